@@ -1,0 +1,1 @@
+"""Backtrail: a personal web archive."""

@@ -1,0 +1,1 @@
+"""What is stored: WARC files, their catalog, and ways in and out of them."""

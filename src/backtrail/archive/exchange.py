@@ -1,0 +1,70 @@
+"""One request and its response, in memory: what every way into the archive produces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+MAX_BODY_BYTES = 32 * 2**20
+
+
+class Source(StrEnum):
+    BROWSED = "browsed"
+    IMPORTED = "imported"
+    HISTORY = "history"
+    FETCHED = "fetched"
+
+
+class Headers(tuple[tuple[str, str], ...]):
+    """Header fields in their order and spelling. Values are Latin-1, so bytes survive."""
+
+    __slots__ = ()
+
+    def get(self, name: str, default: str = "") -> str:
+        name = name.lower()
+        return next((value for key, value in self if key.lower() == name), default)
+
+    def without(self, *names: str) -> "Headers":
+        unwanted = {name.lower() for name in names}
+        return Headers(pair for pair in self if pair[0].lower() not in unwanted)
+
+    def replacing(self, name: str, value: str) -> "Headers":
+        return Headers((*self.without(name), (name, value)))
+
+    @classmethod
+    def parse(cls, lines: Iterable[str]) -> "Headers":
+        fields = (line.partition(":") for line in lines)
+        return cls((name.strip(), value.strip(" \t")) for name, colon, value in fields if colon)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """What another tool's revisit record says about where its payload is. All parts optional."""
+
+    digest: str = ""  # as labelled, such as "sha1:3I42…"
+    record_id: str = ""
+    url: str = ""
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    url: str
+    time: datetime  # when the request was sent, in UTC
+    status: int = 200  # 0 for a revisit record that has no HTTP head
+    response_headers: Headers = field(default_factory=Headers)
+    body: bytes = b""  # chunking removed, content encoding kept
+    method: str = "GET"
+    request_headers: Headers = field(default_factory=Headers)
+    request_digest: str = ""  # from `digests.request_digester`; empty without a request body
+    source: Source = Source.BROWSED
+    ip: str = ""
+    protocol: str = ""  # as in WARC-Protocol: "h2", "http/1.1"
+    truncated: str = ""  # as in WARC-Truncated: "length", "disconnect", "time", "unspecified"
+    revisit_of: Reference | None = None  # the body is elsewhere
+    aliases: tuple[str, ...] = ()  # the record id and payload digest in the file it came from
+    id: str = ""  # set by the archive, and kept through export and import
+
+    @property
+    def media_type(self) -> str:
+        return self.response_headers.get("content-type").partition(";")[0].strip().lower()

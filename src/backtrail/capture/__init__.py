@@ -1,0 +1,1 @@
+"""Ways in from the live web, and the policy on what may be recorded."""

@@ -1,0 +1,1 @@
+"""Pure functions from a page's bytes to its blocks. No I/O."""

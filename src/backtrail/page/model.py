@@ -1,0 +1,47 @@
+"""The one model of a page that every feature reads."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+
+class Role(StrEnum):
+    CONTENT = "content"
+    NAVIGATION = "navigation"
+    HEADER = "header"
+    FOOTER = "footer"
+    ASIDE = "aside"
+    ADVERT = "advert"
+
+
+class Box(NamedTuple):
+    """CSS pixels from the top left of the page."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A coherent part of a page. Its text has one line for each paragraph, heading or item."""
+
+    text: str
+    role: Role = Role.CONTENT
+    path: str = ""  # a CSS selector for the element that holds it
+    link_share: float = 0.0  # how much of the text is inside links
+    box: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rendition:
+    """A page as parsed from its bytes, or as a browser laid it out."""
+
+    title: str
+    blocks: tuple[Block, ...]
+    kind: Literal["parsed", "rendered"] = "parsed"
+    language: str = ""  # the primary subtag that the page declares, such as "de"
+    next_url: str | None = None
+    resources: tuple[str, ...] = ()  # absolute addresses of what it embeds, frames included
+    frames: tuple[str, ...] = ()

@@ -1,0 +1,94 @@
+"""When two addresses are the same resource, the same page or the same site."""
+
+import ipaddress
+import re
+from functools import cache, lru_cache
+from urllib.parse import urlsplit
+
+import ada_url
+from publicsuffixlist import PublicSuffixList
+
+from backtrail.errors import UsageError
+
+_ESCAPE_OR_UNSAFE = re.compile(r"%[0-9a-fA-F]{2}|[|^\[\]{}`'\\]")
+_NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9._~!*()-]")
+_TRACKING_PARAMETER = re.compile(
+    r"(utm_\w+|pk_(campaign|kwd|source|medium)|mtm_\w+|mc_[ce]id|_hs(enc|mi)|_ga|_gl|mkt_tok"
+    r"|(fb|g|d|ms|tw|tt|y)clid|[gw]braid|gad_\w+|srsltid|igshid|vero_id|oly_\w+_id|ref_src"
+    r"|wt[._]mc|wt_zmc|s_cid)(=|$)",
+    re.IGNORECASE,
+)
+
+
+def resolve(reference: str, base: str | None = None) -> str | None:
+    """The absolute HTTP(S) address as a browser would write it, or None if it is not one."""
+    try:
+        url = ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
+    except ValueError:
+        return None
+    return url if url.startswith(("http://", "https://")) else None
+
+
+def typed_url(text: str) -> str:
+    """The address that a person means by `text`, which may lack its scheme."""
+    text = text.strip()
+    url = resolve(text if re.match(r"[a-zA-Z][\w+.-]*://", text) else f"https://{text}")
+    if url is None:
+        raise UsageError(f"{text!r} is not a web address.")
+    return url
+
+
+def resource_key(url: str) -> str:
+    """One spelling for all the ways to write a request's address."""
+    scheme, _, rest = (resolve(url) or url).partition("#")[0].partition("://")
+    authority, slash, target = rest.partition("/")
+    target = _ESCAPE_OR_UNSAFE.sub(_one_spelling, target).removesuffix("?")
+    return f"{scheme}://{authority.rpartition('@')[2]}{slash}{target}"
+
+
+def page_key(url: str) -> str:
+    """What names a page: no scheme, no tracking parameters, and a fragment only if it routes."""
+    path, _, query = resource_key(url).partition("://")[2].partition("?")
+    kept = [pair for pair in query.split("&") if pair and not _TRACKING_PARAMETER.match(pair)]
+    kept.sort(key=lambda pair: pair.partition("=")[0])
+    fragment = url.partition("#")[2]
+    route = f"#{fragment}" if fragment.startswith(("/", "!")) and len(fragment) > 1 else ""
+    return path + ("?" + "&".join(kept) if kept else "") + route
+
+
+def host_of(url: str) -> str:
+    """The lower-case ASCII host, without port or brackets; empty if `url` is no web address."""
+    return (urlsplit(resolve(url) or "").hostname or "").removesuffix(".")
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and any unusual port, as in an `Origin` header."""
+    return "/".join(resource_key(url).split("/", 3)[:3])
+
+
+@lru_cache(maxsize=4096)
+def site_of(host: str) -> str:
+    """The registrable domain (`bbc.co.uk` for `www.bbc.co.uk`); an IP address is its own site."""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return _public_suffixes().privatesuffix(host) or host
+    return host
+
+
+def is_within(host: str, domain: str) -> bool:
+    """Whether `host` is `domain` or one of its subdomains."""
+    return host == domain or host.endswith(f".{domain}")
+
+
+def _one_spelling(match: re.Match[str]) -> str:
+    found = match[0]
+    if len(found) == 1:
+        return f"%{ord(found):02X}"
+    character = chr(int(found[1:], 16))
+    return character if _NEEDS_NO_ESCAPE.match(character) else found.upper()
+
+
+@cache
+def _public_suffixes() -> PublicSuffixList:
+    return PublicSuffixList()

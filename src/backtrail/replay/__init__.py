@@ -1,0 +1,1 @@
+"""Shows a visit again: request matching, rewriting and headless rendering."""

@@ -1,0 +1,1 @@
+"""Finds visits: query language, index, ranking, snippets and versions."""

@@ -1,0 +1,1 @@
+"""Wiring: opens a home, joins the features and runs the background work."""

@@ -1,0 +1,1 @@
+"""The web app: parse a request, call one feature, present the result."""
