@@ -31,3 +31,8 @@ def request_digester(key: bytes) -> hmac.HMAC:
 
 def keyed_digest(key: bytes, purpose: str, text: str) -> str:
     return hmac.new(key, f"{purpose}\0{text}".encode(), "sha256").hexdigest()
+
+
+def short_hash(text: str) -> int:
+    """A 64-bit stand-in for a long look-up key."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)

@@ -1,0 +1,171 @@
+"""The archive: exchanges go in once and come out whole."""
+
+import hashlib
+import threading
+import uuid
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from backtrail.archive import ranges, revisits, schema, warc
+from backtrail.archive.catalog import Catalog
+from backtrail.archive.database import Database
+from backtrail.archive.digests import labelled_digest
+from backtrail.archive.entries import Capture
+from backtrail.archive.exchange import Exchange, Reference, Source
+from backtrail.archive.files import MAX_FILE_BYTES, Location, WarcFiles
+from backtrail.archive.ledger import Ledger
+from backtrail.archive.members import spans
+from backtrail.archive.recovery import catch_up
+from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.page.urls import resolve
+
+
+class Archive:
+    """Any process may read. Only the holder of the home's lock may open it `writable`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        key: bytes,
+        *,
+        writable: bool = False,
+        max_file_bytes: int = MAX_FILE_BYTES,
+    ) -> None:
+        self.folder = folder
+        self.key = key
+        self.database = Database(folder / "derived" / "catalog.sqlite", schema.VERSION)
+        self.catalog = Catalog(self.database)
+        self.ledger = Ledger(self.database)
+        self.files = WarcFiles(folder / "warc", max_file_bytes)
+        self.write_lock = threading.RLock()
+        if writable:
+            catch_up(self.files, self.ledger)
+            self.resolve_revisits()
+
+    def add(self, exchange: Exchange) -> Capture | None:
+        """Store an exchange. None if it was here already, or is a revisit with no original yet."""
+        exchange = _identified(exchange)
+        with self.write_lock:
+            if self.ledger.has(exchange.id):
+                return None
+            self.store(exchange)
+            if ranges.part_of(exchange):
+                parts = ranges.parts_completed_by(self.database, exchange.id)
+                if parts:
+                    self.add(ranges.assemble(map(self.read, parts)))
+            return self.catalog.capture(exchange.id)
+
+    def has(self, exchange: Exchange) -> bool:
+        return self.ledger.has(_identified(exchange).id)
+
+    def read(self, capture_id: str) -> Exchange:
+        """The exchange with its payload. A 304 comes back as the response that it confirmed."""
+        stored = self.read_stored(capture_id)
+        if stored.revisit_of is None:
+            return stored
+        repeated = self.ledger.repeated_by(capture_id)
+        if repeated is None:
+            raise NotArchivedError("This revisit's original is not in the archive.")
+        original = self.read(repeated)
+        if stored.status in (0, 304):
+            stored = replace(
+                stored, status=original.status, response_headers=original.response_headers
+            )
+        return replace(stored, body=original.body, truncated=original.truncated, revisit_of=None)
+
+    def read_stored(self, capture_id: str) -> Exchange:
+        """The exchange as it was written, which may be a revisit."""
+        location = self.ledger.location(capture_id)
+        if location is None:
+            raise NotArchivedError("That is not in the archive.")
+        try:
+            span = next(spans(self.files.read(location)), None)
+        except FileNotFoundError:
+            if self.ledger.location(capture_id) != location:  # compacted just now
+                return self.read_stored(capture_id)
+            span = None
+        if span is None:
+            raise BacktrailError(
+                f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
+            )
+        return warc.decode(*span.records)
+
+    def store(self, exchange: Exchange, avoiding: Collection[str] = ()) -> None:
+        """Write an exchange, as a revisit if a capture outside `avoiding` holds its payload."""
+        with self.write_lock:
+            stored = self._as_stored(exchange, avoiding)
+            location = self.files.append(warc.encode(stored))
+            try:
+                self.ledger.enter(stored, location)
+            except BaseException:
+                if self.ledger.location(stored.id) != location:
+                    self.files.truncate(location.file, location.offset)
+                raise
+
+    def resolve_revisits(self) -> None:
+        """Join the revisits that came before their originals."""
+        waiting = self.ledger.unresolved()
+        while waiting:
+            for capture_id in waiting:
+                with self.write_lock:
+                    if location := self.ledger.location(capture_id):
+                        self._resolve(capture_id, location)
+            still_waiting = self.ledger.unresolved()
+            waiting = still_waiting if len(still_waiting) < len(waiting) else []
+
+    def close(self) -> None:
+        with self.write_lock:
+            self.files.close()
+            self.database.close()
+
+    def _resolve(self, capture_id: str, location: Location) -> None:
+        stored = self.read_stored(capture_id)
+        if revisits.find_original(self.database, stored):
+            self.ledger.enter(stored, location)
+
+    def _as_stored(self, exchange: Exchange, avoiding: Collection[str]) -> Exchange:
+        original = None
+        if exchange.status == 304 or exchange.revisit_of:
+            exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())
+            original = revisits.find_original(self.database, exchange)
+        elif exchange.body and not exchange.truncated:
+            holders = self.ledger.holders(labelled_digest(exchange.body))
+            usable = (row for row in holders if row["id"] not in avoiding)
+            original = next((row for row in usable if row["id"] != exchange.id), None)
+        if original is None:
+            return exchange
+        reference = Reference(
+            digest=original["digest"],
+            record_id=warc.record_id(original["id"]),
+            url=original["url"],
+            time=schema.from_micros(original["time"]),
+        )
+        return replace(exchange, body=b"", revisit_of=reference)
+
+
+def _identified(exchange: Exchange) -> Exchange:
+    """With a tidy address, and an id that depends only on what was exchanged and when."""
+    if exchange.id:
+        return exchange
+    url = resolve(exchange.url)
+    if url is None:
+        raise BacktrailError("A record's address is not a web address.")
+    reference = exchange.revisit_of
+    if reference and exchange.status not in (0, 304) and revisits.names_empty_payload(reference):
+        reference = None
+    payload = reference.digest if reference else labelled_digest(exchange.body)
+    identity = (url, schema.to_micros(exchange.time), exchange.method, exchange.request_digest)
+    digest = hashlib.sha256(repr((*identity, exchange.status, payload)).encode()).digest()
+    aliases = exchange.aliases
+    if exchange.source is Source.IMPORTED and exchange.body:
+        # A revisit in another file may name this payload by a digest that its own record lacks.
+        aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
+    return replace(
+        exchange,
+        id=uuid.UUID(bytes=digest[:16], version=4).hex,
+        url=url,
+        revisit_of=reference,
+        aliases=aliases,
+        response_headers=exchange.response_headers.without("transfer-encoding"),
+    )

@@ -1,0 +1,114 @@
+"""Look-ups in the catalog: what was captured, and when."""
+
+import json
+from collections.abc import Collection
+from datetime import datetime
+
+from backtrail.archive.database import Database, Parameters
+from backtrail.archive.entries import Capture, Visit
+from backtrail.archive.pages import PDF_TYPE
+from backtrail.archive.schema import (
+    IN_LIST,
+    SELECT_CAPTURES,
+    SELECT_VISITS,
+    as_capture,
+    as_visit,
+    prefix_range,
+    to_micros,
+)
+from backtrail.page.urls import page_key, resource_key
+
+_LATEST = 2**62
+_MAX_REDIRECTS = 10
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def capture(self, capture_id: str) -> Capture | None:
+        return next(iter(self._captures("id = ?", [capture_id])), None)
+
+    def captures(self, ids: Collection[str]) -> list[Capture]:
+        return self._captures(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
+
+    def captures_of(self, url: str, near: datetime, limit: int = 50) -> list[Capture]:
+        """The captures of an address by any method, nearest in time first."""
+        return self._captures(
+            "key = ? ORDER BY abs(time - ?), id LIMIT ?",
+            [resource_key(url), to_micros(near), limit],
+        )
+
+    def captures_at_path(self, url: str, near: datetime, limit: int = 200) -> list[Capture]:
+        """Likewise, whatever their query."""
+        path = resource_key(url).partition("?")[0]
+        return self._captures(
+            "(key = ? OR key BETWEEN ? AND ?) ORDER BY abs(time - ?), id LIMIT ?",
+            [path, *prefix_range(f"{path}?"), to_micros(near), limit],
+        )
+
+    def captures_between(self, start: datetime, end: datetime) -> list[Capture]:
+        return self._captures(
+            "time BETWEEN ? AND ? ORDER BY time, id", [to_micros(start), to_micros(end)]
+        )
+
+    def holds(self, url: str) -> bool:
+        """Whether a 304 for this address would have something to stand for."""
+        condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"
+        return bool(self._captures(condition, [resource_key(url)]))
+
+    def visit(self, visit_id: str) -> Visit | None:
+        return next(iter(self._visits("id = ?", [visit_id])), None)
+
+    def visits(self, ids: Collection[str]) -> list[Visit]:
+        """Those of `ids` that are visits, oldest first."""
+        return self._visits(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
+
+    def visits_of(self, url: str) -> list[Visit]:
+        """The visits to a page, oldest first."""
+        return self._visits("page = ? ORDER BY time, id", [page_key(url)])
+
+    def nearest_visit(self, url: str, at: datetime | None = None) -> Visit | None:
+        """The visit nearest to `at`, or the latest, to the page that `url` names or led to."""
+        moment = to_micros(at) if at else _LATEST
+        for _ in range(_MAX_REDIRECTS):
+            nearest = "page = ? ORDER BY abs(time - ?), time DESC, id LIMIT 1"
+            if visits := self._visits(nearest, [page_key(url), moment]):
+                return visits[0]
+            rest = resource_key(url).partition("://")[2]
+            url = self.database.value(
+                """SELECT redirect FROM captures WHERE key IN (?1, ?2) AND redirect NOT IN (?1, ?2)
+                   ORDER BY abs(time - ?3) LIMIT 1""",
+                [f"http://{rest}", f"https://{rest}", moment],
+            )
+            if url is None:
+                break
+        return None
+
+    def count_pages(self) -> int:
+        return int(self.database.value("SELECT count(DISTINCT page) FROM visits"))
+
+    def count_visits(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM visits"))
+
+    def count_unresolved(self) -> int:
+        """Revisit records whose original is not in the archive."""
+        return int(self.database.value("SELECT count(*) FROM captures WHERE original IS NULL"))
+
+    def partial_documents(self) -> list[str]:
+        """PDFs of which the archive has only parts."""
+        return self.database.column(
+            """SELECT DISTINCT url FROM captures AS part
+               WHERE range_total IS NOT NULL AND media_type = ? AND NOT EXISTS (
+                   SELECT 1 FROM captures WHERE key = part.key AND status = 200 AND NOT truncated
+               )""",
+            [PDF_TYPE],
+        )
+
+    def _captures(self, condition: str, parameters: Parameters) -> list[Capture]:
+        sql = f"{SELECT_CAPTURES} WHERE original IS NOT NULL AND {condition}"
+        return [as_capture(row) for row in self.database.rows(sql, parameters)]
+
+    def _visits(self, condition: str, parameters: Parameters) -> list[Visit]:
+        rows = self.database.rows(f"{SELECT_VISITS} WHERE {condition}", parameters)
+        return [as_visit(row) for row in rows]

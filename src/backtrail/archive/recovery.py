@@ -1,0 +1,44 @@
+"""Brings the catalog level with the WARC files, which are the truth."""
+
+from backtrail.archive import warc
+from backtrail.archive.files import Location, WarcFiles
+from backtrail.archive.ledger import Ledger
+from backtrail.archive.members import spans
+
+
+def catch_up(files: WarcFiles, ledger: Ledger) -> None:
+    """After a crash, or with no catalog: enter what is missing and cut off a torn last record."""
+    files.remove_drafts()
+    catalogued = ledger.file_sizes()
+    names = files.names()
+    for name in names:
+        size, known = files.size(name), catalogued.get(name, 0)
+        if size != known or not size:
+            # A power cut can leave the catalog ahead of the file.
+            rescan(files, ledger, name, start=known if known < size else 0)
+    for name in catalogued.keys() - set(names):
+        ledger.drop_file(name)
+
+
+def rescan(files: WarcFiles, ledger: Ledger, name: str, start: int = 0) -> None:
+    """Catalog a file from `start` on, and drop the entries there that it does not bear out."""
+    data = files.read(Location(name, 0, files.size(name)))
+    found, end = set(), start
+    with ledger.batch():
+        for span in spans(data, start):
+            end = span.end
+            if span.records[0].type == "warcinfo":
+                warc.refuse_newer(span.records[0], name)
+                continue
+            stored = warc.decode(*span.records)
+            ledger.enter(stored, Location(name, span.offset, span.length))
+            found.add(stored.id)
+        entries = ledger.contents(name).items()
+        ledger.strike([key for key, at in entries if at.offset >= start and key not in found])
+        # Only the newest file was being written. Anything odd in another is left for `check`.
+        if name == files.names()[-1] and end < len(data):
+            files.truncate(name, end)
+        ledger.set_file_size(name, files.size(name))
+    if not files.size(name):
+        files.remove(name)
+        ledger.drop_file(name)
