@@ -1,0 +1,81 @@
+"""MHTML: a page and its resources as the parts of one MIME message."""
+
+import email
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.problem import Problem
+from backtrail.archive.formats.saved import made_up_address, saved_at, saved_exchange
+from backtrail.page.urls import resolve
+
+# Names for a part that mean nothing outside the file.
+_LOCAL_REFERENCE = re.compile(rb"""(?:cid|file):[^\s"'<>)]+""")
+
+
+def read_mhtml(data: bytes, path: Path) -> Iterator[Exchange | Problem]:
+    try:
+        message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
+        parts = [part for part in message.walk() if not part.is_multipart()]
+    except RecursionError:
+        parts = []
+    root = next((part for part in parts if part.get_content_type() == "text/html"), None)
+    if root is None:
+        yield Problem(str(path), "It is a MIME message, but holds no web page.")
+        return
+    parts.remove(root)
+    page = resolve(_location(root)) or made_up_address(path.name, data)
+    addresses = [
+        resolve(_location(part), page) or resolve(f"mhtml-part-{number}", page) or page
+        for number, part in enumerate(parts)
+    ]
+    by_reference = {
+        reference.encode(): address.encode()
+        for part, address in zip(parts, addresses, strict=True)
+        for reference in (_location(part), f"cid:{_header(part, 'Content-ID').strip('<>')}")
+    }
+    time = _date(message) or saved_at(path)
+    yield saved_exchange(page, time, _content_type(root), _body(root, by_reference))
+    for part, address in zip(parts, addresses, strict=True):
+        if address != page:
+            yield saved_exchange(
+                address, time, _content_type(part), _body(part, by_reference), page
+            )
+    if message.defects:
+        yield Problem(str(path), "It is cut off; its last part may be incomplete.", len(data))
+
+
+def _body(part: Message, addresses: dict[bytes, bytes]) -> bytes:
+    body = part.get_payload(decode=True)
+    if not isinstance(body, bytes):
+        return b""
+    if part.get_content_maintype() != "text":
+        return body
+    return _LOCAL_REFERENCE.sub(lambda found: addresses.get(found[0], found[0]), body)
+
+
+def _content_type(part: Message) -> str:
+    charset = part.get_content_charset()
+    return part.get_content_type() + (f"; charset={charset}" if charset else "")
+
+
+def _location(part: Message) -> str:
+    return _header(part, "Content-Location")
+
+
+def _header(part: Message, name: str) -> str:
+    value = next((str(v) for key, v in part.raw_items() if key.lower() == name.lower()), "")
+    text = value.encode(errors="surrogateescape").decode(errors="replace")
+    return re.sub(r"\r?\n\s*", "", text).strip()
+
+
+def _date(message: Message) -> datetime | None:
+    try:
+        time = parsedate_to_datetime(_header(message, "Date"))
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None

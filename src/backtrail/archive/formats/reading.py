@@ -1,0 +1,180 @@
+"""Finds the files that can be imported, and reads each with the reader for its format."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange
+from backtrail.archive.formats.har import read_har
+from backtrail.archive.formats.kinds import SNIFFED_BYTES, Kind, is_archive_name, kind_of
+from backtrail.archive.formats.mhtml import read_mhtml
+from backtrail.archive.formats.problem import TRUNCATED, Problem
+from backtrail.archive.formats.records import read_records
+from backtrail.archive.formats.saved import RESOURCE_FOLDER, read_document, resource_folders
+from backtrail.archive.formats.stream import Allowance, DamageError, Stream
+from backtrail.archive.formats.warcs import exchanges_of
+from backtrail.errors import BacktrailError, LimitError
+from backtrail.page.text import decode_text
+
+MAX_ZIP_DEPTH = 4
+MAX_UNSTREAMED_BYTES = 512 * 2**20  # HAR and MHTML are read into memory
+
+_NO_ARCHIVE = "It is not a WARC, ARC, WACZ, HAR, MHTML, HTML, PDF or .txt file."
+_ARCHIVES = (Kind.WARC, Kind.ARC, Kind.ZIP, Kind.HAR)
+_MEDIA_TYPES = {Kind.HTML: "text/html", Kind.PDF: "application/pdf", Kind.TEXT: "text/plain"}
+# zipfile raises RuntimeError for an encrypted member and its subclass for an unknown compression.
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+
+Items = Iterator[Exchange | Problem]
+
+
+def find_archives(paths: Iterable[Path]) -> list[Path]:
+    """The files named, whatever they are, and the importable files in the folders named."""
+    found: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            if not (inside := list(_files_under(path))):
+                raise BacktrailError(f"{path} holds no file that can be imported.")
+            found += inside
+        elif path.is_file():
+            found.append(path)
+        else:
+            raise BacktrailError(f"{path} is not a file or folder.")
+    return list({path.resolve(): path for path in found}.values())
+
+
+def read_exchanges(
+    path: Path, key: bytes, on_progress: Callable[[int], None] = lambda _: None
+) -> Items:
+    """Everything that can be read from a file, and a `Problem` for everything that cannot.
+
+    `on_progress` gets the number of bytes read since its last call; they add up to the file's size.
+    """
+    try:
+        with path.open("rb") as file:
+            size, reported = os.fstat(file.fileno()).st_size, 0
+            for item in _Reader(path, key, Allowance(size)).read(file, str(path)):
+                if isinstance(item, Exchange) and len(item.body) > MAX_BODY_BYTES:
+                    yield Problem(str(path), TRUNCATED)
+                    item = replace(item, body=item.body[:MAX_BODY_BYTES], truncated="length")
+                yield item
+                if (position := min(file.tell(), size)) > reported:
+                    on_progress(position - reported)
+                    reported = position
+            on_progress(size - reported)
+    except OSError as error:
+        yield Problem(str(path), f"Cannot read it: {error.strerror}.")
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    path: Path
+    key: bytes
+    allowance: Allowance
+
+    def read(self, file: IO[bytes], name: str, depth: int = 0) -> Items:
+        try:
+            kind = _sniff(file, name)
+            if depth and kind not in _ARCHIVES:  # a WACZ also holds indexes and logs
+                if is_archive_name(name):
+                    yield Problem(name, _NO_ARCHIVE)
+            elif kind is None:
+                yield Problem(name, _NO_ARCHIVE)
+            elif kind is Kind.ZIP:
+                yield from self._read_zip(file, name, depth)
+            else:
+                yield from self._read_stream(Stream(file, self.allowance), name, kind)
+        except DamageError as damage:
+            yield Problem(name, str(damage), damage.offset)
+        except BacktrailError as error:
+            yield Problem(name, str(error))
+
+    def _read_stream(self, stream: Stream, name: str, kind: Kind) -> Items:
+        if kind in (Kind.WARC, Kind.ARC):
+            return exchanges_of(read_records(stream, name, is_arc=kind is Kind.ARC), name, self.key)
+        if kind in _MEDIA_TYPES:
+            return read_document(self.path, stream.read(MAX_BODY_BYTES + 1), _MEDIA_TYPES[kind])
+        data = stream.read(MAX_UNSTREAMED_BYTES)
+        if stream.peek(1):
+            raise LimitError(f"A {kind.name} file may have {MAX_UNSTREAMED_BYTES // 2**20} MiB.")
+        return read_har(data, name, self.key) if kind is Kind.HAR else read_mhtml(data, self.path)
+
+    def _read_zip(self, file: IO[bytes], name: str, depth: int) -> Items:
+        if depth == MAX_ZIP_DEPTH:
+            raise LimitError(f"It is nested in {MAX_ZIP_DEPTH} other zip files and was not read.")
+        try:
+            container = zipfile.ZipFile(file)
+        except _ZIP_ERRORS:
+            # A WACZ stores its gzip members as they are, so they can be found without the list.
+            yield Problem(name, "The zip file is cut off or damaged; whole records were kept.")
+            stream = Stream(file, self.allowance, salvage=True)
+            with suppress(DamageError):
+                stream.peek(1)
+            items = self._read_stream(stream, name, Kind.WARC)
+            yield from (item for item in items if isinstance(item, Exchange))
+            return
+        members = [m for m in container.infolist() if not _is_hidden(m.filename) and m.file_size]
+        self.allowance.spend(sum(member.file_size for member in members))
+        is_empty = True
+        for member in sorted(members, key=lambda member: member.header_offset):
+            member_name = f"{name}/{member.filename}"
+            try:
+                with container.open(member) as opened:
+                    for item in self.read(opened, member_name, depth + 1):
+                        is_empty = False
+                        yield item
+            except _ZIP_ERRORS:
+                is_empty = False
+                yield Problem(member_name, "It is damaged, encrypted or oddly compressed.")
+        if is_empty and not depth and "datapackage.json" not in container.namelist():
+            yield Problem(name, "It is a zip file, but holds no WARC, ARC, WACZ or HAR.")
+
+
+def _sniff(file: IO[bytes], name: str) -> Kind | None:
+    stream = Stream(file, Allowance(0))
+    try:
+        return kind_of(stream.peek(SNIFFED_BYTES), name)
+    except DamageError:  # in the first member; those after it may be whole
+        return kind_of(stream.peek(SNIFFED_BYTES), name) or Kind.WARC
+
+
+def _files_under(root: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        files = [Path(parent, name) for name in sorted(names) if not _is_hidden(name)]
+        kinds = {file: _kind_in_folder(file) for file in files if file.is_file()}
+        taken = set()
+        if any(RESOURCE_FOLDER.fullmatch(folder) for folder in folders):
+            pages = (file for file, kind in kinds.items() if kind is Kind.HTML)
+            taken = {folder.name for page in pages for folder in _resource_folders_of(page)}
+        folders[:] = sorted(f for f in folders if f not in taken and not _is_hidden(f))
+        has_archives = any(kind in _ARCHIVES for kind in kinds.values())
+        for file, kind in kinds.items():
+            # A text beside archives is a note about them.
+            if kind and not (kind is Kind.TEXT and has_archives):
+                yield file
+
+
+def _kind_in_folder(path: Path) -> Kind | None:
+    """A file named like an archive always counts, so that a broken one is reported."""
+    if is_archive_name(path.name):
+        return Kind.WARC
+    with suppress(OSError, DamageError, *_ZIP_ERRORS), path.open("rb") as file:
+        kind = kind_of(Stream(file, Allowance(0)).peek(SNIFFED_BYTES), path.name)
+        # Office documents and e-books are zip files too.
+        if kind is not Kind.ZIP or any(map(is_archive_name, zipfile.ZipFile(file).namelist())):
+            return kind
+    return None
+
+
+def _resource_folders_of(page: Path) -> list[Path]:
+    with page.open("rb") as file:
+        return resource_folders(page, decode_text(file.read(MAX_BODY_BYTES), "text/html"))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.rpartition("/")[2].startswith(".")

@@ -1,0 +1,125 @@
+"""What a rule applies to: a site, a path, a content type, or several of these at once."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from backtrail.archive.url_secrets import redact_url
+from backtrail.errors import UsageError
+from backtrail.page.urls import host_of, is_within, page_key, resolve, site_of
+
+_MAX_LENGTH = 2000
+_MEDIA_TYPE = re.compile(r"(application|audio|font|image|model|multipart|text|video)/[\w.+*-]+")
+_ADDRESS = re.compile(
+    r"(?:(?:https?|wss?|\*)://)?(?:[^/@]*@)?"
+    r"(?P<host>\[[\da-f:.]+\]|[^/:?#]*)(?::(?P<port>\d{1,5}|\*))?(?P<path>[/?#].*)?"
+)
+
+
+class Address(NamedTuple):
+    """A URL in the spelling that patterns are compared with."""
+
+    host: str
+    port: int
+    path: str  # with the query; unescaped and in lower case
+
+
+@lru_cache(maxsize=1024)
+def address_of(url: str) -> Address:
+    parts = urlsplit(resolve(url) or "")
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return Address((parts.hostname or "").removesuffix("."), port, _path_of(url))
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """An empty part matches anything, and `*` within a part any run of characters."""
+
+    host: str = ""  # subdomains included
+    port: int = 0
+    path: str = ""  # everything below it included
+    media_type: str = ""
+    sign: str = ""  # instead of the rest: the name of one of the general signs
+
+    @classmethod
+    def parse(cls, text: str) -> "Pattern":
+        """Read a pattern as a person would type or paste it."""
+        typed = text.strip().strip("\"'<>").strip()
+        if typed.lower().startswith("sign:"):
+            return cls(sign=typed[5:].strip().lower())
+        place, _, last = typed.rpartition(" ")
+        media_type = last.lower().removeprefix("type:")
+        if not _MEDIA_TYPE.fullmatch(media_type):
+            place, media_type = typed, ""
+        parts = _ADDRESS.fullmatch(place.strip().lower()) if len(typed) <= _MAX_LENGTH else None
+        host = parts and _host_pattern(parts["host"])
+        if not typed or parts is None or host is None:
+            raise UsageError(
+                f"{text[:80]!r} is not a pattern. "
+                "Try example.com, example.com/private or application/pdf."
+            )
+        port = int(parts["port"]) if (parts["port"] or "").isdigit() else 0
+        path = _path_of(f"http://host{parts['path'] or ''}")
+        return cls(host, port, path.removesuffix("/*").rstrip("/"), media_type)
+
+    def __str__(self) -> str:
+        if self.sign:
+            return f"sign:{self.sign}"
+        host = f"[{self.host}]" if ":" in self.host else self.host or "*"
+        place = host + (f":{self.port}" if self.port else "") + self.path
+        if self.media_type:
+            return self.media_type if place == "*" else f"{place} {self.media_type}"
+        return place
+
+    @property
+    def names_site(self) -> bool:
+        return bool(self.host) and "*" not in self.host
+
+    @property
+    def specificity(self) -> tuple[int, ...]:
+        host, path, media_type = (
+            len(part.replace("*", "")) for part in (self.host, self.path, self.media_type)
+        )
+        return self.names_site, host, bool(self.port), path, media_type
+
+    def covers_host(self, host: str) -> bool:
+        if "*" in self.host:
+            return fnmatchcase(host, self.host) or fnmatchcase(host, f"*.{self.host}")
+        return not self.sign and (not self.host or is_within(host, self.host))
+
+    def matches(self, address: Address, media_type: str) -> bool:
+        return (
+            self.covers_host(address.host)
+            and self.port in (0, address.port)
+            and (not self.media_type or fnmatchcase(media_type, self.media_type))
+            and (not self.path or _covers_path(self.path, address.path))
+        )
+
+
+def _host_pattern(typed: str) -> str | None:
+    typed = typed.removesuffix(".")
+    if typed in ("", "*"):
+        return ""
+    domain = typed.removeprefix("*").removeprefix(".") if typed.startswith(("*.", ".")) else typed
+    host = host_of(f"http://{domain}/")
+    if not re.fullmatch(r"[\w*:-]+(\.[\w*-]+)*|[\da-f:.]+", host) and not (
+        "*" in domain and re.fullmatch(r"[\d.*]+", host := domain)  # as in 192.168.*
+    ):
+        return None
+    if domain != typed and "." not in host:
+        return f"*.{host}"
+    # People paste www.example.com and mean the site; www.gov.uk is a site itself.
+    return host.removeprefix("www.") if site_of(host) != host else host
+
+
+def _path_of(url: str) -> str:
+    """As a page's key has it, so that a pasted address matches without its tracking parameters."""
+    return unquote("/" + page_key(redact_url(url)).partition("/")[2]).lower()
+
+
+def _covers_path(pattern: str, path: str) -> bool:
+    glob = pattern.replace("[", "[[]").replace("?", "[?]")
+    return fnmatchcase(path, glob) or fnmatchcase(path, glob + "[/?&;#.]*")

@@ -1,0 +1,106 @@
+"""Rules, and which of them decides."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from backtrail.capture.patterns import Pattern, address_of
+from backtrail.capture.signs import SIGNS
+from backtrail.page.urls import host_of
+
+
+class Action(StrEnum):
+    RECORD = "record"
+    KEEP = "keep"  # without indexing
+    SKIP = "skip"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    pattern: Pattern
+    action: Action
+    reason: str = "your rule"  # goes into the skip log, so it never repeats the pattern
+    is_default: bool = False
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it holds whatever the defaults say."""
+        return self.action is Action.SKIP or self.pattern.names_site
+
+
+class RuleSet:
+    """The user's rules, most specific first, and then the defaults, which all skip.
+
+    A user's rule lifts a default only if it names the site or, for a default on a content type,
+    a content type. So `keep application/pdf` does not start keeping bank statements.
+    """
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        rules = tuple(rules)
+        self._own = sorted((r for r in rules if not r.is_default), key=_precedence, reverse=True)
+        self._defaults = [rule for rule in rules if rule.is_default]
+        self._signs = {rule.pattern.sign: rule for rule in self._defaults if rule.pattern.sign}
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter((*self._own, *self._defaults))
+
+    def deciding(self, url: str, media_type: str = "") -> Rule | None:
+        """The rule that decides on an address and type; with none, it is recorded."""
+        address = address_of(url)
+        own = next((rule for rule in self._own if rule.pattern.matches(address, media_type)), None)
+        if own and own.is_final:
+            return own
+        for rule in self._defaults:
+            pattern = rule.pattern
+            if pattern.sign:
+                if SIGNS[pattern.sign].shows_in(address):
+                    return rule
+            elif pattern.matches(address, media_type) and not (
+                own and own.pattern.media_type and pattern.media_type
+            ):
+                return rule
+        return own
+
+    def sign(self, name: str) -> Rule | None:
+        """The rule for a general sign, unless the user has removed it."""
+        return self._signs.get(name)
+
+    def tunnels(self, host: str, port: int | None = None) -> str | None:
+        """The reason, if everything on `host` is skipped, so that it need not be decrypted."""
+        host = host_of(f"http://[{host.strip('[]')}]/" if ":" in host else f"http://{host}/")
+        for rule in self:
+            pattern = rule.pattern
+            if pattern.sign:
+                if SIGNS[pattern.sign].shows_in_host(host):
+                    return rule.reason
+            elif pattern.covers_host(host) and (port is None or pattern.port in (0, port)):
+                is_whole = not (pattern.path or pattern.media_type or (pattern.port and not port))
+                if rule.action is Action.SKIP:
+                    if is_whole:
+                        return rule.reason
+                elif pattern.names_site:
+                    return None
+                else:
+                    return RuleSet(self._defaults).tunnels(host, port)
+        return None
+
+    def as_data(self) -> list[dict[str, object]]:
+        """The rules in order of precedence, as JSON can hold them."""
+        return [
+            {
+                "pattern": str(rule.pattern),
+                "action": rule.action.value,
+                "reason": rule.reason,
+                "default": rule.is_default,
+                "host": rule.pattern.host,
+                "port": rule.pattern.port,
+                "path": rule.pattern.path,
+                "type": rule.pattern.media_type,
+                "sign": SIGNS[rule.pattern.sign].as_data() if rule.pattern.sign else None,
+            }
+            for rule in self
+        ]
+
+
+def _precedence(rule: Rule) -> tuple[int, ...]:
+    return *rule.pattern.specificity, list(Action).index(rule.action)
