@@ -1,0 +1,89 @@
+"""Pieces, the unit of indexing: the sections of a page that exactly the same versions have.
+
+A page with one version is one piece. A second version splits it into what stayed and what went,
+and adds what is new, so an unchanged block is indexed once. The split depends only on which
+versions there are, never on the order in which they came.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from backtrail.search.backend import Entry
+from backtrail.search.documents import FULL_WEIGHT, Kind, Section
+
+Keys = tuple[int, ...]
+
+K1, B = 1.2, 0.75  # BM25's usual constants
+PAGE_LENGTH = 1000  # a fixed "average", so that a page's score does not depend on its neighbours
+LEVEL_STRENGTHS = np.array([0, 0.3, 0.62, 0.92], np.float32)  # typical of each level
+_LEVEL_THRESHOLDS = (0.47, 0.8)
+_TITLE_REPEATS = 8
+_SECTION = np.dtype([("key", "<i8"), ("length", "<i4"), ("kind", "u1"), ("weight", "u1")])
+
+
+def group(versions: Mapping[int, Iterable[int]]) -> dict[Keys, list[int]]:
+    """Given each version's section keys, each piece's keys and the versions that hold it."""
+    holders = defaultdict(list)
+    for version, keys in sorted(versions.items()):
+        for key in keys:
+            holders[key].append(version)
+    pieces = defaultdict(list)
+    for key in sorted(holders):
+        pieces[tuple(holders[key])].append(key)
+    return {tuple(keys): list(held_by) for held_by, keys in pieces.items()}
+
+
+def entry_for(piece: int, sections: Mapping[int, Section]) -> Entry:
+    titles = [section for section in sections.values() if section.kind is Kind.TITLE]
+    return Entry(
+        piece,
+        words=[section.words for section in sections.values() if section.kind is not Kind.ADDRESS],
+        title=[tokens for title in titles for tokens in (title.words, title.terms)],
+        levels=_levels(sections.values()),
+        layout=_pack(sections),
+    )
+
+
+def saturation(count: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
+    """BM25's term frequency, scaled to stay below 1."""
+    return count / (count + K1 * (1 - B + B * relative_length))
+
+
+def unpack(layout: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A piece's sections, and for each of their terms in order, its hash's low and next bits."""
+    start = 4 + int.from_bytes(layout[:4]) * _SECTION.itemsize
+    count = (len(layout) - start) // 3
+    return (
+        np.frombuffer(layout, _SECTION, (start - 4) // _SECTION.itemsize, 4),
+        np.frombuffer(layout, "<u2", count, start),
+        np.frombuffer(layout, "u1", count, start + 2 * count),
+    )
+
+
+def _pack(sections: Mapping[int, Section]) -> bytes:
+    rows = [(key, len(s.hashes) // 4, s.kind, s.weight) for key, s in sections.items()]
+    hashes = np.frombuffer(b"".join(section.hashes for section in sections.values()), "<u4")
+    planes = (np.array(rows, _SECTION), hashes.astype("<u2"), (hashes >> 16).astype("u1"))
+    return len(rows).to_bytes(4) + b"".join(plane.tobytes() for plane in planes)
+
+
+def _levels(sections: Iterable[Section]) -> list[str]:
+    """The terms by their rough BM25 strength, which is all that choosing candidates needs."""
+    everything: set[str] = set()
+    counts: Counter[str] = Counter()
+    length = 0
+    for section in sections:
+        terms = section.terms.split()
+        if section.weight * 2 > FULL_WEIGHT:
+            counts.update(terms * _TITLE_REPEATS if section.kind is Kind.TITLE else terms)
+            length += len(terms)
+        else:
+            everything.update(terms)
+    half_way = K1 * (1 - B + B * length / PAGE_LENGTH)
+    levels = [" ".join(everything.union(counts))]
+    for threshold in _LEVEL_THRESHOLDS:
+        least = half_way * threshold / (1 - threshold)
+        levels.append(" ".join([term for term, count in counts.items() if count >= least]))
+    return levels

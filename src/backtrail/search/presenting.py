@@ -1,0 +1,94 @@
+"""From a ranking to what the user sees: results with snippets and versions, and counts."""
+
+from collections import defaultdict
+from contextlib import suppress
+from datetime import datetime
+
+import numpy as np
+
+from backtrail.archive.renditions import Renditions
+from backtrail.page.urls import host_of, site_of
+from backtrail.search import snippets
+from backtrail.search.languages import LANGUAGES
+from backtrail.search.ledger import Ledger, from_micros, to_micros
+from backtrail.search.needs import Needs
+from backtrail.search.passages import passages_of
+from backtrail.search.ranking import Found
+from backtrail.search.results import Result, Version, VisitTime
+from backtrail.search.snapshot import Snapshot
+
+_SITES = 12
+
+
+class Presenter:
+    def __init__(
+        self, snapshot: Snapshot, ledger: Ledger, renditions: Renditions, times: tuple[int, int]
+    ) -> None:
+        self._snapshot, self._ledger, self._renditions = snapshot, ledger, renditions
+        self._since, self._until = times
+
+    def result(self, found: Found, needs: Needs) -> Result | None:
+        """None if the version went while the search ran."""
+        version = self._snapshot.versions[found.row]
+        visits = self._ledger.visits_to(int(version["page"]))
+        number = int(version["number"])
+        within = [visit for visit in visits if self._since <= visit["time"] <= self._until]
+        # While a commit replaces the version, its successor stands in.
+        shown = next((v for v in within if v["number"] == number), within[0] if within else None)
+        if shown is None or (rendition := self._renditions.get(shown["version"])) is None:
+            return None
+        if found.spot:
+            language = LANGUAGES[version["language"]]
+            snippet = snippets.snippet_at(rendition, found.spot, language, needs)
+        elif found.passage and (passages := passages_of(rendition)[found.passage :]):
+            snippet = snippets.excerpt(passages[0])
+        else:
+            snippet = snippets.opening(rendition)
+        by_version = defaultdict(list)
+        for visit in visits:
+            by_version[visit["version"]].append(VisitTime(visit["id"], from_micros(visit["time"])))
+        return Result(
+            url=shown["url"],
+            title=rendition.title,
+            visit_id=shown["id"],
+            visited=from_micros(shown["time"]),
+            version=shown["version"],
+            snippet=snippet,
+            versions=tuple(Version(name, tuple(seen)) for name, seen in by_version.items()),
+        )
+
+    def sites(self, rows: np.ndarray) -> tuple[tuple[str, int], ...]:
+        """`rows` has one for each result, best first, which decides between equal counts."""
+        versions = self._snapshot.versions
+        _, firsts, counts = np.unique(versions["site"][rows], return_index=True, return_counts=True)
+        sites = []
+        for i in np.lexsort((firsts, -counts))[:_SITES]:
+            if version := self._ledger.version(int(versions["number"][rows[firsts[i]]])):
+                sites.append((site_of(host_of(version["url"])), int(counts[i])))
+        return tuple(sites)
+
+    def months(self, rows: np.ndarray) -> tuple[tuple[str, int], ...]:
+        """For each local month, how many documents had a visit then to one of these versions."""
+        snapshot = self._snapshot
+        is_matching = np.zeros(len(snapshot.versions), bool)
+        is_matching[rows] = True
+        times = snapshot.visits["time"]
+        counted = is_matching[snapshot.visit_rows] & (times >= self._since) & (times <= self._until)
+        times, documents = times[counted], snapshot.documents[snapshot.visit_rows[counted]]
+        starts = _month_starts(times)
+        months = np.searchsorted(list(starts.values()), times, side="right")
+        # One number for each pair of document and month: the month replaces a hash's low bits.
+        pairs = np.sort(documents << 20 | months)
+        distinct = pairs[np.diff(pairs, prepend=-1) != 0]
+        counts = np.bincount(distinct & 0xFFFFF, minlength=len(starts) + 1)[1:].tolist()
+        return tuple((name, n) for name, n in zip(starts, counts, strict=True) if n)[::-1]
+
+
+def _month_starts(times: np.ndarray) -> dict[str, int]:
+    """When each local month that may hold one of `times` begins, in order."""
+    days = np.unique(times // 86_400_000_000).astype("datetime64[D]")
+    starts = {}
+    for month in np.unique(np.concatenate([days - 1, days + 1]).astype("datetime64[M]")):
+        with suppress(ValueError, OverflowError, OSError):  # outside the system's calendar
+            starts[str(month)] = to_micros(datetime.fromisoformat(f"{month}-01").astimezone())
+    return starts

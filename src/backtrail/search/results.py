@@ -1,0 +1,48 @@
+"""What a search returns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class VisitTime:
+    id: str
+    time: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """One content of a page, with the visits that saw it, newest first."""
+
+    id: str
+    visits: tuple[VisitTime, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Snippet:
+    text: str = ""
+    highlights: tuple[tuple[int, int], ...] = ()  # start and end in `text`, in characters
+    passage: str = ""  # a few words, exactly as on the page, for the replay to open at
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A page, shown by its latest visit that has the words and is inside the time filter."""
+
+    url: str
+    title: str
+    visit_id: str
+    visited: datetime
+    version: str
+    snippet: Snippet
+    versions: tuple[Version, ...]  # all of the page's, last seen first
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    results: tuple[Result, ...] = ()
+    total: int = 0
+    sites: tuple[tuple[str, int], ...] = ()  # the commonest sites, with their numbers of results
+    months: tuple[tuple[str, int], ...] = ()  # likewise local months ("2026-03"), newest first
+    corrections: tuple[tuple[str, str], ...] = ()  # a word that no page has, and what stood in
+    notes: tuple[str, ...] = ()  # parts of the query that were ignored, and why

@@ -1,0 +1,158 @@
+"""Scoring the candidates from their terms in order: whole page, best blocks, title, proximity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from backtrail.search.documents import FULL_WEIGHT, Kind, term_hashes
+from backtrail.search.needs import Needs
+from backtrail.search.pieces import PAGE_LENGTH, saturation, unpack
+
+WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
+_STEP = WINDOW // 2
+_NEAR = 8  # a word this far from another counts half as close
+_SHARES = {"page": 1.0, "window": 1.0, "heading": 0.3, "proximity": 0.5}
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """Where a candidate matches best."""
+
+    piece: int  # which of the candidate's pieces
+    key: int  # of the section
+    fraction: float  # how far into the section
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    score: float
+    coverage: float  # the share of the query that it has at all
+    spot: Spot | None  # None if only the title or address matches
+
+
+def score(candidates: Sequence[Sequence[bytes]], needs: Needs) -> list[Scored]:
+    """Each candidate is given as the layouts of its pieces."""
+    if not needs.terms or not any(candidates):
+        return [Scored(0, 0, None)] * len(candidates)
+    hits = _Hits(candidates, needs)
+    window, proximity = hits.window_scores(), hits.proximities()
+    signals = {
+        "page": hits.page_scores(),
+        "window": hits.best(window),
+        "heading": hits.coverage(~hits.in_text),
+        "proximity": hits.best(proximity),
+    }
+    total = sum(_SHARES[name] * signal for name, signal in signals.items()) / sum(_SHARES.values())
+    coverage = hits.coverage(np.ones_like(hits.in_text))
+    # Rounded, because the order of a sum may differ between two builds of the same index.
+    spots = hits.best_spots((window + proximity).round(9))
+    return [
+        Scored(round(float(points), 9), round(float(covered), 9), spots.get(i))
+        for i, (points, covered) in enumerate(zip(np.asarray(total), coverage, strict=True))
+    ]
+
+
+class _Hits:
+    """Every occurrence of a query term in the candidates, as parallel arrays."""
+
+    def __init__(self, candidates: Sequence[Sequence[bytes]], needs: Needs) -> None:
+        self._weights, self._size = needs.weights, len(candidates)
+        tables, low, high = zip(*(unpack(p) for c in candidates for p in c), strict=True)
+        sizes = [len(table) for table in tables]
+        self._sections = np.frombuffer(b"".join(t.data for t in tables), tables[0].dtype)
+        self._owners = np.repeat([i for i, c in enumerate(candidates) for _ in c], sizes)
+        self._pieces = np.repeat([i for c in candidates for i in range(len(c))], sizes)
+        self._lengths = self._sections["length"].astype(np.int64)
+
+        self._position, self._term = _find(needs.terms, np.concatenate(low), np.concatenate(high))
+        ends = np.cumsum(self._lengths)
+        self._section = ends.searchsorted(self._position, side="right")
+        self._offset = self._position - (ends - self._lengths)[self._section]
+        self._owner = self._owners[self._section]
+        self._weight = self._sections["weight"][self._section] / FULL_WEIGHT
+        self.in_text = self._sections["kind"][self._section] == Kind.TEXT
+
+    def page_scores(self) -> np.ndarray:
+        weighted = self._lengths * self._sections["weight"] / FULL_WEIGHT
+        lengths = np.bincount(self._owners, weighted, self._size)
+        counts = self._counts(self._owner, self._term, self._size, self._weight)
+        return self._worth(saturation(counts, lengths / PAGE_LENGTH))
+
+    def coverage(self, chosen: np.ndarray) -> np.ndarray:
+        return self._worth(self._counts(self._owner, self._term, self._size, chosen) > 0)
+
+    def window_scores(self) -> np.ndarray:
+        """For each hit, the BM25 score of the better of the two windows that it is in."""
+        last = np.maximum((self._lengths - 1) // _STEP - 1, 0)
+        first_id = (np.cumsum(last + 1) - last - 1)[self._section]
+        step = self._offset // _STEP
+        later, earlier = np.minimum(step, last[self._section]), np.maximum(step - 1, 0)
+        ids = np.concatenate([first_id + later, first_id + earlier])
+        windows, where = np.unique(ids, return_inverse=True)
+        once = np.concatenate([np.ones(len(step)), earlier != later])
+        counts = self._counts(where, np.tile(self._term, 2), len(windows), once)
+        # No reward for being short: a lone heading is no better than the paragraph under it.
+        scores = self._worth(saturation(counts, 1.0))[where].reshape(2, -1)
+        return np.asarray(scores.max(axis=0) * self._weight)
+
+    def proximities(self) -> np.ndarray:
+        """For each hit, the share of the query that is close to it."""
+        place = self._position + self._section * 100 * WINDOW  # other sections are far away
+        total = np.zeros(len(place))
+        for weights in self._weights.T:
+            worth = weights[self._term]
+            if not len(meeting := np.flatnonzero(worth)):
+                continue
+            following = np.cumsum(worth > 0)
+            sides = meeting.take([following - 1, following], mode="clip")
+            total += (worth[sides] / (1 + np.abs(place[sides] - place) / _NEAR)).max(axis=0)
+        return np.asarray(total * self._weight)
+
+    def best(self, values: np.ndarray) -> np.ndarray:
+        best = np.zeros(self._size)
+        np.maximum.at(best, self._owner, values)
+        return best
+
+    def best_spots(self, values: np.ndarray) -> dict[int, Spot]:
+        values = values * self.in_text
+        tied = np.flatnonzero((values == self.best(values)[self._owner]) & self.in_text)
+        section = self._section[tied]
+        keys, lengths = self._sections["key"][section], self._lengths[section]
+        # Among equals the longest block comes last, and stays: it says the most.
+        return {
+            int(self._owner[tied[i]]): Spot(
+                int(self._pieces[section[i]]), int(keys[i]), self._offset[tied[i]] / lengths[i]
+            )
+            for i in np.lexsort((-self._offset[tied], keys, lengths))
+        }
+
+    def _counts(self, at: np.ndarray, term: np.ndarray, size: int, each: np.ndarray) -> np.ndarray:
+        """A table of terms by places."""
+        return np.bincount(term * size + at, each, len(self._weights) * size).reshape(
+            len(self._weights), size
+        )
+
+    def _worth(self, strengths: np.ndarray) -> np.ndarray:
+        return np.asarray(by_need(strengths, self._weights).sum(axis=0))
+
+
+def by_need(strengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From each term's strength in some places, each need's worth there: that of its best term."""
+    worth = np.zeros((weights.shape[1], strengths.shape[1]))
+    for term, need in zip(*np.nonzero(weights), strict=True):
+        np.maximum(worth[need], strengths[term] * weights[term, need], out=worth[need])
+    return worth
+
+
+def _find(terms: list[str], low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions that hold one of `terms`, and which."""
+    wanted = term_hashes(terms) & 0xFFFFFF
+    is_wanted = np.zeros(1 << 16, bool)
+    is_wanted[wanted & 0xFFFF] = True
+    positions = np.flatnonzero(is_wanted.take(low))
+    found = low[positions] | high[positions].astype(np.uint32) << 16
+    order = np.argsort(wanted)
+    which = order.take(wanted[order].searchsorted(found), mode="clip")
+    is_hit = wanted[which] == found
+    return positions[is_hit], which[is_hit]

@@ -1,0 +1,40 @@
+"""Telling the parts of one paginated article from pages that merely link onward."""
+
+import re
+
+from backtrail.page.model import Rendition
+from backtrail.page.urls import page_key
+from backtrail.search.words import words_of
+
+MAX_PARTS = 20  # a longer chain is a book or an archive, whose pages deserve their own results
+
+_PAGE = "page|paged|pages|pagina|pag|pg|p|part|partie|parte|seite|teil|sida|side|strona|sayfa"
+_NUMBER_IN_ADDRESS = re.compile(
+    rf"[?&](?:{_PAGE}|pagenum|page_?no|start|offset)=\d{{1,3}}(?=&|$)"
+    rf"|[/_,-](?:(?:{_PAGE})[/_-]?)?\d\d?(?=/?(?:\.[a-z]{{3,5}})?(?:\?|$))",
+    re.IGNORECASE,
+)
+_NUMBER_IN_TITLE = re.compile(
+    rf"\b(?:{_PAGE}|página|страница)\.? ?\d+(?: ?(?:/|of|von|de|sur|di|van|из) ?\d+)?"
+    r"|\b\d\d? ?(?:/|of) ?\d\d?\b|[(（]\d\d?[)）]|第?\d+ ?(?:页|頁|ページ目?)",
+    re.IGNORECASE,
+)
+
+
+def series_of(url: str, rendition: Rendition) -> tuple[str, bool]:
+    """What all parts of this page's article would share, and whether it links to such a part.
+
+    Parts have the same address and the same title, but for a page number. The chapters of a
+    manual differ in title, and `?id=2` is no page number.
+    """
+    address = _without_number(url)
+    title = " ".join(words_of(_NUMBER_IN_TITLE.sub(" ", rendition.title)))
+    following = rendition.next_url
+    return f"{address} {title}", bool(title and following and _without_number(following) == address)
+
+
+def _without_number(url: str) -> str:
+    key = page_key(url)
+    if numbers := list(_NUMBER_IN_ADDRESS.finditer(key)):
+        key = key[: numbers[-1].start()] + key[numbers[-1].end() :]
+    return re.sub(r"/?[?&]|/$", " ", key).strip()

@@ -1,0 +1,114 @@
+"""The ledger's numbers as arrays, for filtering, folding and counting all matches at once."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from backtrail.search.languages import LANGUAGES
+from backtrail.search.ledger import AMONG, Ledger, State, listed
+from backtrail.search.series import MAX_PARTS
+
+_VERSION = np.dtype(
+    [(name, "i8") for name in ("number", "page", "site", "tie", "series")]
+    + [("language", "u1"), ("is_portal", "?"), ("continues", "?")],
+    align=True,
+)
+_VISIT = np.dtype([("number", "i8"), ("page", "i8"), ("time", "i8")])
+_HOLD = np.dtype([("number", "i8"), ("page", "i8"), ("piece", "i8")])
+_SOURCES = (
+    (_VERSION, "versions WHERE EXISTS (SELECT 1 FROM visits WHERE version = versions.id)"),
+    (_VISIT, "versions JOIN visits ON version = versions.id WHERE 1"),
+    (
+        _HOLD,
+        "(SELECT value AS number, page, pieces.id AS piece, state "
+        f"FROM pieces, json_each(holders)) WHERE +state = {State.INDEXED}",
+    ),
+)
+NEVER = np.iinfo(np.int64).min
+
+
+class Snapshot:
+    """Never changes. Elsewhere a *row* is an index into `versions`."""
+
+    def __init__(self, versions: np.ndarray, visits: np.ndarray, holds: np.ndarray) -> None:
+        """Each table is sorted by version number."""
+        self.versions, self.visits = versions, visits
+        self._row_by_number = np.full(versions["number"].max(initial=0) + 2, -1, np.int32)
+        self._row_by_number[versions["number"]] = np.arange(len(versions))
+        self._holds = holds.compress(self.rows_of(holds["number"]) >= 0)
+        self.visit_rows = self.rows_of(visits["number"])
+        self._hold_rows = self.rows_of(self._holds["number"])
+        self._hold_pieces = self._holds["piece"].astype(np.int32)
+
+    @classmethod
+    def load(cls, ledger: Ledger) -> "Snapshot":
+        return cls(*(_by_number(table) for table in _read(ledger, "", [])))
+
+    def refreshed(self, ledger: Ledger, pages: Collection[int]) -> "Snapshot":
+        fresh = _read(ledger, f"AND page {AMONG}", listed(pages))
+        kept = (
+            table.compress(~np.isin(table["page"], list(pages)))
+            for table in (self.versions, self.visits, self._holds)
+        )
+        return Snapshot(*(_by_number(np.concatenate(t)) for t in zip(kept, fresh, strict=True)))
+
+    def rows_of(self, numbers: np.ndarray) -> np.ndarray:
+        """The rows of these versions; -1 for one that is gone."""
+        return self._row_by_number.take(numbers, mode="clip")
+
+    def last_seen(self, since: int, until: int) -> np.ndarray:
+        """For each version, the time of its last visit in the range, or NEVER."""
+        times = self.visits["time"]
+        latest = np.full(len(self.versions), NEVER)
+        within = np.where((times >= since) & (times <= until), times, NEVER)
+        np.maximum.at(latest, self.visit_rows, within)
+        return latest
+
+    def holders(self, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row that holds one of `pieces`, in order, and which one that is."""
+        position = np.full(max(pieces.max(initial=0), self._hold_pieces.max(initial=0)) + 1, -1)
+        position[pieces] = np.arange(len(pieces))
+        which = position[self._hold_pieces]
+        held = np.flatnonzero(which >= 0)
+        return self._hold_rows[held], which[held]
+
+    def pieces_of(self, row: int) -> list[int]:
+        start, end = self._hold_rows.searchsorted(np.array([row, row + 1], np.int32))
+        return list(self._hold_pieces[start:end].tolist())
+
+    @cached_property
+    def piece_counts(self) -> dict[str, int]:
+        """By language, for the languages that the archive has."""
+        language = np.full(self._hold_pieces.max(initial=0) + 1, len(LANGUAGES))
+        language[self._hold_pieces] = self.versions["language"][self._hold_rows]
+        counts = np.bincount(language).tolist()
+        return {name: count for name, count in zip(LANGUAGES, counts, strict=False) if count}
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        """For each version, what its result stands for: its page, or the article it is part of."""
+        pages, series = self.versions["page"], self.versions["series"]
+        parts = np.flatnonzero(np.isin(series, series[self.versions["continues"]]))
+        parts = parts[~self.versions["is_portal"][parts]]
+        # A page belongs to one article, even if its title changed between versions.
+        page_of, article_of = np.unique([pages[parts], series[parts]], axis=1)
+        articles, sizes = np.unique(article_of, return_counts=True)
+        is_part = np.isin(article_of, articles[(sizes > 1) & (sizes <= MAX_PARTS)])
+        page_of, article_of = page_of[is_part], article_of[is_part]
+        documents = pages.copy()
+        folded = np.isin(pages, page_of)
+        documents[folded] = article_of[page_of.searchsorted(pages[folded])]
+        return documents
+
+
+def _read(ledger: Ledger, condition: str, parameters: list[str]) -> list[np.ndarray]:
+    tables = []
+    for layout, source in _SOURCES:
+        sql = f"SELECT {', '.join(layout.names or ())} FROM {source} {condition}"
+        tables.append(np.fromiter(map(tuple, ledger.rows(sql, parameters)), layout))
+    return tables
+
+
+def _by_number(table: np.ndarray) -> np.ndarray:
+    return table.take(np.argsort(table["number"], kind="stable"))

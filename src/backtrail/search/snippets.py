@@ -1,0 +1,131 @@
+"""The few lines of a page that show why it was found."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from backtrail.page.model import Rendition, Role
+from backtrail.search.documents import block_key
+from backtrail.search.needs import Needs
+from backtrail.search.results import Snippet
+from backtrail.search.scoring import Spot
+from backtrail.search.words import WORD, has_unspaced, terms_of, words_of
+
+LENGTH = 240
+_LEAD = 60  # of context before the first highlight, at least
+_PASSAGE_LENGTH = 80
+_SENTENCE_START = re.compile(r"(?:[.!?।] |[。！？\n])(?=\S)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    start: int
+    end: int
+    term: str
+
+
+def snippet_at(rendition: Rendition, spot: Spot, language: str, needs: Needs) -> Snippet:
+    text = next((b.text for b in rendition.blocks if block_key(b, language) == spot.key), None)
+    if text is None:  # the rendition was replaced a moment ago
+        return opening(rendition)
+    weights = dict(zip(needs.terms, needs.weights.sum(axis=1).tolist(), strict=True))
+    # The spot is counted in terms, so it gives only a rough place among the characters.
+    middle, reach = int(spot.fraction * len(text)), LENGTH + len(text) // 25
+    marks = _marks(text, middle - reach, middle + reach, language, weights)
+    marks = marks or _marks(text, 0, len(text), language, weights)
+    return _cut(text, _densest(marks, weights), marks) if marks else excerpt(text)
+
+
+def opening(rendition: Rendition) -> Snippet:
+    """For a page with no matching block: its first prose."""
+    content = [block.text for block in rendition.blocks if block.role is Role.CONTENT]
+    texts = content or [block.text for block in rendition.blocks]
+    prose = (i for i, block in enumerate(texts) if len(block) > _PASSAGE_LENGTH)
+    first = next(prose, 0)
+    text = "\n".join(texts[first : first + 10]).removeprefix(f"{rendition.title}\n")
+    return Snippet(excerpt(text).text)
+
+
+def excerpt(text: str) -> Snippet:
+    return _cut(text, [], [])
+
+
+def _marks(
+    text: str, start: int, end: int, language: str, weights: dict[str, float]
+) -> list[_Mark]:
+    start = _word_start(text, max(start, 0))
+    matches = WORD.finditer(text, start, _word_start(text, end))
+    marks = []
+    for is_unspaced, group in groupby(matches, key=lambda match: bool(has_unspaced(match[0]))):
+        run = list(group)
+        words = [m[0].lower() if m[0].isascii() else "".join(words_of(m[0])) for m in run]
+        if not is_unspaced:
+            terms = zip(run, terms_of(words, language), strict=False)
+            marks += [_Mark(*match.span(), term) for match, term in terms if term in weights]
+            continue
+        for i in range(len(run)):
+            for last in range(i, min(i + 3, len(run))):
+                if (term := f"{language}:{''.join(words[i : last + 1])}") in weights:
+                    marks.append(_Mark(run[i].start(), run[last].end(), term))
+    return marks
+
+
+def _densest(marks: list[_Mark], weights: dict[str, float]) -> list[_Mark]:
+    """The shortest run of marks that fits a snippet and has the most of the query."""
+    best, best_worth = marks[:1], (0.0, 0)
+    for i, first in enumerate(marks):
+        terms: set[str] = set()
+        worth = 0.0
+        for j in range(i, len(marks)):
+            span = marks[j].end - first.start
+            if span > LENGTH - _LEAD:
+                break
+            if marks[j].term not in terms:
+                terms.add(marks[j].term)
+                worth += weights[marks[j].term]
+                if (round(worth, 9), -span) > best_worth:
+                    best, best_worth = marks[i : j + 1], (round(worth, 9), -span)
+    return best
+
+
+def _cut(text: str, core: list[_Mark], marks: list[_Mark]) -> Snippet:
+    first, last = (core[0].start, core[-1].end) if core else (0, 0)
+    earliest = max(0, min(first, last - LENGTH + _LEAD // 2))
+    sentences = [m.end() for m in _SENTENCE_START.finditer(text, earliest, first + 1)]
+    if len(text) <= LENGTH or not (sentences or earliest):
+        start, prefix = 0, ""
+    elif sentences:
+        start, prefix = sentences[-1], ""
+    else:
+        start, prefix = _word_start(text, max(0, first - _LEAD)), "… "
+    end = max(_word_start(text, start + LENGTH), last)
+    shown = text[start:end].replace("\n", " ").rstrip()
+    highlights: list[tuple[int, int]] = []
+    for mark in marks:
+        if start <= mark.start and mark.end <= end:
+            left, right = (at - start + len(prefix) for at in (mark.start, mark.end))
+            if highlights and left <= highlights[-1][1]:
+                left, right = highlights[-1][0], max(right, highlights.pop()[1])
+            highlights.append((left, right))
+    suffix = " …" if end < len(text) else ""
+    return Snippet(prefix + shown + suffix, tuple(highlights), _passage(text, core))
+
+
+def _passage(text: str, core: list[_Mark]) -> str:
+    """Words from the line with the most marks, since a browser finds no text across paragraphs."""
+    lines = [text.rfind("\n", 0, mark.start) + 1 for mark in core] or [0]
+    line_start = max(lines, key=lines.count)
+    line = text[line_start : line_start + len(text)].partition("\n")[0]
+    own = [mark for mark, start in zip(core, lines, strict=False) if start == line_start]
+    first, last = (own[0].start - line_start, own[-1].end - line_start) if own else (0, 0)
+    start = _word_start(line, max(0, min(first, len(line) - _PASSAGE_LENGTH)))
+    return line[start : max(last, _word_start(line, start + _PASSAGE_LENGTH))].strip()
+
+
+def _word_start(text: str, at: int) -> int:
+    """`at`, moved back to the start of its word if there is a space nearby."""
+    if at >= len(text):
+        return len(text)
+    earliest = max(0, at - 30)
+    space = max(text.rfind(" ", earliest, at), text.rfind("\n", earliest, at))
+    return space + 1 if space >= 0 else at if earliest else 0

@@ -1,0 +1,130 @@
+"""One tantivy index: a part that is small enough to rewrite in seconds."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from tantivy import Query
+
+from backtrail.errors import BacktrailError
+from backtrail.search.backend import LEVELS
+
+LEVEL_FIELDS = ("terms", *(f"terms{level}" for level in range(2, LEVELS + 1)))
+_WRITER_BYTES = 64_000_000
+_PADDING_ID = 0
+_SEGMENTS_PER_MERGE = 8
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", indexed=True, fast=True)
+    for name in ("words", "title"):
+        builder.add_text_field(name, tokenizer_name="whitespace")
+    for name in LEVEL_FIELDS:
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
+    builder.add_bytes_field("layout", stored=True)
+    builder.add_bytes_field("source", stored=True)
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def token_query(field: str, token: str) -> Query:
+    return Query.term_query(SCHEMA, field, token, index_option="basic")
+
+
+class Part:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with self._domain_errors():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._index = tantivy.Index(SCHEMA, str(folder))
+            self._index.config_reader("manual")  # otherwise a thread polls the folder
+        self.publish()
+
+    def publish(self) -> None:
+        with self._domain_errors():
+            self._index.reload()
+        self._has_deletions = self._holds_deleted()
+        self.searcher = self._index.searcher()
+
+    def write(self, added: Iterable[tantivy.Document], deleted: Iterable[int]) -> None:
+        with self._writer() as writer:
+            for number in deleted:
+                writer.delete_documents_by_query(Query.term_query(SCHEMA, "id", number))
+            for document in added:
+                writer.add_document(document)
+
+    def expunge(self) -> None:
+        """Rewrite the part without its deleted documents.
+
+        Python cannot ask tantivy for a merge, but it merges of itself once there are eight
+        segments of under 10,000 documents, so add empty ones until it does.
+        """
+        stale_padding = [_PADDING_ID]
+        for _ in range(2 * _SEGMENTS_PER_MERGE):
+            if not self._holds_deleted():
+                break
+            padding = tantivy.Document.from_dict({"id": _PADDING_ID}, SCHEMA)
+            self.write([padding], stale_padding)
+            stale_padding = []
+        else:
+            raise BacktrailError(f"Cannot erase from {self._folder}. Run `index --rebuild`.")
+        self.publish()  # lets go of the old files
+        with self._writer() as writer:
+            writer.garbage_collect_files()
+
+    def hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of all matching documents, rising, and their scores."""
+        searcher = self.searcher
+        hits = searcher.search(query, searcher.num_docs or 1, count=False).hits
+        ids = np.array(searcher.fast_field_values("id", [hit[1] for hit in hits]), np.int64)
+        order = np.argsort(ids)
+        return ids[order], np.array([hit[0] for hit in hits], np.int64)[order]
+
+    def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
+        searcher = self.searcher
+        query = Query.term_set_query(SCHEMA, "id", list(ids))
+        addresses = [hit[1] for hit in searcher.search(query, len(ids) or 1, count=False).hits]
+        numbers = searcher.fast_field_values("id", addresses)
+        return {
+            int(number or 0): searcher.doc(address)[field][0]
+            for number, address in zip(numbers, addresses, strict=True)
+        }
+
+    def count(self, field: str, token: str) -> int:
+        count = self.searcher.doc_freq(field, token)  # quick, but includes the deleted
+        if count and self._has_deletions:
+            return int(self.searcher.search(token_query(field, token), 1).count)  # type: ignore[attr-defined]
+        return count
+
+    def words_from(self, prefix: str) -> list[tuple[str, int]]:
+        living = Query.all_query() if self._has_deletions else None
+        return self.searcher.terms_with_prefix("words", prefix, living)
+
+    def _holds_deleted(self) -> bool:
+        segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
+        return any(segment["deletes"] for segment in segments)
+
+    @contextmanager
+    def _writer(self) -> Iterator[tantivy.IndexWriter]:
+        # One for each change: an idle writer keeps threads and memory.
+        with self._domain_errors():
+            writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+            try:
+                yield writer
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()
+
+    @contextmanager
+    def _domain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            reason = " ".join(str(error).split())
+            raise BacktrailError(f"Cannot use the index in {self._folder}: {reason}") from error
