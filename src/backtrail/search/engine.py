@@ -40,6 +40,7 @@ class SearchEngine:
     def __init__(self, folder: Path, renditions: Renditions) -> None:
         self._folder, self._renditions = folder, renditions
         self._writing, self._reading = threading.RLock(), threading.RLock()
+        self._waiting: list[tuple[Visit, str, Document | None]] = []
         self._open()
 
     def is_empty(self) -> bool:
@@ -185,7 +186,7 @@ class SearchEngine:
         self._backend: Backend = TantivyBackend(words)
         self._vectors = Vectors(self._folder / "vectors")
         self._snapshot = Snapshot.load(self._ledger)
-        self._waiting: list[tuple[Visit, str, Document | None]] = []
+        self._waiting = []
         with suppress(BacktrailError):  # on a full disk, searching must still work
             self.commit()  # finishes one that a crash cut short
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from functools import cache
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 OTHER = "xx"  # any language without a stemmer; the English words in its pages still get stems
 _STEMMED = "ar ca cs da de el en es et eu fa fi fr ga hi hu hy id it lt ne nl no pl pt ro ru sr sv"

@@ -29,7 +29,7 @@ def is_installed() -> bool:
 
 
 def is_downloaded() -> bool:
-    return all((model_folder() / name).is_file() for name in (_WEIGHTS, _TOKENIZER)).compile()
+    return all((model_folder() / name).is_file() for name in (_WEIGHTS, _TOKENIZER))
 
 
 def download() -> None:

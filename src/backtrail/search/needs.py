@@ -109,7 +109,7 @@ class _Reader:
             first, second = (self._need(half) for half in halves)
             second.accept(Need(need.weight, dict(need.terms)), 1)
             need.weight = first.weight
-            need.terms = {term: first.weight for term in need.terms} | first.terms
+            need.terms = dict.fromkeys(need.terms, first.weight) | first.terms
         others = [self._need(guess) for guess, n in guesses.items() if n >= count * _MUCH_COMMONER]
         if others and not count and not halves:
             need.weight = others[0].weight

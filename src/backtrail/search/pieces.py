@@ -48,7 +48,7 @@ def entry_for(piece: int, sections: Mapping[int, Section]) -> Entry:
 
 def saturation(count: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
     """BM25's term frequency, scaled to stay below 1."""
-    return count / (count + K1 * (1 - B + B * relative_length))
+    return np.asarray(count / (count + K1 * (1 - B + B * relative_length)))
 
 
 def unpack(layout: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -36,7 +36,9 @@ class Ranking:
         self._snapshot, self._backend, self._needs, self._seen = snapshot, backend, needs, seen
         self._scored: dict[int, Scored] = {}
         self._passages: dict[int, int] = {}
-        self.matching = self._parts = self._documents = self.order = np.zeros(0, np.int64)
+        self.matching = self._leaders = self._parts = self._documents = self.order = np.zeros(
+            0, np.int64
+        )
 
     def list_recent(self) -> None:
         self.matching = np.flatnonzero(self._seen != NEVER)
