@@ -3,10 +3,9 @@
 import re
 from dataclasses import replace
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange, Headers
 from backtrail.archive.url_secrets import JWT, REDACTED, redact_url
-from backtrail.errors import LimitError
 
 __all__ = ["redact", "redact_url"]
 
@@ -18,11 +17,11 @@ _SECRET_HEADER = re.compile(
 _PAGING_HEADER = re.compile(r"(page|next|continuation)-?token")
 _SECRET_VALUE = re.compile(rf"^(?i:bearer) \S+$|^{JWT}$")
 _ADDRESS_HEADERS = frozenset({"referer", "location", "content-location", "ping-from", "ping-to"})
-_ADDRESS_IN_TEXT = re.compile(r"""(?<=<)[^<>]+|(?:https?://|[/?])[^\s"'<>]+""")
+_ADDRESS_IN_TEXT = re.compile(r"""(?<=<)[^<>]+|(?:https?://|[/?])[^\s"'<>]*[^\s"'<>;,]""")
 _REFRESH = re.compile(r"""([\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?)([^"']*)""", re.IGNORECASE)
 
 # Token responses are small, so larger bodies are not even decompressed.
-_MAX_JSON_BYTES = 256 * 1024
+_MAX_JSON_BYTES = 128 * 1024
 _MAX_MISLABELLED_BYTES = 16 * 1024
 _MISLABELLED_TYPES = re.compile(r"$|text/(plain|html)|.*(javascript|urlencoded|octet-stream)")
 _TOKEN_NAME = (
@@ -30,7 +29,8 @@ _TOKEN_NAME = (
     r"|client[_-]?secret|secret[_-]?access[_-]?key|device_code"
 )
 _SIGN_IN_PATH = re.compile(r"token|auth|log[_-]?in|sign[_-]?in|session", re.IGNORECASE)
-_JSON_STRING = r'(?:[^"\\\s]|\\.)++(?=")'
+# Not "string" or a capitalised word, which is what schemas and translations have there.
+_JSON_STRING = r'(?!string"|(?-i:[A-Z][a-z]+)")(?:[^"\\\s]|\\.)++(?=")'
 _JSON_TOKEN = re.compile(
     rf'("(?:{_TOKEN_NAME})"\s*:\s*"){_JSON_STRING}|("(?:token|jwt)"\s*:\s*"){JWT}(?=")'.encode(),
     re.IGNORECASE,
@@ -95,9 +95,8 @@ def _body_without_tokens(exchange: Exchange) -> bytes | None:
         limit = _MAX_MISLABELLED_BYTES if _MISLABELLED_TYPES.match(media_type) else 0
     if not 0 < size <= limit:
         return None
-    try:
-        body = decoded_body(exchange)
-    except LimitError:
+    body = decoded_start(exchange, _MAX_JSON_BYTES + 1)
+    if len(body) > _MAX_JSON_BYTES:
         return None
     stand_in = REDACTED.encode()
     if _JSON_START.match(body):

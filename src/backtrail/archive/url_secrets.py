@@ -5,9 +5,10 @@ import re
 from urllib.parse import quote, unquote
 
 REDACTED = "REDACTED"
-JWT = r"\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*"
+STAND_IN = rf"{REDACTED}(-[0-9a-f]{{8}})?"
+JWT = r"(?<![\w-])eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*"
 
-_MAX_NESTING = 4
+_MAX_NESTING = 6
 
 # Names are compared in lower case, without punctuation.
 _SECRET_NAME = re.compile(
@@ -29,8 +30,9 @@ _POSSIBLE_NAME = re.compile(
     r"|(reset|activation|confirm|confirmation|verify|verification|login|invite|license)(key|code)"
 )
 _PAGING = re.compile(r"pag(e|ing|ination)|next|prev|continu|cursor|sync|scroll|start|after")
+_PLAIN = r"(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,12}|\d{1,8}|0x[0-9a-fA-F]{40})"
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{1,5}|\d{1,5}|0x[0-9a-fA-F]{40}")
-_SLUG = re.compile(r"(?:(?:[A-Z]?[a-z]{2,12}|[A-Z]{1,12}(?![A-Za-z])|\d{1,8}(?!\w))[-_.+/ ]?)++")
+_SLUG = re.compile(rf"{_PLAIN}(?:[-_.+/:]{_PLAIN})*")
 _TOKEN = re.compile(r"[\w.~+/=:|*!-]{16,}", re.ASCII)
 
 _USERINFO = re.compile(r"(^//|://)[^/?#\s]*@")
@@ -73,7 +75,7 @@ def _redact(url: str, depth: int) -> str:
 
 
 def _redact_value(name: str, value: str, depth: int, is_grant: bool) -> str:
-    if not value or re.fullmatch(rf"{REDACTED}(-[0-9a-f]{{8}})?", value):
+    if not value or re.fullmatch(STAND_IN, value):
         return value
     name, plain = re.sub(r"^amp;|[\W_]", "", unquote(name).lower()), unquote(value)
     if _SECRET_NAME.fullmatch(name):
@@ -85,7 +87,7 @@ def _redact_value(name: str, value: str, depth: int, is_grant: bool) -> str:
         looks_random(plain) or (name == "code" and is_grant and len(plain) >= 6)
     ):
         return _stand_in(plain)
-    if not re.search(r"[=@%/]", plain):
+    if not re.search(r"[?&#;@%/]" if depth else r"[=@%/]", plain):
         return value
     if depth == _MAX_NESTING:
         return _stand_in(plain)

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from html import unescape
 from typing import NamedTuple
 
-from backtrail.archive.bodies import decoded_body
+from selectolax.lexbor import LexborHTMLParser
+
+from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.vocabulary import (
     DATA_FIELDS,
@@ -17,6 +19,7 @@ from backtrail.capture.vocabulary import (
     SIGN_OUT,
     SIGN_OUT_TRACES,
     VOCABULARIES,
+    Vocabulary,
 )
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
@@ -28,12 +31,14 @@ _SMALL_BYTES = 32 * 1024
 _MAX_LABEL = 40  # characters, like the next four
 _MIN_PARAGRAPH = 90
 _MIN_ARTICLE = 400
-_MAX_BARE = 60
+_MAX_BARE = 20
 _MAX_SCREEN = 3000
+_MAX_FORM_LINKS = 40
 
 _TITLE = re.compile(rb"<(?:title|TITLE)[^>]{0,200}>([^<]{0,600})")
 _TITLE_SEPARATOR = re.compile(r" [-–—·•»/] |\s*(?:\||::?)\s*")
 _PASSWORD_TYPE = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_FIGURE = re.compile(r"[:$€£¥*•] ?\d{1,4}|\d[.,]\d\d\b|\d{6}")
 _JSON_FIELD = re.compile(rb'"(\w{3,30})"\s*:')
 _PUBLIC_ASSET = re.compile(r"text/css|.*(script|font|wasm)|image/")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
@@ -47,9 +52,10 @@ class Finding(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class _Outline:
     headings: list[str]  # the parts of the title, and the first heading
-    labels: str  # short texts outside paragraphs, one a line
-    prose: int  # characters in long paragraphs
-    text: int  # characters outside forms, menus and footers
+    labels: str  # short texts, and those that lead up to a figure, one a line
+    prose: int  # the length of the long paragraphs
+    text: int  # the length of everything but menus, footers and controls
+    is_bare: bool  # there is nothing to read or look at outside its forms
     asks_password: bool
     asks_name: bool
     can_sign_out: bool
@@ -74,7 +80,7 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
 
 
 def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
-    body = decoded_body(exchange)[:_MAX_EXAMINED_BYTES]
+    body = decoded_start(exchange, _MAX_EXAMINED_BYTES)
     content_type = exchange.response_headers.get("content-type")
     title = _title_parts(body, content_type)
     if not (host_sign or _deserves_parsing(exchange, body, title)):
@@ -83,31 +89,32 @@ def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
     if host_sign and (page.can_sign_out or not page.is_article):
         return Finding(host_sign)
     host = host_of(exchange.url)
-    is_personal = page.can_sign_out or (_has_credentials(exchange) and _is_uncached(exchange))
-    is_sign_in = _is_sign_in(page)
     for sign, words in VOCABULARIES.items():
-        is_named = any(words.name.fullmatch(part) for part in page.headings)
-        is_hinted = bool(words.owner.search(" ".join([host, *title[-1:]])))
-        ideas = sum(bool(label.search(page.labels)) for label in words.labels)
-        score = ideas + 2 * is_named + is_hinted
-        if is_sign_in:
-            is_shown = is_named or (score >= 2 and page.text <= _MAX_SCREEN)
-        elif page.is_article:  # a message or a doctor's letter reads like one
-            is_shown = page.can_sign_out and ideas >= 4 and page.text <= 2 * _MAX_SCREEN
-        elif is_personal:
-            is_shown = score >= 3
-        else:
-            is_shown = page.text <= _MAX_SCREEN and is_named and (ideas >= 2 or not page.text)
-        if is_shown:
+        if _is_application(page, words, " ".join([host, *title[-1:]]), _is_personal(exchange)):
             # One loopback name serves many unrelated programs.
             return Finding(sign, marks_host=not _LOOPBACK.fullmatch(host))
-    return Finding("sign-in") if is_sign_in else None
+    return Finding("sign-in") if _is_sign_in(page) else None
+
+
+def _is_application(page: _Outline, words: Vocabulary, owner: str, is_personal: bool) -> bool:
+    """The more a page looks like something to read, the more evidence it takes."""
+    is_named = any(words.name.fullmatch(part) for part in page.headings)
+    ideas = sum(bool(label.search(page.labels)) for label in words.labels)
+    score = ideas + (2 if is_named else bool(words.owner.search(owner)))
+    fits_screen = page.text <= _MAX_SCREEN
+    if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
+        return is_named or (score >= 2 and fits_screen)
+    if page.is_article:  # as a message or a doctor's letter is
+        return page.can_sign_out and (ideas >= 4 if fits_screen else ideas < score >= 5)
+    if page.can_sign_out:
+        return score >= (3 if fits_screen else 4)
+    if is_named and not page.text:  # scripts will draw it
+        return True
+    return score >= 4 and fits_screen and (is_named or is_personal)
 
 
 def _sign_in_data(exchange: Exchange) -> Finding | None:
-    if len(exchange.body) > _SMALL_BYTES:
-        return None
-    start = decoded_body(exchange)[: _SMALL_BYTES // 4]
+    start = decoded_start(exchange, _SMALL_BYTES // 4)
     fields = {name.lower().replace(b"_", b"") for name in _JSON_FIELD.findall(start)}
     for sign, pattern in DATA_FIELDS.items():
         # One group of the pattern says whose the data is, the other what it is.
@@ -120,9 +127,10 @@ def _deserves_parsing(exchange: Exchange, body: bytes, title: list[str]) -> bool
     for part in title:
         if SIGN_IN.fullmatch(part) or any(v.name.fullmatch(part) for v in VOCABULARIES.values()):
             return True
-    if _has_password_field(body):
+    is_small = len(body) <= _SMALL_BYTES
+    if (is_small or body.count(b"</a>") <= _MAX_FORM_LINKS) and _has_password_field(body):
         return True
-    if len(body) > _SMALL_BYTES and not (_has_credentials(exchange) and _is_uncached(exchange)):
+    if not (is_small or _is_personal(exchange) or _is_customer(exchange)):
         return False
     lower = body.lower()
     return any(trace in lower for trace in SIGN_OUT_TRACES)
@@ -139,9 +147,11 @@ def _has_password_field(body: bytes) -> bool:
 
 
 def _is_sign_in(page: _Outline) -> bool:
-    if any(SIGN_IN.fullmatch(part) for part in page.headings):
-        return page.asks_password or (not page.is_article and (page.asks_name or not page.text))
-    return page.asks_password and page.text <= _MAX_BARE
+    if not any(SIGN_IN.fullmatch(part) for part in page.headings):
+        return page.asks_password and page.is_bare
+    if page.asks_password:
+        return page.prose <= _MAX_SCREEN // 2  # leaves room for the small print
+    return not page.is_article and (page.asks_name or not page.text)
 
 
 def _title_parts(body: bytes, content_type: str) -> list[str]:
@@ -151,23 +161,42 @@ def _title_parts(body: bytes, content_type: str) -> list[str]:
 
 
 def _outline(html: str, title: list[str]) -> _Outline:
-    dom = parse_dom(html)
-    dom.strip_tags(["head", "script", "style", "noscript", "template", "svg", "pre", "select"])
-    asks_password = bool(dom.css_first("input[type=password i]"))
+    dom = parse_dom(html, scripting=False)
+    dom.strip_tags(["head", "script", "style", "template", "svg", "pre", "select"])
+    hidden = ':is([hidden], dialog, [style*="display:none"], [style*="display: none"]) *'
+    asks_password = bool(dom.css_first(f"input[type=password i]:not({hidden})"))
     asks_name = bool(dom.css_first("input[type=email i], input[name*=user i], input[name*=code i]"))
-    heading = dom.css_first("h1")
-    headings = [*title, _plain(heading.text())] if heading else title
-    controls = [_plain(node.text(deep=False) or node.text()) for node in dom.css("a, button")]
+    headings = [*title, *(_plain(heading.text()) for heading in dom.css("h1")[:1])]
+    controls = (_plain(node.text()) for node in dom.css("a, button"))
     can_sign_out = any(SIGN_OUT.fullmatch(control) for control in controls) or bool(
         dom.css_first("a[href*=logout i], form[action*=logout i], a[href*=signout i]")
     )
-    texts = dom.root.text(separator="\0").split("\0") if dom.root else []
-    labels = "\n".join(label for text in texts if 0 < len(label := _plain(text)) <= _MAX_LABEL)
+    labels = "\n".join(label for text in _texts(dom) for label in _labels_in(text))
     dom.strip_tags(["nav", "footer", "label", "button"])
-    texts = dom.root.text(separator="\0").split("\0") if dom.root else []
-    lengths = [len(_plain(text).encode()) for text in texts]  # bytes, to be fair to Chinese
+    # In bytes, since a Chinese character says about as much as three letters.
+    lengths = [len(text.encode()) for text in _texts(dom)]
+    dom.strip_tags(["form", "h1", "h2", "header", "a"])
+    is_bare = (
+        sum(lengths) <= _MIN_ARTICLE // 2
+        and sum(len(text) for text in _texts(dom)) <= _MAX_BARE
+        and len(dom.css("img, video, canvas, iframe, article")) <= 1
+    )
     prose = sum(length for length in lengths if length >= _MIN_PARAGRAPH)
-    return _Outline(headings, labels, prose, sum(lengths), asks_password, asks_name, can_sign_out)
+    return _Outline(
+        headings, labels, prose, sum(lengths), is_bare, asks_password, asks_name, can_sign_out
+    )
+
+
+def _texts(dom: LexborHTMLParser) -> list[str]:
+    texts = dom.root.text(separator="\0").split("\0") if dom.root else []
+    return [plain for text in texts if (plain := _plain(text))]
+
+
+def _labels_in(text: str) -> list[str]:
+    if len(text) <= _MAX_LABEL:
+        return [text]
+    ends = (figure.end() for figure in _FIGURE.finditer(text, 0, _MIN_ARTICLE))
+    return [text[max(end - _MAX_LABEL, 0) : end] for end in ends]
 
 
 def _plain(text: str) -> str:
@@ -179,6 +208,12 @@ def _has_credentials(exchange: Exchange) -> bool:
     return bool(headers.get("cookie") or headers.get("authorization"))
 
 
-def _is_uncached(exchange: Exchange) -> bool:
-    control = exchange.response_headers.get("cache-control")
-    return "no-store" in control or "private" in control or "no-cache" in control
+def _is_personal(exchange: Exchange) -> bool:
+    is_uncached = "no-store" in exchange.response_headers.get("cache-control")
+    return is_uncached and _has_credentials(exchange)
+
+
+def _is_customer(exchange: Exchange) -> bool:
+    """Whether the request is signed in to a host that is named like a bank, a clinic and so on."""
+    host = host_of(exchange.url)
+    return _has_credentials(exchange) and any(v.owner.search(host) for v in VOCABULARIES.values())

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from datetime import datetime, timedelta
 
 from backtrail.archive.exchange import Exchange
+from backtrail.archive.pages import HTML_TYPES, PDF_TYPE, destination
 from backtrail.page.urls import origin_of, resolve, resource_key
 
 _REMEMBERED = 4096
@@ -14,21 +15,21 @@ _FRAMES = ("iframe", "frame", "embed", "object", "fencedframe")
 def is_navigation(exchange: Exchange) -> bool:
     """Whether this loads a page of its own, as opposed to a part of another."""
     headers = exchange.request_headers
-    if destination := headers.get("sec-fetch-dest"):
-        return destination == "document" or "prefetch" in headers.get("sec-purpose")
+    if purpose := destination(headers):
+        # A service worker passes a navigation on without its destination.
+        is_relayed = purpose == "empty" and headers.get("sec-fetch-mode") == "navigate"
+        return purpose == "document" or is_relayed
     # Plain HTTP and older archives do not say.
-    if headers.get("x-requested-with") == "XMLHttpRequest":
-        return False
-    if (accept := headers.get("accept", "*/*")) != "*/*":
-        return "html" in accept
-    return exchange.media_type in ("text/html", "application/xhtml+xml", "application/pdf")
+    if headers.get("upgrade-insecure-requests"):
+        return True
+    return exchange.media_type in (*HTML_TYPES, PDF_TYPE, "text/plain")
 
 
 class Lineage:
-    """Remembers, in memory only, what was lately skipped and each origin's latest page."""
+    """Remembers, in memory only, what was lately stored or skipped and each origin's latest page."""
 
     def __init__(self) -> None:
-        self._skipped: OrderedDict[str, str] = OrderedDict()
+        self._skip_reasons: OrderedDict[str, str] = OrderedDict()
         self._latest_of_origin: OrderedDict[str, str] = OrderedDict()
         self._latest_page: tuple[str, datetime] | None = None
 
@@ -38,11 +39,11 @@ class Lineage:
         if referrer := resolve(headers.get("referer") or headers.get("origin")):
             origin = origin_of(referrer)
             # Across origins a browser names only the origin, whichever of its pages asks.
-            is_cut = referrer == f"{origin}/" and (
-                origin != origin_of(exchange.url) or not headers.get("referer")
+            is_cut = referrer == f"{origin}/" and not (
+                origin == origin_of(exchange.url) and referrer in self._skip_reasons
             )
             return self._latest_of_origin.get(origin, referrer) if is_cut else referrer
-        if is_navigation(exchange) or not headers:
+        if is_navigation(exchange) or headers.get("sec-fetch-site", "none") == "none":
             return ""
         # The page withholds its address. It is most likely the one that was just opened.
         if headers.get("sec-fetch-site") == "same-origin":
@@ -53,23 +54,22 @@ class Lineage:
                 return url
         return ""
 
-    def skip_reason(self, url: str) -> str:
-        return self._skipped.get(resource_key(url), "")
+    def skip_reason(self, url: str) -> str | None:
+        """Empty if `url` was stored, and None if it has not been seen lately."""
+        return self._skip_reasons.get(resource_key(url))
 
     def note(self, exchange: Exchange, parent: str, skip_reason: str) -> None:
         """Remember an exchange; `skip_reason` is empty if it was stored."""
         if 300 <= exchange.status < 400 and exchange.status != 304:
             return
         url, origin = resource_key(exchange.url), origin_of(exchange.url)
-        destination = exchange.request_headers.get("sec-fetch-dest")
         is_page = is_navigation(exchange)
-        embeds = destination in _FRAMES or exchange.media_type == "text/css"
+        embeds = (
+            destination(exchange.request_headers) in _FRAMES or exchange.media_type == "text/css"
+        )
         if not (is_page or embeds or "script" in exchange.media_type):
             return
-        if skip_reason:
-            _remember(self._skipped, url, skip_reason)
-        else:
-            self._skipped.pop(url, None)
+        _remember(self._skip_reasons, url, skip_reason)
         if is_page:
             self._latest_page = url, exchange.time
         # A sign-in frame must not speak for the article of the same origin that holds it.

@@ -7,15 +7,17 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from backtrail.archive.url_secrets import redact_url
+from backtrail.archive.url_secrets import STAND_IN, redact_url
 from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, is_within, page_key, resolve, site_of
 
 _MAX_LENGTH = 2000
 _MEDIA_TYPE = re.compile(r"(application|audio|font|image|model|multipart|text|video)/[\w.+*-]+")
+_FILE_NAME = re.compile(r"\*\.(pdf|docx?|xlsx?|csv|json|txt|jpe?g|png|gif|mp[34]|exe)", re.I)
 _ADDRESS = re.compile(
     r"(?:(?:https?|wss?|\*)://)?(?:[^/@]*@)?"
-    r"(?P<host>\[[\da-f:.]+\]|[^/:?#]*)(?::(?P<port>\d{1,5}|\*))?(?P<path>[/?#].*)?"
+    r"(?P<host>\[[\da-f:.]+\]|[^/:?#]*)(?::(?P<port>\d{1,5}|\*))?(?P<path>[/?#].*)?",
+    re.IGNORECASE,
 )
 
 
@@ -24,7 +26,7 @@ class Address(NamedTuple):
 
     host: str
     port: int
-    path: str  # with the query; unescaped and in lower case
+    path: str  # with the query, in lower case, and with letters unescaped
 
 
 @lru_cache(maxsize=1024)
@@ -54,16 +56,20 @@ class Pattern:
         media_type = last.lower().removeprefix("type:")
         if not _MEDIA_TYPE.fullmatch(media_type):
             place, media_type = typed, ""
-        parts = _ADDRESS.fullmatch(place.strip().lower()) if len(typed) <= _MAX_LENGTH else None
-        host = parts and _host_pattern(parts["host"])
+        if _FILE_NAME.fullmatch(place):
+            place = f"/{place}"
+        parts = _ADDRESS.fullmatch(place.strip()) if len(typed) <= _MAX_LENGTH else None
+        host = parts and _host_pattern(parts["host"].lower())
         if not typed or parts is None or host is None:
             raise UsageError(
                 f"{text[:80]!r} is not a pattern. "
                 "Try example.com, example.com/private or application/pdf."
             )
         port = int(parts["port"]) if (parts["port"] or "").isdigit() else 0
-        path = _path_of(f"http://host{parts['path'] or ''}")
-        return cls(host, port, path.removesuffix("/*").rstrip("/"), media_type)
+        # A pasted address may hold a secret, and rules are kept on disk.
+        path = _path_of(re.sub(STAND_IN, "*", redact_url(f"http://host{parts['path'] or ''}")))
+        path = re.sub(r"(/\**)+$", "", path)
+        return cls(host, 0 if port in (80, 443) else port, path, media_type)
 
     def __str__(self) -> str:
         if self.sign:
@@ -117,7 +123,8 @@ def _host_pattern(typed: str) -> str | None:
 
 def _path_of(url: str) -> str:
     """As a page's key has it, so that a pasted address matches without its tracking parameters."""
-    return unquote("/" + page_key(redact_url(url)).partition("/")[2]).lower()
+    path = "/" + page_key(url).partition("/")[2]
+    return re.sub(r"(%[89A-F][0-9A-F])+", lambda escapes: unquote(escapes[0]), path).lower()
 
 
 def _covers_path(pattern: str, path: str) -> bool:

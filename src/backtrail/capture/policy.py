@@ -59,10 +59,13 @@ class Policy:
         with self._lock:
             parent = self._lineage.parent_of(exchange)
             from_skipped = bool(parent) and self._was_skipped(parent)
+            skipped_before = exchange.revisit_of and self._lineage.skip_reason(exchange.url)
         if exchange.source is Source.BROWSED and self.paused_until:
             verdict = Verdict(Action.SKIP, PAUSED)
         elif from_skipped and not is_navigation(exchange):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
+        elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
+            verdict = Verdict(Action.SKIP, skipped_before)
         else:
             verdict = replace(self._judge_alone(exchange), hides_referrer=from_skipped)
         with self._lock:
@@ -101,9 +104,12 @@ class Policy:
         return Rule(pattern, action)
 
     def remove(self, text: str) -> Rule:
-        """Remove the user's rule with this pattern or, if there is none, the default."""
+        """Remove the user's rule with this pattern or else the default, or a mark on that host."""
         pattern = Pattern.parse(text)
         rule = next((rule for rule in self.rules if rule.pattern == pattern), None)
+        if rule is None and (sign := self.rules.sign(self.skips.sign_of(str(pattern)))):
+            self.skips.erase([str(pattern)])
+            return replace(sign, pattern=pattern)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
         if rule.is_default:
@@ -136,12 +142,15 @@ class Policy:
         self._listeners.append(callback)
 
     def _was_skipped(self, url: str) -> bool:
-        rule = self.rules.deciding(url, "text/html")
-        return bool(self._lineage.skip_reason(url) or (rule and rule.action is Action.SKIP))
+        reason = self._lineage.skip_reason(url)
+        if reason == "":  # it was stored, but a rule may have come since
+            rule = self.rules.deciding(url, "text/html")
+            return rule is not None and rule.action is Action.SKIP
+        return bool(reason) or self.why(url, "text/html").action is Action.SKIP
 
     def _judge_alone(self, exchange: Exchange) -> Verdict:
         host = address_of(exchange.url).host
-        rule = self.rules.deciding(exchange.url, exchange.media_type)
+        rule = self.rules.deciding_on(exchange)
         shown = ""
         if not (rule and rule.is_final):
             if target := self._skipped_target(exchange):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from backtrail.archive.exchange import Exchange
 from backtrail.capture.patterns import Pattern, address_of
 from backtrail.capture.signs import SIGNS
 from backtrail.page.urls import host_of
@@ -60,6 +61,27 @@ class RuleSet:
             ):
                 return rule
         return own
+
+    def deciding_on(self, exchange: Exchange) -> Rule | None:
+        """Like `deciding`, but also heeding what the headers say a request was for."""
+        site, mode, destination = (
+            exchange.request_headers.get(f"sec-fetch-{name}") for name in ("site", "mode", "dest")
+        )
+        media_type = exchange.media_type
+        if destination in ("audio", "video") and not media_type.startswith(("audio/", "video/")):
+            media_type = f"{destination}/unknown"
+        rule = self.deciding(exchange.url, media_type)
+        # Started neither by a page nor by the user going to one.
+        if (site, mode, destination) == ("none", "no-cors", "empty") and not (
+            rule and rule.is_final
+        ):
+            return self.sign("background") or rule
+        return rule
+
+    def skips_head(self, exchange: Exchange) -> bool:
+        """Whether an exchange will be skipped whatever its body."""
+        rule = self.deciding_on(exchange)
+        return rule is not None and rule.action is Action.SKIP
 
     def sign(self, name: str) -> Rule | None:
         """The rule for a general sign, unless the user has removed it."""

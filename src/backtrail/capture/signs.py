@@ -6,20 +6,23 @@ from dataclasses import dataclass
 from backtrail.capture.patterns import Address
 from backtrail.page.urls import site_of
 
+_PRIVATE_SUFFIXES = (".localhost", ".local", ".lan", ".internal", ".corp", ".test", ".example")
+
 
 @dataclass(frozen=True, slots=True)
 class Sign:
     """Regular expressions, written so that JavaScript reads them alike."""
 
     reason: str
-    subdomain: str = ""  # a whole label in front of the site's own name
+    subdomain: str = ""  # the whole first label, unless that is the site's own name
     host: str = ""  # anywhere in the host
     location: str = ""  # anywhere in the host followed by the path, without its query
 
     def shows_in_host(self, host: str) -> bool:
-        labels = host.removesuffix(site_of(host)).split(".")[:-1]
-        return bool(self.host and re.search(self.host, host)) or bool(
-            self.subdomain and any(re.fullmatch(self.subdomain, label) for label in labels)
+        if self.host and re.search(self.host, host):
+            return True
+        return bool(self.subdomain and re.fullmatch(self.subdomain, host.partition(".")[0])) and (
+            host != site_of(host) or host.endswith(_PRIVATE_SUFFIXES)
         )
 
     def shows_in(self, address: Address) -> bool:
@@ -55,11 +58,11 @@ SIGNS = {
         # Mailing lists keep their public archives on such hosts too.
         location=r"^mail\d*\.[^/]+\.[^/]+/(?!pipermail|archives?|mailman|hyperkitty|lists?/)|"
         + _ROOT
-        + r"(webmail|owa|roundcube|roundcubemail|squirrelmail|sogo)(/|$)",
+        + r"(webmail/?$|owa/(auth/|service\.svc|$))",
     ),
     "health": Sign(
         "health portal",
-        subdomain=r"mychart\w*|patient(en|s)?-?portal|portal-?(del-?)?paciente|myhealth|mypatient",
+        subdomain=r"mychart\w*|patient(en|s)?-?portal|portal-?(del-?)?paciente|mypatient",
         location=_ROOT + r"(mychart[\w-]*/.|patient(en)?-?portal/.)",
     ),
     "passwords": Sign("password manager", subdomain=r"bitwarden|vaultwarden|passbolt|passwords"),
@@ -72,7 +75,7 @@ SIGNS = {
         "sign-in page",
         subdomain=r"log-?in|logon|sign-?in|sso|auth|oauth|idp|adfs|accounts",
         location=_ROOT
-        + r"(log[-_]?[io]n|sign[-_]?[io]n|wp-login|sessions?/new|connexion|iniciar-sesion|2fa"
+        + r"(log[-_]?[io]n|sign[-_]?[io]n|wp-login|sessions?/new|connexion|iniciar-sesion"
         + rf"|(forgot|reset|change)[-_]?password|password[-_/]?reset){_END}"
         + r"|/oauth2?/(v[\d.]+/)?authorize$|/protocol/openid-connect/auth$|/adfs/ls/",
     ),

@@ -42,7 +42,7 @@ class SkipLog:
         with self._lock:
             last = self._skips.get(host)
             sign = sign or self.sign_of(host)
-            if last and last.sign == sign and now - last.time < _REFRESH:
+            if last and (last.reason, last.sign) == (reason, sign) and now - last.time < _REFRESH:
                 return
             self._skips[host] = Skip(host, reason, now, sign)
             # A full disk must not stop the judging.

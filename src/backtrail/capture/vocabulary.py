@@ -31,6 +31,7 @@ VOCABULARIES = {
         r"balance|kontostand|saldo|solde|остаток|баланс|余额|残高",
         r"(account|routing) (number|no)|sort code|iban|kontonummer|numéro de compte"
         r"|número d[ea] (cuenta|conta)|rekeningnummer|numer rachunku|номер сч[её]та|账号|口座番号",
+        r"[*•x]{3,} ?\d{4}|ending in \d{4}|[a-z]{2}\d\d( \d{4}){3}",  # an account's own number
         r"transactions|umsätze|opérations|movimientos|movimenti|transações|transacties"
         r"|transakcje|операции|交易明细|入出金",
         r"transfers?|überweisung(en)?|virements?|transfer[eê]ncias?|bonific[oi]|overboeken"

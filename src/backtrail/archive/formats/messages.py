@@ -40,8 +40,9 @@ def parse_response(block: bytes) -> Response | None:
 
 
 def parse_request(block: bytes, key: bytes) -> Request:
-    method = re.match(rb"\s*([A-Z]{3,20}) ", block)
-    headers, body = _as_sent(*_split(block))
+    method = re.match(rb"\s*([\w-]{1,40}) ", block)
+    headers, body = _split(block)
+    _, body = _as_sent(headers, body)
     return Request(method[1].decode() if method else "GET", headers, digest_of_request(key, body))
 
 

@@ -110,17 +110,12 @@ class _Reader:
         try:
             container = zipfile.ZipFile(file)
         except _ZIP_ERRORS:
-            # A WACZ stores its gzip members as they are, so they can be found without the list.
             yield Problem(name, "The zip file is cut off or damaged; whole records were kept.")
-            stream = Stream(file, self.allowance, salvage=True)
-            with suppress(DamageError):
-                stream.peek(1)
-            items = self._read_stream(stream, name, Kind.WARC)
-            yield from (item for item in items if isinstance(item, Exchange))
+            yield from self._salvage(file, name)
             return
         members = [m for m in container.infolist() if not _is_hidden(m.filename) and m.file_size]
         self.allowance.spend(sum(member.file_size for member in members))
-        is_empty = True
+        is_empty, is_damaged = True, False
         for member in sorted(members, key=lambda member: member.header_offset):
             member_name = f"{name}/{member.filename}"
             try:
@@ -129,10 +124,17 @@ class _Reader:
                         is_empty = False
                         yield item
             except _ZIP_ERRORS:
-                is_empty = False
+                is_empty, is_damaged = False, True
                 yield Problem(member_name, "It is damaged, encrypted or oddly compressed.")
+        if is_damaged:
+            yield from self._salvage(file, name)
         if is_empty and not depth and "datapackage.json" not in container.namelist():
             yield Problem(name, "It is a zip file, but holds no WARC, ARC, WACZ or HAR.")
+
+    def _salvage(self, file: IO[bytes], name: str) -> Items:
+        """A WACZ stores its gzip members as they are, so they can be found without the zip."""
+        items = self._read_stream(Stream(file, self.allowance, salvage=True), name, Kind.WARC)
+        return (item for item in items if isinstance(item, Exchange))
 
 
 def _sniff(file: IO[bytes], name: str) -> Kind | None:

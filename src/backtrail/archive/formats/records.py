@@ -13,7 +13,7 @@ from backtrail.archive.formats.stream import DamageError, Stream
 from backtrail.archive.warc import Record
 from backtrail.errors import LimitError
 
-MAX_DAMAGES = 100
+_MAX_REPORTS = 100
 
 WARC_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*WARC/\d\.\d+[ \t]*\r?\n")
 _ARC_START = re.compile(
@@ -38,25 +38,22 @@ def read_records(stream: Stream, name: str, *, is_arc: bool) -> Iterator[Found |
     while True:
         try:
             if not stream.peek(1):
-                return
+                break
             offset, line = stream.offset, stream.readline()
             if start := starts_record(line):
-                is_lost = False
+                is_lost, junk_lines = False, 0
                 fields = _arc_fields(start) if is_arc else _warc_fields(stream)
                 yield _read_block(stream, fields, offset)
-                junk_lines = 0
             elif (junk_lines := junk_lines + 1) > _MAX_JUNK_LINES:
                 raise LimitError("No more records were found; the rest was not read.")
             elif line.strip(b"\0 \t\r\n") and not is_lost and not (is_arc and _is_preamble(line)):
                 raise DamageError("Bytes that belong to no record were left out.", offset)
         except DamageError as damage:
-            if not is_lost:
+            if not is_lost and (damages := damages + 1) <= _MAX_REPORTS:
                 yield Problem(name, str(damage), damage.offset)
             is_lost = True
-            if (damages := damages + 1) == MAX_DAMAGES:
-                raise LimitError(
-                    f"It is damaged in {MAX_DAMAGES} places; the rest was not read."
-                ) from damage
+    if damages > _MAX_REPORTS:
+        yield Problem(name, f"It is damaged in {damages - _MAX_REPORTS} more places.")
 
 
 def _read_block(stream: Stream, fields: Headers, offset: int) -> Found:
@@ -66,7 +63,7 @@ def _read_block(stream: Stream, fields: Headers, offset: int) -> Found:
     size = int(length)
     block = stream.read(min(size, _MAX_BLOCK_BYTES))
     if len(block) + stream.skip(size - len(block)) < size:
-        raise DamageError("The last record is cut off; those before it were kept.", offset)
+        raise DamageError("A record is cut off; the whole ones were kept.", offset)
     return Found(Record(fields, block), offset, is_whole=len(block) == size)
 
 

@@ -6,19 +6,23 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from html import unescape
+from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import quote, unquote
 
 from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 
+MADE_UP_ORIGIN = "https://saved.invalid"
+
 # What browsers append to a page's name for the folder beside it, by their language.
-RESOURCE_FOLDER = re.compile(
-    r".+[_.-](files|dateien|fichiers|archivos|file|arquivos|ficheiros|bestanden|pliki|filer"
-    r"|soubory|tiedostot|elemei|dosyalar)",
-    re.IGNORECASE,
+_FOLDER_SUFFIX = (
+    r"[_.-](?:files|Dateien|fichiers|archivos|file|arquivos|ficheiros|bestanden|pliki|filer"
+    r"|soubory|tiedostot|elemei|dosyalar)"
 )
+RESOURCE_FOLDER = re.compile(f".+{_FOLDER_SUFFIX}")
 HTML_START = re.compile(
     r"(\s|<\?xml[^>]*>|<!--.*?-->)*+<(!doctype\s+html|html|head|body|meta|title)\b",
     re.IGNORECASE | re.DOTALL,
@@ -29,9 +33,6 @@ _SAVED_FROM = re.compile(
 )
 _CANONICAL = re.compile(r"""<link\s[^<>]*\brel=["']?canonical\b[^<>]*>""", re.IGNORECASE)
 _HREF = re.compile(r"""\bhref=["']?([^"'\s>]+)""", re.IGNORECASE)
-_FIRST_SEGMENT = re.compile(
-    r"""["(=](?:\./)?([^"=/\\<>\n]{1,250})/|'(?:\./)?([^'"/\\<>\n]{1,250})/"""
-)
 _DESTINATIONS = {"text/html": "iframe", "text/css": "style", "text/javascript": "script"}
 _TYPES = mimetypes.MimeTypes().types_map[True] | {  # Python's own table, alike on every machine
     ".js": "text/javascript",
@@ -51,17 +52,25 @@ def read_document(path: Path, body: bytes, media_type: str) -> Iterator[Exchange
             if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
                 with file.open("rb") as opened:
                     content = opened.read(MAX_BODY_BYTES + 1)
-                reference = quote(file.relative_to(path.parent).as_posix(), errors="replace")
+                reference = quote(
+                    normalize("NFC", file.relative_to(path.parent).as_posix()), errors="replace"
+                )
                 address = resolve(f"./{reference}", url) or url
                 yield saved_exchange(address, time, _type_of(file, content), content, page=url)
 
 
 def resource_folders(page: Path, html: str) -> list[Path]:
     """The folders beside a saved page that it takes its resources from."""
-    names = {unquote(unescape(a or b)).strip("'") for a, b in _FIRST_SEGMENT.findall(html)}
-    wanted = {name for name in names if RESOURCE_FOLDER.fullmatch(name)}
-    siblings = page.parent.iterdir() if wanted else ()
-    return sorted(p for p in siblings if p.name in wanted and p.is_dir() and not p.is_symlink())
+    mentions = islice(re.finditer(f"{_FOLDER_SUFFIX}(?=/)", html), 500)
+    texts = {unquote(unescape(html[max(m.start() - 2000, 0) : m.end()])) for m in mentions}
+    siblings = sorted(page.parent.iterdir()) if texts else []
+    folders = (p for p in siblings if RESOURCE_FOLDER.fullmatch(p.name) and not p.is_symlink())
+    return [p for p in folders if any(text.endswith(_names_of(p)) for text in texts) and p.is_dir()]
+
+
+def _names_of(folder: Path) -> tuple[str, str]:
+    """Copying from a Mac decomposes the accents in a name."""
+    return folder.name, normalize("NFC", folder.name)
 
 
 def saved_exchange(
@@ -86,7 +95,7 @@ def saved_exchange(
 def made_up_address(name: str, content: bytes) -> str:
     """For a file that does not say where it came from: the same wherever the file is moved."""
     digest = hashlib.sha256(content).hexdigest()[:12]
-    return f"https://saved.invalid/{digest}/{quote(name, safe='', errors='replace')}"
+    return f"{MADE_UP_ORIGIN}/{digest}/{quote(name, safe='', errors='replace')}"
 
 
 def saved_at(path: Path) -> datetime:

@@ -1,7 +1,7 @@
 """A file's bytes with any gzip removed, which can be read on past a damaged member."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from zlib_ng import zlib_ng
 
@@ -10,8 +10,10 @@ from backtrail.errors import LimitError
 
 MAX_EXPANSION = 200
 FREE_BYTES = 512 * 2**20
+MAX_DAMAGED_MEMBERS = 1000
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
+_GZIP_ERROR: Any = zlib_ng.error  # its stub calls the class an instance
 _READ_BYTES = 2**16
 _PIECE_BYTES = 2**20
 _MAX_LINE_BYTES = 2**17
@@ -78,7 +80,15 @@ class Stream:
         return line
 
     def _take(self, size: int) -> Iterator[bytes]:
+        member = self._piece_offset
         while size > 0 and (part := self.peek(size)):
+            # A length that is too great must not swallow the next record.
+            if (
+                self._is_gzip
+                and self._piece_offset != member
+                and self._piece.startswith(b"WARC/1.")
+            ):
+                return
             self._at += len(part)
             size -= len(part)
             yield part
@@ -96,8 +106,10 @@ def _pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
 
 
 def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
-    data = b""
+    data, damaged = b"", 0
     while data := data or file.read(_READ_BYTES):
+        if damaged == MAX_DAMAGED_MEMBERS:
+            raise LimitError(f"It has {damaged} damaged gzip members; the rest was not read.")
         if not (data := data.lstrip(b"\0\r\n")):  # padding
             continue
         start = file.tell() - len(data)
@@ -116,13 +128,13 @@ def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
                     held.clear()
                 held += piece
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        except zlib_ng.error:
+        except _GZIP_ERROR:
             yield DamageError("A gzip member is damaged and was left out.", start)
-            data = _next_member(file, start + 1)
+            data, damaged = _next_member(file, start + 1), damaged + 1
             continue
         if not inflater.eof:
             # A writer that crashed and went on leaves good members behind the torn one.
-            data = _next_member(file, start + 1)
+            data, damaged = _next_member(file, start + 1), damaged + 1
             if held and not data:
                 yield start, bytes(held)
             yield DamageError("A gzip member is cut off; the whole records were kept.", start)
@@ -148,6 +160,6 @@ def _next_member(file: IO[bytes], offset: int) -> bytes:
 def _starts_record(member: bytes) -> bool:
     try:
         start = zlib_ng.decompressobj(GZIP_WBITS).decompress(member, 8)
-    except zlib_ng.error:
+    except _GZIP_ERROR:
         return False
     return start.startswith((b"WARC/", b"http:", b"https:"))

@@ -1,5 +1,6 @@
 """Turns the records of a WARC or ARC file into exchanges."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from backtrail.archive.formats.messages import (
 )
 from backtrail.archive.formats.problem import TRUNCATED, Problem
 from backtrail.archive.formats.records import Found
-from backtrail.errors import LimitError
+from backtrail.archive.formats.saved import MADE_UP_ORIGIN
 from backtrail.page.urls import resolve
 
 # A request may come before or after its response, and parallel crawlers put others in between.
@@ -94,8 +95,13 @@ def exchanges_of(
                 window.add(found, url)
                 while window.is_full:
                     yield from _convert(*window.pop(), name)
-    except LimitError as error:
-        yield Problem(name, str(error))
+    except Exception:  # whatever ends the reading, what was read before is good
+        yield from _drain(window, name)
+        raise
+    yield from _drain(window, name)
+
+
+def _drain(window: _Window, name: str) -> Iterator[Exchange | Problem]:
     while window.responses:
         yield from _convert(*window.pop(), name)
 
@@ -188,4 +194,5 @@ def _type_of(found: Found) -> str:
 
 def _address(field: str) -> str | None:
     """None for dns:, urn: and the like. WARC 1.0's grammar had brackets around an address."""
-    return resolve(field[1:-1] if field.startswith("<") and field.endswith(">") else field)
+    address = field[1:-1] if field.startswith("<") and field.endswith(">") else field
+    return resolve(re.sub(r"^file:/*", f"{MADE_UP_ORIGIN}/", address))

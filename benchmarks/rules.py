@@ -1,0 +1,84 @@
+"""How many ordinary pages the default rules skip, and what judging and reading cost.
+
+    python benchmarks/rules.py DATA
+
+Every page in these sets is ordinary, so every skipped one is a false skip. "Signed in" judges each
+page again with a cookie, `Cache-Control: no-store` and a sign-out link added.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from warcio.archiveiterator import ArchiveIterator
+
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.database import Database
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.reading import find_archives, read_exchanges
+from backtrail.capture.policy import Policy
+from backtrail.capture.rules import Action
+
+SETS = ("web", "news", "pagers", "layout", "docs", "trails", "languages")
+
+
+def signed_in(page: Exchange) -> Exchange:
+    headers = page.response_headers.without("content-encoding")
+    return replace(
+        page,
+        body=b'<a href="/logout">Sign out</a>' + decoded_body(page),
+        request_headers=page.request_headers.replacing("Cookie", "session=1"),
+        response_headers=headers.replacing("Cache-Control", "no-store"),
+    )
+
+
+def judge_all(name: str, files: list[Path], *, sign_in: bool) -> None:
+    skipped, seconds = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Database(Path(folder, "settings.sqlite"), 1)
+        policy = Policy(settings)
+        for item in (item for file in files for item in read_exchanges(file, b"key")):
+            if isinstance(item, Exchange) and item.media_type == "text/html":
+                page = signed_in(item) if sign_in else item
+                start = time.process_time()
+                verdict = policy.judge(page)
+                seconds.append(time.process_time() - start)
+                if verdict.action is Action.SKIP:
+                    skipped.append(f"    {verdict.reason}: {page.url}")
+        settings.close()
+    print(
+        f"{name + ', signed in' * sign_in:22} {len(skipped)} of {len(seconds)} pages skipped; "
+        f"median {statistics.median(seconds) * 1e3:.2f} ms, "
+        f"mean {statistics.mean(seconds) * 1e3:.2f} ms",
+        *skipped,
+        sep="\n",
+    )
+
+
+def compare_readers(path: Path) -> None:
+    start = time.process_time()
+    ours = sum(1 for _ in read_exchanges(path, b"key"))
+    middle = time.process_time()
+    with path.open("rb") as file:
+        responses = (record for record in ArchiveIterator(file) if record.rec_type == "response")
+        theirs = sum(1 for record in responses if record.raw_stream.read())
+    print(
+        f"reading {path.name}: {ours} responses in {middle - start:.1f} s; "
+        f"warcio {theirs} in {time.process_time() - middle:.1f} s"
+    )
+
+
+def main(data: Path) -> None:
+    sets = {name: [data / f"{name}.warc.gz"] for name in SETS}
+    for name, files in (sets | {"archives": find_archives([data / "archives"])}).items():
+        judge_all(name, files, sign_in=False)
+        judge_all(name, files, sign_in=True)
+    for name in ("web", "docs"):
+        compare_readers(*sets[name])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
