@@ -1,0 +1,67 @@
+"""The headers that keep an archived page inside its visit, and everyone else outside."""
+
+from starlette.datastructures import Headers
+
+from backtrail.replay.hosts import VisitHosts
+
+SANDBOX = "allow-scripts allow-same-origin allow-forms"
+
+PRIVATE = {
+    "Cache-Control": "no-store",  # nothing may outlive a forgotten visit
+    "Referrer-Policy": "same-origin",
+    "X-DNS-Prefetch-Control": "off",
+}
+# For our own pages that have no script: the reader view and notices.
+SCRIPT_FREE = PRIVATE | {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, str]:
+    policy = (
+        f"default-src {hosts.wildcard} data: blob: 'unsafe-inline' 'unsafe-eval'; "
+        f"form-action {hosts.wildcard}; frame-ancestors {hosts.viewer} {hosts.wildcard}"
+    )
+    return PRIVATE | {
+        "Content-Security-Policy": policy + (f"; sandbox {SANDBOX}" if sandboxed else ""),
+        # This also covers what a CSP does not: WebRTC, preconnects and name look-ups.
+        "Connection-Allowlist": f'("{hosts.wildcard}"); redirects=allow; webrtc=block',
+        "Cross-Origin-Resource-Policy": "same-site",
+    }
+
+
+def viewer_headers(hosts: VisitHosts) -> dict[str, str]:
+    return PRIVATE | {
+        # `frame-src` also decides where the page may take its own frame.
+        "Content-Security-Policy": (
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
+            f"frame-src {hosts.wildcard}; base-uri 'none'; form-action 'none'; "
+            "frame-ancestors 'none'"
+        ),
+        "Cross-Origin-Opener-Policy": "same-origin",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Origin-Agent-Cluster": "?1",  # a page that hangs does not take the banner with it
+        "X-Content-Type-Options": "nosniff",
+    }
+
+
+def may_ask_viewer(request: Headers) -> bool:
+    """Anything may link to a viewer; only the viewer may load from its host."""
+    is_own = request.get("sec-fetch-site", "none") in ("none", "same-origin")
+    return is_own or request.get("sec-fetch-dest") == "document"
+
+
+def may_ask_content(request: Headers) -> bool:
+    """A visit's hosts are one site. A service worker would outlive the visit, so none loads."""
+    return request.get("sec-fetch-site") != "cross-site" and "service-worker" not in request
+
+
+def may_leave_visit(request: Headers) -> bool:
+    """Only the reader can open a whole tab from within the site, so only they learn a new label."""
+    is_own = request.get("sec-fetch-site") in ("none", "same-origin", "same-site")
+    return is_own and request.get("sec-fetch-dest") == "document"

@@ -1,0 +1,120 @@
+"""Finds the capture that answers a request made by a replayed page."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.digests import request_digester
+from backtrail.archive.entries import Capture, Visit
+from backtrail.archive.redaction import redact_url
+from backtrail.errors import BacktrailError
+from backtrail.page.urls import resolve, resource_key
+from backtrail.replay.queries import query_distance
+from backtrail.replay.scope import FRAME_DESTINATIONS, Scope
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+_MAX_CANDIDATES = 200
+_MAX_REDIRECT_LOOKUPS = 20
+
+
+class Matcher:
+    def __init__(self, archive: Archive) -> None:
+        self._for_visit = lru_cache(maxsize=32)(lambda visit: VisitMatcher(archive, visit))
+
+    def find(
+        self, visit: Visit, method: str, url: str, body: bytes = b"", *, destination: str = ""
+    ) -> Capture | None:
+        """The best capture that `visit` could have loaded. `destination` is a Sec-Fetch-Dest."""
+        return self._for_visit(visit).find(method, url, body, destination=destination)
+
+
+class VisitMatcher:
+    def __init__(self, archive: Archive, visit: Visit) -> None:
+        self.scope = Scope(archive, visit)
+        self._archive = archive
+        self._visit = visit
+        self._paired: dict[tuple[str, str], Capture] = {}
+
+    def find(
+        self, method: str, url: str, body: bytes = b"", *, destination: str = ""
+    ) -> Capture | None:
+        is_frame = destination in FRAME_DESTINATIONS
+        if is_frame and resource_key(url) == resource_key(self._visit.url):
+            return self._archive.catalog.capture(self._visit.id)
+        if method in ("GET", "HEAD"):
+            found = self._get(url, destination, [])
+        else:
+            found = self._submit(method, url, body, destination)
+        if found and is_frame:
+            self.scope.add_frame(found.url)
+        return found
+
+    def holds(self, url: str) -> bool:
+        """Whether a request for this picture would be answered with one."""
+        found = self.find("GET", url, destination="image")
+        return found is not None and found.status < 400
+
+    def _get(self, url: str, destination: str, passed: list[str]) -> Capture | None:
+        """Passes over redirects that lead back, as when a site sets a cookie and tries again."""
+        passed.append(resource_key(redact_url(url)))
+        for capture in self._candidates("GET", url, destination):
+            if capture.status not in REDIRECT_STATUSES or self._ends(capture, destination, passed):
+                return capture
+        return None
+
+    def _ends(self, redirect: Capture, destination: str, passed: list[str]) -> bool:
+        try:
+            location = self._archive.read(redirect.id).response_headers.get("location")
+        except BacktrailError:
+            return False
+        target = resolve(location, redirect.url)
+        if not target or resource_key(target) in passed or len(passed) > _MAX_REDIRECT_LOOKUPS:
+            return False
+        return self._get(target, destination, passed) is not None
+
+    def _submit(self, method: str, url: str, body: bytes, destination: str) -> Capture | None:
+        digester = request_digester(self._archive.key)
+        digester.update(body)
+        digest = digester.hexdigest() if body else ""
+        candidates = list(self._candidates(method, url, destination))
+        if not candidates:
+            return None
+        request = (candidates[0].id, digest)
+        found = next((each for each in candidates if each.request_digest == digest), None)
+        if found is None:
+            # The digest is another home's, or the body holds a time. A page tends to repeat its
+            # requests in order, so each new body gets the next response that no other has had.
+            taken = set(self._paired.copy().values())
+            unused = (each for each in candidates if each not in taken)
+            found = self._paired.get(request) or next(unused, candidates[0])
+        if len(self._paired) < _MAX_CANDIDATES:
+            self._paired[request] = found
+        return found
+
+    def _candidates(self, method: str, url: str, destination: str) -> Iterator[Capture]:
+        """The best first: those of this very address, then those of the nearest query."""
+        catalog, time = self._archive.catalog, self._visit.time
+        url = redact_url(url)
+
+        def usable(capture: Capture) -> bool:
+            answers = capture.method == method and capture.status >= 200 and capture.status != 304
+            return answers and self.scope.admits(capture, destination)
+
+        exact = catalog.captures_of(url, time, _MAX_CANDIDATES)
+        yield from filter(usable, sorted(exact, key=self._preference))
+        similar = {}
+        for capture in catalog.captures_at_path(url, time, _MAX_CANDIDATES):
+            same_load = self.scope.is_during_load(capture)
+            distance = query_distance(url, capture.url, same_load=same_load)
+            if distance is not None and capture not in exact:
+                similar[capture] = (distance, self._preference(capture))
+        yield from filter(usable, sorted(similar, key=similar.__getitem__))
+
+    def _preference(self, capture: Capture) -> tuple[bool, bool, bool, float]:
+        return (
+            capture.truncated or capture.status in (206, 429) or capture.status >= 500,
+            not self.scope.is_during_load(capture),
+            capture.is_visit,  # a script that asks for its page's own address wants the data
+            abs((capture.time - self._visit.time).total_seconds()),
+        )

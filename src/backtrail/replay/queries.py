@@ -1,0 +1,42 @@
+"""How far apart two query strings are, when they ask for the same thing at all."""
+
+import re
+from urllib.parse import parse_qsl
+
+_INCIDENTAL_NAME = re.compile(
+    r"_+|_?(t|ts|time|timestamp|now|cb|r|rnd|rand|random|nonce|ver|version|rev|callback|jsonp)"
+    r"|.*(cache|bust).*"
+    r"|w|h|width|height|dpr|quality|resize|fit",  # these follow the size of the window
+    re.IGNORECASE,
+)
+_CLOCK_OR_FRACTION = re.compile(r"[12]\d{9}(\d{3})?(\.\d+)?|0\.\d{6,}")
+_TOKEN = re.compile(r"(?=.*\d)[\w.-]{6,}", re.ASCII)
+_NAMES_A_THING = re.compile(
+    r"(.*[_-])?(?i:ids?|q|query|search|page|cursor|offset|url|src|file|name|key|sku|date)|.*Ids?"
+)
+
+
+def query_distance(wanted: str, recorded: str, *, same_load: bool) -> int | None:
+    """How many parameters of two addresses differ, or None if one that matters does.
+
+    A random-looking value may be a cache buster or may name another thing, so it is passed over
+    only if `recorded` was fetched by the very page load that now asks for `wanted`.
+    """
+    different = _parameters(wanted) ^ _parameters(recorded)
+    if all(_is_incidental(name, value, same_load) for name, value in different):
+        return len({name for name, _ in different})
+    return None
+
+
+def _parameters(url: str) -> set[tuple[str, str]]:
+    query = url.partition("#")[0].partition("?")[2]
+    return set(parse_qsl(query, keep_blank_values=True, errors="surrogateescape"))
+
+
+def _is_incidental(name: str, value: str, same_load: bool) -> bool:
+    if _INCIDENTAL_NAME.fullmatch(name):
+        return True
+    if _NAMES_A_THING.fullmatch(name):
+        return False
+    value = value or name  # as in "?1700000000"
+    return bool(_CLOCK_OR_FRACTION.fullmatch(value) or (same_load and _TOKEN.fullmatch(value)))

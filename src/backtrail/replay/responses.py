@@ -1,0 +1,60 @@
+"""Recorded responses, made fit to send again."""
+
+import re
+from dataclasses import replace
+
+from starlette.responses import Response
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Capture
+from backtrail.archive.exchange import Exchange, Headers
+from backtrail.archive.ranges import part_of
+from backtrail.errors import NotArchivedError
+
+_WIRE_HEADERS = ("content-encoding", "content-length", "content-range", "transfer-encoding")
+# Many standard headers instruct the browser, so only these and a site's own are passed on.
+_HARMLESS_HEADER = re.compile(
+    r"content-(type|language)|date|last-modified|access-control-expose-headers"
+    r"|x-(?!frame-|xss-|dns-|content-security-|webkit-|ua-)[a-z0-9-]+"
+)
+_SENDABLE = re.compile(r"[\t -~\x80-\xff]{1,8000}")
+_RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})")
+
+
+def recorded_response(archive: Archive, capture: Capture) -> Exchange:
+    """The exchange with its body decoded. The first part of a file stands for it, truncated."""
+    exchange = archive.read(capture.id)
+    if exchange.status == 206:
+        start, _ = part_of(exchange) or (0, 0)
+        if start:
+            raise NotArchivedError("Only a part of this file is archived.")
+        exchange = replace(exchange, status=200, truncated="unspecified")
+    headers = exchange.response_headers.without(*_WIRE_HEADERS)
+    return replace(exchange, body=decoded_body(exchange), response_headers=headers)
+
+
+def harmless_headers(recorded: Headers) -> dict[str, str]:
+    fields = ((name.lower(), value.strip()) for name, value in recorded)
+    return {
+        name: value
+        for name, value in fields
+        if _HARMLESS_HEADER.fullmatch(name) and _SENDABLE.fullmatch(value)
+    }
+
+
+def ranged(body: bytes, status: int, headers: dict[str, str], wanted: str) -> Response:
+    """The response with as much of `body` as the Range header `wanted` asks for."""
+    if status != 200:
+        return Response(b"" if status in (204, 205) else body, status, headers)
+    headers = headers | {"Accept-Ranges": "bytes"}
+    bounds = _RANGE.fullmatch(wanted)
+    if not bounds or not any(bounds.groups()):
+        return Response(body, 200, headers)
+    first, last = bounds.groups()
+    start = int(first) if first else max(len(body) - int(last), 0)
+    end = min(int(last) + 1, len(body)) if first and last else len(body)
+    if start >= end:
+        return Response(b"", 416, headers | {"Content-Range": f"bytes */{len(body)}"})
+    headers["Content-Range"] = f"bytes {start}-{end - 1}/{len(body)}"
+    return Response(body[start:end], 206, headers)

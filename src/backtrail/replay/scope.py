@@ -1,0 +1,161 @@
+"""What a visit could have loaded. An archived page may ask for anything; this is all it gets."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Capture, Visit
+from backtrail.archive.exchange import Headers
+from backtrail.errors import BacktrailError
+from backtrail.page.dom import parse_dom
+from backtrail.page.text import decode_text
+from backtrail.page.urls import host_of, origin_of, page_key, resolve, resource_key, site_of
+
+FRAME_DESTINATIONS = frozenset({"document", "iframe", "frame", "embed", "object"})
+
+_LOADING_TIME = timedelta(minutes=10)
+_READING_TIME = timedelta(hours=12)
+# Other tools stamp a record when it ends, or to the second, so a page can follow its resources.
+_CLOCK_SLACK = timedelta(minutes=1)
+
+_PERSONAL = re.compile("private|no-store", re.IGNORECASE)
+_ASSET_DESTINATIONS = frozenset(
+    {"audio", "font", "image", "script", "sharedworker", "style", "track", "video", "worker"}
+)
+_ASSET_TYPE = re.compile(r"^(image|audio|video|font)/|css$|(java|ecma)script|font|woff|wasm")
+_ASSET_PATH = re.compile(
+    r"[^?]*\.(css|m?js|wasm|woff2?|[ot]tf|eot|png|jpe?g|gif|webp|avif|svg|ico|mp[34]|webm)(\?|$)",
+    re.IGNORECASE,
+)
+
+
+class Scope:
+    """Learns the visit's frames as they are served, since their requests are the visit's too."""
+
+    def __init__(self, archive: Archive, visit: Visit) -> None:
+        self._archive = archive
+        self._visit = visit
+        self._pages = {visit.page}
+        self._origins = {origin_of(visit.url)}
+        later = (other.time for other in archive.catalog.visits_of(visit.url))
+        self._loaded_by = min(
+            [visit.time + _LOADING_TIME, *(time for time in later if time > visit.time)]
+        )
+
+    def admits(self, capture: Capture, destination: str) -> bool:
+        if capture.id == self._visit.id:
+            return True
+        if capture.is_visit:
+            return destination in FRAME_DESTINATIONS and self._may_be_frame(capture)
+        is_asset = capture.method == "GET" and _is_asset(capture)
+        if capture.destination == "document" and not is_asset:
+            return False
+        if self._requested(capture):
+            return bool(capture.referrer) or self._is_no_secret(capture)
+        if is_asset:
+            return self._is_no_secret(capture)
+        return capture.method == "GET" and self._is_own_sites(capture) and self._was_cached(capture)
+
+    def add_frame(self, url: str) -> None:
+        self._pages.add(page_key(url))
+        self._origins.add(origin_of(url))
+
+    def is_during_load(self, capture: Capture) -> bool:
+        return self._visit.time <= capture.time < self._loaded_by
+
+    def recorded_origins(self) -> set[str]:
+        """The origins that the visit and its known frames called as it loaded."""
+        start = self._visit.time
+        nearby = self._archive.catalog.captures_between(start - _CLOCK_SLACK, start + _LOADING_TIME)
+        called = (each for each in nearby if not each.is_visit and self._requested(each))
+        return self._origins | {origin_of(capture.url) for capture in called}
+
+    def _requested(self, capture: Capture) -> bool:
+        """Whether the time and the referrer say that this visit made the request."""
+        delay = capture.time - self._visit.time
+        if not capture.referrer:
+            return -_CLOCK_SLACK <= delay <= _LOADING_TIME
+        origin = origin_of(capture.referrer)
+        if origin not in self._origins or not -_CLOCK_SLACK <= delay <= _READING_TIME:
+            return False
+        names_no_page = resource_key(capture.referrer) == f"{origin}/"
+        if names_no_page or page_key(capture.referrer) in self._pages:
+            return True
+        # A style sheet, a worker or a route reached by pushState, unless it is another page.
+        return not self._archive.catalog.visits_of(capture.referrer)
+
+    def _may_be_frame(self, capture: Capture) -> bool:
+        """Without Sec-Fetch-Dest, a frame was filed as a page of its own."""
+        if capture.destination == "document":
+            return False
+        if resource_key(capture.url) in self._declared_frames:
+            return abs(capture.time - self._visit.time) <= _READING_TIME
+        # One that a script made is shown only where the page's scripts cannot read it.
+        return origin_of(capture.url) != origin_of(self._visit.url) and self._requested(capture)
+
+    @cached_property
+    def _declared_frames(self) -> set[str]:
+        try:
+            document = self._archive.read(self._visit.id)
+            content_type = document.response_headers.get("content-type")
+            tree = parse_dom(decode_text(decoded_body(document), content_type))
+        except BacktrailError:
+            return set()
+        frames = tree.css("iframe[src], frame[src], embed[src], object[data]")
+        sources = (frame.attrs.get("src") or frame.attrs.get("data") or "" for frame in frames)
+        return {resource_key(url) for source in sources if (url := resolve(source, document.url))}
+
+    def _is_no_secret(self, capture: Capture) -> bool:
+        """Whether it was not meant for one person on another site."""
+        if self._is_own_sites(capture):
+            return True
+        return not _PERSONAL.search(self._headers(capture).get("cache-control"))
+
+    def _is_own_sites(self, capture: Capture) -> bool:
+        """Browsers keep a cache for each site, filled by that site's pages."""
+        site = site_of(host_of(capture.referrer or capture.url))
+        return any(site == site_of(host_of(origin)) for origin in tuple(self._origins))
+
+    def _was_cached(self, capture: Capture) -> bool:
+        headers = self._headers(capture)
+        if "public" in headers.get("cache-control").lower():
+            return True
+        age = self._visit.time - capture.time
+        return timedelta() < age <= _freshness(headers, capture.time)
+
+    def _headers(self, capture: Capture) -> Headers:
+        try:
+            return self._archive.read(capture.id).response_headers
+        except BacktrailError:
+            return Headers([("cache-control", "no-store")])
+
+
+def _is_asset(capture: Capture) -> bool:
+    """Whether it is of a kind that any page may embed, or a redirect that may lead to one."""
+    if capture.destination in _ASSET_DESTINATIONS or _ASSET_TYPE.search(capture.media_type):
+        return True
+    if 300 <= capture.status < 400:
+        return not capture.destination
+    return "html" not in capture.media_type and bool(_ASSET_PATH.match(capture.url))
+
+
+def _freshness(headers: Headers, recorded: datetime) -> timedelta:
+    """How long a browser reuses the response without asking again (RFC 9111, section 4.2)."""
+    control = headers.get("cache-control").lower()
+    if "no-store" in control or "no-cache" in control:
+        return timedelta()
+    if lifetimes := re.findall(r"(?:max-age|stale-while-revalidate)=(\d{1,10})", control):
+        return timedelta(seconds=sum(map(int, lifetimes[:2])))
+    if headers.get("expires"):
+        return _date(headers.get("expires"), recorded) - recorded
+    return (recorded - _date(headers.get("last-modified"), recorded)) / 10
+
+
+def _date(text: str, default: datetime) -> datetime:
+    try:
+        return parsedate_to_datetime(text).replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return default

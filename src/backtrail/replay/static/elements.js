@@ -1,0 +1,126 @@
+// Maps the addresses that scripts put into elements and styles, before the browser uses them.
+
+const ADDRESS_ATTRIBUTES = ["action", "background", "data", "formaction", "href", "poster", "src"];
+const MAPPED_ATTRIBUTES = [...ADDRESS_ATTRIBUTES, "xlink:href", "srcset", "imagesrcset", "style"];
+const nativeSetAttribute = Element.prototype.setAttribute;
+
+const mapCss = (css) =>
+  String(css).replace(
+    /((?:url\(|@import)\s*["']?)((?:https?:)?\/\/[^/\s"')]+\/)/gi,
+    (_, lead, origin) => lead + replayUrl(origin),
+  );
+
+const mapSrcset = (srcset) =>
+  String(srcset).replace(
+    /((?:^|,)\s*)((?:https?:)?\/\/[^/\s]+\/)/gi,
+    (_, lead, origin) => lead + replayUrl(origin),
+  );
+
+function mapAttribute(tag, name, value) {
+  name = String(name).toLowerCase();
+  if (name === "integrity") return ""; // the rewritten body has another digest
+  if (!MAPPED_ATTRIBUTES.includes(name)) return value;
+  if (name === "style") return mapCss(value);
+  if (name.endsWith("srcset")) return mapSrcset(value);
+  return tag === "a" || tag === "area" ? value : replayUrl(value);
+}
+
+function mapMarkup(markup) {
+  if (typeof markup !== "string" || !markup.includes("//")) return markup;
+  return markup.replace(/<([a-z][\w-]*)\s[^<>]*/gi, (opening, tag) =>
+    opening.replace(/(\s([\w:-]+)\s*=\s*)("[^"]*"|'[^']*'|\S+)/g, (_, lead, name, quoted) => {
+      const quote = /^["']/.test(quoted) ? quoted[0] : "";
+      const value = quote ? quoted.slice(1, -1) : quoted;
+      return lead + quote + mapAttribute(tag.toLowerCase(), name, value) + quote;
+    }),
+  );
+}
+
+const REFLECTED = {
+  Base: ["href"],
+  Button: ["formAction"],
+  Embed: ["src"],
+  Form: ["action"],
+  Frame: ["src"],
+  IFrame: ["src"],
+  Image: ["src", "srcset"],
+  Input: ["src", "formAction"],
+  Link: ["href", "imageSrcset", "integrity"],
+  Media: ["src"],
+  Object: ["data"],
+  Script: ["src", "integrity"],
+  Source: ["src", "srcset"],
+  Track: ["src"],
+  Video: ["poster"],
+};
+for (const [kind, names] of Object.entries(REFLECTED)) {
+  for (const name of names) {
+    wrapProperty(globalThis[`HTML${kind}Element`].prototype, name, {
+      set: (value, element) => mapAttribute(element.localName, name, value),
+    });
+  }
+}
+
+const mappingAttribute = (namePlace) => (args, element) =>
+  args.map((value, index) =>
+    index === namePlace + 1 ? mapAttribute(element.localName, args[namePlace], value) : value,
+  );
+wrapArguments(Element.prototype, "setAttribute", mappingAttribute(0));
+wrapArguments(Element.prototype, "setAttributeNS", mappingAttribute(1));
+
+const mappingMarkup = (args) => args.map(mapMarkup);
+wrapProperty(Element.prototype, "innerHTML", { set: mapMarkup });
+wrapProperty(Element.prototype, "outerHTML", { set: mapMarkup });
+wrapProperty(ShadowRoot.prototype, "innerHTML", { set: mapMarkup });
+wrapArguments(Element.prototype, "insertAdjacentHTML", mappingMarkup);
+wrapArguments(Range.prototype, "createContextualFragment", mappingMarkup);
+wrapArguments(Document.prototype, "write", mappingMarkup);
+wrapArguments(Document.prototype, "writeln", mappingMarkup);
+
+const mappingCss = (args) => args.map((value) => (typeof value === "string" ? mapCss(value) : value));
+for (const name of ["insertRule", "replace", "replaceSync"]) {
+  wrapArguments(CSSStyleSheet.prototype, name, mappingCss);
+}
+wrapArguments(globalThis, "FontFace", mappingCss);
+
+// What has no setter to wrap is mended as soon as it is in the document.
+
+function mendAttribute(element, name) {
+  const value = element.getAttribute(name);
+  if (!value?.includes("//") || value.includes(viewer.host)) return;
+  const mapped = mapAttribute(element.localName, name, value);
+  if (mapped !== value) nativeSetAttribute.call(element, name, mapped);
+}
+
+/** Style rules point at replay; text that the reader sees names the recorded address. */
+function mendText(node) {
+  const tag = node.parentNode?.localName;
+  if (tag === "script" || !node.data.includes("//")) return;
+  const mended = tag === "style" ? mapCss(node.data) : restore(node.data);
+  if (mended !== node.data) node.data = mended;
+}
+
+function mendTree(root, done) {
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
+  for (let node = root; node && !done.has(node); node = walker.nextNode()) {
+    done.add(node);
+    if (node.nodeType === Node.TEXT_NODE) mendText(node);
+    for (const name of node.getAttributeNames?.() ?? []) {
+      if (MAPPED_ATTRIBUTES.includes(name)) mendAttribute(node, name);
+    }
+  }
+}
+
+new MutationObserver((changes) => {
+  const done = new Set();
+  for (const { type, target, addedNodes } of changes) {
+    if (type === "attributes") mendAttribute(target, "style");
+    else if (type === "characterData") mendTree(target, done);
+    else for (const node of addedNodes) mendTree(node, done);
+  }
+}).observe(document, {
+  subtree: true,
+  childList: true,
+  characterData: true,
+  attributeFilter: ["style"],
+});

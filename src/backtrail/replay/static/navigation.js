@@ -1,0 +1,84 @@
+// Another page is another visit, with hosts that this page must never learn. So whenever the
+// main frame would leave, it stays, and the viewer is told where it meant to go.
+
+const isWebAddress = (url) => /^https?:/.test(url);
+const withoutFragment = (url) => url.split("#")[0];
+
+function follow(reference, newTab = false) {
+  const url = NativeURL.parse(reference, document.baseURI)?.href ?? "";
+  if (isWebAddress(url)) tellViewer({ follow: restore(url), newTab });
+}
+
+const linkOf = (event) => event.composedPath().find((node) => node.matches?.(":any-link"));
+
+function addressOf(link) {
+  return NativeURL.parse(link.href.baseVal ?? link.href, document.baseURI)?.href ?? "";
+}
+
+function leavesFrame(link) {
+  const target = link.getAttribute("target") ?? document.querySelector("base[target]")?.target;
+  if (!target || target === "_self") return isMainFrame;
+  const selector = `:is(frame, iframe)[name="${CSS.escape(target)}"]`;
+  const isSibling = !isMainFrame && !target.startsWith("_");
+  return !isSibling && !document.querySelector(selector);
+}
+
+// From here on, the browser's own "open in new tab" also stays in the archive.
+function mapLink(event) {
+  const link = linkOf(event);
+  const href = link?.getAttribute("href");
+  if (href && replayUrl(href) !== href) nativeSetAttribute.call(link, "href", replayUrl(href));
+}
+for (const type of ["pointerdown", "contextmenu", "click"]) addEventListener(type, mapLink, true);
+
+function followLink(event) {
+  const link = linkOf(event);
+  if (!link || event.defaultPrevented || event.button > 1) return;
+  const url = addressOf(link);
+  const newTab = event.button === 1 || event.ctrlKey || event.metaKey || event.shiftKey;
+  const isJump = url.includes("#") && withoutFragment(url) === withoutFragment(location.href);
+  if (isWebAddress(url) && (newTab || (leavesFrame(link) && !isJump))) {
+    event.preventDefault();
+    follow(url, newTab);
+  }
+}
+
+// The page's own handlers come first, since a single-page app follows its links itself.
+for (const type of ["click", "auxclick"]) {
+  addEventListener(
+    type,
+    (event) => {
+      if (!linkOf(event)) return;
+      const last = (seen) => {
+        if (seen === event && (seen.cancelBubble || seen.currentTarget === window)) followLink(seen);
+      };
+      for (const node of event.composedPath()) node.addEventListener(type, last, { once: true });
+    },
+    true,
+  );
+}
+
+globalThis.navigation?.addEventListener("navigate", (event) => {
+  const { url, sameDocument } = event.destination;
+  if (sameDocument || !event.cancelable || !isWebAddress(url)) return;
+  if (isMainFrame) {
+    event.preventDefault();
+    const isReload = url === location.href && !event.formData;
+    if (!isReload) follow(url);
+  } else if (replayUrl(url) !== url && !url.includes(viewer.host)) {
+    event.preventDefault();
+    location.replace(replayUrl(url));
+  }
+});
+
+window.open = (url) => {
+  if (url) follow(url, true);
+  return null;
+};
+
+addEventListener("keydown", (event) => {
+  const [target] = event.composedPath();
+  const isTyping = target.isContentEditable || target.matches?.("input, textarea, select");
+  const isPlain = !(event.metaKey || event.ctrlKey !== event.altKey); // both at once are AltGr
+  if (!isTyping && isPlain && "[]".includes(event.key)) tellViewer({ key: event.key });
+});

@@ -1,0 +1,29 @@
+// Sends the requests that scripts make to the visit's hosts. This is for fidelity only: what
+// keeps a page off the live web is the response headers, which no script can undo.
+
+const NativeRequest = Request;
+const mappingResource = (args) =>
+  args[0] instanceof NativeRequest ? args : mappingArgument(0)(args);
+
+wrapArguments(globalThis, "fetch", mappingResource);
+wrapArguments(globalThis, "Request", mappingResource);
+wrapArguments(globalThis.XMLHttpRequest?.prototype, "open", mappingArgument(1));
+wrapArguments(globalThis.Navigator?.prototype, "sendBeacon", mappingArgument(0));
+for (const name of ["EventSource", "Worker", "SharedWorker", "Audio"]) {
+  wrapArguments(globalThis, name, mappingArgument(0));
+}
+wrapArguments(globalThis, "importScripts", (args) => args.map(replayUrl));
+
+function mapTargetOrigin(target) {
+  if (typeof target === "string") return replayUrl(target);
+  return target?.targetOrigin ? { ...target, targetOrigin: replayUrl(target.targetOrigin) } : target;
+}
+
+// sources.py points the page's code at these.
+Object.defineProperties(globalThis, {
+  __btUrl: { value: replayUrl, configurable: true },
+  __btMessage: {
+    value: (...args) => args.map((value, index) => (index === 1 ? mapTargetOrigin(value) : value)),
+    configurable: true,
+  },
+});

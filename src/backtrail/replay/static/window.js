@@ -1,0 +1,56 @@
+// Lets the page believe that it is a whole tab on its own site.
+
+document.currentScript?.remove();
+
+const viewerWindow = window.top;
+const mainFrame = viewerWindow[0] ?? window;
+const isMainFrame = mainFrame === window;
+
+// `top` cannot be replaced, so sources.py points the page's code at this instead.
+Object.defineProperty(window, "__btTop", { value: mainFrame, configurable: true });
+if (isMainFrame) window.parent = window;
+
+// Scripts compare a message's origin with `location.origin`, or with an origin written out. The
+// visit's own was substituted wherever it is written out; the others were left as they were.
+const homeOrigin = new NativeURL(replayUrl(settings.home)).origin;
+const senderOf = Object.getOwnPropertyDescriptor(MessageEvent.prototype, "origin").get;
+
+function asWrittenInScripts(url) {
+  const isSubstituted = [homeOrigin, window.origin].some((origin) => url.startsWith(origin));
+  return isSubstituted ? url : restore(url);
+}
+wrapProperty(MessageEvent.prototype, "origin", { get: asWrittenInScripts });
+wrapProperty(HTMLIFrameElement.prototype, "src", { get: asWrittenInScripts });
+
+function mapCookie(cookie) {
+  const label = location.hostname.slice(0, -viewer.hostname.length).split(".").at(-2);
+  return String(cookie)
+    .replace(/(;\s*domain=\s*)([^;\s]+)/i, (whole, lead, domain) =>
+      domain.endsWith(".localhost") ? whole : `${lead}${domain}.${label}.${viewer.hostname}`,
+    )
+    .replace(/;\s*expires=([^;]*)/i, (whole, date) => (Date.parse(date) > now() ? "" : whole));
+}
+wrapProperty(Document.prototype, "cookie", { set: mapCookie });
+wrapProperty(Document.prototype, "domain", { set: () => location.hostname });
+wrapArguments(History.prototype, "pushState", mappingArgument(2));
+wrapArguments(History.prototype, "replaceState", mappingArgument(2));
+
+// Pages check for these and do without. WebRTC goes for browsers that lack Connection-Allowlist.
+delete Navigator.prototype.serviceWorker;
+delete window.RTCPeerConnection;
+delete window.webkitRTCPeerConnection;
+
+const tellViewer = (message) => viewerWindow.postMessage(message, viewer.origin);
+
+/** Handles the viewer's messages, which the page's own listeners never see. */
+function onViewerMessage(handle) {
+  addEventListener(
+    "message",
+    (event) => {
+      if (senderOf.call(event) !== viewer.origin) return;
+      event.stopImmediatePropagation();
+      handle(event.data);
+    },
+    true,
+  );
+}

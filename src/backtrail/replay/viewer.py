@@ -1,0 +1,108 @@
+"""The page around a replay: its banner, and the way from one visit to the next."""
+
+import html
+import re
+
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Visit
+from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
+from backtrail.errors import BacktrailError
+from backtrail.page.text import decode_text
+from backtrail.page.urls import host_of, resolve
+from backtrail.replay.assets import render, static
+from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
+from backtrail.replay.hosts import VisitHosts, viewer_url
+from backtrail.replay.playback import Playback
+
+_HEAD_BYTES = 2**18
+_TITLE = re.compile(r"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
+_FILES = {"/viewer.css": "text/css", "/theme.css": "text/css", "/viewer.js": "text/javascript"}
+
+
+class Viewer:
+    def __init__(self, archive: Archive, app_url: str) -> None:
+        self._archive = archive
+        self._app_url = app_url.rstrip("/")
+
+    def answer(self, playback: Playback, path: str) -> Response:
+        if path in _FILES:
+            return Response(static(path[1:]), 200, viewer_headers(playback.hosts), _FILES[path])
+        if path != "/":
+            return Response("Not found.\n", 404, viewer_headers(playback.hosts), "text/plain")
+        return self._show(playback, playback.visit.url)
+
+    def follow(self, playback: Playback, reference: str) -> Response:
+        """Opens the nearest visit to a page that the replayed one links to."""
+        hosts = playback.hosts
+        url = resolve(hosts.restore(reference))
+        if url is None:
+            return self.notice("That is not a web address", status=400)
+        if visit := self._archive.catalog.nearest_visit(url, playback.visit.time):
+            address = self._link(hosts, visit)
+            fragment = url.partition("#")[2]
+            address += f"#anchor={fragment}" if fragment else ""
+            return RedirectResponse(address, 303, viewer_headers(hosts))
+        capture = playback.matcher.find("GET", url, destination="image")
+        if capture and capture.media_type.startswith(("image/", "video/", "audio/")):
+            return self._show(playback, url)
+        return self.notice("This page is not archived", live_url=url, came_from=True)
+
+    def notice(
+        self,
+        heading: str,
+        *,
+        live_url: str = "",
+        came_from: bool = False,
+        status: int = 404,
+    ) -> Response:
+        page = render(
+            "notice.html",
+            heading=heading,
+            live_url=live_url,
+            back_url="/" if came_from else "",
+            app_url=self._app_url,
+        )
+        return HTMLResponse(page, status, SCRIPT_FREE)
+
+    def _show(self, playback: Playback, url: str) -> Response:
+        visit, hosts = playback.visit, playback.hosts
+        capture = self._archive.catalog.capture(visit.id)
+        if capture is None:
+            return self.notice("No copy of this page was kept", live_url=visit.url)
+        visits = self._archive.catalog.visits_of(visit.url)
+        place = visits.index(visit) if visit in visits else 0
+        is_pdf = visit.media_type == PDF_TYPE and url == visit.url
+        page = render(
+            "viewer.html",
+            visit=visit,
+            url=url,
+            title=self._title(visit) or host_of(url),
+            host=host_of(url),
+            frame_url=hosts.replay_url(url),
+            sandbox="" if is_pdf else SANDBOX,
+            is_partial=capture.truncated or capture.status == 206,
+            place=place + 1,
+            count=len(visits),
+            earlier=self._link(hosts, visits[place - 1]) if place else "",
+            later=self._link(hosts, visits[place + 1]) if place + 1 < len(visits) else "",
+            app_url=self._app_url,
+        )
+        return HTMLResponse(page, 200, viewer_headers(hosts))
+
+    def _title(self, visit: Visit) -> str:
+        """Read here, since a title that the frame reported could be anything."""
+        if visit.media_type not in HTML_TYPES:
+            return ""
+        try:
+            document = self._archive.read(visit.id)
+            head = decoded_body(document)[:_HEAD_BYTES]
+        except BacktrailError:
+            return ""
+        title = _TITLE.search(decode_text(head, document.response_headers.get("content-type")))
+        return html.unescape(title[1]).strip() if title else ""
+
+    def _link(self, hosts: VisitHosts, visit: Visit) -> str:
+        return viewer_url(self._archive.key, visit.id, hosts.port, scheme=hosts.scheme)
