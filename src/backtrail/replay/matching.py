@@ -28,6 +28,9 @@ class Matcher:
         """The best capture that `visit` could have loaded. `destination` is a Sec-Fetch-Dest."""
         return self._for_visit(visit).find(method, url, body, destination=destination)
 
+    def holds(self, visit: Visit, url: str) -> bool:
+        return self._for_visit(visit).holds(url)
+
 
 class VisitMatcher:
     def __init__(self, archive: Archive, visit: Visit) -> None:

@@ -1,0 +1,63 @@
+"""Archived markup made safe to show on the app's own origin."""
+
+from urllib.parse import quote
+
+import nh3
+from markupsafe import Markup
+
+from backtrail.page.urls import resolve
+
+_ID_PREFIX = "archived-"
+_TAGS = (nh3.ALLOWED_TAGS - {"area", "center", "map"}) | {
+    *("address", "main", "section", "tfoot"),
+    *("math", "mfrac", "mi", "mn", "mo", "mover", "mroot", "mrow", "msqrt", "msub", "msubsup"),
+    *("msup", "mtable", "mtd", "mtext", "mtr", "munder", "munderover", "semantics"),
+}
+_DROPPED_WITH_CONTENT = {
+    *("annotation", "audio", "button", "canvas", "iframe", "noembed", "noframes", "script"),
+    *("select", "style", "svg", "template", "textarea", "title", "video"),
+}
+_ATTRIBUTES = {
+    "*": {"dir", "id", "lang", "title"},
+    "a": {"href"},
+    "details": {"open"},
+    "img": {"alt", "height", "src", "width"},
+    "li": {"value"},
+    "math": {"display"},
+    "ol": {"reversed", "start", "type"},
+    "td": {"colspan", "rowspan"},
+    "th": {"colspan", "rowspan", "scope"},
+}
+
+
+def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
+    """Only structure and text survive. Pictures and links go through the reader view's routes."""
+
+    def rerouted(tag: str, name: str, value: str) -> str | None:
+        if name not in ("href", "src"):
+            return value
+        if name == "href" and value.startswith("#") and not value.startswith(("#/", "#!")):
+            return f"#{_ID_PREFIX}{value[1:]}"
+        if name == "src" and value.startswith("data:image/"):
+            return value
+        url = resolve(value, base_url)
+        route = "link" if tag == "a" else "image"
+        return url and f"/read/{visit_id}/{route}?url={quote(url, safe='')}"
+
+    cleaned = nh3.clean(
+        html,
+        tags=_TAGS,
+        clean_content_tags=_DROPPED_WITH_CONTENT,
+        attributes=_ATTRIBUTES,
+        attribute_filter=rerouted,
+        set_tag_attribute_values={"img": {"loading": "lazy"}},
+        url_schemes={"data", "http", "https"},
+        id_prefix=_ID_PREFIX,
+        link_rel=None,
+    )
+    return Markup(cleaned)
+
+
+def anchor(fragment: str) -> str:
+    """What follows a sanitised page's address to lead to one of its original anchors."""
+    return f"#{_ID_PREFIX}{fragment}" if fragment else ""
