@@ -1,0 +1,72 @@
+"""What the proxy's process and its owner tell each other."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from pathlib import Path
+
+from backtrail.capture.rules import RuleSet
+
+# The launcher's waiting page. Like the app's, it is never recorded.
+START_HOST = "start.backtrail.localhost"
+
+
+@dataclass(frozen=True, slots=True)
+class ProxySettings:
+    home: Path
+    key: bytes = field(repr=False)  # the home's secret
+    host: str = "127.0.0.1"  # of both the proxy and the app
+    port: int = 8471  # 0 for any free one
+    app_port: int = 8470
+    token: str = field(default="", repr=False)  # the password, off loopback
+    upstream_ca: Path | None = None  # trusted as well as the system's authorities
+    loopback_only: bool = False  # refuse to reach any other machine
+
+    @property
+    def needs_credentials(self) -> bool:
+        return not is_loopback(self.host)
+
+
+@dataclass(frozen=True, slots=True)
+class Orders:
+    """The owner's latest word. The proxy answers each one once it holds."""
+
+    rules: RuleSet
+    paused_until: datetime | None
+
+
+class Request(Enum):
+    EXPIRE_CACHE = auto()
+    STOP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Tunnelled:
+    host: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """Exchanges that found no room while the owner was not taking any."""
+
+    count: int
+
+
+class Contact(Enum):
+    SEEN = auto()  # a client sent a request
+    TRUSTED = auto()  # and did so over TLS, so it trusts the authority
+    REFUSED = auto()  # a client refused the authority's certificate
+
+
+Notice = Tunnelled | Dropped | Contact
+
+
+def is_loopback(host: str) -> bool:
+    host = host.lower().removesuffix(".")
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

@@ -1,0 +1,153 @@
+"""Turns the flows that pass through the proxy into exchanges, unless recording is paused."""
+
+import asyncio
+import hmac
+import string
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from urllib.parse import quote_from_bytes
+
+from mitmproxy import http
+
+from backtrail.archive.digests import request_digester
+from backtrail.archive.exchange import Exchange, Headers
+from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tunnelled
+from backtrail.capture.relay.beacon import Beacon
+from backtrail.capture.relay.copies import VALIDATORS, Copies
+from backtrail.capture.relay.outbox import Outbox, Parcel
+from backtrail.capture.rules import Action, RuleSet
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_CONTACT_SECONDS = 1
+
+
+@dataclass(slots=True)
+class _Recording:
+    url: str
+    request_headers: Headers
+    digester: hmac.HMAC | None = None
+    parcel: Parcel | None = None
+
+
+class Recorder:
+    def __init__(self, settings: ProxySettings, outbox: Outbox) -> None:
+        self.rules = RuleSet()
+        self.beacon = Beacon()
+        self._key = settings.key
+        self._outbox = outbox
+        self._copies = Copies(settings)
+        self._paused_until: datetime | None = UNTIL_RESUMED
+        self._recordings: dict[http.HTTPFlow, _Recording] = {}
+        self._contacts: dict[Contact, float] = {}
+
+    @property
+    def is_paused(self) -> bool:
+        return self._paused_until is not None and datetime.now(UTC) < self._paused_until
+
+    def obey(self, orders: Orders) -> None:
+        self.rules, self._paused_until = orders.rules, orders.paused_until
+        self._copies.clear()
+        if self._paused_until and self.is_paused:
+            for flow in list(self._recordings):
+                self.abandon(flow)
+            if self._paused_until != UNTIL_RESUMED:
+                seconds = (self._paused_until - datetime.now(UTC)).total_seconds()
+                asyncio.get_running_loop().call_later(seconds, self.beacon.expire_cache)
+
+    def begin(self, flow: http.HTTPFlow) -> None:
+        if self.is_paused:
+            return
+        recording = self._recordings[flow] = _Recording(_url(flow.request), _headers(flow.request))
+
+        def digest(data: bytes) -> bytes:
+            if data:
+                recording.digester = recording.digester or request_digester(self._key)
+                recording.digester.update(data)
+            return data
+
+        flow.request.stream = digest
+
+    def is_revalidation(self, flow: http.HTTPFlow) -> bool:
+        request = flow.request
+        is_conditional = any(name in request.headers for name in VALIDATORS)
+        return is_conditional and request.method == "GET" and flow in self._recordings
+
+    async def ensure_copy(self, flow: http.HTTPFlow) -> None:
+        """Ask for the whole response, unless the archive has what a 304 would stand for."""
+        recording = self._recordings.get(flow)
+        if recording and not await self._copies.has(recording.url, recording.request_headers):
+            recording.request_headers = recording.request_headers.without(*VALIDATORS)
+            for name in VALIDATORS:
+                flow.request.headers.pop(name, None)
+
+    def tee(self, flow: http.HTTPFlow, response: http.Response) -> None:
+        """Keep a copy of the response as it passes."""
+        recording = self._recordings.get(flow)
+        if recording is None or response.status_code == 101:
+            return
+        head = Exchange(
+            recording.url,
+            datetime.fromtimestamp(flow.request.timestamp_start, UTC),
+            response.status_code,
+            _headers(response),
+            method=flow.request.method,
+            request_headers=recording.request_headers,
+            request_digest=recording.digester.hexdigest() if recording.digester else "",
+            ip=flow.server_conn.peername[0] if flow.server_conn.peername else "",
+            protocol="h2" if response.is_http2 else response.http_version.lower(),
+        )
+        parcel = recording.parcel = self._outbox.open(head)
+        rule = self.rules.deciding(head.url, head.media_type)
+        if rule and rule.action is Action.SKIP:
+            # The head alone lets the owner say why, and skip what this page loads.
+            self._outbox.finish(parcel, "unspecified")
+            return
+
+        def copy(data: bytes) -> bytes:
+            self._outbox.append(parcel, data)
+            return data
+
+        response.stream = copy
+
+    def end(self, flow: http.HTTPFlow, truncated: str = "") -> None:
+        recording = self._recordings.pop(flow, None)
+        if not (recording and (parcel := recording.parcel) and parcel.is_open):
+            return
+        if recording.digester:  # a server may answer before the request is all there
+            parcel.head = replace(parcel.head, request_digest=recording.digester.hexdigest())
+        if not truncated:
+            self._copies.note(parcel.head)
+        self._outbox.finish(parcel, truncated)
+
+    def abandon(self, flow: http.HTTPFlow) -> None:
+        recording = self._recordings.pop(flow, None)
+        if recording and recording.parcel:
+            self._outbox.discard(recording.parcel)
+
+    def interrupt_all(self) -> None:
+        for flow in list(self._recordings):
+            self.end(flow, "disconnect")
+
+    def report_tunnel(self, host: str, reason: str) -> None:
+        if not self.is_paused:
+            self._outbox.notify(Tunnelled(host, reason))
+
+    def report_contact(self, contact: Contact) -> None:
+        if (now := time.monotonic()) >= self._contacts.get(contact, now):
+            self._contacts[contact] = now + _CONTACT_SECONDS
+            self._outbox.notify(contact)
+
+
+def _url(request: http.Request) -> str:
+    """Where the request really goes, whatever its Host header says."""
+    host = f"[{request.host}]" if ":" in request.host else request.host.lower()
+    port = "" if request.port == _DEFAULT_PORTS.get(request.scheme) else f":{request.port}"
+    path = quote_from_bytes(request.data.path, safe=string.punctuation)
+    return f"{request.scheme}://{host}{port}{'/' if path == '*' else path}"
+
+
+def _headers(message: http.Message) -> Headers:
+    fields = message.headers.fields
+    return Headers([(name.decode("latin-1"), value.decode("latin-1")) for name, value in fields])
