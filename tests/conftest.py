@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from tests.support.service import make_home, opened
 
 settings.register_profile(
     "seeded",
@@ -35,3 +36,14 @@ def chromium(playwright):
     )
     yield browser
     browser.close()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return make_home(tmp_path / "home")
+
+
+@pytest.fixture
+def backtrail(home):
+    with opened(home) as backtrail:
+        yield backtrail

@@ -4,6 +4,7 @@ import hashlib
 import threading
 import uuid
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from backtrail.archive.files import MAX_FILE_BYTES, Location, WarcFiles
 from backtrail.archive.ledger import Ledger
 from backtrail.archive.members import spans
 from backtrail.archive.recovery import catch_up
+from backtrail.archive.tasks import Tasks
+from backtrail.archive.versions import Versions
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import resolve
 
@@ -37,6 +40,8 @@ class Archive:
         self.database = Database(folder / "derived" / "catalog.sqlite", schema.VERSION)
         self.catalog = Catalog(self.database)
         self.ledger = Ledger(self.database)
+        self.tasks = Tasks(self.database)
+        self.versions = Versions(self.database)
         self.files = WarcFiles(folder / "warc", max_file_bytes)
         self.write_lock = threading.RLock()
         if writable:
@@ -45,7 +50,7 @@ class Archive:
 
     def add(self, exchange: Exchange) -> Capture | None:
         """Store an exchange. None if it was here already, or is a revisit with no original yet."""
-        exchange = _identified(exchange)
+        exchange = identified(exchange)
         with self.write_lock:
             if self.ledger.has(exchange.id):
                 return None
@@ -55,9 +60,6 @@ class Archive:
                 if parts:
                     self.add(ranges.assemble(map(self.read, parts)))
             return self.catalog.capture(exchange.id)
-
-    def has(self, exchange: Exchange) -> bool:
-        return self.ledger.has(_identified(exchange).id)
 
     def read(self, capture_id: str) -> Exchange:
         """The exchange with its payload. A 304 comes back as the response that it confirmed."""
@@ -79,17 +81,18 @@ class Archive:
         location = self.ledger.location(capture_id)
         if location is None:
             raise NotArchivedError("That is not in the archive.")
-        try:
-            span = next(spans(self.files.read(location)), None)
-        except FileNotFoundError:
-            if self.ledger.location(capture_id) != location:  # compacted just now
-                return self.read_stored(capture_id)
-            span = None
-        if span is None:
-            raise BacktrailError(
-                f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
-            )
-        return warc.decode(*span.records)
+        with suppress(FileNotFoundError):
+            for span in spans(self.files.read(location)):
+                if (
+                    len(span.records) == 2
+                    and (found := warc.decode(*span.records)).id == capture_id
+                ):
+                    return found
+        if self.ledger.location(capture_id) != location:  # moved or erased just now
+            return self.read_stored(capture_id)
+        raise BacktrailError(
+            f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
+        )
 
     def store(self, exchange: Exchange, avoiding: Collection[str] = ()) -> None:
         """Write an exchange, as a revisit if a capture outside `avoiding` holds its payload."""
@@ -144,7 +147,7 @@ class Archive:
         return replace(exchange, body=b"", revisit_of=reference)
 
 
-def _identified(exchange: Exchange) -> Exchange:
+def identified(exchange: Exchange) -> Exchange:
     """With a tidy address, and an id that depends only on what was exchanged and when."""
     if exchange.id:
         return exchange

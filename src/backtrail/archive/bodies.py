@@ -21,16 +21,24 @@ _MAX_ENCODINGS = 4
 
 def decoded_body(exchange: Exchange) -> bytes:
     """The body as the page meant it. One cut short gives what there is of it."""
+    body = decoded_start(exchange, MAX_DECODED_BYTES + 1)
+    if len(body) > MAX_DECODED_BYTES:
+        raise LimitError(f"The body is over {MAX_DECODED_BYTES // 2**20} MiB once decompressed.")
+    return body
+
+
+def decoded_start(exchange: Exchange, size: int) -> bytes:
+    """At most the first `size` bytes of that, at a cost that does not depend on the rest."""
     labels = ",".join(
         value for name, value in exchange.response_headers if name.lower() == "content-encoding"
     )
     body = exchange.body
     for label in labels.lower().split(",")[::-1][:_MAX_ENCODINGS]:
-        body = _decode(label.strip(), body)
-    return body
+        body = _decode(label.strip(), body, size)
+    return body[:size]
 
 
-def _decode(label: str, body: bytes) -> bytes:
+def _decode(label: str, body: bytes, size: int) -> bytes:
     # Crawlers often store the decoded body and leave its label; then no decoder gives anything.
     for decoder in _DECODERS.get(label, ()):
         decoded = bytearray()
@@ -39,10 +47,8 @@ def _decode(label: str, body: bytes) -> bytes:
                 if piece is None:
                     return bytes(decoded)
                 decoded += piece
-                if len(decoded) > MAX_DECODED_BYTES:
-                    raise LimitError(
-                        f"The body is over {MAX_DECODED_BYTES // 2**20} MiB once decompressed."
-                    )
+                if len(decoded) >= size:
+                    break
             if decoded and (decoder not in _WITHOUT_SIGNATURE or not _is_text(body)):
                 return bytes(decoded)
     return body

@@ -1,7 +1,7 @@
 """Look-ups in the catalog: what was captured, and when."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from backtrail.archive.database import Database, Parameters
@@ -13,6 +13,7 @@ from backtrail.archive.schema import (
     SELECT_VISITS,
     as_capture,
     as_visit,
+    from_micros,
     prefix_range,
     to_micros,
 )
@@ -94,6 +95,38 @@ class Catalog:
     def count_unresolved(self) -> int:
         """Revisit records whose original is not in the archive."""
         return int(self.database.value("SELECT count(*) FROM captures WHERE original IS NULL"))
+
+    def count_captures(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM captures"))
+
+    def all_visits(self) -> list[Visit]:
+        return self._visits("true", [])
+
+    def addresses(self) -> Iterator[tuple[str, str, str]]:
+        """Every capture's id, address and type, without holding the catalog for long."""
+        sql = "SELECT id, url, media_type FROM captures WHERE id > ? ORDER BY id LIMIT 5000"
+        last = ""
+        while rows := self.database.rows(sql, [last]):
+            yield from ((capture_id, url, media_type) for capture_id, url, media_type in rows)
+            last = rows[-1]["id"]
+
+    def use_by_host(self) -> list[tuple[str, int, int]]:
+        """Each host with its bytes on disk and its number of visits."""
+        rows = self.database.rows(
+            """SELECT host, sum(length), count(page) FROM captures LEFT JOIN visits USING (id)
+               GROUP BY host"""
+        )
+        return [(host, size, visits) for host, size, visits in rows]
+
+    def oldest_holding(self, size: int) -> datetime | None:
+        """The time up to which the oldest captures take `size` bytes, or all of them less."""
+        micros = self.database.value(
+            """SELECT max(time) FROM (
+                   SELECT time, sum(length) OVER (ORDER BY time) - length AS before FROM captures
+               ) WHERE before < ?""",
+            [size],
+        )
+        return None if micros is None else from_micros(micros)
 
     def partial_documents(self) -> list[str]:
         """PDFs of which the archive has only parts."""

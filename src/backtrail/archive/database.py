@@ -16,6 +16,7 @@ class Database:
     def __init__(self, path: Path, version: int, *, durable: bool = False) -> None:
         """Open or create `path`. A `durable` one syncs every commit, for what has no other copy."""
         self.path = path
+        self._cure = "Restore a backup." if durable else "Run `backtrail index --rebuild`."
         self._lock = threading.RLock()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._domain_errors():
@@ -94,4 +95,7 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
-            raise BacktrailError(f"Cannot use {self.path}: {error}.") from error
+            is_damaged = error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            raise BacktrailError(
+                f"Cannot use {self.path}: {error}." + (f" {self._cure}" if is_damaged else "")
+            ) from error

@@ -92,6 +92,11 @@ class Ledger:
             )
             self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", listed)
 
+    def demote(self, visit_ids: Collection[str]) -> None:
+        """Keep these captures, but not as visits."""
+        sql = f"DELETE FROM visits WHERE id {IN_LIST}"
+        self._database.execute(sql, [json.dumps(list(visit_ids))])
+
     def file_sizes(self) -> dict[str, int]:
         return {row["name"]: row["size"] for row in self._database.rows("SELECT * FROM files")}
 

@@ -1,0 +1,96 @@
+"""Works out everything that has to go, or change, when some captures are forgotten."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from sqlite3 import Row
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.belongings import Belongings, Rows
+from backtrail.archive.schema import IN_LIST, prefix_range
+from backtrail.archive.tombstones import Tombstone, Tombstones
+from backtrail.page.urls import host_of, origin_of, page_key
+
+
+@dataclass(frozen=True, slots=True)
+class Erasure:
+    captures: list[str]
+    visits: list[str]
+    pages: list[str]  # the page keys of those visits
+    hosts: list[str]  # of which no page remains
+    referring: list[str]  # captures that stay, but lose their Referer
+    tombstones: list[Tombstone]
+    size: int
+
+
+def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[str]) -> Erasure:
+    belongings = Belongings(archive)
+    chosen = belongings.by_id(chosen_ids)
+    visits = {key: row for key, row in chosen.items() if row["page"] is not None}
+    per_root = Counter(_root(row) for row in visits.values())
+    deserted = {root for root, count in per_root.items() if count == _visits_under(archive, root)}
+    inhabited = per_root.keys() - deserted
+
+    candidates = chosen | belongings.parts(chosen.values(), borrowed=False)
+    for root in deserted:
+        candidates |= _leftovers(belongings, root)
+    candidates = {key: row for key, row in candidates.items() if key not in visits}
+    needed = belongings.still_needed(candidates, visits) & candidates.keys()
+    gone = visits | {key: row for key, row in candidates.items() if key not in needed}
+    vanished = _vanished_keys(archive, gone)
+    gone |= _redirects_to(belongings, vanished)
+
+    # A bare origin as Referer gives nothing away while other pages of that origin remain.
+    referring = {row["id"] for row in _referring(belongings, vanished - inhabited, deserted)}
+    referring |= {key for key in needed if candidates[key]["referrer"] not in {""} | inhabited}
+    return Erasure(
+        captures=sorted(gone),
+        visits=sorted(visits),
+        pages=sorted({row["page"] for row in visits.values()}),
+        hosts=sorted(set(map(host_of, deserted)) - set(map(host_of, inhabited))),
+        referring=sorted(referring - gone.keys()),
+        tombstones=[tombstones.make(row["url"], row["time"]) for row in gone.values()],
+        size=sum(row["length"] for row in gone.values()),
+    )
+
+
+def _root(row: Row) -> str:
+    return origin_of(row["key"]) + "/"
+
+
+def _visits_under(archive: Archive, root: str) -> int:
+    sql = "SELECT count(*) FROM captures JOIN visits USING (id) WHERE key BETWEEN ? AND ?"
+    return int(archive.database.value(sql, prefix_range(root)))
+
+
+def _leftovers(belongings: Belongings, root: str) -> Rows:
+    """What an origin served that no other site asked for. With its last page, that goes too."""
+    rows = belongings.where(
+        "key BETWEEN ?1 AND ?2 AND (referrer = '' OR referrer BETWEEN ?1 AND ?2)",
+        prefix_range(root),
+    )
+    return {row["id"]: row for row in rows}
+
+
+def _vanished_keys(archive: Archive, gone: Rows) -> set[str]:
+    """The addresses that no remaining capture has, also as a page may have tidied them."""
+    keys = {row["key"] for row in gone.values()}
+    keys |= {f"{key.partition(':')[0]}://{page_key(key)}" for key in keys}
+    remaining = archive.database.column(
+        f"SELECT DISTINCT key FROM captures WHERE key {IN_LIST} AND id NOT {IN_LIST}",
+        [json.dumps(list(keys)), json.dumps(list(gone))],
+    )
+    return keys - set(remaining)
+
+
+def _redirects_to(belongings: Belongings, keys: set[str]) -> Rows:
+    rows = belongings.where(f"redirect {IN_LIST}", [json.dumps(list(keys))])
+    return {row["id"]: row for row in rows}
+
+
+def _referring(belongings: Belongings, keys: set[str], roots: set[str]) -> list[Row]:
+    rows = belongings.where(f"referrer != '' AND referrer {IN_LIST}", [json.dumps(list(keys))])
+    for root in roots:
+        rows += belongings.where("referrer != '' AND referrer BETWEEN ? AND ?", prefix_range(root))
+    return rows

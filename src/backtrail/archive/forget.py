@@ -1,0 +1,94 @@
+"""The one mechanism of forgetting. Every step can be repeated, so an interrupted one resumes."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.database import Database
+from backtrail.archive.erasure import Erasure, plan_erasure
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.tombstones import Tombstones
+from backtrail.errors import BacktrailError
+
+
+class Eraser:
+    def __init__(self, archive: Archive, settings: Database) -> None:
+        self.tombstones = Tombstones(settings, archive.key)
+        self.lock = threading.RLock()  # whoever holds it sees no WARC file rewritten
+        self._archive = archive
+        self._settings = settings
+        self._journal = archive.folder / "forgetting.json"
+        self._followers: list[Callable[[Erasure], None]] = []
+
+    def on_erase(self, follower: Callable[[Erasure], None]) -> None:
+        """Have a feature drop what it derived from forgotten visits. It may be called twice.
+
+        Rows of the catalog or the settings need only be deleted: both are scrubbed afterwards.
+        """
+        self._followers.append(follower)
+
+    def plan(self, capture_ids: Iterable[str]) -> Erasure:
+        return plan_erasure(self._archive, self.tombstones, capture_ids)
+
+    def erase(self, capture_ids: Iterable[str]) -> Erasure:
+        with self.lock:
+            self.resume()
+            erasure = self.plan(capture_ids)
+            draft = self._journal.with_suffix(".part")
+            with draft.open("w", encoding="utf-8") as file:
+                json.dump(asdict(erasure), file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._journal)
+            self._carry_out(erasure)
+            return erasure
+
+    def resume(self) -> None:
+        with self.lock:
+            self._journal.with_suffix(".part").unlink(missing_ok=True)
+            if self._journal.exists():
+                self._carry_out(Erasure(**json.loads(self._journal.read_bytes())))
+
+    def _carry_out(self, erasure: Erasure) -> None:
+        self.tombstones.add(erasure.tombstones)
+        with self._archive.write_lock:
+            self._rewrite_survivors(erasure)
+            self._archive.files.sync()
+            self._archive.ledger.strike(erasure.captures)
+        for follower in self._followers:
+            follower(erasure)
+        self._archive.versions.prune()
+        for name in self._archive.ledger.wasteful_files():
+            self._compact(name)
+        self._archive.database.scrub()
+        self._settings.scrub()
+        self._journal.unlink()
+
+    def _rewrite_survivors(self, erasure: Erasure) -> None:
+        """Append new copies of records that lean on a forgotten one or name it."""
+        archive, gone, referring = self._archive, set(erasure.captures), set(erasure.referring)
+        leaning = [key for key in archive.ledger.revisits_of(gone) if key not in gone]
+        for capture_id in dict.fromkeys([*leaning, *referring]):
+            try:
+                is_leaning = archive.ledger.repeated_by(capture_id) in gone
+                exchange = (archive.read if is_leaning else archive.read_stored)(capture_id)
+            except BacktrailError:
+                continue  # damage elsewhere must not keep a page from being forgotten
+            if capture_id in referring:
+                exchange = _without_referrer(exchange)
+            archive.store(exchange, avoiding=gone)
+
+    def _compact(self, name: str) -> None:
+        files, ledger = self._archive.files, self._archive.ledger
+        with self._archive.write_lock:
+            if kept := ledger.contents(name):
+                ledger.move(kept, files.copy_spans(name, kept.values()))
+            files.remove(name)
+            ledger.drop_file(name)
+
+
+def _without_referrer(exchange: Exchange) -> Exchange:
+    return replace(exchange, request_headers=exchange.request_headers.without("referer", "origin"))

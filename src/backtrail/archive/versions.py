@@ -1,0 +1,146 @@
+"""Which version each visit saw, and what that version embeds."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection
+
+from backtrail.archive.database import Database
+from backtrail.archive.digests import short_hash
+from backtrail.archive.entries import Visit
+from backtrail.archive.renditions import Renditions
+from backtrail.archive.schema import IN_LIST, SECOND, to_micros
+from backtrail.page.model import Rendition
+from backtrail.page.urls import resource_key
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS versions (
+    number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, title TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS shown (
+    visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    number INTEGER NOT NULL REFERENCES versions
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS shown_by_version ON shown (number);
+CREATE TABLE IF NOT EXISTS embeds (
+    number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER, is_frame INTEGER,
+    PRIMARY KEY (number, resource)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS embeds_by_resource ON embeds (resource);
+"""
+_EMBEDDING_VISITS = "embeds JOIN shown USING (number) JOIN captures ON id = visit"
+_FRAME_DELAY = 60 * SECOND
+
+
+def version_id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+
+
+def resource_hashes(rendition: Rendition) -> dict[int, bool]:
+    """A hash of each embedded address, and whether it is a frame's."""
+    frames = set(rendition.frames)
+    return {short_hash(resource_key(url)): url in frames for url in rendition.resources}
+
+
+class Versions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.renditions = Renditions(database)
+        database.define(_SCHEMA)
+
+    def record(
+        self, visit_id: str, version: str, rendition: Rendition, resources: dict[int, bool]
+    ) -> None:
+        with self._database.transaction():
+            earlier = self.version_of(visit_id)
+            self.renditions.put(version, rendition)
+            number = self._database.value(
+                """INSERT INTO versions (version, title) VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET title = ?2 RETURNING number""",
+                [version, rendition.title],
+            )
+            self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
+            self._database.execute_many(
+                "INSERT OR IGNORE INTO embeds VALUES (?, ?, ?)",
+                [(number, *resource) for resource in resources.items()],
+            )
+            if earlier and earlier != version:
+                self.prune([earlier])
+
+    def version_of(self, visit_id: str) -> str | None:
+        sql = "SELECT version FROM shown JOIN versions USING (number) WHERE visit = ?"
+        version: str | None = self._database.value(sql, [visit_id])
+        return version
+
+    def rendition_of(self, visit_id: str) -> Rendition | None:
+        version = self.version_of(visit_id)
+        return self.renditions.get(version) if version else None
+
+    def titles(self, visit_ids: Collection[str]) -> dict[str, str]:
+        sql = f"SELECT visit, title FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
+        rows = self._database.rows(sql, [json.dumps(list(visit_ids))])
+        return {row["visit"]: row["title"] for row in rows}
+
+    def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
+        """For each resource key, when it was embedded by a visit that is not among `but`."""
+        by_hash = {short_hash(key): key for key in keys}
+        rows = self._database.rows(
+            f"""SELECT resource, time FROM {_EMBEDDING_VISITS}
+                WHERE resource {IN_LIST} AND visit NOT {IN_LIST}""",
+            [json.dumps(list(by_hash)), json.dumps(list(but))],
+        )
+        times = defaultdict(list)
+        for resource, time in rows:
+            times[by_hash[resource]].append(time)
+        return dict(times)
+
+    def frames_among_visits(self, visit: Visit, rendition: Rendition) -> list[str]:
+        """Visits that turn out to be frames: this one's, or this one itself.
+
+        Without Sec-Fetch-Dest a frame is requested just like a page. Only its parent tells.
+        """
+        time = to_micros(visit.time)
+        frames: list[str] = self._database.column(
+            f"""SELECT id FROM captures JOIN visits USING (id)
+                WHERE key {IN_LIST} AND time BETWEEN ? AND ? AND destination = '' AND page != ?
+                  AND media_type != 'application/pdf'""",
+            [
+                json.dumps([resource_key(url) for url in rendition.frames]),
+                time,
+                time + _FRAME_DELAY,
+                visit.page,
+            ],
+        )
+        is_framed = self._database.value(
+            f"""SELECT 1 FROM {_EMBEDDING_VISITS}
+                WHERE resource = :resource AND is_frame AND key != :key
+                  AND time BETWEEN :time - :delay AND :time AND EXISTS (
+                      SELECT 1 FROM captures
+                      WHERE id = :id AND destination = '' AND media_type != 'application/pdf'
+                  )""",
+            {
+                "resource": short_hash(resource_key(visit.url)),
+                "key": resource_key(visit.url),
+                "time": time,
+                "delay": _FRAME_DELAY,
+                "id": visit.id,
+            },
+        )
+        return [visit.id] if is_framed else frames
+
+    def prune(self, versions: Collection[str] | None = None) -> None:
+        """Drop those of `versions`, or of all, that no visit shows any more."""
+        among = "" if versions is None else f"version {IN_LIST} AND"
+        with self._database.transaction():
+            for version in self._database.column(
+                f"""DELETE FROM versions WHERE {among}
+                    NOT EXISTS (SELECT 1 FROM shown WHERE number = versions.number)
+                    RETURNING version""",
+                [] if versions is None else [json.dumps(list(versions))],
+            ):
+                self.renditions.remove(version)
+
+    def clear(self) -> None:
+        with self._database.transaction():
+            self._database.execute("DELETE FROM shown")
+            self.prune()

@@ -1,0 +1,110 @@
+"""Commands that erase."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from backtrail.cli.options import AsJson, Query, Since, Site, Until, Url, Yes, opened
+from backtrail.cli.terminal import confirm, say, say_json, warn
+from backtrail.errors import UsageError
+from backtrail.service.amounts import counted, format_size, parse_size
+from backtrail.service.choosing import typed_selection
+from backtrail.service.reports import Expiry, Preview, iso
+
+if TYPE_CHECKING:
+    from backtrail.service.backtrail import Backtrail
+
+commands = typer.Typer()
+
+
+@commands.command()
+def forget(
+    context: typer.Context,
+    url: Url = None,
+    site: Site = None,
+    query: Query = None,
+    since: Since = None,
+    until: Until = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase pages from the disk. Each option given narrows the choice."""
+    selection = typed_selection(url, site, query, since, until)
+    with opened(context) as backtrail:
+        preview = backtrail.forgetting.preview(selection)
+        say_preview(preview, to_stderr=as_json)
+        is_erased = bool(preview.records) and not dry_run and erase(backtrail, preview, yes=yes)
+    if as_json:
+        say_json(_answer(preview, is_erased))
+
+
+@commands.command()
+def expiry(
+    context: typer.Context,
+    days: Annotated[
+        int | None, typer.Option(min=1, max=36_500, help="Forget visits older than this.")
+    ] = None,
+    quota: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Forget the oldest beyond this, as in 50GB.")
+    ] = None,
+    off: Annotated[bool, typer.Option("--off", help="Keep everything, as by default.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show or set when old visits are forgotten by themselves."""
+    if off and (days or quota):
+        raise UsageError("Give --off or a limit, not both.")
+    size = None if quota is None else parse_size(quota)
+    with opened(context) as backtrail:
+        limits = Expiry() if off else backtrail.forgetting.expiry()
+        if days or size:
+            limits = Expiry(days or limits.days, size or limits.quota)
+            preview = backtrail.forgetting.preview_expiry(limits)
+            if preview.records:
+                say_preview(preview, to_stderr=as_json)
+                if not erase(backtrail, preview, yes=yes):
+                    return None
+        if off or days or size:
+            backtrail.forgetting.set_expiry(limits)
+    if as_json:
+        return say_json(limits)
+    if limits.days:
+        say(f"Visits are forgotten after {counted(limits.days, 'day')}.")
+    if limits.quota:
+        say(f"The oldest visits are forgotten beyond {format_size(limits.quota)}.")
+    return None if limits.days or limits.quota else say("Nothing expires.")
+
+
+def say_preview(preview: Preview, *, to_stderr: bool = False) -> None:
+    show = warn if to_stderr else say
+    if not preview.records:
+        show("Nothing in the archive matches.")
+        return
+    for page in preview.pages:
+        show(f"{iso(page.visits[0])}  {page.url}  {page.title}".rstrip())
+    show(
+        f"{counted(len(preview.pages), 'page')}, {counted(preview.visits, 'visit')}, "
+        f"{counted(preview.records, 'record')} in all, {format_size(preview.size)}."
+    )
+    for note in preview.notes:
+        show(note)
+
+
+def erase(backtrail: "Backtrail", preview: Preview, *, yes: bool) -> bool:
+    if not (yes or confirm("Erase all this for good?", "Nothing was erased. Add --yes to erase.")):
+        warn("Nothing was erased.")
+        return False
+    backtrail.forgetting.forget(preview.token)
+    warn("Erased. Your browser's own history and cache, and any backups, still have these pages.")
+    return True
+
+
+def _answer(preview: Preview, is_erased: bool) -> dict[str, object]:
+    return {
+        "pages": preview.pages,
+        "records": preview.records,
+        "size": preview.size,
+        "notes": preview.notes,
+        "erased": is_erased,
+    }

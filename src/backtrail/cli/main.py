@@ -1,0 +1,53 @@
+"""The `backtrail` command."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backtrail.cli import forgetting, reading, rules, serving, transfer, upkeep
+from backtrail.cli.terminal import say, warn
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.service.home import Home
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for group in (serving, reading, transfer, rules, forgetting, upkeep):
+    app.add_typer(group.commands)
+
+
+def _say_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        say(f"backtrail {version('backtrail')}")
+        raise typer.Exit
+
+
+@app.callback()
+def choose_home(
+    context: typer.Context,
+    home: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The data folder; else $BACKTRAIL_HOME or the system's."),
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_say_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Record what you read, find it again, and see it as it was."""
+    context.obj = Home.at(home)
+
+
+def main() -> None:
+    os.umask(0o077)
+    try:
+        app(prog_name="backtrail")
+    except BacktrailError as error:
+        warn(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,99 @@
+"""Commands that run the service."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from backtrail.cli.terminal import say, say_rows, warn
+from backtrail.errors import BacktrailError
+from backtrail.service.home import Home
+from backtrail.service.session import sole_session
+
+if TYPE_CHECKING:
+    from backtrail.service.backtrail import Backtrail
+
+commands = typer.Typer()
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The app's port; 8470 by default.")
+]
+ProxyPort = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The proxy's port; 8471 by default.")
+]
+Host = Annotated[
+    str | None,
+    typer.Option(help="Listen here instead of on loopback, with TLS and a proxy password."),
+]
+UpstreamCa = Annotated[
+    Path | None, typer.Option(metavar="PEM", help="Also trust sites signed by this authority.")
+]
+
+
+@commands.command()
+def browse(
+    context: typer.Context,
+    port: Port = None,
+    proxy_port: ProxyPort = None,
+    host: Host = None,
+    upstream_ca: UpstreamCa = None,
+) -> None:
+    """Run Backtrail, and open a browser that records into it."""
+    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
+    with _running(context.obj, chosen) as backtrail:
+        from backtrail.service.browsing import open_browser
+
+        try:
+            open_browser(backtrail)
+        except BacktrailError as error:
+            warn(f"{error} Open the link above to connect a browser yourself.")
+
+
+@commands.command()
+def serve(
+    context: typer.Context,
+    port: Port = None,
+    proxy_port: ProxyPort = None,
+    host: Host = None,
+    upstream_ca: UpstreamCa = None,
+) -> None:
+    """Run the proxy, the web app and the background work, until Ctrl-C."""
+    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
+    with _running(context.obj, chosen):
+        pass
+
+
+@contextmanager
+def _running(home: Home, chosen: dict[str, Any]) -> Iterator["Backtrail"]:
+    """Starts the service, lets the caller act, and then serves until told to stop."""
+    # Imported late, so that other commands start quickly.
+    from backtrail.service.serving import serving
+    from backtrail.web.app import create_app
+
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    if chosen["upstream_ca"]:
+        chosen["upstream_ca"] = str(chosen["upstream_ca"].absolute())
+    config = replace(home.config(), **{k: v for k, v in chosen.items() if v is not None})
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        sole_session(home) as backtrail,
+        serving(backtrail, config, create_app),
+    ):
+        presence = backtrail.presence
+        rows = {"Open": f"{presence.url}/?token={backtrail.token}"}
+        if presence.network_hosts and presence.network_hosts[0] != presence.host:
+            rows["Or"] = f"{presence.url_at(presence.network_hosts[0])}/?token={backtrail.token}"
+        rows |= {"Proxy": str(presence.proxy_url), "Folder": str(home.path)}
+        state = "running, but paused" if backtrail.policy.paused_until else "running"
+        say(f"Backtrail is {state}. Ctrl-C stops it.")
+        say_rows(rows)
+        yield backtrail
+        while True:
+            time.sleep(3600)

@@ -1,0 +1,96 @@
+"""Commands that report on the archive and keep it in order."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from backtrail.cli.options import AsJson, opened
+from backtrail.cli.terminal import progress_bars, say, say_json, say_rows, warn
+from backtrail.service.amounts import counted, format_size
+from backtrail.service.reports import Status, iso
+from backtrail.service.session import session
+
+commands = typer.Typer()
+
+
+class Work(StrEnum):
+    WORDS = "words"
+    MEANING = "meaning"
+    LAYOUT = "layout"
+
+
+@commands.command()
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Say whether Backtrail is recording, where it is, and what it holds."""
+    with opened(context) as backtrail:
+        found = backtrail.status()
+    if as_json:
+        say_json(found)
+        return
+    rows = {"State": _state(found), "Folder": str(context.obj.path)}
+    if found.url and found.proxy:
+        rows |= {"App": f"{found.url}/?token={found.token}", "Proxy": found.proxy}
+    rows["Certificate"] = found.ca
+    rows["Archive"] = f"{counted(found.pages, 'page')}, {counted(found.visits, 'visit')}"
+    warning = "" if found.space.level == "ample" else ". Free some, or forget old pages."
+    rows["Disk"] = f"{format_size(found.space.free)} free{warning}"
+    for name, left in found.background.items():
+        if left:
+            rows[name.capitalize()] = f"{left:,} to do. {found.troubles.get(name, '')}".strip()
+    if found.set_aside:
+        rows["Not indexed"] = (
+            f"{counted(len(found.set_aside), 'visit')}; `backtrail check` says why"
+        )
+    say_rows(rows)
+
+
+@commands.command()
+def index(
+    context: typer.Context,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="First discard all that is derived from the records.")
+    ] = False,
+    only: Annotated[Work | None, typer.Option(help="Leave the other work for later.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Do the outstanding background work now."""
+    with session(context.obj, afresh=rebuild) as backtrail, progress_bars() as progress:
+        if rebuild:
+            backtrail.upkeep.start_over(progress)
+        notes = backtrail.upkeep.index(only and only.value, progress)
+        found = backtrail.status()
+    for url, problem in found.set_aside:
+        warn(f"{url} is kept but not indexed. {problem}")
+    for note in notes:
+        warn(note)
+    if as_json:
+        say_json({"pages": found.pages, "background": found.background})
+    else:
+        say(f"Indexed {counted(found.pages, 'page')}.")
+
+
+@commands.command()
+def check(context: typer.Context, as_json: AsJson = False) -> None:
+    """Verify every record against its digests, and the catalog against the records."""
+    with opened(context) as backtrail, progress_bars() as progress:
+        report = backtrail.upkeep.check(progress)
+    if as_json:
+        say_json(report)
+    else:
+        for line in (*report.notes, *report.faults):
+            say(line)
+        say(f"Checked {counted(report.records, 'record')}: {counted(len(report.faults), 'fault')}.")
+    if report.faults:
+        warn("`backtrail index --rebuild` mends the catalog. Damaged records need a backup.")
+        raise typer.Exit(1)
+
+
+def _state(found: Status) -> str:
+    if found.paused:
+        state = f"paused until {iso(found.paused_until)}" if found.paused_until else "paused"
+    else:
+        state = f"recording has stopped. {found.stopped}" if found.stopped else "recording"
+    if found.running:
+        return state
+    return "not running" if state == "recording" else f"not running; {state}"

@@ -1,0 +1,112 @@
+"""Forgetting as people do it: choose, preview, confirm. Also by age or quota, if they ask."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime, timedelta
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.database import Database
+from backtrail.archive.erasure import Erasure
+from backtrail.archive.forget import Eraser
+from backtrail.archive.selection import Selection
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.service.disk import Disk
+from backtrail.service.library import Library
+from backtrail.service.reports import Expiry, Preview, PreviewedPage
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS expiry (id INTEGER PRIMARY KEY CHECK (id = 1), days INT, quota INT)
+"""
+_OPEN_PREVIEWS = 16
+# Going a little under the quota spares a rewrite of files every hour.
+_QUOTA_TARGET = 0.95
+
+
+class Forgetting:
+    def __init__(
+        self, archive: Archive, settings: Database, eraser: Eraser, library: Library, disk: Disk
+    ) -> None:
+        self._archive = archive
+        self._settings = settings
+        self._eraser = eraser
+        self._library = library
+        self._disk = disk
+        self._previewed: dict[str, list[str]] = {}
+        self._describers: list[Callable[[Erasure], list[str]]] = []
+        settings.define(_SCHEMA)
+
+    def on_preview(self, describe: Callable[[Erasure], list[str]]) -> None:
+        """Have a feature say, in whole sentences, what of the user's own would go too."""
+        self._describers.append(describe)
+
+    def preview(self, selection: Selection) -> Preview:
+        if selection.is_everything:
+            raise UsageError("Say what to forget: a page, a site, some words or a time.")
+        return self.preview_captures(self._library.select(selection))
+
+    def preview_captures(self, capture_ids: Collection[str]) -> Preview:
+        self._library.settle()
+        erasure = self._eraser.plan(capture_ids)
+        token = secrets.token_urlsafe()
+        self._previewed[token] = list(capture_ids)
+        for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
+            self._previewed.pop(stale, None)
+        notes = [note for describe in self._describers for note in describe(erasure)]
+        return Preview(token, self._pages(erasure), len(erasure.captures), erasure.size, notes)
+
+    def forget(self, token: str) -> None:
+        """Erase what a preview showed, and no page visited since."""
+        if token not in self._previewed:
+            raise BacktrailError("That preview has lapsed. Preview again.")
+        self._erase(self._previewed[token])
+        self._previewed.pop(token, None)
+
+    def expiry(self) -> Expiry:
+        rows = self._settings.rows("SELECT days, quota FROM expiry")
+        return Expiry(*rows[0]) if rows else Expiry()
+
+    def preview_expiry(self, expiry: Expiry) -> Preview:
+        """What these limits would erase at once."""
+        return self.preview_captures(self._expired(expiry))
+
+    def set_expiry(self, expiry: Expiry) -> None:
+        sql = "INSERT OR REPLACE INTO expiry VALUES (1, ?, ?)"
+        self._settings.execute(sql, [expiry.days, expiry.quota])
+
+    def expire(self) -> None:
+        expired = self._expired(self.expiry())
+        if expired and self._eraser.plan(expired).captures:
+            self._erase(expired)
+
+    def _erase(self, capture_ids: Collection[str]) -> None:
+        try:
+            self._eraser.erase(capture_ids)
+        except OSError as error:
+            raise BacktrailError(
+                f"Forgetting is not finished: {error.strerror}. It goes on at the next start."
+            ) from error
+
+    def _expired(self, expiry: Expiry) -> list[str]:
+        limits = []
+        if expiry.days:
+            limits.append(datetime.now(UTC) - timedelta(days=expiry.days))
+        if expiry.quota and (used := self._disk.used()) > expiry.quota:
+            # Derived data shrinks with the records that it came from.
+            share = 1 - expiry.quota * _QUOTA_TARGET / used
+            records = sum(self._archive.ledger.file_sizes().values())
+            if until := self._archive.catalog.oldest_holding(int(records * share)):
+                limits.append(until)
+        return self._library.select(Selection(until=max(limits))) if limits else []
+
+    def _pages(self, erasure: Erasure) -> list[PreviewedPage]:
+        titles = self._archive.versions.titles(erasure.visits)
+        by_page = defaultdict(list)
+        for visit in reversed(self._archive.catalog.visits(erasure.visits)):
+            by_page[visit.page].append(visit)
+        return [
+            PreviewedPage(
+                visits[0].url, titles.get(visits[0].id, ""), tuple(visit.time for visit in visits)
+            )
+            for visits in by_page.values()
+        ]

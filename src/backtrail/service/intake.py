@@ -1,0 +1,74 @@
+"""The one way into the archive: rules, redaction, then the WARC file."""
+
+from dataclasses import dataclass
+
+from backtrail.archive.archive import Archive, identified
+from backtrail.archive.entries import Capture
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.tombstones import Tombstones
+from backtrail.capture.policy import Policy
+from backtrail.capture.rules import Action
+from backtrail.errors import BacktrailError
+from backtrail.service.disk import Disk
+from backtrail.service.pipeline import Pipeline
+
+FORGOTTEN = "forgotten earlier"
+_DISK_FULL = "The disk is full."
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    capture: Capture | None = None
+    dropped: str = ""  # the reason
+    was_known: bool = False
+
+
+class Intake:
+    def __init__(
+        self,
+        archive: Archive,
+        policy: Policy,
+        tombstones: Tombstones,
+        disk: Disk,
+        pipeline: Pipeline,
+    ) -> None:
+        self._archive = archive
+        self._policy = policy
+        self._tombstones = tombstones
+        self._disk = disk
+        self._pipeline = pipeline
+        self._failure = ""
+
+    @property
+    def stopped(self) -> str:
+        """Why nothing can be recorded just now; empty if all is well."""
+        return _DISK_FULL if self._disk.space().level == "full" else self._failure
+
+    def admit(self, exchange: Exchange) -> Admission:
+        verdict = self._policy.judge(exchange)
+        if verdict.action is Action.SKIP:
+            return Admission(dropped=verdict.reason)
+        exchange = identified(verdict.cleaned(exchange))
+        if self._archive.ledger.has(exchange.id):
+            return Admission(was_known=True)
+        if self._disk.space().level == "full":
+            raise BacktrailError(_DISK_FULL)
+        try:
+            # Under the lock, so that a forget cannot pass between the look and the write.
+            with self._archive.write_lock:
+                if self._tombstones.cover(exchange.url, exchange.time):
+                    return Admission(dropped=FORGOTTEN)
+                capture = self._archive.add(exchange)
+        except OSError as error:
+            raise BacktrailError(f"The archive cannot be written: {error.strerror}.") from error
+        if capture and (capture.is_visit or capture.status == 206):
+            self._pipeline.wake()
+        return Admission(capture)
+
+    def record(self, exchange: Exchange) -> None:
+        """Admit live traffic. Browsing goes on whatever fails here."""
+        try:
+            if self.admit(exchange).capture:
+                self._failure = ""
+        except BacktrailError as error:
+            self._failure = "" if str(error) == _DISK_FULL else str(error)

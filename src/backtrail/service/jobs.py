@@ -1,0 +1,83 @@
+"""What runs in the workers. They only read the archive, and return what they find."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Visit
+from backtrail.archive.versions import resource_hashes, version_id
+from backtrail.errors import BacktrailError
+from backtrail.page.model import Rendition
+from backtrail.page.parse import parse_page
+from backtrail.search.documents import Document, prepare
+from backtrail.service.home import Home
+from backtrail.service.worker import outcome
+
+if TYPE_CHECKING:
+    from backtrail.replay.renderer import Renderer
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    version: str
+    rendition: Rendition
+    document: Document
+    resources: dict[int, bool]
+    thumbnail: bytes = b""
+
+
+def parse_visit(archive: Archive, visit: Visit) -> Rendition:
+    exchange = archive.read(visit.id)
+    content_type = exchange.response_headers.get("content-type") or visit.media_type
+    return parse_page(visit.url, content_type, decoded_body(exchange))
+
+
+def read_words(home: Home, visits: list[Visit]) -> list[Reading | BacktrailError]:
+    return [outcome(_read_words, home, visit) for visit in visits]
+
+
+def read_layout(home: Home, visit: Visit) -> Reading:
+    from backtrail.page.vips import segment_layout
+
+    parsed = parse_visit(_archive(home), visit)
+    shown = _renderer(home).render(visit)
+    rendered = segment_layout(shown.layout, parsed)
+    version = _version(visit, parsed)
+    # The same markup can draw different text each time; then it is not the same version.
+    if drawn := set(_words(rendered)) - set(_words(parsed)):
+        version = version_id(version, *sorted(drawn))
+    document = prepare(visit.url, rendered)
+    return Reading(version, rendered, document, resource_hashes(parsed), shown.thumbnail)
+
+
+def take_picture(home: Home, visit: Visit) -> bytes:
+    return _renderer(home).picture(visit)
+
+
+def _read_words(home: Home, visit: Visit) -> Reading:
+    parsed = parse_visit(_archive(home), visit)
+    return Reading(
+        _version(visit, parsed), parsed, prepare(visit.url, parsed), resource_hashes(parsed)
+    )
+
+
+def _version(visit: Visit, parsed: Rendition) -> str:
+    return version_id(visit.page, parsed.title, *(block.text for block in parsed.blocks))
+
+
+def _words(rendition: Rendition) -> list[str]:
+    return [word for block in rendition.blocks for word in block.text.casefold().split()]
+
+
+@cache
+def _archive(home: Home) -> Archive:
+    return Archive(home.path, home.key)
+
+
+@cache
+def _renderer(home: Home) -> "Renderer":
+    from backtrail.replay.renderer import Renderer  # Playwright is too heavy for other workers
+
+    return Renderer(_archive(home))

@@ -1,0 +1,131 @@
+"""Reading the archive: searching it, and getting at a page's body, blocks and changes."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.belongings import Belongings
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Visit
+from backtrail.archive.export import export
+from backtrail.archive.selection import Selection
+from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.page.changes import Changes, compare
+from backtrail.page.model import Rendition
+from backtrail.search.engine import SearchEngine
+from backtrail.service.jobs import parse_visit
+from backtrail.service.pipeline import Pipeline
+from backtrail.service.presence import Presence
+from backtrail.service.reports import OnProgress, iso, unwatched
+
+
+class Library:
+    def __init__(
+        self, archive: Archive, engine: SearchEngine, pipeline: Pipeline, presence: Presence
+    ) -> None:
+        self._archive = archive
+        self._engine = engine
+        self._pipeline = pipeline
+        self._presence = presence
+
+    def settle(self, on_progress: OnProgress = unwatched) -> None:
+        """Wait until every visit has been read."""
+        self._pipeline.drain("words", on_progress)
+
+    def catch_up(self, on_progress: OnProgress = unwatched) -> None:
+        """Read the visits that a crash left waiting, unless that is already under way."""
+        if not self._pipeline.is_started:
+            self.settle(on_progress)
+
+    def search(
+        self,
+        query: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+        offset: int = 0,
+    ) -> dict[str, Any]:
+        """The answer of `search --json` and of `/api/search`."""
+        found = self._engine.search(query, since=since, until=until, limit=limit, offset=offset)
+        results = [
+            {
+                "url": result.url,
+                "title": result.title,
+                "visited": iso(result.visited),
+                "snippet": result.snippet.text,
+                "highlights": result.snippet.highlights,
+                "replay_url": self._presence.replay_url(result.visit_id, result.snippet.passage),
+                "versions": len(result.versions),
+                "visit": result.visit_id,
+            }
+            for result in found.results
+        ]
+        return {
+            "results": results,
+            "total": found.total,
+            "corrections": dict(found.corrections),
+            "notes": found.notes,
+        }
+
+    def visit(self, url: str, at: datetime | None = None) -> Visit:
+        visit = self._archive.catalog.nearest_visit(url, at)
+        if visit is None:
+            raise NotArchivedError(f"{url} is not a page in the archive.")
+        return visit
+
+    def body(self, url: str, at: datetime | None = None) -> tuple[bytes, bool]:
+        """Any archived response's body, and whether that is all of it."""
+        catalog = self._archive.catalog
+        captures = catalog.captures_of(url, at or datetime.max.replace(tzinfo=UTC))
+        answers = [
+            each for each in captures if each.status not in (101, 204, 206, *range(300, 400))
+        ]
+        # A whole page, if there ever was one, before an error or a broken-off download.
+        best = min(
+            answers,
+            key=lambda each: (each.method != "GET", each.status >= 400, each.truncated),
+            default=None,
+        )
+        chosen = best or catalog.nearest_visit(url, at)
+        if chosen is None:
+            if any(each.status == 206 for each in captures):
+                raise NotArchivedError(f"{url} is only partly archived.")
+            if not captures:
+                raise NotArchivedError(f"{url} is not in the archive.")
+        exchange = self._archive.read((chosen or captures[0]).id)
+        return decoded_body(exchange), not exchange.truncated
+
+    def rendition(self, visit: Visit) -> Rendition:
+        """The best reading of a visit so far."""
+        known = self._archive.versions.rendition_of(visit.id)
+        return known if known and known.blocks else parse_visit(self._archive, visit)
+
+    def earlier_version(self, visit: Visit) -> Visit | None:
+        """The latest visit before this one that saw something else."""
+        version_of = self._archive.versions.version_of
+        version = version_of(visit.id)
+        earlier = [v for v in self._archive.catalog.visits_of(visit.url) if v.time < visit.time]
+        return next((v for v in reversed(earlier) if version_of(v.id) != version), None)
+
+    def changes(self, old: Visit, new: Visit) -> Changes:
+        return compare(self.rendition(old), self.rendition(new))
+
+    def select(self, selection: Selection) -> list[str]:
+        """The ids of the captures that a selection names."""
+        with_words: Collection[str] | None = None
+        if selection.query is not None:
+            self.settle()
+            with_words = self._engine.visits_with_words(selection.query)
+        return list(Belongings(self._archive).selected(selection, with_words))
+
+    def export(self, selection: Selection, path: Path) -> int:
+        """Write the chosen pages with all that they need. Returns the number of records."""
+        belongings = Belongings(self._archive)
+        chosen = belongings.by_id(self.select(selection))
+        if not selection.is_everything:
+            chosen |= belongings.parts(chosen.values(), borrowed=True)
+        if not chosen:
+            raise BacktrailError("Nothing in the archive matches, so nothing was written.")
+        return export(self._archive, self._archive.catalog.captures(chosen), path)

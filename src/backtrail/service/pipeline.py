@@ -1,0 +1,139 @@
+"""Runs the stages of background work, each in its own worker processes, words first."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from backtrail.errors import BacktrailError
+from backtrail.service.reports import OnProgress, Progress
+from backtrail.service.worker import Worker
+
+_IDLE_SECONDS = 15
+_RETRY_SECONDS = 5
+_LONGEST_RETRY_SECONDS = 3600
+_BACKLOG_PER_LANE = 16
+
+log = logging.getLogger(__name__)
+
+
+class Stage(ABC):
+    name: str
+    activity: str  # for a progress bar
+    lanes = 1
+    niceness = 19
+    time_limit = 120.0
+
+    @abstractmethod
+    def pending(self) -> int: ...
+
+    @abstractmethod
+    def step(self, worker: Worker) -> bool:
+        """Do a little of the work. False if there was none to take."""
+
+
+class Pipeline:
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        """The first stage is the one that people wait for. The others yield to it."""
+        self.stages = {stage.name: stage for stage in stages}
+        self.troubles: dict[str, str] = {}
+        self._first = stages[0]
+        self._lanes: list[tuple[threading.Thread, Worker]] = []
+        self._started: set[str] = set()
+        self._changed = threading.Condition()
+        self._generation = 0
+        self._retry = threading.Condition()
+        self._stopping = False
+
+    @property
+    def is_started(self) -> bool:
+        return bool(self._started)
+
+    def start(self, *names: str) -> None:
+        """Keep these stages, or all, working from now on."""
+        with self._changed:
+            for name in (set(names) or self.stages.keys()) - self._started:
+                self._started.add(name)
+                stage = self.stages[name]
+                for number in range(stage.lanes):
+                    worker = Worker(stage.niceness, stage.time_limit)
+                    thread = threading.Thread(
+                        target=self._run, args=(stage, number, worker), name=name, daemon=True
+                    )
+                    self._lanes.append((thread, worker))
+                    thread.start()
+
+    def wake(self) -> None:
+        with self._changed:
+            self._generation += 1
+            self._changed.notify_all()
+
+    def drain(self, name: str, on_progress: OnProgress) -> None:
+        """Return once a stage has nothing left to do, or raise what keeps it from working."""
+        stage, total = self.stages[name], 0
+        with self._retry:
+            self.troubles.pop(name, None)
+            self._retry.notify_all()
+        while left := stage.pending():
+            if trouble := self.troubles.get(name) or self.troubles.get(self._first.name):
+                raise BacktrailError(trouble)
+            if not total:
+                self.start(self._first.name, name)
+                self.wake()
+            total = max(total, left)
+            on_progress(Progress(stage.activity, total - left, total))
+            with self._changed:
+                self._changed.wait(0.2)
+        if total:
+            on_progress(Progress(stage.activity, total, total))
+
+    def stop(self) -> None:
+        with self._retry:
+            self._stopping = True
+            self._retry.notify_all()
+        self.wake()
+        for _, worker in self._lanes:
+            worker.close()
+        for thread, _ in self._lanes:
+            thread.join()
+
+    def _run(self, stage: Stage, lane: int, worker: Worker) -> None:
+        failures, was_busy = 0, False
+        # One worker stays warm, so that a page is searchable as soon as it has loaded.
+        stays = stage is self._first and lane == 0
+        while not self._stopping:
+            seen = self._generation
+            try:
+                is_busy = (was_busy or self._is_wanted(stage, lane)) and self._step(stage, worker)
+            except Exception as error:
+                failures += 1
+                self._back_off(stage, worker, error, failures)
+                continue
+            failures = 0
+            if is_busy:
+                self.troubles.pop(stage.name, None)
+            elif was_busy:
+                self.wake()
+            elif not self._wait(seen, _IDLE_SECONDS if worker.is_running and not stays else None):
+                worker.stop()
+            was_busy = is_busy
+
+    def _is_wanted(self, stage: Stage, lane: int) -> bool:
+        return lane == 0 or stage.pending() > lane * _BACKLOG_PER_LANE
+
+    def _step(self, stage: Stage, worker: Worker) -> bool:
+        return (stage is self._first or not self._first.pending()) and stage.step(worker)
+
+    def _wait(self, seen: int, timeout: float | None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._generation != seen, timeout)
+
+    def _back_off(self, stage: Stage, worker: Worker, error: Exception, failures: int) -> None:
+        worker.stop()
+        with self._retry:
+            if self._stopping:
+                return
+            if not isinstance(error, BacktrailError | OSError):
+                log.error("The %s stage failed", stage.name, exc_info=error)
+            self.troubles[stage.name] = str(error) or type(error).__name__
+            self._retry.wait(min(_RETRY_SECONDS * 2 ** (failures - 1), _LONGEST_RETRY_SECONDS))

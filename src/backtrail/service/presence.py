@@ -1,0 +1,39 @@
+"""Where the service can be reached, while it runs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from backtrail.replay.hosts import viewer_url
+
+if TYPE_CHECKING:
+    from backtrail.capture.proxy import Proxy
+
+
+@dataclass(slots=True)
+class Presence:
+    """Until the service starts, links name where it would be by default."""
+
+    key: bytes
+    port: int
+    scheme: str = "http"
+    host: str = "127.0.0.1"  # as this machine's own browser should name it
+    network_hosts: tuple[str, ...] = ()  # as other devices can, if it listens beyond loopback
+    proxy: "Proxy | None" = None
+
+    @property
+    def url(self) -> str:
+        return self.url_at(self.host)
+
+    @property
+    def proxy_url(self) -> str | None:
+        return f"http://{bracketed(self.host)}:{self.proxy.port}" if self.proxy else None
+
+    def url_at(self, host: str) -> str:
+        return f"{self.scheme}://{bracketed(host)}:{self.port}"
+
+    def replay_url(self, visit_id: str, passage: str = "") -> str:
+        return viewer_url(self.key, visit_id, self.port, passage=passage, scheme=self.scheme)
+
+
+def bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host

@@ -1,0 +1,102 @@
+"""What the service answers. Plain data, light to import, since commands unpickle it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+
+class Progress(NamedTuple):
+    activity: str
+    done: int
+    total: int
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def unwatched(_: Progress) -> None:
+    """For callers that show no progress."""
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    free: int
+    level: Literal["ample", "low", "full"]
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    running: bool
+    url: str | None  # of the web app, while it is served
+    proxy: str | None
+    token: str
+    ca: str
+    pages: int
+    visits: int
+    pending: int  # visits not yet searchable by words
+    background: dict[str, int]  # outstanding work by stage
+    troubles: dict[str, str]  # why a stage is not working
+    paused: bool
+    paused_until: datetime | None  # None also for a pause without an end
+    stopped: str  # why nothing can be recorded
+    space: Space
+    set_aside: list[tuple[str, str]]  # address and problem
+
+
+@dataclass(slots=True)
+class ImportReport:
+    files: int = 0
+    records: int = 0
+    visits: int = 0
+    known: int = 0  # records that were here already
+    dropped: Counter[str] = field(default_factory=Counter)  # records, by reason
+    problems: list[str] = field(default_factory=list)  # what could not be read
+    notes: list[str] = field(default_factory=list)  # what was kept but cannot be searched
+
+
+@dataclass(frozen=True, slots=True)
+class PreviewedPage:
+    url: str
+    title: str
+    visits: tuple[datetime, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a forget would erase. Its `token` erases exactly that."""
+
+    token: str
+    pages: list[PreviewedPage]
+    records: int
+    size: int
+    notes: list[str]  # what else goes with it
+
+    @property
+    def visits(self) -> int:
+        return sum(len(page.visits) for page in self.pages)
+
+
+@dataclass(frozen=True, slots=True)
+class SiteUsage:
+    site: str
+    size: int
+    visits: int
+
+
+@dataclass(frozen=True, slots=True)
+class Expiry:
+    days: int | None = None
+    quota: int | None = None  # bytes
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    records: int
+    faults: list[str]
+    notes: list[str]
+
+
+def iso(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

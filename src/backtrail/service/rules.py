@@ -1,0 +1,64 @@
+"""Changes of rules, carried through to what is already in the archive."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from backtrail.archive.archive import Archive
+from backtrail.capture.policy import Policy
+from backtrail.capture.rules import Action, Rule, RuleSet
+from backtrail.service.forgetting import Forgetting
+from backtrail.service.indexer import Indexer
+from backtrail.service.library import Library
+from backtrail.service.reports import Preview
+
+
+class Rules:
+    def __init__(
+        self,
+        archive: Archive,
+        policy: Policy,
+        indexer: Indexer,
+        library: Library,
+        forgetting: Forgetting,
+    ) -> None:
+        self._archive = archive
+        self._policy = policy
+        self._indexer = indexer
+        self._library = library
+        self._forgetting = forgetting
+
+    def all(self) -> list[Rule]:
+        return list(self._policy.rules)
+
+    def add(self, pattern: str, action: Action) -> Rule:
+        with self._reindexing():
+            return self._policy.add(pattern, action)
+
+    def remove(self, pattern: str) -> Rule:
+        with self._reindexing():
+            return self._policy.remove(pattern)
+
+    def preview_erasing(self, rule: Rule) -> Preview:
+        """What the archive holds that `rule` now decides on."""
+        rules, alone = self._policy.rules, RuleSet([rule])
+        return self._forgetting.preview_captures(
+            [
+                capture_id
+                for capture_id, url, media_type in self._archive.catalog.addresses()
+                if alone.deciding(url, media_type) and rules.deciding(url, media_type) == rule
+            ]
+        )
+
+    @contextmanager
+    def _reindexing(self) -> Iterator[None]:
+        before = self._unindexed()
+        yield
+        if changed := before ^ self._unindexed():
+            self._indexer.requeue(changed)
+            self._library.settle()
+
+    def _unindexed(self) -> set[str]:
+        if not any(rule.action is Action.KEEP for rule in self._policy.rules):
+            return set()
+        visits = self._archive.catalog.all_visits()
+        return {v.id for v in visits if not self._policy.indexes(v.url, v.media_type)}

@@ -1,0 +1,149 @@
+"""The running service: the proxy, the web app's socket, and the background work."""
+
+import errno
+import ipaddress
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import ifaddr
+import uvicorn
+from starlette.types import ASGIApp
+
+from backtrail.capture.authority import Authority
+from backtrail.capture.proxy import Proxy
+from backtrail.capture.proxy_settings import ProxySettings, is_loopback
+from backtrail.errors import BacktrailError
+from backtrail.service.backtrail import Backtrail
+from backtrail.service.config import Config
+
+_EXPIRY_SECONDS = 3600
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def serving(
+    backtrail: Backtrail, config: Config, create_app: Callable[[Backtrail], ASGIApp]
+) -> Iterator[None]:
+    """Everything answers once this is entered."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(config.host, config.port))
+        presence = backtrail.presence
+        presence.port = listener.getsockname()[1]
+        presence.host = "127.0.0.1" if _is_wildcard(config.host) else config.host
+        certificate = None
+        if not is_loopback(config.host):
+            presence.scheme = "https"
+            presence.network_hosts = _network_hosts(config.host)
+            authority = Authority(backtrail.home.path)
+            certificate = authority.write_server_certificate(presence.network_hosts)
+
+        proxy = _proxy(backtrail, config)
+        proxy.start()
+        stack.callback(proxy.stop)
+        stack.enter_context(_web_server(create_app(backtrail), listener, certificate))
+        presence.proxy = proxy
+        stack.callback(setattr, presence, "proxy", None)
+
+        backtrail.pipeline.start()
+        stopping = threading.Event()
+        stack.callback(stopping.set)
+        threading.Thread(target=_expire, args=(backtrail, stopping), daemon=True).start()
+        yield
+
+
+def _proxy(backtrail: Backtrail, config: Config) -> Proxy:
+    policy = backtrail.policy
+    settings = ProxySettings(
+        home=backtrail.home.path,
+        key=backtrail.archive.key,
+        host=config.host,
+        port=config.proxy_port,
+        app_port=backtrail.presence.port,
+        token=backtrail.token,
+        upstream_ca=Path(config.upstream_ca) if config.upstream_ca else None,
+        loopback_only=config.loopback_only,
+    )
+    proxy = Proxy(settings, backtrail.intake.record, policy.skips.note)
+
+    def update(*_: object) -> None:
+        proxy.update(policy.rules, policy.paused_until)
+
+    update()
+    policy.on_change(update)
+    backtrail.eraser.on_erase(update)
+    # Otherwise the browser would go on using copies that the archive no longer has.
+    backtrail.eraser.on_erase(lambda _: proxy.expire_cache())
+    return proxy
+
+
+@contextmanager
+def _web_server(app: ASGIApp, listener: socket.socket, certificate: Path | None) -> Iterator[None]:
+    options = uvicorn.Config(
+        app,
+        ssl_certfile=certificate,
+        access_log=False,
+        log_config=None,
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    options.load()
+    server = uvicorn.Server(options)
+    thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            (host, port), family=family, backlog=512, dualstack_ipv6=host == "::"
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise BacktrailError(f"Port {port} is in use. Choose another with --port.") from None
+        raise BacktrailError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    # Accepted connections inherit this. Without it each small response waits for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _is_wildcard(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_unspecified
+    return False
+
+
+def _network_hosts(host: str) -> tuple[str, ...]:
+    """What other devices may call this machine, likeliest first."""
+    if not _is_wildcard(host):
+        return (host,)
+    addresses = [
+        address.ip
+        for adapter in ifaddr.get_adapters()
+        for address in adapter.ips
+        if isinstance(address.ip, str) and not is_loopback(address.ip)
+    ]
+    name = socket.gethostname().lower()
+    names = [name, f"{name.partition('.')[0]}.local"] if name.isascii() else []
+    return tuple(dict.fromkeys([*addresses, *names]))
+
+
+def _expire(backtrail: Backtrail, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            backtrail.forgetting.expire()
+        except BacktrailError as error:
+            log.warning("Old visits could not be expired. %s", error)
+        stopping.wait(_EXPIRY_SECONDS)

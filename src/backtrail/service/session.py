@@ -1,0 +1,74 @@
+"""Opens a home for a command: through its owner if it has one, else by becoming the owner."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, cast
+
+from filelock import Timeout
+
+from backtrail.errors import BacktrailError
+from backtrail.service.home import Home
+from backtrail.service.owner import Guest, Owner, connect
+
+if TYPE_CHECKING:
+    from backtrail.service.backtrail import Backtrail
+
+
+@contextmanager
+def session(home: Home, *, afresh: bool = False) -> Iterator["Backtrail"]:
+    """`afresh` discards the derived data first, however damaged, unless it is in use."""
+    while True:
+        with _as_owner(home, afresh=afresh) as backtrail:
+            if backtrail:
+                yield backtrail
+                return
+        if connection := connect(home):
+            with connection:
+                yield cast("Backtrail", Guest(connection))
+                return
+        time.sleep(0.05)
+
+
+@contextmanager
+def sole_session(home: Home) -> Iterator["Backtrail"]:
+    """For the service, which must be the owner. Waits for a running command to end."""
+    while True:
+        with _as_owner(home, is_service=True) as backtrail:
+            if backtrail:
+                yield backtrail
+                return
+        url = None
+        if connection := connect(home):
+            with connection, suppress(BacktrailError):
+                url = cast("Backtrail", Guest(connection)).status().url
+        if url:
+            raise BacktrailError(f"Backtrail is already running for {home.path}, at {url}.")
+        time.sleep(0.3)
+
+
+@contextmanager
+def _as_owner(
+    home: Home, *, afresh: bool = False, is_service: bool = False
+) -> Iterator["Backtrail | None"]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(home.lock().acquire(blocking=False))
+        except Timeout:
+            is_owner = False
+        else:
+            is_owner = True
+        if not is_owner:
+            yield None
+            return
+        # Imported late: a guest has no need of it, and it takes a while.
+        from backtrail.service.backtrail import Backtrail, open_settings
+
+        if afresh:
+            open_settings(home).close()  # a newer format is refused before anything is touched
+            shutil.rmtree(home.derived, ignore_errors=True)
+        backtrail = stack.enter_context(closing(Backtrail(home)))
+        owner = Owner(home, backtrail)
+        stack.callback(owner.close, wait=not is_service)
+        yield backtrail

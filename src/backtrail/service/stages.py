@@ -1,0 +1,149 @@
+"""The stages of background work on a visit: its words, then its meaning and layout."""
+
+import os
+import threading
+import time
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.entries import Visit
+from backtrail.errors import BacktrailError
+from backtrail.page.model import Rendition
+from backtrail.replay.chromium import NoChromiumError, find_chromium
+from backtrail.search.engine import SearchEngine
+from backtrail.search.meaning import embed
+from backtrail.service import jobs
+from backtrail.service.home import Home
+from backtrail.service.indexer import Indexer
+from backtrail.service.pipeline import Stage
+from backtrail.service.worker import Worker, WorkerLostError
+
+_BATCH = 8
+_COMMIT_SECONDS = 1.0
+# A page with less text than this is a shell for scripts, which may fill it anew each visit.
+_SHELL_LENGTH = 400
+
+
+class Words(Stage):
+    name = "words"
+    activity = "Indexing"
+    lanes = min(os.cpu_count() or 1, 16)
+    niceness = 5
+    time_limit = 60.0
+
+    def __init__(self, home: Home, archive: Archive, indexer: Indexer) -> None:
+        self._home = home
+        self._archive = archive
+        self._indexer = indexer
+        self._taken: set[str] = set()
+        self._taking = threading.Lock()
+        self._committed = 0.0
+
+    def pending(self) -> int:
+        return self._archive.tasks.count("words")
+
+    def step(self, worker: Worker) -> bool:
+        with self._taking, self._indexer.lock:
+            busy = self._taken | self._indexer.uncommitted("words")
+            ids = self._archive.tasks.next("words", _BATCH, busy)
+            self._taken.update(ids)
+        try:
+            visits = self._archive.catalog.visits(ids)
+            for visit, result in zip(visits, self._read(worker, visits), strict=True):
+                if isinstance(result, BacktrailError):
+                    self._archive.tasks.put_aside("words", visit.id, str(result))
+                else:
+                    self._indexer.store("words", visit, result)
+        finally:
+            with self._taking:
+                self._taken.difference_update(ids)
+        if not ids or time.monotonic() - self._committed > _COMMIT_SECONDS:
+            self._indexer.commit()
+            self._committed = time.monotonic()
+        return bool(ids)
+
+    def _read(self, worker: Worker, visits: list[Visit]) -> list[jobs.Reading | BacktrailError]:
+        if not visits:
+            return []
+        try:
+            call = worker.insist if len(visits) == 1 else worker.call
+            return call(jobs.read_words, self._home, visits)
+        except WorkerLostError as error:
+            if len(visits) == 1:
+                return [error]
+            return [result for visit in visits for result in self._read(worker, [visit])]
+
+
+class Meaning(Stage):
+    name = "meaning"
+    activity = "Embedding"
+    time_limit = 900.0  # the first call downloads the model
+
+    def __init__(self, engine: SearchEngine) -> None:
+        self._engine = engine
+
+    def pending(self) -> int:
+        return self._engine.count_unembedded()
+
+    def step(self, worker: Worker) -> bool:
+        if batch := self._engine.unembedded(_BATCH):
+            self._engine.store_vectors(worker.insist(embed, batch))
+        return bool(batch)
+
+
+class Layout(Stage):
+    name = "layout"
+    activity = "Rendering"
+
+    def __init__(self, home: Home, archive: Archive, indexer: Indexer) -> None:
+        self._home = home
+        self._archive = archive
+        self._indexer = indexer
+
+    def pending(self) -> int:
+        return self._archive.tasks.count("layout")
+
+    def step(self, worker: Worker) -> bool:
+        visits = self._archive.catalog.visits(self._archive.tasks.next("layout", 1))
+        for visit in visits:
+            if _is_settled(self._archive.versions.rendition_of(visit.id)):
+                self._archive.tasks.finish("layout", [visit.id])
+            elif isinstance(result := self._attempt(worker, visit), BacktrailError):
+                self._archive.tasks.put_aside("layout", visit.id, str(result))
+        return bool(visits)
+
+    def rendered(self, visit: Visit) -> Rendition:
+        """A visit's layout, now, ahead of the queue."""
+        known = self._archive.versions.rendition_of(visit.id)
+        if known and known.kind != "parsed":
+            return known
+        with Worker(0, self.time_limit) as worker:
+            result = self._attempt(worker, visit)
+        if isinstance(result, BacktrailError):
+            raise result
+        return result.rendition
+
+    def picture(self, visit: Visit) -> bytes:
+        with Worker(0, self.time_limit) as worker:
+            return worker.call(jobs.take_picture, self._home, visit)
+
+    def _attempt(self, worker: Worker, visit: Visit) -> jobs.Reading | BacktrailError:
+        """Returns what is wrong with the page; raises what is wrong with the machine."""
+        find_chromium()
+        try:
+            reading = worker.insist(jobs.read_layout, self._home, visit)
+        except NoChromiumError:
+            raise
+        except BacktrailError as error:
+            return error
+        self._indexer.store("layout", visit, reading)
+        self._indexer.commit()
+        return reading
+
+
+def _is_settled(rendition: Rendition | None) -> bool:
+    """Whether another visit to this version has been rendered, and this one would look the same."""
+    return (
+        rendition is not None
+        and rendition.kind != "parsed"
+        and sum(len(block.text) for block in rendition.blocks) > _SHELL_LENGTH
+    )

@@ -1,0 +1,225 @@
+import random
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from backtrail.archive.database import Database
+from backtrail.archive.files import WarcFiles
+from backtrail.archive.ledger import Ledger
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from backtrail.errors import UsageError
+from backtrail.search.engine import SearchEngine
+from backtrail.service.choosing import typed_selection
+from backtrail.service.reports import Expiry
+from tests.support.exchanges import NOON, at, exchange, page, part
+from tests.support.service import browse, found_urls, opened, traces, write_warc
+
+SITE = "https://site.test"
+SECRET = f"{SITE}/qzxprivate"
+KEPT = f"{SITE}/kept"
+SHARED = '<link rel=stylesheet href="/shared.css">'
+
+
+def history():
+    """Everything of the page to forget has "qzx" in it."""
+    return [
+        exchange("https://short.test/r", status=302, headers={"Location": SECRET}, time=-1),
+        page(SECRET, "The qzxmarker diagnosis", title="qzxtitle", markup=SHARED + "<img src=qzx1>"),
+        part(f"{SITE}/shared.css", "p{background:url(dot.png)}", SECRET, type="text/css", time=1),
+        part(f"{SITE}/dot.png", "dot", f"{SITE}/shared.css", time=1),
+        part(f"{SITE}/qzx1", "qzx picture", SECRET, time=1),
+        part(f"{SITE}/qzx.json", '"qzx data"', SECRET, type="application/json", time=2),
+        part(f"{SITE}/qzx-routed", "qzx", f"{SECRET}/pushed-state", time=2),
+        part("https://cdn.test/qzx-frame", "<p>qzx</p>", f"{SITE}/", type="text/html", time=3),
+        part("https://ads.test/qzx-in-frame", "qzx", "https://cdn.test/", time=4),
+        # Its stylesheet came from the browser's cache.
+        page(KEPT, "An ordinary recipe", markup=SHARED, request={"Referer": SECRET}, time=300),
+        part("https://cdn.test/late.png", "late", f"{SITE}/", time=301),
+    ]
+
+
+def forget(backtrail, **selectors):
+    preview = backtrail.forgetting.preview(Selection(**selectors))
+    backtrail.forgetting.forget(preview.token)
+    return preview
+
+
+def addresses(backtrail):
+    return sorted(url for _, url, _ in backtrail.archive.catalog.addresses())
+
+
+def assert_only_the_kept_page_remains(backtrail):
+    assert traces(backtrail.home.path, "qzx") == []
+    assert addresses(backtrail) == [
+        "https://cdn.test/late.png",
+        f"{SITE}/dot.png",
+        KEPT,
+        f"{SITE}/shared.css",
+    ]
+    assert found_urls(backtrail, "recipe") == [KEPT]
+    assert backtrail.upkeep.check().faults == []
+
+
+def test_a_forgotten_page_is_in_no_file(backtrail):
+    browse(backtrail, *history())
+    assert traces(backtrail.home.path, "qzxmarker")
+    preview = forget(backtrail, url=SECRET)
+    assert [(each.url, each.title) for each in preview.pages] == [(SECRET, "qzxtitle")]
+    assert_only_the_kept_page_remains(backtrail)
+
+
+def test_neither_a_rebuild_nor_the_same_import_brings_it_back(home, tmp_path):
+    file = write_warc(tmp_path / "history.warc.gz", *history())
+    with opened(home) as backtrail:
+        backtrail.importer.run([file])
+        forget(backtrail, query="qzxmarker diagnosis")
+    shutil.rmtree(home.derived)
+    with opened(home) as backtrail:
+        report = backtrail.importer.run([file])
+        assert (report.records, report.dropped) == (0, {"forgotten earlier": 7})
+        assert_only_the_kept_page_remains(backtrail)
+
+
+def test_opening_the_page_again_is_a_new_visit(backtrail):
+    def now():
+        return (datetime.now(UTC) - NOON).total_seconds()
+
+    browse(backtrail, page(SECRET, "first look", time=now()))
+    forget(backtrail, url=SECRET)
+    browse(backtrail, page(SECRET, "second look", time=now()))
+    assert found_urls(backtrail, "look") == [SECRET]
+
+
+@pytest.mark.parametrize(
+    ("owner", "step"),
+    [
+        (Ledger, "strike"),
+        (SearchEngine, "erase"),
+        (WarcFiles, "copy_spans"),
+        (Ledger, "move"),
+        (WarcFiles, "remove"),
+        (Ledger, "drop_file"),
+        (Database, "scrub"),
+    ],
+)
+@pytest.mark.parametrize("loses_derived_data", [False, True])
+def test_an_interrupted_forget_finishes_at_the_next_start(
+    home, monkeypatch, owner, step, loses_derived_data
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with opened(home) as backtrail, monkeypatch.context() as patch:
+        browse(backtrail, *history())
+        patch.setattr(owner, step, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            forget(backtrail, url=SECRET)
+    if loses_derived_data:
+        shutil.rmtree(home.derived)
+    with opened(home) as backtrail:
+        backtrail.library.settle()
+        assert_only_the_kept_page_remains(backtrail)
+
+
+def test_pages_that_shared_its_payload_still_open(backtrail):
+    _, twin, confirmed = browse(
+        backtrail,
+        page(SECRET, "syndicated story"),
+        page("https://mirror.test/a", "syndicated story", time=500),
+        exchange("https://mirror.test/a", status=304, time=900),
+    )
+    forget(backtrail, site="site.test")
+    assert traces(backtrail.home.path, "qzx", "site.test") == []
+    for capture in (twin, confirmed):
+        assert b"syndicated story" in backtrail.archive.read(capture.id).body
+    assert backtrail.upkeep.check().faults == []
+
+
+def test_selectors_intersect(backtrail):
+    browse(
+        backtrail,
+        page("https://a.test/1", "red apples", time=0),
+        page("https://a.test/1", "red apples", time=9000),
+        page("https://www.a.test/2", "red apple", time=0),
+        page("https://nota.test/3", "red apples", time=0),
+    )
+
+    def previewed(**selectors):
+        pages = backtrail.forgetting.preview(Selection(**selectors)).pages
+        return sorted((each.url, len(each.visits)) for each in pages)
+
+    assert previewed(site="a.test") == [("https://a.test/1", 2), ("https://www.a.test/2", 1)]
+    assert previewed(site="a.test", query="red apples") == [("https://a.test/1", 2)]
+    assert previewed(url="https://a.test/1", since=at(10)) == [("https://a.test/1", 1)]
+    assert previewed(query="red pears") == []
+    with pytest.raises(UsageError):
+        previewed()
+
+
+@pytest.mark.parametrize(
+    "typed", [{"query": " "}, {"site": ""}, {"url": ""}, {"site": "a.test/blog"}, {"since": ""}]
+)
+def test_a_blank_or_misplaced_selector_is_refused_rather_than_ignored(typed):
+    with pytest.raises(UsageError):
+        typed_selection(**typed)
+
+
+def test_exactly_what_was_previewed_is_erased(backtrail):
+    browse(backtrail, page("https://a.test/old", "before"))
+    preview = backtrail.forgetting.preview(Selection(site="a.test"))
+    browse(backtrail, page("https://a.test/new", "afterwards", time=600))
+    backtrail.forgetting.forget(preview.token)
+    assert addresses(backtrail) == ["https://a.test/new"]
+
+
+def test_forgetting_one_visit_keeps_the_other_versions(backtrail):
+    browse(backtrail, page(KEPT, "qzxdraft wording"), page(KEPT, "final wording", time=9000))
+    forget(backtrail, until=at(60))
+    assert traces(backtrail.home.path, "qzx") == []
+    assert backtrail.library.search("wording")["results"][0]["versions"] == 1
+
+
+def test_a_shared_resource_goes_with_its_last_user(backtrail):
+    browse(backtrail, *history(), page(f"{SITE}/plain", "no styles", time=9000))
+    forget(backtrail, url=SECRET)
+    forget(backtrail, url=KEPT)
+    assert addresses(backtrail) == [f"{SITE}/plain"]
+
+
+def test_a_new_rule_offers_what_it_matches(backtrail):
+    browse(backtrail, *history())
+    rule = backtrail.rules.add("site.test/qzxprivate", Action.SKIP)
+    backtrail.forgetting.forget(backtrail.rules.preview_erasing(rule).token)
+    assert addresses(backtrail) == [
+        "https://cdn.test/late.png",
+        f"{SITE}/dot.png",
+        KEPT,
+        f"{SITE}/shared.css",
+    ]
+
+
+def test_nothing_expires_unless_asked_and_then_only_the_old(backtrail):
+    def days_ago(days):
+        return (datetime.now(UTC) - timedelta(days=days) - NOON).total_seconds()
+
+    browse(backtrail, *(page(f"https://a.test/{n}", n, time=days_ago(n)) for n in (1, 20, 40)))
+    backtrail.forgetting.expire()
+    assert len(addresses(backtrail)) == 3
+    backtrail.forgetting.set_expiry(Expiry(days=30))
+    backtrail.forgetting.expire()
+    assert addresses(backtrail) == ["https://a.test/1", "https://a.test/20"]
+
+
+def test_a_quota_erases_the_oldest(backtrail):
+    noise = random.Random(1)
+    for number in range(10):
+        url = f"https://a.test/{number}"
+        browse(backtrail, exchange(url, noise.randbytes(10**6), type="image/png", time=number))
+    backtrail.forgetting.set_expiry(Expiry(quota=6 * 10**6))
+    backtrail.forgetting.expire()
+    assert backtrail.disk.used() <= 6 * 10**6
+    kept = addresses(backtrail)
+    assert len(kept) >= 4
+    assert kept == [f"https://a.test/{number}" for number in range(10 - len(kept), 10)]

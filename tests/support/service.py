@@ -1,0 +1,159 @@
+"""Backtrail as its users meet it: commands in their own processes, and a running service."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import zlib
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+
+import httpx
+import psutil
+import zstandard
+
+from backtrail.archive import warc
+from backtrail.archive.archive import identified
+from backtrail.archive.exchange import Source
+from backtrail.service.backtrail import Backtrail
+from backtrail.service.home import Home
+from backtrail.service.owner import Guest, connect
+
+
+def make_home(folder, **settings):
+    """A home that reaches no other machine and, unless asked, only indexes words."""
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = {"loopback_only": True, "meaning": False, "layout": False} | settings
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    (folder / "config.toml").write_text("".join(lines))
+    return Home.at(folder)
+
+
+@contextmanager
+def opened(home):
+    """The home in this process, which is quicker than commands."""
+    with home.lock(), closing(Backtrail(home)) as backtrail:
+        yield backtrail
+
+
+def browse(backtrail, *exchanges):
+    """Record exchanges as the proxy would, and wait until they are searchable."""
+    admissions = [backtrail.intake.admit(each) for each in exchanges]
+    backtrail.library.settle()
+    return [admission.capture for admission in admissions]
+
+
+def found_urls(backtrail, query, **options):
+    return [result["url"] for result in backtrail.library.search(query, **options)["results"]]
+
+
+def write_warc(path, *exchanges):
+    records = (warc.encode(identified(replace(e, source=Source.IMPORTED))) for e in exchanges)
+    path.write_bytes(warc.encode_warcinfo() + b"".join(records))
+    return path
+
+
+def command(home, *arguments):
+    return [sys.executable, "-m", "backtrail", "--home", str(home.path), *map(str, arguments)]
+
+
+def run(home, *arguments, status=0, input=b""):
+    done = subprocess.run(command(home, *arguments), capture_output=True, input=input, check=False)
+    done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    assert "Traceback" not in done.err, done.err
+    assert done.returncode == status, done.out + done.err
+    return done
+
+
+def run_json(home, *arguments, **options):
+    return json.loads(run(home, *arguments, "--json", **options).out)
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition never held."
+        time.sleep(0.05)
+    return value
+
+
+class Service:
+    """`backtrail serve` on free ports."""
+
+    def __init__(self, home, *arguments, verb="serve", env=None):
+        self.home = home
+        self.process = subprocess.Popen(
+            command(home, verb, "--port", 0, "--proxy-port", 0, *arguments),
+            stdout=subprocess.PIPE,
+            env=os.environ | (env or {}),
+            text=True,
+        )
+        assert "running" in self.process.stdout.readline()
+        status = self.backtrail.status()
+        self.url, self.proxy, self.token, self.ca = (
+            status.url,
+            status.proxy,
+            status.token,
+            status.ca,
+        )
+        self.link = f"{self.url}/?token={self.token}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.communicate(timeout=30)
+        finally:
+            self.kill()
+
+    @property
+    def backtrail(self):
+        """The service's objects, as a command sees them: only method calls cross."""
+        return Guest(connect(self.home))
+
+    def get(self, path, **parameters):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return httpx.get(self.url + path, params=parameters, headers=headers, timeout=30)
+
+    def search(self, query):
+        return self.backtrail.library.search(query)["results"]
+
+    def kill(self):
+        """As a power cut would: all its processes at once."""
+        if self.process.poll() is None:
+            family = [psutil.Process(self.process.pid)]
+            for process in family + family[0].children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self.process.wait()
+
+
+def traces(folder, *markers):
+    """The files that hold any marker, plainly or inside gzip members or zstd frames."""
+    needles = [marker.lower().encode() for marker in markers]
+    return [
+        str(path.relative_to(folder))
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and any(
+            needle in data.lower() for data in _readings(path.read_bytes()) for needle in needles
+        )
+    ]
+
+
+def _readings(data, depth=2):
+    yield data
+    decoders = {
+        b"\x1f\x8b\x08": lambda: zlib.decompressobj(31),
+        b"\x28\xb5\x2f\xfd": lambda: zstandard.ZstdDecompressor().decompressobj(),
+    }
+    for magic, decoder in decoders.items() if depth else ():
+        start = data.find(magic)
+        while start >= 0:
+            with suppress(zlib.error, zstandard.ZstdError):
+                yield from _readings(decoder().decompress(data[start:]), depth - 1)
+            start = data.find(magic, start + 1)
