@@ -1,0 +1,121 @@
+"""What every page shares: the navigation, the recording state, notices and links to the archive."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
+
+from fastapi import Depends, Request
+from starlette.responses import HTMLResponse, RedirectResponse
+
+from backtrail.archive.entries import Visit
+from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.proxy_settings import is_loopback
+from backtrail.errors import NotArchivedError
+from backtrail.service.backtrail import Backtrail
+from backtrail.service.reports import Space
+from backtrail.web.templating import templates
+
+
+class Link(NamedTuple):
+    label: str
+    path: str
+
+
+NAVIGATION = (Link("Search", "/"),)
+# These share the navigation's last entry, and their templates extend settings.html.
+SETTINGS = (
+    Link("Set-up", "/setup"),
+    Link("Rules", "/rules"),
+    Link("Storage", "/storage"),
+    Link("Forget", "/forget"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    state: Literal["recording", "paused", "stopped"]
+    is_paused: bool
+    until: datetime | None  # the end of a pause that has one
+    stopped: str
+    space: Space
+
+
+class PageFrame:
+    """One request's way to the service and to an answer. Handlers ask for it as `frame: Frame`."""
+
+    navigation = NAVIGATION
+    settings = SETTINGS
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.backtrail: Backtrail = request.app.state.backtrail
+        request.state.frame = self
+
+    def render(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
+        return HTMLResponse(templates.get_template(template).render(context, frame=self), status)
+
+    def redirect(self, path: str, notice: str = "") -> RedirectResponse:
+        """Ends a change. The next page shows `notice`, which so stays out of the address."""
+        if notice:
+            self.notify(notice)
+        return RedirectResponse(path, 303)
+
+    def notify(self, notice: str) -> None:
+        self.request.app.state.notices.append(notice)
+
+    def take_notices(self) -> list[str]:
+        if self.request.headers.get("sec-fetch-dest") == "empty":  # a script's refresh
+            return []
+        state = self.request.app.state
+        notices, state.notices = state.notices, []
+        return list(notices)
+
+    def is_at(self, link: Link) -> bool:
+        path: str = self.request.scope["path"]
+        return path == link.path or path.startswith(f"{link.path}/")
+
+    def recording(self) -> Recording:
+        until, stopped = self.backtrail.policy.paused_until, self.backtrail.intake.stopped
+        return Recording(
+            state="stopped" if stopped else "paused" if until else "recording",
+            is_paused=until is not None,
+            until=None if until == UNTIL_RESUMED else until,
+            stopped=stopped,
+            space=self.backtrail.disk.space(),
+        )
+
+    def visit(self, visit_id: str) -> Visit:
+        visit = self.backtrail.archive.catalog.visit(visit_id)
+        if visit is None:
+            raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
+        return visit
+
+    @property
+    def can_replay(self) -> bool:
+        """Replay lives on *.localhost, which only this machine's browsers reach."""
+        return is_loopback(host_name(self.request))
+
+    def archived_url(self, visit_id: str, passage: str = "") -> str:
+        """The best view of a visit that this browser can open."""
+        if self.can_replay:
+            return self.backtrail.presence.replay_url(visit_id, passage)
+        return f"/read/{visit_id}"
+
+    def thumbnail(self, visit_id: str) -> bytes | None:
+        versions = self.backtrail.archive.versions
+        version = versions.version_of(visit_id)
+        return versions.renditions.thumbnail(version) if version else None
+
+
+Frame = Annotated[PageFrame, Depends()]
+
+
+def host_name(request: Request) -> str:
+    """The name that the request came by, without port or brackets."""
+    host = request.headers.get("host", "").lower()
+    name, _, port = host.rpartition(":")
+    return (name if port.isdigit() else host).removeprefix("[").removesuffix("]")
+
+
+def own_origin(request: Request) -> str:
+    return f"{request.scope['scheme']}://{request.headers['host']}"

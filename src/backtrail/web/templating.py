@@ -1,0 +1,67 @@
+"""The templates, and the filters with which they write times, sizes and addresses."""
+
+from datetime import datetime
+from urllib.parse import unquote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from backtrail.page.urls import resolve
+from backtrail.search.results import Snippet
+from backtrail.service.amounts import counted, format_size
+from backtrail.service.reports import iso
+
+_LONGEST_ADDRESS = 300
+
+
+def day(time: datetime) -> str:
+    """`Today`, `Yesterday`, `Tomorrow` or `3 Mar 2026`, in local time."""
+    local = time.astimezone()
+    days_ago = (datetime.now().astimezone().date() - local.date()).days
+    named = {0: "Today", 1: "Yesterday", -1: "Tomorrow"}
+    return named.get(days_ago) or f"{local.day} {local:%b %Y}"
+
+
+def clock(time: datetime) -> str:
+    return f"{time.astimezone():%H:%M}"
+
+
+def address(url: str) -> str:
+    """An address for reading. Its host stays in ASCII, so that it cannot pass for another."""
+    host, slash, path = url.removeprefix("https://").removeprefix("http://").partition("/")
+    path = path[:_LONGEST_ADDRESS]
+    readable = unquote(path)
+    if not readable.isprintable() or "\ufffd" in readable:
+        readable = path
+    return f"{host}{slash}{readable}" if path else host
+
+
+def highlighted(snippet: Snippet) -> Markup:
+    parts, done = [], 0
+    for start, end in snippet.highlights:
+        start = max(start, done)
+        parts.append(
+            Markup("{}<mark>{}</mark>").format(snippet.text[done:start], snippet.text[start:end])
+        )
+        done = max(start, end)
+    return Markup().join([*parts, escape(snippet.text[done:])])
+
+
+templates = Environment(
+    loader=PackageLoader("backtrail.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters |= {
+    "address": address,
+    "clock": clock,
+    "counted": counted,
+    "day": day,
+    "highlighted": highlighted,
+    "iso": iso,
+    "number": "{:,}".format,
+    "size": format_size,
+    "web_url": resolve,  # None for what must not become a link, such as javascript:
+}
