@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from html import unescape
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange
@@ -38,7 +38,7 @@ _MAX_FORM_LINKS = 40
 _TITLE = re.compile(rb"<(?:title|TITLE)[^>]{0,200}>([^<]{0,600})")
 _TITLE_SEPARATOR = re.compile(r" [-–—·•»/] |\s*(?:\||::?)\s*")
 _PASSWORD_TYPE = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
-_FIGURE = re.compile(r"[:$€£¥*•] ?\d{1,4}|\d[.,]\d\d\b|\d{6}")
+_FIGURE = re.compile(r"[:$€£¥*•] ?\d{1,4}|\d[.,]\d\d\b|\d{6}|ending in \d{4}")
 _JSON_FIELD = re.compile(rb'"(\w{3,30})"\s*:')
 _PUBLIC_ASSET = re.compile(r"text/css|.*(script|font|wasm)|image/")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
@@ -104,8 +104,9 @@ def _is_application(page: _Outline, words: Vocabulary, owner: str, is_personal: 
     fits_screen = page.text <= _MAX_SCREEN
     if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
         return is_named or (score >= 2 and fits_screen)
-    if page.is_article:  # as a message or a doctor's letter is
-        return page.can_sign_out and (ideas >= 4 if fits_screen else ideas < score >= 5)
+    if page.is_article:  # or a message, or a screen with much small print
+        is_sure = ideas >= 4 if words.shows_prose else score >= 5 and (fits_screen or score > ideas)
+        return page.can_sign_out and is_sure
     if page.can_sign_out:
         return score >= (3 if fits_screen else 4)
     if is_named and not page.text:  # scripts will draw it
@@ -163,8 +164,7 @@ def _title_parts(body: bytes, content_type: str) -> list[str]:
 def _outline(html: str, title: list[str]) -> _Outline:
     dom = parse_dom(html, scripting=False)
     dom.strip_tags(["head", "script", "style", "template", "svg", "pre", "select"])
-    hidden = ':is([hidden], dialog, [style*="display:none"], [style*="display: none"]) *'
-    asks_password = bool(dom.css_first(f"input[type=password i]:not({hidden})"))
+    asks_password = any(map(_is_shown, dom.css("input[type=password i]")[:8]))
     asks_name = bool(dom.css_first("input[type=email i], input[name*=user i], input[name*=code i]"))
     headings = [*title, *(_plain(heading.text()) for heading in dom.css("h1")[:1])]
     controls = (_plain(node.text()) for node in dom.css("a, button"))
@@ -185,6 +185,15 @@ def _outline(html: str, title: list[str]) -> _Outline:
     return _Outline(
         headings, labels, prose, sum(lengths), is_bare, asks_password, asks_name, can_sign_out
     )
+
+
+def _is_shown(node: LexborNode | None) -> bool:
+    while node and node.is_element_node:
+        style = (node.attributes.get("style") or "").replace(" ", "")
+        if node.tag == "dialog" or "hidden" in node.attributes or "display:none" in style:
+            return False
+        node = node.parent
+    return True
 
 
 def _texts(dom: LexborHTMLParser) -> list[str]:

@@ -26,7 +26,7 @@ def is_navigation(exchange: Exchange) -> bool:
 
 
 class Lineage:
-    """Remembers, in memory only, what was lately stored or skipped and each origin's latest page."""
+    """Remembers, in memory only, what was lately judged and each origin's latest page."""
 
     def __init__(self) -> None:
         self._skip_reasons: OrderedDict[str, str] = OrderedDict()

@@ -16,7 +16,7 @@ _MEDIA_TYPE = re.compile(r"(application|audio|font|image|model|multipart|text|vi
 _FILE_NAME = re.compile(r"\*\.(pdf|docx?|xlsx?|csv|json|txt|jpe?g|png|gif|mp[34]|exe)", re.I)
 _ADDRESS = re.compile(
     r"(?:(?:https?|wss?|\*)://)?(?:[^/@]*@)?"
-    r"(?P<host>\[[\da-f:.]+\]|[^/:?#]*)(?::(?P<port>\d{1,5}|\*))?(?P<path>[/?#].*)?",
+    r"(?P<host>\[[\da-f:.]+\]|[^/:?#]*)(?::(?P<port>[1-5]?\d{1,4}|6[0-5]\d{3}|\*))?(?P<path>[/?#].*)?",
     re.IGNORECASE,
 )
 
@@ -60,7 +60,7 @@ class Pattern:
             place = f"/{place}"
         parts = _ADDRESS.fullmatch(place.strip()) if len(typed) <= _MAX_LENGTH else None
         host = parts and _host_pattern(parts["host"].lower())
-        if not typed or parts is None or host is None:
+        if parts is None or host is None or not (host or media_type or _is_general(typed)):
             raise UsageError(
                 f"{text[:80]!r} is not a pattern. "
                 "Try example.com, example.com/private or application/pdf."
@@ -105,15 +105,20 @@ class Pattern:
         )
 
 
+def _is_general(typed: str) -> bool:
+    """Whether a pattern without a host is meant for every site, unlike a stray `https://`."""
+    return bool(re.search(r"\*|/[^/?#]", typed))
+
+
 def _host_pattern(typed: str) -> str | None:
     typed = typed.removesuffix(".")
     if typed in ("", "*"):
         return ""
     domain = typed.removeprefix("*").removeprefix(".") if typed.startswith(("*.", ".")) else typed
     host = host_of(f"http://{domain}/")
-    if not re.fullmatch(r"[\w*:-]+(\.[\w*-]+)*|[\da-f:.]+", host) and not (
-        "*" in domain and re.fullmatch(r"[\d.*]+", host := domain)  # as in 192.168.*
-    ):
+    if re.fullmatch(r"\d+(\.\d+)*(\.\*)+", domain):  # a range, such as 192.168.*
+        return domain
+    if not (re.fullmatch(r"[\w*-]+(\.[\w*-]+)*", host) or ":" in host):
         return None
     if domain != typed and "." not in host:
         return f"*.{host}"

@@ -107,9 +107,12 @@ class Policy:
         """Remove the user's rule with this pattern or else the default, or a mark on that host."""
         pattern = Pattern.parse(text)
         rule = next((rule for rule in self.rules if rule.pattern == pattern), None)
-        if rule is None and (sign := self.rules.sign(self.skips.sign_of(str(pattern)))):
-            self.skips.erase([str(pattern)])
-            return replace(sign, pattern=pattern)
+        marks = [
+            s for s in self.skips.recent() if s.sign and s.host.removeprefix("www.") == str(pattern)
+        ]
+        if rule is None and marks:
+            self.skips.erase(mark.host for mark in marks)
+            return Rule(pattern, Action.SKIP, marks[0].reason, is_default=True)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
         if rule.is_default:

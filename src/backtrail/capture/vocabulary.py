@@ -11,13 +11,15 @@ class Vocabulary(NamedTuple):
     name: re.Pattern[str]  # what such an application calls itself in its title
     owner: re.Pattern[str]  # a weaker hint, in the title or host, at who runs the site
     labels: tuple[re.Pattern[str], ...]  # its menus and headings: one pattern for each idea
+    shows_prose: bool = False  # whether its screens can be mostly text to read
 
 
-def _vocabulary(name: str, owner: str, *labels: str) -> Vocabulary:
+def _vocabulary(name: str, owner: str, *labels: str, shows_prose: bool = False) -> Vocabulary:
     return Vocabulary(
         re.compile(rf"(?:\S+ ){{0,3}}(?:{name})(?: \(\d+\)| \d+| log ?in| sign[ -]in)?"),
         re.compile(owner),
         tuple(re.compile(rf"(?<![a-z])(?:{label})(?![a-z])") for label in labels),
+        shows_prose,
     )
 
 
@@ -57,6 +59,7 @@ VOCABULARIES = {
         r"|kosz|корзина|已删除|ゴミ箱",
         r"compose|reply all|verfassen|allen antworten|répondre à tous|redactar|scrivi|escrever"
         r"|opstellen|написать|写信",
+        shows_prose=True,
     ),
     "health": _vocabulary(
         r"patient(en|ën)?[ -]?porta+l|mychart|my (health|medical) records?|patientenakte"

@@ -1,9 +1,12 @@
 """MHTML: a page and its resources as the parts of one MIME message."""
 
 import email
+import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
+from email.errors import CloseBoundaryNotFoundDefect
 from email.message import Message
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -29,24 +32,32 @@ def read_mhtml(data: bytes, path: Path) -> Iterator[Exchange | Problem]:
         return
     parts.remove(root)
     page = resolve(_location(root)) or made_up_address(path.name, data)
-    addresses = [
-        resolve(_location(part), page) or resolve(f"mhtml-part-{number}", page) or page
-        for number, part in enumerate(parts)
-    ]
+    addresses = [_address(part, number, page) for number, part in enumerate(parts)]
     by_reference = {
         reference.encode(): address.encode()
         for part, address in zip(parts, addresses, strict=True)
         for reference in (_location(part), f"cid:{_header(part, 'Content-ID').strip('<>')}")
     }
     time = _date(message) or saved_at(path)
-    yield saved_exchange(page, time, _content_type(root), _body(root, by_reference))
-    for part, address in zip(parts, addresses, strict=True):
-        if address != page:
-            yield saved_exchange(
-                address, time, _content_type(part), _body(part, by_reference), page
-            )
-    if message.defects:
-        yield Problem(str(path), "It is cut off; its last part may be incomplete.", len(data))
+    exchanges = [saved_exchange(page, time, _content_type(root), _body(root, by_reference))]
+    exchanges += [
+        saved_exchange(address, time, _content_type(part), _body(part, by_reference), page)
+        for part, address in zip(parts, addresses, strict=True)
+    ]
+    is_cut_off = any(isinstance(found, CloseBoundaryNotFoundDefect) for found in message.defects)
+    yield from exchanges[:-1]
+    yield replace(exchanges[-1], truncated="unspecified" if is_cut_off else "")
+    if is_cut_off:
+        yield Problem(str(path), "It is cut off; its last part is incomplete.", len(data))
+
+
+def _address(part: Message, number: int, page: str) -> str:
+    """Inline styles and frames have none of their own, and get one beside the page."""
+    address = resolve(_location(part), page)
+    if address and address != page.partition("#")[0]:
+        return address
+    digest = hashlib.sha256(f"{number} {page}".encode()).hexdigest()[:12]
+    return resolve(f"mhtml-part-{digest}", page) or page
 
 
 def _body(part: Message, addresses: dict[bytes, bytes]) -> bytes:

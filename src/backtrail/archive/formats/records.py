@@ -62,7 +62,8 @@ def _read_block(stream: Stream, fields: Headers, offset: int) -> Found:
         raise DamageError("A record's header is cut off or gives no length.", offset)
     size = int(length)
     block = stream.read(min(size, _MAX_BLOCK_BYTES))
-    if len(block) + stream.skip(size - len(block)) < size:
+    skipped = stream.skip(size - len(block)) if len(block) == _MAX_BLOCK_BYTES else 0
+    if len(block) + skipped < size:
         raise DamageError("A record is cut off; the whole ones were kept.", offset)
     return Found(Record(fields, block), offset, is_whole=len(block) == size)
 

@@ -52,10 +52,7 @@ def read_document(path: Path, body: bytes, media_type: str) -> Iterator[Exchange
             if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
                 with file.open("rb") as opened:
                     content = opened.read(MAX_BODY_BYTES + 1)
-                reference = quote(
-                    normalize("NFC", file.relative_to(path.parent).as_posix()), errors="replace"
-                )
-                address = resolve(f"./{reference}", url) or url
+                address = resolve(_reference(file.relative_to(path.parent)), url) or url
                 yield saved_exchange(address, time, _type_of(file, content), content, page=url)
 
 
@@ -66,6 +63,12 @@ def resource_folders(page: Path, html: str) -> list[Path]:
     siblings = sorted(page.parent.iterdir()) if texts else []
     folders = (p for p in siblings if RESOURCE_FOLDER.fullmatch(p.name) and not p.is_symlink())
     return [p for p in folders if any(text.endswith(_names_of(p)) for text in texts) and p.is_dir()]
+
+
+def _reference(relative: Path) -> str:
+    """Escaped no more than a browser would, since an escaped `&` or `,` is another address."""
+    name = normalize("NFC", relative.as_posix())
+    return "./" + quote(name, safe="/!$&'()*+,;=:@", errors="replace")
 
 
 def _names_of(folder: Path) -> tuple[str, str]:

@@ -1,0 +1,49 @@
+"""Archive files as other tools write them, faults included."""
+
+import gzip
+import io
+import zipfile
+
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.reading import read_exchanges
+
+KEY = b"key"
+HTML_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"
+
+
+def record(kind, url, block, **fields):
+    """`Concurrent_To="x"` becomes the field WARC-Concurrent-To."""
+    fields = {"Type": kind, "Date": "2020-01-02T03:04:05Z"} | fields
+    lines = "".join(f"WARC-{name.replace('_', '-')}: {value}\r\n" for name, value in fields.items())
+    address = url if isinstance(url, bytes) else url.encode()
+    head = b"WARC/1.0\r\n%bWARC-Target-URI: %b\r\n" % (lines.encode(), address)
+    return b"%bContent-Length: %d\r\n\r\n%b\r\n\r\n" % (head, len(block), block)
+
+
+def response(name, body=b"<p>text", **fields):
+    return record("response", f"https://a.example/{name}", HTML_HEAD + body, **fields)
+
+
+def gzipped(*records):
+    return b"".join(gzip.compress(one, 1, mtime=0) for one in records)
+
+
+def zipped(members, compression=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as container:
+        for name, content in members.items():
+            container.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read(path, content=None):
+    """A file's exchanges and its problems."""
+    if content is not None:
+        path.write_bytes(content)
+    items = list(read_exchanges(path, KEY))
+    exchanges = [item for item in items if isinstance(item, Exchange)]
+    return exchanges, [item for item in items if not isinstance(item, Exchange)]
+
+
+def names(exchanges):
+    return [exchange.url.rpartition("/")[2] for exchange in exchanges]
