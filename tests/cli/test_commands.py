@@ -96,7 +96,7 @@ def test_a_mistake_gets_one_line(home, arguments, status, message):
 
 def test_a_cut_off_file_keeps_its_good_records_and_fails(home, warc):
     warc.write_bytes(warc.read_bytes()[:-400])
-    assert "byte" in run(home, "import", warc, status=1).err
+    assert "offset" in run(home, "import", warc, status=1).err
     assert run_json(home, "status")["pages"] == 2
 
 

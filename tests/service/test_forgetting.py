@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from backtrail.archive.database import Database
+from backtrail.archive.exchange import Source
 from backtrail.archive.files import WarcFiles
 from backtrail.archive.ledger import Ledger
 from backtrail.archive.selection import Selection
@@ -13,7 +14,7 @@ from backtrail.errors import UsageError
 from backtrail.search.engine import SearchEngine
 from backtrail.service.choosing import typed_selection
 from backtrail.service.reports import Expiry
-from tests.support.exchanges import NOON, at, exchange, page, part
+from tests.support.exchanges import NOON, at, exchange, note, page, part
 from tests.support.service import browse, found_urls, opened, traces, write_warc
 
 SITE = "https://site.test"
@@ -134,6 +135,25 @@ def test_pages_that_shared_its_payload_still_open(backtrail):
     assert traces(backtrail.home.path, "qzx", "site.test") == []
     for capture in (twin, confirmed):
         assert b"syndicated story" in backtrail.archive.read(capture.id).body
+    assert backtrail.upkeep.check().faults == []
+
+
+def test_notes_go_with_either_visit_that_they_tell_of(backtrail):
+    secret, kept = browse(backtrail, page(SECRET, "qzx"), page(KEPT, "recipe", time=300))
+    browse(
+        backtrail,
+        note(SECRET, '"qzx read"', "reading", secret.id, time=9000),
+        note(SECRET, '{"title": "qzx"}', "history", time=9001, source=Source.HISTORY),
+        note(KEPT, '"qzx anchor"', "click", kept.id, secret.id, time=300),
+        note(KEPT, '"stays"', "reading", kept.id, time=300),
+    )
+    assert len(found_urls(backtrail, "")) == 2
+    forget(backtrail, since=at(8000))
+    late = note(SECRET, '"qzx late"', "reading", secret.id, time=20_000)
+    assert backtrail.intake.admit(late).dropped == "forgotten earlier"
+    assert traces(backtrail.home.path, "qzx") == []
+    (remaining,) = backtrail.archive.catalog.notes(kept.id, "reading")
+    assert backtrail.archive.read(remaining.id).body == b'"stays"'
     assert backtrail.upkeep.check().faults == []
 
 

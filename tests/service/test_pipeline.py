@@ -101,11 +101,11 @@ def test_lost_derived_data_is_remade_with_the_same_results(home, lost):
 def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(tmp_path):
     script = "<script>fetch('/d').then(r => r.text()).then(t => document.body.append(t))</script>"
     with opened(make_home(tmp_path, layout=True)) as backtrail:
-        for time, word in ((0, "qzxgooseberry"), (9000, "elderflower")):
+        for second, word in ((0, "qzxgooseberry"), (9000, "elderflower")):
             capture, _ = browse(
                 backtrail,
-                page("https://app.test/", "Loading", markup=script, time=time),
-                exchange("https://app.test/d", word, type="application/json", time=time + 1),
+                page("https://app.test/", "Loading", markup=script, time=second),
+                exchange("https://app.test/d", word, type="application/json", time=second + 1),
             )
         assert found_urls(backtrail, "elderflower") == []
         assert backtrail.upkeep.index() == []

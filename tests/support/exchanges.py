@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from backtrail.archive.exchange import Exchange, Headers
+from backtrail.archive.exchange import Exchange, Headers, Note
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
@@ -27,6 +27,10 @@ def exchange(url, body=b"", *, time=0, type="text/html", headers=(), request=(),
 def page(url, text, *, title="A page", markup="", **rest):
     html = f"<!doctype html><html lang=en><title>{title}</title><p>{text}</p>{markup}</html>"
     return exchange(url, html, **rest)
+
+
+def note(url, body, kind, about="", also_about="", *, type="application/json", **rest):
+    return exchange(url, body, type=type, note=Note(kind, about, also_about), **rest)
 
 
 def part(url, body, referrer, *, type="image/png", destination="image", **rest):

@@ -1,11 +1,12 @@
 """The archive: exchanges go in once and come out whole."""
 
 import hashlib
+import json
 import threading
 import uuid
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from backtrail.archive import ranges, revisits, schema, warc
@@ -83,11 +84,8 @@ class Archive:
             raise NotArchivedError("That is not in the archive.")
         with suppress(FileNotFoundError):
             for span in spans(self.files.read(location)):
-                if (
-                    len(span.records) == 2
-                    and (found := warc.decode(*span.records)).id == capture_id
-                ):
-                    return found
+                if span.records[0].fields.get("WARC-Record-ID") == warc.record_id(capture_id):
+                    return warc.decode(*span.records)
         if self.ledger.location(capture_id) != location:  # moved or erased just now
             return self.read_stored(capture_id)
         raise BacktrailError(
@@ -132,7 +130,7 @@ class Archive:
         if exchange.status == 304 or exchange.revisit_of:
             exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())
             original = revisits.find_original(self.database, exchange)
-        elif exchange.body and not exchange.truncated:
+        elif exchange.body and not (exchange.truncated or exchange.note):
             holders = self.ledger.holders(labelled_digest(exchange.body))
             usable = (row for row in holders if row["id"] not in avoiding)
             original = next((row for row in usable if row["id"] != exchange.id), None)
@@ -159,9 +157,10 @@ def identified(exchange: Exchange) -> Exchange:
         reference = None
     payload = reference.digest if reference else labelled_digest(exchange.body)
     identity = (url, schema.to_micros(exchange.time), exchange.method, exchange.request_digest)
-    digest = hashlib.sha256(repr((*identity, exchange.status, payload)).encode()).digest()
+    content = (exchange.status, payload, *(astuple(exchange.note) if exchange.note else ()))
+    digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()
     aliases = exchange.aliases
-    if exchange.source is Source.IMPORTED and exchange.body:
+    if exchange.source is Source.IMPORTED and exchange.body and not exchange.note:
         # A revisit in another file may name this payload by a digest that its own record lacks.
         aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
     return replace(

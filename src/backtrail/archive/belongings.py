@@ -16,6 +16,7 @@ from sqlite3 import Row
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.database import Parameters
+from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.archive.schema import IN_LIST, SECOND, SELECT_CAPTURES, prefix_range, to_micros
 from backtrail.archive.selection import Selection
@@ -56,7 +57,9 @@ class Belongings:
             if ids is not None:
                 conditions.append(f"id {IN_LIST}")
                 parameters.append(json.dumps(list(ids)))
-        return _by_id(self.where(" AND ".join(conditions), parameters))
+        rows = self.where(" AND ".join(conditions), parameters)
+        # What was read in a period belongs to a visit that may have begun before it.
+        return _by_id(rows) | self.by_id(row["about"] for row in rows if row["about"])
 
     def parts(self, documents: Iterable[Row], *, borrowed: bool) -> Rows:
         """What these pages loaded, and the redirects that led to any of it.
@@ -72,6 +75,7 @@ class Belongings:
                 *self._requested_by(parent),
                 *self._named_by(parent, borrowed),
                 *self._joined_to(parent),
+                *self.where("about = ?1 OR also_about = ?1", [parent["id"]]),
             ):
                 if row["page"] is None and row["id"] not in seen:
                     seen[row["id"]] = found[row["id"]] = row
@@ -80,7 +84,7 @@ class Belongings:
 
     def still_needed(self, candidates: Rows, gone_visits: Collection[str]) -> set[str]:
         """Those of `candidates` without which a remaining visit would replay differently."""
-        by_key = {row["key"]: row for row in candidates.values()}
+        by_key = {row["key"]: row for row in candidates.values() if not row["kind"]}
         code_by_name = defaultdict(list)
         for key, row in by_key.items():
             if _is_script(row) or row["media_type"] == "text/css":
@@ -101,7 +105,9 @@ class Belongings:
 
         needed = set()
         for key, times in used_at.items():
-            copies = self.where("key = ? AND original IS NOT NULL ORDER BY time", [key])
+            copies = self.where(
+                "key = ? AND kind = '' AND original IS NOT NULL ORDER BY time", [key]
+            )
             remaining = [copy for copy in copies if copy["id"] not in candidates]
             for time in times:
                 used, fallback = _nearest(copies, time), _nearest(remaining, time)
@@ -123,11 +129,13 @@ class Belongings:
         return found
 
     def _requested_by(self, parent: Row) -> list[Row]:
+        if parent["about"] or parent["source"] == Source.HISTORY:
+            return []
         is_document = parent["page"] is not None or parent["media_type"] in HTML_TYPES
         if not (is_document or _is_script(parent) or parent["media_type"] == "text/css"):
             return []
         root = origin_of(parent["key"]) + "/"
-        during = "time >= ? AND time < ? AND destination != 'document'"
+        during = "time >= ? AND time < ? AND destination != 'document' AND kind = ''"
         rows = []
         if parent["key"] != root:
             until = self._next(parent, "key = ?", [parent["key"]])
@@ -150,16 +158,19 @@ class Belongings:
 
     def _next(self, after: Row, condition: str, parameters: list[str]) -> int:
         rows = self.where(
-            f"time > ? AND {condition} ORDER BY time LIMIT 1", [after["time"], *parameters]
+            f"""time > ? AND about IS NULL AND source != 'history' AND {condition}
+                ORDER BY time LIMIT 1""",
+            [after["time"], *parameters],
         )
         return int(rows[0]["time"]) if rows else _FOREVER
 
     def _named_by(self, parent: Row, borrowed: bool) -> list[Row]:
+        nearest = "key = ? AND kind = '' ORDER BY abs(time - ?) LIMIT 1"
         own_referrers = ("", parent["key"], origin_of(parent["key"]) + "/")
         return [
             row
             for key in self._references(parent)
-            for row in self.where("key = ? ORDER BY abs(time - ?) LIMIT 1", [key, parent["time"]])
+            for row in self.where(nearest, [key, parent["time"]])
             if borrowed or row["referrer"] in own_referrers
         ]
 
@@ -168,7 +179,7 @@ class Belongings:
         return self.where(
             """(redirect = :key AND time BETWEEN :time - :delay AND :time + :second)
                OR (key = :target AND time BETWEEN :time - :second AND :time + :delay
-                   AND destination != 'document')
+                   AND destination != 'document' AND kind = '')
                OR (key = :key AND range_total = :size)""",
             {"delay": _REDIRECT_DELAY, "second": SECOND, "target": row["redirect"], **dict(row)},
         )

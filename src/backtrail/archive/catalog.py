@@ -19,6 +19,7 @@ from backtrail.archive.schema import (
 )
 from backtrail.page.urls import page_key, resource_key
 
+_HAS_BODY = "source != 'history'"
 _LATEST = 2**62
 _MAX_REDIRECTS = 10
 
@@ -31,11 +32,19 @@ class Catalog:
         return next(iter(self._captures("id = ?", [capture_id])), None)
 
     def captures(self, ids: Collection[str]) -> list[Capture]:
-        return self._captures(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
+        """Oldest first, but notes after the visits that they are about."""
+        order = "about IS NOT NULL, time, id"
+        return self._captures(f"id {IN_LIST} ORDER BY {order}", [json.dumps(list(ids))])
+
+    def notes(self, visit_id: str, kind: str) -> list[Capture]:
+        """Oldest first. A visit that is itself such a note is among them."""
+        return self._captures(
+            "(about = ?1 OR id = ?1) AND kind = ?2 ORDER BY time, id", [visit_id, kind]
+        )
 
     def captures_of(self, url: str, near: datetime, limit: int = 50) -> list[Capture]:
         """The captures of an address by any method, nearest in time first."""
-        return self._captures(
+        return self._traffic(
             "key = ? ORDER BY abs(time - ?), id LIMIT ?",
             [resource_key(url), to_micros(near), limit],
         )
@@ -43,20 +52,20 @@ class Catalog:
     def captures_at_path(self, url: str, near: datetime, limit: int = 200) -> list[Capture]:
         """Likewise, whatever their query."""
         path = resource_key(url).partition("?")[0]
-        return self._captures(
+        return self._traffic(
             "(key = ? OR key BETWEEN ? AND ?) ORDER BY abs(time - ?), id LIMIT ?",
             [path, *prefix_range(f"{path}?"), to_micros(near), limit],
         )
 
     def captures_between(self, start: datetime, end: datetime) -> list[Capture]:
-        return self._captures(
+        return self._traffic(
             "time BETWEEN ? AND ? ORDER BY time, id", [to_micros(start), to_micros(end)]
         )
 
     def holds(self, url: str) -> bool:
         """Whether a 304 for this address would have something to stand for."""
         condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"
-        return bool(self._captures(condition, [resource_key(url)]))
+        return bool(self._traffic(condition, [resource_key(url)]))
 
     def visit(self, visit_id: str) -> Visit | None:
         return next(iter(self._visits("id = ?", [visit_id])), None)
@@ -66,14 +75,14 @@ class Catalog:
         return self._visits(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
 
     def visits_of(self, url: str) -> list[Visit]:
-        """The visits to a page, oldest first."""
-        return self._visits("page = ? ORDER BY time, id", [page_key(url)])
+        """The visits to a page that have a body, oldest first."""
+        return self._visits(f"page = ? AND {_HAS_BODY} ORDER BY time, id", [page_key(url)])
 
     def nearest_visit(self, url: str, at: datetime | None = None) -> Visit | None:
         """The visit nearest to `at`, or the latest, to the page that `url` names or led to."""
         moment = to_micros(at) if at else _LATEST
         for _ in range(_MAX_REDIRECTS):
-            nearest = "page = ? ORDER BY abs(time - ?), time DESC, id LIMIT 1"
+            nearest = f"page = ? AND {_HAS_BODY} ORDER BY abs(time - ?), time DESC, id LIMIT 1"
             if visits := self._visits(nearest, [page_key(url), moment]):
                 return visits[0]
             rest = resource_key(url).partition("://")[2]
@@ -133,10 +142,14 @@ class Catalog:
         return self.database.column(
             """SELECT DISTINCT url FROM captures AS part
                WHERE range_total IS NOT NULL AND media_type = ? AND NOT EXISTS (
-                   SELECT 1 FROM captures WHERE key = part.key AND status = 200 AND NOT truncated
+                   SELECT 1 FROM captures
+                   WHERE key = part.key AND status = 200 AND NOT truncated AND kind = ''
                )""",
             [PDF_TYPE],
         )
+
+    def _traffic(self, condition: str, parameters: Parameters) -> list[Capture]:
+        return self._captures(f"kind = '' AND {condition}", parameters)
 
     def _captures(self, condition: str, parameters: Parameters) -> list[Capture]:
         sql = f"{SELECT_CAPTURES} WHERE original IS NOT NULL AND {condition}"

@@ -22,6 +22,7 @@ class Capture:
     digest: str  # of the payload
     truncated: bool
     is_visit: bool
+    kind: str = ""  # of a note; empty for traffic
 
 
 @dataclass(frozen=True, slots=True)

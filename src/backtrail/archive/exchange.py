@@ -48,6 +48,18 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
+class Note:
+    """Marks an exchange that never crossed the wire: a line of history, a snapshot, a click.
+
+    Of such an exchange only the address, time, source, type, body and Referer are kept.
+    """
+
+    kind: str  # lower-case letters and hyphens
+    about: str = ""  # the visit that it belongs to; without one, it is a visit itself
+    also_about: str = ""  # a second visit that it quotes, and so is forgotten with
+
+
+@dataclass(frozen=True, slots=True)
 class Exchange:
     url: str
     time: datetime  # when the request was sent, in UTC
@@ -63,6 +75,7 @@ class Exchange:
     truncated: str = ""  # as in WARC-Truncated: "length", "disconnect", "time", "unspecified"
     revisit_of: Reference | None = None  # the body is elsewhere
     aliases: tuple[str, ...] = ()  # the record id and payload digest in the file it came from
+    note: Note | None = None
     id: str = ""  # set by the archive, and kept through export and import
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 from backtrail.archive import pages, ranges, revisits
 from backtrail.archive.database import Database
 from backtrail.archive.digests import labelled_digest
-from backtrail.archive.exchange import Exchange
+from backtrail.archive.exchange import Exchange, Note
 from backtrail.archive.files import Location
 from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, to_micros
 from backtrail.page.urls import host_of, page_key, resolve, resource_key
@@ -62,7 +62,8 @@ class Ledger:
 
     def holders(self, digest: str) -> list[sqlite3.Row]:
         """The captures that hold this payload themselves."""
-        sql = "SELECT * FROM captures WHERE original = id AND digest = ? AND NOT truncated"
+        sql = """SELECT * FROM captures
+                 WHERE original = id AND digest = ? AND NOT truncated AND kind = ''"""
         return self._database.rows(sql, [digest])
 
     def repeated_by(self, capture_id: str) -> str | None:
@@ -129,14 +130,15 @@ class Ledger:
 
     def _enter_visit(self, capture_id: str) -> None:
         (row,) = self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [capture_id])
-        if row["size"] and pages.is_page(as_capture(row)):
+        is_page = row["size"] and pages.is_page(as_capture(row))
+        if not row["about"] and (row["kind"] or is_page):
             self._database.execute(
                 "INSERT OR IGNORE INTO visits VALUES (?, ?)", [capture_id, page_key(row["url"])]
             )
 
 
 def _row(stored: Exchange) -> dict[str, Any]:
-    headers = stored.response_headers
+    headers, note = stored.response_headers, stored.note or Note("")
     referrer = resolve(stored.request_headers.get("referer"))
     is_redirect = 300 <= stored.status < 400 and headers.get("location")
     target = resolve(headers.get("location"), stored.url) if is_redirect else None
@@ -163,6 +165,9 @@ def _row(stored: Exchange) -> dict[str, Any]:
         "has_head": stored.status not in (0, 304),
         "range_start": range_start,
         "range_total": range_total,
+        "kind": note.kind,
+        "about": note.about or None,
+        "also_about": note.also_about or None,
     }
 
 

@@ -13,7 +13,7 @@ _CHUNK = 2**14
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Records that are written and erased together: a warcinfo, or an exchange's two."""
+    """Records that are written and erased together: a warcinfo, a note, or an exchange's two."""
 
     offset: int
     length: int
@@ -29,7 +29,7 @@ def spans(data: bytes, start: int = 0) -> Iterator[Span]:
     response: Span | None = None
     for member in _members(data, start):
         (record,) = member.records
-        if record.type == "warcinfo":
+        if record.type in ("warcinfo", "resource"):
             yield member
         elif record.type == "request" and response and response.end == member.offset:
             yield Span(

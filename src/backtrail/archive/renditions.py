@@ -46,7 +46,7 @@ class Renditions:
 def _pack(rendition: Rendition) -> bytes:
     plain = {field.name: getattr(rendition, field.name) for field in fields(rendition)}
     plain["blocks"] = [
-        (block.text, block.role, block.path, round(block.link_share, 3), block.box)
+        (block.text, block.role, block.path, round(block.link_share, 3), block.box, block.attention)
         for block in rendition.blocks
     ]
     return zstandard.compress(json.dumps(plain, ensure_ascii=False).encode(errors="replace"))
@@ -55,8 +55,8 @@ def _pack(rendition: Rendition) -> bytes:
 def _unpack(packed: bytes) -> Rendition:
     plain = json.loads(zstandard.decompress(packed))
     plain["blocks"] = tuple(
-        Block(text, Role(role), path, link_share, box and Box(*box))
-        for text, role, path, link_share, box in plain["blocks"]
+        Block(text, Role(role), path, link_share, box and Box(*box), attention)
+        for text, role, path, link_share, box, attention in plain["blocks"]
     )
     plain["resources"], plain["frames"] = tuple(plain["resources"]), tuple(plain["frames"])
     return Rendition(**plain)

@@ -27,7 +27,8 @@ def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
     """The capture with the payload or, if `revisit` has no head of its own, with that head."""
     needs_head = revisit.status in (0, 304)
     for condition, parameters in _clues(revisit, revisit.revisit_of or Reference()):
-        sql = f"SELECT * FROM captures WHERE original IS NOT NULL AND id != ? AND {condition}"
+        sql = f"""SELECT * FROM captures
+                  WHERE original IS NOT NULL AND kind = '' AND id != ? AND {condition}"""
         rows = database.rows(f"{sql} LIMIT 1", [revisit.id, *parameters])
         # Skipping over other revisits keeps every chain at two links or fewer.
         while rows and rows[0]["original"] != rows[0]["id"]:

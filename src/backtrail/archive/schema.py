@@ -25,7 +25,8 @@ CREATE TABLE IF NOT EXISTS captures (
     digest TEXT NOT NULL, size INTEGER NOT NULL, truncated INTEGER NOT NULL,
     original TEXT,                       -- itself, the capture it repeats, or none while unknown
     has_head INTEGER NOT NULL,           -- not a 304, nor a revisit without HTTP headers
-    range_start INTEGER, range_total INTEGER
+    range_start INTEGER, range_total INTEGER,
+    kind TEXT NOT NULL, about TEXT, also_about TEXT -- of a note
 );
 CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, time);
 CREATE INDEX IF NOT EXISTS captures_by_time ON captures (time);
@@ -36,6 +37,8 @@ CREATE INDEX IF NOT EXISTS payloads ON captures (digest) WHERE original = id;
 CREATE INDEX IF NOT EXISTS revisits ON captures (original) WHERE original != id;
 CREATE INDEX IF NOT EXISTS unresolved ON captures (time) WHERE original IS NULL;
 CREATE INDEX IF NOT EXISTS parts ON captures (key) WHERE range_total IS NOT NULL;
+CREATE INDEX IF NOT EXISTS notes ON captures (about) WHERE about IS NOT NULL;
+CREATE INDEX IF NOT EXISTS quotes ON captures (also_about) WHERE also_about IS NOT NULL;
 
 -- Hashes of the record ids and digests by which other tools' revisits may name a capture.
 CREATE TABLE IF NOT EXISTS aliases (
@@ -88,6 +91,7 @@ def as_capture(row: sqlite3.Row) -> Capture:
         digest=row["digest"],
         truncated=bool(row["truncated"]),
         is_visit=row["page"] is not None,
+        kind=row["kind"],
     )
 
 

@@ -3,12 +3,9 @@
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
 
 from backtrail.archive.database import Database
 from backtrail.archive.schema import IN_LIST
-
-Task = Literal["words", "layout"]
 
 # What was just browsed goes first, newest first; the rest goes in order of arrival.
 _ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency)
@@ -42,33 +39,33 @@ class Tasks:
         self._database = database
         database.define(_SCHEMA)
 
-    def add(self, task: Task, visit_ids: Collection[str]) -> None:
+    def add(self, task: str, visit_ids: Collection[str]) -> None:
         sql = f"{_ENQUEUE.format(task='?')} WHERE id {IN_LIST}"
         self._database.execute(sql, [task, json.dumps(list(visit_ids))])
 
-    def add_every_visit(self, task: Task) -> None:
+    def add_every_visit(self, task: str) -> None:
         self._database.execute(_ENQUEUE.format(task="?"), [task])
 
-    def next(self, task: Task, limit: int, taken: Collection[str] = ()) -> list[str]:
+    def next(self, task: str, limit: int, taken: Collection[str] = ()) -> list[str]:
         return self._database.column(
             f"""SELECT visit FROM tasks WHERE task = ? AND problem IS NULL AND visit NOT {IN_LIST}
                 ORDER BY urgency DESC LIMIT ?""",
             [task, json.dumps(list(taken)), limit],
         )
 
-    def count(self, task: Task) -> int:
+    def count(self, task: str) -> int:
         sql = "SELECT count(*) FROM tasks WHERE task = ? AND problem IS NULL"
         return int(self._database.value(sql, [task]))
 
-    def finish(self, task: Task, visit_ids: Collection[str]) -> None:
+    def finish(self, task: str, visit_ids: Collection[str]) -> None:
         sql = f"DELETE FROM tasks WHERE task = ? AND visit {IN_LIST}"
         self._database.execute(sql, [task, json.dumps(list(visit_ids))])
 
-    def put_aside(self, task: Task, visit_id: str, problem: str) -> None:
+    def put_aside(self, task: str, visit_id: str, problem: str) -> None:
         sql = "UPDATE tasks SET problem = ? WHERE task = ? AND visit = ?"
         self._database.execute(sql, [problem, task, visit_id])
 
-    def set_aside(self, task: Task) -> list[SetAside]:
+    def set_aside(self, task: str) -> list[SetAside]:
         rows = self._database.rows(
             """SELECT visit, url, problem FROM tasks JOIN captures ON id = visit
                WHERE task = ? AND problem IS NOT NULL ORDER BY time""",

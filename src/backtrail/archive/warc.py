@@ -1,4 +1,8 @@
-"""Backtrail's own WARC 1.1 records. An exchange is a response or revisit, then its request."""
+"""Backtrail's own WARC 1.1 records.
+
+An exchange is a response or revisit, then its request. A note is one resource record, addressed
+`urn:<kind>:<url>` so that other tools do not replay it as the page.
+"""
 
 import re
 import uuid
@@ -11,7 +15,7 @@ from urllib.parse import urlsplit
 from zlib_ng import zlib_ng
 
 from backtrail.archive.digests import labelled_digest
-from backtrail.archive.exchange import Exchange, Headers, Reference, Source
+from backtrail.archive.exchange import Exchange, Headers, Note, Reference, Source
 from backtrail.errors import BacktrailError
 
 FORMAT = 1
@@ -60,17 +64,21 @@ def refuse_newer(warcinfo: Record, name: str) -> None:
 
 
 def encode(exchange: Exchange) -> bytes:
-    """Two gzip members for an exchange that has its id."""
+    """The gzip members for an exchange that has its id."""
+    if exchange.note:
+        return _encode_note(exchange, exchange.note)
     return _encode_response(exchange) + _encode_request(exchange)
 
 
-def decode(response: Record, request: Record) -> Exchange:
+def decode(response: Record, request: Record | None = None) -> Exchange:
     """The exchange that `encode` was given."""
+    if request is None:
+        return _decode_note(response)
     fields = response.fields
     status_line, response_headers, body = _split_message(response.block)
     request_line, request_headers, _ = _split_message(request.block)
     return Exchange(
-        id=uuid.UUID(fields.get("WARC-Record-ID").strip("<>")).hex,
+        id=_capture_id(fields.get("WARC-Record-ID")),
         url=fields.get("WARC-Target-URI"),
         time=datetime.fromisoformat(fields.get("WARC-Date")),
         status=int(status_line.split()[1]) if status_line else 0,
@@ -90,6 +98,42 @@ def decode(response: Record, request: Record) -> Exchange:
 
 def record_id(capture_id: str) -> str:
     return f"<{uuid.UUID(capture_id).urn}>"
+
+
+def _capture_id(field: str) -> str:
+    return uuid.UUID(field.strip("<>")).hex
+
+
+def _encode_note(exchange: Exchange, note: Note) -> bytes:
+    fields = {
+        "WARC-Type": "resource",
+        "WARC-Record-ID": record_id(exchange.id),
+        "WARC-Date": _date(exchange.time),
+        "WARC-Target-URI": f"urn:{note.kind}:{exchange.url}",
+        "WARC-Concurrent-To": note.about and record_id(note.about),
+        "Content-Type": exchange.response_headers.get("content-type"),
+        "Backtrail-Source": exchange.source,
+        "Backtrail-Also-About": note.also_about and record_id(note.also_about),
+        "Backtrail-Referrer": exchange.request_headers.get("referer"),
+    }
+    return _member(fields, exchange.body)
+
+
+def _decode_note(record: Record) -> Exchange:
+    fields = record.fields
+    _, kind, url = fields.get("WARC-Target-URI").split(":", 2)
+    about, also_about = fields.get("WARC-Concurrent-To"), fields.get("Backtrail-Also-About")
+    referrer = fields.get("Backtrail-Referrer")
+    return Exchange(
+        id=_capture_id(fields.get("WARC-Record-ID")),
+        url=url,
+        time=datetime.fromisoformat(fields.get("WARC-Date")),
+        response_headers=Headers([("Content-Type", fields.get("Content-Type"))]),
+        request_headers=Headers([("Referer", referrer)] if referrer else []),
+        body=record.block,
+        source=Source(fields.get("Backtrail-Source")),
+        note=Note(kind, about and _capture_id(about), also_about and _capture_id(also_about)),
+    )
 
 
 def _encode_response(exchange: Exchange) -> bytes:

@@ -7,13 +7,35 @@ from typing import Annotated
 
 import typer
 
-from backtrail.cli import forgetting, reading, rules, serving, transfer, upkeep
+from backtrail.cli import (
+    bookmarks,
+    fetching,
+    forgetting,
+    reading,
+    rules,
+    serving,
+    spam,
+    trails,
+    transfer,
+    upkeep,
+)
 from backtrail.cli.terminal import say, warn
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.service.home import Home
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (serving, reading, transfer, rules, forgetting, upkeep):
+for group in (
+    serving,
+    reading,
+    trails,
+    bookmarks,
+    fetching,
+    transfer,
+    rules,
+    spam,
+    forgetting,
+    upkeep,
+):
     app.add_typer(group.commands)
 
 

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.cli.terminal import say, say_rows, warn
 from backtrail.errors import BacktrailError
 from backtrail.service.home import Home
 from backtrail.service.session import sole_session
-
-if TYPE_CHECKING:
-    from backtrail.service.backtrail import Backtrail
 
 commands = typer.Typer()
 
@@ -46,11 +44,15 @@ def browse(
 ) -> None:
     """Run Backtrail, and open a browser that records into it."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    with _running(context.obj, chosen) as backtrail:
-        from backtrail.service.browsing import open_browser
+    with _running(context.obj, chosen) as (proxy, link):
+        from backtrail.capture.browser import open_browser
 
         try:
-            open_browser(backtrail)
+            if not open_browser(proxy, link).has_extension:
+                warn(
+                    "This browser would not load Backtrail's extension, so its private windows "
+                    "are turned off. Chromium loads it; name yours in BACKTRAIL_CHROMIUM."
+                )
         except BacktrailError as error:
             warn(f"{error} Open the link above to connect a browser yourself.")
 
@@ -70,7 +72,7 @@ def serve(
 
 
 @contextmanager
-def _running(home: Home, chosen: dict[str, Any]) -> Iterator["Backtrail"]:
+def _running(home: Home, chosen: dict[str, Any]) -> Iterator[tuple[ProxySettings, str]]:
     """Starts the service, lets the caller act, and then serves until told to stop."""
     # Imported late, so that other commands start quickly.
     from backtrail.service.serving import serving
@@ -84,7 +86,7 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator["Backtrail"]:
     with (
         suppress(KeyboardInterrupt),
         sole_session(home) as backtrail,
-        serving(backtrail, config, create_app),
+        serving(backtrail, config, create_app) as proxy,
     ):
         presence = backtrail.presence
         rows = {"Open": f"{presence.url}/?token={backtrail.token}"}
@@ -94,6 +96,6 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator["Backtrail"]:
         state = "running, but paused" if backtrail.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)
-        yield backtrail
+        yield proxy, rows["Open"]
         while True:
             time.sleep(3600)

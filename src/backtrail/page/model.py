@@ -32,15 +32,16 @@ class Block:
     path: str = ""  # a CSS selector for the element that holds it
     link_share: float = 0.0  # how much of the text is inside links
     box: Box | None = None
+    attention: float = 1.0  # above 1 if it was read, below if it never came into view
 
 
 @dataclass(frozen=True, slots=True)
 class Rendition:
-    """A page as parsed from its bytes, or as a browser laid it out."""
+    """A page as parsed from its bytes, as we rendered it, or as its reader's browser had it."""
 
     title: str
     blocks: tuple[Block, ...]
-    kind: Literal["parsed", "rendered"] = "parsed"
+    kind: Literal["parsed", "rendered", "seen"] = "parsed"
     language: str = ""  # the primary subtag that the page declares, such as "de"
     next_url: str | None = None
     resources: tuple[str, ...] = ()  # absolute addresses of what it embeds, frames included

@@ -1,101 +1,37 @@
-"""Opens a home and joins its parts. The caller holds the home's lock."""
+"""An open home with all its features."""
 
 import logging
-from contextlib import ExitStack, closing
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.database import Database
-from backtrail.archive.forget import Eraser
-from backtrail.capture.authority import Authority
-from backtrail.capture.pause import UNTIL_RESUMED
-from backtrail.capture.policy import Policy
 from backtrail.errors import BacktrailError
-from backtrail.search import model
-from backtrail.search.engine import SearchEngine
-from backtrail.service.backup import Backups
-from backtrail.service.disk import Disk
-from backtrail.service.forgetting import Forgetting
-from backtrail.service.home import SETTINGS_VERSION, Home
-from backtrail.service.importing import Importer
-from backtrail.service.indexer import Indexer
-from backtrail.service.intake import Intake
-from backtrail.service.library import Library
-from backtrail.service.pipeline import Pipeline, Stage
-from backtrail.service.presence import Presence
-from backtrail.service.reports import Status
-from backtrail.service.rules import Rules
-from backtrail.service.stages import Layout, Meaning, Words
-from backtrail.service.upkeep import Upkeep
+from backtrail.service.bookmarks import Bookmarks
+from backtrail.service.companion import Companion
+from backtrail.service.core import Core
+from backtrail.service.fetching import Fetching
+from backtrail.service.game import Game
+from backtrail.service.home import Home
+from backtrail.service.spam import Spam
+from backtrail.service.timeline import Timeline
+from backtrail.service.trails import Trails
 
 log = logging.getLogger(__name__)
 
 
-def open_settings(home: Home) -> Database:
-    return Database(home.settings, SETTINGS_VERSION, durable=True)
-
-
-class Backtrail:
+class Backtrail(Core):
     def __init__(self, home: Home) -> None:
-        with ExitStack() as stack:
-            self.home = home
-            self.config = config = home.config()
-            self.settings = settings = stack.enter_context(closing(open_settings(home)))
-            self.token = home.token
-            self.presence = Presence(home.key, config.port)
-            self.archive = archive = Archive(home.path, home.key, writable=True)
-            stack.callback(archive.close)
-            self.engine = engine = SearchEngine(
-                home.derived / "search", archive.versions.renditions
-            )
-            stack.callback(engine.close)
-
-            self.policy = policy = Policy(settings)
-            self.disk = Disk(archive)
-            self.eraser = eraser = Eraser(archive, settings)
-            self.indexer = indexer = Indexer(archive, engine, policy)
-            self.layout = Layout(home, archive, indexer)
-            stages: list[Stage] = [Words(home, archive, indexer)]
-            stages += [Meaning(engine)] if config.meaning and model.is_installed() else []
-            stages += [self.layout] if config.layout else []
-            self.pipeline = pipeline = Pipeline(stages)
-            stack.callback(pipeline.stop)
-
-            self.intake = Intake(archive, policy, eraser.tombstones, self.disk, pipeline)
-            self.library = Library(archive, engine, pipeline, self.presence)
-            self.importer = Importer(archive, self.intake, pipeline)
-            self.forgetting = Forgetting(archive, settings, eraser, self.library, self.disk)
-            self.rules = Rules(archive, policy, indexer, self.library, self.forgetting)
-            self.upkeep = Upkeep(archive, eraser, indexer, pipeline)
-            self.backups = Backups(home, archive, settings, eraser)
-
-            eraser.on_erase(indexer.erase)
-            eraser.on_erase(lambda erasure: policy.skips.erase(erasure.hosts))
-            try:
-                eraser.resume()
-            except (BacktrailError, OSError) as error:
-                log.warning("An interrupted forget could not be finished yet. %s", error)
-            self._resources = stack.pop_all()
-
-    def status(self) -> Status:
-        background = {name: stage.pending() for name, stage in self.pipeline.stages.items()}
-        until = self.policy.paused_until
-        return Status(
-            running=self.presence.proxy is not None,
-            url=self.presence.url if self.presence.proxy else None,
-            proxy=self.presence.proxy_url,
-            token=self.token,
-            ca=str(Authority(self.home.path).certificate_path),
-            pages=self.archive.catalog.count_pages(),
-            visits=self.archive.catalog.count_visits(),
-            pending=background["words"],
-            background=background,
-            troubles=dict(self.pipeline.troubles),
-            paused=until is not None,
-            paused_until=None if until == UNTIL_RESUMED else until,
-            stopped=self.intake.stopped,
-            space=self.disk.space(),
-            set_aside=[(page.url, page.problem) for page in self.archive.tasks.set_aside("words")],
-        )
-
-    def close(self) -> None:
-        self._resources.close()
+        super().__init__(home)
+        try:
+            self.companion = Companion(self)
+            self.timeline = Timeline(self)
+            self.spam = Spam(self)
+            self.fetching = Fetching(self, self.spam)
+            self.bookmarks = Bookmarks(self, self.fetching)
+            self.trails = Trails(self)
+            self.game = Game(self)
+        except BaseException:
+            self.close()
+            raise
+        # Last, when every feature has said what it erases.
+        try:
+            self.eraser.resume()
+        except (BacktrailError, OSError) as error:
+            log.warning("An interrupted forget could not be finished yet. %s", error)

@@ -1,14 +1,14 @@
 """Takes in what the workers read, and keeps the catalog and the search index in step."""
 
 import threading
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.erasure import Erasure
 from backtrail.archive.pages import HTML_TYPES
-from backtrail.archive.tasks import Task
 from backtrail.archive.versions import version_id
 from backtrail.capture.policy import Policy
 from backtrail.search.documents import prepare
@@ -23,16 +23,26 @@ class Indexer:
         self._engine = engine
         self._policy = policy
         # A task stays queued until the index has committed its result, so a crash repeats it.
-        self._uncommitted: dict[Task, set[str]] = {"words": set(), "layout": set()}
-        self._to_render: list[str] = []
+        self._uncommitted: defaultdict[str, set[str]] = defaultdict(set)
+        self._read_html: list[str] = []
+        self._later_tasks = ["layout"]
+        self._clearers: list[Callable[[], None]] = []
         if engine.is_empty():
             archive.tasks.add_every_visit("words")
 
-    def uncommitted(self, task: Task) -> set[str]:
+    def follow_with(self, task: str) -> None:
+        """Queue `task` for every searchable HTML visit once its words are in."""
+        self._later_tasks.append(task)
+
+    def on_start_over(self, clear: Callable[[], None]) -> None:
+        """Have a feature drop its derived data for a rebuild, which then queues every visit."""
+        self._clearers.append(clear)
+
+    def uncommitted(self, task: str) -> set[str]:
         with self.lock:
             return set(self._uncommitted[task])
 
-    def store(self, task: Task, visit: Visit, reading: Reading) -> None:
+    def store(self, task: str, visit: Visit, reading: Reading) -> None:
         """A reading of a visit that was forgotten meanwhile is dropped."""
         with self.lock:
             is_searchable = self._policy.indexes(visit.url, visit.media_type)
@@ -50,7 +60,7 @@ class Indexer:
                 self._engine.remove([visit.id])
             self._uncommitted[task].add(visit.id)
             if task == "words" and is_searchable and visit.media_type in HTML_TYPES:
-                self._to_render.append(visit.id)
+                self._read_html.append(visit.id)
             if frames := versions.frames_among_visits(visit, reading.rendition):
                 self._engine.remove(frames)
                 self._engine.commit()
@@ -64,9 +74,10 @@ class Indexer:
             with self._archive.database.transaction():
                 for task, visit_ids in self._uncommitted.items():
                     self._archive.tasks.finish(task, visit_ids)
-                self._archive.tasks.add("layout", self._to_render)
-            self._uncommitted = {"words": set(), "layout": set()}
-            self._to_render = []
+                for task in self._later_tasks:
+                    self._archive.tasks.add(task, self._read_html)
+            self._uncommitted.clear()
+            self._read_html.clear()
 
     def requeue(self, visit_ids: Collection[str]) -> None:
         with self.lock:
@@ -79,6 +90,8 @@ class Indexer:
             self._archive.tasks.add_every_visit("words")
             self._engine.clear()
             self._archive.versions.clear()
+            for clear in self._clearers:
+                clear()
 
     def erase(self, erasure: Erasure) -> None:
         with self.lock:

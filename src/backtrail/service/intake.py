@@ -56,19 +56,29 @@ class Intake:
         try:
             # Under the lock, so that a forget cannot pass between the look and the write.
             with self._archive.write_lock:
-                if self._tombstones.cover(exchange.url, exchange.time):
+                if self._is_forgotten(exchange):
                     return Admission(dropped=FORGOTTEN)
                 capture = self._archive.add(exchange)
         except OSError as error:
             raise BacktrailError(f"The archive cannot be written: {error.strerror}.") from error
-        if capture and (capture.is_visit or capture.status == 206):
+        if capture and (capture.is_visit or capture.kind or capture.status == 206):
             self._pipeline.wake()
         return Admission(capture)
 
-    def record(self, exchange: Exchange) -> None:
+    def record(self, exchange: Exchange) -> Admission:
         """Admit live traffic. Browsing goes on whatever fails here."""
         try:
-            if self.admit(exchange).capture:
-                self._failure = ""
+            admission = self.admit(exchange)
         except BacktrailError as error:
             self._failure = "" if str(error) == _DISK_FULL else str(error)
+            return Admission(dropped=str(error))
+        if admission.capture:
+            self._failure = ""
+        return admission
+
+    def _is_forgotten(self, exchange: Exchange) -> bool:
+        note = exchange.note
+        subjects = filter(None, (note.about, note.also_about)) if note else ()
+        return self._tombstones.cover(exchange.url, exchange.time) or not all(
+            map(self._archive.ledger.has, subjects)
+        )

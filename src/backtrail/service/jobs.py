@@ -1,5 +1,6 @@
 """What runs in the workers. They only read the archive, and return what they find."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.versions import resource_hashes, version_id
 from backtrail.errors import BacktrailError
 from backtrail.page.model import Rendition
@@ -30,6 +32,8 @@ class Reading:
 
 def parse_visit(archive: Archive, visit: Visit) -> Rendition:
     exchange = archive.read(visit.id)
+    if visit.source is Source.HISTORY:
+        return Rendition(str(json.loads(exchange.body)["title"]), ())
     content_type = exchange.response_headers.get("content-type") or visit.media_type
     return parse_page(visit.url, content_type, decoded_body(exchange))
 

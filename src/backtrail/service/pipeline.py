@@ -3,7 +3,6 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from backtrail.errors import BacktrailError
 from backtrail.service.reports import OnProgress, Progress
@@ -33,11 +32,11 @@ class Stage(ABC):
 
 
 class Pipeline:
-    def __init__(self, stages: Sequence[Stage]) -> None:
+    def __init__(self, first: Stage) -> None:
         """The first stage is the one that people wait for. The others yield to it."""
-        self.stages = {stage.name: stage for stage in stages}
+        self.stages = {first.name: first}
         self.troubles: dict[str, str] = {}
-        self._first = stages[0]
+        self._first = first
         self._lanes: list[tuple[threading.Thread, Worker]] = []
         self._started: set[str] = set()
         self._changed = threading.Condition()
@@ -48,6 +47,9 @@ class Pipeline:
     @property
     def is_started(self) -> bool:
         return bool(self._started)
+
+    def add(self, stage: Stage) -> None:
+        self.stages[stage.name] = stage
 
     def start(self, *names: str) -> None:
         """Keep these stages, or all, working from now on."""

@@ -1,6 +1,8 @@
 """Where the service can be reached, while it runs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from backtrail.replay.hosts import viewer_url
@@ -19,6 +21,8 @@ class Presence:
     host: str = "127.0.0.1"  # as this machine's own browser should name it
     network_hosts: tuple[str, ...] = ()  # as other devices can, if it listens beyond loopback
     proxy: "Proxy | None" = None
+    # What features do only while the service runs. Each is entered once everything answers.
+    activities: list[Callable[[], AbstractContextManager[object]]] = field(default_factory=list)
 
     @property
     def url(self) -> str:

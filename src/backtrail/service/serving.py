@@ -7,13 +7,17 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import ifaddr
 import uvicorn
 from starlette.types import ASGIApp
 
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.pages import destination
 from backtrail.capture.authority import Authority
+from backtrail.capture.policy import PART_OF_SKIPPED_PAGE
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings, is_loopback
 from backtrail.errors import BacktrailError
@@ -21,6 +25,7 @@ from backtrail.service.backtrail import Backtrail
 from backtrail.service.config import Config
 
 _EXPIRY_SECONDS = 3600
+_SHARED_BETWEEN_PAGES = ("font", "image", "script", "style")
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +33,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def serving(
     backtrail: Backtrail, config: Config, create_app: Callable[[Backtrail], ASGIApp]
-) -> Iterator[None]:
+) -> Iterator[ProxySettings]:
     """Everything answers once this is entered."""
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(config.host, config.port))
@@ -42,7 +47,8 @@ def serving(
             authority = Authority(backtrail.home.path)
             certificate = authority.write_server_certificate(presence.network_hosts)
 
-        proxy = _proxy(backtrail, config)
+        settings = _proxy_settings(backtrail, config)
+        proxy = _proxy(backtrail, settings)
         proxy.start()
         stack.callback(proxy.stop)
         stack.enter_context(_web_server(create_app(backtrail), listener, certificate))
@@ -50,15 +56,16 @@ def serving(
         stack.callback(setattr, presence, "proxy", None)
 
         backtrail.pipeline.start()
+        for activity in presence.activities:
+            stack.enter_context(activity())
         stopping = threading.Event()
         stack.callback(stopping.set)
         threading.Thread(target=_expire, args=(backtrail, stopping), daemon=True).start()
-        yield
+        yield replace(settings, port=proxy.port)
 
 
-def _proxy(backtrail: Backtrail, config: Config) -> Proxy:
-    policy = backtrail.policy
-    settings = ProxySettings(
+def _proxy_settings(backtrail: Backtrail, config: Config) -> ProxySettings:
+    return ProxySettings(
         home=backtrail.home.path,
         key=backtrail.archive.key,
         host=config.host,
@@ -68,7 +75,18 @@ def _proxy(backtrail: Backtrail, config: Config) -> Proxy:
         upstream_ca=Path(config.upstream_ca) if config.upstream_ca else None,
         loopback_only=config.loopback_only,
     )
-    proxy = Proxy(settings, backtrail.intake.record, policy.skips.note)
+
+
+def _proxy(backtrail: Backtrail, settings: ProxySettings) -> Proxy:
+    policy = backtrail.policy
+
+    def record(exchange: Exchange) -> None:
+        # A later page of the site may be recorded, and would take this from the cache unseen.
+        is_dropped = backtrail.intake.record(exchange).dropped == PART_OF_SKIPPED_PAGE
+        if is_dropped and destination(exchange.request_headers) in _SHARED_BETWEEN_PAGES:
+            proxy.expire_cache()
+
+    proxy = Proxy(settings, record, policy.skips.note)
 
     def update(*_: object) -> None:
         proxy.update(policy.rules, policy.paused_until)

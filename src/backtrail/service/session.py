@@ -63,7 +63,8 @@ def _as_owner(
             yield None
             return
         # Imported late: a guest has no need of it, and it takes a while.
-        from backtrail.service.backtrail import Backtrail, open_settings
+        from backtrail.service.backtrail import Backtrail
+        from backtrail.service.core import open_settings
 
         if afresh:
             open_settings(home).close()  # a newer format is refused before anything is touched

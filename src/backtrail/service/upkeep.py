@@ -49,8 +49,7 @@ class Upkeep:
             raise BacktrailError(f"The {only} stage is turned off in config.toml{extra}.")
         self._pipeline.drain("words", on_progress)
         notes = []
-        # Layout before meaning, since it changes the blocks that are embedded.
-        for name in [only] if only else sorted(self._pipeline.stages):
+        for name in [only] if only else self._pipeline.stages:
             try:
                 self._pipeline.drain(name, on_progress)
             except BacktrailError as error:

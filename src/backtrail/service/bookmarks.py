@@ -1,0 +1,7 @@
+from backtrail.service.core import Core
+from backtrail.service.fetching import Fetching
+
+
+class Bookmarks:
+    def __init__(self, core: Core, fetching: Fetching) -> None:
+        self._core = core

@@ -1,0 +1,6 @@
+from backtrail.service.core import Core
+
+
+class Game:
+    def __init__(self, core: Core) -> None:
+        self._core = core

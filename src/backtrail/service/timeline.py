@@ -1,0 +1,6 @@
+from backtrail.service.core import Core
+
+
+class Timeline:
+    def __init__(self, core: Core) -> None:
+        self._core = core
