@@ -2,19 +2,54 @@
 
 An HTML5 parser takes quadratic time on deep nesting and on long attribute lists, and clones
 unclosed formatting elements into every later paragraph. Lexbor cannot be interrupted, so this
-follows the open elements in outline first.
+first follows the open elements by a simplified form of its rules.
 """
 
+import re
+from itertools import islice
+
 from backtrail.errors import LimitError
+from backtrail.page import tags
 
 MAX_TEXT_LENGTH = 32 * 2**20
 MAX_DEPTH = 2_000
 MAX_ELEMENTS = 500_000
 MAX_ATTRIBUTES = 1_000
+_MAX_STEPS = 10_000_000  # spent looking for what a misplaced tag closes
 
+_TAG = re.compile(
+    r"""<(?: (/?)([a-zA-Z][^\t\n\f\r />]*+)
+             ([^>=]*+ (?:=\s*+ (?:"[^"]*+"|'[^']*+'|[^\s>]*+) [^>=]*+)*+)
+           | !--(?:-?>|.*?(?:--!?>|\Z))
+           | [!?/][^>]*+ )""",
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""", re.ASCII)
+_CROWDED_TAG = re.compile(
+    r"""<[a-zA-Z](?>[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60}""", re.ASCII
+)
+# Formatting that the parser may clone without bound, and tags whose attributes add up.
+_RISKY_TAG = re.compile(
+    rf"<({'|'.join(sorted(tags.FORMATTING - {'a'}))}|html|body)(?=[\s/])"
+    r"""(?!(?:\s++[\w-]++="[^"]*+")*+>[^<]*+</\1>(?<!</html>)(?<!</body>))""",
+    re.IGNORECASE | re.ASCII,
+)
+_RAW_TEXT_END = {
+    name: re.compile(rf"</{name}(?=[\s/>])", re.IGNORECASE | re.ASCII) for name in tags.RAW_TEXT
+}
 
-def check_markup(html: str) -> None:
-    check_length(html)
+# Start tags that close an earlier element: which ones, and what shields those.
+_TABLE = frozenset(["table", "template"])
+_CLOSES = {
+    "li": ({"li"}, tags.SPECIAL - {"address", "div", "p"}),
+    **dict.fromkeys(["dd", "dt"], ({"dd", "dt"}, tags.SPECIAL - {"address", "div", "p"})),
+    **dict.fromkeys(["td", "th"], ({"td", "th"}, _TABLE | {"tr"})),
+    **{name: ({name}, _TABLE) for name in ("tr", "tbody")},
+    **{name: ({name}, tags.SPECIAL) for name in ("a", "nobr", "option", "p")},
+}
+_ENDING_FORMATTING = tags.TABLE_PARTS | {"applet", "marquee", "object", "template"}
+_ROOTS = frozenset(["html", "body"])
+_UNUSUAL = tags.VOID | tags.RAW_TEXT | tags.FORMATTING | tags.FOREIGN | _ROOTS | set(_CLOSES)
 
 
 def check_length(text: str) -> None:
@@ -22,5 +57,133 @@ def check_length(text: str) -> None:
         raise LimitError(f"The page is longer than {MAX_TEXT_LENGTH:,} characters.")
 
 
+def check_markup(html: str, *, scripting: bool) -> None:
+    check_length(html)
+    if not _is_harmless(html):
+        _follow(html, scripting)
+
+
+def _is_harmless(html: str) -> bool:
+    """Spares most pages the longer check: whatever they nest, they are too small to hurt."""
+    if len(html) > 1_000_000 or html.count("<") > 10_000:
+        return False
+    return len(_RISKY_TAG.findall(html)) < 20 and not _CROWDED_TAG.search(html)
+
+
+def _follow(html: str, scripting: bool) -> None:
+    elements = _OpenElements()
+    names, formatting = elements.names, elements.formatting
+    position = count = 0
+    while tag := _TAG.search(html, position):
+        position = tag.end()
+        slash, name, attributes = tag.groups()
+        if name is None:
+            count += 1
+        elif not slash:
+            if len(attributes) > 2 * MAX_ATTRIBUTES:
+                _check_attributes(attributes)
+            count += 1 + len(elements.unclosed)
+            name = name.lower()
+            if name not in _UNUSUAL and not elements.foreign_depth:
+                names.append(name)
+            elif elements.start(name, attributes) and (scripting or name != "noscript"):
+                end = _RAW_TEXT_END[name].search(html, position)
+                position = end.start() if end else len(html)
+            if len(names) > MAX_DEPTH:
+                raise too_deep()
+        elif names[-1] == name and not elements.foreign_depth:
+            formatting.pop(len(names), None)
+            names.pop()
+            count += len(elements.unclosed)
+        else:
+            elements.end(name.lower())
+            count += 1 + len(elements.unclosed)
+        if count > MAX_ELEMENTS:
+            raise LimitError(f"The page has more than {MAX_ELEMENTS:,} elements.")
+
+
 def too_deep() -> LimitError:
     return LimitError(f"The page nests its elements more than {MAX_DEPTH:,} deep.")
+
+
+def _check_attributes(attributes: str) -> None:
+    if any(islice(_ATTRIBUTE.finditer(attributes), MAX_ATTRIBUTES, None)):
+        raise LimitError(f"An element of the page has more than {MAX_ATTRIBUTES:,} attributes.")
+
+
+class _OpenElements:
+    def __init__(self) -> None:
+        self.names = [""]
+        self.formatting: dict[int, tuple[str, str]] = {}  # name and attributes, by depth
+        self.unclosed: dict[tuple[str, str], None] = {}  # formatting that the parser will clone
+        self.foreign_depth = 0  # of the open `<svg>` or `<math>`
+        self._root_attributes: dict[str, None] = {}
+        self._steps = 0
+
+    def start(self, name: str, attributes: str) -> bool:
+        """Whether raw text follows."""
+        names = self.names
+        if name in _ROOTS:  # a repeated one adds its attributes to the first
+            self._root_attributes |= dict.fromkeys(_ATTRIBUTE.findall(attributes))
+            if len(self._root_attributes) > MAX_ATTRIBUTES:
+                _check_attributes(" ".join(self._root_attributes))
+            return False
+        if self.foreign_depth and name in tags.LEAVING_FOREIGN and names[-1] not in tags.SCOPES:
+            self._close(self.foreign_depth)
+        if self.foreign_depth or name in tags.FOREIGN:
+            if not attributes.endswith("/") or name in tags.SPECIAL:
+                names.append(name)
+                self.foreign_depth = self.foreign_depth or len(names)
+            return False
+        if name in _CLOSES and (depth := self._find(*_CLOSES[name])):
+            self._close(depth)
+        if name not in tags.VOID:
+            names.append(name)
+        if name in tags.FORMATTING and name != "a":
+            self.formatting[len(names)] = name, attributes
+        return name in tags.RAW_TEXT
+
+    def end(self, name: str) -> None:
+        if name in tags.TABLE_PARTS:
+            shields = _TABLE
+        else:
+            shields = tags.SCOPES if name in tags.SPECIAL else tags.SPECIAL
+        if depth := self._find(tags.HEADINGS if name in tags.HEADINGS else {name}, shields):
+            self.formatting.pop(depth, None)
+            self._close(depth)
+        elif name in tags.FORMATTING:
+            self._steps += len(self.unclosed)
+            if left := next((tag for tag in reversed(self.unclosed) if tag[0] == name), None):
+                del self.unclosed[left]
+            elif depth := self._find({name}, tags.SCOPES):
+                self._lift(depth)
+
+    def _find(self, wanted: set[str] | frozenset[str], shields: frozenset[str]) -> int:
+        """The depth of the innermost wanted element, or 0 if it is shielded or not open."""
+        depth = len(self.names)
+        for name in reversed(self.names):
+            if name in wanted or name in shields:
+                break
+            depth -= 1
+        self._steps += len(self.names) - depth
+        if self._steps > _MAX_STEPS:
+            raise LimitError("The page has too many misplaced tags.")
+        return depth if name in wanted else 0
+
+    def _close(self, depth: int) -> None:
+        outlives = self.names[depth - 1] not in _ENDING_FORMATTING
+        while len(self.names) >= depth:
+            if (tag := self.formatting.pop(len(self.names), None)) and outlives:
+                self.unclosed[tag] = None
+            self.names.pop()
+        if depth <= self.foreign_depth:
+            self.foreign_depth = 0
+
+    def _lift(self, depth: int) -> None:
+        """Closes a formatting element, while the blocks that began inside it stay open."""
+        self._steps += len(self.formatting)
+        del self.names[depth - 1]
+        kept = {at - (at > depth): tag for at, tag in self.formatting.items() if at != depth}
+        self.formatting.clear()
+        self.formatting.update(kept)
+        self.foreign_depth -= self.foreign_depth > depth

@@ -1,27 +1,23 @@
 """Reads the outline of a page from its DOM."""
 
-from collections import Counter
-
 from selectolax.lexbor import LexborNode
 
-from backtrail.page import tags
 from backtrail.page.limits import MAX_DEPTH, too_deep
-from backtrail.page.outline import SEAM, Part, tidy, tidy_lines
+from backtrail.page.outline import BREAK, Part, Run, are_two_words, keep_unique_ids
 from backtrail.page.roles import declared_role
-
-_BREAK = "\N{PARAGRAPH SEPARATOR}"
+from backtrail.page.tags import BLOCK_LEVEL, IN_WORDS, PREFORMATTED, UNSHOWN, WORD_BREAKING
 
 
 def read_outline(body: LexborNode) -> Part:
-    """One loop without recursion, since it sees every node of every page."""
+    """One loop with few calls and no recursion, since it sees every node of every page."""
     root = block = element = Part("body")
-    run = _Run()
+    run = Run()
     pieces = run.pieces
-    ids: list[str] = []
     named: list[Part] = []
     outer: list[tuple[LexborNode, Part]] = []
     links = preformatted = position = 0
-    just_closed = ""
+    seam = False  # whether an element that may be styled apart began or ended since the last text
+    closed: LexborNode | None = None  # the inline element that ended since then
     node = body.first_child
     while node is not None or outer:
         if node is None:
@@ -29,47 +25,51 @@ def read_outline(body: LexborNode) -> Part:
             tag = element.tag
             if element is block:
                 if pieces:
-                    run.end(block, preformatted)
-                preformatted -= tag in tags.PREFORMATTED
+                    run.end(block)
+                if tag in PREFORMATTED:
+                    preformatted -= 1
                 if block.size:
                     attributes = node.attributes
-                    block.role = declared_role(tag, attributes)
                     if name := attributes.get("id"):
                         block.id = name
-                        ids.append(name)
                         named.append(block)
+                    block.role = declared_role(tag, attributes)
                     outer_block.adopt(block)
                 block = outer_block
-            elif tag == "a":
-                links -= 1
-            elif tag in tags.WORD_BREAKING:
-                pieces.append(" ")
-            just_closed = tag
+            else:
+                if tag == "a":
+                    links -= 1
+                elif tag in WORD_BREAKING:
+                    pieces.append(" ")
+                seam, closed = seam or tag not in IN_WORDS, node
             position, element = element.position, element.parent or root
-        elif (tag := node.tag or "-") == "-text":
-            text = node.text_content or ""
-            just_closed = ""
-            if pieces or not text.isspace():
+        elif (text := node.text_content) is not None:
+            if pieces or (text and not text.isspace()):
+                if preformatted:
+                    text = text.replace("\n", BREAK)
+                elif seam and pieces and are_two_words(pieces[-1], text):
+                    pieces.append(" ")
                 pieces.append(text)
                 if links:
                     run.linked.append(text)
-        elif tag[0] != "-":
+            seam, closed = False, None
+        elif (tag := node.tag or "-")[0] != "-":
             position += 1
-            child = None if tag in tags.UNSHOWN else node.first_child
-            is_block = tag in tags.BLOCK_LEVEL
+            child = None if tag in UNSHOWN else node.first_child
+            is_block = tag in BLOCK_LEVEL
             if not pieces:
                 pass
             elif is_block:
-                run.end(block, preformatted)
+                run.end(block)
             elif tag == "br":
-                pieces.append(_BREAK)
-            elif tag in tags.WORD_BREAKING or tag == just_closed == "a":
-                pieces.append(" ")
+                pieces.append(BREAK)
             elif tag == "rt":
                 run.readings.append(node.text())
                 child = None
-            elif (just_closed or tag == "sup") and not preformatted:
-                pieces.append(SEAM)
+            elif tag in WORD_BREAKING or (closed and not preformatted and _are_items(closed, node)):
+                pieces.append(" ")
+            elif tag not in IN_WORDS:
+                seam = True
             if child is not None:
                 outer.append((node, block))
                 if len(outer) > MAX_DEPTH:
@@ -77,37 +77,23 @@ def read_outline(body: LexborNode) -> Part:
                 element = Part(tag, element, position)
                 if is_block:
                     block = element
-                    preformatted += tag in tags.PREFORMATTED
+                    if tag in PREFORMATTED:
+                        preformatted += 1
                 elif tag == "a":
                     links += 1
-                node, position, just_closed = child, 0, ""
+                node, position, closed = child, 0, None
                 continue
         node = node.next
-    run.end(root, preformatted)
-    uses = Counter(ids)
-    for part in named:
-        if uses[part.id] > 1:
-            part.id = ""
+    run.end(root)
+    keep_unique_ids(named)
     return root
 
 
-class _Run:
-    """The text since the last block-level tag."""
-
-    def __init__(self) -> None:
-        self.pieces: list[str] = []
-        self.linked: list[str] = []
-        self.readings: list[str] = []  # ruby, which would cut into the words it explains
-
-    def end(self, block: Part, preformatted: int) -> None:
-        raw = " ".join(["".join(self.pieces), *self.readings])
-        if preformatted:
-            text = tidy_lines(raw)
-        else:
-            text = tidy_lines(raw.replace("\n", " ")) if _BREAK in raw else tidy(raw)
-        if text:
-            linked = min(len(text), len(tidy(" ".join(self.linked)))) if self.linked else 0
-            block.adopt(Part("", block, text=text, size=len(text), linked=linked))
-        self.pieces.clear()
-        self.linked.clear()
-        self.readings.clear()
+def _are_items(first: LexborNode, second: LexborNode) -> bool:
+    """Whether two elements that touch are like items of a list: links, or labels of one class."""
+    if first.tag != second.tag:
+        return False
+    if first.tag == "a":
+        return first.attrs.get("href") != second.attrs.get("href")
+    kind = first.attrs.get("class")
+    return bool(kind) and kind == second.attrs.get("class") and len(first.text()) > 2

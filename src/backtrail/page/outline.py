@@ -4,27 +4,23 @@ Both segmenters read this tree, one built from the markup and the other from a l
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from backtrail.page.model import Block, Box, Role
+from backtrail.page.model import Box, Role
 
+if TYPE_CHECKING:
+    from backtrail.page.layout import Look
+
+MAX_TITLE_LENGTH = 300
 # Deeper elements go by their ancestor's path, so that paths cannot outgrow the page.
 _MAX_PATH_LENGTH = 600
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,80}")
 
-# Stands where two elements touch. Style sheets often set them apart, but some do split a word.
-SEAM = "\0"
-_SEAM = re.compile(r"(.{0,3})\0+(?=(.?))")
-
-
-class Look(NamedTuple):
-    font_size: int
-    bold: bool
-    colour: int
-    background: int  # of the nearest ancestor that has one
-    borders: int  # one bit each for top, right, bottom and left
+_STOPS = tuple("!?:,%)")
+BREAK = "\N{PARAGRAPH SEPARATOR}"
 
 
 @dataclass(slots=True, eq=False)
@@ -39,10 +35,11 @@ class Part:
     text: str = ""
     size: int = 0  # characters of text, all the way down
     linked: int = 0  # those of them inside links
+    shown: int = 0  # those on display, where that is known
     role: Role | None = None
     mixed: bool = False  # whether anything inside has another role
-    box: Box | None = None
-    look: Look | None = None
+    box: Box | None = None  # around what it displays
+    look: "Look | None" = None
     path: str = ""
 
     def adopt(self, child: "Part") -> None:
@@ -50,19 +47,54 @@ class Part:
         self.size += child.size
         self.linked += child.linked
 
-    def walk(self) -> Iterator["Part"]:
-        """This part and all inside it, in reading order."""
-        pending = [self]
-        while pending:
-            part = pending.pop()
-            yield part
-            pending += part.children[::-1]
+
+class Run:
+    """Gathers the text between two block-level tags."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.linked: list[str] = []
+        self.readings: list[str] = []  # ruby, which would cut into the words it explains
+
+    def end(self, block: Part) -> Part | None:
+        """Adds what it has gathered to `block`, and starts again."""
+        raw = "".join(self.pieces)
+        self.pieces.clear()
+        if self.readings:
+            raw = " ".join([raw, *self.readings])
+            self.readings.clear()
+        text = "\n".join(filter(None, map(tidy, raw.split(BREAK)))) if BREAK in raw else tidy(raw)
+        linked = 0
+        if self.linked:
+            linked = len(text if self.linked == [raw] else tidy(" ".join(self.linked)))
+            self.linked.clear()
+        if not text:
+            return None
+        run = Part("", block, text=text, size=len(text), linked=min(linked, len(text)))
+        block.adopt(run)
+        return run
+
+
+def keep_unique_ids(parts: list[Part]) -> None:
+    """An id that is used twice names nothing."""
+    uses = Counter(part.id for part in parts)
+    for part in parts:
+        if uses[part.id] > 1:
+            part.id = ""
+
+
+def are_two_words(before: str, after: str) -> bool:
+    """A guess for text that touches across a tag: style sheets often set the two sides apart."""
+    first, end = after[:1], before[-3:]
+    if first.isupper():
+        return (len(end) > 1 and end[-1].isalnum() and not end[-1].isupper()) or end.endswith(
+            _STOPS
+        )
+    return first.isdigit() and len(end) == 3 and end.isalpha()
 
 
 def tidy(raw: str) -> str:
     """Text on one line, with single spaces."""
-    if SEAM in raw:
-        raw = _SEAM.sub(_close_seam, raw).replace(SEAM, "")
     return " ".join(raw.replace("\N{SOFT HYPHEN}", "").split())
 
 
@@ -70,39 +102,40 @@ def tidy_lines(raw: str) -> str:
     return "\n".join(filter(None, map(tidy, raw.splitlines())))
 
 
-def block_of(parts: list[Part], role: Role, box: Box | None = None) -> Block:
-    text = "\n".join(inner.text for part in parts for inner in part.walk() if inner.text)
-    link_share = min(1, sum(part.linked for part in parts) / sum(part.size for part in parts))
-    return Block(text, role, _path_of(_holder(parts)), round(link_share, 3), box)
+def runs_of(parts: list[Part]) -> list[Part]:
+    """All their text, in reading order."""
+    runs = []
+    pending = parts[::-1]
+    while pending:
+        part = pending.pop()
+        if part.text:
+            runs.append(part)
+        else:
+            pending += part.children[::-1]
+    return runs
 
 
-def _close_seam(match: re.Match[str]) -> str:
-    before, after = match.groups()
-    last = before[-1:]
-    if after.isupper():
-        apart = last.islower() or last.isdigit() or last in ".!?:,%)"
-    else:
-        apart = after.isdigit() and len(before) == 3 and before.isalpha()
-    return before + " " if apart else before
+def path_of(parts: list[Part]) -> str:
+    """A CSS selector for the innermost element that holds them all."""
+    return _selector(_holder(parts))
 
 
 def _holder(parts: list[Part]) -> Part:
-    """The innermost element that holds them all."""
-    holder = parts[0] if parts[0].tag else parts[0].parent or parts[0]
-    if len(parts) == 1:
-        return holder
-    line = list(_lineage(holder))
+    first, *others = dict.fromkeys(part if part.tag else part.parent or part for part in parts)
+    if not others:
+        return first
+    line = list(_lineage(first))
     height = {part: steps for steps, part in enumerate(line)}
-    return line[max(next(height[up] for up in _lineage(part) if up in height) for part in parts)]
+    return line[max(next(height[up] for up in _lineage(part) if up in height) for part in others)]
 
 
-def _lineage(part: Part | None) -> Iterable[Part]:
+def _lineage(part: Part | None) -> Iterator[Part]:
     while part:
         yield part
         part = part.parent
 
 
-def _path_of(element: Part) -> str:
+def _selector(element: Part) -> str:
     unnamed = []
     path = ""
     for part in _lineage(element):

@@ -8,7 +8,7 @@ from backtrail.page.dom import parse_dom
 from backtrail.page.limits import check_length
 from backtrail.page.markup import read_outline
 from backtrail.page.model import Block, Rendition, Role
-from backtrail.page.outline import Part, tidy
+from backtrail.page.outline import MAX_TITLE_LENGTH, Part, tidy
 from backtrail.page.pagers import next_page
 from backtrail.page.plain import paragraph_blocks
 from backtrail.page.resources import embedded
@@ -17,7 +17,6 @@ from backtrail.page.segment import segment_outline
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 
-MAX_TITLE_LENGTH = 300
 _NOTICE_LENGTH = 400  # a `<noscript>` with no more only asks for JavaScript
 _LANGUAGE = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
 
@@ -43,13 +42,15 @@ def _parse_html(url: str, html: str) -> Rendition:
     base = resolve(_attribute(tree, "base[href]", "href"), url) or url
     outline = _outline(tree)
     resources, frames = embedded(tree, base)
-    blocks = segment_outline(outline)
+    blocks = segment_outline([outline])
     if fallback := "".join(node.text() for node in tree.tags("noscript")):
         # Lazy images are here, and on some sites that scripts draw, so is all the text.
         scriptless = parse_dom(fallback)
         resources += embedded(scriptless, base)[0]
         if (spare := _outline(scriptless)).size > max(outline.size, _NOTICE_LENGTH):
-            blocks += (Block(b.text, b.role, "body", b.link_share) for b in segment_outline(spare))
+            blocks += (
+                Block(b.text, b.role, "body", b.link_share) for b in segment_outline([spare])
+            )
     return Rendition(
         title=_title(_declared_title(tree), blocks),
         blocks=tuple(blocks),

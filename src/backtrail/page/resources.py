@@ -15,17 +15,17 @@ _LOADED_LINK = re.compile(r"stylesheet|icon|preload|prefetch|manifest|image", re
 # An address may hold commas; only one at its end, or after its descriptors, separates.
 _CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
+_STRING = r"""\"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+# Every branch starts with a plain character, which lets the search skip ahead quickly.
 _CSS_TOKEN = re.compile(
     rf"""/\*.*?(?:\*/|\Z)
-    | url\(\s*+(?P<url>{_STRING}|(?:[^)\s\\]|\\[0-9a-f]{{1,6}}\s?|\\.)*+)
-    | @import\s*+(?P<sheet>{_STRING})
-    | (?P<set>image-set\()
-    | (?P<type>type\(\s*+{_STRING})
-    | (?P<string>{_STRING})""",
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+    | \((?<=(?i:url)\()\s*+(?P<url>{_STRING}|(?:[^)\s\\]++|\\[0-9a-fA-F]{{1,6}}\s?|\\.)*+)
+    | @(?i:import)\s*+(?P<sheet>{_STRING})
+    | \((?<=(?i:image-set)\()(?P<set>(?:{_STRING}|\((?:{_STRING}|[^)])*+\)?|[^)])*+)
+    | {_STRING}""",
+    re.DOTALL | re.VERBOSE,
 )
-_CSS_HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+_IMAGE_OPTION = re.compile(rf"(?i:type)\([^)]*+|(?i:url)\(\s*+([^)\s\"']++)|({_STRING})")
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))")
 
 
@@ -59,16 +59,10 @@ def stylesheet_references(css: str, base: str) -> list[str]:
 
 
 def _css_references(css: str) -> Iterator[str]:
-    if not _CSS_HINT.search(css):
-        return
-    in_image_set, end = False, 0
-    for token in _CSS_TOKEN.finditer(css):
-        in_image_set = in_image_set and not re.search("[;}]", css[end : token.start()])
-        kind, end = token.lastgroup, token.end()
-        if kind == "set":
-            in_image_set = True
-        elif kind in ("url", "sheet") or (kind == "string" and in_image_set):
-            yield _CSS_ESCAPE.sub(_unescape, token[kind].strip("\"'"))
+    for url, sheet, options in filter(any, _CSS_TOKEN.findall(css)):
+        for written in (url, sheet, *map("".join, _IMAGE_OPTION.findall(options))):
+            if written:
+                yield _CSS_ESCAPE.sub(_unescape, written.strip("\"'"))
 
 
 def _unescape(match: re.Match[str]) -> str:

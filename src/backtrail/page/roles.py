@@ -48,16 +48,18 @@ _BESIDE_THE_POINT = re.compile(
     re.IGNORECASE,
 )
 
+_PASSAGE = 200  # characters of content that no boilerplate around them outweighs
 _MENU_LINK_SHARE = 0.7
 _MENU_LINE_LENGTH = 40
 
 
 def declared_role(tag: str, attributes: Mapping[str, str | None]) -> Role | None:
+    if not attributes:
+        return _BY_TAG.get(tag)
     return (
         _BY_ARIA_ROLE.get(attributes.get("role") or "")
         or _BY_TAG.get(tag)
-        or _named_role((attributes.get("id") or "")[:200])
-        or _named_role((attributes.get("class") or "")[:400])
+        or _named_role(f"{attributes.get('id', '')} {attributes.get('class', '')}"[:400])
     )
 
 
@@ -84,14 +86,15 @@ def settle_roles(root: Part) -> None:
                 pending.append((child, in_article or declared is Role.CONTENT))
 
 
-def role_of(parts: list[Part]) -> Role:
+def role_of(runs: list[Part]) -> Role:
     """The role of a block: that of most of its text, except that a list of links is a menu."""
-    runs = [inner for part in parts for inner in part.walk() if inner.text]
     sizes: dict[Role, int] = {}
     for run in runs:
         role = run.role or Role.CONTENT
         sizes[role] = sizes.get(role, 0) + run.size
     role = max(sizes, key=sizes.__getitem__)
+    if len(sizes) > 1 and sum(r.size - r.linked for r in runs if r.role is Role.CONTENT) > _PASSAGE:
+        role = Role.CONTENT
     size, linked = sum(sizes.values()), sum(run.linked for run in runs)
     if role is Role.CONTENT and len(runs) > 2 and linked > _MENU_LINK_SHARE * size:
         return Role.NAVIGATION if size < _MENU_LINE_LENGTH * len(runs) else role
@@ -109,8 +112,12 @@ def _believable(declared: Role, part: Part, prose: int, in_article: bool) -> boo
 
 @lru_cache(maxsize=8192)
 def _named_role(names: str) -> Role | None:
-    for name in names.split():
-        for word in reversed(_WORD.findall(name)):
-            if (role := _BY_WORD.get(word.lower())) and not _BESIDE_THE_POINT.search(name):
-                return role
+    return next(filter(None, map(_role_in_name, names.split())), None)
+
+
+@lru_cache(maxsize=8192)
+def _role_in_name(name: str) -> Role | None:
+    for word in reversed(_WORD.findall(name)):
+        if (role := _BY_WORD.get(word.lower())) and not _BESIDE_THE_POINT.search(name):
+            return role
     return None

@@ -3,22 +3,29 @@
 from collections.abc import Iterator
 
 from backtrail.page import tags
-from backtrail.page.model import Block
-from backtrail.page.outline import Part, block_of
+from backtrail.page.model import Block, Box
+from backtrail.page.outline import Part, path_of, runs_of
 from backtrail.page.roles import role_of
 
-_SMALL = 500  # characters; a container with no more is one block
+_SMALL = 1000  # characters; a container with no more is one block
 _SCRAP = 80  # with no more, it joins its neighbours
 
 
-def segment_outline(root: Part) -> list[Block]:
-    return [block_of(group, role_of(group)) for group in _groups(root)]
+def segment_outline(parts: list[Part]) -> list[Block]:
+    return [block_of(group) for group in _groups(parts)]
 
 
-def _groups(root: Part) -> Iterator[list[Part]]:
+def block_of(parts: list[Part], box: Box | None = None) -> Block:
+    runs = runs_of(parts)
+    link_share = sum(part.linked for part in parts) / sum(part.size for part in parts)
+    text = "\n".join([run.text for run in runs])
+    return Block(text, role_of(runs), path_of(parts), round(link_share, 3), box)
+
+
+def _groups(parts: list[Part]) -> Iterator[list[Part]]:
     group: list[Part] = []
     size = 0
-    for part, opens in _units(root):
+    for part, opens in _units(parts):
         if group and (part.role is not group[0].role or (opens and size > _SCRAP)):
             yield group
             group, size = [], 0
@@ -28,23 +35,25 @@ def _groups(root: Part) -> Iterator[list[Part]]:
         yield group
 
 
-def _units(root: Part) -> Iterator[tuple[Part, bool]]:
+def _units(parts: list[Part]) -> Iterator[tuple[Part, bool]]:
     """The parts that stay whole, each with whether it may open a new block."""
-    pending: list[Part | None] = [root] if root.size else []
+    pending: list[Part | None] = [*reversed(parts)]
     boundary = False
     while pending:
         part = pending.pop()
         if part is None:
             boundary = True
-        elif part.mixed or (part.size > _SMALL and not _is_prose(part)):
+        elif not part.size:
+            continue
+        elif part.mixed or (part.size > _SMALL and not is_prose(part)):
             pending += [None, *part.children[::-1], None]
         else:
-            alone = part.size > _SCRAP and not _is_prose(part)
-            yield part, boundary or alone or _starts_with_heading(part)
+            alone = part.size > _SCRAP and not is_prose(part)
+            yield part, boundary or alone or starts_with_heading(part)
             boundary = alone
 
 
-def _is_prose(part: Part) -> bool:
+def is_prose(part: Part) -> bool:
     while len(part.children) == 1 and part.tag not in tags.PROSE:
         part = part.children[0]
     if part.tag in ("table", "ul", "ol", "dl", "li", "dd"):
@@ -58,7 +67,7 @@ def _items(part: Part) -> list[Part]:
     return part.children
 
 
-def _starts_with_heading(part: Part) -> bool:
+def starts_with_heading(part: Part) -> bool:
     while part.children and part.tag not in tags.HEADINGS:
         part = part.children[0]
     return part.tag in tags.HEADINGS

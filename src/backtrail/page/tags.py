@@ -23,6 +23,8 @@ BLOCK_LEVEL = (
 WORD_BREAKING = _named(
     "audio button canvas embed iframe img input label math meter object progress q svg text video"
 )
+# Inline, and as likely inside a word as around one.
+IN_WORDS = _named("b big code del em font i ins mark nobr s strike strong sub tt u var wbr")
 # What these hold is code, metadata or a fallback.
 UNSHOWN = _named(
     "annotation annotation-xml audio canvas datalist defs desc head iframe metadata noembed "
@@ -34,8 +36,13 @@ VOID = _named(
     "area base basefont bgsound br col embed frame hr image img input keygen link meta param "
     "source track wbr"
 )
-RAW_TEXT = _named("iframe noembed noframes script style textarea title xmp")
+RAW_TEXT = _named("iframe noembed noframes noscript script style textarea title xmp")
 FORMATTING = _named("a b big code em font i nobr s small strike strong tt u")
 TABLE_PARTS = CELLS | _named("colgroup table tbody tfoot thead tr")
-SCOPES = CELLS | _named("applet desc foreignobject marquee mi mn mo ms mtext object table template")
+SCOPES = CELLS | _named("applet foreignobject marquee mi mn mo ms mtext object table template")
+SPECIAL = (BLOCK_LEVEL - {"legend", "optgroup", "option"}) | SCOPES | {"button"}
 FOREIGN = _named("math svg")
+LEAVING_FOREIGN = HEADINGS | _named(
+    "b big blockquote br center code dd div dl dt em embed hr i img li listing menu meta nobr ol p "
+    "pre ruby s small span strike strong sub sup table tt u ul var"
+)

@@ -1,0 +1,280 @@
+"""Lays out archived pages in a headless Chromium that has no way to the network."""
+
+import asyncio
+import base64
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Self, TypeVar
+
+from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
+from playwright.async_api import Error as BrowserError
+from w3lib.encoding import html_encoding
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Exchange, Headers
+from backtrail.errors import BacktrailError, LimitError
+from backtrail.page.layout import MAX_LENGTH, Layout, read_layout
+from backtrail.replay.chromium import QUIET_FLAGS, NoChromiumError, can_sandbox, find_chromium
+from backtrail.replay.matching import Matcher
+from backtrail.replay.responses import recorded_response
+
+WIDTH, HEIGHT = 1280, 800
+THUMBNAIL_WIDTH = 480
+MAX_PICTURE_HEIGHT = 16_000  # WebP holds little more
+TIME_LIMIT = 30.0
+
+_FLAGS = (
+    *QUIET_FLAGS,
+    # Interception misses WebSockets, WebRTC and preconnects. These leave them nowhere to go: the
+    # rule also covers addresses written as numbers.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--blink-settings=lazyLoadEnabled=false",
+    "--js-flags=--max-old-space-size=512",
+)
+_QUIET_SECONDS = 0.3
+_DESTINATIONS = {
+    "Document": "iframe",
+    "Font": "font",
+    "Image": "image",
+    "Media": "video",
+    "Script": "script",
+    "Stylesheet": "style",
+}
+_TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+_SOUND_HEADER = re.compile(r"[A-Za-z0-9-]+:[^\0\r\n]*")
+_SCRIPT = files("backtrail").joinpath("extension/layout.js").read_text(encoding="utf-8")
+_SNAPSHOT = f"""(async () => {{
+    {_SCRIPT.replace("export async function", "async function")}
+    scrollTo({{ left: 0, top: 0, behavior: "instant" }});
+    return JSON.stringify(await snapshotLayout(null)).slice(0, {MAX_LENGTH + 1});
+}})()"""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered:
+    layout: Layout
+    thumbnail: bytes  # WebP of the first screen
+
+
+class Renderer:
+    """Renders one page at a time, for callers on any thread. Chromium starts on first use."""
+
+    def __init__(self, archive: Archive, *, time_limit: float = TIME_LIMIT) -> None:
+        self._archive = archive
+        self._time_limit = time_limit
+        self._chromium = find_chromium()
+        self._thread = ThreadPoolExecutor(1, "renderer")
+        self._loop = asyncio.Runner()
+        self._driver: Playwright | None = None
+        self._browser: Browser | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.submit(self._loop.run, self._stop()).result()
+        self._thread.submit(self._loop.close).result()
+        self._thread.shutdown()
+
+    def render(self, visit: Visit) -> Rendered:
+        """Raises LimitError past the time limit, BacktrailError if the page cannot be shown."""
+
+        async def read(tab: CDPSession) -> Rendered:
+            layout = await _snapshot(tab)
+            return Rendered(layout, await _screenshot(tab, HEIGHT, THUMBNAIL_WIDTH / WIDTH))
+
+        return self._thread.submit(self._loop.run, self._visit(visit, read)).result()
+
+    def picture(self, visit: Visit) -> bytes:
+        """The whole page as WebP, one pixel for each of those in its blocks' boxes."""
+
+        async def read(tab: CDPSession) -> bytes:
+            height = (await _snapshot(tab)).height
+            return await _screenshot(tab, min(max(height, HEIGHT), MAX_PICTURE_HEIGHT), 1)
+
+        return self._thread.submit(self._loop.run, self._visit(visit, read)).result()
+
+    async def _visit(self, visit: Visit, read: Callable[[CDPSession], Coroutine[Any, Any, T]]) -> T:
+        if "html" not in visit.media_type:
+            raise BacktrailError("Only HTML pages have a layout.")
+        answers = _Answers(self._archive, visit)
+        browser = await self._start()
+        try:
+            async with asyncio.timeout(self._time_limit), self._open(browser, answers) as tab:
+                return await read(tab)
+        except TimeoutError:
+            raise LimitError(f"The page took over {self._time_limit:g} s to render.") from None
+        except BrowserError:
+            raise BacktrailError("Chromium could not show the page.") from None  # cause has its URL
+        finally:
+            if browser.contexts:  # it may be stuck, and the next page should not pay for that
+                await self._stop()
+
+    @asynccontextmanager
+    async def _open(self, browser: Browser, answers: "_Answers") -> AsyncIterator[CDPSession]:
+        context = await browser.new_context(
+            viewport={"width": WIDTH, "height": HEIGHT},
+            service_workers="block",
+            accept_downloads=False,
+            reduced_motion="reduce",
+        )
+        await context.clock.set_system_time(answers.visit.time)
+        page = await context.new_page()
+        tab = await context.new_cdp_session(page)
+        # The browser's session, unlike Playwright's routes, also sees redirects and workers.
+        network = await browser.new_browser_cdp_session()
+        await answers.attach(network, await _main_frame(tab))
+        await page.goto(answers.visit.url, wait_until="commit")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._time_limit / 4):
+                await page.wait_for_load_state()
+                await answers.until_quiet()
+        try:
+            await asyncio.wait_for(_evaluate(tab, "''"), self._time_limit / 10)
+        except TimeoutError:  # a script hangs; what it drew so far is still worth having
+            await tab.send("Emulation.setScriptExecutionDisabled", {"value": True})
+            await tab.send("Runtime.terminateExecution")
+        yield tab
+        await context.close()
+        await network.detach()
+
+    async def _start(self) -> Browser:
+        if self._browser is None or not self._browser.is_connected():
+            self._driver = self._driver or await async_playwright().start()
+            try:
+                self._browser = await self._driver.chromium.launch(
+                    executable_path=self._chromium,
+                    chromium_sandbox=can_sandbox(),
+                    args=_FLAGS,
+                    ignore_default_args=["--disable-popup-blocking"],
+                )
+            except BrowserError as error:
+                reason = error.message.partition("\n")[0]
+                raise NoChromiumError(f"{self._chromium} did not start: {reason}") from error
+        return self._browser
+
+    async def _stop(self) -> None:
+        if self._driver:
+            await self._driver.stop()  # which ends its browser
+        self._driver = self._browser = None
+
+
+class _Answers:
+    """Answers every request of one visit from the archive, unchanged."""
+
+    def __init__(self, archive: Archive, visit: Visit) -> None:
+        self.visit = visit
+        self._archive = archive
+        self._matcher = Matcher(archive)
+        self._documents = [_document_response(archive.read(visit.id))]
+        self._asked = asyncio.Event()
+
+    async def attach(self, network: CDPSession, main_frame: str) -> None:
+        async def answer(event: dict[str, Any]) -> None:
+            self._asked.set()
+            if event["resourceType"] == "Document" and event["frameId"] == main_frame:
+                # "No content" keeps a page that tries to leave where it is.
+                response = self._documents.pop() if self._documents else {"responseCode": 204}
+            else:
+                response = self._response(event["request"], event["resourceType"])
+            request = {"requestId": event["requestId"]}
+            with suppress(BrowserError):  # the page has closed, or no longer wants it
+                try:
+                    await network.send("Fetch.fulfillRequest", request | response)
+                except BrowserError:
+                    await network.send("Fetch.failRequest", request | {"errorReason": "Failed"})
+
+        network.on("Fetch.requestPaused", answer)
+        await network.send("Fetch.enable")
+
+    async def until_quiet(self) -> None:
+        self._asked.set()
+        while self._asked.is_set():
+            self._asked.clear()
+            await asyncio.sleep(_QUIET_SECONDS)
+
+    def _response(self, request: dict[str, Any], kind: str) -> dict[str, Any]:
+        asked = Headers(request["headers"].items())
+        permissions = _permissions(asked)
+        if asked.get("access-control-request-method"):
+            return _response(204, permissions, b"")
+        pieces = request.get("postDataEntries", ())
+        body = b"".join(base64.b64decode(piece.get("bytes", "")) for piece in pieces)
+        method, url, destination = request["method"], request["url"], _DESTINATIONS.get(kind, "")
+        with suppress(BacktrailError):
+            if found := self._matcher.find(self.visit, method, url, body, destination=destination):
+                exchange = recorded_response(self._archive, found)
+                headers = exchange.response_headers.without(*(name for name, _ in permissions))
+                return _response(exchange.status, Headers(headers + permissions), exchange.body)
+        return _response(404, permissions, b"")
+
+
+def _document_response(exchange: Exchange) -> dict[str, Any]:
+    body = decoded_body(exchange)
+    content_type = exchange.response_headers.get("content-type")
+    if html_encoding(content_type, body) == "utf-8":  # Chromium never guesses this one
+        content_type = "text/html; charset=utf-8"
+    headers = exchange.response_headers.replacing("Content-Type", content_type or "text/html")
+    return _response(200, headers.without("content-disposition"), body)
+
+
+def _permissions(asked: Headers) -> Headers:
+    """A response may have been recorded for another origin, and its preflight not at all."""
+    if not asked.get("origin"):
+        return Headers()
+    granted = {
+        "origin": asked.get("origin"),
+        "credentials": "true",
+        "methods": asked.get("access-control-request-method"),
+        "headers": asked.get("access-control-request-headers"),
+    }
+    return Headers((f"access-control-allow-{name}", value) for name, value in granted.items())
+
+
+def _response(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
+    fields = [
+        {"name": name, "value": value}
+        for name, value in headers.without(*_TRANSPORT_HEADERS)
+        if _SOUND_HEADER.fullmatch(f"{name}:{value}")
+    ]
+    encoded = base64.b64encode(body).decode()
+    return {
+        "responseCode": status,
+        "responsePhrase": "-",
+        "responseHeaders": fields,
+        "body": encoded,
+    }
+
+
+async def _main_frame(tab: CDPSession) -> str:
+    return str((await tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
+
+
+async def _evaluate(tab: CDPSession, expression: str) -> str:
+    """Runs in a world of its own, which shares the DOM but none of the page's JavaScript."""
+    world = await tab.send("Page.createIsolatedWorld", {"frameId": await _main_frame(tab)})
+    call = {"expression": expression, "contextId": world["executionContextId"]}
+    reply = await tab.send("Runtime.evaluate", {**call, "awaitPromise": True})
+    return str(reply["result"].get("value"))
+
+
+async def _snapshot(tab: CDPSession) -> Layout:
+    return read_layout(await _evaluate(tab, _SNAPSHOT))
+
+
+async def _screenshot(tab: CDPSession, height: int, scale: float) -> bytes:
+    clip = {"x": 0, "y": 0, "width": WIDTH, "height": height, "scale": scale}
+    options = {"format": "webp", "quality": 75, "captureBeyondViewport": height > HEIGHT}
+    reply = await tab.send("Page.captureScreenshot", {**options, "clip": clip})
+    return base64.b64decode(reply["data"])
