@@ -123,13 +123,17 @@ class Service:
         return self.backtrail.library.search(query)["results"]
 
     def kill(self):
-        """As a power cut would: all its processes at once."""
-        if self.process.poll() is None:
-            family = [psutil.Process(self.process.pid)]
-            for process in family + family[0].children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-        self.process.wait()
+        kill_family(self.process)
+
+
+def kill_family(process):
+    """As a crash would: a process and all its children at once."""
+    if process.poll() is None:
+        parent = psutil.Process(process.pid)
+        for member in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
 
 
 def traces(folder, *markers):

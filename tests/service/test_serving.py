@@ -1,0 +1,105 @@
+import errno
+import socket
+import ssl
+from collections import namedtuple
+
+import httpx
+import psutil
+import pytest
+
+from backtrail.archive.files import WarcFiles
+from backtrail.service import disk
+from tests.support.exchanges import page
+from tests.support.origin import Origin, write_origin_ca
+from tests.support.service import Service, browse, eventually, make_home, run, run_json
+
+Usage = namedtuple("Usage", "total used free")
+
+
+def client(service):
+    trust = ssl.create_default_context(cafile=service.ca)
+    return httpx.Client(proxy=service.proxy, verify=trust, timeout=30)
+
+
+def test_what_was_recorded_outlives_a_kill_and_a_pause_outlives_a_restart(home, tmp_path):
+    with Origin({"/a": "<p>aardvark</p>", "/b": "<p>badger</p>"}) as origin:
+        trust = ("--upstream-ca", write_origin_ca(tmp_path))
+        with Service(home, *trust) as service, client(service) as browser:
+            browser.get(origin.url("/a"))
+            eventually(lambda: service.backtrail.archive.catalog.holds(origin.url("/a")))
+            service.backtrail.policy.pause()
+            family = psutil.Process(service.process.pid).children()
+            service.process.kill()
+            eventually(lambda: not any(map(is_alive, family)))
+
+        with Service(home, *trust) as service, client(service) as browser:
+            assert browser.get(origin.url("/b")).text == "<p>badger</p>"
+            (result,) = eventually(
+                lambda: service.get("/api/search", q="aardvark").json()["results"]
+            )
+            assert result["url"] == origin.url("/a")
+    assert run_json(home, "status")["pages"] == 1
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_second_service_and_a_port_in_use_get_one_line(home, tmp_path):
+    other = make_home(tmp_path / "other")
+    with Service(home) as service, socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        for where, ports, expected in (
+            (home, (0, 0), f"already running for {home.path}, at {service.url}"),
+            (other, (port, 0), f"{port} is in use"),
+            (other, (0, port), f"{port} is in use"),
+        ):
+            done = run(where, "serve", "--port", ports[0], "--proxy-port", ports[1], status=1)
+            (line,) = done.err.splitlines()
+            assert expected in line
+
+
+def test_without_a_browser_browse_still_serves(home):
+    with Service(home, verb="browse", env={"BACKTRAIL_CHROMIUM": "no-such-browser"}) as service:
+        assert service.link in service.process.stdout.readline()
+        assert service.get("/api/search").json()["results"] == []
+
+
+@pytest.mark.parametrize(
+    ("free", "level"), [(50 * 10**9, "ample"), (10**9, "low"), (10**8, "full")]
+)
+def test_a_warning_comes_before_recording_stops(backtrail, monkeypatch, free, level):
+    monkeypatch.setattr(disk.shutil, "disk_usage", lambda _: Usage(10**12, 0, free))
+    is_stored = backtrail.intake.record(page("https://a.test/", "text")).capture is not None
+    status = backtrail.status()
+    assert (status.space.level, is_stored) == (level, level != "full")
+    assert status.stopped == ("" if is_stored else "The disk is full.")
+
+
+class FillingUp:
+    """A file that takes a few bytes and then has no room."""
+
+    def __init__(self, file):
+        self._file = file
+
+    def __getattr__(self, name):
+        return getattr(self._file, name)
+
+    def write(self, data):
+        self._file.write(data[:50])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_failed_write_leaves_the_file_whole_and_recording_resumes(backtrail, monkeypatch):
+    browse(backtrail, page("https://a.test/1", "before"))
+    writable_file = WarcFiles._writable_file
+    with monkeypatch.context() as patch:
+        patch.setattr(WarcFiles, "_writable_file", lambda files: FillingUp(writable_file(files)))
+        backtrail.intake.record(page("https://a.test/2", "lost"))
+        assert "No space left" in backtrail.status().stopped
+    backtrail.intake.record(page("https://a.test/3", "after"))
+    assert (backtrail.status().stopped, backtrail.status().pages) == ("", 2)
+    assert backtrail.upkeep.check().faults == []
