@@ -10,6 +10,7 @@ import h2.config
 import h2.connection
 import h2.events
 import httpx
+import psutil
 
 from backtrail.capture.authority import Authority
 from backtrail.capture.patterns import Pattern
@@ -20,6 +21,11 @@ from tests.support.origin import write_origin_ca
 
 KEY = b"the home's secret"
 PATIENCE = 15
+MEMORY_LIMIT = 150 * 10**6
+WEBSOCKET_REQUEST = (
+    b"GET /ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+    b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n"
+)
 
 
 def eventually(condition):
@@ -62,6 +68,9 @@ class Rig:
         self.exchanges.clear()
         self.tunnels.clear()
 
+    def memory(self):
+        return psutil.Process(self.proxy.pid).memory_info().rss
+
     def trust(self):
         return ssl.create_default_context(cafile=self.authority.certificate_path)
 
@@ -91,6 +100,16 @@ class Rig:
         context = self.trust()
         context.set_alpn_protocols([protocol])
         return context.wrap_socket(plain, server_hostname=parts.hostname)
+
+    def get(self, url):
+        """The raw response, for addresses that httpx mishandles."""
+        parts = urlsplit(url)
+        is_secure = parts.scheme == "https"
+        connection, target = (self.connect(url), parts.path) if is_secure else (self.dial(), url)
+        head = f"GET {target} HTTP/1.1\r\nHost: {parts.netloc}\r\nConnection: close\r\n\r\n"
+        with connection:
+            connection.sendall(head.encode())
+            return connection.makefile("rb").read()
 
     def _record(self, exchange):
         self.taking.wait()

@@ -21,6 +21,7 @@ from backtrail.capture.authority import Authority
 from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.proxy_settings import (
     Contact,
+    Delivery,
     Dropped,
     Notice,
     Orders,
@@ -104,14 +105,12 @@ class Proxy:
         """Holds for every request after it returns. Call it after a forget, too."""
         with self._lock:
             self._orders = Orders(rules, paused_until)
-            if self._child:
-                self._child.tell(self._orders)
+            self._tell(self._orders)
 
     def expire_cache(self) -> None:
         """Have the dedicated browser empty its cache, which holds something that was not stored."""
         with self._lock:
-            if self._child:
-                self._child.tell(Request.EXPIRE_CACHE)
+            self._tell(Request.EXPIRE_CACHE)
 
     def stop(self) -> None:
         """Hand over what is left, and free the port."""
@@ -125,6 +124,11 @@ class Proxy:
             if child:
                 child.process.kill()
             self._supervisor.join()
+
+    def _tell(self, message: Orders | Request) -> None:
+        # A stopping child no longer answers, and `record` may call us while it hands over the rest.
+        if self._child and not self._stopping.is_set():
+            self._child.tell(message)
 
     def _launch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child":
         with self._lock:
@@ -202,9 +206,10 @@ class _Child:
         return False
 
     def receive(self) -> Exchange | Notice:
-        message: Exchange | Notice = self._records.recv()
-        if isinstance(message, Exchange):
-            return replace(message, body=self._records.recv_bytes())
+        message: Delivery | Notice = self._records.recv()
+        if isinstance(message, Delivery):
+            body = b"".join(self._records.recv_bytes() for _ in range(message.pieces))
+            return replace(message.head, body=body)
         return message
 
     def close(self) -> None:

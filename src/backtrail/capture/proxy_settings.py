@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 
+from backtrail.archive.exchange import Exchange
 from backtrail.capture.rules import RuleSet
 
 # The launcher's waiting page. Like the app's, it is never recorded.
@@ -39,6 +40,14 @@ class Orders:
 class Request(Enum):
     EXPIRE_CACHE = auto()
     STOP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """An exchange whose body follows in so many messages."""
+
+    head: Exchange
+    pieces: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,8 +27,9 @@ def is_admitted(settings: ProxySettings, authorization: str) -> bool:
 
 
 def names_own_page(settings: ProxySettings, host: str, port: int) -> bool:
-    is_here = is_loopback(host) or host.lower() == settings.host.lower()
-    return host == START_HOST or (port == settings.app_port and is_here)
+    if port == settings.app_port:
+        return is_loopback(host) or host.lower() == settings.host.lower()
+    return host == START_HOST
 
 
 def is_own_server(settings: ProxySettings, server: connection.Server) -> bool:

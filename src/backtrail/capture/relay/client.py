@@ -57,7 +57,7 @@ class Client(Handler):
             self._retire_if_idle()
 
     def next_layer(self, pending: layer.NextLayer) -> None:
-        context, data = pending.context, pending.data_client()
+        context, data = pending.context, pending.data_client()  # type: ignore[no-untyped-call]
         if context.layers:
             pending.layer = self._inner_layer(context, data)
         elif (start := _REQUEST_LINE.match(data)) or len(data) > 20:
@@ -117,6 +117,11 @@ class Client(Handler):
         if access.names_own_page(self._settings, request.host, request.port):
             request.headers["Via"] = "1.1 backtrail"
             return None
+        # A page fetched ahead either is never read, or is read without our hearing of it.
+        if request.method == "GET" and "prefetch" in request.headers.get("sec-purpose", ""):
+            request.stream = False
+            flow.response = http.Response.make(503, headers={"Cache-Control": "no-store"})
+            return None
         self._recorder.begin(flow)
         return self._recorder.ensure_copy(flow) if self._recorder.is_revalidation(flow) else None
 
@@ -167,13 +172,15 @@ class Client(Handler):
             self._recorder.report_contact(Contact.SEEN)
             return True
         self.hang_up(last_words=access.CHALLENGE)  # and so never take in a stranger's upload
-        flow.kill()
+        flow.kill()  # type: ignore[no-untyped-call]
         return False
 
     async def _answer_directly(self, flow: http.HTTPFlow) -> None:
         """Never forwarded: a request for the proxy's own address would go round for ever."""
         path, headers = flow.request.path, {"Content-Type": "text/plain", "Connection": "close"}
         if path.startswith(_EPOCH_PATH):
+            if (origin := flow.request.headers.get("origin", "")).startswith("chrome-extension:"):
+                headers["Access-Control-Allow-Origin"] = origin
             epoch = await self._recorder.beacon.epoch_after(path.removeprefix(_EPOCH_PATH))
             flow.response = http.Response.make(200, epoch, {**headers})
         else:

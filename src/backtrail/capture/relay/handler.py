@@ -5,6 +5,7 @@ and what one read gives rise to is one write.
 """
 
 import asyncio
+import logging
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Iterator
 from functools import cache
@@ -17,6 +18,8 @@ from mitmproxy.proxy.server import LiveConnectionHandler
 
 _IDLE_SECONDS = 24 * 3600  # an event stream or a WebSocket may well be silent for hours
 _STRANGER_BYTES = 2**20  # as much as a client may send before it is admitted
+
+log = logging.getLogger(__name__)
 
 
 class Handler(LiveConnectionHandler):
@@ -48,6 +51,14 @@ class Handler(LiveConnectionHandler):
             if self._allowance < 0:
                 self.hang_up()
                 return
+        try:
+            yield from self._run_layers(event)
+        except Exception as error:
+            # The layers are stuck now. A browser retries a closed connection, not a silent one.
+            log.error("The proxy gave up a connection (%s).", type(error).__name__)
+            self.hang_up()
+
+    def _run_layers(self, event: events.Event) -> layer.CommandGenerator[None]:
         pending = deque([event])
         output: defaultdict[Connection, list[bytes]] = defaultdict(list)
         while pending:
@@ -77,7 +88,7 @@ class Handler(LiveConnectionHandler):
 
     async def drain_writers(self) -> None:
         await self._is_connected.wait()  # or an upload would pile up while the server is sought
-        await super().drain_writers()
+        await super().drain_writers()  # type: ignore[no-untyped-call]
         await asyncio.sleep(0)  # one fast download must not keep the others waiting
 
     def _call(self, hook: commands.StartHook) -> Awaitable[None] | None:

@@ -31,7 +31,8 @@ def run(
     control: Connection,
     records: Connection,
 ) -> None:
-    logging.disable()  # what mitmproxy and asyncio log holds addresses
+    for library in ("mitmproxy", "asyncio"):  # what they log holds addresses
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     _allow_many_connections()
     patches.apply()
     outbox = Outbox(records)

@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 
 from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange
 from backtrail.archive.pages import HTML_TYPES
-from backtrail.capture.proxy_settings import Dropped, Notice
+from backtrail.capture.proxy_settings import Delivery, Dropped, Notice
 
-BUDGET_BYTES = 56 * 2**20
-_CUT_BYTES = 64 * 2**10  # what is left of a body that had to make room
+BUDGET_BYTES = 48 * 2**20
+_PIECE_BYTES = 32 * 2**10  # and what is left of a body that had to make room
 _FIELD_BYTES = 200  # what Python spends on a header field, beyond its text
 _MAX_NOTICES = 1000
 # Whether a resource is stored depends on its page, so it waits for it. But not for a whole second,
@@ -25,9 +25,21 @@ class Parcel:
     head: Exchange
     number: int
     head_bytes: int
-    body: bytearray = field(default_factory=bytearray)
+    # In pieces, because growing one large buffer leaves holes that the process never gives back.
+    pieces: list[bytearray] = field(default_factory=lambda: [bytearray()])
+    size: int = 0
     truncated: str = ""
     is_open: bool = True
+
+    def add(self, data: bytes) -> None:
+        if len(self.pieces[-1]) < _PIECE_BYTES:
+            self.pieces[-1] += data
+        else:
+            self.pieces.append(bytearray(data))
+        self.size += len(data)
+
+    def cut(self, size: int) -> None:
+        self.pieces, self.size = [self.pieces[0][:size]], size
 
 
 class Outbox:
@@ -62,8 +74,8 @@ class Outbox:
         with self._changed:
             if not parcel.is_open:
                 return
-            fitting = data[: MAX_BODY_BYTES - len(parcel.body)]
-            parcel.body += fitting
+            fitting = data[: MAX_BODY_BYTES - parcel.size]
+            parcel.add(fitting)
             self._take_room(len(fitting), parcel)
             if len(fitting) < len(data):
                 self.finish(parcel, "length")
@@ -101,20 +113,20 @@ class Outbox:
         self._changed.notify()
 
     def _release(self, parcel: Parcel) -> None:
-        self._room += parcel.head_bytes + len(parcel.body)
-        parcel.body = bytearray()
+        self._room += parcel.head_bytes + parcel.size
+        parcel.cut(0)
 
     def _take_room(self, size: int, newest: Parcel) -> None:
         """The largest bodies give way, so that downloads never cost a page."""
         self._room -= size
         while self._room < 0:
-            largest = max(self._held, key=lambda parcel: len(parcel.body))
-            if len(largest.body) <= _CUT_BYTES:
+            largest = max(self._held, key=lambda parcel: parcel.size)
+            if largest.size <= _PIECE_BYTES:
                 self._dropped += newest.is_open
                 self.discard(newest)
                 return
-            self._room += len(largest.body) - _CUT_BYTES
-            largest.body = largest.body[:_CUT_BYTES]
+            self._room += largest.size - _PIECE_BYTES
+            largest.cut(_PIECE_BYTES)
             self.finish(largest)
             largest.truncated = "length"
 
@@ -130,8 +142,10 @@ class Outbox:
     def _send(self, parcel: Parcel) -> None:
         with self._changed:
             self._held.remove(parcel)
-        self._pipe.send(replace(parcel.head, truncated=parcel.truncated))
-        self._pipe.send_bytes(parcel.body)
+        head = replace(parcel.head, truncated=parcel.truncated)
+        self._pipe.send(Delivery(head, len(parcel.pieces)))
+        for piece in parcel.pieces:
+            self._pipe.send_bytes(piece)
         with self._changed:
             self._release(parcel)
 

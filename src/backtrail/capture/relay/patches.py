@@ -28,6 +28,7 @@ from backtrail.capture.relay.error_page import error_page
 _STREAM_WINDOW = 4 * 2**20
 _CONNECTION_WINDOW = 24 * 2**20
 
+_REFUSED = h2.errors.ErrorCodes.REFUSED_STREAM
 _HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]+", re.ASCII | re.IGNORECASE)
 _INTERIM_HEAD = re.compile(rb"HTTP/1\.\d 1(?!01)\d\d.*?\r?\n\r?\n", re.DOTALL)
 
@@ -42,7 +43,7 @@ def apply() -> None:
 
 def expect_host(tls: SSL.Connection, host: str) -> None:
     """Name `host` to the server, and have OpenSSL refuse a certificate that is for another."""
-    openssl = SSL._lib  # type: ignore[attr-defined]
+    openssl: Any = SSL._lib
     parameters = openssl.SSL_get0_param(tls._ssl)
     try:
         address = ipaddress.ip_address(host).packed
@@ -106,7 +107,7 @@ class _ReturnCredit(events.Event):
 
 
 @dataclass
-class _Draining(h2.events.Event):
+class _Draining:
     """The server takes no new streams, but will finish those up to `last_stream_id`."""
 
     last_stream_id: int
@@ -190,11 +191,8 @@ class _Http2Client(_PacedEnd, _http2.Http2Client):
             self._refuse([*unseen, *self.stream_queue])
             self.stream_queue.clear()
             return False
-        is_refusal = isinstance(event, h2.events.StreamReset) and (
-            event.error_code == h2.errors.ErrorCodes.REFUSED_STREAM
-        )
-        if is_refusal:
-            self._refuse([self.their_stream_id[event.stream_id]])  # type: ignore[attr-defined]
+        if isinstance(event, h2.events.StreamReset) and event.error_code == _REFUSED:
+            self._refuse([self.their_stream_id[event.stream_id]])
         return (yield from super().handle_h2_event(event))
 
     def _refuse(self, stream_ids: list[int]) -> None:
@@ -202,7 +200,7 @@ class _Http2Client(_PacedEnd, _http2.Http2Client):
         if browser := self.parent.browser:
             for stream_id in stream_ids:
                 if not browser.is_closed(stream_id):
-                    browser.h2_conn.reset_stream(stream_id, h2.errors.ErrorCodes.REFUSED_STREAM)
+                    browser.h2_conn.reset_stream(stream_id, _REFUSED)
                     browser.h2_conn.owed[stream_id] += 0  # has the reset sent with the next credit
 
 

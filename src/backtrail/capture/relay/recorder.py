@@ -17,7 +17,7 @@ from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tun
 from backtrail.capture.relay.beacon import Beacon
 from backtrail.capture.relay.copies import VALIDATORS, Copies
 from backtrail.capture.relay.outbox import Outbox, Parcel
-from backtrail.capture.rules import Action, RuleSet
+from backtrail.capture.rules import RuleSet
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTACT_SECONDS = 1
@@ -99,8 +99,7 @@ class Recorder:
             protocol="h2" if response.is_http2 else response.http_version.lower(),
         )
         parcel = recording.parcel = self._outbox.open(head)
-        rule = self.rules.deciding(head.url, head.media_type)
-        if rule and rule.action is Action.SKIP:
+        if self.rules.skips_head(head):
             # The head alone lets the owner say why, and skip what this page loads.
             self._outbox.finish(parcel, "unspecified")
             return
@@ -117,6 +116,8 @@ class Recorder:
             return
         if recording.digester:  # a server may answer before the request is all there
             parcel.head = replace(parcel.head, request_digest=recording.digester.hexdigest())
+        if parcel.head.response_headers.get("content-length") == str(parcel.size):
+            truncated = ""  # a browser that has every byte need not wait for the stream's end
         if not truncated:
             self._copies.note(parcel.head)
         self._outbox.finish(parcel, truncated)

@@ -70,6 +70,6 @@ def _trust_system(context: SSL.Context, extra: list[bytes]) -> None:
         store.add_cert(crypto.load_certificate(crypto.FILETYPE_ASN1, certificate))
 
 
-def _select_protocol(tls: SSL.Connection, offers: list[bytes]) -> Any:
+def _select_protocol(tls: SSL.Connection, offers: Any) -> Any:
     wanted = tls.get_app_data()
     return wanted if wanted in offers else SSL.NO_OVERLAPPING_PROTOCOLS
