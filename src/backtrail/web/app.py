@@ -14,12 +14,21 @@ from backtrail.web import api
 from backtrail.web.access import Access
 from backtrail.web.failures import explain_failures
 from backtrail.web.frame import PageFrame
-from backtrail.web.pages import recording
+from backtrail.web.pages import archived, forget, history, recording, rules, search, setup, storage
 
 # A route that takes uploads names its own `max_body_size`.
 MAX_BODY_BYTES = 2**20
 
-_PAGES = (recording,)
+_PAGES = (
+    search,
+    archived,
+    history,
+    recording,
+    setup,
+    rules,
+    storage,
+    forget,
+)
 
 
 def create_app(backtrail: Backtrail) -> ASGIApp:

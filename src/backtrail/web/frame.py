@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from backtrail.archive.entries import Visit
@@ -51,7 +51,7 @@ class PageFrame:
         self.backtrail: Backtrail = request.app.state.backtrail
         request.state.frame = self
 
-    def render(self, template: str, status: int = 200, **context: object) -> HTMLResponse:
+    def render(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
         return HTMLResponse(templates.get_template(template).render(context, frame=self), status)
 
     def redirect(self, path: str, notice: str = "") -> RedirectResponse:
@@ -108,6 +108,7 @@ class PageFrame:
 
 
 Frame = Annotated[PageFrame, Depends()]
+PageNumber = Annotated[int, Query(ge=1, le=100_000)]
 
 
 def host_name(request: Request) -> str:

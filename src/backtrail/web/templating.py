@@ -1,6 +1,6 @@
 """The templates, and the filters with which they write times, sizes and addresses."""
 
-from datetime import datetime
+from datetime import date, datetime
 from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 from backtrail.page.urls import resolve
 from backtrail.search.results import Snippet
 from backtrail.service.amounts import counted, format_size
+from backtrail.service.presence import bracketed
 from backtrail.service.reports import iso
 
 _LONGEST_ADDRESS = 300
@@ -24,6 +25,11 @@ def day(time: datetime) -> str:
 
 def clock(time: datetime) -> str:
     return f"{time.astimezone():%H:%M}"
+
+
+def month(name: str) -> str:
+    """`Mar 2026` for `2026-03`."""
+    return f"{date.fromisoformat(f'{name}-01'):%b %Y}"
 
 
 def address(url: str) -> str:
@@ -56,11 +62,13 @@ templates = Environment(
 )
 templates.filters |= {
     "address": address,
+    "bracketed": bracketed,
     "clock": clock,
     "counted": counted,
     "day": day,
     "highlighted": highlighted,
     "iso": iso,
+    "month": month,
     "number": "{:,}".format,
     "size": format_size,
     "web_url": resolve,  # None for what must not become a link, such as javascript:

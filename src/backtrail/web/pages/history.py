@@ -1,0 +1,87 @@
+"""One page over time: its visits and versions, what changed between them, and its blocks."""
+
+from math import ceil
+
+from fastapi import APIRouter, Response
+
+from backtrail.archive.entries import Visit
+from backtrail.errors import BacktrailError
+from backtrail.page.urls import host_of, site_of
+from backtrail.replay.renderer import MAX_PICTURE_HEIGHT, WIDTH
+from backtrail.service.presence import bracketed
+from backtrail.web.frame import Frame, PageNumber
+
+VISITS_PER_PAGE = 50
+
+router = APIRouter(prefix="/page/{visit_id}")
+
+
+@router.get("")
+def visits(frame: Frame, visit_id: str, page: PageNumber | None = None) -> Response:
+    visit = frame.visit(visit_id)
+    archive = frame.backtrail.archive
+    newest_first = archive.catalog.visits_of(visit.url)[::-1]
+    versions = {each.id: archive.versions.version_of(each.id) for each in reversed(newest_first)}
+    in_order = dict.fromkeys(filter(None, versions.values()))
+    numbers = {version: number for number, version in enumerate(in_order, 1)}
+    page = page or list(reversed(versions)).index(visit.id) // VISITS_PER_PAGE + 1
+    return _render(
+        frame,
+        "visits",
+        visit,
+        visits=newest_first,
+        version_numbers={each: numbers.get(version or "") for each, version in versions.items()},
+        version_count=len(numbers),
+        shown=range(len(newest_first))[(page - 1) * VISITS_PER_PAGE : page * VISITS_PER_PAGE],
+        page=page,
+        last_page=ceil(len(newest_first) / VISITS_PER_PAGE),
+        page_link=f"/page/{visit.id}?page={{page}}".format,
+        site=bracketed(site_of(host_of(visit.url))),
+    )
+
+
+@router.get("/changes")
+def changes(frame: Frame, visit_id: str, old: str = "", new: str = "") -> Response:
+    """Between `old` and `new`; by default, since the last visit that saw something else."""
+    library = frame.backtrail.library
+    visit = frame.visit(visit_id)
+    later = frame.visit(new) if new else visit
+    earlier = frame.visit(old) if old else library.earlier_version(later)
+    if earlier and earlier.time > later.time:
+        earlier, later = later, earlier
+    return _render(
+        frame,
+        "changes",
+        visit,
+        visits=frame.backtrail.archive.catalog.visits_of(visit.url)[::-1],
+        old=earlier,
+        new=later,
+        changes=earlier and library.changes(earlier, later),
+    )
+
+
+@router.get("/blocks")
+def blocks(frame: Frame, visit_id: str) -> Response:
+    visit = frame.visit(visit_id)
+    try:
+        rendition, unrendered = frame.backtrail.layout.rendered(visit), ""
+    except BacktrailError as error:
+        rendition, unrendered = frame.backtrail.library.rendition(visit), str(error)
+    return _render(
+        frame,
+        "blocks",
+        visit,
+        blocks=rendition.blocks,
+        unrendered=unrendered,
+        canvas=(WIDTH, MAX_PICTURE_HEIGHT),
+    )
+
+
+@router.get("/picture")
+def picture(frame: Frame, visit_id: str) -> Response:
+    return Response(frame.backtrail.layout.picture(frame.visit(visit_id)), media_type="image/webp")
+
+
+def _render(frame: Frame, tab: str, visit: Visit, **context: object) -> Response:
+    title = frame.backtrail.archive.versions.titles([visit.id]).get(visit.id, "")
+    return frame.render(f"history/{tab}.html", 200, tab=tab, visit=visit, title=title, **context)

@@ -1,0 +1,102 @@
+"""The search page, which is also the first thing that a new user sees."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+from math import ceil
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Response
+
+from backtrail.errors import UsageError
+from backtrail.search.results import Results
+from backtrail.service.choosing import typed_selection
+from backtrail.service.presence import bracketed
+from backtrail.web.frame import Frame, PageNumber
+
+PAGE_SIZE = 10
+
+# Each shortcut's first and last day, in days before today.
+_SHORTCUTS = {
+    "Any time": (None, None),
+    "Today": (0, None),
+    "Yesterday": (1, 1),
+    "Past week": (7, None),
+    "Past month": (31, None),
+    "Over a week ago": (None, 7),
+    "Over a month ago": (None, 31),
+}
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What the form holds. Times are spelled as its date pickers spell them."""
+
+    q: str = ""
+    since: str = ""
+    until: str = ""
+    page: int = 1
+
+    def link(self, page: int = 1, **changes: Any) -> str:
+        other = replace(self, **changes)
+        fields = {"q": other.q, "from": other.since, "to": other.until, "page": page > 1 and page}
+        query = urlencode({name: value for name, value in fields.items() if value})
+        return f"/?{query}" if query else "/"
+
+    def within_site(self, site: str) -> str:
+        return self.link(q=f"site:{bracketed(site)} {self.q}")
+
+    def within_month(self, month: str) -> str:
+        """The part of the month that is inside the period already chosen."""
+        since = self.since if self.since.startswith(month) else month
+        return self.link(since=since, until=self.until if self.until.startswith(month) else month)
+
+
+@router.get("/")
+def search(
+    frame: Frame,
+    q: str = "",
+    since: Annotated[str, Query(alias="from")] = "",
+    until: Annotated[str, Query(alias="to")] = "",
+    page: PageNumber = 1,
+) -> Response:
+    try:
+        period = typed_selection(since=since or None, until=until or None)
+    except UsageError as error:
+        return _render(frame, Search(q), Results(), problem=str(error))
+    found = frame.backtrail.engine.search(
+        q, since=period.since, until=period.until, limit=PAGE_SIZE, offset=(page - 1) * PAGE_SIZE
+    )
+    asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page)
+    return _render(frame, asked, found)
+
+
+def _render(frame: Frame, asked: Search, found: Results, problem: str = "") -> Response:
+    backtrail = frame.backtrail
+    return frame.render(
+        "search/search.html",
+        400 if problem else 200,
+        asked=asked,
+        found=found,
+        refusal=problem,
+        last_page=ceil(found.total / PAGE_SIZE),
+        shortcuts={label: tuple(map(_days_ago, days)) for label, days in _SHORTCUTS.items()},
+        is_first_run=not found.total and not backtrail.archive.catalog.count_visits(),
+        pending=backtrail.pipeline.stages["words"].pending(),
+    )
+
+
+def _picked(moment: datetime | None, edge_of_day: time) -> str:
+    """A date alone if that says it all."""
+    if moment is None:
+        return ""
+    local = moment.astimezone().replace(tzinfo=None)
+    is_whole_day = local.time() == edge_of_day
+    return local.date().isoformat() if is_whole_day else local.isoformat(timespec="seconds")
+
+
+def _days_ago(days: int | None) -> str:
+    today = datetime.now().astimezone().date()
+    return "" if days is None else (today - timedelta(days=days)).isoformat()

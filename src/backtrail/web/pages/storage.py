@@ -1,0 +1,80 @@
+"""What takes up the disk, what work is outstanding, and when old visits expire."""
+
+from math import ceil
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from backtrail.errors import UsageError
+from backtrail.service.amounts import format_size, parse_size
+from backtrail.service.reports import Expiry
+from backtrail.web.frame import Frame, PageNumber
+from backtrail.web.pages.forget import ERASED
+
+MAX_DAYS = 36_500
+SITES_PER_PAGE = 15
+
+router = APIRouter(prefix="/storage")
+
+
+@router.get("")
+def storage(frame: Frame, page: PageNumber = 1) -> Response:
+    expiry = frame.backtrail.forgetting.expiry()
+    quota = format_size(expiry.quota) if expiry.quota else ""
+    return _render(frame, str(expiry.days or ""), quota, page=page)
+
+
+@router.get("/work")
+def work(frame: Frame) -> Response:
+    return frame.render("storage/work.html", status=frame.backtrail.status())
+
+
+@router.post("")
+def set_expiry(
+    frame: Frame,
+    days: Annotated[str, Form()] = "",
+    quota: Annotated[str, Form()] = "",
+    preview: Annotated[str, Form()] = "",
+) -> Response:
+    """Limits that would erase something at once need the token of a `preview` of that."""
+    forgetting = frame.backtrail.forgetting
+    try:
+        expiry = Expiry(_parse_days(days), parse_size(quota) if quota.strip() else None)
+    except UsageError as error:
+        return _render(frame, days, quota, refusal=str(error))
+    if preview:
+        forgetting.forget(preview)
+        frame.notify(ERASED)
+    elif (doomed := forgetting.preview_expiry(expiry)).records:
+        return frame.render("forget/by_expiry.html", preview=doomed, days=days, quota=quota)
+    forgetting.set_expiry(expiry)
+    return frame.redirect(
+        "/storage", "Nothing expires." if expiry == Expiry() else "Saved the limits."
+    )
+
+
+def _parse_days(text: str) -> int | None:
+    text = text.strip()
+    if text and not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= MAX_DAYS):
+        raise UsageError(f"The number of days must be a whole number from 1 to {MAX_DAYS:,}.")
+    return int(text) if text else None
+
+
+def _render(frame: Frame, days: str, quota: str, page: int = 1, refusal: str = "") -> Response:
+    backtrail = frame.backtrail
+    sites = backtrail.disk.by_site()
+    return frame.render(
+        "storage/storage.html",
+        400 if refusal else 200,
+        status=backtrail.status(),
+        used=backtrail.disk.used(),
+        sites=sites[(page - 1) * SITES_PER_PAGE : page * SITES_PER_PAGE],
+        largest=sites[0].size if sites else 0,
+        page=page,
+        last_page=ceil(len(sites) / SITES_PER_PAGE),
+        page_link="/storage?page={page}#sites".format,
+        days=days,
+        max_days=MAX_DAYS,
+        quota=quota,
+        refusal=refusal,
+    )
