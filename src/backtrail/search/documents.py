@@ -3,6 +3,7 @@
 import hashlib
 import re
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from urllib.parse import unquote
@@ -17,6 +18,7 @@ from backtrail.search.words import terms_of, words_of
 
 FULL_WEIGHT = 10
 _BOILERPLATE_WEIGHT = 3
+_LEAD_WEIGHT = 2
 _LINK_DISCOUNT = 0.6  # a link's words are about the page that it points to
 _PORTAL_LINK_SHARE = 0.4
 _SAMPLE_LENGTH = 2000
@@ -27,14 +29,15 @@ class Kind(IntEnum):
     TEXT = 0
     TITLE = 1
     ADDRESS = 2
+    LEAD = 3  # the words that led to a visit
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """A block, the title or the address."""
+    """A block, or other words that belong to a page."""
 
     kind: Kind
-    weight: int  # up to FULL_WEIGHT
+    weight: int  # FULL_WEIGHT for plain content
     words: str  # separated by spaces, like the terms
     terms: str
     hashes: bytes  # `term_hashes` of the terms
@@ -48,6 +51,10 @@ class Document:
     series: int  # the same for all parts of an article
     continues: bool  # whether it links to a next part
 
+    @property
+    def is_bare(self) -> bool:
+        return all(section.kind is not Kind.TEXT for section in self.sections.values())
+
 
 def prepare(url: str, rendition: Rendition) -> Document:
     content = [block for block in rendition.blocks if block.role is Role.CONTENT]
@@ -60,16 +67,14 @@ def prepare(url: str, rendition: Rendition) -> Document:
         (Kind.ADDRESS, FULL_WEIGHT, address),
         *((Kind.TEXT, _weight(block), block.text) for block in rendition.blocks),
     ]
-    sections = {}
-    for kind, weight, text in texts:
-        if words := words_of(text):
-            terms = terms_of(words, language)
-            sections[_key(kind, weight, text, language)] = Section(
-                kind, weight, " ".join(words), " ".join(terms), term_hashes(terms).tobytes()
-            )
+    sections = _sections(texts, language)
     is_portal = bool(_RESULT_PAGE.search(address)) or _link_share(content) > _PORTAL_LINK_SHARE
     series, continues = series_of(url, rendition)
     return Document(sections, language, is_portal, number_for(series), continues and not is_portal)
+
+
+def lead_sections(leads: Iterable[str], language: str) -> dict[int, Section]:
+    return _sections(((Kind.LEAD, _LEAD_WEIGHT, words) for words in leads), language)
 
 
 def block_key(block: Block, language: str) -> int:
@@ -87,13 +92,25 @@ def number_for(text: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
+def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> dict[int, Section]:
+    sections = {}
+    for kind, weight, text in texts:
+        if words := words_of(text):
+            terms = terms_of(words, language)
+            sections[_key(kind, weight, text, language)] = Section(
+                kind, weight, " ".join(words), " ".join(terms), term_hashes(terms).tobytes()
+            )
+    return sections
+
+
 def _key(kind: Kind, weight: int, text: str, language: str) -> int:
     return number_for(f"{kind} {weight} {language} {text}")
 
 
 def _weight(block: Block) -> int:
     weight = FULL_WEIGHT if block.role is Role.CONTENT else _BOILERPLATE_WEIGHT
-    return round(weight * (1 - _LINK_DISCOUNT * _stored_link_share(block)))
+    scaled = weight * block.attention * (1 - _LINK_DISCOUNT * _stored_link_share(block))
+    return min(max(round(scaled), 1), 255)
 
 
 def _link_share(blocks: list[Block]) -> float:

@@ -2,31 +2,29 @@
 
 import shutil
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-
-import numpy as np
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.renditions import Renditions
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.search import meaning
-from backtrail.search.backend import Backend, Entry
-from backtrail.search.documents import Document, Section, number_for, prepare
+from backtrail.search.backend import Backend
+from backtrail.search.documents import Document, number_for
 from backtrail.search.filters import Filters, time_range
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.meaning import Closeness, Embedded, Passages
 from backtrail.search.needs import needs_of
 from backtrail.search.passages import passages_of
-from backtrail.search.pieces import Keys, entry_for
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query, parse_query
 from backtrail.search.ranking import Ranking
+from backtrail.search.regrouping import Regrouper
 from backtrail.search.results import Results
-from backtrail.search.snapshot import NEVER, Snapshot
+from backtrail.search.snapshot import Scope, Snapshot
 from backtrail.search.tantivy_backend import TantivyBackend
 from backtrail.search.vectors import Vectors
 
@@ -41,6 +39,7 @@ class SearchEngine:
         self._folder, self._renditions = folder, renditions
         self._writing, self._reading = threading.RLock(), threading.RLock()
         self._waiting: list[tuple[Visit, str, Document | None]] = []
+        self._leads: dict[str, str] = {}
         self._open()
 
     def is_empty(self) -> bool:
@@ -59,43 +58,58 @@ class SearchEngine:
             if len(self._waiting) >= _MAX_WAITING:
                 self.commit()
 
+    def lead(self, visit_id: str, words: str) -> None:
+        """Set the words that led to a visit. Like a put, it takes effect at the next commit."""
+        with self._writing:
+            self._leads[visit_id] = words.encode(errors="replace").decode()
+
+    def weigh(self, signal: str, weights: Mapping[str, float]) -> None:
+        """Set a multiplier for each of these visits, at once. Those of different signals multiply."""
+        with self._writing:
+            self._ledger.set_weights(signal, weights)
+            if pages := self._ledger.pages_of(weights):
+                self._publish(pages)
+
     def remove(self, visit_ids: Collection[str]) -> None:
         """Hide these visits at once. Their text stays on disk until `erase`."""
         with self._writing:
-            if self._waiting:
+            if any(visit.id in visit_ids for visit, _, _ in self._waiting):
                 self.commit()
-            self._ledger.remove(visit_ids)
-            self._publish(self._ledger.changed_pages())
+            if pages := self._ledger.pages_of(visit_ids):
+                self._ledger.remove(visit_ids)
+                self._publish(pages)
 
     def commit(self) -> None:
         """Make all puts searchable and durable."""
         with self._writing:
             documents = {version: document for _, version, document in self._waiting if document}
             with self._ledger.transaction():
-                self._ledger.abandon_unfinished()
                 for put in self._waiting:
                     self._ledger.record(*put)
+                for lead in self._leads.items():
+                    self._ledger.set_lead(*lead)
                 pages = self._ledger.changed_pages()
-                new = [self._ledger.regroup(page) for page in pages]
-            self._waiting = []
-            if not pages:
-                return
-            entries = [entry for pieces in new for entry in self._entries(pieces, documents)]
-            self._backend.write(entries, self._ledger.pieces_to_delete())
-            self._vectors.blank(pages, living=self._ledger.versions_of(pages))
-            self._ledger.finish()
-            self._publish(pages)
+                new = self._regrouper.begin(pages)
+            self._waiting, self._leads = [], {}
+            if pages:
+                entries = list(self._regrouper.to_add(new, documents))
+                self._backend.write(entries, self._regrouper.to_delete())
+                self._vectors.blank(pages, living=self._ledger.versions_of(pages))
+                self._regrouper.finish()
+                self._publish(pages)
 
     def erase(self, visit_ids: Collection[str], pages: Collection[str]) -> None:
         """Remove the visits, and leave no trace of what only they, or earlier documents, had."""
         with self._writing:
-            self.remove(visit_ids)
-            numbers = {*map(number_for, pages), *self._ledger.changed_pages()}
             self.commit()
-            deleted = self._ledger.deleted_pieces(numbers)
+            numbers = {*map(number_for, pages), *self._ledger.pages_of(visit_ids)}
+            self.remove(visit_ids)
+            self.commit()
+            deleted = self._regrouper.deleted(numbers)
             self._backend.expunge(deleted)
             self._vectors.erase(numbers)
-            self._ledger.drop_pieces(deleted)
+            self._regrouper.drop(deleted)
+            self._ledger.drop_notes(visit_ids)
             self._ledger.scrub()
 
     def search(
@@ -112,22 +126,19 @@ class SearchEngine:
         with self._reading:
             snapshot = self._snapshot
             passes = Filters(snapshot, self._backend, self._ledger).passing(parsed)
-            seen = np.where(passes, snapshot.last_seen(*times), NEVER)
+            scope = snapshot.scope(passes, *times)
             needs = needs_of(parsed, self._backend, snapshot.piece_counts)
-            ranking = Ranking(snapshot, self._backend, needs, seen)
-            if parsed.text:
-                closeness = self._closeness(parsed, seen)
-                ranking.rank(closeness, is_filtered_by_words=bool(parsed.required))
-            else:
-                ranking.list_recent()
+            closeness = self._closeness(parsed, scope)
+            lists_all = bool(parsed.required) or not parsed.text
+            ranking = Ranking(snapshot, self._backend, needs, scope, closeness, lists_all=lists_all)
             found = ranking.found(max(offset, 0), max(limit, 0))
             presenter = Presenter(snapshot, self._ledger, self._renditions, times)
             return Results(
                 results=tuple(filter(None, (presenter.result(each, needs) for each in found))),
-                total=len(ranking.order),
-                sites=presenter.sites(ranking.leaders),
-                months=presenter.months(ranking.matching),
-                corrections=needs.corrections if len(ranking.order) else (),
+                total=len(ranking),
+                sites=presenter.sites(ranking.leaders()),
+                months=presenter.months(ranking.matching()),
+                corrections=needs.corrections if ranking else (),
                 notes=tuple(parsed.notes),
             )
 
@@ -183,32 +194,13 @@ class SearchEngine:
         if self._folder.exists() and not (ledger.exists() and words.exists()):
             shutil.rmtree(self._folder)  # either is useless without the other
         self._ledger = Ledger(ledger)
+        self._regrouper = Regrouper(self._ledger, self._renditions)
         self._backend: Backend = TantivyBackend(words)
         self._vectors = Vectors(self._folder / "vectors")
         self._snapshot = Snapshot.load(self._ledger)
-        self._waiting = []
+        self._waiting, self._leads = [], {}
         with suppress(BacktrailError):  # on a full disk, searching must still work
             self.commit()  # finishes one that a crash cut short
-
-    def _entries(
-        self, pieces: dict[int, tuple[Keys, list[int]]], documents: dict[str, Document]
-    ) -> Iterable[Entry]:
-        sections: dict[int, Section] = {}
-        for piece, (keys, holders) in pieces.items():
-            for holder in reversed(holders):
-                if all(key in sections for key in keys):
-                    break
-                sections |= self._sections_of(holder, documents)
-            # A key is missing only if its rendition was replaced, and then a put is on its way.
-            yield entry_for(piece, {key: sections[key] for key in keys if key in sections})
-
-    def _sections_of(self, number: int, documents: dict[str, Document]) -> dict[int, Section]:
-        if (version := self._ledger.version(number)) is None:
-            return {}
-        if version["id"] in documents:
-            return documents[version["id"]].sections
-        rendition = self._renditions.get(version["id"])
-        return prepare(version["url"], rendition).sections if rendition else {}
 
     def _publish(self, pages: Collection[int]) -> None:
         snapshot = self._snapshot.refreshed(self._ledger, pages)
@@ -216,9 +208,9 @@ class SearchEngine:
             self._backend.publish()
             self._snapshot = snapshot
 
-    def _closeness(self, query: Query, seen: np.ndarray) -> Closeness | None:
+    def _closeness(self, query: Query, scope: Scope) -> Closeness | None:
         # One word is a name or a half-typed word more often than an idea.
         if not self._vectors or len(query.loose) < 2:
             return None
         vector = meaning.query_vector(query.text)
-        return None if vector is None else Closeness(vector, self._vectors, self._snapshot, seen)
+        return None if vector is None else Closeness(vector, self._vectors, self._snapshot, scope)

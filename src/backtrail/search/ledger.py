@@ -1,13 +1,11 @@
-"""Which visits saw which versions, and which pieces those are made of.
-
-The ledger changes first and the back end follows, so after a crash it tells what is left to do.
-"""
+"""Which visits saw which versions, and what is known of each."""
 
 import json
+import math
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
-from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +13,27 @@ import numpy as np
 from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
 from backtrail.page.urls import host_of, site_of
-from backtrail.search.documents import Document, number_for
+from backtrail.search.documents import Document, Section, lead_sections, number_for
 from backtrail.search.languages import LANGUAGES
-from backtrail.search.pieces import Keys, group
 
 _FORMAT = 1
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS visits (
-    id TEXT PRIMARY KEY, version TEXT NOT NULL, time INTEGER NOT NULL, url TEXT NOT NULL
+    id TEXT PRIMARY KEY,
+    version TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    source TEXT NOT NULL,
+    attached TEXT  -- for a visit without a body, the version of the nearest one with a body
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS visits_by_version ON visits (version, time);
+CREATE INDEX IF NOT EXISTS visits_by_version ON visits (version);
+CREATE INDEX IF NOT EXISTS visits_by_attached ON visits (attached) WHERE attached IS NOT NULL;
+CREATE TABLE IF NOT EXISTS leads (visit TEXT PRIMARY KEY, words TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS weights (
+    visit TEXT PRIMARY KEY,
+    signals TEXT NOT NULL,  -- a JSON object of multipliers
+    weight REAL NOT NULL  -- their product
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS versions (
     number INTEGER PRIMARY KEY AUTOINCREMENT,  -- a new one whenever the document changes
     id TEXT NOT NULL UNIQUE,
@@ -36,32 +45,18 @@ CREATE TABLE IF NOT EXISTS versions (
     is_portal INTEGER NOT NULL,
     series INTEGER NOT NULL,
     continues INTEGER NOT NULL,
+    is_bare INTEGER NOT NULL,
     keys BLOB NOT NULL,
     is_embedded INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS versions_by_page ON versions (page);
 CREATE INDEX IF NOT EXISTS versions_by_place ON versions (place);
-CREATE INDEX IF NOT EXISTS versions_to_embed ON versions (language) WHERE NOT is_embedded;
-CREATE TABLE IF NOT EXISTS pieces (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    page INTEGER NOT NULL,
-    state INTEGER NOT NULL,
-    digest INTEGER NOT NULL,
-    holders TEXT NOT NULL  -- a JSON list of version numbers
-);
-CREATE INDEX IF NOT EXISTS pieces_by_page ON pieces (page);
-CREATE INDEX IF NOT EXISTS pieces_by_state ON pieces (state);
+CREATE INDEX IF NOT EXISTS versions_to_embed ON versions (language)
+    WHERE NOT is_embedded AND NOT is_bare;
 CREATE TABLE IF NOT EXISTS changed_pages (page INTEGER PRIMARY KEY);
 """
 AMONG = "IN (SELECT value FROM json_each(?))"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-class State(IntEnum):
-    ADDING = 0
-    INDEXED = 1
-    DELETING = 2
-    DELETED = 3  # but its text may be on disk still, until its page is erased
 
 
 def to_micros(time: datetime) -> int:
@@ -85,10 +80,10 @@ class Ledger(Database):
     def record(self, visit: Visit, version: str, document: Document | None) -> None:
         page = number_for(visit.page)
         self.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
-        self._mark_pages_of([visit.id])
+        self.mark_changed([visit.id])
         self.execute(
-            "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?)",
-            [visit.id, version, to_micros(visit.time), visit.url],
+            "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, NULL)",
+            [visit.id, version, to_micros(visit.time), visit.url, visit.source],
         )
         if document is None:
             return
@@ -98,9 +93,11 @@ class Ledger(Database):
             document.is_portal,
             document.series,
             document.continues,
+            document.is_bare,
             np.array(sorted(document.sections), "<i8").tobytes(),
         ]
-        names, slots = "id, language, is_portal, series, continues, keys", "?, ?, ?, ?, ?, ?"
+        names = "id, language, is_portal, series, continues, is_bare, keys"
+        slots = ", ".join("?" * len(facts))
         if not self.value(f"SELECT 1 FROM versions WHERE ({names}) = ({slots})", facts):
             host = host_of(visit.url)
             place = _place(host, visit.page.partition("/")[2])
@@ -112,57 +109,48 @@ class Ledger(Database):
 
     def remove(self, visit_ids: Collection[str]) -> None:
         with self.transaction():
-            self._mark_pages_of(visit_ids)
+            self.mark_changed(visit_ids)
             self.execute(f"DELETE FROM visits WHERE id {AMONG}", listed(visit_ids))
+
+    def set_lead(self, visit_id: str, words: str) -> None:
+        if words != (self.value("SELECT words FROM leads WHERE visit = ?", [visit_id]) or ""):
+            self.mark_changed([visit_id])
+            self.execute("INSERT OR REPLACE INTO leads VALUES (?, ?)", [visit_id, words])
+
+    def set_weights(self, signal: str, weights: Mapping[str, float]) -> None:
+        with self.transaction():
+            for visit_id, weight in weights.items():
+                stored = self.value("SELECT signals FROM weights WHERE visit = ?", [visit_id])
+                signals = json.loads(stored or "{}") | {signal: weight}
+                self.execute(
+                    "INSERT OR REPLACE INTO weights VALUES (?, ?, ?)",
+                    [visit_id, json.dumps(signals), math.prod(sorted(signals.values()))],
+                )
+
+    def drop_notes(self, visit_ids: Collection[str]) -> None:
+        for table in ("leads", "weights"):
+            self.execute(f"DELETE FROM {table} WHERE visit {AMONG}", listed(visit_ids))
+
+    def pages_of(self, visit_ids: Collection[str]) -> list[int]:
+        return self.column(
+            "SELECT DISTINCT page FROM visits JOIN versions ON version = versions.id "
+            f"WHERE visits.id {AMONG}",
+            listed(visit_ids),
+        )
+
+    def leads_to(self, page: int) -> dict[int, dict[int, Section]]:
+        """By version number, the sections for the words that led there."""
+        leads = defaultdict[int, dict[int, Section]](dict)
+        for number, language, words in self.rows(
+            "SELECT number, language, words FROM versions JOIN visits ON version = versions.id "
+            "JOIN leads ON visit = visits.id WHERE page = ?",
+            [page],
+        ):
+            leads[number] |= lead_sections([words], LANGUAGES[language])
+        return leads
 
     def changed_pages(self) -> list[int]:
         return self.column("SELECT page FROM changed_pages")
-
-    def regroup(self, page: int) -> dict[int, tuple[Keys, list[int]]]:
-        """Bring a page's pieces up to date. Returns the new ones, with their keys and holders."""
-        self.execute(
-            "DELETE FROM versions WHERE page = ? "
-            "AND NOT EXISTS (SELECT 1 FROM visits WHERE version = versions.id)",
-            [page],
-        )
-        versions = self.rows("SELECT number, keys FROM versions WHERE page = ?", [page])
-        wanted = group({number: np.frombuffer(keys, "<i8").tolist() for number, keys in versions})
-        sql = "SELECT digest, id, holders FROM pieces WHERE page = ? AND +state = ?"
-        indexed = {row["digest"]: row for row in self.rows(sql, [page, State.INDEXED])}
-        new = {}
-        for keys, holders in wanted.items():
-            digest, written = number_for(repr(keys)), json.dumps(holders)
-            if (row := indexed.pop(digest, None)) is None:
-                sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?) RETURNING id"
-                new[self.value(sql, [page, State.ADDING, digest, written])] = keys, holders
-            elif row["holders"] != written:
-                self.execute("UPDATE pieces SET holders = ? WHERE id = ?", [written, row["id"]])
-        self.execute_many(
-            "UPDATE pieces SET state = ? WHERE id = ?",
-            [(State.DELETING, row["id"]) for row in indexed.values()],
-        )
-        return new
-
-    def abandon_unfinished(self) -> None:
-        """Give up pieces that the back end may or may not have. Their pages are still to do."""
-        self._advance(State.ADDING, State.DELETING)
-
-    def finish(self) -> None:
-        """Note that the back end has caught up."""
-        with self.transaction():
-            self._advance(State.ADDING, State.INDEXED)
-            self._advance(State.DELETING, State.DELETED)
-            self.execute("DELETE FROM changed_pages")
-
-    def pieces_to_delete(self) -> list[int]:
-        return self.column("SELECT id FROM pieces WHERE state = ?", [State.DELETING])
-
-    def deleted_pieces(self, pages: Collection[int]) -> list[int]:
-        sql = f"SELECT id FROM pieces WHERE page {AMONG} AND +state = {State.DELETED}"
-        return self.column(sql, listed(pages))
-
-    def drop_pieces(self, ids: Collection[int]) -> None:
-        self.execute(f"DELETE FROM pieces WHERE id {AMONG}", listed(ids))
 
     def version(self, number: int) -> sqlite3.Row | None:
         """Its `id` and `page`, and the `url` of one of its visits."""
@@ -177,7 +165,7 @@ class Ledger(Database):
 
     def unembedded(self, language: int, limit: int) -> list[sqlite3.Row]:
         return self.rows(
-            "SELECT number, id FROM versions WHERE language = ? AND NOT is_embedded "
+            "SELECT number, id FROM versions WHERE language = ? AND NOT is_embedded AND NOT is_bare "
             "AND EXISTS (SELECT 1 FROM visits WHERE version = versions.id) "
             "ORDER BY number DESC LIMIT ?",
             [language, limit],
@@ -215,15 +203,9 @@ class Ledger(Database):
             [domain, f"/{path}"],
         )
 
-    def _mark_pages_of(self, visit_ids: Collection[str]) -> None:
-        self.execute(
-            "INSERT OR IGNORE INTO changed_pages SELECT page FROM visits "
-            f"JOIN versions ON version = versions.id WHERE visits.id {AMONG}",
-            listed(visit_ids),
-        )
-
-    def _advance(self, old: State, new: State) -> None:
-        self.execute("UPDATE pieces SET state = ? WHERE state = ?", [new, old])
+    def mark_changed(self, visit_ids: Collection[str]) -> None:
+        for page in self.pages_of(visit_ids):
+            self.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
 
 
 def _place(host: str, path: str) -> str:

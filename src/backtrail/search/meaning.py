@@ -8,7 +8,7 @@ import numpy as np
 
 from backtrail.errors import BacktrailError
 from backtrail.search import model
-from backtrail.search.snapshot import NEVER, Snapshot
+from backtrail.search.snapshot import Scope, Snapshot
 from backtrail.search.vectors import Vectors, quantise
 
 LANGUAGE = "en"  # the only one that the model knows
@@ -28,6 +28,12 @@ class Embedded:
     number: int
     version: str
     vectors: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    cosine: float
+    passage: int  # the closest one
 
 
 def embed(batch: Sequence[Passages]) -> list[Embedded]:
@@ -52,28 +58,32 @@ def query_vector(text: str) -> np.ndarray | None:
 
 class Closeness:
     def __init__(
-        self, vector: np.ndarray, vectors: Vectors, snapshot: Snapshot, seen: np.ndarray
+        self, vector: np.ndarray, vectors: Vectors, snapshot: Snapshot, scope: Scope
     ) -> None:
         self._vector, self._vectors, self._snapshot = vector, vectors, snapshot
-        self._measured: dict[int, tuple[float, int]] = {}
+        self._measured: dict[int, Measured] = {}
         numbers, distances = vectors.distances(vector)
         rows = snapshot.rows_of(numbers)
-        is_allowed = np.append(seen != NEVER, False)[rows]
+        is_allowed = np.append(scope.is_allowed, False)[rows]
         within = np.bincount(distances[is_allowed]).cumsum().searchsorted(_PASSAGES_BY_SIGNS)
         measured = self.measure(np.unique(rows[is_allowed & (distances <= within)]).tolist())
         ties = snapshot.versions["tie"]
-        nearest = sorted(measured, key=lambda row: (-measured[row][0], -seen[row], ties[row]))
+        nearest = sorted(
+            measured, key=lambda row: (-measured[row].cosine, -scope.seen[row], ties[row])
+        )
         self.nearest = np.array(nearest[:_NEAREST], np.int64)
 
-    def measure(self, rows: list[int]) -> dict[int, tuple[float, int]]:
-        """For each row with vectors, its cosine with the query and its closest passage."""
+    def measure(self, rows: list[int]) -> dict[int, Measured]:
+        """Those of `rows` that have vectors."""
         numbers = self._snapshot.versions["number"]
         new = {int(numbers[row]): row for row in rows if row not in self._measured}
         for number, vectors in self._vectors.get(new).items():
             cosines = vectors @ self._vector
             # The best passage answers a query for a detail, the whole page one for its gist.
             whole = cosines.sum() / np.linalg.norm(vectors.sum(axis=0))
-            self._measured[new[number]] = float(cosines.max() + whole) / 2, int(cosines.argmax())
+            self._measured[new[number]] = Measured(
+                float(cosines.max() + whole) / 2, int(cosines.argmax())
+            )
         return {row: self._measured[row] for row in rows if row in self._measured}
 
 

@@ -16,8 +16,10 @@ MAX_NEEDS = 48  # of a pasted paragraph, the rarest words are enough
 _UNSEEN_PAGES = 20  # in a tiny archive, being on every page does not make a word common
 _FILLER_SHARE = 0.05
 _GUESS_SHARE = 0.8  # what a guess is worth beside a word as typed
-_DOUBT_SHARE = 0.4  # the same, when pages do have the word as typed
+_DOUBT_SHARE = 0.4  # the same, when the word as typed is about as common
 _RARE, _MUCH_COMMONER = 2, 10
+_UNCOMMON = 0.02
+_RARITY_POWER = 0.7
 _CANDIDATE_PIECES = 3000
 
 
@@ -27,6 +29,7 @@ class Need:
 
     weight: float  # what a page that lacks it is missing
     terms: dict[str, float] = field(default_factory=dict)
+    is_filler: bool = False
 
     def accept(self, other: "Need", share: float) -> None:
         for term, weight in other.terms.items():
@@ -39,10 +42,21 @@ class Needs:
     weights: np.ndarray  # terms × needs, as shares of what the whole query is worth
     selective: list[str]  # a page with none of these terms is no candidate
     corrections: tuple[tuple[str, str], ...]
+    phrases: list[tuple[str, ...]]
 
 
 def needs_of(query: Query, backend: Backend, piece_counts: dict[str, int]) -> Needs:
+    if not piece_counts:
+        return Needs([], np.zeros((0, 0)), [], (), [])
     return _Reader(backend, piece_counts).read(query)
+
+
+def by_need(strengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """From each term's strength in some places, each need's worth there: that of its best term."""
+    worth = np.zeros((weights.shape[1], strengths.shape[1]))
+    for term, need in zip(*np.nonzero(weights), strict=True):
+        np.maximum(worth[need], strengths[term] * weights[term, need], out=worth[need])
+    return worth
 
 
 class _Reader:
@@ -59,78 +73,88 @@ class _Reader:
         needs = {unit: self._need(unit) for unit in dict.fromkeys([*loose, *quoted])}
         extra = []
         for word in [unit for unit in needs if unit not in quoted][:MAX_NEEDS]:
-            if not has_unspaced(word):
+            if not has_unspaced(word) and not needs[word].is_filler:
                 is_unfinished = query.is_unfinished and word == loose[-1]
                 extra += self._add_guesses(word, needs[word], is_unfinished)
         for first, second in pairwise(loose[:MAX_NEEDS]):
-            if not has_unspaced(first + second):
+            if not has_unspaced(first + second) and not needs[first].is_filler:
                 self._add_joined(first + second, needs[first], needs[second])
         # Fillers cost time and add nothing, except that they place a quoted phrase.
-        heaviest = max((need.weight for need in needs.values()), default=0)
-        kept = [
-            need
-            for unit, need in needs.items()
-            if need.weight > 2 * _FILLER_SHARE * heaviest or unit in quoted
-        ]
-        return self._tabulate([*kept, *extra])
+        kept = [need for unit, need in needs.items() if not need.is_filler or unit in quoted]
+        return self._tabulate([*kept, *extra] or list(needs.values()), query)
 
     def _need(self, unit: str) -> Need:
         terms = [term_of(unit, language) for language in self._piece_counts]
         counts = self._backend.counts("terms", terms)
         self._counts.update(zip(terms, counts, strict=True))
         overall = max(sum(counts), 1) / self._pieces
-        weights = {}
-        for (language, pieces), term, count in zip(
-            self._piece_counts.items(), terms, counts, strict=True
-        ):
+        weights, fillers = {}, set()
+        for (language, pieces), term in zip(self._piece_counts.items(), terms, strict=True):
             # A word that most pages of one language have is common there, however few they are.
-            share = max(overall, (count / (pieces + _UNSEEN_PAGES)) ** 2)
-            weights[term] = -math.log(share) * (_FILLER_SHARE if is_filler(unit, language) else 1)
-        found = {term: weights[term] for term in terms if self._counts[term]}
-        if not found:
-            return Need(min(weights.values(), default=0))
-        return Need(found[max(found, key=self._counts.__getitem__)], found)
+            share = max(overall, (self._counts[term] / (pieces + _UNSEEN_PAGES)) ** 2)
+            weights[term] = (-math.log(share)) ** _RARITY_POWER
+            if is_filler(unit, language):
+                weights[term] *= _FILLER_SHARE
+                fillers.add(term)
+        found = {term: weight for term, weight in weights.items() if self._counts[term]}
+        usual = max(terms, key=self._counts.__getitem__)
+        return Need(weights[usual], found, is_filler=bool(fillers) and fillers >= found.keys())
 
     def _count(self, need: Need) -> int:
         return sum(self._counts[term] for term in need.terms)
 
     def _add_guesses(self, word: str, need: Need, is_unfinished: bool) -> list[Need]:
         """Let `need` accept what `word` may stand for. Returns the second half of a split word."""
-        count = self._count(need)
-        guesses = {}
-        if is_unfinished and len(word) >= (3 if count else 2):
-            guesses = spelling.completions(self._backend, word)
-        halves = None
+        for variant in spelling.variants(word):
+            need.accept(self._need(variant), 1)
+        [count] = self._backend.counts("words", [word])
+        guesses: dict[str, int] = {}
+        pairs: dict[tuple[str, str], int] = {}
         if count <= _RARE:
-            halves = spelling.split(self._backend, word)
-            if not halves:
-                guesses |= spelling.corrections(self._backend, word)
-        if halves:
-            first, second = (self._need(half) for half in halves)
-            second.accept(Need(need.weight, dict(need.terms)), 1)
-            need.weight = first.weight
-            need.terms = dict.fromkeys(need.terms, first.weight) | first.terms
-        others = [self._need(guess) for guess, n in guesses.items() if n >= count * _MUCH_COMMONER]
-        if others and not count and not halves:
-            need.weight = others[0].weight
-        for other in others:
-            need.accept(other, _DOUBT_SHARE if count else _GUESS_SHARE)
-        if not count and (halves or guesses):
-            self._corrections.append((word, " ".join(halves) if halves else next(iter(guesses))))
-        return [second] if halves else []
+            near = spelling.corrections(self._backend, word)
+            guesses = {guess: n for guess, n in near.items() if n > count * _MUCH_COMMONER}
+        if is_unfinished and len(word) >= (3 if count else 2):
+            guesses |= spelling.completions(self._backend, word)
+        if count <= _RARE + self._pieces * _UNCOMMON:
+            pairs = spelling.splits(self._backend, word, least=count + 1)
+        is_unknown = not need.terms
+        if pairs and max(pairs.values()) >= max(guesses.values(), default=0):
+            pair = max(pairs, key=pairs.__getitem__)
+            if is_unknown:
+                self._corrections.append((word, " ".join(pair)))
+            return self._split(need, pair)
+        if guesses and is_unknown:
+            self._corrections.append((word, max(guesses, key=guesses.__getitem__)))
+        for guess, n in guesses.items():
+            share = _GUESS_SHARE if n > count * _MUCH_COMMONER else _DOUBT_SHARE
+            likelihood = (n / max(count, *guesses.values())) ** 0.25
+            need.accept(self._need(guess), share * likelihood)
+        if guesses:
+            need.weight = max(need.terms.values(), default=need.weight)
+        return []
+
+    def _split(self, need: Need, pair: tuple[str, str]) -> list[Need]:
+        """Make `need` the first of two, each of which the unsplit word meets as well."""
+        first, second = halves = [self._need(half) for half in pair]
+        for half in halves:
+            half.accept(need, 1)
+        need.weight, need.terms = first.weight, first.terms
+        return [second]
 
     def _add_joined(self, joined: str, first: Need, second: Need) -> None:
         whole = self._need(joined)
         first.accept(whole, _GUESS_SHARE)
         second.accept(whole, _GUESS_SHARE)
 
-    def _tabulate(self, needs: list[Need]) -> Needs:
+    def _tabulate(self, needs: list[Need], query: Query) -> Needs:
         needs.sort(key=lambda need: -need.weight)
         met = [need for need in needs if need.terms][:MAX_NEEDS]
         total = sum(need.weight for need in [*met, *(n for n in needs if not n.terms)])
         terms = list(dict.fromkeys(term for need in met for term in need.terms))
         weights = [[need.terms.get(term, 0) / total for need in met] for term in terms]
-        return Needs(terms, np.array(weights), self._selective(met), tuple(self._corrections))
+        table = np.reshape(weights, (len(terms), len(met)))
+        phrases = [phrase.words for phrase in query.required if phrase.field == "words"]
+        return Needs(terms, table, self._selective(met), tuple(self._corrections), phrases)
 
     def _selective(self, needs: list[Need]) -> list[str]:
         """The terms of the rarest words: half the query's weight, and more while that is cheap."""

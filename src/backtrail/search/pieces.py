@@ -20,6 +20,7 @@ PAGE_LENGTH = 1000  # a fixed "average", so that a page's score does not depend 
 LEVEL_STRENGTHS = np.array([0, 0.3, 0.62, 0.92], np.float32)  # typical of each level
 _LEVEL_THRESHOLDS = (0.47, 0.8)
 _TITLE_REPEATS = 8
+_VISIBLE = (Kind.TEXT, Kind.TITLE)
 _SECTION = np.dtype([("key", "<i8"), ("length", "<i4"), ("kind", "u1"), ("weight", "u1")])
 
 
@@ -39,7 +40,7 @@ def entry_for(piece: int, sections: Mapping[int, Section]) -> Entry:
     titles = [section for section in sections.values() if section.kind is Kind.TITLE]
     return Entry(
         piece,
-        words=[section.words for section in sections.values() if section.kind is not Kind.ADDRESS],
+        words=[section.words for section in sections.values() if section.kind in _VISIBLE],
         title=[tokens for title in titles for tokens in (title.words, title.terms)],
         levels=_levels(sections.values()),
         layout=_pack(sections),

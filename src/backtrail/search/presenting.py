@@ -6,6 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
+from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
 from backtrail.page.urls import host_of, site_of
 from backtrail.search import snippets
@@ -31,11 +32,17 @@ class Presenter:
         """None if the version went while the search ran."""
         version = self._snapshot.versions[found.row]
         visits = self._ledger.visits_to(int(version["page"]))
-        number = int(version["number"])
         within = [visit for visit in visits if self._since <= visit["time"] <= self._until]
-        # While a commit replaces the version, its successor stands in.
-        shown = next((v for v in within if v["number"] == number), within[0] if within else None)
-        if shown is None or (rendition := self._renditions.get(shown["version"])) is None:
+        if not within:
+            return None
+        own = {visit["version"] for visit in visits if visit["number"] == version["number"]}
+        # While a commit replaces the version, the page's latest visit stands in.
+        matches = [v for v in within if own & {v["version"], v["attached"]}] or within
+        shown = when = min(matches, key=lambda visit: visit["attached"] is not None)
+        if when["attached"]:  # known from history alone, so show what was recorded nearest to it
+            bodies = [visit for visit in visits if visit["version"] == when["attached"]]
+            shown = min(bodies or [when], key=lambda visit: abs(visit["time"] - when["time"]))
+        if (rendition := self._renditions.get(shown["version"])) is None:
             return None
         if found.spot:
             language = LANGUAGES[version["language"]]
@@ -46,15 +53,19 @@ class Presenter:
             snippet = snippets.opening(rendition)
         by_version = defaultdict(list)
         for visit in visits:
-            by_version[visit["version"]].append(VisitTime(visit["id"], from_micros(visit["time"])))
+            by_version[visit["attached"] or visit["version"]].append(
+                VisitTime(visit["id"], from_micros(visit["time"]), Source(visit["source"]))
+            )
         return Result(
             url=shown["url"],
             title=rendition.title,
             visit_id=shown["id"],
-            visited=from_micros(shown["time"]),
+            visited=from_micros(when["time"]),
             version=shown["version"],
             snippet=snippet,
             versions=tuple(Version(name, tuple(seen)) for name, seen in by_version.items()),
+            source=Source(shown["source"]),
+            score=found.score,
         )
 
     def sites(self, rows: np.ndarray) -> tuple[tuple[str, int], ...]:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from backtrail.archive.exchange import Source
+
 
 @dataclass(frozen=True, slots=True)
 class VisitTime:
     id: str
     time: datetime
+    source: Source = Source.BROWSED
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,8 @@ class Result:
     version: str
     snippet: Snippet
     versions: tuple[Version, ...]  # all of the page's, last seen first
+    source: Source = Source.BROWSED
+    score: float = 0.0  # comparable within one search only
 
 
 @dataclass(frozen=True, slots=True)

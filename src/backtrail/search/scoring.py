@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backtrail.search.documents import FULL_WEIGHT, Kind, term_hashes
-from backtrail.search.needs import Needs
+from backtrail.search.needs import Needs, by_need
 from backtrail.search.pieces import PAGE_LENGTH, saturation, unpack
 
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
@@ -27,30 +27,25 @@ class Spot:
 @dataclass(frozen=True, slots=True)
 class Scored:
     score: float
-    coverage: float  # the share of the query that it has at all
     spot: Spot | None  # None if only the title or address matches
 
 
 def score(candidates: Sequence[Sequence[bytes]], needs: Needs) -> list[Scored]:
     """Each candidate is given as the layouts of its pieces."""
-    if not needs.terms or not any(candidates):
-        return [Scored(0, 0, None)] * len(candidates)
+    if not any(candidates):
+        return [Scored(0.0, None)] * len(candidates)
     hits = _Hits(candidates, needs)
     window, proximity = hits.window_scores(), hits.proximities()
     signals = {
         "page": hits.page_scores(),
         "window": hits.best(window),
-        "heading": hits.coverage(~hits.in_text),
+        "heading": hits.coverage(hits.in_heading),
         "proximity": hits.best(proximity),
     }
     total = sum(_SHARES[name] * signal for name, signal in signals.items()) / sum(_SHARES.values())
-    coverage = hits.coverage(np.ones_like(hits.in_text))
     # Rounded, because the order of a sum may differ between two builds of the same index.
     spots = hits.best_spots((window + proximity).round(9))
-    return [
-        Scored(round(float(points), 9), round(float(covered), 9), spots.get(i))
-        for i, (points, covered) in enumerate(zip(np.asarray(total), coverage, strict=True))
-    ]
+    return [Scored(points, spots.get(i)) for i, points in enumerate(np.round(total, 9).tolist())]
 
 
 class _Hits:
@@ -71,7 +66,9 @@ class _Hits:
         self._offset = self._position - (ends - self._lengths)[self._section]
         self._owner = self._owners[self._section]
         self._weight = self._sections["weight"][self._section] / FULL_WEIGHT
-        self.in_text = self._sections["kind"][self._section] == Kind.TEXT
+        kinds = self._sections["kind"][self._section]
+        self.in_text = kinds == Kind.TEXT
+        self.in_heading = (kinds == Kind.TITLE) | (kinds == Kind.ADDRESS)
 
     def page_scores(self) -> np.ndarray:
         weighted = self._lengths * self._sections["weight"] / FULL_WEIGHT
@@ -98,15 +95,17 @@ class _Hits:
 
     def proximities(self) -> np.ndarray:
         """For each hit, the share of the query that is close to it."""
-        place = self._position + self._section * 100 * WINDOW  # other sections are far away
-        total = np.zeros(len(place))
+        total = np.zeros(len(self._position))
         for weights in self._weights.T:
             worth = weights[self._term]
             if not len(meeting := np.flatnonzero(worth)):
                 continue
             following = np.cumsum(worth > 0)
             sides = meeting.take([following - 1, following], mode="clip")
-            total += (worth[sides] / (1 + np.abs(place[sides] - place) / _NEAR)).max(axis=0)
+            closeness = 1 / (1 + np.abs(self._position[sides] - self._position) / _NEAR)
+            total += (worth[sides] * closeness * (self._section[sides] == self._section)).max(
+                axis=0
+            )
         return np.asarray(total * self._weight)
 
     def best(self, values: np.ndarray) -> np.ndarray:
@@ -135,14 +134,6 @@ class _Hits:
 
     def _worth(self, strengths: np.ndarray) -> np.ndarray:
         return np.asarray(by_need(strengths, self._weights).sum(axis=0))
-
-
-def by_need(strengths: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """From each term's strength in some places, each need's worth there: that of its best term."""
-    worth = np.zeros((weights.shape[1], strengths.shape[1]))
-    for term, need in zip(*np.nonzero(weights), strict=True):
-        np.maximum(worth[need], strengths[term] * weights[term, need], out=worth[need])
-    return worth
 
 
 def _find(terms: list[str], low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,10 @@ MAX_PARTS = 20  # a longer chain is a book or an archive, whose pages deserve th
 _PAGE = "page|paged|pages|pagina|pag|pg|p|part|partie|parte|seite|teil|sida|side|strona|sayfa"
 _NUMBER_IN_ADDRESS = re.compile(
     rf"[?&](?:{_PAGE}|pagenum|page_?no|start|offset)=\d{{1,3}}(?=&|$)"
-    rf"|[/_,-](?:(?:{_PAGE})[/_-]?)?\d\d?(?=/?(?:\.[a-z]{{3,5}})?(?:\?|$))",
+    rf"|(?:[/_,-](?:(?:{_PAGE})[/_-]?)?\d\d?){{1,2}}(?=/?(?:\.[a-z]{{3,5}})?(?:\?|$))",
     re.IGNORECASE,
 )
+_DATE_AT_END = re.compile(r"(?<!\d)(19|20)\d\d([/_-]\d\d){1,2}/?(\.\w+)?$")
 _NUMBER_IN_TITLE = re.compile(
     rf"\b(?:{_PAGE}|página|страница)\.? ?\d+(?: ?(?:/|of|von|de|sur|di|van|из) ?\d+)?"
     r"|\b\d\d? ?(?:/|of) ?\d\d?\b|[(（]\d\d?[)）]|第?\d+ ?(?:页|頁|ページ目?)",
@@ -35,6 +36,6 @@ def series_of(url: str, rendition: Rendition) -> tuple[str, bool]:
 
 def _without_number(url: str) -> str:
     key = page_key(url)
-    if numbers := list(_NUMBER_IN_ADDRESS.finditer(key)):
-        key = key[: numbers[-1].start()] + key[numbers[-1].end() :]
+    if not _DATE_AT_END.search(key):
+        key = _NUMBER_IN_ADDRESS.sub("", key)
     return re.sub(r"/?[?&]|/$", " ", key).strip()

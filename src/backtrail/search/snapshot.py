@@ -1,24 +1,31 @@
 """The ledger's numbers as arrays, for filtering, folding and counting all matches at once."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from backtrail.search.languages import LANGUAGES
-from backtrail.search.ledger import AMONG, Ledger, State, listed
+from backtrail.search.ledger import AMONG, Ledger, listed
+from backtrail.search.regrouping import State
 from backtrail.search.series import MAX_PARTS
 
 _VERSION = np.dtype(
     [(name, "i8") for name in ("number", "page", "site", "tie", "series")]
-    + [("language", "u1"), ("is_portal", "?"), ("continues", "?")],
+    + [("language", "u1"), ("is_portal", "?"), ("continues", "?"), ("is_bare", "?")],
     align=True,
 )
-_VISIT = np.dtype([("number", "i8"), ("page", "i8"), ("time", "i8")])
+_VISIT = np.dtype([("number", "i8"), ("page", "i8"), ("time", "i8"), ("weight", "f8")])
 _HOLD = np.dtype([("number", "i8"), ("page", "i8"), ("piece", "i8")])
 _SOURCES = (
     (_VERSION, "versions WHERE EXISTS (SELECT 1 FROM visits WHERE version = versions.id)"),
-    (_VISIT, "versions JOIN visits ON version = versions.id WHERE 1"),
+    (
+        _VISIT,
+        "(SELECT number, page, time, coalesce(weight, 1) AS weight FROM versions "
+        "JOIN visits ON version = versions.id OR attached = versions.id "
+        "LEFT JOIN weights ON visit = visits.id) WHERE 1",
+    ),
     (
         _HOLD,
         "(SELECT value AS number, page, pieces.id AS piece, state "
@@ -26,6 +33,15 @@ _SOURCES = (
     ),
 )
 NEVER = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What a query's filters leave of each version."""
+
+    is_allowed: np.ndarray
+    seen: np.ndarray  # its last visit in the time range
+    weights: np.ndarray  # of its page's best visit in the time range
 
 
 class Snapshot:
@@ -57,13 +73,13 @@ class Snapshot:
         """The rows of these versions; -1 for one that is gone."""
         return self._row_by_number.take(numbers, mode="clip")
 
-    def last_seen(self, since: int, until: int) -> np.ndarray:
-        """For each version, the time of its last visit in the range, or NEVER."""
-        times = self.visits["time"]
-        latest = np.full(len(self.versions), NEVER)
-        within = np.where((times >= since) & (times <= until), times, NEVER)
-        np.maximum.at(latest, self.visit_rows, within)
-        return latest
+    def scope(self, passes: np.ndarray, since: int, until: int) -> Scope:
+        is_within = (self.visits["time"] >= since) & (self.visits["time"] <= until)
+        seen = np.full(len(self.versions), NEVER)
+        np.maximum.at(seen, self.visit_rows, np.where(is_within, self.visits["time"], NEVER))
+        weights = np.zeros(len(self.versions))
+        np.maximum.at(weights, self._pages[self.visit_rows], is_within * self.visits["weight"])
+        return Scope(passes & (seen != NEVER), seen, weights[self._pages])
 
     def holders(self, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row that holds one of `pieces`, in order, and which one that is."""
@@ -76,6 +92,11 @@ class Snapshot:
     def pieces_of(self, row: int) -> list[int]:
         start, end = self._hold_rows.searchsorted(np.array([row, row + 1], np.int32))
         return list(self._hold_pieces[start:end].tolist())
+
+    @cached_property
+    def _pages(self) -> np.ndarray:
+        """For each version, a small number that stands for its page."""
+        return np.unique(self.versions["page"], return_inverse=True)[1]
 
     @cached_property
     def piece_counts(self) -> dict[str, int]:

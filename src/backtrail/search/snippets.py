@@ -1,8 +1,8 @@
 """The few lines of a page that show why it was found."""
 
 import re
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
 from backtrail.search.documents import block_key
@@ -17,8 +17,7 @@ _PASSAGE_LENGTH = 80
 _SENTENCE_START = re.compile(r"(?:[.!?।] |[。！？\n])(?=\S)")
 
 
-@dataclass(frozen=True, slots=True)
-class _Mark:
+class _Mark(NamedTuple):
     start: int
     end: int
     term: str
@@ -29,6 +28,11 @@ def snippet_at(rendition: Rendition, spot: Spot, language: str, needs: Needs) ->
     if text is None:  # the rendition was replaced a moment ago
         return opening(rendition)
     weights = dict(zip(needs.terms, needs.weights.sum(axis=1).tolist(), strict=True))
+    for phrase in needs.phrases:
+        for other in (text, *(block.text for block in rendition.blocks)):
+            if mark := _phrase_in(other, phrase):
+                marks = _marks(other, mark.start - LENGTH, mark.end + LENGTH, language, weights)
+                return _cut(other, [mark], sorted([mark, *marks]))
     # The spot is counted in terms, so it gives only a rough place among the characters.
     middle, reach = int(spot.fraction * len(text)), LENGTH + len(text) // 25
     marks = _marks(text, middle - reach, middle + reach, language, weights)
@@ -58,7 +62,7 @@ def _marks(
     marks = []
     for is_unspaced, group in groupby(matches, key=lambda match: bool(has_unspaced(match[0]))):
         run = list(group)
-        words = [m[0].lower() if m[0].isascii() else "".join(words_of(m[0])) for m in run]
+        words = [_folded(match[0]) for match in run]
         if not is_unspaced:
             terms = zip(run, terms_of(words, language), strict=False)
             marks += [_Mark(*match.span(), term) for match, term in terms if term in weights]
@@ -68,6 +72,21 @@ def _marks(
                 if (term := f"{language}:{''.join(words[i : last + 1])}") in weights:
                     marks.append(_Mark(run[i].start(), run[last].end(), term))
     return marks
+
+
+def _phrase_in(text: str, phrase: tuple[str, ...]) -> _Mark | None:
+    if " ".join(phrase) not in " ".join(words_of(text)):
+        return None
+    matches = list(WORD.finditer(text))
+    words = tuple(_folded(match[0]) for match in matches)
+    for i, word in enumerate(words):
+        if word == phrase[0] and words[i : i + len(phrase)] == phrase:
+            return _Mark(matches[i].start(), matches[i + len(phrase) - 1].end(), "")
+    return None
+
+
+def _folded(word: str) -> str:
+    return word.lower() if word.isascii() else "".join(words_of(word))
 
 
 def _densest(marks: list[_Mark], weights: dict[str, float]) -> list[_Mark]:
@@ -115,7 +134,7 @@ def _passage(text: str, core: list[_Mark]) -> str:
     """Words from the line with the most marks, since a browser finds no text across paragraphs."""
     lines = [text.rfind("\n", 0, mark.start) + 1 for mark in core] or [0]
     line_start = max(lines, key=lines.count)
-    line = text[line_start : line_start + len(text)].partition("\n")[0]
+    line = text[line_start:].partition("\n")[0]
     own = [mark for mark, start in zip(core, lines, strict=False) if start == line_start]
     first, last = (own[0].start - line_start, own[-1].end - line_start) if own else (0, 0)
     start = _word_start(line, max(0, min(first, len(line) - _PASSAGE_LENGTH)))

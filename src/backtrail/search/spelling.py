@@ -1,5 +1,6 @@
 """Which of the archive's words a mistyped or half-typed word may stand for."""
 
+import re
 import string
 
 from rapidfuzz import process
@@ -15,6 +16,26 @@ _ALPHABETS = (
     "абвгдежзийклмнопрстуфхцчшщъыьэюя",
     "αβγδεζηθικλμνξοπρστυφχψω",
 )
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS) if number > 1}
+_OTHER_NOTATION = _DIGITS | {digits: word for word, digits in _DIGITS.items()}
+_BRITISH_AND_AMERICAN = [
+    (re.compile(rf"(?<=\w\w\w){old}(?=(?:{endings})$)"), new)
+    for pair, endings in [
+        (("our", "or"), "|s|ed|ing|ful|ite|ites|able|hood"),
+        (("is", "iz"), "e|es|ed|er|ers|ing|ation|ations"),
+        (("ys", "yz"), "e|ed|er|ing"),
+        (("tre", "ter"), "|s"),
+    ]
+    for old, new in (pair, pair[::-1])
+]
+
+
+def variants(word: str) -> list[str]:
+    """Other right ways to write `word`, which nobody remembers apart."""
+    if word in _OTHER_NOTATION:
+        return [_OTHER_NOTATION[word]]
+    return [rule.sub(new, word) for rule, new in _BRITISH_AND_AMERICAN if rule.search(word)]
 
 
 def completions(backend: Backend, prefix: str) -> dict[str, int]:
@@ -37,15 +58,16 @@ def corrections(backend: Backend, word: str) -> dict[str, int]:
     return _commonest({other: counts[other] for other, gap, _ in near if gap == near[0][1]})
 
 
-def split(backend: Backend, word: str) -> tuple[str, str] | None:
-    """The two words that pages most often write side by side in place of `word`."""
+def splits(backend: Backend, word: str, least: int) -> dict[tuple[str, str], int]:
+    """The pairs that at least `least` entries write side by side in place of `word`."""
     if not _SHORTEST_TYPO <= len(word) <= _LONGEST:
-        return None
-    pairs = [(word[:i], word[i:]) for i in range(1, len(word))]
-    known = [pair for pair in pairs if all(backend.counts("words", pair))]
-    counts = {pair: len(backend.matching("words", pair)) for pair in known}
-    best = max(counts, key=counts.__getitem__, default=None)
-    return best if best and counts[best] else None
+        return {}
+    counts = {}
+    for i in range(1, len(word)):
+        pair = word[:i], word[i:]
+        if all(backend.counts("words", [half])[0] >= least for half in sorted(pair, key=len)[::-1]):
+            counts[pair] = len(backend.matching("words", pair))
+    return {pair: count for pair, count in counts.items() if count >= least}
 
 
 def _edits_of_head(word: str) -> list[str]:
