@@ -3,9 +3,10 @@
     python benchmarks/rules.py DATA
 
 Every page in these sets is ordinary, so every skipped one is a false skip. "Signed in" judges each
-page again with a cookie, `Cache-Control: no-store` and a sign-out link added.
+page again gzipped, with a cookie, `Cache-Control: no-store` and a sign-out link added.
 """
 
+import gzip
 import statistics
 import sys
 import tempfile
@@ -26,10 +27,10 @@ SETS = ("web", "news", "pagers", "layout", "docs", "trails", "languages")
 
 
 def signed_in(page: Exchange) -> Exchange:
-    headers = page.response_headers.without("content-encoding")
+    headers = page.response_headers.replacing("Content-Encoding", "gzip")
     return replace(
         page,
-        body=b'<a href="/logout">Sign out</a>' + decoded_body(page),
+        body=gzip.compress(b'<a href="/logout">Sign out</a>' + decoded_body(page), 1),
         request_headers=page.request_headers.replacing("Cookie", "session=1"),
         response_headers=headers.replacing("Cache-Control", "no-store"),
     )
@@ -52,7 +53,7 @@ def judge_all(name: str, files: list[Path], *, sign_in: bool) -> None:
     print(
         f"{name + ', signed in' * sign_in:22} {len(skipped)} of {len(seconds)} pages skipped; "
         f"median {statistics.median(seconds) * 1e3:.2f} ms, "
-        f"mean {statistics.mean(seconds) * 1e3:.2f} ms",
+        f"mean {statistics.mean(seconds) * 1e3:.2f} ms, most {max(seconds) * 1e3:.0f} ms",
         *skipped,
         sep="\n",
     )

@@ -89,6 +89,11 @@ def test_ordinary_pages(title, body):
     assert sign(title, body, **signed_in) is None
 
 
+def test_a_large_signed_in_page():
+    body = menu("Ums&auml;tze", "Überweisung", "Girokonto", "Abmelden") + "<div></div>" * 20_000
+    assert sign("Start", body, "https://stadtbank.example/", request={"Cookie": "a=1"}) == "banking"
+
+
 def test_a_compressed_page_in_an_old_charset():
     html = "<title>Вход</title><p>Добро пожаловать на наш замечательный сайт" + BOX
     body, type = gzip.compress(html.encode("cp1251")), "text/html; charset=windows-1251"

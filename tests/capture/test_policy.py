@@ -74,6 +74,7 @@ def test_pause(policy, settings):
     assert Policy(settings).paused_until == UNTIL_RESUMED
     assert policy.judge(page("https://a.com/", "x")).reason == "paused"
     assert stores(policy, page("https://b.com/", "x", source=Source.IMPORTED))
+    assert stores(policy, page("https://b.com/exported", "x", id="1" * 32))
     assert policy.skips.recent() == []
     policy.resume()
     assert Policy(settings).paused_until is None

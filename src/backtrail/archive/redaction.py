@@ -18,7 +18,7 @@ _PAGING_HEADER = re.compile(r"(page|next|continuation)-?token")
 _SECRET_VALUE = re.compile(rf"^(?i:bearer) \S+$|^{JWT}$")
 _ADDRESS_HEADERS = frozenset({"referer", "location", "content-location", "ping-from", "ping-to"})
 _ADDRESS_IN_TEXT = re.compile(r"""(?<=<)[^<>]+|(?:https?://|[/?])[^\s"'<>]*[^\s"'<>;,]""")
-_REFRESH = re.compile(r"""([\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?)([^"']*)""", re.IGNORECASE)
+_REFRESH = re.compile(r"""^([\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?)([^"']*)""", re.IGNORECASE)
 
 # Token responses are small, so larger bodies are not even decompressed.
 _MAX_JSON_BYTES = 128 * 1024
@@ -80,7 +80,7 @@ def _redact_addresses(name: str, value: str) -> str:
     if name in _ADDRESS_HEADERS:
         return redact_url(value)
     if name == "refresh":
-        return _REFRESH.sub(lambda match: match[1] + redact_url(match[2]), value, count=1)
+        return _REFRESH.sub(lambda match: match[1] + redact_url(match[2]), value)
     if "?" in value or "@" in value or name == "link":
         return _ADDRESS_IN_TEXT.sub(lambda match: redact_url(match[0]), value)
     return value

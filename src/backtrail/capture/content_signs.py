@@ -27,6 +27,7 @@ from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of
 
 _MAX_EXAMINED_BYTES = 2**20
+_START_BYTES = 96 * 1024
 _SMALL_BYTES = 32 * 1024
 _MAX_LABEL = 40  # characters, like the next four
 _MIN_PARAGRAPH = 90
@@ -39,6 +40,7 @@ _TITLE = re.compile(rb"<(?:title|TITLE)[^>]{0,200}>([^<]{0,600})")
 _TITLE_SEPARATOR = re.compile(r" [-–—·•»/] |\s*(?:\||::?)\s*")
 _PASSWORD_TYPE = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _FIGURE = re.compile(r"[:$€£¥*•] ?\d{1,4}|\d[.,]\d\d\b|\d{6}|ending in \d{4}")
+_SHORT_TEXT = re.compile(rb">\s*+([^<>]{2,60}+)\s*+<")
 _JSON_FIELD = re.compile(rb'"(\w{3,30})"\s*:')
 _PUBLIC_ASSET = re.compile(r"text/css|.*(script|font|wasm)|image/")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
@@ -80,12 +82,13 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
 
 
 def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
-    body = decoded_start(exchange, _MAX_EXAMINED_BYTES)
+    start = decoded_start(exchange, _START_BYTES)
     content_type = exchange.response_headers.get("content-type")
-    title = _title_parts(body, content_type)
-    if not (host_sign or _deserves_parsing(exchange, body, title)):
+    title = _title_parts(start, content_type)
+    if not (host_sign or _deserves_parsing(exchange, start, title)):
         return None
-    page = _outline(decode_text(body, content_type), title)
+    html = decode_text(decoded_start(exchange, _MAX_EXAMINED_BYTES), content_type)
+    page = _outline(html, title)
     if host_sign and (page.can_sign_out or not page.is_article):
         return Finding(host_sign)
     host = host_of(exchange.url)
@@ -99,7 +102,7 @@ def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
 def _is_application(page: _Outline, words: Vocabulary, owner: str, is_personal: bool) -> bool:
     """The more a page looks like something to read, the more evidence it takes."""
     is_named = any(words.name.fullmatch(part) for part in page.headings)
-    ideas = sum(bool(label.search(page.labels)) for label in words.labels)
+    ideas = words.ideas_in(page.labels)
     score = ideas + (2 if is_named else bool(words.owner.search(owner)))
     fits_screen = page.text <= _MAX_SCREEN
     if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
@@ -124,16 +127,24 @@ def _sign_in_data(exchange: Exchange) -> Finding | None:
     return None
 
 
-def _deserves_parsing(exchange: Exchange, body: bytes, title: list[str]) -> bool:
+def _deserves_parsing(exchange: Exchange, start: bytes, title: list[str]) -> bool:
     for part in title:
         if SIGN_IN.fullmatch(part) or any(v.name.fullmatch(part) for v in VOCABULARIES.values()):
             return True
-    is_small = len(body) <= _SMALL_BYTES
-    if (is_small or body.count(b"</a>") <= _MAX_FORM_LINKS) and _has_password_field(body):
+    is_short = len(start) < _START_BYTES and start.count(b"</a>") <= _MAX_FORM_LINKS
+    if is_short and _has_password_field(start):
         return True
-    if not (is_small or _is_personal(exchange) or _is_customer(exchange)):
+    if len(start) <= _SMALL_BYTES:
+        return _may_sign_out(start)
+    if not ((_is_personal(exchange) or _is_customer(exchange)) and _may_sign_out(start)):
         return False
-    lower = body.lower()
+    texts = b"\n".join(set(_SHORT_TEXT.findall(start)))
+    labels = unescape(decode_text(texts, exchange.response_headers.get("content-type"))).lower()
+    return any(words.ideas_in(labels) >= 3 for words in VOCABULARIES.values())
+
+
+def _may_sign_out(html: bytes) -> bool:
+    lower = html.lower()
     return any(trace in lower for trace in SIGN_OUT_TRACES)
 
 
@@ -171,7 +182,7 @@ def _outline(html: str, title: list[str]) -> _Outline:
     can_sign_out = any(SIGN_OUT.fullmatch(control) for control in controls) or bool(
         dom.css_first("a[href*=logout i], form[action*=logout i], a[href*=signout i]")
     )
-    labels = "\n".join(label for text in _texts(dom) for label in _labels_in(text))
+    labels = "\n".join({label for text in _texts(dom) for label in _labels_in(text)})
     dom.strip_tags(["nav", "footer", "label", "button"])
     # In bytes, since a Chinese character says about as much as three letters.
     lengths = [len(text.encode()) for text in _texts(dom)]
@@ -198,7 +209,7 @@ def _is_shown(node: LexborNode | None) -> bool:
 
 def _texts(dom: LexborHTMLParser) -> list[str]:
     texts = dom.root.text(separator="\0").split("\0") if dom.root else []
-    return [plain for text in texts if (plain := _plain(text))]
+    return [plain for text in texts if not text.isspace() and (plain := _plain(text))]
 
 
 def _labels_in(text: str) -> list[str]:

@@ -60,7 +60,8 @@ class Policy:
             parent = self._lineage.parent_of(exchange)
             from_skipped = bool(parent) and self._was_skipped(parent)
             skipped_before = exchange.revisit_of and self._lineage.skip_reason(exchange.url)
-        if exchange.source is Source.BROWSED and self.paused_until:
+        is_live = exchange.source is Source.BROWSED and not exchange.id  # not from an export
+        if is_live and self.paused_until:
             verdict = Verdict(Action.SKIP, PAUSED)
         elif from_skipped and not is_navigation(exchange):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)

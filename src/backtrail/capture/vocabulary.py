@@ -13,6 +13,9 @@ class Vocabulary(NamedTuple):
     labels: tuple[re.Pattern[str], ...]  # its menus and headings: one pattern for each idea
     shows_prose: bool = False  # whether its screens can be mostly text to read
 
+    def ideas_in(self, text: str) -> int:
+        return sum(bool(label.search(text)) for label in self.labels)
+
 
 def _vocabulary(name: str, owner: str, *labels: str, shows_prose: bool = False) -> Vocabulary:
     return Vocabulary(

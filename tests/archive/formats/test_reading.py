@@ -15,7 +15,6 @@ WACZ = zipped({"archive/1.warc.gz": A + B + C, "pages/pages.jsonl": "{}", "index
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("empty.warc", b""),
         ("words.warc.gz", gzip.compress(b"just words")),
         ("not-found.warc.gz", b"<html>404"),
         ("photo.jpg", b"\xff\xd8\xff\0"),
@@ -32,7 +31,8 @@ def test_a_file_that_is_no_archive_is_one_line(tmp_path, name, content):
     assert "\n" not in str(problem)
 
 
-def test_an_unreadable_file_is_one_line(tmp_path):
+def test_an_empty_or_unreadable_file_is_one_line(tmp_path):
+    assert read(tmp_path / "empty.warc", b"")[1][0].message == "It is empty."
     assert read(tmp_path / "gone.warc")[1][0].message.startswith("Cannot read it: ")
 
 

@@ -81,7 +81,7 @@ def _location(part: Message) -> str:
 def _header(part: Message, name: str) -> str:
     value = next((str(v) for key, v in part.raw_items() if key.lower() == name.lower()), "")
     text = value.encode(errors="surrogateescape").decode(errors="replace")
-    return re.sub(r"\r?\n\s*", "", text).strip()
+    return re.sub(r" *\r?\n\s*", "", text).strip()
 
 
 def _date(message: Message) -> datetime | None:

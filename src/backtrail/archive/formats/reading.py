@@ -84,7 +84,7 @@ class _Reader:
                 if is_archive_name(name):
                     yield Problem(name, _NO_ARCHIVE)
             elif kind is None:
-                yield Problem(name, _NO_ARCHIVE)
+                yield Problem(name, _NO_ARCHIVE if file.tell() else "It is empty.")
             elif kind is Kind.ZIP:
                 yield from self._read_zip(file, name, depth)
             else:

@@ -47,7 +47,9 @@ def read_records(stream: Stream, name: str, *, is_arc: bool) -> Iterator[Found |
             elif (junk_lines := junk_lines + 1) > _MAX_JUNK_LINES:
                 raise LimitError("No more records were found; the rest was not read.")
             elif line.strip(b"\0 \t\r\n") and not is_lost and not (is_arc and _is_preamble(line)):
-                raise DamageError("Bytes that belong to no record were left out.", offset)
+                raise DamageError(
+                    "Stray bytes were left out; the record before may be cut.", offset
+                )
         except DamageError as damage:
             if not is_lost and (damages := damages + 1) <= _MAX_REPORTS:
                 yield Problem(name, str(damage), damage.offset)
