@@ -43,7 +43,7 @@ def apply() -> None:
 
 def expect_host(tls: SSL.Connection, host: str) -> None:
     """Name `host` to the server, and have OpenSSL refuse a certificate that is for another."""
-    openssl: Any = SSL._lib
+    openssl: Any = SSL._lib  # type: ignore[attr-defined]
     parameters = openssl.SSL_get0_param(tls._ssl)
     try:
         address = ipaddress.ip_address(host).packed

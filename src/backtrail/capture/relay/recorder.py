@@ -17,7 +17,7 @@ from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tun
 from backtrail.capture.relay.beacon import Beacon
 from backtrail.capture.relay.copies import VALIDATORS, Copies
 from backtrail.capture.relay.outbox import Outbox, Parcel
-from backtrail.capture.rules import RuleSet
+from backtrail.capture.rules import Action, RuleSet
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTACT_SECONDS = 1
@@ -99,7 +99,8 @@ class Recorder:
             protocol="h2" if response.is_http2 else response.http_version.lower(),
         )
         parcel = recording.parcel = self._outbox.open(head)
-        if self.rules.skips_head(head):
+        rule = self.rules.deciding(head.url, head.media_type)
+        if rule and rule.action is Action.SKIP:
             # The head alone lets the owner say why, and skip what this page loads.
             self._outbox.finish(parcel, "unspecified")
             return
