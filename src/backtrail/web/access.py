@@ -16,6 +16,7 @@ from backtrail.web.frame import host_name, own_origin
 
 _COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
 _EXTENSION_SCHEMES = ("chrome-extension://", "moz-extension://")
+_OPEN_PATHS = ("/static/", "/feeds/")  # a feed checks a secret of its own
 # A response that sets one of these itself, as the reader view does, keeps its own.
 _PROTECTIVE_HEADERS = {
     "Content-Security-Policy": (
@@ -63,12 +64,15 @@ class Access:
             return failure(request, 403, "Other sites cannot use Backtrail.")
         if request.method == "GET" and (signing_in := self._sign_in(request)):
             return signing_in
-        if has_token or request.scope["path"].startswith("/static/"):
+        only_reads = request.method in ("GET", "HEAD")
+        if only_reads and request.scope["path"].startswith(_OPEN_PATHS):
             return None
-        if not _same(request.cookies.get(self._cookie_name, ""), self._cookie(request)):
-            return signed_out(request)
-        if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
-            return failure(request, 403, "A change must come from one of Backtrail's own pages.")
+        if not has_token:
+            if not _same(request.cookies.get(self._cookie_name, ""), self._cookie(request)):
+                return signed_out(request)
+            if not (only_reads or "origin" in request.headers):
+                return failure(request, 403, "A change must come from Backtrail's own pages.")
+        request.scope["user"] = "owner"
         return None
 
     def _is_own_name(self, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
+from fastapi import FastAPI
 from starlette.datastructures import Headers
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -13,8 +13,24 @@ from backtrail.service.backtrail import Backtrail
 from backtrail.web import api
 from backtrail.web.access import Access
 from backtrail.web.failures import explain_failures
-from backtrail.web.frame import PageFrame
-from backtrail.web.pages import archived, forget, history, recording, rules, search, setup, storage
+from backtrail.web.pages import (
+    archived,
+    bookmarks,
+    companion,
+    forget,
+    game,
+    history,
+    interests,
+    past,
+    recording,
+    rules,
+    search,
+    setup,
+    spam,
+    storage,
+    timeline,
+    trails,
+)
 
 # A route that takes uploads names its own `max_body_size`.
 MAX_BODY_BYTES = 2**20
@@ -24,10 +40,18 @@ _PAGES = (
     archived,
     history,
     recording,
+    timeline,
+    trails,
+    bookmarks,
     setup,
+    companion,
+    past,
     rules,
+    spam,
     storage,
     forget,
+    interests,
+    game,
 )
 
 
@@ -50,7 +74,6 @@ def _pages(backtrail: Backtrail) -> FastAPI:
     app = FastAPI(
         title="Backtrail",
         version=version("backtrail"),
-        dependencies=[Depends(PageFrame)],
         max_body_size=MAX_BODY_BYTES,
         # These pages would load scripts from other hosts, and traces would carry queries there.
         docs_url=None,

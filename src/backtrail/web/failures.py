@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from backtrail.errors import BacktrailError, LimitError, NotArchivedError, UsageError
+from backtrail.web.frame import PageFrame
 from backtrail.web.templating import templates
 
 _STATUS = {UsageError: 400, NotArchivedError: 404, LimitError: 422}
@@ -47,8 +48,8 @@ def failure(request: Request, status: int, message: str) -> Response:
     page = templates.get_template("failure.html").render(
         heading=_HEADINGS.get(status, "That did not work"),
         message=message,
-        # Whoever was refused at the door has no frame, and is told nothing of the archive.
-        frame=getattr(request.state, "frame", None),
+        # A stranger is told nothing of the archive, not even whether it is recording.
+        frame=PageFrame(request) if request.scope.get("user") else None,
     )
     return HTMLResponse(page, status)
 

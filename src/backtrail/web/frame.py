@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
+from urllib.parse import quote
 
 from fastapi import Depends, Query, Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.proxy_settings import is_loopback
 from backtrail.errors import NotArchivedError
@@ -21,13 +23,22 @@ class Link(NamedTuple):
     path: str
 
 
-NAVIGATION = (Link("Search", "/"),)
+NAVIGATION = (
+    Link("Search", "/"),
+    Link("Timeline", "/timeline"),
+    Link("Trails", "/trails"),
+    Link("Bookmarks", "/bookmarks"),
+)
 # These share the navigation's last entry, and their templates extend settings.html.
 SETTINGS = (
     Link("Set-up", "/setup"),
+    Link("Bring in the past", "/past"),
     Link("Rules", "/rules"),
+    Link("Spam", "/spam"),
     Link("Storage", "/storage"),
     Link("Forget", "/forget"),
+    Link("Interests", "/interests"),
+    Link("Game", "/game"),
 )
 
 
@@ -49,7 +60,6 @@ class PageFrame:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.backtrail: Backtrail = request.app.state.backtrail
-        request.state.frame = self
 
     def render(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
         return HTMLResponse(templates.get_template(template).render(context, frame=self), status)
@@ -90,6 +100,10 @@ class PageFrame:
             raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
         return visit
 
+    def source_of(self, visit_id: str) -> Source | None:
+        visit = self.backtrail.archive.catalog.visit(visit_id)
+        return visit.source if visit else None
+
     @property
     def can_replay(self) -> bool:
         """Replay lives on *.localhost, which only this machine's browsers reach."""
@@ -99,7 +113,9 @@ class PageFrame:
         """The best view of a visit that this browser can open."""
         if self.can_replay:
             return self.backtrail.presence.replay_url(visit_id, passage)
-        return f"/read/{visit_id}"
+        # The reader view has no scripts, so the browser itself is asked to find the passage.
+        text = quote(" ".join(passage.split()), safe="", errors="replace").replace("-", "%2D")
+        return f"/read/{visit_id}#:~:text={text}" if text else f"/read/{visit_id}"
 
     def thumbnail(self, visit_id: str) -> bytes | None:
         versions = self.backtrail.archive.versions

@@ -12,7 +12,7 @@ async function refreshLiveParts() {
     const fresh = await fetchDocument(url);
     document.body.classList.toggle("unreachable", !fresh);
     for (const part of parts) {
-      const isInUse = part.querySelector("details[open]");
+      const isInUse = part.querySelector(".menu[open]");
       if (fresh && part.dataset.live === url && !isInUse) update(part, fresh);
     }
   }
@@ -27,8 +27,9 @@ setTimeout(keepFresh, REFRESH_MILLISECONDS);
 document.addEventListener("visibilitychange", refreshLiveParts);
 
 document.addEventListener("click", ({ target }) => {
-  const menu = document.querySelector(".menu[open]");
-  if (menu && !menu.contains(target)) menu.open = false;
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(target)) menu.open = false;
+  }
 });
 
 document.addEventListener("keydown", ({ key }) => {

@@ -1,0 +1,5 @@
+"""What the browser extension talks to."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

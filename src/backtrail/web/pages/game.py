@@ -1,0 +1,5 @@
+"""The re-finding game."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The interest profile."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Bringing in histories, bookmarks and archives."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""What the spam gate has flagged and blocked."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

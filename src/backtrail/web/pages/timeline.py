@@ -1,0 +1,5 @@
+"""Visits by day."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
