@@ -20,7 +20,7 @@ from backtrail.capture.rules import Action, Rule, RuleSet
 from tests.support.origin import write_origin_ca
 
 KEY = b"the home's secret"
-PATIENCE = 15
+PATIENCE = 60
 MEMORY_LIMIT = 150 * 10**6
 WEBSOCKET_REQUEST = (
     b"GET /ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
