@@ -24,15 +24,15 @@ class Indexer:
         self._policy = policy
         # A task stays queued until the index has committed its result, so a crash repeats it.
         self._uncommitted: defaultdict[str, set[str]] = defaultdict(set)
-        self._read_html: list[str] = []
-        self._later_tasks = ["layout"]
+        self._later_tasks = {"layout": False}  # and whether each is for every visit
+        self._to_queue: defaultdict[str, list[str]] = defaultdict(list)
         self._clearers: list[Callable[[], None]] = []
         if engine.is_empty():
             archive.tasks.add_every_visit("words")
 
-    def follow_with(self, task: str) -> None:
-        """Queue `task` for every searchable HTML visit once its words are in."""
-        self._later_tasks.append(task)
+    def follow_with(self, task: str, *, every_visit: bool = False) -> None:
+        """Queue `task` for each searchable HTML visit, or for all, once its words are in."""
+        self._later_tasks[task] = every_visit
 
     def on_start_over(self, clear: Callable[[], None]) -> None:
         """Have a feature drop its derived data for a rebuild, which then queues every visit."""
@@ -59,8 +59,9 @@ class Indexer:
             else:
                 self._engine.remove([visit.id])
             self._uncommitted[task].add(visit.id)
-            if task == "words" and is_searchable and visit.media_type in HTML_TYPES:
-                self._read_html.append(visit.id)
+            for later, every_visit in self._later_tasks.items() if task == "words" else ():
+                if every_visit or (is_searchable and visit.media_type in HTML_TYPES):
+                    self._to_queue[later].append(visit.id)
             if frames := versions.frames_among_visits(visit, reading.rendition):
                 self._engine.remove(frames)
                 self._engine.commit()
@@ -74,10 +75,10 @@ class Indexer:
             with self._archive.database.transaction():
                 for task, visit_ids in self._uncommitted.items():
                     self._archive.tasks.finish(task, visit_ids)
-                for task in self._later_tasks:
-                    self._archive.tasks.add(task, self._read_html)
+                for task, queued in self._to_queue.items():
+                    self._archive.tasks.add(task, queued)
             self._uncommitted.clear()
-            self._read_html.clear()
+            self._to_queue.clear()
 
     def requeue(self, visit_ids: Collection[str]) -> None:
         with self.lock:

@@ -1,6 +1,7 @@
 """Reading the archive: searching it, and getting at a page's body, blocks and changes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.belongings import Belongings
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.export import export
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.search.engine import SearchEngine
+from backtrail.search.results import Result, Results
 from backtrail.service.jobs import parse_visit
 from backtrail.service.pipeline import Pipeline
 from backtrail.service.presence import Presence
@@ -29,15 +32,27 @@ class Library:
         self._engine = engine
         self._pipeline = pipeline
         self._presence = presence
+        self.break_ties: Callable[[Sequence[Result]], Sequence[Result]] = tuple
 
     def settle(self, on_progress: OnProgress = unwatched) -> None:
         """Wait until every visit has been read."""
-        self._pipeline.drain("words", on_progress)
+        self._pipeline.settle(on_progress)
 
     def catch_up(self, on_progress: OnProgress = unwatched) -> None:
         """Read the visits that a crash left waiting, unless that is already under way."""
         if not self._pipeline.is_started:
             self.settle(on_progress)
+
+    def find(
+        self,
+        query: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+        offset: int = 0,
+    ) -> Results:
+        found = self._engine.search(query, since=since, until=until, limit=limit, offset=offset)
+        return replace(found, results=tuple(self.break_ties(found.results)))
 
     def search(
         self,
@@ -48,7 +63,7 @@ class Library:
         offset: int = 0,
     ) -> dict[str, Any]:
         """The answer of `search --json` and of `/api/search`."""
-        found = self._engine.search(query, since=since, until=until, limit=limit, offset=offset)
+        found = self.find(query, since, until, limit, offset)
         results = [
             {
                 "url": result.url,
@@ -56,9 +71,10 @@ class Library:
                 "visited": iso(result.visited),
                 "snippet": result.snippet.text,
                 "highlights": result.snippet.highlights,
-                "replay_url": self._presence.replay_url(result.visit_id, result.snippet.passage),
+                "replay_url": self._archived_url(result),
                 "versions": len(result.versions),
                 "visit": result.visit_id,
+                "source": result.source,
             }
             for result in found.results
         ]
@@ -129,3 +145,8 @@ class Library:
         if not chosen:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
         return export(self._archive, self._archive.catalog.captures(chosen), path)
+
+    def _archived_url(self, result: Result) -> str:
+        if result.source is Source.HISTORY:  # there is no copy; this page says so
+            return f"{self._presence.url}/page/{result.visit_id}"
+        return self._presence.replay_url(result.visit_id, result.snippet.passage)

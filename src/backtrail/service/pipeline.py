@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 class Stage(ABC):
     name: str
     activity: str  # for a progress bar
+    adds_words = False  # whether a search by words is incomplete without it
     lanes = 1
     niceness = 19
     time_limit = 120.0
@@ -88,6 +89,12 @@ class Pipeline:
                 self._changed.wait(0.2)
         if total:
             on_progress(Progress(stage.activity, total, total))
+
+    def settle(self, on_progress: OnProgress) -> None:
+        """Return once everything is searchable by words."""
+        for name, stage in self.stages.items():
+            if stage.adds_words:
+                self.drain(name, on_progress)
 
     def stop(self) -> None:
         with self._retry:

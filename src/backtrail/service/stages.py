@@ -26,6 +26,7 @@ _SHELL_LENGTH = 400
 class Words(Stage):
     name = "words"
     activity = "Indexing"
+    adds_words = True
     lanes = min(os.cpu_count() or 1, 16)
     niceness = 5
     time_limit = 60.0

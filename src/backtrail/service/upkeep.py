@@ -47,7 +47,7 @@ class Upkeep:
         if only and only not in self._pipeline.stages:
             extra = ", or the `meaning` extra is not installed" if only == "meaning" else ""
             raise BacktrailError(f"The {only} stage is turned off in config.toml{extra}.")
-        self._pipeline.drain("words", on_progress)
+        self._pipeline.settle(on_progress)
         notes = []
         for name in [only] if only else self._pipeline.stages:
             try:
