@@ -186,15 +186,10 @@ def _edit(old: str, new: str, role: Role) -> Change:
         spans.append(Span(Kind.REMOVED, "".join(before[removed : match.a])))
         spans.append(Span(Kind.ADDED, "".join(after[added : match.b])))
         removed, added = match.a + match.size, match.b + match.size
-        if match.size:
-            was, same = before[match.a], "".join(after[match.b : added])
-            # The space before a shared word belongs to whichever version has it.
-            if was[0].isspace() and not same[0].isspace():
-                spans.append(Span(Kind.REMOVED, " "))
-            elif same[0].isspace() and not was[0].isspace():
-                spans.append(Span(Kind.ADDED, " "))
-                same = same.lstrip()
-            spans.append(Span(Kind.SAME, same))
+        for was, now in zip(before[match.a : removed], after[match.b : added], strict=True):
+            if was != now:  # only one of them has a space before it
+                spans.append(Span(Kind.REMOVED if was[0].isspace() else Kind.ADDED, " "))
+            spans.append(Span(Kind.SAME, min(was, now, key=len)))
     kinds = groupby((span for span in spans if span.text), key=lambda span: span.kind)
     joined = (Span(kind, "".join(span.text for span in group)) for kind, group in kinds)
     return Change(Kind.CHANGED, role, tuple(joined))

@@ -83,7 +83,7 @@ def _check_tree(layout: Layout) -> None:
             if not node.tag or (node.look is not None and node.look >= len(layout.looks)):
                 raise _malformed()
             ancestors.append(index)
-            if len(ancestors) > MAX_DEPTH:
+            if len(ancestors) - 1 > MAX_DEPTH:
                 raise too_deep()
 
 

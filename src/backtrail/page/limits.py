@@ -45,11 +45,13 @@ _CLOSES = {
     **dict.fromkeys(["dd", "dt"], ({"dd", "dt"}, tags.SPECIAL - {"address", "div", "p"})),
     **dict.fromkeys(["td", "th"], ({"td", "th"}, _TABLE | {"tr"})),
     **{name: ({name}, _TABLE) for name in ("tr", "tbody")},
-    **{name: ({name}, tags.SPECIAL) for name in ("a", "nobr", "option", "p")},
+    **{name: ({name}, tags.SPECIAL) for name in ("button", "p")},
 }
+_NEVER_IN_ITSELF = tags.HEADINGS | {"form", "option", "select", "table"}
 _ENDING_FORMATTING = tags.TABLE_PARTS | {"applet", "marquee", "object", "template"}
 _ROOTS = frozenset(["html", "body"])
-_UNUSUAL = tags.VOID | tags.RAW_TEXT | tags.FORMATTING | tags.FOREIGN | _ROOTS | set(_CLOSES)
+_UNUSUAL = tags.VOID | tags.RAW_TEXT | tags.FORMATTING | tags.FOREIGN | _ROOTS
+_UNUSUAL |= tags.TABLE_PARTS | _NEVER_IN_ITSELF | set(_CLOSES)
 
 
 def check_length(text: str) -> None:
@@ -135,8 +137,14 @@ class _OpenElements:
                 names.append(name)
                 self.foreign_depth = self.foreign_depth or len(names)
             return False
+        if name in tags.TABLE_PARTS and name != "table" and not self._find(_TABLE, frozenset()):
+            return False
         if name in _CLOSES and (depth := self._find(*_CLOSES[name])):
             self._close(depth)
+        elif name in _NEVER_IN_ITSELF and names[-1] == name:
+            names.pop()
+        elif name in ("a", "nobr") and (depth := self._find({name}, tags.SCOPES)):
+            self._lift(depth)
         if name not in tags.VOID:
             names.append(name)
         if name in tags.FORMATTING and name != "a":

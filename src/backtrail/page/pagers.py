@@ -35,8 +35,13 @@ _PAGE_NUMBER = re.compile(
 )
 _NUMBER = re.compile(r"\d+")
 _SMALL_NUMBER = re.compile(r"\W*(\d{1,5})\W*")
+_TRAILING_NUMBER = re.compile(r"(.*)[/_,~-]p?(\d{1,2})")
 _ENDING = re.compile(r"(/index)?(\.[a-z]{3,5})?/?$")
-_SECOND_PAGE = re.compile(r"[/_,~-]p?0?2|\?\w+=2")
+_SAYS_PAGE = re.compile(r"\bp[aá]g[ei]|seite|stron|страниц|[页頁]|ページ|페이지")
+_NUMBERED_DOCUMENT = re.compile(r"(?<![a-z])(ch|chapter|day|episode|lesson|section|step)$")
+_WORDPRESS_POST = re.compile(r"[^/]*/(index\.php)?\?p=\d+")
+_CURSOR = re.compile(r"[?&](after|cursor|updated-max|max_id|\w*page_?token)=")
+_IDENTIFIER = re.compile(r"(?<=[?&])(?:[ft]|id|[ft]id|topic|thread)=\d+")
 _ICON_ATTRIBUTES = ("alt", "title", "class", "src")
 _MAX_LABEL_LENGTH = 40
 _MAX_LINKS = 4_000
@@ -49,6 +54,8 @@ class _Signs:
     onward: int = 0  # 2 in words or `rel`, 1 by an arrow
     number: int | None = None
     follows_current: bool = False
+    in_words: bool = False  # and not by `rel` or a class alone
+    says_page: bool = False
     other_document: bool = False
 
 
@@ -65,22 +72,29 @@ def next_page(tree: LexborHTMLParser, url: str, base: str) -> str | None:
 
 
 def _score(signs: _Signs, here: str, there: str) -> int:
-    current, target = _page_number(here), _page_number(there)
-    if re.search(r"^[^/]*/(index.php)?\?p=\d+$", there) and not signs.follows_current:
-        return 0  # WordPress numbers its posts like this
-    counts_on = target is not None and target > (current or 0)
-    if signs.other_document and not signs.follows_current:
+    """0 for no next page; else the higher, the surer."""
+    if "comment-page-" in there:
         return 0
     if signs.onward and signs.follows_current:
         return 8 + signs.onward
-    same_list = _stem(here) == _stem(there)
-    if counts_on and signs.number == (current or 1) + 1 == target and same_list:
-        return 7
-    if signs.follows_current and (counts_on or _extends(here, there)):
+    current, target = _page_number(here), _page_number(there)
+    counts_on = target is not None and target > (current or 0)
+    if signs.follows_current and (counts_on or _appends_number(here, there)):
         return 6
-    if signs.onward and counts_on and (same_list or signs.onward > 1):
+    if signs.other_document or _WORDPRESS_POST.fullmatch(there):
+        return 0
+    same_list = _list_of(here) == _list_of(there)
+    if same_list and signs.number == (current or 1) + 1 == target:
+        return 7
+    if counts_on and (signs.onward > 1 or (signs.onward and same_list)):
         return 2 + signs.onward + same_list
-    return int(signs.onward > 1 and (_extends(here, there) or _has_cursor(here, there)))
+    if signs.onward < 2:
+        return 0
+    if _CURSOR.search(there) and _stem(here) == _stem(there):
+        return 1
+    if _appends_number(here, there):
+        return int(signs.in_words or not _ending_removed(there).endswith("-2"))
+    return int(signs.says_page and _raises_number(here, there))
 
 
 def _candidates(tree: LexborHTMLParser, base: str) -> dict[str, _Signs]:
@@ -110,6 +124,8 @@ def _candidates(tree: LexborHTMLParser, base: str) -> dict[str, _Signs]:
             signs = candidates[address]
             signs.onward = max(signs.onward, onward)
             signs.other_document |= bool(_OTHER_DOCUMENT.search(label))
+            signs.in_words |= bool(_NEXT.search(label))
+            signs.says_page |= bool(_SAYS_PAGE.search(label))
             if number:
                 signs.number = int(number[1])
                 signs.follows_current |= _follows_current(link, signs.number)
@@ -152,23 +168,33 @@ def _plain(url: str) -> str:
 
 
 def _page_number(address: str) -> int | None:
-    numbers = _PAGE_NUMBER.findall(address.partition("/")[1] + address.partition("/")[2])
+    numbers = _PAGE_NUMBER.findall(address, address.find("/"))
     return int(numbers[-1]) if numbers else None
 
 
 def _stem(address: str) -> str:
-    return _ENDING.sub("", _PAGE_NUMBER.sub("", address.partition("?")[0]), count=1)
+    return _ending_removed(_PAGE_NUMBER.sub("", address.partition("?")[0]))
 
 
-def _extends(here: str, there: str) -> bool:
-    """`/story/` to `/story/2/`, or on from there."""
-    start, end = (_ENDING.sub("", address, count=1) for address in (here, there))
-    if end.startswith(start) and "/" in start:
-        return bool(_SECOND_PAGE.fullmatch(end[len(start) :]))
-    return False
+def _list_of(address: str) -> tuple[str, set[str]]:
+    """What the pages of one list have in common."""
+    return _stem(address), set(_IDENTIFIER.findall(address))
 
 
-def _has_cursor(here: str, there: str) -> bool:
-    """The same list, continued after some item."""
-    cursor = re.search(r"[?&](after|cursor|updated-max|max_id|\w*page_?token)=", there)
-    return bool(cursor) and _stem(here) == _stem(there)
+def _ending_removed(address: str) -> str:
+    host, slash, rest = address.partition("/")
+    return host + _ENDING.sub("", slash + rest, count=1)
+
+
+def _appends_number(here: str, there: str) -> bool:
+    """As from `/story` to `/story/2`."""
+    numbered = _TRAILING_NUMBER.fullmatch(_ending_removed(there))
+    return numbered is not None and (numbered[1], int(numbered[2])) == (_ending_removed(here), 2)
+
+
+def _raises_number(here: str, there: str) -> bool:
+    """As from `/story/2` to `/story/3`."""
+    old, new = (_TRAILING_NUMBER.fullmatch(_ending_removed(each)) for each in (here, there))
+    if not old or not new or _NUMBERED_DOCUMENT.search(old[1]):
+        return False
+    return (old[1], int(old[2]) + 1) == (new[1], int(new[2]))

@@ -42,6 +42,8 @@ def _parse_html(url: str, html: str) -> Rendition:
     base = resolve(_attribute(tree, "base[href]", "href"), url) or url
     outline = _outline(tree)
     resources, frames = embedded(tree, base)
+    for fragment in tree.template_fragments():
+        resources += embedded(fragment, base)[0]
     blocks = segment_outline([outline])
     if fallback := "".join(node.text() for node in tree.tags("noscript")):
         # Lazy images are here, and on some sites that scripts draw, so is all the text.

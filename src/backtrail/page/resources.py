@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from backtrail.page.urls import resolve
 
@@ -29,7 +29,7 @@ _IMAGE_OPTION = re.compile(rf"(?i:type)\([^)]*+|(?i:url)\(\s*+([^)\s\"']++)|({_S
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))")
 
 
-def embedded(tree: LexborHTMLParser, base: str) -> tuple[list[str], list[str]]:
+def embedded(tree: LexborHTMLParser | LexborNode, base: str) -> tuple[list[str], list[str]]:
     """Everything that the markup embeds, and the frames among it."""
     references: list[str] = []
     frames: list[str] = []

@@ -62,6 +62,8 @@ def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
         weight += 1
     if _background(ending) != _background(starting):
         weight += 3
+    elif is_prose(before) and is_prose(after):
+        weight -= 3
     if (one := ending[-1].look) and (other := starting[-1].look):
         if (other.font_size, other.bold) > (one.font_size, one.bold):
             weight += 1
@@ -77,15 +79,13 @@ def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
 
 
 def _by_matter(before: list[Part], after: list[Part]) -> float:
-    """Our own cues: a scrap leans on its neighbour, and running text belongs together."""
+    """Our own cues: a scrap leans on its neighbour, and links and roles set parts apart."""
     sizes = [sum(part.size for part in band) for band in (before, after)]
     links = [sum(part.linked for part in band) for band in (before, after)]
     weight = math.log2(1 + min(*sizes, 2000) / 50)
     weight += 2 * abs(links[0] / (sizes[0] + 1) - links[1] / (sizes[1] + 1))
     if before[-1].role is not after[0].role:
         weight += 2
-    if is_prose(before[-1]) and is_prose(after[0]):
-        weight -= 3
     return weight
 
 

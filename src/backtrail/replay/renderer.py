@@ -3,9 +3,9 @@
 import asyncio
 import base64
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Self, TypeVar
@@ -27,7 +27,7 @@ from backtrail.replay.responses import recorded_response
 WIDTH, HEIGHT = 1280, 800
 THUMBNAIL_WIDTH = 480
 MAX_PICTURE_HEIGHT = 16_000  # WebP holds little more
-TIME_LIMIT = 30.0
+TIME_LIMIT = 45.0
 
 _FLAGS = (
     *QUIET_FLAGS,
@@ -40,6 +40,8 @@ _FLAGS = (
     "--blink-settings=lazyLoadEnabled=false",
     "--js-flags=--max-old-space-size=512",
 )
+_LOADING_SECONDS = 10
+_HUNG_SECONDS = 8
 _QUIET_SECONDS = 0.3
 _DESTINATIONS = {
     "Document": "iframe",
@@ -59,6 +61,7 @@ _SNAPSHOT = f"""(async () => {{
 }})()"""
 
 T = TypeVar("T")
+_Reading = Callable[[CDPSession], Coroutine[Any, Any, T]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +73,8 @@ class Rendered:
 class Renderer:
     """Renders one page at a time, for callers on any thread. Chromium starts on first use."""
 
-    def __init__(self, archive: Archive, *, time_limit: float = TIME_LIMIT) -> None:
+    def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._time_limit = time_limit
         self._chromium = find_chromium()
         self._thread = ThreadPoolExecutor(1, "renderer")
         self._loop = asyncio.Runner()
@@ -105,24 +107,23 @@ class Renderer:
 
         return self._thread.submit(self._loop.run, self._visit(visit, read)).result()
 
-    async def _visit(self, visit: Visit, read: Callable[[CDPSession], Coroutine[Any, Any, T]]) -> T:
+    async def _visit(self, visit: Visit, read: _Reading[T]) -> T:
         if "html" not in visit.media_type:
             raise BacktrailError("Only HTML pages have a layout.")
         answers = _Answers(self._archive, visit)
         browser = await self._start()
         try:
-            async with asyncio.timeout(self._time_limit), self._open(browser, answers) as tab:
-                return await read(tab)
+            async with asyncio.timeout(TIME_LIMIT):
+                return await self._show(browser, answers, read)
         except TimeoutError:
-            raise LimitError(f"The page took over {self._time_limit:g} s to render.") from None
+            raise LimitError(f"The page took over {TIME_LIMIT:g} s to render.") from None
         except BrowserError:
             raise BacktrailError("Chromium could not show the page.") from None  # cause has its URL
         finally:
             if browser.contexts:  # it may be stuck, and the next page should not pay for that
                 await self._stop()
 
-    @asynccontextmanager
-    async def _open(self, browser: Browser, answers: "_Answers") -> AsyncIterator[CDPSession]:
+    async def _show(self, browser: Browser, answers: "_Answers", read: _Reading[T]) -> T:
         context = await browser.new_context(
             viewport={"width": WIDTH, "height": HEIGHT},
             service_workers="block",
@@ -136,18 +137,17 @@ class Renderer:
         network = await browser.new_browser_cdp_session()
         await answers.attach(network, await _main_frame(tab))
         await page.goto(answers.visit.url, wait_until="commit")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._time_limit / 4):
-                await page.wait_for_load_state()
-                await answers.until_quiet()
+        await _settle(tab, answers)
         try:
-            await asyncio.wait_for(_evaluate(tab, "''"), self._time_limit / 10)
-        except TimeoutError:  # a script hangs; what it drew so far is still worth having
+            result = await asyncio.wait_for(read(tab), _HUNG_SECONDS)
+        except TimeoutError:  # a script hangs; the rest of the page is still worth having
             await tab.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await tab.send("Runtime.terminateExecution")
-        yield tab
+            await _settle(tab, answers)
+            result = await read(tab)
         await context.close()
         await network.detach()
+        return result
 
     async def _start(self) -> Browser:
         if self._browser is None or not self._browser.is_connected():
@@ -178,11 +178,11 @@ class _Answers:
         self._archive = archive
         self._matcher = Matcher(archive)
         self._documents = [_document_response(archive.read(visit.id))]
-        self._asked = asyncio.Event()
+        self.traffic = 0  # requests and answers so far
 
     async def attach(self, network: CDPSession, main_frame: str) -> None:
         async def answer(event: dict[str, Any]) -> None:
-            self._asked.set()
+            self.traffic += 1
             if event["resourceType"] == "Document" and event["frameId"] == main_frame:
                 # "No content" keeps a page that tries to leave where it is.
                 response = self._documents.pop() if self._documents else {"responseCode": 204}
@@ -194,15 +194,10 @@ class _Answers:
                     await network.send("Fetch.fulfillRequest", request | response)
                 except BrowserError:
                     await network.send("Fetch.failRequest", request | {"errorReason": "Failed"})
+            self.traffic += 1
 
         network.on("Fetch.requestPaused", answer)
         await network.send("Fetch.enable")
-
-    async def until_quiet(self) -> None:
-        self._asked.set()
-        while self._asked.is_set():
-            self._asked.clear()
-            await asyncio.sleep(_QUIET_SECONDS)
 
     def _response(self, request: dict[str, Any], kind: str) -> dict[str, Any]:
         asked = Headers(request["headers"].items())
@@ -257,20 +252,28 @@ def _response(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
     }
 
 
+async def _settle(tab: CDPSession, answers: _Answers) -> None:
+    """Until it has loaded and asks for no more. A page that tried to leave fires no load event."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LOADING_SECONDS):
+            while True:
+                state = await tab.send("Runtime.evaluate", {"expression": "document.readyState"})
+                loaded, traffic = state["result"].get("value") == "complete", answers.traffic
+                await asyncio.sleep(_QUIET_SECONDS if loaded else _QUIET_SECONDS / 4)
+                if loaded and traffic == answers.traffic:
+                    return
+
+
 async def _main_frame(tab: CDPSession) -> str:
     return str((await tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
 
 
-async def _evaluate(tab: CDPSession, expression: str) -> str:
+async def _snapshot(tab: CDPSession) -> Layout:
     """Runs in a world of its own, which shares the DOM but none of the page's JavaScript."""
     world = await tab.send("Page.createIsolatedWorld", {"frameId": await _main_frame(tab)})
-    call = {"expression": expression, "contextId": world["executionContextId"]}
+    call = {"expression": _SNAPSHOT, "contextId": world["executionContextId"]}
     reply = await tab.send("Runtime.evaluate", {**call, "awaitPromise": True})
-    return str(reply["result"].get("value"))
-
-
-async def _snapshot(tab: CDPSession) -> Layout:
-    return read_layout(await _evaluate(tab, _SNAPSHOT))
+    return read_layout(reply["result"].get("value", ""))
 
 
 async def _screenshot(tab: CDPSession, height: int, scale: float) -> bytes:
