@@ -13,7 +13,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-# One function's body, in this order. A worker has no DOM, so it gets only the first group.
+# The body of one function, `install(settings)`, in this order.
+# A worker has no DOM, so it gets only the first group.
 _EVERYWHERE = ("addresses.js", "clock.js", "requests.js")
 _IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", "passage.js")
 
@@ -30,4 +31,4 @@ def static(name: str) -> str:
 def injected_script(settings: dict[str, object], *, in_worker: bool) -> str:
     parts = _EVERYWHERE if in_worker else _EVERYWHERE + _IN_DOCUMENTS
     body = "".join(map(static, parts))
-    return f'((settings) => {{\n"use strict";\n{body}}})({json.dumps(settings)});\n'
+    return f'(function install(settings) {{\n"use strict";\n{body}}})({json.dumps(settings)});\n'

@@ -12,7 +12,8 @@ _TAG_BODY = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
 _TOKEN = re.compile(
     r"<!--(?:-?>|.*?(?:--!?>|\Z))"
     rf"|<(?P<raw>script|style|textarea|title|xmp)(?=[\s/>])(?P<raw_attributes>{_TAG_BODY})"
-    r"(?:(?<=/)>|>(?P<content>.*?)(?=</(?P=raw)[\s/>]|\Z)|\Z)"
+    r"""(?:(?:(?<=["'\s]/)|(?<=<style/))>"""  # closed at once, in XHTML or SVG
+    r"|>(?P<content>.*?)(?=</(?P=raw)[\s/>]|\Z)|\Z)"
     rf"|<(?P<tag>[a-z][^\s/>]*+)(?P<attributes>{_TAG_BODY})",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
@@ -92,8 +93,8 @@ class MarkupRewriter:
             return attribute[0] if changed == value else f'{attribute[1]}="{_quoted(changed)}"'
 
         text = _ATTRIBUTE.sub(rewritten, text)
-        if tag == "base":
-            self._sources.base = resolve(values.get("href", ""), self._sources.base) or ""
+        if tag == "base" and (base := resolve(values.get("href", ""), self._sources.base)):
+            self._sources.base = base
         return text
 
     def _value(self, tag: str, name: str, value: str, values: dict[str, str]) -> str | None:

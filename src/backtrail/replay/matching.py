@@ -96,9 +96,15 @@ class VisitMatcher:
         return found
 
     def _candidates(self, method: str, url: str, destination: str) -> Iterator[Capture]:
-        """The best first: those of this very address, then those of the nearest query."""
-        catalog, time = self._archive.catalog, self._visit.time
+        """The best first. Browsers upgrade to HTTPS unasked, and scripts copy replay's scheme."""
         url = redact_url(url)
+        yield from self._nearest(method, url, destination)
+        if url.startswith("http:"):
+            yield from self._nearest(method, url.replace("http", "https", 1), destination)
+
+    def _nearest(self, method: str, url: str, destination: str) -> Iterator[Capture]:
+        """Captures of this very address, then those of the nearest query."""
+        catalog, time = self._archive.catalog, self._visit.time
 
         def usable(capture: Capture) -> bool:
             answers = capture.method == method and capture.status >= 200 and capture.status != 304

@@ -53,7 +53,7 @@ class Playback:
             with suppress(BacktrailError):
                 exchange = recorded_response(self._archive, capture)
                 return self._replayed(exchange, destination, request)
-        return self._missing(url, destination)
+        return self._missing(url, destination, request)
 
     def _replayed(self, exchange: Exchange, destination: str, request: Headers) -> Response:
         is_frame = destination in FRAME_DESTINATIONS
@@ -66,7 +66,7 @@ class Playback:
         if exchange.status in REDIRECT_STATUSES:
             target = resolve(exchange.response_headers.get("location"), exchange.url)
             if target is None:
-                return self._missing(exchange.url, destination)
+                return self._missing(exchange.url, destination, request)
             headers["Location"] = self.hosts.replay_url(target)
             return Response(None, exchange.status, headers)
         if is_pdf:
@@ -110,8 +110,8 @@ class Playback:
         text = rewrite(_text(exchange.body))
         return _bytes(self._injected(in_worker=True) + text if destination in _WORKERS else text)
 
-    def _missing(self, url: str, destination: str) -> Response:
-        headers = content_headers(self.hosts)
+    def _missing(self, url: str, destination: str, request: Headers) -> Response:
+        headers = content_headers(self.hosts) | _grant(request.get("origin", "null"))
         if destination in FRAME_DESTINATIONS:
             page = with_script(render("missing.html", url=url), SCRIPT_PATH)
             return HTMLResponse(page, 404, headers)

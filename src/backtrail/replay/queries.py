@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 _INCIDENTAL_NAME = re.compile(
     r"_+|_?(t|ts|time|timestamp|now|cb|r|rnd|rand|random|nonce|ver|version|rev|callback|jsonp)"
     r"|.*(cache|bust).*"
-    r"|w|h|width|height|dpr|quality|resize|fit",  # these follow the size of the window
+    r"|w|h|width|height|dpr|quality|resize|fit|tz|time_?zone",  # the window's size and place
     re.IGNORECASE,
 )
 _CLOCK_OR_FRACTION = re.compile(r"[12]\d{9}(\d{3})?(\.\d+)?|0\.\d{6,}")
@@ -34,7 +34,7 @@ def _parameters(url: str) -> set[tuple[str, str]]:
 
 
 def _is_incidental(name: str, value: str, same_load: bool) -> bool:
-    if _INCIDENTAL_NAME.fullmatch(name):
+    if _INCIDENTAL_NAME.fullmatch(name) or value in ("http", "https"):
         return True
     if _NAMES_A_THING.fullmatch(name):
         return False

@@ -30,6 +30,9 @@ def recorded_response(archive: Archive, capture: Capture) -> Exchange:
         if start:
             raise NotArchivedError("Only a part of this file is archived.")
         exchange = replace(exchange, status=200, truncated="unspecified")
+    length = exchange.response_headers.get("content-length")
+    if exchange.body.endswith(b"\r\n") and length == str(len(exchange.body) - 2):
+        exchange = replace(exchange, body=exchange.body[:-2])  # some tools count the record's end
     headers = exchange.response_headers.without(*_WIRE_HEADERS)
     return replace(exchange, body=decoded_body(exchange), response_headers=headers)
 

@@ -91,22 +91,33 @@ class Scope:
         """Without Sec-Fetch-Dest, a frame was filed as a page of its own."""
         if capture.destination == "document":
             return False
-        if resource_key(capture.url) in self._declared_frames:
-            return abs(capture.time - self._visit.time) <= _READING_TIME
-        # One that a script made is shown only where the page's scripts cannot read it.
-        return origin_of(capture.url) != origin_of(self._visit.url) and self._requested(capture)
+        if origin_of(capture.url) != origin_of(self._visit.url) and self._requested(capture):
+            return True  # the page's scripts cannot read it
+        if abs(capture.time - self._visit.time) > _LOADING_TIME:
+            return False
+        frames, links = self._frames_and_links
+        key = resource_key(capture.url)
+        return key in frames or (
+            page_key(capture.referrer) == self._visit.page and key not in links
+        )
 
     @cached_property
-    def _declared_frames(self) -> set[str]:
+    def _frames_and_links(self) -> tuple[set[str], set[str]]:
         try:
             document = self._archive.read(self._visit.id)
             content_type = document.response_headers.get("content-type")
             tree = parse_dom(decode_text(decoded_body(document), content_type))
         except BacktrailError:
-            return set()
-        frames = tree.css("iframe[src], frame[src], embed[src], object[data]")
-        sources = (frame.attrs.get("src") or frame.attrs.get("data") or "" for frame in frames)
-        return {resource_key(url) for source in sources if (url := resolve(source, document.url))}
+            return set(), set()
+
+        def addresses(selector: str, name: str) -> set[str]:
+            urls = (
+                resolve(node.attrs.get(name) or "", document.url) for node in tree.css(selector)
+            )
+            return {resource_key(url) for url in urls if url}
+
+        frames = addresses("iframe, frame, embed", "src") | addresses("object", "data")
+        return frames, addresses("a", "href")
 
     def _is_no_secret(self, capture: Capture) -> bool:
         """Whether it was not meant for one person on another site."""

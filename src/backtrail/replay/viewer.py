@@ -18,7 +18,7 @@ from backtrail.replay.hosts import VisitHosts, viewer_url
 from backtrail.replay.playback import Playback
 
 _HEAD_BYTES = 2**18
-_TITLE = re.compile(r"<title[^<>]*>([^<]{0,300})", re.IGNORECASE)
+_TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | re.DOTALL)
 _FILES = {"/viewer.css": "text/css", "/theme.css": "text/css", "/viewer.js": "text/javascript"}
 
 

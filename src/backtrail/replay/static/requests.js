@@ -16,7 +16,10 @@ wrapArguments(globalThis, "importScripts", (args) => args.map(replayUrl));
 
 function mapTargetOrigin(target) {
   if (typeof target === "string") return replayUrl(target);
-  return target?.targetOrigin ? { ...target, targetOrigin: replayUrl(target.targetOrigin) } : target;
+  // A library's own `postMessage` may take another window here, which must not be touched.
+  const isOptions = target && Object.getPrototypeOf(target) === Object.prototype;
+  if (!isOptions || !target.targetOrigin) return target;
+  return { ...target, targetOrigin: replayUrl(target.targetOrigin) };
 }
 
 // sources.py points the page's code at these.

@@ -35,10 +35,31 @@ wrapProperty(Document.prototype, "domain", { set: () => location.hostname });
 wrapArguments(History.prototype, "pushState", mappingArgument(2));
 wrapArguments(History.prototype, "replaceState", mappingArgument(2));
 
-// Pages check for these and do without. WebRTC goes for browsers that lack Connection-Allowlist.
+// Pages check for these and do without. Chromium ends a confined page that starts WebRTC, and
+// browsers without Connection-Allowlist would let it out.
 delete Navigator.prototype.serviceWorker;
 delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
+
+// A frame that a script fills is never served, so it gets this whole script from its parent.
+function equip(frame) {
+  const inner = windowOf.call(frame);
+  try {
+    const isServed = /^http/.test(frame.src) || frame.srcdoc || inner.location.href !== "about:blank";
+    if (!isServed && !inner.__btUrl) inner.eval(`(${install})(${JSON.stringify(settings)})`);
+  } catch {
+    // It belongs to another origin, or is not in a document yet.
+  }
+}
+const windowOf = Object.getOwnPropertyDescriptor(HTMLIFrameElement.prototype, "contentWindow").get;
+for (const name of ["contentWindow", "contentDocument"]) {
+  wrapProperty(HTMLIFrameElement.prototype, name, {
+    get: (value, frame) => {
+      equip(frame);
+      return value;
+    },
+  });
+}
 
 const tellViewer = (message) => viewerWindow.postMessage(message, viewer.origin);
 
