@@ -1,0 +1,58 @@
+"""Tells the links that do something from those that only show something."""
+
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from backtrail.archive.url_secrets import REDACTED, looks_random, redact_url
+
+# Each is matched against a whole name, in lower case and without punctuation, so that an article
+# called /how-to-unsubscribe is fetched.
+_LEAVING = re.compile(
+    r"(do|user|account|sso|saml|auth|global|email|newsletter|list|oneclick)?"
+    r"((log|sign)(out|off)|unsub|unsubscribe|optout|endsession)(user|me|all|confirm|email|now)?"
+    r"|abmelden|abmeldung|ausloggen|abbestellen|d[eé]connexion|d[eé]sinscription|d[eé]sabonnement"
+    r"|cerrarsesi[oó]n|uitloggen|afmelden|wyloguj"
+    r"|(delete|close|cancel|deactivate)(my)?(account|subscription|order)|addto(cart|basket)"
+    r"|(verify|confirm|activate)(email|account|subscription)|magiclink"
+)
+# These also name pages about the deed, such as /docs/delete, so there must be an object too.
+_DEED = re.compile(
+    r"delete|del|remove|destroy|trash|cancel|revoke|confirm|confirmation|verify|verification"
+    r"|activate|activation|deactivate|approve|reject|accept|decline|subscribe|(up|down|un)?vote"
+    r"|(un)?follow|(un)?like|hide|flag|purge|rollback|unwatch|reset|reboot|restart"
+    r"|shutdown|toggle|redeem|rsvp|invite|invitations?|magic"
+)
+_COMMAND_NAME = re.compile(r"act|action|do|op|cmd|command|mode|task|method")
+_ONE_TIME_NAME = re.compile(r".*nonce|onetime\w*|ott")
+_SCRIPT_SUFFIX = re.compile(r"\.(php|aspx?|ashx|jsp|do|cgi|action|pl)$|;.*")
+_REFERENCE = re.compile(r"wiki|docs?|documentation|reference|manual|tags?|tagged|topics?|define")
+
+
+def holds_token(url: str) -> bool:
+    """Whether it has, or once had, a secret that a request might use up."""
+    return REDACTED in url or redact_url(url) != url
+
+
+def names_deed(url: str) -> bool:
+    """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
+    parts = urlsplit(url)
+    segments = [unquote(segment) for segment in parts.path.split("/") if segment]
+    names = [_plain(_SCRIPT_SUFFIX.sub("", segment.lower())) for segment in segments]
+    query = [(_plain(key), value) for key, value in parse_qsl(parts.query, keep_blank_values=True)]
+    if any(_is_command(key, value) for key, value in query):
+        return True
+    if not query and any(map(_REFERENCE.fullmatch, names[:-1])):
+        return False
+    if any(map(_LEAVING.fullmatch, [(parts.hostname or "").partition(".")[0], *names])):
+        return True
+    has_object = query or any(each.isdigit() or looks_random(each) for each in segments)
+    return bool(has_object) and any(map(_DEED.fullmatch, names))
+
+
+def _is_command(key: str, value: str) -> bool:
+    name = _plain(value) if _COMMAND_NAME.fullmatch(key) else key
+    return bool(_LEAVING.fullmatch(name) or _DEED.fullmatch(name) or _ONE_TIME_NAME.fullmatch(key))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

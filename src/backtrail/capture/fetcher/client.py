@@ -1,0 +1,218 @@
+"""Makes requests under the rules, and returns them as exchanges. It stores nothing."""
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from http.client import responses
+
+import httpcore
+
+from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
+from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
+from backtrail.capture.fetcher.acting import holds_token, names_deed
+from backtrail.capture.fetcher.failures import (
+    FetchError,
+    PassingError,
+    SkippedError,
+    UnreachableError,
+)
+from backtrail.capture.fetcher.network import Network, Reach
+from backtrail.capture.fetcher.pace import ASKED_TO_WAIT, Pace, retry_time, server_of
+from backtrail.capture.policy import Policy
+from backtrail.capture.rules import Action
+from backtrail.page.urls import origin_of, page_key, resolve
+
+USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"
+TIME_LIMIT = 60.0
+MAX_REDIRECTS = 10
+ACTS = "The link would act: sign out, unsubscribe, delete or use a token."
+NOT_A_PAGE = "It is a file, not a page."
+
+_ATTEMPTS = 3
+_FIRST_BACK_OFF = timedelta(seconds=2)
+_REDIRECTS = (301, 302, 303, 307, 308)
+_PAGE_TYPES = (*HTML_TYPES, PDF_TYPE, "text/plain", "text/markdown", "")
+_NEVER_SENT = ("cookie", "authorization", "proxy-authorization")
+
+# Given a page's address, its server's and its response headers: a reason to refuse it, or "".
+Gate = Callable[[str, str, Headers], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    destination: str = "document"  # as in Sec-Fetch-Dest
+    referrer: str = ""
+    from_public: bool = False  # something public led here, so nothing private may be reached
+    is_wary: bool = True  # nobody chose this very link, so it must not act
+    pages_only: bool = False
+    method: str = "GET"
+    headers: Headers = field(default_factory=Headers)
+    body: bytes = b""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    exchange: Exchange
+    is_public: bool  # it, or anything that led to it
+
+    @property
+    def redirect(self) -> str:
+        location = self.exchange.response_headers.get("location")
+        if self.exchange.status not in _REDIRECTS or not location:
+            return ""
+        target = resolve(location.encode("latin-1").decode(errors="replace"), self.exchange.url)
+        if target is None:
+            raise FetchError("It redirects to something that is not a web address.")
+        return target
+
+
+class Fetcher:
+    def __init__(self, policy: Policy, gate: Gate, reach: Reach) -> None:
+        self.policy = policy
+        self.pace = Pace()
+        self._gate = gate
+        self._network = Network(reach)
+
+    async def follow(self, request: Request) -> list[Answer]:
+        """Every redirect, and last the answer that they lead to."""
+        answers: list[Answer] = []
+        for _ in range(MAX_REDIRECTS + 1):
+            try:
+                answers.append(answer := await self.ask(request))
+            except UnreachableError as error:
+                # After a redirect, it is not the host we were asked for that is down.
+                raise (PassingError(str(error)) if answers else error) from None
+            if not (target := answer.redirect):
+                return answers
+            request = replace(request, url=target, from_public=answer.is_public)
+        raise FetchError(f"It redirects more than {MAX_REDIRECTS} times.")
+
+    async def ask(self, request: Request) -> Answer:
+        """One answer, asking again if the server says when to."""
+        self.check(request)
+        for attempt in range(_ATTEMPTS):
+            async with self.pace.turn(request.url):
+                answer = await self._try(request)
+                status, now = answer.exchange.status, datetime.now(UTC)
+                until = retry_time(answer.exchange.response_headers, now)
+                if status != 429 and not (status == 503 and until):
+                    return answer
+                until = until or now + _FIRST_BACK_OFF * 2**attempt
+                self.pace.hold_off(request.url, until)
+        raise PassingError(ASKED_TO_WAIT, until)
+
+    def check(self, request: Request) -> None:
+        """Raises SkippedError for what must not even be requested."""
+        verdict = self.policy.why(request.url)
+        if verdict.action is Action.SKIP:
+            raise skipped_by_rule(verdict.reason)
+        # A token in a resource's address was given to us, by its page.
+        is_spent = request.destination == "document" and holds_token(request.url)
+        is_asset = request.destination in ("style", "script", "font", "image")
+        if request.is_wary and not is_asset and (is_spent or names_deed(request.url)):
+            raise SkippedError(ACTS)
+
+    async def close(self) -> None:
+        await self._network.close()
+
+    async def _try(self, request: Request) -> Answer:
+        try:
+            async with asyncio.timeout(TIME_LIMIT):
+                return await self._exchange(request)
+        except TimeoutError:
+            raise UnreachableError(f"The server took over {TIME_LIMIT:g} s.") from None
+        except httpcore.ProxyError:
+            raise UnreachableError("The environment's proxy refused the connection.") from None
+        except httpcore.ConnectError as error:
+            if isinstance(error.args[0], ssl.SSLCertVerificationError):
+                raise UnreachableError("The server's certificate is not trusted.") from None
+            raise UnreachableError("No secure connection could be made.") from None
+        except (httpcore.NetworkError, httpcore.ProtocolError, OSError):
+            raise PassingError("The server broke off, or did not speak HTTP.") from None
+
+    async def _exchange(self, request: Request) -> Answer:
+        url, method, headers = request.url, request.method, _headers(request)
+        proxy, time = await self._network.proxy_for(url), datetime.now(UTC)
+        sending = self._network.send(method, url, headers, request.body, proxy, request.from_public)
+        async with sending as response:
+            peer = response.extensions["network_stream"].get_extra_info("server_addr")
+            head = Exchange(
+                _without_anchor(url),
+                time,
+                response.status,
+                Headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in response.headers),
+                method=method,
+                request_headers=headers,
+                source=Source.FETCHED,
+                ip="" if proxy or not peer else peer[0],
+                protocol="http/1.1",
+            )
+            is_public = request.from_public or not head.ip or self._network.reach.is_public(head.ip)
+            if head.status >= 300:  # nobody reads the body of a redirect or an error
+                empty = head.response_headers.without("content-encoding")
+                head = replace(head, response_headers=empty.replacing("Content-Length", "0"))
+                return Answer(head, is_public)
+            self._check_head(request, head)
+            return Answer(replace(head, body=await _read(response)), is_public)
+
+    def _check_head(self, request: Request, head: Exchange) -> None:
+        rule = self.policy.rules.deciding_on(head)
+        if rule and rule.action is Action.SKIP:
+            raise skipped_by_rule(rule.reason)
+        if request.pages_only and head.media_type not in _PAGE_TYPES:
+            raise FetchError(NOT_A_PAGE)
+        is_page = request.destination == "document"
+        if is_page and (reason := self._gate(head.url, head.ip, head.response_headers)):
+            raise SkippedError(f"It was refused as spam: {reason.rstrip('.')}.")
+        length = head.response_headers.get("content-length")
+        if length.isdecimal() and int(length) > MAX_BODY_BYTES:
+            raise _too_large()
+
+
+def skipped_by_rule(reason: str) -> SkippedError:
+    return SkippedError(f"A privacy rule skips it ({reason}).")
+
+
+def status_error(status: int) -> FetchError:
+    message = f"The server answered {status} {responses.get(status, '')}".strip() + "."
+    return PassingError(message) if status >= 500 or status == 408 else FetchError(message)
+
+
+def _without_anchor(url: str) -> str:
+    """A fragment stays only where it chooses the page."""
+    return url if "#" in page_key(url) else url.partition("#")[0]
+
+
+def _too_large() -> FetchError:
+    return FetchError(f"It is larger than {MAX_BODY_BYTES // 2**20} MiB.")
+
+
+async def _read(response: httpcore.Response) -> bytes:
+    body = bytearray()
+    async for piece in response.aiter_stream():
+        body += piece
+        if len(body) > MAX_BODY_BYTES:
+            raise _too_large()
+    return bytes(body)
+
+
+def _headers(request: Request) -> Headers:
+    is_document = request.destination in ("document", "iframe")
+    defaults = {
+        "User-Agent": USER_AGENT,
+        "Accept": "text/html,application/xhtml+xml,*/*;q=0.8" if is_document else "*/*",
+    }
+    own = {
+        "Host": server_of(request.url),
+        "Accept-Encoding": "gzip, br, zstd",
+        "Sec-Fetch-Dest": request.destination,
+    }
+    if request.referrer:  # as browsers do, other sites learn only the origin
+        origin = origin_of(request.referrer)
+        is_own = origin == origin_of(request.url)
+        own["Referer"] = request.referrer.partition("#")[0] if is_own else f"{origin}/"
+    given = request.headers.without(*_NEVER_SENT, *own)
+    return Headers((*own.items(), *Headers(defaults.items()).without(*dict(given)), *given))

@@ -1,0 +1,159 @@
+"""Connections, and which addresses they may go to."""
+
+import asyncio
+import ipaddress
+import socket
+import ssl
+import urllib.request
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import certifi
+import httpcore
+
+from backtrail.archive.exchange import Headers
+from backtrail.capture.fetcher.failures import FetchError, UnreachableError
+from backtrail.capture.proxy_settings import is_loopback
+from backtrail.errors import BacktrailError
+
+_CONNECT_SECONDS = 8
+_MAX_ADDRESSES = 4
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
+        if inner := ip.ipv4_mapped or ip.sixtofour or translated:
+            return is_public(str(inner))
+        if ip.is_site_local or ip.is_reserved:
+            return False
+    return ip.is_global and not ip.is_multicast
+
+
+async def look_up(host: str) -> list[str]:
+    """A host's addresses; none if it is unknown."""
+    if f".{host}".endswith(".localhost"):
+        return ["127.0.0.1", "::1"]
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return []
+    return list(dict.fromkeys(str(address[0]) for *_, address in found))
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """Where the fetcher may connect, and whom it trusts."""
+
+    upstream_ca: str = ""
+    loopback_only: bool = False
+    own_proxy_port: int = 0
+    is_public: Callable[[str], bool] = is_public
+    look_up: Callable[[str], Any] = look_up
+
+
+class Network:
+    """Sends single requests over HTTP/1.1. It knows nothing of cookies or redirects."""
+
+    def __init__(self, reach: Reach) -> None:
+        self.reach = reach
+        self._proxies = urllib.request.getproxies()
+        self._pools: dict[tuple[str, bool], httpcore.AsyncConnectionPool] = {}
+
+    async def proxy_for(self, url: str) -> str:
+        """The environment's proxy, unless that is Backtrail or the host is a private one."""
+        parts, reach = urlsplit(url), self.reach
+        host = parts.hostname or ""
+        if reach.loopback_only and not is_loopback(host):
+            raise FetchError("Only this machine may be reached, as loopback_only is set.")
+        proxy = self._proxies.get(parts.scheme) or self._proxies.get("all")
+        if not proxy or urllib.request.proxy_bypass(host):
+            return ""
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        through = urlsplit(proxy)
+        is_local = is_loopback(through.hostname or "")
+        if through.port == reach.own_proxy_port if is_local else reach.loopback_only:
+            return ""
+        if not all(map(reach.is_public, await reach.look_up(host))):
+            return ""
+        if through.scheme not in ("http", "https"):
+            raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
+        return proxy
+
+    def send(
+        self, method: str, url: str, headers: Headers, body: bytes, proxy: str, public_only: bool
+    ) -> AbstractAsyncContextManager[httpcore.Response]:
+        """Leaving before the body's end closes the connection."""
+        parts = urlsplit(url)
+        target = httpcore.URL(
+            scheme=parts.scheme,
+            host=parts.hostname or "",
+            port=parts.port,
+            target="/" + url.partition("#")[0].split("/", 3)[3],
+        )
+        fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
+        pool = self._pool(proxy, public_only and not proxy)
+        return pool.stream(method, target, headers=fields, content=body or None)
+
+    async def close(self) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+    def _pool(self, proxy: str, public_only: bool) -> httpcore.AsyncConnectionPool:
+        # Apart, so that a guarded request never inherits a connection to a private address.
+        if (proxy, public_only) not in self._pools:
+            self._pools[proxy, public_only] = httpcore.AsyncConnectionPool(
+                ssl_context=self._trust,
+                proxy=self._proxy(proxy) if proxy else None,
+                max_connections=None,
+                keepalive_expiry=4,
+                network_backend=_Dialler(self.reach, public_only),
+            )
+        return self._pools[proxy, public_only]
+
+    def _proxy(self, url: str) -> httpcore.Proxy:
+        parts = urlsplit(url)
+        auth = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        trust = self._trust if parts.scheme == "https" else None
+        return httpcore.Proxy(url, auth, ssl_context=trust)
+
+    @cached_property
+    def _trust(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()  # the system's authorities, or SSL_CERT_FILE's
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which browsers are not
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        for path in filter(None, (certifi.where(), self.reach.upstream_ca)):
+            try:
+                context.load_verify_locations(path)
+            except OSError:
+                raise BacktrailError(f"{path} is not a readable PEM certificate.") from None
+        return context
+
+
+class _Dialler(httpcore.AsyncNetworkBackend):
+    """Looks a name up once and dials the very address it approved, so DNS cannot swap it."""
+
+    def __init__(self, reach: Reach, public_only: bool) -> None:
+        self._reach = reach
+        self._public_only = public_only
+
+    async def connect_tcp(
+        self, host: str, port: int, *_: Any, **__: Any
+    ) -> httpcore.AsyncNetworkStream:
+        found = await self._reach.look_up(host)
+        if not found:
+            raise UnreachableError("The host's name was not found.")
+        allowed = [each for each in found if not self._public_only or self._reach.is_public(each)]
+        if not allowed:
+            raise FetchError("It leads from a public address to a private one.")
+        # The first and the last are of different families if the host has both.
+        for address in list(dict.fromkeys([allowed[0], *reversed(allowed)]))[:_MAX_ADDRESSES]:
+            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+                return await httpcore.AnyIOBackend().connect_tcp(address, port, _CONNECT_SECONDS)
+        raise UnreachableError("The server cannot be reached.")

@@ -1,0 +1,129 @@
+"""Fetches a page together with what it takes to show it."""
+
+import asyncio
+import mimetypes
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.capture.fetcher.client import (
+    Answer,
+    Fetcher,
+    Request,
+    skipped_by_rule,
+    status_error,
+)
+from backtrail.capture.rules import Action
+from backtrail.errors import BacktrailError
+from backtrail.page.parse import parse_page
+from backtrail.page.resources import stylesheet_references
+from backtrail.page.text import decode_text
+
+MAX_RESOURCES = 500
+MAX_RESOURCE_BYTES = 96 * 2**20
+RESOURCE_SECONDS = 60.0
+
+_AT_ONCE = 8
+_MAX_DEPTH = 4
+_DESTINATIONS = {"css": "style", "javascript": "script", "font": "font", "image": "image"}
+
+
+@dataclass(frozen=True, slots=True)
+class Haul:
+    """What one page brought, in the order in which it is to be stored."""
+
+    redirects: list[Exchange]
+    document: Exchange
+    resources: list[Exchange]
+
+
+async def fetch_plainly(
+    fetcher: Fetcher, request: Request, is_at_hand: Callable[[str], bool]
+) -> Haul:
+    """The page, and what its markup and style sheets name, but for what `is_at_hand`."""
+    *redirects, page = await fetch_document(fetcher, request)
+    resources = await _Resources(fetcher, is_at_hand).collect(page)
+    return Haul([each.exchange for each in redirects], page.exchange, resources)
+
+
+async def fetch_document(fetcher: Fetcher, request: Request) -> list[Answer]:
+    """The redirects and then the page, unless it is an error or turns out to be a private one."""
+    answers = await fetcher.follow(request)
+    document = answers[-1].exchange
+    if document.status not in (200, 203):
+        raise status_error(document.status)
+    verdict = await asyncio.to_thread(fetcher.policy.judge, document)
+    if verdict.action is Action.SKIP:
+        raise skipped_by_rule(verdict.reason)
+    return answers
+
+
+class _Resources:
+    """Collects what one page embeds. What fails, or is past a limit, is left out."""
+
+    def __init__(self, fetcher: Fetcher, is_at_hand: Callable[[str], bool]) -> None:
+        self.exchanges: list[Exchange] = []
+        self._fetcher = fetcher
+        self._is_at_hand = is_at_hand
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._asked: set[str] = set()
+        self._size = 0
+
+    async def collect(self, page: Answer) -> list[Exchange]:
+        self._asked.add(page.exchange.url)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(RESOURCE_SECONDS):
+                await self._collect(page, 1)
+        return self.exchanges
+
+    async def _collect(self, parent: Answer, depth: int) -> None:
+        async with asyncio.TaskGroup() as loads:
+            for url, destination in await asyncio.to_thread(_embedded, parent.exchange):
+                if len(self._asked) > MAX_RESOURCES:
+                    break
+                if url not in self._asked and not self._is_at_hand(url):
+                    self._asked.add(url)
+                    request = Request(url, destination, parent.exchange.url, parent.is_public)
+                    loads.create_task(self._load(request, depth))
+
+    async def _load(self, request: Request, depth: int) -> None:
+        async with self._slots:
+            if self._size > MAX_RESOURCE_BYTES:
+                return
+            try:
+                answers = await self._fetcher.follow(request)
+            except BacktrailError:
+                return
+        answer = answers[-1]
+        if answer.exchange.status == 200:
+            self.exchanges += (each.exchange for each in answers)
+            self._size += len(answer.exchange.body)
+            is_frame = request.destination == "iframe"
+            if depth < _MAX_DEPTH and (is_frame or answer.exchange.media_type == "text/css"):
+                await self._collect(answer, depth + 1)
+
+
+def _embedded(exchange: Exchange) -> Iterable[tuple[str, str]]:
+    """Addresses with their likely destinations, images last, since a limit may cut the list."""
+    content_type = exchange.response_headers.get("content-type")
+    found: dict[str, str] = {}
+    with suppress(BacktrailError):
+        if exchange.media_type == "text/css":
+            css = decode_text(decoded_body(exchange), content_type)
+            found = {url: _destination(url) for url in stylesheet_references(css, exchange.url)}
+        elif exchange.media_type in (*HTML_TYPES, ""):
+            page = parse_page(exchange.url, content_type, decoded_body(exchange))
+            found = {url: _destination(url) for url in page.resources}
+            found |= dict.fromkeys(page.frames, "iframe")
+    return sorted(found.items(), key=lambda pair: (pair[1] != "style", pair[1] == "image"))
+
+
+def _destination(url: str) -> str:
+    likely = mimetypes.guess_type(urlsplit(url).path)[0] or ""
+    if likely.startswith(("audio/", "video/")):
+        return likely.partition("/")[0]
+    return next((name for sign, name in _DESTINATIONS.items() if sign in likely), "empty")

@@ -1,0 +1,36 @@
+"""What became of the addresses that were to be fetched. Light, since commands unpickle it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    url: str  # where any redirects led
+    visit: str | None  # None for a file that is not a page
+
+
+@dataclass(frozen=True, slots=True)
+class Missed:
+    url: str
+    reason: str
+
+
+@dataclass(slots=True)
+class FetchReport:
+    fetched: list[Fetched] = field(default_factory=list)
+    failed: list[Missed] = field(default_factory=list)
+    skipped: list[Missed] = field(default_factory=list)  # on purpose
+    failed_earlier: int = 0  # and not tried again
+
+    @property
+    def done(self) -> int:
+        return len(self.fetched) + len(self.failed) + len(self.skipped)
+
+
+def by_reason(missed: list[Missed]) -> list[tuple[str, list[str]]]:
+    """Each reason with its addresses, commonest first."""
+    groups = defaultdict(list)
+    for each in missed:
+        groups[each.reason].append(each.url)
+    return sorted(groups.items(), key=lambda group: -len(group[1]))
