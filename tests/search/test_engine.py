@@ -84,6 +84,12 @@ def test_erasing_covers_words_that_once_led_to_a_kept_page(library):
     assert library.find("kettle") == ["a.test/"]
 
 
+def test_rarity_falls_with_the_number_of_pages_that_have_a_term(library):
+    add_bystanders(library)
+    common, rare, absent = library.engine.rarity(["en:kettl", "en:number1", "en:zeppelin"])
+    assert 0 < common < rare < absent
+
+
 def test_a_visit_moves_to_its_new_version(library):
     library.add("a.test/", "loading")
     library.add("a.test/", "finished")

@@ -1,8 +1,9 @@
 """The search index as the rest of Backtrail sees it."""
 
+import math
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -64,7 +65,7 @@ class SearchEngine:
             self._leads[visit_id] = words.encode(errors="replace").decode()
 
     def weigh(self, signal: str, weights: Mapping[str, float]) -> None:
-        """Set a multiplier for each of these visits, at once. Those of different signals multiply."""
+        """Set a multiplier for each of these visits, at once. Different signals multiply."""
         with self._writing:
             self._ledger.set_weights(signal, weights)
             if pages := self._ledger.pages_of(weights):
@@ -161,6 +162,14 @@ class SearchEngine:
                 passes &= filters.having("title" if field == "title" else "words", words)
             numbers = self._snapshot.versions["number"][passes].tolist()
             return set(self._ledger.visit_ids(numbers, *time_range(parsed, None, None)))
+
+    def rarity(self, terms: Sequence[str]) -> list[float]:
+        """The inverse document frequency of each of these `words.terms_of`."""
+        with self._reading:
+            pieces = sum(self._snapshot.piece_counts.values())
+            return [
+                math.log((pieces + 1) / (n + 0.5)) for n in self._backend.counts("terms", terms)
+            ]
 
     def count_unembedded(self) -> int:
         return len(self._ledger.unembedded(LANGUAGES.index(meaning.LANGUAGE), limit=-1))

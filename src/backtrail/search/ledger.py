@@ -165,7 +165,8 @@ class Ledger(Database):
 
     def unembedded(self, language: int, limit: int) -> list[sqlite3.Row]:
         return self.rows(
-            "SELECT number, id FROM versions WHERE language = ? AND NOT is_embedded AND NOT is_bare "
+            "SELECT number, id FROM versions WHERE language = ? "
+            "AND NOT is_embedded AND NOT is_bare "
             "AND EXISTS (SELECT 1 FROM visits WHERE version = versions.id) "
             "ORDER BY number DESC LIMIT ?",
             [language, limit],

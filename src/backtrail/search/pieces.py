@@ -16,10 +16,10 @@ from backtrail.search.documents import FULL_WEIGHT, Kind, Section
 Keys = tuple[int, ...]
 
 K1, B = 1.2, 0.75  # BM25's usual constants
-PAGE_LENGTH = 1000  # a fixed "average", so that a page's score does not depend on its neighbours
+PAGE_LENGTH = 750  # a fixed "average", so that a page's score does not depend on its neighbours
 LEVEL_STRENGTHS = np.array([0, 0.3, 0.62, 0.92], np.float32)  # typical of each level
 _LEVEL_THRESHOLDS = (0.47, 0.8)
-_TITLE_REPEATS = 8
+REPEATS = np.array([5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in Kind])  # BM25F
 _VISIBLE = (Kind.TEXT, Kind.TITLE)
 _SECTION = np.dtype([("key", "<i8"), ("length", "<i4"), ("kind", "u1"), ("weight", "u1")])
 
@@ -78,7 +78,7 @@ def _levels(sections: Iterable[Section]) -> list[str]:
     for section in sections:
         terms = section.terms.split()
         if section.weight * 2 > FULL_WEIGHT:
-            counts.update(terms * _TITLE_REPEATS if section.kind is Kind.TITLE else terms)
+            counts.update(terms * int(REPEATS[section.kind]))
             length += len(terms)
         else:
             everything.update(terms)

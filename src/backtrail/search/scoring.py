@@ -7,12 +7,13 @@ import numpy as np
 
 from backtrail.search.documents import FULL_WEIGHT, Kind, term_hashes
 from backtrail.search.needs import Needs, by_need
-from backtrail.search.pieces import PAGE_LENGTH, saturation, unpack
+from backtrail.search.pieces import PAGE_LENGTH, REPEATS, saturation, unpack
 
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
 _STEP = WINDOW // 2
-_NEAR = 8  # a word this far from another counts half as close
-_SHARES = {"page": 1.0, "window": 1.0, "heading": 0.3, "proximity": 0.5}
+_NEAR = 20  # a word this far from another counts half as close
+_SHORTEST_TITLE = 4  # one word is too little to recognise a title by
+_SHARES = {"page": 1.0, "window": 0.2, "proximity": 0.7, "title": 0.4}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ def score(candidates: Sequence[Sequence[bytes]], needs: Needs) -> list[Scored]:
     signals = {
         "page": hits.page_scores(),
         "window": hits.best(window),
-        "heading": hits.coverage(hits.in_heading),
+        "title": hits.title_shares(),
         "proximity": hits.best(proximity),
     }
     total = sum(_SHARES[name] * signal for name, signal in signals.items()) / sum(_SHARES.values())
@@ -66,18 +67,22 @@ class _Hits:
         self._offset = self._position - (ends - self._lengths)[self._section]
         self._owner = self._owners[self._section]
         self._weight = self._sections["weight"][self._section] / FULL_WEIGHT
-        kinds = self._sections["kind"][self._section]
-        self.in_text = kinds == Kind.TEXT
-        self.in_heading = (kinds == Kind.TITLE) | (kinds == Kind.ADDRESS)
+        self._kind = self._sections["kind"][self._section]
 
     def page_scores(self) -> np.ndarray:
+        """BM25 of the whole page, with its title and address."""
         weighted = self._lengths * self._sections["weight"] / FULL_WEIGHT
         lengths = np.bincount(self._owners, weighted, self._size)
-        counts = self._counts(self._owner, self._term, self._size, self._weight)
+        each = self._weight * REPEATS[self._kind]
+        counts = self._counts(self._owner, self._term, self._size, each)
         return self._worth(saturation(counts, lengths / PAGE_LENGTH))
 
-    def coverage(self, chosen: np.ndarray) -> np.ndarray:
-        return self._worth(self._counts(self._owner, self._term, self._size, chosen) > 0)
+    def title_shares(self) -> np.ndarray:
+        """How much of each title the query says."""
+        is_title = self._sections["kind"] == Kind.TITLE
+        lengths = np.bincount(self._owners, self._lengths * is_title, self._size)
+        counts = self._counts(self._owner, self._term, self._size, self._kind == Kind.TITLE)
+        return np.asarray((counts > 0).sum(axis=0) / np.maximum(lengths, _SHORTEST_TITLE))
 
     def window_scores(self) -> np.ndarray:
         """For each hit, the BM25 score of the better of the two windows that it is in."""
@@ -114,8 +119,9 @@ class _Hits:
         return best
 
     def best_spots(self, values: np.ndarray) -> dict[int, Spot]:
-        values = values * self.in_text
-        tied = np.flatnonzero((values == self.best(values)[self._owner]) & self.in_text)
+        in_text = self._kind == Kind.TEXT
+        values = values * in_text
+        tied = np.flatnonzero((values == self.best(values)[self._owner]) & in_text)
         section = self._section[tied]
         keys, lengths = self._sections["key"][section], self._lengths[section]
         # Among equals the longest block comes last, and stays: it says the most.
