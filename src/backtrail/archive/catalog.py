@@ -78,6 +78,9 @@ class Catalog:
         """The visits to a page that have a body, oldest first."""
         return self._visits(f"page = ? AND {_HAS_BODY} ORDER BY time, id", [page_key(url)])
 
+    def is_in_history(self, url: str) -> bool:
+        return bool(self._visits(f"page = ? AND NOT {_HAS_BODY} LIMIT 1", [page_key(url)]))
+
     def nearest_visit(self, url: str, at: datetime | None = None) -> Visit | None:
         """The visit nearest to `at`, or the latest, to the page that `url` names or led to."""
         moment = to_micros(at) if at else _LATEST

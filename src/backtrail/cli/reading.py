@@ -15,6 +15,7 @@ from backtrail.service.reports import iso
 
 commands = typer.Typer()
 
+_SOURCES = {"history": " (history, no copy)", "fetched": " (fetched)"}
 _OPTION = re.compile(r"--[a-z]\S*")
 
 
@@ -130,8 +131,9 @@ def _say_result(result: dict[str, Any]) -> None:
         pieces += [plain(snippet[position:start]), styled(snippet[start:end], bold=True)]
         position = end
     versions = f", {result['versions']} versions" if result["versions"] > 1 else ""
+    source = _SOURCES.get(result["source"], "")
     typer.echo(styled(result["title"] or result["url"], fg="blue", bold=True))
-    typer.echo(styled(f"{result['url']}  {result['visited']}{versions}", fg="green"))
+    typer.echo(styled(f"{result['url']}  {result['visited']}{versions}{source}", fg="green"))
     if snippet:
         typer.echo("".join(pieces) + plain(snippet[position:]))
     typer.echo(styled(result["replay_url"], dim=True) + "\n")

@@ -1,7 +1,7 @@
 """What runs in the workers. They only read the archive, and return what they find."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,10 @@ from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
 from backtrail.archive.versions import resource_hashes, version_id
 from backtrail.errors import BacktrailError
+from backtrail.page.layout import Layout, read_layout
 from backtrail.page.model import Rendition
 from backtrail.page.parse import parse_page
+from backtrail.page.vips import segment_layout
 from backtrail.search.documents import Document, prepare
 from backtrail.service.home import Home
 from backtrail.service.worker import outcome
@@ -42,18 +44,28 @@ def read_words(home: Home, visits: list[Visit]) -> list[Reading | BacktrailError
     return [outcome(_read_words, home, visit) for visit in visits]
 
 
-def read_layout(home: Home, visit: Visit) -> Reading:
-    from backtrail.page.vips import segment_layout
-
+def render(home: Home, visit: Visit) -> Reading:
     parsed = parse_visit(_archive(home), visit)
     shown = _renderer(home).render(visit)
-    rendered = segment_layout(shown.layout, parsed)
+    reading = _laid_out(visit, parsed, _noted_layout(home, visit) or shown.layout)
+    return replace(reading, thumbnail=shown.thumbnail)
+
+
+def _noted_layout(home: Home, visit: Visit) -> Layout | None:
+    """What a scrolled browser showed when the page was fetched, which no render of ours beats."""
+    archive = _archive(home)
+    notes = archive.catalog.notes(visit.id, "layout")
+    return read_layout(archive.read(notes[-1].id).body.decode()) if notes else None
+
+
+def _laid_out(visit: Visit, parsed: Rendition, layout: Layout) -> Reading:
+    rendered = segment_layout(layout, parsed)
     version = _version(visit, parsed)
     # The same markup can draw different text each time; then it is not the same version.
     if drawn := set(_words(rendered)) - set(_words(parsed)):
         version = version_id(version, *sorted(drawn))
     document = prepare(visit.url, rendered)
-    return Reading(version, rendered, document, resource_hashes(parsed), shown.thumbnail)
+    return Reading(version, rendered, document, resource_hashes(parsed))
 
 
 def take_picture(home: Home, visit: Visit) -> bytes:
@@ -62,6 +74,8 @@ def take_picture(home: Home, visit: Visit) -> bytes:
 
 def _read_words(home: Home, visit: Visit) -> Reading:
     parsed = parse_visit(_archive(home), visit)
+    if layout := _noted_layout(home, visit):
+        return _laid_out(visit, parsed, layout)
     return Reading(
         _version(visit, parsed), parsed, prepare(visit.url, parsed), resource_hashes(parsed)
     )

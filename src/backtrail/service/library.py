@@ -88,7 +88,7 @@ class Library:
     def visit(self, url: str, at: datetime | None = None) -> Visit:
         visit = self._archive.catalog.nearest_visit(url, at)
         if visit is None:
-            raise NotArchivedError(f"{url} is not a page in the archive.")
+            raise self._absent(url, "is not a page in the archive")
         return visit
 
     def body(self, url: str, at: datetime | None = None) -> tuple[bytes, bool]:
@@ -109,7 +109,7 @@ class Library:
             if any(each.status == 206 for each in captures):
                 raise NotArchivedError(f"{url} is only partly archived.")
             if not captures:
-                raise NotArchivedError(f"{url} is not in the archive.")
+                raise self._absent(url, "is not in the archive")
         exchange = self._archive.read((chosen or captures[0]).id)
         return decoded_body(exchange), not exchange.truncated
 
@@ -145,6 +145,13 @@ class Library:
         if not chosen:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
         return export(self._archive, self._archive.catalog.captures(chosen), path)
+
+    def _absent(self, url: str, otherwise: str) -> NotArchivedError:
+        if self._archive.catalog.is_in_history(url):
+            otherwise = (
+                "is only in your history, with no archived copy. `backtrail add` fetches one"
+            )
+        return NotArchivedError(f"{url} {otherwise}.")
 
     def _archived_url(self, result: Result) -> str:
         if result.source is Source.HISTORY:  # there is no copy; this page says so

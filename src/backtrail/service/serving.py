@@ -36,6 +36,7 @@ def serving(
 ) -> Iterator[ProxySettings]:
     """Everything answers once this is entered."""
     with ExitStack() as stack:
+        backtrail.config = config
         listener = stack.enter_context(_listen(config.host, config.port))
         presence = backtrail.presence
         presence.port = listener.getsockname()[1]

@@ -131,7 +131,7 @@ class Layout(Stage):
         """Returns what is wrong with the page; raises what is wrong with the machine."""
         find_chromium()
         try:
-            reading = worker.insist(jobs.read_layout, self._home, visit)
+            reading = worker.insist(jobs.render, self._home, visit)
         except NoChromiumError:
             raise
         except BacktrailError as error:
