@@ -37,6 +37,7 @@ def test_next_page(path, target, html):
         ("/guide/chapter-1.html", "<a rel=next href=chapter-2.html>Next</a>"),
         ("/guide/chapter-2.html", "<a rel=next href=chapter-3.html>Next page</a>"),
         ("/guide/install", "<a href=/guide/step-2>Next page</a>"),
+        ("/shoe-p12", "<a rel=next href=/boot-p13>Next</a>"),
         ("/item?id=1", "<a href='?id=2'>Next</a>"),
         ("/comic/12/", "<a rel=next href=/comic/13/>Next</a>"),
         ("/?p=12", "<a rel=next href='/?p=13'>Next</a>"),

@@ -114,6 +114,7 @@ def test_an_article_is_cut_at_its_headings():
 
 def test_link_share():
     assert parse("<p><a href=/>four</a> five.</p>").blocks[0].link_share == 0.4
+    assert parse("<a name=top><p>An anchor left open").blocks[0].link_share == 0
 
 
 def test_plain_text_keeps_markup_and_is_cut_at_blank_lines():

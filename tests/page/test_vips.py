@@ -94,6 +94,10 @@ def test_served_text_that_a_script_removed_is_kept_once(tab):
     assert [block.text for block in blocks] == ["Intro and more", "The full story"]
 
 
+def test_link_share(tab):
+    assert blocks_of(tab, "<p><a href=/>four</a> <a name=n>five.</a></p>")[0].link_share == 0.4
+
+
 def test_no_form_values(tab):
     html = "<label>Name <input value=secret></label><textarea>secret</textarea>"
     taken = snapshot(tab, html + "<div contenteditable><p>secret</p></div><output>secret</output>")

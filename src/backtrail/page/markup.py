@@ -15,7 +15,8 @@ def read_outline(body: LexborNode) -> Part:
     pieces = run.pieces
     named: list[Part] = []
     outer: list[tuple[LexborNode, Part]] = []
-    links = preformatted = position = 0
+    link: Part | None = None
+    preformatted = position = 0
     seam = False  # whether an element that may be styled apart began or ended since the last text
     closed: LexborNode | None = None  # the inline element that ended since then
     node = body.first_child
@@ -37,8 +38,8 @@ def read_outline(body: LexborNode) -> Part:
                     outer_block.adopt(block)
                 block = outer_block
             else:
-                if tag == "a":
-                    links -= 1
+                if element is link:
+                    link = None
                 elif tag in WORD_BREAKING:
                     pieces.append(" ")
                 seam, closed = seam or tag not in IN_WORDS, node
@@ -50,7 +51,7 @@ def read_outline(body: LexborNode) -> Part:
                 elif seam and pieces and are_two_words(pieces[-1], text):
                     pieces.append(" ")
                 pieces.append(text)
-                if links:
+                if link:
                     run.linked.append(text)
             seam, closed = False, None
         elif (tag := node.tag or "-")[0] != "-":
@@ -79,8 +80,8 @@ def read_outline(body: LexborNode) -> Part:
                     block = element
                     if tag in PREFORMATTED:
                         preformatted += 1
-                elif tag == "a":
-                    links += 1
+                elif tag == "a" and not link and "href" in node.attrs:
+                    link = element
                 node, position, closed = child, 0, None
                 continue
         node = node.next

@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from backtrail.page.model import Box, Role
@@ -117,16 +119,19 @@ def runs_of(parts: list[Part]) -> list[Part]:
 
 def path_of(parts: list[Part]) -> str:
     """A CSS selector for the innermost element that holds them all."""
-    return _selector(_holder(parts))
+    elements = (part if part.tag else part.parent or part for part in parts)
+    return _selector(reduce(_common_ancestor, elements))
 
 
-def _holder(parts: list[Part]) -> Part:
-    first, *others = dict.fromkeys(part if part.tag else part.parent or part for part in parts)
-    if not others:
-        return first
-    line = list(_lineage(first))
-    height = {part: steps for steps, part in enumerate(line)}
-    return line[max(next(height[up] for up in _lineage(part) if up in height) for part in others)]
+def _common_ancestor(one: Part, other: Part) -> Part:
+    """Climbs from both in turn, so that near relatives cost little however deep they are."""
+    seen = set()
+    for pair in zip_longest(_lineage(one), _lineage(other)):
+        for part in filter(None, pair):
+            if part in seen:
+                return part
+            seen.add(part)
+    return one
 
 
 def _lineage(part: Part | None) -> Iterator[Part]:

@@ -7,6 +7,7 @@ both a label that points onward and an address, or a row of numbers, that counts
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import unquote
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -42,7 +43,6 @@ _NUMBERED_DOCUMENT = re.compile(r"(?<![a-z])(ch|chapter|day|episode|lesson|secti
 _WORDPRESS_POST = re.compile(r"[^/]*/(index\.php)?\?p=\d+")
 _CURSOR = re.compile(r"[?&](after|cursor|updated-max|max_id|\w*page_?token)=")
 _IDENTIFIER = re.compile(r"(?<=[?&])(?:[ft]|id|[ft]id|topic|thread)=\d+")
-_ICON_ATTRIBUTES = ("alt", "title", "class", "src")
 _MAX_LABEL_LENGTH = 40
 _MAX_LINKS = 4_000
 
@@ -86,7 +86,12 @@ def _score(signs: _Signs, here: str, there: str) -> int:
     same_list = _list_of(here) == _list_of(there)
     if same_list and signs.number == (current or 1) + 1 == target:
         return 7
-    if counts_on and (signs.onward > 1 or (signs.onward and same_list)):
+    # A list's first page often has a prettier address than the rest.
+    if (
+        counts_on
+        and signs.onward
+        and (same_list or (signs.onward > 1 and current is None and target == 2))
+    ):
         return 2 + signs.onward + same_list
     if signs.onward < 2:
         return 0
@@ -102,24 +107,15 @@ def _candidates(tree: LexborHTMLParser, base: str) -> dict[str, _Signs]:
     links = tree.css("a[href], link[rel~=next i]")
     del links[_MAX_LINKS // 2 : -_MAX_LINKS // 2]  # pagers stand at the top or the bottom
     for link in links:
-        attributes = link.attributes
-        href = attributes.get("href") or "#"
+        href = link.attrs.get("href") or "#"
         if href[0] == "#" or not ("=" in href or _NUMBER.search(href)):
             continue
         text = " ".join(link.text().split())
         if len(text) > _MAX_LABEL_LENGTH:
             continue
-        hints = " ".join(attributes.get(name) or "" for name in ("rel", "class", "id"))
-        label = f"{text} {attributes.get('title') or ''} {attributes.get('aria-label') or ''}"
-        if not text.isalnum() and len(text) < 3:
-            label += _icon_names(link)
-        label, hints = label[:200].lower(), hints[:200].lower()
+        label, hints = _description(link, text)
         number = _SMALL_NUMBER.fullmatch(text)
-        onward = 2 if _NEXT.search(f"{label} {hints}") else int(bool(_ARROW.fullmatch(text)))
-        if onward and _BACK_OR_END.search(label) and "next" not in label:
-            onward = 0
-        if onward and "older" in label and "prev" in hints + _icon_names(link).lower():
-            onward = 0  # a blog that runs the other way
+        onward = _onward(text, label, hints)
         if (onward or number) and (address := resolve(href.partition("#")[0], base)):
             signs = candidates[address]
             signs.onward = max(signs.onward, onward)
@@ -132,10 +128,28 @@ def _candidates(tree: LexborHTMLParser, base: str) -> dict[str, _Signs]:
     return candidates
 
 
-def _icon_names(link: LexborNode) -> str:
-    holders = (link.parent, *link.iter())
-    attributes = [node.attributes for node in holders if node]
-    return " ".join([each.get(name) or "" for each in attributes for name in _ICON_ATTRIBUTES])
+def _description(link: LexborNode, text: str) -> tuple[str, str]:
+    """What the link tells the reader, and what its markup calls it."""
+    nodes = [link]
+    if len(text) < 3 and not text.isalnum():  # an icon
+        nodes += islice(link.iter(), 3)
+    label, hints = text, ""
+    for node in nodes:
+        for name, value in node.attributes.items():
+            if name in ("title", "aria-label", "alt"):
+                label += f" {value}"
+            elif name in ("rel", "class", "id", "src"):
+                hints += f" {value}"
+    if len(nodes) > 1 or not text or "older" in text.lower():
+        hints += f" {link.parent and link.parent.attrs.get('class')}"
+    return label[:80].lower(), hints[-300:].lower()
+
+
+def _onward(text: str, label: str, hints: str) -> int:
+    if "older" in label and "prev" in hints:
+        return 0  # a blog that counts time, not pages
+    strength = 2 if "next" in hints or _NEXT.search(label) else int(bool(_ARROW.fullmatch(text)))
+    return 0 if strength and "next" not in label and _BACK_OR_END.search(label) else strength
 
 
 def _follows_current(link: LexborNode, number: int) -> bool:

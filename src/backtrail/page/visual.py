@@ -65,7 +65,7 @@ class _Reader:
             self._seam = True
         if tag in _PICTURES and element.box and part is not self.blocks[-1]:
             self._boxes.append(Box(*element.box))
-        self._links += tag == "a"
+        self._links += element.role == "link"
         self._just_closed = ""
         self.open.append((index, element, part))
 
@@ -87,7 +87,7 @@ class _Reader:
 
     def leave(self) -> None:
         _, element, part = self.open.pop()
-        self._links -= element.tag == "a"
+        self._links -= element.role == "link"
         self._just_closed = element.tag
         self._seam |= not element.flow and element.tag not in tags.IN_WORDS
         if part is not self.blocks[-1]:
