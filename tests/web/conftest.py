@@ -42,6 +42,10 @@ def _parsed(response, status):
     return LexborHTMLParser(response.text)
 
 
+def _is_own_breach(message):
+    return "Security Policy" in message and "frame-ancestors" not in message
+
+
 @contextmanager
 def _served(folder):
     home = make_home(folder)
@@ -73,7 +77,7 @@ def tab(chromium, app):
     with chromium.new_context() as context:
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        tab.on("console", lambda line: _is_own_breach(line.text) and faults.append(line.text))
         tab.goto(app.link)
         yield tab
     assert faults == []

@@ -1,6 +1,7 @@
 """Who may ask the app anything: its owner, by one of its own names, from one of its own pages."""
 
 import hmac
+import time
 from urllib.parse import unquote_plus
 
 from starlette.datastructures import MutableHeaders
@@ -15,6 +16,7 @@ from backtrail.web.failures import failure, signed_out
 from backtrail.web.frame import host_name, own_origin
 
 _COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
+_INVITATION_SECONDS = 300
 _EXTENSION_SCHEMES = ("chrome-extension://", "moz-extension://")
 _OPEN_PATHS = ("/static/", "/feeds/")  # a feed checks a secret of its own
 # A response that sets one of these itself, as the reader view does, keeps its own.
@@ -32,6 +34,12 @@ _PROTECTIVE_HEADERS = {
     "X-DNS-Prefetch-Control": "off",
     "X-Frame-Options": "DENY",
 }
+
+
+def invitation(token: str, host: str, age: int = 0) -> str:
+    """Stands in for the token in a link to `host`, for five to ten minutes."""
+    period = int(time.time() // _INVITATION_SECONDS) - age
+    return keyed_digest(token.encode(), "invitation", f"{host.lower()} {period}")
 
 
 class Access:
@@ -84,8 +92,12 @@ class Access:
     def _sign_in(self, request: Request) -> Response | None:
         """Trades the token in an address for a cookie. An archived address may have its own."""
         pairs = request.scope["query_string"].decode("latin-1").split("&")
+        host = host_name(request)
+        keys = (self._token, invitation(self._token, host), invitation(self._token, host, age=1))
         kept = [
-            pair for pair in pairs if not _same(unquote_plus(pair).strip(), f"token={self._token}")
+            pair
+            for pair in pairs
+            if not any(_same(unquote_plus(pair).strip(), f"token={key}") for key in keys)
         ]
         if kept == pairs:
             return None

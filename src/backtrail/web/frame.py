@@ -131,7 +131,8 @@ def host_name(request: Request) -> str:
     """The name that the request came by, without port or brackets."""
     host = request.headers.get("host", "").lower()
     name, _, port = host.rpartition(":")
-    return (name if port.isdigit() else host).removeprefix("[").removesuffix("]")
+    name = name if port.isdigit() else host
+    return name.strip("[]") if ":" in name else name
 
 
 def own_origin(request: Request) -> str:

@@ -66,8 +66,8 @@ def search(
         period = typed_selection(since=since or None, until=until or None)
     except UsageError as error:
         return _render(frame, Search(q), Results(), problem=str(error))
-    found = frame.backtrail.engine.search(
-        q, since=period.since, until=period.until, limit=PAGE_SIZE, offset=(page - 1) * PAGE_SIZE
+    found = frame.backtrail.library.find(
+        q, period.since, period.until, PAGE_SIZE, (page - 1) * PAGE_SIZE
     )
     asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page)
     return _render(frame, asked, found)

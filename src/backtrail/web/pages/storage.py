@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from backtrail.errors import UsageError
-from backtrail.service.amounts import format_size, parse_size
+from backtrail.service.amounts import parse_size
 from backtrail.service.reports import Expiry
 from backtrail.web.frame import Frame, PageNumber
 from backtrail.web.pages.forget import ERASED
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/storage")
 @router.get("")
 def storage(frame: Frame, page: PageNumber = 1) -> Response:
     expiry = frame.backtrail.forgetting.expiry()
-    quota = format_size(expiry.quota) if expiry.quota else ""
+    quota = _spell_quota(expiry.quota) if expiry.quota else ""
     return _render(frame, str(expiry.days or ""), quota, page=page)
 
 
@@ -58,6 +58,12 @@ def _parse_days(text: str) -> int | None:
     if text and not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= MAX_DAYS):
         raise UsageError(f"The number of days must be a whole number from 1 to {MAX_DAYS:,}.")
     return int(text) if text else None
+
+
+def _spell_quota(size: int) -> str:
+    """More exactly than other sizes, as saving the form reads it back."""
+    amount, unit = (size / 10**9, "GB") if size >= 10**9 else (size / 10**6, "MB")
+    return f"{round(amount, 2):.12g} {unit}"
 
 
 def _render(frame: Frame, days: str, quota: str, page: int = 1, refusal: str = "") -> Response:
