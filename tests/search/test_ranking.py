@@ -137,6 +137,17 @@ def test_a_query_about_nothing_here_finds_nothing(library):
     assert library.find("kettle zeppelin") == ["a.test/1"]
 
 
+def test_a_large_archive_asks_for_more_of_the_query(library):
+    library.add("a.test/1", "copper")
+    library.add("a.test/2", "kettle")
+    library.add("a.test/3", "whistle")
+    assert len(library.find("copper kettle whistle")) == 3
+    for i in range(300):
+        library.add(f"b.test/{i}", "turnip", commit=i == 299)
+    assert library.find("copper kettle whistle") == []
+    assert library.find("copper zeppelin") == ["a.test/1"]
+
+
 def test_paging_and_counts_cover_all_results(library):
     for i in range(70):
         site, month = ("www.a.test", "01") if i % 7 else ("b.test", "02")

@@ -38,6 +38,7 @@ class Section:
 
     kind: Kind
     weight: int  # FULL_WEIGHT for plain content
+    size: int  # of its text, in characters
     words: str  # separated by spaces, like the terms
     terms: str
     hashes: bytes  # `term_hashes` of the terms
@@ -98,7 +99,12 @@ def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> dict[int
         if words := words_of(text):
             terms = terms_of(words, language)
             sections[_key(kind, weight, text, language)] = Section(
-                kind, weight, " ".join(words), " ".join(terms), term_hashes(terms).tobytes()
+                kind,
+                weight,
+                len(text),
+                " ".join(words),
+                " ".join(terms),
+                term_hashes(terms).tobytes(),
             )
     return sections
 

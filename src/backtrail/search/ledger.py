@@ -160,6 +160,12 @@ class Ledger(Database):
         )
         return next(iter(self.rows(sql, [number])), None)
 
+    def hosts_of(self, numbers: Iterable[int]) -> dict[int, str]:
+        rows = self.rows(
+            f"SELECT number, place FROM versions WHERE number {AMONG}", listed(numbers)
+        )
+        return {n: ".".join(place.partition("/")[0].split(".")[-2:0:-1]) for n, place in rows}
+
     def versions_of(self, pages: Collection[int]) -> list[int]:
         return self.column(f"SELECT number FROM versions WHERE page {AMONG}", listed(pages))
 

@@ -79,11 +79,10 @@ class Closeness:
         new = {int(numbers[row]): row for row in rows if row not in self._measured}
         for number, vectors in self._vectors.get(new).items():
             cosines = vectors @ self._vector
-            # The best passage answers a query for a detail, the whole page one for its gist.
+            # The best passage answers a query for a detail; the opening and the whole, for a gist.
             whole = cosines.sum() / np.linalg.norm(vectors.sum(axis=0))
-            self._measured[new[number]] = Measured(
-                float(cosines.max() + whole) / 2, int(cosines.argmax())
-            )
+            cosine = float(cosines.max() + cosines[0] + whole) / 3
+            self._measured[new[number]] = Measured(cosine, int(cosines.argmax()))
         return {row: self._measured[row] for row in rows if row in self._measured}
 
 

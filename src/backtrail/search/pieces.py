@@ -21,7 +21,9 @@ LEVEL_STRENGTHS = np.array([0, 0.3, 0.62, 0.92], np.float32)  # typical of each 
 _LEVEL_THRESHOLDS = (0.47, 0.8)
 REPEATS = np.array([5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in Kind])  # BM25F
 _VISIBLE = (Kind.TEXT, Kind.TITLE)
-_SECTION = np.dtype([("key", "<i8"), ("length", "<i4"), ("kind", "u1"), ("weight", "u1")])
+_SECTION = np.dtype(
+    [("key", "<i8"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
+)
 
 
 def group(versions: Mapping[int, Iterable[int]]) -> dict[Keys, list[int]]:
@@ -64,7 +66,7 @@ def unpack(layout: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _pack(sections: Mapping[int, Section]) -> bytes:
-    rows = [(key, len(s.hashes) // 4, s.kind, s.weight) for key, s in sections.items()]
+    rows = [(key, len(s.hashes) // 4, s.size, s.kind, s.weight) for key, s in sections.items()]
     hashes = np.frombuffer(b"".join(section.hashes for section in sections.values()), "<u4")
     planes = (np.array(rows, _SECTION), hashes.astype("<u2"), (hashes >> 16).astype("u1"))
     return len(rows).to_bytes(4) + b"".join(plane.tobytes() for plane in planes)

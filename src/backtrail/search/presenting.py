@@ -8,7 +8,7 @@ import numpy as np
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
-from backtrail.page.urls import host_of, site_of
+from backtrail.page.urls import site_of
 from backtrail.search import snippets
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger, from_micros, to_micros
@@ -35,7 +35,8 @@ class Presenter:
         within = [visit for visit in visits if self._since <= visit["time"] <= self._until]
         if not within:
             return None
-        own = {visit["version"] for visit in visits if visit["number"] == version["number"]}
+        number = int(version["number"])
+        own = {visit["version"] for visit in visits if visit["number"] == number}
         # While a commit replaces the version, the page's latest visit stands in.
         matches = [v for v in within if own & {v["version"], v["attached"]}] or within
         shown = when = min(matches, key=lambda visit: visit["attached"] is not None)
@@ -72,11 +73,11 @@ class Presenter:
         """`rows` has one for each result, best first, which decides between equal counts."""
         versions = self._snapshot.versions
         _, firsts, counts = np.unique(versions["site"][rows], return_index=True, return_counts=True)
-        sites = []
-        for i in np.lexsort((firsts, -counts))[:_SITES]:
-            if version := self._ledger.version(int(versions["number"][rows[firsts[i]]])):
-                sites.append((site_of(host_of(version["url"])), int(counts[i])))
-        return tuple(sites)
+        top = np.lexsort((firsts, -counts))[:_SITES]
+        numbers = versions["number"][rows[firsts[top]]].tolist()
+        hosts = self._ledger.hosts_of(numbers)
+        counted = zip(numbers, counts[top].tolist(), strict=True)
+        return tuple((site_of(hosts[number]), n) for number, n in counted if number in hosts)
 
     def months(self, rows: np.ndarray) -> tuple[tuple[str, int], ...]:
         """For each local month, how many documents had a visit then to one of these versions."""

@@ -13,10 +13,12 @@ from backtrail.search.snapshot import Scope, Snapshot
 
 RESCORED = 40
 _PORTAL_SHARE = 0.7
-_LEAST_COVERAGE = 0.3  # unless some page has this much of the query, nothing was found
+# Unless some page has this much of the query, nothing was found. The more pages there are, the
+# more of it one has by chance, so the bar rises between these sizes of archive.
+_LEAST_COVERAGE, _ARCHIVE_SIZES = (0.3, 0.48), (30, 1000)
 _LEAST_SHARE_OF_BEST = 0.25
-_MEANING_SHARE = 1.0
-_CLOSE = 0.35  # the cosine from which a page is about the query, even without its words
+_MEANING_SHARE = 0.6
+_CLOSE = 0.38  # the cosine from which a page is about the query, even without its words
 _NEARLY_AS_CLOSE = 0.75
 
 
@@ -54,7 +56,7 @@ class Ranking:
         self._points = candidates.rough_score * priors
         order = np.lexsort((-scope.seen[leaders], -self._points))
         most = candidates.coverage.max(initial=0)
-        is_listed = (candidates.coverage >= _LEAST_SHARE_OF_BEST * most) & (most >= _LEAST_COVERAGE)
+        is_listed = (candidates.coverage >= _LEAST_SHARE_OF_BEST * most) & self._is_enough(most)
 
         is_best = np.isin(candidates.hashes, snapshot.documents[nearest])
         is_best[order[:RESCORED]] = True
@@ -98,6 +100,12 @@ class Ranking:
                 passage = measured[row].passage
             found.append(Found(row, round(float(self._points[document]), 6), scored.spot, passage))
         return found
+
+    def _is_enough(self, coverage: float) -> bool:
+        size = np.log1p(len(self._snapshot.versions))
+        least = np.interp(size, np.log(_ARCHIVE_SIZES), _LEAST_COVERAGE)
+        attainable = self._needs.weights.max(axis=0, initial=0).sum()  # some words are nowhere
+        return bool(coverage >= np.clip(0.9 * attainable, _LEAST_COVERAGE[0], least))
 
     def _score(self, documents: np.ndarray) -> list[Scored]:
         if not self._needs.terms:

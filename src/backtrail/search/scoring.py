@@ -22,6 +22,7 @@ class Spot:
 
     piece: int  # which of the candidate's pieces
     key: int  # of the section
+    size: int  # of its text, which is quicker to compare than the key
     fraction: float  # how far into the section
 
 
@@ -122,15 +123,18 @@ class _Hits:
         in_text = self._kind == Kind.TEXT
         values = values * in_text
         tied = np.flatnonzero((values == self.best(values)[self._owner]) & in_text)
-        section = self._section[tied]
-        keys, lengths = self._sections["key"][section], self._lengths[section]
-        # Among equals the longest block comes last, and stays: it says the most.
-        return {
-            int(self._owner[tied[i]]): Spot(
-                int(self._pieces[section[i]]), int(keys[i]), self._offset[tied[i]] / lengths[i]
-            )
-            for i in np.lexsort((-self._offset[tied], keys, lengths))
-        }
+        sections = self._sections[self._section[tied]]
+        # Among equals the longest block says the most.
+        order = np.lexsort((self._offset[tied], sections["key"], -sections["length"]))
+        owners, firsts = np.unique(self._owner[tied[order]], return_index=True)
+        hits, sections = tied[order[firsts]], sections[order[firsts]]
+        pieces, fractions = (
+            self._pieces[self._section[hits]],
+            self._offset[hits] / sections["length"],
+        )
+        columns = (owners, pieces, sections["key"], sections["size"], fractions)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return {owner: Spot(*spot) for owner, *spot in rows}
 
     def _counts(self, at: np.ndarray, term: np.ndarray, size: int, each: np.ndarray) -> np.ndarray:
         """A table of terms by places."""

@@ -1,7 +1,6 @@
 """The few lines of a page that show why it was found."""
 
 import re
-from itertools import groupby
 from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
@@ -9,7 +8,7 @@ from backtrail.search.documents import block_key
 from backtrail.search.needs import Needs
 from backtrail.search.results import Snippet
 from backtrail.search.scoring import Spot
-from backtrail.search.words import WORD, has_unspaced, terms_of, words_of
+from backtrail.search.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
 
 LENGTH = 240
 _LEAD = 60  # of context before the first highlight, at least
@@ -24,7 +23,8 @@ class _Mark(NamedTuple):
 
 
 def snippet_at(rendition: Rendition, spot: Spot, language: str, needs: Needs) -> Snippet:
-    text = next((b.text for b in rendition.blocks if block_key(b, language) == spot.key), None)
+    alike = (block for block in rendition.blocks if len(block.text) == spot.size)
+    text = next((b.text for b in alike if block_key(b, language) == spot.key), None)
     if text is None:  # the rendition was replaced a moment ago
         return opening(rendition)
     weights = dict(zip(needs.terms, needs.weights.sum(axis=1).tolist(), strict=True))
@@ -58,19 +58,17 @@ def _marks(
     text: str, start: int, end: int, language: str, weights: dict[str, float]
 ) -> list[_Mark]:
     start = _word_start(text, max(start, 0))
-    matches = WORD.finditer(text, start, _word_start(text, end))
+    end = _word_start(text, end)
+    matches = list(WORD.finditer(text, start, end))
+    words = [_folded(match[0]) for match in matches]
+    if not has_unspaced(text, start, end):
+        terms = zip(matches, terms_of(words, language), strict=False)
+        return [_Mark(*match.span(), term) for match, term in terms if term in weights]
     marks = []
-    for is_unspaced, group in groupby(matches, key=lambda match: bool(has_unspaced(match[0]))):
-        run = list(group)
-        words = [_folded(match[0]) for match in run]
-        if not is_unspaced:
-            terms = zip(run, terms_of(words, language), strict=False)
-            marks += [_Mark(*match.span(), term) for match, term in terms if term in weights]
-            continue
-        for i in range(len(run)):
-            for last in range(i, min(i + 3, len(run))):
-                if (term := f"{language}:{''.join(words[i : last + 1])}") in weights:
-                    marks.append(_Mark(run[i].start(), run[last].end(), term))
+    for i, word in enumerate(words):
+        for last in range(i, min(i + (LONGEST_RUN if has_unspaced(word) else 1), len(words))):
+            if (term := term_of("".join(words[i : last + 1]), language)) in weights:
+                marks.append(_Mark(matches[i].start(), matches[last].end(), term))
     return marks
 
 

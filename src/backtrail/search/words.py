@@ -39,6 +39,7 @@ _SIGNS = re.compile("[™℠№]")  # these would decompose into letters and joi
 _is_ideograph = re.compile(f"[{_IDEOGRAPHS}]").match
 _is_abugida = re.compile(f"[{_ABUGIDAS}]").match
 has_unspaced = re.compile(f"[{_UNSPACED}]").search
+LONGEST_RUN = 3  # of unspaced characters in one term
 _CACHED_TERMS = 50_000
 
 
