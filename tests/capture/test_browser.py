@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 import httpx
@@ -45,8 +45,9 @@ class Window:
         return eventually(lambda: self.page.wait_for_timeout(20) or condition())
 
     def try_loading(self, url):
-        with suppress(PlaywrightError):
-            return self.page.goto(url).ok
+        # In a new tab: a failed load's error page would interrupt the next attempt.
+        with closing(self.context.new_page()) as page, suppress(PlaywrightError):
+            return page.goto(url).ok
 
 
 @contextmanager
@@ -167,7 +168,7 @@ def test_without_extensions_all_is_recorded_and_private_windows_are_off(
         preferences = json.loads(w.page.inner_text("pre"))
         assert preferences["incognito"]["mode_availability"]["value"] == 1
         rig.proxy.stop()
-        assert w.page.goto(plain.url("/bare")).ok
+        w.until(lambda: w.try_loading(plain.url("/bare")))
 
 
 def test_no_browser_no_screen_and_a_browser_that_fails_are_clear_errors(tmp_path, monkeypatch):

@@ -13,11 +13,10 @@ export async function followProxy() {
     const settings = await readSettings();
     const epoch = settings && (await epochAfter(known, settings));
     await (epoch ? useProxy(settings) : useNoProxy());
-    if (epoch !== known) {
-      // What was cached while nothing was recorded would be missing from later pages' replays.
-      if (epoch) await chrome.browsingData.removeCache({});
-      known = epoch;
-    }
+    // What was cached while nothing was recorded would be missing from later pages' replays.
+    // Not awaited: a large cache takes a while, and the proxy could die meanwhile.
+    if (epoch && epoch !== known) chrome.browsingData.removeCache({});
+    known = epoch;
     if (!epoch) await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
   }
 }
