@@ -66,6 +66,7 @@ def test_addresses_in_markup(markup, expected):
     [
         "<a href='https://b.test/'>https://b.test/</a>",
         "<!-- <img src=//c.test> --><textarea><img src=//c.test></textarea>",
+        """<script>self.rows.push([1,"a:T1c,https://b.test/ import('x')"])</script>""",
         "<input value='https://b.test/'><img src=../a.png>",
         "<script>createElementNS('http://www.w3.org/2000/svg')</script>",
         "<script>a = 'https://b.test.au/', b = 'https://b.test', c = 'https://c.test/'</script>",
@@ -87,6 +88,7 @@ def test_markup_without_addresses_survives_however_broken(pieces):
         (r'"https:\/\/b.test\/a"', r'"http:\/\/b.test@\/a"'),
         (r'"https:\u002F\u002Fb.test\u002Fa"', r'"http:\u002F\u002Fb.test@\u002Fa"'),
         ("'//b.test/a', 'https://a.test'", "'//b.test@/a', 'http://a.test@'"),
+        (r"/^https:\/\/a\.test$/", r"/^http:\/\/a.test@$/"),
         ("import'https://c.test/a'", "import'http://c.test@/a'"),
         ("if(self!=top)top.location=x", "if(self!=__btTop)__btTop.location=x"),
         (

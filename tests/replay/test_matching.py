@@ -52,6 +52,7 @@ WITHIN_REACH = {
     "data loaded an hour into reading": data(f"{SITE}/a", time=3600),
     "another origin's data": data("https://api.test/a", referrer=f"{SITE}/", time=1),
     "data for a route": data(f"{SITE}/a", referrer=f"{SITE}/route", time=50),
+    "data for a route that was a page another day": data(f"{SITE}/a", referrer=f"{SITE}/other"),
     "cached data": data(f"{SITE}/a", referrer=f"{SITE}/other", cache="max-age=999999", time=-DAY),
     "a cached picture": part("https://cdn.test/a", "found", "https://else.test/", time=-90 * DAY),
     "a cached private picture": part(f"{SITE}/a", "found", f"{SITE}/", headers=PRIVATE, time=-DAY),

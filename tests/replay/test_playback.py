@@ -72,6 +72,7 @@ PAGE = f"""<!doctype html><html><head>
 <img id=set src=/small.png srcset="/small.png 1x, {CDN}/large.png 2x">
 <picture><source srcset="/never.avif"><img id=picture src=/plain.png></picture>
 <iframe id=own src=/frame.html></iframe><iframe id=widget src="{WIDGET}/"></iframe>
+<iframe id=boxed sandbox src=/frame.html></iframe>
 <iframe id=inline srcdoc="<img src=&quot;{CDN}/large.png&quot;>"></iframe>
 """
 WIDGET_PAGE = f"""<script>
@@ -109,7 +110,7 @@ RECORDING = [
         "fetch('https://api' + '.test/open').then((r) => r.json())"
         ".then((text) => postMessage([text, new Date().getUTCMonth()]))",
     ),
-    framed(f"{SITE}/frame.html", "<p>Own frame"),
+    framed(f"{SITE}/frame.html", "<p>Own frame<img src=/plain.png>"),
     framed(f"{WIDGET}/", WIDGET_PAGE),
     part(f"{WIDGET}/own.json", "3", f"{WIDGET}/", type="application/json", destination="empty"),
     data(f"{SITE}/feed?page=1&_=1700000000000", '"first"'),
@@ -163,6 +164,7 @@ BEHAVIOURS = {
     "srcset recorded on another screen": ("width(set)", 10),  # 20 pixels at 2x
     "picture with an unrecorded source": ("width(picture)", 10),
     "frame": ("own.contentDocument.body.innerText", "Own frame"),
+    "sandboxed frame": ("boxed.contentDocument.images[0].naturalWidth", 10),
     "srcdoc": ("width(inline.contentDocument.images[0])", 20),
     "messages, cookies and storage in a frame": (
         "heard",

@@ -1,5 +1,6 @@
 import pytest
 
+from backtrail.archive.exchange import Note, Source
 from backtrail.replay.server import MAX_REQUEST_BYTES
 from tests.support.exchanges import exchange, page, part
 
@@ -53,6 +54,19 @@ def test_a_bare_domain_leads_to_the_page_that_it_redirected_to(stage):
         sec_fetch_site="same-origin",
     )
     assert response.headers["location"] == stage.viewer(visit)
+
+
+def test_a_visit_known_only_from_history_has_no_copy(stage, new_site):
+    visit = stage.record(exchange(new_site, source=Source.HISTORY, note=Note("history")))
+    for response in (stage.send(stage.viewer(visit)), stage.client.get(f"/read/{visit.id}")):
+        assert (response.status_code, "not archived" in response.text) == (404, True)
+
+
+def test_a_fetched_copy_says_so(stage, new_site):
+    fetched = stage.record(page(new_site, "", source=Source.FETCHED))
+    browsed = stage.record(page(new_site, "", time=5))
+    said = ["Fetched" in stage.send(stage.viewer(visit)).text for visit in (fetched, browsed)]
+    assert said == [True, False]
 
 
 def test_odd_requests_get_an_answer(stage, new_site):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,6 +16,7 @@ _NEVER_READ = "script, style, template, svg, select, button, iframe, noframes"
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _LINK_WEIGHT = 0.2  # enough for a page that is all links to have a main part
 _MAIN_SHARE = 0.85
+_MAX_SOURCES = 16
 
 Weights = dict[int, float]
 
@@ -49,13 +51,20 @@ def choose_pictures(root: LexborNode, is_held: Callable[[str], bool]) -> None:
             picture.decompose()  # the stand-in for the lazy picture just before it
         else:
             picture.attrs["src"] = previous = source
+            is_large = re.match(r"[1-9]\d\d", picture.attributes.get("width") or "")
+            picture.attrs["class"] = "large" if is_large else ""
+
+
+def mark_captions(root: LexborNode) -> None:
+    for caption in root.css("[class*=caption i]"):
+        caption.attrs["class"] = "caption"
 
 
 def _sources(picture: LexborNode) -> Iterator[str]:
     """Lazy loaders keep the real address in a `data-` attribute and a placeholder in `src`."""
     attributes = {name: value for name, value in picture.attributes.items() if value}
     parent = picture.parent
-    alternatives = parent.css("source") if parent and parent.tag == "picture" else []
+    alternatives = islice(parent.iter(), _MAX_SOURCES) if parent and parent.tag == "picture" else []
     lazy = [name for name in attributes if re.fullmatch(r"data-.*(src|original)", name)]
     yield from (attributes[name] for name in lazy)
     for node in (picture, *alternatives):

@@ -23,7 +23,9 @@ _PREAMBLE = re.compile(
     rf"(?:<head(?=[\s>]){_TAG_BODY}>)?",
     re.IGNORECASE | re.DOTALL,
 )
-_WORTH_A_LOOK = re.compile(r"//|\\|&#|srcset|integrity|http-equiv|ping|base|\son", re.IGNORECASE)
+_WORTH_A_LOOK = re.compile(
+    r"//|\\|&#|srcset|srcdoc|sandbox|integrity|http-equiv|ping|base|\son", re.IGNORECASE
+)
 _CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,|\s*+([^,]*+))")
 _ADDRESS = re.compile(r"(?:https?:)?//[^\s'\"]+", re.IGNORECASE)
 _UNENDED_REFERENCE = re.compile(r"&(?=\w++(?!;))")
@@ -115,6 +117,8 @@ class MarkupRewriter:
             return self._srcset(value)
         if name == "style":
             return self._sources.css(value)
+        if name == "sandbox":
+            return f"{value} allow-same-origin"  # replay's hosts refuse a frame with no origin
         if name == "srcdoc":
             return self._document(value)
         if name == "content" and values.get("http-equiv", "").lower() == "refresh":

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Exchange
+from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.dom import parse_dom
@@ -20,13 +20,14 @@ from backtrail.page.outline import tidy
 from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, resolve
-from backtrail.replay.article import choose_pictures, main_content
+from backtrail.replay.article import choose_pictures, main_content, mark_captions
 from backtrail.replay.assets import render
 from backtrail.replay.confinement import PRIVATE, SCRIPT_FREE
 from backtrail.replay.matching import REDIRECT_STATUSES, Matcher
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.sanitising import anchor, sanitise
 
+_PARAGRAPH_END = re.compile(r"\n(?![a-zß-ÿа-я])")  # a PDF also breaks lines within a sentence
 _IMAGE_TYPE = re.compile(r"image/[a-z0-9.+-]+")
 # An SVG opened in a tab of its own is a document, and could otherwise run scripts as the app.
 _INERT = PRIVATE | {
@@ -57,8 +58,8 @@ class Reader:
     def page(self, visit_id: str, replay_url: str = "") -> Response:
         visit = self._visit(visit_id)
         capture = self._archive.catalog.capture(visit.id)
-        if capture is None:
-            return _notice("No copy of this page was kept", visit.url)
+        if capture is None or visit.source is Source.HISTORY:
+            return _notice("This page is not archived", visit.url)
         try:
             article, problem = self._article(visit, recorded_response(self._archive, capture)), ""
         except BacktrailError as error:
@@ -106,6 +107,7 @@ class Reader:
                 return reference.startswith("data:image/")
             return self._matcher.holds(visit, url)
 
+        mark_captions(element)
         choose_pictures(element, is_held)
         return sanitise(element.html or "", base_url, visit.id)
 
@@ -122,7 +124,9 @@ class Reader:
             text = Markup('<pre class="plain">\n{}</pre>')
             return _Article("", text.format(decode_text(document.body, content_type)))
         if visit.media_type not in HTML_TYPES:
-            lines = (line for block in rendition.blocks for line in block.text.splitlines())
+            lines = (
+                line for block in rendition.blocks for line in _PARAGRAPH_END.split(block.text)
+            )
             paragraphs = Markup().join(map(Markup("<p>{}</p>").format, lines))
             return _Article(rendition.title, paragraphs, rendition.language)
         tree = parse_dom(decode_text(document.body, content_type), scripting=False)

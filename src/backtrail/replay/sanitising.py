@@ -51,6 +51,7 @@ def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
         attributes=_ATTRIBUTES,
         attribute_filter=rerouted,
         set_tag_attribute_values={"img": {"loading": "lazy"}},
+        allowed_classes={"img": {"large"}, "div": {"caption"}, "p": {"caption"}},
         url_schemes={"data", "http", "https"},
         id_prefix=_ID_PREFIX,
         link_rel=None,

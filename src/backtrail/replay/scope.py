@@ -85,7 +85,15 @@ class Scope:
         if names_no_page or page_key(capture.referrer) in self._pages:
             return True
         # A style sheet, a worker or a route reached by pushState, unless it is another page.
-        return not self._archive.catalog.visits_of(capture.referrer)
+        others = self._archive.catalog.visits_of(capture.referrer)
+        return not any(self._was_open(other, capture.time) for other in others)
+
+    def _was_open(self, other: Visit, time: datetime) -> bool:
+        """Whether it had been loaded as a document of its own, and may still have been open."""
+        if not -_CLOCK_SLACK <= time - other.time <= _READING_TIME:
+            return False
+        loads = self._archive.catalog.captures_of(other.url, other.time)
+        return any(load.id == other.id for load in loads)
 
     def _may_be_frame(self, capture: Capture) -> bool:
         """Without Sec-Fetch-Dest, a frame was filed as a page of its own."""

@@ -7,7 +7,7 @@ from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.hosts import VisitHosts
 
 _HAS_HOST = re.compile(r"\s*(https?:|[/\\]{2})", re.IGNORECASE)
-_AUTHORITY = r"(?:[\w.-]++|\[[\da-f:]++])(?::\d++)?"
+_AUTHORITY = r"(?:(?:[\w.-]|\\{1,2}\.)++|\[[\da-f:]++])(?::\d++)?"
 _CSS_ADDRESS = re.compile(
     rf"""((?:url\(|image-set\(|@import|x,)\s*+["']?)((?:https?:)?//{_AUTHORITY})""", re.IGNORECASE
 )
@@ -22,6 +22,8 @@ _PLAIN = r"""[^()"'`/\\]|"[^"\\\n]{0,500}+"|'[^'\\\n]{0,500}+'|`[^`\\]{0,500}+`"
 _ARGUMENTS = rf"(?:{_PLAIN}|\((?:{_PLAIN}|\((?:{_PLAIN}){{0,300}}+\)){{0,300}}+\)){{1,600}}+"
 _POST_MESSAGE = re.compile(rf"\.postMessage\(({_ARGUMENTS})\)")
 _DYNAMIC_IMPORT = re.compile(rf"import(?<![\w$.#]import)\(({_ARGUMENTS})\)(?!\s*+\{{)")
+# Streamed pages arrive as scripts that each push one string, whose parts state their own lengths.
+_STREAMED_DATA = re.compile(r"""[\w.$]+\.push\(\[\d+,"(?:[^"\\]++|\\.)*+"]\);?""")
 _TOP_WINDOW = re.compile(
     r"top(?![\w$])(?:(?<=\bwindow\.top)(?!\s*+=[^=])"
     r"|(?:(?<![\w$.]top)|(?<=\bself\.top))"
@@ -58,6 +60,8 @@ class SourceRewriter:
 
     def script(self, text: str) -> str:
         """Also reroutes what the injected script cannot replace: `import`, `top`, other windows."""
+        if _STREAMED_DATA.fullmatch(text):
+            return text
         text = _IMPORTED_ORIGIN.sub(
             lambda match: match[1] + self.address(match[2]), self.data(text)
         )
@@ -70,7 +74,8 @@ class SourceRewriter:
         lead, slash, authority, path, year = match.groups()
         has_scheme = lead.endswith(":")
         scheme = lead if has_scheme else self.base.partition("//")[0]
-        origin = f"{scheme}//{authority}"
+        # Escaped dots make it a pattern, such as a list of the origins to accept messages from.
+        origin = f"{scheme}//" + authority.replace("\\", "")
         is_namespace = authority == "www.w3.org" and year
         # Another origin with no path is likely compared with a message's, which is restored.
         if origin not in self._origins or is_namespace or not (path or origin == self._home):

@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
@@ -70,8 +71,8 @@ class Viewer:
     def _show(self, playback: Playback, url: str) -> Response:
         visit, hosts = playback.visit, playback.hosts
         capture = self._archive.catalog.capture(visit.id)
-        if capture is None:
-            return self.notice("No copy of this page was kept", live_url=visit.url)
+        if capture is None or visit.source is Source.HISTORY:
+            return self.notice("This page is not archived", live_url=visit.url)
         visits = self._archive.catalog.visits_of(visit.url)
         place = visits.index(visit) if visit in visits else 0
         is_pdf = visit.media_type == PDF_TYPE and url == visit.url

@@ -19,6 +19,7 @@ const mapSrcset = (srcset) =>
 function mapAttribute(tag, name, value) {
   name = String(name).toLowerCase();
   if (name === "integrity") return ""; // the rewritten body has another digest
+  if (name === "sandbox") return `${value} allow-same-origin`;
   if (!MAPPED_ATTRIBUTES.includes(name)) return value;
   if (name === "style") return mapCss(value);
   if (name.endsWith("srcset")) return mapSrcset(value);
@@ -42,7 +43,7 @@ const REFLECTED = {
   Embed: ["src"],
   Form: ["action"],
   Frame: ["src"],
-  IFrame: ["src"],
+  IFrame: ["src", "sandbox"],
   Image: ["src", "srcset"],
   Input: ["src", "formAction"],
   Link: ["href", "imageSrcset", "integrity"],
@@ -77,7 +78,8 @@ wrapArguments(Range.prototype, "createContextualFragment", mappingMarkup);
 wrapArguments(Document.prototype, "write", mappingMarkup);
 wrapArguments(Document.prototype, "writeln", mappingMarkup);
 
-const mappingCss = (args) => args.map((value) => (typeof value === "string" ? mapCss(value) : value));
+const mappingCss = (args) =>
+  args.map((value) => (typeof value === "string" ? mapCss(value) : value));
 for (const name of ["insertRule", "replace", "replaceSync"]) {
   wrapArguments(CSSStyleSheet.prototype, name, mappingCss);
 }

@@ -50,7 +50,8 @@ for (const type of ["click", "auxclick"]) {
     (event) => {
       if (!linkOf(event)) return;
       const last = (seen) => {
-        if (seen === event && (seen.cancelBubble || seen.currentTarget === window)) followLink(seen);
+        const goesNoFurther = seen.cancelBubble || seen.currentTarget === window;
+        if (seen === event && goesNoFurther) followLink(seen);
       };
       for (const node of event.composedPath()) node.addEventListener(type, last, { once: true });
     },

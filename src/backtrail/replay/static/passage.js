@@ -7,7 +7,8 @@ const IGNORED_RUNS = new RegExp(`${IGNORED.source}+`, "g");
 const squeeze = (text) => text.replace(IGNORED_RUNS, "");
 
 function* textNodes(root) {
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) =>
+  const kinds = NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT;
+  const walker = document.createTreeWalker(root, kinds, (node) =>
     node.matches?.("head, script, style, noscript, template, textarea")
       ? NodeFilter.FILTER_REJECT
       : NodeFilter.FILTER_ACCEPT,

@@ -45,8 +45,9 @@ delete window.webkitRTCPeerConnection;
 function equip(frame) {
   const inner = windowOf.call(frame);
   try {
-    const isServed = /^http/.test(frame.src) || frame.srcdoc || inner.location.href !== "about:blank";
-    if (!isServed && !inner.__btUrl) inner.eval(`(${install})(${JSON.stringify(settings)})`);
+    const isBlank = inner.location.href === "about:blank" && !/^http/.test(frame.src);
+    if (!isBlank || frame.srcdoc || inner.__btUrl) return;
+    inner.eval(`(${install})(${JSON.stringify(settings)})`);
   } catch {
     // It belongs to another origin, or is not in a document yet.
   }
