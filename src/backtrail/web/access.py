@@ -97,7 +97,7 @@ class Access:
         kept = [
             pair
             for pair in pairs
-            if not any(_same(unquote_plus(pair).strip(), f"token={key}") for key in keys)
+            if not any(_same(unquote_plus(pair).replace(" ", ""), f"token={key}") for key in keys)
         ]
         if kept == pairs:
             return None
