@@ -7,9 +7,10 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.exchange import Source
 from backtrail.archive.export import export
 from backtrail.errors import BacktrailError, UsageError
-from tests.support.exchanges import at, exchange, page, part
+from tests.support.exchanges import at, exchange, note, page, part
 from tests.support.warcs import KEY, read
 
 URL = "https://www.a.example/story?b=2&a=1"
@@ -45,6 +46,42 @@ def test_an_export_imports_to_the_same(archive, tmp_path, name, start):
     assert [other.read(c.id) for c in chosen] == [archive.read(c.id) for c in chosen]
     assert not any(map(archive.add, exchanges))
     other.close()
+
+
+@pytest.fixture
+def notes(archive):
+    visit, copy = (archive.catalog.visits_of(url)[0] for url in (URL, "https://b.example/copy"))
+    referrer = {"Referer": "https://c.example/"}
+    added = [
+        note(URL, json.dumps({"title": TEXT}), "history", source=Source.HISTORY, request=referrer),
+        note(URL, TEXT, "reading-time", visit.id, time=1),
+        note(URL, TEXT, "click", visit.id, copy.id, time=2),
+    ]
+    return [archive.add(each) for each in added]
+
+
+@pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "out.wacz"])
+def test_notes_survive(archive, notes, tmp_path, name):
+    chosen = archive.catalog.captures([each.id for each in (*captures(archive), *notes)])
+    export(archive, chosen, tmp_path / name)
+    exchanges, problems = read(tmp_path / name)
+    other = Archive(tmp_path / "other", KEY, writable=True)
+    assert ([other.add(found) for found in exchanges], problems) == (chosen, [])
+    assert [other.read(c.id) for c in chosen] == [archive.read(c.id) for c in chosen]
+    assert other.catalog.all_visits() == archive.catalog.all_visits()
+    other.close()
+
+
+def test_a_note_does_not_pose_as_its_page_in_a_wacz(archive, notes, tmp_path):
+    export(archive, notes, tmp_path / "out.wacz")
+    with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
+        assert len(wacz.read("pages/pages.jsonl").splitlines()) == 1
+        lines = [
+            line.split(" ", 2) for line in wacz.read("indexes/index.cdx").decode().splitlines()
+        ]
+    expected = [f"urn:{kind}:{URL}" for kind in ("click", "history", "reading-time")]
+    assert [key for key, _, _ in lines] == expected
+    assert [json.loads(fields)["url"] for _, _, fields in lines] == expected
 
 
 def test_another_reader_accepts_the_digests_and_payloads_are_shared(archive, tmp_path):

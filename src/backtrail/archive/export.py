@@ -58,7 +58,7 @@ def _records(archive: Archive, captures: Iterable[Capture]) -> Records:
             exchange = archive.read(capture.id)
         except NotArchivedError:  # forgotten meanwhile
             continue
-        if len(exchange.body) >= _MIN_SHARED_BYTES and not exchange.truncated:
+        if len(exchange.body) >= _MIN_SHARED_BYTES and not (exchange.truncated or exchange.note):
             if original := written.get(capture.digest):
                 exchange = replace(exchange, body=b"", revisit_of=original)
             else:
@@ -90,7 +90,7 @@ def _write_wacz(file: IO[bytes], records: Records) -> int:
         offset = len(warcinfo)
         for capture, is_revisit, members in records:
             index.append(_index_line(capture, is_revisit, offset, _first_member_size(members)))
-            if capture.is_visit:
+            if capture.is_visit and not capture.kind:  # a note is no copy of its page
                 page = {"id": capture.id, "url": capture.url, "ts": _timestamp(capture.time)}
                 pages.append(json.dumps(page))
             offset += len(members)
@@ -137,11 +137,12 @@ def _add(wacz: zipfile.ZipFile, path: str, pieces: Iterable[bytes]) -> dict[str,
 def _index_line(capture: Capture, is_revisit: bool, offset: int, length: int) -> str:
     """A CDXJ line. Its key has the host's labels reversed, so that a site's lines sort together."""
     url = urlsplit(capture.url.lower())
+    address = f"urn:{capture.kind}:{capture.url}" if capture.kind else capture.url
     host = ",".join(reversed((url.hostname or "").removeprefix("www.").split(".")))
     port = f":{url.port}" if url.port else ""
     query = "?" + "&".join(sorted(url.query.split("&"))) if url.query else ""
     fields = {
-        "url": capture.url,
+        "url": address,
         "mime": "warc/revisit" if is_revisit else capture.media_type,
         "status": str(capture.status),
         "digest": capture.digest,
@@ -151,7 +152,8 @@ def _index_line(capture: Capture, is_revisit: bool, offset: int, length: int) ->
     }
     if capture.method != "GET":
         fields["method"] = capture.method
-    key = f"{host}{port}){url.path.rstrip('/') or '/'}{query}"
+    path = url.path.rstrip("/") or "/"
+    key = address.lower() if capture.kind else f"{host}{port}){path}{query}"
     return f"{key} {capture.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
 
 

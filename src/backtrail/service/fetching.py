@@ -3,16 +3,21 @@
 import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import wait
+from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from backtrail.archive.entries import Visit
+from backtrail.capture.proxy_settings import START_HOST, is_loopback
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.service.core import Core
+from backtrail.service.fetching_background import Background
 from backtrail.service.fetching_backlog import Backlog
-from backtrail.service.fetching_reports import FetchReport
-from backtrail.service.reports import OnProgress, Progress, unwatched
+from backtrail.service.fetching_reports import FetchReport, Missed
+from backtrail.service.reports import ImportReport, OnProgress, Progress, unwatched
 from backtrail.service.spam import Spam
 
 if TYPE_CHECKING:
@@ -31,6 +36,10 @@ class Fetching:
         self._backlog = Backlog(core.archive)
         self._starting = threading.Lock()
         self._started: tuple[BlockingPortal, Fetcher] | None = None
+        self.background = Background()
+        core.importer.is_own_page = self._is_own_page
+        core.eraser.on_erase(lambda _: self.background.forget())
+        core.presence.activities.append(lambda: closing(self.background))
 
     def fetch_page(self, url: str) -> Visit:
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
@@ -50,10 +59,13 @@ class Fetching:
         *,
         browser: bool = False,
         is_list: bool = True,
+        mistyped: Sequence[str] = (),
     ) -> FetchReport:
         """Returns once they are searchable. In a list, links that act are left alone."""
         distinct = {(url.partition(":")[0], page_key(url)): url for url in urls}
-        return self._run(list(distinct.values()), on_progress, is_wary=is_list, browser=browser)
+        report = self._run(list(distinct.values()), on_progress, is_wary=is_list, browser=browser)
+        report.failed += (Missed(line, "It is not a web address.") for line in mistyped)
+        return report
 
     def fetch_history(
         self,
@@ -68,12 +80,33 @@ class Fetching:
         report.failed_earlier = resting
         return report
 
+    def import_and_fetch(
+        self, paths: Sequence[Path], on_progress: OnProgress = unwatched, *, retry: bool = False
+    ) -> tuple[ImportReport, FetchReport]:
+        """Fetches only what these files name, or without any, all that history names."""
+        named: set[str] = set()
+        imported = self._core.importer.run(paths, on_progress, named)
+        fetched = self.fetch_history(on_progress, pages=named if paths else None, retry=retry)
+        return imported, fetched
+
+    def count_without_copy(self) -> tuple[int, int]:
+        """How many pages `fetch_history` would try, and how many it leaves after a failure."""
+        due, resting = self._backlog.due(None, retry=False)
+        return len(due), resting
+
     def reach(self) -> "Reach":
         from backtrail.capture.fetcher.network import Reach
 
         config, proxy = self._core.config, self._core.presence.proxy
         port = proxy.port if proxy else config.proxy_port
         return Reach(config.upstream_ca, config.loopback_only, port)
+
+    def _is_own_page(self, url: str) -> bool:
+        """The app's addresses quote searches and archived pages, forgotten ones too."""
+        presence, parts = self._core.presence, urlsplit(url)
+        host = parts.hostname or ""
+        is_here = is_loopback(host) or host in presence.network_hosts
+        return host == START_HOST or (is_here and parts.port == presence.port)
 
     def _run(
         self,

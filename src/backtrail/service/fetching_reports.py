@@ -27,6 +27,14 @@ class FetchReport:
     def done(self) -> int:
         return len(self.fetched) + len(self.failed) + len(self.skipped)
 
+    def without_addresses(self) -> "FetchReport":
+        return FetchReport(
+            [Fetched("", None) for _ in self.fetched],
+            [Missed("", each.reason) for each in self.failed],
+            [Missed("", each.reason) for each in self.skipped],
+            self.failed_earlier,
+        )
+
 
 def by_reason(missed: list[Missed]) -> list[tuple[str, list[str]]]:
     """Each reason with its addresses, commonest first."""

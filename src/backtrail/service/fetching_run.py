@@ -1,7 +1,6 @@
 """One run of the fetcher over some addresses: hosts side by side, each one's pages in turn."""
 
 import asyncio
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Exchange
+from backtrail.archive.exchange import Exchange, Headers, Note, Source
 from backtrail.capture.fetcher.client import NOT_A_PAGE, Fetcher, Request, skipped_by_rule
 from backtrail.capture.fetcher.failures import (
     FetchError,
@@ -28,8 +27,6 @@ PAGES_AT_ONCE = 12
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
 
 _SILENCES = 3  # in a row, after which a host counts as down for the rest of the run
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +52,12 @@ class Run:
         for errand in errands:
             lanes[server_of(errand.request.url)].append(errand)
         async with AsyncExitStack() as stack:
+            if browser:
+                from backtrail.capture.fetcher.browser import chromium  # Playwright is heavy
+
+                opened = chromium(self._fetcher, self._core.archive.key)
+                self._fetch = await stack.enter_async_context(opened)
+                self._slots = asyncio.Semaphore(1)
             try:
                 async with asyncio.TaskGroup() as group:
                     for lane in lanes.values():
@@ -100,8 +103,8 @@ class Run:
         return None
 
     def _store(self, errand: Errand, haul: Haul) -> None:
-        # All at once, so that a forget falls before or after, and the page is rendered whole.
-        with self._core.archive.write_lock:
+        # All at once, so that a forget falls before or after, and the page is read whole.
+        with self._core.indexer.lock, self._core.archive.write_lock:
             if self._is_forgotten(errand):
                 return
             admit = self._core.intake.admit
@@ -110,6 +113,8 @@ class Run:
                 raise skipped_by_rule(admission.dropped)
             for exchange in (*haul.redirects, *haul.resources):
                 admit(exchange)
+            if haul.layout:
+                admit(_layout_note(haul, admission.capture.id))
         self._stored.update(each.url for each in haul.resources if _is_shared(each))
         page = admission.capture
         if errand.request.pages_only and not page.is_visit:
@@ -129,6 +134,17 @@ class Run:
 
     def _is_at_hand(self, url: str) -> bool:
         return url in self._stored and self._core.archive.catalog.holds(url)
+
+
+def _layout_note(haul: Haul, visit_id: str) -> Exchange:
+    return Exchange(
+        haul.document.url,
+        haul.document.time,
+        response_headers=Headers([("Content-Type", "application/json")]),
+        body=haul.layout.encode(errors="replace"),
+        source=Source.FETCHED,
+        note=Note("layout", visit_id),
+    )
 
 
 def _is_shared(exchange: Exchange) -> bool:

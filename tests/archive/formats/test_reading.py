@@ -19,6 +19,7 @@ WACZ = zipped({"archive/1.warc.gz": A + B + C, "pages/pages.jsonl": "{}", "index
         ("not-found.warc.gz", b"<html>404"),
         ("photo.jpg", b"\xff\xd8\xff\0"),
         ("binary.txt", b"abc\0\1\2"),
+        ("notes.txt", b"An idea.\nAnother, from https://a.example/\n"),
         ("data.json", b'{"a": 1}'),
         ("letter.docx", zipped({"word/document.xml": "<a/>"})),
         ("line\nbreak", b"x"),
@@ -29,6 +30,12 @@ def test_a_file_that_is_no_archive_is_one_line(tmp_path, name, content):
     assert not exchanges
     assert "WARC, ARC" in str(problem)
     assert "\n" not in str(problem)
+
+
+def test_a_list_of_addresses_points_to_add(tmp_path):
+    exchanges, (problem,) = read(tmp_path / "list.txt", b"https://a.example/\r\nb.example\r\n")
+    assert not exchanges
+    assert problem.message.endswith("backtrail add < FILE")
 
 
 def test_an_empty_or_unreadable_file_is_one_line(tmp_path):
@@ -88,7 +95,7 @@ def test_folders(tmp_path):
         (tmp_path / name).write_bytes(content)
     (tmp_path / "loop").symlink_to(tmp_path)
     found = find_archives([tmp_path, tmp_path / "crawl/no-suffix"])
-    assert [path.name for path in found] == ["broken.warc", "no-suffix", "ideas.txt"]
+    assert [path.name for path in found] == ["broken.warc", "no-suffix"]
 
 
 def test_nothing_to_import_is_an_error(tmp_path):

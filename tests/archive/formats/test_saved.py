@@ -29,7 +29,6 @@ def test_the_original_address(tmp_path, html, encoding):
     [
         ("a #1.html", b"<p>a fragment", "text/html"),
         ("paper", b"%PDF-1.7 ...", "application/pdf"),
-        ("notes.TXT", "Grüße".encode("utf-16"), "text/plain"),
     ],
 )
 def test_a_made_up_address_and_time_stay_when_the_file_moves(tmp_path, name, content, media_type):

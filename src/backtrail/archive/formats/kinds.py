@@ -4,6 +4,7 @@ import json
 import re
 from enum import Enum, auto
 
+from backtrail.archive.formats.bookmarks import BOOKMARKS_START, pocket_header
 from backtrail.archive.formats.records import WARC_START
 from backtrail.archive.formats.saved import HTML_START
 
@@ -23,27 +24,36 @@ class Kind(Enum):
     MHTML = auto()
     HTML = auto()
     PDF = auto()
-    TEXT = auto()
+    SQLITE = auto()
+    BOOKMARKS = auto()
+    POCKET = auto()
+
+
+_MAGIC = {
+    b"filedesc:": Kind.ARC,
+    b"PK\3\4": Kind.ZIP,
+    b"%PDF-": Kind.PDF,
+    b"SQLite format 3\0": Kind.SQLITE,
+}
+_OPENINGS = {_HAR_START: Kind.HAR, _MHTML_START: Kind.MHTML, BOOKMARKS_START: Kind.BOOKMARKS}
 
 
 def kind_of(start: bytes, name: str) -> Kind | None:
-    """Only text, and HTML without its usual opening, must also be named as such."""
+    """Only HTML without its usual opening must also be named as such."""
     if WARC_START.match(start):
         return Kind.WARC
-    for magic, kind in ((b"filedesc:", Kind.ARC), (b"PK\3\4", Kind.ZIP), (b"%PDF-", Kind.PDF)):
+    for magic, kind in _MAGIC.items():
         if start.startswith(magic):
             return kind
     text = start.decode(json.detect_encoding(start), errors="replace")
-    for pattern, kind in ((_HAR_START, Kind.HAR), (_MHTML_START, Kind.MHTML)):
+    for pattern, kind in _OPENINGS.items():
         if pattern.match(text):
             return kind
     name = name.lower()
     if HTML_START.match(text) or (name.endswith((".html", ".htm", ".xhtml")) and "<" in text):
         # A server's error page, saved under the name of the archive that was asked for, is no page.
         return None if is_archive_name(name) else Kind.HTML
-    if name.endswith((".txt", ".text", ".md")) and text.strip() and "\0" not in text:
-        return Kind.TEXT
-    return None
+    return Kind.POCKET if pocket_header(text) else None
 
 
 def is_archive_name(name: str) -> bool:

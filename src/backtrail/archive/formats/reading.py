@@ -6,27 +6,40 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange
+from backtrail.archive.formats.addresses import read_addresses
+from backtrail.archive.formats.bookmarks import read_bookmarks, read_pocket
+from backtrail.archive.formats.browsers import is_history, read_history
 from backtrail.archive.formats.har import read_har
 from backtrail.archive.formats.kinds import SNIFFED_BYTES, Kind, is_archive_name, kind_of
 from backtrail.archive.formats.mhtml import read_mhtml
 from backtrail.archive.formats.problem import TRUNCATED, Problem
 from backtrail.archive.formats.records import read_records
-from backtrail.archive.formats.saved import RESOURCE_FOLDER, read_document, resource_folders
+from backtrail.archive.formats.saved import (
+    RESOURCE_FOLDER,
+    read_document,
+    resource_folders,
+    saved_at,
+)
 from backtrail.archive.formats.stream import Allowance, DamageError, Stream
 from backtrail.archive.formats.warcs import exchanges_of
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.text import decode_text
 
 MAX_ZIP_DEPTH = 4
-MAX_UNSTREAMED_BYTES = 512 * 2**20  # HAR and MHTML are read into memory
+MAX_UNSTREAMED_BYTES = 512 * 2**20  # HAR, MHTML and bookmarks are read into memory
 
-_NO_ARCHIVE = "It is not a WARC, ARC, WACZ, HAR, MHTML, HTML, PDF or .txt file."
-_ARCHIVES = (Kind.WARC, Kind.ARC, Kind.ZIP, Kind.HAR)
-_MEDIA_TYPES = {Kind.HTML: "text/html", Kind.PDF: "application/pdf", Kind.TEXT: "text/plain"}
+_NO_ARCHIVE = (
+    "It is not an archive (WARC, ARC, WACZ, HAR), a saved page, a PDF, a history or bookmarks."
+)
+_ADDRESSES = "It is not an archive but a list of addresses. To fetch them: backtrail add < FILE"
+_PROFILE_FILES = frozenset({"Preferences", "prefs.js"})
+_SINGLE_PAGES = (Kind.HTML, Kind.MHTML, Kind.PDF)
+_MEDIA_TYPES = {Kind.HTML: "text/html", Kind.PDF: "application/pdf"}
 # zipfile raises RuntimeError for an encrypted member and its subclass for an unknown compression.
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
@@ -58,33 +71,42 @@ def read_exchanges(
     try:
         with path.open("rb") as file:
             size, reported = os.fstat(file.fileno()).st_size, 0
-            for item in _Reader(path, key, Allowance(size)).read(file, str(path)):
+            reader = _Reader(path, key, Allowance(size))
+            for item in reader.read(file, str(path)):
                 if isinstance(item, Exchange) and len(item.body) > MAX_BODY_BYTES:
                     yield Problem(str(path), TRUNCATED)
                     item = replace(item, body=item.body[:MAX_BODY_BYTES], truncated="length")
                 yield item
-                if (position := min(file.tell(), size)) > reported:
-                    on_progress(position - reported)
-                    reported = position
+                position = min(file.tell(), size) if reader.share is None else reader.share * size
+                if int(position) > reported:
+                    on_progress(int(position) - reported)
+                    reported = int(position)
             on_progress(size - reported)
     except OSError as error:
-        yield Problem(str(path), f"Cannot read it: {error.strerror}.")
+        is_guarded = isinstance(error, PermissionError) and "Safari" in path.parts
+        advice = " Give this program Full Disk Access in System Settings." if is_guarded else ""
+        yield Problem(str(path), f"Cannot read it: {error.strerror}.{advice}")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Reader:
     path: Path
     key: bytes
     allowance: Allowance
+    share: float | None = (
+        None  # how far a database has got, which its file's position does not tell
+    )
 
     def read(self, file: IO[bytes], name: str, depth: int = 0) -> Items:
         try:
             kind = _sniff(file, name)
-            if depth and kind not in _ARCHIVES:  # a WACZ also holds indexes and logs
+            if depth and kind in (None, *_SINGLE_PAGES):  # a WACZ also holds indexes and logs
                 if is_archive_name(name):
                     yield Problem(name, _NO_ARCHIVE)
             elif kind is None:
-                yield Problem(name, _NO_ARCHIVE if file.tell() else "It is empty.")
+                yield Problem(name, _what_it_is_instead(file))
+            elif kind is Kind.SQLITE and _lies_open(file, depth):
+                yield from read_history(self.path, name, partial(setattr, self, "share"))
             elif kind is Kind.ZIP:
                 yield from self._read_zip(file, name, depth)
             else:
@@ -97,11 +119,17 @@ class _Reader:
     def _read_stream(self, stream: Stream, name: str, kind: Kind) -> Items:
         if kind in (Kind.WARC, Kind.ARC):
             return exchanges_of(read_records(stream, name, is_arc=kind is Kind.ARC), name, self.key)
+        if kind is Kind.SQLITE:
+            return read_history(stream, name)
         if kind in _MEDIA_TYPES:
             return read_document(self.path, stream.read(MAX_BODY_BYTES + 1), _MEDIA_TYPES[kind])
         data = stream.read(MAX_UNSTREAMED_BYTES)
         if stream.peek(1):
             raise LimitError(f"A {kind.name} file may have {MAX_UNSTREAMED_BYTES // 2**20} MiB.")
+        if kind is Kind.BOOKMARKS:
+            return read_bookmarks(data, saved_at(self.path))
+        if kind is Kind.POCKET:
+            return read_pocket(data, name, saved_at(self.path))
         return read_har(data, name, self.key) if kind is Kind.HAR else read_mhtml(data, self.path)
 
     def _read_zip(self, file: IO[bytes], name: str, depth: int) -> Items:
@@ -129,7 +157,7 @@ class _Reader:
         if is_damaged:
             yield from self._salvage(file, name)
         if is_empty and not depth and "datapackage.json" not in container.namelist():
-            yield Problem(name, "It is a zip file, but holds no WARC, ARC, WACZ or HAR.")
+            yield Problem(name, "It is a zip file, but holds no WARC, ARC, WACZ, HAR or bookmarks.")
 
     def _salvage(self, file: IO[bytes], name: str) -> Items:
         """A WACZ stores its gzip members as they are, so they can be found without the zip."""
@@ -145,6 +173,20 @@ def _sniff(file: IO[bytes], name: str) -> Kind | None:
         return kind_of(stream.peek(SNIFFED_BYTES), name) or Kind.WARC
 
 
+def _lies_open(file: IO[bytes], depth: int) -> bool:
+    """Whether a database is a file of its own, and not inside a zip or gzip file."""
+    file.seek(0)
+    return not depth and file.read(6) == b"SQLite"
+
+
+def _what_it_is_instead(file: IO[bytes]) -> str:
+    file.seek(0)
+    if not (start := file.read(SNIFFED_BYTES)):
+        return "It is empty."
+    listed = read_addresses(decode_text(start, "text/plain"))
+    return _ADDRESSES if len(listed.urls) > listed.other_lines else _NO_ARCHIVE
+
+
 def _files_under(root: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(root):
         files = [Path(parent, name) for name in sorted(names) if not _is_hidden(name)]
@@ -154,11 +196,10 @@ def _files_under(root: Path) -> Iterator[Path]:
             pages = (file for file, kind in kinds.items() if kind is Kind.HTML)
             taken = {folder.name for page in pages for folder in _resource_folders_of(page)}
         folders[:] = sorted(f for f in folders if f not in taken and not _is_hidden(f))
-        has_archives = any(kind in _ARCHIVES for kind in kinds.values())
-        for file, kind in kinds.items():
-            # A text beside archives is a note about them.
-            if kind and not (kind is Kind.TEXT and has_archives):
-                yield file
+        # A browser's profile is full of pages that nobody saved, such as its extensions'.
+        if Kind.SQLITE in kinds.values() and _PROFILE_FILES.intersection(names):
+            folders.clear()
+        yield from (file for file, kind in kinds.items() if kind)
 
 
 def _kind_in_folder(path: Path) -> Kind | None:
@@ -167,6 +208,8 @@ def _kind_in_folder(path: Path) -> Kind | None:
         return Kind.WARC
     with suppress(OSError, DamageError, *_ZIP_ERRORS), path.open("rb") as file:
         kind = kind_of(Stream(file, Allowance(0)).peek(SNIFFED_BYTES), path.name)
+        if kind is Kind.SQLITE:
+            return kind if is_history(path) else None
         # Office documents and e-books are zip files too.
         if kind is not Kind.ZIP or any(map(is_archive_name, zipfile.ZipFile(file).namelist())):
             return kind

@@ -1,4 +1,4 @@
-"""Single documents: a page saved by a browser, with its folder of resources; a PDF; a text."""
+"""Single documents: a page saved by a browser, with its folder of resources, or a PDF."""
 
 import hashlib
 import mimetypes

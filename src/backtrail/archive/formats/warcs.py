@@ -68,6 +68,8 @@ class _Window:
         """The oldest response, its address and its request."""
         response, found = self.responses.popleft()
         self._bytes -= len(found.record.block)
+        if _note_address(found):  # it has no request, and must not take its page's
+            return found, response.url, _NO_REQUEST
         candidates = [request for request in self._requests if request.url == response.url]
         linked = [request for request in candidates if request.is_linked_to(response)]
         # Some tools link to records that do not exist; then the nearest free request is the one.
@@ -90,7 +92,7 @@ def exchanges_of(
             elif _type_of(found) == "warcinfo":
                 warc.refuse_newer(found.record, "It")
             elif _type_of(found) in ("request", "response", "revisit", "resource") and (
-                url := _address(found.record.fields.get("WARC-Target-URI"))
+                url := _note_address(found) or _address(found.record.fields.get("WARC-Target-URI"))
             ):
                 window.add(found, url)
                 while window.is_full:
@@ -122,6 +124,9 @@ def _convert(found: Found, url: str, request: Request, name: str) -> Iterator[Ex
 
 
 def _own(found: Found, request: Request) -> Exchange:
+    if url := _note_address(found):
+        time = parse_date(found.record.fields.get("WARC-Date"))
+        return replace(warc.decode(found.record), url=url, time=time)
     exchange = warc.decode(found.record, warc.Record(Headers(), b""))
     return replace(
         exchange,
@@ -190,6 +195,14 @@ def _reference(fields: Headers) -> Reference:
 
 def _type_of(found: Found) -> str:
     return found.record.type.lower()
+
+
+def _note_address(found: Found) -> str | None:
+    """The page that one of our own notes is about; None for any other record."""
+    fields = found.record.fields
+    is_own = found.is_whole and _type_of(found) == "resource" and fields.get("Backtrail-Source")
+    target = is_own and re.fullmatch(r"urn:[a-z-]+:(.+)", fields.get("WARC-Target-URI"))
+    return resolve(target[1]) if target else None
 
 
 def _address(field: str) -> str | None:

@@ -34,7 +34,6 @@ _ATTEMPTS = 3
 _FIRST_BACK_OFF = timedelta(seconds=2)
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PAGE_TYPES = (*HTML_TYPES, PDF_TYPE, "text/plain", "text/markdown", "")
-_NEVER_SENT = ("cookie", "authorization", "proxy-authorization")
 
 # Given a page's address, its server's and its response headers: a reason to refuse it, or "".
 Gate = Callable[[str, str, Headers], str]
@@ -106,7 +105,8 @@ class Fetcher:
 
     def check(self, request: Request) -> None:
         """Raises SkippedError for what must not even be requested."""
-        verdict = self.policy.why(request.url)
+        is_media = request.destination in ("audio", "video")
+        verdict = self.policy.why(request.url, f"{request.destination}/unknown" if is_media else "")
         if verdict.action is Action.SKIP:
             raise skipped_by_rule(verdict.reason)
         # A token in a resource's address was given to us, by its page.
@@ -214,5 +214,5 @@ def _headers(request: Request) -> Headers:
         origin = origin_of(request.referrer)
         is_own = origin == origin_of(request.url)
         own["Referer"] = request.referrer.partition("#")[0] if is_own else f"{origin}/"
-    given = request.headers.without(*_NEVER_SENT, *own)
+    given = request.headers.without("cookie", *own)
     return Headers((*own.items(), *Headers(defaults.items()).without(*dict(given)), *given))

@@ -39,6 +39,7 @@ class Haul:
     redirects: list[Exchange]
     document: Exchange
     resources: list[Exchange]
+    layout: str = ""  # what a browser showed, as JSON from extension/layout.js
 
 
 async def fetch_plainly(

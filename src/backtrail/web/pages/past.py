@@ -1,5 +1,140 @@
-"""Bringing in histories, bookmarks and archives."""
+"""Bringing in histories, bookmarks, archives and lists of addresses."""
 
-from fastapi import APIRouter
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path, PureWindowsPath
+from typing import Annotated
 
-router = APIRouter()
+from fastapi import APIRouter, File, Form, Response, UploadFile
+
+from backtrail.archive.formats.addresses import MAX_LIST_BYTES, read_addresses
+from backtrail.archive.formats.profiles import find_profiles
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.service.fetching_reports import FetchReport, by_reason
+from backtrail.service.reports import ImportReport, OnProgress
+from backtrail.web.frame import Frame
+
+MAX_UPLOAD_BYTES = 4 * 2**30
+
+Ticked = Annotated[bool, Form()]
+
+router = APIRouter(prefix="/past")
+
+
+@router.get("")
+def past(frame: Frame) -> Response:
+    return _render(frame)
+
+
+@router.get("/progress")
+def progress(frame: Frame) -> Response:
+    return frame.render("past/progress.html", **_state(frame))
+
+
+@router.post("/browsers")
+def import_browsers(
+    frame: Frame, history: Annotated[list[str] | None, Form()] = None, fetch: Ticked = False
+) -> Response:
+    # Only what was offered: a phone that is signed in must not name this machine's other files.
+    paths = [each.history for each in find_profiles() if str(each.history) in (history or ())]
+    if not paths:
+        return _render(frame, "Tick at least one browser.")
+    return _import(frame, paths, fetch)
+
+
+@router.post("/files", max_body_size=MAX_UPLOAD_BYTES)
+def import_files(
+    frame: Frame, files: Annotated[list[UploadFile] | None, File()] = None, fetch: Ticked = False
+) -> Response:
+    with ExitStack() as belongings:
+        folder = Path(belongings.enter_context(tempfile.TemporaryDirectory(prefix="backtrail-")))
+        paths = [_save(upload, folder) for upload in files or () if upload.filename]
+        if not paths:
+            return _render(frame, "Choose at least one file.")
+        return _import(frame, paths, fetch, belongings)
+
+
+@router.post("/addresses", max_body_size=MAX_LIST_BYTES)
+def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = False) -> Response:
+    fetching, listed = frame.backtrail.fetching, read_addresses(addresses)
+
+    def work(on_progress: OnProgress) -> tuple[None, FetchReport]:
+        return None, fetching.add(
+            listed.urls, on_progress, browser=browser, mistyped=listed.mistyped
+        )
+
+    try:
+        if not listed.urls:
+            raise UsageError("There is no web address in what you pasted.")
+        fetching.background.start(work)
+    except BacktrailError as error:
+        return _render(frame, str(error), addresses)
+    return frame.redirect("/past")
+
+
+@router.post("/fetch")
+def fetch_history(frame: Frame, retry: Ticked = False) -> Response:
+    fetching = frame.backtrail.fetching
+    fetching.background.start(lambda show: (None, fetching.fetch_history(show, retry=retry)))
+    return frame.redirect("/past")
+
+
+@router.post("/stop")
+def stop(frame: Frame) -> Response:
+    frame.backtrail.fetching.background.stop()
+    return frame.redirect("/past")
+
+
+def _import(
+    frame: Frame, paths: list[Path], fetch: bool, uploads: ExitStack | None = None
+) -> Response:
+    backtrail = frame.backtrail
+
+    def work(on_progress: OnProgress) -> tuple[ImportReport, FetchReport | None]:
+        named: set[str] = set()
+        report = backtrail.importer.run(paths, on_progress, named)
+        if uploads:  # they go now, and the user knows them by their names alone
+            for path in paths:
+                path.unlink()
+                folder = str(path).removesuffix(path.name)
+                report.problems = [line.removeprefix(folder) for line in report.problems]
+        return report, backtrail.fetching.fetch_history(on_progress, pages=named) if fetch else None
+
+    backtrail.fetching.background.start(work, uploads)
+    return frame.redirect("/past")
+
+
+def _save(upload: UploadFile, folder: Path) -> Path:
+    """Under its own name, which can tell its format, but never outside `folder`."""
+    name = PureWindowsPath(upload.filename or "").name
+    name = "".join(each for each in name if each.isprintable() and each not in '<>:"|?*')
+    path = Path(tempfile.mkdtemp(dir=folder), name.strip(". ")[-60:] or "file")
+    with path.open("wb") as file:
+        shutil.copyfileobj(upload.file, file)
+    return path
+
+
+def _state(frame: Frame) -> dict[str, object]:
+    fetching = frame.backtrail.fetching
+    job = fetching.background.job
+    is_busy = bool(job and job.is_running)
+    waiting, resting = (0, 0) if is_busy else fetching.count_without_copy()
+    return {
+        "job": job,
+        "is_busy": is_busy,
+        "waiting": waiting,
+        "resting": resting,
+        "by_reason": by_reason,
+    }
+
+
+def _render(frame: Frame, refusal: str = "", addresses: str = "") -> Response:
+    return frame.render(
+        "past/past.html",
+        400 if refusal else 200,
+        profiles=find_profiles(),
+        refusal=refusal,
+        addresses=addresses,
+        **_state(frame),
+    )

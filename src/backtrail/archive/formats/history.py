@@ -1,0 +1,53 @@
+"""A line of history: an address, a time and a title, with no copy of the page."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+from backtrail.archive.exchange import Exchange, Headers, Note, Source
+from backtrail.archive.url_secrets import redact_url
+from backtrail.page.urls import resolve
+
+HISTORY = Note("history")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MAX_TITLE_LENGTH = 1000
+_MAX_URL_LENGTH = 2**15
+_JSON = Headers([("Content-Type", "application/json")])
+# Browsers use its address as the title of a page that has none.
+_ADDRESS_IN_TITLE = re.compile(r"(?<!\S)[^\s/?]*+[/?]\S+")
+
+
+def history_visit(
+    url: str, time: datetime, title: str, referrer: str = "", *, is_dated: bool = True
+) -> Exchange | None:
+    """None if it is not a page on the web."""
+    address = resolve(url) if len(url) <= _MAX_URL_LENGTH else None
+    if address is None:
+        return None
+    title = " ".join(title[:_MAX_TITLE_LENGTH].split())
+    about: dict[str, object] = {"title": _ADDRESS_IN_TITLE.sub(lambda m: redact_url(m[0]), title)}
+    if not is_dated:
+        about["undated"] = True
+    came_from = resolve(referrer) if len(referrer) <= _MAX_URL_LENGTH else None
+    return Exchange(
+        url=address,
+        time=time,
+        response_headers=_JSON,
+        body=json.dumps(about, ensure_ascii=False).encode(errors="replace"),
+        request_headers=Headers([("Referer", came_from)] if came_from else []),
+        source=Source.HISTORY,
+        note=HISTORY,
+    )
+
+
+def is_undated(visit: Exchange) -> bool:
+    """Whether its time is only that of the file it came in."""
+    return visit.body.endswith(b'"undated": true}')
+
+
+def unix_time(micros: float) -> datetime | None:
+    """None for what cannot be the time of a visit."""
+    latest = datetime.now(UTC) - _EPOCH + timedelta(days=366)
+    is_possible = 0 < micros < latest.total_seconds() * 1e6
+    return _EPOCH + timedelta(microseconds=micros) if is_possible else None

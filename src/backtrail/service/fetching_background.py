@@ -1,0 +1,86 @@
+"""The import or fetch that the app has started, one at a time."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from backtrail.errors import BacktrailError
+from backtrail.service.fetching_reports import FetchReport
+from backtrail.service.reports import ImportReport, OnProgress, Progress
+
+Work = Callable[[OnProgress], tuple[ImportReport | None, FetchReport | None]]
+
+log = logging.getLogger(__name__)
+
+
+class _StoppedError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Job:
+    progress: Progress
+    is_running: bool = True
+    is_stopped: bool = False
+    imported: ImportReport | None = None
+    fetched: FetchReport | None = None
+    error: str = ""
+    saw_forget: bool = False
+
+
+class Background:
+    def __init__(self) -> None:
+        self.job: Job | None = None  # the latest
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+
+    def start(self, work: Work, belongings: ExitStack | None = None) -> None:
+        """Takes over the `belongings`, such as uploaded files, and closes them at the end."""
+        with self._lock:
+            if self.job and self.job.is_running:
+                raise BacktrailError("Something is being brought in already. Wait, or stop it.")
+            self.job = Job(Progress("Starting", 0, 0))
+            arguments = (self.job, work, belongings.pop_all() if belongings else ExitStack())
+            self._thread = threading.Thread(target=_carry_out, args=arguments, daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        if self.job and self.job.is_running:
+            self.job.is_stopped = True
+
+    def forget(self) -> None:
+        """A report lists addresses, which may be among the forgotten."""
+        with self._lock:
+            if self.job and self.job.is_running:
+                self.job.saw_forget = True
+            else:
+                self.job = None
+
+    def close(self) -> None:
+        self.stop()
+        if self._thread:
+            self._thread.join()
+
+
+def _carry_out(job: Job, work: Work, belongings: ExitStack) -> None:
+    def advance(progress: Progress) -> None:
+        job.progress = progress
+        if job.is_stopped:
+            raise _StoppedError
+
+    try:
+        with belongings:
+            job.imported, fetched = work(advance)
+        job.fetched = fetched.without_addresses() if fetched and job.saw_forget else fetched
+        job.is_stopped = False
+    except _StoppedError:
+        pass
+    except (BacktrailError, OSError) as error:
+        job.error = str(error)
+    except Exception as error:
+        job.error = f"It failed unexpectedly ({type(error).__name__})."
+        log.error(job.error)  # without the message, which may quote an address
+    finally:
+        job.is_running = False

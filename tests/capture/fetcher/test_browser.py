@@ -1,0 +1,70 @@
+import pytest
+
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from tests.support.fetching import (
+    RawServer,
+    fetching_home,
+    raw_reply,
+    redirect,
+    targets,
+    without_proxies,
+)
+from tests.support.leaks import Listener, leaky_pages
+from tests.support.origin import Origin, Reply
+from tests.support.service import found_urls, traces
+
+APP = """<!doctype html><title>Feed</title><main></main>
+<div style="height: 5000px"></div><img loading="lazy" src="/moved.png" width="9" height="9">
+<footer>The end</footer>
+<script>
+  document.cookie = "made=here";
+  const show = async (reply) => document.querySelector("main").append(await (await reply).text());
+  show(fetch("/ask", { method: "POST", body: "first" }));
+  new IntersectionObserver(([end]) => end.isIntersecting && show(fetch("/more")))
+    .observe(document.querySelector("footer"));
+  fetch("/private"); fetch("/logout"); fetch("/item", { method: "DELETE" });
+</script>"""
+
+
+@pytest.fixture
+def backtrail(tmp_path, monkeypatch):
+    without_proxies(monkeypatch)
+    with fetching_home(tmp_path) as backtrail:
+        yield backtrail
+
+
+def test_what_scripts_draw_and_scrolling_loads_is_archived_and_found(backtrail):
+    site = {
+        "/": Reply(APP, headers={"Set-Cookie": "id=1"}),
+        "/ask": lambda request: Reply(f"The {request.body.decode()} narwhal. ", "text/plain"),
+        "/more": Reply("A late pangolin.", "text/plain"),
+        "/moved.png": redirect("/lazy.png"),
+        "/lazy.png": Reply(b"png", "image/png"),
+    }
+    backtrail.policy.add("127.0.0.1/private", Action.SKIP)
+    with Origin(site) as origin:
+        report = backtrail.fetching.add([origin.url()], browser=True)
+    assert (report.failed, len(report.fetched)) == ([], 1)
+    assert set(targets(origin)) - {"/favicon.ico"} == set(site)
+    assert not any("cookie" in request.headers for request in origin.requests)
+    assert backtrail.library.body(origin.url("/lazy.png")) == (b"png", True)
+    assert backtrail.archive.catalog.count_visits() == 1
+    assert found_urls(backtrail, '"first narwhal"') == [origin.url()]
+    assert found_urls(backtrail, "pangolin") == [origin.url()]
+
+    backtrail.upkeep.start_over()
+    backtrail.library.settle()
+    assert found_urls(backtrail, "pangolin") == [origin.url()]
+    backtrail.eraser.erase(backtrail.library.select(Selection(url=origin.url())))
+    assert traces(backtrail.home.path, "pangolin", "narwhal") == []
+
+
+def test_a_public_page_has_no_way_to_a_private_address(backtrail):
+    with Listener() as listener, RawServer({}) as public:
+        probes = {f"/{n}": raw_reply(html) for n, html in enumerate(leaky_pages(listener).values())}
+        frames = "".join(f"<iframe src={path}></iframe>" for path in probes)
+        public.replies |= probes | {"/": raw_reply(frames)}
+        report = backtrail.fetching.add([public.url()], browser=True)
+        assert (report.failed, listener.contacts) == ([], set())
+    assert set(probes) <= set(public.targets)
