@@ -60,6 +60,7 @@ def test_a_visit_known_only_from_history_has_no_copy(stage, new_site):
     visit = stage.record(exchange(new_site, source=Source.HISTORY, note=Note("history")))
     for response in (stage.send(stage.viewer(visit)), stage.client.get(f"/read/{visit.id}")):
         assert (response.status_code, "not archived" in response.text) == (404, True)
+    assert stage.ask(visit, visit.url, "iframe").status_code == 404
 
 
 def test_a_fetched_copy_says_so(stage, new_site):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from backtrail.archive.archive import Archive
 from backtrail.archive.digests import request_digester
 from backtrail.archive.entries import Capture, Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.redaction import redact_url
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import resolve, resource_key
@@ -42,6 +43,8 @@ class VisitMatcher:
     def find(
         self, method: str, url: str, body: bytes = b"", *, destination: str = ""
     ) -> Capture | None:
+        if self._visit.source is Source.HISTORY:
+            return None  # only its address and time are known
         is_frame = destination in FRAME_DESTINATIONS
         if is_frame and resource_key(url) == resource_key(self._visit.url):
             return self._archive.catalog.capture(self._visit.id)
