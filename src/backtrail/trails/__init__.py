@@ -1,0 +1,1 @@
+"""What the reader was looking for, read from the links they followed."""

@@ -1,0 +1,43 @@
+"""What one followed link tells of the reader's need, before any of it is weighed."""
+
+from dataclasses import astuple, dataclass
+from typing import NamedTuple, Self
+
+from backtrail.trails.packing import pack, unpack
+
+
+class Passage(NamedTuple):
+    text: str
+    block: int  # its place in the page's template
+    is_close: bool  # whether a unit that holds it passed the paper's threshold
+    seconds: float  # in the reader's view
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    language: str
+    queries: tuple[str, ...]  # typed to get the page left, or the page reached
+    anchor: str
+    context: str
+    title: str  # of the page reached, without the name of its site
+    new_tab: bool
+    seconds: float | None  # of reading the page reached
+    left: tuple[Passage, ...]  # from the page with the link
+    reached: tuple[Passage, ...]
+
+    @property
+    def lead(self) -> str:
+        """The words that led to the page, and so should find it."""
+        anchor = "" if self.anchor in self.context else self.anchor
+        return "\n".join(filter(None, (*self.queries, anchor, self.context)))
+
+    def packed(self) -> bytes:
+        return pack(astuple(self))
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> Self:
+        language, queries, anchor, context, title, new_tab, seconds, *sides = unpack(packed)
+        left, reached = (tuple(Passage(*each) for each in side) for side in sides)
+        return cls(
+            language, tuple(queries), anchor, context, title, new_tab, seconds, left, reached
+        )

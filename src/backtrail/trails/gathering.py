@@ -1,0 +1,186 @@
+"""Reads the two pages of a followed link for the text that belongs to the reader's need."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from heapq import nlargest
+
+from backtrail.archive.digests import short_hash
+from backtrail.page.model import Role
+from backtrail.page.outline import Part, runs_of, tidy
+from backtrail.trails.evidence import Evidence, Passage
+from backtrail.trails.expansion import THRESHOLD, related_runs, widen
+from backtrail.trails.notes import Attention, Click
+from backtrail.trails.queries import typed_query
+from backtrail.trails.relations import Comparisons
+from backtrail.trails.sentences import around
+from backtrail.trails.sheet import Link, Sheet, text_of, units_above
+from backtrail.trails.terms import Bag, bag_of, cosine, dot, norm
+
+_TITLE_PARTS = re.compile(r"\s+[|·•–—:»-]+\s+")
+_ANCHOR_LENGTH = 300
+_CONTEXT_LENGTH = 4000
+_TEASER_LENGTH = 600
+_OWN_WORDS = 30  # characters beside its links, with which a unit is context enough
+_SEEDS = 3
+_ON_TOPIC = 0.12
+_READ_SECONDS = 5
+_MENU_LINK_SHARE = 0.8
+_MAX_BLOCKS = 200
+_PASSAGE_LENGTH = 3000
+_LEFT_LENGTH, _REACHED_LENGTH = 10_000, 25_000  # characters kept of each page
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    evidence: Evidence
+    link_block: int
+    comparisons: Comparisons
+
+
+def gather(
+    left: Sheet,
+    reached: Sheet,
+    links: list[Link],
+    click: Click,
+    attention: Attention,
+    threshold: float = THRESHOLD,
+) -> Findings:
+    language = (reached if reached.runs else left).language
+    title = _without_site(reached.title, left.title)
+    link = _followed(links, click, bag_of(title, language), language)
+    anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
+    context = _context(link, links, click, anchor)
+    typed = (typed_query(sheet.url, sheet.title) for sheet in (left, reached))
+    queries = tuple(dict.fromkeys(filter(None, typed)))
+    nearby = around(anchor, context)
+
+    widened = widen(f"{anchor}\n{title}\n{context}", left, language, threshold)
+    close = related_runs(reached, widened.text, language, threshold).keys() | widened.runs
+
+    # A unit can pass with a menu or a second topic inside it, and much that belongs never passes.
+    cue = bag_of("\n".join([*queries, anchor, title, nearby]), language)
+    topic = _topic(cue, reached, language)
+    fits = _fits(left, topic, language) | _fits(reached, topic, language)
+    for run in _content(reached):
+        if attention.on(run.text) >= _READ_SECONDS:
+            fits[run] = 1.0
+
+    def passages(sheet: Sheet, length: int) -> tuple[Passage, ...]:
+        return tuple(
+            Passage(
+                run.text[:_PASSAGE_LENGTH],
+                short_hash(sheet.block_names[run]),
+                run in close,
+                attention.on(run.text) if sheet is reached else 0,
+            )
+            for run in _best(sheet, fits, length)
+        )
+
+    evidence = Evidence(
+        language,
+        queries,
+        anchor,
+        nearby,
+        title,
+        click.new_tab,
+        attention.seconds,
+        left=passages(left, _LEFT_LENGTH),
+        reached=passages(reached, _REACHED_LENGTH),
+    )
+    return Findings(evidence, link_block(left, link), compare(reached, fits))
+
+
+def link_block(sheet: Sheet, link: Link | None) -> int:
+    runs = runs_of([link.unit]) if link else []
+    return short_hash(sheet.block_names[runs[0]]) if runs else 0
+
+
+def compare(sheet: Sheet, alike: dict[Part, float]) -> Comparisons:
+    outcomes = defaultdict(list)
+    for run in _content(sheet):
+        outcomes[sheet.block_names[run]].append(run in alike)
+    return {
+        short_hash(name): (sum(found), len(found))
+        for name, found in list(outcomes.items())[:_MAX_BLOCKS]
+    }
+
+
+def _without_site(title: str, other: str) -> str:
+    """What two pages' titles share, in a part of its own, is the name of their site."""
+    shared = set(_TITLE_PARTS.split(other))
+    return " - ".join(part for part in _TITLE_PARTS.split(title) if part not in shared) or title
+
+
+def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Link | None:
+    """Of several links to the page: the one clicked, else that in the content which says most."""
+
+    def likelihood(link: Link) -> tuple[bool, bool, bool, bool, float]:
+        return (
+            link.is_clicked,
+            bool(click.text) and link.anchor == tidy(click.text),
+            link.unit.role is Role.CONTENT,
+            bool(link.anchor),
+            cosine(bag_of(link.anchor, language), title),
+        )
+
+    return max(links, key=likelihood, default=None)
+
+
+def _context(link: Link | None, links: list[Link], click: Click, anchor: str) -> str:
+    """The link's unit; for a bare headline its teaser; and in a menu nothing but its own words."""
+    if link is None:  # a script made it, or the page came with no copy
+        return tidy(click.context)[:_CONTEXT_LENGTH] if anchor in tidy(click.context) else anchor
+    unit = link.unit
+    if unit.role in (Role.NAVIGATION, Role.HEADER, Role.FOOTER):
+        return anchor
+    if unit.text and unit.size - unit.linked >= _OWN_WORDS:
+        start = max(unit.text.find(anchor) - _CONTEXT_LENGTH // 2, 0)
+        return unit.text[start : start + _CONTEXT_LENGTH]
+    context, own_links = anchor, sum(len(each.anchor) for each in links)
+    for wider in (unit, *units_above(unit)):
+        is_teaser = wider.size <= _TEASER_LENGTH and wider.tag != "body" and not wider.mixed
+        if not is_teaser or wider.linked > own_links:
+            break
+        context = text_of(wider) or anchor
+        if wider.size - wider.linked >= _OWN_WORDS:
+            break
+    return context
+
+
+def _content(sheet: Sheet) -> list[Part]:
+    return [run for run in sheet.runs if run.role is Role.CONTENT]
+
+
+def _topic(cue: Counter[str], sheet: Sheet, language: str) -> Bag:
+    """The link's words, with those of the passages that answer them best."""
+    bags = [sheet.bag(run, language) for run in _content(sheet)]
+    closeness = [(dot(bag, cue) / (norm(bag) + 1), index) for index, bag in enumerate(bags)]
+    best = nlargest(_SEEDS, closeness)
+    topic = cue.copy()
+    for score, index in best:
+        if score > best[0][0] / 2:
+            topic.update(bags[index])
+    return topic
+
+
+def _fits(sheet: Sheet, topic: Bag, language: str) -> dict[Part, float]:
+    length = norm(topic)
+    fits = {}
+    for run in _content(sheet):
+        bag = sheet.bag(run, language)
+        product = dot(bag, topic)
+        is_link = run.linked > _MENU_LINK_SHARE * run.size
+        if product and not is_link and (fit := product / length / norm(bag)) > _ON_TOPIC:
+            fits[run] = fit
+    return fits
+
+
+def _best(sheet: Sheet, fits: dict[Part, float], length: int) -> list[Part]:
+    """In reading order, and no text twice."""
+    runs = list({run.text: run for run in sheet.runs if run in fits}.values())
+    kept = set()
+    for run in sorted(runs, key=lambda run: -fits[run]):
+        if (length := length - min(run.size, _PASSAGE_LENGTH)) >= 0:
+            kept.add(run)
+    return [run for run in runs if run in kept]

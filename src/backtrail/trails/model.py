@@ -1,0 +1,67 @@
+"""Trails as the rest of Backtrail sees them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from backtrail.archive.entries import Visit
+
+PAUSE = timedelta(minutes=30)  # a longer one ends a trail
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """A visit, and the link that led to it."""
+
+    visit: Visit
+    title: str
+    query: str = ""  # what was typed into a search box to get this page
+    source: str = ""  # the id of the visit that it came from
+    anchor: str = ""
+    context: str = ""
+    new_tab: bool = False
+    seconds: float | None = None  # of reading, where the extension measured it
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    name: str
+    terms: tuple[str, ...]  # weightiest first
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    stops: tuple[Stop, ...]  # in the order visited
+    need: Need
+
+    @property
+    def start(self) -> datetime:
+        return self.stops[0].visit.time
+
+    @property
+    def end(self) -> datetime:
+        return self.stops[-1].visit.time
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    """How a visit was reached, and where it led."""
+
+    before: tuple[Stop, ...]  # the links followed, first to last
+    here: Stop
+    after: tuple[Stop, ...]  # the visits reached from it, directly or not, in the order visited
+    trail: Trail | None
+
+
+@dataclass(frozen=True, slots=True)
+class Interest:
+    word: str
+    weight: float  # the strongest in its list has 1
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    is_on: bool
+    current: tuple[Interest, ...] = ()
+    months: tuple[tuple[str, tuple[Interest, ...]], ...] = ()  # local, as "2026-03"; newest first
+    pruned: tuple[str, ...] = ()
