@@ -87,7 +87,8 @@ class Snapshot {
     }
     const attribute = (name) =>
       (own(element, "getAttribute").call(element, name) ?? "").slice(0, 400).toWellFormed();
-    const names = ["id", "class", "role"].map(attribute);
+    const role = tag === "a" && element.hasAttribute("href") ? "link" : attribute("role");
+    const names = [attribute("id"), attribute("class"), role];
     this.nodes.push([parent.index, tag.toWellFormed(), position, ...names, flow, box, look]);
     if (OPAQUE.has(tag) || own(element, "isContentEditable")) return [];
     if (tag === "svg" && !element.querySelector("text, foreignObject")) return [];
