@@ -18,6 +18,8 @@ from backtrail.page.urls import host_of, page_key, resolve, resource_key
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        if len(database.rows("PRAGMA table_info(visits)")) == 2:  # TEMPORARY
+            database.define("ALTER TABLE visits ADD visited; ALTER TABLE visits ADD visited_host")
         database.define(SCHEMA)
 
     def batch(self) -> AbstractContextManager[None]:
@@ -133,7 +135,8 @@ class Ledger:
         is_page = row["size"] and pages.is_page(as_capture(row))
         if not row["about"] and (row["kind"] or is_page):
             self._database.execute(
-                "INSERT OR IGNORE INTO visits VALUES (?, ?)", [capture_id, page_key(row["url"])]
+                "INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)",
+                [capture_id, page_key(row["url"]), row["time"], row["host"]],
             )
 
 

@@ -49,8 +49,10 @@ CREATE INDEX IF NOT EXISTS aliases_by_alias ON aliases (alias);
 
 CREATE TABLE IF NOT EXISTS visits (
     id TEXT PRIMARY KEY REFERENCES captures (id) ON DELETE CASCADE,
-    page TEXT NOT NULL
+    page TEXT NOT NULL,
+    visited INTEGER NOT NULL, visited_host TEXT NOT NULL -- copies, for the timeline's index
 ) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS visits_by_time ON visits (visited, id, visited_host);
 CREATE INDEX IF NOT EXISTS visits_by_page ON visits (page);
 """
 

@@ -11,6 +11,7 @@ from backtrail.cli import (
     bookmarks,
     fetching,
     forgetting,
+    game,
     reading,
     rules,
     serving,
@@ -24,18 +25,10 @@ from backtrail.errors import BacktrailError, UsageError
 from backtrail.service.home import Home
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (
-    serving,
-    reading,
-    trails,
-    bookmarks,
-    fetching,
-    transfer,
-    rules,
-    spam,
-    forgetting,
-    upkeep,
-):
+# In the order that --help lists them.
+_DAILY = (serving, reading, trails, bookmarks, fetching, transfer)
+_OCCASIONAL = (rules, spam, forgetting, game, upkeep)
+for group in (*_DAILY, *_OCCASIONAL):
     app.add_typer(group.commands)
 
 

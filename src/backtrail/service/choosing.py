@@ -18,7 +18,7 @@ def typed_selection(
         raise UsageError("The query has no words.")
     selection = Selection(
         url=None if url is None else typed_url(url),
-        site=None if site is None else _typed_site(site),
+        site=None if site is None else typed_site(site),
         query=query,
         since=None if since is None else parse_time(since),
         until=None if until is None else parse_time(until, end=True),
@@ -28,7 +28,7 @@ def typed_selection(
     return selection
 
 
-def _typed_site(text: str) -> str:
+def typed_site(text: str) -> str:
     url = typed_url(text.strip().removeprefix("*."))
     if not url.endswith("/") or url.count("/") > 3:
         raise UsageError(f"{text!r} names a page, not a site. The site is {host_of(url)}.")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from backtrail.errors import BacktrailError
 
-_KINDS = {bool: "true or false", int: "a whole number", str: "text in quotes"}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_RANGES = {"port": (0, 65535), "proxy_port": (0, 65535), "trail_threshold": (0, 1)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Config:
     loopback_only: bool = False
     meaning: bool = True
     layout: bool = True
+    trail_threshold: float = 0.65
 
     @classmethod
     def read(cls, path: Path) -> "Config":
@@ -36,10 +38,10 @@ class Config:
                 similar = difflib.get_close_matches(key.lower(), kinds, 1)
                 advice = f"Did you mean {similar[0]}?" if similar else f"Use {', '.join(kinds)}."
                 raise BacktrailError(f"{path}: there is no setting {key}. {advice}")
-            if type(value) is not kinds[key]:
+            if type(value) is not kinds[key] and (type(value), kinds[key]) != (int, float):
                 raise BacktrailError(f"{path}: {key} must be {_KINDS[kinds[key]]}.")
-            if key.endswith("port") and not 0 <= value <= 65535:
-                raise BacktrailError(f"{path}: {key} must be from 0 to 65535.")
+            if (bounds := _RANGES.get(key)) and not bounds[0] <= value <= bounds[1]:
+                raise BacktrailError(f"{path}: {key} must be from {bounds[0]} to {bounds[1]}.")
         if written.get("upstream_ca"):
             written["upstream_ca"] = str(path.parent / Path(written["upstream_ca"]).expanduser())
         return cls(**written)

@@ -1,9 +1,11 @@
 """Opens a home for a command: through its owner if it has one, else by becoming the owner."""
 
+import logging
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import count
 from typing import TYPE_CHECKING, cast
 
 from filelock import Timeout
@@ -15,11 +17,15 @@ from backtrail.service.owner import Guest, Owner, connect
 if TYPE_CHECKING:
     from backtrail.service.backtrail import Backtrail
 
+_PATIENT_ATTEMPTS = 200
+
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def session(home: Home, *, afresh: bool = False) -> Iterator["Backtrail"]:
     """`afresh` discards the derived data first, however damaged, unless it is in use."""
-    while True:
+    for attempt in count():
         with _as_owner(home, afresh=afresh) as backtrail:
             if backtrail:
                 yield backtrail
@@ -28,6 +34,8 @@ def session(home: Home, *, afresh: bool = False) -> Iterator["Backtrail"]:
             with connection:
                 yield cast("Backtrail", Guest(connection))
                 return
+        if attempt == _PATIENT_ATTEMPTS:
+            log.warning("Waiting for another program that has %s open.", home.path)
         time.sleep(0.05)
 
 

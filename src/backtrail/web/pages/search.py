@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from math import ceil
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
@@ -14,7 +14,7 @@ from backtrail.service.choosing import typed_selection
 from backtrail.service.presence import bracketed
 from backtrail.web.frame import Frame, PageNumber
 
-PAGE_SIZE = 10
+_PAGE_SIZES = {"": 10, "grid": 24}
 
 # Each shortcut's first and last day, in days before today.
 _SHORTCUTS = {
@@ -38,10 +38,12 @@ class Search:
     since: str = ""
     until: str = ""
     page: int = 1
+    view: str = ""  # "grid" for pictures instead of a list
 
     def link(self, page: int = 1, **changes: Any) -> str:
         other = replace(self, **changes)
-        fields = {"q": other.q, "from": other.since, "to": other.until, "page": page > 1 and page}
+        fields = {"q": other.q, "from": other.since, "to": other.until}
+        fields |= {"view": other.view, "page": str(page) if page > 1 else ""}
         query = urlencode({name: value for name, value in fields.items() if value})
         return f"/?{query}" if query else "/"
 
@@ -61,15 +63,17 @@ def search(
     since: Annotated[str, Query(alias="from")] = "",
     until: Annotated[str, Query(alias="to")] = "",
     page: PageNumber = 1,
+    view: Literal["", "grid"] = "",
 ) -> Response:
     try:
         period = typed_selection(since=since or None, until=until or None)
     except UsageError as error:
         return _render(frame, Search(q), Results(), problem=str(error))
-    found = frame.backtrail.library.find(
-        q, period.since, period.until, PAGE_SIZE, (page - 1) * PAGE_SIZE
-    )
-    asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page)
+    size = _PAGE_SIZES[view]
+    found = frame.backtrail.library.find(q, period.since, period.until, size, (page - 1) * size)
+    if page == 1 and frame.request.headers.get("sec-fetch-dest") != "empty":  # not mid-word
+        frame.backtrail.game.log.note_real_search(q, found.results)
+    asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page, view)
     return _render(frame, asked, found)
 
 
@@ -81,7 +85,7 @@ def _render(frame: Frame, asked: Search, found: Results, problem: str = "") -> R
         asked=asked,
         found=found,
         refusal=problem,
-        last_page=ceil(found.total / PAGE_SIZE),
+        last_page=ceil(found.total / _PAGE_SIZES[asked.view]),
         shortcuts={label: tuple(map(_days_ago, days)) for label, days in _SHORTCUTS.items()},
         is_first_run=not found.total and not backtrail.archive.catalog.count_visits(),
         pending=backtrail.pipeline.stages["words"].pending(),

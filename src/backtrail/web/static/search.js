@@ -41,11 +41,11 @@ document.addEventListener("keydown", (event) => {
     box.select();
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  const stops = [box, ...document.querySelectorAll(".waypoint h2 a")];
+  const stops = [box, ...document.querySelectorAll(".waypoint h2 a, .postcard > a")];
   const next = step && stops.includes(target) && stops[stops.indexOf(target) + step];
   if (next) {
     event.preventDefault();
     next.focus({ preventScroll: true });
-    next.closest(".waypoint, form").scrollIntoView({ block: "nearest" });
+    next.closest("li, form").scrollIntoView({ block: "nearest" });
   }
 });

@@ -1,0 +1,35 @@
+"""The log of the re-finding game."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backtrail.cli.options import AsJson, opened
+from backtrail.cli.terminal import say, say_json
+from backtrail.service.amounts import counted
+
+commands = typer.Typer()
+
+
+@commands.command()
+def game(
+    context: typer.Context,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write its queries as JSON lines.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how the re-finding game went. It is played in the app."""
+    with opened(context) as backtrail:
+        tallies = backtrail.game.log.tallies()
+        if export:
+            export.write_text(backtrail.game.log.query_set(), encoding="utf-8")
+    if as_json:
+        say_json({"levels": tallies})
+        return
+    for each in tallies:
+        tries = f"{each.queries / each.rounds:.1f} queries a round"
+        say(f"{each.kind}: found {each.found} in {counted(each.rounds, 'round')}, {tries}")
+    if not tallies:
+        say("No rounds yet.")

@@ -1,0 +1,153 @@
+"""Queries, clicks and their success: in the game, and in real searches if the user opts in."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backtrail.archive.database import Database
+from backtrail.archive.erasure import Erasure
+from backtrail.archive.schema import IN_LIST
+from backtrail.search.results import Result
+
+REAL = "real"
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS keeps_real_searches (id INTEGER PRIMARY KEY CHECK (id = 1));
+CREATE TABLE IF NOT EXISTS rounds (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,              -- a level of the game, or 'real'
+    visit TEXT, url TEXT,            -- what was sought; in a real search, what was opened
+    outcome TEXT NOT NULL DEFAULT '' -- 'found' or 'given up' once it is over
+);
+CREATE TABLE IF NOT EXISTS queries (
+    id INTEGER PRIMARY KEY,
+    round INTEGER NOT NULL REFERENCES rounds ON DELETE CASCADE,
+    text TEXT NOT NULL, time REAL NOT NULL,
+    shown TEXT NOT NULL              -- the visits that it listed, as a JSON array
+);
+CREATE INDEX IF NOT EXISTS queries_by_round ON queries (round);
+CREATE TABLE IF NOT EXISTS clicks (
+    query INTEGER NOT NULL REFERENCES queries ON DELETE CASCADE, visit TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS clicks_by_query ON clicks (query);
+"""
+_ONE_HUNT_SECONDS = 300
+_LONGEST_QUERY = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    id: int
+    kind: str
+    visit: str
+    url: str
+    outcome: str
+    queries: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    kind: str
+    rounds: int
+    found: int
+    queries: int
+    clicks: int
+
+
+class SearchLog:
+    def __init__(self, settings: Database) -> None:
+        self._settings = settings
+        settings.define(_SCHEMA)
+
+    def keeps_real_searches(self) -> bool:
+        return bool(self._settings.value("SELECT 1 FROM keeps_real_searches"))
+
+    def keep_real_searches(self, is_wanted: bool) -> None:
+        start = "INSERT OR IGNORE INTO keeps_real_searches VALUES (1)"
+        self._settings.execute(start if is_wanted else "DELETE FROM keeps_real_searches")
+
+    def begin(self, kind: str, visit: str | None = None, url: str | None = None) -> int:
+        sql = "INSERT INTO rounds (kind, visit, url) VALUES (?, ?, ?) RETURNING id"
+        return int(self._settings.value(sql, [kind, visit, url]))
+
+    def round(self, round_id: int) -> Round | None:
+        sql = "SELECT text FROM queries WHERE round = ? ORDER BY id"
+        for row in self._settings.rows("SELECT * FROM rounds WHERE id = ?", [round_id]):
+            return Round(**row, queries=self._settings.column(sql, [round_id]))
+        return None
+
+    def end(self, round_id: int, outcome: str) -> None:
+        sql = "UPDATE rounds SET outcome = ? WHERE id = ? AND outcome = ''"
+        self._settings.execute(sql, [outcome, round_id])
+
+    def note_query(self, round_id: int, query: str, results: Sequence[Result]) -> None:
+        shown = json.dumps([result.visit_id for result in results])
+        self._settings.execute(
+            "INSERT INTO queries (round, text, time, shown) VALUES (?, ?, ?, ?)",
+            [round_id, query.strip()[:_LONGEST_QUERY], time.time(), shown],
+        )
+
+    def note_click(self, round_id: int, visit: str) -> None:
+        sql = (
+            "INSERT INTO clicks SELECT id, ? FROM queries WHERE round = ? ORDER BY id DESC LIMIT 1"
+        )
+        self._settings.execute(sql, [visit, round_id])
+
+    def note_real_search(self, query: str, results: Sequence[Result]) -> int | None:
+        """Queries in quick succession are one hunt, whose id this returns, until a click."""
+        if not (query.strip() and self.keeps_real_searches()):
+            return None
+        with self._settings.transaction():
+            latest = self._settings.rows(
+                """SELECT round, text, outcome FROM queries JOIN rounds ON rounds.id = round
+                   WHERE kind = ? AND time > ? ORDER BY queries.id DESC LIMIT 1""",
+                [REAL, time.time() - _ONE_HUNT_SECONDS],
+            )
+            hunt, last_query, outcome = latest[0] if latest else (0, "", "")
+            if last_query != query.strip():
+                hunt = self.begin(REAL) if outcome or not hunt else hunt
+                self.note_query(hunt, query, results)
+            return int(hunt)
+
+    def note_real_click(self, hunt: int, visit: str, url: str) -> None:
+        """The last page opened is taken for the one that was sought."""
+        self.note_click(hunt, visit)
+        sql = "UPDATE rounds SET visit = ?, url = ?, outcome = 'found' WHERE id = ?"
+        self._settings.execute(sql, [visit, url, hunt])
+
+    def tallies(self) -> list[Tally]:
+        rows = self._settings.rows(
+            """SELECT kind, count(*), sum(outcome = 'found'),
+                      sum((SELECT count(*) FROM queries WHERE round = rounds.id)),
+                      sum((SELECT count(*) FROM clicks JOIN queries ON queries.id = query
+                           WHERE round = rounds.id))
+               FROM rounds WHERE outcome != '' OR kind = ? GROUP BY kind ORDER BY kind""",
+            [REAL],
+        )
+        return [Tally(*row) for row in rows]
+
+    def query_set(self) -> str:
+        """Every query whose aim is known, as the JSON lines that the search benchmark reads."""
+        rows = self._settings.rows(
+            """SELECT text AS query, url, kind FROM queries JOIN rounds ON rounds.id = round
+               WHERE url IS NOT NULL ORDER BY queries.id"""
+        )
+        return "".join(json.dumps(dict(row), ensure_ascii=False) + "\n" for row in rows)
+
+    def clear(self) -> None:
+        self._settings.execute("DELETE FROM rounds")
+        self._settings.scrub()
+
+    def touched_by(self, erasure: Erasure) -> list[int]:
+        """A query that listed a page may well hold its words, so its whole round goes with it."""
+        return self._settings.column(
+            f"""SELECT id FROM rounds WHERE visit {IN_LIST}
+                UNION SELECT round FROM queries, json_each(shown) AS listed
+                WHERE listed.value {IN_LIST}""",
+            [json.dumps(erasure.visits)] * 2,
+        )
+
+    def erase(self, erasure: Erasure) -> None:
+        touched = json.dumps(self.touched_by(erasure))
+        self._settings.execute(f"DELETE FROM rounds WHERE id {IN_LIST}", [touched])
