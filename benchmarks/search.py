@@ -166,7 +166,7 @@ def measure(name, options, folder):
         if name == "web" and not options.words_only:
             embed(engine, options.vectors or ":memory:")
             report("Backtrail, with meaning", searching(engine), queries)
-    if name != "languages":
+    if name == "web":
         print("  BM25 of the best part; nothing rendered, so DOM blocks stand in for VIPS's:")
         compare_segmentations(pages, pages, queries)
     if options.render:

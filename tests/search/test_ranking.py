@@ -142,9 +142,10 @@ def test_a_large_archive_asks_for_more_of_the_query(library):
     library.add("a.test/2", "kettle")
     library.add("a.test/3", "whistle")
     assert len(library.find("copper kettle whistle")) == 3
-    for i in range(300):
-        library.add(f"b.test/{i}", "turnip", commit=i == 299)
+    for i in range(200):
+        library.add(f"b.test/{i}", "turnip", commit=i == 199)
     assert library.find("copper kettle whistle") == []
+    assert len(library.find("copper kettle")) == 2
     assert library.find("copper zeppelin") == ["a.test/1"]
 
 

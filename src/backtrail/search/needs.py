@@ -18,8 +18,7 @@ _FILLER_SHARE = 0.05
 _GUESS_SHARE = 0.8  # what a guess is worth beside a word as typed
 _DOUBT_SHARE = 0.4  # the same, when the word as typed is about as common
 _RARE, _MUCH_COMMONER = 2, 10
-_UNCOMMON = 0.02
-_RARITY_POWER = 0.7
+_UNCOMMON = 0.02  # a word on fewer pages than this may be two words run together
 _CANDIDATE_PIECES = 3000
 
 
@@ -29,7 +28,8 @@ class Need:
 
     weight: float  # what a page that lacks it is missing
     terms: dict[str, float] = field(default_factory=dict)
-    is_filler: bool = False
+    is_filler: bool = False  # in the language where it is commonest
+    filler_terms: set[str] = field(default_factory=set)
 
     def accept(self, other: "Need", share: float) -> None:
         for term, weight in other.terms.items():
@@ -40,6 +40,7 @@ class Need:
 class Needs:
     terms: list[str]
     weights: np.ndarray  # terms × needs, as shares of what the whole query is worth
+    length: int  # the number of words that are not fillers, and at least 1
     selective: list[str]  # a page with none of these terms is no candidate
     corrections: tuple[tuple[str, str], ...]
     phrases: list[tuple[str, ...]]
@@ -47,7 +48,7 @@ class Needs:
 
 def needs_of(query: Query, backend: Backend, piece_counts: dict[str, int]) -> Needs:
     if not piece_counts:
-        return Needs([], np.zeros((0, 0)), [], (), [])
+        return Needs([], np.zeros((0, 0)), 1, [], (), [])
     return _Reader(backend, piece_counts).read(query)
 
 
@@ -79,9 +80,11 @@ class _Reader:
         for first, second in pairwise(loose[:MAX_NEEDS]):
             if not has_unspaced(first + second) and not needs[first].is_filler:
                 self._add_joined(first + second, needs[first], needs[second])
-        # Fillers cost time and add nothing, except that they place a quoted phrase.
-        kept = [need for unit, need in needs.items() if not need.is_filler or unit in quoted]
-        return self._tabulate([*kept, *extra] or list(needs.values()), query)
+        # Fillers cost time and add nothing, unless they are quoted or all there is.
+        if not all(need.is_filler for need in needs.values()):
+            for need in (need for unit, need in needs.items() if unit not in quoted):
+                need.terms = {t: w for t, w in need.terms.items() if t not in need.filler_terms}
+        return self._tabulate([*needs.values(), *extra], query)
 
     def _need(self, unit: str) -> Need:
         terms = [term_of(unit, language) for language in self._piece_counts]
@@ -92,13 +95,14 @@ class _Reader:
         for (language, pieces), term in zip(self._piece_counts.items(), terms, strict=True):
             # A word that most pages of one language have is common there, however few they are.
             share = max(overall, (self._counts[term] / (pieces + _UNSEEN_PAGES)) ** 2)
-            weights[term] = (-math.log(share)) ** _RARITY_POWER
+            # The root, because a rare word is also the likeliest to be misremembered.
+            weights[term] = math.sqrt(-math.log(share))
             if is_filler(unit, language):
                 weights[term] *= _FILLER_SHARE
                 fillers.add(term)
         found = {term: weight for term, weight in weights.items() if self._counts[term]}
         usual = max(terms, key=self._counts.__getitem__)
-        return Need(weights[usual], found, is_filler=bool(fillers) and fillers >= found.keys())
+        return Need(weights[usual], found, usual in fillers, fillers)
 
     def _count(self, need: Need) -> int:
         return sum(self._counts[term] for term in need.terms)
@@ -112,7 +116,8 @@ class _Reader:
         pairs: dict[tuple[str, str], int] = {}
         if count <= _RARE:
             near = spelling.corrections(self._backend, word)
-            guesses = {guess: n for guess, n in near.items() if n > count * _MUCH_COMMONER}
+            least = _MUCH_COMMONER * self._count(need) if count else 0
+            guesses = {guess: n for guess, n in near.items() if n > least}
         if is_unfinished and len(word) >= (3 if count else 2):
             guesses |= spelling.completions(self._backend, word)
         if count <= _RARE + self._pieces * _UNCOMMON:
@@ -154,7 +159,8 @@ class _Reader:
         weights = [[need.terms.get(term, 0) / total for need in met] for term in terms]
         table = np.reshape(weights, (len(terms), len(met)))
         phrases = [phrase.words for phrase in query.required if phrase.field == "words"]
-        return Needs(terms, table, self._selective(met), tuple(self._corrections), phrases)
+        length = sum(not need.is_filler for need in needs) or 1
+        return Needs(terms, table, length, self._selective(met), tuple(self._corrections), phrases)
 
     def _selective(self, needs: list[Need]) -> list[str]:
         """The terms of the rarest words: half the query's weight, and more while that is cheap."""

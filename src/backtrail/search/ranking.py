@@ -6,6 +6,7 @@ import numpy as np
 
 from backtrail.search.backend import Backend
 from backtrail.search.candidates import find_candidates
+from backtrail.search.languages import LANGUAGES
 from backtrail.search.meaning import Closeness
 from backtrail.search.needs import Needs
 from backtrail.search.scoring import Scored, Spot, score
@@ -13,9 +14,10 @@ from backtrail.search.snapshot import Scope, Snapshot
 
 RESCORED = 40
 _PORTAL_SHARE = 0.7
-# Unless some page has this much of the query, nothing was found. The more pages there are, the
-# more of it one has by chance, so the bar rises between these sizes of archive.
-_LEAST_COVERAGE, _ARCHIVE_SIZES = (0.3, 0.48), (30, 1000)
+# Unless some page has this much of the query, nothing was found. A page has more of it by chance
+# the more pages there are in its language, so the bar rises between these numbers of them.
+_LEAST_COVERAGE, _ARCHIVE_SIZES = (0.3, 0.55), (50, 2000)
+_SHORT_QUERY = 5  # words; of a longer one, chance gives less
 _LEAST_SHARE_OF_BEST = 0.25
 _MEANING_SHARE = 0.6
 _CLOSE = 0.38  # the cosine from which a page is about the query, even without its words
@@ -56,7 +58,7 @@ class Ranking:
         self._points = candidates.rough_score * priors
         order = np.lexsort((-scope.seen[leaders], -self._points))
         most = candidates.coverage.max(initial=0)
-        is_listed = (candidates.coverage >= _LEAST_SHARE_OF_BEST * most) & self._is_enough(most)
+        is_listed = (candidates.coverage >= _LEAST_SHARE_OF_BEST * most) & self._is_answered()
 
         is_best = np.isin(candidates.hashes, snapshot.documents[nearest])
         is_best[order[:RESCORED]] = True
@@ -101,11 +103,20 @@ class Ranking:
             found.append(Found(row, round(float(self._points[document]), 6), scored.spot, passage))
         return found
 
-    def _is_enough(self, coverage: float) -> bool:
-        size = np.log1p(len(self._snapshot.versions))
-        least = np.interp(size, np.log(_ARCHIVE_SIZES), _LEAST_COVERAGE)
-        attainable = self._needs.weights.max(axis=0, initial=0).sum()  # some words are nowhere
-        return bool(coverage >= np.clip(0.9 * attainable, _LEAST_COVERAGE[0], least))
+    def _is_answered(self) -> bool:
+        coverage, snapshot = self._candidates.coverage, self._snapshot
+        if not coverage.any():
+            return False
+        language = LANGUAGES[
+            snapshot.versions["language"][self._candidates.leaders[coverage.argmax()]]
+        ]
+        size = np.log(snapshot.piece_counts[language])
+        highest = np.interp(size, np.log(_ARCHIVE_SIZES), _LEAST_COVERAGE)
+        worth = self._needs.weights.max(axis=0)  # of the words that some page has
+        # Nearly all that is to be had is enough, and so is one word of two.
+        plenty = 0.9 * (worth.sum() if self._needs.length > 2 else worth.max())
+        bar = np.clip(plenty, _LEAST_COVERAGE[0], highest)
+        return bool(coverage.max() >= bar * min(1, _SHORT_QUERY / self._needs.length) ** 0.5)
 
     def _score(self, documents: np.ndarray) -> list[Scored]:
         if not self._needs.terms:
