@@ -33,10 +33,10 @@ def test_a_page_that_kills_its_worker_is_set_aside_and_the_rest_go_on(backtrail,
 def test_a_worker_that_hangs_is_replaced():
     with Worker(0, time_limit=60) as worker:
         first = worker.call(os.getpid)
-        worker._time_limit = 0.1
+        worker.time_limit = 0.1
         with pytest.raises(WorkerLostError, match="took over"):
             worker.call(time.sleep, 100)
-        worker._time_limit = 60
+        worker.time_limit = 60
         assert worker.call(os.getpid) != first
         with pytest.raises(BacktrailError, match=r"^It could not be read \(ValueError\)\.$"):
             worker.call(int, "a page's own words")

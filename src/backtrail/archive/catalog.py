@@ -62,6 +62,19 @@ class Catalog:
             "time BETWEEN ? AND ? ORDER BY time, id", [to_micros(start), to_micros(end)]
         )
 
+    def captures_on(
+        self, site: str, since: datetime | None, until: datetime | None, *, subdomains: bool
+    ) -> list[Capture]:
+        """The captures from a host, with or without its `www.`, in a period."""
+        period = [to_micros(since) if since else -_LATEST, to_micros(until) if until else _LATEST]
+        if subdomains:
+            where, hosts = "substr('.' || host, ?) = ?", [-len(site) - 1, f".{site}"]
+        else:
+            starts = [f"{s}://{www}{site}" for s in ("http", "https") for www in ("", "www.")]
+            where = " OR ".join(["key BETWEEN ? AND ?"] * len(starts))
+            hosts = [bound for start in starts for bound in prefix_range(start)]
+        return self._traffic(f"({where}) AND +time BETWEEN ? AND ?", [*hosts, *period])
+
     def holds(self, url: str) -> bool:
         """Whether a 304 for this address would have something to stand for."""
         condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"

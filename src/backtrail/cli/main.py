@@ -15,6 +15,7 @@ from backtrail.cli import (
     reading,
     rules,
     serving,
+    setup,
     spam,
     trails,
     transfer,
@@ -27,7 +28,7 @@ from backtrail.service.home import Home
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 # In the order that --help lists them.
 _DAILY = (serving, reading, trails, bookmarks, fetching, transfer)
-_OCCASIONAL = (rules, spam, forgetting, game, upkeep)
+_OCCASIONAL = (rules, spam, forgetting, game, upkeep, setup)
 for group in (*_DAILY, *_OCCASIONAL):
     app.add_typer(group.commands)
 

@@ -20,6 +20,14 @@ SCRIPT_FREE = PRIVATE | {
     "Cross-Origin-Opener-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+# For recorded bytes on the app's origin. Even an SVG could otherwise run scripts as the app.
+INERT = PRIVATE | {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, str]:

@@ -22,21 +22,13 @@ from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, main_content, mark_captions
 from backtrail.replay.assets import render
-from backtrail.replay.confinement import PRIVATE, SCRIPT_FREE
+from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE
 from backtrail.replay.matching import REDIRECT_STATUSES, Matcher
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.sanitising import anchor, sanitise
 
 _PARAGRAPH_END = re.compile(r"\n(?![a-zß-ÿа-я])")  # a PDF also breaks lines within a sentence
 _IMAGE_TYPE = re.compile(r"image/[a-z0-9.+-]+")
-# An SVG opened in a tab of its own is a document, and could otherwise run scripts as the app.
-_INERT = PRIVATE | {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
-    ),
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,10 +72,10 @@ class Reader:
         """A picture that the visit could have loaded."""
         picture = self._picture(self._visit(visit_id), url)
         if picture is None:
-            return Response("Not archived.\n", 404, _INERT, "text/plain")
+            return Response("Not archived.\n", 404, INERT, "text/plain")
         is_labelled = _IMAGE_TYPE.fullmatch(picture.media_type)
         media_type = picture.media_type if is_labelled else "application/octet-stream"
-        return Response(picture.body, 200, _INERT, media_type)
+        return Response(picture.body, 200, INERT, media_type)
 
     def link(self, visit_id: str, url: str) -> Response:
         """Leads to the reader view of the linked page, at the nearest time."""
@@ -95,7 +87,7 @@ class Reader:
             return RedirectResponse(address, 303, PRIVATE)
         picture = self._picture(visit, target)
         if picture and _IMAGE_TYPE.fullmatch(picture.media_type):
-            return Response(picture.body, 200, _INERT, picture.media_type)
+            return Response(picture.body, 200, INERT, picture.media_type)
         return _notice("This page is not archived", target, back_url=f"/read/{visit.id}")
 
     def fragment(self, visit: Visit, element: LexborNode, base_url: str) -> Markup:

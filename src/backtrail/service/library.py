@@ -118,6 +118,11 @@ class Library:
         known = self._archive.versions.rendition_of(visit.id)
         return known if known and known.blocks else parse_visit(self._archive, visit)
 
+    def markdown(self, visit: Visit) -> str:
+        from backtrail.replay.markdown import as_markdown  # slow to import, and seldom wanted
+
+        return as_markdown(self._archive.read(visit.id), self.rendition(visit))
+
     def earlier_version(self, visit: Visit) -> Visit | None:
         """The latest visit before this one that saw something else."""
         version_of = self._archive.versions.version_of

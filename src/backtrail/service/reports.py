@@ -98,5 +98,13 @@ class CheckReport:
     notes: list[str]
 
 
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "warning", "fault"]
+    text: str
+    cure: str = ""
+
+
 def iso(time: datetime) -> str:
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

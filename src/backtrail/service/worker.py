@@ -1,14 +1,17 @@
-"""A child process for work that may be slow, or may crash, on a hostile page."""
+"""A child process for work that may be slow, or may crash, on a hostile page.
 
-import multiprocessing
+It is a plain subprocess, since multiprocessing would run the user's own script again in it.
+"""
+
 import os
-import signal
+import pickle
+import queue
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
-from typing import ParamSpec, Self, TypeVar, cast
+from typing import IO, Any, ParamSpec, Self, TypeVar, cast
 
 from backtrail.errors import BacktrailError
 
@@ -28,9 +31,9 @@ class Worker:
     """Starts on its first call, and ends with its parent."""
 
     def __init__(self, niceness: int, time_limit: float) -> None:
+        self.time_limit = time_limit
         self._niceness = niceness
-        self._time_limit = time_limit
-        self._running: tuple[BaseProcess, Connection] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -42,22 +45,30 @@ class Worker:
 
     @property
     def is_running(self) -> bool:
-        return self._running is not None
+        return self._process is not None
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        _, connection = self._running or self._start()
+        process = self._process or self._start()
+        assert process.stdin and process.stdout
+        deadline = threading.Timer(self.time_limit, self.stop)
+        deadline.daemon = True
+        deadline.start()
         try:
-            connection.send((function, args, kwargs))
-            if not connection.poll(self._time_limit):
-                self.stop()
-                raise WorkerLostError(f"Reading it took over {self._time_limit:g} s.")
-            result, error = connection.recv()
-        except (EOFError, OSError):
+            _send(process.stdin, (function, args, kwargs))
+            result = pickle.load(process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            was_stopped = self._process is not process
             self.stop()
             self._refuse_if_closed()
-            raise WorkerLostError("It crashed the worker that read it.") from None
-        if error:
-            raise error
+            raise WorkerLostError(
+                f"Reading it took over {self.time_limit:g} s."
+                if was_stopped
+                else "It crashed the worker that read it."
+            ) from None
+        finally:
+            deadline.cancel()
+        if isinstance(result, BacktrailError):
+            raise result
         return cast(T, result)
 
     def insist(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -69,26 +80,27 @@ class Worker:
 
     def stop(self) -> None:
         with self._lock:
-            running, self._running = self._running, None
-        if running:
-            running[0].kill()
-            running[0].join()
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
 
     def close(self) -> None:
         """Stop for good, from any thread. What was under way is not held against its page."""
         self._is_closed = True
         self.stop()
 
-    def _start(self) -> tuple[BaseProcess, Connection]:
+    def _start(self) -> subprocess.Popen[bytes]:
         with self._lock:
             self._refuse_if_closed()
-            context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, self._niceness), daemon=True)
-            process.start()
-            theirs.close()
-            self._running = process, ours
-            return self._running
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pc", f"from {__name__} import serve; serve({self._niceness})"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                process_group=0,  # Ctrl-C is the parent's to handle
+            )
+            return self._process
 
     def _refuse_if_closed(self) -> None:
         if self._is_closed:
@@ -106,20 +118,28 @@ def outcome(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Backt
         return BacktrailError(f"It could not be read ({type(error).__name__}).")
 
 
-def _serve(connection: Connection, niceness: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+def serve(niceness: int) -> None:
     if hasattr(os, "nice"):
         os.nice(niceness)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not spoil a result
+    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_receive, args=(calls,), daemon=True).start()
+    with suppress(OSError):
         while True:
-            function, args, kwargs = connection.recv()
-            result = outcome(function, *args, **kwargs)
-            connection.send(
-                (None, result) if isinstance(result, BacktrailError) else (result, None)
-            )
+            function, args, kwargs = calls.get()
+            _send(results, outcome(function, *args, **kwargs))
 
 
-def _end_with_parent() -> None:
-    cast(BaseProcess, multiprocessing.parent_process()).join()
-    os._exit(0)
+def _receive(calls: "queue.SimpleQueue[Any]") -> None:
+    """On its own thread, so that the parent's end is noticed in the middle of a job."""
+    try:
+        while True:
+            calls.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()

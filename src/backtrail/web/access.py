@@ -18,7 +18,7 @@ from backtrail.web.frame import host_name, own_origin
 _COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
 _INVITATION_SECONDS = 300
 _EXTENSION_SCHEMES = ("chrome-extension://", "moz-extension://")
-_OPEN_PATHS = ("/static/", "/feeds/")  # a feed checks a secret of its own
+_OPEN_PATHS = ("/static/", "/opensearch.xml", "/feeds/")  # a feed checks a secret of its own
 # A response that sets one of these itself, as the reader view does, keeps its own.
 _PROTECTIVE_HEADERS = {
     "Content-Security-Policy": (

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from backtrail.replay.hosts import is_replay_host
 from backtrail.replay.server import create_replay_app
 from backtrail.service.backtrail import Backtrail
-from backtrail.web import api
+from backtrail.web import api, conventions
 from backtrail.web.access import Access
 from backtrail.web.failures import explain_failures
 from backtrail.web.pages import (
@@ -36,6 +36,7 @@ from backtrail.web.pages import (
 MAX_BODY_BYTES = 2**20
 
 _PAGES = (
+    conventions,
     search,
     archived,
     history,

@@ -1,6 +1,7 @@
 """Ways to an archived page: by time and address, as the reader view, and as a thumbnail."""
 
 import re
+from datetime import datetime
 
 from fastapi import APIRouter, Response
 
@@ -15,18 +16,7 @@ router = APIRouter()
 
 @router.get("/web/{stamp}/{address:path}")
 def nearest(frame: Frame, stamp: str) -> Response:
-    if not re.fullmatch(r"[0-9]{14}", stamp):
-        raise UsageError("Give 14 digits of UTC time, as in /web/20260314153000/example.com.")
-    # The address is taken as sent: decoding it would make %2F a slash, and %3F a query.
-    scope = frame.request.scope
-    address = b"".join(scope["raw_path"].split(b"/", 3)[3:]).decode(errors="replace")
-    if re.match(r"(?i)https?%3A", address):  # encoded as a whole
-        address = frame.request.path_params["address"]
-    if scope["query_string"]:
-        address += "?" + scope["query_string"].decode(errors="replace")
-    # Some clients and servers merge the slashes in a path.
-    url = typed_url(re.sub(r"(?i)^(https?):/+", r"\1://", address))
-    visit = frame.backtrail.library.visit(url, parse_time(stamp))
+    visit = frame.backtrail.library.visit(address_in_path(frame, 2), stamped_time(stamp))
     return frame.redirect(frame.archived_url(visit.id))
 
 
@@ -52,3 +42,23 @@ def thumbnail(frame: Frame, visit_id: str) -> Response:
     if image is None:
         raise NotArchivedError("This visit has no thumbnail.")
     return Response(image, media_type="image/webp")
+
+
+def stamped_time(stamp: str) -> datetime:
+    if not re.fullmatch(r"[0-9]{14}", stamp):
+        raise UsageError("Give 14 digits of UTC time, as in /web/20260314153000/example.com.")
+    return parse_time(stamp)
+
+
+def address_in_path(frame: Frame, segments: int) -> str:
+    """The address that follows the first `segments` of the path, with its query."""
+    # It is taken as sent: decoding it would make %2F a slash, and %3F a query.
+    scope = frame.request.scope
+    rest = scope["raw_path"].split(b"/", segments + 1)[segments + 1 :]
+    address = b"".join(rest).decode(errors="replace")
+    if re.match(r"(?i)https?%3A", address):  # encoded as a whole
+        address = frame.request.path_params["address"]
+    if scope["query_string"]:
+        address += "?" + scope["query_string"].decode(errors="replace")
+    # Some clients and servers merge the slashes in a path.
+    return typed_url(re.sub(r"(?i)^(https?):/+", r"\1://", address))

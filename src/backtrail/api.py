@@ -1,0 +1,89 @@
+"""Backtrail from Python.
+
+with open_archive("~/archive") as archive:
+    archive.import_files("crawl.warc.gz")
+    for page in archive.search("heat pump"):
+        print(page.visited, page.url)
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.page.urls import typed_url
+from backtrail.service.home import Home
+from backtrail.service.reports import ImportReport
+from backtrail.service.session import session
+
+if TYPE_CHECKING:
+    from backtrail.service.backtrail import Backtrail
+
+__all__ = ["Archive", "BacktrailError", "ImportReport", "NotArchivedError", "Page", "open_archive"]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    url: str
+    title: str
+    visited: datetime
+    snippet: str
+    replay_url: str  # opens while the service runs
+    versions: int
+
+
+class Archive:
+    """From `open_archive`, for one thread. A time without a zone is local."""
+
+    def __init__(self, backtrail: "Backtrail") -> None:
+        self._backtrail = backtrail
+
+    def import_files(self, *paths: str | PathLike[str]) -> ImportReport:
+        """As `backtrail import`. What could not be read is in the report's `problems`."""
+        return self._backtrail.importer.run([Path(path).expanduser().absolute() for path in paths])
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+    ) -> list[Page]:
+        self._backtrail.library.catch_up()
+        answer = self._backtrail.library.search(query, _zoned(since), _zoned(until), limit)
+        return [
+            Page(
+                url=result["url"],
+                title=result["title"],
+                visited=datetime.fromisoformat(result["visited"]),
+                snippet=result["snippet"],
+                replay_url=result["replay_url"],
+                versions=result["versions"],
+            )
+            for result in answer["results"]
+        ]
+
+    def body(self, url: str, at: datetime | None = None) -> bytes:
+        """As `backtrail cat`."""
+        return self._backtrail.library.body(typed_url(url), _zoned(at))[0]
+
+    def markdown(self, url: str, at: datetime | None = None) -> str:
+        """A page's main content."""
+        library = self._backtrail.library
+        return library.markdown(library.visit(typed_url(url), _zoned(at)))
+
+
+@contextmanager
+def open_archive(folder: str | PathLike[str] | None = None) -> Iterator[Archive]:
+    """Open a data folder, by default the command's. It works beside a running service."""
+    with session(Home.at(None if folder is None else Path(folder))) as backtrail:
+        yield Archive(backtrail)
+
+
+def _zoned(time: datetime | None) -> datetime | None:
+    return time and time.astimezone()

@@ -1,0 +1,59 @@
+"""Commands that fit Backtrail into the rest of the machine."""
+
+from typing import Annotated
+
+import typer
+
+from backtrail.cli.options import AsJson
+from backtrail.cli.terminal import plain, say, say_json, styled
+from backtrail.errors import BacktrailError
+
+commands = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@commands.command()
+def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+    """Check the folder, ports, certificate, browser, model and disk, and say how to mend them."""
+    from backtrail.service.doctor import examine
+
+    findings = list(examine(context.obj))
+    if as_json:
+        say_json({"checks": findings})
+    for each in () if as_json else findings:
+        level = styled(f"{each.level:<7}", fg=_COLOURS[each.level])
+        typer.echo(f"{level}  {each.subject:<11}  {plain(each.text)}")
+        if each.cure:
+            say(f"{'':22}{each.cure}")
+    raise typer.Exit(any(each.level == "fault" for each in findings))
+
+
+@commands.command()
+def autostart(
+    context: typer.Context,
+    off: Annotated[bool, typer.Option("--off", help="Stop it, and no longer start it.")] = False,
+    show: Annotated[bool, typer.Option("--print", help="Only print the unit or agent.")] = False,
+) -> None:
+    """Start the service now and at every login, through systemd or launchd."""
+    from backtrail.service.autostart import login_item
+
+    item = login_item(context.obj)
+    if show:
+        typer.echo(item.text, nl=False)
+    elif off:
+        item.disable()
+        say("Backtrail no longer starts at login.")
+    else:
+        item.enable()
+        say(f"Backtrail starts at login ({item.path}). `backtrail status` gives its link.")
+
+
+@commands.command()
+def mcp(context: typer.Context) -> None:
+    """Give an assistant read-only tools, over the Model Context Protocol on stdio."""
+    try:
+        from backtrail.cli.assistant import create_server
+    except ModuleNotFoundError as error:
+        raise BacktrailError("This needs Backtrail installed with its `mcp` extra.") from error
+    create_server(context.obj).run()

@@ -1,0 +1,36 @@
+"""A visit's main content as Markdown."""
+
+from markdownify import markdownify
+
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.page.dom import parse_dom
+from backtrail.page.model import Rendition, Role
+from backtrail.page.text import decode_text
+from backtrail.page.urls import resolve
+from backtrail.replay.article import main_content
+
+
+def as_markdown(document: Exchange, rendition: Rendition) -> str:
+    lines = [block.text for block in rendition.blocks if block.role is Role.CONTENT]
+    plain = "\n\n".join(lines or [block.text for block in rendition.blocks])
+    marked = _converted(document) if document.media_type in HTML_TYPES else ""
+    # The markup lacks what scripts drew. If that is most of the page, its blocks say more.
+    text = marked if len(marked) * 2 > len(plain) else plain
+    has_heading = text.startswith("# ") or not rendition.title
+    return text if has_heading else f"# {rendition.title}\n\n{text}"
+
+
+def _converted(document: Exchange) -> str:
+    content_type = document.response_headers.get("content-type")
+    main = main_content(parse_dom(decode_text(decoded_body(document), content_type)))
+    if main is None:
+        return ""
+    for link in main.css("a[href]"):
+        link.attrs["href"] = resolve(link.attrs["href"] or "", document.url) or ""
+    try:
+        # Without pictures: whatever shows this would fetch them from the live web.
+        return markdownify(main.html or "", heading_style="atx", strip=["img", "video"]).strip()
+    except RecursionError:
+        return ""

@@ -1,0 +1,83 @@
+import gzip
+import json
+from xml.etree import ElementTree
+
+import httpx
+import pytest
+
+from tests.support.exchanges import exchange, page
+from tests.support.service import browse
+
+URL = "https://www.a.test/p?x=1,2"
+DAY = 86_400
+
+
+@pytest.fixture(scope="module", autouse=True)
+def archive(app):
+    hostile = "<script>document.title = 'ran'</script>"
+    browse(
+        app.backtrail,
+        page(URL, "first", title="Still", markup=hostile, time=0.9),
+        exchange(URL, gzip.compress(b"second"), headers={"Content-Encoding": "gzip"}, time=9 * DAY),
+        exchange("http://a.test/", status=301, headers={"Location": URL}),
+        page("https://sub.a.test/", "below"),
+        page("https://a.test.evil.test/", "elsewhere"),
+    )
+
+
+def test_the_timegate_leads_to_the_nearest_memento(app):
+    asked = {"Accept-Datetime": "Mon, 02 Mar 2026 00:00:00 GMT"}
+    gate = app.client.head(f"/timegate/{URL}", headers=asked)
+    assert (gate.status_code, gate.headers["vary"]) == (302, "accept-datetime")
+    assert f'<{URL}>; rel="original"' in gate.headers["link"]
+    assert "memento-datetime" not in gate.headers
+    memento = app.client.get(gate.headers["location"])
+    assert memento.headers["memento-datetime"] == "Sun, 01 Mar 2026 12:00:00 GMT"
+    assert "first" in memento.text
+    assert app.client.get(f"/timegate/{URL}", follow_redirects=True).text == "second"
+    assert app.client.get(f"/timegate/{URL}", headers={"Accept-Datetime": "?"}).status_code == 400
+    assert app.client.get("/timegate/https://nowhere.test/").status_code == 404
+
+
+def test_the_timemap_lists_every_memento(app):
+    timemap = app.client.get(f"/timemap/link/{URL}")
+    assert timemap.headers["content-type"] == "application/link-format"
+    assert timemap.text.replace(app.url, "").splitlines() == [
+        f'<{URL}>; rel="original",',
+        f'</timegate/{URL}>; rel="timegate",',
+        f'</timemap/link/{URL}>; rel="self"; type="application/link-format",',
+        f'</web/20260301120000id_/{URL}>; rel="first memento"; '
+        'datetime="Sun, 01 Mar 2026 12:00:00 GMT",',
+        f'</web/20260310120000id_/{URL}>; rel="last memento"; '
+        'datetime="Tue, 10 Mar 2026 12:00:00 GMT"',
+    ]
+
+
+def test_a_memento_runs_nothing_and_redirects_only_within_the_archive(app, tab):
+    tab.goto(f"{app.url}/web/20260301120000id_/http://a.test/")
+    assert (tab.url, tab.title()) == (f"{app.url}/web/20260301120000id_/{URL}", "Still")
+
+
+@pytest.mark.parametrize(
+    ("query", "keys"),
+    [
+        ({"url": "a.test/p?x=1,2"}, ["test,a)/p?x=1,2"] * 2),
+        ({"url": "a.test/p*", "to": "20260301"}, ["test,a)/p?x=1,2"]),
+        ({"url": "a.test", "matchType": "host", "limit": 2}, ["test,a)/", "test,a)/p?x=1,2"]),
+        ({"url": "*.a.test", "to": "2026030112"}, ["test,a)/", "test,a)/p?x=1,2", "test,a,sub)/"]),
+        ({"url": "*.a.test", "to": "202602"}, []),
+        ({"url": "*.a.test", "from": "2027"}, []),
+    ],
+)
+def test_cdx_queries(app, query, keys):
+    lines = [line.split(" ", 2) for line in app.client.get("/cdx", params=query).text.splitlines()]
+    assert [key for key, _, _ in lines] == keys
+    assert all(json.loads(fields)["digest"].startswith("sha256:") for _, _, fields in lines)
+
+
+def test_only_the_search_engine_description_is_open(app):
+    for path in (f"/timegate/{URL}", f"/timemap/link/{URL}", "/cdx?url=a.test"):
+        assert httpx.get(app.url + path).status_code == 401
+    link = app.page("/").css_first("link[rel=search]").attributes["href"]
+    description = ElementTree.fromstring(httpx.get(app.url + link).content)
+    assert description.find("{*}Url").get("template") == f"{app.url}/?q={{searchTerms}}"
