@@ -89,7 +89,7 @@ def test_history_is_fetched_once_and_found_by_when_it_was_visited(backtrail, ori
     origin.requests.clear()
     for _ in range(4):
         report = backtrail.fetching.fetch_history()
-    assert (targets(origin), report.failed_earlier) == (["/broken", "/broken"], 3)
+    assert (targets(origin), report.failed_earlier) == (["/broken", "/broken"], 5)
     origin.site["/gone"] = "It is back."
     assert len(backtrail.fetching.fetch_history(retry=True).fetched) == 1
 

@@ -68,7 +68,7 @@ def summarise(report: FetchReport, *, is_quiet: bool) -> None:
         say(f"Fetched {counted(len(report.fetched) - files, 'page')}{others}.")
         if report.failed_earlier:
             earlier = counted(report.failed_earlier, "page")
-            say(f"Left out {earlier} that could not be had before; --retry tries again.")
+            say(f"Left out {earlier} that failed or were skipped before; --retry tries again.")
     _list("skipped", report.skipped)
     _list("failed", report.failed)
 

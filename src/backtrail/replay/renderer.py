@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
@@ -43,7 +44,7 @@ _FLAGS = (
 _LOADING_SECONDS = 10
 _HUNG_SECONDS = 8
 _QUIET_SECONDS = 0.3
-_DESTINATIONS = {
+DESTINATIONS = {
     "Document": "iframe",
     "Font": "font",
     "Image": "image",
@@ -135,7 +136,7 @@ class Renderer:
         tab = await context.new_cdp_session(page)
         # The browser's session, unlike Playwright's routes, also sees redirects and workers.
         network = await browser.new_browser_cdp_session()
-        await answers.attach(network, await _main_frame(tab))
+        await answers.attach(network, await main_frame_of(tab))
         await page.goto(answers.visit.url, wait_until="commit")
         await _settle(tab, answers)
         try:
@@ -152,16 +153,7 @@ class Renderer:
     async def _start(self) -> Browser:
         if self._browser is None or not self._browser.is_connected():
             self._driver = self._driver or await async_playwright().start()
-            try:
-                self._browser = await self._driver.chromium.launch(
-                    executable_path=self._chromium,
-                    chromium_sandbox=can_sandbox(),
-                    args=_FLAGS,
-                    ignore_default_args=["--disable-popup-blocking"],
-                )
-            except BrowserError as error:
-                reason = error.message.partition("\n")[0]
-                raise NoChromiumError(f"{self._chromium} did not start: {reason}") from error
+            self._browser = await launch_offline(self._driver, self._chromium)
         return self._browser
 
     async def _stop(self) -> None:
@@ -177,7 +169,7 @@ class _Answers:
         self.visit = visit
         self._archive = archive
         self._matcher = Matcher(archive)
-        self._documents = [_document_response(archive.read(visit.id))]
+        self._documents = [document_fulfilment(archive.read(visit.id))]
         self.traffic = 0  # requests and answers so far
 
     async def attach(self, network: CDPSession, main_frame: str) -> None:
@@ -203,25 +195,39 @@ class _Answers:
         asked = Headers(request["headers"].items())
         permissions = _permissions(asked)
         if asked.get("access-control-request-method"):
-            return _response(204, permissions, b"")
+            return fulfilment(204, permissions, b"")
         pieces = request.get("postDataEntries", ())
         body = b"".join(base64.b64decode(piece.get("bytes", "")) for piece in pieces)
-        method, url, destination = request["method"], request["url"], _DESTINATIONS.get(kind, "")
+        method, url, destination = request["method"], request["url"], DESTINATIONS.get(kind, "")
         with suppress(BacktrailError):
             if found := self._matcher.find(self.visit, method, url, body, destination=destination):
                 exchange = recorded_response(self._archive, found)
                 headers = exchange.response_headers.without(*(name for name, _ in permissions))
-                return _response(exchange.status, Headers(headers + permissions), exchange.body)
-        return _response(404, permissions, b"")
+                return fulfilment(exchange.status, Headers(headers + permissions), exchange.body)
+        return fulfilment(404, permissions, b"")
 
 
-def _document_response(exchange: Exchange) -> dict[str, Any]:
+async def launch_offline(driver: Playwright, program: Path) -> Browser:
+    """A Chromium that gets nothing but the answers that we give it."""
+    try:
+        return await driver.chromium.launch(
+            executable_path=program,
+            chromium_sandbox=can_sandbox(),
+            args=_FLAGS,
+            ignore_default_args=["--disable-popup-blocking"],
+        )
+    except BrowserError as error:
+        reason = error.message.partition("\n")[0]
+        raise NoChromiumError(f"{program} did not start: {reason}") from error
+
+
+def document_fulfilment(exchange: Exchange) -> dict[str, Any]:
     body = decoded_body(exchange)
     content_type = exchange.response_headers.get("content-type")
     if html_encoding(content_type, body) == "utf-8":  # Chromium never guesses this one
         content_type = "text/html; charset=utf-8"
     headers = exchange.response_headers.replacing("Content-Type", content_type or "text/html")
-    return _response(200, headers.without("content-disposition"), body)
+    return fulfilment(200, headers.without("content-disposition"), body)
 
 
 def _permissions(asked: Headers) -> Headers:
@@ -237,7 +243,7 @@ def _permissions(asked: Headers) -> Headers:
     return Headers((f"access-control-allow-{name}", value) for name, value in granted.items())
 
 
-def _response(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
+def fulfilment(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
     fields = [
         {"name": name, "value": value}
         for name, value in headers.without(*_TRANSPORT_HEADERS)
@@ -264,16 +270,23 @@ async def _settle(tab: CDPSession, answers: _Answers) -> None:
                     return
 
 
-async def _main_frame(tab: CDPSession) -> str:
+async def main_frame_of(tab: CDPSession) -> str:
     return str((await tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
 
 
-async def _snapshot(tab: CDPSession) -> Layout:
+async def evaluate(tab: CDPSession, script: str) -> object:
     """Runs in a world of its own, which shares the DOM but none of the page's JavaScript."""
-    world = await tab.send("Page.createIsolatedWorld", {"frameId": await _main_frame(tab)})
-    call = {"expression": _SNAPSHOT, "contextId": world["executionContextId"]}
-    reply = await tab.send("Runtime.evaluate", {**call, "awaitPromise": True})
-    return read_layout(reply["result"].get("value", ""))
+    world = await tab.send("Page.createIsolatedWorld", {"frameId": await main_frame_of(tab)})
+    call = {"expression": script, "contextId": world["executionContextId"], "awaitPromise": True}
+    return (await tab.send("Runtime.evaluate", call))["result"].get("value", "")
+
+
+async def snapshot_json(tab: CDPSession) -> str:
+    return str(await evaluate(tab, _SNAPSHOT))
+
+
+async def _snapshot(tab: CDPSession) -> Layout:
+    return read_layout(await snapshot_json(tab))
 
 
 async def _screenshot(tab: CDPSession, height: int, scale: float) -> bytes:

@@ -21,10 +21,8 @@ from backtrail.service.reports import ImportReport, OnProgress, Progress, unwatc
 from backtrail.service.spam import Spam
 
 if TYPE_CHECKING:
-    from anyio.from_thread import BlockingPortal
-
-    from backtrail.capture.fetcher.client import Fetcher
     from backtrail.capture.fetcher.network import Reach
+    from backtrail.capture.fetcher.thread import FetcherThread
 
 
 class Fetching:
@@ -35,7 +33,7 @@ class Fetching:
         self._spam = spam
         self._backlog = Backlog(core.archive)
         self._starting = threading.Lock()
-        self._started: tuple[BlockingPortal, Fetcher] | None = None
+        self._thread: FetcherThread | None = None
         self.background = Background()
         core.importer.is_own_page = self._is_own_page
         core.eraser.on_erase(lambda _: self.background.forget())
@@ -126,11 +124,11 @@ class Fetching:
             Errand(request(each)) if isinstance(each, str) else Errand(request(each.url), each)
             for each in targets
         ]
-        portal, fetcher = self._start()
+        thread = self._start()
         report = FetchReport()
-        run = Run(self._core, fetcher, self._backlog, report)
+        run = Run(self._core, thread.fetcher, self._backlog, report)
         self._core.pipeline.start("words")
-        running = portal.start_task_soon(partial(run.carry_out, errands, browser=browser))
+        running = thread.start(run.carry_out(errands, browser=browser))
         try:
             while wait([running], 0.25).not_done and not running.cancelled():
                 on_progress(Progress("Fetching", report.done, len(errands)))
@@ -144,18 +142,12 @@ class Fetching:
         self._core.pipeline.settle(on_progress)
         return report
 
-    def _start(self) -> "tuple[BlockingPortal, Fetcher]":
-        from anyio.from_thread import start_blocking_portal
-
+    def _start(self) -> "FetcherThread":
         from backtrail.capture.fetcher.client import Fetcher
+        from backtrail.capture.fetcher.thread import FetcherThread
 
         with self._starting:
-            if self._started is None:
-                gate = getattr(self._spam, "check", lambda *_: "")
-                fetcher = Fetcher(self._core.policy, gate, self.reach())
-                resources = self._core.resources
-                portal = resources.enter_context(start_blocking_portal())
-                resources.callback(portal.call, portal.stop, True)
-                resources.callback(portal.call, fetcher.close)
-                self._started = portal, fetcher
-            return self._started
+            if self._thread is None:
+                fetcher = Fetcher(self._core.policy, self._spam.check, self.reach())
+                self._thread = self._core.resources.enter_context(closing(FetcherThread(fetcher)))
+            return self._thread

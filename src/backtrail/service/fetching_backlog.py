@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.schema import as_visit, to_micros
+from backtrail.page.urls import page_key
 
 _FREE_ATTEMPTS = 3
 _REST = timedelta(days=7)
@@ -38,11 +39,13 @@ class Backlog:
     def due(self, pages: Collection[str] | None, *, retry: bool) -> tuple[list[Visit], int]:
         """Each page's last visit, newest first, and how many pages are resting after a failure."""
         now = to_micros(datetime.now(UTC))
+        redirecting = "SELECT key FROM captures WHERE redirect IS NOT NULL"
+        moved = set(map(page_key, self._database.column(redirecting)))
         rows = [
             row
             for row in self._database.rows(_WITHOUT_COPY)
             if (pages is None or row["page"] in pages)
-            and self._catalog.nearest_visit(row["url"]) is None  # it may have moved
+            and not (row["page"] in moved and self._catalog.nearest_visit(row["url"]))
         ]
         due = [as_visit(row) for row in rows if retry or (row["not_before"] or 0) <= now]
         return due, len(rows) - len(due)

@@ -19,6 +19,7 @@ from backtrail.capture.fetcher.failures import (
 )
 from backtrail.capture.fetcher.pace import server_of
 from backtrail.capture.fetcher.pages import Haul, fetch_plainly
+from backtrail.errors import BacktrailError
 from backtrail.service.core import Core
 from backtrail.service.fetching_backlog import Backlog
 from backtrail.service.fetching_reports import Fetched, FetchReport, Missed
@@ -88,8 +89,8 @@ class Run:
     def _may_start(self, errand: Errand) -> bool:
         try:
             self._fetcher.check(errand.request)
-        except SkippedError as error:  # not remembered: asking again costs nothing
-            self._report.skipped.append(Missed(errand.request.url, str(error)))
+        except SkippedError as error:
+            self._miss(errand, error)
             return False
         return True
 
@@ -100,6 +101,10 @@ class Run:
                 await asyncio.to_thread(self._store, errand, haul)
         except FetchError as error:
             return error
+        except BacktrailError:
+            raise
+        except Exception as error:  # one strange page must not end a run of thousands
+            return PassingError(f"It could not be fetched ({type(error).__name__}).")
         return None
 
     def _store(self, errand: Errand, haul: Haul) -> None:

@@ -1,3 +1,6 @@
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from backtrail.archive.selection import Selection
@@ -12,7 +15,7 @@ from tests.support.fetching import (
 )
 from tests.support.leaks import Listener, leaky_pages
 from tests.support.origin import Origin, Reply
-from tests.support.service import found_urls, traces
+from tests.support.service import eventually, found_urls, traces
 
 APP = """<!doctype html><title>Feed</title><main></main>
 <div style="height: 5000px"></div><img loading="lazy" src="/moved.png" width="9" height="9">
@@ -58,6 +61,27 @@ def test_what_scripts_draw_and_scrolling_loads_is_archived_and_found(backtrail):
     assert found_urls(backtrail, "pangolin") == [origin.url()]
     backtrail.eraser.erase(backtrail.library.select(Selection(url=origin.url())))
     assert traces(backtrail.home.path, "pangolin", "narwhal") == []
+
+
+def test_stopping_leaves_no_browser_running(backtrail):
+    def drivers():
+        found = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                found += [child.pid] if "run-driver" in child.cmdline() else []
+        return found
+
+    def stop_once_it_shows(_):
+        if "/poll" in server.targets:
+            assert drivers() != before
+            raise KeyboardInterrupt
+
+    before = drivers()
+    busy = raw_reply("<script>setInterval(() => fetch('/poll'), 50)</script>")
+    with RawServer({"/": busy}) as server, pytest.raises(KeyboardInterrupt):
+        backtrail.fetching.add([server.url()], stop_once_it_shows, browser=True)
+    eventually(lambda: drivers() == before)
+    assert backtrail.archive.catalog.count_captures() == 0
 
 
 def test_a_public_page_has_no_way_to_a_private_address(backtrail):

@@ -206,9 +206,10 @@ def test_spam_is_closed_before_its_body(fetch):
         (b"SSH-2.0\r\n\r\n", PassingError, "did not speak HTTP"),
         (raw_reply(**{"Content-Length": 10**12}), FetchError, "larger than"),
         (b"HTTP/1.1 200 OK\r\n\r\n" + bytes(5000), FetchError, "larger than"),
+        (raw_reply(**{"Content-Length": "9" * 5000}), PassingError, "did not speak HTTP"),
         (raw_reply(content_type="video/mp4"), SkippedError, "audio or video"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_failures_say_why_and_whether_they_may_pass(fetch, monkeypatch, reply, kind, message):
     monkeypatch.setattr(client, "MAX_BODY_BYTES", 4000)

@@ -22,13 +22,18 @@ from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, Haul, fetch_docu
 from backtrail.errors import BacktrailError
 from backtrail.page.layout import read_layout
 from backtrail.page.urls import origin_of, resolve
-from backtrail.replay.chromium import NoChromiumError, can_sandbox, find_chromium
-from backtrail.replay.renderer import _DESTINATIONS as DESTINATIONS
-from backtrail.replay.renderer import _FLAGS as OFFLINE_FLAGS
-from backtrail.replay.renderer import _SNAPSHOT, HEIGHT, WIDTH
-from backtrail.replay.renderer import _document_response as document_fulfilment
-from backtrail.replay.renderer import _main_frame as main_frame
-from backtrail.replay.renderer import _response as fulfilment
+from backtrail.replay.chromium import find_chromium
+from backtrail.replay.renderer import (
+    DESTINATIONS,
+    HEIGHT,
+    WIDTH,
+    document_fulfilment,
+    evaluate,
+    fulfilment,
+    launch_offline,
+    main_frame_of,
+    snapshot_json,
+)
 
 MAX_REQUESTS = 1500
 MAX_SCREENS = 60
@@ -57,17 +62,7 @@ async def chromium(
     """Gives a function that fetches pages, one at a time."""
     program = find_chromium()
     async with async_playwright() as driver:
-        try:
-            browser = await driver.chromium.launch(
-                executable_path=program,
-                chromium_sandbox=can_sandbox(),
-                args=OFFLINE_FLAGS,
-                ignore_default_args=["--disable-popup-blocking"],
-            )
-        except BrowserError as error:
-            reason = error.message.partition("\n")[0]
-            raise NoChromiumError(f"{program} did not start: {reason}") from error
-        yield partial(_fetch, browser, fetcher, key)
+        yield partial(_fetch, await launch_offline(driver, program), fetcher, key)
 
 
 async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Request) -> Haul:
@@ -92,38 +87,33 @@ async def _show(browser: Browser, traffic: "_Traffic") -> str:
     try:
         page = await context.new_page()
         tab = await context.new_cdp_session(page)
-        await traffic.attach(network, await main_frame(tab))
+        await traffic.attach(network, await main_frame_of(tab))
         await page.goto(traffic.page.exchange.url, wait_until="commit")
         with suppress(TimeoutError):
-            await asyncio.wait_for(_scroll_through(tab, traffic), SCROLLING_SECONDS)
-        layout = await asyncio.wait_for(_evaluate(tab, _SNAPSHOT), _READING_SECONDS)
+            async with asyncio.timeout(SCROLLING_SECONDS):
+                await _scroll_through(tab, traffic)
+        async with asyncio.timeout(_READING_SECONDS):
+            layout = await snapshot_json(tab)
     finally:
         traffic.end()
         await context.close()
         await network.detach()
     try:
-        read_layout(str(layout))
+        read_layout(layout)
     except BacktrailError:  # the page itself is still worth having
         return ""
-    return str(layout)
+    return layout
 
 
 async def _scroll_through(tab: CDPSession, traffic: "_Traffic") -> None:
     """Until the end stays the end, though the page has had time to add to itself."""
     await traffic.quiet_for(_SCREEN_QUIET)
     for _ in range(MAX_SCREENS):
-        if not await _evaluate(tab, _SCROLL):
+        if not await evaluate(tab, _SCROLL):
             await traffic.quiet_for(_FINAL_QUIET)
-            if not await _evaluate(tab, _SCROLL):
+            if not await evaluate(tab, _SCROLL):
                 return
         await traffic.quiet_for(_SCREEN_QUIET)
-
-
-async def _evaluate(tab: CDPSession, script: str) -> object:
-    """In a world of its own, which shares the DOM but none of the page's JavaScript."""
-    world = await tab.send("Page.createIsolatedWorld", {"frameId": await main_frame(tab)})
-    call = {"expression": script, "contextId": world["executionContextId"], "awaitPromise": True}
-    return (await tab.send("Runtime.evaluate", call))["result"].get("value")
 
 
 class _Traffic:

@@ -130,7 +130,7 @@ class Fetcher:
             if isinstance(error.args[0], ssl.SSLCertVerificationError):
                 raise UnreachableError("The server's certificate is not trusted.") from None
             raise UnreachableError("No secure connection could be made.") from None
-        except (httpcore.NetworkError, httpcore.ProtocolError, OSError):
+        except (httpcore.NetworkError, httpcore.ProtocolError, OSError, ValueError):
             raise PassingError("The server broke off, or did not speak HTTP.") from None
 
     async def _exchange(self, request: Request) -> Answer:

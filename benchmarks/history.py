@@ -1,0 +1,90 @@
+"""How long a large browser history takes to import, and to import again.
+
+    python benchmarks/history.py DATA [VISITS]
+
+The history is made up, from the addresses and titles of the bookmarks in DATA/history. The
+baseline copies the same rows into SQLite's full-text index, which keeps no archive and asks no
+rules. Times are processor seconds, workers included.
+"""
+
+import json
+import os
+import random
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.reading import find_archives, read_exchanges
+from backtrail.page.urls import origin_of
+from backtrail.service.backtrail import Backtrail
+from backtrail.service.home import Home
+
+VISITS_A_PAGE = 3
+START = 13_300_000_000 * 10**6  # in 2022, as Chromium counts
+
+
+def write_history(path, data, visits):
+    files = find_archives([data / "history"])
+    samples = [e for f in files for e in read_exchanges(f, b"") if isinstance(e, Exchange)]
+    words = [word for each in samples for word in json.loads(each.body)["title"].split()]
+    chance, pages = random.Random(0), visits // VISITS_A_PAGE
+    urls = (
+        (n, f"{origin_of(chance.choice(samples).url)}/{n}", " ".join(chance.sample(words, 8)))
+        for n in range(pages)
+    )
+    rows = (  # half of them by a link on the page before
+        (n, chance.randrange(pages), START + n * 200 * 10**6, n % 2 * (n - 1))
+        for n in range(1, visits + 1)
+    )
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE urls (id INTEGER PRIMARY KEY, url, title)")
+        database.execute(
+            "CREATE TABLE visits (id INTEGER PRIMARY KEY, url, visit_time, from_visit)"
+        )
+        database.executemany("INSERT INTO urls VALUES (?, ?, ?)", urls)
+        database.executemany("INSERT INTO visits VALUES (?, ?, ?, ?)", rows)
+
+
+def processor_seconds():
+    workers = psutil.Process().children(recursive=True)
+    return sum(os.times()[:4]) + sum(sum(each.cpu_times()[:2]) for each in workers)
+
+
+def measure(label, work):
+    start = processor_seconds()
+    work()
+    print(f"{label:<16}{processor_seconds() - start:7.1f} s", flush=True)
+
+
+def baseline(history):
+    with closing(sqlite3.connect(history)) as database:
+        database.executescript(
+            """CREATE VIRTUAL TABLE temp.found USING fts5 (url, title, time);
+               INSERT INTO found SELECT u.url, title, visit_time
+               FROM visits AS v JOIN urls AS u ON u.id = v.url;"""
+        )
+
+
+def main(data, visits):
+    with tempfile.TemporaryDirectory() as name:
+        history, folder = Path(name, "History"), Path(name, "home")
+        write_history(history, data, visits)
+        folder.mkdir()
+        (folder / "config.toml").write_text("meaning = false\nlayout = false\n")
+        home = Home.at(folder)
+        measure("FTS5 baseline", lambda: baseline(history))
+        with home.lock(), closing(Backtrail(home)) as backtrail:
+            measure("import", lambda: backtrail.importer.run([history]))
+            measure("import again", lambda: backtrail.importer.run([history]))
+            measure("list unfetched", backtrail.fetching.count_without_copy)
+            kept, size = backtrail.archive.catalog.count_visits(), backtrail.disk.used()
+            print(f"{kept:,} visits in {size / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 200_000)
