@@ -17,6 +17,7 @@ lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npx eslint .
+	NO_UPDATE_NOTIFIER=1 npx web-ext lint --no-config-discovery --source-dir src/backtrail/extension
 
 pins: $(VENV)/installed-dev
 	$(BIN)/pip install --quiet uv

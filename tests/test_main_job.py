@@ -22,15 +22,16 @@ PAGE = """<!doctype html><html lang=en><title>The lighthouse keeper</title>
 <script src="{other}/zstd.js"></script>
 <script type=module src=/main.js></script>"""
 MAIN = """import { imported } from './imported.js';
+const secret = ['zebra', 'fish'].join('');
 const show = text => parts.append(Object.assign(document.createElement('li'), {textContent: text}));
 show(imported);
 show(window.fromOtherOrigin);
 show((await import('./late.js')).late);
 show(await (await fetch(`/data?_=${Date.now()}${Math.random()}`)).text());
-for (const body of ['left qzxbody', 'right qzxbody'])
+for (const body of [`left ${secret}`, `right ${secret}`])
   show(await (await fetch('/ask', {method: 'POST', body})).text());
 history.pushState(null, '', '/chapter/2');
-show(await (await fetch('text?access_token=qzxtoken0123456789abcdef')).text());
+show(await (await fetch(`text?access_token=${secret}0123456789abcdef`)).text());
 const background = new Image();
 background.src = getComputedStyle(document.body).backgroundImage.slice(5, -2);
 await Promise.all([background.decode(), responsive.decode()]);
@@ -56,7 +57,7 @@ def origins():
         site = {
             "/": Reply(
                 brotli.compress(PAGE.format(other=second.url("", "cdn.localhost")).encode()),
-                headers={"content-encoding": "br", "set-cookie": "session=qzxcookie; Secure"},
+                headers={"content-encoding": "br", "set-cookie": "session=zebrafishcookie; Secure"},
             ),
             "/style.css": Reply(
                 "h1 { color: rgb(1, 2, 3) } body { background: url(back.gif) }",
@@ -107,5 +108,5 @@ def test_record_search_and_replay(playwright, origins, tmp_path):
         hosts = {host for host, _, _ in catalog.use_by_host()}
         assert hosts == {"keeper.localhost", "cdn.localhost"}
         assert [result["url"] for result in service.search("frame")] == []
-    assert traces(home.path, "qzx") == []
+    assert traces(home.path, "zebrafish") == []
     run(home, "check")

@@ -64,7 +64,7 @@ def test_import_search_read_and_forget(either_way, warc):
     assert ARTICLE in run(home, "forget", "--site", "news.test", "--dry-run").out
     assert "--yes" in run(home, "forget", "--site", "news.test", status=2).err
     assert "browser's own history" in run(home, "forget", "--site", "news.test", "--yes").err
-    assert traces(home.path, "pumps", "news.test") == []
+    assert traces(home.path, "heat pumps", "news.test") == []
     assert run_json(home, "index", "--rebuild")["pages"] == 1
     assert run_json(home, "check")["faults"] == []
 

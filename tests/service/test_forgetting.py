@@ -18,23 +18,34 @@ from tests.support.exchanges import NOON, at, exchange, note, page, part
 from tests.support.service import browse, found_urls, opened, traces, write_warc
 
 SITE = "https://site.test"
-SECRET = f"{SITE}/qzxprivate"
+SECRET = f"{SITE}/zebrafishprivate"
 KEPT = f"{SITE}/kept"
 SHARED = '<link rel=stylesheet href="/shared.css">'
 
 
 def history():
-    """Everything of the page to forget has "qzx" in it."""
+    """Everything of the page to forget has "zebrafish" in it."""
     return [
         exchange("https://short.test/r", status=302, headers={"Location": SECRET}, time=-1),
-        page(SECRET, "The qzxmarker diagnosis", title="qzxtitle", markup=SHARED + "<img src=qzx1>"),
+        page(
+            SECRET,
+            "The zebrafishmarker diagnosis",
+            title="zebrafishtitle",
+            markup=SHARED + "<img src=zebrafish1>",
+        ),
         part(f"{SITE}/shared.css", "p{background:url(dot.png)}", SECRET, type="text/css", time=1),
         part(f"{SITE}/dot.png", "dot", f"{SITE}/shared.css", time=1),
-        part(f"{SITE}/qzx1", "qzx picture", SECRET, time=1),
-        part(f"{SITE}/qzx.json", '"qzx data"', SECRET, type="application/json", time=2),
-        part(f"{SITE}/qzx-routed", "qzx", f"{SECRET}/pushed-state", time=2),
-        part("https://cdn.test/qzx-frame", "<p>qzx</p>", f"{SITE}/", type="text/html", time=3),
-        part("https://ads.test/qzx-in-frame", "qzx", "https://cdn.test/", time=4),
+        part(f"{SITE}/zebrafish1", "zebrafish picture", SECRET, time=1),
+        part(f"{SITE}/zebrafish.json", '"zebrafish data"', SECRET, type="application/json", time=2),
+        part(f"{SITE}/zebrafish-routed", "zebrafish", f"{SECRET}/pushed-state", time=2),
+        part(
+            "https://cdn.test/zebrafish-frame",
+            "<p>zebrafish</p>",
+            f"{SITE}/",
+            type="text/html",
+            time=3,
+        ),
+        part("https://ads.test/zebrafish-in-frame", "zebrafish", "https://cdn.test/", time=4),
         # Its stylesheet came from the browser's cache.
         page(KEPT, "An ordinary recipe", markup=SHARED, request={"Referer": SECRET}, time=300),
         part("https://cdn.test/late.png", "late", f"{SITE}/", time=301),
@@ -52,7 +63,7 @@ def addresses(backtrail):
 
 
 def assert_only_the_kept_page_remains(backtrail):
-    assert traces(backtrail.home.path, "qzx") == []
+    assert traces(backtrail.home.path, "zebrafish") == []
     assert addresses(backtrail) == [
         "https://cdn.test/late.png",
         f"{SITE}/dot.png",
@@ -65,9 +76,9 @@ def assert_only_the_kept_page_remains(backtrail):
 
 def test_a_forgotten_page_is_in_no_file(backtrail):
     browse(backtrail, *history())
-    assert traces(backtrail.home.path, "qzxmarker")
+    assert traces(backtrail.home.path, "zebrafishmarker")
     preview = forget(backtrail, url=SECRET)
-    assert [(each.url, each.title) for each in preview.pages] == [(SECRET, "qzxtitle")]
+    assert [(each.url, each.title) for each in preview.pages] == [(SECRET, "zebrafishtitle")]
     assert_only_the_kept_page_remains(backtrail)
 
 
@@ -75,7 +86,7 @@ def test_neither_a_rebuild_nor_the_same_import_brings_it_back(home, tmp_path):
     file = write_warc(tmp_path / "history.warc.gz", *history())
     with opened(home) as backtrail:
         backtrail.importer.run([file])
-        forget(backtrail, query="qzxmarker diagnosis")
+        forget(backtrail, query="zebrafishmarker diagnosis")
     shutil.rmtree(home.derived)
     with opened(home) as backtrail:
         report = backtrail.importer.run([file])
@@ -132,26 +143,26 @@ def test_pages_that_shared_its_payload_still_open(backtrail):
         exchange("https://mirror.test/a", status=304, time=900),
     )
     forget(backtrail, site="site.test")
-    assert traces(backtrail.home.path, "qzx", "site.test") == []
+    assert traces(backtrail.home.path, "zebrafish", "site.test") == []
     for capture in (twin, confirmed):
         assert b"syndicated story" in backtrail.archive.read(capture.id).body
     assert backtrail.upkeep.check().faults == []
 
 
 def test_notes_go_with_either_visit_that_they_tell_of(backtrail):
-    secret, kept = browse(backtrail, page(SECRET, "qzx"), page(KEPT, "recipe", time=300))
+    secret, kept = browse(backtrail, page(SECRET, "zebrafish"), page(KEPT, "recipe", time=300))
     browse(
         backtrail,
-        note(SECRET, '"qzx read"', "reading", secret.id, time=9000),
-        note(SECRET, '{"title": "qzx"}', "history", time=9001, source=Source.HISTORY),
-        note(KEPT, '"qzx anchor"', "click", kept.id, secret.id, time=300),
+        note(SECRET, '"zebrafish read"', "reading", secret.id, time=9000),
+        note(SECRET, '{"title": "zebrafish"}', "history", time=9001, source=Source.HISTORY),
+        note(KEPT, '"zebrafish anchor"', "click", kept.id, secret.id, time=300),
         note(KEPT, '"stays"', "reading", kept.id, time=300),
     )
     assert len(found_urls(backtrail, "")) == 2
     forget(backtrail, since=at(8000))
-    late = note(SECRET, '"qzx late"', "reading", secret.id, time=20_000)
+    late = note(SECRET, '"zebrafish late"', "reading", secret.id, time=20_000)
     assert backtrail.intake.admit(late).dropped == "forgotten earlier"
-    assert traces(backtrail.home.path, "qzx") == []
+    assert traces(backtrail.home.path, "zebrafish") == []
     (remaining,) = backtrail.archive.catalog.notes(kept.id, "reading")
     assert backtrail.archive.read(remaining.id).body == b'"stays"'
     assert backtrail.upkeep.check().faults == []
@@ -195,9 +206,9 @@ def test_exactly_what_was_previewed_is_erased(backtrail):
 
 
 def test_forgetting_one_visit_keeps_the_other_versions(backtrail):
-    browse(backtrail, page(KEPT, "qzxdraft wording"), page(KEPT, "final wording", time=9000))
+    browse(backtrail, page(KEPT, "zebrafishdraft wording"), page(KEPT, "final wording", time=9000))
     forget(backtrail, until=at(60))
-    assert traces(backtrail.home.path, "qzx") == []
+    assert traces(backtrail.home.path, "zebrafish") == []
     assert backtrail.library.search("wording")["results"][0]["versions"] == 1
 
 
@@ -210,7 +221,7 @@ def test_a_shared_resource_goes_with_its_last_user(backtrail):
 
 def test_a_new_rule_offers_what_it_matches(backtrail):
     browse(backtrail, *history())
-    rule = backtrail.rules.add("site.test/qzxprivate", Action.SKIP)
+    rule = backtrail.rules.add("site.test/zebrafishprivate", Action.SKIP)
     backtrail.forgetting.forget(backtrail.rules.preview_erasing(rule).token)
     assert addresses(backtrail) == [
         "https://cdn.test/late.png",

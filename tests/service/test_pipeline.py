@@ -50,14 +50,14 @@ def test_a_page_past_the_limits_is_kept_and_reported(backtrail):
 
 
 def test_a_reading_of_a_visit_forgotten_meanwhile_is_dropped(backtrail):
-    (capture,) = browse(backtrail, page("https://a.test/", "qzxmarker"))
+    (capture,) = browse(backtrail, page("https://a.test/", "zebrafishmarker"))
     visit = backtrail.archive.catalog.visit(capture.id)
     with Worker(0, 60) as worker:
         (reading,) = worker.call(jobs.read_words, backtrail.home, [visit])
     backtrail.forgetting.forget(backtrail.forgetting.preview(Selection(site="a.test")).token)
     backtrail.indexer.store("layout", visit, reading)
     backtrail.indexer.commit()
-    assert traces(backtrail.home.path, "qzx") == []
+    assert traces(backtrail.home.path, "zebrafish") == []
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -73,10 +73,10 @@ def test_a_frame_that_looked_like_a_page_is_no_result(backtrail, order):
 def test_a_keep_rule_takes_pages_out_of_search_and_its_removal_puts_them_back(backtrail):
     browse(backtrail, page("https://a.test/", "old lemon"))
     backtrail.rules.add("a.test", Action.KEEP)
-    browse(backtrail, page("https://a.test/new", "qzx lemon"))
+    browse(backtrail, page("https://a.test/new", "zebrafish lemon"))
     assert found_urls(backtrail, "lemon") == []
-    assert traces(backtrail.home.derived, "qzx") == []
-    assert b"qzx lemon" in backtrail.library.body("https://a.test/new")[0]
+    assert traces(backtrail.home.derived, "zebrafish") == []
+    assert b"zebrafish lemon" in backtrail.library.body("https://a.test/new")[0]
     backtrail.rules.remove("a.test")
     assert len(found_urls(backtrail, "lemon")) == 2
 
@@ -101,7 +101,7 @@ def test_lost_derived_data_is_remade_with_the_same_results(home, lost):
 def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(tmp_path):
     script = "<script>fetch('/d').then(r => r.text()).then(t => document.body.append(t))</script>"
     with opened(make_home(tmp_path, layout=True)) as backtrail:
-        for second, word in ((0, "qzxgooseberry"), (9000, "elderflower")):
+        for second, word in ((0, "zebrafishgooseberry"), (9000, "elderflower")):
             capture, _ = browse(
                 backtrail,
                 page("https://app.test/", "Loading", markup=script, time=second),
@@ -115,7 +115,7 @@ def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(
         assert versions.renditions.thumbnail(versions.version_of(capture.id))[8:12] == b"WEBP"
 
         backtrail.forgetting.forget(backtrail.forgetting.preview(Selection(site="app.test")).token)
-        assert traces(tmp_path, "qzx", "WEBP") == []
+        assert traces(tmp_path, "zebrafish", "WEBPVP8") == []
 
 
 def test_without_chromium_words_still_work_and_the_reason_is_given(tmp_path, monkeypatch):

@@ -62,10 +62,12 @@ def test_a_second_service_and_a_port_in_use_get_one_line(home, tmp_path):
             assert expected in line
 
 
-def test_without_a_browser_browse_still_serves(home):
+def test_without_a_browser_browse_still_serves(home, monkeypatch):
     with Service(home, verb="browse", env={"BACKTRAIL_CHROMIUM": "no-such-browser"}) as service:
         assert service.link in service.process.stdout.readline()
         assert service.get("/api/search").json()["results"] == []
+        monkeypatch.setenv("BACKTRAIL_CHROMIUM", "nor-this-one")
+        assert "nor-this-one" in run(home, "browse", status=1).err  # it tried only for a window
 
 
 @pytest.mark.parametrize(

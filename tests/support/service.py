@@ -138,6 +138,7 @@ def kill_family(process):
 
 def traces(folder, *markers):
     """The files that hold any marker, plainly or inside gzip members or zstd frames."""
+    assert min(map(len, markers)) >= 6, "A shorter marker turns up in random bytes."
     needles = [marker.lower().encode() for marker in markers]
     return [
         str(path.relative_to(folder))

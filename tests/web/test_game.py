@@ -12,8 +12,10 @@ from backtrail.service.search_log import Tally
 from tests.support.exchanges import NOON, page
 from tests.support.service import browse, eventually, traces
 
-SOUGHT = "https://bees.test/qzxswarm"
-PASSAGE = "A qzxswarm of bees settles on a branch while its scouts look for a new home nearby."
+SOUGHT = "https://bees.test/zebrafishswarm"
+PASSAGE = (
+    "A zebrafishswarm of bees settles on a branch while its scouts look for a new home nearby."
+)
 
 
 def days_ago(days):
@@ -80,10 +82,10 @@ def test_real_searches_are_logged_only_after_opting_in(app, game, tab):
 
 
 def test_forgetting_a_page_erases_the_searches_for_it(app, game):
-    game.guess(game.start(Level.PASSAGE, 7), "qzxguess")
+    game.guess(game.start(Level.PASSAGE, 7), "zebrafishguess")
     game.log.keep_real_searches(True)
-    app.page("/", q="qzxswarm")
+    app.page("/", q="zebrafishswarm")
     preview = app.backtrail.forgetting.preview(Selection(site="bees.test"))
     assert "This also erases 2 rounds of the search log." in preview.notes
     app.backtrail.forgetting.forget(preview.token)
-    assert traces(app.backtrail.home.path, "qzx") == []
+    assert traces(app.backtrail.home.path, "zebrafish") == []

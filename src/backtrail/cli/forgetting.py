@@ -1,5 +1,6 @@
 """Commands that erase."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,6 +36,9 @@ def forget(
         preview = backtrail.forgetting.preview(selection)
         say_preview(preview, to_stderr=as_json)
         is_erased = bool(preview.records) and not dry_run and erase(backtrail, preview, yes=yes)
+        if not (preview.records or dry_run) and (yes or sys.stdin.isatty()):
+            # The extension may still be holding such pages for us.
+            backtrail.forgetting.forget(preview.token)
     if as_json:
         say_json(_answer(preview, is_erased))
 

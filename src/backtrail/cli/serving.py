@@ -8,14 +8,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import typer
 
-from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.cli.terminal import say, say_rows, warn
 from backtrail.errors import BacktrailError
 from backtrail.service.home import Home
-from backtrail.service.session import sole_session
+from backtrail.service.reports import Status
+from backtrail.service.session import running_service, sole_session
 
 commands = typer.Typer()
 
@@ -42,17 +43,14 @@ def browse(
     host: Host = None,
     upstream_ca: UpstreamCa = None,
 ) -> None:
-    """Run Backtrail, and open a browser that records into it."""
+    """Run Backtrail, unless it is running, and open a browser that records into it."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    with _running(context.obj, chosen) as (proxy, link):
-        from backtrail.capture.browser import open_browser
-
+    if status := running_service(context.obj):
+        _open_window(context.obj, status)
+        return
+    with _running(context.obj, chosen) as status:
         try:
-            if not open_browser(proxy, link).has_extension:
-                warn(
-                    "This browser would not load Backtrail's extension, so its private windows "
-                    "are turned off. Chromium loads it; name yours in BACKTRAIL_CHROMIUM."
-                )
+            _open_window(context.obj, status)
         except BacktrailError as error:
             warn(f"{error} Open the link above to connect a browser yourself.")
 
@@ -72,7 +70,7 @@ def serve(
 
 
 @contextmanager
-def _running(home: Home, chosen: dict[str, Any]) -> Iterator[tuple[ProxySettings, str]]:
+def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
     """Starts the service, lets the caller act, and then serves until told to stop."""
     # Imported late, so that other commands start quickly.
     from backtrail.service.serving import serving
@@ -86,7 +84,7 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[tuple[ProxySettings
     with (
         suppress(KeyboardInterrupt),
         sole_session(home) as backtrail,
-        serving(backtrail, config, create_app) as proxy,
+        serving(backtrail, config, create_app),
     ):
         presence = backtrail.presence
         rows = {"Open": f"{presence.url}/?token={backtrail.token}"}
@@ -96,6 +94,22 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[tuple[ProxySettings
         state = "running, but paused" if backtrail.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)
-        yield proxy, rows["Open"]
+        yield backtrail.status()
         while True:
             time.sleep(3600)
+
+
+def _open_window(home: Home, status: Status) -> None:
+    from backtrail.capture.browser import open_browser
+    from backtrail.capture.proxy_settings import ProxySettings
+
+    app, proxy = urlsplit(status.url or ""), urlsplit(status.proxy or "")
+    assert proxy.hostname and proxy.port and app.port
+    settings = ProxySettings(
+        home.path, home.key, proxy.hostname, proxy.port, app.port, status.token
+    )
+    if not open_browser(settings, f"{status.url}/?token={status.token}").has_extension:
+        warn(
+            "This browser would not load Backtrail's extension, so its private windows are "
+            "turned off. Chromium loads it; name yours in BACKTRAIL_CHROMIUM."
+        )

@@ -32,7 +32,8 @@ class Forgetting:
         self._eraser = eraser
         self._library = library
         self._disk = disk
-        self._previewed: dict[str, list[str]] = {}
+        self._previewed: dict[str, tuple[list[str], Selection | None]] = {}
+        self._listeners: list[Callable[[Selection], None]] = []
         self._describers: list[Callable[[Erasure], list[str]]] = []
         settings.define(_SCHEMA)
 
@@ -40,16 +41,22 @@ class Forgetting:
         """Have a feature say, in whole sentences, what of the user's own would go too."""
         self._describers.append(describe)
 
+    def on_forget(self, listener: Callable[[Selection], None]) -> None:
+        """Tell a feature what was asked for, which may also cover what has not arrived yet."""
+        self._listeners.append(listener)
+
     def preview(self, selection: Selection) -> Preview:
         if selection.is_everything:
             raise UsageError("Say what to forget: a page, a site, some words or a time.")
-        return self.preview_captures(self._library.select(selection))
+        return self.preview_captures(self._library.select(selection), selection)
 
-    def preview_captures(self, capture_ids: Collection[str]) -> Preview:
+    def preview_captures(
+        self, capture_ids: Collection[str], selection: Selection | None = None
+    ) -> Preview:
         self._library.settle()
         erasure = self._eraser.plan(capture_ids)
         token = secrets.token_urlsafe()
-        self._previewed[token] = list(capture_ids)
+        self._previewed[token] = list(capture_ids), selection
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
             self._previewed.pop(stale, None)
         notes = [note for describe in self._describers for note in describe(erasure)]
@@ -59,7 +66,12 @@ class Forgetting:
         """Erase what a preview showed, and no page visited since."""
         if token not in self._previewed:
             raise BacktrailError("That preview has lapsed. Preview again.")
-        self._erase(self._previewed[token])
+        capture_ids, selection = self._previewed[token]
+        if selection:
+            for listener in self._listeners:
+                listener(selection)
+        if capture_ids:
+            self._erase(capture_ids)
         self._previewed.pop(token, None)
 
     def expiry(self) -> Expiry:

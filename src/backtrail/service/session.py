@@ -13,6 +13,7 @@ from filelock import Timeout
 from backtrail.errors import BacktrailError
 from backtrail.service.home import Home
 from backtrail.service.owner import Guest, Owner, connect
+from backtrail.service.reports import Status
 
 if TYPE_CHECKING:
     from backtrail.service.backtrail import Backtrail
@@ -47,13 +48,17 @@ def sole_session(home: Home) -> Iterator["Backtrail"]:
             if backtrail:
                 yield backtrail
                 return
-        url = None
-        if connection := connect(home):
-            with connection, suppress(BacktrailError):
-                url = cast("Backtrail", Guest(connection)).status().url
-        if url:
-            raise BacktrailError(f"Backtrail is already running for {home.path}, at {url}.")
+        if status := running_service(home):
+            raise BacktrailError(f"Backtrail is already running for {home.path}, at {status.url}.")
         time.sleep(0.3)
+
+
+def running_service(home: Home) -> Status | None:
+    if connection := connect(home):
+        with connection, suppress(BacktrailError):
+            status = cast("Backtrail", Guest(connection)).status()
+            return status if status.running else None
+    return None
 
 
 @contextmanager
