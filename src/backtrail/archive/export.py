@@ -13,12 +13,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO
-from urllib.parse import urlsplit
 
 from zlib_ng import zlib_ng
 
 from backtrail.archive import warc
 from backtrail.archive.archive import Archive
+from backtrail.archive.cdx import cdxj_line
 from backtrail.archive.entries import Capture
 from backtrail.archive.exchange import Reference
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
@@ -135,26 +135,8 @@ def _add(wacz: zipfile.ZipFile, path: str, pieces: Iterable[bytes]) -> dict[str,
 
 
 def _index_line(capture: Capture, is_revisit: bool, offset: int, length: int) -> str:
-    """A CDXJ line. Its key has the host's labels reversed, so that a site's lines sort together."""
-    url = urlsplit(capture.url.lower())
-    address = f"urn:{capture.kind}:{capture.url}" if capture.kind else capture.url
-    host = ",".join(reversed((url.hostname or "").removeprefix("www.").split(".")))
-    port = f":{url.port}" if url.port else ""
-    query = "?" + "&".join(sorted(url.query.split("&"))) if url.query else ""
-    fields = {
-        "url": address,
-        "mime": "warc/revisit" if is_revisit else capture.media_type,
-        "status": str(capture.status),
-        "digest": capture.digest,
-        "length": str(length),
-        "offset": str(offset),
-        "filename": _WARC_NAME,
-    }
-    if capture.method != "GET":
-        fields["method"] = capture.method
-    path = url.path.rstrip("/") or "/"
-    key = address.lower() if capture.kind else f"{host}{port}){path}{query}"
-    return f"{key} {capture.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
+    place = {"length": str(length), "offset": str(offset), "filename": _WARC_NAME}
+    return cdxj_line(capture, place | {"mime": "warc/revisit"} if is_revisit else place)
 
 
 def _first_member_size(members: bytes) -> int:
