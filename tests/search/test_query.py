@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -11,11 +12,11 @@ OTTERS, BADGERS, RIVERS = "www.zoo.example/animals/otters", "blog.zoo.example/b"
 
 @pytest.fixture
 def library(library):
-    library.add(OTTERS, "Sea otters hold hands in the river.", title="Otters", at="2026-01-10")
-    library.add(
-        BADGERS, "Badgers hold the river bank.", "Hands off.", title="Digs", at="2026-02-10"
-    )
-    library.add(RIVERS, "The river runs to the sea. 毛泽东游过长江", title="Maps", at="2026-03-10")
+    add = partial(library.add, commit=False)
+    add(OTTERS, "Sea otters hold hands in the river.", title="Otters", at="2026-01-10")
+    add(BADGERS, "Badgers hold the river bank.", "Hands off.", title="Digs", at="2026-02-10")
+    add(RIVERS, "The river runs to the sea. 毛泽东游过长江", title="Maps", at="2026-03-10")
+    library.engine.commit()
     return library
 
 

@@ -149,6 +149,13 @@ def test_a_large_archive_asks_for_more_of_the_query(library):
     assert library.find("copper zeppelin") == ["a.test/1"]
 
 
+def test_a_query_of_fillers_alone_finds_them_in_every_language(library):
+    library.add("a.test/en", "The Who")
+    library.add("a.test/en2", "The band, who played")
+    library.add("a.test/fr", "Le groupe The Who", language="fr")
+    assert len(library.find("the who")) == 3
+
+
 def test_paging_and_counts_cover_all_results(library):
     for i in range(70):
         site, month = ("www.a.test", "01") if i % 7 else ("b.test", "02")

@@ -81,7 +81,10 @@ class _Reader:
             if not has_unspaced(first + second) and not needs[first].is_filler:
                 self._add_joined(first + second, needs[first], needs[second])
         # Fillers cost time and add nothing, unless they are quoted or all there is.
-        if not all(need.is_filler for need in needs.values()):
+        if all(need.is_filler for need in needs.values()):
+            for need in needs.values():
+                need.terms = dict.fromkeys(need.terms, need.weight)
+        else:
             for need in (need for unit, need in needs.items() if unit not in quoted):
                 need.terms = {t: w for t, w in need.terms.items() if t not in need.filler_terms}
         return self._tabulate([*needs.values(), *extra], query)
