@@ -7,7 +7,7 @@ from backtrail.archive.entries import Visit
 from backtrail.service.core import Core
 from backtrail.service.interests import Interests
 from backtrail.service.trails_stage import Tracing
-from backtrail.trails.model import Stop, Trail, Way
+from backtrail.trails.model import Followed, Stop, Trail, Way
 from backtrail.trails.need import Clue, need_of
 from backtrail.trails.paths import trails_among
 from backtrail.trails.queries import typed_query
@@ -54,14 +54,13 @@ class Trails:
             after += frontier
         earlier = {each.id: each for each in self._catalog.visits(before)} | {visit.id: visit}
         *stops, here = self._stops([earlier[key] for key in reversed(before) if key in earlier])
+        onward = self._stops(self._catalog.visits(after[:_MAX_WAY]))
+        return Way(tuple(stops), here, onward, self.through(visit))
+
+    def through(self, visit: Visit) -> Trail | None:
         sittings = self._steps.sittings(self._steps.times([visit.id]))
-        trail = next((each for each in self._within(sittings) if visit in each), None)
-        return Way(
-            before=tuple(stops),
-            here=here,
-            after=self._stops(self._catalog.visits(after[:_MAX_WAY])),
-            trail=self._trail(trail, with_text=False) if trail else None,
-        )
+        visits = next((each for each in self._within(sittings) if visit in each), None)
+        return self._trail(visits, with_text=False) if visits else None
 
     def _source(self, visit_id: str) -> str | None:
         return self._steps.sources([visit_id]).get(visit_id)
@@ -94,15 +93,9 @@ class Trails:
 
     def _stops(self, visits: Sequence[Visit]) -> tuple[Stop, ...]:
         ids = [visit.id for visit in visits]
-        titles, sources = self._core.archive.versions.titles(ids), self._steps.sources(ids)
+        titles, links = self._core.archive.versions.titles(ids), self._steps.links(ids)
         stops = []
         for visit in visits:
-            title = titles.get(visit.id, "")
-            query = typed_query(visit.url, title)
-            if link := self._steps.evidence(visit.id):
-                source = sources.get(visit.id) or ""
-                details = link.anchor, link.context, link.new_tab, link.seconds
-                stops.append(Stop(visit, title, query, source, *details))
-            else:
-                stops.append(Stop(visit, title, query))
+            title, link = titles.get(visit.id, ""), links.get(visit.id, Followed())
+            stops.append(Stop(visit, title, typed_query(visit.url, title), link))
         return tuple(stops)

@@ -1,5 +1,6 @@
 """The background work of trails: how each visit was reached, and the words that led to it."""
 
+import json
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
@@ -8,22 +9,29 @@ from typing import TYPE_CHECKING
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
+from backtrail.archive.schema import IN_LIST
 from backtrail.errors import BacktrailError
 from backtrail.service.core import Core
 from backtrail.service.home import Home
 from backtrail.service.pipeline import Stage
 from backtrail.service.worker import Worker, WorkerLostError, outcome
 from backtrail.trails.arrivals import Arrival, Arrivals
-from backtrail.trails.expansion import THRESHOLD
 from backtrail.trails.steps import Steps
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
 
+Traced = dict[str, "Step | None"]  # by visit
+
 _TAKEN = 2000
-_BATCH = 32
-_OLDEST = """SELECT visit FROM tasks JOIN captures ON id = visit
-             WHERE task = 'trails' AND problem IS NULL ORDER BY time, id LIMIT ?"""
+_BATCH = 64
+# Oldest first, so that a rebuild grows the same template clusters. Queueing a task again, as a
+# late note does, takes the mark off, and so the task outlives the work that was under way.
+_TAKE = """UPDATE tasks SET urgency = -1 WHERE rowid IN (
+               SELECT tasks.rowid FROM tasks JOIN captures ON id = visit
+               WHERE task = 'trails' AND problem IS NULL ORDER BY time, id LIMIT ?
+           ) RETURNING visit"""
+_FINISH = f"DELETE FROM tasks WHERE +task = 'trails' AND urgency = -1 AND visit {IN_LIST}"
 
 
 class Tracing(Stage):
@@ -42,12 +50,15 @@ class Tracing(Stage):
         return self._archive.tasks.count(self.name)
 
     def step(self, worker: Worker) -> bool:
-        # Oldest first, so that a rebuild grows the same template clusters.
-        visits = self._archive.catalog.visits(self._archive.database.column(_OLDEST, [_TAKEN]))
-        arrivals = self._sift(visits)
+        visits = self._archive.catalog.visits(self._archive.database.column(_TAKE, [_TAKEN]))
+        self._requeue_followers(visits)
+        found = {visit.id: self._arrival(visit) for visit in visits}
+        # Those with no page to come from are finished without being read.
+        self._store({key: None for key, arrival in found.items() if arrival is None})
+        arrivals = [arrival for arrival in found.values() if arrival]
         for start in range(0, len(arrivals), _BATCH):
             batch = arrivals[start : start + _BATCH]
-            self._store(batch, self._trace(worker, batch))
+            self._store(self._trace(worker, batch))
         return bool(visits)
 
     def erase(self) -> None:
@@ -58,26 +69,14 @@ class Tracing(Stage):
             self._withdraw(orphans)
             self._steps.templates.purge()
 
-    def _sift(self, visits: list[Visit]) -> list[Arrival]:
-        """Those with no page to come from are finished here, without reading them."""
-        with self._core.indexer.lock:
-            self._requeue_followers(visits)
-            with self._archive.database.transaction():  # so that no click slips in unseen
-                found = {visit.id: self._arrival(visit) for visit in visits}
-                unreached = [key for key, arrival in found.items() if arrival is None]
-                stale = self._steps.sources(unreached)
-                self._archive.tasks.finish(self.name, set(unreached) - stale.keys())
-            self._withdraw(stale)
-        return [arrival for arrival in found.values() if arrival]
-
     def _requeue_followers(self, visits: list[Visit]) -> None:
         """A page can be imported after the one it led to, or a rule can come to cover it."""
-        followers = {
-            (each, visit.id) for visit in visits for each in self._arrivals.followers(visit)
-        }
-        settled = self._steps.sources({follower for follower, _ in followers}).items()
-        barred = self._steps.onward([visit.id for visit in visits if not self._may_read(visit)])
-        self._archive.tasks.add(self.name, {*barred, *(each for each, _ in followers - settled)})
+        taken = {visit.id for visit in visits}
+        links = {(each, visit.id) for visit in visits for each in self._arrivals.followers(visit)}
+        links -= self._steps.sources({follower for follower, _ in links}).items()
+        lenders = self._archive.catalog.visits(self._steps.lenders(taken))
+        barred = self._steps.onward([visit.id for visit in lenders if not self._may_read(visit)])
+        self._archive.tasks.add(self.name, {*barred, *(follower for follower, _ in links)} - taken)
 
     def _arrival(self, visit: Visit) -> Arrival | None:
         if (arrival := self._arrivals.of(visit)) is None or not self._may_read(visit):
@@ -89,39 +88,35 @@ class Tracing(Stage):
         is_indexed = self._core.policy.indexes(visit.url, visit.media_type)
         return is_indexed and visit.source is not Source.FETCHED
 
-    def _trace(self, worker: Worker, batch: list[Arrival]) -> list["Step | None"]:
+    def _trace(self, worker: Worker, batch: list[Arrival]) -> Traced:
         try:
             call = worker.insist if len(batch) == 1 else worker.call
-            return call(_trace_all, self._core.home, batch, THRESHOLD)
+            return call(_trace_all, self._core.home, batch, self._core.config.trail_threshold)
         except WorkerLostError:
             if len(batch) == 1:
-                return [None]
-            return [step for arrival in batch for step in self._trace(worker, [arrival])]
+                return {batch[0].visit.id: None}
+            return {k: v for each in batch for k, v in self._trace(worker, [each]).items()}
 
-    def _store(self, batch: list[Arrival], steps: list["Step | None"]) -> None:
-        engine = self._core.engine
+    def _store(self, traced: Traced) -> None:
+        steps = [step for step in traced.values() if step]
         with self._core.indexer.lock:
-            earlier = self._steps.sources([arrival.visit.id for arrival in batch])
-            for arrival, step in zip(batch, steps, strict=True):
-                visit_id = arrival.visit.id
-                if step and not self._may_read(step.source):
-                    step = None
-                if visit_id in earlier and not (step and step.source.id == earlier[visit_id]):
-                    self._withdraw([visit_id])
-                if step and self._put(step):
-                    engine.lead(visit_id, step.findings.evidence.lead)
-            engine.commit()
+            sources = {step.visit.id: step.source.id for step in steps}
+            self._withdraw(dict(self._steps.sources(traced).items() - sources.items()))
             with self._archive.database.transaction():
-                # One that got a note meanwhile, or lost a page, stays queued.
-                done = [each.visit.id for each in batch if self._arrival(each.visit) == each]
-                self._archive.tasks.finish(self.name, done)
+                kept = [step for step in steps if self._put(step)]
+            for step in kept:
+                self._core.engine.lead(step.visit.id, step.findings.evidence.lead)
+            if kept:
+                self._core.engine.commit()
+            self._archive.database.execute(_FINISH, [json.dumps(list(traced))])
 
     def _put(self, step: "Step") -> bool:
-        """Unless one of its visits was forgotten meanwhile."""
+        """If one of its visits was forgotten meanwhile, it is traced again."""
         ids = {step.visit.id, step.source.id, step.forwarder or step.visit.id}
-        with self._archive.database.transaction():
-            if is_whole := len(self._archive.catalog.visits(ids)) == len(ids):
-                self._steps.put(step)
+        if is_whole := len(self._archive.catalog.visits(ids)) == len(ids):
+            self._steps.put(step)
+        else:
+            self._archive.tasks.add(self.name, [step.visit.id])
         return is_whole
 
     def _withdraw(self, visit_ids: Collection[str]) -> None:
@@ -133,10 +128,10 @@ class Tracing(Stage):
             self._steps.remove(visit_ids)
 
 
-def _trace_all(home: Home, batch: list[Arrival], threshold: float) -> list["Step | None"]:
+def _trace_all(home: Home, batch: list[Arrival], threshold: float) -> Traced:
     from backtrail.trails.tracing import Tracer  # only workers need it
 
     with closing(Archive(home.path, home.key)) as archive:
         tracer = Tracer(archive, threshold)
-        results = [outcome(tracer.trace, arrival) for arrival in batch]
-    return [None if isinstance(result, BacktrailError) else result for result in results]
+        found = {arrival.visit.id: outcome(tracer.trace, arrival) for arrival in batch}
+    return {key: None if isinstance(step, BacktrailError) else step for key, step in found.items()}

@@ -1,9 +1,8 @@
 """Reads the two pages of a followed link for the text that belongs to the reader's need."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
-from heapq import nlargest
 
 from backtrail.archive.digests import short_hash
 from backtrail.page.model import Role
@@ -15,20 +14,18 @@ from backtrail.trails.queries import typed_query
 from backtrail.trails.relations import Comparisons
 from backtrail.trails.sentences import around
 from backtrail.trails.sheet import Link, Sheet, text_of, units_above
-from backtrail.trails.terms import Bag, bag_of, cosine, dot, norm
+from backtrail.trails.terms import Bag, bag_of, cosine
+from backtrail.trails.topic import on_topic, topic_of
 
 _TITLE_PARTS = re.compile(r"\s+[|·•–—:»-]+\s+")
 _ANCHOR_LENGTH = 300
 _CONTEXT_LENGTH = 4000
 _TEASER_LENGTH = 600
 _OWN_WORDS = 30  # characters beside its links, with which a unit is context enough
-_SEEDS = 3
-_ON_TOPIC = 0.12
 _READ_SECONDS = 5
-_MENU_LINK_SHARE = 0.8
 _MAX_BLOCKS = 200
 _PASSAGE_LENGTH = 3000
-_LEFT_LENGTH, _REACHED_LENGTH = 10_000, 25_000  # characters kept of each page
+_LEFT_LENGTH, _REACHED_LENGTH = 20_000, 40_000  # characters kept of each page
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +57,9 @@ def gather(
 
     # A unit can pass with a menu or a second topic inside it, and much that belongs never passes.
     cue = bag_of("\n".join([*queries, anchor, title, nearby]), language)
-    topic = _topic(cue, reached, language)
-    fits = _fits(left, topic, language) | _fits(reached, topic, language)
-    for run in _content(reached):
+    topic = topic_of(cue, reached, language)
+    fits = on_topic(left, topic, language) | on_topic(reached, topic, language)
+    for run in reached.content:
         if attention.on(run.text) >= _READ_SECONDS:
             fits[run] = 1.0
 
@@ -98,7 +95,7 @@ def link_block(sheet: Sheet, link: Link | None) -> int:
 
 def compare(sheet: Sheet, alike: dict[Part, float]) -> Comparisons:
     outcomes = defaultdict(list)
-    for run in _content(sheet):
+    for run in sheet.content:
         outcomes[sheet.block_names[run]].append(run in alike)
     return {
         short_hash(name): (sum(found), len(found))
@@ -145,35 +142,7 @@ def _context(link: Link | None, links: list[Link], click: Click, anchor: str) ->
         context = text_of(wider) or anchor
         if wider.size - wider.linked >= _OWN_WORDS:
             break
-    return context
-
-
-def _content(sheet: Sheet) -> list[Part]:
-    return [run for run in sheet.runs if run.role is Role.CONTENT]
-
-
-def _topic(cue: Counter[str], sheet: Sheet, language: str) -> Bag:
-    """The link's words, with those of the passages that answer them best."""
-    bags = [sheet.bag(run, language) for run in _content(sheet)]
-    closeness = [(dot(bag, cue) / (norm(bag) + 1), index) for index, bag in enumerate(bags)]
-    best = nlargest(_SEEDS, closeness)
-    topic = cue.copy()
-    for score, index in best:
-        if score > best[0][0] / 2:
-            topic.update(bags[index])
-    return topic
-
-
-def _fits(sheet: Sheet, topic: Bag, language: str) -> dict[Part, float]:
-    length = norm(topic)
-    fits = {}
-    for run in _content(sheet):
-        bag = sheet.bag(run, language)
-        product = dot(bag, topic)
-        is_link = run.linked > _MENU_LINK_SHARE * run.size
-        if product and not is_link and (fit := product / length / norm(bag)) > _ON_TOPIC:
-            fits[run] = fit
-    return fits
+    return context if anchor in tidy(context) else anchor  # a link can span several units
 
 
 def _best(sheet: Sheet, fits: dict[Part, float], length: int) -> list[Part]:

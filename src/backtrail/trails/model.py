@@ -9,17 +9,22 @@ PAUSE = timedelta(minutes=30)  # a longer one ends a trail
 
 
 @dataclass(frozen=True, slots=True)
-class Stop:
-    """A visit, and the link that led to it."""
+class Followed:
+    """The link that led to a visit."""
 
-    visit: Visit
-    title: str
-    query: str = ""  # what was typed into a search box to get this page
-    source: str = ""  # the id of the visit that it came from
+    source: str = ""  # the id of the visit that it was on
     anchor: str = ""
     context: str = ""
     new_tab: bool = False
-    seconds: float | None = None  # of reading, where the extension measured it
+    seconds: float | None = None  # of reading what it led to, where the extension measured that
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    visit: Visit
+    title: str = ""
+    query: str = ""  # what was typed into a search box to get this page
+    link: Followed = Followed()
 
 
 @dataclass(frozen=True, slots=True)

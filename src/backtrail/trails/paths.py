@@ -42,14 +42,14 @@ def trails_among(visits: Sequence[Visit], links: Mapping[str, str]) -> list[list
 def path_of(stops: Sequence[Stop]) -> list[Turn]:
     """From each page the last link followed carries the path on; the others are side paths."""
     ids = {stop.visit.id for stop in stops}
-    last_child = {stop.source: stop.visit.id for stop in stops if stop.source in ids}
+    last_child = {stop.link.source: stop.visit.id for stop in stops if stop.link.source in ids}
     main: list[Turn] = []
     placed: dict[str, tuple[Turn, list[Turn], int]] = {}
     for stop in stops:
         turn, path, nesting = Turn(stop), main, 0
-        if stop.source in placed:
-            parent, path, nesting = placed[stop.source]
-            if last_child[stop.source] != stop.visit.id and nesting < _MAX_NESTING:
+        if stop.link.source in placed:
+            parent, path, nesting = placed[stop.link.source]
+            if last_child[stop.link.source] != stop.visit.id and nesting < _MAX_NESTING:
                 path, nesting = [], nesting + 1
                 parent.side_paths.append(path)
         path.append(turn)

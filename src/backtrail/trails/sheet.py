@@ -43,12 +43,13 @@ class Sheet:
         self.root = read_outline(self._tree.body) if self._tree.body else Part("body")
         settle_roles(self.root)
         self.runs = runs_of([self.root])
+        self.content = [run for run in self.runs if run.role is Role.CONTENT]
         self._bags: dict[tuple[Part, str], Counter[str]] = {}
 
     @cached_property
     def language(self) -> str:
         declared = (self._tree.root and self._tree.root.attributes.get("lang")) or ""
-        content = " ".join(run.text for run in self.runs if run.role is Role.CONTENT)
+        content = " ".join(run.text for run in self.content)
         return language_of(declared.partition("-")[0].lower(), words_of(content[:_SAMPLE_LENGTH]))
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from backtrail.archive.database import Database
 from backtrail.archive.schema import IN_LIST, from_micros, to_micros
 from backtrail.trails.evidence import Evidence
-from backtrail.trails.model import PAUSE
+from backtrail.trails.model import PAUSE, Followed
 from backtrail.trails.relations import Relations
 from backtrail.trails.templates import Templates
 
@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS steps (
     source TEXT REFERENCES visits ON DELETE SET NULL,
     forwarder TEXT REFERENCES visits ON DELETE SET NULL,
     time INTEGER NOT NULL,
+    anchor TEXT NOT NULL, context TEXT NOT NULL, new_tab INTEGER NOT NULL, seconds REAL,
     evidence BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS steps_by_source ON steps (source);
@@ -53,20 +54,22 @@ class Steps:
 
     def put(self, step: "Step") -> None:
         visit, findings = step.visit, step.findings
-        evidence = findings.evidence.packed()
+        evidence = findings.evidence
+        link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
+        row = visit.id, step.source.id, step.forwarder, to_micros(visit.time), *link
         with self._database.transaction():
             self.remove([visit.id])
             self._database.execute(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?)",
-                [visit.id, step.source.id, step.forwarder, to_micros(visit.time), evidence],
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, evidence.packed()]
             )
             self._database.execute_many(
                 "INSERT INTO keywords VALUES (?, ?, ?, ?)",
                 [(visit.id, *keyword) for keyword in step.keywords],
             )
-            left = self.templates.place(step.source.id, step.shapes[0])
-            templates = left, self.templates.place(visit.id, step.shapes[1])
-            self.relations.count(visit.id, templates, findings.link_block, findings.comparisons)
+            if step.shapes:
+                left = self.templates.place(step.source.id, step.shapes[0])
+                templates = left, self.templates.place(visit.id, step.shapes[1])
+                self.relations.count(visit.id, templates, findings.link_block, findings.comparisons)
 
     def remove(self, visit_ids: Collection[str]) -> None:
         self._database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", _listed(visit_ids))
@@ -86,6 +89,17 @@ class Steps:
     def sources(self, visit_ids: Collection[str]) -> dict[str, str | None]:
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"
         return {row[0]: row[1] for row in self._database.rows(sql, _listed(visit_ids))}
+
+    def links(self, visit_ids: Collection[str]) -> dict[str, Followed]:
+        sql = f"""SELECT visit, source, anchor, context, new_tab, seconds FROM steps
+                  WHERE visit {IN_LIST} AND source IS NOT NULL"""
+        rows = self._database.rows(sql, _listed(visit_ids))
+        return {row[0]: Followed(row[1], row[2], row[3], bool(row[4]), row[5]) for row in rows}
+
+    def lenders(self, visit_ids: Collection[str]) -> list[str]:
+        """Those of these visits from which a link was followed."""
+        sql = f"SELECT DISTINCT source FROM steps WHERE source {IN_LIST}"
+        return self._database.column(sql, _listed(visit_ids))
 
     def onward(self, visit_ids: Collection[str]) -> list[str]:
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"

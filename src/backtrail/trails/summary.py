@@ -10,7 +10,7 @@ from backtrail.trails.evidence import Evidence
 from backtrail.trails.sentences import phrases_of, sentences_of
 from backtrail.trails.terms import Bag, bag_of
 
-MAX_WORDS = 900
+MAX_WORDS = 950
 _LINK_WORDS = 450
 _SENTENCE_WORDS = 150
 _PHRASE_TERMS = 6

@@ -6,7 +6,7 @@ from backtrail.archive.database import Database
 from backtrail.trails.packing import pack, unpack
 from backtrail.trails.shapes import Centroid, Shape, distance, fingerprints
 
-MAX_DISTANCE = 0.5
+MAX_DISTANCE = 0.4
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS templates (

@@ -18,7 +18,8 @@ def bag_of(text: str, language: str) -> Counter[str]:
 
 def spellings(text: str, language: str) -> dict[str, str]:
     """Each term as the text first writes it."""
-    written = {"".join(words_of(word)): word for word in reversed(WORD.findall(text))}
+    accented = [word for word in dict.fromkeys(WORD.findall(text)) if not word.isascii()]
+    written = {"".join(words_of(word)): word for word in reversed(accented)}
     units = dict.fromkeys(units_of(_telling_words(text, language)))
     return {term_of(unit, language): written.get(unit, unit).lower() for unit in reversed(units)}
 

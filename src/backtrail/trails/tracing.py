@@ -8,6 +8,7 @@ from html import escape
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
@@ -29,7 +30,7 @@ class Step:
     source: Visit
     forwarder: str | None  # a visit in between that only sent the browser on
     findings: Findings
-    shapes: tuple[Shape, Shape]
+    shapes: tuple[Shape, Shape] | None  # none unless both pages have text
     keywords: list[Keyword]
 
 
@@ -63,7 +64,9 @@ class Tracer:
             return None
         left, reached = self._sheet(source), self._sheet(visit)
         findings = gather(left, reached, links, click, attention, self._threshold)
-        shapes = shape_of(left.root), shape_of(reached.root)
+        shapes = (
+            (shape_of(left.root), shape_of(reached.root)) if left.runs and reached.runs else None
+        )
         return Step(visit, source, forwarder, findings, shapes, keywords(findings.evidence))
 
     def _came_from_a_page(self, visit: Visit) -> bool:
@@ -86,6 +89,8 @@ class Tracer:
             return Sheet(visit.url, "", title)
 
     def _markup(self, visit: Visit) -> str:
+        if visit.source is Source.HISTORY:
+            return ""
         if visit.media_type in HTML_TYPES:
             exchange = self._archive.read(visit.id)
             content_type = exchange.response_headers.get("content-type")

@@ -1,0 +1,59 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
+from backtrail.trails.interests import near_ties
+from backtrail.trails.model import Followed, Stop
+from backtrail.trails.paths import path_of, trails_among
+from tests.support.exchanges import at
+
+
+def visit(name, minute=0):
+    return Visit(name, f"https://site.test/{name[0]}", name[0], at(minute * 60), Source.BROWSED)
+
+
+def trails(links, **minutes):
+    visits = [visit(name, minute) for name, minute in minutes.items()]
+    return [" ".join(each.id for each in trail) for trail in trails_among(visits, links)]
+
+
+def drawn(turns):
+    return "".join(
+        turn.stop.visit.id + "".join(f"({drawn(path)})" for path in turn.side_paths)
+        for turn in turns
+    )
+
+
+def test_interleaved_tabs_stay_apart():
+    assert trails({"b": "a", "y": "x"}, a=0, x=1, b=2, y=3) == ["x y", "a b"]
+
+
+def test_a_pause_splits_but_an_old_hub_does_not():
+    assert trails({"b": "a", "c": "b", "d": "c"}, a=0, b=1, c=40, d=41) == ["c d", "a b"]
+    assert trails({"b": "a", "c": "a", "d": "a"}, a=0, b=20, c=40, d=60) == ["a b c d"]
+
+
+def test_going_back_stays_on_the_trail():
+    assert trails({"b": "a1", "c": "a2"}, a1=0, b=1, a2=2, c=3) == ["a1 b a2 c"]
+
+
+def test_within_one_second_links_give_the_order():
+    assert trails({"a": "b", "b": "c"}, a=0, b=0, c=0) == ["c b a"]
+
+
+def test_side_paths_leave_the_path_that_went_on():
+    sources = {"a": "", "b": "a", "c": "b", "d": "a", "e": "a", "f": "e"}
+    stops = [Stop(visit(name), link=Followed(source)) for name, source in sources.items()]
+    assert drawn(path_of(stops)) == "a(bc)(d)ef"
+
+
+@given(st.dictionaries(st.sampled_from("abcdefghijkl"), st.sampled_from("abcdefghijkl")))
+def test_any_links_are_drawn_with_each_page_once(links):
+    for trail in trails_among([visit(name) for name in "abcdefghijkl"], links):
+        path = path_of([Stop(each, link=Followed(links.get(each.id, ""))) for each in trail])
+        assert sorted(filter(str.isalpha, drawn(path))) == sorted(each.id for each in trail)
+
+
+def test_near_ties_do_not_chain_past_a_better_match():
+    assert list(near_ties([100, 98, 96, 80, 0, 0], float)) == [[100, 98], [96], [80], [0], [0]]
