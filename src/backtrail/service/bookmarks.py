@@ -1,7 +1,252 @@
+"""Semantic bookmarks as people use them: teach, follow, read, refresh, and forget."""
+
+import hmac
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from backtrail.archive.entries import Visit
+from backtrail.archive.erasure import Erasure
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.page.urls import page_key
+from backtrail.service.amounts import counted
+from backtrail.service.bookmarks_refreshing import Refresher
+from backtrail.service.bookmarks_reports import Bookmark, Entry, Example, Part, Site
+from backtrail.service.bookmarks_store import Store, tidy_name
 from backtrail.service.core import Core
 from backtrail.service.fetching import Fetching
+
+if TYPE_CHECKING:
+    from backtrail.service.bookmarks_finder import Finder
+
+SHORTEST_PERIOD = timedelta(minutes=1)
 
 
 class Bookmarks:
     def __init__(self, core: Core, fetching: Fetching) -> None:
         self._core = core
+        self._catalog = core.archive.catalog
+        self._fetching = fetching
+        self._store = Store(core.settings)
+        self.refresher = Refresher(self._store, fetching)
+        self._finder: Finder | None = None
+        core.eraser.on_erase(self._erase)
+        core.forgetting.on_preview(self._describe)
+        core.presence.activities.append(self.refresher.on_schedule)
+
+    @property
+    def finder(self) -> "Finder":
+        from backtrail.service.bookmarks_finder import Finder
+
+        finder = self._finder = self._finder or Finder(self._core.archive, self._store)
+        return finder
+
+    def all(self) -> list[Bookmark]:
+        return self._store.all()
+
+    def by_id(self, bookmark_id: int) -> Bookmark:
+        return self._store.by_id(bookmark_id)
+
+    def named(self, name: str) -> Bookmark:
+        return self._store.named(name)
+
+    def with_feed(self, secret: str) -> Bookmark:
+        for bookmark in self.all():
+            if hmac.compare_digest(bookmark.feed_secret.encode(), secret.encode(errors="replace")):
+                return bookmark
+        raise NotArchivedError("There is no such feed.")
+
+    def visit(self, url: str, at: datetime | None = None, *, fetch: bool = False) -> Visit:
+        """The archived visit nearest to `at`. With `fetch`, a page that has none is fetched."""
+        if fetch and self._catalog.nearest_visit(url) is None:
+            return self._fetching.fetch_page(url)
+        return self._core.library.visit(url, at)
+
+    def add(self, name: str, visit: Visit, selector: str) -> Part:
+        """Gives a bookmark, new or not, an example, and has it follow that page."""
+        name, finder = tidy_name(name), self.finder
+        sketch = finder.learn(visit, selector)
+        with self._core.eraser.lock, self._store.transaction():
+            bookmark = self._store.named_or_new(name)
+            for each in bookmark.examples:
+                if each.visit == visit.id and finder.overlap(visit, each.selector, selector):
+                    self._store.remove_example(each)
+            self._teach(bookmark, visit, selector, sketch, is_mistake=False)
+            self._store.follow(bookmark, visit.url, visit.url)
+        return self.get(name, visit)
+
+    def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
+        """Says that the match is wrong, and what is right; None if the part is not on the page."""
+        bookmark, finder = self.named(name), self.finder
+        wrong = finder.matched_selector(bookmark, visit)
+        lessons = [(selector, False)] if selector is not None else []
+        # A match that was only too wide or too narrow is nothing to avoid.
+        if wrong and not (selector and finder.overlap(visit, selector, wrong)):
+            lessons.append((wrong, True))
+        sketches = [finder.learn(visit, css) for css, _ in lessons]
+        with self._core.eraser.lock, self._store.transaction():
+            for each in bookmark.examples if lessons else ():
+                if each.visit == visit.id:
+                    self._store.remove_example(each)
+            for (css, is_mistake), sketch in zip(lessons, sketches, strict=True):
+                self._teach(bookmark, visit, css, sketch, is_mistake=is_mistake)
+        return self.get(name, visit)
+
+    def get(self, name: str, visit: Visit) -> Part:
+        return self.finder.part(self.named(name), visit)
+
+    def remove_example(self, name: str, example_id: int) -> None:
+        example = next((e for e in self.named(name).examples if e.id == example_id), None)
+        if example is None:
+            raise NotArchivedError(f"{name!r} has no example {example_id}.")
+        self._store.remove_example(example)
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._store.rename(self.named(name), new_name)
+
+    def delete(self, name: str) -> None:
+        self._store.delete(self.named(name))
+
+    def renew_feed(self, name: str) -> None:
+        self._store.renew_feed(self.named(name))
+
+    def feed_url(self, name: str) -> str:
+        return self._core.presence.url + self.named(name).feed_path
+
+    def follow(self, name: str, url: str) -> Part:
+        """Adds a page to the digest, and fetches it if it has never been archived."""
+        bookmark = self.named(name)
+        visit = self.visit(url, fetch=True)
+        with self._core.eraser.lock:
+            self._store.follow(bookmark, url, self._unforgotten(visit).url)
+        return self.get(name, visit)
+
+    def unfollow(self, name: str, url: str) -> None:
+        bookmark = self.named(name)
+        for site in bookmark.sites:
+            if page_key(url) in (page_key(site.url), page_key(site.reached)):
+                return self._store.unfollow(bookmark, site)
+        raise NotArchivedError(f"{bookmark.name!r} does not follow {url}.")
+
+    def refresh(self, name: str | None = None) -> dict[str, str]:
+        """Fetches the pages of one bookmark, or of all. Gives each one's problem, if it had any."""
+        bookmarks = self.all() if name is None else [self.named(name)]
+        return self.refresher.refresh([site for each in bookmarks for site in each.sites])
+
+    def schedule(self, name: str, every: timedelta | None) -> None:
+        if every is not None and every < SHORTEST_PERIOD:
+            raise UsageError("A bookmark can be refreshed at most once a minute.")
+        self._store.schedule(self.named(name), every)
+        self.refresher.reschedule()
+
+    def digest(self, name: str) -> list[Entry]:
+        """What is new stays so until a later visit has been shown."""
+        bookmark = self.named(name)
+        return [self._entry(bookmark, site) for site in bookmark.sites]
+
+    def visits_of(self, site: Site) -> list[Visit]:
+        """Oldest first."""
+        latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
+        visits = {each for visit in latest for each in self._catalog.visits_of(visit.url)}
+        return sorted(visits, key=lambda visit: (visit.time, visit.id))
+
+    def parts(self, bookmark: Bookmark, visits: list[Visit]) -> list[Part]:
+        """Of those visits that can be read."""
+        parts = []
+        for visit in visits:
+            with suppress(BacktrailError):
+                parts.append(self.finder.part(bookmark, visit))
+        return parts
+
+    def export(self) -> str:
+        from backtrail.service.bookmarks_transfer import exported
+
+        return exported(self._store)
+
+    def import_(self, data: bytes) -> list[str]:
+        """Merges an export into these bookmarks, and names those that it held."""
+        from backtrail.service.bookmarks_transfer import merge
+
+        with self._core.eraser.lock:
+            return merge(data, self._store, self._core.eraser.tombstones)
+
+    def _entry(self, bookmark: Bookmark, site: Site) -> Entry:
+        visits = self.visits_of(site)
+        if not visits:
+            return Entry(site.url, None, site.problem)
+        *earlier, latest = visits
+        try:
+            part = self.finder.part(bookmark, latest)
+        except BacktrailError as error:
+            return Entry(site.url, None, str(error))
+        problem = site.problem if site.tried and site.tried > latest.time else ""
+        if not part.found:
+            return Entry(site.url, part, problem)
+        self._store.note_seen(bookmark, site, latest.id)
+        seen = site.seen_before if site.seen == latest.id else site.seen
+        compared = [each for each in earlier if each.id == seen] or earlier[-1:]
+        before = next(iter(self.parts(bookmark, compared)), None)
+        if before is None:
+            return Entry(site.url, part, problem)
+        known = set(map(page_key, before.links))
+        new_links = frozenset(link for link in part.links if page_key(link) not in known)
+        return Entry(site.url, part, problem, new_links, part.text != before.text)
+
+    def _teach(
+        self, bookmark: Bookmark, visit: Visit, selector: str, sketch: str, *, is_mistake: bool
+    ) -> None:
+        example = Example(
+            0, self._unforgotten(visit).id, visit.url, visit.time, selector, is_mistake
+        )
+        self._store.add_example(bookmark, example, sketch)
+
+    def _unforgotten(self, visit: Visit) -> Visit:
+        if self._catalog.visit(visit.id) is None:
+            raise NotArchivedError("This visit has been forgotten meanwhile.")
+        return visit
+
+    def _doomed(self, bookmark: Bookmark, erasure: Erasure) -> tuple[list[Example], list[Site]]:
+        """Also the imported examples of a forgotten page, and a page with no visit left."""
+        visits, pages = set(erasure.visits), set(erasure.pages)
+
+        def is_deserted(url: str) -> bool:
+            held = (each.id for each in self._catalog.visits_of(url))
+            return page_key(url) in pages and visits.issuperset(held)
+
+        examples = [
+            each
+            for each in bookmark.examples
+            if each.visit in visits
+            or (page_key(each.url) in pages and self._catalog.visit(each.visit) is None)
+        ]
+        sites = [
+            site
+            for site in bookmark.sites
+            if any(is_deserted(url) for url in (site.url, site.reached))
+        ]
+        return examples, sites
+
+    def _describe(self, erasure: Erasure) -> list[str]:
+        notes = []
+        for bookmark in self.all():
+            examples, sites = self._doomed(bookmark, erasure)
+            subject = f"The bookmark “{bookmark.name}”"
+            if examples:
+                notes.append(
+                    f"{subject} loses {counted(len(examples), 'example')}, "
+                    "and what was learned from there."
+                )
+                if all(each in examples or each.is_mistake for each in bookmark.examples):
+                    notes[-1] += " It will find nothing until it has a new one."
+            if sites:
+                notes.append(f"{subject} stops following {counted(len(sites), 'page')}.")
+        return notes
+
+    def _erase(self, erasure: Erasure) -> None:
+        for bookmark in self.all():
+            examples, sites = self._doomed(bookmark, erasure)
+            for example in examples:
+                self._store.remove_example(example)
+            for site in sites:
+                self._store.unfollow(bookmark, site)
+        self._finder = None

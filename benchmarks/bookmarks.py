@@ -1,0 +1,205 @@
+"""Link F1 of semantic bookmarks, the digest's size, and speed: python benchmarks/bookmarks.py DATA
+
+`bookmarks.more.jsonl` adds model-labelled parts of the same pages: five more sites, and seven more
+concepts. Its selectors only count elements, as those of the picker do.
+"""
+
+import json
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean, median
+
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.reading import read_exchanges
+from backtrail.bookmarks import plain
+from backtrail.bookmarks.excerpts import cut_out, excerpt_of
+from backtrail.bookmarks.finding import Concept, find
+from backtrail.bookmarks.learning import learn
+from backtrail.bookmarks.resolution import resolve
+from backtrail.bookmarks.survey import Survey
+from backtrail.bookmarks.tree import Tree, hull
+from backtrail.page.text import decode_text
+from backtrail.page.urls import resource_key
+
+FIRST, LATER, MUCH_LATER = "2022-02-01", "2022-06-01", "2026-03-01"
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    url: str
+    day: str
+    html: str
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    concept: str
+    page: Page
+    selector: str | None
+    links: frozenset[str]
+
+
+def read_pages(path):
+    for exchange in read_exchanges(path, b"benchmark", lambda _: None):
+        if isinstance(exchange, Exchange) and exchange.media_type == "text/html":
+            html = decode_text(
+                decoded_body(exchange), exchange.response_headers.get("content-type")
+            )
+            yield Page(exchange.url, f"{exchange.time:%F}", html)
+
+
+def read_labels(data):
+    """The data's own labels, and the further ones."""
+    pages = {
+        (resource_key(page.url), page.day): page
+        for page in read_pages(data / "news.warc.gz")
+        if page.day in (FIRST, LATER, MUCH_LATER)
+    }
+
+    def label(row):
+        page, selector = pages[resource_key(row["url"]), row["at"][:10]], row["selector"]
+        links = row.get("links", links_in(page, tree(page).select(selector) if selector else []))
+        return Label(row["concept"], page, selector, frozenset(map(resource_key, links)))
+
+    files = data / "news.concepts.jsonl", Path(__file__).with_name("bookmarks.more.jsonl")
+    return [[label(json.loads(row)) for row in f.read_text("utf-8").splitlines()] for f in files]
+
+
+def trials(labels, teachers):
+    """Each test's name, examples and the label to find."""
+    for label in labels:
+        known = [e for e in teachers if e.concept == label.concept and e.page.day == FIRST]
+        own = [e for e in known if e.selector and e.page.url == label.page.url]
+        others = [e for e in known if e.selector and e.page.url != label.page.url]
+        if own and label.page.day != FIRST:
+            yield "four months" if label.page.day == LATER else "four years", own, label
+        for pair in combinations(others, 2):
+            yield "other sites", pair, label
+
+
+@cache
+def tree(page):
+    return Tree(page.url, page.html)
+
+
+@cache
+def survey(page):
+    return Survey(tree(page))
+
+
+@cache
+def sketch(label, *, typed=True):
+    nodes = tree(label.page).select(label.selector)
+    return learn(survey(label.page), nodes, label.selector if typed else "")
+
+
+@cache
+def weighted(page):
+    return plain.WeightedTree(tree(page))
+
+
+def links_in(page, nodes):
+    return set(map(resource_key, tree(page).links(nodes)))
+
+
+def by_selector(examples, page):
+    return next(filter(None, (tree(page).select(each.selector) for each in examples)), [])
+
+
+def by_paper(examples, page):
+    labelled = [
+        (weighted(e.page), weighted(e.page).nearest(hull(tree(e.page).select(e.selector))))
+        for e in examples
+    ]
+    span = resolve({0: plain.Concept(labelled).candidates(weighted(page))}).get(0)
+    return tree(page).members(span) if span else []
+
+
+def by_backtrail(examples, page, *, typed=True):
+    match = find(Concept([sketch(each, typed=typed) for each in examples]), survey(page))
+    return match.nodes if match else []
+
+
+def by_clicks(examples, page):
+    return by_backtrail(examples, page, typed=False)
+
+
+def f1(found, wanted):
+    return 2 * len(found & wanted) / (len(found) + len(wanted)) if found or wanted else 1
+
+
+def report_accuracy(name, all_trials, methods):
+    print(f"\n{name}: link F1 (share of trials that return an altogether wrong part)")
+    for method in methods:
+        results = defaultdict(list)
+        for test, examples, label in all_trials:
+            found = links_in(label.page, method(examples, label.page))
+            results[test].append((f1(found, label.links), bool(found) and not found & label.links))
+        cells = (
+            "{} {:.2f} ({:.2f}, n={})".format(test, *map(fmean, zip(*rows, strict=True)), len(rows))
+            for test, rows in sorted(results.items())
+        )
+        print(f"  {method.__name__:13}", *cells, sep="  ", flush=True)
+
+
+def report_savings(labels):
+    """The paper's Table 4, without pictures, which the data lacks."""
+    savings = defaultdict(list)
+    for test, examples, label in trials(labels, labels):
+        if test != "other sites" and (nodes := by_backtrail(examples, label.page)):
+            excerpt = excerpt_of(cut_out(nodes), tree(label.page).base_url, lambda _: None)
+            savings[label.concept].append(1 - len(excerpt.html.encode()) / size_of(label.page))
+    print("\nSmaller than the page's HTML by")
+    for concept, shares in savings.items():
+        print(f"  {concept:10} {fmean(shares):.1%} on average, {min(shares):.1%} at least")
+
+
+def size_of(page):
+    return len(page.html.encode())
+
+
+def seconds_to_find(concept, url, html):
+    start = time.process_time()
+    page = Survey(Tree(url, html))
+    if match := find(concept, page):
+        excerpt_of(cut_out(match.nodes), url, lambda _: None)
+    return time.process_time() - start
+
+
+def report_speed(labels):
+    examples = {e.page.url: e for e in labels if e.concept == "headlines" and e.page.day == FIRST}
+    large = {label.page for label in labels if 0.9e6 < size_of(label.page) < 1.4e6}
+    times = [seconds_to_find(Concept([sketch(examples[p.url])]), p.url, p.html) for p in large]
+    print(f"\nPages of about 1 MB: median {median(times):.2f} s, at most {max(times):.2f} s of CPU")
+
+    def listing(length):
+        items = (f"<li><a href=/story/{i}>Story {i}</a> by someone" for i in range(length))
+        return f"<nav><a href=/>Home</a></nav><ul class=stories>{''.join(items)}</ul>"
+
+    url = "https://list.example/"
+    short = Survey(Tree(url, listing(20)))
+    concept = Concept([learn(short, short.tree.select("ul"))])
+    for length in (1_000, 4_000, 16_000):
+        print(f"A list of {length:6,}: {seconds_to_find(concept, url, listing(length)):.2f} s")
+
+
+def main(data):
+    given, more = read_labels(data)
+    report_speed(given)
+    report_savings(given)
+    methods = by_selector, by_paper, by_backtrail, by_clicks
+    report_accuracy("news", list(trials(given, given)), methods)
+    # One pair of examples in ten, of the thousands that there are.
+    every = list(trials(more, given + more))
+    some = [trial for i, trial in enumerate(every) if trial[0] != "other sites" or i % 10 == 0]
+    report_accuracy("More sites and concepts", some, methods[:3])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,32 @@
+"""What is learned from one example: all that finding needs, so its page is not read again."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Gaps(NamedTuple):
+    """If something between the selected elements was skipped, the names of each sort of element."""
+
+    selected: list[list[str]]
+    holding: list[list[str]]
+    skipped: list[list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Sketch:
+    url: str
+    selector: str  # as the user wrote it; empty if it only counts elements
+    span: tuple[int, int]
+    title: str  # the heading that it begins with or follows
+    title_is_inside: bool
+    other_titles: list[str]  # of the other parts of its page
+    is_run: bool  # several siblings, not one element
+    shape: dict[str, float]  # its size, and its share of pictures, menus and so on
+    typical_link: tuple[float, float, float, float, float, float]
+    place: tuple[float, float, float]  # the share of text before it; like links before and after
+    names: dict[str, float]  # of its outermost elements, the rarer the heavier
+    hints: dict[str, float]  # the words within those
+    own_names: list[str]  # those that nothing else on its page has
+    contents: dict[str, dict[str, tuple[float, float]]]  # by kind: each token's share and rarity
+    template: list[str]  # the commonest classes on its page
+    gaps: Gaps

@@ -1,0 +1,162 @@
+"""Applies the method to archived pages. Imported late, since it takes a while."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.bookmarks.excerpts import cut_out, excerpt_of
+from backtrail.bookmarks.finding import Concept, find
+from backtrail.bookmarks.learning import learn
+from backtrail.bookmarks.sketch import Gaps, Sketch
+from backtrail.bookmarks.survey import Survey
+from backtrail.bookmarks.tree import Span, Tree, selector_of
+from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.page.text import decode_text
+from backtrail.page.urls import resolve
+from backtrail.replay.article import choose_pictures
+from backtrail.replay.matching import Matcher
+from backtrail.service.bookmarks_reports import Bookmark, Example, Part
+from backtrail.service.bookmarks_store import Store
+
+_MOST_RIVALS = 8
+
+Examples = tuple[Example, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Cutting:
+    """A match, without the page that it was cut from."""
+
+    markup: str
+    selector: str
+    base_url: str
+    confidence: float
+    page_size: int
+
+
+class Finder:
+    """Remembers pages and matches, so it is thrown away when anything is forgotten."""
+
+    def __init__(self, archive: Archive, store: Store) -> None:
+        self._archive = archive
+        self._store = store
+        self._page = lru_cache(maxsize=2)(self._read)
+        self._cutting = lru_cache(maxsize=256)(self._cut)
+        self._sketch = lru_cache(maxsize=256)(self._load)
+
+    def check(self, visit: Visit) -> None:
+        if visit.source is Source.HISTORY:
+            raise NotArchivedError(f"{visit.url} is known from a history, and has no copy.")
+        if visit.media_type not in HTML_TYPES:
+            raise BacktrailError(f"{visit.url} is not an HTML page, so it has no parts.")
+
+    def tree(self, visit: Visit) -> Tree:
+        """A tree of the caller's own, to change as it likes."""
+        return Tree(visit.url, self._html(visit)[0])
+
+    def learn(self, visit: Visit, selector: str) -> str:
+        """The sketch of what a selector names, as it is stored."""
+        page, _ = self._page(visit)
+        return json.dumps(asdict(learn(page, page.tree.require(selector), selector)))
+
+    def overlap(self, visit: Visit, selector: str, other: str) -> bool:
+        tree = self._page(visit)[0].tree
+        return not set(tree.leaves(tree.select(selector))).isdisjoint(
+            tree.leaves(tree.select(other))
+        )
+
+    def matched_selector(self, bookmark: Bookmark, visit: Visit) -> str:
+        cutting = self._match(bookmark, visit)
+        return cutting.selector if cutting else ""
+
+    def part(self, bookmark: Bookmark, visit: Visit) -> Part:
+        cutting = self._match(bookmark, visit)
+        if cutting is None:
+            return Part(visit)
+        matcher = Matcher(self._archive)
+
+        def is_held(reference: str) -> bool:
+            url = resolve(reference, cutting.base_url)
+            return url is not None and matcher.holds(visit, url)
+
+        excerpt = excerpt_of(
+            cutting.markup, cutting.base_url, lambda body: choose_pictures(body, is_held)
+        )
+        shown = excerpt.html, excerpt.text, excerpt.links
+        return Part(visit, True, cutting.confidence, *shown, cutting.page_size)
+
+    def _match(self, bookmark: Bookmark, visit: Visit) -> _Cutting | None:
+        if visit.media_type not in HTML_TYPES:
+            return None
+        return self._cutting(visit, tuple(bookmark.examples), self._rivals(bookmark))
+
+    def _rivals(self, bookmark: Bookmark) -> tuple[Examples, ...]:
+        """Other bookmarks that were shown a different part of the same visit.
+
+        Nothing less proves that two bookmarks differ, and two for the same part must both work.
+        """
+        own = [each for each in bookmark.examples if not each.is_mistake]
+        rivals: dict[tuple[tuple[str, Span], ...], Examples] = {}
+        for other in self._store.all():
+            pairs = [
+                (mine, theirs)
+                for mine in own
+                for theirs in other.examples
+                if mine.visit == theirs.visit and not theirs.is_mistake
+            ]
+            if pairs and not any(_meet(*map(self._span, pair)) for pair in pairs):
+                shared = tuple(theirs for _, theirs in pairs)
+                rivals[tuple((each.visit, self._span(each)) for each in shared)] = shared
+        return tuple(rivals.values())[:_MOST_RIVALS]
+
+    def _cut(self, visit: Visit, examples: Examples, rivals: Sequence[Examples]) -> _Cutting | None:
+        page, size = self._page(visit)
+        if told := [each for each in examples if each.visit == visit.id]:
+            # What the user said of this very visit stands.
+            selector = ",".join(each.selector for each in told if not each.is_mistake)
+            nodes, confidence = page.tree.select(selector) if selector else [], 1.0
+        elif match := find(self._concept(examples), page, [*map(self._concept, rivals)]):
+            nodes, confidence = match.nodes, match.confidence
+        else:
+            nodes = []
+        if not nodes:
+            return None
+        return _Cutting(cut_out(nodes), selector_of(nodes), page.tree.base_url, confidence, size)
+
+    def _concept(self, examples: Examples) -> Concept:
+        known = [(each, sketch) for each in examples if (sketch := self._sketch(each))]
+        return Concept(
+            [sketch for each, sketch in known if not each.is_mistake],
+            [sketch for each, sketch in known if each.is_mistake],
+        )
+
+    def _span(self, example: Example) -> Span:
+        sketch = self._sketch(example)
+        return (sketch.span[0], sketch.span[1]) if sketch else (0, 0)
+
+    def _load(self, example: Example) -> Sketch | None:
+        stored = self._store.sketch(example)
+        if stored is None:
+            return None
+        fields = json.loads(stored)
+        return Sketch(**fields | {"gaps": Gaps(*fields["gaps"])})
+
+    def _read(self, visit: Visit) -> tuple[Survey, int]:
+        html, size = self._html(visit)
+        return Survey(Tree(visit.url, html)), size
+
+    def _html(self, visit: Visit) -> tuple[str, int]:
+        self.check(visit)
+        exchange = self._archive.read(visit.id)
+        body = decoded_body(exchange)
+        return decode_text(body, exchange.response_headers.get("content-type")), len(body)
+
+
+def _meet(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
