@@ -3,7 +3,6 @@
 import socket
 import ssl
 import threading
-import time
 from urllib.parse import urlsplit
 
 import h2.config
@@ -17,7 +16,9 @@ from backtrail.capture.patterns import Pattern
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.capture.rules import Action, Rule, RuleSet
+from backtrail.spam.gate import Gate
 from tests.support.origin import write_origin_ca
+from tests.support.service import eventually
 
 KEY = b"the home's secret"
 PATIENCE = 60
@@ -26,14 +27,6 @@ WEBSOCKET_REQUEST = (
     b"GET /ws HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
     b"Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n"
 )
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
-    return result
 
 
 def skipping(*patterns):
@@ -45,12 +38,14 @@ class Rig:
 
     def __init__(self, home, **settings):
         self.home = home
-        self.exchanges, self.tunnels = [], []
+        self.exchanges, self.tunnels, self.gated = [], [], []
         self.taking = threading.Event()
         self.taking.set()
         defaults = {"port": 0, "upstream_ca": write_origin_ca(home), "loopback_only": True}
         self.settings = ProxySettings(home, KEY, **defaults | settings)
-        self.proxy = Proxy(self.settings, self._record, lambda *told: self.tunnels.append(told))
+        self.proxy = Proxy(
+            self.settings, self._record, lambda *told: self.tunnels.append(told), self.gated.append
+        )
         self.proxy.update(RuleSet(), None)
         self.proxy.start()
         self.authority = Authority(home)
@@ -65,6 +60,8 @@ class Rig:
     def reset(self):
         self.taking.set()
         self.proxy.update(RuleSet(), None)
+        self.proxy.guard(Gate())
+        self.gated.clear()
         self.exchanges.clear()
         self.tunnels.clear()
 

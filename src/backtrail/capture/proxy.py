@@ -1,6 +1,5 @@
 """The recording proxy, as its owner sees it: a child process that is kept running."""
 
-import errno
 import logging
 import multiprocessing
 import signal
@@ -18,12 +17,15 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.authority import Authority
+from backtrail.capture.listening import listen
 from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.proxy_settings import (
+    Blocked,
     Contact,
     Delivery,
     Dropped,
     Notice,
+    Opened,
     Orders,
     ProxySettings,
     Request,
@@ -31,6 +33,7 @@ from backtrail.capture.proxy_settings import (
 )
 from backtrail.capture.rules import RuleSet
 from backtrail.errors import BacktrailError, UsageError
+from backtrail.spam.gate import Gate
 
 _ANSWER_SECONDS = 60
 _STOP_SECONDS = 10
@@ -40,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    """Calls `record` and `tunnelled` from one thread of its own, which they may hold up.
+    """Calls `record`, `tunnelled` and `gated` from one thread of its own, which they may hold up.
 
     Nothing is recorded before the first `update`.
     """
@@ -50,12 +53,15 @@ class Proxy:
         settings: ProxySettings,
         record: Callable[[Exchange], None],
         tunnelled: Callable[[str, str], None],
+        gated: Callable[[Blocked | Opened], None] = lambda _: None,
     ) -> None:
         self.port = settings.port
         self.dropped = 0  # exchanges lost because `record` fell too far behind
         self._settings = settings
         self._record = record
         self._tunnelled = tunnelled
+        self._gated = gated
+        self._gate = Gate()
         self._contacts: dict[Contact, datetime] = {}
         self._orders = Orders(RuleSet(), UNTIL_RESUMED)
         self._child: _Child | None = None
@@ -86,10 +92,14 @@ class Proxy:
         """Returns once the proxy answers."""
         if self._settings.needs_credentials and not self._settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
+        if not 0 <= self._settings.port < 2**16:
+            raise UsageError(f"{self._settings.port} is not a port number.")
         Authority(self._settings.home)
         trusted = _read_certificates(self._settings.upstream_ca)
         # The socket outlives a child, so that during a restart browsers wait and do not go round.
-        listener = _listen(self._settings.host, self._settings.port)
+        listener = listen(
+            self._settings.host, self._settings.port, "Choose another with --proxy-port."
+        )
         self.port = listener.getsockname()[1]
         try:
             child = self._launch(listener, trusted)
@@ -106,6 +116,12 @@ class Proxy:
         with self._lock:
             self._orders = Orders(rules, paused_until)
             self._tell(self._orders)
+
+    def guard(self, gate: Gate) -> None:
+        """Judge every page after it returns by this spam gate."""
+        with self._lock:
+            self._gate = gate
+            self._tell(gate)
 
     def expire_cache(self) -> None:
         """Have the dedicated browser empty its cache, which holds something that was not stored."""
@@ -125,14 +141,14 @@ class Proxy:
                 child.process.kill()
             self._supervisor.join()
 
-    def _tell(self, message: Orders | Request) -> None:
+    def _tell(self, message: Orders | Gate | Request) -> None:
         # A stopping child no longer answers, and `record` may call us while it hands over the rest.
         if self._child and not self._stopping.is_set():
             self._child.tell(message)
 
     def _launch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child":
         with self._lock:
-            child = _Child(self._settings, listener, trusted, self._orders)
+            child = _Child(self._settings, listener, trusted, [self._gate, self._orders])
             if self._stopping.is_set():
                 child.tell(Request.STOP)
             self._child = child
@@ -167,6 +183,8 @@ class Proxy:
                     self._record(message)
                 case Tunnelled(host, reason):
                     self._tunnelled(host, reason)
+                case Blocked() | Opened():
+                    self._gated(message)
                 case Dropped(count):
                     self.dropped += count
                     log.warning("Recording fell behind, and %d exchanges were lost.", count)
@@ -181,7 +199,11 @@ class _Child:
     """One run of the proxy's process. Orders have their own pipe, so they never queue."""
 
     def __init__(
-        self, settings: ProxySettings, listener: socket.socket, trusted: list[bytes], orders: Orders
+        self,
+        settings: ProxySettings,
+        listener: socket.socket,
+        trusted: list[bytes],
+        briefing: list[Orders | Gate],
     ) -> None:
         spawning = multiprocessing.get_context("spawn")
         self._control, control = spawning.Pipe()
@@ -191,11 +213,11 @@ class _Child:
         )
         with control, records:
             self.process.start()
-        if not self.tell(orders):
+        if not all(map(self.tell, briefing)):
             self.close()
             raise BacktrailError("The proxy did not start.")
 
-    def tell(self, message: Orders | Request) -> bool:
+    def tell(self, message: Orders | Gate | Request) -> bool:
         """Whether it was taken. A child that does not answer is ended, lest it record on."""
         with suppress(EOFError, OSError):
             self._control.send(message)
@@ -231,20 +253,6 @@ def _run(
     from backtrail.capture.relay.main import run  # the owner never pays for mitmproxy's import
 
     run(settings, listener, trusted, control, records)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=1024)
-    except OverflowError:
-        raise UsageError(f"{port} is not a port number.") from None
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            message = f"Port {port} is in use. Choose another with --proxy-port."
-        else:
-            message = f"The proxy cannot listen on {host}, port {port}: {error.strerror}."
-        raise BacktrailError(message) from error
 
 
 def _read_certificates(path: Path | None) -> list[bytes]:

@@ -63,13 +63,28 @@ class Dropped:
     count: int
 
 
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """The spam gate refused a page. While recording is paused, nothing is said of it."""
+
+    head: Exchange
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """The user chose to open a page that the gate had refused."""
+
+    url: str
+
+
 class Contact(Enum):
     SEEN = auto()  # a client sent a request
     TRUSTED = auto()  # and did so over TLS, so it trusts the authority
     REFUSED = auto()  # a client refused the authority's certificate
 
 
-Notice = Tunnelled | Dropped | Contact
+Notice = Tunnelled | Blocked | Opened | Dropped | Contact
 
 
 def is_loopback(host: str) -> bool:

@@ -1,6 +1,5 @@
 """The running service: the proxy, the web app's socket, and the background work."""
 
-import errno
 import ipaddress
 import logging
 import socket
@@ -17,6 +16,7 @@ from starlette.types import ASGIApp
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import destination
 from backtrail.capture.authority import Authority
+from backtrail.capture.listening import listen
 from backtrail.capture.policy import PART_OF_SKIPPED_PAGE
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings, is_loopback
@@ -37,7 +37,9 @@ def serving(
     """Everything answers once this is entered."""
     with ExitStack() as stack:
         backtrail.config = config
-        listener = stack.enter_context(_listen(config.host, config.port))
+        listener = stack.enter_context(
+            listen(config.host, config.port, "Choose another with --port.")
+        )
         presence = backtrail.presence
         presence.port = listener.getsockname()[1]
         presence.host = "127.0.0.1" if _is_wildcard(config.host) else config.host
@@ -87,7 +89,8 @@ def _proxy(backtrail: Backtrail, settings: ProxySettings) -> Proxy:
         if is_dropped and destination(exchange.request_headers) in _SHARED_BETWEEN_PAGES:
             proxy.expire_cache()
 
-    proxy = Proxy(settings, record, policy.skips.note)
+    proxy = Proxy(settings, record, policy.skips.note, backtrail.spam.heed)
+    backtrail.spam.follow(proxy.guard)
 
     def update(*_: object) -> None:
         proxy.update(policy.rules, policy.paused_until)
@@ -121,21 +124,6 @@ def _web_server(app: ASGIApp, listener: socket.socket, certificate: Path | None)
     finally:
         server.should_exit = True
         thread.join()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server(
-            (host, port), family=family, backlog=512, dualstack_ipv6=host == "::"
-        )
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise BacktrailError(f"Port {port} is in use. Choose another with --port.") from None
-        raise BacktrailError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
-    # Accepted connections inherit this. Without it each small response waits for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _is_wildcard(host: str) -> bool:

@@ -15,6 +15,7 @@ from mitmproxy.tls import ClientHelloData, TlsData
 
 from backtrail.capture.proxy_settings import Contact, ProxySettings, is_loopback
 from backtrail.capture.relay import access
+from backtrail.capture.relay.guard import Guard, is_for_guard, own_address
 from backtrail.capture.relay.handler import Handler
 from backtrail.capture.relay.patches import HttpLayer
 from backtrail.capture.relay.recorder import Recorder
@@ -31,6 +32,7 @@ class Shared:
     settings: ProxySettings
     recorder: Recorder
     handshakes: Handshakes
+    guard: Guard
 
 
 class Client(Handler):
@@ -41,6 +43,7 @@ class Client(Handler):
         self._settings = shared.settings
         self._recorder = shared.recorder
         self._handshakes = shared.handshakes
+        self._guard = shared.guard
         self._is_direct = False  # it takes us for a web server
         self._destination: tuple[str, int] | None = None  # of its CONNECT
         self._inner_http: HttpLayer | None = None
@@ -109,6 +112,9 @@ class Client(Handler):
             return self._answer_directly(flow)
         if flow.error or not (self._destination or self._admit(flow)):
             return None
+        if (request.host, request.port) == own_address(self.client) and is_for_guard(request):
+            flow.response = self._guard.answer(request)
+            return None
         request.stream = True
         self._flows.add(flow)
         self._recorder.report_contact(Contact.SEEN)
@@ -130,6 +136,9 @@ class Client(Handler):
         flow.response.stream = True
         if access.is_own_server(self._settings, flow.server_conn):
             self._recorder.abandon(flow)
+        elif flow in self._flows and (refusal := self._guard.refusal(flow)):
+            self._recorder.abandon(flow)
+            flow.response = refusal
         self._recorder.tee(flow, flow.response)
 
     def response(self, flow: http.HTTPFlow) -> None:
@@ -183,6 +192,8 @@ class Client(Handler):
                 headers["Access-Control-Allow-Origin"] = origin
             epoch = await self._recorder.beacon.epoch_after(path.removeprefix(_EPOCH_PATH))
             flow.response = http.Response.make(200, epoch, {**headers})
+        elif is_for_guard(flow.request):
+            flow.response = self._guard.answer(flow.request)
         else:
             flow.response = http.Response.make(404, _NOT_A_SITE, {**headers})
 

@@ -1,4 +1,4 @@
-"""The page that a browser gets when the proxy cannot fetch what it asked for."""
+"""The pages that a browser gets when the proxy cannot, or will not, fetch what it asked for."""
 
 from html import escape
 
@@ -24,11 +24,17 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>
 body {{ font: 1rem/1.5 system-ui; max-width: 36rem; margin: 15vh auto; padding: 1rem }}
+p {{ overflow-wrap: anywhere }}
+button {{ font: inherit; padding: 0.4rem 1rem; cursor: pointer }}
 </style>
 <h1>{title}</h1>
-<p>{advice}</p>
-<p><small>Backtrail's proxy reports: {detail}</small></p>
+{content}
 """
+_FAILURE = """<p>{advice}</p>
+<p><small>Backtrail's proxy reports: {detail}</small></p>"""
+_BLOCKED = """<p><strong>{host}</strong> was not loaded, because {reason}.</p>
+<form method="post"><button>Not spam: open it</button></form>
+<p><small>Backtrail will learn from that, and let this site through from now on.</small></p>"""
 
 
 def error_page(status_code: int, message: str) -> bytes:
@@ -36,5 +42,10 @@ def error_page(status_code: int, message: str) -> bytes:
         title, advice = _BAD_CERTIFICATE
     else:
         title, advice = _UNREACHABLE if status_code >= 500 else _BAD_REQUEST
-    page = _PAGE.format(title=title, advice=advice, detail=escape(message[:500]))
-    return page.encode(errors="replace")
+    content = _FAILURE.format(advice=advice, detail=escape(message[:500]))
+    return _PAGE.format(title=title, content=content).encode(errors="replace")
+
+
+def blocked_page(host: str, reason: str) -> bytes:
+    content = _BLOCKED.format(host=escape(host), reason=escape(reason))
+    return _PAGE.format(title="Blocked as spam", content=content).encode(errors="replace")

@@ -16,12 +16,16 @@ from backtrail.capture.authority import Authority
 from backtrail.capture.proxy_settings import Orders, ProxySettings, Request, is_loopback
 from backtrail.capture.relay import patches
 from backtrail.capture.relay.client import Client, Shared
+from backtrail.capture.relay.guard import Guard
 from backtrail.capture.relay.outbox import Outbox
 from backtrail.capture.relay.recorder import Recorder
 from backtrail.capture.relay.tls import Handshakes
+from backtrail.spam.gate import Gate
 
 _LOOKUP_THREADS = 32  # a page names dozens of hosts at once
 _HAPPY_EYEBALLS_SECONDS = 0.25
+
+_Message = Orders | Gate | Request
 
 
 def run(
@@ -36,9 +40,8 @@ def run(
     _allow_many_connections()
     patches.apply()
     outbox = Outbox(records)
-    shared = Shared(
-        settings, Recorder(settings, outbox), Handshakes(Authority(settings.home), trusted)
-    )
+    recorder, handshakes = Recorder(settings, outbox), Handshakes(Authority(settings.home), trusted)
+    shared = Shared(settings, recorder, handshakes, Guard(settings.key, recorder, outbox))
     gc.freeze()  # keeps all that was imported out of every later collection
     _Loop().run_until_complete(_serve(shared, listener, control))
     outbox.close()
@@ -48,7 +51,7 @@ def run(
 async def _serve(shared: Shared, listener: socket.socket, control: Connection) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(_LOOKUP_THREADS))
-    inbox: asyncio.Queue[Orders | Request] = asyncio.Queue()
+    inbox: asyncio.Queue[_Message] = asyncio.Queue()
     threading.Thread(target=_listen_to_owner, args=(control, loop, inbox), daemon=True).start()
     clients: set[Client] = set()
 
@@ -64,19 +67,23 @@ async def _serve(shared: Shared, listener: socket.socket, control: Connection) -
 
     server = await asyncio.start_server(accept, sock=listener, backlog=1024, start_serving=False)
     while (message := await inbox.get()) is not Request.STOP:
-        if isinstance(message, Orders):
+        if isinstance(message, Gate):
+            shared.guard.gate = message
+        elif isinstance(message, Orders):
             shared.recorder.obey(message)
             for client in clients:
                 client.follow_rules()
-        shared.recorder.beacon.expire_cache()
-        await server.start_serving()
+            shared.recorder.beacon.expire_cache()
+            await server.start_serving()
+        else:
+            shared.recorder.beacon.expire_cache()
         control.send(None)
     shared.recorder.interrupt_all()
     control.send(None)
 
 
 def _listen_to_owner(
-    control: Connection, loop: asyncio.AbstractEventLoop, inbox: asyncio.Queue[Orders | Request]
+    control: Connection, loop: asyncio.AbstractEventLoop, inbox: asyncio.Queue[_Message]
 ) -> None:
     with suppress(EOFError, OSError):
         while True:

@@ -19,7 +19,7 @@ from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http
-from mitmproxy.proxy.layers.http import _http1, _http2, _http_h2
+from mitmproxy.proxy.layers.http import _events, _http1, _http2, _http_h2
 from OpenSSL import SSL
 
 from backtrail.capture.relay.error_page import error_page
@@ -29,6 +29,7 @@ _STREAM_WINDOW = 4 * 2**20
 _CONNECTION_WINDOW = 24 * 2**20
 
 _REFUSED = h2.errors.ErrorCodes.REFUSED_STREAM
+_CANCELLED: Any = http.ErrorCode.CANCEL if hasattr(http, "ErrorCode") else 499  # in 12, and in 11
 _HOST = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-f:.]+", re.ASCII | re.IGNORECASE)
 _INTERIM_HEAD = re.compile(rb"HTTP/1\.\d 1(?!01)\d\d.*?\r?\n\r?\n", re.DOTALL)
 
@@ -39,6 +40,7 @@ def apply() -> None:
     _replace(_http1, format_error=error_page, ChunkedReader=_TrailerlessReader)
     _replace(_http2, format_error=error_page, BufferedH2Connection=_PacedConnection)
     _replace(http, Http1Client=_Http1Client, Http2Client=_Http2Client, Http2Server=_Http2Server)
+    _replace(http, HttpStream=_Stream)
 
 
 def expect_host(tls: SSL.Connection, host: str) -> None:
@@ -98,6 +100,32 @@ class _TrailerlessReader(h11._readers.ChunkedReader):
         return h11.EndOfMessage() if isinstance(event, h11.EndOfMessage) else event
 
 
+# When a hook replaces a response at its head, mitmproxy still downloads the original's body.
+
+
+class _Stream(http.HttpStream):
+    def state_wait_for_response_headers(
+        self, event: _events.ResponseHeaders
+    ) -> CommandGenerator[None]:
+        yield from super().state_wait_for_response_headers(event)
+        if self.flow.response is event.response or self.server_state == self.state_errored:
+            return
+        server = self.context.server
+        streams = _http_layer(self.context).streams.values()
+        if any(other is not self and other.context.server is server for other in streams):
+            cancellation = _events.RequestProtocolError(self.stream_id, "replaced", _CANCELLED)
+            yield http.SendHttp(cancellation, server)
+        else:
+            yield commands.CloseConnection(server)
+        self.client_state = self.state_done
+        yield from self.send_response()
+        self.client_state = self.server_state = self.state_errored  # ignores what was in flight
+
+
+def _http_layer(context: Context) -> "HttpLayer":
+    return next(one for one in reversed(context.layers) if isinstance(one, HttpLayer))
+
+
 # HTTP/2: mitmproxy grants a sender 2 GB and buffers whatever the reader has no room for. Here the
 # sender gets its credit back only when the other side has passed the data on.
 
@@ -142,7 +170,7 @@ class _PacedEnd(_http2.Http2Connection):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)  # type: ignore[call-arg]
-        self.parent = next(one for one in reversed(context.layers) if isinstance(one, HttpLayer))
+        self.parent = _http_layer(context)
         self.parent.ends.append(self)
 
     def is_passed_on(self, stream_id: int) -> bool:

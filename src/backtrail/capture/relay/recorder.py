@@ -59,7 +59,9 @@ class Recorder:
     def begin(self, flow: http.HTTPFlow) -> None:
         if self.is_paused:
             return
-        recording = self._recordings[flow] = _Recording(_url(flow.request), _headers(flow.request))
+        recording = self._recordings[flow] = _Recording(
+            url_of(flow.request), headers_of(flow.request)
+        )
 
         def digest(data: bytes) -> bytes:
             if data:
@@ -87,17 +89,9 @@ class Recorder:
         recording = self._recordings.get(flow)
         if recording is None or response.status_code == 101:
             return
-        head = Exchange(
-            recording.url,
-            datetime.fromtimestamp(flow.request.timestamp_start, UTC),
-            response.status_code,
-            _headers(response),
-            method=flow.request.method,
-            request_headers=recording.request_headers,
-            request_digest=recording.digester.hexdigest() if recording.digester else "",
-            ip=flow.server_conn.peername[0] if flow.server_conn.peername else "",
-            protocol="h2" if response.is_http2 else response.http_version.lower(),
-        )
+        head = head_of(flow, recording.url, recording.request_headers)
+        if recording.digester:
+            head = replace(head, request_digest=recording.digester.hexdigest())
         parcel = recording.parcel = self._outbox.open(head)
         rule = self.rules.deciding(head.url, head.media_type)
         if rule and rule.action is Action.SKIP:
@@ -142,7 +136,21 @@ class Recorder:
             self._outbox.notify(contact)
 
 
-def _url(request: http.Request) -> str:
+def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange:
+    assert flow.response
+    return Exchange(
+        url,
+        datetime.fromtimestamp(flow.request.timestamp_start, UTC),
+        flow.response.status_code,
+        headers_of(flow.response),
+        method=flow.request.method,
+        request_headers=request_headers,
+        ip=flow.server_conn.peername[0] if flow.server_conn.peername else "",
+        protocol="h2" if flow.response.is_http2 else flow.response.http_version.lower(),
+    )
+
+
+def url_of(request: http.Request) -> str:
     """Where the request really goes, whatever its Host header says."""
     host = f"[{request.host}]" if ":" in request.host else request.host.lower()
     port = "" if request.port == _DEFAULT_PORTS.get(request.scheme) else f":{request.port}"
@@ -150,6 +158,6 @@ def _url(request: http.Request) -> str:
     return f"{request.scheme}://{host}{port}{'/' if path == '*' else path}"
 
 
-def _headers(message: http.Message) -> Headers:
+def headers_of(message: http.Message) -> Headers:
     fields = message.headers.fields
     return Headers([(name.decode("latin-1"), value.decode("latin-1")) for name, value in fields])

@@ -1,5 +1,98 @@
-"""What the spam gate has flagged and blocked."""
+"""What the spam gate has flagged and blocked, and the ways to teach it."""
 
-from fastapi import APIRouter
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
 
-router = APIRouter()
+from fastapi import APIRouter, File, Form, Response, UploadFile
+
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.service.amounts import counted
+from backtrail.service.spam_reports import SITES_TO_BLOCK, describe
+from backtrail.spam.samples import MAX_FILE_BYTES
+from backtrail.web.frame import Frame
+
+Field = Annotated[str, Form()]
+
+router = APIRouter(prefix="/spam")
+
+
+@router.get("")
+def spam(frame: Frame) -> Response:
+    return _render(frame)
+
+
+@router.post("/mark")
+def mark(
+    frame: Frame,
+    visit: Annotated[list[str] | None, Form()] = None,
+    url: Field = "",
+    spam: Annotated[bool, Form()] = True,
+) -> Response:
+    """Any page can post `visit` here, as often as it likes."""
+    urls = [each.url for each in frame.backtrail.archive.catalog.visits(visit or ())]
+    if visit and not urls:
+        raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
+    if not (urls or url.strip()):
+        return _render(frame, "Choose a page, or type a site.")
+    try:
+        names = frame.backtrail.spam.mark_all(urls or [url], spam)
+    except UsageError as error:
+        return _render(frame, str(error), url)
+    which = ", ".join(names) if len(names) <= 3 else counted(len(names), "site")
+    effect = "spam. Its pages are" if len(names) == 1 else "spam. Their pages are"
+    told = f"{effect} blocked and ranked down" if spam else "not spam"
+    return frame.redirect("/spam", f"Marked {which} as {told}.")
+
+
+@router.post("/unmark")
+def unmark(frame: Frame, url: Field) -> Response:
+    return frame.redirect("/spam", f"Removed the mark on {frame.backtrail.spam.unmark(url)}.")
+
+
+@router.post("/files", max_body_size=MAX_FILE_BYTES)
+def add_file(
+    frame: Frame,
+    file: Annotated[UploadFile | None, File()] = None,
+    kind: Annotated[Literal["blocklist", "labelled", "spam", "legitimate"], Form()] = "blocklist",
+) -> Response:
+    if not (file and file.filename):
+        return _render(frame, "Choose a file.")
+    with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
+        path = Path(folder, re.sub(r"[^\w. -]", "_", file.filename)[-60:].strip(". ") or "file")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file.file, copy)
+        try:
+            return frame.redirect("/spam", _learn_from(frame, path, kind))
+        except BacktrailError as error:
+            return _render(frame, str(error).replace(str(path), path.name))
+
+
+@router.post("/remove")
+def remove_file(frame: Frame, name: Field) -> Response:
+    frame.backtrail.spam.remove(name)
+    return frame.redirect("/spam", f"Removed {name}.")
+
+
+def _learn_from(frame: Frame, path: Path, kind: str) -> str:
+    if kind == "blocklist":
+        hosts, passed_over = frame.backtrail.spam.add_blocklist(path)
+        rest = f" Passed over {counted(passed_over, 'line')} naming no whole host."
+        return f"Blocking {counted(hosts, 'host')}.{rest if passed_over else ''}"
+    rows = frame.backtrail.spam.add_samples(path, None if kind == "labelled" else kind == "spam")
+    return f"Learning from {counted(rows, 'row')}."
+
+
+def _render(frame: Frame, refusal: str = "", url: str = "") -> Response:
+    overview = frame.backtrail.spam.overview()
+    return frame.render(
+        "spam/spam.html",
+        400 if refusal else 200,
+        overview=overview,
+        standing=describe(overview.standing),
+        sites_to_block=SITES_TO_BLOCK,
+        refusal=refusal,
+        url=url,
+    )

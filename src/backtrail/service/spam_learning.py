@@ -1,0 +1,116 @@
+"""Trains the spam model anew, in the background, whenever it has something new to learn."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.schema import to_micros
+from backtrail.errors import BacktrailError
+from backtrail.service.core import Core
+from backtrail.service.home import Home
+from backtrail.service.pipeline import Stage
+from backtrail.service.worker import Worker
+from backtrail.spam.gate import Gate
+from backtrail.spam.models import Model
+from backtrail.spam.samples import Sample, is_enough
+from backtrail.spam.store import Store
+
+_VISITS_BETWEEN_LESSONS = 200
+_MAX_HEADS = 20_000
+# The latest three pages of each host, the browsed ones first. A note has no head.
+_HEADS = """
+SELECT * FROM (
+    SELECT id, host, source = 'browsed' AS is_browsed, time, coalesce(evidence, '') AS evidence,
+           row_number() OVER (PARTITION BY host ORDER BY source = 'browsed' DESC, time DESC) AS rank
+    FROM visits JOIN captures USING (id) LEFT JOIN spam_findings ON visit = id
+    WHERE kind = '' AND media_type IN ('text/html', 'application/xhtml+xml')
+) WHERE rank <= 3 ORDER BY rank, time DESC
+"""
+_BROWSED_SINCE = """SELECT count(*) FROM captures CROSS JOIN visits USING (id)
+                    WHERE time > ? AND source = 'browsed'"""
+
+Head = tuple[str, bool, bool]  # a capture, whether it is spam, and whether it is the user's own
+
+
+class Learning(Stage):
+    name = "spam model"
+    activity = "Learning"
+    time_limit = 1800.0
+
+    def __init__(
+        self, core: Core, store: Store, lock: threading.RLock, on_model: Callable[[], object]
+    ) -> None:
+        self._core = core
+        self._store = store
+        self._lock = lock
+        self._on_model = on_model
+        self._lessons = 0
+
+    def pending(self) -> int:
+        return int(self._store.is_stale)
+
+    def expire(self) -> None:
+        with self._lock:
+            self._lessons += 1
+            self._store.expire_model()
+        self._core.pipeline.wake()
+
+    def notice_browsing(self) -> None:
+        """What is browsed and not marked is what the model must let through."""
+        if (trained := self._store.trained) and not self._store.is_stale:
+            count = self._core.archive.database.value(_BROWSED_SINCE, [trained])
+            if count >= _VISITS_BETWEEN_LESSONS:
+                self.expire()
+
+    def step(self, worker: Worker) -> bool:
+        with self._lock:
+            if not self._store.is_stale:
+                return False
+            lessons, began = self._lessons, to_micros(datetime.now(UTC))
+        gate = self._store.gate()
+        listed = [_relabelled(sample, gate) for sample in self._store.samples()]
+        heads = list(self._heads(gate, {sample.host for sample in listed if sample.is_spam}))
+        model = None
+        if any(sample.is_spam for sample in listed) or any(is_spam for _, is_spam, _ in heads):
+            # Spam is scarce, so it is never what is left out.
+            heads.sort(key=lambda head: not head[1])
+            model = worker.insist(_train, self._core.home, heads[:_MAX_HEADS], listed)
+        with self._lock:
+            if lessons == self._lessons:  # or it may quote what has since been forgotten
+                self._store.put_model(model, began)
+                self._on_model()
+        return True
+
+    def _heads(self, gate: Gate, listed_as_spam: set[str]) -> Iterator[Head]:
+        """A site that the model flagged still counts as legitimate, or it would grade itself."""
+        for host, capture_id, *_ in self._store.blocks():
+            if label := gate.label(host):
+                yield capture_id, label.is_spam, not label.is_spam
+        for row in self._core.archive.database.rows(_HEADS):
+            if label := gate.label(row["host"]):
+                yield row["id"], label.is_spam, not label.is_spam
+            # Imported heads may be old or made up, and what was fetched nobody has looked at.
+            elif row["is_browsed"] and not row["evidence"] and row["host"] not in listed_as_spam:
+                yield row["id"], False, True
+
+
+def _relabelled(sample: Sample, gate: Gate) -> Sample:
+    marked = gate.mark_on(sample.host)
+    return sample if marked is None else replace(sample, is_spam=gate.marks[marked])
+
+
+def _train(home: Home, heads: list[Head], listed: list[Sample]) -> Model | None:
+    archived = []
+    with closing(Archive(home.path, home.key)) as archive:
+        for capture_id, is_spam, is_own in heads:
+            with suppress(BacktrailError):  # forgotten meanwhile, or damaged
+                archived.append(Sample.of(archive.read(capture_id), is_spam, is_own=is_own))
+    samples = archived + listed
+    if not is_enough(samples):
+        return None
+    from backtrail.spam.training import train  # scikit-learn takes a second to import
+
+    return train(samples)

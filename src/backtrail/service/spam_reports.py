@@ -1,0 +1,65 @@
+"""What the spam gate reports. Plain data, light to import."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from backtrail.spam.models import Standing
+
+# Three in four of them are held out, and 748 are the fewest that can show 0.4%.
+SITES_TO_BLOCK = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class BlockedSite:
+    host: str
+    url: str  # the latest, like the time and the reason
+    time: datetime
+    reason: str
+    count: int
+    size: int  # as the server declared it
+    is_open: bool  # marked as not spam since
+
+
+@dataclass(frozen=True, slots=True)
+class Suspect:
+    """An archived page on a host that the user has said nothing about."""
+
+    host: str
+    visit_id: str
+    url: str
+    time: datetime
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    standing: Standing | None
+    is_learning: bool
+    pages_blocked: int
+    bytes_saved: int
+    blocked: list[BlockedSite]
+    flagged: list[Suspect]  # by the model
+    proposals: list[Suspect]  # by their blocks
+    marks: dict[str, bool]
+    blocklists: dict[str, int]  # hosts by name
+    files: dict[str, int]  # samples by name
+
+
+def describe(standing: Standing | None) -> str:
+    if standing is None:
+        return "There is no model yet. It needs three spam sites and three others to learn from."
+    learnt = (
+        f"The model ({standing.classifier}) learnt from {standing.spam_hosts:,} spam and "
+        f"{standing.legitimate_hosts:,} legitimate hosts, and catches {standing.caught:.0%} "
+        "of that spam in cross-validation."
+    )
+    if standing.blocks:
+        return (
+            f"{learnt} It blocks: it was wrong about {standing.mistaken:,} of {standing.tested:,} "
+            f"of your sites that it never saw, so its false positives are at most "
+            f"{standing.bound:.2%}, with 95% confidence."
+        )
+    return (
+        f"{learnt} It only flags. Showing that it wrongs at most 0.4% of your sites takes about "
+        f"{SITES_TO_BLOCK:,} that you have browsed, and so far there are {standing.own_sites:,}."
+    )

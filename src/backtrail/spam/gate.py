@@ -1,0 +1,77 @@
+"""The decision on a page's head: by the user's marks, then their blocklists, then the model."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from backtrail.archive.exchange import Headers
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.page.urls import host_of, site_of
+from backtrail.spam.blocklists import Blocklist
+from backtrail.spam.models import Model
+
+MARKED = "you marked this site as spam"
+SUSPECTED = "its server answers like those of known spam"
+
+log = logging.getLogger(__name__)
+
+
+class Label(NamedTuple):
+    is_spam: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """Immutable and picklable: the proxy is sent a new one whenever anything changes."""
+
+    marks: Mapping[str, bool] = field(default_factory=dict)
+    blocklists: tuple[Blocklist, ...] = ()
+    model: Model | None = None
+
+    def refusal(self, url: str, ip: str, headers: Headers) -> str:
+        """Why the page must not be loaded. Empty if it may, and also if anything goes wrong."""
+        try:
+            if label := self.label(host_of(url)):
+                return label.reason
+            may_block = self.model is not None and self.model.standing.blocks
+            return SUSPECTED if may_block and self.suspects(ip, headers) else ""
+        except Exception as error:
+            log.error("The spam gate failed, and let a page through (%s).", type(error).__name__)
+            return ""
+
+    def label(self, host: str) -> Label | None:
+        """What is known of a host. A mark beats any list; otherwise the longest name decides."""
+        if (marked := self.mark_on(host)) is not None:
+            return Label(True, MARKED) if self.marks[marked] else Label(False)
+        for blocklist in self.blocklists:
+            verdicts = map(blocklist.verdict_on, _with_parents(host))
+            if next((verdict for verdict in verdicts if verdict is not None), False):
+                return Label(True, f"its site is on the blocklist {blocklist.name}")
+        return None
+
+    def mark_on(self, host: str) -> str | None:
+        """The name under which a host is marked."""
+        if not self.marks:
+            return None
+        return next((name for name in _with_parents(host) if name in self.marks), None)
+
+    def suspects(self, ip: str, headers: Headers) -> bool:
+        """The model is tested on web pages alone, so it has no say about other documents."""
+        is_html = headers.get("content-type").lower().startswith(HTML_TYPES)
+        return is_html and self.model is not None and self.model.suspects(ip, headers)
+
+
+def marked_name(host: str) -> str:
+    """What a mark on this host goes by."""
+    return host if site_of(host) == host else host.removeprefix("www.")
+
+
+def _with_parents(host: str) -> Iterator[str]:
+    """Up to the registrable domain: `github.io` on a list says nothing of its tenants."""
+    site = site_of(host)
+    yield host
+    while len(host) > len(site):
+        host = host.partition(".")[2]
+        yield host

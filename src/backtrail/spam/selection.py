@@ -1,0 +1,67 @@
+"""Samples as a matrix, and the choice of its columns by information gain."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import CountVectorizer
+
+from backtrail.spam.features import features_of
+from backtrail.spam.samples import Sample
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    matrix: Any  # sparse, with a 1 where a sample has a feature
+    features: NDArray[np.object_]
+    hosts: NDArray[np.object_]
+    labels: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Table":
+        # The empty feature keeps the vocabulary from being empty. It never gains anything.
+        vectoriser = CountVectorizer(
+            analyzer=lambda sample: ["", *features_of(sample.ip, sample.headers)], dtype=np.float64
+        )
+        return cls(
+            vectoriser.fit_transform(samples).sorted_indices(),
+            vectoriser.get_feature_names_out(),
+            np.array([sample.host for sample in samples], dtype=object),
+            np.array([sample.is_spam for sample in samples]),
+        )
+
+    def rows(self, chosen: NDArray[Any]) -> "Table":
+        return Table(self.matrix[chosen], self.features, self.hosts[chosen], self.labels[chosen])
+
+    def feature_sets(self) -> list[set[str]]:
+        rows = np.split(self.matrix.indices, self.matrix.indptr[1:-1])
+        return [set(self.features[row]) for row in rows]
+
+    def weights(self) -> Floats:
+        """A host counts once, however many of its pages there are."""
+        pages = Counter(self.hosts)
+        return np.array([1 / pages[host] for host in self.hosts])
+
+    def gains(self) -> Floats:
+        """Each feature's information gain about the label, in bits."""
+        weights = self.weights()
+        by_class = np.stack([weights * self.labels, weights * ~self.labels]) / weights.sum()
+        classes = by_class.sum(axis=1, keepdims=True)
+        present = by_class @ self.matrix
+        gains = np.zeros(len(self.features))
+        for joint in (present, classes - present):
+            expected = joint.sum(axis=0) * classes
+            ratio = np.divide(joint, expected, out=np.ones_like(joint), where=joint > 1e-12)
+            gains += (joint * np.log2(ratio)).sum(axis=0)
+        return gains.round(12)
+
+    def best(self, count: int) -> "Table":
+        """Only the columns that gain most, best first. One that no row has is never chosen."""
+        ranked = np.argsort(-self.gains(), kind="stable")
+        chosen = ranked[self.matrix.getnnz(axis=0)[ranked] > 0][:count]
+        return Table(self.matrix[:, chosen], self.features[chosen], self.hosts, self.labels)

@@ -1,0 +1,140 @@
+"""What the user has taught the gate, what it has blocked, and its model."""
+
+import json
+from array import array
+from collections.abc import Collection, Iterable
+
+from backtrail.archive.database import Database
+from backtrail.archive.exchange import Headers
+from backtrail.archive.schema import IN_LIST
+from backtrail.spam.blocklists import Blocklist
+from backtrail.spam.gate import Gate
+from backtrail.spam.models import Model
+from backtrail.spam.samples import Sample
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS spam_marks (host TEXT PRIMARY KEY, spam INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS spam_lists (
+    name TEXT PRIMARY KEY, listed BLOB NOT NULL, excepted BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS spam_samples (
+    file TEXT NOT NULL, host TEXT NOT NULL, ip TEXT NOT NULL, headers TEXT NOT NULL,
+    spam INTEGER NOT NULL, UNIQUE (host, ip, headers, spam)
+);
+-- The address and the head are in the archive, where forgetting finds them.
+CREATE TABLE IF NOT EXISTS spam_blocks (
+    capture TEXT PRIMARY KEY, host TEXT NOT NULL, reason TEXT NOT NULL, size INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS spam_model (
+    id INTEGER PRIMARY KEY CHECK (id = 1), model TEXT, trained INTEGER NOT NULL,
+    is_stale INTEGER NOT NULL
+);
+"""
+
+
+class Store:
+    def __init__(self, settings: Database) -> None:
+        self._settings = settings
+        settings.define(_SCHEMA)
+
+    def gate(self) -> Gate:
+        marks = self._settings.rows("SELECT host, spam FROM spam_marks ORDER BY rowid DESC")
+        lists = self._settings.rows("SELECT * FROM spam_lists ORDER BY name")
+        model = self._settings.value("SELECT model FROM spam_model")
+        return Gate(
+            {host: bool(spam) for host, spam in marks},
+            tuple(Blocklist(name, array("q", one), array("q", two)) for name, one, two in lists),
+            Model.from_json(model) if model else None,
+        )
+
+    def mark(self, hosts: Iterable[str], is_spam: bool) -> None:
+        sql = "INSERT OR REPLACE INTO spam_marks VALUES (?, ?)"
+        self._settings.execute_many(sql, [(host, is_spam) for host in hosts])
+
+    def unmark(self, hosts: Collection[str]) -> int:
+        return self._delete("spam_marks", "host", hosts)
+
+    def put_blocklist(self, blocklist: Blocklist) -> None:
+        self._settings.execute(
+            "INSERT OR REPLACE INTO spam_lists VALUES (?, ?, ?)",
+            [blocklist.name, blocklist.listed.tobytes(), blocklist.excepted.tobytes()],
+        )
+
+    def add_samples(self, file: str, samples: Iterable[Sample]) -> None:
+        self._settings.execute_many(
+            "INSERT OR REPLACE INTO spam_samples VALUES (?, ?, ?, ?, ?)",
+            ((file, s.host, s.ip, json.dumps(s.headers), s.is_spam) for s in samples),
+        )
+
+    def samples(self) -> list[Sample]:
+        """Newest first."""
+        sql = "SELECT host, ip, headers, spam FROM spam_samples ORDER BY rowid DESC"
+        return [
+            Sample(host, ip, Headers(map(tuple, json.loads(headers))), bool(spam))
+            for host, ip, headers, spam in self._settings.rows(sql)
+        ]
+
+    def files(self) -> dict[str, int]:
+        """How many samples each labelled file gave."""
+        rows = self._settings.rows("SELECT file, count(*) FROM spam_samples GROUP BY file")
+        return dict(map(tuple, rows))
+
+    def remove_file(self, name: str) -> bool:
+        lists = self._delete("spam_lists", "name", [name])
+        return bool(lists + self._delete("spam_samples", "file", [name]))
+
+    def log_block(self, capture_id: str, host: str, reason: str, size: int) -> None:
+        sql = "INSERT OR REPLACE INTO spam_blocks VALUES (?, ?, ?, ?)"
+        self._settings.execute(sql, [capture_id, host, reason, size])
+
+    def blocks(self) -> list[tuple[str, str, str, int, int]]:
+        """For each host, latest first: its name, last capture and reason, count, and bytes."""
+        rows = self._settings.rows(
+            """SELECT host, capture, reason, count(*), sum(size), max(rowid) AS last
+               FROM spam_blocks GROUP BY host ORDER BY last DESC"""
+        )
+        return [tuple(row)[:5] for row in rows]
+
+    def has_blocked(self, host: str) -> bool:
+        return bool(self._settings.value("SELECT 1 FROM spam_blocks WHERE host = ?", [host]))
+
+    def blocked_hosts(self, capture_ids: Collection[str], *, among: bool) -> set[str]:
+        """The hosts of the blocks that are among these captures, or that are not."""
+        sql = f"SELECT host FROM spam_blocks WHERE (capture {IN_LIST}) = ?"
+        return set(self._settings.column(sql, [json.dumps(list(capture_ids)), among]))
+
+    def sampled_hosts(self) -> list[str]:
+        return self._settings.column("SELECT DISTINCT host FROM spam_samples")
+
+    def count_samples(self, hosts: Collection[str]) -> int:
+        sql = f"SELECT count(*) FROM spam_samples WHERE host {IN_LIST}"
+        return int(self._settings.value(sql, [json.dumps(list(hosts))]))
+
+    def erase(self, capture_ids: Collection[str], hosts: Collection[str]) -> None:
+        """The model goes too, since its features quote headers."""
+        self._delete("spam_blocks", "capture", capture_ids)
+        self._delete("spam_samples", "host", hosts)
+        self._settings.execute("UPDATE spam_model SET model = NULL, is_stale = 1")
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self._settings.value("SELECT is_stale FROM spam_model"))
+
+    @property
+    def trained(self) -> int | None:
+        """When a model was last tried, in microseconds; None if nothing was ever taught."""
+        micros: int | None = self._settings.value("SELECT trained FROM spam_model")
+        return micros
+
+    def expire_model(self) -> None:
+        self._settings.execute(
+            "INSERT INTO spam_model VALUES (1, NULL, 0, 1) ON CONFLICT DO UPDATE SET is_stale = 1"
+        )
+
+    def put_model(self, model: Model | None, trained: int) -> None:
+        sql = "INSERT OR REPLACE INTO spam_model VALUES (1, ?, ?, 0)"
+        self._settings.execute(sql, [model and model.to_json(), trained])
+
+    def _delete(self, table: str, column: str, values: Collection[str]) -> int:
+        sql = f"DELETE FROM {table} WHERE {column} {IN_LIST}"
+        return self._settings.execute(sql, [json.dumps(list(values))])

@@ -1,0 +1,157 @@
+import pytest
+
+from backtrail.archive.exchange import Source
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from backtrail.errors import BacktrailError
+from backtrail.spam.evidence import PARKED
+from backtrail.spam.gate import MARKED, SUSPECTED
+from backtrail.spam.samples import Sample
+from tests.support.exchanges import page
+from tests.support.fetching import PUBLIC, RawServer, fetching_home, raw_reply, without_proxies
+from tests.support.service import browse, found_urls, opened, run, run_json, traces
+from tests.support.spam import PARKER, good_samples, head, ordinary, spam_samples, write_samples
+
+GOOD, SPAM = "https://good.example/", "https://www.zebrafinch.example/"
+
+
+def forget(backtrail, **selection):
+    preview = backtrail.forgetting.preview(Selection(**selection))
+    backtrail.forgetting.forget(preview.token)
+    return preview
+
+
+def test_marks_and_lists_rank_down_at_once_and_after_a_rebuild(backtrail, tmp_path):
+    browse(backtrail, page(SPAM, "ferry ferry times"), page(GOOD, "ferry times and fares", time=1))
+    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+    assert backtrail.spam.mark(SPAM, True) == "zebrafinch.example"
+    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    backtrail.spam.unmark("zebrafinch.example")
+    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+
+    (hosts := tmp_path / "hosts").write_text("0.0.0.0 zebrafinch.example\n")
+    assert backtrail.spam.add_blocklist(hosts) == (1, 0)
+    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    backtrail.indexer.start_over()
+    backtrail.upkeep.index()
+    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    backtrail.spam.remove("hosts")
+    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+
+
+def test_evidence_ranks_down_and_proposes_a_mark_but_never_blocks(backtrail):
+    parked = page(SPAM, "This domain is for sale. ferry ferry ferry", title="ferry")
+    browse(backtrail, parked, page(GOOD, "ferry times and fares", time=1))
+    for _ in range(2):
+        backtrail.upkeep.index()
+        assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+        assert [(p.url, p.reason) for p in backtrail.spam.overview().proposals] == [(SPAM, PARKED)]
+        backtrail.indexer.start_over()
+    backtrail.upkeep.index()
+    assert backtrail.spam.check(SPAM, "", head({})) == ""
+    backtrail.spam.mark(SPAM, False)
+    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+    assert backtrail.spam.overview().proposals == []
+
+
+def test_it_learns_step_by_step_flags_and_forgets(backtrail, home, tmp_path):
+    spam, signed = backtrail.spam, PARKER | {"X-Owner": "zebrafinch"}
+    browse(
+        backtrail,
+        *(page(f"https://good{n}.example/", "Hello", headers=ordinary(n)) for n in range(8)),
+        page(SPAM, "Buy", headers=signed),
+        page("https://listed.example/", "Buy", headers=PARKER),
+    )
+    spam.mark(SPAM, True)
+    (hosts := tmp_path / "hosts").write_text("listed.example\nunseen.example\n")
+    spam.add_blocklist(hosts)
+    assert spam.learn() is None
+    assert "blocklist hosts" in spam.check("https://unseen.example/", "", head(PARKER))
+    standing = spam.learn()
+    assert (standing.spam_hosts, standing.own_sites, standing.blocks) == (3, 8, False)
+
+    assert spam.check("https://new.example/", "", head(PARKER)) == ""
+    browse(backtrail, page("https://new.example/", "Buy", headers=PARKER))
+    backtrail.upkeep.index("spam")
+    assert [(p.host, p.reason) for p in spam.overview().flagged] == [("new.example", SUSPECTED)]
+
+    assert "zebrafinch" in spam.gate().model.to_json()
+    assert forget(backtrail, url=SPAM).notes == ["Your spam mark on zebrafinch.example goes too."]
+    assert traces(home.path, "zebrafinch") == []
+
+
+def test_only_browsed_sites_can_prove_a_model(backtrail, tmp_path):
+    def admit(source):
+        for n in range(1050):
+            url = f"https://{source}{n}.example/"
+            backtrail.archive.add(page(url, "Hello", headers=ordinary(n), source=source))
+        backtrail.archive.tasks.finish("words", backtrail.archive.tasks.next("words", 2000))
+        backtrail.spam.add_samples(labelled)
+        return backtrail.spam.learn()
+
+    labelled = write_samples(tmp_path / "rows.jsonl", spam_samples() + good_samples())
+    assert admit(Source.IMPORTED).own_sites == 0
+    assert backtrail.spam.check(SPAM, "", head(PARKER)) == ""
+    assert admit(Source.BROWSED).blocks
+    assert backtrail.spam.check(SPAM, "", head(PARKER)) == SUSPECTED
+    assert backtrail.spam.check(GOOD, "", head(ordinary(1))) == ""
+
+
+@pytest.mark.parametrize("selection", [{"site": "zebrafinch.example"}, {"url": f"{SPAM}offer"}])
+def test_forgetting_reaches_what_was_blocked(backtrail, home, tmp_path, selection):
+
+    rows = write_samples(tmp_path / "rows", [Sample("www.zebrafinch.example", "", (), True)])
+    backtrail.spam.add_samples(rows)
+    backtrail.spam.mark(SPAM, True)
+    assert backtrail.spam.check(f"{SPAM}offer", "", head({"Content-Length": "5000"})) == MARKED
+    overview = backtrail.spam.overview()
+    assert (overview.pages_blocked, overview.bytes_saved) == (1, 5000)
+    assert backtrail.status().visits == 0
+    assert "The spam model loses 1 training row." in forget(backtrail, **selection).notes
+    assert backtrail.spam.overview().pages_blocked == 0
+    assert traces(home.path, "zebrafinch") == []
+
+
+def test_a_mark_stays_while_a_page_does_and_goes_with_its_site(backtrail, home):
+    browse(backtrail, page(SPAM, "One"), page("https://shop.zebrafinch.example/", "Two"))
+    backtrail.spam.mark_all([SPAM, "never-visited.example"], True)
+    forget(backtrail, url=SPAM)
+    forget(backtrail, site="never-visited.example")
+    assert backtrail.spam.overview().marks == {"zebrafinch.example": True}
+    assert traces(home.path, "never-visited") == []
+
+
+def test_a_block_of_a_page_that_rules_skip_is_not_logged(backtrail):
+    backtrail.policy.add("zebrafinch.example/private", Action.SKIP)
+    backtrail.spam.mark(SPAM, True)
+    assert backtrail.spam.check(f"{SPAM}private", "", head({})) == MARKED
+    assert backtrail.spam.overview().blocked == []
+
+
+def test_the_fetcher_refuses_spam_until_it_is_let_through(tmp_path, monkeypatch):
+    without_proxies(monkeypatch)
+    with fetching_home(tmp_path) as backtrail, RawServer({"/": raw_reply("<p>Buy</p>")}) as server:
+        url = f"http://{PUBLIC}:{server.server_address[1]}/"
+        backtrail.spam.mark(url, True)
+        with pytest.raises(BacktrailError, match=f"refused as spam: {MARKED}"):
+            backtrail.fetching.fetch_page(url)
+        backtrail.spam.mark(url, False)
+        assert backtrail.fetching.fetch_page(url).url == url
+        assert [(s.count, s.is_open) for s in backtrail.spam.overview().blocked] == [(1, True)]
+
+
+def test_the_commands(home, tmp_path):
+    labelled = write_samples(tmp_path / "rows.jsonl", spam_samples() + good_samples())
+    answer = run_json(home, "spam", "eval", labelled)
+    assert len(answer["classifiers"]) == 6
+    perfect = {"tp": 1, "fp": 0, "f1": 1, "accuracy": 1, "tp_at_fp_0_4": 1}
+    assert answer["classifiers"][0] == {"name": "Logistic regression", **perfect}
+    assert {"feature": "server: parker/2", "gain": 1} in answer["features"]
+    assert "Read 40 rows" in (said := run(home, "spam", "train", labelled).out)
+    assert "It only flags" in said
+
+    labelled.write_text(labelled.read_text().replace("spam1", "more1") + "{oops\n")
+    assert "line 41" in run(home, "spam", "train", labelled, status=1).err
+    with opened(home) as backtrail:
+        assert backtrail.spam.overview().files == {"rows.jsonl": 40}
+        assert backtrail.spam.gate().suspects("", head(PARKER))
