@@ -34,7 +34,7 @@ from tests.support.service import (
 )
 
 GRACE = 1.0  # what finished loading this long before a kill must be there
-IMPORTED_PAGES = 150
+IMPORTED_PAGES = 60
 KILLS_PER_HOME = 15
 
 
@@ -70,7 +70,7 @@ class Trial:
 
             browser = threading.Thread(target=browse)
             browser.start()
-            time.sleep(GRACE + self.chance.uniform(0, 1))
+            time.sleep(GRACE + self.chance.uniform(0.2, 1.2))
             killed = time.monotonic()
             service.kill()
             browser.join()
@@ -79,10 +79,15 @@ class Trial:
 
     def kill_import(self) -> None:
         site = f"site{next(self.numbers)}x.test"
-        pages = {f"https://{site}/{n}": f"{site[:-5]}n{n}x" for n in range(IMPORTED_PAGES)}
+        # Pages that will stay lie between those that will be forgotten.
+        hosts = itertools.cycle([site, f"kept{next(self.numbers)}x.test"])
+        pages = {
+            f"https://{host}/{n}": f"{host[:-5]}n{n}x"
+            for n, host in zip(range(IMPORTED_PAGES), hosts, strict=False)
+        }
         file = write_warc(self.folder / "in.warc.gz", *(page(u, text(m)) for u, m in pages.items()))
         size = self._warc_bytes()
-        self._kill(["import", file], lambda: self._warc_bytes() > size, within=0.8)
+        self._kill(["import", file], lambda: self._warc_bytes() > size, within=0.4)
         self.verify()
         with opened(self.home) as backtrail:
             backtrail.importer.run([file])
@@ -94,7 +99,7 @@ class Trial:
     def kill_forget(self) -> None:
         site = self.sites.pop()
         journal = self.home.path / "forgetting.json"
-        self._kill(["forget", "--site", site, "--yes"], journal.exists, within=0.15)
+        self._kill(["forget", "--site", site, "--yes"], journal.exists, within=0.06)
         self.promised = {url: m for url, m in self.promised.items() if site not in url}
         self.verify()
         self.tally["files with traces of a forgotten site"] += len(
