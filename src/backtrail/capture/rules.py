@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.patterns import Pattern, address_of
@@ -51,7 +52,7 @@ class RuleSet:
         own = next((rule for rule in self._own if rule.pattern.matches(address, media_type)), None)
         if own and own.is_final:
             return own
-        for rule in self._defaults:
+        for rule in _defaults_on(self, address.host):
             pattern = rule.pattern
             if pattern.sign:
                 if SIGNS[pattern.sign].shows_in(address):
@@ -122,6 +123,13 @@ class RuleSet:
             }
             for rule in self
         ]
+
+
+@lru_cache(maxsize=1024)
+def _defaults_on(rules: RuleSet, host: str) -> list[Rule]:
+    """Most defaults name another site, and this is asked several times for every request."""
+    defaults = (rule for rule in rules if rule.is_default)
+    return [rule for rule in defaults if rule.pattern.sign or rule.pattern.covers_host(host)]
 
 
 def _precedence(rule: Rule) -> tuple[int, ...]:

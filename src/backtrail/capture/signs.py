@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from backtrail.capture.patterns import Address
 from backtrail.page.urls import site_of
@@ -9,7 +10,7 @@ from backtrail.page.urls import site_of
 _PRIVATE_SUFFIXES = (".localhost", ".local", ".lan", ".internal", ".corp", ".test", ".example")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Sign:
     """Regular expressions, written so that JavaScript reads them alike."""
 
@@ -25,6 +26,7 @@ class Sign:
             host != site_of(host) or host.endswith(_PRIVATE_SUFFIXES)
         )
 
+    @lru_cache(maxsize=1024)  # noqa: B019 - the signs are constants
     def shows_in(self, address: Address) -> bool:
         location = address.host + address.path.partition("?")[0]
         return self.shows_in_host(address.host) or bool(

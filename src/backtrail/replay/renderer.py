@@ -69,6 +69,7 @@ _Reading = Callable[[CDPSession], Coroutine[Any, Any, T]]
 class Rendered:
     layout: Layout
     thumbnail: bytes  # WebP of the first screen
+    frames: tuple[str, ...]  # the archived addresses that it framed, by markup or by script
 
 
 class Renderer:
@@ -93,11 +94,14 @@ class Renderer:
     def render(self, visit: Visit) -> Rendered:
         """Raises LimitError past the time limit, BacktrailError if the page cannot be shown."""
 
+        answers = _Answers(self._archive, visit)
+
         async def read(tab: CDPSession) -> Rendered:
             layout = await _snapshot(tab)
-            return Rendered(layout, await _screenshot(tab, HEIGHT, THUMBNAIL_WIDTH / WIDTH))
+            thumbnail = await _screenshot(tab, HEIGHT, THUMBNAIL_WIDTH / WIDTH)
+            return Rendered(layout, thumbnail, tuple(sorted(answers.frames)))
 
-        return self._thread.submit(self._loop.run, self._visit(visit, read)).result()
+        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
 
     def picture(self, visit: Visit) -> bytes:
         """The whole page as WebP, one pixel for each of those in its blocks' boxes."""
@@ -106,12 +110,10 @@ class Renderer:
             height = (await _snapshot(tab)).height
             return await _screenshot(tab, min(max(height, HEIGHT), MAX_PICTURE_HEIGHT), 1)
 
-        return self._thread.submit(self._loop.run, self._visit(visit, read)).result()
-
-    async def _visit(self, visit: Visit, read: _Reading[T]) -> T:
-        if "html" not in visit.media_type:
-            raise BacktrailError("Only HTML pages have a layout.")
         answers = _Answers(self._archive, visit)
+        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+
+    async def _visit(self, answers: "_Answers", read: _Reading[T]) -> T:
         browser = await self._start()
         try:
             async with asyncio.timeout(TIME_LIMIT):
@@ -166,7 +168,10 @@ class _Answers:
     """Answers every request of one visit from the archive, unchanged."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
+        if "html" not in visit.media_type:
+            raise BacktrailError("Only HTML pages have a layout.")
         self.visit = visit
+        self.frames: set[str] = set()
         self._archive = archive
         self._matcher = Matcher(archive)
         self._documents = [document_fulfilment(archive.read(visit.id))]
@@ -201,6 +206,8 @@ class _Answers:
         method, url, destination = request["method"], request["url"], DESTINATIONS.get(kind, "")
         with suppress(BacktrailError):
             if found := self._matcher.find(self.visit, method, url, body, destination=destination):
+                if kind == "Document":
+                    self.frames.add(found.url)
                 exchange = recorded_response(self._archive, found)
                 headers = exchange.response_headers.without(*(name for name, _ in permissions))
                 return fulfilment(exchange.status, Headers(headers + permissions), exchange.body)
