@@ -11,7 +11,7 @@ from backtrail.replay.chromium import find_chromium
 from tests.support.origin import write_origin_ca
 from tests.support.service import Service, eventually
 
-_LOOPBACK_ONLY = (
+LOOPBACK_ONLY = (
     "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 )
 
@@ -20,7 +20,7 @@ _LOOPBACK_ONLY = (
 def browsing(playwright, home, folder):
     """Yields the service and its browser's context, whose first page shows the app."""
     program = folder / "chromium"
-    flags = shlex.join([str(find_chromium()), "--headless", _LOOPBACK_ONLY])
+    flags = shlex.join([str(find_chromium()), "--headless", LOOPBACK_ONLY])
     program.write_text(f'#!/bin/sh\nexec {flags} --remote-debugging-port=0 "$@"\n')
     program.chmod(0o700)
     env = {

@@ -15,6 +15,8 @@ def missing_packages():
         find_chromium()
     except NoChromiumError:
         missing.append("chromium")
+    if not shutil.which("firefox-esr"):  # other releases refuse an unsigned extension
+        missing.append("firefox-esr")
     if sys.platform == "linux" and not shutil.which("Xvfb"):
         missing.append("xvfb")
     return missing

@@ -8,13 +8,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from backtrail.capture.authority import Authority
+from backtrail.capture.pairing import extension_folder, extension_token
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.capture.start_page import StartPage
 from backtrail.errors import BacktrailError
@@ -102,14 +102,12 @@ def prepare_profile(settings: ProxySettings, profile: Path, *, with_extension: b
 
 
 def _install_extension(settings: ProxySettings, folder: Path) -> None:
-    shutil.copytree(
-        str(files("backtrail") / "extension"),
-        folder,
-        copy_function=shutil.copyfile,
-        dirs_exist_ok=True,
-    )
-    proxy = {"host": _proxy_host(settings), "port": settings.port, "bypass": _bypass(settings)}
-    _write_json(folder / "settings.json", proxy)
+    shutil.copytree(extension_folder(), folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    host, scheme = _proxy_host(settings), "https" if settings.needs_credentials else "http"
+    proxy = {"host": host, "port": settings.port, "bypass": _bypass(settings)}
+    app = f"{scheme}://{host}:{settings.app_port}"
+    pairing = {"app": app, "token": extension_token(settings.token)} if settings.token else None
+    _write_json(folder / "settings.json", {"proxy": proxy, "pairing": pairing})
 
 
 def _set(path: Path, **sections: dict[str, Any]) -> None:

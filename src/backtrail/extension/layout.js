@@ -188,7 +188,7 @@ function boxOf({ left, top, right, bottom }) {
 }
 
 // Unlike a timer, a message is not held back in a background tab.
-function nextTask() {
+export async function nextTask() {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());

@@ -19,6 +19,7 @@ from backtrail.replay.confinement import (
 )
 from backtrail.replay.hosts import VisitHosts, parse_host, visit_label
 from backtrail.replay.playback import Playback
+from backtrail.replay.snapshots import as_shown
 from backtrail.replay.viewer import Viewer
 
 MAX_REQUEST_BYTES = 8 * 2**20
@@ -58,7 +59,7 @@ class _ReplayApp:
         # Whoever may not ask learns nothing, not even whether the label was right.
         if not visit_id or not may_ask(request.headers):
             return self._nothing_here(request)
-        visit = self._archive.catalog.visit(visit_id)
+        visit = as_shown(self._archive.catalog, visit_id)
         if visit is None:
             return self._nothing_here(request)
         scheme, port = request.scope["scheme"], host.partition(":")[2]
@@ -67,10 +68,13 @@ class _ReplayApp:
         playback = self._playback(visit, int(port), scheme)
         if origin_label:
             return self._content(playback, origin_label, request, body)
-        if request.scope["path"] != "/follow":
-            return self._viewer.answer(playback, request.scope["path"])
+        path = request.scope["path"]
+        if path not in ("/follow", "/seek"):
+            return self._viewer.answer(playback, path)
         if not may_leave_visit(request.headers):
             return self._nothing_here(request)
+        if path == "/seek":
+            return self._viewer.seek(playback, request.query_params.get("passage", ""))
         return self._viewer.follow(playback, request.query_params.get("url", ""))
 
     def _content(self, playback: Playback, label: str, request: Request, body: bytes) -> Response:

@@ -17,6 +17,7 @@ from backtrail.replay.assets import render, static
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
 from backtrail.replay.hosts import VisitHosts, viewer_url
 from backtrail.replay.playback import Playback
+from backtrail.replay.snapshots import holder_of, visit_of
 
 _HEAD_BYTES = 2**18
 _TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | re.DOTALL)
@@ -42,7 +43,7 @@ class Viewer:
         if url is None:
             return self.notice("That is not a web address", status=400)
         if visit := self._archive.catalog.nearest_visit(url, playback.visit.time):
-            address = self._link(hosts, visit)
+            address = self._link(hosts, visit.id)
             fragment = url.partition("#")[2]
             address += f"#anchor={fragment}" if fragment else ""
             return RedirectResponse(address, 303, viewer_headers(hosts))
@@ -50,6 +51,14 @@ class Viewer:
         if capture and capture.media_type.startswith(("image/", "video/", "audio/")):
             return self._show(playback, url)
         return self.notice("This page is not archived", live_url=url, came_from=True)
+
+    def seek(self, playback: Playback, passage: str) -> Response:
+        """Opens the recorded page or, if that lacks the passage, the snapshot that has it."""
+        holder = holder_of(self._archive, playback.visit, passage)
+        address = (
+            "/?recorded" if holder == playback.visit.id else self._link(playback.hosts, holder)
+        )
+        return RedirectResponse(address, 303, viewer_headers(playback.hosts))
 
     def notice(
         self,
@@ -69,26 +78,32 @@ class Viewer:
         return HTMLResponse(page, status, SCRIPT_FREE)
 
     def _show(self, playback: Playback, url: str) -> Response:
-        visit, hosts = playback.visit, playback.hosts
-        capture = self._archive.catalog.capture(visit.id)
+        catalog, hosts = self._archive.catalog, playback.hosts
+        visit = visit_of(catalog, playback.visit.id) or playback.visit
+        capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:
             return self.notice("This page is not archived", live_url=visit.url)
-        visits = self._archive.catalog.visits_of(visit.url)
+        visits = catalog.visits_of(visit.url)
+        snapshots = [note.id for note in catalog.notes(visit.id, "snapshot") if note.id != visit.id]
         place = visits.index(visit) if visit in visits else 0
         is_pdf = visit.media_type == PDF_TYPE and url == visit.url
         page = render(
             "viewer.html",
             visit=visit,
             url=url,
-            title=self._title(visit) or host_of(url),
+            title=self._title(playback.visit) or host_of(url),
             host=host_of(url),
             frame_url=hosts.replay_url(url),
             sandbox="" if is_pdf else SANDBOX,
             is_partial=capture.truncated or capture.status == 206,
             place=place + 1,
             count=len(visits),
-            earlier=self._link(hosts, visits[place - 1]) if place else "",
-            later=self._link(hosts, visits[place + 1]) if place + 1 < len(visits) else "",
+            earlier=self._link(hosts, visits[place - 1].id) if place else "",
+            later=self._link(hosts, visits[place + 1].id) if place + 1 < len(visits) else "",
+            is_snapshot=capture.kind == "snapshot",
+            may_seek=bool(snapshots) and capture.is_visit,
+            snapshot_url=self._link(hosts, snapshots[-1]) if snapshots else "",
+            visit_url=self._link(hosts, visit.id),
             app_url=self._app_url,
         )
         return HTMLResponse(page, 200, viewer_headers(hosts))
@@ -105,5 +120,5 @@ class Viewer:
         title = _TITLE.search(decode_text(head, document.response_headers.get("content-type")))
         return html.unescape(title[1]).strip() if title else ""
 
-    def _link(self, hosts: VisitHosts, visit: Visit) -> str:
-        return viewer_url(self._archive.key, visit.id, hosts.port, scheme=hosts.scheme)
+    def _link(self, hosts: VisitHosts, shown_id: str) -> str:
+        return viewer_url(self._archive.key, shown_id, hosts.port, scheme=hosts.scheme)

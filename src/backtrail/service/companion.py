@@ -1,6 +1,71 @@
+"""The browser extension, as the rest of Backtrail sees it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from backtrail.archive.entries import Visit
+from backtrail.archive.redaction import redact_url
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from backtrail.page.changes import Changes
+from backtrail.page.urls import host_of
+from backtrail.service.companion_embargo import Embargo
+from backtrail.service.companion_inbox import Inbox
 from backtrail.service.core import Core
+from backtrail.service.presence import bracketed
+
+
+@dataclass(frozen=True, slots=True)
+class Orders:
+    """All that the extension needs to decide by itself whether a page is recorded."""
+
+    rules: list[dict[str, object]]
+    marked: dict[str, str]  # hosts that their content gave away, with the reason
+    paused_until: datetime | None
+    resumed: datetime | None  # a page that was open before then is not recorded
+    stopped: str
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    earlier: list[Visit]  # newest first
+    current: Visit | None
+    changes: Changes | None  # since the latest of `earlier`
 
 
 class Companion:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._embargo = embargo = Embargo(core.settings, core.archive.key)
+        self.inbox = Inbox(core, embargo)
+        self.last_heard: datetime | None = None
+        core.forgetting.on_forget(embargo.withhold)
+        core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))
+
+    def orders(self) -> Orders:
+        self.last_heard = datetime.now(UTC)
+        policy = self._core.policy
+        marks = ((skip.host, policy.rules.sign(skip.sign)) for skip in policy.skips.recent())
+        return Orders(
+            rules=policy.rules.as_data(),
+            marked={host: rule.reason for host, rule in marks if rule},
+            paused_until=policy.paused_until,
+            resumed=self._embargo.last_resumed(),
+            stopped=self._core.intake.stopped,
+        )
+
+    def past(self, url: str, opened: datetime) -> Past:
+        """A page's visits before the one that a tab `opened`."""
+        url = redact_url(url)
+        current = self._core.indexer.sightings.visit_at(url, opened)
+        before = current.time if current else opened
+        earlier = [v for v in self._core.archive.catalog.visits_of(url)[::-1] if v.time < before]
+        changes = self._core.library.changes(earlier[0], current) if earlier and current else None
+        return Past(earlier, current, changes)
+
+    def skip_site(self, url: str) -> None:
+        self._core.rules.add(bracketed(host_of(url)), Action.SKIP)
+
+    def forget_page(self, url: str) -> None:
+        forgetting = self._core.forgetting
+        forgetting.forget(forgetting.preview(Selection(url=redact_url(url))).token)

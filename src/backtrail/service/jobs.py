@@ -16,6 +16,7 @@ from backtrail.page.model import Rendition
 from backtrail.page.parse import parse_page
 from backtrail.page.vips import segment_layout
 from backtrail.search.documents import Document, prepare
+from backtrail.service.companion_seen import seen_rendition, seen_thumbnail
 from backtrail.service.home import Home
 from backtrail.service.worker import outcome
 
@@ -47,7 +48,8 @@ def read_words(home: Home, visits: list[Visit]) -> list[Reading | BacktrailError
 def render(home: Home, visit: Visit) -> Reading:
     parsed = parse_visit(_archive(home), visit)
     shown = _renderer(home).render(visit)
-    reading = _laid_out(visit, parsed, _noted_layout(home, visit) or shown.layout)
+    layout = _noted_layout(home, visit) or shown.layout
+    reading = _shown(visit, parsed, segment_layout(layout, parsed))
     return replace(reading, thumbnail=shown.thumbnail)
 
 
@@ -58,14 +60,13 @@ def _noted_layout(home: Home, visit: Visit) -> Layout | None:
     return read_layout(archive.read(notes[-1].id).body.decode()) if notes else None
 
 
-def _laid_out(visit: Visit, parsed: Rendition, layout: Layout) -> Reading:
-    rendered = segment_layout(layout, parsed)
+def _shown(visit: Visit, parsed: Rendition, rendered: Rendition) -> Reading:
     version = _version(visit, parsed)
     # The same markup can draw different text each time; then it is not the same version.
     if drawn := set(_words(rendered)) - set(_words(parsed)):
         version = version_id(version, *sorted(drawn))
     document = prepare(visit.url, rendered)
-    return Reading(version, rendered, document, resource_hashes(parsed))
+    return Reading(version, rendered, document, resource_hashes(rendered))
 
 
 def take_picture(home: Home, visit: Visit) -> bytes:
@@ -73,9 +74,12 @@ def take_picture(home: Home, visit: Visit) -> bytes:
 
 
 def _read_words(home: Home, visit: Visit) -> Reading:
-    parsed = parse_visit(_archive(home), visit)
+    archive = _archive(home)
+    parsed = parse_visit(archive, visit)
+    if seen := seen_rendition(archive, visit, parsed):
+        return replace(_shown(visit, parsed, seen), thumbnail=seen_thumbnail(archive, visit))
     if layout := _noted_layout(home, visit):
-        return _laid_out(visit, parsed, layout)
+        return _shown(visit, parsed, segment_layout(layout, parsed))
     return Reading(
         _version(visit, parsed), parsed, prepare(visit.url, parsed), resource_hashes(parsed)
     )

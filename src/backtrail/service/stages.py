@@ -49,11 +49,12 @@ class Words(Stage):
             self._taken.update(ids)
         try:
             visits = self._archive.catalog.visits(ids)
+            notes = {visit.id: self._indexer.sightings.extent(visit.id) for visit in visits}
             for visit, result in zip(visits, self._read(worker, visits), strict=True):
                 if isinstance(result, BacktrailError):
                     self._archive.tasks.put_aside("words", visit.id, str(result))
                 else:
-                    self._indexer.store("words", visit, result)
+                    self._indexer.store("words", visit, result, notes[visit.id])
         finally:
             with self._taking:
                 self._taken.difference_update(ids)
@@ -106,7 +107,8 @@ class Layout(Stage):
     def step(self, worker: Worker) -> bool:
         visits = self._archive.catalog.visits(self._archive.tasks.next("layout", 1))
         for visit in visits:
-            if _is_settled(self._archive.versions.rendition_of(visit.id)):
+            is_seen = self._indexer.sightings.is_seen(visit.id)
+            if is_seen or _is_settled(self._archive.versions.rendition_of(visit.id)):
                 self._archive.tasks.finish("layout", [visit.id])
             elif isinstance(result := self._attempt(worker, visit), BacktrailError):
                 self._archive.tasks.put_aside("layout", visit.id, str(result))

@@ -10,6 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from backtrail.archive.digests import keyed_digest
+from backtrail.capture.pairing import EXTENSION_API, extension_token
 from backtrail.capture.proxy_settings import is_loopback
 from backtrail.service.presence import Presence
 from backtrail.web.failures import failure, signed_out
@@ -67,7 +68,12 @@ class Access:
         if not self._is_own_name(host_name(request)):
             return Response("Backtrail does not answer to this name.\n", 403, None, "text/plain")
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-        has_token = scheme.lower() == "bearer" and _same(credentials.strip(), self._token)
+        tokens = [self._token]
+        if request.scope["path"].startswith(EXTENSION_API):
+            tokens.append(extension_token(self._token))
+        has_token = scheme.lower() == "bearer" and any(
+            _same(credentials.strip(), t) for t in tokens
+        )
         if _is_foreign(request, has_token):
             return failure(request, 403, "Other sites cannot use Backtrail.")
         if request.method == "GET" and (signing_in := self._sign_in(request)):

@@ -61,5 +61,8 @@ document.querySelector("#onward button").addEventListener("click", ({ currentTar
 
 nameTimes();
 if (passage) for (const link of document.querySelectorAll(".step[href]")) link.hash = location.hash;
-frame.src = frameFragment() ? frameUrl.split("#")[0] + frameFragment() : frameUrl;
+if (passage && "maySeek" in frame.dataset && !location.search) {
+  // The passage may be in one of the visit's snapshots alone.
+  location.replace(`/seek?${new URLSearchParams({ passage })}${location.hash}`);
+} else frame.src = frameFragment() ? frameUrl.split("#")[0] + frameFragment() : frameUrl;
 frame.focus();

@@ -1,5 +1,139 @@
-"""What the browser extension talks to."""
+"""What the browser extension talks to, and the page that pairs it.
 
-from fastapi import APIRouter
+The extension only posts, since a browser names an extension's origin only then. Its token opens
+no archived page: the links that it is given work in a browser that is signed in.
+"""
+
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Body, HTTPException, Response
+from pydantic import AwareDatetime, BaseModel, Field
+
+from backtrail.archive.exchange import Source
+from backtrail.capture.pairing import extension_package, extension_token
+from backtrail.page.changes import Changes
+from backtrail.search.results import Result
+from backtrail.service.companion_inbox import TooOftenError
+from backtrail.service.companion_messages import Address, Message, View
+from backtrail.web.frame import Frame, own_origin
+
+MAX_CAPTURE_BYTES = 32 * 2**20
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LISTED = 4
+_LINE_LENGTH = 160
+_SUGGESTIONS = 5
+_HEARD_LATELY = timedelta(minutes=2)
 
 router = APIRouter()
+
+
+class Page(BaseModel):
+    url: Address
+
+
+class Pause(BaseModel):
+    until: AwareDatetime | None = Field(None, gt=_EPOCH, lt=_EPOCH.replace(year=9000))
+
+
+@router.get("/setup/extension")
+def pairing(frame: Frame) -> Response:
+    code = f"{own_origin(frame.request)}/#{extension_token(frame.backtrail.token)}"
+    return frame.render("companion/pairing.html", code=code, is_heard=_is_heard(frame))
+
+
+@router.get("/setup/extension/connection")
+def connection(frame: Frame) -> Response:
+    return frame.render("companion/connection.html", is_heard=_is_heard(frame))
+
+
+@router.get("/setup/extension/backtrail-extension.zip")
+def package() -> Response:
+    return Response(extension_package(), media_type="application/zip")
+
+
+@router.post("/api/extension/orders")
+def orders(frame: Frame) -> dict[str, Any]:
+    return asdict(frame.backtrail.companion.orders())
+
+
+@router.post("/api/extension/capture", max_body_size=MAX_CAPTURE_BYTES)
+def capture(frame: Frame, message: Annotated[Message, Body()]) -> dict[str, str]:
+    try:
+        return {"skipped": frame.backtrail.companion.inbox.receive(message)}
+    except TooOftenError as error:
+        raise HTTPException(429, str(error)) from error
+
+
+@router.post("/api/extension/pause")
+def pause(frame: Frame, wish: Pause) -> None:
+    frame.backtrail.policy.pause(wish.until and wish.until.astimezone(UTC))
+
+
+@router.post("/api/extension/resume")
+def resume(frame: Frame) -> None:
+    frame.backtrail.policy.resume()
+
+
+@router.post("/api/extension/skip")
+def skip(frame: Frame, page: Page) -> None:
+    frame.backtrail.companion.skip_site(page.url)
+
+
+@router.post("/api/extension/forget")
+def forget(frame: Frame, page: Page) -> None:
+    frame.backtrail.companion.forget_page(page.url)
+
+
+@router.post("/api/extension/spam")
+def spam(frame: Frame, page: Page) -> None:
+    frame.backtrail.spam.mark(page.url, is_spam=True)
+
+
+@router.post("/api/extension/past")
+def past(frame: Frame, view: View) -> dict[str, Any]:
+    found = frame.backtrail.companion.past(view.url, view.time)
+    listed = found.earlier[:_LISTED]
+    answer: dict[str, Any] = {
+        "count": len(found.earlier),
+        "visits": [{"time": each.time, "path": _path(each.url, each.time)} for each in listed],
+        "path": f"/page/{listed[0].id}" if listed else "",
+    }
+    if found.current and found.changes is not None:
+        path = f"/page/{found.current.id}/changes?old={listed[0].id}"
+        answer["changes"] = _summary(found.changes) | {"path": path}
+    return answer
+
+
+@router.post("/api/extension/suggest")
+def suggest(
+    frame: Frame, query: Annotated[str, Body(embed=True, max_length=1000)]
+) -> list[dict[str, str]]:
+    found = frame.backtrail.library.find(query, limit=_SUGGESTIONS)
+    return [
+        {"title": each.title, "url": each.url, "path": _result_path(each)} for each in found.results
+    ]
+
+
+def _summary(changes: Changes) -> dict[str, Any]:
+    lines = [changes.title, *changes.lines] if changes.title else changes.lines
+    first = [(line.kind, (line.after or line.before)[:_LINE_LENGTH]) for line in lines[:_LISTED]]
+    return {"count": len(lines), "lines": first}
+
+
+def _result_path(result: Result) -> str:
+    if result.source is Source.HISTORY:
+        return f"/page/{result.visit_id}"
+    return _path(result.url, result.visited)
+
+
+def _path(url: str, time: datetime) -> str:
+    return f"/web/{time:%Y%m%d%H%M%S}/{quote(url, safe='')}"
+
+
+def _is_heard(frame: Frame) -> bool:
+    heard = frame.backtrail.companion.last_heard
+    return heard is not None and datetime.now(UTC) - heard < _HEARD_LATELY

@@ -3,14 +3,19 @@
 // A PAC script could name both, but it cannot send loopback sites through a proxy, and after one
 // failure Chromium would leave the proxy unused for five minutes.
 
+import { launcherSettings } from "./settings.js";
+
 const RETRY_MILLISECONDS = 1000;
 const PATIENCE_MILLISECONDS = 25_000; // the proxy answers within 20 s; this worker is ended at 30
 
+let known = "";
+
+export const isProxied = () => Boolean(known);
+
 export async function followProxy() {
-  let known = "";
+  if (!(await launcherSettings()).proxy) return; // any other browser keeps its own settings
   for (;;) {
-    // Read every time: the launcher may have been run again with other ports.
-    const settings = await readSettings();
+    const settings = (await launcherSettings()).proxy;
     const epoch = settings && (await epochAfter(known, settings));
     await (epoch ? useProxy(settings) : useNoProxy());
     // What was cached while nothing was recorded would be missing from later pages' replays.
@@ -18,14 +23,6 @@ export async function followProxy() {
     if (epoch && epoch !== known) chrome.browsingData.removeCache({});
     known = epoch;
     if (!epoch) await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
-  }
-}
-
-async function readSettings() {
-  try {
-    return await (await fetch("settings.json")).json();
-  } catch {
-    return "";
   }
 }
 

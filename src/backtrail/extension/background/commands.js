@@ -1,0 +1,62 @@
+// What the pop-up asks for.
+
+import { askPage, standingOf } from "./icon.js";
+import { catchUp, dropWaiting } from "./outbox.js";
+import { waiting } from "./queue.js";
+import { skipReason } from "./rules.js";
+import { call, lastOrders, refreshOrders } from "./service.js";
+import { readPairing } from "./settings.js";
+
+const withoutAnchor = (url) => url.replace(/#(?![/!]).*/, "");
+
+export const POPUP_REQUESTS = {
+  async describe({ tab }) {
+    const orders = await refreshOrders();
+    const standing = await standingOf(tab);
+    return {
+      ...standing,
+      app: (await readPairing())?.app,
+      isDown: !orders || orders.isDown,
+      pausedUntil: orders?.paused_until,
+      stopped: orders?.stopped,
+      waiting: (await waiting()).length,
+      code: await offeredCode(tab),
+    };
+  },
+
+  past: ({ view }) => call("past", view),
+
+  async wish({ action, body, tab }) {
+    if (action === "forget") {
+      await askPage(tab.id, "forget");
+      await dropWaiting((url) => withoutAnchor(url) === withoutAnchor(body.url));
+    }
+    const orders = await refreshOrders({ action, body });
+    await dropWaiting((url) => skipReason(orders, url));
+    return { isDown: orders.isDown };
+  },
+
+  async pair({ code }) {
+    const [, app, token] = /^(https?:\/\/[^/\s]+)\/#(\w+)$/.exec(code.trim()) ?? [];
+    if (!app) throw new Error("That is not a pairing code. Copy it from Backtrail’s set-up page.");
+    const orders = await call("orders", {}, { app, token });
+    if (token !== (await readPairing())?.token && (await lastOrders())) {
+      await dropWaiting(() => true); // they were meant for another archive
+      await chrome.storage.local.remove("wishes");
+    }
+    await chrome.storage.local.set({ pairing: { app, token }, orders });
+    await catchUp();
+    return {};
+  },
+};
+
+/** Only from this machine: any site could dress up as the set-up page. */
+async function offeredCode({ id, url }) {
+  const origin = /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup\/extension$/.exec(
+    url,
+  )?.[1];
+  if (!origin) return "";
+  const func = () => document.getElementById("pairing-code")?.value;
+  const [{ result }] = await chrome.scripting.executeScript({ target: { tabId: id }, func });
+  return result?.startsWith(`${origin}/#`) ? result : "";
+}

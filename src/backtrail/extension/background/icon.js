@@ -1,0 +1,61 @@
+// How a tab stands, and the icon that says so.
+
+import { isPaused, skipReason } from "./rules.js";
+import { lastOrders } from "./service.js";
+import { readPairing } from "./settings.js";
+
+const LOOKS = {
+  recording: { title: "Recording", icon: "on", badge: "" },
+  paused: { title: "Paused", icon: "off", badge: "II", colour: "#f0c674" },
+  skipped: { title: "Not recorded", icon: "off", badge: "–", colour: "#d9d6cf" },
+  stopped: { title: "Recording has stopped", icon: "off", badge: "!", colour: "#f5a397" },
+  down: { title: "Out of reach", icon: "off", badge: "!", colour: "#f5a397" },
+  unpaired: { title: "Not paired", icon: "off", badge: "?", colour: "#d9d6cf" },
+};
+
+/** What the content script says of its page; nothing where none runs. */
+export async function askPage(tabId, type = "standing") {
+  const answer = chrome.tabs.sendMessage(tabId, { type }, { frameId: 0 });
+  return (await answer.catch(() => null)) ?? {};
+}
+
+/** The app and its replays. */
+export async function isOwn(url) {
+  const [page, app] = [new URL(url), new URL((await readPairing()).app)];
+  const isHere =
+    page.hostname === app.hostname || /(^|\.)localhost$|^127\.|^\[::1]$/.test(page.hostname);
+  return (isHere && page.port === app.port) || page.hostname === "start.backtrail.localhost";
+}
+
+export async function standingOf(tab) {
+  const [pairing, orders, page] = [await readPairing(), await lastOrders(), await askPage(tab.id)];
+  const isWebPage = Boolean(pairing) && /^https?:/.test(tab.url) && !(await isOwn(tab.url));
+  const byRule = isWebPage && orders ? skipReason(orders, tab.url) : "";
+  const reason = byRule || (isWebPage && page.refusal) || "";
+  const states = {
+    unpaired: !pairing,
+    paused: orders && isPaused(orders),
+    skipped: reason,
+    down: !orders || orders.isDown,
+    stopped: orders?.stopped,
+    recording: true,
+  };
+  const state = Object.keys(states).find((name) => states[name]);
+  return { state, title: LOOKS[state].title, reason, isWebPage, view: page.view };
+}
+
+export async function showStanding(tab) {
+  const { title, icon, badge, colour } = LOOKS[(await standingOf(tab)).state];
+  const tabId = tab.id;
+  // The tab may have closed meanwhile.
+  await Promise.allSettled([
+    chrome.action.setIcon({ tabId, path: `/icons/${icon}.png` }),
+    chrome.action.setBadgeText({ tabId, text: badge }),
+    colour && chrome.action.setBadgeBackgroundColor({ tabId, color: colour }),
+    chrome.action.setTitle({ tabId, title: `Backtrail: ${title}` }),
+  ]);
+}
+
+export async function showStandings() {
+  await Promise.all((await chrome.tabs.query({ active: true })).map(showStanding));
+}

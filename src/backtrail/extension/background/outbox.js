@@ -1,0 +1,45 @@
+// Sends captures in order. Only one that cannot be sent is written to the browser's disk.
+
+import * as queue from "./queue.js";
+import { isPaused, skipReason } from "./rules.js";
+import { OutOfReach, call, lastOrders, refreshOrders } from "./service.js";
+import { serial } from "./settings.js";
+
+const CANNOT_STORE = 409;
+
+const inTurn = serial((work) => work());
+
+/** Resolves to the reason if Backtrail will not have the page. */
+export function send(capture) {
+  const body = new Blob([JSON.stringify(capture)]);
+  return inTurn(async () => {
+    const answer = (await sendWaiting()) && (await attempt(body));
+    if (!answer) await queue.add(capture.view.url, body);
+    return answer?.skipped ?? "";
+  });
+}
+
+export async function catchUp() {
+  await refreshOrders();
+  await inTurn(() => queue.trim().then(sendWaiting));
+}
+
+export const dropWaiting = (isUnwanted) => inTurn(() => queue.removeWhere(isUnwanted));
+
+/** Whether the way is clear. During a pause, what came before it goes on waiting. */
+async function sendWaiting() {
+  const orders = await lastOrders();
+  if (!orders || orders.isDown || isPaused(orders)) return false;
+  for (const { id, url, body } of await queue.waiting()) {
+    if (!skipReason(orders, url) && !(await attempt(body))) return false;
+    await queue.remove(id);
+  }
+  return true;
+}
+
+/** Backtrail's answer, or null if it is worth trying again. */
+function attempt(body) {
+  return call("capture", body).catch((error) =>
+    error instanceof OutOfReach || error.status === CANNOT_STORE ? null : {},
+  );
+}

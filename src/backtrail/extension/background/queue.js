@@ -1,0 +1,51 @@
+// Captures that wait, on disk, while Backtrail is down. When there are too many, the oldest go.
+
+export const MAX_CAPTURES = 2000;
+export const MAX_BYTES = 200 * 2 ** 20;
+const MAX_AGE_MS = 7 * 86_400_000;
+
+let opening = null;
+
+/** `{id, url, time, body}`, oldest first. A body is a Blob, so none is read here. */
+export const waiting = () => transact((store) => store.getAll());
+
+export const remove = (id) => transact((store) => store.delete(id));
+
+export async function add(url, body) {
+  await transact((store) => store.add({ url, body, time: Date.now() }));
+  await trim();
+}
+
+export async function trim() {
+  let [count, bytes] = [0, 0];
+  for (const { id, time, body } of (await waiting()).reverse()) {
+    count += 1;
+    bytes += body.size;
+    if (count > MAX_CAPTURES || bytes > MAX_BYTES || time < Date.now() - MAX_AGE_MS)
+      await remove(id);
+  }
+}
+
+export async function removeWhere(isUnwanted) {
+  for (const { id, url } of await waiting()) if (isUnwanted(url)) await remove(id);
+}
+
+async function transact(request) {
+  opening ??= open();
+  const store = (await opening).transaction("captures", "readwrite").objectStore("captures");
+  return outcome(request(store));
+}
+
+function open() {
+  const request = indexedDB.open("queue");
+  request.onupgradeneeded = () =>
+    request.result.createObjectStore("captures", { keyPath: "id", autoIncrement: true });
+  return outcome(request);
+}
+
+function outcome(request) {
+  return new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+}

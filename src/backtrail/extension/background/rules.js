@@ -1,0 +1,80 @@
+// Decides as capture/rules.py does for a page. Backtrail judges again whatever passes here.
+
+const PRIVATE_SUFFIX = /\.(localhost|local|lan|internal|corp|test|example)$/;
+
+export const isPaused = ({ paused_until: until }) => Date.parse(until) > Date.now();
+
+/** Why a page that was opened at `time` is not recorded; empty if it is. */
+export function refusal(orders, url, time) {
+  const resumed = Date.parse(orders.paused_until ?? orders.resumed);
+  return skipReason(orders, url) || (time < resumed ? "paused" : "");
+}
+
+export function skipReason({ rules, marked }, url) {
+  const address = addressOf(url);
+  const own = rules.find((rule) => !rule.default && matches(rule, address));
+  if (own?.action === "skip") return own.reason;
+  if (own?.host && !own.host.includes("*")) return "";
+  const applies = (rule) => (rule.sign ? shows(rule.sign, address) : matches(rule, address));
+  const byDefault = rules.find((rule) => rule.default && applies(rule));
+  return byDefault?.reason ?? (Object.hasOwn(marked, address.host) ? marked[address.host] : "");
+}
+
+function addressOf(text) {
+  const url = new URL(text);
+  return {
+    host: url.hostname.replace(/^\[|[\].]$/g, ""),
+    port: Number(url.port) || (url.protocol === "https:" ? 443 : 80),
+    path: plain(url.pathname),
+    pairs: plain(url.search.slice(1)).split("&"),
+    route: /^#[/!]./.test(url.hash) ? plain(url.hash) : "",
+  };
+}
+
+/** In lower case, and with letters and digits unescaped. */
+function plain(text) {
+  const unescaped = text.replace(/(%[89a-f][\da-f])+|%[\da-f]{2}/gi, (escapes) => {
+    const letters = new URLSearchParams(`=${escapes}`).get("");
+    return /^([\w.~!*()-]|[^\0-\x7f]+)$/u.test(letters) ? letters : escapes;
+  });
+  return unescaped.replace(/[|^[\]{}']/g, escape).toLowerCase();
+}
+
+function matches({ host, port, path, type }, address) {
+  return (
+    (!host || glob(host, "(.*\\.)?").test(address.host)) &&
+    (!port || port === address.port) &&
+    (!type || glob(type).test("text/html")) &&
+    (!path || coversPath(path, address))
+  );
+}
+
+function coversPath(pattern, { path, pairs, route }) {
+  const nameOf = (pair) => pair.split("=")[0];
+  const all = pairs.filter(Boolean).sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
+  // A pattern is written without tracking parameters, and an address may have any.
+  const names = pattern.split(/[?&]/).slice(1).map(nameOf);
+  const named = all.filter((pair) => names.includes(nameOf(pair)));
+  const wanted = glob(pattern, "", "([/?&;#.].*)?");
+  return [all, named].some((kept) =>
+    wanted.test(path + (kept.length ? "?" : "") + kept.join("&") + route),
+  );
+}
+
+function glob(pattern, before = "", after = "") {
+  const parts = pattern.split("*").map((part) => part.replace(/[\\^$.|?+()[\]{}]/g, "\\$&"));
+  return new RegExp(`^${before}${parts.join(".*")}${after}$`);
+}
+
+function shows(sign, { host, path, route }) {
+  const labels = host.split(".");
+  // Without the list of public suffixes this also skips a site such as pay.co.uk.
+  const isSubdomain = labels.length > 2 || PRIVATE_SUFFIX.test(host);
+  const finds = (expression, text) => expression && new RegExp(expression).test(text);
+  return (
+    finds(sign.host, host) ||
+    (isSubdomain && finds(sign.subdomain && `^(${sign.subdomain})$`, labels[0])) ||
+    finds(sign.location, host + path) ||
+    finds(sign.location, host + path + route.split("?")[0])
+  );
+}

@@ -1,0 +1,98 @@
+// A picture of what a tab shows. When anything is in doubt, there is none.
+
+import { askPage } from "./icon.js";
+import { serial } from "./settings.js";
+
+const WIDTH = 960;
+const GAP_MS = 600; // browsers allow two captures a second
+const PATIENCE_MS = 15_000;
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// The browser captures whichever tab is in front, so any change meanwhile spoils the picture.
+let switches = 0;
+chrome.tabs.onActivated.addListener(() => (switches += 1));
+
+/** WebP in Base64, with filled-in fields painted over; or nothing. */
+export const takeScreenshot = serial(async (tab, view) => {
+  await sleep(GAP_MS);
+  const seen = switches;
+  const before = await inspect(tab, view);
+  if (!before) return null;
+  const picture = await chrome.tabs.captureVisibleTab(tab.windowId, { format: "jpeg" });
+  const after = await inspect(tab, view);
+  const isUnchanged = seen === switches && JSON.stringify(before) === JSON.stringify(after);
+  return isUnchanged ? shrink(picture, before) : null;
+});
+
+async function inspect({ id, windowId }, view) {
+  const injection = {
+    target: { tabId: id, allFrames: true },
+    func: findFields,
+    injectImmediately: true,
+  };
+  const frames = await Promise.race([
+    chrome.scripting.executeScript(injection),
+    sleep(PATIENCE_MS),
+  ]);
+  const isUnsafe = ({ frameId, result }) =>
+    !result || result.isSecret || (frameId && result.filled.length);
+  if (!frames || frames.some(isUnsafe)) return null;
+  const [page, tab] = [await askPage(id), await chrome.tabs.get(id)];
+  const isInFront = tab.active && tab.windowId === windowId && tab.url === page.address;
+  const isSamePage = page.isShown && !page.refusal && page.view.time === view.time;
+  return isInFront && isSamePage ? frames.find(({ frameId }) => frameId === 0)?.result : null;
+}
+
+/** Runs in each frame, so it can use nothing from this module. */
+async function findFields() {
+  const SECRET =
+    /passw|one-time-code|\bcc-|\bcc_?(num|no)|c[cv][vc]|card.?(n[uo]|code)|credit.?card|iban/i;
+  const NAMES = ["type", "autocomplete", "name", "id", "placeholder", "aria-label"];
+  const hasValue = (field) => {
+    if (/^(checkbox|radio)$/.test(field.type)) return field.checked;
+    return !/^(button|submit|reset|image)$/.test(field.type) && (field.value ?? field.firstChild);
+  };
+  const found = { isSecret: false, filled: [], width: innerWidth };
+  const roots = [document];
+  let count = 0;
+  for (const root of roots) {
+    for (const element of root.querySelectorAll("*")) {
+      if (++count % 500 === 0) {
+        const { port1, port2 } = new MessageChannel();
+        await new Promise((resolve) => port2.postMessage(void (port1.onmessage = resolve)));
+      }
+      if (!(element instanceof HTMLElement)) continue;
+      const shadow = chrome.dom?.openOrClosedShadowRoot(element) ?? element.openOrClosedShadowRoot;
+      if (shadow) roots.push(shadow);
+    }
+    for (const field of root.querySelectorAll(
+      "input, textarea, select, output, [contenteditable]",
+    )) {
+      const names = NAMES.map((name) => field.getAttribute(name)).join(" ");
+      found.isSecret ||=
+        field.localName === "input" && field.type !== "hidden" && SECRET.test(names);
+      if (!hasValue(field) || (field.hasAttribute("contenteditable") && !field.isContentEditable))
+        continue;
+      const { x, y, width, height } = field.getBoundingClientRect();
+      if (width && y < innerHeight && y + height > 0) found.filled.push([x, y, width, height]);
+    }
+  }
+  found.isSecret ||= document.designMode === "on";
+  return found;
+}
+
+async function shrink(picture, { filled, width }) {
+  const bitmap = await createImageBitmap(await (await fetch(picture)).blob());
+  const height = Math.round((WIDTH * bitmap.height) / bitmap.width);
+  const canvas = new OffscreenCanvas(WIDTH, Math.min(height, WIDTH));
+  const brush = canvas.getContext("2d");
+  brush.imageSmoothingQuality = "high";
+  brush.drawImage(bitmap, 0, 0, WIDTH, height);
+  brush.scale(WIDTH / width, WIDTH / width);
+  brush.fillStyle = "#ddd";
+  for (const box of filled) brush.fillRect(...box);
+  const image = await canvas.convertToBlob({ type: "image/webp", quality: 0.7 });
+  const bytes = new Uint8Array(await image.arrayBuffer());
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}

@@ -1,0 +1,79 @@
+// Talks to Backtrail, and remembers its last orders for the times when it does not answer.
+
+import { readPairing, serial, stored } from "./settings.js";
+
+const PATIENCE_MS = 25_000; // this worker is ended after 30 s of waiting
+const FOREVER = "9999-12-31T00:00:00Z";
+const NOT_NOW = [401, 403, 429];
+
+export class OutOfReach extends Error {}
+
+export class Refused extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function call(action, body = {}, pairing = null) {
+  const { app, token } = pairing ?? (await readPairing()) ?? {};
+  let response, answer;
+  try {
+    response = await fetch(new URL(`/api/extension/${action}`, app), {
+      method: "POST",
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+      body: body instanceof Blob ? body : JSON.stringify(body),
+      credentials: "omit",
+      redirect: "error",
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    answer = await response.json();
+  } catch {
+    throw new OutOfReach("Backtrail does not answer.");
+  }
+  if (NOT_NOW.includes(response.status)) throw new OutOfReach("Backtrail refuses this browser.");
+  if (!response.ok) throw new Refused(answer.error, response.status);
+  return answer;
+}
+
+const listeners = [];
+
+export const onOrders = (listener) => listeners.push(listener);
+
+/** The rules and the pause as last heard, with `isDown`; nothing if they never were. */
+export const lastOrders = () => stored("orders");
+
+/**
+ * Passes on a `{action, body}` from the pop-up, after any that are waiting, and fetches the orders.
+ * If Backtrail is down the wish waits, and holds here meanwhile.
+ */
+export const refreshOrders = serial(async (wish = null) => {
+  if (!(await readPairing())) return undefined;
+  const wishes = [...((await stored("wishes")) ?? []), ...(wish ? [wish] : [])];
+  let orders = await lastOrders();
+  let failure = null;
+  if (wish) await chrome.storage.local.set({ wishes });
+  try {
+    for (; wishes.length; wishes.shift()) {
+      await call(wishes[0].action, wishes[0].body).catch((error) => {
+        if (error instanceof OutOfReach) throw error;
+        failure = error;
+      });
+    }
+    orders = await call("orders");
+  } catch {
+    orders &&= { ...orders, ...(wish && effectOf(wish, orders)), isDown: true };
+  }
+  await chrome.storage.local.set({ wishes, orders: orders ?? null });
+  for (const listener of listeners) listener();
+  if (wish && failure) throw failure;
+  return orders;
+});
+
+function effectOf({ action, body }, { rules }) {
+  if (action === "pause") return { paused_until: body.until ?? FOREVER };
+  if (action === "resume") return { paused_until: null, resumed: new Date().toISOString() };
+  if (action !== "skip") return {};
+  const rule = { host: new URL(body.url).hostname, action: "skip", reason: "your rule" };
+  return { rules: [rule, ...rules] };
+}

@@ -1,0 +1,29 @@
+// Where Backtrail is, from the launcher or from pairing by hand. No page can read either.
+
+/** Read every time: the launcher may have been run again with other ports. */
+export async function launcherSettings() {
+  try {
+    return await (await fetch(chrome.runtime.getURL("settings.json"))).json();
+  } catch {
+    return {};
+  }
+}
+
+/** `{app, token}`, if there is a pairing. */
+export async function readPairing() {
+  return (await launcherSettings()).pairing ?? (await stored("pairing"));
+}
+
+export async function stored(name) {
+  return (await chrome.storage.local.get(name))[name];
+}
+
+/** A function whose calls run one after another. */
+export function serial(work) {
+  let last = Promise.resolve();
+  return (...values) => {
+    const result = last.then(() => work(...values));
+    last = result.catch(() => {});
+    return result;
+  };
+}

@@ -1,0 +1,181 @@
+// One page in one tab: when to take its snapshots, and what to report of its reading.
+
+import { Attention } from "./attention.js";
+import { Prose } from "./prose.js";
+import { ask, sendRemnants, sendSnapshot, takeSnapshot } from "./snapshots.js";
+import { textOf } from "./text.js";
+
+const QUIET_MS = 400;
+const PATIENCE_MS = 2000; // for a page that never falls quiet
+// Snapshots of a page that keeps changing come ever more seldom. Remnants fill the gaps.
+const FIRST_GAP_MS = 1000;
+const GAP_GROWTH = 1.2;
+const MAX_SCREENSHOT_TRIES = 3;
+const MIN_ROUTE_TEXT = 12;
+
+const routeOf = ({ pathname, search, hash }) => ({
+  place: pathname + (/^#[/!]./.test(hash) ? hash : ""),
+  search,
+});
+
+export class View {
+  refusal = "";
+  #route;
+  #began;
+  #onNewRoute;
+  #prose;
+  #permit = null;
+  #isTouched = false;
+  #isOver = false;
+  #isBusy = false;
+  #snapshots = 0;
+  #screenshotTries = 0;
+  #changedAt = null;
+  #notBefore = 0;
+  #timer;
+
+  /** `identity` is `{url, time}`. `began` is before any redirects. */
+  constructor(identity, began, onNewRoute) {
+    this.identity = identity;
+    this.#route = routeOf(new URL(identity.url));
+    this.#began = began;
+    this.#onNewRoute = onNewRoute;
+    this.attention = new Attention((spell) => this.#report(spell));
+    this.#prose = new Prose({
+      onChange: () => this.#plan(),
+      onSight: (paragraph, isInView) => this.#sight(paragraph, isInView),
+    });
+    this.#mayRecord().then(() => this.#plan());
+  }
+
+  /** Whether the address is still this page's. One that tidies or redirects itself stays itself. */
+  get isCurrent() {
+    const now = routeOf(location);
+    const isSamePlace = now.place === this.#route.place;
+    if (!this.#isTouched && (isSamePlace || !(this.#snapshots || this.refusal))) this.#route = now;
+    return now.place === this.#route.place && now.search === this.#route.search;
+  }
+
+  touch() {
+    const isUnsaved = this.isCurrent && !this.#snapshots;
+    this.#isTouched = true;
+    if (isUnsaved) this.#snapshot(); // a link may be about to leave it
+  }
+
+  click(link) {
+    if (this.#isRecorded && this.isCurrent) ask("click", { view: this.identity, link });
+  }
+
+  /** The tab has come to the front, or left it. */
+  turn() {
+    this.attention.turn();
+    if (!document.hidden) this.#screenshot();
+    else if (this.#changedAt !== null) this.#snapshot();
+  }
+
+  stop(refusal) {
+    if (!refusal || this.refusal) return;
+    this.refusal = refusal;
+    ask("stopped");
+  }
+
+  end() {
+    if (this.#isOver) return;
+    if (this.#isRecorded && this.#snapshots) sendRemnants(this.identity, this.#prose.remnants());
+    this.attention.end();
+    this.#prose.end();
+    clearTimeout(this.#timer);
+    this.#isOver = true;
+  }
+
+  get #isRecorded() {
+    return this.#permit !== null && !this.refusal && !this.#isOver;
+  }
+
+  async #mayRecord() {
+    const permit = await ask("permit", { view: this.identity, address: location.href });
+    this.#permit = "refusal" in permit ? permit : null;
+    this.stop(permit.refusal);
+    return this.#isRecorded;
+  }
+
+  /** A new address is a new page only once it shows something new. */
+  #sight(paragraph, isInView) {
+    if (!isInView) return this.attention.leave(paragraph);
+    const text = textOf(paragraph);
+    if (this.isCurrent || this.attention.knows(text)) {
+      this.attention.enter(paragraph, text);
+      this.#prose.keep(paragraph, text);
+    } else if (text.length >= MIN_ROUTE_TEXT) this.#onNewRoute();
+  }
+
+  #plan() {
+    if (this.refusal || this.#isOver) return;
+    const now = performance.now();
+    this.#changedAt ??= now;
+    const due = Math.max(Math.min(now + QUIET_MS, this.#changedAt + PATIENCE_MS), this.#notBefore);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#snapshot(), due - now);
+  }
+
+  async #snapshot() {
+    if (this.#isBusy || this.refusal || this.#isOver || !this.isCurrent) return;
+    this.#isBusy = true;
+    try {
+      if (await this.#mayRecord()) await this.#save();
+      else this.#changedAt = null;
+    } finally {
+      this.#isBusy = false;
+    }
+    if (this.#changedAt !== null) this.#plan();
+    this.#screenshot();
+  }
+
+  async #save() {
+    await this.#prose.scan();
+    this.#changedAt = null;
+    const address = location.href;
+    const snapshot = await takeSnapshot(this.#prose, { withStyles: !this.#permit.isProxied });
+    if (!this.#isRecorded || !this.isCurrent) return;
+    if (address !== location.href) return this.#plan(); // the new one has to pass the rules
+    const began = this.#snapshots ? null : this.#began;
+    this.#notBefore = performance.now() + FIRST_GAP_MS * GAP_GROWTH ** this.#snapshots++;
+    this.#prose.saved(snapshot.held);
+    this.stop((await sendSnapshot(this.identity, began, snapshot)).refusal);
+  }
+
+  async #screenshot() {
+    const isDue = this.#snapshots && this.#screenshotTries < MAX_SCREENSHOT_TRIES;
+    if (!isDue || !this.#isRecorded || document.hidden) return;
+    const tries = this.#screenshotTries + 1;
+    this.#screenshotTries = Infinity;
+    await loaded();
+    const isTaken =
+      (await this.#mayRecord()) && "refusal" in (await ask("screenshot", { view: this.identity }));
+    if (isTaken) return;
+    this.#screenshotTries = document.hidden ? tries - 1 : tries;
+    setTimeout(() => this.#screenshot(), PATIENCE_MS);
+  }
+
+  #report(spell) {
+    if (!this.#isRecorded) return false;
+    const capture = {
+      kind: "reading",
+      view: this.identity,
+      spell: { ...spell, popup: this.#permit.isPopup },
+    };
+    ask("capture", capture).then(({ refusal }) => this.stop(refusal));
+    return true;
+  }
+}
+
+/** Once the page has its pictures, or has had time enough, and has been drawn. */
+async function loaded() {
+  if (document.readyState !== "complete") {
+    await new Promise((resolve) => {
+      addEventListener("load", resolve, { once: true });
+      setTimeout(resolve, PATIENCE_MS);
+    });
+  }
+  await new Promise(requestAnimationFrame);
+}

@@ -1,0 +1,139 @@
+// The pop-up. It shows what the background tells it, and holds no token.
+
+const part = (id) => document.getElementById(id);
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const REASONS = {
+  paused: "This page was open during a pause. Reload it to record it.",
+  "forgotten earlier": "This page is forgotten. Opening it again records it anew.",
+  "not paired": "This page was open before pairing. Reload it to record it.",
+};
+
+const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
+
+async function ask(type, request = {}) {
+  const answer = await chrome.runtime.sendMessage({ type, tab, ...request });
+  if (answer.error) throw new Error(answer.error);
+  return answer;
+}
+
+function say(id, text) {
+  Object.assign(part(id), { textContent: text, hidden: !text });
+}
+
+async function show() {
+  const standing = await ask("describe");
+  const { state, app, isWebPage, isDown, code } = standing;
+  Object.assign(part("state"), { textContent: standing.title, className: state });
+  say("explanation", explain(standing));
+  const isOffered = code && (isDown || !code.startsWith(`${app}/`));
+  part("pairing").hidden = Boolean(app) && !isOffered;
+  part("pairing").elements.code.value = code;
+  part("pausing").hidden = !app || state === "paused";
+  part("resume").hidden = state !== "paused";
+  part("actions").hidden = !isWebPage;
+  part("skip").hidden = standing.reason === "your rule";
+  part("bookmark").href = `${app}/bookmarks/new?${new URLSearchParams({ url: tab.url })}`;
+  if (app) part("home").href = app;
+  if (isWebPage && !isDown) {
+    const view = standing.view ?? { url: tab.url, time: Date.now() };
+    showPast(app, await ask("past", { view }));
+  }
+}
+
+function explain({ state, reason, pausedUntil, stopped, waiting, code }) {
+  const until = new Date(pausedUntil);
+  const inQueue = waiting
+    ? ` ${counted(waiting, "capture")} ${waiting === 1 ? "is" : "are"} waiting.`
+    : "";
+  return {
+    unpaired: code
+      ? `Record into the Backtrail at ${new URL(code).host}?`
+      : "In Backtrail, open More, Set-up, and “add the extension”. Then click this icon again.",
+    paused: until.getUTCFullYear() < 9000 ? `Until ${MOMENT.format(until)}.` : "Until you resume.",
+    skipped: REASONS[reason] ?? `This page is skipped: ${reason}.`,
+    down: `Backtrail does not answer. What you read is kept here until it does.${inQueue}`,
+    stopped: `${stopped}${inQueue}`,
+  }[state];
+}
+
+function showPast(app, { count, visits, path, changes }) {
+  part("past").hidden = false;
+  part("visits-heading").textContent = count ? counted(count, "earlier visit") : "No earlier visit";
+  if (count) part("visits-heading").href = app + path;
+  const items = visits.map(({ time, path }) => {
+    const item = make("li");
+    item.append(
+      make("a", { href: app + path, target: "_blank", textContent: MOMENT.format(new Date(time)) }),
+    );
+    return item;
+  });
+  part("visits").replaceChildren(...items);
+
+  part("changed").hidden = !changes;
+  if (!changes) return;
+  const amount = changes.count ? counted(changes.count, "change") : "No change";
+  Object.assign(part("changes-heading"), {
+    textContent: `${amount} since the last visit`,
+    href: app + changes.path,
+  });
+  const lines = changes.lines.map(([kind, text]) =>
+    make("li", { className: kind, textContent: text, title: text }),
+  );
+  part("changes").replaceChildren(...lines);
+}
+
+async function act(work) {
+  document.body.ariaBusy = "true";
+  try {
+    say("notice", await work());
+    await show();
+  } catch (error) {
+    say("notice", error.message);
+  }
+  document.body.ariaBusy = "false";
+}
+
+function wish(action, body, done = "") {
+  return act(async () => {
+    const { isDown } = await ask("wish", { action, body });
+    return done && (isDown ? "This will be done as soon as Backtrail answers." : done);
+  });
+}
+
+function confirmForgetting(isAsking) {
+  part("confirming").hidden = !isAsking;
+  part("forget").hidden = isAsking;
+  part(isAsking ? "cancel" : "forget").focus();
+}
+
+for (const button of document.querySelectorAll("[data-pause]")) {
+  const seconds = Number(button.dataset.pause);
+  button.onclick = () =>
+    wish("pause", { until: seconds ? new Date(Date.now() + seconds * 1000).toISOString() : null });
+}
+const page = { url: tab.url };
+part("resume").onclick = () => wish("resume", {});
+part("skip").onclick = () =>
+  wish(
+    "skip",
+    page,
+    "This site is no longer recorded. Its earlier visits stay until you forget them.",
+  );
+part("spam").onclick = () => wish("spam", page, "This site is marked as spam.");
+part("forget").onclick = () => confirmForgetting(true);
+part("cancel").onclick = () => confirmForgetting(false);
+part("erase").onclick = () => {
+  confirmForgetting(false);
+  wish("forget", page, "Erased. Your browser’s own history still has this page.");
+};
+part("pairing").onsubmit = (event) => {
+  event.preventDefault();
+  const code = event.target.elements.code.value;
+  act(() =>
+    ask("pair", { code }).then(() => "Paired. Pages that you open from now on are recorded."),
+  );
+};
+
+act(() => "");

@@ -1,0 +1,59 @@
+"""The extension's snapshots of a visit. Each is replayed on hosts of its own, as a visit is."""
+
+from dataclasses import replace
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_body
+from backtrail.archive.catalog import Catalog
+from backtrail.archive.entries import Visit
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.errors import BacktrailError
+from backtrail.page.dom import parse_dom
+from backtrail.page.text import decode_text
+
+_PIECE_LENGTH = 16
+_MAX_PASSAGE_LENGTH = 1000
+
+
+def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
+    """The visit with this id, or the one that has this snapshot."""
+    sql = "SELECT about FROM captures WHERE id = ? AND kind = 'snapshot'"
+    return catalog.visit(catalog.database.value(sql, [shown_id]) or shown_id)
+
+
+def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
+    """A visit as it is, or with one of its snapshots standing in for its document."""
+    visit = visit_of(catalog, shown_id)
+    if visit and visit.id != shown_id:
+        return replace(visit, id=shown_id, media_type=HTML_TYPES[0])
+    return visit
+
+
+def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
+    """The id of what holds most of a passage: the visit's document if it can, else a snapshot."""
+    wanted = _squeezed(passage[:_MAX_PASSAGE_LENGTH])
+    pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
+    snapshots = (note.id for note in archive.catalog.notes(visit.id, "snapshot"))
+    best, most = visit.id, 0
+    for candidate in dict.fromkeys([visit.id, *snapshots]):
+        text = _text(archive, candidate)
+        if wanted in text:
+            return candidate
+        if (held := sum(piece in text for piece in pieces)) > most:
+            best, most = candidate, held
+    return best
+
+
+def _text(archive: Archive, capture_id: str) -> str:
+    try:
+        document = archive.read(capture_id)
+        html = decode_text(decoded_body(document), document.response_headers.get("content-type"))
+        tree = parse_dom(html.replace('<template shadowrootmode="open">', ""))
+    except BacktrailError:
+        return ""
+    tree.strip_tags(["script", "style", "noscript"])
+    return _squeezed(tree.body.text()) if tree.body else ""
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.replace("\N{SOFT HYPHEN}", "").split())

@@ -1,0 +1,99 @@
+"""Reads the extension's snapshots of a visit into one rendition. This runs in a worker."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from backtrail.archive.archive import Archive
+from backtrail.archive.entries import Capture, Visit
+from backtrail.errors import BacktrailError
+from backtrail.page.dom import parse_dom
+from backtrail.page.layout import read_layout
+from backtrail.page.model import Block, Rendition
+from backtrail.page.parse import parse_page
+from backtrail.page.text import decode_text
+from backtrail.page.vips import segment_layout
+from backtrail.service.companion_feeds import Feeds
+
+_HTML = "text/html; charset=utf-8"
+_THUMBNAIL_SIZE = (480, 300)
+_MAX_SCREENSHOT_SIDE = 4096
+
+
+def seen_rendition(archive: Archive, visit: Visit, parsed: Rendition) -> Rendition | None:
+    """The last state of the page, and after it whatever the page had dropped by then."""
+    layouts = {note.time: note for note in archive.catalog.notes(visit.id, "layout")}
+    snapshots = archive.catalog.notes(visit.id, "snapshot")
+    snapshots.sort(key=lambda note: (note.time in layouts, note.time), reverse=True)
+    views: list[Rendition] = []
+    feeds = Feeds()
+    for note in snapshots:
+        with suppress(BacktrailError):  # one bad snapshot does not cost the others
+            # What was served but never shown is kept too, as it is after a render.
+            served = () if views or note.id == visit.id else parsed.blocks
+            views.append(_view(archive, note, layouts.get(note.time), served, feeds))
+    if not views:
+        return None
+    latest, *earlier = views
+    embedded = (url for view in (parsed, *views) for url in view.resources)
+    return replace(
+        parsed,
+        kind="seen",
+        title=latest.title or parsed.title,
+        blocks=(*latest.blocks, *_dropped(latest, earlier)),
+        next_url=parsed.next_url or latest.next_url,
+        resources=tuple(dict.fromkeys(embedded)),
+    )
+
+
+def seen_thumbnail(archive: Archive, visit: Visit) -> bytes:
+    """The first screenshot, in the shape of a rendered thumbnail; empty without one."""
+    notes = archive.catalog.notes(visit.id, "screenshot")
+    if not notes:
+        return b""
+    from PIL import Image, ImageOps  # most workers never need it
+
+    thumbnail = io.BytesIO()
+    with suppress(OSError, ValueError, Image.DecompressionBombError):
+        image = Image.open(io.BytesIO(archive.read(notes[0].id).body), formats=["WEBP"])
+        if max(image.size) <= _MAX_SCREENSHOT_SIDE:
+            fitted = ImageOps.fit(image.convert("RGB"), _THUMBNAIL_SIZE, centering=(0.5, 0))
+            fitted.save(thumbnail, "WEBP")
+    return thumbnail.getvalue()
+
+
+def _view(
+    archive: Archive,
+    snapshot: Capture,
+    layout: Capture | None,
+    served: tuple[Block, ...],
+    feeds: Feeds,
+) -> Rendition:
+    html = archive.read(snapshot.id).body
+    view = parse_page(snapshot.url, _HTML, html)
+    view = replace(view, blocks=(*view.blocks, *_dropped(view, [replace(view, blocks=served)])))
+    if layout:
+        with suppress(BacktrailError):
+            view = segment_layout(
+                read_layout(archive.read(layout.id).body.decode(errors="replace")), view
+            )
+    return replace(
+        view, blocks=tuple(feeds.divide(parse_dom(decode_text(html, _HTML)), view.blocks))
+    )
+
+
+def _dropped(latest: Rendition, earlier: Iterable[Rendition]) -> Iterator[Block]:
+    """A block that is mostly new stays whole, so a feed item keeps a byline that others share."""
+    known = {_key(line) for block in latest.blocks for line in block.text.split("\n")}
+    for view in earlier:
+        for block in view.blocks:
+            lines = block.text.split("\n")
+            if new := "\n".join(line for line in lines if _key(line) not in known):
+                is_mostly_new = 2 * len(new) > len(block.text)
+                yield replace(block, text=block.text if is_mostly_new else new, box=None)
+                known.update(map(_key, lines))
+
+
+def _key(line: str) -> str:
+    return "".join(line.split())

@@ -1,0 +1,140 @@
+"""A browser with the extension and no proxy, and a site that only scripts can show."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+
+from backtrail.capture.pairing import extension_folder
+from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from backtrail.service.serving import serving
+from backtrail.web.app import create_app
+from tests.support.browsing import LOOPBACK_ONLY
+from tests.support.origin import Reply
+from tests.support.service import eventually
+
+ANIMALS = ["aardvark", "bittern", "capybara", "dormouse", "ermine", "fulmar", "gazelle", "hoopoe"]
+HEAD = "<!doctype html><html lang=en><meta charset=utf-8><link rel=stylesheet href=/site.css>"
+APP = f"""{HEAD}<nav><a href=/app/tides>Tides</a> <a href=/app/winds>Winds</a></nav><main></main>
+<script>
+const texts = {{
+  '/app': 'The harbour office welcomes every ' + 'skipper.',
+  '/app/tides': 'Spring tides follow the ' + 'syzygy by two days.',
+  '/app/winds': 'The cold northerly is called the ' + 'tramontane here.',
+}};
+function draw() {{
+  document.title = location.pathname;
+  document.querySelector('main').innerHTML = `<p>${{texts[location.pathname]}}</p>`;
+}}
+document.querySelector('nav').onclick = event => {{
+  event.preventDefault();
+  history.pushState(null, '', event.target.href);
+  setTimeout(draw, 700);  // the old route stays on show for a while
+}};
+draw();
+</script>"""
+FEED = f"""{HEAD}<title>Feed</title><h1>Sightings</h1><main></main>
+<script>
+const animals = {ANIMALS}, main = document.querySelector('main');
+function add() {{
+  const animal = animals.shift();
+  if (animal) main.insertAdjacentHTML('beforeend', `<div class=item><h2>News of the ${{animal}}</h2>
+    <p>${{`Someone saw one ${{animal}} by the river this morning. `.repeat(6)}}</p></div>`);
+}}
+add(); add();
+onscroll = () => {{
+  if (scrollY < 400 || !animals.length) return;
+  add();
+  main.firstElementChild.remove();
+  scrollTo(0, 0);
+}};
+</script>"""
+SITE = {
+    "/app": APP,
+    "/feed": FEED,
+    "/site.css": Reply(
+        "h1 { color: rgb(1, 2, 3) } .item { height: 700px; border: 1px solid; margin: 20px }",
+        "text/css",
+    ),
+    # It asks for /lingered once the extension would long have had it.
+    "/secret": f"""{HEAD}<title>Secret</title><p id=p></p><script>
+        p.textContent = 'The password hint is ' + 'qzxsecret';
+        setTimeout(() => fetch('/lingered' + location.search), 2500)</script>""",
+    "/plain": lambda request: f"{HEAD}<title>Plain</title><p>Nothing but {request.target}</p>",
+}
+
+
+@contextmanager
+def served(backtrail, port=0):
+    with serving(backtrail, replace(backtrail.config, port=port, proxy_port=0), create_app):
+        yield
+
+
+@contextmanager
+def chromium_with_extension(playwright, profile, folder=None):
+    with playwright.chromium.launch_persistent_context(
+        profile,
+        executable_path=find_chromium(),
+        chromium_sandbox=can_sandbox(),
+        ignore_default_args=["--disable-extensions"],
+        args=[*QUIET_FLAGS, LOOPBACK_ONLY, f"--load-extension={folder or extension_folder()}"],
+        no_viewport=True,
+    ) as context:
+        context.set_default_timeout(60_000)
+        yield context
+
+
+class Companion:
+    """Drives a browser that has the extension. `backtrail` may be in another process."""
+
+    def __init__(self, context, backtrail):
+        self.context, self.backtrail = context, backtrail
+        self.worker = self.until(lambda: context.service_workers)[0]
+
+    def until(self, condition):
+        """Waits in a way that lets Playwright hear from the browser."""
+        return eventually(lambda: self.context.pages[0].wait_for_timeout(50) or condition())
+
+    def open(self, url):
+        tab = self.context.new_page()
+        tab.goto(url)
+        return tab
+
+    def popup(self, tab):
+        """The pop-up for `tab`, in a tab of its own."""
+        popup = self.context.new_page()
+        tab.bring_to_front()
+        popup.goto(self.worker.url.replace("background.js", "popup/popup.html"))
+        popup.wait_for_selector("body[aria-busy=false]")
+        return popup
+
+    def icon(self):
+        return self.worker.evaluate(
+            """async () => {
+                const [tab] = await chrome.tabs.query({active: true, lastFocusedWindow: true});
+                return chrome.action.getTitle({tabId: tab.id});
+            }"""
+        )
+
+    def open_privately(self, url):
+        self.worker.evaluate("url => chrome.windows.create({url, incognito: true})", url)
+
+    def search(self, query):
+        return self.backtrail.library.search(query)["results"]
+
+    def visits(self, url):
+        return self.backtrail.archive.catalog.visits_of(url)
+
+    def notes(self, url, kind):
+        archive = self.backtrail.archive
+        notes = (note for v in self.visits(url) for note in archive.catalog.notes(v.id, kind))
+        return [archive.read(note.id) for note in notes]
+
+    def seen(self, url, text=""):
+        """The latest visit's rendition, once it is the extension's and has this text."""
+
+        def rendition():
+            visits = self.visits(url)
+            found = visits and self.backtrail.archive.versions.rendition_of(visits[-1].id)
+            is_there = found and found.kind == "seen"
+            return is_there and any(text in block.text for block in found.blocks) and found
+
+        return self.until(rendition)
