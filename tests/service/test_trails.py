@@ -258,7 +258,9 @@ def test_forgetting_takes_back_what_a_page_lent(backtrail):
     )
     assert f"{site}/kept" in found_urls(backtrail, "qzxanchor")
     backtrail.trails.interests.prune("qzxquery")
+    assert "qzxanchor" in str(backtrail.trails.interests.profile().current)
     forget(backtrail, url=secret)
+    assert "qzxanchor" not in str(backtrail.trails.interests.profile())
     assert traces(backtrail.home.path, "qzxquer", "qzxcontext", "qzxanchor") == []
     assert [paths(trail) for trail in backtrail.trails.find()] == [["/kept", "/last"]]
     assert backtrail.archive.database.value("SELECT sum(pages) FROM templates") == 2

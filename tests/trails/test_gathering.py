@@ -51,6 +51,11 @@ def test_a_click_tells_two_links_to_one_page_apart(path):
     assert evidence(html, Click(text="this", path=path)).context == f"{BLURB} this"
 
 
+@pytest.mark.parametrize("title", ["Pumps - The Site", "site.test · Pumps", "Pumps | Front"])
+def test_the_name_of_the_site_is_no_part_of_the_need(title):
+    assert evidence("", title=title).title == "Pumps"
+
+
 def test_a_click_supplies_a_link_that_a_script_made():
     found = evidence("<div id=app></div>", Click(text="quietly", context=BLURB, new_tab=True))
     assert (found.lead, found.new_tab) == (BLURB, True)

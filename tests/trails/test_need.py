@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 from backtrail.trails.evidence import Evidence, Passage
 from backtrail.trails.need import Clue, need_of
@@ -52,6 +53,13 @@ def test_typed_words_name_the_need_and_else_the_nearest_title():
 def test_terms_keep_their_spelling_in_any_script():
     assert need(clue("Die Wärmepumpen 2026", language="de")).terms == ("wärmepumpen",)
     assert "冰箱" in need(clue("冰箱噪音。冰箱压缩机。", language="xx")).terms
+
+
+def test_a_sentence_is_not_given_again_after_a_piece_of_it():
+    piece = "the compressor sits on rubber mounts which harden with age and pass on every vibration"
+    step = clue(f"As a rule {piece} to the cabinet.")
+    step = Clue(replace(step.evidence, context=piece), {})
+    assert need(step).text == piece
 
 
 def test_the_text_is_short_and_says_nothing_twice():

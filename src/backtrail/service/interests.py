@@ -29,7 +29,11 @@ class Interests:
         self._core = core
         self._settings = core.settings
         self._database = core.archive.database
+        self._latest: dict[tuple[int, ...], list[Keyword]] = {}
         core.settings.define(_SCHEMA)
+
+    def drop_cache(self) -> None:
+        self._latest = {}
 
     def is_on(self) -> bool:
         return not self._settings.value("SELECT 1 FROM interests_off")
@@ -77,7 +81,11 @@ class Interests:
 
     def _current(self) -> list[Keyword]:
         is_pruned = self._pruned()
-        found = current_interests(self._database, self._core.engine.rarity)
+        # Every search asks, so it is summed again only when the steps have changed.
+        state = tuple(self._database.rows("SELECT count(*), max(rowid) FROM steps")[0])
+        if (found := self._latest.get(state)) is None:
+            found = current_interests(self._database, self._core.engine.rarity)
+            self._latest = {state: found}
         return [keyword for keyword in found if not is_pruned(keyword.term)]
 
     def _opening(self, result: Result) -> Bag:

@@ -29,7 +29,9 @@ class Trails:
         core.pipeline.add(stage)
         core.indexer.follow_with(stage.name, every_visit=True)
         core.indexer.on_start_over(self._steps.clear)
+        core.indexer.on_start_over(self.interests.drop_cache)
         core.eraser.on_erase(lambda _: stage.erase())
+        core.eraser.on_erase(lambda _: self.interests.drop_cache())
         core.library.break_ties = self.interests.break_ties
 
     def find(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from backtrail.archive.digests import short_hash
 from backtrail.page.model import Role
 from backtrail.page.outline import Part, runs_of, tidy
+from backtrail.page.urls import host_of, site_of
+from backtrail.search.words import words_of
 from backtrail.trails.evidence import Evidence, Passage
 from backtrail.trails.expansion import THRESHOLD, related_runs, widen
 from backtrail.trails.notes import Attention, Click
@@ -44,7 +46,7 @@ def gather(
     threshold: float = THRESHOLD,
 ) -> Findings:
     language = (reached if reached.runs else left).language
-    title = _without_site(reached.title, left.title)
+    title = _without_site(reached, left.title)
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)
@@ -103,10 +105,14 @@ def compare(sheet: Sheet, alike: dict[Part, float]) -> Comparisons:
     }
 
 
-def _without_site(title: str, other: str) -> str:
-    """What two pages' titles share, in a part of its own, is the name of their site."""
-    shared = set(_TITLE_PARTS.split(other))
-    return " - ".join(part for part in _TITLE_PARTS.split(title) if part not in shared) or title
+def _without_site(sheet: Sheet, other_title: str) -> str:
+    """A part of a title names the site if another page has it too, or if it spells the domain."""
+    shared = _TITLE_PARTS.split(other_title)
+    domain = site_of(host_of(sheet.url))
+    names = {domain.replace(".", ""), name := domain.partition(".")[0], f"the{name}"}
+    parts = _TITLE_PARTS.split(sheet.title)
+    own = [part for part in parts if part not in shared and "".join(words_of(part)) not in names]
+    return " - ".join(own) or sheet.title
 
 
 def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Link | None:

@@ -13,6 +13,7 @@ from backtrail.trails.terms import Bag, bag_of
 MAX_WORDS = 950
 _LINK_WORDS = 450
 _SENTENCE_WORDS = 150
+_PIECE = 80  # characters
 _PHRASE_TERMS = 6
 _SHORT_SENTENCE = 8  # words added to each, so that a bare heading does not beat a sentence
 
@@ -23,16 +24,18 @@ class _Draft:
     def __init__(self, weights: Bag) -> None:
         scale = MAX_WORDS / (sum(weights.values()) or 1)
         self._wanted = defaultdict(float, {term: w * scale for term, w in weights.items()})
-        self._said = ""
+        self._said: list[str] = []
         self.lines: list[str] = []
         self.length = 0
 
     def has(self, text: str) -> bool:
-        return _plain(text) in self._said
+        """Also if a long piece of it is there, as a link's context may be."""
+        plain = _plain(text)
+        return any(plain in said or (len(said) > _PIECE and said in plain) for said in self._said)
 
     def say(self, text: str, bag: Bag) -> None:
         self.lines.append(text)
-        self._said += _plain(text)
+        self._said.append(_plain(text))
         self.count(text, bag)
 
     def count(self, text: str, bag: Bag) -> None:

@@ -38,7 +38,7 @@ def test_clicking_through_a_cluttered_site_with_two_topics(app, chromium, tab):
     tab.wait_for_url("**/trails?q=*")
     tab.locator(".path").get_by_role("link", name="Compressor mounts").click()
     expect(tab.locator("#before mark")).to_have_text(ANCHOR)
-    expect(tab.locator("#after .stop a")).to_have_text("Choosing grommets | The Gazette")
+    expect(tab.locator("#after .stop a").last).to_have_text("Choosing grommets | The Gazette")
     tab.locator("a[href^='/trails/through/']").click()
     expect(tab.locator(".stop")).to_have_count(3)
 

@@ -1,9 +1,11 @@
 """Visits joined by the links that were followed."""
 
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
+from backtrail.trails.model import Followed
 from backtrail.trails.paths import path_of
 from backtrail.web.frame import Frame, PageNumber
 
@@ -31,7 +33,9 @@ def trails(frame: Frame, q: str = "", page: PageNumber = 1) -> Response:
 @router.get("/visit/{visit_id}")
 def way(frame: Frame, visit_id: str) -> Response:
     found = frame.backtrail.trails.way(frame.visit(visit_id))
-    return frame.render("trails/way.html", way=found, path_of=path_of)
+    before = path_of([*found.before, found.here])
+    after = path_of([replace(found.here, link=Followed()), *found.after])
+    return frame.render("trails/way.html", way=found, before=before, after=after)
 
 
 @router.get("/through/{visit_id}")
