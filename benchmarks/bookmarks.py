@@ -8,8 +8,8 @@ import json
 import sys
 import time
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean, median
@@ -83,23 +83,35 @@ def trials(labels, teachers):
             yield "other sites", pair, label
 
 
-@cache
+def cut_trials(all_trials):
+    """The trials of four months later again, with the part taken out, unless it has a twin."""
+    for test, examples, label in all_trials:
+        if test == "four months" and label.selector:
+            whole = Tree(label.page.url, label.page.html)
+            for node in whole.select(label.selector):
+                node.element.decompose()
+            page = replace(label.page, html=whole.dom.html)
+            if len(label.links & links_in(page, [tree(page).root])) <= len(label.links) / 2:
+                yield "cut out", examples, Label(label.concept, page, None, frozenset())
+
+
+@lru_cache(maxsize=48)
 def tree(page):
     return Tree(page.url, page.html)
 
 
-@cache
+@lru_cache(maxsize=48)
 def survey(page):
     return Survey(tree(page))
 
 
 @cache
 def sketch(label, *, typed=True):
-    nodes = tree(label.page).select(label.selector)
-    return learn(survey(label.page), nodes, label.selector if typed else "")
+    page = survey(label.page)
+    return learn(page, page.tree.select(label.selector), label.selector if typed else "")
 
 
-@cache
+@lru_cache(maxsize=48)
 def weighted(page):
     return plain.WeightedTree(tree(page))
 
@@ -112,12 +124,17 @@ def by_selector(examples, page):
     return next(filter(None, (tree(page).select(each.selector) for each in examples)), [])
 
 
-def by_paper(examples, page):
+@cache
+def plain_concept(*examples):
     labelled = [
         (weighted(e.page), weighted(e.page).nearest(hull(tree(e.page).select(e.selector))))
         for e in examples
     ]
-    span = resolve({0: plain.Concept(labelled).candidates(weighted(page))}).get(0)
+    return plain.Concept(labelled)
+
+
+def by_paper(examples, page):
+    span = resolve({0: plain_concept(*examples).candidates(weighted(page))}).get(0)
     return tree(page).members(span) if span else []
 
 
@@ -128,6 +145,22 @@ def by_backtrail(examples, page, *, typed=True):
 
 def by_clicks(examples, page):
     return by_backtrail(examples, page, typed=False)
+
+
+def beside_rivals(labels):
+    """As when the user has bookmarked the other concepts on the examples' pages too."""
+
+    def with_rivals(examples, page):
+        rivals = defaultdict(list)
+        for label in labels:
+            is_other = label.selector and label.concept != examples[0].concept
+            if is_other and any(label.page is each.page for each in examples):
+                rivals[label.concept].append(sketch(label))
+        concept = Concept([*map(sketch, examples)])
+        match = find(concept, survey(page), [*map(Concept, rivals.values())])
+        return match.nodes if match else []
+
+    return with_rivals
 
 
 def f1(found, wanted):
@@ -193,12 +226,13 @@ def main(data):
     given, more = read_labels(data)
     report_speed(given)
     report_savings(given)
-    methods = by_selector, by_paper, by_backtrail, by_clicks
-    report_accuracy("news", list(trials(given, given)), methods)
+    methods = by_selector, by_paper, by_backtrail, by_clicks, beside_rivals(given)
+    every = list(trials(given, given))
+    report_accuracy("news", [*every, *cut_trials(every)], methods)
     # One pair of examples in ten, of the thousands that there are.
     every = list(trials(more, given + more))
     some = [trial for i, trial in enumerate(every) if trial[0] != "other sites" or i % 10 == 0]
-    report_accuracy("More sites and concepts", some, methods[:3])
+    report_accuracy("More sites and concepts", [*some, *cut_trials(some)], methods[:3])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ estimated three more times, each without a third of the sites, and measured on t
 
 import random
 import sys
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from bookmarks import Label, f1, read_labels, read_pages, sketch, survey, tree, trials
+from bookmarks import Label, cut_trials, f1, read_labels, read_pages, sketch, survey, tree, trials
 from scipy.optimize import minimize
 
 from backtrail.bookmarks.clues import compare
@@ -23,7 +22,6 @@ from backtrail.bookmarks.finding import WEIGHTS, choose, extents
 from backtrail.bookmarks.tree import hull
 from backtrail.page.urls import host_of, resource_key
 
-EVERY_PAGE_HAS = ("sections", "headlines", "footer")
 CONTENDERS = 400
 PENALTY = 0.03  # on the squares of the weights
 # The labels could nearly do without these, which small pages and meaningless class names cannot.
@@ -50,7 +48,7 @@ class Task:
         return self.gains[chosen[0]] if chosen else float(not self.gains.any())
 
 
-def task(test, examples, label, *, typed=True, is_cut=False):
+def task(test, examples, label, *, typed=True):
     page = survey(label.page)
     wanted = page.tree.select(label.selector) if label.selector else []
     spans = page.candidates([hull(wanted)] if wanted else [])
@@ -59,16 +57,12 @@ def task(test, examples, label, *, typed=True, is_cut=False):
     scores = rows @ list(WEIGHTS.values())
     start, end = hull(wanted) if wanted else (0, 0)
     shared = np.minimum(spans.ends, end) - np.maximum(spans.starts, start)
-    if is_cut:
-        scores[(shared > 0) | (clues["title"] > 0.7) | (spans.starts == end)] = -np.inf
-    else:
-        scores[(spans.starts == start) & (spans.ends == end)] = np.inf
+    scores[(spans.starts == start) & (spans.ends == end)] = np.inf
     best = np.argsort(-scores)[:CONTENDERS]
-    best = best[scores[best] > -np.inf]
 
     def gain(number):
         nodes = page.tree.nodes[spans.starts[number] : spans.ends[number]]
-        if is_cut or shared[number] <= 0:
+        if shared[number] <= 0:
             return 0
         if not label.links:
             return 2 * shared[number] / (len(nodes) + end - start)
@@ -95,8 +89,12 @@ def news_tasks(given, more):
                 yield task(f"clicked: {test}", examples, label, typed=False)
             if test == "other sites" and random.random() < 0.3:
                 yield task("one example", examples[:1], label)
-            if label.selector and label.concept not in EVERY_PAGE_HAS and random.random() < 0.6:
-                yield task("cut out", examples, label, is_cut=True)
+        for test, examples, label in cut_trials(trials(labels, teachers)):
+            yield task(test, examples, label)
+            strangers = [e for e in given + more if e.concept == label.concept and e.selector]
+            strangers = [e for e in strangers if e.page.url != label.page.url]
+            if sketch(examples[0]).title:
+                yield task("cut out, other sites", random.sample(strangers, 2), label)
 
 
 def stranger_tasks(data, labels):
@@ -168,9 +166,10 @@ def main(data):
     weights = estimate(tasks)
     print({name: round(float(weight), 1) for name, weight in zip(WEIGHTS, weights, strict=True)})
     report("On all sites", [(task, task.gain(weights)) for task in tasks])
+    sites = list(dict.fromkeys(task.site for task in tasks))
     unseen = []
     for third in range(3):
-        is_held = [zlib.crc32(task.site.encode()) % 3 == third for task in tasks]
+        is_held = [task.site in sites[third::3] for task in tasks]
         weights = estimate([task for task, held in zip(tasks, is_held, strict=True) if not held])
         unseen += [(t, t.gain(weights)) for t, held in zip(tasks, is_held, strict=True) if held]
     report("On sites left out of the estimate", unseen)

@@ -14,7 +14,8 @@ def excerpt(html, selector):
 
 def test_nothing_active_survives_and_addresses_are_absolute():
     html = """<base href=/a/><div onclick=go() style=x class=y><script>go()</script>
-        <style>p{}</style>        <a href="b?c=1&d#e" onmouseover=go()>One &lt;b&gt;</a> <a href="javascript:go()">Two</a>
+        <style>p{}</style>
+        <a href="b?c=1&d#e" onmouseover=go()>One &lt;b&gt;</a> <a href="javascript:go()">Two</a>
         <iframe src=/f></iframe><svg><script>go()</script></svg></div>"""
     found = excerpt(html, "div")
     assert found.html == (

@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +60,12 @@ def test_a_part_that_has_gone_is_not_replaced_by_its_lookalike(design, site):
     assert found(taught(MOST_READ), design(1, most_read=False), site) is None
 
 
+def test_what_moves_up_is_not_taken_for_a_part_that_has_gone():
+    without_top = re.sub("<section class=top-stories>.*?</section>", "", classic(1))
+    assert found(taught(HEADLINES), without_top) is None
+    assert found(taught(SPORT), classic(1).replace("Sport", "Travel")) is None
+
+
 def test_a_selector_that_now_names_another_part_is_overruled():
     page = survey(classic(0))
     concept = Concept([learn(page, page.tree.select(MOST_READ), MOST_READ)])
@@ -104,13 +113,13 @@ def test_a_match_called_wrong_is_not_made_again():
 
 
 def test_a_part_that_is_clearly_a_rivals_goes_to_it():
-    without_top = classic(1).replace("top-stories>", "top-stories><template>", 1)
-    without_top = without_top.replace("</section>", "</template></section>", 1)
-    loose = Concept([clicked(generated(0), ".css-4aa6", AWAY)])
-    politics = taught("main > :nth-child(2)")
-    assert found(loose, without_top) == links(HOME, 1, "Politics", 3)
-    assert found(loose, without_top, rivals=[politics]) != links(HOME, 1, "Politics", 3)
-    assert found(politics, without_top, rivals=[loose]) == links(HOME, 1, "Politics", 3)
+    only_sport = re.sub("<section[^>]*>(?!<h2>Sport).*?</section>", "", classic(1))
+    headlines, sport = Concept([clicked(generated(0), ".css-4aa6", AWAY)]), taught(SPORT)
+    headlines = Concept([replace(headlines.examples[0], other_titles=[])])
+    stories = links(HOME, 1, "Sport", 3)
+    assert found(headlines, only_sport) == stories
+    assert found(headlines, only_sport, rivals=[sport]) != stories
+    assert found(sport, only_sport, rivals=[headlines]) == stories
 
 
 def test_candidates_grow_linearly_with_a_list():

@@ -6,7 +6,7 @@ import pytest
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service import bookmarks as service
-from tests.support.exchanges import at, exchange
+from tests.support.exchanges import at, exchange, note
 from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened, traces
@@ -67,6 +67,13 @@ def test_two_bookmarks_for_one_part_both_work_beside_a_rival(backtrail, bookmark
     found = {each.name: list(bookmarks.get(each.name, later).links) for each in bookmarks.all()}
     top = links(GAZETTE, 1, "top", 5)
     assert found == {"Headlines": top, "The same": top, "Sport": links(GAZETTE, 1, "Sport", 3)}
+
+
+def test_a_page_that_scripts_wrote_is_read_as_the_extension_saw_it(backtrail, bookmarks):
+    (visit,) = read(backtrail, exchange(f"{GAZETTE}/", "<div id=root>Loading</div>"))
+    assert not bookmarks.get("Headlines", visit).found
+    backtrail.intake.admit(note(visit.url, generated(1), "snapshot", visit.id, type="text/html"))
+    assert list(bookmarks.get("Headlines", visit).links) == links(GAZETTE, 1, "top", 5)
 
 
 def test_bad_input_changes_nothing(backtrail, bookmarks):
@@ -135,7 +142,7 @@ def test_only_a_scheduled_bookmark_is_fetched(backtrail, monkeypatch):
         with bookmarks.refresher.on_schedule():
             bookmarks.schedule("on", timedelta(seconds=0.2))
             eventually(lambda: len(bookmarks.visits_of(bookmarks.named("on").sites[0])) > 2)
-        assert "/off" not in [request.path for request in origin.requests]
+        assert "/off" not in [request.target for request in origin.requests]
 
 
 def test_forgetting_an_examples_page_removes_what_was_learned_and_says_so(backtrail, bookmarks):

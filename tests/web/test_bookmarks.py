@@ -1,4 +1,5 @@
 import io
+import re
 from xml.etree import ElementTree
 
 import httpx
@@ -23,7 +24,7 @@ def edition(day):
     picture = io.BytesIO()
     Image.new("RGB", (900, 300), "teal").save(picture, "PNG")
     head = "<link rel=stylesheet href=/css/site.css><script>document.title = 'ran'</script>"
-    sheets = {"site": STYLES, "colours": "h3 { color: rgb(1, 2, 3) }"}
+    sheets = {"site": STYLES, "colours": "h3 { color: rgb(1, 2, 3); background: url(dot.png) }"}
     return [
         issue(COURIER, day, head=head),
         *(
@@ -31,6 +32,7 @@ def edition(day):
             for name, css in sheets.items()
         ),
         part(f"{links(COURIER, day, 'top', 1)[0]}.png", picture.getvalue(), url, time=time),
+        part(f"{url}css/dot.png", picture.getvalue(), f"{url}css/colours.css", time=time),
     ]
 
 
@@ -53,6 +55,7 @@ def test_a_bookmark_is_made_by_clicking_and_read_at_phone_width(app, tab):
     expect(tab.get_by_role("button", name="Wider")).to_be_enabled()
     headline = tab.frame_locator("#still").locator("h3").first
     expect(headline).to_have_css("color", "rgb(1, 2, 3)")
+    expect(headline).to_have_css("background-image", re.compile("data:image/png;base64,iVBOR"))
     expect(tab.frame_locator("#still").locator("img").first).to_have_js_property(
         "naturalWidth", 900
     )

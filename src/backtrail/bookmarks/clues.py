@@ -66,12 +66,17 @@ def _clues(sketch: Sketch, page: Survey, spans: Spans) -> Clues:
     # Titled boxes look alike, above all within one template, so looks alone prove nothing.
     signs = [clues[name] > LEAST_SIGN for name in ("title", "own name", "first of its kind")]
     lacks_sign = ~np.any(signs, axis=0) & is_titled & _is_content(sketch)
-    return clues | {"no sign": -(1 + familiar) * lacks_sign}
+    is_named = bool(sketch.own_names) * familiar**2
+    return clues | {
+        "no sign": -(1 + familiar) * lacks_sign,
+        "selector": clues["selector"] * ~lacks_sign,
+        "own name gone": -is_named * (np.maximum(clues["own name"], clues["title"]) < LEAST_SIGN),
+    }
 
 
 def _is_content(sketch: Sketch) -> bool:
     """In a menu or a footer, a heading is just the first entry."""
-    return all(sketch.shape.get(role, 0) < 0.5 for role in ("navigation", "header", "footer"))
+    return all(sketch.shape.get(role, 0) < 0.7 for role in ("navigation", "header", "footer"))
 
 
 def _familiarity(sketch: Sketch, page: Survey) -> float:
@@ -119,7 +124,6 @@ def _bounds(sketch: Sketch, page: Survey, spans: Spans) -> Clues:
         "title": best * (1 + best) / 2,
         "title in place": alike[inside if sketch.title_is_inside else before],
         "title of another": -np.maximum(is_another[inside], is_another[before]) * (1 - best),
-        "run for element": -is_run * (not sketch.is_run),
         "run from midway": -is_run * (1 - traits.is_leading(page, spans)),
         "run cut short": -is_run * (following < 0),
     }

@@ -8,43 +8,43 @@ import numpy as np
 from backtrail.bookmarks.clues import LEAST_SIGN, Clues, compare, is_of_site, selected_by
 from backtrail.bookmarks.gaps import trimmed
 from backtrail.bookmarks.resolution import resolve
-from backtrail.bookmarks.sketch import Sketch
+from backtrail.bookmarks.sketch import SURE, Sketch
 from backtrail.bookmarks.survey import Floats, Survey, running
 from backtrail.bookmarks.tree import Node, Span, hull
 
 # What each clue adds to the log odds of a span against "not on this page".
 # `benchmarks/bookmarks_weights.py` estimates them, and checks them on sites that it has not seen.
 WEIGHTS: dict[str, float] = {
-    "title": 8.5,
+    "title": 7,
     "title in place": 3,
     "title of another": 12,
     "no sign": 12,
-    "own name": 4.5,
+    "own name": 5,
+    "own name gone": 7.5,
     "selector": 8,
-    "names": 7.5,
-    "hints": 14,
-    "inner names": 9.5,
-    "inner words": 5,
-    "inner paths": 13,
-    "first of its kind": 4,
-    "last of its kind": 5.5,
+    "names": 8,
+    "hints": 11.5,
+    "inner names": 6.5,
+    "inner words": 5.5,
+    "inner paths": 12,
+    "first of its kind": 3.5,
+    "last of its kind": 5,
     "way down": 12.5,
-    "landmarks": 3,
-    "share of page": 2,
-    "fewer links": 2.5,
+    "landmarks": 2.5,
+    "share of page": 5.5,
+    "fewer links": 3,
     "more links": 1,
     "text per link": 1.5,
     "address length": 1.5,
-    "links away": 5.5,
-    "pictures": 3,
+    "links away": 7,
+    "pictures": 2.5,
     "titles": 1.5,
-    "run for element": 0.5,
-    "run from midway": 6,
-    "run cut short": 5.5,
-    "threshold": -1,
-    "known template": 8.5,
-    "known title": 5.5,
-    "both known": 8.5,
+    "run from midway": 7.5,
+    "run cut short": 6.5,
+    "threshold": -2.5,
+    "known template": 16.5,
+    "known title": 3,
+    "both known": 7.5,
 }
 _CONTENDERS = 64
 _LEAST_CONFIDENCE = 0.25
@@ -71,7 +71,9 @@ def find(concept: Concept, page: Survey, rivals: Sequence[Concept] = ()) -> Matc
     own = _claims(concept, page, _CLAIMS if rivals else 1)
     if not own:
         return None
-    claims = [own, *(_claims(rival, page, _CLAIMS) for rival in rivals)]
+    claims = [own]
+    for rival in rivals:
+        claims.append([each for each in _claims(rival, page, _CLAIMS) if each.confidence >= SURE])
     # Claims that mostly overlap are to one part, which goes by the first of them.
     parts = [match.span for matches in claims for match in matches]
     edges = [{_first_alike(page, m.span, parts): m for m in matches} for matches in claims]
@@ -106,7 +108,7 @@ def extents(page: Survey) -> Floats:
 
 
 def _claims(concept: Concept, page: Survey, most: int) -> list[Match]:
-    """The best match, then the best outside that, and so on."""
+    """The best match, and others elsewhere on the page that are nearly as good."""
     if not concept.examples:
         return []
     selections = {hull(nodes): nodes for e in concept.examples if (nodes := selected_by(e, page))}
@@ -115,16 +117,21 @@ def _claims(concept: Concept, page: Survey, most: int) -> list[Match]:
     scores = _scores(clues)
     for mistake in concept.mistakes:
         for wrong in _claims(Concept([mistake]), page, 1) if is_of_site(mistake, page) else ():
+            if not any(is_of_site(each, page) for each in concept.examples):
+                return []  # the user said that this site lacks the part, and it looks as it did
             scores[spans.meeting(wrong.span) & (scores < wrong.score - _CLEAR_LEAD)] = -np.inf
     starts, ends = extents(page)[[spans.starts, spans.ends]]
     claims: list[Match] = []
     while len(claims) < most and (chosen := choose(scores, starts, ends)):
         number, confidence = chosen
+        score = min([float(scores[number]), *(each.score for each in claims)])  # keeps their order
+        if claims and score < claims[0].score - _CLEAR_LEAD:
+            break
         if all(each.title for each in concept.examples) and clues["title"][number] < LEAST_SIGN:
             confidence /= 2  # renamed, or replaced by something else: only the user can tell
         span = int(spans.starts[number]), int(spans.ends[number])
         nodes = selections.get(span) or trimmed(concept.examples, page, span)
-        claims.append(Match(span, float(scores[number]), confidence, nodes))
+        claims.append(Match(span, score, confidence, nodes))
         scores[spans.meeting(span)] = -np.inf
     return claims
 

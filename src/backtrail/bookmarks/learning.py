@@ -34,7 +34,6 @@ def learn(page: Survey, selected: list[Node], selector: str = "") -> Sketch:
         title=title.text if title else "",
         title_is_inside=inside >= 0,
         other_titles=_other_titles(page, span, title.text if title else ""),
-        is_run=len(members) > 1,
         shape={trait: value.item() for trait, value in traits.shape(page, own).items()},
         typical_link=tuple(typical_link.tolist()),
         place=(traits.text_before(page, own).item(), like_before.item(), like_after.item()),

@@ -1,7 +1,6 @@
 """What a page's author called its elements."""
 
 import re
-from functools import lru_cache
 
 from backtrail.bookmarks.tree import Tag
 
@@ -18,7 +17,7 @@ def names_of(tags: list[Tag]) -> frozenset[str]:
             names.add(tag)
         for key, value in attributes.items():
             if key == "class":
-                names.update(_classes(value or ""))
+                names.update(f".{name[:_LONGEST_VALUE]}" for name in (value or "").split())
             elif key.startswith(_NAMING) and len(value or "") <= _LONGEST_VALUE:
                 names.add(f"{key}={value}")
     return frozenset(names)
@@ -26,14 +25,5 @@ def names_of(tags: list[Tag]) -> frozenset[str]:
 
 def hints_in(names: frozenset[str]) -> frozenset[str]:
     """The words within names, such as "nav" and "top", which other templates use too."""
-    return frozenset().union(*map(_words_in, names))
-
-
-@lru_cache(maxsize=4096)
-def _classes(value: str) -> list[str]:
-    return [f".{name[:_LONGEST_VALUE]}" for name in value.split()]
-
-
-@lru_cache(maxsize=16384)
-def _words_in(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name.rpartition("=")[2])]
+    values = " ".join(name.rpartition("=")[2] for name in names)
+    return frozenset(map(str.lower, _WORD.findall(values)))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+SURE = 0.6  # a match with less confidence is only a guess
+
 
 class Gaps(NamedTuple):
     """If something between the selected elements was skipped, the names of each sort of element."""
@@ -20,7 +22,6 @@ class Sketch:
     title: str  # the heading that it begins with or follows
     title_is_inside: bool
     other_titles: list[str]  # of the other parts of its page
-    is_run: bool  # several siblings, not one element
     shape: dict[str, float]  # its size, and its share of pictures, menus and so on
     typical_link: tuple[float, float, float, float, float, float]
     place: tuple[float, float, float]  # the share of text before it; like links before and after

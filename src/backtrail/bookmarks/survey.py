@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ Numbers = NDArray[np.intp]
 
 CONTENTS = ("names", "words", "paths")  # the indexes that say what a span holds
 _LONGEST_RUN = 16  # siblings; a longer run is a candidate only as a node of the partition tree
+_MAIN = ("main", "role=main")
 _LANDMARKS = (Role.NAVIGATION, Role.HEADER, Role.FOOTER, Role.ASIDE)
 _NUMBER = re.compile(r"^[^\w\s]?\d[^\sa-zA-Z]{0,12}")
 _DIGITS = re.compile(r"\d+")
@@ -89,7 +90,7 @@ class Survey:
         links = _links(nodes)
         self.indexes = {
             "names": Index(enumerate(self.names), size),
-            "hints": Index(enumerate(map(hints_in, self.names)), size),
+            "hints": Index(enumerate(map(cache(hints_in), self.names)), size),
             "words": Index(((n.start, _words(n.text)) for n in nodes if n.text), size),
             "paths": Index(((a.number, set(words_of(_path(a.url)))) for a in links), size),
         }
@@ -130,7 +131,13 @@ class Survey:
     @cached_property
     def _candidates(self) -> set[tuple[int, int]]:
         nodes = self.tree.nodes
-        runs = (self._runs(node.children) for node in nodes if len(node.children) > 2)
+        # Nothing that people mean joins a page's whole main part with its surroundings.
+        mains = [number for name in _MAIN for number in self.indexes["names"].get(name, [])]
+        around_main = set(self.parents[mains].tolist())
+        parents = (
+            node for node in nodes if len(node.children) > 2 and node.start not in around_main
+        )
+        runs = (self._runs(node.children) for node in parents)
         return {(node.start, node.start) for node in nodes}.union(*runs)
 
     def _first_and_last(self, span: Span) -> tuple[int, int]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate
 
 from backtrail.bookmarks.tree import Node, Tree
@@ -53,7 +52,6 @@ def resemblance(one: str, other: str) -> float:
     return len(first & second) / math.sqrt(len(first) * len(second) or 1)
 
 
-@lru_cache(maxsize=1024)
 def _triples(title: str) -> frozenset[str]:
     padded = f" {' '.join(words_of(title))} "
     return frozenset(padded[i : i + 3] for i in range(len(padded) - 2))

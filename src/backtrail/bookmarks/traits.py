@@ -19,7 +19,11 @@ def shape(page: Survey, spans: Spans) -> dict[str, Floats]:
         "links away": per_link(page.is_away),
         "pictures": np.minimum(per_link(page.is_picture), 1),
         "titles": np.log1p(spans.total(page.is_title)),
-        **{role: spans.total(own * page.is_leaf) / leaves for role, own in page.landmarks.items()},
+        # By the root, a little of a menu among stories already tells.
+        **{
+            role: np.sqrt(spans.total(own * page.is_leaf) / leaves)
+            for role, own in page.landmarks.items()
+        },
     }
 
 

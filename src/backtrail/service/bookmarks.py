@@ -38,7 +38,8 @@ class Bookmarks:
     def finder(self) -> "Finder":
         from backtrail.service.bookmarks_finder import Finder
 
-        finder = self._finder = self._finder or Finder(self._core.archive, self._store)
+        if (finder := self._finder) is None:
+            finder = self._finder = Finder(self._core.archive, self._store)
         return finder
 
     def all(self) -> list[Bookmark]:

@@ -25,8 +25,15 @@ from backtrail.service.bookmarks_reports import Bookmark, Example, Part
 from backtrail.service.bookmarks_store import Store
 
 _MOST_RIVALS = 8
+_EMPTY_SHELL = 500  # characters of text
 
 Examples = tuple[Example, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Copy:
+    visit: Visit
+    snapshot: str  # the id of the extension's first, which may come a while after the visit
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +53,7 @@ class Finder:
     def __init__(self, archive: Archive, store: Store) -> None:
         self._archive = archive
         self._store = store
-        self._page = lru_cache(maxsize=2)(self._read)
+        self._survey = lru_cache(maxsize=2)(self._take_survey)
         self._cutting = lru_cache(maxsize=256)(self._cut)
         self._sketch = lru_cache(maxsize=256)(self._load)
 
@@ -58,7 +65,7 @@ class Finder:
 
     def tree(self, visit: Visit) -> Tree:
         """A tree of the caller's own, to change as it likes."""
-        return Tree(visit.url, self._html(visit)[0])
+        return self._read(self._copy(visit))[0]
 
     def learn(self, visit: Visit, selector: str) -> str:
         """The sketch of what a selector names, as it is stored."""
@@ -94,7 +101,7 @@ class Finder:
     def _match(self, bookmark: Bookmark, visit: Visit) -> _Cutting | None:
         if visit.media_type not in HTML_TYPES:
             return None
-        return self._cutting(visit, tuple(bookmark.examples), self._rivals(bookmark))
+        return self._cutting(self._copy(visit), tuple(bookmark.examples), self._rivals(bookmark))
 
     def _rivals(self, bookmark: Bookmark) -> tuple[Examples, ...]:
         """Other bookmarks that were shown a different part of the same visit.
@@ -115,9 +122,9 @@ class Finder:
                 rivals[tuple((each.visit, self._span(each)) for each in shared)] = shared
         return tuple(rivals.values())[:_MOST_RIVALS]
 
-    def _cut(self, visit: Visit, examples: Examples, rivals: Sequence[Examples]) -> _Cutting | None:
-        page, size = self._page(visit)
-        if told := [each for each in examples if each.visit == visit.id]:
+    def _cut(self, copy: _Copy, examples: Examples, rivals: Sequence[Examples]) -> _Cutting | None:
+        page, size = self._survey(copy)
+        if told := [each for each in examples if each.visit == copy.visit.id]:
             # What the user said of this very visit stands.
             selector = ",".join(each.selector for each in told if not each.is_mistake)
             nodes, confidence = page.tree.select(selector) if selector else [], 1.0
@@ -147,15 +154,30 @@ class Finder:
         fields = json.loads(stored)
         return Sketch(**fields | {"gaps": Gaps(*fields["gaps"])})
 
-    def _read(self, visit: Visit) -> tuple[Survey, int]:
-        html, size = self._html(visit)
-        return Survey(Tree(visit.url, html)), size
-
-    def _html(self, visit: Visit) -> tuple[str, int]:
+    def _copy(self, visit: Visit) -> _Copy:
         self.check(visit)
-        exchange = self._archive.read(visit.id)
+        snapshots = self._archive.catalog.notes(visit.id, "snapshot")
+        return _Copy(visit, snapshots[0].id if snapshots else "")
+
+    def _page(self, visit: Visit) -> tuple[Survey, int]:
+        return self._survey(self._copy(visit))
+
+    def _take_survey(self, copy: _Copy) -> tuple[Survey, int]:
+        tree, size = self._read(copy)
+        return Survey(tree), size
+
+    def _read(self, copy: _Copy) -> tuple[Tree, int]:
+        """The page as it was sent, which is what a refresh gets, unless scripts wrote it all."""
+        tree, size = self._parse(copy.visit.url, copy.visit.id)
+        if copy.snapshot and sum(len(node.text) for node in tree.nodes) < _EMPTY_SHELL:
+            return self._parse(copy.visit.url, copy.snapshot)
+        return tree, size
+
+    def _parse(self, url: str, capture_id: str) -> tuple[Tree, int]:
+        exchange = self._archive.read(capture_id)
         body = decoded_body(exchange)
-        return decode_text(body, exchange.response_headers.get("content-type")), len(body)
+        html = decode_text(body, exchange.response_headers.get("content-type"))
+        return Tree(url, html), len(body)
 
 
 def _meet(one: Span, other: Span) -> bool:

@@ -16,6 +16,7 @@ from backtrail.service.fetching import Fetching
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 4
+_PATIENCE = 3  # seconds, with a fetch that is under way when the service stops
 _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
 
 
@@ -38,19 +39,23 @@ class Refresher:
     @contextmanager
     def on_schedule(self) -> Iterator[None]:
         self._is_running = True
-        threading.Thread(target=self._keep_fresh, name="bookmarks", daemon=True).start()
+        thread = threading.Thread(target=self._keep_fresh, name="bookmarks", daemon=True)
+        thread.start()
         try:
             yield
         finally:
             self._is_running = False
             self._changed.set()
+            thread.join(_PATIENCE)
 
     def _keep_fresh(self) -> None:
         while self._is_running:
             self._changed.clear()
             try:
                 wait = self._refresh_next()
-            except (BacktrailError, OSError) as error:
+            except Exception as error:  # one failure must not end the schedule
+                if not self._is_running:
+                    return
                 log.warning("Bookmarks could not be refreshed (%s).", type(error).__name__)
                 wait = _LONGEST_WAIT
             self._changed.wait(wait)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from backtrail.archive.entries import Visit
+from backtrail.bookmarks.sketch import SURE
 from backtrail.service.amounts import counted
 
 MAX_EXPORT_BYTES = 50_000_000
-_SURE = 0.6
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -65,7 +65,7 @@ class Part:
 
     @property
     def is_guess(self) -> bool:
-        return self.found and self.confidence < _SURE
+        return self.found and self.confidence < SURE
 
     @property
     def size(self) -> int:
