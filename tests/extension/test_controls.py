@@ -1,0 +1,206 @@
+"""The pop-up, the rules and the queue, in a Chromium that is paired without the proxy."""
+
+import json
+import shutil
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+from backtrail.archive.exchange import Headers
+from backtrail.archive.selection import Selection
+from backtrail.capture.pairing import extension_folder, extension_token
+from backtrail.capture.rules import Action
+from tests.support.companion import HEAD, SITE, Companion, chromium_with_extension, served
+from tests.support.origin import Origin, Reply
+from tests.support.service import make_home, opened, traces
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Origin(dict(SITE), tls=False) as origin:
+        yield origin
+
+
+@pytest.fixture(scope="module")
+def browser(playwright, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("browser")
+    with opened(make_home(folder / "home")) as backtrail, ExitStack() as service:
+        service.enter_context(served(backtrail))
+
+        @contextmanager
+        def outage():
+            service.close()
+            try:
+                yield
+            finally:
+                service.enter_context(served(backtrail, backtrail.presence.port))
+
+        files = shutil.copytree(extension_folder(), folder / "extension")
+        pairing = {"app": backtrail.presence.url, "token": extension_token(backtrail.token)}
+        (files / "settings.json").write_text(json.dumps({"pairing": pairing}))
+        with chromium_with_extension(playwright, folder / "profile", files) as context:
+            browser = Companion(context, backtrail)
+            browser.outage = outage
+            yield browser
+
+
+@pytest.fixture(scope="module")
+def inside(browser):
+    """Calls a function of the extension's own modules."""
+    page = browser.popup(browser.context.pages[0])
+    call = "async ([file, name, values]) => (await import(file))[name](...values)"
+    return lambda file, name, *values: page.evaluate(call, [f"/background/{file}", name, values])
+
+
+def press(popup, name):
+    popup.get_by_role("button", name=name, exact=True).click()
+    popup.wait_for_selector("body[aria-busy=false]")
+
+
+def test_the_pop_up_shows_the_past_and_forgets_it(browser, site):
+    url = site.url("/notice")
+    site.site["/notice"] = f"{HEAD}<title>Notice</title><p>The qzxferry leaves at nine.</p>"
+    with closing(browser.open(url)) as tab:
+        browser.seen(url, "nine")
+        site.site["/notice"] = site.site["/notice"].replace("nine", "eleven")
+        first = browser.visits(url)[0].time.timestamp()
+        tab.wait_for_function("first => Date.now() / 1000 > first + 2.5", arg=first)
+        tab.reload()
+        browser.seen(url, "eleven")
+        with closing(browser.popup(tab)) as popup:
+            expect(popup.get_by_role("link", name="1 earlier visit")).to_be_visible()
+            expect(popup.locator("#changes li")).to_have_text(["The qzxferry leaves at eleven."])
+            bookmark = popup.get_by_role("link", name="Bookmark a part").get_attribute("href")
+            assert bookmark.endswith(
+                f"/bookmarks/new?url=http%3A%2F%2F127.0.0.1%3A{site.port}%2Fnotice"
+            )
+            press(popup, "Forget this page")
+            press(popup, "Erase")
+            expect(popup.get_by_role("status")).to_have_text("Not recorded")
+    assert browser.visits(url) == []
+    assert traces(browser.backtrail.home.path, "qzxferry") == []
+
+
+def test_the_pop_up_pauses_skips_and_marks_spam(browser, site):
+    backtrail, url = browser.backtrail, site.url("/plain?noise", "noisy.localhost")
+    with closing(browser.open(url)) as tab, closing(browser.popup(tab)) as popup:
+        press(popup, "Pause for an hour")
+        assert backtrail.policy.paused_until
+        browser.until(lambda: browser.icon() == "Backtrail: Paused")
+        tab.goto(site.url("/secret?paused"))
+        browser.until(lambda: "/lingered?paused" in [request.target for request in site.requests])
+        press(popup, "Resume recording")
+        assert backtrail.policy.paused_until is None
+        expect(popup.locator("#explanation")).to_contain_text("open during a pause")
+
+        press(popup, "Mark as spam")
+        assert backtrail.spam.check(url, "", Headers())
+        press(popup, "Never this site")
+        assert backtrail.policy.why(url).action is Action.SKIP
+    assert traces(backtrail.home.path, "qzxsecret") == []
+
+
+def test_captures_wait_while_backtrail_is_down_and_obey_what_it_was_told(browser, site, inside):
+    backtrail = browser.backtrail
+    kept, skipped, forgotten = (
+        site.url(f"/plain?qzx{name}", f"{name}.localhost") for name in ("kept", "ruled", "erased")
+    )
+    with browser.outage():
+        for url in (skipped, forgotten, kept):
+            with closing(browser.open(url)):
+                queued = lambda: [each["url"] for each in inside("queue.js", "waiting")]  # noqa: E731
+                browser.until(lambda url=url, queued=queued: url in queued())
+                browser.until(lambda: browser.icon() == "Backtrail: Out of reach")
+        backtrail.rules.add("ruled.localhost", Action.SKIP)
+        preview = backtrail.forgetting.preview(Selection(site="erased.localhost"))
+        backtrail.forgetting.forget(preview.token)
+    with closing(browser.open(site.url("/plain?back"))):
+        browser.seen(kept)
+        browser.until(lambda: not inside("queue.js", "waiting"))
+    assert traces(backtrail.home.path, "qzxruled", "qzxerased") == []
+
+
+def test_a_full_queue_drops_its_oldest(browser):
+    with browser.outage(), closing(browser.popup(browser.context.pages[0])) as page:
+        left = page.evaluate(
+            """async () => {
+                const queue = await import("/background/queue.js");
+                for (const url of ["old", "middle", "new"])
+                    await queue.add(`http://${url}.localhost/`, {size: queue.MAX_BYTES / 2});
+                const left = await queue.waiting();
+                await queue.removeWhere(() => true);
+                return left.map(({url}) => url);
+            }"""
+        )
+    assert left == ["http://middle.localhost/", "http://new.localhost/"]
+
+
+def test_the_extension_reads_the_rules_as_backtrail_does(browser, inside):
+    policy = browser.backtrail.policy
+    for pattern in ("example.org/private", "*.intern", "example.net:8080", "example.com/größe"):
+        policy.add(pattern, Action.SKIP)
+    policy.add("video.example/watch?v=abc", Action.SKIP)
+    policy.add("shop.example/#/orders", Action.SKIP)
+    policy.add("mail.google.com/help", Action.RECORD)
+    policy.add("*/docs", Action.RECORD)
+    policy.skips.note("money.example", "banking or payment", "banking")
+    addresses = """
+        example.org/ example.org/private www.example.org/Private/x example.org/%70rivate?a=b
+        example.org/privateer notexample.org/private wiki.intern/ intern.example/ example.net/
+        example.net:8080/a example.com/größe/2 example.com/gr video.example/watch?v=abcd
+        video.example/watch?utm_source=x&v=abc shop.example/#/orders/7 shop.example/#orders
+        mail.google.com/mail mail.google.com/help paypal.com/docs paypal.com./ money.example/a
+        login.example.com/ login.com/ example.com/en/login example.com/wiki/Login 192.168.1.1/
+        example.com/#/login example.com/login?next=/ onlinebanking.example/ constructor/ [::1]/
+    """
+    urls = [f"https://{address}" for address in addresses.split()]
+    orders = inside("service.js", "call", "orders")
+    verdicts = {url: policy.why(url, "text/html") for url in urls}
+    assert {url: inside("rules.js", "skipReason", orders, url) for url in urls} == {
+        url: verdict.reason if verdict.action is Action.SKIP else ""
+        for url, verdict in verdicts.items()
+    }
+
+
+def test_a_page_can_neither_talk_to_the_extension_nor_read_its_token(browser, site):
+    root = browser.worker.url.removesuffix("background.js")
+    with closing(browser.open(site.url("/plain?curious"))) as tab:
+        assert tab.evaluate("typeof chrome.runtime") == "undefined"
+        read = "url => fetch(url).then(() => 'read', () => 'refused')"
+        assert tab.evaluate(read, root + "settings.json") == "refused"
+        assert tab.evaluate(read, root + "content/tab.js") == "read"
+
+
+def test_a_snapshot_has_the_styles_of_other_origins_and_of_scripts(browser, site):
+    site.site["/far.css"] = Reply("h2 { color: rgb(4, 5, 6) }", "text/css")
+    site.site["/styled"] = f"""{HEAD}<title>Styled</title><style></style>
+        <link rel=stylesheet href={site.url("/far.css", "cdn.localhost")}>
+        <h2>Marzipan for beginners</h2><h3>Almonds</h3><div id=host></div><script>
+        const empty = document.querySelector('style').sheet;
+        empty.insertRule('@media all {{ h3 {{ color: rgb(7, 8, 9) }} }}');
+        const root = host.attachShadow({{mode: 'open'}}), sheet = new CSSStyleSheet();
+        sheet.replaceSync('h4 {{ color: rgb(10, 11, 12) }}');
+        root.adoptedStyleSheets = [sheet];
+        root.innerHTML = '<h4>Rosewater in the shadows</h4>';
+        </script>"""
+    with closing(browser.open(site.url("/styled"))) as tab:
+        (result,) = browser.until(lambda: browser.search("rosewater"))
+        tab.goto(result["replay_url"])
+        for tag, colour in {"h2": "4, 5, 6", "h3": "7, 8, 9", "h4": "10, 11, 12"}.items():
+            expect(tab.frame_locator("iframe").locator(tag)).to_have_css("color", f"rgb({colour})")
+
+
+def test_the_keyword_suggests_pages_and_opens_a_search(browser, site, inside):
+    backtrail = browser.backtrail
+    site.site["/fish"] = f"{HEAD}<title>Fish &amp; &lt;chips&gt;</title><p>Haddock is the best.</p>"
+    with closing(browser.open(site.url("/fish"))) as tab:
+        (suggestion,) = browser.until(lambda: inside("omnibox.js", "suggest", "haddock"))
+        assert suggestion["description"] == f"Fish &#38; &#60;chips&#62; · {site.url('/fish')}"
+        tab.goto(f"{backtrail.presence.url}/?token={backtrail.token}")
+        inside("omnibox.js", "openChoice", "haddock & co", "currentTab")
+        expect(tab.get_by_role("searchbox")).to_have_value("haddock & co")
+        inside("omnibox.js", "openChoice", suggestion["content"], "currentTab")
+        expect(tab.frame_locator("iframe").locator("p")).to_have_text("Haddock is the best.")

@@ -1,0 +1,260 @@
+"""What the extension's messages become in the archive and the index."""
+
+import base64
+import io
+import json
+import shutil
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from PIL import Image
+from pydantic import TypeAdapter
+
+from backtrail.archive.exchange import Source
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from backtrail.errors import LimitError
+from backtrail.service import companion_inbox
+from backtrail.service.companion_messages import Message
+from tests.support.exchanges import exchange, page
+from tests.support.service import browse, found_urls, make_home, opened, traces
+
+URL = "https://birds.example/list"
+START = datetime.now(UTC) - timedelta(hours=1)
+MESSAGE = TypeAdapter(Message)
+
+
+def at(seconds):
+    return START + timedelta(seconds=seconds)
+
+
+def view(url=URL, opened=0):
+    return {"url": url, "time": at(opened)}
+
+
+def send(backtrail, kind, view, after=1, **parts):
+    message = {"kind": kind, "view": view, "time": view["time"] + timedelta(seconds=after), **parts}
+    return backtrail.companion.inbox.receive(MESSAGE.validate_python(message))
+
+
+def snapshot(backtrail, view, *texts, after=1, **parts):
+    html = "<title>Birds</title>" + "".join(f"<article><p>{text}</p></article>" for text in texts)
+    return send(backtrail, "snapshot", view, after, html=html, **parts)
+
+
+def read(backtrail, view, seconds, *texts, **parts):
+    blocks = [{"path": "p", "text": text, "seconds": seconds} for text in texts]
+    return send(
+        backtrail, "reading", view, 5, spell={"seconds": seconds, "blocks": blocks, **parts}
+    )
+
+
+def screenshot(backtrail, view, colour):
+    image = io.BytesIO()
+    Image.new("RGB", (960, 540), colour).save(image, "WEBP", lossless=True)
+    return send(backtrail, "screenshot", view, 2, image=base64.b64encode(image.getvalue()))
+
+
+def proxied(url=URL, text="Loading", seconds=0.3):
+    return replace(page(url, text, request={"Sec-Fetch-Dest": "document"}), time=at(seconds))
+
+
+def colour_of(backtrail, visit):
+    versions = backtrail.archive.versions
+    thumbnail = versions.renditions.thumbnail(versions.version_of(visit.id))
+    return thumbnail and tuple(
+        round(c / 255) for c in Image.open(io.BytesIO(thumbnail)).getpixel((9, 9))
+    )
+
+
+def forget(backtrail, **selection):
+    backtrail.forgetting.forget(backtrail.forgetting.preview(Selection(**selection)).token)
+    backtrail.library.settle()
+
+
+def state(backtrail, query):
+    backtrail.library.settle()
+    archive = backtrail.archive
+    results = backtrail.library.find(query).results
+    return (
+        [(result.visit_id, round(result.score, 5), result.versions) for result in results],
+        {
+            visit.id: (archive.versions.rendition_of(visit.id), colour_of(backtrail, visit))
+            for visit in archive.catalog.all_visits()
+        },
+    )
+
+
+def assert_rebuilds_alike(backtrail, query):
+    before = state(backtrail, query)
+    backtrail.upkeep.start_over()
+    assert state(backtrail, query) == before
+
+
+@pytest.mark.parametrize("first", ["proxy", "extension"])
+def test_a_visit_counts_once_whoever_reports_it_first(home, first):
+    with opened(home) as backtrail:
+        if first == "proxy":
+            browse(backtrail, proxied())
+        snapshot(backtrail, view(), "A qzxwryneck in the orchard")
+        screenshot(backtrail, view(), "red")
+        backtrail.library.settle()
+        browse(backtrail, proxied())
+        read(backtrail, view(), 30)
+        assert_rebuilds_alike(backtrail, "qzxwryneck")
+        (visit,) = backtrail.archive.catalog.all_visits()
+        assert (visit.time, colour_of(backtrail, visit)) == (at(0.3), (1, 0, 0))
+        assert found_urls(backtrail, "qzxwryneck") == [URL]
+        assert backtrail.upkeep.check().faults == []
+        before = state(backtrail, "qzxwryneck")
+    shutil.rmtree(home.derived)
+    with opened(home) as backtrail:
+        assert state(backtrail, "qzxwryneck") == before
+        forget(backtrail, visits=(visit.id,))
+        assert backtrail.archive.catalog.count_captures() == 0
+    assert traces(home.path, "qzxwryneck") == []
+
+
+def test_what_was_read_ranks_first_and_what_was_not_sinks_below_an_import(backtrail):
+    text = "The kingfisher nests in the bank of the stream"
+    urls = {name: f"https://{name}.example/" for name in ("read", "imported", "popup", "unopened")}
+    urls["glanced"] = "https://glanced.example/"
+    browse(backtrail, page(urls["imported"], text, title="Birds", source=Source.IMPORTED))
+    for name in ("read", "glanced", "popup", "unopened"):
+        snapshot(backtrail, view(urls[name]), text)
+    read(backtrail, view(urls["read"]), 60, text)
+    read(backtrail, view(urls["glanced"]), 1, text)
+    read(backtrail, view(urls["popup"]), 2, text, popup=True)
+    assert_rebuilds_alike(backtrail, "kingfisher")
+    order = ["read", "imported", "glanced", "popup", "unopened"]
+    assert found_urls(backtrail, "kingfisher") == [urls[name] for name in order]
+
+
+def test_a_block_that_was_read_beats_the_same_words_unread(backtrail):
+    texts = [
+        f"The {bird} sings before dawn, and goes on until the sun is high."
+        for bird in ("robin", "wren")
+    ]
+    for name, text in zip("ab", texts, strict=True):
+        snapshot(backtrail, view(f"https://{name}.example/"), *texts, name)
+        read(backtrail, view(f"https://{name}.example/"), 10, text)
+    backtrail.library.settle()
+    assert found_urls(backtrail, "robin")[0] == "https://a.example/"
+    assert found_urls(backtrail, "wren")[0] == "https://b.example/"
+
+
+def test_visits_that_saw_the_same_share_a_version_and_forgetting_one_takes_its_part(backtrail):
+    text = "Swifts sleep on the wing"
+    for opened_at, colour in ((0, "blue"), (600, "red")):
+        snapshot(backtrail, view(opened=opened_at), text)
+        screenshot(backtrail, view(opened=opened_at), colour)
+    read(backtrail, view(opened=600), 10, text)
+    assert_rebuilds_alike(backtrail, "swifts")
+    first, second = backtrail.archive.catalog.visits_of(URL)
+    assert backtrail.library.search("swifts")["results"][0]["versions"] == 1
+    assert (
+        colour_of(backtrail, first),
+        backtrail.library.rendition(first).blocks[0].attention,
+    ) == ((1, 0, 0), 1.2)
+
+    forget(backtrail, visits=(second.id,))
+    assert (
+        colour_of(backtrail, first),
+        backtrail.library.rendition(first).blocks[0].attention,
+    ) == ((0, 0, 1), 0.8)
+    assert_rebuilds_alike(backtrail, "swifts")
+
+
+def test_an_export_carries_snapshots_to_another_home(backtrail, tmp_path):
+    browse(backtrail, proxied())
+    snapshot(backtrail, view(), "Avocets sweep the mud")
+    read(backtrail, view(), 30, "Avocets sweep the mud")
+    before = state(backtrail, "avocets")
+    backtrail.library.export(Selection(url=URL), tmp_path / "birds.warc.gz")
+    with opened(make_home(tmp_path / "other")) as other:
+        other.importer.run([tmp_path / "birds.warc.gz"])
+        assert state(other, "avocets") == before
+
+
+def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
+    monkeypatch.setenv("BACKTRAIL_CHROMIUM", str(tmp_path / "missing"))
+    with opened(make_home(tmp_path / "home", layout=True)) as backtrail:
+        snapshot(backtrail, view(), "Short")
+        assert backtrail.upkeep.index("layout") == []
+
+
+def test_a_bad_snapshot_or_layout_costs_only_itself(backtrail):
+    snapshot(backtrail, view(), "Dunlins wheel over the shore", layout="{not json")
+    send(backtrail, "snapshot", view(), 3, html="<div>" * 5000)
+    send(backtrail, "screenshot", view(), image=base64.b64encode(b"RIFF....WEBPbroken"))
+    backtrail.library.settle()
+    assert found_urls(backtrail, "dunlins") == [URL]
+
+
+def test_a_message_sent_twice_is_stored_once(backtrail):
+    for _ in range(2):
+        snapshot(backtrail, view(), "Rooks")
+        read(backtrail, view(), 5)
+    assert backtrail.archive.catalog.count_captures() == 2
+
+
+def test_nothing_follows_a_snapshot_that_was_skipped_for_its_content(backtrail):
+    browse(backtrail, proxied())
+    html = "<title>Sign in</title><h1>Sign in</h1><input name=user><input type=password>"
+    assert send(backtrail, "snapshot", view(), html=html) == "sign-in page"
+    assert screenshot(backtrail, view(), "red") == read(backtrail, view(), 9) == "sign-in page"
+    assert backtrail.archive.catalog.count_captures() == 1
+
+
+def test_a_page_that_the_proxy_skipped_for_its_content_has_no_snapshot(backtrail):
+    html = "<title>Sign in</title><input name=user><input type=password>"
+    browse(backtrail, replace(exchange(URL, html), time=at(0)))
+    assert snapshot(backtrail, view(), "Welcome back") == "sign-in page"
+
+
+def test_a_page_that_was_open_during_a_pause_stays_out(backtrail):
+    def opened_now(url):
+        return {"url": url, "time": datetime.now(UTC)}
+
+    backtrail.policy.pause()
+    during = opened_now(URL)
+    backtrail.policy.resume()
+    assert snapshot(backtrail, during, "Owls") == "paused"
+    assert snapshot(backtrail, opened_now(URL + "2"), "Larks") == ""
+    assert snapshot(backtrail, view(URL + "3"), "From before the pause") == ""
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [{"url": URL}, {"site": "example"}, {"since": at(-60), "until": at(60)}, {"query": "owls"}],
+)
+def test_a_forget_covers_what_had_not_arrived(backtrail, selection):
+    forget(backtrail, **selection)
+    assert snapshot(backtrail, view(), "Owls") == "forgotten earlier"
+    assert snapshot(backtrail, {"url": URL, "time": datetime.now(UTC)}, "Owls") == ""
+
+
+def test_a_click_holds_nothing_of_a_skipped_page(backtrail):
+    left, link = view("https://left.example/"), {"href": URL, "text": "qzxanchor"}
+    for each in (left, view(), view(URL + "2")):
+        snapshot(backtrail, each, "Text")
+    send(backtrail, "click", view(), left=left, link=link | {"href": "https://paypal.com/qzxpay"})
+    backtrail.rules.add("left.example", Action.SKIP)
+    send(backtrail, "click", view(URL + "2"), left=left, link=link)
+    catalog = backtrail.archive.catalog
+    (note,) = (n for visit in catalog.all_visits() for n in catalog.notes(visit.id, "click"))
+    assert json.loads(backtrail.archive.read(note.id).body)["href"] == ""
+    assert traces(backtrail.home.path, "qzxanchor", "qzxpay") == []
+
+
+def test_limits_of_size_and_rate(home, monkeypatch):
+    monkeypatch.setattr(companion_inbox, "MAX_MESSAGES_A_MINUTE", 3)
+    monkeypatch.setattr(companion_inbox, "MAX_BYTES_A_VISIT", 100)
+    with opened(home) as backtrail:
+        snapshot(backtrail, view(), "First")
+        snapshot(backtrail, view(), "Second " * 20, after=2)
+        with pytest.raises(LimitError):
+            snapshot(backtrail, view(), "Third", after=3)
+        with pytest.raises(companion_inbox.TooOftenError):
+            snapshot(backtrail, view(URL + "2"), "Fourth")
