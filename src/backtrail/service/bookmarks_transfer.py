@@ -100,6 +100,8 @@ def _read(data: bytes) -> _File:
     except ValidationError as error:
         fault = error.errors()[0]
         reason = f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}."
+    except json.JSONDecodeError as error:
+        reason = f"it is not JSON at line {error.lineno}."
     except (ValueError, RecursionError):
         reason = "it is not JSON."
     except BacktrailError as error:
