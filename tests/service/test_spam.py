@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from backtrail.archive.exchange import Source
@@ -7,7 +9,7 @@ from backtrail.errors import BacktrailError
 from backtrail.spam.evidence import PARKED
 from backtrail.spam.gate import MARKED, SUSPECTED
 from backtrail.spam.samples import Sample
-from tests.support.exchanges import page
+from tests.support.exchanges import NOON, page
 from tests.support.fetching import PUBLIC, RawServer, fetching_home, raw_reply, without_proxies
 from tests.support.service import browse, found_urls, opened, run, run_json, traces
 from tests.support.spam import PARKER, good_samples, head, ordinary, spam_samples, write_samples
@@ -78,6 +80,18 @@ def test_it_learns_step_by_step_flags_and_forgets(backtrail, home, tmp_path):
     assert "zebrafinch" in spam.gate().model.to_json()
     assert forget(backtrail, url=SPAM).notes == ["Your spam mark on zebrafinch.example goes too."]
     assert traces(home.path, "zebrafinch") == []
+
+
+def test_browsing_alone_teaches_the_model_what_is_legitimate(backtrail, tmp_path):
+    backtrail.spam.add_samples(write_samples(tmp_path / "rows", spam_samples() + good_samples()))
+    assert backtrail.spam.learn().own_sites == 0
+    soon = (datetime.now(UTC) - NOON).total_seconds() + 60
+    urls = (f"https://mine{n}.example/" for n in range(10))
+    browse(backtrail, *(page(url, "Hello", headers=PARKER, time=soon) for url in urls))
+    backtrail.upkeep.index()
+    assert len(backtrail.spam.overview().flagged) == 10
+    assert backtrail.spam.learn().own_sites == 10
+    assert not backtrail.spam.gate().suspects("", head(PARKER))
 
 
 def test_only_browsed_sites_can_prove_a_model(backtrail, tmp_path):

@@ -66,10 +66,11 @@ def test_link_farms():
         PROSE * 5,
         links(f"Casino review: house {n}, slots and poker" for n in range(15)),
         links(f"Ferry number {n} to harbour {n * 7}" for n in range(80)),
+        links(f"Ferry timetable winter edition {n % 9}" for n in range(80)),
         "<pre>" + "total_price = total_price + item_price(items[0]); " * 40 + "</pre>",
         "<table>" + "<tr><td>Supported<td>Supported<td>Unsupported" * 60 + "</table>",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_ordinary_pages(body):
     assert evidence(body) == ""

@@ -39,8 +39,11 @@ class Finding(NamedTuple):
 class Inspection(Stage):
     name = "spam"
     activity = "Looking for spam"
+    niceness = 10
 
-    def __init__(self, core: Core, gate: Callable[[], Gate], on_done: Callable[[], None]) -> None:
+    def __init__(
+        self, core: Core, gate: Callable[[], Gate], on_done: Callable[[Gate], None]
+    ) -> None:
         self._core = core
         self._database = core.archive.database
         self._gate = gate
@@ -68,7 +71,7 @@ class Inspection(Stage):
             ids = [visit.id for visit in archive.catalog.visits(ids)]
             self._store({key: findings.get(key, Finding()) for key in ids})
             archive.tasks.finish(self.name, ids)
-        self._on_done()
+        self._on_done(gate)
         return True
 
     def clear(self) -> None:

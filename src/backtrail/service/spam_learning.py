@@ -18,7 +18,9 @@ from backtrail.spam.models import Model
 from backtrail.spam.samples import Sample, is_enough
 from backtrail.spam.store import Store
 
-_VISITS_BETWEEN_LESSONS = 200
+# A model that knows few of the user's sites flags too much, so at first it is retrained sooner.
+_FEWEST_NEW_VISITS = 10
+_MOST_NEW_VISITS = 200
 _MAX_HEADS = 20_000
 # The latest three pages of each host, the browsed ones first. A note has no head.
 _HEADS = """
@@ -38,6 +40,7 @@ Head = tuple[str, bool, bool]  # a capture, whether it is spam, and whether it i
 class Learning(Stage):
     name = "spam model"
     activity = "Learning"
+    niceness = 10
     time_limit = 1800.0
 
     def __init__(
@@ -58,11 +61,12 @@ class Learning(Stage):
             self._store.expire_model()
         self._core.pipeline.wake()
 
-    def notice_browsing(self) -> None:
+    def notice_browsing(self, gate: Gate) -> None:
         """What is browsed and not marked is what the model must let through."""
         if (trained := self._store.trained) and not self._store.is_stale:
             count = self._core.archive.database.value(_BROWSED_SINCE, [trained])
-            if count >= _VISITS_BETWEEN_LESSONS:
+            known = gate.model.standing.own_sites if gate.model else _MOST_NEW_VISITS
+            if count >= min(max(known, _FEWEST_NEW_VISITS), _MOST_NEW_VISITS):
                 self.expire()
 
     def step(self, worker: Worker) -> bool:

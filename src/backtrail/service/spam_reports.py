@@ -6,7 +6,7 @@ from datetime import datetime
 from backtrail.spam.models import Standing
 
 # Three in four of them are held out, and 748 are the fewest that can show 0.4%.
-SITES_TO_BLOCK = 1000
+_SITES_TO_BLOCK = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,6 @@ def describe(standing: Standing | None) -> str:
             f"{standing.bound:.2%}, with 95% confidence."
         )
     return (
-        f"{learnt} It only flags. Showing that it wrongs at most 0.4% of your sites takes about "
-        f"{SITES_TO_BLOCK:,} that you have browsed, and so far there are {standing.own_sites:,}."
+        f"{learnt} It only flags. To show at most 0.4% false positives it needs about "
+        f"{_SITES_TO_BLOCK:,} sites that you have browsed, and it knows {standing.own_sites:,}."
     )

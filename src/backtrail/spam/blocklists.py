@@ -16,11 +16,13 @@ _PLAIN = re.compile(rf"(?:https?://|\*?\.)?{_NAME}(?::\d+)?/?", re.IGNORECASE)
 _ADBLOCK = re.compile(rf"(@@)?\|\|{_NAME}(?:\^\|?|/)?(?:\$(?:(?:all|doc|document|important),?)+)?")
 _DNSMASQ = re.compile(rf"(?:address|local|server)=/{_NAME}/(?:0\.0\.0\.0|127\.0\.0\.1|::)?")
 _ASCII_NAME = re.compile(r"[a-z0-9_.-]+\.[a-z][a-z0-9-]+")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|!).*|^;.*|(?<![#@?$%])#(?![@?$%]*#).*")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|!).*|^; .*|(?<![#@?$%])#(?![@?$%]*#).*")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\x1a]")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _COLUMN = re.compile(r"(?:domain|host|site|website|url)[ _]?(?:name)?s?", re.IGNORECASE)
-_BETWEEN_CELLS = re.compile(r"[,;\t]|(?<=\w) (?: ++|[-–(])")
+_BETWEEN_CELLS = re.compile(r"[,;\t]|(?<=\w) (?: ++(?![,;])|[-–(])")
+_QUOTED = re.compile(r'"[^"]*"')
+_ADDRESS = re.compile(r"\d+(?:\.\d+){3}|[\da-f]*:[\da-f:]*")
 _QUOTES = " \xa0\"'\u2018\u2019\u201c\u201d"
 _NOWHERE = frozenset({"0", "0.0.0.0", "127.0.0.1", "::", "::1", "::0"})
 _OWN_NAMES = frozenset({"localhost.localdomain", "0.0.0.0", "127.0.0.1"})
@@ -59,15 +61,15 @@ def read_blocklist(name: str, text: str) -> tuple[Blocklist, int]:
 def _entries(text: str) -> Iterator[tuple[bool, list[str]]]:
     column, has_begun = None, False
     for raw in _INVISIBLE.sub("", text).splitlines():
-        line = _COMMENT.sub("", raw.strip(_QUOTES + "\t")).strip()
-        if not line.strip(",;") or line.startswith("["):
+        line = _COMMENT.sub("", raw).strip(" \xa0")
+        if not line.strip(",;\t") or line.startswith("["):
             continue
-        if rule := _ADBLOCK.fullmatch(line):
+        if rule := _ADBLOCK.fullmatch(line.strip()):
             hosts = _hosts([rule[2]])
         elif "#" in line or "$" in line:  # hides part of a page, or has options
             hosts = []
         else:
-            cells = [cell.strip(_QUOTES) for cell in _BETWEEN_CELLS.split(line)]
+            cells = _cells(line)
             if not has_begun and (headings := list(filter(_COLUMN.fullmatch, cells))):
                 column = cells.index(headings[0])
                 continue
@@ -76,11 +78,17 @@ def _entries(text: str) -> Iterator[tuple[bool, list[str]]]:
         yield bool(rule and rule[1]), hosts
 
 
+def _cells(line: str) -> list[str]:
+    """A quoted cell is only looked at if it is one word, so its separators can go."""
+    line = _QUOTED.sub(lambda quoted: re.sub(r"[,;\s]+", " ", quoted[0]), line)
+    return [cell.strip(_QUOTES) for cell in _BETWEEN_CELLS.split(line)]
+
+
 def _names(line: str, cells: list[str]) -> list[str]:
-    first, *others = [word.strip(_QUOTES) for word in re.split(r"[\s,;]+", line)]
+    first, *others = [word.strip(_QUOTES) for word in re.split(r"[\s,;]+", line.strip())]
     if first in _NOWHERE:
         cells = others
-    elif re.fullmatch(r"[\d.]+\.\d+|[\da-f:]+:[\da-f:]*", first) and others:
+    elif _ADDRESS.fullmatch(first) and others:
         return []  # a hosts file's entry for a real machine
     elif rule := _DNSMASQ.fullmatch(line):
         return [rule[1]]

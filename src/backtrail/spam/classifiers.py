@@ -93,7 +93,7 @@ CLASSIFIERS: dict[str, Callable[[Table], Scorer]] = {
 }
 
 
-def _logistic(strength: float = 3) -> Any:
+def _logistic(strength: float = 10) -> Any:
     return LogisticRegression(
         C=strength, class_weight="balanced", solver="liblinear", random_state=0
     )

@@ -50,7 +50,9 @@ def read_samples(path: Path, is_spam: bool | None = None) -> list[Sample]:
     with path.open("rb") as file:
         is_archive = is_archive_name(path.name) or kind_of(file.read(SNIFFED_BYTES), path.name)
     if is_archive and is_spam is None:
-        raise UsageError(f"{path.name} has no labels. Say whether it is --spam or --legitimate.")
+        raise UsageError(
+            f"{path.name} has no labels. `spam train` takes it with --spam or --legitimate."
+        )
     samples = list(_archived(path, bool(is_spam)) if is_archive else _listed(path, is_spam))
     if not samples:
         raise BacktrailError(f"{path.name} holds no pages to learn from.")

@@ -43,9 +43,9 @@ class Table:
         return [set(self.features[row]) for row in rows]
 
     def weights(self) -> Floats:
-        """A host counts once, however many of its pages there are."""
+        """The pages of one host are much alike, so a hundred of them count as ten."""
         pages = Counter(self.hosts)
-        return np.array([1 / pages[host] for host in self.hosts])
+        return np.array([pages[host] ** -0.5 for host in self.hosts])
 
     def gains(self) -> Floats:
         """Each feature's information gain about the label, in bits."""

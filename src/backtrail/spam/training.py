@@ -45,7 +45,9 @@ def train(samples: Sequence[Sample]) -> Model | None:
     name = max(scores, key=lambda name: _caught(table, scores[name], thresholds[name]))
     with threadpool_limits(1):
         scorer = CLASSIFIERS[name](table.best(FEATURES))
-    threshold = thresholds[name]
+    # The final model scores on a scale of its own, and must not flag what it has just been taught.
+    taught = np.array(list(map(scorer.score, table.feature_sets())))
+    threshold = max(thresholds[name], _flagging_threshold(known, taught))
     spam, legitimate = set(table.hosts[table.labels]), set(table.hosts[~table.labels])
     standing = Standing(name, len(spam), len(legitimate), len(own_sites), caught=0)
 

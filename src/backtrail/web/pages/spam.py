@@ -10,7 +10,7 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service.amounts import counted
-from backtrail.service.spam_reports import SITES_TO_BLOCK, describe
+from backtrail.service.spam_reports import describe
 from backtrail.spam.samples import MAX_FILE_BYTES
 from backtrail.web.frame import Frame
 
@@ -92,7 +92,6 @@ def _render(frame: Frame, refusal: str = "", url: str = "") -> Response:
         400 if refusal else 200,
         overview=overview,
         standing=describe(overview.standing),
-        sites_to_block=SITES_TO_BLOCK,
         refusal=refusal,
         url=url,
     )
