@@ -1,25 +1,33 @@
 """A versioned SQLite file that threads can share and that can be scrubbed."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from backtrail.archive import sweeping
 from backtrail.errors import BacktrailError
 
 Parameters = Sequence[Any] | Mapping[str, Any]
+
+# A file is rewritten if that is quick, or gives back much room. Otherwise it is swept.
+_SMALL_PAGES, _MOST_FREE = 4096, 0.05
+_OUR_MISTAKES = (sqlite3.IntegrityError, sqlite3.ProgrammingError)
 
 
 class Database:
     def __init__(self, path: Path, version: int, *, durable: bool = False) -> None:
         """Open or create `path`. A `durable` one syncs every commit, for what has no other copy."""
         self.path = path
-        self._cure = "Restore a backup." if durable else "Run `backtrail index --rebuild`."
+        cure = "Restore a backup." if durable else "Run `backtrail index --rebuild`."
+        self._domain_errors = _DomainErrors(path, cure)
         self._lock = threading.RLock()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._domain_errors():
+        with self._domain_errors:
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             self._connection.row_factory = sqlite3.Row
             found = self.value("PRAGMA user_version")
@@ -39,11 +47,11 @@ class Database:
 
     def define(self, schema: str) -> None:
         """Run a feature's `CREATE … IF NOT EXISTS` statements."""
-        with self._lock, self._domain_errors():
+        with self._lock, self._domain_errors:
             self._connection.executescript(schema)
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        with self._lock, self._domain_errors():
+        with self._lock, self._domain_errors:
             return self._connection.execute(sql, parameters).fetchall()
 
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
@@ -51,11 +59,12 @@ class Database:
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
-        return next(iter(self.column(sql, parameters)), None)
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement and return how many rows it changed."""
-        with self._lock, self._domain_errors():
+        with self._lock, self._domain_errors:
             return self._connection.execute(sql, parameters).rowcount
 
     def execute_many(self, sql: str, parameters: Iterable[Parameters]) -> None:
@@ -65,7 +74,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, with other threads kept out. An inner one joins the outer."""
-        with self._lock, self._domain_errors():
+        with self._lock, self._domain_errors:
             if self._connection.in_transaction:
                 yield
                 return
@@ -76,10 +85,10 @@ class Database:
     def scrub(self) -> None:
         """Leave no trace of deleted rows, in the file or its log."""
         with self._lock:
-            # secure_delete misses the copies that rebalancing leaves in a page's unused space.
-            self.execute("VACUUM")
-            if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-                raise BacktrailError(f"Another program is reading {self.path}. Close it and retry.")
+            pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
+            if pages <= _SMALL_PAGES or free > pages * _MOST_FREE or not self._sweep():
+                self.execute("VACUUM")
+                self._empty_log()
 
     def copy_to(self, path: Path) -> None:
         self.execute("VACUUM INTO ?", [str(path)])
@@ -88,14 +97,29 @@ class Database:
         with self._lock:
             self._connection.close()
 
-    @contextmanager
-    def _domain_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise
-        except sqlite3.DatabaseError as error:
+    def _sweep(self) -> bool:
+        self._empty_log()
+        self.execute("PRAGMA shrink_memory")  # a cached page would be written back as it was
+        program = [sys.executable, "-I", sweeping.__file__, str(self.path)]
+        return subprocess.run(program, capture_output=True, check=False).returncode == 0
+
+    def _empty_log(self) -> None:
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise BacktrailError(f"Another program is reading {self.path}. Close it and retry.")
+
+
+class _DomainErrors:
+    """A class, since a generator around every statement would cost more than most of them."""
+
+    def __init__(self, path: Path, cure: str) -> None:
+        self._path, self._cure = path, cure
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, _OUR_MISTAKES):
             is_damaged = error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
             raise BacktrailError(
-                f"Cannot use {self.path}: {error}." + (f" {self._cure}" if is_damaged else "")
+                f"Cannot use {self._path}: {error}." + (f" {self._cure}" if is_damaged else "")
             ) from error

@@ -1,0 +1,65 @@
+import random
+import re
+from contextlib import closing
+
+import pytest
+
+from backtrail.archive import database as module
+from backtrail.archive.database import Database
+
+
+def marker(number):
+    return f"marker{number:06}x"
+
+
+def markers_on_disk(folder):
+    data = b"".join(path.read_bytes() for path in folder.iterdir())
+    return {found.decode() for found in re.findall(rb"marker\d{6}x", data)}
+
+
+@pytest.fixture
+def churned(tmp_path, monkeypatch):
+    """Rows that were moved between pages, some of them since deleted. It counts as large."""
+    monkeypatch.setattr(module, "_SMALL_PAGES", 0)
+    chance = random.Random(0)
+    with closing(Database(tmp_path / "rows.sqlite", 1)) as database:
+        database.define("CREATE TABLE rows (name TEXT UNIQUE, filler BLOB)")
+        names = list(map(marker, chance.sample(range(10**6), 5000)))
+        database.execute_many(
+            "INSERT INTO rows VALUES (?, ?)",
+            [(name, b"." * chance.choice([0, 50, 300, 900, 6000])) for name in names],
+        )
+        gone = chance.sample(names, 250)
+        database.execute_many("DELETE FROM rows WHERE name = ?", [[name] for name in gone])
+        yield database, set(gone)
+
+
+def test_a_large_file_is_scrubbed_without_being_rewritten(churned, tmp_path):
+    database, gone = churned
+    database.value("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert markers_on_disk(tmp_path) & gone, "secure_delete alone was enough"
+    rows, free = database.rows("SELECT * FROM rows"), database.value("PRAGMA freelist_count")
+
+    database.scrub()
+
+    assert not markers_on_disk(tmp_path) & gone
+    assert database.value("PRAGMA freelist_count") == free > 0
+    assert database.rows("SELECT * FROM rows") == rows
+    assert database.value("PRAGMA integrity_check") == "ok"
+
+
+def test_pages_held_in_memory_do_not_bring_scrubbed_rows_back(churned, tmp_path):
+    database, gone = churned
+    database.execute("PRAGMA cache_size = 100000")
+    database.value("PRAGMA integrity_check")
+    database.scrub()
+    database.execute("UPDATE rows SET name = upper(name)")
+    assert not markers_on_disk(tmp_path) & gone
+
+
+def test_a_large_file_shrinks_when_much_of_it_is_gone(churned):
+    database, _ = churned
+    before = database.value("PRAGMA page_count")
+    database.execute("DELETE FROM rows WHERE rowid > 2000")
+    database.scrub()
+    assert database.value("PRAGMA page_count") < before / 2
