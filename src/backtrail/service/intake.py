@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from backtrail.archive.archive import Archive, identified
 from backtrail.archive.entries import Capture
-from backtrail.archive.exchange import Exchange
+from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.tombstones import Tombstones
 from backtrail.capture.policy import Policy
 from backtrail.capture.rules import Action
@@ -45,6 +45,8 @@ class Intake:
         return _DISK_FULL if self._disk.space().level == "full" else self._failure
 
     def admit(self, exchange: Exchange) -> Admission:
+        if exchange.source in (Source.IMPORTED, Source.HISTORY):
+            self._pipeline.browsing.wait()
         verdict = self._policy.judge(exchange)
         if verdict.action is Action.SKIP:
             return Admission(dropped=verdict.reason)
@@ -67,6 +69,7 @@ class Intake:
 
     def record(self, exchange: Exchange) -> Admission:
         """Admit live traffic. Browsing goes on whatever fails here."""
+        self._pipeline.browsing.note()
         try:
             admission = self.admit(exchange)
         except BacktrailError as error:

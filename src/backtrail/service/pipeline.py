@@ -2,9 +2,11 @@
 
 import logging
 import threading
+import time
 from abc import ABC, abstractmethod
 
 from backtrail.errors import BacktrailError
+from backtrail.service.bursts import Bursts
 from backtrail.service.reports import OnProgress, Progress
 from backtrail.service.worker import Worker
 
@@ -12,6 +14,7 @@ _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
 _BACKLOG_PER_LANE = 16
+_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 1.0
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ class Pipeline:
         """The first stage is the one that people wait for. The others yield to it."""
         self.stages = {first.name: first}
         self.troubles: dict[str, str] = {}
+        # Work waits while a page loads, but not for a stream that never pauses.
+        self.browsing = Bursts(lull=0.15, patience=2.0)
         self._first = first
         self._lanes: list[tuple[threading.Thread, Worker]] = []
         self._started: set[str] = set()
@@ -111,6 +116,7 @@ class Pipeline:
         # One worker stays warm, so that a page is searchable as soon as it has loaded.
         stays = stage is self._first and lane == 0
         while not self._stopping:
+            self.browsing.wait()
             seen = self._generation
             try:
                 is_busy = (was_busy or self._is_wanted(stage, lane)) and self._step(stage, worker)
@@ -135,7 +141,12 @@ class Pipeline:
 
     def _wait(self, seen: int, timeout: float | None) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: self._generation != seen, timeout)
+            is_woken = self._changed.wait_for(lambda: self._generation != seen, timeout)
+        # While more keeps coming, let it gather: a commit costs about as much for one as for many.
+        limit = time.monotonic() + _LONGEST_GATHER_SECONDS
+        while seen != (seen := self._generation) and time.monotonic() < limit:
+            time.sleep(_GATHER_SECONDS)
+        return is_woken
 
     def _back_off(self, stage: Stage, worker: Worker, error: Exception, failures: int) -> None:
         worker.stop()

@@ -1,0 +1,21 @@
+"""Waiting for a lull in something that comes in bursts."""
+
+import time
+
+
+class Bursts:
+    def __init__(self, lull: float, patience: float) -> None:
+        """A burst ends after `lull` seconds of quiet. Nobody waits past its first `patience`."""
+        self._lull, self._patience = lull, patience
+        self._start = self._end = 0.0
+
+    def note(self) -> None:
+        now = time.monotonic()
+        if now > self._end:
+            self._start = now
+        self._end = now + self._lull
+
+    def wait(self) -> None:
+        limit = self._start + self._patience
+        while (left := min(self._end, limit) - time.monotonic()) > 0:
+            time.sleep(left)
