@@ -1,39 +1,47 @@
-"""The proxy's speed while it writes an archive, beside no proxy.
+"""Browsing through the running service, beside no proxy: python -m benchmarks.proxy DATA
 
-    python benchmarks/proxy.py
-
-It makes its own traffic, on loopback.
+It makes its own traffic, on loopback. At the end `web` is imported and searched meanwhile.
 """
 
+import argparse
 import asyncio
 import logging
 import multiprocessing
 import os
 import ssl
 import statistics
-import sys
+import subprocess
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import cycle
 from pathlib import Path
 
-import psutil
-from playwright.sync_api import sync_playwright
+import httpx
 
 from backtrail.archive.archive import Archive
-from backtrail.capture.defaults import DEFAULT_RULES
-from backtrail.capture.proxy import Proxy
-from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.capture.rules import RuleSet
-from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
+from benchmarks.measuring import (
+    api_client,
+    chromium,
+    cpu_seconds,
+    milliseconds,
+    queries,
+    say,
+    spread,
+)
 from tests.support.origin import Origin, Reply, origin_ca, write_origin_ca
+from tests.support.service import Service, command, eventually, make_home
 
 BODY_BYTES = 20_000
 RESOURCES = 100
 ROUND_TRIP = 0.040
-CLIENTS, REQUESTS, LOADS = 8, 1000, 5
+CLIENTS, REQUESTS, LOADS = 8, 2000, 9
+READING_SECONDS = 1.0  # between two pages
+SEARCH_INTERVAL = 0.5
+_TIMING = """[performance.getEntriesByType('navigation')[0].loadEventStart,
+    performance.getEntriesByType('resource').filter(each => each.responseStatus == 200).length]"""
 
 
 async def answer_quickly(reader, writer):
@@ -55,7 +63,12 @@ async def delay(reader, writer):
 async def serve_origins(folder, ports):
     """A quick server, and a page behind a slow line."""
     images = "".join(f"<img src=/image?{number}>" for number in range(RESOURCES))
-    page = Origin({"/": images, "/image": lambda _: Reply(os.urandom(BODY_BYTES), "image/png")})
+    page = Origin(
+        {
+            "/": lambda _: f"<title>Pictures</title><p>{os.urandom(8).hex()}</p>{images}",
+            "/image": lambda _: Reply(os.urandom(BODY_BYTES), "image/png"),
+        }
+    )
 
     async def slow_line(reader, writer):
         await asyncio.sleep(ROUND_TRIP)  # TCP's handshake
@@ -76,27 +89,13 @@ def run_origins(folder, ports):
     asyncio.run(serve_origins(folder, ports))
 
 
-@contextmanager
-def backtrail(folder):
-    archive = Archive(folder, b"key", writable=True)
-    trusted = folder / "origin-ca.pem"
-    settings = ProxySettings(folder, b"key", port=0, upstream_ca=trusted, loopback_only=True)
-    proxy = Proxy(settings, archive.add, lambda host, reason: None)
-    proxy.update(RuleSet(DEFAULT_RULES), None)
-    proxy.start()
-    try:
-        yield proxy.port, proxy.pid
-    finally:
-        proxy.stop()
-        archive.close()
-
-
 async def fetch_many(proxy_port, origin_port, count):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    reader, writer = await asyncio.open_connection("127.0.0.1", proxy_port)
-    writer.write(b"CONNECT localhost:%d HTTP/1.1\r\n\r\n" % origin_port)
-    await reader.readuntil(b"\r\n\r\n")
+    reader, writer = await asyncio.open_connection("127.0.0.1", proxy_port or origin_port)
+    if proxy_port:
+        writer.write(b"CONNECT localhost:%d HTTP/1.1\r\n\r\n" % origin_port)
+        await reader.readuntil(b"\r\n\r\n")
     await writer.start_tls(tls, server_hostname="localhost")
     for number in range(count):
         writer.write(b"GET /%d HTTP/1.1\r\nHost: localhost\r\n\r\n" % number)
@@ -112,45 +111,92 @@ async def request_rate(proxy_port, origin_port):
     return REQUESTS / (time.perf_counter() - start)
 
 
-def load_times(proxies, url):
-    """Median milliseconds to the load event, from a cold cache and connection, taking turns."""
-    times = {name: [] for name in proxies}
-    confined = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=find_chromium(),
-            chromium_sandbox=can_sandbox(),
-            args=[*QUIET_FLAGS, confined],
+def measure_rate(service, catalog, origin_port):
+    say(f"no proxy: {asyncio.run(request_rate(None, origin_port)):.0f} requests/s")
+    start, cpu = time.perf_counter(), cpu_seconds(service.process.pid)
+    rate = asyncio.run(request_rate(httpx.URL(service.proxy).port, origin_port))
+    eventually(lambda: catalog.count_captures() == REQUESTS)
+    archived = REQUESTS / (time.perf_counter() - start)
+    cpu = (cpu_seconds(service.process.pid) - cpu) / REQUESTS * 1000
+    say(f"Backtrail: {rate:.0f} requests/s, {archived:.0f} archived/s, {cpu:.2f} ms of CPU each")
+
+
+def load_time(browser, url, server=None):
+    """Milliseconds to the load event, from a cold cache and connection."""
+    proxy = server and {"server": server, "bypass": "<-loopback>"}
+    with browser.new_context(proxy=proxy, ignore_https_errors=True) as context:
+        page = context.new_page()
+        time.sleep(READING_SECONDS)
+        page.goto(url)
+        took, served = page.evaluate(_TIMING)
+        assert served >= RESOURCES
+        return took
+
+
+def keep_searching(service, asked, stopping):
+    times = []
+    with api_client(service) as client:
+        for words in cycle(asked):
+            if stopping.wait(SEARCH_INTERVAL):
+                break
+            times.append(milliseconds(client.get, "/api/search", params={"q": words}))
+    return times
+
+
+def browse_during_import(service, browser, url, data):
+    loads, stopping = [], threading.Event()
+    start = time.perf_counter()
+    arguments = command(service.home, "import", data / "web.warc.gz")
+    with ThreadPoolExecutor() as pool, subprocess.Popen(arguments) as importing:
+        searches = pool.submit(keep_searching, service, queries(data, "web"), stopping)
+        try:
+            while importing.poll() is None:
+                loads.append(load_time(browser, url, service.proxy))
+        finally:
+            stopping.set()
+    assert importing.returncode == 0
+    took = time.perf_counter() - start
+    say(f"the import took {took:.0f} s; searches meanwhile: {spread(searches.result())}")
+    return loads
+
+
+def measure_loads(service, catalog, url, data):
+    with chromium() as browser:
+        turns = [
+            (load_time(browser, url), load_time(browser, url, service.proxy)) for _ in range(LOADS)
+        ]
+        direct, recording = zip(*turns, strict=True)
+        importing = browse_during_import(service, browser, url, data)
+    for name, times in (("no proxy", direct), ("recording", recording), ("importing", importing)):
+        middle = statistics.median(times)
+        say(
+            f"{name}: median {middle:.0f} ms, {middle / statistics.median(direct):.2f}x; "
+            f"the slowest of {len(times)} loads {max(times):.0f} ms"
         )
-        for name, port in [*proxies.items()] * LOADS:
-            proxy = {"server": f"127.0.0.1:{port}", "bypass": "<-loopback>"}
-            with browser.new_context(proxy=port and proxy, ignore_https_errors=True) as context:
-                page = context.new_page()
-                page.goto(url)
-                timing = "performance.getEntriesByType('navigation')[0].loadEventStart"
-                times[name].append(page.evaluate(timing))
-    return {name: statistics.median(values) for name, values in times.items()}
+    loads = len(recording) + len(importing)
+    pictures = "SELECT count(*) FROM captures WHERE url LIKE ?"
+    eventually(lambda: catalog.database.value(pictures, [f"{url}image%"]) == loads * RESOURCES)
+    assert len(catalog.visits_of(url)) == loads
+    assert not service.backtrail.status().troubles
+    say("every page and picture is in the archive")
 
 
 def main():
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        spawning = multiprocessing.get_context("spawn")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    with tempfile.TemporaryDirectory() as name:
+        folder, spawning = Path(name), multiprocessing.get_context("spawn")
         ports = spawning.Queue()
         spawning.Process(target=run_origins, args=(folder, ports), daemon=True).start()
         quick_port, slow_port = ports.get()
-        port, pid = stack.enter_context(backtrail(folder))
-
-        process = psutil.Process(pid)
-        before = sum(process.cpu_times()[:2])
-        rate = asyncio.run(request_rate(port, quick_port))
-        cpu = (sum(process.cpu_times()[:2]) - before) / REQUESTS
-        memory = process.memory_info().rss / 10**6
-        print(f"{rate:.0f} requests/s; the proxy: {cpu * 1000:.2f} ms CPU each, {memory:.0f} MB")
-
-        times = load_times({"no proxy": None, "Backtrail": port}, f"https://localhost:{slow_port}/")
-        for name, milliseconds in times.items():
-            print(f"{name}: page in {milliseconds:.0f} ms, {milliseconds / times['no proxy']:.2f}x")
+        home = make_home(folder / "home", meaning=True, layout=True)
+        with (
+            Service(home, "--upstream-ca", folder / "origin-ca.pem") as service,
+            closing(Archive(home.path, home.key)) as archive,
+        ):
+            measure_rate(service, archive.catalog, quick_port)
+            measure_loads(service, archive.catalog, f"https://localhost:{slow_port}/", data)
 
 
 if __name__ == "__main__":

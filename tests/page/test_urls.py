@@ -1,9 +1,18 @@
+import ada_url
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.errors import UsageError
-from backtrail.page.urls import host_of, origin_of, page_key, resource_key, site_of, typed_url
+from backtrail.page.urls import (
+    host_of,
+    origin_of,
+    page_key,
+    resolve,
+    resource_key,
+    site_of,
+    typed_url,
+)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +33,15 @@ def test_resource_key(written, key):
 def test_a_resource_key_is_its_own_key(path):
     key = resource_key(f"https://a.test/{path}")
     assert resource_key(key) == key
+
+
+@given(
+    st.lists(st.sampled_from(["a", "B", "-", "0", ".", "xn--", "0x", "b.c", ":443"]), max_size=4),
+    st.lists(st.sampled_from([*"/.a%?&=@:'é #", "..", "%2e", "%2E"]), max_size=6),
+)
+def test_every_address_resolves_as_the_parser_has_it(host, target):
+    url = f"https://{''.join(host)}.test/{''.join(target)}"
+    assert resolve(url) == (ada_url.normalize_url(url) if ada_url.check_url(url) else None)
 
 
 def test_tracking_twins_are_one_page_and_different_ids_are_two():

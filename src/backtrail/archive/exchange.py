@@ -22,7 +22,10 @@ class Headers(tuple[tuple[str, str], ...]):
 
     def get(self, name: str, default: str = "") -> str:
         name = name.lower()
-        return next((value for key, value in self if key.lower() == name), default)
+        for key, value in self:
+            if key.lower() == name:
+                return value
+        return default
 
     def without(self, *names: str) -> "Headers":
         unwanted = {name.lower() for name in names}

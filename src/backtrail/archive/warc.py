@@ -211,7 +211,9 @@ def _message_head(first_line: str, headers: Headers) -> bytes:
 
 def _lines(lines: list[str]) -> str:
     # A line break inside a value would let a page write fields of its own.
-    return "".join(f"{_LINE_BREAKS.sub(' ', line)}\r\n" for line in lines) + "\r\n"
+    if any(mark in "".join(lines) for mark in "\r\n"):
+        lines = [_LINE_BREAKS.sub(" ", line) for line in lines]
+    return "\r\n".join(lines) + "\r\n\r\n"
 
 
 def _split_message(block: bytes) -> tuple[str, Headers, bytes]:

@@ -3,13 +3,22 @@
 import ipaddress
 import re
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import ada_url
-from publicsuffixlist import PublicSuffixList
 
 from backtrail.errors import UsageError
 
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
+# Most addresses are already as a browser writes them, and this is far quicker than parsing.
+_is_written_plainly = re.compile(
+    r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
+    r"(?:/(?!\.|%2)[\w.~%@:,;=+-]*+)++(?:\?[\w.~%@:,;=+&/-]*+)?",
+    re.ASCII,
+).fullmatch
 _ESCAPE_OR_UNSAFE = re.compile(r"%[0-9a-fA-F]{2}|[|^\[\]{}`'\\]")
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9._~!*()-]")
 _TRACKING_PARAMETER = re.compile(
@@ -22,6 +31,8 @@ _TRACKING_PARAMETER = re.compile(
 
 def resolve(reference: str, base: str | None = None) -> str | None:
     """The absolute HTTP(S) address as a browser would write it, or None if it is not one."""
+    if _is_written_plainly(reference):
+        return reference
     try:
         url = ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:
@@ -90,5 +101,7 @@ def _one_spelling(match: re.Match[str]) -> str:
 
 
 @cache
-def _public_suffixes() -> PublicSuffixList:
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # most commands never need it
+
     return PublicSuffixList()

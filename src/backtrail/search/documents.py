@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -32,8 +33,7 @@ class Kind(IntEnum):
     LEAD = 3  # the words that led to a visit
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """A block, or other words that belong to a page."""
 
     kind: Kind

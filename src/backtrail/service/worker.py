@@ -3,6 +3,7 @@
 It is a plain subprocess, since multiprocessing would run the user's own script again in it.
 """
 
+import gc
 import os
 import pickle
 import queue
@@ -17,6 +18,8 @@ from backtrail.errors import BacktrailError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_OBJECTS_PER_COLLECTION = 50_000  # at Python's usual rate, a page's tree is walked again and again
 
 
 class WorkerLostError(BacktrailError):
@@ -121,6 +124,7 @@ def outcome(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Backt
 def serve(niceness: int) -> None:
     if hasattr(os, "nice"):
         os.nice(niceness)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not spoil a result
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -1,0 +1,47 @@
+"""What the service takes once it has nothing to do: python -m benchmarks.idling DATA
+
+With every stage on, it imports some of `web`, renders and embeds that, and answers searches.
+"""
+
+import argparse
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+from backtrail.search import model
+from benchmarks.measuring import api_client, cpu_seconds, exchanges, family, megabytes, queries, say
+from tests.support.service import Service, eventually, make_home, run, write_warc
+
+PAGES = 10
+SETTLING_SECONDS, WATCHED_SECONDS = 25, 20
+
+
+def measure(data, folder):
+    model.download()
+    home = make_home(folder / "home", meaning=True, layout=True)
+    pages = write_warc(folder / "some.warc.gz", *islice(exchanges(data / "web.warc.gz"), PAGES))
+    with Service(home) as service, api_client(service) as client:
+        run(home, "import", pages)
+        eventually(lambda: not any(client.get("/api/status").json()["background"].values()), 600)
+        for words in queries(data, "web"):
+            client.get("/api/search", params={"q": words})
+        time.sleep(SETTLING_SECONDS)
+        pid = service.process.pid
+        before = cpu_seconds(pid)
+        time.sleep(WATCHED_SECONDS)
+        share = (cpu_seconds(pid) - before) / WATCHED_SECONDS
+        say(f"{megabytes(pid):.0f} MB and {share:.2%} of a core, in these processes:")
+        for process in family(pid):
+            print(f"  {process.memory_info().rss / 10**6:4.0f} MB {process.cmdline()[1:]}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    with tempfile.TemporaryDirectory() as folder:
+        measure(parser.parse_args().data, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

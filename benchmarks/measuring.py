@@ -1,0 +1,121 @@
+"""What the speed benchmarks share: clocks, memory, and peers in environments of their own."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+from playwright.sync_api import sync_playwright
+
+from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.reading import read_exchanges
+from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+
+PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu: float  # of all its processes
+    megabytes: float  # at its peak
+
+
+def peer(name, *requirements):
+    """The folder of a peer's programs. It is installed on first use."""
+    programs = PEERS / name / "bin"
+    if not (programs / name).exists():
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+        subprocess.run([programs / "pip", "install", "--quiet", name, *requirements], check=True)
+    return programs
+
+
+@contextmanager
+def chromium():
+    """One that reaches only this machine."""
+    reachable = ", ".join(f"EXCLUDE {host}" for host in ("127.0.0.1", "localhost", "*.localhost"))
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=find_chromium(),
+            chromium_sandbox=can_sandbox(),
+            args=[*QUIET_FLAGS, f"--host-resolver-rules=MAP * ~NOTFOUND, {reachable}"],
+        )
+
+
+def api_client(service):
+    return httpx.Client(
+        base_url=service.url,
+        headers={"Authorization": f"Bearer {service.token}"},
+        event_hooks={"response": [httpx.Response.raise_for_status]},
+        timeout=60,
+        trust_env=False,
+    )
+
+
+def cost_of(arguments):
+    start, cpu, peak = time.perf_counter(), _children_cpu(), 0
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, megabytes(process.pid))
+            time.sleep(0.1)
+    assert process.returncode == 0
+    return Cost(time.perf_counter() - start, _children_cpu() - cpu, peak)
+
+
+def family(pid):
+    parent = psutil.Process(pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def megabytes(pid):
+    """The resident memory of a process and its children. Shared libraries count for each."""
+    total = 0
+    for process in family(pid):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 10**6
+
+
+def cpu_seconds(pid):
+    return sum(sum(process.cpu_times()[:4]) for process in family(pid))
+
+
+def milliseconds(action, *arguments, **options):
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return (time.perf_counter() - start) * 1000
+
+
+def spread(times):
+    p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+    return f"median {statistics.median(times):.1f} ms, p95 {p95:.1f} ms"
+
+
+def size_of(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 10**6
+
+
+def say(text):
+    """With the machine's load, which every figure by the clock depends on."""
+    print(f"{text}  [load {psutil.getloadavg()[0]:.1f}]", flush=True)
+
+
+def exchanges(path):
+    return (each for each in read_exchanges(path, b"key") if isinstance(each, Exchange))
+
+
+def queries(data, name):
+    lines = (data / f"{name}.queries.jsonl").read_text("utf-8-sig").split("\n")
+    return [json.loads(line)["query"] for line in lines if line.strip()]
+
+
+def _children_cpu():
+    return sum(os.times()[2:4])
