@@ -58,11 +58,13 @@ class Eraser:
             self._rewrite_survivors(erasure)
             self._archive.files.sync()
             self._archive.ledger.strike(erasure.captures)
-        for follower in self._followers:
-            follower(erasure)
+        try:
+            for follower in self._followers:
+                follower(erasure)
+        finally:  # a fault in derived data must not keep the records themselves on the disk
+            for name in self._archive.ledger.wasteful_files():
+                self._compact(name)
         self._archive.versions.prune()
-        for name in self._archive.ledger.wasteful_files():
-            self._compact(name)
         self._archive.database.scrub()
         self._settings.scrub()
         self._journal.unlink()

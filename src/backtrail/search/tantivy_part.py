@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import tantivy
-from tantivy import Query
+from tantivy import Occur, Query
 
 from backtrail.errors import BacktrailError
 from backtrail.search.backend import LEVELS
@@ -33,7 +33,7 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 
 
-def token_query(field: str, token: str) -> Query:
+def token_query(field: str, token: str | int) -> Query:
     return Query.term_query(SCHEMA, field, token, index_option="basic")
 
 
@@ -75,8 +75,7 @@ class Part:
         else:
             raise BacktrailError(f"Cannot erase from {self._folder}. Run `index --rebuild`.")
         self.publish()  # lets go of the old files
-        with self._writer() as writer:
-            writer.garbage_collect_files()
+        self.write([], [])  # and this deletes them
 
     def hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         """The ids of all matching documents, rising, and their scores."""
@@ -88,7 +87,8 @@ class Part:
 
     def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
         searcher = self.searcher
-        query = Query.term_set_query(SCHEMA, "id", list(ids))
+        # A term set query would take longer to build than this takes to run.
+        query = Query.boolean_query([(Occur.Should, token_query("id", each)) for each in ids])
         addresses = [hit[1] for hit in searcher.search(query, len(ids) or 1, count=False).hits]
         numbers = searcher.fast_field_values("id", addresses)
         return {
@@ -116,6 +116,8 @@ class Part:
         with self._domain_errors():
             writer = self._index.writer(_WRITER_BYTES, num_threads=1)
             try:
+                # A commit that a crash cut short leaves files under the names that this one needs.
+                writer.garbage_collect_files()
                 yield writer
                 writer.commit()
             finally:
