@@ -70,6 +70,16 @@ def test_a_frame_that_looked_like_a_page_is_no_result(backtrail, order):
     assert len(found_urls(backtrail, "kiwi")) == 2
 
 
+def test_a_page_that_only_redirects_is_no_result_but_one_that_reloads_is(backtrail):
+    refresh = '<meta http-equiv=Refresh content="{}">'.format
+    browse(
+        backtrail,
+        page("https://a.test/old", "moved kiwi", markup=refresh("0; url=/new")),
+        page("https://a.test/scores", "live kiwi", markup=refresh("1")),
+    )
+    assert found_urls(backtrail, "kiwi") == ["https://a.test/scores"]
+
+
 def test_a_keep_rule_takes_pages_out_of_search_and_its_removal_puts_them_back(backtrail):
     browse(backtrail, page("https://a.test/", "old lemon"))
     backtrail.rules.add("a.test", Action.KEEP)
@@ -99,7 +109,8 @@ def test_lost_derived_data_is_remade_with_the_same_results(home, lost):
 
 
 def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(tmp_path):
-    script = "<script>fetch('/d').then(r => r.text()).then(t => document.body.append(t))</script>"
+    script = """<script>fetch('/d').then(r => r.text()).then(t => document.body.append(t));
+        document.body.appendChild(document.createElement('iframe')).src = '//ads.test/'</script>"""
     with opened(make_home(tmp_path, layout=True)) as backtrail:
         for second, word in ((0, "zebrafishgooseberry"), (9000, "elderflower")):
             capture, _ = browse(
@@ -107,8 +118,10 @@ def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(
                 page("https://app.test/", "Loading", markup=script, time=second),
                 exchange("https://app.test/d", word, type="application/json", time=second + 1),
             )
+        browse(backtrail, page("https://ads.test/", "advert", time=9002))
         assert found_urls(backtrail, "elderflower") == []
         assert backtrail.upkeep.index() == []
+        assert found_urls(backtrail, "advert") == []  # it turned out to be a frame
         (result,) = backtrail.library.search("elderflower")["results"]
         assert (result["visit"], result["versions"]) == (capture.id, 2)
         versions = backtrail.archive.versions

@@ -50,3 +50,4 @@ class Rendition:
     next_url: str | None = None
     resources: tuple[str, ...] = ()  # absolute addresses of what it embeds, frames included
     frames: tuple[str, ...] = ()
+    is_redirect: bool = False  # it has next to no text, and sends the browser on at once

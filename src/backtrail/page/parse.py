@@ -17,7 +17,8 @@ from backtrail.page.segment import segment_outline
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 
-_NOTICE_LENGTH = 400  # a `<noscript>` with no more only asks for JavaScript
+_NOTICE_LENGTH = 400  # no more only asks for JavaScript, or says that a page has moved
+_REFRESH = re.compile(r"\s*[01](\.\d*)?\s*[;,]\s*\S")
 _LANGUAGE = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
 
 
@@ -60,7 +61,12 @@ def _parse_html(url: str, html: str) -> Rendition:
         next_url=next_page(tree, url, base),
         resources=tuple(dict.fromkeys(resources)),
         frames=tuple(frames),
+        is_redirect=outline.size < _NOTICE_LENGTH and _refreshes_elsewhere(tree),
     )
+
+
+def _refreshes_elsewhere(tree: LexborHTMLParser) -> bool:
+    return bool(_REFRESH.match(_attribute(tree, 'meta[http-equiv="refresh" i]', "content")))
 
 
 def _outline(tree: LexborHTMLParser) -> Part:

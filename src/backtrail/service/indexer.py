@@ -59,7 +59,8 @@ class Indexer:
             is_browsed = visit.source is Source.BROWSED
             if is_browsed and (joined := self.sightings.join(visit)):
                 self._engine.remove(joined)
-            is_searchable = self._policy.indexes(visit.url, visit.media_type)
+            is_redirect = reading.rendition.is_redirect and reading.rendition.kind == "parsed"
+            is_searchable = self._policy.indexes(visit.url, visit.media_type) and not is_redirect
             reading = self._best(visit, reading) if is_searchable else _without_text(reading)
             versions = self._archive.versions
             earlier = versions.version_of(visit.id)

@@ -49,8 +49,12 @@ def render(home: Home, visit: Visit) -> Reading:
     parsed = parse_visit(_archive(home), visit)
     shown = _renderer(home).render(visit)
     layout = _noted_layout(home, visit) or shown.layout
-    reading = _shown(visit, parsed, segment_layout(layout, parsed))
-    return replace(reading, thumbnail=shown.thumbnail)
+    rendered = replace(
+        segment_layout(layout, parsed),
+        resources=parsed.resources + shown.frames,
+        frames=parsed.frames + shown.frames,
+    )
+    return replace(_shown(visit, parsed, rendered), thumbnail=shown.thumbnail)
 
 
 def _noted_layout(home: Home, visit: Visit) -> Layout | None:
@@ -90,7 +94,8 @@ def _version(visit: Visit, parsed: Rendition) -> str:
 
 
 def _words(rendition: Rendition) -> list[str]:
-    return [word for block in rendition.blocks for word in block.text.casefold().split()]
+    texts = (rendition.title, *(block.text for block in rendition.blocks))
+    return [word for text in texts for word in text.casefold().split()]
 
 
 @cache
