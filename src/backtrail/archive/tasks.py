@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from backtrail.archive.database import Database
 from backtrail.archive.schema import IN_LIST
 
-# What was just browsed goes first, newest first; the rest goes in order of arrival.
+# What was just browsed goes first, newest first; the rest goes in order of arrival. Rendering is
+# so slow that it takes the newest first whatever their source.
 _ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency)
-              SELECT id, {task}, time * (source = 'browsed') FROM visits JOIN captures USING (id)"""
+              SELECT id, {task}, time * (source = 'browsed' OR {task} = 'layout')
+              FROM visits JOIN captures USING (id)"""
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS tasks (
     visit TEXT NOT NULL REFERENCES visits ON DELETE CASCADE,
@@ -40,11 +42,11 @@ class Tasks:
         database.define(_SCHEMA)
 
     def add(self, task: str, visit_ids: Collection[str]) -> None:
-        sql = f"{_ENQUEUE.format(task='?')} WHERE id {IN_LIST}"
+        sql = f"{_ENQUEUE.format(task='?1')} WHERE id {IN_LIST}"
         self._database.execute(sql, [task, json.dumps(list(visit_ids))])
 
     def add_every_visit(self, task: str) -> None:
-        self._database.execute(_ENQUEUE.format(task="?"), [task])
+        self._database.execute(_ENQUEUE.format(task="?1"), [task])
 
     def next(self, task: str, limit: int, taken: Collection[str] = ()) -> list[str]:
         return self._database.column(

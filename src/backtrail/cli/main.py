@@ -1,5 +1,6 @@
 """The `backtrail` command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -59,6 +60,7 @@ def choose_home(
 
 def main() -> None:
     os.umask(0o077)
+    gc.set_threshold(20_000)  # a search makes thousands of objects, and none of them in cycles
     try:
         app(prog_name="backtrail")
     except BacktrailError as error:

@@ -1,8 +1,10 @@
 """The stages of background work on a visit: its words, then its meaning and layout."""
 
+import math
 import os
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
@@ -18,7 +20,9 @@ from backtrail.service.pipeline import Stage
 from backtrail.service.worker import Worker, WorkerLostError
 
 _BATCH = 8
-_COMMIT_SECONDS = 1.0
+# A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
+_RECENT, _COMMIT_SECONDS = timedelta(hours=1), 0.5
+_BULK, _BULK_COMMIT_SECONDS = 400, 8.0
 # A page with less text than this is a shell for scripts, which may fill it anew each visit.
 _SHELL_LENGTH = 400
 
@@ -37,12 +41,13 @@ class Words(Stage):
         self._indexer = indexer
         self._taken: set[str] = set()
         self._taking = threading.Lock()
-        self._committed = 0.0
+        self._commit_due = math.inf
 
     def pending(self) -> int:
         return self._archive.tasks.count("words")
 
     def step(self, worker: Worker) -> bool:
+        started = time.monotonic()
         with self._taking, self._indexer.lock:
             busy = self._taken | self._indexer.uncommitted("words")
             ids = self._archive.tasks.next("words", _BATCH, busy)
@@ -58,9 +63,13 @@ class Words(Stage):
         finally:
             with self._taking:
                 self._taken.difference_update(ids)
-        if not ids or time.monotonic() - self._committed > _COMMIT_SECONDS:
+        is_recent = any(datetime.now(UTC) - visit.time < _RECENT for visit in visits)
+        delay = _COMMIT_SECONDS if is_recent else _BULK_COMMIT_SECONDS
+        self._commit_due = min(self._commit_due, started + delay)
+        is_bulk = len(self._indexer.uncommitted("words")) >= _BULK
+        if not ids or is_bulk or time.monotonic() > self._commit_due:
+            self._commit_due = math.inf
             self._indexer.commit()
-            self._committed = time.monotonic()
         return bool(ids)
 
     def _read(self, worker: Worker, visits: list[Visit]) -> list[jobs.Reading | BacktrailError]:
