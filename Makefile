@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint pins
+.PHONY: run test test-opensearch test-wheel lint pins
 
 run: $(VENV)/installed-meaning
 	$(BIN)/backtrail browse
@@ -10,6 +10,20 @@ run: $(VENV)/installed-meaning
 test: $(VENV)/installed-dev
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# Needs Java and micromamba. Six processes, since erasing from a cluster is mostly waiting.
+test-opensearch: $(VENV)/installed-dev
+	$(BIN)/python -m tests.support.opensearch \
+		$(BIN)/pytest -m opensearch --numprocesses=6 --dist=worksteal \
+		tests/service/test_cluster.py tests/search $(ARGS)
+
+# The main job, done by a wheel that is installed with no extras outside the checkout.
+test-wheel: $(VENV)/installed-dev
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(BIN)/uv build --quiet --wheel --out-dir "$$scratch" && \
+	$(BIN)/uv venv --quiet --python $(PYTHON) "$$scratch/venv" && \
+	$(BIN)/uv pip install --quiet --python "$$scratch/venv" --constraint constraints.txt "$$scratch"/*.whl && \
+	BACKTRAIL_UNDER_TEST="$$scratch/venv/bin/backtrail" $(BIN)/pytest tests/test_main_job.py
 
 lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/ruff check .
@@ -20,7 +34,6 @@ lint: $(VENV)/installed-dev node_modules/installed
 	NO_UPDATE_NOTIFIER=1 npx web-ext lint --no-config-discovery --source-dir src/backtrail/extension
 
 pins: $(VENV)/installed-dev
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 

@@ -11,16 +11,21 @@ from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import page_key
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
+from backtrail.search.opensearch.cluster import Cluster
+from backtrail.search.opensearch.placement import Placement
+from tests.support import opensearch
+from tests.support.service import eventually
 
 
 class Library:
     """A real engine, fed the way the service feeds it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, cluster):
+        self.home, self.cluster = folder, cluster
         self.folder = folder / "search"
         self._database = Database(folder / "renditions.sqlite", 1)
         self.renditions = Renditions(self._database)
-        self.engine = SearchEngine(self.folder, self.renditions)
+        self._open()
 
     def add(
         self,
@@ -52,30 +57,48 @@ class Library:
     def first(self, query, **options):
         return self.engine.search(query, **options).results[0]
 
+    def erase(self, visit_ids, pages):
+        self.engine.erase(visit_ids, pages)
+        if self.engine.count_erasing():
+            eventually(self.engine.finish_erasing, seconds=120)
+
     def reopen(self):
         self.engine.close()
-        self.engine = SearchEngine(self.folder, self.renditions)
+        self._open()
 
     def close(self):
         self.engine.close()
         self._database.close()
+
+    def _open(self):
+        self.placement = Placement(self.home / "opensearch", self.cluster)
+        self.engine = SearchEngine(self.folder, self.renditions, self.placement)
 
 
 def _digest(*parts):
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
+@pytest.fixture(params=["tantivy", pytest.param("opensearch", marks=pytest.mark.opensearch)])
+def backend(request):
+    """Every test with a library is a part of the contract that both back ends keep."""
+    return request.param
+
+
 @pytest.fixture
-def new_library(tmp_path_factory):
+def new_library(tmp_path_factory, backend):
+    usual = Cluster((opensearch.running()[0],)) if backend == "opensearch" else None
     libraries = []
 
-    def new_library():
-        libraries.append(Library(tmp_path_factory.mktemp("library")))
+    def new_library(cluster=usual):
+        libraries.append(Library(tmp_path_factory.mktemp("library"), cluster))
         return libraries[-1]
 
     yield new_library
     for library in libraries:
         library.close()
+        for alias in opensearch.aliases(library.home) if usual else ():
+            opensearch.ask("DELETE", f"/{alias}-words")
 
 
 @pytest.fixture

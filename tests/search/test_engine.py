@@ -9,15 +9,17 @@ from backtrail.errors import BacktrailError
 from backtrail.search import tantivy_backend
 from backtrail.search.tantivy_backend import TantivyBackend
 from backtrail.search.tantivy_part import SCHEMA, Part
+from tests.support.opensearch import aliases, cluster_traces
 
 MARKER = "qzxmarkerjv"
 
 
-@pytest.fixture(params=["inbox", "parts"])
-def _layout(request, monkeypatch):
+@pytest.fixture(params=["inbox", "parts", pytest.param("opensearch", marks=pytest.mark.opensearch)])
+def backend(request, monkeypatch):
     if request.param == "parts":
         monkeypatch.setattr(tantivy_backend, "INBOX_SIZE", 3)
         monkeypatch.setattr(tantivy_backend, "PART_SIZE", 8)
+    return request.param
 
 
 def traces(library):
@@ -31,6 +33,8 @@ def traces(library):
         searcher = tantivy.Index(SCHEMA, str(meta.parent)).searcher()
         for field in ("words", "title", "terms"):
             found += [term for term, _ in searcher.terms_with_prefix(field, "") if MARKER in term]
+    for alias in aliases(library.home):
+        found += cluster_traces(alias, MARKER)
     return found
 
 
@@ -39,7 +43,6 @@ def add_bystanders(library, count=4):
         library.add(f"kept.test/{i}", f"kettle number{i}", commit=i == count - 1)
 
 
-@pytest.mark.usefixtures("_layout")
 def test_erasing_leaves_no_trace(library):
     secret = library.add(f"{MARKER}.test/{MARKER}", f"kettle {MARKER}", title=MARKER, commit=False)
     add_bystanders(library, 12)
@@ -47,29 +50,27 @@ def test_erasing_leaves_no_trace(library):
     assert library.find(MARKER) == []
     assert traces(library)
     for _ in range(2):
-        library.engine.erase([secret.id, "unknown"], [secret.page])
+        library.erase([secret.id, "unknown"], [secret.page])
         assert traces(library) == []
     assert library.engine.search("kettle").total == 12
 
 
-@pytest.mark.usefixtures("_layout")
 def test_erasing_one_version_keeps_the_blocks_that_another_shares(library):
     secret = library.add("a.test/", "Masthead", MARKER, at="2026-01-01", commit=False)
     add_bystanders(library)
     kept = library.add("a.test/", "Masthead", "Weather", at="2026-01-02")
-    library.engine.erase([secret.id], [secret.page])
+    library.erase([secret.id], [secret.page])
     assert traces(library) == []
     assert library.first("masthead").visit_id == kept.id
     assert len(library.first("masthead").versions) == 1
 
 
-@pytest.mark.usefixtures("_layout")
 def test_erasing_covers_documents_that_were_replaced(library):
     library.add("a.test/", f"parsed {MARKER}", version="v", commit=False)
     add_bystanders(library)
     visit = library.add("a.test/", "rendered", version="v")
     assert (library.find("parsed"), library.find("rendered")) == ([], ["a.test/"])
-    library.engine.erase([visit.id], [visit.page])
+    library.erase([visit.id], [visit.page])
     assert traces(library) == []
 
 
@@ -79,7 +80,7 @@ def test_erasing_covers_words_that_once_led_to_a_kept_page(library):
     library.engine.commit()
     assert library.find(MARKER) == ["a.test/"]
     library.engine.lead(visit.id, "")
-    library.engine.erase([], [visit.page])
+    library.erase([], [visit.page])
     assert traces(library) == []
     assert library.find("kettle") == ["a.test/"]
 
@@ -114,7 +115,6 @@ def test_forgetting_by_query_takes_every_word_literally(library):
     assert with_words("cornwal") == with_words("") == with_words("-devon") == set()
 
 
-@pytest.mark.usefixtures("_layout")
 @pytest.mark.parametrize("seed", range(2))
 def test_results_do_not_depend_on_the_order_of_changes(new_library, seed):
     chance = random.Random(seed)
@@ -139,7 +139,7 @@ def test_results_do_not_depend_on_the_order_of_changes(new_library, seed):
         assert untidy.engine.search(query) == tidy.engine.search(query)
 
 
-@pytest.mark.usefixtures("_layout")
+@pytest.mark.parametrize("backend", ["inbox", "parts"], indirect=True)
 @pytest.mark.parametrize("restart", [True, False])
 @pytest.mark.parametrize("writes_that_succeed", range(3))
 def test_a_commit_that_is_cut_short_is_finished_later(
@@ -168,7 +168,7 @@ def test_a_commit_that_is_cut_short_is_finished_later(
         library.engine.commit()
     assert library.find("weather") == library.find(MARKER) == ["a.test/"]
     assert library.engine._backend.counts("words", ["masthead"]) == [1]
-    library.engine.erase([library.first(MARKER).visit_id], ["a.test/"])
+    library.erase([library.first(MARKER).visit_id], ["a.test/"])
     assert traces(library) == []
 
 
@@ -176,8 +176,9 @@ def test_clearing_and_losing_files_both_leave_an_empty_index(library):
     library.add("a.test/", MARKER)
     library.engine.clear()
     assert library.engine.is_empty()
-    assert traces(library) == []
+    library.placement.delete_former()
     library.add("a.test/", "kettle")
+    assert traces(library) == []
     assert not library.engine.is_empty()
     library.engine.close()
     shutil.rmtree(library.folder / "words")
@@ -185,7 +186,6 @@ def test_clearing_and_losing_files_both_leave_an_empty_index(library):
     assert library.engine.is_empty()
 
 
-@pytest.mark.usefixtures("_layout")
 def test_a_page_stays_findable_while_it_changes(library):
     library.add("a.test/", "Masthead", "story0")
 

@@ -4,14 +4,21 @@ A back end neither splits text nor scores it, so every back end, and every part 
 same results.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
+from backtrail.errors import BacktrailError
+
 LEVELS = 3
 Field = Literal["words", "title", "terms"]
+T = TypeVar("T")
+
+
+class UnavailableError(BacktrailError):
+    """A back end on other machines cannot be used just now. What it misses can wait."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +34,25 @@ class Entry:
 
 class Backend(Protocol):
     def write(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
-        """Change the index durably. Deleting what is not there does nothing."""
+        """Change the index durably. Deleting what is not there does nothing.
+
+        Writing nothing is a cheap way to learn whether it is available.
+        """
 
     def publish(self) -> None:
         """Let the reading methods see what was written."""
 
-    def expunge(self, deleted: Collection[int]) -> None:
-        """Leave no trace of these entries, whose deletion has been published."""
+    def expunge(self, deleted: Collection[int]) -> bool:
+        """Leave no trace of these entries, whose deletion has been published.
+
+        False if that takes a while: ask again shortly.
+        """
+
+    def gather(self, read: Callable[[], T]) -> T:
+        """Call `read`, which uses the methods below, in as few round trips as may be.
+
+        It must have no effects, for it may first be called with made-up answers.
+        """
 
     def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
         """How many entries have each token."""

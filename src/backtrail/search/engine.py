@@ -12,13 +12,14 @@ from backtrail.archive.entries import Visit
 from backtrail.archive.renditions import Renditions
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.search import meaning
-from backtrail.search.backend import Backend
+from backtrail.search.backend import UnavailableError
 from backtrail.search.documents import Document, number_for
 from backtrail.search.filters import Filters, time_range
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.meaning import Closeness, Embedded, Passages
 from backtrail.search.needs import needs_of
+from backtrail.search.opensearch.placement import Placement
 from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query, parse_query
@@ -26,22 +27,30 @@ from backtrail.search.ranking import Ranking
 from backtrail.search.regrouping import Regrouper
 from backtrail.search.results import Results
 from backtrail.search.snapshot import Scope, Snapshot
-from backtrail.search.tantivy_backend import TantivyBackend
 from backtrail.search.vectors import Vectors
 
 _LEDGER = "ledger.sqlite"
 _MAX_WAITING = 500  # puts held in memory before they are committed unasked
+_CATCHING_UP = "The cluster is catching up."
 
 
 class SearchEngine:
-    """Owns everything under `folder`. Threads may share it, and searches go on during a commit."""
+    """Owns everything under `folder`. Threads may share it, and searches go on during a commit.
 
-    def __init__(self, folder: Path, renditions: Renditions) -> None:
+    While a cluster is away, changes wait in the ledger for `catch_up` and `finish_erasing`.
+    """
+
+    def __init__(
+        self, folder: Path, renditions: Renditions, placement: Placement | None = None
+    ) -> None:
         self._folder, self._renditions = folder, renditions
+        self._placement = placement or Placement(folder.with_name("opensearch"), None)
         self._writing, self._reading = threading.RLock(), threading.RLock()
         self._waiting: list[tuple[Visit, str, Document | None]] = []
         self._leads: dict[str, str] = {}
         self._open()
+        if self.is_empty() and not self._placement.is_as_wanted:
+            self.clear()  # with nothing to move, there is no need of a rebuild
 
     def is_empty(self) -> bool:
         return not self._waiting and not len(self._snapshot.versions)
@@ -81,7 +90,7 @@ class SearchEngine:
                 self._publish(pages)
 
     def commit(self) -> None:
-        """Make all puts searchable and durable."""
+        """Make all puts durable, and searchable unless the cluster is away."""
         with self._writing:
             documents = {version: document for _, version, document in self._waiting if document}
             with self._ledger.transaction():
@@ -89,29 +98,48 @@ class SearchEngine:
                     self._ledger.record(*put)
                 for lead in self._leads.items():
                     self._ledger.set_lead(*lead)
-                pages = self._ledger.changed_pages()
-                new = self._regrouper.begin(pages)
             self._waiting, self._leads = [], {}
-            if pages:
-                entries = list(self._regrouper.to_add(new, documents))
-                self._backend.write(entries, self._regrouper.to_delete())
-                self._vectors.blank(pages, living=self._ledger.versions_of(pages))
-                self._regrouper.finish()
-                self._publish(pages)
+            with suppress(UnavailableError):
+                while not self._outage and self._index_some(documents):
+                    pass
+
+    def count_backlog(self) -> int:
+        """The pages whose changes the cluster has missed."""
+        return self._ledger.count_changed_pages() if self._outage else 0
+
+    def catch_up(self) -> bool:
+        """Send the cluster some of what it has missed. False if there was nothing."""
+        with self._writing:
+            return bool(self._outage) and self._index_some({})
 
     def erase(self, visit_ids: Collection[str], pages: Collection[str]) -> None:
-        """Remove the visits, and leave no trace of what only they, or earlier documents, had."""
+        """Remove the visits, and leave no trace of what only they, or earlier documents, had.
+
+        A cluster takes longer: see `finish_erasing`.
+        """
         with self._writing:
             self.commit()
             numbers = {*map(number_for, pages), *self._ledger.pages_of(visit_ids)}
             self.remove(visit_ids)
             self.commit()
-            deleted = self._regrouper.deleted(numbers)
-            self._backend.expunge(deleted)
+            self._regrouper.begin_erasing(numbers)
+            self._vectors.blank(numbers, living=self._ledger.versions_of(numbers))
             self._vectors.erase(numbers)
-            self._regrouper.drop(deleted)
             self._ledger.drop_notes(visit_ids)
+            if self._placement.is_remote or not self.finish_erasing():
+                self._ledger.scrub()
+
+    def count_erasing(self) -> int:
+        return self._regrouper.count_erasing()
+
+    def finish_erasing(self) -> bool:
+        """Take erased text off the back end's disk. False if it is too early: ask again shortly."""
+        with self._writing:
+            if self._index_some({}) or not self._backend.expunge(self._regrouper.to_expunge()):
+                return False
+            self._regrouper.finish_erasing()
             self._ledger.scrub()
+            return True
 
     def search(
         self,
@@ -126,9 +154,13 @@ class SearchEngine:
         times = time_range(parsed, since, until)
         with self._reading:
             snapshot = self._snapshot
-            passes = Filters(snapshot, self._backend, self._ledger).passing(parsed)
+            filters, counts = Filters(snapshot, self._backend, self._ledger), snapshot.piece_counts
+            if self._outage and not counts:  # there is nothing to ask the cluster about
+                raise UnavailableError(self._outage)
+            passes, needs = self._backend.gather(
+                lambda: (filters.passing(parsed), needs_of(parsed, self._backend, counts))
+            )
             scope = snapshot.scope(passes, *times)
-            needs = needs_of(parsed, self._backend, snapshot.piece_counts)
             closeness = self._closeness(parsed, scope)
             lists_all = bool(parsed.required) or not parsed.text
             ranking = Ranking(snapshot, self._backend, needs, scope, closeness, lists_all=lists_all)
@@ -140,7 +172,7 @@ class SearchEngine:
                 sites=presenter.sites(ranking.leaders()),
                 months=presenter.months(ranking.matching()),
                 corrections=needs.corrections if ranking else (),
-                notes=tuple(parsed.notes),
+                notes=(*parsed.notes, *self._notes()),
             )
 
     def visits_with_words(self, query: str) -> set[str]:
@@ -155,6 +187,8 @@ class SearchEngine:
         wanted += [(phrase.field, list(phrase.words)) for phrase in parsed.required]
         if not wanted:
             return set()
+        while self._outage and self.catch_up():  # a page that is missed would not be forgotten
+            pass
         with self._reading:
             filters = Filters(self._snapshot, self._backend, self._ledger)
             passes = filters.passing(parsed)
@@ -200,16 +234,42 @@ class SearchEngine:
 
     def _open(self) -> None:
         ledger, words = self._folder / _LEDGER, self._folder / "words"
-        if self._folder.exists() and not (ledger.exists() and words.exists()):
+        if self._folder.exists() and not (ledger.exists() and self._placement.has_index(words)):
             shutil.rmtree(self._folder)  # either is useless without the other
         self._ledger = Ledger(ledger)
         self._regrouper = Regrouper(self._ledger, self._renditions)
-        self._backend: Backend = TantivyBackend(words)
+        self._backend = self._placement.open(words)
         self._vectors = Vectors(self._folder / "vectors")
         self._snapshot = Snapshot.load(self._ledger)
         self._waiting, self._leads = [], {}
+        is_behind = self._placement.is_remote and self._ledger.changed_pages(1)
+        self._outage = _CATCHING_UP if is_behind else ""  # until it has
         with suppress(BacktrailError):  # on a full disk, searching must still work
             self.commit()  # finishes one that a crash cut short
+
+    def _index_some(self, documents: Mapping[str, Document]) -> bool:
+        """Bring the back end up to date with a batch of changed pages. False if there is none."""
+        if pages := self._ledger.changed_pages(_MAX_WAITING):
+            try:
+                if self._outage:
+                    self._backend.write([], [])  # so as not to prepare a batch in vain
+                with self._ledger.transaction():
+                    new = self._regrouper.begin(pages)
+                entries = list(self._regrouper.to_add(new, documents))
+                self._backend.write(entries, self._regrouper.to_delete())
+            except UnavailableError as error:
+                self._outage = str(error)
+                raise
+            self._vectors.blank(pages, living=self._ledger.versions_of(pages))
+            self._regrouper.finish(pages)
+            self._publish(pages)
+        if self._outage:
+            self._outage = _CATCHING_UP if self.count_backlog() else ""
+        return bool(pages)
+
+    def _notes(self) -> list[str]:
+        behind = self._outage and f"Some pages are not searchable yet. {self._outage}"
+        return [note for note in (behind, self._placement.note()) if note]
 
     def _publish(self, pages: Collection[int]) -> None:
         snapshot = self._snapshot.refreshed(self._ledger, pages)

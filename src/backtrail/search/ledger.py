@@ -149,8 +149,11 @@ class Ledger(Database):
             leads[number] |= lead_sections([words], LANGUAGES[language])
         return leads
 
-    def changed_pages(self) -> list[int]:
-        return self.column("SELECT page FROM changed_pages")
+    def changed_pages(self, limit: int) -> list[int]:
+        return self.column("SELECT page FROM changed_pages LIMIT ?", [limit])
+
+    def count_changed_pages(self) -> int:
+        return int(self.value("SELECT count(*) FROM changed_pages"))
 
     def version(self, number: int) -> sqlite3.Row | None:
         """Its `id` and `page`, and the `url` of one of its visits."""

@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS pieces (
 );
 CREATE INDEX IF NOT EXISTS pieces_by_page ON pieces (page);
 CREATE INDEX IF NOT EXISTS pieces_by_state ON pieces (state);
+CREATE TABLE IF NOT EXISTS erasing_pages (page INTEGER PRIMARY KEY);
 """
 
 
@@ -36,6 +37,9 @@ class State(IntEnum):
     INDEXED = 1
     DELETING = 2
     DELETED = 3  # but its text may be on disk still, until its page is erased
+
+
+_TO_EXPUNGE = f"FROM pieces WHERE page IN erasing_pages AND +state = {State.DELETED}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,27 +77,41 @@ class Regrouper:
     def to_delete(self) -> list[int]:
         return self._ledger.column("SELECT id FROM pieces WHERE state = ?", [State.DELETING])
 
-    def finish(self) -> None:
+    def finish(self, pages: Collection[int]) -> None:
         """Note that the back end has caught up."""
         with self._ledger.transaction():
             self._advance(State.ADDING, State.INDEXED)
             self._advance(State.DELETING, State.DELETED)
-            self._ledger.execute("DELETE FROM changed_pages")
+            self._ledger.execute(f"DELETE FROM changed_pages WHERE page {AMONG}", listed(pages))
 
-    def deleted(self, pages: Collection[int]) -> list[int]:
-        sql = f"SELECT id FROM pieces WHERE page {AMONG} AND +state = {State.DELETED}"
-        return self._ledger.column(sql, listed(pages))
+    def begin_erasing(self, pages: Collection[int]) -> None:
+        """Do what needs no back end, and note that it has these pages to expunge."""
+        with self._ledger.transaction():
+            for page in pages:
+                self._drop_unseen_versions(page)
+                self._ledger.execute("INSERT OR IGNORE INTO erasing_pages VALUES (?)", [page])
 
-    def drop(self, ids: Collection[int]) -> None:
-        self._ledger.execute(f"DELETE FROM pieces WHERE id {AMONG}", listed(ids))
+    def count_erasing(self) -> int:
+        return int(self._ledger.value("SELECT count(*) FROM erasing_pages"))
 
-    def _regroup(self, page: int) -> list[NewPiece]:
-        ledger = self._ledger
-        ledger.execute(
+    def to_expunge(self) -> list[int]:
+        return self._ledger.column(f"SELECT id {_TO_EXPUNGE}")
+
+    def finish_erasing(self) -> None:
+        with self._ledger.transaction():
+            self._ledger.execute(f"DELETE {_TO_EXPUNGE}")
+            self._ledger.execute("DELETE FROM erasing_pages")
+
+    def _drop_unseen_versions(self, page: int) -> None:
+        self._ledger.execute(
             "DELETE FROM versions WHERE page = ? "
             "AND NOT EXISTS (SELECT 1 FROM visits WHERE version = versions.id)",
             [page],
         )
+
+    def _regroup(self, page: int) -> list[NewPiece]:
+        ledger = self._ledger
+        self._drop_unseen_versions(page)
         self._attach_history(page)
         leads = ledger.leads_to(page)
         versions = {

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import tantivy
 import zstandard
 from tantivy import Occur, Query
 
-from backtrail.search.backend import LEVELS, Entry, Field
+from backtrail.search.backend import LEVELS, Entry, Field, T
 from backtrail.search.tantivy_part import LEVEL_FIELDS, SCHEMA, Part, token_query
 
 PART_SIZE = 8000
@@ -48,10 +48,14 @@ class TantivyBackend:
         while self._written:
             self._written.pop().publish()
 
-    def expunge(self, deleted: Collection[int]) -> None:
+    def expunge(self, deleted: Collection[int]) -> bool:
         for number in _by_part(deleted).keys() & self._parts.keys():
             self._parts[number].expunge()
         self._inbox.expunge()
+        return True
+
+    def gather(self, read: Callable[[], T]) -> T:
+        return read()
 
     def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
         parts = self._all_parts()

@@ -10,7 +10,9 @@ from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.policy import Policy
 from backtrail.search import model
 from backtrail.search.engine import SearchEngine
+from backtrail.search.opensearch.placement import Placement
 from backtrail.service.backup import Backups
+from backtrail.service.cluster import ClusterWork
 from backtrail.service.disk import Disk
 from backtrail.service.forgetting import Forgetting
 from backtrail.service.home import SETTINGS_VERSION, Home
@@ -42,8 +44,9 @@ class Core:
             self.presence = Presence(home.key, config.port)
             self.archive = archive = Archive(home.path, home.key, writable=True)
             stack.callback(archive.close)
+            self._placement = placement = Placement(home.path / "opensearch", config.cluster)
             self.engine = engine = SearchEngine(
-                home.derived / "search", archive.versions.renditions
+                home.derived / "search", archive.versions.renditions, placement
             )
             stack.callback(engine.close)
 
@@ -58,6 +61,7 @@ class Core:
                 pipeline.add(self.layout)
             if config.meaning and model.is_installed():
                 pipeline.add(Meaning(engine))
+            cluster = ClusterWork(home, placement, engine, pipeline)
             stack.callback(pipeline.stop)
 
             self.intake = Intake(archive, policy, eraser.tombstones, self.disk, pipeline)
@@ -65,15 +69,20 @@ class Core:
             self.importer = Importer(archive, self.intake, pipeline)
             self.forgetting = Forgetting(archive, settings, eraser, self.library, self.disk)
             self.rules = Rules(archive, policy, indexer, self.library, self.forgetting)
-            self.upkeep = Upkeep(archive, eraser, indexer, pipeline)
+            self.upkeep = Upkeep(archive, eraser, indexer, pipeline, cluster)
             self.backups = Backups(home, archive, settings, eraser)
 
+            self.forgetting.finish = cluster.finish_forgetting
             eraser.on_erase(indexer.erase)
+            eraser.on_erase(lambda _: pipeline.wake())
             eraser.on_erase(lambda erasure: policy.skips.erase(erasure.hosts))
             self.resources = stack.pop_all()
 
     def status(self) -> Status:
         background = {name: stage.pending() for name, stage in self.pipeline.stages.items()}
+        troubles = {n: why for n, why in dict(self.pipeline.troubles).items() if background.get(n)}
+        if note := self._placement.note():
+            troubles["index"] = note
         until = self.policy.paused_until
         return Status(
             running=self.presence.proxy is not None,
@@ -85,7 +94,7 @@ class Core:
             visits=self.archive.catalog.count_visits(),
             pending=background["words"],
             background=background,
-            troubles=dict(self.pipeline.troubles),
+            troubles=troubles,
             paused=until is not None,
             paused_until=None if until == UNTIL_RESUMED else until,
             stopped=self.intake.stopped,

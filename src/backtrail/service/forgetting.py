@@ -35,6 +35,7 @@ class Forgetting:
         self._previewed: dict[str, tuple[list[str], Selection | None]] = {}
         self._listeners: list[Callable[[Selection], None]] = []
         self._describers: list[Callable[[Erasure], list[str]]] = []
+        self.finish: Callable[[], None] = lambda: None  # waits for what other machines erase
         settings.define(_SCHEMA)
 
     def on_preview(self, describe: Callable[[Erasure], list[str]]) -> None:
@@ -73,6 +74,7 @@ class Forgetting:
         if capture_ids:
             self._erase(capture_ids)
         self._previewed.pop(token, None)
+        self.finish()
 
     def expiry(self) -> Expiry:
         rows = self._settings.rows("SELECT days, quota FROM expiry")

@@ -36,7 +36,7 @@ class Library:
 
     def settle(self, on_progress: OnProgress = unwatched) -> None:
         """Wait until every visit has been read."""
-        self._pipeline.settle(on_progress)
+        self._pipeline.settle(on_progress, strict=False)
 
     def catch_up(self, on_progress: OnProgress = unwatched) -> None:
         """Read the visits that a crash left waiting, unless that is already under way."""

@@ -12,7 +12,6 @@ from backtrail.service.worker import Worker
 
 _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
-_LONGEST_RETRY_SECONDS = 3600
 _BACKLOG_PER_LANE = 16
 _GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 1.0
 
@@ -23,6 +22,8 @@ class Stage(ABC):
     name: str
     activity: str  # for a progress bar
     adds_words = False  # whether a search by words is incomplete without it
+    is_remote = False  # whether it needs other machines, which may be down
+    longest_retry = 3600.0
     lanes = 1
     niceness = 19
     time_limit = 120.0
@@ -95,11 +96,15 @@ class Pipeline:
         if total:
             on_progress(Progress(stage.activity, total, total))
 
-    def settle(self, on_progress: OnProgress) -> None:
-        """Return once everything is searchable by words."""
-        for name, stage in self.stages.items():
-            if stage.adds_words:
-                self.drain(name, on_progress)
+    def settle(self, on_progress: OnProgress, *, strict: bool = True) -> None:
+        """Return once everything is searchable by words or, if not `strict`, awaits a cluster."""
+        for stage in sorted(self.stages.values(), key=lambda stage: stage.is_remote):
+            try:
+                if stage.adds_words:
+                    self.drain(stage.name, on_progress)
+            except BacktrailError:
+                if strict or not stage.is_remote:
+                    raise
 
     def stop(self) -> None:
         with self._retry:
@@ -156,4 +161,4 @@ class Pipeline:
             if not isinstance(error, BacktrailError | OSError):
                 log.error("The %s stage failed", stage.name, exc_info=error)
             self.troubles[stage.name] = str(error) or type(error).__name__
-            self._retry.wait(min(_RETRY_SECONDS * 2 ** (failures - 1), _LONGEST_RETRY_SECONDS))
+            self._retry.wait(min(_RETRY_SECONDS * 2 ** (failures - 1), stage.longest_retry))

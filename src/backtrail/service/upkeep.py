@@ -5,6 +5,7 @@ from backtrail.archive.check import catalog_faults, file_faults
 from backtrail.archive.forget import Eraser
 from backtrail.archive.recovery import rescan
 from backtrail.errors import BacktrailError
+from backtrail.service.cluster import ClusterWork, Erasing
 from backtrail.service.indexer import Indexer
 from backtrail.service.pipeline import Pipeline
 from backtrail.service.reports import CheckReport, OnProgress, Progress, unwatched
@@ -12,12 +13,18 @@ from backtrail.service.reports import CheckReport, OnProgress, Progress, unwatch
 
 class Upkeep:
     def __init__(
-        self, archive: Archive, eraser: Eraser, indexer: Indexer, pipeline: Pipeline
+        self,
+        archive: Archive,
+        eraser: Eraser,
+        indexer: Indexer,
+        pipeline: Pipeline,
+        cluster: ClusterWork,
     ) -> None:
         self._archive = archive
         self._eraser = eraser
         self._indexer = indexer
         self._pipeline = pipeline
+        self._cluster = cluster
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
         with self._eraser.lock:
@@ -32,7 +39,7 @@ class Upkeep:
     def start_over(self, on_progress: OnProgress = unwatched) -> None:
         """Read the WARC files afresh, a file at a time so that recording goes on."""
         archive = self._archive
-        with self._eraser.lock:
+        with self._eraser.lock, self._cluster.moving():
             names = archive.files.names()
             for done, name in enumerate(names, 1):
                 with archive.write_lock:
@@ -49,13 +56,14 @@ class Upkeep:
             raise BacktrailError(f"The {only} stage is turned off in config.toml{extra}.")
         self._pipeline.settle(on_progress)
         notes = []
-        for name in [only] if only else self._pipeline.stages:
+        for name in [only] if only else [n for n in self._pipeline.stages if n != Erasing.name]:
             try:
                 self._pipeline.drain(name, on_progress)
             except BacktrailError as error:
                 if only:
                     raise
                 notes.append(f"Left out {name}. {error}")
+        self._cluster.finish_erasing(on_progress)  # never left out
         return notes
 
 

@@ -1,0 +1,1 @@
+"""The back end that keeps the words on an OpenSearch cluster."""
