@@ -55,7 +55,9 @@ def write_warc(path, *exchanges):
 
 
 def command(home, *arguments):
-    return [sys.executable, "-m", "backtrail", "--home", str(home.path), *map(str, arguments)]
+    installed = os.environ.get("BACKTRAIL_UNDER_TEST")
+    program = [installed] if installed else [sys.executable, "-m", "backtrail"]
+    return [*program, "--home", str(home.path), *map(str, arguments)]
 
 
 def run(home, *arguments, status=0, input=b""):
