@@ -10,6 +10,7 @@ from sklearn.naive_bayes import BernoulliNB
 from backtrail.errors import BacktrailError
 from backtrail.spam import evaluation
 from backtrail.spam.classifiers import CLASSIFIERS, hyperpipes, naive_bayes
+from backtrail.spam.features import features_of
 from backtrail.spam.models import Model, Standing
 from backtrail.spam.samples import Sample
 from backtrail.spam.selection import Table
@@ -24,6 +25,11 @@ def noisy():
         letters = chance.choices("abcdef" if n % 2 else "cdefgh", k=3)
         samples.append(Sample(f"h{n}.example", "", head({"X": " ".join(letters)}), bool(n % 2)))
     return Table.of(samples)
+
+
+def test_training_sees_the_features_that_the_gate_does():
+    samples = spam_samples(2) + good_samples(2)
+    assert Table.of(samples).feature_sets() == [features_of(s.ip, s.headers) for s in samples]
 
 
 def test_information_gain_is_mutual_information(noisy):
@@ -80,8 +86,9 @@ def test_the_measures_of_table_2():
 def test_the_sweep_stops_at_what_there_is():
     table = Table.of(spam_samples() + good_samples())
     trials = evaluation.sweep(table, [2, 10, 1000])
+    present = len(set().union(*table.feature_sets()))
     assert {trial.rows for trial in trials} == {10, 40}
-    assert [trial.features for trial in trials if trial.rows == 40] == [2, 10, len(table.features)]
+    assert [trial.features for trial in trials if trial.rows == 40] == [2, 10, present]
 
 
 def test_heads_without_headers_and_too_few_hosts():

@@ -24,12 +24,15 @@ class Table:
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Table":
-        # The empty feature keeps the vocabulary from being empty. It never gains anything.
+        # scikit-learn needs a column even if there are no headers, so the first is a blank one.
         vectoriser = CountVectorizer(
             analyzer=lambda sample: ["", *features_of(sample.ip, sample.headers)], dtype=np.float64
         )
+        matrix = vectoriser.fit_transform(samples).sorted_indices()
+        matrix.data[matrix.indices == 0] = 0
+        matrix.eliminate_zeros()
         return cls(
-            vectoriser.fit_transform(samples).sorted_indices(),
+            matrix,
             vectoriser.get_feature_names_out(),
             np.array([sample.host for sample in samples], dtype=object),
             np.array([sample.is_spam for sample in samples]),
@@ -63,5 +66,5 @@ class Table:
     def best(self, count: int) -> "Table":
         """Only the columns that gain most, best first. One that no row has is never chosen."""
         ranked = np.argsort(-self.gains(), kind="stable")
-        chosen = ranked[self.matrix.getnnz(axis=0)[ranked] > 0][:count]
+        chosen = ranked[self.matrix.getnnz(axis=0)[ranked] > 0][:count].tolist() or [0]
         return Table(self.matrix[:, chosen], self.features[chosen], self.hosts, self.labels)
