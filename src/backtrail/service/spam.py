@@ -14,7 +14,7 @@ from backtrail.archive.exchange import Exchange, Headers, Source
 from backtrail.archive.schema import IN_LIST
 from backtrail.archive.selection import Selection
 from backtrail.capture.proxy_settings import Blocked, Opened
-from backtrail.errors import UsageError
+from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, is_within, typed_url
 from backtrail.service.amounts import counted
 from backtrail.service.core import Core
@@ -94,7 +94,7 @@ class Spam:
     def unmark(self, url: str) -> str:
         with self._teaching():
             if not self._store.unmark([name := _name_of(url)]):
-                raise UsageError(f"{name} has no mark.")
+                raise BacktrailError(f"{name} has no mark.")
         return name
 
     def add_blocklist(self, path: Path) -> tuple[int, int]:
@@ -114,7 +114,7 @@ class Spam:
         """Unlearn a blocklist or a labelled file."""
         with self._teaching():
             if not self._store.remove_file(_printable(name)):
-                raise UsageError(f"No blocklist or labelled file is named {_printable(name)}.")
+                raise BacktrailError(f"No blocklist or labelled file is named {_printable(name)}.")
 
     def learn(self, on_progress: OnProgress = unwatched) -> Standing | None:
         """Return once the model has learnt all that it has been given."""
