@@ -148,12 +148,11 @@ def files_with(folder, marker):
 def cluster_traces(alias, marker):
     """The node's files that have the word, and the term dictionaries, which are compressed."""
     found = files_with(index_folder(alias), marker)
-    for routing in "abcdefgh":  # enough to meet every shard; these counts include deleted entries
-        question = {"doc": {"words": marker}, "term_statistics": True, "routing": routing}
-        vectors = ask("POST", f"/{alias}/_termvectors", question)["term_vectors"]
-        found += [routing] * vectors.get("words", {}).get("terms", {}).get(marker, {}).get(
-            "doc_freq", 0
-        )
+    for shard in ask("GET", f"/_cat/shards/{alias}?format=json"):
+        path = f"/{alias}/_termvectors?term_statistics=true&preference=_shards:{shard['shard']}"
+        words = ask("POST", path, {"doc": {"words": marker}})["term_vectors"].get("words")
+        if words and words["terms"][marker].get("doc_freq"):  # which counts deleted entries too
+            found.append(shard)
     return found
 
 
