@@ -51,7 +51,8 @@ def test_every_example_is_accepted(path, workplace):
         if arguments == ["--install-completion"]:
             assert arguments[0] in CliRunner().invoke(app, ["--help"]).output
             continue
-        result = CliRunner().invoke(app, [*arguments, *(["--help"] * (arguments[0] in NOT_RUN))])
+        spelling_only = ["--help"] if arguments[0] in NOT_RUN else []
+        result = CliRunner().invoke(app, [*arguments, *spelling_only], input="example.com\n")
         error = result.exception
         assert result.exit_code != 2, (arguments, result.output)
         assert not isinstance(error, UsageError) or "--yes" in str(error), (arguments, error)
