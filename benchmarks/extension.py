@@ -7,7 +7,6 @@ all script time is the extension's. Times are the thread's CPU time, from Chromi
 """
 
 import json
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -19,8 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import read_exchanges
-from backtrail.capture.pairing import extension_folder, extension_token
-from tests.support.companion import chromium_with_extension, served
+from tests.support.companion import chromium_with_extension, paired_copy, served
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened
 
@@ -84,18 +82,15 @@ def main(data, folder):
     ):
         catalog = backtrail.archive.catalog
 
-        def has_layout(url):
-            return any(catalog.notes(v.id, "layout") for v in catalog.visits_of(url)) and any(
-                catalog.notes(v.id, "reading") for v in catalog.visits_of(url)
-            )
+        def is_recorded(url):
+            visit = catalog.nearest_visit(url)
+            return visit and all(catalog.notes(visit.id, kind) for kind in ("layout", "reading"))
 
-        files = shutil.copytree(extension_folder(), folder / "extension")
-        pairing = {"app": backtrail.presence.url, "token": extension_token(backtrail.token)}
-        (files / "settings.json").write_text(json.dumps({"pairing": pairing}))
+        files = paired_copy(backtrail, folder / "extension")
         empty = folder / "empty"
         empty.mkdir()
         (empty / "manifest.json").write_text('{"manifest_version": 3, "name": "-", "version": "1"}')
-        for name, extension, is_done in (("without", empty, bool), ("with", files, has_layout)):
+        for name, extension, is_done in (("without", empty, bool), ("with", files, is_recorded)):
             with chromium_with_extension(playwright, folder / name, extension) as context:
                 traces = (trace(context, site.url(f"/?{n}"), is_done) for n in range(LOADS))
                 report(name, [task for events in traces for task in tasks_of(events)])

@@ -1,7 +1,5 @@
 """The pop-up, the rules and the queue, in a Chromium that is paired without the proxy."""
 
-import json
-import shutil
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -9,9 +7,15 @@ from playwright.sync_api import expect
 
 from backtrail.archive.exchange import Headers
 from backtrail.archive.selection import Selection
-from backtrail.capture.pairing import extension_folder, extension_token
 from backtrail.capture.rules import Action
-from tests.support.companion import HEAD, SITE, Companion, chromium_with_extension, served
+from tests.support.companion import (
+    HEAD,
+    SITE,
+    Companion,
+    chromium_with_extension,
+    paired_copy,
+    served,
+)
 from tests.support.origin import Origin, Reply
 from tests.support.service import make_home, opened, traces
 
@@ -38,11 +42,9 @@ def browser(playwright, tmp_path_factory):
             finally:
                 service.enter_context(served(backtrail, backtrail.presence.port))
 
-        files = shutil.copytree(extension_folder(), folder / "extension")
-        pairing = {"app": backtrail.presence.url, "token": extension_token(backtrail.token)}
-        (files / "settings.json").write_text(json.dumps({"pairing": pairing}))
+        files = paired_copy(backtrail, folder / "extension")
         with chromium_with_extension(playwright, folder / "profile", files) as context:
-            browser = Companion(context, backtrail)
+            browser = Companion(context, backtrail, backtrail.home)
             browser.outage = outage
             yield browser
 
@@ -108,18 +110,21 @@ def test_captures_wait_while_backtrail_is_down_and_obey_what_it_was_told(browser
     kept, skipped, forgotten = (
         site.url(f"/plain?qzx{name}", f"{name}.localhost") for name in ("kept", "ruled", "erased")
     )
+
+    def queued():
+        return [each["url"] for each in inside("queue.js", "waiting")]
+
     with browser.outage():
         for url in (skipped, forgotten, kept):
             with closing(browser.open(url)):
-                queued = lambda: [each["url"] for each in inside("queue.js", "waiting")]  # noqa: E731
-                browser.until(lambda url=url, queued=queued: url in queued())
+                browser.until(lambda url=url: url in queued())
                 browser.until(lambda: browser.icon() == "Backtrail: Out of reach")
         backtrail.rules.add("ruled.localhost", Action.SKIP)
         preview = backtrail.forgetting.preview(Selection(site="erased.localhost"))
         backtrail.forgetting.forget(preview.token)
     with closing(browser.open(site.url("/plain?back"))):
         browser.seen(kept)
-        browser.until(lambda: not inside("queue.js", "waiting"))
+        browser.until(lambda: not queued())
     assert traces(backtrail.home.path, "qzxruled", "qzxerased") == []
 
 
@@ -172,6 +177,17 @@ def test_a_page_can_neither_talk_to_the_extension_nor_read_its_token(browser, si
         read = "url => fetch(url).then(() => 'read', () => 'refused')"
         assert tab.evaluate(read, root + "settings.json") == "refused"
         assert tab.evaluate(read, root + "content/tab.js") == "read"
+
+
+def test_only_the_tab_in_front_is_photographed(browser, site, inside):
+    url = site.url("/plain?portrait")
+    with closing(browser.open(url)):
+        browser.until(lambda: browser.notes(url, "screenshot"))
+        tab = browser.worker.evaluate("async url => (await chrome.tabs.query({url}))[0]", url)
+        view = inside("icon.js", "askPage", tab["id"])["view"]
+        assert inside("screenshots.js", "takeScreenshot", tab, view)
+        with closing(browser.open(site.url("/plain?other"))):
+            assert inside("screenshots.js", "takeScreenshot", tab, view) is None
 
 
 def test_a_snapshot_has_the_styles_of_other_origins_and_of_scripts(browser, site):

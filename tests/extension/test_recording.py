@@ -2,7 +2,7 @@
 
 import io
 import json
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 from PIL import Image
@@ -24,6 +24,11 @@ from tests.support.service import make_home, opened, traces
 
 expect.set_options(timeout=60_000)
 
+# Long enough to be drawn, and too short for a snapshot of each.
+GLANCE = """async () => {
+    await new Promise(resolve => setTimeout(resolve, 150));
+    for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
+}"""
 PROSE = "The regatta was won by a borrowed dinghy, to the surprise of its owner. " * 8
 PAGES = {
     "/links": f"""{HEAD}<title>Links</title><p>For the patient, there is
@@ -52,150 +57,155 @@ def site():
         yield origin
 
 
-@contextmanager
-def with_proxy(playwright, home, folder):
-    with browsing(playwright, home, folder) as (service, context):
-        yield Companion(context, service.backtrail)
-
-
-@contextmanager
-def alone(playwright, home, folder):
-    with (
-        opened(home) as backtrail,
-        served(backtrail),
-        chromium_with_extension(playwright, folder / "profile") as context,
-    ):
-        browser = Companion(context, backtrail)
-        setup = browser.open(f"{backtrail.presence.url}/setup/extension?token={backtrail.token}")
-        with closing(browser.popup(setup)) as popup:
-            popup.get_by_role("button", name="Pair").click()
-            expect(popup.get_by_role("status")).to_have_text("Recording")
-        yield browser
-
-
-@pytest.fixture(scope="module", params=[with_proxy, alone])
-def browser(request, playwright, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("browser")
-    home = make_home(folder / "home")
-    with request.param(playwright, home, folder) as browser:
-        browser.home = home
-        yield browser
-
-
 def has_lingered(site, query):
     return any(request.target == f"/lingered?{query}" for request in site.requests)
 
 
-def test_each_route_is_a_page_and_each_visit_counts_once(browser, site):
-    with closing(browser.open(site.url("/app"))) as tab:
-        browser.seen(site.url("/app"), "skipper")
-        for name, word in (("Tides", "syzygy"), ("Winds", "tramontane")):
-            tab.get_by_role("link", name=name).click()
-            browser.seen(site.url(f"/app/{name.lower()}"), word)
-        assert browser.icon() == "Backtrail: Recording"
-        for path, word in {"": "skipper", "/tides": "syzygy", "/winds": "tramontane"}.items():
-            results = browser.until(lambda word=word: browser.search(word))
-            assert [result["url"] for result in results] == [site.url(f"/app{path}")]
-            assert len(browser.visits(site.url(f"/app{path}"))) == 1
-        (click,) = browser.until(lambda: browser.notes(site.url("/app/winds"), "click"))
-        assert click.note.also_about == browser.visits(site.url("/app/tides"))[0].id
+class EitherWay:
+    def test_each_route_is_a_page_and_each_visit_counts_once(self, browser, site):
+        with closing(browser.open(site.url("/app"))) as tab:
+            browser.seen(site.url("/app"), "skipper")
+            for name, word in (("Tides", "syzygy"), ("Winds", "tramontane")):
+                tab.get_by_role("link", name=name).click()
+                browser.seen(site.url(f"/app/{name.lower()}"), word)
+            browser.until(lambda: browser.icon() == "Backtrail: Recording")
+            for path, word in {"": "skipper", "/tides": "syzygy", "/winds": "tramontane"}.items():
+                results = browser.until(lambda word=word: browser.search(word))
+                assert [result["url"] for result in results] == [site.url(f"/app{path}")]
+                assert len(browser.visits(site.url(f"/app{path}"))) == 1
+            (click,) = browser.until(lambda: browser.notes(site.url("/app/winds"), "click"))
+            assert click.note.also_about == browser.visits(site.url("/app/tides"))[0].id
 
-        tab.goto(browser.search("syzygy")[0]["replay_url"])
-        expect(tab.frame_locator("iframe").locator("main")).to_contain_text("syzygy")
+            tab.goto(browser.search("syzygy")[0]["replay_url"])
+            expect(tab.frame_locator("iframe").locator("main")).to_contain_text("syzygy")
 
+    def test_dropped_feed_items_are_blocks_and_open_in_their_snapshot(self, browser, site):
+        url = site.url("/feed")
+        with closing(browser.open(url)) as tab:
+            browser.seen(url, ANIMALS[0])
+            for animal in ANIMALS[2:]:
+                tab.evaluate("scrollTo(0, 0)")
+                tab.evaluate(GLANCE)
+                tab.evaluate("scrollTo(0, 500)")
+                tab.wait_for_selector(f"h2:has-text('{animal}')")
+            blocks = browser.seen(url, ANIMALS[-1]).blocks
+            held = [[animal for animal in ANIMALS if animal in block.text] for block in blocks]
+            assert sorted(filter(None, held)) == [[animal] for animal in ANIMALS]
+            assert ANIMALS[1] not in tab.inner_text("main")
 
-def test_dropped_feed_items_are_blocks_and_open_in_their_snapshot(browser, site):
-    url = site.url("/feed")
-    with closing(browser.open(url)) as tab:
-        browser.seen(url, ANIMALS[0])
-        for animal in ANIMALS[2:]:
-            tab.evaluate("scrollTo(0, 0)")
-            tab.wait_for_timeout(150)  # a glance, too short for a snapshot of each
-            tab.evaluate("scrollTo(0, 500)")
-            tab.wait_for_selector(f"h2:has-text('{animal}')")
-        blocks = browser.seen(url, ANIMALS[-1]).blocks
-        held = [[animal for animal in ANIMALS if animal in block.text] for block in blocks]
-        assert sorted(filter(None, held)) == [[animal] for animal in ANIMALS]
-        assert ANIMALS[1] not in tab.inner_text("main")
+            for animal in (ANIMALS[1], ANIMALS[4]):
+                (result,) = browser.until(lambda animal=animal: browser.search(animal))
+                tab.goto(result["replay_url"])
+                page = tab.frame_locator("iframe")
+                expect(page.locator("body")).to_contain_text(f"Someone saw one {animal}")
+                expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
+                expect(page.locator("img")).to_have_js_property("naturalWidth", self.picture_width)
+                expect(tab.locator("header")).to_contain_text("Snapshot")
+        assert len(browser.visits(url)) == 1
+        assert not [each for each in browser.notes(url, "snapshot") if b"<script" in each.body]
 
-        for animal in (ANIMALS[1], ANIMALS[4]):
-            (result,) = browser.until(lambda animal=animal: browser.search(animal))
-            tab.goto(result["replay_url"])
-            page = tab.frame_locator("iframe")
-            expect(page.locator("body")).to_contain_text(f"Someone saw one {animal}")
-            expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
-            expect(tab.locator("header")).to_contain_text("Snapshot")
-    assert len(browser.visits(url)) == 1
-    assert not [each for each in browser.notes(url, "snapshot") if b"<script" in each.body]
-
-
-def test_nothing_of_a_skipped_site_or_a_private_window(browser, site):
-    browser.backtrail.rules.add("skipped.localhost", Action.SKIP)
-    mark = browser.home.path.parent.name
-    with closing(browser.open(site.url(f"/secret?{mark}skipped", "skipped.localhost"))):
-        browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
-        browser.open_privately(site.url(f"/secret?{mark}private"))
-        browser.until(lambda: has_lingered(site, f"{mark}skipped"))
-        browser.until(lambda: has_lingered(site, f"{mark}private"))
-    with closing(browser.open(site.url("/plain?afterwards"))):
-        browser.seen(site.url("/plain?afterwards"))
-    assert traces(browser.home.path, "qzxsecret", "/secret") == []
-
-
-def test_reading_links_and_opened_tabs(browser, site):
-    url = site.url("/links")
-    with closing(browser.open(url)) as tab:
-        browser.seen(url)
-        spell = json.loads(browser.until(lambda: browser.notes(url, "reading"))[0].body)
-        assert spell["seconds"] >= 3
-        assert "body > p:nth-child(1)" in [block["path"] for block in spell["blocks"]]
-        assert not [block for block in spell["blocks"] if "below the fold" in block["text"]]
-
-        def click_to(target, path):
-            tab.bring_to_front()
-            tab.get_by_text(target).click()
-            (note,) = browser.until(lambda: browser.notes(site.url(path), "click"))
-            assert note.note.also_about == browser.visits(url)[0].id
-            return json.loads(note.body)
-
-        with tab.expect_popup() as beside:
-            link = click_to("Another in a new tab", "/plain?beside")
-        beside.value.close()
-        assert (link["text"], link["new_tab"]) == ("Another in a new tab", True)
-        with tab.expect_popup() as popup:
-            # A click that the page made up must not be taken for the cause.
-            tab.evaluate("""document.querySelector('button').onmousedown = () =>
-                document.querySelector('a').dispatchEvent(new MouseEvent('auxclick'))""")
-            link = click_to("Pop up", "/plain?popup")
-        popup.value.close()
-        assert link == {"href": "", "text": "", "context": "", "path": "", "new_tab": True}
-        assert click_to("a page about nothing", "/plain?access_token=REDACTED") == {
-            "href": site.url("/plain?access_token=REDACTED"),
-            "text": "a page about nothing",
-            "context": "For the patient, there is a page about nothing next door.",
-            "path": "body > p:nth-child(1) > a:nth-child(1)",
-            "new_tab": False,
-        }
+    def test_nothing_of_a_skipped_site_or_a_private_window(self, browser, site):
+        browser.backtrail.rules.add("skipped.localhost", Action.SKIP)
+        mark = browser.home.path.parent.name
+        with closing(browser.open(site.url(f"/secret?{mark}skipped", "skipped.localhost"))):
+            browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
+            browser.open_privately(site.url(f"/secret?{mark}private"))
+            browser.until(lambda: has_lingered(site, f"{mark}skipped"))
+            browser.until(lambda: has_lingered(site, f"{mark}private"))
+        with closing(browser.open(site.url("/plain?afterwards"))):
+            browser.seen(site.url("/plain?afterwards"))
+        assert traces(browser.home.path, "qzxsecret", "/secret") == []
 
 
-def test_no_form_values_and_no_screenshot_beside_a_password_or_card(browser, site):
-    for path in ("/members", "/card"):
-        with closing(browser.open(site.url(path))):
-            # By the first report of reading, a screenshot has been tried.
-            browser.until(lambda path=path: browser.notes(site.url(path), "reading"))
-    url = site.url("/form")
-    with closing(browser.open(url)):
-        browser.until(lambda: browser.notes(url, "screenshot"))
-    versions, (visit,) = browser.backtrail.archive.versions, browser.visits(url)
-    thumbnail = browser.until(lambda: versions.renditions.thumbnail(versions.version_of(visit.id)))
-    picture = Image.open(io.BytesIO(thumbnail))
-    assert picture.size == (480, 300)
-    assert picture.getpixel((400, 280)) == pytest.approx((0, 0, 255), abs=12)
-    assert picture.getpixel((60, 100)) == pytest.approx((221, 221, 221), abs=12)
-    assert browser.notes(site.url("/members"), "screenshot") == []
-    assert browser.notes(site.url("/card"), "screenshot") == []
-    assert traces(browser.home.path, "qzxtyped") == []
+class TestWithTheProxy(EitherWay):
+    picture_width = 7
 
-    forgetting = browser.backtrail.forgetting
-    forgetting.forget(forgetting.preview(Selection(query="regatta")).token)
-    assert traces(browser.home.path, "regatta", "urn:screenshot:" + url) == []
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def browser(playwright, tmp_path_factory):
+        folder = tmp_path_factory.mktemp("proxied")
+        home = make_home(folder / "home")
+        with browsing(playwright, home, folder) as (service, context):
+            yield Companion(context, service.backtrail, home)
+
+    def test_reading_links_and_opened_tabs(self, browser, site):
+        url = site.url("/links")
+        with closing(browser.open(url)) as tab:
+            browser.seen(url)
+            spell = json.loads(browser.until(lambda: browser.notes(url, "reading"))[0].body)
+            assert spell["seconds"] >= 3
+            assert "body > p:nth-child(1)" in [block["path"] for block in spell["blocks"]]
+            assert not [block for block in spell["blocks"] if "below the fold" in block["text"]]
+
+            def click_to(target, path):
+                tab.bring_to_front()
+                tab.get_by_text(target).click()
+                (note,) = browser.until(lambda: browser.notes(site.url(path), "click"))
+                assert note.note.also_about == browser.visits(url)[0].id
+                return json.loads(note.body)
+
+            with tab.expect_popup() as beside:
+                link = click_to("Another in a new tab", "/plain?beside")
+            beside.value.close()
+            assert (link["text"], link["new_tab"]) == ("Another in a new tab", True)
+            with tab.expect_popup() as popup:
+                # A click that the page made up must not be taken for the cause.
+                tab.evaluate("""document.querySelector('button').onmousedown = () =>
+                    document.querySelector('a').dispatchEvent(new MouseEvent('auxclick'))""")
+                link = click_to("Pop up", "/plain?popup")
+            popup.value.close()
+            assert link == {"href": "", "text": "", "context": "", "path": "", "new_tab": True}
+            assert click_to("a page about nothing", "/plain?access_token=REDACTED") == {
+                "href": site.url("/plain?access_token=REDACTED"),
+                "text": "a page about nothing",
+                "context": "For the patient, there is a page about nothing next door.",
+                "path": "body > p:nth-child(1) > a:nth-child(1)",
+                "new_tab": False,
+            }
+
+
+class TestWithoutTheProxy(EitherWay):
+    picture_width = 0
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def browser(playwright, tmp_path_factory):
+        folder = tmp_path_factory.mktemp("alone")
+        home = make_home(folder / "home")
+        with (
+            opened(home) as backtrail,
+            served(backtrail),
+            chromium_with_extension(playwright, folder / "profile") as context,
+        ):
+            browser = Companion(context, backtrail, home)
+            setup = browser.open(
+                f"{backtrail.presence.url}/setup/extension?token={backtrail.token}"
+            )
+            with closing(browser.popup(setup)) as popup:
+                popup.get_by_role("button", name="Pair").click()
+                expect(popup.get_by_role("status")).to_have_text("Recording")
+            yield browser
+
+    def test_no_form_values_and_no_screenshot_beside_a_password_or_card(self, browser, site):
+        for path in ("/members", "/card"):
+            with closing(browser.open(site.url(path))):
+                # By the first report of reading, a screenshot has been tried.
+                browser.until(lambda path=path: browser.notes(site.url(path), "reading"))
+        url = site.url("/form")
+        with closing(browser.open(url)):
+            browser.until(lambda: browser.notes(url, "screenshot"))
+        versions, (visit,) = browser.backtrail.archive.versions, browser.visits(url)
+        thumbnail = browser.until(
+            lambda: versions.renditions.thumbnail(versions.version_of(visit.id))
+        )
+        picture = Image.open(io.BytesIO(thumbnail))
+        assert picture.size == (480, 300)
+        assert picture.getpixel((400, 280)) == pytest.approx((0, 0, 255), abs=12)
+        assert picture.getpixel((60, 100)) == pytest.approx((221, 221, 221), abs=12)
+        assert browser.notes(site.url("/members"), "screenshot") == []
+        assert browser.notes(site.url("/card"), "screenshot") == []
+        assert traces(browser.home.path, "qzxtyped") == []
+
+        forgetting = browser.backtrail.forgetting
+        forgetting.forget(forgetting.preview(Selection(query="regatta")).token)
+        assert traces(browser.home.path, "regatta", "urn:screenshot:" + url) == []

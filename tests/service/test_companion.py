@@ -6,8 +6,11 @@ import json
 import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from html import escape
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from pydantic import TypeAdapter
 
@@ -15,7 +18,11 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
 from backtrail.capture.rules import Action
 from backtrail.errors import LimitError
-from backtrail.service import companion_inbox
+from backtrail.page.dom import parse_dom
+from backtrail.page.model import Block
+from backtrail.replay.reader import Reader
+from backtrail.service import companion_inbox, companion_sightings
+from backtrail.service.companion_feeds import Feeds
 from backtrail.service.companion_messages import Message
 from tests.support.exchanges import exchange, page
 from tests.support.service import browse, found_urls, make_home, opened, traces
@@ -179,9 +186,27 @@ def test_an_export_carries_snapshots_to_another_home(backtrail, tmp_path):
 
 def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
     monkeypatch.setenv("BACKTRAIL_CHROMIUM", str(tmp_path / "missing"))
+    monkeypatch.setattr(companion_sightings, "_SNAPSHOT_DELAY", timedelta(hours=1))
     with opened(make_home(tmp_path / "home", layout=True)) as backtrail:
-        snapshot(backtrail, view(), "Short")
+        backtrail.companion.orders()
+        now = datetime.now(UTC)
+        browse(backtrail, replace(proxied(), time=now))
+        assert backtrail.layout.step(worker=None)  # it waits, where a render would fail
+        snapshot(backtrail, {"url": URL, "time": now}, "Short")
         assert backtrail.upkeep.index("layout") == []
+
+
+def test_the_reader_view_of_a_page_that_scripts_drew_shows_its_snapshot(backtrail):
+    (capture,) = browse(backtrail, proxied())
+    snapshot(backtrail, view(), "Godwits fly for eleven days without landing")
+    assert b"Godwits" in Reader(backtrail.archive).page(capture.id).body
+
+
+@given(st.lists(st.text("ab <&é", min_size=1, max_size=90).filter(str.strip), min_size=1))
+def test_dividing_a_feed_loses_no_text(items):
+    html = "".join(f"<article>{escape(item)}</article>" for item in items)
+    blocks = Feeds().divide(parse_dom(html), [Block("\n".join(items))])
+    assert "\n".join(block.text for block in blocks) == "\n".join(items)
 
 
 def test_a_bad_snapshot_or_layout_costs_only_itself(backtrail):

@@ -1,9 +1,11 @@
 """A browser with the extension and no proxy, and a site that only scripts can show."""
 
+import json
+import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
-from backtrail.capture.pairing import extension_folder
+from backtrail.capture.pairing import extension_folder, extension_token
 from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
 from backtrail.service.serving import serving
 from backtrail.web.app import create_app
@@ -31,7 +33,7 @@ document.querySelector('nav').onclick = event => {{
 }};
 draw();
 </script>"""
-FEED = f"""{HEAD}<title>Feed</title><h1>Sightings</h1><main></main>
+FEED = f"""{HEAD}<title>Feed</title><h1>Sightings <img src=/dot.svg alt=""></h1><main></main>
 <script>
 const animals = {ANIMALS}, main = document.querySelector('main');
 function add() {{
@@ -50,6 +52,9 @@ onscroll = () => {{
 SITE = {
     "/app": APP,
     "/feed": FEED,
+    "/dot.svg": Reply(
+        '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>', "image/svg+xml"
+    ),
     "/site.css": Reply(
         "h1 { color: rgb(1, 2, 3) } .item { height: 700px; border: 1px solid; margin: 20px }",
         "text/css",
@@ -82,11 +87,19 @@ def chromium_with_extension(playwright, profile, folder=None):
         yield context
 
 
+def paired_copy(backtrail, folder):
+    """The extension's files, paired as the launcher does it, but with no proxy."""
+    shutil.copytree(extension_folder(), folder)
+    pairing = {"app": backtrail.presence.url, "token": extension_token(backtrail.token)}
+    (folder / "settings.json").write_text(json.dumps({"pairing": pairing}))
+    return folder
+
+
 class Companion:
     """Drives a browser that has the extension. `backtrail` may be in another process."""
 
-    def __init__(self, context, backtrail):
-        self.context, self.backtrail = context, backtrail
+    def __init__(self, context, backtrail, home):
+        self.context, self.backtrail, self.home = context, backtrail, home
         self.worker = self.until(lambda: context.service_workers)[0]
 
     def until(self, condition):

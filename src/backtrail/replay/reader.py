@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.entries import Visit
+from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError, NotArchivedError
@@ -53,7 +53,7 @@ class Reader:
         if capture is None or visit.source is Source.HISTORY:
             return _notice("This page is not archived", visit.url)
         try:
-            article, problem = self._article(visit, recorded_response(self._archive, capture)), ""
+            article, problem = self._fullest_article(visit, capture), ""
         except BacktrailError as error:
             article, problem = _Article("", Markup()), str(error)
         page = render(
@@ -108,6 +108,16 @@ class Reader:
         if visit is None:
             raise NotArchivedError("This visit is not in the archive.")
         return visit
+
+    def _fullest_article(self, visit: Visit, capture: Capture) -> _Article:
+        """A page that scripts drew has its text in the extension's snapshots alone."""
+        snapshots = self._archive.catalog.notes(visit.id, "snapshot")
+        recorded, *seen = (
+            self._article(visit, recorded_response(self._archive, each))
+            for each in dict.fromkeys([capture, *snapshots[:1], *snapshots[-1:]])
+        )
+        fuller = (each for each in seen if len(each.content) > 2 * len(recorded.content))
+        return max(fuller, key=lambda each: len(each.content), default=recorded)
 
     def _article(self, visit: Visit, document: Exchange) -> _Article:
         content_type = document.response_headers.get("content-type")

@@ -1,7 +1,7 @@
 """The browser extension, as the rest of Backtrail sees it."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.redaction import redact_url
@@ -38,12 +38,15 @@ class Companion:
         self._core = core
         self._embargo = embargo = Embargo(core.settings, core.archive.key)
         self.inbox = Inbox(core, embargo)
-        self.last_heard: datetime | None = None
         core.forgetting.on_forget(embargo.withhold)
         core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))
 
+    @property
+    def is_in_touch(self) -> bool:
+        return self._core.indexer.sightings.is_in_touch
+
     def orders(self) -> Orders:
-        self.last_heard = datetime.now(UTC)
+        self._core.indexer.sightings.hear()
         policy = self._core.policy
         marks = ((skip.host, policy.rules.sign(skip.sign)) for skip in policy.skips.recent())
         return Orders(

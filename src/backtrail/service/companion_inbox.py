@@ -96,7 +96,8 @@ class Inbox:
     def _is_own(self, url: str) -> bool:
         host, presence = host_of(url), self._core.presence
         is_here = is_loopback(host) or host in presence.network_hosts
-        return host == START_HOST or (is_here and urlsplit(url).port == presence.port)
+        ports = (presence.port, presence.proxy.port if presence.proxy else presence.port)
+        return host == START_HOST or (is_here and urlsplit(url).port in ports)
 
     def _store(self, message: Message) -> str:
         visit = self._visit_of(message.view)

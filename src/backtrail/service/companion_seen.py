@@ -26,22 +26,27 @@ def seen_rendition(archive: Archive, visit: Visit, parsed: Rendition) -> Renditi
     layouts = {note.time: note for note in archive.catalog.notes(visit.id, "layout")}
     snapshots = archive.catalog.notes(visit.id, "snapshot")
     snapshots.sort(key=lambda note: (note.time in layouts, note.time), reverse=True)
+    written: list[Rendition] = []  # from the markup alone
     views: list[Rendition] = []
     feeds = Feeds()
     for note in snapshots:
         with suppress(BacktrailError):  # one bad snapshot does not cost the others
-            # What was served but never shown is kept too, as it is after a render.
-            served = () if views or note.id == visit.id else parsed.blocks
-            views.append(_view(archive, note, layouts.get(note.time), served, feeds))
+            html = archive.read(note.id).body
+            written.append(parse_page(note.url, _HTML, html))
+            view = _laid_out(archive, written[-1], layouts.get(note.time))
+            blocks = feeds.divide(parse_dom(decode_text(html, _HTML)), view.blocks)
+            views.append(replace(view, blocks=tuple(blocks)))
     if not views:
         return None
     latest, *earlier = views
+    # What was served but is in no snapshot stays too, as it does after a render.
+    dropped = (*_beyond([latest], earlier), *_beyond([*views, *written], [parsed]))
     embedded = (url for view in (parsed, *views) for url in view.resources)
     return replace(
         parsed,
         kind="seen",
         title=latest.title or parsed.title,
-        blocks=(*latest.blocks, *_dropped(latest, earlier)),
+        blocks=(*latest.blocks, *dropped),
         next_url=parsed.next_url or latest.next_url,
         resources=tuple(dict.fromkeys(embedded)),
     )
@@ -63,30 +68,23 @@ def seen_thumbnail(archive: Archive, visit: Visit) -> bytes:
     return thumbnail.getvalue()
 
 
-def _view(
-    archive: Archive,
-    snapshot: Capture,
-    layout: Capture | None,
-    served: tuple[Block, ...],
-    feeds: Feeds,
-) -> Rendition:
-    html = archive.read(snapshot.id).body
-    view = parse_page(snapshot.url, _HTML, html)
-    view = replace(view, blocks=(*view.blocks, *_dropped(view, [replace(view, blocks=served)])))
+def _laid_out(archive: Archive, written: Rendition, layout: Capture | None) -> Rendition:
     if layout:
         with suppress(BacktrailError):
-            view = segment_layout(
-                read_layout(archive.read(layout.id).body.decode(errors="replace")), view
-            )
-    return replace(
-        view, blocks=tuple(feeds.divide(parse_dom(decode_text(html, _HTML)), view.blocks))
-    )
+            boxes = read_layout(archive.read(layout.id).body.decode(errors="replace"))
+            return segment_layout(boxes, written)
+    return written
 
 
-def _dropped(latest: Rendition, earlier: Iterable[Rendition]) -> Iterator[Block]:
-    """A block that is mostly new stays whole, so a feed item keeps a byline that others share."""
-    known = {_key(line) for block in latest.blocks for line in block.text.split("\n")}
-    for view in earlier:
+def _beyond(kept: Iterable[Rendition], others: Iterable[Rendition]) -> Iterator[Block]:
+    """The text that only `others` have.
+
+    A block that is mostly new stays whole, so a feed's item keeps a byline that others share.
+    """
+    known = {
+        _key(line) for view in kept for block in view.blocks for line in block.text.split("\n")
+    }
+    for view in others:
         for block in view.blocks:
             lines = block.text.split("\n")
             if new := "\n".join(line for line in lines if _key(line) not in known):

@@ -5,13 +5,14 @@ from bisect import bisect
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.archive.schema import IN_LIST, SECOND, SELECT_VISITS, as_visit, to_micros
 from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import page_key
@@ -20,6 +21,8 @@ from backtrail.trails.notes import Attention, read_attention
 
 # The proxy stamps a request a little after the browser does.
 _EARLIEST, _LATEST = -2 * SECOND, 10 * SECOND
+_SNAPSHOT_DELAY = timedelta(seconds=15)
+_SILENCE = timedelta(minutes=2)  # the extension calls twice a minute
 
 # A visit's weight by its seconds of reading: never looked at, dismissed, looked at, read, studied.
 _READING_STEPS = (0.5, 3, 20, 120)
@@ -56,6 +59,19 @@ class Sightings:
         self._archive = archive
         self._database = archive.database
         self._database.define(_SCHEMA)
+        self._heard = datetime.min.replace(tzinfo=UTC)
+
+    def hear(self) -> None:
+        self._heard = datetime.now(UTC)
+
+    @property
+    def is_in_touch(self) -> bool:
+        return datetime.now(UTC) - self._heard < _SILENCE
+
+    def is_awaited(self, visit: Visit) -> bool:
+        """Whether an extension may be about to send a snapshot of it."""
+        is_young = abs(datetime.now(UTC) - visit.time) < _SNAPSHOT_DELAY
+        return is_young and visit.source is Source.BROWSED and self.is_in_touch
 
     def visit_at(self, url: str, time: datetime) -> Visit | None:
         """The visit that a tab began at this time, whoever recorded it."""

@@ -23,6 +23,7 @@ _BATCH = 8
 # A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
 _RECENT, _COMMIT_SECONDS = timedelta(hours=1), 0.5
 _BULK, _BULK_COMMIT_SECONDS = 400, 8.0
+_SNAPSHOT_POLL_SECONDS = 0.5
 # A page with less text than this is a shell for scripts, which may fill it anew each visit.
 _SHELL_LENGTH = 400
 
@@ -119,6 +120,8 @@ class Layout(Stage):
             is_seen = self._indexer.sightings.is_seen(visit.id)
             if is_seen or _is_settled(self._archive.versions.rendition_of(visit.id)):
                 self._archive.tasks.finish("layout", [visit.id])
+            elif self._indexer.sightings.is_awaited(visit):
+                time.sleep(_SNAPSHOT_POLL_SECONDS)
             elif isinstance(result := self._attempt(worker, visit), BacktrailError):
                 self._archive.tasks.put_aside("layout", visit.id, str(result))
         return bool(visits)

@@ -65,6 +65,8 @@ def test_a_bad_capture_gets_one_line_and_stores_nothing(app, changes):
 
 
 def test_backtrails_own_pages_are_not_recorded(app):
-    view = capture()["view"] | {"url": app.backtrail.presence.replay_url("0" * 32)}
-    answer = app.client.post("/api/extension/capture", json=capture(view=view))
-    assert answer.json() == {"skipped": "part of Backtrail"}
+    presence = app.backtrail.presence
+    for url in (presence.replay_url("0" * 32), f"{presence.proxy_url}/blocked"):
+        view = capture()["view"] | {"url": url}
+        answer = app.client.post("/api/extension/capture", json=capture(view=view))
+        assert answer.json() == {"skipped": "part of Backtrail"}

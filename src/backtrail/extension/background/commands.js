@@ -27,11 +27,9 @@ export const POPUP_REQUESTS = {
   past: ({ view }) => call("past", view),
 
   async wish({ action, body, tab }) {
-    if (action === "forget") {
-      await askPage(tab.id, "forget");
-      await dropWaiting((url) => withoutAnchor(url) === withoutAnchor(body.url));
-    }
-    const orders = await refreshOrders({ action, body });
+    const bodies = action === "forget" ? await abandon(tab) : [body];
+    let orders;
+    for (const each of bodies) orders = await refreshOrders({ action, body: each });
     await dropWaiting((url) => skipReason(orders, url));
     return { isDown: orders.isDown };
   },
@@ -49,6 +47,14 @@ export const POPUP_REQUESTS = {
     return {};
   },
 };
+
+/** Stops recording a tab's page. It may be archived under the address that it was loaded by. */
+async function abandon(tab) {
+  const { view = tab } = await askPage(tab.id, "forget");
+  const urls = new Set([tab.url, view.url].map(withoutAnchor));
+  await dropWaiting((url) => urls.has(withoutAnchor(url)));
+  return [...urls].map((url) => ({ url }));
+}
 
 /** Only from this machine: any site could dress up as the set-up page. */
 async function offeredCode({ id, url }) {

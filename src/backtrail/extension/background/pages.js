@@ -72,7 +72,7 @@ async function passSnapshot({ began, ...snapshot }, port) {
 async function pass(capture, sender) {
   const time = Date.now();
   const isOwnPage = new URL(capture.view.url).origin === new URL(sender.url).origin;
-  const reason = isOwnPage ? await refusalOf(capture.view, await lastOrders()) : "not this page";
+  const reason = isOwnPage ? await refusalOf(capture.view, await refreshOrders()) : "not this page";
   return { refusal: reason || (await send({ ...capture, time })) };
 }
 

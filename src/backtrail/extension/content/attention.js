@@ -62,7 +62,7 @@ export class Attention {
   #tick() {
     this.#count();
     if (this.#seconds < this.#reportAfter && this.#spent.size < MAX_PARAGRAPHS / 2) return;
-    this.#report();
+    this.#report(false);
     this.#reportAfter = Math.min(2 * this.#reportAfter, MAX_REPORT_SECONDS);
   }
 
@@ -86,14 +86,15 @@ export class Attention {
     }
   }
 
-  #report() {
+  #report(isLast = true) {
     this.#count();
     const rounded = (seconds) => Math.round(seconds * 100) / 100;
     const blocks = [...this.#spent.values()].map((block) => ({
       ...block,
       seconds: rounded(block.seconds),
     }));
-    if (this.#seconds && !this.#onSpell({ seconds: rounded(this.#seconds), blocks })) return;
+    if (this.#seconds && !this.#onSpell({ seconds: rounded(this.#seconds), blocks }, isLast))
+      return;
     this.#seconds = 0;
     this.#spent.clear();
   }

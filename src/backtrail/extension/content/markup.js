@@ -1,7 +1,7 @@
 // Writes a page as it stands now as HTML, without its scripts and without any form's values.
 
 import { Pacer } from "./pacer.js";
-import { childrenOf, own } from "./text.js";
+import { own, pushChildren } from "./text.js";
 
 const MAX_LENGTH = 12_000_000;
 const MAX_DATA_LENGTH = 100; // style sheets select by short data attributes; long ones are state
@@ -63,11 +63,6 @@ function write(node, rest, feeds) {
   }
   const mark = feeds.has(node) ? " data-backtrail-feed" : "";
   return `<${tag}${attributesOf(node, tag)}${mark}>${tag === "head" ? '<meta charset="utf-8">' : ""}`;
-}
-
-function pushChildren(node, rest) {
-  const children = childrenOf(node);
-  for (let index = children.length - 1; index >= 0; index -= 1) rest.push(children[index]);
 }
 
 function attributesOf(element, tag) {

@@ -1,7 +1,7 @@
 // Watches a page's text: what is new, what comes into view, and what no snapshot holds yet.
 
 import { Pacer } from "./pacer.js";
-import { childrenOf, isUnread, own, paragraphOf, textNodesOf, textOf } from "./text.js";
+import { isUnread, own, paragraphOf, pushChildren, textNodesOf, textOf } from "./text.js";
 
 const SCAN_DELAY_MS = 50;
 const MIN_LENGTH = 12; // of text that is worth a snapshot
@@ -88,7 +88,7 @@ export class Prose {
     while (this.#records.length) {
       const visited = new Set();
       for (const { type, target, addedNodes } of this.#records.splice(0).flat()) {
-        const nodes = [...(type === "characterData" ? [target] : addedNodes)];
+        const nodes = [...(type === "characterData" ? [target] : addedNodes)].reverse();
         if (type === "childList" && this.#isSaved && nodes.some(isItem)) this.feeds.add(target);
         while (nodes.length && !this.#isOver) {
           const node = nodes.pop();
@@ -108,7 +108,7 @@ export class Prose {
       const shadow = node.shadowRoot instanceof ShadowRoot ? node.shadowRoot : null;
       if (shadow) this.#mutations.observe(shadow, CHANGES);
       for (const parent of [node, shadow]) {
-        for (const child of parent ? childrenOf(parent) : []) nodes.push(child);
+        if (parent) pushChildren(parent, nodes);
       }
     }
   }

@@ -39,6 +39,7 @@ function watch() {
 
   listen(window, "pointerdown keydown", () => view.touch());
   listen(window, "pointerdown pointermove keydown wheel", () => view.attention.stir());
+  listen(window, "popstate", () => view.traverse());
   listen(window, "click auxclick contextmenu", follow);
   listen(window, window.navigation ? "popstate" : "popstate click", () => (movedAt = Date.now()));
   listen(window.navigation, "currententrychange", () => (movedAt = Date.now()));

@@ -20,7 +20,13 @@ export const own = (node, name) =>
 
 const tagOf = (element) => own(element, "localName");
 
-export const childrenOf = (node) => own(node, "childNodes");
+const childrenOf = (node) => own(node, "childNodes");
+
+/** Last first, so that they come off the stack in order. */
+export function pushChildren(node, stack) {
+  const children = childrenOf(node);
+  for (let index = children.length - 1; index >= 0; index -= 1) stack.push(children[index]);
+}
 
 export const isUnread = (element) =>
   UNREAD.has(tagOf(element)) || own(element, "isContentEditable");

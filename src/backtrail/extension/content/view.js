@@ -40,7 +40,7 @@ export class View {
     this.#route = routeOf(new URL(identity.url));
     this.#began = began;
     this.#onNewRoute = onNewRoute;
-    this.attention = new Attention((spell) => this.#report(spell));
+    this.attention = new Attention((spell, isLast) => this.#report(spell, isLast));
     this.#prose = new Prose({
       onChange: () => this.#plan(),
       onSight: (paragraph, isInView) => this.#sight(paragraph, isInView),
@@ -60,6 +60,11 @@ export class View {
     const isUnsaved = this.isCurrent && !this.#snapshots;
     this.#isTouched = true;
     if (isUnsaved) this.#snapshot(); // a link may be about to leave it
+  }
+
+  /** The reader went back or forward, so the page did not change its address by itself. */
+  traverse() {
+    this.#isTouched = true;
   }
 
   click(link) {
@@ -157,14 +162,17 @@ export class View {
     setTimeout(() => this.#screenshot(), PATIENCE_MS);
   }
 
-  #report(spell) {
+  /** A page that is being left cannot wait for a permit, so the background decides for it. */
+  #report(spell, isLast) {
     if (!this.#isRecorded) return false;
     const capture = {
       kind: "reading",
       view: this.identity,
       spell: { ...spell, popup: this.#permit.isPopup },
     };
-    ask("capture", capture).then(({ refusal }) => this.stop(refusal));
+    const send = () => ask("capture", capture).then(({ refusal }) => this.stop(refusal));
+    if (isLast) send();
+    else this.#mayRecord().then(() => this.refusal || send());
     return true;
   }
 }

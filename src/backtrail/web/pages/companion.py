@@ -5,7 +5,7 @@ no archived page: the links that it is given work in a browser that is signed in
 """
 
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -26,7 +26,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LISTED = 4
 _LINE_LENGTH = 160
 _SUGGESTIONS = 5
-_HEARD_LATELY = timedelta(minutes=2)
 
 router = APIRouter()
 
@@ -42,12 +41,12 @@ class Pause(BaseModel):
 @router.get("/setup/extension")
 def pairing(frame: Frame) -> Response:
     code = f"{own_origin(frame.request)}/#{extension_token(frame.backtrail.token)}"
-    return frame.render("companion/pairing.html", code=code, is_heard=_is_heard(frame))
+    return frame.render("companion/pairing.html", code=code)
 
 
 @router.get("/setup/extension/connection")
 def connection(frame: Frame) -> Response:
-    return frame.render("companion/connection.html", is_heard=_is_heard(frame))
+    return frame.render("companion/connection.html")
 
 
 @router.get("/setup/extension/backtrail-extension.zip")
@@ -132,8 +131,3 @@ def _result_path(result: Result) -> str:
 
 def _path(url: str, time: datetime) -> str:
     return f"/web/{time:%Y%m%d%H%M%S}/{quote(url, safe='')}"
-
-
-def _is_heard(frame: Frame) -> bool:
-    heard = frame.backtrail.companion.last_heard
-    return heard is not None and datetime.now(UTC) - heard < _HEARD_LATELY
