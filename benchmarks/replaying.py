@@ -77,7 +77,7 @@ def load(browser, url, resource_of, *, linger):
         frame.wait_for_url(lambda address: bool(resource_of(address)), wait_until="load")
         took = frame.evaluate(_LOADED_AT) - start
         page.wait_for_timeout(QUIET_MILLISECONDS * linger)
-        return took, len(served - {None})
+        return took, served - {None}
 
 
 def measure(data, folder):
@@ -99,8 +99,8 @@ def measure(data, folder):
             line = []
             for name, ((_, served), *timed) in loads.items():
                 took = statistics.median(took for took, _ in timed)
-                totals.setdefault(name, []).append((took, served))
-                line.append(f"{name} {took:.0f} ms, {served} resources")
+                totals.setdefault(name, []).append((took, len(served)))
+                line.append(f"{name} {took:.0f} ms, {len(served)} resources")
             say(f"{file.name}: {'; '.join(line)}")
     for name, results in totals.items():
         took, served = map(sum, zip(*results, strict=True))

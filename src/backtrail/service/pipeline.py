@@ -13,7 +13,7 @@ from backtrail.service.worker import Worker
 _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
 _BACKLOG_PER_LANE = 16
-_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 1.0
+_GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 0.8
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Pipeline:
         self.stages = {first.name: first}
         self.troubles: dict[str, str] = {}
         # Work waits while a page loads, but not for a stream that never pauses.
-        self.browsing = Bursts(lull=0.15, patience=2.0)
+        self.browsing = Bursts(lull=0.15, patience=0.8)
         self._first = first
         self._lanes: list[tuple[threading.Thread, Worker]] = []
         self._started: set[str] = set()
@@ -118,8 +118,6 @@ class Pipeline:
 
     def _run(self, stage: Stage, lane: int, worker: Worker) -> None:
         failures, was_busy = 0, False
-        # One worker stays warm, so that a page is searchable as soon as it has loaded.
-        stays = stage is self._first and lane == 0
         while not self._stopping:
             self.browsing.wait()
             seen = self._generation
@@ -134,7 +132,7 @@ class Pipeline:
                 self.troubles.pop(stage.name, None)
             elif was_busy:
                 self.wake()
-            elif not self._wait(seen, _IDLE_SECONDS if worker.is_running and not stays else None):
+            elif not self._wait(seen, _IDLE_SECONDS if worker.is_running else None):
                 worker.stop()
             was_busy = is_busy
 

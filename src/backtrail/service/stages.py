@@ -1,6 +1,5 @@
 """The stages of background work on a visit: its words, then its meaning and layout."""
 
-import math
 import os
 import threading
 import time
@@ -8,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.errors import BacktrailError
 from backtrail.page.model import Rendition
 from backtrail.replay.chromium import NoChromiumError, find_chromium
@@ -21,8 +21,8 @@ from backtrail.service.worker import Worker, WorkerLostError
 
 _BATCH = 8
 # A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
-_RECENT, _COMMIT_SECONDS = timedelta(hours=1), 0.5
-_BULK, _BULK_COMMIT_SECONDS = 400, 8.0
+_RECENT = timedelta(hours=1)
+_BULK, _BULK_SECONDS = 400, 8.0
 _SNAPSHOT_POLL_SECONDS = 0.5
 # A page with less text than this is a shell for scripts, which may fill it anew each visit.
 _SHELL_LENGTH = 400
@@ -42,13 +42,12 @@ class Words(Stage):
         self._indexer = indexer
         self._taken: set[str] = set()
         self._taking = threading.Lock()
-        self._commit_due = math.inf
+        self._committed = 0.0
 
     def pending(self) -> int:
         return self._archive.tasks.count("words")
 
     def step(self, worker: Worker) -> bool:
-        started = time.monotonic()
         with self._taking, self._indexer.lock:
             busy = self._taken | self._indexer.uncommitted("words")
             ids = self._archive.tasks.next("words", _BATCH, busy)
@@ -64,14 +63,14 @@ class Words(Stage):
         finally:
             with self._taking:
                 self._taken.difference_update(ids)
-        is_recent = any(datetime.now(UTC) - visit.time < _RECENT for visit in visits)
-        delay = _COMMIT_SECONDS if is_recent else _BULK_COMMIT_SECONDS
-        self._commit_due = min(self._commit_due, started + delay)
-        is_bulk = len(self._indexer.uncommitted("words")) >= _BULK
-        if not ids or is_bulk or time.monotonic() > self._commit_due:
-            self._commit_due = math.inf
+        if not ids or any(map(_was_just_opened, visits)) or self._has_gathered_enough():
             self._indexer.commit()
+            self._committed = time.monotonic()
         return bool(ids)
+
+    def _has_gathered_enough(self) -> bool:
+        is_late = time.monotonic() - self._committed > _BULK_SECONDS
+        return is_late or len(self._indexer.uncommitted("words")) >= _BULK
 
     def _read(self, worker: Worker, visits: list[Visit]) -> list[jobs.Reading | BacktrailError]:
         if not visits:
@@ -153,6 +152,11 @@ class Layout(Stage):
         self._indexer.store("layout", visit, reading)
         self._indexer.commit()
         return reading
+
+
+def _was_just_opened(visit: Visit) -> bool:
+    is_live = visit.source in (Source.BROWSED, Source.FETCHED)
+    return is_live and datetime.now(UTC) - visit.time < _RECENT
 
 
 def _is_settled(rendition: Rendition | None) -> bool:
