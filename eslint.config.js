@@ -1,5 +1,15 @@
+import { readdirSync, readFileSync } from "node:fs";
+
 import js from "@eslint/js";
 import globals from "globals";
+
+// Replay's injected scripts are joined into one function, so each sees the others' top-level names.
+const injected = "src/backtrail/replay/static";
+const sharedNames = readdirSync(injected)
+  .filter((name) => name.endsWith(".js") && name !== "viewer.js")
+  .map((name) => readFileSync(`${injected}/${name}`, "utf8"))
+  .flatMap((source) => [...source.matchAll(/^(const|let|function) (\w+)/gm)])
+  .map(([, kind, name]) => [name, kind === "let" ? "writable" : "readonly"]);
 
 export default [
   { ignores: [".venv/"] },
@@ -9,4 +19,16 @@ export default [
     rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
   },
   { files: ["src/backtrail/extension/**"], languageOptions: { globals: globals.webextensions } },
+  {
+    files: [`${injected}/*.js`],
+    ignores: ["**/viewer.js"],
+    languageOptions: {
+      sourceType: "script",
+      globals: { install: "readonly", settings: "readonly", ...Object.fromEntries(sharedNames) },
+    },
+    rules: {
+      "no-redeclare": ["error", { builtinGlobals: false }],
+      "no-unused-vars": ["error", { vars: "local" }],
+    },
+  },
 ];
