@@ -175,3 +175,13 @@ def test_redirects_never_loop(recorded):
         None,
     ]
     assert answer("http://site.test/p") == "to https://www.site.test/p"
+
+
+def test_the_other_scheme_answers_only_when_the_one_asked_for_was_not_recorded(recorded):
+    answer = recorded(
+        part("http://cdn.test/old.png", "plain only", HOME),
+        part("http://cdn.test/both.png", "plain", HOME),
+        part("https://cdn.test/both.png", "secure", HOME),
+    )
+    assert answer("https://cdn.test/old.png") == "plain only"
+    assert answer("https://cdn.test/both.png") == "secure"

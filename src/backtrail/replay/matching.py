@@ -99,11 +99,12 @@ class VisitMatcher:
         return found
 
     def _candidates(self, method: str, url: str, destination: str) -> Iterator[Capture]:
-        """The best first. Browsers upgrade to HTTPS unasked, and scripts copy replay's scheme."""
+        """The best first. Browsers upgrade to HTTPS unasked, and replay tools mix up schemes."""
         url = redact_url(url)
         yield from self._nearest(method, url, destination)
-        if url.startswith("http:"):
-            yield from self._nearest(method, url.replace("http", "https", 1), destination)
+        scheme, _, rest = url.partition(":")
+        twin = f"{'https' if scheme == 'http' else 'http'}:{rest}"
+        yield from self._nearest(method, twin, destination)
 
     def _nearest(self, method: str, url: str, destination: str) -> Iterator[Capture]:
         """Captures of this very address, then those of the nearest query."""
