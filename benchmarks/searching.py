@@ -6,12 +6,13 @@ import statistics
 import tempfile
 from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 
 from backtrail.archive.archive import Archive
 from benchmarks.measuring import api_client, milliseconds, queries, say, spread
-from tests.support.opensearch import cluster
+from tests.support import opensearch
 from tests.support.service import Service, make_home, run
 
 ROUNDS = 3  # the first only warms up
@@ -88,7 +89,9 @@ def main():
     parser.add_argument("sets", nargs="*", default=["web", "docs"])
     parser.add_argument("--homes", type=Path, help="keep the archives here, for the next run")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, cluster(1) as [node]:
+    # The tests' node is set to start quickly. This one is to run quickly.
+    tuned = patch.object(opensearch, "_JAVA_OPTIONS", "-Xms1g -Xmx1g")
+    with tempfile.TemporaryDirectory() as folder, tuned, opensearch.cluster(1) as [node]:
         for name in options.sets:
             measure(name, options.data, make_home((options.homes or Path(folder)) / name), node)
 

@@ -18,8 +18,6 @@ from backtrail.page.urls import host_of, page_key, resolve, resource_key
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
-        if len(database.rows("PRAGMA table_info(visits)")) == 2:  # TEMPORARY
-            database.define("ALTER TABLE visits ADD visited; ALTER TABLE visits ADD visited_host")
         database.define(SCHEMA)
 
     def batch(self) -> AbstractContextManager[None]:
