@@ -30,7 +30,7 @@ _JSON = {"content-type": "application/json"}
 
 
 class Node:
-    def __init__(self, program, folder, manager=None):
+    def __init__(self, program, folder, java_options, manager=None):
         """A cluster's manager or, given that, a node that only holds data."""
         self.url = f"http://127.0.0.1:{_free_port()}"
         self.data = folder / "data"
@@ -51,7 +51,7 @@ class Node:
         }
         shutil.copytree(program / "config", folder)
         (folder / "opensearch.yml").write_text(json.dumps(settings))
-        (folder / "jvm.options").write_text(_JAVA_OPTIONS.replace(" ", "\n"))
+        (folder / "jvm.options").write_text(java_options.replace(" ", "\n"))
 
     def start(self):
         # OpenSearch refuses to run as root.
@@ -92,7 +92,7 @@ class Node:
 
 
 @contextmanager
-def cluster(size):
+def cluster(size, java_options=_JAVA_OPTIONS):
     """Installs and starts `size` nodes, and leaves nothing behind. The first is the manager."""
     with tempfile.TemporaryDirectory(prefix="opensearch-") as name:
         folder, nodes = Path(name), []
@@ -100,7 +100,7 @@ def cluster(size):
         program = _install(folder / "package")
         try:
             for number in range(size):
-                node = Node(program, folder / f"node{number}", *nodes[:1])
+                node = Node(program, folder / f"node{number}", java_options, *nodes[:1])
                 node.start()
                 nodes.append(node)
             for node in nodes:
