@@ -47,3 +47,8 @@ def home(tmp_path):
 def backtrail(home):
     with opened(home) as backtrail:
         yield backtrail
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make poor names, and gzip's hold the time, so parallel workers would disagree."""
+    return argname if isinstance(val, bytes) else None
