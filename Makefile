@@ -14,7 +14,7 @@ test: $(VENV)/installed-dev
 # Needs Java and micromamba. Six processes, since erasing from a cluster is mostly waiting.
 test-opensearch: $(VENV)/installed-dev
 	$(BIN)/python -m tests.support.opensearch \
-		$(BIN)/pytest -m opensearch --numprocesses=6 --dist=worksteal \
+		$(BIN)/pytest -m opensearch --numprocesses=6 --maxschedchunk=1 \
 		tests/service/test_cluster.py tests/search $(ARGS)
 
 # The main job, done by a wheel that is installed with no extras outside the checkout.
