@@ -7,10 +7,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from backtrail.errors import BacktrailError, LimitError, NotArchivedError, UsageError
+from backtrail.search.backend import UnavailableError
 from backtrail.web.frame import PageFrame
 from backtrail.web.templating import templates
 
-_STATUS = {UsageError: 400, NotArchivedError: 404, LimitError: 422}
+_STATUS = {UsageError: 400, NotArchivedError: 404, LimitError: 422, UnavailableError: 503}
 _HEADINGS = {400: "That cannot be read", 403: "Not allowed", 404: "Not here"}
 _MESSAGES = {
     404: "Backtrail has no such page.",
