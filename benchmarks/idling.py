@@ -10,8 +10,17 @@ from itertools import islice
 from pathlib import Path
 
 from backtrail.search import model
-from benchmarks.measuring import api_client, cpu_seconds, exchanges, family, megabytes, queries, say
-from tests.support.service import Service, eventually, make_home, run, write_warc
+from benchmarks.measuring import (
+    api_client,
+    await_idleness,
+    cpu_seconds,
+    exchanges,
+    family,
+    megabytes,
+    queries,
+    say,
+)
+from tests.support.service import Service, make_home, run, write_warc
 
 PAGES = 10
 SETTLING_SECONDS, WATCHED_SECONDS = 25, 20
@@ -23,7 +32,7 @@ def measure(data, folder):
     pages = write_warc(folder / "some.warc.gz", *islice(exchanges(data / "web.warc.gz"), PAGES))
     with Service(home) as service, api_client(service) as client:
         run(home, "import", pages)
-        eventually(lambda: not any(client.get("/api/status").json()["background"].values()), 600)
+        await_idleness(client)
         for words in queries(data, "web"):
             client.get("/api/search", params={"q": words})
         time.sleep(SETTLING_SECONDS)

@@ -60,6 +60,11 @@ def api_client(service):
     )
 
 
+def await_idleness(client):
+    while any(client.get("/api/status").json()["background"].values()):
+        time.sleep(1)
+
+
 def cost_of(arguments):
     start, cpu, peak = time.perf_counter(), _children_cpu(), 0
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:

@@ -18,6 +18,7 @@ from backtrail.search.vectors import quantise
 from benchmarks import made_up
 from benchmarks.measuring import (
     api_client,
+    await_idleness,
     cost_of,
     megabytes,
     milliseconds,
@@ -52,6 +53,7 @@ def search(home, data, pages):
     start = time.perf_counter()
     with Service(home) as service, api_client(service) as client:
         say(f"the service starts in {time.perf_counter() - start:.1f} s")
+        await_idleness(client)
         client.get("/api/search", params={"q": "warming up"})
         for query in queries(data, "web"):
             length = chance.uniform(0.1, 0.9) * pages

@@ -6,13 +6,12 @@ import statistics
 import tempfile
 from itertools import islice
 from pathlib import Path
-from unittest.mock import patch
 
 import httpx
 
 from backtrail.archive.archive import Archive
-from benchmarks.measuring import api_client, milliseconds, queries, say, spread
-from tests.support import opensearch
+from benchmarks.measuring import api_client, await_idleness, milliseconds, queries, say, spread
+from tests.support.opensearch import cluster
 from tests.support.service import Service, make_home, run
 
 ROUNDS = 3  # the first only warms up
@@ -76,6 +75,7 @@ def measure(name, data, home, node):
     theirs = time_wasp(node, home, name, asked)
     say(f"{name}, WASP's query on OpenSearch: {spread(theirs)}")
     with Service(home) as service, api_client(service) as client:
+        await_idleness(client)
         ours = timed(lambda words: client.get("/api/search", params={"q": words}), asked)
         factor = statistics.median(theirs) / statistics.median(ours)
         say(f"{name}, /api/search: {spread(ours)}; {factor:.1f} times as fast")
@@ -89,9 +89,7 @@ def main():
     parser.add_argument("sets", nargs="*", default=["web", "docs"])
     parser.add_argument("--homes", type=Path, help="keep the archives here, for the next run")
     options = parser.parse_args()
-    # The tests' node is set to start quickly. This one is to run quickly.
-    tuned = patch.object(opensearch, "_JAVA_OPTIONS", "-Xms1g -Xmx1g")
-    with tempfile.TemporaryDirectory() as folder, tuned, opensearch.cluster(1) as [node]:
+    with tempfile.TemporaryDirectory() as folder, cluster(1, "-Xms1g -Xmx1g") as [node]:
         for name in options.sets:
             measure(name, options.data, make_home((options.homes or Path(folder)) / name), node)
 
