@@ -17,7 +17,6 @@ def test_each_home_has_one_authority_of_its_own(tmp_path):
 
 def test_keys_are_the_owner_s_alone_and_not_in_the_file_that_is_handed_out(tmp_path):
     authority = Authority(tmp_path)
-    authority.write_server_certificate([])
     assert b"PRIVATE" not in authority.certificate_path.read_bytes()
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob("keys/*.pem")} == {0o600}
     assert stat.S_IMODE((tmp_path / "keys").stat().st_mode) == 0o700
@@ -35,11 +34,12 @@ def test_a_lost_certificate_comes_back_and_a_damaged_key_is_left_alone(tmp_path)
     assert (tmp_path / "keys" / "ca-key.pem").read_text() == "torn"
 
 
-@pytest.mark.parametrize("host", ["desk.example", "192.0.2.7", "localhost", "::1"])
+@pytest.mark.parametrize(
+    "host", ["desk.example", "192.0.2.7", "localhost", "::1", "a.test.https.label.localhost"]
+)
 def test_the_app_s_certificate_passes_a_strict_client(tmp_path, host):
     authority = Authority(tmp_path)
-    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    server.load_cert_chain(authority.write_server_certificate(["desk.example", "192.0.2.7"]))
+    server = authority.server_context(["desk.example", "192.0.2.7"])
     client = ssl.create_default_context(cafile=authority.certificate_path)
     client.verify_flags |= ssl.VERIFY_X509_STRICT
 

@@ -2,6 +2,7 @@ import errno
 import socket
 import ssl
 from collections import namedtuple
+from dataclasses import replace
 
 import httpx
 import psutil
@@ -9,6 +10,8 @@ import pytest
 
 from backtrail.archive.files import WarcFiles
 from backtrail.service import disk
+from backtrail.service.serving import serving
+from backtrail.web.app import create_app
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca
 from tests.support.service import Service, browse, eventually, make_home, run, run_json
@@ -60,6 +63,19 @@ def test_a_second_service_and_a_port_in_use_get_one_line(home, tmp_path):
             done = run(where, "serve", "--port", ports[0], "--proxy-port", ports[1], status=1)
             (line,) = done.err.splitlines()
             assert expected in line
+
+
+def test_off_loopback_the_app_and_replay_use_tls(backtrail, monkeypatch):
+    monkeypatch.setattr("backtrail.service.serving.is_loopback", lambda _: False)
+    (capture,) = browse(backtrail, page("https://a.test/", "text"))
+    trust = ssl.create_default_context(cafile=backtrail.status().ca)
+    with serving(backtrail, replace(backtrail.config, port=0, proxy_port=0), create_app):
+        url, viewer = backtrail.presence.url, httpx.URL(backtrail.presence.replay_url(capture.id))
+        signed_in = httpx.get(f"{url}/?token={backtrail.token}", verify=trust)
+        assert url.startswith("https://")
+        assert "; Secure" in signed_in.headers["set-cookie"]
+        with httpx.Client(verify=trust, headers={"Host": viewer.netloc.decode()}) as client:
+            assert client.get(url, extensions={"sni_hostname": viewer.host}).status_code == 200
 
 
 def test_without_a_browser_browse_still_serves(home, monkeypatch):

@@ -3,11 +3,12 @@
 import base64
 import hashlib
 import ipaddress
-import os
 import secrets
+import ssl
 import tempfile
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography import x509
@@ -16,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from filelock import FileLock
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.errors import BacktrailError
 
 _PEM = serialization.Encoding.PEM
@@ -34,11 +36,11 @@ class Authority:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._folder / "ca.lock", mode=0o600):
             if not key_path.exists():
-                _write_privately(key_path, _new_authority())
+                write_atomically(key_path, _new_authority())
             self._key, self.certificate = _load(key_path)
             pem = self.certificate.public_bytes(_PEM)
             if not self.certificate_path.exists() or self.certificate_path.read_bytes() != pem:
-                _write_privately(self.certificate_path, pem)
+                write_atomically(self.certificate_path, pem)
 
     @property
     def spki_hash(self) -> str:
@@ -61,14 +63,28 @@ class Authority:
             .sign(self._key, hashes.SHA256())
         )
 
-    def write_server_certificate(self, hosts: Iterable[str]) -> Path:
-        """One PEM file with a key and chain for the web app on `hosts`, loopback and replay."""
+    def server_context(self, hosts: Iterable[str]) -> ssl.SSLContext:
+        """TLS for the web app on `hosts` and loopback, and for replay's hosts."""
+        # No wildcard covers those, so each gets a certificate when it is asked for.
+        context_for = lru_cache(maxsize=256)(self._context)
+
+        def choose(connection: ssl.SSLObject, host: str | None, _: ssl.SSLContext) -> None:
+            if host and host.endswith(".localhost"):
+                connection.context = context_for(host)
+
+        context = self._context(*dict.fromkeys([*hosts, "localhost", "127.0.0.1", "::1"]))
+        context.sni_callback = choose  # type: ignore[assignment]
+        return context
+
+    def _context(self, *hosts: str) -> ssl.SSLContext:
         key = new_key()
-        names = dict.fromkeys([*hosts, "localhost", "*.localhost", "127.0.0.1", "::1"])
-        chain = self.issue(names, key).public_bytes(_PEM) + self.certificate.public_bytes(_PEM)
-        path = self._folder / "app.pem"
-        _write_privately(path, _key_pem(key) + chain)
-        return path
+        chain = self.issue(hosts, key).public_bytes(_PEM) + self.certificate.public_bytes(_PEM)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        with tempfile.TemporaryDirectory() as folder:  # `ssl` reads only files
+            path = Path(folder, "server.pem")
+            path.write_bytes(_key_pem(key) + chain)
+            context.load_cert_chain(path)
+        return context
 
 
 def new_key() -> ec.EllipticCurvePrivateKey:
@@ -137,12 +153,3 @@ def _alternative_name(host: str) -> x509.GeneralName:
 
 def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     return key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-
-
-def _write_privately(path: Path, data: bytes) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent)  # mode 0600 from the start
-    with os.fdopen(descriptor, "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(descriptor)
-    Path(name).replace(path)

@@ -3,10 +3,10 @@
 import ipaddress
 import logging
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import ifaddr
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def serving(
     backtrail: Backtrail, config: Config, create_app: Callable[[Backtrail], ASGIApp]
-) -> Iterator[ProxySettings]:
+) -> Iterator[None]:
     """Everything answers once this is entered."""
     with ExitStack() as stack:
         backtrail.config = config
@@ -43,18 +43,16 @@ def serving(
         presence = backtrail.presence
         presence.port = listener.getsockname()[1]
         presence.host = "127.0.0.1" if _is_wildcard(config.host) else config.host
-        certificate = None
+        tls = None
         if not is_loopback(config.host):
             presence.scheme = "https"
             presence.network_hosts = _network_hosts(config.host)
-            authority = Authority(backtrail.home.path)
-            certificate = authority.write_server_certificate(presence.network_hosts)
+            tls = Authority(backtrail.home.path).server_context(presence.network_hosts)
 
-        settings = _proxy_settings(backtrail, config)
-        proxy = _proxy(backtrail, settings)
+        proxy = _proxy(backtrail, _proxy_settings(backtrail, config))
         proxy.start()
         stack.callback(proxy.stop)
-        stack.enter_context(_web_server(create_app(backtrail), listener, certificate))
+        stack.enter_context(_web_server(create_app(backtrail), listener, tls))
         presence.proxy = proxy
         stack.callback(setattr, presence, "proxy", None)
 
@@ -64,7 +62,7 @@ def serving(
         stopping = threading.Event()
         stack.callback(stopping.set)
         threading.Thread(target=_expire, args=(backtrail, stopping), daemon=True).start()
-        yield replace(settings, port=proxy.port)
+        yield
 
 
 def _proxy_settings(backtrail: Backtrail, config: Config) -> ProxySettings:
@@ -104,10 +102,12 @@ def _proxy(backtrail: Backtrail, settings: ProxySettings) -> Proxy:
 
 
 @contextmanager
-def _web_server(app: ASGIApp, listener: socket.socket, certificate: Path | None) -> Iterator[None]:
+def _web_server(
+    app: ASGIApp, listener: socket.socket, tls: ssl.SSLContext | None
+) -> Iterator[None]:
     options = uvicorn.Config(
         app,
-        ssl_certfile=certificate,
+        ssl_context_factory=(lambda *_: tls) if tls else None,
         access_log=False,
         log_config=None,
         lifespan="off",

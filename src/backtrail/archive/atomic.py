@@ -1,0 +1,31 @@
+"""Files that appear whole or not at all, and that only their owner can read."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def draft_of(path: Path) -> Path:
+    """Where the file is written first. A crash leaves it there, until the next attempt."""
+    return path.with_name(f".{path.name}.part")
+
+
+@contextmanager
+def written_atomically(path: Path) -> Iterator[BinaryIO]:
+    draft = draft_of(path)
+    try:
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with written_atomically(path) as file:
+        file.write(data)
