@@ -3,11 +3,8 @@
 import gzip
 import hashlib
 import json
-import os
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,6 +15,7 @@ from zlib_ng import zlib_ng
 
 from backtrail.archive import warc
 from backtrail.archive.archive import Archive
+from backtrail.archive.atomic import written_atomically
 from backtrail.archive.cdx import cdxj_line
 from backtrail.archive.entries import Capture
 from backtrail.archive.exchange import Reference
@@ -42,7 +40,7 @@ def export(archive: Archive, captures: Iterable[Capture], path: Path) -> int:
         raise UsageError(f"{path} is among the archive's own files. Export to another folder.")
     records = _records(archive, captures)
     try:
-        with _written_atomically(path) as file:
+        with written_atomically(path) as file:
             if name.endswith(".wacz"):
                 return _write_wacz(file, records)
             return _write_warc(file, records, compressed=name.endswith(".gz"))
@@ -151,16 +149,3 @@ def _lines(lines: Iterable[str]) -> Iterator[bytes]:
 
 def _timestamp(time: datetime) -> str:
     return f"{time:%Y-%m-%dT%H:%M:%SZ}"
-
-
-@contextmanager
-def _written_atomically(path: Path) -> Iterator[IO[bytes]]:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".backtrail-export-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

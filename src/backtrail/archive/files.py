@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from backtrail.archive import warc
+from backtrail.archive.atomic import draft_of, written_atomically
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -71,20 +72,13 @@ class WarcFiles:
         self.close()
         number, generation = _number_and_generation(name)
         target = self.folder / _name(number, generation + 1)
-        draft = target.with_suffix(".part")
         moved = []
-        try:
-            with (self.folder / name).open("rb") as old, draft.open("wb") as new:
-                new.write(warc.encode_warcinfo())
-                for location in kept:
-                    old.seek(location.offset)
-                    moved.append(Location(target.name, new.tell(), location.length))
-                    new.write(old.read(location.length))
-                new.flush()
-                os.fsync(new.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with (self.folder / name).open("rb") as old, written_atomically(target) as new:
+            new.write(warc.encode_warcinfo())
+            for location in kept:
+                old.seek(location.offset)
+                moved.append(Location(target.name, new.tell(), location.length))
+                new.write(old.read(location.length))
         self._sync_folder()
         return moved
 
@@ -93,7 +87,7 @@ class WarcFiles:
         (self.folder / name).unlink(missing_ok=True)
 
     def remove_drafts(self) -> None:
-        for draft in self.folder.glob("*.part"):
+        for draft in self.folder.glob(draft_of(Path("*")).name):
             draft.unlink()
 
     def sync(self) -> None:

@@ -1,12 +1,12 @@
 """The one mechanism of forgetting. Every step can be repeated, so an interrupted one resumes."""
 
 import json
-import os
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.atomic import draft_of, write_atomically
 from backtrail.archive.database import Database
 from backtrail.archive.erasure import Erasure, plan_erasure
 from backtrail.archive.exchange import Exchange
@@ -37,18 +37,13 @@ class Eraser:
         with self.lock:
             self.resume()
             erasure = self.plan(capture_ids)
-            draft = self._journal.with_suffix(".part")
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump(asdict(erasure), file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._journal)
+            write_atomically(self._journal, json.dumps(asdict(erasure)).encode())
             self._carry_out(erasure)
             return erasure
 
     def resume(self) -> None:
         with self.lock:
-            self._journal.with_suffix(".part").unlink(missing_ok=True)
+            draft_of(self._journal).unlink(missing_ok=True)
             if self._journal.exists():
                 self._carry_out(Erasure(**json.loads(self._journal.read_bytes())))
 

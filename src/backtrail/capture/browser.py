@@ -13,6 +13,7 @@ from typing import Any
 
 import platformdirs
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.capture.authority import Authority
 from backtrail.capture.pairing import extension_folder, extension_token
 from backtrail.capture.proxy_settings import ProxySettings
@@ -123,9 +124,7 @@ def _set(path: Path, **sections: dict[str, Any]) -> None:
 
 def _write_json(path: Path, value: object) -> None:
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_suffix(".new")
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
+    write_atomically(path, json.dumps(value).encode())
 
 
 def _proxy_host(settings: ProxySettings) -> str:

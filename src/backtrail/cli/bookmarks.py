@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.cli.options import AsJson, At, PageUrl, moment, opened
 from backtrail.cli.terminal import say, say_json, warn
 from backtrail.errors import LimitError, UsageError
 from backtrail.page.urls import typed_url
 from backtrail.service.amounts import counted, format_size
 from backtrail.service.bookmarks_reports import MAX_EXPORT_BYTES, Bookmark, Part, format_period
-from backtrail.service.home import write_privately
 from backtrail.service.reports import iso
 
 commands = typer.Typer()
@@ -218,7 +218,7 @@ def export(
         text = backtrail.bookmarks.export()
     if file is None:
         return typer.echo(text, nl=False)
-    write_privately(file, text)
+    write_atomically(file, text.encode())
     return say(f"Wrote {file}.")
 
 

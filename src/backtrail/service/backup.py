@@ -1,6 +1,5 @@
 """A whole home in one tar file: records, settings and keys. The rest is derived from those."""
 
-import os
 import re
 import shutil
 import tarfile
@@ -10,6 +9,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.atomic import written_atomically
 from backtrail.archive.database import Database
 from backtrail.archive.forget import Eraser
 from backtrail.errors import BacktrailError, UsageError
@@ -34,29 +34,24 @@ class Backups:
             raise BacktrailError(f"{target} exists already. Choose another name.")
         with self._eraser.lock, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             self._eraser.resume()
-            settings, draft = Path(scratch, "settings.sqlite"), Path(scratch, "backup")
+            settings = Path(scratch, "settings.sqlite")
             self._settings.copy_to(settings)
             # Recording goes on. Files only grow meanwhile, so these lengths end on whole records.
             with self._archive.write_lock:
                 files = self._archive.files
                 sizes = {name: files.size(name) for name in files.names()}
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                with tarfile.open(fileobj=file, mode="w") as tar:
-                    for path in sorted([*home.glob("keys/**/*"), *home.glob("config.toml")]):
-                        if path.is_file():
-                            tar.add(path, path.relative_to(home).as_posix())
-                    for done, (name, size) in enumerate(sizes.items(), 1):
-                        member = tar.gettarinfo(files.folder / name, f"warc/{name}")
-                        member.size = size
-                        with (files.folder / name).open("rb") as records:
-                            tar.addfile(member, records)
-                        on_progress(Progress("Copying", done, len(sizes)))
-                    # Last, so that a backup that was cut short is known by its absence.
-                    tar.add(settings, settings.name)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+            with written_atomically(target) as file, tarfile.open(fileobj=file, mode="w") as tar:
+                for path in sorted([*home.glob("keys/**/[!.]*"), *home.glob("config.toml")]):
+                    if path.is_file():
+                        tar.add(path, path.relative_to(home).as_posix())
+                for done, (name, size) in enumerate(sizes.items(), 1):
+                    member = tar.gettarinfo(files.folder / name, f"warc/{name}")
+                    member.size = size
+                    with (files.folder / name).open("rb") as records:
+                        tar.addfile(member, records)
+                    on_progress(Progress("Copying", done, len(sizes)))
+                # Last, so that a backup that was cut short is known by its absence.
+                tar.add(settings, settings.name)
 
 
 def restore(source: Path, home: Home) -> None:

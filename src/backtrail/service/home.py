@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 from platformdirs import user_data_path
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.errors import BacktrailError
 from backtrail.service.config import Config
 
@@ -63,16 +64,5 @@ class Home:
         path = self.path / "keys" / name
         if not path.exists():
             path.parent.mkdir(mode=0o700, exist_ok=True)
-            write_privately(path, secrets.token_hex(24))
+            write_atomically(path, secrets.token_hex(24).encode())
         return path.read_text(encoding="ascii").strip()
-
-
-def write_privately(path: Path, text: str) -> None:
-    """All or nothing, and for the owner's eyes only."""
-    draft = path.with_suffix(".part")
-    draft.touch(mode=0o600)
-    with draft.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

@@ -18,8 +18,9 @@ from multiprocessing.connection import (
 )
 from typing import Any
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.errors import BacktrailError
-from backtrail.service.home import Home, write_privately
+from backtrail.service.home import Home
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Owner:
         self._doorman = threading.Thread(target=self._admit, daemon=True)
         self._doorman.start()
         with suppress(OSError):  # on a full disk, at least this process can still work
-            write_privately(home.owner_address, str(self._listener.address))
+            write_atomically(home.owner_address, str(self._listener.address).encode())
 
     def close(self, *, wait: bool) -> None:
         self._is_closing = True

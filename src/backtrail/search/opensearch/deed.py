@@ -5,13 +5,13 @@ once the home has moved on.
 """
 
 import json
-import os
 import secrets
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.errors import BacktrailError
 from backtrail.search.backend import UnavailableError
 from backtrail.search.opensearch.cluster import Cluster
@@ -59,13 +59,7 @@ class Deed:
 
     def save(self) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self.path.with_suffix(".part")
-        draft.touch(mode=0o600)
-        with draft.open("w", encoding="utf-8") as file:
-            json.dump(asdict(self), file, default=str, indent=2)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path)
+        write_atomically(self.path, json.dumps(asdict(self), default=str, indent=2).encode())
 
     def claim(self, connection: Connection) -> None:
         """Make the index the first time. Later, follow it to a new address or password."""
