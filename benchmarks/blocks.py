@@ -1,4 +1,4 @@
-"""How well blocks agree with those that people marked: python benchmarks/blocks.py DATA"""
+"""How well blocks agree with those that people marked: python -m benchmarks.blocks DATA"""
 
 import json
 import statistics

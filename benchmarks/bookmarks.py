@@ -1,4 +1,4 @@
-"""Link F1 of semantic bookmarks, the digest's size, and speed: python benchmarks/bookmarks.py DATA
+"""Link F1 of semantic bookmarks, the digest's size, and speed: python -m benchmarks.bookmarks DATA
 
 `bookmarks.more.jsonl` adds model-labelled parts of the same pages: five more sites, and seven more
 concepts. Its selectors only count elements, as those of the picker do.

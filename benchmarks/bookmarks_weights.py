@@ -1,4 +1,4 @@
-"""Estimates the weights in bookmarks/finding.py: python benchmarks/bookmarks_weights.py DATA
+"""Estimates the weights in bookmarks/finding.py: python -m benchmarks.bookmarks_weights DATA
 
 They maximise the expected F1 over all labels, over pages from which the part has been cut or that
 never had it, and over pairs of pages from `web`. To show how they carry over, they are then
@@ -14,13 +14,23 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from bookmarks import Label, cut_trials, f1, read_labels, read_pages, sketch, survey, tree, trials
 from scipy.optimize import minimize
 
 from backtrail.bookmarks.clues import compare
 from backtrail.bookmarks.finding import WEIGHTS, choose, extents
 from backtrail.bookmarks.tree import hull
 from backtrail.page.urls import host_of, resource_key
+from benchmarks.bookmarks import (
+    Label,
+    cut_trials,
+    f1,
+    read_labels,
+    read_pages,
+    sketch,
+    survey,
+    tree,
+    trials,
+)
 
 CONTENDERS = 400
 PENALTY = 0.03  # on the squares of the weights

@@ -1,6 +1,6 @@
 """What the extension costs a page's main thread, on the largest front page of `news`.
 
-    python benchmarks/extension.py DATA
+    python -m benchmarks.extension DATA
 
 The page is loaded and scrolled with and without the extension. Its own scripts are turned off, so
 all script time is the extension's. Times are the thread's CPU time, from Chromium's tracing.
@@ -12,8 +12,6 @@ import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.exchange import Exchange

@@ -1,6 +1,6 @@
 """How long a large browser history takes to import, and to import again.
 
-    python benchmarks/history.py DATA [VISITS]
+    python -m benchmarks.history DATA [VISITS]
 
 The history is made up, from the addresses and titles of the bookmarks in DATA/history. The
 baseline copies the same rows into SQLite's full-text index, which keeps no archive and asks no

@@ -1,4 +1,4 @@
-"""How often the next-page link is right, none included: python benchmarks/pagers.py DATA"""
+"""How often the next-page link is right, none included: python -m benchmarks.pagers DATA"""
 
 import json
 import sys

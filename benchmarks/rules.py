@@ -1,6 +1,6 @@
 """How many ordinary pages the default rules skip, and what judging and reading cost.
 
-    python benchmarks/rules.py DATA
+    python -m benchmarks.rules DATA
 
 Every page in these sets is ordinary, so every skipped one is a false skip. "Signed in" judges each
 page again gzipped, with a cookie, `Cache-Control: no-store` and a sign-out link added.

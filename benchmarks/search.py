@@ -1,4 +1,4 @@
-"""Search quality beside its baselines: python benchmarks/search.py DATA [SET...]
+"""Search quality beside its baselines: python -m benchmarks.search DATA [SET...]
 
 The measure is the mean reciprocal rank of the labelled page in the top 10.
 """
@@ -14,7 +14,6 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import search_baselines as baselines
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
@@ -34,6 +33,7 @@ from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
 from backtrail.search.vectors import quantise
+from benchmarks import search_baselines as baselines
 
 KEY = b"benchmark"
 

@@ -1,6 +1,6 @@
 """How much spam the classifiers catch, how long a decision takes, and what real pages suffer.
 
-    python benchmarks/spam.py DATA [--evidence]
+    python -m benchmarks.spam DATA [--evidence]
 
 The baseline is scikit-learn's logistic regression as it comes, on every feature and the same folds.
 `--evidence` also looks for block-level evidence in the sets of ordinary pages, which takes minutes.

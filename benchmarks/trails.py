@@ -1,6 +1,6 @@
 """How well a trail's text tells its need, and how pure template clusters are.
 
-python benchmarks/trails.py DATA [needs] [templates]
+python -m benchmarks.trails DATA [needs] [templates]
 """
 
 import json

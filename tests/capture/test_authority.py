@@ -35,7 +35,7 @@ def test_a_lost_certificate_comes_back_and_a_damaged_key_is_left_alone(tmp_path)
 
 
 @pytest.mark.parametrize(
-    "host", ["desk.example", "192.0.2.7", "localhost", "::1", "a.test.https.label.localhost"]
+    "host", ["desk.example", "192.0.2.7", "localhost", "::1", "a.b.c.localhost"]
 )
 def test_the_app_s_certificate_passes_a_strict_client(tmp_path, host):
     authority = Authority(tmp_path)
