@@ -5,7 +5,7 @@ import pytest
 
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
-from backtrail.service import bookmarks as service
+from backtrail.service.bookmarks import feature as service
 from tests.support.exchanges import at, exchange, note
 from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links
 from tests.support.origin import Origin, Reply

@@ -21,9 +21,10 @@ from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.model import Block
 from backtrail.replay.reader import Reader
-from backtrail.service import companion_inbox, companion_sightings
-from backtrail.service.companion_feeds import Feeds
-from backtrail.service.companion_messages import Message
+from backtrail.service.companion import inbox as companion_inbox
+from backtrail.service.companion import sightings as companion_sightings
+from backtrail.service.companion.feeds import Feeds
+from backtrail.service.companion.messages import Message
 from tests.support.exchanges import exchange, page
 from tests.support.service import browse, found_urls, make_home, opened, traces
 

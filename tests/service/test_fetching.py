@@ -8,7 +8,7 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
 from backtrail.capture.fetcher.client import ACTS, NOT_A_PAGE
 from backtrail.errors import BacktrailError
-from backtrail.service import fetching_run
+from backtrail.service.fetching import run as fetching_run
 from tests.support.exchanges import at
 from tests.support.fetching import (
     RawServer,

@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from backtrail.archive.selection import Selection
 from backtrail.service.backup import restore
-from backtrail.service.clues import Level
+from backtrail.service.game.clues import Level
 from backtrail.web.frame import NAVIGATION, SETTINGS
 from tests.support.exchanges import page
 from tests.support.service import browse, make_home, opened, traces

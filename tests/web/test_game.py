@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 from backtrail.archive.selection import Selection
-from backtrail.service.clues import Level
-from backtrail.service.search_log import Tally
+from backtrail.service.game.clues import Level
+from backtrail.service.game.search_log import Tally
 from tests.support.exchanges import NOON, page
 from tests.support.service import browse, eventually, traces
 

@@ -10,7 +10,7 @@ from backtrail.cli.options import AsJson, opened
 from backtrail.cli.terminal import progress_bars, say, say_json, warn
 from backtrail.errors import UsageError
 from backtrail.service.amounts import counted
-from backtrail.service.fetching_reports import FetchReport, Missed, by_reason
+from backtrail.service.fetching.reports import FetchReport, Missed, by_reason
 from backtrail.service.reports import OnProgress, Progress
 
 _EXAMPLES = 5

@@ -37,7 +37,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn from a labelled file or an archive, on top of all that is known already."""
-    from backtrail.service.spam_reports import describe
+    from backtrail.service.spam.reports import describe
 
     with opened(context) as backtrail, progress_bars() as progress:
         rows = backtrail.spam.add_samples(file.absolute(), is_spam)
@@ -128,7 +128,7 @@ def mark(
 @spam.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the model's standing, and what was blocked, flagged and taught."""
-    from backtrail.service.spam_reports import describe
+    from backtrail.service.spam.reports import describe
 
     with opened(context) as backtrail, progress_bars() as progress:
         backtrail.spam.learn(progress)

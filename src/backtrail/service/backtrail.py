@@ -3,15 +3,15 @@
 import logging
 
 from backtrail.errors import BacktrailError
-from backtrail.service.bookmarks import Bookmarks
-from backtrail.service.companion import Companion
+from backtrail.service.bookmarks.feature import Bookmarks
+from backtrail.service.companion.feature import Companion
 from backtrail.service.core import Core
-from backtrail.service.fetching import Fetching
-from backtrail.service.game import Game
+from backtrail.service.fetching.feature import Fetching
+from backtrail.service.game.feature import Game
 from backtrail.service.home import Home
-from backtrail.service.spam import Spam
+from backtrail.service.spam.feature import Spam
 from backtrail.service.timeline import Timeline
-from backtrail.service.trails import Trails
+from backtrail.service.trails.feature import Trails
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from backtrail.capture.policy import Policy
 from backtrail.page.model import Rendition
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
-from backtrail.service.companion_sightings import Extent, Sightings
+from backtrail.service.companion.sightings import Extent, Sightings
 from backtrail.service.jobs import Reading
 
 

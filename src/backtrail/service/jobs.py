@@ -16,7 +16,7 @@ from backtrail.page.model import Rendition
 from backtrail.page.parse import parse_page
 from backtrail.page.vips import segment_layout
 from backtrail.search.documents import Document, prepare
-from backtrail.service.companion_seen import seen_rendition, seen_thumbnail
+from backtrail.service.companion.seen import seen_rendition, seen_thumbnail
 from backtrail.service.home import Home
 from backtrail.service.worker import outcome
 

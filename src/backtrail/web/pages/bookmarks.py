@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.page.urls import typed_url
 from backtrail.service.amounts import counted
-from backtrail.service.bookmarks_reports import MAX_EXPORT_BYTES, Bookmark, format_period
+from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, format_period
 from backtrail.web.frame import Frame, own_origin
 from backtrail.web.pages import bookmarks_digest, bookmarks_feed, bookmarks_picker
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from backtrail.page.dom import parse_dom
 from backtrail.service.amounts import counted
-from backtrail.service.bookmarks_reports import Bookmark, Part
+from backtrail.service.bookmarks.reports import Bookmark, Part
 from backtrail.web.access import invitation
 from backtrail.web.frame import Frame
 

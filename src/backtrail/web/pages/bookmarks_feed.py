@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 from fastapi import APIRouter, Response
 
 from backtrail.page.urls import host_of, page_key
-from backtrail.service.bookmarks_reports import Bookmark, Part
+from backtrail.service.bookmarks.reports import Bookmark, Part
 from backtrail.web.frame import Frame, own_origin
 from backtrail.web.templating import templates
 

@@ -16,8 +16,8 @@ from backtrail.archive.exchange import Source
 from backtrail.capture.pairing import extension_package, extension_token
 from backtrail.page.changes import Changes
 from backtrail.search.results import Result
-from backtrail.service.companion_inbox import TooOftenError
-from backtrail.service.companion_messages import Address, Message, View
+from backtrail.service.companion.inbox import TooOftenError
+from backtrail.service.companion.messages import Address, Message, View
 from backtrail.web.frame import Frame, own_origin
 
 MAX_CAPTURE_BYTES = 32 * 2**20

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Path, Response
 
 from backtrail.errors import BacktrailError
-from backtrail.service.clues import Level
-from backtrail.service.game import TOP
+from backtrail.service.game.clues import Level
+from backtrail.service.game.feature import TOP
 from backtrail.web.frame import Frame
 
 _LEVELS = {

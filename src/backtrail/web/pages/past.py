@@ -11,7 +11,7 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 from backtrail.archive.formats.addresses import MAX_LIST_BYTES, read_addresses
 from backtrail.archive.formats.profiles import find_profiles
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.service.fetching_reports import FetchReport, by_reason
+from backtrail.service.fetching.reports import FetchReport, by_reason
 from backtrail.service.reports import ImportReport, OnProgress
 from backtrail.web.frame import Frame
 

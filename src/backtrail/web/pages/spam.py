@@ -10,7 +10,7 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service.amounts import counted
-from backtrail.service.spam_reports import describe
+from backtrail.service.spam.reports import describe
 from backtrail.spam.samples import MAX_FILE_BYTES
 from backtrail.web.frame import Frame
 

@@ -9,8 +9,8 @@ from backtrail.archive.selection import Selection
 from backtrail.capture.rules import Action
 from backtrail.page.changes import Changes
 from backtrail.page.urls import host_of
-from backtrail.service.companion_embargo import Embargo
-from backtrail.service.companion_inbox import Inbox
+from backtrail.service.companion.embargo import Embargo
+from backtrail.service.companion.inbox import Inbox
 from backtrail.service.core import Core
 from backtrail.service.presence import bracketed
 

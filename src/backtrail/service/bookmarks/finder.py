@@ -21,8 +21,8 @@ from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 from backtrail.replay.article import choose_pictures
 from backtrail.replay.matching import Matcher
-from backtrail.service.bookmarks_reports import Bookmark, Example, Part
-from backtrail.service.bookmarks_store import Store
+from backtrail.service.bookmarks.reports import Bookmark, Example, Part
+from backtrail.service.bookmarks.store import Store
 
 _MOST_RIVALS = 8
 _EMPTY_SHELL = 500  # characters of text

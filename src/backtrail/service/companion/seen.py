@@ -14,7 +14,7 @@ from backtrail.page.model import Block, Rendition
 from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.vips import segment_layout
-from backtrail.service.companion_feeds import Feeds
+from backtrail.service.companion.feeds import Feeds
 
 _HTML = "text/html; charset=utf-8"
 _THUMBNAIL_SIZE = (480, 300)

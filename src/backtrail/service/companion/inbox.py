@@ -14,8 +14,8 @@ from backtrail.capture.proxy_settings import START_HOST, is_loopback
 from backtrail.capture.rules import Action
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.urls import host_of
-from backtrail.service.companion_embargo import LONGEST_WAIT, Embargo
-from backtrail.service.companion_messages import (
+from backtrail.service.companion.embargo import LONGEST_WAIT, Embargo
+from backtrail.service.companion.messages import (
     Click,
     Link,
     Message,

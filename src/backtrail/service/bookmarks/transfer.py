@@ -19,8 +19,8 @@ from backtrail.bookmarks.sketch import Sketch
 from backtrail.bookmarks.tree import Tree
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key, typed_url
-from backtrail.service.bookmarks_reports import Example
-from backtrail.service.bookmarks_store import Store
+from backtrail.service.bookmarks.reports import Example
+from backtrail.service.bookmarks.store import Store
 
 _Url = Annotated[str, AfterValidator(typed_url)]
 

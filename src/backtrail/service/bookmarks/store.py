@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from backtrail.archive.database import Database
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import page_key
-from backtrail.service.bookmarks_reports import Bookmark, Example, Site
+from backtrail.service.bookmarks.reports import Bookmark, Example, Site
 
 MAX_NAME_LENGTH = 100
 

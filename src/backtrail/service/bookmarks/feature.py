@@ -10,14 +10,14 @@ from backtrail.archive.erasure import Erasure
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.page.urls import page_key
 from backtrail.service.amounts import counted
-from backtrail.service.bookmarks_refreshing import Refresher
-from backtrail.service.bookmarks_reports import Bookmark, Entry, Example, Part, Site
-from backtrail.service.bookmarks_store import Store, tidy_name
+from backtrail.service.bookmarks.refreshing import Refresher
+from backtrail.service.bookmarks.reports import Bookmark, Entry, Example, Part, Site
+from backtrail.service.bookmarks.store import Store, tidy_name
 from backtrail.service.core import Core
-from backtrail.service.fetching import Fetching
+from backtrail.service.fetching.feature import Fetching
 
 if TYPE_CHECKING:
-    from backtrail.service.bookmarks_finder import Finder
+    from backtrail.service.bookmarks.finder import Finder
 
 SHORTEST_PERIOD = timedelta(minutes=1)
 
@@ -36,7 +36,7 @@ class Bookmarks:
 
     @property
     def finder(self) -> "Finder":
-        from backtrail.service.bookmarks_finder import Finder
+        from backtrail.service.bookmarks.finder import Finder
 
         if (finder := self._finder) is None:
             finder = self._finder = Finder(self._core.archive, self._store)
@@ -160,13 +160,13 @@ class Bookmarks:
         return parts
 
     def export(self) -> str:
-        from backtrail.service.bookmarks_transfer import exported
+        from backtrail.service.bookmarks.transfer import exported
 
         return exported(self._store)
 
     def import_(self, data: bytes) -> list[str]:
         """Merges an export into these bookmarks, and names those that it held."""
-        from backtrail.service.bookmarks_transfer import merge
+        from backtrail.service.bookmarks.transfer import merge
 
         with self._core.eraser.lock:
             return merge(data, self._store, self._core.eraser.tombstones)

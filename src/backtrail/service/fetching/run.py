@@ -21,8 +21,8 @@ from backtrail.capture.fetcher.pace import server_of
 from backtrail.capture.fetcher.pages import Haul, fetch_plainly
 from backtrail.errors import BacktrailError
 from backtrail.service.core import Core
-from backtrail.service.fetching_backlog import Backlog
-from backtrail.service.fetching_reports import Fetched, FetchReport, Missed
+from backtrail.service.fetching.backlog import Backlog
+from backtrail.service.fetching.reports import Fetched, FetchReport, Missed
 
 PAGES_AT_ONCE = 12
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 5.0

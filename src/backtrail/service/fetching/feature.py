@@ -14,11 +14,11 @@ from backtrail.capture.proxy_settings import START_HOST, is_loopback
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.service.core import Core
-from backtrail.service.fetching_background import Background
-from backtrail.service.fetching_backlog import Backlog
-from backtrail.service.fetching_reports import FetchReport, Missed
+from backtrail.service.fetching.background import Background
+from backtrail.service.fetching.backlog import Backlog
+from backtrail.service.fetching.reports import FetchReport, Missed
 from backtrail.service.reports import ImportReport, OnProgress, Progress, unwatched
-from backtrail.service.spam import Spam
+from backtrail.service.spam.feature import Spam
 
 if TYPE_CHECKING:
     from backtrail.capture.fetcher.network import Reach
@@ -117,7 +117,7 @@ class Fetching:
     ) -> FetchReport:
         # Imported late: most commands fetch nothing.
         from backtrail.capture.fetcher.client import Request
-        from backtrail.service.fetching_run import Errand, Run
+        from backtrail.service.fetching.run import Errand, Run
 
         request = partial(Request, is_wary=is_wary, pages_only=pages_only)
         errands = [

@@ -14,7 +14,7 @@ from backtrail.errors import BacktrailError
 from backtrail.service.core import Core
 from backtrail.service.home import Home
 from backtrail.service.pipeline import Stage
-from backtrail.service.spam_reports import Suspect
+from backtrail.service.spam.reports import Suspect
 from backtrail.service.worker import Worker, outcome
 from backtrail.spam.evidence import evidence_against
 from backtrail.spam.gate import SUSPECTED, Gate

@@ -5,8 +5,8 @@ from itertools import islice
 
 from backtrail.archive.entries import Visit
 from backtrail.service.core import Core
-from backtrail.service.interests import Interests
-from backtrail.service.trails_stage import Tracing
+from backtrail.service.trails.interests import Interests
+from backtrail.service.trails.stage import Tracing
 from backtrail.trails.model import Followed, Stop, Trail, Way
 from backtrail.trails.need import Clue, need_of
 from backtrail.trails.paths import trails_among

@@ -10,9 +10,9 @@ from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.page.urls import page_key
 from backtrail.search.results import Result
 from backtrail.service.amounts import counted
-from backtrail.service.clues import Level, passage_clue, picture_clue
 from backtrail.service.core import Core
-from backtrail.service.search_log import REAL, Round, SearchLog
+from backtrail.service.game.clues import Level, passage_clue, picture_clue
+from backtrail.service.game.search_log import REAL, Round, SearchLog
 
 TOP = 5
 

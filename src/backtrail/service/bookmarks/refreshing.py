@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
-from backtrail.service.bookmarks_reports import Site
-from backtrail.service.bookmarks_store import Store
-from backtrail.service.fetching import Fetching
+from backtrail.service.bookmarks.reports import Site
+from backtrail.service.bookmarks.store import Store
+from backtrail.service.fetching.feature import Fetching
 
 log = logging.getLogger(__name__)
 

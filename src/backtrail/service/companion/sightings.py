@@ -16,7 +16,7 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.schema import IN_LIST, SECOND, SELECT_VISITS, as_visit, to_micros
 from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import page_key
-from backtrail.service.companion_messages import Spell
+from backtrail.service.companion.messages import Spell
 from backtrail.trails.notes import Attention, read_attention
 
 # The proxy stamps a request a little after the browser does.

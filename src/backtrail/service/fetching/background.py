@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from backtrail.errors import BacktrailError
-from backtrail.service.fetching_reports import FetchReport
+from backtrail.service.fetching.reports import FetchReport
 from backtrail.service.reports import ImportReport, OnProgress, Progress
 
 Work = Callable[[OnProgress], tuple[ImportReport | None, FetchReport | None]]

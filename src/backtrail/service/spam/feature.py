@@ -19,9 +19,9 @@ from backtrail.page.urls import host_of, is_within, typed_url
 from backtrail.service.amounts import counted
 from backtrail.service.core import Core
 from backtrail.service.reports import OnProgress, unwatched
-from backtrail.service.spam_inspection import Inspection
-from backtrail.service.spam_learning import Learning
-from backtrail.service.spam_reports import BlockedSite, Overview
+from backtrail.service.spam.inspection import Inspection
+from backtrail.service.spam.learning import Learning
+from backtrail.service.spam.reports import BlockedSite, Overview
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.gate import Gate, marked_name
 from backtrail.spam.models import Standing

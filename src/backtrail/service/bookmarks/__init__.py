@@ -1,0 +1,1 @@
+"""Semantic bookmarks in use: their examples, refreshing and export."""

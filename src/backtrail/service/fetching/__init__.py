@@ -1,0 +1,1 @@
+"""Fetching addresses and history pages into the archive."""

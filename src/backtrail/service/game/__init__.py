@@ -1,0 +1,1 @@
+"""The re-finding game, and the log of searches."""

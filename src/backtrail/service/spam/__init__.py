@@ -1,0 +1,1 @@
+"""The spam gate in use: marks, learning, and what was blocked."""

@@ -1,0 +1,1 @@
+"""Trails in use: tracing them in the background, and the interest profile."""
