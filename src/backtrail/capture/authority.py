@@ -73,7 +73,7 @@ class Authority:
                 connection.context = context_for(host)
 
         context = self._context(*dict.fromkeys([*hosts, "localhost", "127.0.0.1", "::1"]))
-        context.sni_callback = choose  # type: ignore[assignment]
+        context.sni_callback = choose
         return context
 
     def _context(self, *hosts: str) -> ssl.SSLContext:

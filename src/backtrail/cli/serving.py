@@ -96,7 +96,7 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
         say_rows(rows)
         yield backtrail.status()
         while True:
-            time.sleep(3600)
+            time.sleep(1)  # a signal that lands on another thread is only acted on after this
 
 
 def _open_window(home: Home, status: Status) -> None:

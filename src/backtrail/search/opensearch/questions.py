@@ -108,7 +108,7 @@ class Matching:
         return {"query": {"bool": {"filter": phrase}}, "aggs": {"found": _EVERY_HIT}}
 
     def answer(self, reply: Json) -> np.ndarray:
-        return _hits(reply) >> _SCORE_BITS
+        return np.asarray(_hits(reply) >> _SCORE_BITS)
 
 
 @dataclass(frozen=True, slots=True)
