@@ -194,7 +194,20 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
         browse(backtrail, replace(proxied(), time=now))
         assert backtrail.layout.step(worker=None)  # it waits, where a render would fail
         snapshot(backtrail, {"url": URL, "time": now}, "Short")
+        monkeypatch.setattr(companion_sightings, "_SNAPSHOT_DELAY", timedelta())
         assert backtrail.upkeep.index("layout") == []
+
+
+def test_a_tab_without_a_screenshot_gets_a_thumbnail_and_keeps_its_snapshot(tmp_path):
+    with opened(make_home(tmp_path, layout=True)) as backtrail:
+        (capture,) = browse(backtrail, proxied())
+        snapshot(backtrail, view(), "Godwits fly for eleven days without landing")
+        assert backtrail.upkeep.index("layout") == []
+        versions = backtrail.archive.versions
+        assert versions.renditions.thumbnail(versions.version_of(capture.id))[8:12] == b"WEBP"
+        visit = backtrail.archive.catalog.visit(capture.id)
+        assert backtrail.layout.as_pictured(visit).kind == "rendered"
+        assert versions.rendition_of(capture.id).kind == "seen"
 
 
 def test_the_reader_view_of_a_page_that_scripts_drew_shows_its_snapshot(backtrail):

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.archive import Archive
@@ -117,10 +118,15 @@ class Layout(Stage):
         visits = self._archive.catalog.visits(self._archive.tasks.next("layout", 1))
         for visit in visits:
             is_seen = self._indexer.sightings.is_seen(visit.id)
-            if is_seen or _is_settled(self._archive.versions.rendition_of(visit.id)):
+            known = self._archive.versions.rendition_of(visit.id)
+            is_done = not self._lacks_thumbnail(visit) if is_seen else _is_settled(known)
+            if is_done:
                 self._archive.tasks.finish("layout", [visit.id])
             elif self._indexer.sightings.is_awaited(visit):
                 time.sleep(_SNAPSHOT_POLL_SECONDS)
+            elif is_seen:
+                self._add_thumbnail(worker, visit)
+                self._archive.tasks.finish("layout", [visit.id])
             elif isinstance(result := self._attempt(worker, visit), BacktrailError):
                 self._archive.tasks.put_aside("layout", visit.id, str(result))
         return bool(visits)
@@ -136,9 +142,34 @@ class Layout(Stage):
             raise result
         return result.rendition
 
+    def as_pictured(self, visit: Visit) -> Rendition:
+        """Blocks whose boxes fit `picture`. The reader's own window was of another width."""
+        rendition = self.rendered(visit)
+        if rendition.kind != "seen":
+            return rendition
+        with Worker(0, self.time_limit) as worker:
+            return worker.call(jobs.render, self._home, visit).rendition
+
     def picture(self, visit: Visit) -> bytes:
         with Worker(0, self.time_limit) as worker:
             return worker.call(jobs.take_picture, self._home, visit)
+
+    def _lacks_thumbnail(self, visit: Visit) -> bool:
+        """Of a page that the proxy recorded. A snapshot alone has no pictures to show."""
+        versions, capture = self._archive.versions, self._archive.catalog.capture(visit.id)
+        version = versions.version_of(visit.id)
+        is_proxied = capture is not None and not capture.kind
+        return is_proxied and version is not None and not versions.renditions.thumbnail(version)
+
+    def _add_thumbnail(self, worker: Worker, visit: Visit) -> None:
+        """For a tab that was never in front for long enough to have its picture taken."""
+        versions = self._archive.versions
+        with suppress(BacktrailError):  # its words and layout are in, whatever happens here
+            find_chromium()
+            thumbnail = worker.call(jobs.render, self._home, visit).thumbnail
+            with self._archive.database.transaction():
+                if self._lacks_thumbnail(visit) and (version := versions.version_of(visit.id)):
+                    versions.renditions.put_thumbnail(version, thumbnail)
 
     def _attempt(self, worker: Worker, visit: Visit) -> jobs.Reading | BacktrailError:
         """Returns what is wrong with the page; raises what is wrong with the machine."""

@@ -36,7 +36,7 @@ _CSS_REFERENCE = re.compile(
 _MEDIA_TYPE = re.compile(r"[a-z]+/[a-z0-9.+-]+")
 _MOST_BYTES = 24 * 2**20  # of embedded files; later ones are left out
 _MOST_FILES = 2_000
-_DEEPEST_IMPORT = 3
+_DEEPEST_IMPORT = 6  # Sphinx's themes go four deep
 
 
 def still(archive: Archive, visit: Visit, tree: Tree, nonce: str) -> str:

@@ -64,7 +64,7 @@ def changes(frame: Frame, visit_id: str, old: str = "", new: str = "") -> Respon
 def blocks(frame: Frame, visit_id: str) -> Response:
     visit = frame.visit(visit_id)
     try:
-        rendition, unrendered = frame.backtrail.layout.rendered(visit), ""
+        rendition, unrendered = frame.backtrail.layout.as_pictured(visit), ""
     except BacktrailError as error:
         rendition, unrendered = frame.backtrail.library.rendition(visit), str(error)
     return _render(
