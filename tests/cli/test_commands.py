@@ -85,6 +85,7 @@ def test_a_page_cannot_write_to_the_terminal(home, warc):
         (["cat", "nowhere.test"], 1, "https://nowhere.test/ is not in the archive."),
         (["import", "missing.warc"], 1, "missing.warc"),
         (["restore", __file__], 1, "not a whole Backtrail backup"),
+        (["serve", "--host", "", "--port", "0"], 2, "host to listen on is empty"),
         (["expiry", "--quota", "lots"], 2, "not a size"),
     ],
 )

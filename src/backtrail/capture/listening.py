@@ -3,11 +3,13 @@
 import errno
 import socket
 
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, UsageError
 
 
 def listen(host: str, port: int, cure: str) -> socket.socket:
     """`cure` tells the user how to choose another port."""
+    if not host.strip():  # the system would take that for every address
+        raise UsageError("The host to listen on is empty. Leave it out to stay on loopback.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server(
