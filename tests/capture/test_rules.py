@@ -113,7 +113,8 @@ def test_ordinary_addresses_meet_no_default(url):
 def test_media_and_background_traffic_are_known_by_their_heads():
     def skips(type, site, destination):
         fetch = {"Sec-Fetch-Site": site, "Sec-Fetch-Mode": "no-cors", "Sec-Fetch-Dest": destination}
-        return rules().skips_head(exchange("https://a.example/x", type=type, request=fetch))
+        rule = rules().deciding_on(exchange("https://a.example/x", type=type, request=fetch))
+        return rule is not None and rule.action is Action.SKIP
 
     assert skips("application/vnd.apple.mpegURL", "same-origin", "empty")
     assert skips("application/octet-stream", "same-origin", "video")

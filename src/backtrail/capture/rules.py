@@ -79,11 +79,6 @@ class RuleSet:
             return self.sign("background") or rule
         return rule
 
-    def skips_head(self, exchange: Exchange) -> bool:
-        """Whether an exchange will be skipped whatever its body."""
-        rule = self.deciding_on(exchange)
-        return rule is not None and rule.action is Action.SKIP
-
     def sign(self, name: str) -> Rule | None:
         """The rule for a general sign, unless the user has removed it."""
         return self._signs.get(name)

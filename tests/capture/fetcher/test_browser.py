@@ -87,8 +87,8 @@ def test_stopping_leaves_no_browser_running(backtrail):
 def test_a_public_page_has_no_way_to_a_private_address(backtrail):
     with Listener() as listener, RawServer({}) as public:
         probes = {f"/{n}": raw_reply(html) for n, html in enumerate(leaky_pages(listener).values())}
-        frames = "".join(f"<iframe src={path}></iframe>" for path in probes)
-        public.replies |= probes | {"/": raw_reply(frames)}
-        report = backtrail.fetching.add([public.url()], browser=True)
+        public.replies |= probes
+        # Each as a page: as frames of one, a probe that navigates the top would stop the others.
+        report = backtrail.fetching.add([public.url(path) for path in probes], browser=True)
         assert (report.failed, listener.contacts) == ([], set())
     assert set(probes) <= set(public.targets)
