@@ -23,7 +23,7 @@ from tests.support.origin import Origin
 GRACE_MS = 1000
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def profile(playwright, tmp_path_factory):
     """Unlike a private context, a real profile also connects ahead of need."""
     loopback_only = "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -39,10 +39,8 @@ def profile(playwright, tmp_path_factory):
 
 @pytest.fixture
 def new_tab(profile):
-    yield profile.new_page()
-    profile.unroute_all()
-    for tab in profile.pages[1:]:
-        tab.close()
+    # Its browser ends with the test: closing a tab that a probe left navigating may never return.
+    return profile.new_page()
 
 
 def start_probes(context, url):
