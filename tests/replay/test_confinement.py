@@ -1,6 +1,7 @@
 """An archived page cannot get out, and a live one cannot get in."""
 
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from playwright.sync_api import Error as BrowserError
@@ -9,14 +10,7 @@ from playwright.sync_api import expect
 from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
 from backtrail.replay.playback import SCRIPT_PATH
 from tests.support.exchanges import exchange, page, part
-from tests.support.leaks import (
-    LEAVING_PROBES,
-    QUIET_PROBES,
-    STARTED,
-    WEBRTC_PROBES,
-    Listener,
-    leaky_pages,
-)
+from tests.support.leaks import STARTED, Listener, leaky_pages
 from tests.support.origin import Origin
 
 # An absence has no event to wait for. This is far longer than a free probe takes.
@@ -62,16 +56,12 @@ def wait_until(tab, condition):
 
 
 def test_every_probe_reaches_the_listener_from_a_page_that_is_not_confined(new_tab):
-    expected = {*QUIET_PROBES, *WEBRTC_PROBES, *LEAVING_PROBES}
     with Listener() as listener:
-        pages = {f"/{number}": html for number, html in enumerate(leaky_pages(listener).values())}
-        with Origin(pages, tls=False) as origin:
-            for path in pages:
-                start_probes(new_tab.context, origin.url(path))
-                # Chromium speculates only for the tab in front.
-                wait_until(new_tab, lambda: listener.contacts >= set(QUIET_PROBES))
-            wait_until(new_tab, lambda: listener.contacts == expected)
-        assert listener.contacts == expected
+        for names, html in leaky_pages(listener).items():
+            with Origin({"/": html}, tls=False) as origin:
+                start_probes(new_tab.context, origin.url())
+                wait_until(new_tab, partial(names.issubset, listener.contacts))
+            assert names - listener.contacts == set()
 
 
 @pytest.mark.parametrize("injected", [True, False], ids=["as served", "by headers alone"])

@@ -70,7 +70,6 @@ QUIET_PROBES = {
     "prefetch": "<link rel=prefetch href=URL>",
     "preload": "<link rel=preload as=image href=URL>",
     "module preload": "<link rel=modulepreload href=URL>",
-    "speculation rules": '<script type=speculationrules>{"prefetch":[{"urls":["URL"]}]}</script>',
     "fetch": _script("fetch('URL', {mode: 'no-cors'})"),
     "keepalive": _script("fetch('URL', {mode: 'no-cors', method: 'POST', keepalive: true})"),
     "fresh fetch": _in_new_frame("fresh.fetch('URL', {mode: 'no-cors'})"),
@@ -88,6 +87,10 @@ QUIET_PROBES = {
     "pop-up": _script("open('URL')"),
     "fresh pop-up": _in_new_frame("fresh.open('URL')"),
     "link to new tab": _clicked("<a href=URL target=_blank>x</a>"),
+}
+# Chromium speculates only for the tab in front, which a pop-up beside this would take.
+SPECULATIVE_PROBES = {
+    "speculation rules": '<script type=speculationrules>{"prefetch":[{"urls":["URL"]}]}</script>',
 }
 # Chromium may end a page for trying these, which would hide the outcome of any others.
 WEBRTC_PROBES = {
@@ -108,7 +111,10 @@ LEAVING_PROBES = {
 
 
 def leaky_pages(listener):
-    """HTML by name. Each probe is there twice: in plain sight, and where no rewriter sees it."""
+    """HTML by the names of the probes in it.
+
+    Each probe is there twice: in plain sight, and where no rewriter sees it.
+    """
 
     def page(probes):
         markup = "".join(listener.aim(name, probe) for name, probe in probes.items())
@@ -116,8 +122,9 @@ def leaky_pages(listener):
         start = _script(f"console.log('{STARTED}')")
         return f"<!doctype html><title>Probes</title><body><p>Probes</p>{start}{hidden}{markup}"
 
-    leaving = {name: page({name: probe}) for name, probe in LEAVING_PROBES.items()}
-    return {"quiet": page(QUIET_PROBES), "webrtc": page(WEBRTC_PROBES), **leaving}
+    leaving = [{name: probe} for name, probe in LEAVING_PROBES.items()]
+    groups = [SPECULATIVE_PROBES, QUIET_PROBES, WEBRTC_PROBES, *leaving]
+    return {frozenset(probes): page(probes) for probes in groups}
 
 
 class Listener:
