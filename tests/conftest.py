@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from tests.support.browsing import launch_options
 from tests.support.service import make_home, opened
 
 settings.register_profile(
@@ -25,15 +25,7 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def chromium(playwright):
-    """Headless Chromium that can resolve loopback names only."""
-    loopback_only = (
-        "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-    )
-    browser = playwright.chromium.launch(
-        executable_path=find_chromium(),
-        chromium_sandbox=can_sandbox(),
-        args=[*QUIET_FLAGS, f"--host-resolver-rules={loopback_only}"],
-    )
+    browser = playwright.chromium.launch(**launch_options())
     yield browser
     browser.close()
 

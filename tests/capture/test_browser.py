@@ -18,12 +18,12 @@ from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.capture.rules import RuleSet
 from backtrail.errors import BacktrailError
+from tests.support.browsing import LOOPBACK_ONLY
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import KEY, PATIENCE, Rig, eventually
 
 # With `loopback_only` in the proxy, this keeps Chromium's own requests on this machine.
-CONFINED = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-FLAGS = ["--headless", "--remote-debugging-port=0", CONFINED]
+FLAGS = ["--headless", "--remote-debugging-port=0", LOOPBACK_ONLY]
 SITE = {
     "/": "<title>First</title><link rel=stylesheet href=/a.css>",
     "/a.css": Reply("p{}", "text/css", headers={"cache-control": "max-age=9999"}),

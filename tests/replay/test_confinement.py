@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
 
-from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
 from backtrail.replay.playback import SCRIPT_PATH
+from tests.support.browsing import launch_options
 from tests.support.exchanges import exchange, page, part
 from tests.support.leaks import STARTED, Listener, leaky_pages
 from tests.support.origin import Origin
@@ -20,13 +20,8 @@ GRACE_MS = 1000
 @pytest.fixture
 def profile(playwright, tmp_path_factory):
     """Unlike a private context, a real profile also connects ahead of need."""
-    loopback_only = "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    context = playwright.chromium.launch_persistent_context(
-        tmp_path_factory.mktemp("profile"),
-        executable_path=find_chromium(),
-        chromium_sandbox=can_sandbox(),
-        args=[*QUIET_FLAGS, f"--host-resolver-rules={loopback_only}"],
-    )
+    folder = tmp_path_factory.mktemp("profile")
+    context = playwright.chromium.launch_persistent_context(folder, **launch_options())
     yield context
     context.close()
 

@@ -1,4 +1,4 @@
-"""`backtrail browse` as a user runs it, except that the window is headless and can be driven."""
+"""Browsers that reach only this machine, whether Playwright or `backtrail browse` starts them."""
 
 import os
 import shlex
@@ -7,18 +7,28 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
-from backtrail.replay.chromium import find_chromium
+from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
 from tests.support.origin import write_origin_ca
 from tests.support.service import Service, eventually
 
 LOOPBACK_ONLY = (
-    "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    "--host-resolver-rules="
+    "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 )
+
+
+def launch_options(*flags):
+    """For Playwright's `launch` and `launch_persistent_context`."""
+    return {
+        "executable_path": find_chromium(),
+        "chromium_sandbox": can_sandbox(),
+        "args": [*QUIET_FLAGS, LOOPBACK_ONLY, *flags],
+    }
 
 
 @contextmanager
 def browsing(playwright, home, folder):
-    """Yields the service and its browser's context, whose first page shows the app."""
+    """A headless `backtrail browse`, and its browser's context, whose first page shows the app."""
     program = folder / "chromium"
     flags = shlex.join([str(find_chromium()), "--headless", LOOPBACK_ONLY])
     program.write_text(f'#!/bin/sh\nexec {flags} --remote-debugging-port=0 "$@"\n')

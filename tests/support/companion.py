@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from backtrail.capture.pairing import extension_folder, extension_token
-from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
 from backtrail.service.serving import serving
 from backtrail.web.app import create_app
-from tests.support.browsing import LOOPBACK_ONLY
+from tests.support.browsing import launch_options
 from tests.support.origin import Reply
 from tests.support.service import eventually
 
@@ -77,10 +76,8 @@ def served(backtrail, port=0):
 def chromium_with_extension(playwright, profile, folder=None):
     with playwright.chromium.launch_persistent_context(
         profile,
-        executable_path=find_chromium(),
-        chromium_sandbox=can_sandbox(),
+        **launch_options(f"--load-extension={folder or extension_folder()}"),
         ignore_default_args=["--disable-extensions"],
-        args=[*QUIET_FLAGS, LOOPBACK_ONLY, f"--load-extension={folder or extension_folder()}"],
         no_viewport=True,
     ) as context:
         context.set_default_timeout(60_000)
