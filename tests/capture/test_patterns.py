@@ -16,6 +16,9 @@ from backtrail.errors import UsageError
         ("*://*.example.com/*", "example.com"),
         ("'https://ada:pw@example.com:443'", "example.com"),
         ("www.gov.uk", "www.gov.uk"),
+        ("www.www.example.com", "example.com"),
+        ("example.com/#/*", "example.com"),
+        ("example.com/x?B=1&a=2", "example.com/x?a=2&b=1"),
         ("BÜCHER.example/Größe/", "xn--bcher-kva.example/größe"),
         ("example.com/a?utm_source=x#top", "example.com/a"),
         ("example.com/a?token=s3cr3tXk9Qv2", "example.com/a?token=*"),
@@ -38,7 +41,11 @@ def test_patterns_as_people_type_them(typed, meant):
 
 @pytest.mark.parametrize(
     "typed",
-    ["", " ", "a.com, b.com", "a..b", "ftp://a.com", "https://", "a.com:99999", "a.com/" * 999],
+    [
+        *("", " ", "a.com, b.com", "a..b", "ftp://a.com", "https://", "a.com:99999", "sign:"),
+        pytest.param("a.com/" * 999, id="too long"),
+        pytest.param("a.com/" + "|" * 700, id="too long once escaped"),
+    ],
 )
 def test_nonsense_is_refused(typed):
     with pytest.raises(UsageError, match="not a pattern"):
@@ -55,6 +62,7 @@ def test_nonsense_is_refused(typed):
         ("a.com/private", "https://a.com/private?page=2", "https://a.com/x/private"),
         ("a.com/*/edit", "https://a.com/doc/1/edit", "https://a.com/edit"),
         ("a.com/watch?v=1", "https://a.com/watch?v=1&w=2", "https://a.com/watch?v=12"),
+        ("a.com/x?a=2&b=1", "https://a.com/x?B=1&a=2", "https://a.com/x?B=2&a=1"),
         ("a.com/größe", "https://a.com/gr%C3%B6%C3%9Fe", "https://a.com/gross"),
         ("localhost:3000", "http://localhost:3000/", "http://localhost:3001/"),
         ("192.168.*", "http://192.168.4.7/", "http://192.169.0.1/"),

@@ -49,9 +49,21 @@ class Pattern:
     @classmethod
     def parse(cls, text: str) -> "Pattern":
         """Read a pattern as a person would type or paste it."""
+        pattern = cls._read(text)
+        # A rule is stored as text, and must mean the same when it is read again.
+        if pattern is None or cls._read(str(pattern)) != pattern:
+            raise UsageError(
+                f"{text[:80]!r} is not a pattern. "
+                "Try example.com, example.com/private or application/pdf."
+            )
+        return pattern
+
+    @classmethod
+    def _read(cls, text: str) -> "Pattern | None":
         typed = text.strip().strip("\"'<>").strip()
         if typed.lower().startswith("sign:"):
-            return cls(sign=typed[5:].strip().lower())
+            sign = typed[5:].strip().lower()
+            return cls(sign=sign) if sign else None
         place, _, last = typed.rpartition(" ")
         media_type = last.lower().removeprefix("type:")
         if not _MEDIA_TYPE.fullmatch(media_type):
@@ -61,14 +73,11 @@ class Pattern:
         parts = _ADDRESS.fullmatch(place.strip()) if len(typed) <= _MAX_LENGTH else None
         host = parts and _host_pattern(parts["host"].lower())
         if parts is None or host is None or not (host or media_type or _is_general(typed)):
-            raise UsageError(
-                f"{text[:80]!r} is not a pattern. "
-                "Try example.com, example.com/private or application/pdf."
-            )
+            return None
         port = int(parts["port"]) if (parts["port"] or "").isdigit() else 0
         # A pasted address may hold a secret, and rules are kept on disk.
         path = _path_of(re.sub(STAND_IN, "*", redact_url(f"http://host{parts['path'] or ''}")))
-        path = re.sub(r"(/\**)+$", "", path)
+        path = re.sub(r"([?#]?/\**)+$", "", path)
         return cls(host, 0 if port in (80, 443) else port, path, media_type)
 
     def __str__(self) -> str:
@@ -123,12 +132,14 @@ def _host_pattern(typed: str) -> str | None:
     if domain != typed and "." not in host:
         return f"*.{host}"
     # People paste www.example.com and mean the site; www.gov.uk is a site itself.
-    return host.removeprefix("www.") if site_of(host) != host else host
+    while host.startswith("www.") and site_of(host) != host:
+        host = host.removeprefix("www.")
+    return host
 
 
 def _path_of(url: str) -> str:
     """As a page's key has it, so that a pasted address matches without its tracking parameters."""
-    path = "/" + page_key(url).partition("/")[2]
+    path = "/" + page_key(url.lower()).partition("/")[2]  # which also sorts the parameters
     return re.sub(r"(%[89A-F][0-9A-F])+", lambda escapes: unquote(escapes[0]), path).lower()
 
 
