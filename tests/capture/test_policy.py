@@ -10,7 +10,7 @@ from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.policy import Policy
 from backtrail.capture.rules import Action
 from backtrail.capture.skips import MAX_HOSTS
-from backtrail.errors import UsageError
+from backtrail.errors import BacktrailError, UsageError
 from tests.support.exchanges import exchange, page, part
 
 BANK = "https://www.northgate.example"
@@ -82,6 +82,16 @@ def test_pause(policy, settings):
     assert stores(policy, page("https://a.com/", "x"))
 
 
+def test_a_pause_that_cannot_be_saved_holds_and_is_announced(policy, settings):
+    changes = []
+    policy.on_change(lambda: changes.append(policy.paused_until))
+    settings.execute("PRAGMA query_only = ON")
+    for change in (policy.pause, policy.resume):
+        with pytest.raises(BacktrailError):
+            change()
+    assert changes == [UNTIL_RESUMED, None]
+
+
 def test_a_pause_ends_by_itself(policy, settings):
     later = datetime.now(UTC) + timedelta(hours=1)
     policy.pause(later)
@@ -147,6 +157,16 @@ def test_everything_that_a_skipped_page_loads_is_skipped(policy):
     ):
         assert stores(policy, item), item.url
     assert not stores(policy, part("https://a.com/poll", "x", "https://a.com/private/1"))
+
+
+@pytest.mark.parametrize(
+    "origin", [{"source": Source.IMPORTED}, {"source": Source.FETCHED}, {"id": "1" * 32}]
+)
+def test_a_page_that_comes_in_another_way_does_not_pass_for_the_one_being_read(policy, origin):
+    policy.add("a.com/private", Action.SKIP)
+    policy.judge(page("https://a.com/private", "x"))
+    assert stores(policy, page("https://a.com/public", "x", **origin))
+    assert not stores(policy, part("https://cdn.com/1.png", "x", "https://a.com/"))
 
 
 def test_a_new_rule_reaches_a_page_that_is_already_open(policy):

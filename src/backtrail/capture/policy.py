@@ -1,6 +1,7 @@
 """Decides what may be stored. Every way into the archive asks here first."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -24,6 +25,8 @@ PART_OF_SKIPPED_PAGE = "part of a skipped page"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS rules (pattern TEXT PRIMARY KEY, action TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS removed_defaults (pattern TEXT PRIMARY KEY);
+-- Of `keep` rules that have become `skip` rules. What they kept stays out of the index.
+CREATE TABLE IF NOT EXISTS kept_before (pattern TEXT PRIMARY KEY);
 """
 
 
@@ -49,19 +52,21 @@ class Policy:
         self._settings = settings
         self._lock = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
-        self._lineage = Lineage()
+        # Apart, or an import or a fetch would be taken for the page that the user just opened.
+        self._lineages: defaultdict[Source, Lineage] = defaultdict(Lineage)
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
-        self.rules = self._stored_rules()
+        self.rules, self._indexing = self._stored_rules()
 
     def judge(self, exchange: Exchange) -> Verdict:
         """Decide on an exchange before it is redacted. A page must come before its resources."""
+        source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
         with self._lock:
-            parent = self._lineage.parent_of(exchange)
-            from_skipped = bool(parent) and self._was_skipped(parent)
-            skipped_before = exchange.revisit_of and self._lineage.skip_reason(exchange.url)
-        is_live = exchange.source is Source.BROWSED and not exchange.id  # not from an export
-        if is_live and self.paused_until:
+            lineage = self._lineages[source]
+            parent = lineage.parent_of(exchange)
+            from_skipped = bool(parent) and self._was_skipped(parent, lineage)
+            skipped_before = exchange.revisit_of and lineage.skip_reason(exchange.url)
+        if source is Source.BROWSED and self.paused_until:
             verdict = Verdict(Action.SKIP, PAUSED)
         elif from_skipped and not is_navigation(exchange):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
@@ -71,7 +76,7 @@ class Policy:
             verdict = replace(self._judge_alone(exchange), hides_referrer=from_skipped)
         with self._lock:
             reason = verdict.reason if verdict.action is Action.SKIP else ""
-            self._lineage.note(exchange, parent, reason)
+            lineage.note(exchange, parent, reason)
         return verdict
 
     def why(self, url: str, media_type: str = "") -> Verdict:
@@ -83,8 +88,12 @@ class Policy:
 
     def indexes(self, url: str, media_type: str) -> bool:
         """Whether a stored page may be found by searching."""
-        rule = self.rules.deciding(url, media_type)
+        rule = self._indexing.deciding(url, media_type)
         return rule is None or rule.action is not Action.KEEP
+
+    @property
+    def indexes_everything(self) -> bool:
+        return all(rule.action is not Action.KEEP for rule in self._indexing)
 
     def add(self, text: str, action: Action) -> Rule:
         """Add a rule, replacing any with the same pattern."""
@@ -93,16 +102,18 @@ class Policy:
         if pattern.sign and not (default and action is Action.SKIP):
             signs = ", ".join(str(rule.pattern) for rule in DEFAULT_RULES if rule.pattern.sign)
             raise UsageError(f"A sign can only be skipped or removed. The signs are {signs}.")
-        if default and action is Action.SKIP:
-            with self._settings.transaction():
-                self._settings.execute("DELETE FROM rules WHERE pattern = ?", [str(pattern)])
-                sql = "DELETE FROM removed_defaults WHERE pattern = ?"
-                self._settings.execute(sql, [str(pattern)])
-            self._reload()
-            return default
-        self._settings.execute("INSERT OR REPLACE INTO rules VALUES (?, ?)", [str(pattern), action])
+        rule = default if default and action is Action.SKIP else Rule(pattern, action)
+        stays_unindexed = action is Action.SKIP and Rule(pattern, Action.KEEP) in self._indexing
+        with self._settings.transaction():
+            self._delete(pattern, "rules", "kept_before")
+            if rule.is_default:
+                self._delete(pattern, "removed_defaults")
+            else:
+                self._settings.execute("INSERT INTO rules VALUES (?, ?)", [str(pattern), action])
+            if stays_unindexed:
+                self._settings.execute("INSERT INTO kept_before VALUES (?)", [str(pattern)])
         self._reload()
-        return Rule(pattern, action)
+        return rule
 
     def remove(self, text: str) -> Rule:
         """Remove the user's rule with this pattern or else the default, or a mark on that host."""
@@ -116,11 +127,11 @@ class Policy:
             return Rule(pattern, Action.SKIP, marks[0].reason, is_default=True)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
-        if rule.is_default:
-            sql = "INSERT OR IGNORE INTO removed_defaults VALUES (?)"
-        else:
-            sql = "DELETE FROM rules WHERE pattern = ?"
-        self._settings.execute(sql, [str(pattern)])
+        with self._settings.transaction():
+            self._delete(pattern, "rules", "kept_before")
+            if rule.is_default:
+                sql = "INSERT OR IGNORE INTO removed_defaults VALUES (?)"
+                self._settings.execute(sql, [str(pattern)])
         self._reload()
         return rule
 
@@ -134,19 +145,23 @@ class Policy:
         return self._pause.until
 
     def pause(self, until: datetime | None = None) -> None:
-        self._pause.set(until or UNTIL_RESUMED)
-        self._announce()
+        self._set_pause(until or UNTIL_RESUMED)
 
     def resume(self) -> None:
-        self._pause.set(None)
-        self._announce()
+        self._set_pause(None)
 
     def on_change(self, callback: Callable[[], None]) -> None:
         """Call `callback` after each change to the rules or the pause."""
         self._listeners.append(callback)
 
-    def _was_skipped(self, url: str) -> bool:
-        reason = self._lineage.skip_reason(url)
+    def _set_pause(self, until: datetime | None) -> None:
+        try:
+            self._pause.set(until)
+        finally:  # it holds even if it could not be saved, and the proxy must agree
+            self._announce()
+
+    def _was_skipped(self, url: str, lineage: Lineage) -> bool:
+        reason = lineage.skip_reason(url)
         if reason == "":  # it was stored, but a rule may have come since
             rule = self.rules.deciding(url, "text/html")
             return rule is not None and rule.action is Action.SKIP
@@ -175,19 +190,26 @@ class Policy:
         rule = self.rules.deciding(target) if target else None
         return rule if rule and rule.action is Action.SKIP else None
 
-    def _stored_rules(self) -> RuleSet:
+    def _stored_rules(self) -> tuple[RuleSet, RuleSet]:
+        """Those on what is stored, and those on what is indexed, in which skipping has no say."""
         removed = set(self._settings.column("SELECT pattern FROM removed_defaults"))
-        own = self._settings.rows("SELECT pattern, action FROM rules")
-        return RuleSet(
-            [
-                *(Rule(Pattern.parse(pattern), Action(action)) for pattern, action in own),
-                *(rule for rule in DEFAULT_RULES if str(rule.pattern) not in removed),
-            ]
-        )
+        defaults = [rule for rule in DEFAULT_RULES if str(rule.pattern) not in removed]
+        own = self._select("SELECT pattern, action FROM rules")
+        kept_before = self._select("SELECT pattern, 'keep' FROM kept_before")
+        storing = [rule for rule in own if rule.action is not Action.SKIP]
+        return RuleSet(own + defaults), RuleSet(storing + kept_before)
+
+    def _select(self, sql: str) -> list[Rule]:
+        rows = self._settings.rows(sql)
+        return [Rule(Pattern.parse(pattern), Action(action)) for pattern, action in rows]
+
+    def _delete(self, pattern: Pattern, *tables: str) -> None:
+        for table in tables:
+            self._settings.execute(f"DELETE FROM {table} WHERE pattern = ?", [str(pattern)])
 
     def _reload(self) -> None:
         with self._lock:
-            self.rules = self._stored_rules()
+            self.rules, self._indexing = self._stored_rules()
         self._announce()
 
     def _announce(self) -> None:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.database import Database
 from backtrail.errors import BacktrailError
+from backtrail.page.urls import is_within
 
 MAX_HOSTS = 500
 
@@ -68,6 +69,11 @@ class SkipLog:
         """Drop these hosts. The caller scrubs the database."""
         with self._lock:
             self._delete(list(hosts))
+
+    def erase_site(self, site: str) -> None:
+        if hosts := [skip.host for skip in self.recent() if is_within(skip.host, site)]:
+            self.erase(hosts)
+            self._settings.scrub()
 
     def _delete(self, hosts: list[str]) -> None:
         for host in hosts:

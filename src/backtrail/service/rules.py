@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.selection import Selection
 from backtrail.capture.policy import Policy
 from backtrail.capture.rules import Action, Rule, RuleSet
 from backtrail.service.forgetting import Forgetting
@@ -26,6 +27,7 @@ class Rules:
         self._indexer = indexer
         self._library = library
         self._forgetting = forgetting
+        forgetting.on_forget(self._forget_skips)
 
     def all(self) -> list[Rule]:
         return list(self._policy.rules)
@@ -49,6 +51,11 @@ class Rules:
             ]
         )
 
+    def _forget_skips(self, selection: Selection) -> None:
+        """A site that was always skipped has no page that would take its entry along."""
+        if selection.site and selection == Selection(site=selection.site):
+            self._policy.skips.erase_site(selection.site)
+
     @contextmanager
     def _reindexing(self) -> Iterator[None]:
         before = self._unindexed()
@@ -58,7 +65,7 @@ class Rules:
             self._library.settle()
 
     def _unindexed(self) -> set[str]:
-        if not any(rule.action is Action.KEEP for rule in self._policy.rules):
+        if self._policy.indexes_everything:
             return set()
         visits = self._archive.catalog.all_visits()
         return {v.id for v in visits if not self._policy.indexes(v.url, v.media_type)}

@@ -1,0 +1,30 @@
+import pytest
+
+from backtrail.archive.selection import Selection
+from backtrail.capture.rules import Action
+from tests.support.exchanges import page
+from tests.support.service import browse, found_urls, traces
+
+DIARY = "https://a.example/diary"
+
+
+@pytest.mark.parametrize("skipped", ["a.example", "a.example/diary"])
+def test_skipping_does_not_bring_a_kept_page_into_search(backtrail, skipped):
+    backtrail.rules.add("a.example", Action.KEEP)
+    browse(backtrail, page(DIARY, "lemon"))
+    for _ in range(2):
+        backtrail.rules.add(skipped, Action.SKIP)
+        assert found_urls(backtrail, "lemon") == []
+    backtrail.upkeep.start_over()
+    backtrail.library.settle()
+    assert found_urls(backtrail, "lemon") == []
+    backtrail.rules.remove("a.example")
+    assert found_urls(backtrail, "lemon") == [DIARY]
+
+
+def test_forgetting_a_site_that_was_always_skipped_erases_its_entry(backtrail, home):
+    browse(backtrail, *(page(f"https://webmail.{name}.com/", "x") for name in ("zebrafinch", "b")))
+    preview = backtrail.forgetting.preview(Selection(site="zebrafinch.com"))
+    backtrail.forgetting.forget(preview.token)
+    assert [skip.host for skip in backtrail.policy.skips.recent()] == ["webmail.b.com"]
+    assert traces(home.path, "zebrafinch") == []
