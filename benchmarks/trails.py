@@ -27,8 +27,9 @@ from backtrail.page.dom import parse_dom
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.service.backtrail import Backtrail
+from backtrail.service.config import Config
 from backtrail.service.home import Home
-from backtrail.trails.expansion import THRESHOLD, related_runs, widen
+from backtrail.trails.expansion import related_runs, widen
 from backtrail.trails.gathering import compare, link_block
 from backtrail.trails.relations import Relations
 from backtrail.trails.shapes import shape_of
@@ -36,6 +37,7 @@ from backtrail.trails.sheet import Sheet, text_of
 from backtrail.trails.templates import Templates
 
 BASELINE = "whole pages"
+THRESHOLD = Config().trail_threshold
 
 
 def sheets_in(path):
@@ -72,7 +74,7 @@ def papers_methods(path):
                 link = next(iter(left.links_to([page_key(reached.url)])), None)
                 parts = (link.anchor, reached.title, text_of(link.unit)) if link else ()
                 scent = "\n".join(parts) or reached.title
-                widened = widen(scent, left, left.language)
+                widened = widen(scent, left, left.language, THRESHOLD)
                 alike = related_runs(reached, widened.text, left.language, THRESHOLD)
                 clusters = (
                     templates.place(left_id, shape_of(left.root)),

@@ -3,6 +3,7 @@ import pytest
 from backtrail.errors import UsageError
 from tests.support.exchanges import page
 from tests.support.service import browse, found_urls, make_home, opened, run, run_json
+from tests.support.trails import noted
 
 CAR, CAT, BEST = (f"https://{name}.test/" for name in ("car", "cat", "best"))
 DAY = 86_400
@@ -58,6 +59,17 @@ def test_it_breaks_a_tie_unless_pruned_or_off_and_never_beats_a_better_match(sha
     assert found_urls(shared, "jaguar") == [BEST, CAR, CAT]
     interests.turn(True)
     assert found_urls(shared, "jaguar") == [BEST, CAT, CAR]
+
+
+def test_reading_time_that_is_noted_late_changes_the_profile(backtrail):
+    *_, last = browse(
+        backtrail, *hunt("https://a.test", "sourdough", 0), *hunt("https://b.test", "okapi", 60)
+    )
+    assert backtrail.trails.interests.profile().current[0].word == "okapi"
+    browse(backtrail, noted("reading", last, seconds=1))
+    backtrail.archive.tasks.add("trails", [last.id])
+    backtrail.library.settle()
+    assert backtrail.trails.interests.profile().current[0].word == "sourdough"
 
 
 def test_a_list_of_recent_pages_keeps_its_order(shared):

@@ -106,16 +106,51 @@ def test_a_search_leads_through_redirects_with_only_an_origin_as_referer(shared,
     assert found_on(shared, site, "icebox") == ["/mounts"]
 
 
-def test_a_page_that_only_forwards_is_passed_through(shared, site, day):
-    forward = "<noscript><meta http-equiv=refresh content='0;url=/end'></noscript>"
-    *_, end = browse(
-        shared,
-        page(f"{site}/start", "<a href=/out>A fine read</a>", time=day),
-        exchange(f"{site}/out", forward, time=day + 5, request={"Referer": f"{site}/start"}),
-        page(f"{site}/end", "Text", time=day + 6, request={"Referer": f"{site}/out"}),
-    )
+def forwarded(site, day, *hops):
+    """From /start to /end, by way of pages that only send the browser on."""
+    way = ["/start", *hops, "/end"]
+    forward = "<noscript><meta http-equiv=refresh content='0;url={}'></noscript>"
+    bodies = [*map(forward.format, way[2:]), "Text"]
+    return [
+        page(f"{site}/start", f"<a href={hops[0]}>A fine read</a>", time=day),
+        *(
+            exchange(site + way[n], body, time=day + n, request={"Referer": site + way[n - 1]})
+            for n, body in enumerate(bodies, 1)
+        ),
+    ]
+
+
+@pytest.mark.parametrize("hops", [["/out"], ["/out", "/count", "/check"]])
+def test_pages_that_only_forward_are_passed_through(shared, site, day, hops):
+    *_, end = browse(shared, *forwarded(site, day, *hops))
     found = way(shared, end)
     assert (paths(found.trail), found.here.link.anchor) == (["/start", "/end"], "A fine read")
+
+
+@pytest.mark.parametrize("refresh", ["5", "5;url=/live"])
+def test_a_page_that_reloads_itself_does_not_forward(shared, site, day, refresh):
+    live = f"<meta http-equiv=refresh content='{refresh}'><a href=/end>The report</a>"
+    *_, end = browse(
+        shared,
+        page(f"{site}/start", "<a href=/live>Scores</a>", time=day),
+        exchange(f"{site}/live", live, time=day + 5, request={"Referer": f"{site}/start"}),
+        page(f"{site}/end", "Text", time=day + 6, request={"Referer": f"{site}/live"}),
+    )
+    assert paths(way(shared, end).trail) == ["/start", "/live", "/end"]
+
+
+@pytest.mark.parametrize("is_rule_first", [True, False])
+def test_a_page_that_is_not_indexed_lends_no_words_through_a_forwarder(
+    shared, site, day, is_rule_first
+):
+    if is_rule_first:
+        shared.rules.add(f"{site[8:]}/start", Action.KEEP)
+    start, *_ = browse(shared, *forwarded(site, day, "/out"))
+    if not is_rule_first:
+        shared.rules.add(f"{site[8:]}/start", Action.KEEP)
+        shared.library.settle()
+    assert found_on(shared, site, "fine") == []
+    assert (way(shared, start).after, way(shared, start).trail) == ((), None)
 
 
 @pytest.mark.parametrize(("fetch_site", "steps"), [("cross-site", 1), ("none", 0)])

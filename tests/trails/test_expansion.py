@@ -18,8 +18,8 @@ def texts(runs):
 
 def test_units_that_pass_the_threshold_are_added():
     page = sheet("<p>heat pump noise<p>heat pumps<p>heat wave in summer<p>" + "football " * 9)
-    assert widen("heat pump", page, "en").text == "heat pump\nheat pump noise\nheat pumps"
-    assert "heat wave" in widen("heat pump", page, "en", threshold=0.4).text
+    assert widen("heat pump", page, "en", 0.65).text == "heat pump\nheat pump noise\nheat pumps"
+    assert "heat wave" in widen("heat pump", page, "en", 0.4).text
 
 
 def test_a_parent_can_pass_where_none_of_its_leaves_does():
@@ -31,7 +31,7 @@ def test_a_parent_can_pass_where_none_of_its_leaves_does():
 
 def test_no_text_counts_twice():
     page = sheet("<div><div><p>quiet heat pump<p>heat pump sizes<p>heat pump sizes</div></div>")
-    assert widen("quiet heat pump", page, "en").text == "quiet heat pump\nheat pump sizes"
+    assert widen("quiet heat pump", page, "en", 0.65).text == "quiet heat pump\nheat pump sizes"
 
 
 _WORDS = st.lists(st.sampled_from(["heat", "pump", "fan", "the", "coil"]), max_size=5).map(" ".join)

@@ -9,6 +9,7 @@ from backtrail.trails.queries import typed_query
 from backtrail.trails.sentences import around
 from backtrail.trails.sheet import Sheet
 
+THRESHOLD = 0.65
 BLURB = "Owners say that it runs more quietly than any boiler."
 
 
@@ -17,7 +18,7 @@ def evidence(html, click=None, target="<p>Heat pumps move heat.", title="Heat pu
     left = Sheet("https://site.test/list/", html, "Front | Site")
     reached = Sheet("https://site.test/t", target, title)
     links = left.links_to(["site.test/t"], click.path)
-    return gather(left, reached, links, click, Attention(None, {})).evidence
+    return gather(left, reached, links, click, Attention(None, {}), THRESHOLD).evidence
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,8 @@ def test_a_passage_that_was_read_belongs_whatever_its_words():
     left = Sheet("https://site.test/", "<a href=/t>Heat pumps</a>")
     reached = Sheet("https://site.test/t", "<p>Heat pumps move heat.<p>Grants cover half.<p>Golf.")
     attention = Attention(30, {"grantscoverhalf.": 20})
-    found = gather(left, reached, left.links_to(["site.test/t"]), Click(), attention).evidence
+    links = left.links_to(["site.test/t"])
+    found = gather(left, reached, links, Click(), attention, THRESHOLD).evidence
     assert [(each.text, each.seconds) for each in found.reached] == [
         ("Heat pumps move heat.", 0),
         ("Grants cover half.", 20),

@@ -9,8 +9,6 @@ from backtrail.page.outline import Part, runs_of
 from backtrail.trails.sheet import Sheet
 from backtrail.trails.terms import Bag, bag_of, dot, norm
 
-THRESHOLD = 0.65
-
 
 @dataclass(slots=True)
 class _Sum:
@@ -35,7 +33,7 @@ class Widened(NamedTuple):
     runs: Collection[Part]
 
 
-def widen(scent: str, sheet: Sheet, language: str, threshold: float = THRESHOLD) -> Widened:
+def widen(scent: str, sheet: Sheet, language: str, threshold: float) -> Widened:
     """`scent` is a link's anchor, its target's title and its context; `sheet` holds the link."""
     runs = related_runs(sheet, scent, language, threshold)
     added = dict.fromkeys(run.text for run in runs if run.text not in scent)

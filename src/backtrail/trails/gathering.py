@@ -10,7 +10,7 @@ from backtrail.page.outline import Part, runs_of, tidy
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.words import words_of
 from backtrail.trails.evidence import Evidence, Passage
-from backtrail.trails.expansion import THRESHOLD, related_runs, widen
+from backtrail.trails.expansion import related_runs, widen
 from backtrail.trails.notes import Attention, Click
 from backtrail.trails.queries import typed_query
 from backtrail.trails.relations import Comparisons
@@ -43,7 +43,7 @@ def gather(
     links: list[Link],
     click: Click,
     attention: Attention,
-    threshold: float = THRESHOLD,
+    threshold: float,
 ) -> Findings:
     language = (reached if reached.runs else left).language
     title = _without_site(reached, left.title)

@@ -57,8 +57,10 @@ class Sheet:
         """Whether the page only sends the browser on, as link shorteners do."""
         if len(self._html) > _FORWARDING_LENGTH:
             return False
-        delay, _ = get_meta_refresh(self._html, self.url, ignore_tags=())
-        return delay is not None and delay <= _FORWARDING_SECONDS
+        delay, target = get_meta_refresh(self._html, self.url, ignore_tags=())
+        if delay is None or target is None:
+            return False
+        return delay <= _FORWARDING_SECONDS and page_key(target) != page_key(self.url)
 
     @cached_property
     def block_names(self) -> dict[Part, str]:

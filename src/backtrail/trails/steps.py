@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from backtrail.archive.database import Database
-from backtrail.archive.schema import IN_LIST, from_micros, to_micros
+from backtrail.archive.schema import IN_LIST, SECOND, from_micros, to_micros
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.model import PAUSE, Followed
 from backtrail.trails.relations import Relations
@@ -40,7 +40,7 @@ CREATE VIEW IF NOT EXISTS followed AS
         SELECT 1 FROM steps AS later WHERE later.forwarder = steps.visit
     );
 """
-_PAUSE = int(PAUSE.total_seconds() * 1e6)
+_PAUSE = PAUSE.seconds * SECOND
 
 Links = dict[str, str]  # each visit reached, and the visit that it was reached from
 
@@ -48,6 +48,7 @@ Links = dict[str, str]  # each visit reached, and the visit that it was reached 
 class Steps:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._puts = 0
         database.define(_SCHEMA)
         self.templates = Templates(database)
         self.relations = Relations(database)
@@ -58,6 +59,7 @@ class Steps:
         link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
         row = visit.id, step.source.id, step.forwarder, to_micros(visit.time), *link
         with self._database.transaction():
+            self._puts += 1
             self.remove([visit.id])
             self._database.execute(
                 "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, evidence.packed()]
@@ -78,6 +80,10 @@ class Steps:
         self._database.execute("DELETE FROM steps")
         self.templates.clear()
 
+    def revision(self) -> tuple[int, int]:
+        """Differs after any change, since the only other kind is that steps go."""
+        return self._puts, self._database.value("SELECT count(*) FROM steps")
+
     def orphans(self) -> list[str]:
         return self._database.column("SELECT visit FROM steps WHERE source IS NULL")
 
@@ -96,10 +102,10 @@ class Steps:
         rows = self._database.rows(sql, _listed(visit_ids))
         return {row[0]: Followed(row[1], row[2], row[3], bool(row[4]), row[5]) for row in rows}
 
-    def lenders(self, visit_ids: Collection[str]) -> list[str]:
-        """Those of these visits from which a link was followed."""
-        sql = f"SELECT DISTINCT source FROM steps WHERE source {IN_LIST}"
-        return self._database.column(sql, _listed(visit_ids))
+    def borrowers(self, visit_ids: Collection[str]) -> Links:
+        """The visits that these lent words to, forwarders included."""
+        sql = f"SELECT visit, source FROM steps WHERE source {IN_LIST}"
+        return {row[0]: row[1] for row in self._database.rows(sql, _listed(visit_ids))}
 
     def onward(self, visit_ids: Collection[str]) -> list[str]:
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"

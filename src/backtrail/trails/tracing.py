@@ -1,7 +1,7 @@
 """Finds the link by which a visit was reached, and reads its two pages. Runs in a worker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 
@@ -28,10 +28,18 @@ _MAX_FORWARDERS = 3
 class Step:
     visit: Visit
     source: Visit
-    forwarder: str | None  # a visit in between that only sent the browser on
+    forwarder: str | None  # the last visit in between that only sent the browser on
     findings: Findings
     shapes: tuple[Shape, Shape] | None  # none unless both pages have text
     keywords: list[Keyword]
+
+
+@dataclass(frozen=True, slots=True)
+class _Origin:
+    source: Visit
+    links: list[Link]  # on it, to one of `pages`
+    click: Click
+    pages: tuple[str, ...]
 
 
 class Tracer:
@@ -39,47 +47,48 @@ class Tracer:
 
     def __init__(self, archive: Archive, threshold: float) -> None:
         self._archive = archive
+        self._arrivals = Arrivals(archive.catalog)
         self._threshold = threshold
         self._sheet: Callable[[Visit], Sheet] = lru_cache(_OPEN_SHEETS)(self._read)
 
     def trace(self, arrival: Arrival) -> Step | None:
-        visit, forwarder = arrival.visit, None
-        if not arrival.is_referred and not self._came_from_a_page(visit):
+        if (origin := self._origin(arrival)) is None:
             return None
-        click = read_click(self._archive, arrival.click)
-        attention = read_attention(self._archive, arrival.readings)
-        source, links = self._origin(arrival, click)
+        forwarder = None
         for _ in range(_MAX_FORWARDERS):
-            forwards = source and self._sheet(source).forwards
-            if not (
-                source and forwards and (earlier := Arrivals(self._archive.catalog).of(source))
-            ):
+            if (earlier := self._before_forwarder(origin)) is None:
                 break
-            arrival = replace(earlier, pages=earlier.pages + arrival.pages)
-            click = read_click(self._archive, arrival.click)
-            if not (found := self._origin(arrival, click))[0]:
-                break
-            forwarder, (source, links) = source.id, found
-        if source is None:
-            return None
-        left, reached = self._sheet(source), self._sheet(visit)
-        findings = gather(left, reached, links, click, attention, self._threshold)
+            forwarder, origin = forwarder or origin.source.id, earlier
+        left, reached = self._sheet(origin.source), self._sheet(arrival.visit)
+        attention = read_attention(self._archive, arrival.readings)
+        findings = gather(left, reached, origin.links, origin.click, attention, self._threshold)
         shapes = (
             (shape_of(left.root), shape_of(reached.root)) if left.runs and reached.runs else None
         )
-        return Step(visit, source, forwarder, findings, shapes, keywords(findings.evidence))
+        filed_under = keywords(findings.evidence)
+        return Step(arrival.visit, origin.source, forwarder, findings, shapes, filed_under)
+
+    def _origin(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Origin | None:
+        """`onward` are the pages that the visit sent the browser on to."""
+        if not arrival.is_referred and not self._came_from_a_page(arrival.visit):
+            return None
+        click = read_click(self._archive, arrival.click)
+        pages = (*arrival.pages, *onward)
+        named = (*pages, page_key(click.href)) if click.href else pages
+        for candidate in arrival.candidates:
+            if links := self._sheet(candidate).links_to(named, click.path):
+                return _Origin(candidate, links, click, pages)
+        return _Origin(arrival.candidates[0], [], click, pages) if arrival.is_referred else None
+
+    def _before_forwarder(self, origin: _Origin) -> _Origin | None:
+        if self._sheet(origin.source).forwards and (arrival := self._arrivals.of(origin.source)):
+            return self._origin(arrival, origin.pages)
+        return None
 
     def _came_from_a_page(self, visit: Visit) -> bool:
         """Rather than from the address bar or a bookmark."""
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
-
-    def _origin(self, arrival: Arrival, click: Click) -> tuple[Visit | None, list[Link]]:
-        pages = (*arrival.pages, page_key(click.href)) if click.href else arrival.pages
-        for candidate in arrival.candidates:
-            if links := self._sheet(candidate).links_to(pages, click.path):
-                return candidate, links
-        return arrival.candidates[0] if arrival.is_referred else None, []
 
     def _read(self, visit: Visit) -> Sheet:
         title = self._archive.versions.titles([visit.id]).get(visit.id, "")

@@ -24,12 +24,11 @@ class Trails:
         self._core = core
         self._catalog = core.archive.catalog
         self._steps = Steps(core.archive.database)
-        self.interests = Interests(core)
+        self.interests = Interests(core, self._steps)
         stage = Tracing(core, self._steps)
         core.pipeline.add(stage)
         core.indexer.follow_with(stage.name, every_visit=True)
         core.indexer.on_start_over(self._steps.clear)
-        core.indexer.on_start_over(self.interests.drop_cache)
         core.eraser.on_erase(lambda _: stage.erase())
         core.eraser.on_erase(lambda _: self.interests.drop_cache())
         core.library.break_ties = self.interests.break_ties

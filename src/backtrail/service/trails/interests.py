@@ -13,6 +13,7 @@ from backtrail.service.core import Core
 from backtrail.trails.interests import current_interests, monthly_interests, near_ties, words_for
 from backtrail.trails.model import Interest, Profile
 from backtrail.trails.need import Keyword
+from backtrail.trails.steps import Steps
 from backtrail.trails.terms import Bag, bag_of, cosine, readings_of
 
 # Pruned terms are kept as keyed digests, so that none outlives the pages that it came from.
@@ -25,11 +26,12 @@ _SAMPLE_LENGTH = 3000
 
 
 class Interests:
-    def __init__(self, core: Core) -> None:
+    def __init__(self, core: Core, steps: Steps) -> None:
         self._core = core
+        self._steps = steps
         self._settings = core.settings
         self._database = core.archive.database
-        self._latest: dict[tuple[int, ...], list[Keyword]] = {}
+        self._latest: dict[tuple[int, int], list[Keyword]] = {}
         core.settings.define(_SCHEMA)
 
     def drop_cache(self) -> None:
@@ -82,10 +84,10 @@ class Interests:
     def _current(self) -> list[Keyword]:
         is_pruned = self._pruned()
         # Every search asks, so it is summed again only when the steps have changed.
-        state = tuple(self._database.rows("SELECT count(*), max(rowid) FROM steps")[0])
-        if (found := self._latest.get(state)) is None:
+        revision = self._steps.revision()
+        if (found := self._latest.get(revision)) is None:
             found = current_interests(self._database, self._core.engine.rarity)
-            self._latest = {state: found}
+            self._latest = {revision: found}
         return [keyword for keyword in found if not is_pruned(keyword.term)]
 
     def _opening(self, result: Result) -> Bag:

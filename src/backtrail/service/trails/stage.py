@@ -74,9 +74,12 @@ class Tracing(Stage):
         taken = {visit.id for visit in visits}
         links = {(each, visit.id) for visit in visits for each in self._arrivals.followers(visit)}
         links -= self._steps.sources({follower for follower, _ in links}).items()
-        lenders = self._archive.catalog.visits(self._steps.lenders(taken))
-        barred = self._steps.onward([visit.id for visit in lenders if not self._may_read(visit)])
-        self._archive.tasks.add(self.name, {*barred, *(follower for follower, _ in links)} - taken)
+        again = {follower for follower, _ in links}
+        borrowers = self._steps.borrowers(taken)
+        lenders = self._archive.catalog.visits(set(borrowers.values()))
+        barred = {visit.id for visit in lenders if not self._may_read(visit)}
+        again |= {borrower for borrower, lender in borrowers.items() if lender in barred}
+        self._archive.tasks.add(self.name, again - taken)
 
     def _arrival(self, visit: Visit) -> Arrival | None:
         if (arrival := self._arrivals.of(visit)) is None or not self._may_read(visit):
@@ -95,10 +98,11 @@ class Tracing(Stage):
         except WorkerLostError:
             if len(batch) == 1:
                 return {batch[0].visit.id: None}
-            return {k: v for each in batch for k, v in self._trace(worker, [each]).items()}
+            return {each.visit.id: self._trace(worker, [each])[each.visit.id] for each in batch}
 
     def _store(self, traced: Traced) -> None:
-        steps = [step for step in traced.values() if step]
+        # Beyond a forwarder, a source is one that `_arrival` has not seen.
+        steps = [step for step in traced.values() if step and self._may_read(step.source)]
         with self._core.indexer.lock:
             sources = {step.visit.id: step.source.id for step in steps}
             self._withdraw(dict(self._steps.sources(traced).items() - sources.items()))
