@@ -20,7 +20,8 @@ from backtrail.capture.rules import RuleSet
 from backtrail.errors import BacktrailError
 from tests.support.browsing import LOOPBACK_ONLY
 from tests.support.origin import Origin, Reply
-from tests.support.proxying import KEY, PATIENCE, Rig, eventually
+from tests.support.proxying import KEY, PATIENCE, Rig
+from tests.support.service import eventually
 
 # With `loopback_only` in the proxy, this keeps Chromium's own requests on this machine.
 FLAGS = ["--headless", "--remote-debugging-port=0", LOOPBACK_ONLY]

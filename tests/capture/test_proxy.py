@@ -12,12 +12,14 @@ from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.errors import BacktrailError, UsageError
 from tests.support.origin import Origin, trusting_origins
-from tests.support.proxying import KEY, Rig, eventually, skipping
+from tests.support.proxying import KEY, Rig, skipping
+from tests.support.service import eventually
 
 OWNER = """
 import sys
 from pathlib import Path
 from tests.support.proxying import Rig
+from tests.support.service import eventually
 rig = Rig(Path(sys.argv[1]))
 print(rig.proxy.port, "mitmproxy" in sys.modules, flush=True)
 input()
@@ -25,7 +27,7 @@ input()
 
 
 def start(home, **settings):
-    Proxy(ProxySettings(home, KEY, **{"port": 0} | settings), print, print).start()
+    Proxy(ProxySettings(home, KEY, **{"port": 0} | settings), print, print, print).start()
 
 
 def is_listening(port):
@@ -55,9 +57,9 @@ def test_bad_settings_are_refused_before_anything_starts(tmp_path):
 def test_a_killed_proxy_comes_back_with_its_rules_and_refuses_nobody(tmp_path):
     with Rig(tmp_path) as rig, Origin({"/": "back"}) as origin:
         rig.proxy.update(skipping("localhost"), None)
-        first = rig.proxy.pid
+        first = rig.pid
         psutil.Process(first).kill()
-        eventually(lambda: rig.proxy.pid != first)
+        eventually(lambda: rig.pid != first)
         assert rig.client().get(origin.url()).text == "back"
         assert rig.recorded(origin.url()).body == b"back"
         assert rig.client(verify=trusting_origins()).get(origin.url(host="localhost")).is_success

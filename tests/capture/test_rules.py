@@ -36,31 +36,31 @@ def test_a_rule_that_names_the_site_lifts_a_default():
 def test_a_general_rule_does_not_start_recording_the_bank():
     rule_set = rules("keep application/pdf", "record *.com", "record audio/*")
     assert action(rule_set, "https://chase.com/statement", "application/pdf") == "skip"
-    assert rule_set.tunnels("chase.com") == "banking or payment"
+    assert rule_set.tunnels("chase.com", 443) == "banking or payment"
     assert action(rule_set, "https://a.org/paper", "application/pdf") == "keep"
     assert action(rule_set, "https://a.org/talk", "audio/mpeg") == "record"
 
 
 def test_only_chosen_sites():
     rule_set = rules("skip *", "record a.com")
-    assert (rule_set.tunnels("b.com"), rule_set.tunnels("www.a.com")) == ("your rule", None)
+    assert rule_set.tunnels("b.com", 443) == "your rule"
+    assert rule_set.tunnels("www.a.com", 443) is None
 
 
 @pytest.mark.parametrize(
     ("lines", "host", "port", "is_tunnelled"),
     [
-        (["skip a.com"], "WWW.A.com.", None, True),
-        (["skip [::1]"], "::1", None, True),
-        (["skip a.com/private"], "a.com", None, False),
-        (["skip a.com image/*"], "a.com", None, False),
-        (["skip a.com", "record a.com/blog"], "a.com", None, False),
-        (["skip a.com", "record docs.a.com"], "a.com", None, True),
+        (["skip a.com"], "www.a.com", 443, True),
+        (["skip [::1]"], "::1", 443, True),
+        (["skip a.com/private"], "a.com", 443, False),
+        (["skip a.com image/*"], "a.com", 443, False),
+        (["skip a.com", "record a.com/blog"], "a.com", 443, False),
+        (["skip a.com", "record docs.a.com"], "a.com", 443, True),
         (["skip a.com:8443"], "a.com", 8443, True),
         (["skip a.com:8443"], "a.com", 443, False),
-        (["skip a.com:8443"], "a.com", None, False),
-        ([], "onlinebanking.smalltown.example", None, True),
-        (["record smalltown.example"], "onlinebanking.smalltown.example", None, False),
-        ([], "mail.lists.example", None, False),
+        ([], "onlinebanking.smalltown.example", 443, True),
+        (["record smalltown.example"], "onlinebanking.smalltown.example", 443, False),
+        ([], "mail.lists.example", 443, False),
     ],
 )
 def test_only_a_wholly_skipped_host_is_tunnelled(lines, host, port, is_tunnelled):

@@ -58,15 +58,24 @@ class Rig:
         self.proxy.stop()
 
     def reset(self):
+        """Notices come in order, so once this one is here no earlier test's is on its way."""
         self.taking.set()
+        self.proxy.update(skipping("reset.localhost"), None)
+        self.connect(f"http://reset.localhost:{self.proxy.port}/").close()
+        eventually(lambda: ("reset.localhost", "your rule") in self.tunnels)
         self.proxy.update(RuleSet(), None)
         self.proxy.guard(Gate())
         self.gated.clear()
         self.exchanges.clear()
         self.tunnels.clear()
 
+    @property
+    def pid(self):
+        """Of the proxy's process; None between two of them."""
+        return (child := self.proxy._child) and child.process.pid
+
     def memory(self):
-        return psutil.Process(self.proxy.pid).memory_info().rss
+        return psutil.Process(self.pid).memory_info().rss
 
     def trust(self):
         return ssl.create_default_context(cafile=self.authority.certificate_path)

@@ -15,6 +15,7 @@ import platformdirs
 
 from backtrail.archive.atomic import write_atomically
 from backtrail.capture.authority import Authority
+from backtrail.capture.hosts import bracketed
 from backtrail.capture.pairing import extension_folder, extension_token
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.capture.start_page import StartPage
@@ -128,8 +129,7 @@ def _write_json(path: Path, value: object) -> None:
 
 
 def _proxy_host(settings: ProxySettings) -> str:
-    host = _EVERY_ADDRESS.get(settings.host, settings.host)
-    return f"[{host}]" if ":" in host else host
+    return bracketed(_EVERY_ADDRESS.get(settings.host, settings.host))
 
 
 def _bypass(settings: ProxySettings) -> list[str]:

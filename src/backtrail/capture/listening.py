@@ -10,6 +10,8 @@ def listen(host: str, port: int, cure: str) -> socket.socket:
     """`cure` tells the user how to choose another port."""
     if not host.strip():  # the system would take that for every address
         raise UsageError("The host to listen on is empty. Leave it out to stay on loopback.")
+    if not 0 <= port < 2**16:
+        raise UsageError(f"{port} is not a port number.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from backtrail.archive.url_secrets import STAND_IN, redact_url
+from backtrail.capture.hosts import bracketed
 from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, is_within, page_key, resolve, site_of
 
@@ -83,7 +84,7 @@ class Pattern:
     def __str__(self) -> str:
         if self.sign:
             return f"sign:{self.sign}"
-        host = f"[{self.host}]" if ":" in self.host else self.host or "*"
+        host = bracketed(self.host) or "*"
         place = host + (f":{self.port}" if self.port else "") + self.path
         if self.media_type:
             return self.media_type if place == "*" else f"{place} {self.media_type}"

@@ -53,7 +53,7 @@ class Proxy:
         settings: ProxySettings,
         record: Callable[[Exchange], None],
         tunnelled: Callable[[str, str], None],
-        gated: Callable[[Blocked | Opened], None] = lambda _: None,
+        gated: Callable[[Blocked | Opened], None],
     ) -> None:
         self.port = settings.port
         self.dropped = 0  # exchanges lost because `record` fell too far behind
@@ -68,10 +68,6 @@ class Proxy:
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._supervisor: threading.Thread | None = None
-
-    @property
-    def pid(self) -> int | None:
-        return child.process.pid if (child := self._child) else None
 
     @property
     def last_seen(self) -> datetime | None:
@@ -92,8 +88,6 @@ class Proxy:
         """Returns once the proxy answers."""
         if self._settings.needs_credentials and not self._settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
-        if not 0 <= self._settings.port < 2**16:
-            raise UsageError(f"{self._settings.port} is not a port number.")
         Authority(self._settings.home)
         trusted = _read_certificates(self._settings.upstream_ca)
         # The socket outlives a child, so that during a restart browsers wait and do not go round.

@@ -1,16 +1,13 @@
 """What the proxy's process and its owner tell each other."""
 
-import ipaddress
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 
 from backtrail.archive.exchange import Exchange
+from backtrail.capture.hosts import is_loopback
 from backtrail.capture.rules import RuleSet
-
-# The launcher's waiting page. Like the app's, it is never recorded.
-START_HOST = "start.backtrail.localhost"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,12 +82,3 @@ class Contact(Enum):
 
 
 Notice = Tunnelled | Blocked | Opened | Dropped | Contact
-
-
-def is_loopback(host: str) -> bool:
-    host = host.lower().removesuffix(".")
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

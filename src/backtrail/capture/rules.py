@@ -8,7 +8,6 @@ from functools import lru_cache
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.patterns import Pattern, address_of
 from backtrail.capture.signs import SIGNS
-from backtrail.page.urls import host_of
 
 
 class Action(StrEnum):
@@ -83,23 +82,18 @@ class RuleSet:
         """The rule for a general sign, unless the user has removed it."""
         return self._signs.get(name)
 
-    def tunnels(self, host: str, port: int | None = None) -> str | None:
+    def tunnels(self, host: str, port: int) -> str | None:
         """The reason, if everything on `host` is skipped, so that it need not be decrypted."""
-        host = host_of(f"http://[{host.strip('[]')}]/" if ":" in host else f"http://{host}/")
         for rule in self:
             pattern = rule.pattern
             if pattern.sign:
                 if SIGNS[pattern.sign].shows_in_host(host):
                     return rule.reason
-            elif pattern.covers_host(host) and (port is None or pattern.port in (0, port)):
-                is_whole = not (pattern.path or pattern.media_type or (pattern.port and not port))
-                if rule.action is Action.SKIP:
-                    if is_whole:
-                        return rule.reason
-                elif pattern.names_site:
-                    return None
-                else:
-                    return RuleSet(self._defaults).tunnels(host, port)
+            elif pattern.covers_host(host) and pattern.port in (0, port):
+                if rule.action is not Action.SKIP:
+                    return None if rule.is_final else RuleSet(self._defaults).tunnels(host, port)
+                if not (pattern.path or pattern.media_type):
+                    return rule.reason
         return None
 
     def as_data(self) -> list[dict[str, object]]:

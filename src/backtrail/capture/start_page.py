@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any, Self
 
-from backtrail.capture.proxy_settings import START_HOST
+from backtrail.capture.hosts import START_HOST
 from backtrail.errors import BacktrailError
 
 # The wait before each redirect back here. A browser gives up after 20, and the app needs some.

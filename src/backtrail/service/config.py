@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from backtrail.capture.hosts import is_loopback
 from backtrail.errors import BacktrailError
 from backtrail.search.opensearch.cluster import Cluster
 
@@ -102,8 +103,6 @@ class Config:
             return ""
         if bool(cluster.user) != bool(cluster.password):
             return "opensearch_user and opensearch_password go together."
-        from backtrail.capture.proxy_settings import is_loopback  # slow to import
-
         remote = [node for node in nodes if not is_loopback(node.hostname or "")]
         if remote and self.loopback_only:
             return "opensearch names another machine, but loopback_only is set."

@@ -16,10 +16,11 @@ from starlette.types import ASGIApp
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import destination
 from backtrail.capture.authority import Authority
+from backtrail.capture.hosts import is_loopback
 from backtrail.capture.listening import listen
 from backtrail.capture.policy import PART_OF_SKIPPED_PAGE
 from backtrail.capture.proxy import Proxy
-from backtrail.capture.proxy_settings import ProxySettings, is_loopback
+from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.errors import BacktrailError
 from backtrail.service.backtrail import Backtrail
 from backtrail.service.config import Config

@@ -10,8 +10,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from backtrail.archive.digests import keyed_digest
+from backtrail.capture.hosts import is_loopback
 from backtrail.capture.pairing import EXTENSION_API, extension_token
-from backtrail.capture.proxy_settings import is_loopback
 from backtrail.service.presence import Presence
 from backtrail.web.failures import failure, signed_out
 from backtrail.web.frame import host_name, own_origin

@@ -11,7 +11,8 @@ from backtrail.capture.relay.access import may_reach
 from backtrail.capture.relay.error_page import error_page
 from backtrail.capture.rules import RuleSet
 from tests.support.origin import Origin, trusting_origins
-from tests.support.proxying import KEY, WEBSOCKET_REQUEST, Rig, eventually, read_until, skipping
+from tests.support.proxying import KEY, WEBSOCKET_REQUEST, Rig, read_until, skipping
+from tests.support.service import eventually
 
 LONG_HOST = f"{'a' * 60}.{'b' * 60}.localhost"
 
@@ -59,6 +60,12 @@ def test_a_skipped_host_is_not_decrypted_until_its_rule_goes(rig):
             client.get(origin.url("/?recorded"))
     rig.recorded(origin.url("/?recorded"))
     assert rig.all_of(origin.url("/?skipped")) == []
+
+
+def test_a_skipped_host_is_reported_in_its_plain_spelling(rig):
+    rig.proxy.update(skipping("bank.localhost"), None)
+    with Origin({}, tls=False) as origin, rig.connect(origin.url(host="WWW.Bank.localhost.")):
+        assert eventually(lambda: rig.tunnels) == [("www.bank.localhost", "your rule")]
 
 
 def test_a_new_rule_ends_the_decrypted_connections_to_its_host(rig):

@@ -4,7 +4,8 @@ import asyncio
 import time
 
 from tests.support.origin import Origin
-from tests.support.proxying import MEMORY_LIMIT, WEBSOCKET_REQUEST, eventually, read_until
+from tests.support.proxying import MEMORY_LIMIT, WEBSOCKET_REQUEST, read_until
+from tests.support.service import eventually
 
 MIB = 2**20
 

@@ -8,7 +8,7 @@ from backtrail.archive.exchange import Exchange, Headers
 from backtrail.capture.proxy_settings import Dropped
 from backtrail.capture.relay import outbox as outbox_module
 from backtrail.capture.relay.outbox import Outbox
-from tests.support.proxying import eventually
+from tests.support.service import eventually
 
 KIB = 2**10
 TIME = datetime(2026, 1, 1, tzinfo=UTC)

@@ -18,7 +18,8 @@ from backtrail.archive.redaction import redact
 from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.rules import RuleSet
 from tests.support.origin import Origin, Reply
-from tests.support.proxying import KEY, eventually, skipping
+from tests.support.proxying import KEY, skipping
+from tests.support.service import eventually
 
 DAY = timedelta(days=1)
 ETAG = {"etag": '"v2"'}

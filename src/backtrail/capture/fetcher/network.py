@@ -17,7 +17,7 @@ import httpcore
 
 from backtrail.archive.exchange import Headers
 from backtrail.capture.fetcher.failures import FetchError, UnreachableError
-from backtrail.capture.proxy_settings import is_loopback
+from backtrail.capture.hosts import is_loopback
 from backtrail.errors import BacktrailError
 
 _CONNECT_SECONDS = 8

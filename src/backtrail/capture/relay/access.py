@@ -5,7 +5,8 @@ import hmac
 
 from mitmproxy import connection
 
-from backtrail.capture.proxy_settings import START_HOST, ProxySettings, is_loopback
+from backtrail.capture.hosts import START_HOST, is_loopback
+from backtrail.capture.proxy_settings import ProxySettings
 
 CHALLENGE = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\n"

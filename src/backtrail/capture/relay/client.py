@@ -13,13 +13,15 @@ from mitmproxy.proxy.layers.http import HTTPMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from mitmproxy.tls import ClientHelloData, TlsData
 
-from backtrail.capture.proxy_settings import Contact, ProxySettings, is_loopback
+from backtrail.capture.hosts import bracketed, is_loopback
+from backtrail.capture.proxy_settings import Contact, ProxySettings
 from backtrail.capture.relay import access
 from backtrail.capture.relay.guard import Guard, is_for_guard, own_address
 from backtrail.capture.relay.handler import Handler
 from backtrail.capture.relay.patches import HttpLayer
 from backtrail.capture.relay.recorder import Recorder
 from backtrail.capture.relay.tls import Handshakes
+from backtrail.page.urls import host_of
 
 _REQUEST_LINE = re.compile(rb"\s*[A-Z-]+ (\S)")
 _RETIRING_SECONDS = 0.2
@@ -70,7 +72,7 @@ class Client(Handler):
     def http_connect(self, flow: http.HTTPFlow) -> None:
         if not self._admit(flow):
             return
-        host, port = self._destination = flow.request.host, flow.request.port
+        host, port = self._destination = _plain_host(flow.request.host), flow.request.port
         if access.names_own_page(self._settings, host, port):
             self._is_tunnelled = True
         elif reason := self._recorder.rules.tunnels(host, port):
@@ -208,3 +210,8 @@ class Client(Handler):
             asyncio.get_running_loop().call_later(_RETIRING_SECONDS, self._retire_if_idle)
         else:
             self.hang_up()
+
+
+def _plain_host(host: str) -> str:
+    """As the rules spell it, and the skip log, in which forgetting must find it."""
+    return host_of(f"http://{bracketed(host)}/")

@@ -15,6 +15,7 @@ from mitmproxy import connection, http
 from backtrail.archive.digests import keyed_digest
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES, destination
+from backtrail.capture.hosts import bracketed
 from backtrail.capture.proxy_settings import Blocked, Opened
 from backtrail.capture.relay.error_page import blocked_page
 from backtrail.capture.relay.outbox import Outbox
@@ -88,7 +89,7 @@ class Guard:
             self._outbox.notify(Blocked(head, reason))
         host, port = own_address(flow.client_conn)
         query = urlencode({"url": head.url, "reason": reason, "seal": self._seal(head.url, reason)})
-        location = f"http://{f'[{host}]' if ':' in host else host}:{port}{_PATH}{query}"
+        location = f"http://{bracketed(host)}:{port}{_PATH}{query}"
         text = "Backtrail blocked this page as spam.\n"
         return _response(303, text, _TEXT | {"Location": location})
 

@@ -13,7 +13,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from backtrail.capture.authority import Authority
-from backtrail.capture.proxy_settings import Orders, ProxySettings, Request, is_loopback
+from backtrail.capture.hosts import is_loopback
+from backtrail.capture.proxy_settings import Orders, ProxySettings, Request
 from backtrail.capture.relay import patches
 from backtrail.capture.relay.client import Client, Shared
 from backtrail.capture.relay.guard import Guard

@@ -12,6 +12,7 @@ from mitmproxy import http
 
 from backtrail.archive.digests import request_digester
 from backtrail.archive.exchange import Exchange, Headers
+from backtrail.capture.hosts import bracketed
 from backtrail.capture.pause import UNTIL_RESUMED
 from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tunnelled
 from backtrail.capture.relay.beacon import Beacon
@@ -152,7 +153,7 @@ def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange
 
 def url_of(request: http.Request) -> str:
     """Where the request really goes, whatever its Host header says."""
-    host = f"[{request.host}]" if ":" in request.host else request.host.lower()
+    host = bracketed(request.host.lower())
     port = "" if request.port == _DEFAULT_PORTS.get(request.scheme) else f":{request.port}"
     path = quote_from_bytes(request.data.path, safe=string.punctuation)
     return f"{request.scheme}://{host}{port}{'/' if path == '*' else path}"

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange, Headers, Note, Reference
 from backtrail.archive.redaction import redact_url
+from backtrail.capture.hosts import START_HOST, is_loopback
 from backtrail.capture.policy import PAUSED
-from backtrail.capture.proxy_settings import START_HOST, is_loopback
 from backtrail.capture.rules import Action
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.urls import host_of

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from backtrail.archive.entries import Visit
-from backtrail.capture.proxy_settings import START_HOST, is_loopback
+from backtrail.capture.hosts import START_HOST, is_loopback
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.service.core import Core
