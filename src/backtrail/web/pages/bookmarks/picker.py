@@ -74,7 +74,7 @@ def save(
 
 @router.get("/pick/{visit_id}/page")
 def still_page(frame: Frame, visit_id: str) -> Response:
-    from backtrail.web.pages.bookmarks_still import still
+    from backtrail.web.pages.bookmarks.still import still
 
     visit, nonce = frame.visit(visit_id), secrets.token_urlsafe()
     html = still(

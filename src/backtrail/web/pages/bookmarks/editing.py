@@ -10,41 +10,39 @@ from backtrail.page.urls import typed_url
 from backtrail.service.amounts import counted
 from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, format_period
 from backtrail.web.frame import Frame, own_origin
-from backtrail.web.pages import bookmarks_digest, bookmarks_feed, bookmarks_picker
+from backtrail.web.pages.bookmarks.digest import shown
 
 _PERIODS = [timedelta(hours=hours) for hours in (0.5, 1, 6, 24, 7 * 24)]
 
 Text = Annotated[str, Form()]
 
-router = APIRouter()
-for part in (bookmarks_digest, bookmarks_feed, bookmarks_picker):
-    router.include_router(part.router)
+router = APIRouter(prefix="/bookmarks")
 
 
-@router.get("/bookmarks")
+@router.get("")
 def listing(frame: Frame) -> Response:
     bookmarks = frame.backtrail.bookmarks.all()
     return frame.render("bookmarks/list.html", bookmarks=bookmarks, period=format_period)
 
 
-@router.get("/bookmarks/export")
+@router.get("/export")
 def export(frame: Frame) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="backtrail-bookmarks.json"'}
     return Response(frame.backtrail.bookmarks.export(), 200, headers, "application/json")
 
 
-@router.post("/bookmarks/import", max_body_size=MAX_EXPORT_BYTES)
+@router.post("/import", max_body_size=MAX_EXPORT_BYTES)
 def import_(frame: Frame, file: UploadFile) -> Response:
     names = frame.backtrail.bookmarks.import_(file.file.read())
     return frame.redirect("/bookmarks", f"Imported {counted(len(names), 'bookmark')}.")
 
 
-@router.get("/bookmarks/{bookmark_id:int}/edit")
+@router.get("/{bookmark_id:int}/edit")
 def edit(frame: Frame, bookmark_id: int) -> Response:
     return _edit_page(frame, frame.backtrail.bookmarks.by_id(bookmark_id))
 
 
-@router.get("/bookmarks/{bookmark_id:int}/apply")
+@router.get("/{bookmark_id:int}/apply")
 def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
     bookmarks = frame.backtrail.bookmarks
     bookmark = bookmarks.by_id(bookmark_id)
@@ -53,12 +51,12 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
         "bookmarks/applied.html",
         bookmark=bookmark,
         part=part,
-        shown=bookmarks_digest.shown,
+        shown=shown,
         is_followed=any(part.visit in bookmarks.visits_of(site) for site in bookmark.sites),
     )
 
 
-@router.post("/bookmarks/{bookmark_id:int}/apply")
+@router.post("/{bookmark_id:int}/apply")
 def apply(frame: Frame, bookmark_id: int, url: Text = "") -> Response:
     bookmarks = frame.backtrail.bookmarks
     bookmark = bookmarks.by_id(bookmark_id)
@@ -69,25 +67,25 @@ def apply(frame: Frame, bookmark_id: int, url: Text = "") -> Response:
     return frame.redirect(f"/bookmarks/{bookmark_id}/apply?visit={visit.id}")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/follow")
+@router.post("/{bookmark_id:int}/follow")
 def follow(frame: Frame, bookmark_id: int, url: Text) -> Response:
     frame.backtrail.bookmarks.follow(_name(frame, bookmark_id), typed_url(url))
     return frame.redirect(f"/bookmarks/{bookmark_id}", "The page is now in the digest.")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/unfollow")
+@router.post("/{bookmark_id:int}/unfollow")
 def unfollow(frame: Frame, bookmark_id: int, url: Text) -> Response:
     frame.backtrail.bookmarks.unfollow(_name(frame, bookmark_id), typed_url(url))
     return _back(frame, bookmark_id, "The page is no longer in the digest.")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/unlearn")
+@router.post("/{bookmark_id:int}/unlearn")
 def unlearn(frame: Frame, bookmark_id: int, example: Annotated[int, Form()]) -> Response:
     frame.backtrail.bookmarks.remove_example(_name(frame, bookmark_id), example)
     return _back(frame, bookmark_id, "Removed the example, and what was learned from it.")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/rename")
+@router.post("/{bookmark_id:int}/rename")
 def rename(frame: Frame, bookmark_id: int, name: Text = "") -> Response:
     bookmark = frame.backtrail.bookmarks.by_id(bookmark_id)
     try:
@@ -97,7 +95,7 @@ def rename(frame: Frame, bookmark_id: int, name: Text = "") -> Response:
     return _back(frame, bookmark_id, "Renamed.")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/schedule")
+@router.post("/{bookmark_id:int}/schedule")
 def schedule(
     frame: Frame, bookmark_id: int, seconds: Annotated[int, Form(ge=0, le=10**9)]
 ) -> Response:
@@ -107,13 +105,13 @@ def schedule(
     return _back(frame, bookmark_id, notice)
 
 
-@router.post("/bookmarks/{bookmark_id:int}/renew")
+@router.post("/{bookmark_id:int}/renew")
 def renew(frame: Frame, bookmark_id: int) -> Response:
     frame.backtrail.bookmarks.renew_feed(_name(frame, bookmark_id))
     return _back(frame, bookmark_id, "The feed has a new address. The old one no longer works.")
 
 
-@router.post("/bookmarks/{bookmark_id:int}/delete")
+@router.post("/{bookmark_id:int}/delete")
 def delete(frame: Frame, bookmark_id: int) -> Response:
     frame.backtrail.bookmarks.delete(_name(frame, bookmark_id))
     return frame.redirect("/bookmarks", "Deleted the bookmark. Its pages stay in the archive.")

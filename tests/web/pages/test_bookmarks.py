@@ -85,6 +85,8 @@ def test_a_match_is_corrected_with_the_keyboard_alone(app, tab, taught):
     expect(tab.get_by_role("button", name="Wider")).to_be_enabled()
     tab.get_by_text("Keys, or a CSS selector").focus()
     tab.keyboard.press("Tab")
+    # The frame has a process of its own, which the focus takes a moment to reach.
+    expect(tab.frame_locator("#still").locator(":focus")).to_have_count(1)
     for key in ("ArrowDown", "ArrowRight", "ArrowDown", "ArrowRight", "+", "+", "-"):
         tab.keyboard.press(key)
     expect(tab.locator("#chosen")).to_contain_text("2 links")
