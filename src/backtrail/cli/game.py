@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from backtrail.archive.atomic import write_atomically
 from backtrail.cli.options import AsJson, opened
 from backtrail.cli.terminal import say, say_json
 from backtrail.service.amounts import counted
@@ -16,7 +17,8 @@ commands = typer.Typer()
 def game(
     context: typer.Context,
     export: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write its queries as JSON lines.")
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Write its queries as JSON lines."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -24,7 +26,7 @@ def game(
     with opened(context) as backtrail:
         tallies = backtrail.game.log.tallies()
         if export:
-            export.write_text(backtrail.game.log.query_set(), encoding="utf-8")
+            write_atomically(export, backtrail.game.log.query_set().encode())
     if as_json:
         say_json({"levels": tallies})
         return

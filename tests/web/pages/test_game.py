@@ -81,6 +81,19 @@ def test_real_searches_are_logged_only_after_opting_in(app, game, tab):
     eventually(lambda: game.log.tallies() == expected)
 
 
+def test_forgetting_erases_a_search_whose_later_results_led_to_the_page(app, game):
+    opened, sought = browse(
+        app.backtrail, page("https://opened.test/", "Words"), page("https://sought.test/", "More")
+    )
+    game.log.keep_real_searches(True)
+    for capture in (opened, sought):
+        game.opened_from_search("okapiquery", capture.id)
+    assert game.log.tallies() == [Tally("real", rounds=1, found=1, queries=1, clicks=2)]
+    forgetting = app.backtrail.forgetting
+    forgetting.forget(forgetting.preview(Selection(site="opened.test")).token)
+    assert traces(app.backtrail.home.path, "okapiquery") == []
+
+
 def test_forgetting_a_page_erases_the_searches_for_it(app, game):
     game.guess(game.start(Level.PASSAGE, 7), "zebrafishguess")
     game.log.keep_real_searches(True)

@@ -23,16 +23,18 @@ class Game:
     def __init__(self, core: Core) -> None:
         self._archive = core.archive
         self._library = core.library
+        self._no_forgetting = core.eraser.lock  # so that no forgotten address is logged
         self.log = SearchLog(core.settings)
         core.eraser.on_erase(self.log.erase)
         core.forgetting.on_preview(self._describe)
 
-    def start(self, level: Level, days_ago: int | None) -> int:
-        """A round on a page read about that long ago, or at any time."""
-        candidates = self._archive.catalog.visits(self._candidates(days_ago))
-        for visit in random.sample(candidates, len(candidates)):
-            if self._clue(level, visit.id, seed=0):
-                return self.log.begin(level, visit.id, visit.url)
+    def start(self, level: Level, days_ago: int) -> int:
+        """A round on a page read about that long ago; with 0, at any time."""
+        with self._no_forgetting:
+            candidates = self._archive.catalog.visits(self._candidates(days_ago))
+            for visit in random.sample(candidates, len(candidates)):
+                if self._clue(level, visit.id, seed=0):
+                    return self.log.begin(level, visit.id, visit.url)
         lacks = "enough text" if level is Level.PASSAGE else "a picture yet"
         raise BacktrailError(f"No page from that time has {lacks}. Try another time or level.")
 
@@ -65,13 +67,15 @@ class Game:
         return next((n for n, each in enumerate(results, 1) if page_key(each.url) == page), None)
 
     def opened_from_search(self, query: str, visit_id: str) -> None:
-        visit = self._archive.catalog.visit(visit_id)
-        if visit and (hunt := self.log.note_real_search(query, self._library.find(query).results)):
-            self.log.note_real_click(hunt, visit.id, visit.url)
+        with self._no_forgetting:
+            visit = self._archive.catalog.visit(visit_id)
+            results = self._library.find(query).results
+            if visit and (hunt := self.log.note_real_search(query, results)):
+                self.log.note_real_click(hunt, visit.id, visit.url)
 
-    def _candidates(self, days_ago: int | None) -> list[str]:
+    def _candidates(self, days_ago: int) -> list[str]:
         now = datetime.now(UTC)
-        age = timedelta(days=days_ago or 0)
+        age = timedelta(days=days_ago)
         period = (to_micros(now - age * 2), to_micros(now - age / 2)) if days_ago else (0, 2**62)
         return self._archive.database.column(
             """SELECT id FROM visits JOIN captures USING (id)

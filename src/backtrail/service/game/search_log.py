@@ -140,12 +140,13 @@ class SearchLog:
         self._settings.scrub()
 
     def touched_by(self, erasure: Erasure) -> list[int]:
-        """A query that listed a page may well hold its words, so its whole round goes with it."""
+        """A query that led to a page may well hold its words, so its whole round goes too."""
         return self._settings.column(
             f"""SELECT id FROM rounds WHERE visit {IN_LIST}
                 UNION SELECT round FROM queries, json_each(shown) AS listed
-                WHERE listed.value {IN_LIST}""",
-            [json.dumps(erasure.visits)] * 2,
+                WHERE listed.value {IN_LIST}
+                UNION SELECT round FROM queries JOIN clicks ON query = id WHERE visit {IN_LIST}""",
+            [json.dumps(erasure.visits)] * 3,
         )
 
     def erase(self, erasure: Erasure) -> None:

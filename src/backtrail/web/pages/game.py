@@ -35,7 +35,7 @@ def start(
     days: Annotated[int, Form(ge=0, le=10_000)] = 0,
 ) -> Response:
     try:
-        round_id = frame.backtrail.game.start(level, days or None)
+        round_id = frame.backtrail.game.start(level, days)
     except BacktrailError as error:
         return _lobby(frame, str(error))
     return frame.redirect(f"/game/rounds/{round_id}")
