@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from backtrail.bookmarks.finding import Concept, find
@@ -144,6 +144,7 @@ _PIECES = "<div> </div> <ul> <li> <h2> </h2> <a_href=/x> <a_href=/y> </a> <img> 
 @given(st.lists(st.sampled_from(_PIECES.split()), max_size=40), st.integers(0, 99))
 def test_any_node_of_any_page_can_be_an_example(pieces, number):
     page = survey(" ".join(pieces).replace("_", " "))
+    assume(not page.tree.is_blank)
     nodes = page.tree.select(selector_of([page.tree.nodes[number % len(page.tree.nodes)]]))
     match = find(Concept([learn(page, nodes)]), page)
     assert match is None or (match.nodes and 0 < match.confidence <= 1.0001)

@@ -60,6 +60,33 @@ def test_a_correction_holds_for_that_visit_and_the_next(backtrail, bookmarks):
     assert not bookmarks.get("Headlines", second).found
 
 
+def test_a_second_correction_keeps_the_mistake_unless_it_takes_it_back(backtrail, bookmarks):
+    (visit,) = read(backtrail, issue(COURIER, 1))
+
+    def mistakes_after(selector):
+        bookmarks.correct("Headlines", visit, selector)
+        told = bookmarks.named("Headlines").examples[1:]
+        return [each.selector for each in told if each.is_mistake]
+
+    (headlines,) = mistakes_after("nav")
+    assert mistakes_after("nav a") == [headlines]
+    assert headlines not in mistakes_after(".top-stories")
+
+
+@pytest.mark.parametrize("blank", ["<p> </p>", "<frameset><frame src=menu></frameset>"])
+def test_a_blank_page_has_no_part(backtrail, blank):
+    bookmarks = backtrail.bookmarks
+    today, tomorrow = read(
+        backtrail,
+        exchange(f"{COURIER}/", "<p>Open until six"),
+        exchange(f"{COURIER}/", blank, time=86400),
+    )
+    bookmarks.add("Hours", today, "body")
+    assert not bookmarks.get("Hours", tomorrow).found
+    with pytest.raises(BacktrailError, match="selects no text"):
+        bookmarks.add("Nothing", tomorrow, "body")
+
+
 def test_two_bookmarks_for_one_part_both_work_beside_a_rival(backtrail, bookmarks):
     bookmarks.add("The same", bookmarks.visit(COURIER), ".top-stories article")
     bookmarks.add("Sport", bookmarks.visit(COURIER), "main > :nth-child(4)")

@@ -109,7 +109,7 @@ def extents(page: Survey) -> Floats:
 
 def _claims(concept: Concept, page: Survey, most: int) -> list[Match]:
     """The best match, and others elsewhere on the page that are nearly as good."""
-    if not concept.examples:
+    if not concept.examples or page.tree.is_blank:
         return []
     selections = {hull(nodes): nodes for e in concept.examples if (nodes := selected_by(e, page))}
     spans = page.candidates(selections)

@@ -103,8 +103,7 @@ class Survey:
         self.is_picture = self.indexes["names"].marks("img")
         in_heading = self._within([not HEADINGS.isdisjoint(names) for names in self.names])
         self.is_away = self._column(
-            (link.number, site_of(link.url.split("/")[2].partition(":")[0]) != self.site)
-            for link in links
+            (link.number, site_of(host_of(link.url)) != self.site) for link in links
         )
         self.link_text = self._column((a.number, math.log1p(a.letters)) for a in links)
         self.link_path = self._column((a.number, math.log1p(len(_path(a.url)))) for a in links)
@@ -191,7 +190,7 @@ def _links(nodes: list[Node]) -> list[_Link]:
 
 
 def _words(text: str) -> set[str]:
-    """With the form of each number, since times, prices and ranks change but their forms do not."""
+    """With the form of a leading number: times, prices and ranks change, but not their forms."""
     return {*words_of(text), *(f"#{_DIGITS.sub('0', number)}" for number in _NUMBER.findall(text))}
 
 

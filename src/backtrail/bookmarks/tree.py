@@ -52,12 +52,19 @@ class Tree:
         self.nodes = _number(self.root)
         self._by_element = {each.mem_id: node for node in self.nodes for each in node.elements}
 
+    @property
+    def is_blank(self) -> bool:
+        """The root is a node even if it shows nothing."""
+        return not _shows_something(self.root)
+
     def select(self, selector: str) -> list[Node]:
         """The outermost of the nodes that a CSS selector names."""
         try:
             elements = self.dom.css(selector)
         except (SelectolaxError, UnicodeError):
             raise UsageError(f"{selector!r} is not a CSS selector.") from None
+        if self.is_blank:
+            return []
         named = filter(None, (self._by_element.get(element.mem_id) for element in elements))
         outermost: list[Node] = []
         for node in sorted(named, key=lambda node: node.start):
@@ -128,8 +135,7 @@ def _read(body: LexborNode, base_url: str) -> Node:
                 node.elements.append(element)
             if not opened:
                 return node
-            core = node.elements[0].tag
-            if node.children or node.text or core == "img" or (core == "a" and node.link):
+            if _shows_something(node):
                 opened[-1].children.append(node)
             current = element.next
         elif (raw := current.text_content) is not None:
@@ -144,6 +150,13 @@ def _read(body: LexborNode, base_url: str) -> Node:
                 link = destination(current.attrs.get("href") or "", base_url)
             opened.append(Node([current], link=link))
             current = current.first_child
+
+
+def _shows_something(node: Node) -> bool:
+    if node.children or node.text:
+        return True
+    core = node.elements[0].tag if node.elements else None
+    return core == "img" or (core == "a" and bool(node.link))
 
 
 def destination(href: str, base_url: str) -> str:

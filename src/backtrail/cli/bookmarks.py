@@ -87,7 +87,10 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     with opened(context) as backtrail:
         listed = [(b, backtrail.bookmarks.feed_url(b.name)) for b in backtrail.bookmarks.all()]
     if as_json:
-        return say_json({"bookmarks": [_listed(*each) for each in listed]})
+        say_json({"bookmarks": [_listed(*each) for each in listed]})
+        return
+    if not listed:
+        say("There are no bookmarks yet.")
     for each, feed in listed:
         say(each.name + (f" (every {format_period(each.every)})" if each.every else ""))
         for site in each.sites:
@@ -96,7 +99,6 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
             kind = "mistake" if example.is_mistake else "example"
             say(f"  {kind}  {example.id}  {iso(example.time)}  {example.url}")
         say(f"  feed     {feed}")
-    return None if listed else say("There are no bookmarks yet.")
 
 
 @bookmark.command()
@@ -113,13 +115,13 @@ def digest(context: typer.Context, name: AnyName = None, as_json: AsJson = False
             | (_answer(entry.part) if entry.part else {"found": False})
             for name, entry in entries
         ]
-        return say_json({"entries": answers})
+        say_json({"entries": answers})
+        return
     for name, entry in entries:
         say(f"{name}: {entry.url}  {iso(entry.part.visit.time) if entry.part else 'not archived'}")
         if entry.problem:
             say(f"Stale. {entry.problem}" if entry.part else entry.problem)
         say(f"{_written(entry.part)}\n" if entry.part else "")
-    return None
 
 
 @bookmark.command()
@@ -217,9 +219,10 @@ def export(
     with opened(context) as backtrail:
         text = backtrail.bookmarks.export()
     if file is None:
-        return typer.echo(text, nl=False)
-    write_atomically(file, text.encode())
-    return say(f"Wrote {file}.")
+        typer.echo(text, nl=False)
+    else:
+        write_atomically(file, text.encode())
+        say(f"Wrote {file}.")
 
 
 @bookmark.command("import")

@@ -7,7 +7,7 @@ import typer
 from backtrail.cli.options import AsJson, opened
 from backtrail.cli.terminal import plain, progress_bars, say, say_json, say_rows, styled
 from backtrail.service.reports import iso
-from backtrail.trails.model import Interest, Trail
+from backtrail.trails.model import Interest, Profile, Trail
 
 commands = typer.Typer()
 
@@ -33,14 +33,16 @@ def trails(
         limit = limit or (None if as_json else _LISTED)
         found = backtrail.trails.find(" ".join(query or ()), limit, with_text=as_json)
     if as_json:
-        return say_json({"trails": [_described(trail) for trail in found]})
+        say_json({"trails": [_described(trail) for trail in found]})
+        return
+    if not found:
+        say("No trails found.")
     for trail in found:
         typer.echo(styled(trail.need.name or trail.stops[0].visit.url, fg="blue", bold=True))
         typer.echo(styled(f"{iso(trail.start)}  {', '.join(trail.need.terms)}", fg="green"))
         for stop in trail.stops:
             typer.echo(f"  {plain(stop.title)}  {styled(stop.visit.url, dim=True)}")
         say()
-    return None if found else say("No trails found.")
 
 
 @commands.command()
@@ -71,16 +73,13 @@ def interests(
         profile = backtrail.trails.interests.profile(months)
     if as_json:
         listed = {"current": profile.current, "months": dict(profile.months)}
-        return say_json({"on": profile.is_on, **listed, "pruned": profile.pruned})
-    if not profile.is_on:
-        return say("The interest profile is off. `backtrail interests --on` turns it on.")
-    rows = {"Now": _words(profile.current)}
-    rows |= {month: _words(found) for month, found in profile.months}
-    rows |= {"Pruned": ", ".join(profile.pruned)}
-    rows = {label: words for label, words in rows.items() if words}
-    return (
-        say_rows(rows) if rows else say("No interests yet. They come from links that you follow.")
-    )
+        say_json({"on": profile.is_on, **listed, "pruned": profile.pruned})
+    elif not profile.is_on:
+        say("The interest profile is off. `backtrail interests --on` turns it on.")
+    elif rows := _rows(profile):
+        say_rows(rows)
+    else:
+        say("No interests yet. They come from links that you follow.")
 
 
 def _described(trail: Trail) -> dict[str, object]:
@@ -92,6 +91,13 @@ def _described(trail: Trail) -> dict[str, object]:
         "terms": trail.need.terms,
         "text": trail.need.text,
     }
+
+
+def _rows(profile: Profile) -> dict[str, str]:
+    rows = {"Now": _words(profile.current)}
+    rows |= {month: _words(found) for month, found in profile.months}
+    rows |= {"Pruned": ", ".join(profile.pruned)}
+    return {label: words for label, words in rows.items() if words}
 
 
 def _words(found: tuple[Interest, ...]) -> str:

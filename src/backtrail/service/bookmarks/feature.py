@@ -85,10 +85,15 @@ class Bookmarks:
         if wrong and not (selector and finder.overlap(visit, selector, wrong)):
             lessons.append((wrong, True))
         sketches = [finder.learn(visit, css) for css, _ in lessons]
+        told = [each for each in bookmark.examples if each.visit == visit.id]
+        overruled = [
+            each
+            for each in told
+            if not each.is_mistake or (selector and finder.overlap(visit, selector, each.selector))
+        ]
         with self._core.eraser.lock, self._store.transaction():
-            for each in bookmark.examples if lessons else ():
-                if each.visit == visit.id:
-                    self._store.remove_example(each)
+            for each in overruled:
+                self._store.remove_example(each)
             for (css, is_mistake), sketch in zip(lessons, sketches, strict=True):
                 self._teach(bookmark, visit, css, sketch, is_mistake=is_mistake)
         return self.get(name, visit)

@@ -145,14 +145,14 @@ class Finder:
 
     def _span(self, example: Example) -> Span:
         sketch = self._sketch(example)
-        return (sketch.span[0], sketch.span[1]) if sketch else (0, 0)
+        return sketch.span if sketch else (0, 0)
 
     def _load(self, example: Example) -> Sketch | None:
         stored = self._store.sketch(example)
         if stored is None:
             return None
         fields = json.loads(stored)
-        return Sketch(**fields | {"gaps": Gaps(*fields["gaps"])})
+        return Sketch(**fields | {"span": tuple(fields["span"]), "gaps": Gaps(*fields["gaps"])})
 
     def _copy(self, visit: Visit) -> _Copy:
         self.check(visit)

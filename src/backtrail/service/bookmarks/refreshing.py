@@ -50,7 +50,6 @@ class Refresher:
 
     def _keep_fresh(self) -> None:
         while self._is_running:
-            self._changed.clear()
             try:
                 wait = self._refresh_next()
             except Exception as error:  # one failure must not end the schedule
@@ -59,6 +58,7 @@ class Refresher:
                 log.warning("Bookmarks could not be refreshed (%s).", type(error).__name__)
                 wait = _LONGEST_WAIT
             self._changed.wait(wait)
+            self._changed.clear()
 
     def _refresh_next(self) -> float:
         """Fetches the most overdue page, or says how many seconds it is until one is due."""

@@ -69,19 +69,14 @@ class Store:
             )
         raise NotArchivedError("There is no such bookmark.")
 
-    def id_of(self, name: str) -> int | None:
-        sql = "SELECT id FROM bookmarks WHERE folded = ?"
-        found: int | None = self._settings.value(sql, [tidy_name(name).casefold()])
-        return found
-
     def named(self, name: str) -> Bookmark:
-        if bookmark_id := self.id_of(name):
+        if bookmark_id := self._id_of(name):
             return self.by_id(bookmark_id)
         raise NotArchivedError(f"There is no bookmark called {name!r}.")
 
     def named_or_new(self, name: str) -> Bookmark:
         name = tidy_name(name)
-        if not self.id_of(name):
+        if not self._id_of(name):
             self._settings.execute(
                 "INSERT OR IGNORE INTO bookmarks (name, folded, feed_secret) VALUES (?, ?, ?)",
                 [name, name.casefold(), secrets.token_urlsafe()],
@@ -91,7 +86,7 @@ class Store:
     def rename(self, bookmark: Bookmark, name: str) -> None:
         name = tidy_name(name)
         with self.transaction():
-            if self.id_of(name) not in (None, bookmark.id):
+            if self._id_of(name) not in (None, bookmark.id):
                 raise UsageError(f"There is already a bookmark called {name!r}.")
             sql = "UPDATE bookmarks SET name = ?, folded = ? WHERE id = ?"
             self._settings.execute(sql, [name, name.casefold(), bookmark.id])
@@ -151,6 +146,11 @@ class Store:
                WHERE bookmark = ?2 AND url = ?3 AND seen != ?1""",
             [visit_id, bookmark.id, site.url],
         )
+
+    def _id_of(self, name: str) -> int | None:
+        sql = "SELECT id FROM bookmarks WHERE folded = ?"
+        found: int | None = self._settings.value(sql, [tidy_name(name).casefold()])
+        return found
 
 
 def tidy_name(name: str) -> str:

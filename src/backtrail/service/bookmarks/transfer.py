@@ -61,12 +61,8 @@ def exported(store: Store) -> str:
             )
             for bookmark in store.all()
         ]
-    return (
-        _File(backtrail_bookmarks=1, bookmarks=bookmarks).model_dump_json(
-            indent=1, ensure_ascii=True
-        )
-        + "\n"
-    )
+    file = _File(backtrail_bookmarks=1, bookmarks=bookmarks)
+    return file.model_dump_json(indent=1, ensure_ascii=True) + "\n"
 
 
 def merge(data: bytes, store: Store, tombstones: Tombstones) -> list[str]:
