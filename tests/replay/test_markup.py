@@ -70,6 +70,7 @@ def test_addresses_in_markup(markup, expected):
         "<input value='https://b.test/'><img src=../a.png>",
         "<script>createElementNS('http://www.w3.org/2000/svg')</script>",
         "<script>a = 'https://b.test.au/', b = 'https://b.test', c = 'https://c.test/'</script>",
+        "<script>link.protocol == 'https:'; link.protocol == location.protocol</script>",
         "<script>box.top == self.top; rect.top.location; top = 1; x = {import(a) {}}</script>",
     ],
 )
@@ -90,6 +91,8 @@ def test_markup_without_addresses_survives_however_broken(pieces):
         ("'//b.test/a', 'https://a.test'", "'//b.test@/a', 'http://a.test@'"),
         (r"/^https:\/\/a\.test$/", r"/^http:\/\/a.test@$/"),
         ("import'https://c.test/a'", "import'http://c.test@/a'"),
+        ("location.protocol === 'http:'", "location.protocol === 'https:'"),
+        ('"https:"!=w.location.protocol', '"http:"!=w.location.protocol'),
         ("if(self!=top)top.location=x", "if(self!=__btTop)__btTop.location=x"),
         (
             "w.postMessage(f(')'), o)",

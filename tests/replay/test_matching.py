@@ -133,6 +133,9 @@ def test_its_own_load_beats_a_nearer_time_and_a_whole_body_beats_both(recorded):
         ("z=k3j2h4g5", "z=9f8e7d6c", True),
         ("url=a.png&w=640", "url=a.png&w=1080", True),
         ("access_token=abcdefghijklmnop", "access_token=ponmlkjihgfedcba", True),
+        ('log={"on":1772366401090}', 'log={"on":1772366402345}', True),  # NOON is 1772366400
+        ('ask={"user":1700000000}', 'ask={"user":1700000001}', False),
+        ("id=1772366401", "id=1772366402", False),
         ("id=1", "id=2", False),
         ("id=1700000000", "id=1700000001", False),
         ("url=a.png&w=640", "url=b.png&w=640", False),

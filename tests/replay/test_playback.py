@@ -59,6 +59,7 @@ PAGE = f"""<!doctype html><html><head>
   if (top !== self) document.documentElement.hidden = true;
   window.isTop = window.top === window && parent === window;
   window.isHome = location.origin === "{SITE}";
+  window.prefix = "https:" == document.location.protocol ? "https://ssl" : "http://www";
   const cdn = "{CDN}";
   window.lazy = () => import(cdn + "/lazy.js");
   window.heard = [];
@@ -172,6 +173,7 @@ BEHAVIOURS = {
     ),
     "frame buster": ("[document.documentElement.hidden, isTop]", [False, True]),
     "own origin": ("isHome", True),
+    "a host chosen by the page's scheme": ("prefix", "https://ssl"),
     "cache buster": ("json(`/feed?page=2&_=${Date.now()}`)", "second"),
     "another query": ("fetch('/feed?page=3').then((r) => r.status)", 404),
     "post": (

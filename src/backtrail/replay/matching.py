@@ -119,7 +119,7 @@ class VisitMatcher:
         similar = {}
         for capture in catalog.captures_at_path(url, time, _MAX_CANDIDATES):
             same_load = self.scope.is_during_load(capture)
-            distance = query_distance(url, capture.url, same_load=same_load)
+            distance = query_distance(url, capture.url, time, same_load=same_load)
             if distance is not None and capture not in exact:
                 similar[capture] = (distance, self._preference(capture))
         yield from filter(usable, sorted(similar, key=similar.__getitem__))

@@ -1,6 +1,7 @@
 """How far apart two query strings are, when they ask for the same thing at all."""
 
 import re
+from datetime import datetime
 from urllib.parse import parse_qsl
 
 _INCIDENTAL_NAME = re.compile(
@@ -10,27 +11,41 @@ _INCIDENTAL_NAME = re.compile(
     re.IGNORECASE,
 )
 _CLOCK_OR_FRACTION = re.compile(r"[12]\d{9}(\d{3})?(\.\d+)?|0\.\d{6,}")
+_CLOCK = re.compile(r"(?<!\d)(\d{10})(?:\d{3})?(?!\d)")  # in seconds or milliseconds
+_CLOCK_SLACK_SECONDS = 600
 _TOKEN = re.compile(r"(?=.*\d)[\w.-]{6,}", re.ASCII)
 _NAMES_A_THING = re.compile(
     r"(.*[_-])?(?i:ids?|q|query|search|page|cursor|offset|url|src|file|name|key|sku|date)|.*Ids?"
 )
 
 
-def query_distance(wanted: str, recorded: str, *, same_load: bool) -> int | None:
+def query_distance(wanted: str, recorded: str, time: datetime, *, same_load: bool) -> int | None:
     """How many parameters of two addresses differ, or None if one that matters does.
 
-    A random-looking value may be a cache buster or may name another thing, so it is passed over
-    only if `recorded` was fetched by the very page load that now asks for `wanted`.
+    `time` is the visit's. A random-looking value may be a cache buster or may name another thing,
+    so it is passed over only if `recorded` was fetched by the very page load that now asks.
     """
-    different = _parameters(wanted) ^ _parameters(recorded)
+    different = _parameters(wanted, time) ^ _parameters(recorded, time)
     if all(_is_incidental(name, value, same_load) for name, value in different):
         return len({name for name, _ in different})
     return None
 
 
-def _parameters(url: str) -> set[tuple[str, str]]:
+def _parameters(url: str, time: datetime) -> set[tuple[str, str]]:
     query = url.partition("#")[0].partition("?")[2]
-    return set(parse_qsl(query, keep_blank_values=True, errors="surrogateescape"))
+    return {
+        (name, value if _NAMES_A_THING.fullmatch(name) else _with_clock_stopped(value, time))
+        for name, value in parse_qsl(query, keep_blank_values=True, errors="surrogateescape")
+    }
+
+
+def _with_clock_stopped(value: str, time: datetime) -> str:
+    """Writes alike whatever a script read from the clock, even inside JSON or a longer name."""
+    now = int(time.timestamp())
+    return _CLOCK.sub(
+        lambda clock: str(now) if abs(int(clock[1]) - now) < _CLOCK_SLACK_SECONDS else clock[0],
+        value,
+    )
 
 
 def _is_incidental(name: str, value: str, same_load: bool) -> bool:

@@ -70,8 +70,12 @@ class Scope:
         """The origins that the visit and its known frames called as it loaded."""
         start = self._visit.time
         nearby = self._archive.catalog.captures_between(start - _CLOCK_SLACK, start + _LOADING_TIME)
-        called = (each for each in nearby if not each.is_visit and self._requested(each))
-        return self._origins | {origin_of(capture.url) for capture in called}
+        origins = self._origins.copy()
+        for capture in nearby:  # a crawl has thousands, and judging one may take two look-ups
+            origin = origin_of(capture.url)
+            if origin not in origins and not capture.is_visit and self._requested(capture):
+                origins.add(origin)
+        return origins
 
     def _requested(self, capture: Capture) -> bool:
         """Whether the time and the referrer say that this visit made the request."""

@@ -30,6 +30,11 @@ _TOP_WINDOW = re.compile(
     r"(?=\.(?:location|document)\b|\s*+[!=]==?\s*+(?:self|window)\b(?!\.(?!self))))"
 )
 _COMPARED_TOP = re.compile(r"((?:self|window)\s*+[!=]==?\s*+(?:self\.)?)top(?![\w$])")
+# The literal in a comparison with `location.protocol`, on the right and on the left.
+_COMPARED_SCHEMES = (
+    re.compile(r"""(location\.protocol\s*+[!=]==?\s*+["'`]http)(s?)(?=:["'`])"""),
+    re.compile(r"""(http)(s?)(?=:["'`]\s*+[!=]==?\s*+[\w$.]{0,40}location\.protocol\b)"""),
+)
 
 
 class SourceRewriter:
@@ -68,7 +73,19 @@ class SourceRewriter:
         # The fallbacks are for code that ends up in a worker made from a string.
         text = _POST_MESSAGE.sub(r".postMessage(...(globalThis.__btMessage||Array.of)(\1))", text)
         text = _DYNAMIC_IMPORT.sub(_rerouted_import, text)
-        return _TOP_WINDOW.sub("__btTop", _COMPARED_TOP.sub(r"\1__btTop", text))
+        text = _TOP_WINDOW.sub("__btTop", _COMPARED_TOP.sub(r"\1__btTop", text))
+        return self._scheme_checks(text)
+
+    def _scheme_checks(self, text: str) -> str:
+        """A script that asks whether it runs on HTTPS gets the answer that it got in the visit.
+
+        The literal changes, as `location.protocol` must stay fit to build this host's addresses.
+        """
+        if self._home.startswith(f"{self._hosts.scheme}:"):
+            return text
+        for comparison in _COMPARED_SCHEMES:
+            text = comparison.sub(lambda match: match[1] + ("" if match[2] else "s"), text)
+        return text
 
     def _substitute(self, match: re.Match[str]) -> str:
         lead, slash, authority, path, year = match.groups()
