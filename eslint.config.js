@@ -4,9 +4,8 @@ import js from "@eslint/js";
 import globals from "globals";
 
 // Replay's injected scripts are joined into one function, so each sees the others' top-level names.
-const injected = "src/backtrail/replay/static";
+const injected = "src/backtrail/replay/injected";
 const sharedNames = readdirSync(injected)
-  .filter((name) => name.endsWith(".js") && name !== "viewer.js")
   .map((name) => readFileSync(`${injected}/${name}`, "utf8"))
   .flatMap((source) => [...source.matchAll(/^(const|let|function) (\w+)/gm)])
   .map(([, kind, name]) => [name, kind === "let" ? "writable" : "readonly"]);
@@ -21,7 +20,6 @@ export default [
   { files: ["src/backtrail/extension/**"], languageOptions: { globals: globals.webextensions } },
   {
     files: [`${injected}/*.js`],
-    ignores: ["**/viewer.js"],
     languageOptions: {
       sourceType: "script",
       globals: { install: "readonly", settings: "readonly", ...Object.fromEntries(sharedNames) },

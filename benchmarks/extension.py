@@ -14,8 +14,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from backtrail.archive.bodies import decoded_body
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
+from benchmarks.measuring import exchanges
 from tests.support.companion import chromium_with_extension, paired_copy, served
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened
@@ -26,8 +25,7 @@ CATEGORIES = ["devtools.timeline", "disabled-by-default-devtools.timeline", "v8"
 
 
 def largest_page(data):
-    exchanges = read_exchanges(data / "news.warc.gz", b"key", lambda _: None)
-    pages = (each for each in exchanges if isinstance(each, Exchange))
+    pages = exchanges(data / "news.warc.gz")
     return max(((decoded_body(page), page.url) for page in pages), key=lambda pair: len(pair[0]))
 
 

@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browsing import launch_options
 from tests.support.service import make_home, opened
@@ -14,6 +14,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

@@ -19,8 +19,6 @@ from tests.support.companion import (
 from tests.support.origin import Origin, Reply
 from tests.support.service import make_home, opened, traces
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.fixture(scope="module")
 def site():
@@ -184,7 +182,7 @@ def test_only_the_tab_in_front_is_photographed(browser, site, inside):
     with closing(browser.open(url)):
         browser.until(lambda: browser.notes(url, "screenshot"))
         tab = browser.worker.evaluate("async url => (await chrome.tabs.query({url}))[0]", url)
-        view = inside("icon.js", "askPage", tab["id"])["view"]
+        view = inside("tabs.js", "askPage", tab["id"])["view"]
         assert inside("screenshots.js", "takeScreenshot", tab, view)
         with closing(browser.open(site.url("/plain?other"))):
             assert inside("screenshots.js", "takeScreenshot", tab, view) is None

@@ -22,8 +22,6 @@ from tests.support.companion import (
 from tests.support.origin import Origin
 from tests.support.service import make_home, opened, traces
 
-expect.set_options(timeout=60_000)
-
 # Long enough to be drawn, and too short for a snapshot of each.
 GLANCE = """async () => {
     await new Promise(resolve => setTimeout(resolve, 150));

@@ -5,7 +5,6 @@ import threading
 import httpx
 import pytest
 import uvicorn
-from playwright.sync_api import expect
 from starlette.applications import Starlette
 from starlette.routing import Route
 
@@ -14,8 +13,6 @@ from backtrail.archive.redaction import redact
 from backtrail.replay.hosts import VisitHosts, is_replay_host, viewer_url, visit_label
 from backtrail.replay.reader import Reader
 from backtrail.replay.server import create_replay_app
-
-expect.set_options(timeout=30_000)
 
 
 class Stage:

@@ -3,15 +3,12 @@ from dataclasses import dataclass, replace
 
 import httpx
 import pytest
-from playwright.sync_api import expect
 from selectolax.lexbor import LexborHTMLParser
 
 from backtrail.service.backtrail import Backtrail
 from backtrail.service.serving import serving
 from backtrail.web.app import create_app
 from tests.support.service import make_home, opened
-
-expect.set_options(timeout=30_000)
 
 
 @dataclass

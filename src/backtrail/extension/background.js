@@ -32,6 +32,7 @@ onOrders(showStandings);
 chrome.omnibox.onInputChanged.addListener((text, show) => void suggest(text).then(show));
 chrome.omnibox.onInputEntered.addListener(openChoice);
 
+// Listening is enough: it has the browser start this script, and with it `followProxy`.
 chrome.runtime.onStartup.addListener(() => {});
 chrome.proxy.onProxyError?.addListener(() => {});
 

@@ -168,7 +168,7 @@ function flowOf(element, style) {
 }
 
 /** A form's fields hide the form's own properties of the same name. */
-function own(node, name) {
+export function own(node, name) {
   if (node instanceof HTMLFormElement) return Reflect.get(HTMLElement.prototype, name, node);
   return node[name];
 }
@@ -188,7 +188,7 @@ function boxOf({ left, top, right, bottom }) {
 }
 
 // Unlike a timer, a message is not held back in a background tab.
-export async function nextTask() {
+export function nextTask() {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());

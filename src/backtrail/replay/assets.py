@@ -20,15 +20,21 @@ _IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", "passage.js")
 
 
 def render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(template).render(values, static=static)
+    return _TEMPLATES.get_template(template).render(values, styles=styles)
+
+
+def styles(name: str) -> str:
+    """One page's style sheet, after the colours and rules that they all share."""
+    paths = ("extension/palette/palette.css", "replay/static/theme.css", f"replay/static/{name}")
+    return "".join(map(source, paths))
 
 
 @cache
-def static(name: str) -> str:
-    return files("backtrail.replay").joinpath("static", name).read_text(encoding="utf-8")
+def source(path: str) -> str:
+    return files("backtrail").joinpath(path).read_text(encoding="utf-8")
 
 
 def injected_script(settings: dict[str, object], *, in_worker: bool) -> str:
     parts = _EVERYWHERE if in_worker else _EVERYWHERE + _IN_DOCUMENTS
-    body = "".join(map(static, parts))
+    body = "".join(source(f"replay/injected/{part}") for part in parts)
     return f'(function install(settings) {{\n"use strict";\n{body}}})({json.dumps(settings)});\n'

@@ -4,7 +4,7 @@
     example.com.https.<visit label>.localhost            https://example.com
     10.0.0.7.http-8080.<visit label>.localhost           http://10.0.0.7:8080
 
-`static/addresses.js` spells origins the same way.
+`injected/addresses.js` spells origins the same way.
 """
 
 import hmac
@@ -15,9 +15,10 @@ from urllib.parse import quote
 
 from backtrail.archive.digests import keyed_digest
 
+MAX_PASSAGE_LENGTH = 1000
+
 _SUFFIX = ".localhost"
 _ID_LENGTH = 32
-_MAX_PASSAGE_LENGTH = 1000
 _ORIGIN = re.compile(r"(https?)://(?:[^/?#]*@)?(\[[^]]*]|[^:/?#]*)(?::(\d+))?")
 _ORIGIN_LABEL = re.compile(r"(.+)\.(https?)(?:-(\d+))?")
 # What fits in front of the labels that we add, within the 253 characters of a host name.
@@ -35,7 +36,7 @@ def viewer_url(
     key: bytes, visit_id: str, port: int, *, passage: str = "", scheme: str = "http"
 ) -> str:
     """The link that replays a visit, scrolled to `passage` if one is given."""
-    passage = " ".join(passage.split())[:_MAX_PASSAGE_LENGTH]
+    passage = " ".join(passage.split())[:MAX_PASSAGE_LENGTH]
     fragment = f"#passage={quote(passage, safe='', errors='replace')}" if passage else ""
     return f"{scheme}://{visit_label(key, visit_id)}{_SUFFIX}:{port}/{fragment}"
 

@@ -6,11 +6,12 @@ from functools import lru_cache
 from backtrail.archive.archive import Archive
 from backtrail.archive.digests import request_digester
 from backtrail.archive.entries import Capture, Visit
-from backtrail.archive.exchange import Source
+from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.redaction import redact_url
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.queries import query_distance
+from backtrail.replay.responses import recorded_response
 from backtrail.replay.scope import FRAME_DESTINATIONS, Scope
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
@@ -21,6 +22,7 @@ _MAX_REDIRECT_LOOKUPS = 20
 
 class Matcher:
     def __init__(self, archive: Archive) -> None:
+        self._archive = archive
         self._for_visit = lru_cache(maxsize=32)(lambda visit: VisitMatcher(archive, visit))
 
     def find(
@@ -31,6 +33,21 @@ class Matcher:
 
     def holds(self, visit: Visit, url: str) -> bool:
         return self._for_visit(visit).holds(url)
+
+    def load(self, visit: Visit, url: str, destination: str) -> Exchange | None:
+        """What a GET ends at once its redirects are followed, decoded; None if that is an error."""
+        for _ in range(_MAX_REDIRECT_LOOKUPS):
+            capture = self.find(visit, "GET", url, destination=destination)
+            if capture is None or capture.status >= 400:
+                break
+            try:
+                exchange = recorded_response(self._archive, capture)
+            except BacktrailError:
+                break
+            if exchange.status not in REDIRECT_STATUSES:
+                return exchange
+            url = resolve(exchange.response_headers.get("location"), url) or url
+        return None
 
 
 class VisitMatcher:

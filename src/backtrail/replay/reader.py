@@ -23,7 +23,7 @@ from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, main_content, mark_captions
 from backtrail.replay.assets import render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE
-from backtrail.replay.matching import REDIRECT_STATUSES, Matcher
+from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.sanitising import anchor, sanitise
 
@@ -70,7 +70,7 @@ class Reader:
 
     def image(self, visit_id: str, url: str) -> Response:
         """A picture that the visit could have loaded."""
-        picture = self._picture(self._visit(visit_id), url)
+        picture = self._matcher.load(self._visit(visit_id), url, "image")
         if picture is None:
             return Response("Not archived.\n", 404, INERT, "text/plain")
         is_labelled = _IMAGE_TYPE.fullmatch(picture.media_type)
@@ -85,7 +85,7 @@ class Reader:
         if found := self._archive.catalog.nearest_visit(target, visit.time):
             address = f"/read/{found.id}{anchor(target.partition('#')[2])}"
             return RedirectResponse(address, 303, PRIVATE)
-        picture = self._picture(visit, target)
+        picture = self._matcher.load(visit, target, "image")
         if picture and _IMAGE_TYPE.fullmatch(picture.media_type):
             return Response(picture.body, 200, INERT, picture.media_type)
         return _notice("This page is not archived", target, back_url=f"/read/{visit.id}")
@@ -144,22 +144,6 @@ class Reader:
         if heading and tidy(heading.text()) == title:
             heading.decompose()
         return _Article(title, self.fragment(visit, main, base_url), rendition.language)
-
-    def _picture(self, visit: Visit, url: str) -> Exchange | None:
-        passed = set()
-        while url not in passed:
-            passed.add(url)
-            capture = self._matcher.find(visit, "GET", url, destination="image")
-            if capture is None or capture.status >= 400:
-                break
-            try:
-                exchange = recorded_response(self._archive, capture)
-            except BacktrailError:
-                break
-            if exchange.status not in REDIRECT_STATUSES:
-                return exchange
-            url = resolve(exchange.response_headers.get("location"), url) or url
-        return None
 
 
 def _notice(heading: str, live_url: str, status: int = 404, back_url: str = "") -> Response:

@@ -2,64 +2,41 @@
 
 import asyncio
 import base64
-import re
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.resources import files
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
-from w3lib.encoding import html_encoding
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Exchange, Headers
+from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError, LimitError
-from backtrail.page.layout import MAX_LENGTH, Layout, read_layout
-from backtrail.replay.chromium import QUIET_FLAGS, NoChromiumError, can_sandbox, find_chromium
+from backtrail.page.layout import Layout, read_layout
+from backtrail.replay.chromium import find_chromium
+from backtrail.replay.devtools import (
+    DESTINATIONS,
+    HEIGHT,
+    WIDTH,
+    document_fulfilment,
+    fulfilment,
+    launch_offline,
+    main_frame_of,
+    snapshot_json,
+)
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response
 
-WIDTH, HEIGHT = 1280, 800
 THUMBNAIL_WIDTH = 480
 MAX_PICTURE_HEIGHT = 16_000  # WebP holds little more
 TIME_LIMIT = 45.0
 
-_FLAGS = (
-    *QUIET_FLAGS,
-    # Interception misses WebSockets, WebRTC and preconnects. These leave them nowhere to go: the
-    # rule also covers addresses written as numbers.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--no-proxy-server",
-    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--blink-settings=lazyLoadEnabled=false",
-    "--js-flags=--max-old-space-size=512",
-)
 _LOADING_SECONDS = 10
 _HUNG_SECONDS = 8
 _QUIET_SECONDS = 0.3
-DESTINATIONS = {
-    "Document": "iframe",
-    "Font": "font",
-    "Image": "image",
-    "Media": "video",
-    "Script": "script",
-    "Stylesheet": "style",
-}
-_TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
-_SOUND_HEADER = re.compile(r"[A-Za-z0-9-]+:[^\0\r\n]*")
-_SCRIPT = files("backtrail").joinpath("extension/layout.js").read_text(encoding="utf-8")
-_SNAPSHOT = f"""(async () => {{
-    {_SCRIPT.replace("export async function", "async function")}
-    scrollTo({{ left: 0, top: 0, behavior: "instant" }});
-    return JSON.stringify(await snapshotLayout(null)).slice(0, {MAX_LENGTH + 1});
-}})()"""
 
 T = TypeVar("T")
 _Reading = Callable[[CDPSession], Coroutine[Any, Any, T]]
@@ -93,7 +70,6 @@ class Renderer:
 
     def render(self, visit: Visit) -> Rendered:
         """Raises LimitError past the time limit, BacktrailError if the page cannot be shown."""
-
         answers = _Answers(self._archive, visit)
 
         async def read(tab: CDPSession) -> Rendered:
@@ -214,29 +190,6 @@ class _Answers:
         return fulfilment(404, permissions, b"")
 
 
-async def launch_offline(driver: Playwright, program: Path) -> Browser:
-    """A Chromium that gets nothing but the answers that we give it."""
-    try:
-        return await driver.chromium.launch(
-            executable_path=program,
-            chromium_sandbox=can_sandbox(),
-            args=_FLAGS,
-            ignore_default_args=["--disable-popup-blocking"],
-        )
-    except BrowserError as error:
-        reason = error.message.partition("\n")[0]
-        raise NoChromiumError(f"{program} did not start: {reason}") from error
-
-
-def document_fulfilment(exchange: Exchange) -> dict[str, Any]:
-    body = decoded_body(exchange)
-    content_type = exchange.response_headers.get("content-type")
-    if html_encoding(content_type, body) == "utf-8":  # Chromium never guesses this one
-        content_type = "text/html; charset=utf-8"
-    headers = exchange.response_headers.replacing("Content-Type", content_type or "text/html")
-    return fulfilment(200, headers.without("content-disposition"), body)
-
-
 def _permissions(asked: Headers) -> Headers:
     """A response may have been recorded for another origin, and its preflight not at all."""
     if not asked.get("origin"):
@@ -250,21 +203,6 @@ def _permissions(asked: Headers) -> Headers:
     return Headers((f"access-control-allow-{name}", value) for name, value in granted.items())
 
 
-def fulfilment(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
-    fields = [
-        {"name": name, "value": value}
-        for name, value in headers.without(*_TRANSPORT_HEADERS)
-        if _SOUND_HEADER.fullmatch(f"{name}:{value}")
-    ]
-    encoded = base64.b64encode(body).decode()
-    return {
-        "responseCode": status,
-        "responsePhrase": "-",
-        "responseHeaders": fields,
-        "body": encoded,
-    }
-
-
 async def _settle(tab: CDPSession, answers: _Answers) -> None:
     """Until it has loaded and asks for no more. A page that tried to leave fires no load event."""
     with suppress(TimeoutError):
@@ -275,21 +213,6 @@ async def _settle(tab: CDPSession, answers: _Answers) -> None:
                 await asyncio.sleep(_QUIET_SECONDS if loaded else _QUIET_SECONDS / 4)
                 if loaded and traffic == answers.traffic:
                     return
-
-
-async def main_frame_of(tab: CDPSession) -> str:
-    return str((await tab.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
-
-
-async def evaluate(tab: CDPSession, script: str) -> object:
-    """Runs in a world of its own, which shares the DOM but none of the page's JavaScript."""
-    world = await tab.send("Page.createIsolatedWorld", {"frameId": await main_frame_of(tab)})
-    call = {"expression": script, "contextId": world["executionContextId"], "awaitPromise": True}
-    return (await tab.send("Runtime.evaluate", call))["result"].get("value", "")
-
-
-async def snapshot_json(tab: CDPSession) -> str:
-    return str(await evaluate(tab, _SNAPSHOT))
 
 
 async def _snapshot(tab: CDPSession) -> Layout:

@@ -10,9 +10,9 @@ from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
 from backtrail.page.text import decode_text
+from backtrail.replay.hosts import MAX_PASSAGE_LENGTH
 
 _PIECE_LENGTH = 16
-_MAX_PASSAGE_LENGTH = 1000
 
 
 def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
@@ -31,7 +31,7 @@ def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
 
 def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
     """The id of what holds most of a passage: the visit's document if it can, else a snapshot."""
-    wanted = _squeezed(passage[:_MAX_PASSAGE_LENGTH])
+    wanted = _squeezed(passage[:MAX_PASSAGE_LENGTH])
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
     snapshots = (note.id for note in archive.catalog.notes(visit.id, "snapshot"))
     best, most = visit.id, 0

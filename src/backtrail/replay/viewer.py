@@ -13,7 +13,7 @@ from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, resolve
-from backtrail.replay.assets import render, static
+from backtrail.replay.assets import render, source, styles
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
 from backtrail.replay.hosts import VisitHosts, viewer_url
 from backtrail.replay.playback import Playback
@@ -21,7 +21,6 @@ from backtrail.replay.snapshots import holder_of, visit_of
 
 _HEAD_BYTES = 2**18
 _TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | re.DOTALL)
-_FILES = {"/viewer.css": "text/css", "/theme.css": "text/css", "/viewer.js": "text/javascript"}
 
 
 class Viewer:
@@ -30,11 +29,14 @@ class Viewer:
         self._app_url = app_url.rstrip("/")
 
     def answer(self, playback: Playback, path: str) -> Response:
-        if path in _FILES:
-            return Response(static(path[1:]), 200, viewer_headers(playback.hosts), _FILES[path])
-        if path != "/":
-            return Response("Not found.\n", 404, viewer_headers(playback.hosts), "text/plain")
-        return self._show(playback, playback.visit.url)
+        if path == "/":
+            return self._show(playback, playback.visit.url)
+        headers = viewer_headers(playback.hosts)
+        if path == "/viewer.css":
+            return Response(styles("viewer.css"), 200, headers, "text/css")
+        if path == "/viewer.js":
+            return Response(source("replay/static/viewer.js"), 200, headers, "text/javascript")
+        return Response("Not found.\n", 404, headers, "text/plain")
 
     def follow(self, playback: Playback, reference: str) -> Response:
         """Opens the nearest visit to a page that the replayed one links to."""

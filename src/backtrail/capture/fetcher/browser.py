@@ -23,7 +23,7 @@ from backtrail.errors import BacktrailError
 from backtrail.page.layout import read_layout
 from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.chromium import find_chromium
-from backtrail.replay.renderer import (
+from backtrail.replay.devtools import (
     DESTINATIONS,
     HEIGHT,
     WIDTH,

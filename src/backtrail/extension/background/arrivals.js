@@ -1,7 +1,7 @@
 // Works out which link, in which tab, led to a page.
 
-import { askPage } from "./icon.js";
-import { serial } from "./settings.js";
+import { serial } from "./serial.js";
+import { askPage } from "./tabs.js";
 
 const PROMPT_MS = 2000; // from a click to the navigation that it starts
 const MEMORY_MS = 60_000;

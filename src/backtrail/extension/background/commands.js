@@ -1,11 +1,12 @@
 // What the pop-up asks for.
 
-import { askPage, standingOf } from "./icon.js";
+import { standingOf } from "./icon.js";
 import { catchUp, dropWaiting } from "./outbox.js";
 import { waiting } from "./queue.js";
 import { skipReason } from "./rules.js";
 import { call, lastOrders, refreshOrders } from "./service.js";
 import { readPairing } from "./settings.js";
+import { askPage } from "./tabs.js";
 
 const withoutAnchor = (url) => url.replace(/#(?![/!]).*/, "");
 

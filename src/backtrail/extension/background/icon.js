@@ -3,6 +3,7 @@
 import { isPaused, skipReason } from "./rules.js";
 import { lastOrders } from "./service.js";
 import { readPairing } from "./settings.js";
+import { askPage, isOwn } from "./tabs.js";
 
 const LOOKS = {
   recording: { title: "Recording", icon: "on", badge: "" },
@@ -12,20 +13,6 @@ const LOOKS = {
   down: { title: "Out of reach", icon: "off", badge: "!", colour: "#f5a397" },
   unpaired: { title: "Not paired", icon: "off", badge: "?", colour: "#d9d6cf" },
 };
-
-/** What the content script says of its page; nothing where none runs. */
-export async function askPage(tabId, type = "standing") {
-  const answer = chrome.tabs.sendMessage(tabId, { type }, { frameId: 0 });
-  return (await answer.catch(() => null)) ?? {};
-}
-
-/** The app and its replays. */
-export async function isOwn(url) {
-  const [page, app] = [new URL(url), new URL((await readPairing()).app)];
-  const isHere =
-    page.hostname === app.hostname || /(^|\.)localhost$|^127\.|^\[::1]$/.test(page.hostname);
-  return (isHere && page.port === app.port) || page.hostname === "start.backtrail.localhost";
-}
 
 export async function standingOf(tab) {
   const [pairing, orders, page] = [await readPairing(), await lastOrders(), await askPage(tab.id)];

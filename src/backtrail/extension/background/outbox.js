@@ -3,7 +3,7 @@
 import * as queue from "./queue.js";
 import { isPaused, skipReason } from "./rules.js";
 import { OutOfReach, call, lastOrders, refreshOrders } from "./service.js";
-import { serial } from "./settings.js";
+import { serial } from "./serial.js";
 
 const CANNOT_STORE = 409;
 

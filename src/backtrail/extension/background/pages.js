@@ -1,12 +1,13 @@
 // Answers the content script, and passes on what it captures.
 
 import { arrivalOf, noteClick } from "./arrivals.js";
-import { isOwn, showStanding } from "./icon.js";
+import { showStanding } from "./icon.js";
 import { send } from "./outbox.js";
 import { isProxied } from "./proxy.js";
 import { refusal, skipReason } from "./rules.js";
 import { takeScreenshot } from "./screenshots.js";
 import { lastOrders, refreshOrders } from "./service.js";
+import { isOwn } from "./tabs.js";
 
 const MAX_PIECES = 400;
 const MAX_STYLESHEET_BYTES = 2 ** 21;

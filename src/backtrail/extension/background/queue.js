@@ -1,6 +1,6 @@
 // Captures that wait, on disk, while Backtrail is down. When there are too many, the oldest go.
 
-export const MAX_CAPTURES = 2000;
+const MAX_CAPTURES = 2000;
 export const MAX_BYTES = 200 * 2 ** 20;
 const MAX_AGE_MS = 7 * 86_400_000;
 

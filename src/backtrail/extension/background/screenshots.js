@@ -1,7 +1,7 @@
 // A picture of what a tab shows. When anything is in doubt, there is none.
 
-import { askPage } from "./icon.js";
-import { serial } from "./settings.js";
+import { serial } from "./serial.js";
+import { askPage } from "./tabs.js";
 
 const WIDTH = 960;
 const GAP_MS = 600; // browsers allow two captures a second

@@ -1,6 +1,7 @@
 // Talks to Backtrail, and remembers its last orders for the times when it does not answer.
 
-import { readPairing, serial, stored } from "./settings.js";
+import { serial } from "./serial.js";
+import { readPairing, stored } from "./settings.js";
 
 const PATIENCE_MS = 25_000; // this worker is ended after 30 s of waiting
 const FOREVER = "9999-12-31T00:00:00Z";
@@ -8,7 +9,7 @@ const NOT_NOW = [401, 403, 429];
 
 export class OutOfReach extends Error {}
 
-export class Refused extends Error {
+class Refused extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

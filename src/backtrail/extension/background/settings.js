@@ -17,13 +17,3 @@ export async function readPairing() {
 export async function stored(name) {
   return (await chrome.storage.local.get(name))[name];
 }
-
-/** A function whose calls run one after another. */
-export function serial(work) {
-  let last = Promise.resolve();
-  return (...values) => {
-    const result = last.then(() => work(...values));
-    last = result.catch(() => {});
-    return result;
-  };
-}

@@ -1,7 +1,8 @@
 // Writes a page as it stands now as HTML, without its scripts and without any form's values.
 
+import { own } from "../layout.js";
 import { Pacer } from "./pacer.js";
-import { own, pushChildren } from "./text.js";
+import { pushChildren } from "./text.js";
 
 const MAX_LENGTH = 12_000_000;
 const MAX_DATA_LENGTH = 100; // style sheets select by short data attributes; long ones are state

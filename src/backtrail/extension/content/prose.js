@@ -1,7 +1,8 @@
 // Watches a page's text: what is new, what comes into view, and what no snapshot holds yet.
 
+import { own } from "../layout.js";
 import { Pacer } from "./pacer.js";
-import { isUnread, own, paragraphOf, pushChildren, textNodesOf, textOf } from "./text.js";
+import { isUnread, paragraphOf, pushChildren, textNodesOf, textOf } from "./text.js";
 
 const SCAN_DELAY_MS = 50;
 const MIN_LENGTH = 12; // of text that is worth a snapshot

@@ -1,5 +1,7 @@
 // Paragraphs and links, as text and as paths. What the user typed is in none of it.
 
+import { own } from "../layout.js";
+
 const INLINE = new Set(
   `a abbr b bdi bdo big br cite code data del dfn em font i ins kbd label mark q ruby s samp small
    span strong sub sup time tt u var wbr`.split(/\s+/),
@@ -13,10 +15,6 @@ const MAX_LINK_TEXT = 1000;
 const MAX_CONTEXT_LEVELS = 4;
 const MAX_PATH_STEPS = 30;
 const MAX_POSITION = 500;
-
-/** A form's fields hide the form's own properties of the same name. */
-export const own = (node, name) =>
-  node instanceof HTMLFormElement ? Reflect.get(HTMLElement.prototype, name, node) : node[name];
 
 const tagOf = (element) => own(element, "localName");
 

@@ -16,6 +16,7 @@ from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import LONGEST_WAIT, Embargo
 from backtrail.service.companion.messages import (
+    SNAPSHOT_TYPE,
     Click,
     Link,
     Message,
@@ -32,7 +33,6 @@ MAX_NOTES_A_VISIT = 1000
 MAX_BYTES_A_VISIT = 64 * 2**20
 
 _REMEMBERED_REFUSALS = 1000
-_HTML = "text/html; charset=utf-8"
 _JSON = "application/json"
 # So that the policy takes a late snapshot for no navigation, to which other traffic would belong.
 _NO_NAVIGATION = Headers([("Sec-Fetch-Dest", "empty")])
@@ -125,7 +125,7 @@ class Inbox:
         elif visit.time == snapshot.view.time and self._is_repeat(snapshot, visit):
             return ""
         note = Note("snapshot", visit.id if visit else "")
-        if reason := self._admit(snapshot, note, _HTML, snapshot.html.encode()):
+        if reason := self._admit(snapshot, note, SNAPSHOT_TYPE, snapshot.html.encode()):
             return reason
         if snapshot.layout and (visit := visit or self._visit_of(snapshot.view)):
             self._admit(snapshot, Note("layout", visit.id), _JSON, snapshot.layout.encode())

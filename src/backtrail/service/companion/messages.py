@@ -7,6 +7,8 @@ from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, Fiel
 
 from backtrail.page.urls import resolve
 
+SNAPSHOT_TYPE = "text/html; charset=utf-8"
+
 _CLOCK_SLACK = timedelta(minutes=5)
 _MAX_SNAPSHOT_LENGTH = 16_000_000
 

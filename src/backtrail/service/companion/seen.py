@@ -15,8 +15,8 @@ from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.vips import segment_layout
 from backtrail.service.companion.feeds import Feeds
+from backtrail.service.companion.messages import SNAPSHOT_TYPE
 
-_HTML = "text/html; charset=utf-8"
 _THUMBNAIL_SIZE = (480, 300)
 _MAX_SCREENSHOT_SIDE = 4096
 
@@ -32,9 +32,9 @@ def seen_rendition(archive: Archive, visit: Visit, parsed: Rendition) -> Renditi
     for note in snapshots:
         with suppress(BacktrailError):  # one bad snapshot does not cost the others
             html = archive.read(note.id).body
-            written.append(parse_page(note.url, _HTML, html))
+            written.append(parse_page(note.url, SNAPSHOT_TYPE, html))
             view = _laid_out(archive, written[-1], layouts.get(note.time))
-            blocks = feeds.divide(parse_dom(decode_text(html, _HTML)), view.blocks)
+            blocks = feeds.divide(parse_dom(decode_text(html, SNAPSHOT_TYPE)), view.blocks)
             views.append(replace(view, blocks=tuple(blocks)))
     if not views:
         return None
