@@ -35,7 +35,9 @@ def test_the_timegate_leads_to_the_nearest_memento(app):
     assert memento.headers["memento-datetime"] == "Sun, 01 Mar 2026 12:00:00 GMT"
     assert "first" in memento.text
     assert app.client.get(f"/timegate/{URL}", follow_redirects=True).text == "second"
-    assert app.client.get(f"/timegate/{URL}", headers={"Accept-Datetime": "?"}).status_code == 400
+    for unreadable in ("?", f"Mon, 02 Mar {'9' * 20} 00:00:00 GMT"):
+        refusal = app.client.get(f"/timegate/{URL}", headers={"Accept-Datetime": unreadable})
+        assert refusal.status_code == 400
     assert app.client.get("/timegate/https://nowhere.test/").status_code == 404
 
 
@@ -56,6 +58,20 @@ def test_the_timemap_lists_every_memento(app):
 def test_a_memento_runs_nothing_and_redirects_only_within_the_archive(app, tab):
     tab.goto(f"{app.url}/web/20260301120000id_/http://a.test/")
     assert (tab.url, tab.title()) == (f"{app.url}/web/20260301120000id_/{URL}", "Still")
+
+
+def test_a_memento_is_sound_however_its_server_answered(app):
+    browse(
+        app.backtrail,
+        exchange("https://odd.test/type", "body", type="text/css\x00"),
+        exchange("https://odd.test/empty", "stray", type="text/css", status=204),
+    )
+    odd, empty = (
+        app.client.get(f"/web/20260301120000id_/https://odd.test/{name}")
+        for name in ("type", "empty")
+    )
+    assert (odd.headers["content-type"], odd.text) == ("application/octet-stream", "body")
+    assert (empty.status_code, empty.text) == (204, "")
 
 
 @pytest.mark.parametrize(

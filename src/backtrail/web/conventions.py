@@ -15,7 +15,7 @@ from backtrail.archive.entries import Capture
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import host_of, is_within, resolve, typed_url
 from backtrail.replay.confinement import INERT
-from backtrail.replay.responses import recorded_response
+from backtrail.replay.responses import harmless_headers, ranged, recorded_response
 from backtrail.search.times import parse_time
 from backtrail.web.frame import Frame, own_origin
 from backtrail.web.pages.archived import address_in_path, stamped_time
@@ -33,7 +33,7 @@ def timegate(frame: Frame, accept_datetime: Annotated[str | None, Header()] = No
     url = address_in_path(frame, 1)
     try:
         wanted = parsedate_to_datetime(accept_datetime) if accept_datetime else None
-    except ValueError:
+    except (ValueError, OverflowError):
         raise UsageError("Accept-Datetime must be like Sun, 01 Mar 2026 12:00:00 GMT.") from None
     nearest = _mementos(frame, url, wanted and wanted.replace(tzinfo=wanted.tzinfo or UTC))[0]
     headers = {"Location": _memento_url(frame, nearest), "Vary": "accept-datetime"}
@@ -58,15 +58,16 @@ def memento(frame: Frame, stamp: str) -> Response:
     url = address_in_path(frame, 2)
     capture = _mementos(frame, url, stamped_time(stamp) + _HALF_A_SECOND)[0]
     recorded = recorded_response(frame.backtrail.archive, capture)
+    sendable = harmless_headers(recorded.response_headers)
     headers = INERT | {
-        "Content-Type": recorded.response_headers.get("content-type", "application/octet-stream"),
+        "Content-Type": sendable.get("content-type", "application/octet-stream"),
         "Memento-Datetime": _http_date(capture),
         "Link": ", ".join(_links(frame, url)),
     }
     location = recorded.response_headers.get("location")
     if location and (target := resolve(location, url)):
         headers["Location"] = f"{own_origin(frame.request)}/web/{stamp}id_/{target}"
-    return Response(recorded.body, recorded.status, headers)
+    return ranged(recorded.body, recorded.status, headers, frame.request.headers.get("range", ""))
 
 
 @router.get("/cdx")

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
+from backtrail.archive.exchange import Source
 from backtrail.replay.chromium import NoChromiumError
-from tests.support.exchanges import page
+from tests.support.exchanges import note, page
 from tests.support.service import browse
 
 HOUR = 3600
@@ -30,6 +33,20 @@ def test_visits_are_listed_newest_first_with_their_versions(app, visits):
     assert document.css_first("section h2").text() == "4 visits, 3 versions"
     cells = [" ".join(cell.text().split()) for cell in document.css("td:nth-child(2)")]
     assert cells == ["3 · What changed", "2 · What changed", "1", "1"]
+
+
+def test_a_visit_from_a_history_has_a_page_too(app):
+    url = "https://old.example/"
+    line, _ = browse(
+        app.backtrail,
+        replace(note(url, '{"title": "Old"}', "history"), source=Source.HISTORY),
+        page(url, "Since then", time=HOUR),
+    )
+    document = app.page(f"/page/{line.id}")
+    assert document.css_first("section h2").text() == "2 visits, 1 version"
+    assert [cell.text() for cell in document.css("td.end")] == ["Open", "No copy"]
+    for tab in ("changes", "blocks"):
+        assert app.page(f"/page/{line.id}/{tab}").css_first("h1").text() == "Old"
 
 
 def test_changes_are_since_the_version_before_or_between_any_two_visits(app, visits):

@@ -5,9 +5,11 @@ from math import ceil
 from fastapi import APIRouter, Response
 
 from backtrail.archive.entries import Visit
+from backtrail.archive.exchange import Source
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, site_of
-from backtrail.replay.renderer import MAX_PICTURE_HEIGHT, WIDTH
+from backtrail.replay.devtools import WIDTH
+from backtrail.replay.renderer import MAX_PICTURE_HEIGHT
 from backtrail.service.presence import bracketed
 from backtrail.web.frame import Frame, PageNumber
 
@@ -20,11 +22,15 @@ router = APIRouter(prefix="/page/{visit_id}")
 def visits(frame: Frame, visit_id: str, page: PageNumber | None = None) -> Response:
     visit = frame.visit(visit_id)
     archive = frame.backtrail.archive
-    newest_first = archive.catalog.visits_of(visit.url)[::-1]
-    versions = {each.id: archive.versions.version_of(each.id) for each in reversed(newest_first)}
+    # The catalog lists only visits that have a copy, and this one may be from a history.
+    listed = {visit, *archive.catalog.visits_of(visit.url)}
+    oldest_first = sorted(listed, key=lambda each: (each.time, each.id))
+    newest_first = oldest_first[::-1]
+    copies = (each for each in oldest_first if each.source is not Source.HISTORY)
+    versions = {each.id: archive.versions.version_of(each.id) for each in copies}
     in_order = dict.fromkeys(filter(None, versions.values()))
     numbers = {version: number for number, version in enumerate(in_order, 1)}
-    page = page or list(reversed(versions)).index(visit.id) // VISITS_PER_PAGE + 1
+    page = page or newest_first.index(visit) // VISITS_PER_PAGE + 1
     return _render(
         frame,
         "visits",
