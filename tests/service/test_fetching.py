@@ -9,6 +9,8 @@ from backtrail.archive.selection import Selection
 from backtrail.capture.fetcher.client import ACTS, NOT_A_PAGE
 from backtrail.errors import BacktrailError
 from backtrail.service.fetching import run as fetching_run
+from backtrail.service.fetching.reports import FetchReport, Missed
+from backtrail.service.reports import ImportReport
 from tests.support.exchanges import at
 from tests.support.fetching import (
     RawServer,
@@ -67,6 +69,12 @@ def test_fetch_page(backtrail, origin):
         with pytest.raises(BacktrailError, match=f"^127.0.0.1 was not fetched.*{reason}"):
             backtrail.fetching.fetch_page(origin.url(path))
     assert backtrail.archive.catalog.count_captures() == 3
+
+
+def test_a_password_in_an_address_is_never_sent(backtrail, origin):
+    backtrail.fetching.fetch_page(origin.url("/a").replace("//", "//ada:hunter2@"))
+    assert [each.headers.get("referer") for each in origin.requests] == [None, origin.url("/a")]
+    assert not any("authorization" in each.headers for each in origin.requests)
 
 
 def test_history_is_fetched_once_and_found_by_when_it_was_visited(backtrail, origin, tmp_path):
@@ -144,6 +152,19 @@ def test_a_page_forgotten_during_the_run_does_not_come_back(backtrail, tmp_path)
     with RawServer({"/1": forget_all}) as server:
         backtrail.fetching.import_and_fetch([history_of(tmp_path, *map(server.url, ["/1", "/2"]))])
     assert (server.targets, backtrail.archive.catalog.count_captures()) == (["/1"], 0)
+
+
+def test_a_job_that_overlaps_a_forget_reports_no_address(backtrail):
+    def work(_):
+        backtrail.eraser.erase([])
+        imported = ImportReport(notes=["https://a.example/ is only partly archived."])
+        return imported, FetchReport(failed=[Missed("https://a.example/", "Gone.")])
+
+    background = backtrail.fetching.background
+    background.start(work)
+    background.close()
+    assert background.job.imported.notes == []
+    assert background.job.fetched.failed == [Missed("", "Gone.")]
 
 
 def test_the_commands_through_a_running_service(home, origin, tmp_path):

@@ -140,7 +140,7 @@ class Fetcher:
         async with sending as response:
             peer = response.extensions["network_stream"].get_extra_info("server_addr")
             head = Exchange(
-                _without_anchor(url),
+                _as_recorded(url),
                 time,
                 response.status,
                 Headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in response.headers),
@@ -181,8 +181,9 @@ def status_error(status: int) -> FetchError:
     return PassingError(message) if status >= 500 or status == 408 else FetchError(message)
 
 
-def _without_anchor(url: str) -> str:
-    """A fragment stays only where it chooses the page."""
+def _as_recorded(url: str) -> str:
+    """Without a password, which a Referer would pass on. A fragment stays only if it routes."""
+    url = f"{origin_of(url)}/{url.split('/', 3)[3]}"
     return url if "#" in page_key(url) else url.partition("#")[0]
 
 

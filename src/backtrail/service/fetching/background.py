@@ -29,6 +29,17 @@ class Job:
     error: str = ""
     saw_forget: bool = False
 
+    def advance(self, progress: Progress) -> None:
+        self.progress = progress
+        if self.is_stopped:
+            raise _StoppedError
+
+    def drop_addresses(self) -> None:
+        if self.imported:
+            self.imported.notes.clear()
+        if self.fetched:
+            self.fetched = self.fetched.without_addresses()
+
 
 class Background:
     def __init__(self) -> None:
@@ -43,7 +54,7 @@ class Background:
                 raise BacktrailError("Something is being brought in already. Wait, or stop it.")
             self.job = Job(Progress("Starting", 0, 0))
             arguments = (self.job, work, belongings.pop_all() if belongings else ExitStack())
-            self._thread = threading.Thread(target=_carry_out, args=arguments, daemon=True)
+            self._thread = threading.Thread(target=self._carry_out, args=arguments, daemon=True)
             self._thread.start()
 
     def stop(self) -> None:
@@ -63,24 +74,20 @@ class Background:
         if self._thread:
             self._thread.join()
 
-
-def _carry_out(job: Job, work: Work, belongings: ExitStack) -> None:
-    def advance(progress: Progress) -> None:
-        job.progress = progress
-        if job.is_stopped:
-            raise _StoppedError
-
-    try:
-        with belongings:
-            job.imported, fetched = work(advance)
-        job.fetched = fetched.without_addresses() if fetched and job.saw_forget else fetched
-        job.is_stopped = False
-    except _StoppedError:
-        pass
-    except (BacktrailError, OSError) as error:
-        job.error = str(error)
-    except Exception as error:
-        job.error = f"It failed unexpectedly ({type(error).__name__})."
-        log.error(job.error)  # without the message, which may quote an address
-    finally:
-        job.is_running = False
+    def _carry_out(self, job: Job, work: Work, belongings: ExitStack) -> None:
+        try:
+            with belongings:
+                job.imported, job.fetched = work(job.advance)
+            job.is_stopped = False
+        except _StoppedError:
+            pass
+        except (BacktrailError, OSError) as error:
+            job.error = str(error)
+        except Exception as error:
+            job.error = f"It failed unexpectedly ({type(error).__name__})."
+            log.error(job.error)  # without the message, which may quote an address
+        finally:
+            with self._lock:
+                if job.saw_forget:
+                    job.drop_addresses()
+                job.is_running = False

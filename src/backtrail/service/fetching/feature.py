@@ -43,8 +43,8 @@ class Fetching:
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
         url = typed_url(url)
         report = self._run([url], unwatched, is_wary=False, pages_only=True)
-        for missed in (*report.failed, *report.skipped):
-            raise BacktrailError(f"{host_of(url)} was not fetched. {missed.reason}")
+        if missed := report.failed or report.skipped:
+            raise BacktrailError(f"{host_of(url)} was not fetched. {missed[0].reason}")
         visit = self._core.archive.catalog.visit(report.fetched[0].visit or "")
         if visit is None:
             raise BacktrailError("The page was forgotten as soon as it was fetched.")
