@@ -53,13 +53,13 @@ def test_a_proposal_is_answered(app, tab):
 
 def test_files_are_added_refused_and_removed(app):
     def upload(content, kind):
-        files = {"file": ("../<b>hosts", content)}
+        files = {"file": ("../<b>hosts (1)", content)}
         return app.client.post("/spam/files", files=files, data={"kind": kind})
 
     assert upload(b"0.0.0.0 c.example\n", "blocklist").status_code == 303
     assert "line 1: it is not JSON" in upload(b"c.example", "labelled").text
-    assert texts(app.page("/spam"), "#files .fill") == ["__b_hosts 1 host"]
-    assert texts(app.submit("/spam/remove", name="__b_hosts"), "#files .fill") == []
+    assert texts(app.page("/spam"), "#files .fill") == ["bhosts (1) 1 host"]
+    assert texts(app.submit("/spam/remove", name="bhosts (1)"), "#files .fill") == []
 
 
 def test_a_blocked_page_opens_with_one_click_which_is_remembered(app, surfer):

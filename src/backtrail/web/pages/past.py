@@ -1,9 +1,8 @@
 """Bringing in histories, bookmarks, archives and lists of addresses."""
 
-import shutil
 import tempfile
 from contextlib import ExitStack
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
@@ -14,6 +13,7 @@ from backtrail.errors import BacktrailError, UsageError
 from backtrail.service.fetching.reports import FetchReport, by_reason
 from backtrail.service.reports import ImportReport, OnProgress
 from backtrail.web.frame import Frame
+from backtrail.web.uploads import save_upload
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 
@@ -49,7 +49,7 @@ def import_files(
 ) -> Response:
     with ExitStack() as belongings:
         folder = Path(belongings.enter_context(tempfile.TemporaryDirectory(prefix="backtrail-")))
-        paths = [_save(upload, folder) for upload in files or () if upload.filename]
+        paths = [save_upload(upload, folder) for upload in files or () if upload.filename]
         if not paths:
             return _render(frame, "Choose at least one file.")
         return _import(frame, paths, fetch, belongings)
@@ -103,16 +103,6 @@ def _import(
 
     backtrail.fetching.background.start(work, uploads)
     return frame.redirect("/past")
-
-
-def _save(upload: UploadFile, folder: Path) -> Path:
-    """Under its own name, which can tell its format, but never outside `folder`."""
-    name = PureWindowsPath(upload.filename or "").name
-    name = "".join(each for each in name if each.isprintable() and each not in '<>:"|?*')
-    path = Path(tempfile.mkdtemp(dir=folder), name.strip(". ")[-60:] or "file")
-    with path.open("wb") as file:
-        shutil.copyfileobj(upload.file, file)
-    return path
 
 
 def _state(frame: Frame) -> dict[str, object]:

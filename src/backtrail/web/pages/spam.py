@@ -1,7 +1,5 @@
 """What the spam gate has flagged and blocked, and the ways to teach it."""
 
-import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +11,7 @@ from backtrail.service.amounts import counted
 from backtrail.service.spam.reports import describe
 from backtrail.spam.samples import MAX_FILE_BYTES
 from backtrail.web.frame import Frame
+from backtrail.web.uploads import save_upload
 
 Field = Annotated[str, Form()]
 
@@ -61,9 +60,7 @@ def add_file(
     if not (file and file.filename):
         return _render(frame, "Choose a file.")
     with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
-        path = Path(folder, re.sub(r"[^\w. -]", "_", file.filename)[-60:].strip(". ") or "file")
-        with path.open("wb") as copy:
-            shutil.copyfileobj(file.file, copy)
+        path = save_upload(file, Path(folder))
         try:
             return frame.redirect("/spam", _learn_from(frame, path, kind))
         except BacktrailError as error:
