@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -7,12 +8,20 @@ from backtrail.archive.selection import Selection
 from backtrail.capture.rules import Action
 from backtrail.errors import BacktrailError
 from backtrail.spam.evidence import PARKED
-from backtrail.spam.gate import MARKED, SUSPECTED
+from backtrail.spam.gate import MARKED, SUSPECTED, Gate
 from backtrail.spam.samples import Sample
 from tests.support.exchanges import NOON, page
 from tests.support.fetching import PUBLIC, RawServer, fetching_home, raw_reply, without_proxies
 from tests.support.service import browse, found_urls, opened, run, run_json, traces
-from tests.support.spam import PARKER, good_samples, head, ordinary, spam_samples, write_samples
+from tests.support.spam import (
+    PARKER,
+    gate_against,
+    good_samples,
+    head,
+    ordinary,
+    spam_samples,
+    write_samples,
+)
 
 GOOD, SPAM = "https://good.example/", "https://www.zebrafinch.example/"
 
@@ -113,7 +122,6 @@ def test_only_browsed_sites_can_prove_a_model(backtrail, tmp_path):
 
 @pytest.mark.parametrize("selection", [{"site": "zebrafinch.example"}, {"url": f"{SPAM}offer"}])
 def test_forgetting_reaches_what_was_blocked(backtrail, home, tmp_path, selection):
-
     rows = write_samples(tmp_path / "rows", [Sample("www.zebrafinch.example", "", (), True)])
     backtrail.spam.add_samples(rows)
     backtrail.spam.mark(SPAM, True)
@@ -140,6 +148,12 @@ def test_a_block_of_a_page_that_rules_skip_is_not_logged(backtrail):
     backtrail.spam.mark(SPAM, True)
     assert backtrail.spam.check(f"{SPAM}private", "", head({})) == MARKED
     assert backtrail.spam.overview().blocked == []
+
+
+def test_a_fault_in_the_gate_lets_the_page_through(backtrail, monkeypatch):
+    broken = Gate(model=replace(gate_against().model, threshold=None))
+    monkeypatch.setattr(backtrail.spam, "gate", lambda: broken)
+    assert backtrail.spam.check(SPAM, "", head(PARKER)) == ""
 
 
 def test_the_fetcher_refuses_spam_until_it_is_let_through(tmp_path, monkeypatch):

@@ -82,8 +82,3 @@ def test_a_model_refuses_only_web_pages_and_only_once_proved():
     url, pdf = "http://c.example/", head(PARKER | {"Content-Type": "application/pdf"})
     assert gate_against().refusal(url, "", pdf) == ""
     assert gate_against(blocks=False).refusal(url, "", head(PARKER)) == ""
-
-
-def test_a_fault_lets_the_page_through():
-    broken = Gate(model=replace(gate_against().model, threshold=None))
-    assert broken.refusal("http://c.example/", "", head(PARKER)) == ""

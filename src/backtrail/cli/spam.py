@@ -43,8 +43,9 @@ def train(
         rows = backtrail.spam.add_samples(file.absolute(), is_spam)
         standing = backtrail.spam.learn(progress)
     if as_json:
-        return say_json({"rows": rows, "standing": standing})
-    return say(f"Read {counted(rows, 'row')}. {describe(standing)}")
+        say_json({"rows": rows, "standing": standing})
+    else:
+        say(f"Read {counted(rows, 'row')}. {describe(standing)}")
 
 
 @spam.command("eval")
@@ -68,7 +69,8 @@ def evaluate(
     trials = evaluation.sweep(table, _SWEPT) if sweep else []
     if as_json:
         ranked = [{"feature": feature, "gain": gain} for feature, gain in top.items()]
-        return say_json({"classifiers": classifiers, "features": ranked, "sweep": trials})
+        say_json({"classifiers": classifiers, "features": ranked, "sweep": trials})
+        return
     say("Table 1. The features with the highest information gain\n\nRank    Bits  Feature")
     for rank, (feature, gain) in enumerate(top.items(), 1):
         say(f"{rank:4}  {gain:.4f}  {feature}")
@@ -80,7 +82,6 @@ def evaluate(
     for trial in trials:
         rates = (f"{each.tp_at_fp_0_4:{len(each.name)}.1%}" for each in trial.classifiers)
         say(f"{trial.rows:6}  {trial.features:8}  {'  '.join(rates)}")
-    return None
 
 
 @spam.command()
@@ -134,7 +135,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         backtrail.spam.learn(progress)
         overview = backtrail.spam.overview()
     if as_json:
-        return say_json(overview)
+        say_json(overview)
+        return
     say(describe(overview.standing))
     pages, saved = counted(overview.pages_blocked, "page"), format_size(overview.bytes_saved)
     say(f"Blocked {pages}, which saved {saved}.")
@@ -147,7 +149,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         "Blocklists": list(overview.blocklists),
         "Files": list(overview.files),
     }
-    return say_rows({label: _some(names) for label, names in lists.items() if names})
+    say_rows({label: _some(names) for label, names in lists.items() if names})
 
 
 def _some(names: list[str]) -> str:

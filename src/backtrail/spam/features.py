@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from itertools import islice
 
 # These tell when and how we asked. A model that knew them would tell our fetcher from a browser.
 _OF_THE_REQUEST = frozenset(
@@ -22,7 +23,7 @@ def features_of(
     With `names`, other headers are passed over.
     """
     features = {f"@{ip}", f"@{_network(ip)}"} if ip else set()
-    for _, (name, value) in zip(range(_MAX_HEADERS), headers, strict=False):
+    for name, value in islice(headers, _MAX_HEADERS):
         name = name.lower().replace(":", "")
         if name in _OF_THE_REQUEST or (names is not None and name not in names):
             continue

@@ -1,6 +1,5 @@
 """The decision on a page's head: by the user's marks, then their blocklists, then the model."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,8 +12,6 @@ from backtrail.spam.models import Model
 
 MARKED = "you marked this site as spam"
 SUSPECTED = "its server answers like those of known spam"
-
-log = logging.getLogger(__name__)
 
 
 class Label(NamedTuple):
@@ -31,15 +28,11 @@ class Gate:
     model: Model | None = None
 
     def refusal(self, url: str, ip: str, headers: Headers) -> str:
-        """Why the page must not be loaded. Empty if it may, and also if anything goes wrong."""
-        try:
-            if label := self.label(host_of(url)):
-                return label.reason
-            may_block = self.model is not None and self.model.standing.blocks
-            return SUSPECTED if may_block and self.suspects(ip, headers) else ""
-        except Exception as error:
-            log.error("The spam gate failed, and let a page through (%s).", type(error).__name__)
-            return ""
+        """Why the page must not be loaded; empty if it may."""
+        if label := self.label(host_of(url)):
+            return label.reason
+        may_block = self.model is not None and self.model.standing.blocks
+        return SUSPECTED if may_block and self.suspects(ip, headers) else ""
 
     def label(self, host: str) -> Label | None:
         """What is known of a host. A mark beats any list; otherwise the longest name decides."""

@@ -3,6 +3,7 @@
 import json
 from array import array
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from backtrail.archive.database import Database
 from backtrail.archive.exchange import Headers
@@ -30,6 +31,14 @@ CREATE TABLE IF NOT EXISTS spam_model (
     is_stale INTEGER NOT NULL
 );
 """
+
+
+class HostBlocks(NamedTuple):
+    host: str
+    capture_id: str  # of the latest, like the reason
+    reason: str
+    pages: int
+    size: int
 
 
 class Store:
@@ -87,13 +96,13 @@ class Store:
         sql = "INSERT OR REPLACE INTO spam_blocks VALUES (?, ?, ?, ?)"
         self._settings.execute(sql, [capture_id, host, reason, size])
 
-    def blocks(self) -> list[tuple[str, str, str, int, int]]:
-        """For each host, latest first: its name, last capture and reason, count, and bytes."""
+    def blocks(self) -> list[HostBlocks]:
+        """Latest first."""
         rows = self._settings.rows(
             """SELECT host, capture, reason, count(*), sum(size), max(rowid) AS last
                FROM spam_blocks GROUP BY host ORDER BY last DESC"""
         )
-        return [tuple(row)[:5] for row in rows]
+        return [HostBlocks(*row[:-1]) for row in rows]
 
     def has_blocked(self, host: str) -> bool:
         return bool(self._settings.value("SELECT 1 FROM spam_blocks WHERE host = ?", [host]))

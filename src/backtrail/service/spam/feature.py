@@ -134,8 +134,8 @@ class Spam:
         return Overview(
             standing=gate.model.standing if gate.model else None,
             is_learning=self._store.is_stale,
-            pages_blocked=sum(count for *_, count, _ in blocks),
-            bytes_saved=sum(size for *_, size in blocks),
+            pages_blocked=sum(each.pages for each in blocks),
+            bytes_saved=sum(each.size for each in blocks),
             blocked=blocked,
             flagged=flagged,
             proposals=proposals,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.schema import to_micros
@@ -34,7 +35,11 @@ SELECT * FROM (
 _BROWSED_SINCE = """SELECT count(*) FROM captures CROSS JOIN visits USING (id)
                     WHERE time > ? AND source = 'browsed'"""
 
-Head = tuple[str, bool, bool]  # a capture, whether it is spam, and whether it is the user's own
+
+class Head(NamedTuple):
+    capture_id: str
+    is_spam: bool
+    is_own: bool
 
 
 class Learning(Stage):
@@ -78,9 +83,9 @@ class Learning(Stage):
         listed = [_relabelled(sample, gate) for sample in self._store.samples()]
         heads = list(self._heads(gate, {sample.host for sample in listed if sample.is_spam}))
         model = None
-        if any(sample.is_spam for sample in listed) or any(is_spam for _, is_spam, _ in heads):
+        if any(sample.is_spam for sample in listed) or any(head.is_spam for head in heads):
             # Spam is scarce, so it is never what is left out.
-            heads.sort(key=lambda head: not head[1])
+            heads.sort(key=lambda head: not head.is_spam)
             model = worker.insist(_train, self._core.home, heads[:_MAX_HEADS], listed)
         with self._lock:
             if lessons == self._lessons:  # or it may quote what has since been forgotten
@@ -90,15 +95,15 @@ class Learning(Stage):
 
     def _heads(self, gate: Gate, listed_as_spam: set[str]) -> Iterator[Head]:
         """A site that the model flagged still counts as legitimate, or it would grade itself."""
-        for host, capture_id, *_ in self._store.blocks():
-            if label := gate.label(host):
-                yield capture_id, label.is_spam, not label.is_spam
+        for blocked in self._store.blocks():
+            if label := gate.label(blocked.host):
+                yield Head(blocked.capture_id, label.is_spam, is_own=not label.is_spam)
         for row in self._core.archive.database.rows(_HEADS):
             if label := gate.label(row["host"]):
-                yield row["id"], label.is_spam, not label.is_spam
+                yield Head(row["id"], label.is_spam, is_own=not label.is_spam)
             # Imported heads may be old or made up, and what was fetched nobody has looked at.
             elif row["is_browsed"] and not row["evidence"] and row["host"] not in listed_as_spam:
-                yield row["id"], False, True
+                yield Head(row["id"], is_spam=False, is_own=True)
 
 
 def _relabelled(sample: Sample, gate: Gate) -> Sample:
