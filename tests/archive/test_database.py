@@ -1,11 +1,16 @@
 import random
 import re
+import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from backtrail.archive import database as module
+from backtrail.archive import sweeping
 from backtrail.archive.database import Database
+from tests.support.service import on_disk
 
 
 def marker(number):
@@ -13,7 +18,7 @@ def marker(number):
 
 
 def markers_on_disk(folder):
-    data = b"".join(path.read_bytes() for path in folder.iterdir())
+    data = b"".join(map(on_disk, folder.iterdir()))
     return {found.decode() for found in re.findall(rb"marker\d{6}x", data)}
 
 
@@ -63,3 +68,43 @@ def test_a_large_file_shrinks_when_much_of_it_is_gone(churned):
     database.execute("DELETE FROM rows WHERE rowid > 2000")
     database.scrub()
     assert database.value("PRAGMA page_count") < before / 2
+
+
+def test_a_sweep_leaves_the_log_to_an_owner_that_has_lost_its_locks(churned):
+    database, _ = churned
+    database.path.read_bytes()
+    database.scrub()
+    database.execute("INSERT INTO rows VALUES ('later', '')")
+    ask = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]))"
+    reader = [sys.executable, "-c", ask, database.path, "SELECT 1 FROM rows WHERE name = 'later'"]
+    assert subprocess.check_output(reader, text=True) == "(1,)\n"
+
+
+def is_refused_untouched(path):
+    before = on_disk(path)
+    done = subprocess.run([sys.executable, "-I", sweeping.__file__, path], check=False)
+    return done.returncode == 1 and on_disk(path) == before
+
+
+def test_a_file_is_not_swept_while_its_log_has_pages(churned):
+    database, _ = churned
+    assert is_refused_untouched(database.path)
+
+
+def test_a_file_with_pointer_maps_is_not_swept(churned):
+    database, _ = churned
+    database.define("PRAGMA auto_vacuum = FULL; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    assert is_refused_untouched(database.path)
+
+
+def test_a_page_whose_header_calls_its_rows_unused_is_not_swept(tmp_path):
+    path = tmp_path / "rows.sqlite"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(
+            """PRAGMA page_size = 4096; PRAGMA journal_mode = WAL;
+               CREATE TABLE rows AS SELECT 'the only copy'"""
+        )
+    with path.open("r+b") as file:
+        file.seek(4096 + 5)  # where the second page says that its cells start
+        file.write(bytes(2))
+    assert is_refused_untouched(path)

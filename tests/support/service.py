@@ -94,12 +94,8 @@ class Service:
         )
         assert "running" in self.process.stdout.readline()
         status = self.backtrail.status()
-        self.url, self.proxy, self.token, self.ca = (
-            status.url,
-            status.proxy,
-            status.token,
-            status.ca,
-        )
+        self.url, self.proxy = status.url, status.proxy
+        self.token, self.ca = status.token, status.ca
         self.link = f"{self.url}/?token={self.token}"
 
     def __enter__(self):
@@ -146,10 +142,18 @@ def traces(folder, *markers):
         str(path.relative_to(folder))
         for path in sorted(folder.rglob("*"))
         if path.is_file()
-        and any(
-            needle in data.lower() for data in _readings(path.read_bytes()) for needle in needles
-        )
+        and any(needle in data.lower() for data in _readings(on_disk(path)) for needle in needles)
     ]
+
+
+def on_disk(path):
+    """A file's bytes, or none if the service has just removed it."""
+    if ".sqlite" in path.name:
+        # Closing it here would drop the locks of this process's connections to it.
+        return subprocess.run(["cat", path], capture_output=True, check=False).stdout
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return b""
 
 
 def _readings(data, depth=2):
