@@ -243,6 +243,29 @@ def test_nothing_expires_unless_asked_and_then_only_the_old(backtrail):
     assert addresses(backtrail) == ["https://a.test/1", "https://a.test/20"]
 
 
+def test_expiry_spares_what_a_page_that_is_not_read_yet_needs(backtrail):
+    today = (datetime.now(UTC) - NOON).total_seconds()
+    old = today - timedelta(days=40).total_seconds()
+    for each in (
+        page(SECRET, "old", markup=SHARED, time=old),
+        part(f"{SITE}/shared.css", "p{}", SECRET, type="text/css", time=old + 1),
+        page(KEPT, "new", markup=SHARED, time=today),
+    ):
+        backtrail.intake.admit(each)
+    backtrail.forgetting.set_expiry(Expiry(days=30))
+    backtrail.forgetting.expire()
+    assert addresses(backtrail) == [KEPT, f"{SITE}/shared.css"]
+
+
+def test_a_page_opened_after_the_preview_keeps_what_it_needs(backtrail):
+    browse(backtrail, *history()[:4], page(f"{SITE}/plain", "no styles", time=200))
+    preview = backtrail.forgetting.preview(Selection(url=SECRET))
+    backtrail.pipeline.browsing.note()  # the workers hold back
+    backtrail.intake.admit(page(KEPT, "new", markup=SHARED, time=300))
+    backtrail.forgetting.forget(preview.token)
+    assert f"{SITE}/shared.css" in addresses(backtrail)
+
+
 def test_a_quota_erases_the_oldest(backtrail):
     noise = random.Random(1)
     for number in range(10):

@@ -134,7 +134,7 @@ class Belongings:
         is_document = parent["page"] is not None or parent["media_type"] in HTML_TYPES
         if not (is_document or _is_script(parent) or parent["media_type"] == "text/css"):
             return []
-        root = origin_of(parent["key"]) + "/"
+        root = root_of(parent)
         during = "time >= ? AND time < ? AND destination != 'document' AND kind = ''"
         rows = []
         if parent["key"] != root:
@@ -166,7 +166,7 @@ class Belongings:
 
     def _named_by(self, parent: Row, borrowed: bool) -> list[Row]:
         nearest = "key = ? AND kind = '' ORDER BY abs(time - ?) LIMIT 1"
-        own_referrers = ("", parent["key"], origin_of(parent["key"]) + "/")
+        own_referrers = ("", parent["key"], root_of(parent))
         return [
             row
             for key in self._references(parent)
@@ -200,6 +200,11 @@ class Belongings:
             return decoded_body(self._archive.read(row["id"]))
         except BacktrailError:
             return b""
+
+
+def root_of(row: Row) -> str:
+    """A capture's origin as a `Referer` gives it."""
+    return origin_of(row["key"]) + "/"
 
 
 def _by_id(rows: Iterable[Row]) -> Rows:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from sqlite3 import Row
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.belongings import Belongings, Rows
+from backtrail.archive.belongings import Belongings, Rows, root_of
 from backtrail.archive.schema import IN_LIST, prefix_range
 from backtrail.archive.tombstones import Tombstone, Tombstones
-from backtrail.page.urls import host_of, origin_of, page_key
+from backtrail.page.urls import host_of, page_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
     belongings = Belongings(archive)
     chosen = belongings.by_id(chosen_ids)
     visits = {key: row for key, row in chosen.items() if row["page"] is not None}
-    per_root = Counter(_root(row) for row in visits.values())
+    per_root = Counter(map(root_of, visits.values()))
     deserted = {root for root, count in per_root.items() if count == _visits_under(archive, root)}
     inhabited = per_root.keys() - deserted
 
@@ -53,10 +53,6 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
         tombstones=[tombstones.make(row["url"], row["time"]) for row in gone.values()],
         size=sum(row["length"] for row in gone.values()),
     )
-
-
-def _root(row: Row) -> str:
-    return origin_of(row["key"]) + "/"
 
 
 def _visits_under(archive: Archive, root: str) -> int:

@@ -1,6 +1,7 @@
 """Opens a home, and joins the parts that every feature stands on."""
 
 from contextlib import ExitStack, closing
+from functools import cached_property
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.database import Database
@@ -78,6 +79,11 @@ class Core:
             eraser.on_erase(lambda erasure: policy.skips.erase(erasure.hosts))
             self.resources = stack.pop_all()
 
+    @cached_property
+    def authority(self) -> Authority:
+        """Made on first use, so a certificate that `status` names exists."""
+        return Authority(self.home.path)
+
     def status(self) -> Status:
         background = {name: stage.pending() for name, stage in self.pipeline.stages.items()}
         troubles = {n: why for n, why in dict(self.pipeline.troubles).items() if background.get(n)}
@@ -89,7 +95,7 @@ class Core:
             url=self.presence.url if self.presence.proxy else None,
             proxy=self.presence.proxy_url,
             token=self.token,
-            ca=str(Authority(self.home.path).certificate_path),
+            ca=str(self.authority.certificate_path),
             pages=self.archive.catalog.count_pages(),
             visits=self.archive.catalog.count_visits(),
             pending=background["words"],

@@ -1,8 +1,10 @@
 """How much room is left, and what takes it up."""
 
+import os
 import shutil
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 from backtrail.archive.archive import Archive
 from backtrail.page.urls import site_of
@@ -26,9 +28,11 @@ class Disk:
     def used(self) -> int:
         """The size of the whole data folder."""
         total = 0
-        for path in self._archive.folder.rglob("*"):
-            with suppress(FileNotFoundError):
-                total += path.stat().st_size if path.is_file() else 0
+        # Files and folders of the index come and go meanwhile, which `rglob` would not survive.
+        for folder, _, names in os.walk(self._archive.folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    total += Path(folder, name).stat().st_size
         return total
 
     def by_site(self) -> list[SiteUsage]:

@@ -3,10 +3,8 @@
 import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-from cryptography import x509
-
+from backtrail.capture.authority import Authority
 from backtrail.capture.listening import listen
 from backtrail.errors import BacktrailError
 from backtrail.replay.chromium import find_chromium
@@ -30,7 +28,7 @@ def examine(home: Home) -> Iterator[Finding]:
         return
     yield Finding("folder", "ok", str(home.path))
     yield _ports(config, status)
-    yield _certificate(Path(status.ca))
+    yield _certificate(Authority(home.path))
     yield _browser()
     yield _model(config)
     yield _disk(status)
@@ -49,8 +47,8 @@ def _ports(config: Config, status: Status) -> Finding:
     return Finding("ports", "ok", f"{config.port} and {config.proxy_port} are free.")
 
 
-def _certificate(path: Path) -> Finding:
-    expiry = x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc
+def _certificate(authority: Authority) -> Finding:
+    path, expiry = authority.certificate_path, authority.certificate.not_valid_after_utc
     left = expiry - datetime.now(UTC)
     if left > _CERTIFICATE_NOTICE:
         return Finding("certificate", "ok", f"{path} is valid until {expiry:%Y-%m-%d}.")

@@ -54,8 +54,7 @@ class Forgetting:
     def preview_captures(
         self, capture_ids: Collection[str], selection: Selection | None = None
     ) -> Preview:
-        self._library.settle()
-        erasure = self._eraser.plan(capture_ids)
+        erasure = self._plan(capture_ids)
         token = secrets.token_urlsafe()
         self._previewed[token] = list(capture_ids), selection
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
@@ -90,10 +89,15 @@ class Forgetting:
 
     def expire(self) -> None:
         expired = self._expired(self.expiry())
-        if expired and self._eraser.plan(expired).captures:
+        if expired and self._plan(expired).captures:
             self._erase(expired)
 
+    def _plan(self, capture_ids: Collection[str]) -> Erasure:
+        self._library.settle()  # only a page that has been read says which resources it needs
+        return self._eraser.plan(capture_ids)
+
     def _erase(self, capture_ids: Collection[str]) -> None:
+        self._library.settle()  # it is planned anew, with the pages that have come since
         try:
             self._eraser.erase(capture_ids)
         except OSError as error:

@@ -15,13 +15,11 @@ from starlette.types import ASGIApp
 
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import destination
-from backtrail.capture.authority import Authority
 from backtrail.capture.hosts import is_loopback
 from backtrail.capture.listening import listen
 from backtrail.capture.policy import PART_OF_SKIPPED_PAGE
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.errors import BacktrailError
 from backtrail.service.backtrail import Backtrail
 from backtrail.service.config import Config
 
@@ -48,7 +46,7 @@ def serving(
         if not is_loopback(config.host):
             presence.scheme = "https"
             presence.network_hosts = _network_hosts(config.host)
-            tls = Authority(backtrail.home.path).server_context(presence.network_hosts)
+            tls = backtrail.authority.server_context(presence.network_hosts)
 
         proxy = _proxy(backtrail, _proxy_settings(backtrail, config))
         proxy.start()
@@ -152,6 +150,7 @@ def _expire(backtrail: Backtrail, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
             backtrail.forgetting.expire()
-        except BacktrailError as error:
-            log.warning("Old visits could not be expired. %s", error)
+        except Exception as error:  # the thread must live to try again
+            if not stopping.is_set():
+                log.warning("Old visits could not be expired. %s", error)
         stopping.wait(_EXPIRY_SECONDS)
