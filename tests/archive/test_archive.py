@@ -219,6 +219,17 @@ def test_damage_in_one_record_spares_the_rest(archive, tmp_path):
     assert [visit.time for visit in rebuilt(archive).catalog.visits_of(URL)] == [at(0), at(2)]
 
 
+def test_a_damaged_download_of_a_warc_file_is_not_taken_for_records(archive, tmp_path):
+    foreign = gzip.compress(b"WARC/1.1\r\nWARC-Type: resource\r\n\r\ntext\r\n\r\n")
+    download = archive.add(exchange(URL, foreign + bytes(5000), type="application/gzip"))
+    kept = archive.add(page(URL, "afterwards", time=1))
+    location = archive.ledger.location(download.id)
+    with (tmp_path / "warc" / location.file).open("r+b") as file:
+        file.seek(location.offset + 40)
+        file.write(b"rot")
+    assert [visit.id for visit in rebuilt(archive).catalog.all_visits()] == [kept.id]
+
+
 def test_a_newer_warc_format_is_refused_untouched(tmp_path, monkeypatch):
     with monkeypatch.context() as future:
         future.setattr(warc, "FORMAT", 2)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from backtrail.archive import warc
-from backtrail.archive.atomic import draft_of, written_atomically
+from backtrail.archive.atomic import draft_of, sync_folder, written_atomically
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -79,12 +79,12 @@ class WarcFiles:
                 old.seek(location.offset)
                 moved.append(Location(target.name, new.tell(), location.length))
                 new.write(old.read(location.length))
-        self._sync_folder()
         return moved
 
     def remove(self, name: str) -> None:
         self.close()
         (self.folder / name).unlink(missing_ok=True)
+        sync_folder(self.folder)  # if it came back, what was forgotten would be catalogued again
 
     def remove_drafts(self) -> None:
         for draft in self.folder.glob(draft_of(Path("*")).name):
@@ -117,16 +117,8 @@ class WarcFiles:
             if newest is None or self.size(newest) >= self._max_file_bytes:
                 newest = _name(_number_and_generation(newest)[0] + 1 if newest else 1, 0)
             self._current = (self.folder / newest).open("ab", buffering=0)
-            self._sync_folder()
+            sync_folder(self.folder)
         return self._current
-
-    def _sync_folder(self) -> None:
-        if os.name == "posix":
-            descriptor = os.open(self.folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
 
 
 def _name(number: int, generation: int) -> str:

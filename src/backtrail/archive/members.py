@@ -9,6 +9,7 @@ from backtrail.archive.warc import GZIP_WBITS, Record
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _CHUNK = 2**14
+_OUR_FIELDS = ("Backtrail-Source", "Backtrail-Format")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ def spans(data: bytes, start: int = 0) -> Iterator[Span]:
     response: Span | None = None
     for member in _members(data, start):
         (record,) = member.records
+        # Past damage, the search for a member can land in a body that is itself a WARC file.
+        if record.type != "request" and not any(map(record.fields.get, _OUR_FIELDS)):
+            continue
         if record.type in ("warcinfo", "resource"):
             yield member
         elif record.type == "request" and response and response.end == member.offset:

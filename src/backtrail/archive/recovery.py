@@ -36,7 +36,7 @@ def rescan(files: WarcFiles, ledger: Ledger, name: str, start: int = 0) -> None:
         entries = ledger.contents(name).items()
         ledger.strike([key for key, at in entries if at.offset >= start and key not in found])
         # Only the newest file was being written. Anything odd in another is left for `check`.
-        if name == files.names()[-1] and end < len(data):
+        if end < len(data) and name == files.names()[-1]:
             files.truncate(name, end)
         ledger.set_file_size(name, files.size(name))
     if not files.size(name):
