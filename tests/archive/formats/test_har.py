@@ -58,6 +58,13 @@ def test_bad_entries_and_a_cut_off_end_lose_nothing_else(tmp_path):
     assert [problem.message[:7] for problem in problems] == ["Entry 2", "Entry 4"]
 
 
+@pytest.mark.parametrize("date", ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"])
+def test_a_date_that_stands_for_none_is_reported(tmp_path, date):
+    content = har(entry("a", {}) | {"startedDateTime": date}, entry("b", {}))
+    exchanges, (problem,) = read(tmp_path / "a.har", content)
+    assert (names(exchanges), problem.message[:7]) == (["b"], "Entry 1")
+
+
 VALUES = st.none() | st.integers() | st.text() | st.lists(st.text()) | st.just({"text": 1})
 
 

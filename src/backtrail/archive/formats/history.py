@@ -5,12 +5,12 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.exchange import Exchange, Headers, Note, Source
+from backtrail.archive.schema import from_micros, to_micros
 from backtrail.archive.url_secrets import redact_url
 from backtrail.page.urls import resolve
 
 HISTORY = Note("history")
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_TITLE_LENGTH = 1000
 _MAX_URL_LENGTH = 2**15
 _JSON = Headers([("Content-Type", "application/json")])
@@ -48,6 +48,5 @@ def is_undated(visit: Exchange) -> bool:
 
 def unix_time(micros: float) -> datetime | None:
     """None for what cannot be the time of a visit."""
-    latest = datetime.now(UTC) - _EPOCH + timedelta(days=366)
-    is_possible = 0 < micros < latest.total_seconds() * 1e6
-    return _EPOCH + timedelta(microseconds=micros) if is_possible else None
+    latest = to_micros(datetime.now(UTC) + timedelta(days=366))
+    return from_micros(round(micros)) if 0 < micros < latest else None

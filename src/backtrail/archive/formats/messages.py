@@ -7,6 +7,8 @@ from typing import NamedTuple
 from backtrail.archive.digests import request_digester
 from backtrail.archive.exchange import Headers
 
+# Tools write the calendar's first or last day for no date, and sums with those overflow.
+_YEARS = range(1969, 3000)
 _MAX_HEAD_BYTES = 2**19
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _STATUS_LINE = re.compile(rb"\s{0,8}(?i:HTTP)/?([\d.]*) +(\d{1,3})\b")
@@ -61,12 +63,16 @@ def protocol_name(version: str) -> str:
 
 
 def parse_date(text: str) -> datetime:
-    """ISO 8601 or 14 digits, in UTC unless it says otherwise. Raises ValueError."""
-    time = datetime.fromisoformat(re.sub(r"^(\d{8})(\d{6})$", r"\1T\2", text.strip()))
-    try:
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except OverflowError as error:
-        raise ValueError(text) from error
+    """ISO 8601 or 14 digits. Raises ValueError."""
+    iso = re.sub(r"^(\d{8})(\d{6})$", r"\1T\2", text.strip())
+    return checked_time(datetime.fromisoformat(iso))
+
+
+def checked_time(time: datetime) -> datetime:
+    """In UTC, which is also what no zone means. Raises ValueError for a year such as 1 or 9999."""
+    if time.year not in _YEARS:
+        raise ValueError(time)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _split(block: bytes) -> tuple[Headers, bytes]:

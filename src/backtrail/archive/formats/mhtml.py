@@ -5,13 +5,14 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from email.errors import CloseBoundaryNotFoundDefect
 from email.message import Message
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from backtrail.archive.exchange import Exchange
+from backtrail.archive.formats.messages import checked_time
 from backtrail.archive.formats.problem import Problem
 from backtrail.archive.formats.saved import made_up_address, saved_at, saved_exchange
 from backtrail.page.urls import resolve
@@ -86,7 +87,6 @@ def _header(part: Message, name: str) -> str:
 
 def _date(message: Message) -> datetime | None:
     try:
-        time = parsedate_to_datetime(_header(message, "Date"))
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return checked_time(parsedate_to_datetime(_header(message, "Date")))
     except (ValueError, OverflowError):
         return None
