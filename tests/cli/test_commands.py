@@ -108,6 +108,13 @@ def test_the_home_is_private(home, warc):
     assert [path.name for path in ours if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
+@pytest.mark.parametrize("name", ["key", "token"])
+def test_a_blank_secret_is_refused(home, name):
+    (home.path / "keys").mkdir()
+    (home.path / "keys" / name).touch()
+    assert f"{name} is damaged" in run(home, "status", status=1).err
+
+
 def test_rules_and_pause_last_from_one_command_to_the_next(home, warc):
     run(home, "rules", "add", "other.test")
     assert "Dropped 1 record: your rule." in run(home, "import", warc).out
@@ -149,6 +156,17 @@ def test_a_backup_of_a_running_service_restores_whole(home, warc, tmp_path):
     assert run_json(other, "search", "cold") == run_json(home, "search", "cold")
     assert run_json(other, "rules") == run_json(home, "rules")
     assert run_json(other, "status")["token"] == service.token
+
+
+def test_a_linked_config_and_a_stray_key_file_do_not_spoil_a_backup(home, warc, tmp_path):
+    config = home.path / "config.toml"
+    config.symlink_to(config.rename(tmp_path / "dotfile.toml"))
+    run(home, "import", warc)
+    (home.path / "keys" / "ca (copy).pem").touch()
+    run(home, "backup", tmp_path / "backup.tar")
+    other = make_home(tmp_path / "other", port=1)
+    assert run_json(other, "restore", tmp_path / "backup.tar") == {"pages": 2}
+    assert other.config() == home.config()
 
 
 def test_a_backup_cannot_write_outside_the_home(home, tmp_path):

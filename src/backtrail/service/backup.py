@@ -16,7 +16,7 @@ from backtrail.errors import BacktrailError, UsageError
 from backtrail.service.home import SETTINGS_VERSION, Home
 from backtrail.service.reports import OnProgress, Progress, unwatched
 
-_MEMBER = re.compile(r"settings\.sqlite|config\.toml|(keys|warc)(/\w[\w.-]*)+")
+_MEMBER = re.compile(r"settings\.sqlite|config\.toml|(keys|warc)/\w[\w.-]*")
 
 
 class Backups:
@@ -32,6 +32,8 @@ class Backups:
             raise UsageError("Keep the backup outside the data folder.")
         if target.exists():
             raise BacktrailError(f"{target} exists already. Choose another name.")
+        if not target.parent.is_dir():
+            raise BacktrailError(f"There is no folder {target.parent}.")
         with self._eraser.lock, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             self._eraser.resume()
             settings = Path(scratch, "settings.sqlite")
@@ -40,10 +42,15 @@ class Backups:
             with self._archive.write_lock:
                 files = self._archive.files
                 sizes = {name: files.size(name) for name in files.names()}
-            with written_atomically(target) as file, tarfile.open(fileobj=file, mode="w") as tar:
-                for path in sorted([*home.glob("keys/**/[!.]*"), *home.glob("config.toml")]):
-                    if path.is_file():
-                        tar.add(path, path.relative_to(home).as_posix())
+            # `restore` refuses links and odd names, so none may get in.
+            with (
+                written_atomically(target) as file,
+                tarfile.open(fileobj=file, mode="w", dereference=True) as tar,
+            ):
+                for path in [home / "config.toml", *sorted(home.glob("keys/*"))]:
+                    name = path.relative_to(home).as_posix()
+                    if path.is_file() and _MEMBER.fullmatch(name):
+                        tar.add(path, name)
                 for done, (name, size) in enumerate(sizes.items(), 1):
                     member = tar.gettarinfo(files.folder / name, f"warc/{name}")
                     member.size = size
@@ -84,8 +91,7 @@ def _unpack(source: Path, home: Home) -> None:
                     raise refusal
                 path = home.path / member.name
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)
-                with path.open("wb") as file:
+                with written_atomically(path) as file:
                     shutil.copyfileobj(content, file)
     except (tarfile.TarError, EOFError):
         raise refusal from None

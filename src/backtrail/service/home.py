@@ -1,6 +1,7 @@
 """The data folder: where it is, its secrets, and its lock."""
 
 import os
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,4 +66,7 @@ class Home:
         if not path.exists():
             path.parent.mkdir(mode=0o700, exist_ok=True)
             write_atomically(path, secrets.token_hex(24).encode())
-        return path.read_text(encoding="ascii").strip()
+        secret = path.read_bytes().strip()
+        if not re.fullmatch(rb"([0-9a-fA-F]{2})+", secret):  # a blank token would let anyone in
+            raise BacktrailError(f"{path} is damaged. Delete it, and Backtrail makes a new one.")
+        return secret.decode()
