@@ -5,6 +5,7 @@ Messages are pickles, so a caller must first prove that it can read the home's k
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
@@ -59,9 +60,12 @@ class Owner:
 
     def _admit(self) -> None:
         while not self._is_closing:
-            guest = threading.Thread(
-                target=self._serve, args=[self._listener.accept()], daemon=True
-            )
+            try:
+                connection = self._listener.accept()
+            except OSError:  # such as too many open files; without a doorman every command hangs
+                time.sleep(0.1)
+                continue
+            guest = threading.Thread(target=self._serve, args=[connection], daemon=True)
             self._guests = [*filter(threading.Thread.is_alive, self._guests), guest]
             guest.start()
 

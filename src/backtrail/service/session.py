@@ -18,7 +18,7 @@ from backtrail.service.reports import Status
 if TYPE_CHECKING:
     from backtrail.service.backtrail import Backtrail
 
-_PATIENT_ATTEMPTS = 200
+_SILENT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def session(home: Home, *, afresh: bool = False) -> Iterator["Backtrail"]:
     """`afresh` discards the derived data first, however damaged, unless it is in use."""
-    for attempt in count():
+    for _ in _attempts(home, pause=0.05):
         with _as_owner(home, afresh=afresh) as backtrail:
             if backtrail:
                 yield backtrail
@@ -35,22 +35,18 @@ def session(home: Home, *, afresh: bool = False) -> Iterator["Backtrail"]:
             with connection:
                 yield cast("Backtrail", Guest(connection))
                 return
-        if attempt == _PATIENT_ATTEMPTS:
-            log.warning("Waiting for another program that has %s open.", home.path)
-        time.sleep(0.05)
 
 
 @contextmanager
 def sole_session(home: Home) -> Iterator["Backtrail"]:
     """For the service, which must be the owner. Waits for a running command to end."""
-    while True:
+    for _ in _attempts(home, pause=0.3):
         with _as_owner(home, is_service=True) as backtrail:
             if backtrail:
                 yield backtrail
                 return
         if status := running_service(home):
             raise BacktrailError(f"Backtrail is already running for {home.path}, at {status.url}.")
-        time.sleep(0.3)
 
 
 def running_service(home: Home) -> Status | None:
@@ -59,6 +55,15 @@ def running_service(home: Home) -> Status | None:
             status = cast("Backtrail", Guest(connection)).status()
             return status if status.running else None
     return None
+
+
+def _attempts(home: Home, pause: float) -> Iterator[None]:
+    """Without end, but after a while it says what it is waiting for."""
+    for attempt in count():
+        if attempt == round(_SILENT_SECONDS / pause):
+            log.warning("Waiting for another program that has %s open.", home.path)
+        yield
+        time.sleep(pause)
 
 
 @contextmanager
