@@ -68,16 +68,22 @@ def expiry(
             if preview.records:
                 say_preview(preview, to_stderr=as_json)
                 if not erase(backtrail, preview, yes=yes):
-                    return None
+                    return
         if off or days or size:
             backtrail.forgetting.set_expiry(limits)
     if as_json:
-        return say_json(limits)
+        say_json(limits)
+    else:
+        _say_expiry(limits)
+
+
+def _say_expiry(limits: Expiry) -> None:
     if limits.days:
         say(f"Visits are forgotten after {counted(limits.days, 'day')}.")
     if limits.quota:
         say(f"The oldest visits are forgotten beyond {format_size(limits.quota)}.")
-    return None if limits.days or limits.quota else say("Nothing expires.")
+    if not (limits.days or limits.quota):
+        say("Nothing expires.")
 
 
 def say_preview(preview: Preview, *, to_stderr: bool = False) -> None:

@@ -43,13 +43,14 @@ def search(
     for note in answer["notes"]:
         warn(note)
     if as_json:
-        return say_json(answer)
+        say_json(answer)
+        return
     for typed, found in answer["corrections"].items():
         warn(f"No page has “{typed}”; searched for “{found}”.")
     for result in answer["results"]:
         _say_result(result)
     shown = len(answer["results"])
-    return say(f"{shown} of {counted(answer['total'], 'page')}." if shown else "Nothing found.")
+    say(f"{shown} of {counted(answer['total'], 'page')}." if shown else "Nothing found.")
 
 
 @commands.command()
@@ -80,12 +81,12 @@ def blocks(
         visit = backtrail.library.visit(address, time)
         rendition = (backtrail.layout.rendered if layout else backtrail.library.rendition)(visit)
     if as_json:
-        return say_json(
-            {"blocks": rendition.blocks, "next": rendition.next_url, "kind": rendition.kind}
-        )
+        say_json({"blocks": rendition.blocks, "next": rendition.next_url, "kind": rendition.kind})
+        return
     for block in rendition.blocks:
         typer.echo(f"{styled(f'[{block.role}]', fg='cyan')}\n{plain(block.text)}\n")
-    return say(f"Next page: {rendition.next_url}") if rendition.next_url else None
+    if rendition.next_url:
+        say(f"Next page: {rendition.next_url}")
 
 
 @commands.command()
@@ -113,16 +114,17 @@ def diff(
     changes = [change for change in (found.title, *found.lines) if change] if found else []
     if as_json:
         listed = [{"kind": c.kind, "before": c.before, "after": c.after} for c in changes]
-        return say_json({"from": old and old.time, "to": new.time, "changes": listed})
+        say_json({"from": old and old.time, "to": new.time, "changes": listed})
+        return
     if old is None:
-        return say("The archive has no earlier version of this page.")
+        say("The archive has no earlier version of this page.")
+        return
     say(f"From {iso(old.time)} to {iso(new.time)}" + (":" if changes else ", no text changed."))
     for change in changes:
         if change.before:
             typer.echo(styled(f"- {change.before}", fg="red"))
         if change.after:
             typer.echo(styled(f"+ {change.after}", fg="green"))
-    return None
 
 
 def _say_result(result: dict[str, Any]) -> None:

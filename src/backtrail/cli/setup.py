@@ -7,6 +7,7 @@ import typer
 from backtrail.cli.options import AsJson
 from backtrail.cli.terminal import plain, say, say_json, styled
 from backtrail.errors import BacktrailError
+from backtrail.service.reports import Finding
 
 commands = typer.Typer()
 
@@ -21,12 +22,18 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     findings = list(examine(context.obj))
     if as_json:
         say_json({"checks": findings})
-    for each in () if as_json else findings:
-        level = styled(f"{each.level:<7}", fg=_COLOURS[each.level])
-        typer.echo(f"{level}  {each.subject:<11}  {plain(each.text)}")
-        if each.cure:
-            say(f"{'':22}{each.cure}")
-    raise typer.Exit(any(each.level == "fault" for each in findings))
+    else:
+        for finding in findings:
+            _say_finding(finding)
+    if any(finding.level == "fault" for finding in findings):
+        raise typer.Exit(1)
+
+
+def _say_finding(finding: Finding) -> None:
+    level = styled(f"{finding.level:<7}", fg=_COLOURS[finding.level])
+    typer.echo(f"{level}  {finding.subject:<11}  {plain(finding.text)}")
+    if finding.cure:
+        say(f"{'':22}{finding.cure}")
 
 
 @commands.command()

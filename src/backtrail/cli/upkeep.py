@@ -38,6 +38,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     for name, left in found.background.items():
         if left:
             rows[name.capitalize()] = f"{left:,} to do. {found.troubles.get(name, '')}".strip()
+    if note := found.troubles.get("index"):
+        rows["Index"] = note
     if found.set_aside:
         rows["Not indexed"] = (
             f"{counted(len(found.set_aside), 'visit')}; `backtrail check` says why"

@@ -12,7 +12,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def format_size(size: float) -> str:
-    power = min((len(str(int(size))) - 1) // 3, len(_UNITS) - 1)
+    power = 0
+    while round(size / 1000**power, 1) >= 1000 and power < len(_UNITS) - 1:
+        power += 1
     return f"{size / 1000**power:.{1 if power else 0}f} {_UNITS[power]}"
 
 

@@ -37,7 +37,8 @@ class LoginItem:
 
 
 def login_item(home: Home, platform: str = sys.platform) -> LoginItem:
-    command = [sys.executable, "-m", "backtrail", "--home", str(home.path), "serve"]
+    # Without -P, a random.py in the folder that it starts in would stand in for the real one.
+    command = [sys.executable, "-P", "-m", "backtrail", "--home", str(home.path), "serve"]
     if platform == "darwin":
         return _launchd_agent(command)
     if platform == "linux":
