@@ -17,7 +17,6 @@ from statistics import fmean, median
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import read_exchanges
-from backtrail.bookmarks import plain
 from backtrail.bookmarks.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.finding import Concept, find
 from backtrail.bookmarks.learning import learn
@@ -26,6 +25,7 @@ from backtrail.bookmarks.survey import Survey
 from backtrail.bookmarks.tree import Tree, hull
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resource_key
+from benchmarks import bookmarks_paper as paper
 
 FIRST, LATER, MUCH_LATER = "2022-02-01", "2022-06-01", "2026-03-01"
 
@@ -113,11 +113,11 @@ def sketch(label, *, typed=True):
 
 @lru_cache(maxsize=48)
 def weighted(page):
-    return plain.WeightedTree(tree(page))
+    return paper.WeightedTree(tree(page))
 
 
 def links_in(page, nodes):
-    return set(map(resource_key, tree(page).links(nodes)))
+    return {resource_key(leaf.link) for leaf in tree(page).leaves(nodes) if leaf.link}
 
 
 def by_selector(examples, page):
@@ -125,16 +125,16 @@ def by_selector(examples, page):
 
 
 @cache
-def plain_concept(*examples):
+def papers_concept(*examples):
     labelled = [
         (weighted(e.page), weighted(e.page).nearest(hull(tree(e.page).select(e.selector))))
         for e in examples
     ]
-    return plain.Concept(labelled)
+    return paper.Concept(labelled)
 
 
 def by_paper(examples, page):
-    span = resolve({0: plain_concept(*examples).candidates(weighted(page))}).get(0)
+    span = resolve({0: papers_concept(*examples).candidates(weighted(page))}).get(0)
     return tree(page).members(span) if span else []
 
 

@@ -80,7 +80,7 @@ def task(test, examples, label, *, typed=True):
             return 1
         return f1({keys[node.link] for node in nodes if node.link}, label.links)
 
-    keys = {url: resource_key(url) for url in page.tree.links([page.tree.root])}
+    keys = {node.link: resource_key(node.link) for node in page.tree.nodes if node.link}
     bounds = extents(page)[[spans.starts[best], spans.ends[best]]]
     gains = np.array([gain(number) for number in best])
     return Task(test, host_of(label.page.url), rows[best].astype("f4"), bounds, gains)

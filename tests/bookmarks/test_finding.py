@@ -9,7 +9,7 @@ from backtrail.bookmarks.finding import Concept, find
 from backtrail.bookmarks.learning import learn
 from backtrail.bookmarks.survey import Survey
 from backtrail.bookmarks.tree import Tree, selector_of
-from tests.support.newspapers import ESSAY, SECTIONS, classic, flat, generated, links
+from tests.support.newspapers import ESSAY, SECTIONS, classic, flat, generated, links, links_within
 
 HOME, AWAY = "https://courier.example", "https://gazette.test"
 HEADLINES, MENU = ".top-stories", "nav"
@@ -29,7 +29,7 @@ def clicked(html, selector, site=HOME):
 def found(concept, html, site=HOME, rivals=()):
     page = survey(html, site)
     match = find(concept, page, rivals)
-    return match and page.tree.links(match.nodes)
+    return match and links_within(page.tree, match.nodes)
 
 
 def text_found(concept, html):

@@ -1,16 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.bookmarks.partition import (
-    Kind,
-    Partition,
-    Types,
-    analyse,
-    maximal_repeat,
-    partition_tree,
-    walk,
-)
+from backtrail.bookmarks.partition import Kind, Partition, Types, analyse, maximal_repeat, walk
 from backtrail.bookmarks.tree import Tree
+from benchmarks.bookmarks_paper import partition_tree
 
 SEQUENCE = [1, 2, 3, 2, 3, 4, 1, 2, 3, 5]
 

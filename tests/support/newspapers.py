@@ -23,6 +23,10 @@ def links(site, day, topic, count):
     return [site + path for path, _ in stories(day, topic, count)]
 
 
+def links_within(tree, nodes):
+    return list(dict.fromkeys(leaf.link for leaf in tree.leaves(nodes) if leaf.link))
+
+
 def _each(markup, items):
     return "".join(markup.format(*item) for item in items)
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
-from backtrail.bookmarks.tree import Node, Span, Tag, Tree
+from backtrail.bookmarks.tree import Span
 
 # Bounds that keep the analysis linear in the number of siblings.
 _LONGEST_PATTERN = 12
 _MOST_ROUNDS = 12
-_PRESENTATION = ("class", "style", "face", "size", "color", "align", "bgcolor")
 
 
 class Kind(Enum):
@@ -37,20 +36,6 @@ class Types(dict[Hashable, int]):
         return number
 
 
-def partition_tree(tree: Tree) -> Partition:
-    types = Types()
-    paths: dict[Node | None, int] = {None: -1}
-    for node in tree.nodes:
-        paths[node] = types[paths[node.parent], *map(_presentation, node.tags())]
-    done: dict[Node, Partition] = {}
-    for node in reversed(tree.nodes):
-        if node.children:
-            done[node] = join(analyse([done.pop(child) for child in node.children], types), types)
-        else:
-            done[node] = Partition(Kind.LEAF, paths[node], (node.start, node.end))
-    return done[tree.root]
-
-
 def analyse(siblings: Sequence[Partition], types: Types) -> list[Partition]:
     """Groups and mines patterns until none is left, then gathers the last patterns in a group."""
     sequence = _grouped(siblings)
@@ -65,13 +50,6 @@ def analyse(siblings: Sequence[Partition], types: Types) -> list[Partition]:
     if last is None or len(sequence) == 1:
         return sequence
     return _with_leftovers(patterned, last)
-
-
-def join(parts: Sequence[Partition], types: Types) -> Partition:
-    """One node for what an element holds. A sequence that does not repeat is a single item."""
-    if len(parts) == 1:
-        return parts[0]
-    return _parent(Kind.PATTERN, types[Kind.PATTERN, tuple(part.type for part in parts)], parts)
 
 
 def maximal_repeat(sequence: Sequence[int]) -> tuple[int, ...]:
@@ -102,9 +80,13 @@ def walk(roots: Sequence[Partition]) -> list[Partition]:
     return nodes
 
 
+def parent_of(kind: Kind, type: int, children: Sequence[Partition]) -> Partition:
+    return Partition(kind, type, (children[0].span[0], children[-1].span[1]), tuple(children))
+
+
 def _grouped(sequence: Sequence[Partition]) -> list[Partition]:
     runs = (list(run) for _, run in groupby(sequence, key=lambda each: each.type))
-    return [_parent(Kind.GROUP, run[0].type, run) if run[1:] else run[0] for run in runs]
+    return [parent_of(Kind.GROUP, run[0].type, run) if run[1:] else run[0] for run in runs]
 
 
 def _with_patterns(
@@ -115,7 +97,7 @@ def _with_patterns(
     while position < len(sequence):
         window = sequence[position : position + len(repeat)]
         matches = tuple(each.type for each in window) == repeat
-        collapsed.append(_parent(Kind.PATTERN, pattern, window) if matches else window[0])
+        collapsed.append(parent_of(Kind.PATTERN, pattern, window) if matches else window[0])
         position += len(window) if matches else 1
     return collapsed
 
@@ -126,15 +108,6 @@ def _with_leftovers(sequence: list[Partition], pattern: int) -> list[Partition]:
     items = []
     for start, end in zip(starts, [*starts[1:], len(sequence)], strict=True):
         leftovers = sequence[start + 1 : end]
-        items.append(_parent(Kind.PATTERN, pattern, [*sequence[start].children, *leftovers]))
+        items.append(parent_of(Kind.PATTERN, pattern, [*sequence[start].children, *leftovers]))
         items[-1].optional = len(leftovers)
-    return [*sequence[: starts[0]], _parent(Kind.GROUP, pattern, items)]
-
-
-def _parent(kind: Kind, type: int, children: Sequence[Partition]) -> Partition:
-    return Partition(kind, type, (children[0].span[0], children[-1].span[1]), tuple(children))
-
-
-def _presentation(tag: Tag) -> Hashable:
-    name, attributes = tag
-    return name, *map(attributes.get, _PRESENTATION)
+    return [*sequence[: starts[0]], parent_of(Kind.GROUP, pattern, items)]

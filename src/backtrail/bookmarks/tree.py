@@ -88,9 +88,6 @@ class Tree:
         for node in nodes:
             yield from (each for each in self.nodes[node.start : node.end] if not each.children)
 
-    def links(self, nodes: Iterable[Node]) -> list[str]:
-        return list(dict.fromkeys(leaf.link for leaf in self.leaves(nodes) if leaf.link))
-
 
 def hull(nodes: Sequence[Node]) -> Span:
     """The shortest run of siblings that holds all these nodes, which are in document order."""

@@ -1,9 +1,9 @@
 import pytest
 
-from backtrail.bookmarks.plain import Concept, WeightedTree
 from backtrail.bookmarks.resolution import resolve
 from backtrail.bookmarks.tree import Tree, hull
-from tests.support.newspapers import classic, links
+from benchmarks.bookmarks_paper import Concept, WeightedTree
+from tests.support.newspapers import classic, links, links_within
 
 URL = "https://courier.example"
 LINK, TEXT = ("link",), ("text",)
@@ -45,10 +45,10 @@ def test_candidates_are_distant_from_siblings_and_close_to_children():
     example = WeightedTree(today)
     concept = Concept([(example, example.nearest(hull(today.select("nav"))))])
     candidates = concept.candidates(WeightedTree(tomorrow))
+    found = {span: links_within(tomorrow, tomorrow.members(span)) for span in candidates}
     menu = resolve({"menu": candidates})["menu"]
-    assert tomorrow.links(tomorrow.members(menu))[-6:] == tomorrow.links(tomorrow.select("nav"))
-    stories = set(links(URL, 1, "Sport", 3))
-    assert all(set(tomorrow.links(tomorrow.members(span))) != stories for span in candidates)
+    assert found[menu][-6:] == links_within(tomorrow, tomorrow.select("nav"))
+    assert set(links(URL, 1, "Sport", 3)) not in map(set, found.values())
 
 
 def test_resolution_settles_the_unambiguous_first_and_leaves_a_tie():

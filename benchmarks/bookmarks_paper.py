@@ -1,17 +1,35 @@
-"""The paper's method as published (2.2, 2.3): the baseline that `finding` is measured against."""
+"""The paper's method as published (section 2): the baseline in bookmarks.py.
+
+Its analysis of siblings and its resolution are those that Backtrail itself uses.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from statistics import fmean
 
-from backtrail.bookmarks.partition import Kind, Partition, partition_tree, walk
-from backtrail.bookmarks.tree import Span, Tree
+from backtrail.bookmarks.partition import Kind, Partition, Types, analyse, parent_of, walk
+from backtrail.bookmarks.tree import Node, Span, Tag, Tree
 from backtrail.search.languages import is_filler, language_of
 from backtrail.search.words import words_of
 
 Feature = str | tuple[str, ...]  # a word, or a structure such as ("link", "text", "text")
 _LONGEST_STRUCTURE = 12
+_PRESENTATION = ("class", "style", "face", "size", "color", "align", "bgcolor")
+
+
+def partition_tree(tree: Tree) -> Partition:
+    types = Types()
+    paths: dict[Node | None, int] = {None: -1}
+    for node in tree.nodes:
+        paths[node] = types[paths[node.parent], *map(_presentation, node.tags())]
+    done: dict[Node, Partition] = {}
+    for node in reversed(tree.nodes):
+        if node.children:
+            done[node] = _join(analyse([done.pop(child) for child in node.children], types), types)
+        else:
+            done[node] = Partition(Kind.LEAF, paths[node], (node.start, node.end))
+    return done[tree.root]
 
 
 class WeightedTree:
@@ -90,6 +108,18 @@ class Concept:
             for node, (siblings, children) in _deviations(page, likelihoods).items()
             if node.children and siblings >= self.distant and children <= self.close
         }
+
+
+def _join(parts: Sequence[Partition], types: Types) -> Partition:
+    """One node for what an element holds. A sequence that does not repeat is a single item."""
+    if len(parts) == 1:
+        return parts[0]
+    return parent_of(Kind.PATTERN, types[Kind.PATTERN, tuple(part.type for part in parts)], parts)
+
+
+def _presentation(tag: Tag) -> Hashable:
+    name, attributes = tag
+    return name, *map(attributes.get, _PRESENTATION)
 
 
 def _structure(node: Partition, known: dict[Partition, tuple[str, ...]]) -> tuple[str, ...]:
