@@ -60,16 +60,19 @@ def test_a_memento_runs_nothing_and_redirects_only_within_the_archive(app, tab):
     assert (tab.url, tab.title()) == (f"{app.url}/web/20260301120000id_/{URL}", "Still")
 
 
+def test_a_memento_cannot_be_a_script_of_the_app(app):
+    answer = app.client.get(f"/web/20260301120000id_/{URL}", headers={"Sec-Fetch-Dest": "script"})
+    assert answer.status_code == 400
+
+
 def test_a_memento_is_sound_however_its_server_answered(app):
     browse(
         app.backtrail,
         exchange("https://odd.test/type", "body", type="text/css\x00"),
         exchange("https://odd.test/empty", "stray", type="text/css", status=204),
     )
-    odd, empty = (
-        app.client.get(f"/web/20260301120000id_/https://odd.test/{name}")
-        for name in ("type", "empty")
-    )
+    site = "/web/20260301120000id_/https://odd.test"
+    odd, empty = app.client.get(f"{site}/type"), app.client.get(f"{site}/empty")
     assert (odd.headers["content-type"], odd.text) == ("application/octet-stream", "body")
     assert (empty.status_code, empty.text) == (204, "")
 

@@ -55,6 +55,8 @@ def timemap(frame: Frame) -> Response:
 @router.api_route("/web/{stamp}id_/{address:path}", methods=_GET_OR_HEAD)
 def memento(frame: Frame, stamp: str) -> Response:
     """The response as it was recorded, kept from running or loading anything."""
+    if not frame.is_navigation:  # the app's policy trusts every script and style on its origin
+        raise UsageError("A memento cannot be a part of a page.")
     url = address_in_path(frame, 2)
     capture = _mementos(frame, url, stamped_time(stamp) + _HALF_A_SECOND)[0]
     recorded = recorded_response(frame.backtrail.archive, capture)

@@ -73,8 +73,13 @@ class PageFrame:
     def notify(self, notice: str) -> None:
         self.request.app.state.notices.append(notice)
 
+    @property
+    def is_navigation(self) -> bool:
+        """Whether the answer is shown as a page, and is not for a script or a picture."""
+        return self.request.headers.get("sec-fetch-dest", "document") == "document"
+
     def take_notices(self) -> list[str]:
-        if self.request.headers.get("sec-fetch-dest") == "empty":  # a script's refresh
+        if not self.is_navigation:
             return []
         state = self.request.app.state
         notices, state.notices = state.notices, []
