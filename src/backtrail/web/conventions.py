@@ -55,7 +55,8 @@ def timemap(frame: Frame) -> Response:
 @router.api_route("/web/{stamp}id_/{address:path}", methods=_GET_OR_HEAD)
 def memento(frame: Frame, stamp: str) -> Response:
     """The response as it was recorded, kept from running or loading anything."""
-    if not frame.is_navigation:  # the app's policy trusts every script and style on its origin
+    # The app's policy trusts every script and style on its origin.
+    if frame.request.headers.get("sec-fetch-dest", "empty") not in ("document", "empty"):
         raise UsageError("A memento cannot be a part of a page.")
     url = address_in_path(frame, 2)
     capture = _mementos(frame, url, stamped_time(stamp) + _HALF_A_SECOND)[0]
