@@ -131,7 +131,7 @@ class Archive:
             exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())
             original = revisits.find_original(self.database, exchange)
         elif exchange.body and not (exchange.truncated or exchange.note):
-            holders = self.ledger.holders(labelled_digest(exchange.body))
+            holders = self.ledger.holders(exchange.body_digest)
             usable = (row for row in holders if row["id"] not in avoiding)
             original = next((row for row in usable if row["id"] != exchange.id), None)
         if original is None:
@@ -155,7 +155,7 @@ def identified(exchange: Exchange) -> Exchange:
     reference = exchange.revisit_of
     if reference and exchange.status not in (0, 304) and revisits.names_empty_payload(reference):
         reference = None
-    payload = reference.digest if reference else labelled_digest(exchange.body)
+    payload = reference.digest if reference else exchange.body_digest
     identity = (url, schema.to_micros(exchange.time), exchange.method, exchange.request_digest)
     content = (exchange.status, payload, *(astuple(exchange.note) if exchange.note else ()))
     digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()

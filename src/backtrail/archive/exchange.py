@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
+
+from backtrail.archive.digests import labelled_digest
 
 MAX_BODY_BYTES = 32 * 2**20
 
@@ -62,7 +65,7 @@ class Note:
     also_about: str = ""  # a second visit that it quotes, and so is forgotten with
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Exchange:
     url: str
     time: datetime  # when the request was sent, in UTC
@@ -80,6 +83,10 @@ class Exchange:
     aliases: tuple[str, ...] = ()  # the record id and payload digest in the file it came from
     note: Note | None = None
     id: str = ""  # set by the archive, and kept through export and import
+
+    @cached_property
+    def body_digest(self) -> str:
+        return labelled_digest(self.body)
 
     @property
     def media_type(self) -> str:

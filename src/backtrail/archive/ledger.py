@@ -8,7 +8,6 @@ from typing import Any
 
 from backtrail.archive import pages, ranges, revisits
 from backtrail.archive.database import Database
-from backtrail.archive.digests import labelled_digest
 from backtrail.archive.exchange import Exchange, Note
 from backtrail.archive.files import Location
 from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, to_micros
@@ -159,7 +158,7 @@ def _row(stored: Exchange) -> dict[str, Any]:
         "media_type": stored.media_type or _sniffed_type(stored.body),
         "etag": headers.get("etag").removeprefix("W/"),
         "redirect": resource_key(target) if target else None,
-        "digest": "" if stored.revisit_of else labelled_digest(stored.body),
+        "digest": "" if stored.revisit_of else stored.body_digest,
         "size": len(stored.body),
         "truncated": bool(stored.truncated),
         "original": None if stored.revisit_of else stored.id,

@@ -1,12 +1,10 @@
 """Each version's blocks, kept so that nothing has to parse or render a page twice."""
 
-import json
-from dataclasses import fields
-
 import zstandard
+from msgspec import msgpack
 
 from backtrail.archive.database import Database
-from backtrail.page.model import Block, Box, Rendition, Role
+from backtrail.page.model import Rendition
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS renditions (version TEXT PRIMARY KEY, packed BLOB NOT NULL);
@@ -14,6 +12,7 @@ CREATE TABLE IF NOT EXISTS pictures (
     version TEXT PRIMARY KEY REFERENCES renditions ON DELETE CASCADE, image BLOB NOT NULL
 );
 """
+_decode = msgpack.Decoder(Rendition).decode
 
 
 class Renditions:
@@ -23,12 +22,12 @@ class Renditions:
 
     def get(self, version: str) -> Rendition | None:
         packed = self._database.value("SELECT packed FROM renditions WHERE version = ?", [version])
-        return None if packed is None else _unpack(packed)
+        return None if packed is None else _decode(zstandard.decompress(packed))
 
     def put(self, version: str, rendition: Rendition) -> None:
         self._database.execute(
             "INSERT INTO renditions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET packed = ?2",
-            [version, _pack(rendition)],
+            [version, zstandard.compress(msgpack.encode(rendition))],
         )
 
     def thumbnail(self, version: str) -> bytes | None:
@@ -41,22 +40,3 @@ class Renditions:
 
     def remove(self, version: str) -> None:
         self._database.execute("DELETE FROM renditions WHERE version = ?", [version])
-
-
-def _pack(rendition: Rendition) -> bytes:
-    plain = {field.name: getattr(rendition, field.name) for field in fields(rendition)}
-    plain["blocks"] = [
-        (block.text, block.role, block.path, round(block.link_share, 3), block.box, block.attention)
-        for block in rendition.blocks
-    ]
-    return zstandard.compress(json.dumps(plain, ensure_ascii=False).encode(errors="replace"))
-
-
-def _unpack(packed: bytes) -> Rendition:
-    plain = json.loads(zstandard.decompress(packed))
-    plain["blocks"] = tuple(
-        Block(text, Role(role), path, link_share, box and Box(*box), attention)
-        for text, role, path, link_share, box, attention in plain["blocks"]
-    )
-    plain["resources"], plain["frames"] = tuple(plain["resources"]), tuple(plain["frames"])
-    return Rendition(**plain)

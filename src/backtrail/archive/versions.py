@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import struct
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
@@ -22,13 +23,18 @@ CREATE TABLE IF NOT EXISTS shown (
     number INTEGER NOT NULL REFERENCES versions
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS shown_by_version ON shown (number);
+-- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
 CREATE TABLE IF NOT EXISTS embeds (
-    number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER, is_frame INTEGER,
+    number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
+    resources BLOB NOT NULL  -- their hashes, 8 bytes each
+);
+CREATE TABLE IF NOT EXISTS frames (
+    number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER,
     PRIMARY KEY (number, resource)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS embeds_by_resource ON embeds (resource);
+CREATE INDEX IF NOT EXISTS frames_by_resource ON frames (resource);
 """
-_EMBEDDING_VISITS = "embeds JOIN shown USING (number) JOIN captures ON id = visit"
+_SCANNED_AT_ONCE = 2000
 _FRAME_DELAY = 60 * SECOND
 
 
@@ -36,10 +42,8 @@ def version_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def resource_hashes(rendition: Rendition) -> dict[int, bool]:
-    """A hash of each embedded address, and whether it is a frame's."""
-    frames = set(rendition.frames)
-    return {short_hash(resource_key(url)): url in frames for url in rendition.resources}
+def resource_hashes(urls: Iterable[str]) -> set[int]:
+    return {short_hash(resource_key(url)) for url in urls}
 
 
 class Versions:
@@ -49,7 +53,7 @@ class Versions:
         database.define(_SCHEMA)
 
     def record(
-        self, visit_id: str, version: str, rendition: Rendition, resources: dict[int, bool]
+        self, visit_id: str, version: str, rendition: Rendition, resources: set[int]
     ) -> None:
         with self._database.transaction():
             earlier = self.version_of(visit_id)
@@ -60,9 +64,14 @@ class Versions:
                 [version, rendition.title],
             )
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
+            sql = "SELECT resources FROM embeds WHERE number = ?"
+            known = _unpack(self._database.value(sql, [number]) or b"")
+            self._database.execute(
+                "INSERT OR REPLACE INTO embeds VALUES (?, ?)", [number, _pack({*known, *resources})]
+            )
             self._database.execute_many(
-                "INSERT OR IGNORE INTO embeds VALUES (?, ?, ?)",
-                [(number, *resource) for resource in resources.items()],
+                "INSERT OR IGNORE INTO frames VALUES (?, ?)",
+                [(number, frame) for frame in resource_hashes(rendition.frames)],
             )
             if earlier and earlier != version:
                 self.prune([earlier])
@@ -84,14 +93,16 @@ class Versions:
     def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
         """For each resource key, when it was embedded by a visit that is not among `but`."""
         by_hash = {short_hash(key): key for key in keys}
+        embedded = dict(self._embedding(set(by_hash))) if keys else {}
         rows = self._database.rows(
-            f"""SELECT resource, time FROM {_EMBEDDING_VISITS}
-                WHERE resource {IN_LIST} AND visit NOT {IN_LIST}""",
-            [json.dumps(list(by_hash)), json.dumps(list(but))],
+            f"""SELECT number, time FROM shown JOIN captures ON id = visit
+                WHERE number {IN_LIST} AND visit NOT {IN_LIST}""",
+            [json.dumps(list(embedded)), json.dumps(list(but))],
         )
         times = defaultdict(list)
-        for resource, time in rows:
-            times[by_hash[resource]].append(time)
+        for number, time in rows:
+            for resource in embedded[number]:
+                times[by_hash[resource]].append(time)
         return dict(times)
 
     def frames_among_visits(self, visit: Visit, rendition: Rendition) -> list[str]:
@@ -112,8 +123,8 @@ class Versions:
             ],
         )
         is_framed = self._database.value(
-            f"""SELECT 1 FROM {_EMBEDDING_VISITS}
-                WHERE resource = :resource AND is_frame AND key != :key
+            f"""SELECT 1 FROM frames JOIN shown USING (number) JOIN captures ON id = visit
+                WHERE resource = :resource AND key != :key
                   AND time BETWEEN :time - :delay AND :time AND EXISTS (
                       SELECT 1 FROM captures
                       WHERE id = :id AND destination = '' AND media_type != 'application/pdf'
@@ -144,3 +155,19 @@ class Versions:
         with self._database.transaction():
             self._database.execute("DELETE FROM shown")
             self.prune()
+
+    def _embedding(self, wanted: set[int]) -> Iterator[tuple[int, set[int]]]:
+        """The versions that embed any of `wanted`, and which."""
+        sql, number = "SELECT * FROM embeds WHERE number > ? ORDER BY number LIMIT ?", 0
+        while rows := self._database.rows(sql, [number, _SCANNED_AT_ONCE]):
+            for number, resources in rows:
+                if found := wanted.intersection(_unpack(resources)):
+                    yield number, found
+
+
+def _pack(hashes: Collection[int]) -> bytes:
+    return struct.pack(f"<{len(hashes)}q", *hashes)
+
+
+def _unpack(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}q", packed)

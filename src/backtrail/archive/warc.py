@@ -161,7 +161,7 @@ def _encode_response(exchange: Exchange) -> bytes:
             "WARC-Refers-To-Date": _date(original.time) if original.time else "",
         }
     else:
-        fields["WARC-Payload-Digest"] = labelled_digest(exchange.body)
+        fields["WARC-Payload-Digest"] = exchange.body_digest
     # Always HTTP/1.1, which every reader parses; WARC-Protocol has the truth.
     status_line = f"HTTP/1.1 {exchange.status} {responses.get(exchange.status, 'Unknown')}"
     head = _message_head(status_line, exchange.response_headers) if exchange.status else b""

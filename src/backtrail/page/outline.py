@@ -6,10 +6,11 @@ Both segmenters read this tree, one built from the markup and the other from a l
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import reduce
 from itertools import zip_longest
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from backtrail.page.model import Box, Role
 
@@ -25,9 +26,11 @@ _STOPS = tuple("!?:,%)")
 BREAK = "\N{PARAGRAPH SEPARATOR}"
 
 
-@dataclass(slots=True, eq=False)
-class Part:
-    """An element, or (with no tag) a run of text and inline elements."""
+class Part(Struct, eq=False):
+    """An element, or (with no tag) a run of text and inline elements.
+
+    A page has thousands, and a Struct is made several times as fast as a dataclass.
+    """
 
     tag: str
     parent: "Part | None" = None

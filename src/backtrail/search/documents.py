@@ -43,6 +43,11 @@ class Section(NamedTuple):
     terms: str
     hashes: bytes  # `term_hashes` of the terms
 
+    @property
+    def length(self) -> int:
+        """In terms."""
+        return len(self.hashes) // 4
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -83,8 +88,9 @@ def block_key(block: Block, language: str) -> int:
     return _key(Kind.TEXT, _weight(block), block.text, language)
 
 
-def term_hashes(terms: list[str]) -> np.ndarray:
-    return np.fromiter(map(zlib.crc32, map(str.encode, terms)), "<u4", len(terms))
+def term_hashes(terms: str) -> np.ndarray:
+    """One for each of `terms`, which are separated by spaces."""
+    return np.fromiter(map(zlib.crc32, terms.encode().split()), "<u4")
 
 
 def number_for(text: str) -> int:
@@ -97,14 +103,9 @@ def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> dict[int
     sections = {}
     for kind, weight, text in texts:
         if words := words_of(text):
-            terms = terms_of(words, language)
+            terms = " ".join(terms_of(words, language))
             sections[_key(kind, weight, text, language)] = Section(
-                kind,
-                weight,
-                len(text),
-                " ".join(words),
-                " ".join(terms),
-                term_hashes(terms).tobytes(),
+                kind, weight, len(text), " ".join(words), terms, term_hashes(terms).tobytes()
             )
     return sections
 
@@ -115,15 +116,10 @@ def _key(kind: Kind, weight: int, text: str, language: str) -> int:
 
 def _weight(block: Block) -> int:
     weight = FULL_WEIGHT if block.role is Role.CONTENT else _BOILERPLATE_WEIGHT
-    scaled = weight * block.attention * (1 - _LINK_DISCOUNT * _stored_link_share(block))
+    scaled = weight * block.attention * (1 - _LINK_DISCOUNT * block.link_share)
     return min(max(round(scaled), 1), 255)
 
 
 def _link_share(blocks: list[Block]) -> float:
-    linked = sum(_stored_link_share(block) * len(block.text) for block in blocks)
+    linked = sum(block.link_share * len(block.text) for block in blocks)
     return linked / max(1, sum(len(block.text) for block in blocks))
-
-
-def _stored_link_share(block: Block) -> float:
-    """Rounded as Renditions stores it, so that a stored rendition gives the same document."""
-    return round(block.link_share, 3)

@@ -6,7 +6,7 @@ versions there are, never on the order in which they came.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -66,26 +66,19 @@ def unpack(layout: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _pack(sections: Mapping[int, Section]) -> bytes:
-    rows = [(key, len(s.hashes) // 4, s.size, s.kind, s.weight) for key, s in sections.items()]
+    rows = [(key, s.length, s.size, s.kind, s.weight) for key, s in sections.items()]
     hashes = np.frombuffer(b"".join(section.hashes for section in sections.values()), "<u4")
     planes = (np.array(rows, _SECTION), hashes.astype("<u2"), (hashes >> 16).astype("u1"))
     return len(rows).to_bytes(4) + b"".join(plane.tobytes() for plane in planes)
 
 
-def _levels(sections: Iterable[Section]) -> list[str]:
+def _levels(sections: Collection[Section]) -> list[str]:
     """The terms by their rough BM25 strength, which is all that choosing candidates needs."""
-    everything: set[str] = set()
-    counts: Counter[str] = Counter()
-    length = 0
-    for section in sections:
-        terms = section.terms.split()
-        if section.weight * 2 > FULL_WEIGHT:
-            counts.update(terms * int(REPEATS[section.kind]))
-            length += len(terms)
-        else:
-            everything.update(terms)
-    half_way = K1 * (1 - B + B * length / PAGE_LENGTH)
-    levels = [" ".join(everything.union(counts))]
+    strong = [s for s in sections if s.weight * 2 > FULL_WEIGHT]
+    weak = [s for s in sections if s.weight * 2 <= FULL_WEIGHT]
+    counts = Counter(" ".join(f"{s.terms} " * int(REPEATS[s.kind]) for s in strong).split())
+    half_way = K1 * (1 - B + B * sum(s.length for s in strong) / PAGE_LENGTH)
+    levels = [" ".join({*counts, *" ".join(s.terms for s in weak).split()})]
     for threshold in _LEVEL_THRESHOLDS:
         least = half_way * threshold / (1 - threshold)
         levels.append(" ".join([term for term, count in counts.items() if count >= least]))

@@ -148,7 +148,7 @@ class _Hits:
 
 def _find(terms: list[str], low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions that hold one of `terms`, and which."""
-    wanted = term_hashes(terms) & 0xFFFFFF
+    wanted = term_hashes(" ".join(terms)) & 0xFFFFFF
     is_wanted = np.zeros(1 << 16, bool)
     is_wanted[wanted & 0xFFFF] = True
     positions = np.flatnonzero(is_wanted.take(low))

@@ -61,7 +61,7 @@ def _marks(
     end = _word_start(text, end)
     matches = list(WORD.finditer(text, start, end))
     words = [_folded(match[0]) for match in matches]
-    if not has_unspaced(text, start, end):
+    if not has_unspaced(text[start:end]):
         terms = zip(matches, terms_of(words, language), strict=False)
         return [_Mark(*match.span(), term) for match, term in terms if term in weights]
     marks = []

@@ -6,7 +6,7 @@ A *term* is what ranking counts: a stem or a short run of such characters, marke
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from backtrail.search.languages import stem
@@ -22,12 +22,14 @@ _MARKS = "".join(
     c for c in map(chr, range(0x300, 0x309B)) if unicodedata.category(c).startswith("M")
 )
 _SUFFIX = r"(?:(?:\+\+|#)(?!\w))?"  # C++, C#
+_LONGEST_WORD = 64
 _LETTER = f"[^\\W_{_UNSPACED}]"
 WORD = re.compile(
-    f"{_LETTER}{{1,64}}(?:[{_MARKS}{_INVISIBLE}]{{1,8}}{_LETTER}{{0,64}}){{0,32}}{_SUFFIX}"
+    f"{_LETTER}{{1,{_LONGEST_WORD}}}"
+    f"(?:[{_MARKS}{_INVISIBLE}]{{1,8}}{_LETTER}{{0,{_LONGEST_WORD}}}){{0,32}}{_SUFFIX}"
     f"|[{_UNSPACED}][{_MARKS}]{{0,8}}"
 )
-_ASCII_WORD = re.compile(f"[a-z0-9]{{1,64}}{_SUFFIX}")
+_SPACED_OUT = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _IGNORED = re.compile(f"(?<!и)\u0306|(?!\u0306)[{_ACCENTS}{_INVISIBLE}]")  # й is its own letter
 _PLAIN_LETTERS = str.maketrans(
@@ -38,15 +40,24 @@ _PLAIN_LETTERS = str.maketrans(
 _SIGNS = re.compile("[™℠№]")  # these would decompose into letters and join the word before
 _is_ideograph = re.compile(f"[{_IDEOGRAPHS}]").match
 _is_abugida = re.compile(f"[{_ABUGIDAS}]").match
-has_unspaced = re.compile(f"[{_UNSPACED}]").search
+_find_unspaced = re.compile(f"[{_UNSPACED}]").search
 LONGEST_RUN = 3  # of unspaced characters in one term
 _CACHED_TERMS = 50_000
 
 
 def words_of(text: str) -> list[str]:
     """The words of `text`, without case or accents."""
-    text = _NOT_ASCII.sub(_fold, text).lower()
-    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: _fold(run[0]), text)
+    if text.isascii() and "++" not in text and "#" not in text:
+        words = text.translate(_SPACED_OUT).split()  # the same, and several times as quick
+        if max(map(len, words), default=0) <= _LONGEST_WORD:
+            return words
+    return WORD.findall(text.lower())
+
+
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_find_unspaced(text))
 
 
 def terms_of(words: list[str], language: str) -> list[str]:
@@ -63,7 +74,7 @@ def term_of(unit: str, language: str) -> str:
 def units_of(words: list[str]) -> list[str]:
     """The words, with each run of unspaced characters cut into overlapping pieces."""
     units: list[str] = []
-    for is_unspaced, group in groupby(words, key=lambda word: bool(has_unspaced(word))):
+    for is_unspaced, group in groupby(words, key=has_unspaced):
         run = list(group)
         if not is_unspaced or len(run) == 1:
             units += run
@@ -77,10 +88,11 @@ def units_of(words: list[str]) -> list[str]:
     return units
 
 
-def _fold(match: re.Match[str]) -> str:
-    decomposed = unicodedata.normalize("NFKD", _SIGNS.sub(" ", match[0])).casefold()
+@lru_cache(maxsize=256)  # most runs are one quotation mark, dash or accented letter
+def _fold(run: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", _SIGNS.sub(" ", run)).casefold()
     folded = unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_PLAIN_LETTERS)
-    # Most English is ASCII but for its punctuation, and ASCII is split twice as fast.
+    # Most English is ASCII but for its punctuation, and ASCII is quicker to split.
     return folded if not folded or any(map(str.isalnum, folded)) else " "
 
 

@@ -1,9 +1,10 @@
 """What runs in the workers. They only read the archive, and return what they find."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
@@ -29,14 +30,14 @@ class Reading:
     version: str
     rendition: Rendition
     document: Document
-    resources: dict[int, bool]
+    resources: set[int]
     thumbnail: bytes = b""
 
 
 def parse_visit(archive: Archive, visit: Visit) -> Rendition:
     exchange = archive.read(visit.id)
     if visit.source is Source.HISTORY:
-        return Rendition(str(json.loads(exchange.body)["title"]), ())
+        return Rendition(str(msgspec.json.decode(exchange.body)["title"]), ())
     content_type = exchange.response_headers.get("content-type") or visit.media_type
     return parse_page(visit.url, content_type, decoded_body(exchange))
 
@@ -70,7 +71,7 @@ def _shown(visit: Visit, parsed: Rendition, rendered: Rendition) -> Reading:
     if drawn := set(_words(rendered)) - set(_words(parsed)):
         version = version_id(version, *sorted(drawn))
     document = prepare(visit.url, rendered)
-    return Reading(version, rendered, document, resource_hashes(rendered))
+    return Reading(version, rendered, document, resource_hashes(rendered.resources))
 
 
 def take_picture(home: Home, visit: Visit) -> bytes:
@@ -84,9 +85,8 @@ def _read_words(home: Home, visit: Visit) -> Reading:
         return replace(_shown(visit, parsed, seen), thumbnail=seen_thumbnail(archive, visit))
     if layout := _noted_layout(home, visit):
         return _shown(visit, parsed, segment_layout(layout, parsed))
-    return Reading(
-        _version(visit, parsed), parsed, prepare(visit.url, parsed), resource_hashes(parsed)
-    )
+    document = prepare(visit.url, parsed)
+    return Reading(_version(visit, parsed), parsed, document, resource_hashes(parsed.resources))
 
 
 def _version(visit: Visit, parsed: Rendition) -> str:
