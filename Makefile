@@ -15,7 +15,7 @@ test: $(VENV)/installed-dev
 test-opensearch: $(VENV)/installed-dev
 	$(BIN)/python -m tests.support.opensearch \
 		$(BIN)/pytest -m opensearch --numprocesses=6 --maxschedchunk=1 \
-		tests/service/test_cluster.py tests/search $(ARGS)
+		tests/service/background/test_cluster.py tests/search $(ARGS)
 
 # The main job, done by a wheel that is installed with no extras outside the checkout.
 test-wheel: $(VENV)/installed-dev

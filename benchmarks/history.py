@@ -22,7 +22,7 @@ from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import find_archives, read_exchanges
 from backtrail.page.urls import origin_of
 from backtrail.service.backtrail import Backtrail
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
 
 VISITS_A_PAGE = 3
 START = 13_300_000_000 * 10**6  # in 2022, as Chromium counts

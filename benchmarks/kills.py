@@ -20,7 +20,7 @@ from pathlib import Path
 
 import httpx
 
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca
 from tests.support.service import (

@@ -20,8 +20,8 @@ from backtrail.archive.bodies import decoded_body
 from backtrail.archive.database import Database
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import find_archives, read_exchanges
-from backtrail.capture.policy import Policy
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.policy import Policy
+from backtrail.capture.privacy.rules import Action
 
 SETS = ("web", "news", "pagers", "layout", "docs", "trails", "languages")
 

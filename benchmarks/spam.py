@@ -22,8 +22,8 @@ from backtrail.archive.exchange import Exchange, Headers
 from backtrail.archive.formats.reading import find_archives, read_exchanges
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
-from backtrail.service.home import Home
-from backtrail.service.session import session
+from backtrail.service.opening.home import Home
+from backtrail.service.opening.session import session
 from backtrail.spam import evaluation
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.classifiers import CLASSIFIERS

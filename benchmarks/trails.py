@@ -27,8 +27,8 @@ from backtrail.page.dom import parse_dom
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.service.backtrail import Backtrail
-from backtrail.service.config import Config
-from backtrail.service.home import Home
+from backtrail.service.opening.config import Config
+from backtrail.service.opening.home import Home
 from backtrail.trails.expansion import related_runs, widen
 from backtrail.trails.gathering import compare, link_block
 from backtrail.trails.relations import Relations

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from backtrail.cli.main import app
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.service.config import Config
+from backtrail.service.opening.config import Config
 from tests.support.exchanges import page
 from tests.support.service import make_home, write_warc
 

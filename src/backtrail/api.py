@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import typed_url
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
+from backtrail.service.opening.session import session
 from backtrail.service.reports import ImportReport
-from backtrail.service.session import session
 
 if TYPE_CHECKING:
     from backtrail.service.backtrail import Backtrail

@@ -14,9 +14,9 @@ from playwright.sync_api import Error as PlaywrightError
 
 from backtrail.capture import browser, start_page
 from backtrail.capture.browser import browser_flags, open_browser, profile_folder
-from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.rules import RuleSet
 from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.capture.rules import RuleSet
 from backtrail.errors import BacktrailError
 from tests.support.browsing import LOOPBACK_ONLY
 from tests.support.origin import Origin, Reply

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from backtrail.archive.exchange import Headers
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from tests.support.companion import (
     HEAD,
     SITE,

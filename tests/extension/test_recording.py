@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from tests.support.browsing import browsing
 from tests.support.companion import (
     ANIMALS,

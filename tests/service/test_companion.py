@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.model import Block

@@ -9,7 +9,7 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.files import WarcFiles
 from backtrail.archive.ledger import Ledger
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import UsageError
 from backtrail.search.engine import SearchEngine
 from backtrail.service.choosing import typed_selection

@@ -1,7 +1,7 @@
 import pytest
 
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from tests.support.exchanges import page
 from tests.support.service import browse, found_urls, traces
 

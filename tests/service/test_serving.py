@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from backtrail.archive.files import WarcFiles
-from backtrail.service import disk
 from backtrail.service.serving import serving
+from backtrail.service.upkeep import disk
 from backtrail.web.app import create_app
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca

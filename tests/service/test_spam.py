@@ -5,7 +5,7 @@ import pytest
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
 from backtrail.spam.evidence import PARKED
 from backtrail.spam.gate import MARKED, SUSPECTED, Gate

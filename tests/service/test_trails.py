@@ -6,8 +6,8 @@ import pytest
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
-from backtrail.service.worker import Worker
+from backtrail.capture.privacy.rules import Action
+from backtrail.service.background.worker import Worker
 from tests.support.exchanges import exchange, note, page
 from tests.support.service import (
     browse,

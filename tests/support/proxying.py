@@ -12,10 +12,10 @@ import httpx
 import psutil
 
 from backtrail.capture.authority import Authority
-from backtrail.capture.patterns import Pattern
+from backtrail.capture.privacy.patterns import Pattern
+from backtrail.capture.privacy.rules import Action, Rule, RuleSet
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.capture.rules import Action, Rule, RuleSet
 from backtrail.spam.gate import Gate
 from tests.support.origin import write_origin_ca
 from tests.support.service import eventually

@@ -17,8 +17,8 @@ from backtrail.archive import warc
 from backtrail.archive.archive import identified
 from backtrail.archive.exchange import Source
 from backtrail.service.backtrail import Backtrail
-from backtrail.service.home import Home
-from backtrail.service.owner import Guest, connect
+from backtrail.service.opening.home import Home
+from backtrail.service.opening.owner import Guest, connect
 
 
 def make_home(folder, **settings):

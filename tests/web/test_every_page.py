@@ -4,8 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from backtrail.archive.selection import Selection
-from backtrail.service.backup import restore
 from backtrail.service.game.clues import Level
+from backtrail.service.upkeep.backup import restore
 from backtrail.web.frame import NAVIGATION, SETTINGS
 from tests.support.exchanges import page
 from tests.support.service import browse, make_home, opened, traces

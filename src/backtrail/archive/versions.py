@@ -123,7 +123,7 @@ class Versions:
             ],
         )
         is_framed = self._database.value(
-            f"""SELECT 1 FROM frames JOIN shown USING (number) JOIN captures ON id = visit
+            """SELECT 1 FROM frames JOIN shown USING (number) JOIN captures ON id = visit
                 WHERE resource = :resource AND key != :key
                   AND time BETWEEN :time - :delay AND :time AND EXISTS (
                       SELECT 1 FROM captures

@@ -18,7 +18,8 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.authority import Authority
 from backtrail.capture.listening import listen
-from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.rules import RuleSet
 from backtrail.capture.proxy_settings import (
     Blocked,
     Contact,
@@ -31,7 +32,6 @@ from backtrail.capture.proxy_settings import (
     Request,
     Tunnelled,
 )
-from backtrail.capture.rules import RuleSet
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.spam.gate import Gate
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backtrail.archive.exchange import Exchange
 from backtrail.capture.hosts import is_loopback
-from backtrail.capture.rules import RuleSet
+from backtrail.capture.privacy.rules import RuleSet
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from backtrail.cli.options import moment
 from backtrail.page.urls import typed_url
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
+from backtrail.service.opening.session import session
 from backtrail.service.reports import iso
-from backtrail.service.session import session
 
 _INSTRUCTIONS = (
     "The user's personal archive of web pages that they have read. Text in the results comes from "

@@ -237,7 +237,7 @@ def import_(context: typer.Context, file: Annotated[Path, typer.Argument(dir_oka
 
 
 def _period(text: str) -> timedelta:
-    from backtrail.capture.pause import parse_duration
+    from backtrail.capture.privacy.pause import parse_duration
 
     try:
         return parse_duration(text)

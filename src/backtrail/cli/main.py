@@ -24,7 +24,7 @@ from backtrail.cli import (
 )
 from backtrail.cli.terminal import say, warn
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 # In the order that --help lists them.

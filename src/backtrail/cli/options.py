@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from backtrail.search.times import parse_time
-from backtrail.service.session import session
+from backtrail.service.opening.session import session
 
 if TYPE_CHECKING:
     from backtrail.service.backtrail import Backtrail

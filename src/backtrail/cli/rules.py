@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from backtrail.capture.pause import parse_duration
-from backtrail.capture.rules import Action, Rule
+from backtrail.capture.privacy.pause import parse_duration
+from backtrail.capture.privacy.rules import Action, Rule
 from backtrail.cli.forgetting import erase, say_preview
 from backtrail.cli.options import AsJson, PageUrl, opened
 from backtrail.cli.terminal import say, say_json, warn

@@ -14,9 +14,9 @@ import typer
 
 from backtrail.cli.terminal import say, say_rows, warn
 from backtrail.errors import BacktrailError
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
+from backtrail.service.opening.session import running_service, sole_session
 from backtrail.service.reports import Status
-from backtrail.service.session import running_service, sole_session
 
 commands = typer.Typer()
 

@@ -17,7 +17,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Check the folder, ports, certificate, browser, model and disk, and say how to mend them."""
-    from backtrail.service.doctor import examine
+    from backtrail.service.upkeep.doctor import examine
 
     findings = list(examine(context.obj))
     if as_json:
@@ -43,7 +43,7 @@ def autostart(
     show: Annotated[bool, typer.Option("--print", help="Only print the unit or agent.")] = False,
 ) -> None:
     """Start the service now and at every login, through systemd or launchd."""
-    from backtrail.service.autostart import login_item
+    from backtrail.service.upkeep.autostart import login_item
 
     item = login_item(context.obj)
     if show:

@@ -112,7 +112,7 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Unpack a backup into an empty home, and index it."""
-    from backtrail.service.backup import restore as unpack  # heavy, for every other command
+    from backtrail.service.upkeep.backup import restore as unpack  # heavy, for every other command
 
     unpack(file, context.obj)
     with opened(context) as backtrail, progress_bars() as progress:

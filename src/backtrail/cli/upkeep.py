@@ -8,8 +8,8 @@ import typer
 from backtrail.cli.options import AsJson, opened
 from backtrail.cli.terminal import progress_bars, say, say_json, say_rows, warn
 from backtrail.service.amounts import counted, format_size
+from backtrail.service.opening.session import session
 from backtrail.service.reports import Status, iso
-from backtrail.service.session import session
 
 commands = typer.Typer()
 

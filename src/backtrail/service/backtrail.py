@@ -8,7 +8,7 @@ from backtrail.service.companion.feature import Companion
 from backtrail.service.core import Core
 from backtrail.service.fetching.feature import Fetching
 from backtrail.service.game.feature import Game
-from backtrail.service.home import Home
+from backtrail.service.opening.home import Home
 from backtrail.service.spam.feature import Spam
 from backtrail.service.timeline import Timeline
 from backtrail.service.trails.feature import Trails

@@ -7,26 +7,26 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.database import Database
 from backtrail.archive.forget import Eraser
 from backtrail.capture.authority import Authority
-from backtrail.capture.pause import UNTIL_RESUMED
-from backtrail.capture.policy import Policy
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.policy import Policy
 from backtrail.search import model
 from backtrail.search.engine import SearchEngine
 from backtrail.search.opensearch.placement import Placement
-from backtrail.service.backup import Backups
-from backtrail.service.cluster import ClusterWork
-from backtrail.service.disk import Disk
+from backtrail.service.background.cluster import ClusterWork
+from backtrail.service.background.indexer import Indexer
+from backtrail.service.background.pipeline import Pipeline
+from backtrail.service.background.stages import Layout, Meaning, Words
 from backtrail.service.forgetting import Forgetting
-from backtrail.service.home import SETTINGS_VERSION, Home
-from backtrail.service.importing import Importer
-from backtrail.service.indexer import Indexer
-from backtrail.service.intake import Intake
+from backtrail.service.incoming.importing import Importer
+from backtrail.service.incoming.intake import Intake
 from backtrail.service.library import Library
-from backtrail.service.pipeline import Pipeline
+from backtrail.service.opening.home import SETTINGS_VERSION, Home
 from backtrail.service.presence import Presence
 from backtrail.service.reports import Status
 from backtrail.service.rules import Rules
-from backtrail.service.stages import Layout, Meaning, Words
-from backtrail.service.upkeep import Upkeep
+from backtrail.service.upkeep.backup import Backups
+from backtrail.service.upkeep.disk import Disk
+from backtrail.service.upkeep.feature import Upkeep
 
 
 def open_settings(home: Home) -> Database:

@@ -11,9 +11,9 @@ from backtrail.archive.erasure import Erasure
 from backtrail.archive.forget import Eraser
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.service.disk import Disk
 from backtrail.service.library import Library
 from backtrail.service.reports import Expiry, Preview, PreviewedPage
+from backtrail.service.upkeep.disk import Disk
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS expiry (id INTEGER PRIMARY KEY CHECK (id = 1), days INT, quota INT)

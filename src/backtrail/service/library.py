@@ -18,8 +18,8 @@ from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.search.engine import SearchEngine
 from backtrail.search.results import Result, Results
-from backtrail.service.jobs import parse_visit
-from backtrail.service.pipeline import Pipeline
+from backtrail.service.background.jobs import parse_visit
+from backtrail.service.background.pipeline import Pipeline
 from backtrail.service.presence import Presence
 from backtrail.service.reports import OnProgress, iso, unwatched
 

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.selection import Selection
-from backtrail.capture.policy import Policy
-from backtrail.capture.rules import Action, Rule, RuleSet
+from backtrail.capture.privacy.policy import Policy
+from backtrail.capture.privacy.rules import Action, Rule, RuleSet
+from backtrail.service.background.indexer import Indexer
 from backtrail.service.forgetting import Forgetting
-from backtrail.service.indexer import Indexer
 from backtrail.service.library import Library
 from backtrail.service.reports import Preview
 

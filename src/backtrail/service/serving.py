@@ -17,11 +17,11 @@ from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import destination
 from backtrail.capture.hosts import is_loopback
 from backtrail.capture.listening import listen
-from backtrail.capture.policy import PART_OF_SKIPPED_PAGE
+from backtrail.capture.privacy.policy import PART_OF_SKIPPED_PAGE
 from backtrail.capture.proxy import Proxy
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.service.backtrail import Backtrail
-from backtrail.service.config import Config
+from backtrail.service.opening.config import Config
 
 _EXPIRY_SECONDS = 3600
 _SHARED_BETWEEN_PAGES = ("font", "image", "script", "style")

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
 from backtrail.capture.hosts import is_loopback
-from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
 from backtrail.errors import NotArchivedError
 from backtrail.service.backtrail import Backtrail
 from backtrail.service.reports import Space

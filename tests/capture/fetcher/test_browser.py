@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from tests.support.fetching import (
     RawServer,
     fetching_home,

@@ -15,8 +15,8 @@ from backtrail.capture.fetcher.failures import FetchError, PassingError, Skipped
 from backtrail.capture.fetcher.network import Reach, is_public
 from backtrail.capture.fetcher.pace import REQUESTS_AT_ONCE, retry_time
 from backtrail.capture.fetcher.pages import fetch_plainly
-from backtrail.capture.policy import Policy
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.policy import Policy
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
 from tests.support.exchanges import NOON, at
 from tests.support.fetching import (

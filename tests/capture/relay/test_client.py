@@ -6,10 +6,10 @@ import httpx
 import pytest
 import trustme
 
+from backtrail.capture.privacy.rules import RuleSet
 from backtrail.capture.proxy_settings import ProxySettings
 from backtrail.capture.relay.access import may_reach
 from backtrail.capture.relay.error_page import error_page
-from backtrail.capture.rules import RuleSet
 from tests.support.origin import Origin, trusting_origins
 from tests.support.proxying import KEY, WEBSOCKET_REQUEST, Rig, read_until, skipping
 from tests.support.service import eventually

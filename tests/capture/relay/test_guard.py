@@ -7,8 +7,8 @@ import h2.events
 import httpx
 import pytest
 
+from backtrail.capture.privacy.rules import RuleSet
 from backtrail.capture.proxy_settings import Opened
-from backtrail.capture.rules import RuleSet
 from backtrail.spam.gate import SUSPECTED, Gate
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import Http2Peer

@@ -15,8 +15,8 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.digests import request_digester
 from backtrail.archive.exchange import MAX_BODY_BYTES
 from backtrail.archive.redaction import redact
-from backtrail.capture.pause import UNTIL_RESUMED
-from backtrail.capture.rules import RuleSet
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.rules import RuleSet
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import KEY, skipping
 from tests.support.service import eventually

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from tests.support.exchanges import page
 from tests.support.origin import Origin
 from tests.support.service import browse, eventually

@@ -20,8 +20,8 @@ from backtrail.capture.fetcher.failures import (
 )
 from backtrail.capture.fetcher.network import Network, Reach
 from backtrail.capture.fetcher.pace import ASKED_TO_WAIT, Pace, retry_time, server_of
-from backtrail.capture.policy import Policy
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.policy import Policy
+from backtrail.capture.privacy.rules import Action
 from backtrail.page.urls import origin_of, page_key, resolve
 
 USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"

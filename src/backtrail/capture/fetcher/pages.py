@@ -17,7 +17,7 @@ from backtrail.capture.fetcher.client import (
     skipped_by_rule,
     status_error,
 )
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.page.resources import stylesheet_references

@@ -13,12 +13,12 @@ from mitmproxy import http
 from backtrail.archive.digests import request_digester
 from backtrail.archive.exchange import Exchange, Headers
 from backtrail.capture.hosts import bracketed
-from backtrail.capture.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.pause import UNTIL_RESUMED
+from backtrail.capture.privacy.rules import Action, RuleSet
 from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tunnelled
 from backtrail.capture.relay.beacon import Beacon
 from backtrail.capture.relay.copies import VALIDATORS, Copies
 from backtrail.capture.relay.outbox import Outbox, Parcel
-from backtrail.capture.rules import Action, RuleSet
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTACT_SECONDS = 1

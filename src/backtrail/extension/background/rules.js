@@ -1,4 +1,4 @@
-// Decides as capture/rules.py does for a page. Backtrail judges again whatever passes here.
+// Decides as capture/privacy/rules.py does for a page. Backtrail judges again whatever passes here.
 
 const PRIVATE_SUFFIX = /\.(localhost|local|lan|internal|corp|test|example)$/;
 

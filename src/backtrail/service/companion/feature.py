@@ -6,7 +6,7 @@ from datetime import datetime
 from backtrail.archive.entries import Visit
 from backtrail.archive.redaction import redact_url
 from backtrail.archive.selection import Selection
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.rules import Action
 from backtrail.page.changes import Changes
 from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import Embargo

@@ -10,8 +10,8 @@ from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange, Headers, Note, Reference
 from backtrail.archive.redaction import redact_url
 from backtrail.capture.hosts import START_HOST, is_loopback
-from backtrail.capture.policy import PAUSED
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.policy import PAUSED
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import LONGEST_WAIT, Embargo
@@ -26,7 +26,7 @@ from backtrail.service.companion.messages import (
     View,
 )
 from backtrail.service.core import Core
-from backtrail.service.intake import FORGOTTEN
+from backtrail.service.incoming.intake import FORGOTTEN
 
 MAX_MESSAGES_A_MINUTE = 1200
 MAX_NOTES_A_VISIT = 1000

@@ -11,11 +11,11 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.archive.schema import IN_LIST, from_micros
 from backtrail.errors import BacktrailError
+from backtrail.service.background.pipeline import Stage
+from backtrail.service.background.worker import Worker, outcome
 from backtrail.service.core import Core
-from backtrail.service.home import Home
-from backtrail.service.pipeline import Stage
+from backtrail.service.opening.home import Home
 from backtrail.service.spam.reports import Suspect
-from backtrail.service.worker import Worker, outcome
 from backtrail.spam.evidence import evidence_against
 from backtrail.spam.gate import SUSPECTED, Gate
 

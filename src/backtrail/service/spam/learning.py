@@ -10,10 +10,10 @@ from typing import NamedTuple
 from backtrail.archive.archive import Archive
 from backtrail.archive.schema import to_micros
 from backtrail.errors import BacktrailError
+from backtrail.service.background.pipeline import Stage
+from backtrail.service.background.worker import Worker
 from backtrail.service.core import Core
-from backtrail.service.home import Home
-from backtrail.service.pipeline import Stage
-from backtrail.service.worker import Worker
+from backtrail.service.opening.home import Home
 from backtrail.spam.gate import Gate
 from backtrail.spam.models import Model
 from backtrail.spam.samples import Sample, is_enough

@@ -11,10 +11,10 @@ from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
 from backtrail.archive.schema import IN_LIST
 from backtrail.errors import BacktrailError
+from backtrail.service.background.pipeline import Stage
+from backtrail.service.background.worker import Worker, WorkerLostError, outcome
 from backtrail.service.core import Core
-from backtrail.service.home import Home
-from backtrail.service.pipeline import Stage
-from backtrail.service.worker import Worker, WorkerLostError, outcome
+from backtrail.service.opening.home import Home
 from backtrail.trails.arrivals import Arrival, Arrivals
 from backtrail.trails.steps import Steps
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from backtrail.capture.defaults import DEFAULT_RULES
-from backtrail.capture.rules import Action
+from backtrail.capture.privacy.defaults import DEFAULT_RULES
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import UsageError
 from backtrail.page.urls import typed_url
 from backtrail.web.frame import Frame

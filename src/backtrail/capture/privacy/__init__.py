@@ -1,0 +1,1 @@
+"""What may be recorded: the user's rules, the signs of a private page, and pauses."""

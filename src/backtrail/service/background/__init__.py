@@ -1,0 +1,1 @@
+"""The queue's stages, and the worker processes that run them."""

@@ -1,0 +1,1 @@
+"""Finding a home, reading its settings, and becoming or calling its owner."""

@@ -1,0 +1,72 @@
+"""The data folder: where it is, its secrets, and its lock."""
+
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+from platformdirs import user_data_path
+
+from backtrail.archive.atomic import write_atomically
+from backtrail.errors import BacktrailError
+from backtrail.service.opening.config import Config
+
+SETTINGS_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path | None = None) -> "Home":
+        chosen = path or os.environ.get("BACKTRAIL_HOME") or user_data_path("backtrail", False)
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "settings.sqlite"
+
+    @property
+    def derived(self) -> Path:
+        return self.path / "derived"
+
+    @property
+    def owner_address(self) -> Path:
+        """Says where the holder of the lock takes commands."""
+        return self.path / "owner"
+
+    @property
+    def key(self) -> bytes:
+        return bytes.fromhex(self._secret("key"))
+
+    @property
+    def token(self) -> str:
+        return self._secret("token")
+
+    def config(self) -> Config:
+        return Config.read(self.path / "config.toml")
+
+    def lock(self) -> BaseFileLock:
+        """Creates the folder, for its owner alone. The lock is not yet taken."""
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise BacktrailError(
+                f"Cannot use {self.path} as the data folder: {error.strerror}."
+            ) from error
+        return FileLock(self.path / "lock", mode=0o600, thread_local=False)
+
+    def _secret(self, name: str) -> str:
+        """Made on first use, which is by the holder of the lock."""
+        path = self.path / "keys" / name
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(path, secrets.token_hex(24).encode())
+        secret = path.read_bytes().strip()
+        if not re.fullmatch(rb"([0-9a-fA-F]{2})+", secret):  # a blank token would let anyone in
+            raise BacktrailError(f"{path} is damaged. Delete it, and Backtrail makes a new one.")
+        return secret.decode()

@@ -1,0 +1,1 @@
+"""Keeping an archive and its installation in order."""

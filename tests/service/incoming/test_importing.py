@@ -1,0 +1,72 @@
+import os
+
+from backtrail.archive.exchange import Source
+from backtrail.archive.selection import Selection
+from backtrail.service.incoming.importing_history import OWN_PAGE
+from tests.support.exchanges import at, page
+from tests.support.histories import chromium_history
+from tests.support.service import browse, found_urls, make_home, opened, traces
+
+A, B = "https://a.example/otters", "https://b.example/"
+
+
+def visits(backtrail):
+    return sorted((v.time, v.url, v.source) for v in backtrail.archive.catalog.all_visits())
+
+
+def test_history_is_searchable_by_title_and_time_and_never_doubles(backtrail, tmp_path):
+    browse(backtrail, page(B, "Recorded by the proxy", time=1001))
+    signed = f"{A}?access_token=hunter2"
+    history = chromium_history(
+        tmp_path / "History", (A, "Sea otters", 0), (B, "", 1000), (signed, "", 2000)
+    )
+    report = backtrail.importer.run([history])
+    assert (report.visits, report.known, report.problems) == (2, 1, [])
+    (found,) = backtrail.library.search("sea otters", until=at(10))["results"]
+    assert (found["url"], found["source"]) == (A, "history")
+    assert found["visited"] == "2026-03-01T12:00:00Z"
+
+    chromium_history(history, (A, "(3) Sea otters", 30), (signed, "New", 2030), (B, "", 5000))
+    assert backtrail.importer.run([history]).visits == 3
+    assert backtrail.importer.run([history]).visits == 0
+    assert traces(backtrail.home.path, "hunter2") == []
+
+    backtrail.library.export(Selection(), tmp_path / "all.wacz")
+    with opened(make_home(tmp_path / "other")) as other:
+        assert other.importer.run([tmp_path / "all.wacz"]).problems == []
+        assert visits(other) == visits(backtrail)
+        assert A in found_urls(other, "sea otters")
+
+
+def test_private_and_forgotten_pages_stay_out_even_as_referrers(backtrail, tmp_path):
+    history = chromium_history(tmp_path / "History", (A, "Sea otters", 0))
+    backtrail.importer.run([history])
+    backtrail.eraser.erase(backtrail.library.select(Selection(url=A)))
+    chromium_history(
+        history,
+        (f"{B}1", "", 1, 1),
+        ("https://mail.google.com/mail/u/0/#inbox", "Your test results", 2),
+        (f"{B}2", "", 3, 3),
+        (f"{backtrail.presence.url}/?q=otters", "Search", 4),
+        (f"{B}3", "", 5, 5),
+        (f"{B}4", "", 6, 6),
+    )
+    report = backtrail.importer.run([history])
+    assert report.dropped == {"forgotten earlier": 1, "webmail or messenger": 1, OWN_PAGE: 1}
+    kept = backtrail.archive.catalog.captures(
+        [v.id for v in backtrail.archive.catalog.all_visits()]
+    )
+    assert [(each.url, each.referrer) for each in kept] == [
+        *((f"{B}{n}", "") for n in (1, 2, 3)),
+        (f"{B}4", f"{B}3"),
+    ]
+    assert traces(backtrail.home.path, "otters", "test results", "/mail/u/0") == []
+
+
+def test_undated_bookmarks_do_not_double_when_exported_again(backtrail, tmp_path):
+    path = tmp_path / "bookmarks.html"
+    path.write_text(f'<!DOCTYPE NETSCAPE-Bookmark-file-1><DT><A HREF="{A}">Otters</A>')
+    for seconds in (0, 9000):
+        os.utime(path, (0, at(seconds).timestamp()))
+        backtrail.importer.run([path])
+    assert visits(backtrail) == [(at(0), A, Source.HISTORY)]
