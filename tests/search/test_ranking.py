@@ -165,7 +165,7 @@ def test_paging_and_counts_cover_all_results(library):
     pages = [library.find("kettle", limit=30, offset=offset) for offset in (0, 30, 60, 90)]
     assert [len(page) for page in pages] == [30, 30, 10, 0]
     assert [url for page in pages for url in page] == library.find("kettle", limit=100)
-    results = library.engine.search("kettle", offset=65)
+    results = library.engine.search("kettle", offset=65, with_counts=True)
     assert results.total == 70
     assert results.sites == (("a.test", 60), ("b.test", 10))
     assert results.months == (("2026-02", 10), ("2026-01", 60))

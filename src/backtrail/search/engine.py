@@ -149,7 +149,9 @@ class SearchEngine:
         until: datetime | None = None,
         limit: int = 10,
         offset: int = 0,
+        with_counts: bool = False,
     ) -> Results:
+        """`with_counts` also counts the results by site and by month."""
         parsed = parse_query(query)
         times = time_range(parsed, since, until)
         with self._reading:
@@ -169,8 +171,8 @@ class SearchEngine:
             return Results(
                 results=tuple(filter(None, (presenter.result(each, needs) for each in found))),
                 total=len(ranking),
-                sites=presenter.sites(ranking.leaders()),
-                months=presenter.months(ranking.matching()),
+                sites=presenter.sites(ranking.leaders()) if with_counts else (),
+                months=presenter.months(ranking.matching()) if with_counts else (),
                 corrections=needs.corrections if ranking else (),
                 notes=(*parsed.notes, *self._notes()),
             )

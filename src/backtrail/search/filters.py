@@ -8,15 +8,15 @@ import numpy as np
 from backtrail.search.backend import Backend, Field
 from backtrail.search.ledger import Ledger, to_micros
 from backtrail.search.query import Phrase, Query, Site
-from backtrail.search.snapshot import NEVER, Snapshot
+from backtrail.search.snapshot import ALWAYS, Snapshot
 from backtrail.search.words import has_unspaced, term_of
 
 
 def time_range(query: Query, since: datetime | None, until: datetime | None) -> tuple[int, int]:
     """The overlap of all the limits, in microseconds, both ends included."""
     return (
-        max((to_micros(time) for time in (*query.since, since) if time), default=NEVER + 1),
-        min((to_micros(time) for time in (*query.until, until) if time), default=-NEVER - 1),
+        max((to_micros(time) for time in (*query.since, since) if time), default=ALWAYS[0]),
+        min((to_micros(time) for time in (*query.until, until) if time), default=ALWAYS[1]),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -36,7 +37,7 @@ class Need:
             self.terms[term] = max(self.terms.get(term, 0), share * min(weight, self.weight))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Needs:
     terms: list[str]
     weights: np.ndarray  # terms × needs, as shares of what the whole query is worth
@@ -44,6 +45,12 @@ class Needs:
     selective: list[str]  # a page with none of these terms is no candidate
     corrections: tuple[tuple[str, str], ...]
     phrases: list[tuple[str, ...]]
+
+    @cached_property
+    def points(self) -> dict[str, int]:
+        """What each term is worth, in whole numbers, whose sums do not depend on their order."""
+        points = (self.weights.sum(axis=1) * 1e9).astype(np.int64)
+        return dict(zip(self.terms, points.tolist(), strict=True))
 
 
 def needs_of(query: Query, backend: Backend, piece_counts: dict[str, int]) -> Needs:

@@ -33,6 +33,7 @@ _SOURCES = (
     ),
 )
 NEVER = np.iinfo(np.int64).min
+ALWAYS = (NEVER + 1, -NEVER - 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +75,8 @@ class Snapshot:
         return self._row_by_number.take(numbers, mode="clip")
 
     def scope(self, passes: np.ndarray, since: int, until: int) -> Scope:
-        is_within = (self.visits["time"] >= since) & (self.visits["time"] <= until)
-        seen = np.full(len(self.versions), NEVER)
-        np.maximum.at(seen, self.visit_rows, np.where(is_within, self.visits["time"], NEVER))
-        weights = np.zeros(len(self.versions))
-        np.maximum.at(weights, self._pages[self.visit_rows], is_within * self.visits["weight"])
-        return Scope(passes & (seen != NEVER), seen, weights[self._pages])
+        seen, weights = self._always if (since, until) == ALWAYS else self._between(since, until)
+        return Scope(passes & (seen != NEVER), seen, weights)
 
     def holders(self, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row that holds one of `pieces`, in order, and which one that is."""
@@ -92,6 +89,18 @@ class Snapshot:
     def pieces_of(self, row: int) -> list[int]:
         start, end = self._hold_rows.searchsorted(np.array([row, row + 1], np.int32))
         return list(self._hold_pieces[start:end].tolist())
+
+    def _between(self, since: int, until: int) -> tuple[np.ndarray, np.ndarray]:
+        is_within = (self.visits["time"] >= since) & (self.visits["time"] <= until)
+        seen = np.full(len(self.versions), NEVER)
+        np.maximum.at(seen, self.visit_rows, np.where(is_within, self.visits["time"], NEVER))
+        weights = np.zeros(len(self.versions))
+        np.maximum.at(weights, self._pages[self.visit_rows], is_within * self.visits["weight"])
+        return seen, weights[self._pages]
+
+    @cached_property
+    def _always(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._between(*ALWAYS)
 
     @cached_property
     def _pages(self) -> np.ndarray:

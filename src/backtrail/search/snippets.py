@@ -1,6 +1,7 @@
 """The few lines of a page that show why it was found."""
 
 import re
+from itertools import accumulate
 from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
@@ -14,6 +15,7 @@ LENGTH = 240
 _LEAD = 60  # of context before the first highlight, at least
 _PASSAGE_LENGTH = 80
 _SENTENCE_START = re.compile(r"(?:[.!?।] |[。！？\n])(?=\S)")
+_AT_WORDS = re.compile(f"({WORD.pattern})")
 
 
 class _Mark(NamedTuple):
@@ -27,7 +29,7 @@ def snippet_at(rendition: Rendition, spot: Spot, language: str, needs: Needs) ->
     text = next((b.text for b in alike if block_key(b, language) == spot.key), None)
     if text is None:  # the rendition was replaced a moment ago
         return opening(rendition)
-    weights = dict(zip(needs.terms, needs.weights.sum(axis=1).tolist(), strict=True))
+    weights = needs.points
     for phrase in needs.phrases:
         for other in (text, *(block.text for block in rendition.blocks)):
             if mark := _phrase_in(other, phrase):
@@ -55,53 +57,54 @@ def excerpt(text: str) -> Snippet:
 
 
 def _marks(
-    text: str, start: int, end: int, language: str, weights: dict[str, float]
+    text: str, start: int, end: int, language: str, weights: dict[str, int]
 ) -> list[_Mark]:
     start = _word_start(text, max(start, 0))
-    end = _word_start(text, end)
-    matches = list(WORD.finditer(text, start, end))
-    words = [_folded(match[0]) for match in matches]
-    if not has_unspaced(text[start:end]):
-        terms = zip(matches, terms_of(words, language), strict=False)
-        return [_Mark(*match.span(), term) for match, term in terms if term in weights]
+    stretch = text[start : _word_start(text, end)]
+    words, edges = _words_in(stretch, start)
+    if not has_unspaced(stretch):
+        terms = enumerate(terms_of(words, language))
+        return [_Mark(edges[2 * i], edges[2 * i + 1], t) for i, t in terms if t in weights]
     marks = []
     for i, word in enumerate(words):
         for last in range(i, min(i + (LONGEST_RUN if has_unspaced(word) else 1), len(words))):
             if (term := term_of("".join(words[i : last + 1]), language)) in weights:
-                marks.append(_Mark(matches[i].start(), matches[last].end(), term))
+                marks.append(_Mark(edges[2 * i], edges[2 * last + 1], term))
     return marks
 
 
 def _phrase_in(text: str, phrase: tuple[str, ...]) -> _Mark | None:
     if " ".join(phrase) not in " ".join(words_of(text)):
         return None
-    matches = list(WORD.finditer(text))
-    words = tuple(_folded(match[0]) for match in matches)
+    words, edges = _words_in(text, 0)
     for i, word in enumerate(words):
-        if word == phrase[0] and words[i : i + len(phrase)] == phrase:
-            return _Mark(matches[i].start(), matches[i + len(phrase) - 1].end(), "")
+        if word == phrase[0] and tuple(words[i : i + len(phrase)]) == phrase:
+            return _Mark(edges[2 * i], edges[2 * (i + len(phrase)) - 1], "")
     return None
 
 
-def _folded(word: str) -> str:
-    return word.lower() if word.isascii() else "".join(words_of(word))
+def _words_in(text: str, offset: int) -> tuple[list[str], list[int]]:
+    """Its folded words, and where each of them starts and ends."""
+    gaps_and_words = _AT_WORDS.split(text)
+    words = [w.lower() if w.isascii() else "".join(words_of(w)) for w in gaps_and_words[1::2]]
+    return words, list(accumulate(map(len, gaps_and_words), initial=offset))[1:]
 
 
-def _densest(marks: list[_Mark], weights: dict[str, float]) -> list[_Mark]:
+def _densest(marks: list[_Mark], weights: dict[str, int]) -> list[_Mark]:
     """The shortest run of marks that fits a snippet and has the most of the query."""
-    best, best_worth = marks[:1], (0.0, 0)
-    for i, first in enumerate(marks):
+    best, best_worth = marks[:1], (0, 0)
+    for i, (start, _, _) in enumerate(marks):
         terms: set[str] = set()
-        worth = 0.0
+        worth = 0
         for j in range(i, len(marks)):
-            span = marks[j].end - first.start
-            if span > LENGTH - _LEAD:
+            _, end, term = marks[j]
+            if end - start > LENGTH - _LEAD:
                 break
-            if marks[j].term not in terms:
-                terms.add(marks[j].term)
-                worth += weights[marks[j].term]
-                if (round(worth, 9), -span) > best_worth:
-                    best, best_worth = marks[i : j + 1], (round(worth, 9), -span)
+            if term not in terms:
+                terms.add(term)
+                worth += weights[term]
+                if (worth, start - end) > best_worth:
+                    best, best_worth = marks[i : j + 1], (worth, start - end)
     return best
 
 

@@ -50,8 +50,12 @@ class Library:
         until: datetime | None = None,
         limit: int = 10,
         offset: int = 0,
+        *,
+        with_counts: bool = False,
     ) -> Results:
-        found = self._engine.search(query, since=since, until=until, limit=limit, offset=offset)
+        found = self._engine.search(
+            query, since=since, until=until, limit=limit, offset=offset, with_counts=with_counts
+        )
         return replace(found, results=tuple(self.break_ties(found.results)))
 
     def search(
