@@ -198,3 +198,18 @@ def test_a_page_stays_findable_while_it_changes(library):
         while not changing.done():
             assert library.find("masthead") == ["a.test/"]
         changing.result()
+
+
+def test_each_of_many_words_counts(library):
+    words = [f"word{letter * 3}" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    for count in range(12, len(words) + 1):
+        library.add(f"a.test/{count}", " ".join(["filler"] * (len(words) - count) + words[:count]))
+    assert library.find(" ".join(words), limit=3) == ["a.test/26", "a.test/25", "a.test/24"]
+
+
+@pytest.mark.parametrize("backend", ["parts"], indirect=True)
+def test_a_full_part_is_merged_into_one_segment(library):
+    for number in range(12):
+        library.add(f"a.test/{number}", "kettle")
+    assert Part(library.folder / "words" / "0").searcher.num_segments == 1
+    assert library.engine.search("kettle").total == 12

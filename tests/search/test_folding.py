@@ -36,7 +36,10 @@ def test_the_version_shown_has_the_words_and_is_inside_the_time_filter(library):
     assert library.first("kettle -comet").visit_id == again.id
     assert library.first("volcano", until=day(2, 20)).visit_id == old.id
     assert library.find("volcano", since=day(1, 20), until=day(2, 20)) == []
-    assert library.engine.search("volcano", with_counts=True).months == (("2026-03", 1), ("2026-01", 1))
+    assert library.engine.search("volcano", with_counts=True).months == (
+        ("2026-03", 1),
+        ("2026-01", 1),
+    )
 
 
 def test_an_unchanged_block_is_indexed_once(library):

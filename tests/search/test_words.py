@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.search.languages import language_of
-from backtrail.search.words import terms_of, words_of
+from backtrail.search.words import WORD, terms_of, words_of
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,8 @@ def test_terms_are_stems_or_runs_of_characters():
 )
 def test_language(declared, text, language):
     assert language_of(declared, words_of(text)) == language
+
+
+@given(st.text("aZ9_ +#.\n") | st.text(st.characters(max_codepoint=127)) | st.just("a" * 130))
+def test_the_shortcut_for_ascii_splits_like_the_full_rule(text):
+    assert words_of(text) == WORD.findall(text.lower())

@@ -191,8 +191,9 @@ class Belongings:
             if row["media_type"] == "text/css":
                 urls = stylesheet_references(decode_text(self._body(row), "text/css"), row["url"])
             elif row["media_type"] in HTML_TYPES and row["status"] == 200:
-                known = self._archive.versions.rendition_of(row["id"])
-                urls = (known or parse_page(row["url"], "text/html", self._body(row))).resources
+                if (known := self._archive.versions.embedded_by(row["id"])) is not None:
+                    return known
+                urls = parse_page(row["url"], "text/html", self._body(row)).resources
         return [resource_key(url) for url in urls]
 
     def _body(self, row: Row) -> bytes:

@@ -1,5 +1,7 @@
 """Each version's blocks, kept so that nothing has to parse or render a page twice."""
 
+from dataclasses import replace
+
 import zstandard
 from msgspec import msgpack
 
@@ -25,9 +27,10 @@ class Renditions:
         return None if packed is None else _decode(zstandard.decompress(packed))
 
     def put(self, version: str, rendition: Rendition) -> None:
+        """All but its `resources`, which `Versions` keeps."""
         self._database.execute(
             "INSERT INTO renditions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET packed = ?2",
-            [version, zstandard.compress(msgpack.encode(rendition))],
+            [version, zstandard.compress(msgpack.encode(replace(rendition, resources=())))],
         )
 
     def thumbnail(self, version: str) -> bytes | None:

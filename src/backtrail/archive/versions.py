@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+
+import zstandard
+from msgspec import msgpack
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
@@ -26,7 +28,7 @@ CREATE INDEX IF NOT EXISTS shown_by_version ON shown (number);
 -- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
 CREATE TABLE IF NOT EXISTS embeds (
     number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
-    resources BLOB NOT NULL  -- their hashes, 8 bytes each
+    resources BLOB NOT NULL  -- their keys, compressed
 );
 CREATE TABLE IF NOT EXISTS frames (
     number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER,
@@ -42,8 +44,8 @@ def version_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def resource_hashes(urls: Iterable[str]) -> set[int]:
-    return {short_hash(resource_key(url)) for url in urls}
+def resource_keys(urls: Iterable[str]) -> set[str]:
+    return set(map(resource_key, urls))
 
 
 class Versions:
@@ -53,7 +55,7 @@ class Versions:
         database.define(_SCHEMA)
 
     def record(
-        self, visit_id: str, version: str, rendition: Rendition, resources: set[int]
+        self, visit_id: str, version: str, rendition: Rendition, resources: set[str]
     ) -> None:
         with self._database.transaction():
             earlier = self.version_of(visit_id)
@@ -64,14 +66,13 @@ class Versions:
                 [version, rendition.title],
             )
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
-            sql = "SELECT resources FROM embeds WHERE number = ?"
-            known = _unpack(self._database.value(sql, [number]) or b"")
             self._database.execute(
-                "INSERT OR REPLACE INTO embeds VALUES (?, ?)", [number, _pack({*known, *resources})]
+                "INSERT OR REPLACE INTO embeds VALUES (?, ?)",
+                [number, _pack(resources.union(self.embedded_by(visit_id) or ()))],
             )
             self._database.execute_many(
                 "INSERT OR IGNORE INTO frames VALUES (?, ?)",
-                [(number, frame) for frame in resource_hashes(rendition.frames)],
+                [(number, short_hash(key)) for key in resource_keys(rendition.frames)],
             )
             if earlier and earlier != version:
                 self.prune([earlier])
@@ -90,10 +91,15 @@ class Versions:
         rows = self._database.rows(sql, [json.dumps(list(visit_ids))])
         return {row["visit"]: row["title"] for row in rows}
 
+    def embedded_by(self, visit_id: str) -> list[str] | None:
+        """The keys of what any rendition of its version embeds. None if it is not read yet."""
+        sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"
+        packed = self._database.value(sql, [visit_id])
+        return None if packed is None else _unpack(packed)
+
     def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
         """For each resource key, when it was embedded by a visit that is not among `but`."""
-        by_hash = {short_hash(key): key for key in keys}
-        embedded = dict(self._embedding(set(by_hash))) if keys else {}
+        embedded = dict(self._embedding(set(keys))) if keys else {}
         rows = self._database.rows(
             f"""SELECT number, time FROM shown JOIN captures ON id = visit
                 WHERE number {IN_LIST} AND visit NOT {IN_LIST}""",
@@ -101,8 +107,8 @@ class Versions:
         )
         times = defaultdict(list)
         for number, time in rows:
-            for resource in embedded[number]:
-                times[by_hash[resource]].append(time)
+            for key in embedded[number]:
+                times[key].append(time)
         return dict(times)
 
     def frames_among_visits(self, visit: Visit, rendition: Rendition) -> list[str]:
@@ -156,7 +162,7 @@ class Versions:
             self._database.execute("DELETE FROM shown")
             self.prune()
 
-    def _embedding(self, wanted: set[int]) -> Iterator[tuple[int, set[int]]]:
+    def _embedding(self, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
         """The versions that embed any of `wanted`, and which."""
         sql, number = "SELECT * FROM embeds WHERE number > ? ORDER BY number LIMIT ?", 0
         while rows := self._database.rows(sql, [number, _SCANNED_AT_ONCE]):
@@ -165,9 +171,9 @@ class Versions:
                     yield number, found
 
 
-def _pack(hashes: Collection[int]) -> bytes:
-    return struct.pack(f"<{len(hashes)}q", *hashes)
+def _pack(keys: Collection[str]) -> bytes:
+    return zstandard.compress(msgpack.encode(sorted(keys)))
 
 
-def _unpack(packed: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(packed) // 8}q", packed)
+def _unpack(packed: bytes) -> list[str]:
+    return msgpack.decode(zstandard.decompress(packed), type=list[str])

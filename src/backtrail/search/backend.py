@@ -12,7 +12,6 @@ import numpy as np
 
 from backtrail.errors import BacktrailError
 
-LEVELS = 3
 Field = Literal["words", "title", "terms"]
 T = TypeVar("T")
 

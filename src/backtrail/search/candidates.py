@@ -70,6 +70,8 @@ def _fold(
     starts = np.flatnonzero(_is_first(documents[chosen]))
 
     def over_parts(table: np.ndarray) -> np.ndarray:
+        if len(starts) == len(chosen):  # no article in several parts, as is usual
+            return np.asarray(table.sum(axis=0)[chosen])
         return np.asarray(np.maximum.reduceat(table[:, chosen], starts, axis=1).sum(axis=0))
 
     return Candidates(

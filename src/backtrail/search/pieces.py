@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
+from backtrail.search import layouts
 from backtrail.search.backend import Entry
 from backtrail.search.documents import FULL_WEIGHT, Kind, Section
 
@@ -21,9 +22,6 @@ LEVEL_STRENGTHS = np.array([0, 0.3, 0.62, 0.92], np.float32)  # typical of each 
 _LEVEL_THRESHOLDS = (0.47, 0.8)
 REPEATS = np.array([5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in Kind])  # BM25F
 _VISIBLE = (Kind.TEXT, Kind.TITLE)
-_SECTION = np.dtype(
-    [("key", "<i8"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
-)
 
 
 def group(versions: Mapping[int, Iterable[int]]) -> dict[Keys, list[int]]:
@@ -45,31 +43,13 @@ def entry_for(piece: int, sections: Mapping[int, Section]) -> Entry:
         words=[section.words for section in sections.values() if section.kind in _VISIBLE],
         title=[tokens for title in titles for tokens in (title.words, title.terms)],
         levels=_levels(sections.values()),
-        layout=_pack(sections),
+        layout=layouts.pack(sections),
     )
 
 
 def saturation(count: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
     """BM25's term frequency, scaled to stay below 1."""
     return np.asarray(count / (count + K1 * (1 - B + B * relative_length)))
-
-
-def unpack(layout: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A piece's sections, and for each of their terms in order, its hash's low and next bits."""
-    start = 4 + int.from_bytes(layout[:4]) * _SECTION.itemsize
-    count = (len(layout) - start) // 3
-    return (
-        np.frombuffer(layout, _SECTION, (start - 4) // _SECTION.itemsize, 4),
-        np.frombuffer(layout, "<u2", count, start),
-        np.frombuffer(layout, "u1", count, start + 2 * count),
-    )
-
-
-def _pack(sections: Mapping[int, Section]) -> bytes:
-    rows = [(key, s.length, s.size, s.kind, s.weight) for key, s in sections.items()]
-    hashes = np.frombuffer(b"".join(section.hashes for section in sections.values()), "<u4")
-    planes = (np.array(rows, _SECTION), hashes.astype("<u2"), (hashes >> 16).astype("u1"))
-    return len(rows).to_bytes(4) + b"".join(plane.tobytes() for plane in planes)
 
 
 def _levels(sections: Collection[Section]) -> list[str]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backtrail.search.documents import FULL_WEIGHT, Kind, term_hashes
+from backtrail.search.documents import FULL_WEIGHT, Kind
+from backtrail.search.layouts import Layouts
 from backtrail.search.needs import Needs, by_need
-from backtrail.search.pieces import PAGE_LENGTH, REPEATS, saturation, unpack
+from backtrail.search.pieces import PAGE_LENGTH, REPEATS, saturation
 
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
 _STEP = WINDOW // 2
@@ -55,14 +56,13 @@ class _Hits:
 
     def __init__(self, candidates: Sequence[Sequence[bytes]], needs: Needs) -> None:
         self._weights, self._size = needs.weights, len(candidates)
-        tables, low, high = zip(*(unpack(p) for c in candidates for p in c), strict=True)
-        sizes = [len(table) for table in tables]
-        self._sections = np.frombuffer(b"".join(t.data for t in tables), tables[0].dtype)
+        layouts = Layouts([piece for candidate in candidates for piece in candidate])
+        self._sections, sizes = layouts.sections, layouts.section_counts
         self._owners = np.repeat([i for i, c in enumerate(candidates) for _ in c], sizes)
         self._pieces = np.repeat([i for c in candidates for i in range(len(c))], sizes)
         self._lengths = self._sections["length"].astype(np.int64)
 
-        self._position, self._term = _find(needs.terms, np.concatenate(low), np.concatenate(high))
+        self._position, self._term = layouts.find(needs.terms)
         ends = np.cumsum(self._lengths)
         self._section = ends.searchsorted(self._position, side="right")
         self._offset = self._position - (ends - self._lengths)[self._section]
@@ -144,16 +144,3 @@ class _Hits:
 
     def _worth(self, strengths: np.ndarray) -> np.ndarray:
         return np.asarray(by_need(strengths, self._weights).sum(axis=0))
-
-
-def _find(terms: list[str], low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions that hold one of `terms`, and which."""
-    wanted = term_hashes(" ".join(terms)) & 0xFFFFFF
-    is_wanted = np.zeros(1 << 16, bool)
-    is_wanted[wanted & 0xFFFF] = True
-    positions = np.flatnonzero(is_wanted.take(low))
-    found = low[positions] | high[positions].astype(np.uint32) << 16
-    order = np.argsort(wanted)
-    which = order.take(wanted[order].searchsorted(found), mode="clip")
-    is_hit = wanted[which] == found
-    return positions[is_hit], which[is_hit]

@@ -56,9 +56,7 @@ def excerpt(text: str) -> Snippet:
     return _cut(text, [], [])
 
 
-def _marks(
-    text: str, start: int, end: int, language: str, weights: dict[str, int]
-) -> list[_Mark]:
+def _marks(text: str, start: int, end: int, language: str, weights: dict[str, int]) -> list[_Mark]:
     start = _word_start(text, max(start, 0))
     stretch = text[start : _word_start(text, end)]
     words, edges = _words_in(stretch, start)

@@ -10,16 +10,14 @@ import tantivy
 import zstandard
 from tantivy import Occur, Query
 
-from backtrail.search.backend import LEVELS, Entry, Field, T
-from backtrail.search.tantivy_part import LEVEL_FIELDS, SCHEMA, Part, token_query
+from backtrail.search.backend import Entry, Field, T
+from backtrail.search.levels import LEVEL_FIELDS, TERMS_PER_QUERY, level_score, levels_in
+from backtrail.search.tantivy_part import SCHEMA, Part, token_query
 
 PART_SIZE = 8000
 # tantivy rewrites a whole part at every eighth commit. So single pages gather in a small part,
 # the inbox, and move on together.
 INBOX_SIZE = 128
-
-_LEVEL_BITS = LEVELS.bit_length()
-_TERMS_PER_QUERY = 24 // _LEVEL_BITS  # a score is a float, exact to 24 bits
 
 
 class TantivyBackend:
@@ -76,20 +74,16 @@ class TantivyBackend:
 
     def levels(self, terms: Sequence[str], any_of: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         required = Query.boolean_query([(Occur.Should, token_query("terms", t)) for t in any_of])
-        columns = []
-        # A hit carries only its score, so each term gets its own bits of that.
-        for start in range(0, len(terms), _TERMS_PER_QUERY):
-            batch = terms[start : start + _TERMS_PER_QUERY]
-            shifts = np.arange(len(batch)) * _LEVEL_BITS
-            clauses = [
-                (Occur.Should, Query.const_score_query(token_query(field, term), 1 << int(shift)))
-                for term, shift in zip(batch, shifts, strict=True)
-                for field in LEVEL_FIELDS
-            ]
-            clauses.append((Occur.Must, Query.const_score_query(required, 0)))
-            ids, scores = self._hits(Query.boolean_query(clauses))
-            columns.append(scores[:, None] >> shifts & (1 << _LEVEL_BITS) - 1)
-        return ids, np.hstack(columns)
+        # The first terms are the rarest, so those that need a query of their own have few hits.
+        ends = range(len(terms), 0, -TERMS_PER_QUERY)
+        last, *earlier = (slice(max(end - TERMS_PER_QUERY, 0), end) for end in ends)
+        ids, scores = self._hits(_scoring(terms[last], required, at_least=0))
+        levels = np.zeros((len(ids), len(terms)), np.int64)
+        levels[:, last] = levels_in(scores, len(terms[last]))
+        for batch in earlier:
+            found, scores = self._hits(_scoring(terms[batch], required, at_least=1))
+            levels[ids.searchsorted(found), batch] = levels_in(scores, len(terms[batch]))
+        return ids, levels
 
     def layouts(self, ids: Collection[int]) -> dict[int, bytes]:
         return self._inbox.stored("layout", ids) | self._in_parts(ids)
@@ -109,8 +103,9 @@ class TantivyBackend:
 
     def _hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
         hits = (part.hits(query) for part in self._all_parts() or [self._inbox])
-        ids, scores = zip(*hits, strict=True)
-        return np.concatenate(ids), np.concatenate(scores)
+        ids, scores = map(np.concatenate, zip(*hits, strict=True))
+        rising = np.argsort(ids)
+        return ids[rising], scores[rising].astype(np.int64)
 
     def _in_parts(self, ids: Collection[int]) -> dict[int, bytes]:
         found: dict[int, bytes] = {}
@@ -125,6 +120,9 @@ class TantivyBackend:
         for number in sorted(adding.keys() | (deleting.keys() & self._parts.keys())):
             if number not in self._parts:  # a new dict, since a search may be reading the old
                 self._parts = self._parts | {number: Part(self._folder / str(number))}
+                if full := self._parts.get(number - 1):
+                    self._written.add(full)
+                    full.compact()
             self._written.add(self._parts[number])
             documents = (_document(entries[i], with_source=False) for i in adding[number])
             self._parts[number].write(documents, deleting[number])
@@ -138,6 +136,16 @@ class TantivyBackend:
             Entry(number, **json.loads(zstandard.decompress(source)), layout=layouts[number])
             for number, source in self._inbox.stored("source", ids).items()
         ]
+
+
+def _scoring(terms: Sequence[str], required: Query, at_least: int) -> Query:
+    clauses = [
+        (Occur.Should, Query.const_score_query(token_query(field, term), level_score(i)))
+        for i, term in enumerate(terms)
+        for field in LEVEL_FIELDS
+    ]
+    clauses.append((Occur.Must, Query.const_score_query(required, 0)))
+    return Query.boolean_query(clauses, at_least)
 
 
 def _by_part(ids: Iterable[int]) -> defaultdict[int, list[int]]:

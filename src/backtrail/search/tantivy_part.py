@@ -1,7 +1,7 @@
 """One tantivy index: a part that is small enough to rewrite in seconds."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,9 +10,8 @@ import tantivy
 from tantivy import Occur, Query
 
 from backtrail.errors import BacktrailError
-from backtrail.search.backend import LEVELS
+from backtrail.search.levels import LEVEL_FIELDS
 
-LEVEL_FIELDS = ("terms", *(f"terms{level}" for level in range(2, LEVELS + 1)))
 _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
 _SEGMENTS_PER_MERGE = 8
@@ -60,30 +59,22 @@ class Part:
                 writer.add_document(document)
 
     def expunge(self) -> None:
-        """Rewrite the part without its deleted documents.
-
-        Python cannot ask tantivy for a merge, but it merges of itself once there are eight
-        segments of under 10,000 documents, so add empty ones until it does.
-        """
-        stale_padding = [_PADDING_ID]
-        for _ in range(2 * _SEGMENTS_PER_MERGE):
-            if not self._holds_deleted():
-                break
-            padding = tantivy.Document.from_dict({"id": _PADDING_ID}, SCHEMA)
-            self.write([padding], stale_padding)
-            stale_padding = []
-        else:
+        """Rewrite the part without its deleted documents."""
+        if not self._merge_while(self._holds_deleted):
             raise BacktrailError(f"Cannot erase from {self._folder}. Run `index --rebuild`.")
         self.publish()  # lets go of the old files
         self.write([], [])  # and this deletes them
 
+    def compact(self) -> None:
+        """Merge it into one segment, which is smaller and quicker to search."""
+        self._merge_while(lambda: len(self._segments()) > 1)
+
     def hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of all matching documents, rising, and their scores."""
+        """The ids of all matching documents, and their scores."""
         searcher = self.searcher
         hits = searcher.search(query, searcher.num_docs or 1, count=False).hits
-        ids = np.array(searcher.fast_field_values("id", [hit[1] for hit in hits]), np.int64)
-        order = np.argsort(ids)
-        return ids[order], np.array([hit[0] for hit in hits], np.int64)[order]
+        ids = searcher.fast_field_values("id", [hit[1] for hit in hits])
+        return np.array(ids, np.int64), np.array([hit[0] for hit in hits], float)
 
     def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
         searcher = self.searcher
@@ -106,9 +97,25 @@ class Part:
         living = Query.all_query() if self._has_deletions else None
         return self.searcher.terms_with_prefix("words", prefix, living)
 
+    def _merge_while(self, is_wanted: Callable[[], bool]) -> bool:
+        """Whether it was enough.
+
+        Python cannot ask tantivy for a merge, but it merges of itself once there are eight
+        segments of under 10,000 documents, so add empty ones until it does.
+        """
+        stale_padding = [_PADDING_ID]
+        for _ in range(2 * _SEGMENTS_PER_MERGE):
+            if not is_wanted():
+                return True
+            self.write([tantivy.Document.from_dict({"id": _PADDING_ID}, SCHEMA)], stale_padding)
+            stale_padding = []
+        return False
+
     def _holds_deleted(self) -> bool:
-        segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
-        return any(segment["deletes"] for segment in segments)
+        return any(segment["deletes"] for segment in self._segments())
+
+    def _segments(self) -> list[dict[str, object]]:
+        return list(json.loads((self._folder / "meta.json").read_bytes())["segments"])
 
     @contextmanager
     def _writer(self) -> Iterator[tantivy.IndexWriter]:

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from backtrail.search.backend import Entry, Field, UnavailableError
+from backtrail.search.levels import TERMS_PER_QUERY
 from backtrail.search.opensearch import bulk
 from backtrail.search.opensearch.cluster import Cluster
 from backtrail.search.opensearch.connection import BusyError, Connection
 from backtrail.search.opensearch.deed import Deed
 from backtrail.search.opensearch.expunging import Expunger
 from backtrail.search.opensearch.questions import (
-    TERMS_PER_QUESTION,
     Count,
     Levels,
     Matching,
@@ -83,8 +83,8 @@ class OpenSearchBackend:
         return self._answers([Matching(field, tuple(phrase))])[0]
 
     def levels(self, terms: Sequence[str], any_of: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        starts = range(0, len(terms), TERMS_PER_QUESTION)
-        batches = (tuple(terms[start : start + TERMS_PER_QUESTION]) for start in starts)
+        starts = range(0, len(terms), TERMS_PER_QUERY)
+        batches = (tuple(terms[start : start + TERMS_PER_QUERY]) for start in starts)
         answers = self._answers([Levels(batch, tuple(any_of)) for batch in batches])
         # A replica that has just recovered may show entries that are not published yet.
         ids = answers[0][0]

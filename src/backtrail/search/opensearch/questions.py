@@ -8,22 +8,20 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from backtrail.search.backend import LEVELS, Field
+from backtrail.search.backend import Field
+from backtrail.search.levels import LEVEL_FIELDS, SCORE_BITS, level_score, levels_in
 from backtrail.search.opensearch.connection import BusyError, Connection
-from backtrail.search.opensearch.schema import LEVEL_FIELDS, vocabulary_field
+from backtrail.search.opensearch.schema import vocabulary_field
 
 T = TypeVar("T", covariant=True)
 Json = dict[str, Any]
 
-_SCORE_BITS = 24  # a score is a float, exact to this many
-_LEVEL_BITS = LEVELS.bit_length()
-TERMS_PER_QUESTION = _SCORE_BITS // _LEVEL_BITS
 _MAX_WORDS = 10_000  # of more with one prefix, the commonest
 # Ranking wants every hit, and a search gives 10,000 at most. This gives all, as one number each.
 _EVERY_HIT = {
     "scripted_metric": {
         "init_script": "state.hits = []",
-        "map_script": f"state.hits.add(doc.id.value << {_SCORE_BITS} | (long) _score)",
+        "map_script": f"state.hits.add(doc.id.value << {SCORE_BITS} | (long) _score)",
         "combine_script": "state.hits",
         "reduce_script": "states",
     }
@@ -108,13 +106,11 @@ class Matching:
         return {"query": {"bool": {"filter": phrase}}, "aggs": {"found": _EVERY_HIT}}
 
     def answer(self, reply: Json) -> np.ndarray:
-        return np.asarray(_hits(reply) >> _SCORE_BITS)
+        return np.asarray(_hits(reply) >> SCORE_BITS)
 
 
 @dataclass(frozen=True, slots=True)
 class Levels:
-    """A hit carries only its score, so each term gets its own bits of that."""
-
     terms: tuple[str, ...]
     any_of: tuple[str, ...]
 
@@ -124,7 +120,7 @@ class Levels:
 
     def search(self) -> Json:
         scoring = [
-            {"constant_score": {"filter": {"term": {field: term}}, "boost": 1 << i * _LEVEL_BITS}}
+            {"constant_score": {"filter": {"term": {field: term}}, "boost": level_score(i)}}
             for i, term in enumerate(self.terms)
             for field in LEVEL_FIELDS
         ]
@@ -132,8 +128,8 @@ class Levels:
         return {"query": {"bool": query}, "aggs": {"found": _EVERY_HIT}}
 
     def answer(self, reply: Json) -> tuple[np.ndarray, np.ndarray]:
-        hits, shifts = _hits(reply), np.arange(len(self.terms)) * _LEVEL_BITS
-        return hits >> _SCORE_BITS, hits[:, None] >> shifts & (1 << _LEVEL_BITS) - 1
+        hits = _hits(reply)
+        return hits >> SCORE_BITS, levels_in(hits, len(self.terms))
 
 
 def ask(connection: Connection, alias: str, questions: Sequence[Question[T]]) -> list[T]:

@@ -4,9 +4,9 @@ import base64
 from collections import defaultdict
 from typing import Any
 
-from backtrail.search.backend import LEVELS, Entry
+from backtrail.search.backend import Entry
+from backtrail.search.levels import LEVEL_FIELDS
 
-LEVEL_FIELDS = ("terms", *(f"terms{level}" for level in range(2, LEVELS + 1)))
 # Listing the words with a prefix reads a field's every value in each entry that has one of them.
 # So an entry's words are dealt over several fields, by their first letter.
 _VOCABULARIES = 32

@@ -70,7 +70,9 @@ def search(
     except UsageError as error:
         return _render(frame, Search(q), Results(), problem=str(error))
     size = _PAGE_SIZES[view]
-    found = frame.backtrail.library.find(q, period.since, period.until, size, (page - 1) * size, with_counts=True)
+    found = frame.backtrail.library.find(
+        q, period.since, period.until, size, (page - 1) * size, with_counts=True
+    )
     if page == 1 and frame.is_navigation:  # not mid-word
         frame.backtrail.game.log.note_real_search(q, found.results)
     asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page, view)
