@@ -39,7 +39,7 @@ def paths(app):
         *("/?q=zebrafish", "/?q=herons&view=grid", "/?q=xylophone", "/missing"),
         *(f"/page/{story.id}", f"/page/{story.id}/changes", f"/read/{story.id}"),
         f"/trails/visit/{story.id}",
-        f"/game/rounds/{backtrail.game.start(Level.PASSAGE, 1)}",
+        f"/game/rounds/{backtrail.game.start(Level.PASSAGE, 0)}",
         *("/bookmarks/digest", "/bookmarks/new", "/bookmarks/phone"),
         *(f"/bookmarks/{bookmark}", f"/bookmarks/{bookmark}/edit"),
         "/setup/extension",
