@@ -8,6 +8,7 @@ import typer
 from backtrail.cli.options import AsJson, opened
 from backtrail.cli.terminal import progress_bars, say, say_json, say_rows, warn
 from backtrail.service.amounts import counted, format_size
+from backtrail.service.opening.owner import Guest
 from backtrail.service.opening.session import session
 from backtrail.service.reports import Status, iso
 
@@ -59,7 +60,8 @@ def index(
     """Do the outstanding background work now."""
     with session(context.obj, afresh=rebuild) as backtrail, progress_bars() as progress:
         if rebuild:
-            backtrail.upkeep.start_over(progress)
+            # With no service running, opening the home afresh has just made a new catalog.
+            backtrail.upkeep.start_over(progress, is_catalogued=not isinstance(backtrail, Guest))
         notes = backtrail.upkeep.index(only and only.value, progress)
         found = backtrail.status()
     for url, problem in found.set_aside:

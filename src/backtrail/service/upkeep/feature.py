@@ -36,11 +36,13 @@ class Upkeep:
         records = self._archive.catalog.count_captures()
         return CheckReport(records, faults, unsearchable(self._archive))
 
-    def start_over(self, on_progress: OnProgress = unwatched) -> None:
+    def start_over(
+        self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
+    ) -> None:
         """Read the WARC files afresh, a file at a time so that recording goes on."""
         archive = self._archive
         with self._eraser.lock, self._cluster.moving():
-            names = archive.files.names()
+            names = [] if is_catalogued else archive.files.names()
             for done, name in enumerate(names, 1):
                 with archive.write_lock:
                     rescan(archive.files, archive.ledger, name)
