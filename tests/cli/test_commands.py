@@ -3,9 +3,13 @@ import sqlite3
 import stat
 import tarfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from backtrail.archive import recovery
+from backtrail.archive.members import spans
+from backtrail.cli.upkeep import index
 from tests.support.exchanges import exchange, page
 from tests.support.service import Service, make_home, run, run_json, traces, write_warc
 
@@ -192,6 +196,14 @@ def test_rebuild_replaces_a_ruined_catalog(home, warc):
     assert run_json(home, "index", "--rebuild")["pages"] == 2
 
 
+def test_rebuild_scans_each_file_once(home, warc, monkeypatch):
+    run(home, "import", warc)
+    scans = []
+    monkeypatch.setattr(recovery, "spans", lambda *args: scans.append(args) or spans(*args))
+    index(SimpleNamespace(obj=home), rebuild=True)
+    assert len(scans) == 1
+
+
 def test_a_newer_format_is_refused_untouched(home, warc):
     run(home, "import", warc)
     with closing(sqlite3.connect(home.settings)) as settings:
@@ -203,3 +215,8 @@ def test_a_newer_format_is_refused_untouched(home, warc):
     before = contents()
     assert "newer Backtrail" in run(home, "index", "--rebuild", status=1).err
     assert contents() == before
+
+
+@pytest.mark.parametrize("verb", [("bookmark", "export"), ("game", "--export")])
+def test_an_export_never_replaces_a_database(home, verb):
+    assert "own databases" in " ".join(run(home, *verb, home.settings, status=2).err.split())

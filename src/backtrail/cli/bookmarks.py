@@ -221,6 +221,7 @@ def export(
     if file is None:
         typer.echo(text, nl=False)
     else:
+        context.obj.refuse_database(file)
         write_atomically(file, text.encode())
         say(f"Wrote {file}.")
 

@@ -26,6 +26,7 @@ def game(
     with opened(context) as backtrail:
         tallies = backtrail.game.log.tallies()
         if export:
+            context.obj.refuse_database(export)
             write_atomically(export, backtrail.game.log.query_set().encode())
     if as_json:
         say_json({"levels": tallies})

@@ -1,11 +1,16 @@
 import os
+import subprocess
+import sys
+
+import pytest
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
+from backtrail.errors import UsageError
 from backtrail.service.incoming.importing_history import OWN_PAGE
 from tests.support.exchanges import at, page
 from tests.support.histories import chromium_history
-from tests.support.service import browse, found_urls, make_home, opened, traces
+from tests.support.service import browse, found_urls, make_home, opened, traces, write_warc
 
 A, B = "https://a.example/otters", "https://b.example/"
 
@@ -70,3 +75,32 @@ def test_undated_bookmarks_do_not_double_when_exported_again(backtrail, tmp_path
         os.utime(path, (0, at(seconds).timestamp()))
         backtrail.importer.run([path])
     assert visits(backtrail) == [(at(0), A, Source.HISTORY)]
+
+
+def is_locked(database):
+    """Whether another process would be kept from taking it out of WAL mode."""
+    take = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 0).execute(sys.argv[2])"
+    arguments = [sys.executable, "-c", take, database.path, "PRAGMA journal_mode = DELETE"]
+    return b"locked" in subprocess.run(arguments, capture_output=True, check=False).stderr
+
+
+def test_a_folder_is_imported_without_the_homes_own_files(backtrail, tmp_path):
+    browse(backtrail, page(A, "Sea otters"))
+    write_warc(tmp_path / "b.warc.gz", page(B, "Beavers"))
+    (tmp_path / "link.warc").symlink_to(backtrail.settings.path)
+    report = backtrail.importer.run([tmp_path])
+    assert is_locked(backtrail.settings) and is_locked(backtrail.archive.database)
+    assert (report.files, report.visits, report.problems) == (1, 1, [])
+
+
+@pytest.mark.parametrize(
+    "name", ["settings.sqlite", "settings.sqlite-shm", "derived/catalog.sqlite"]
+)
+def test_the_homes_databases_are_refused_by_name(backtrail, tmp_path, name):
+    (link := tmp_path / "link").symlink_to(backtrail.home.path / name)
+    spam = backtrail.spam
+    for read in (lambda path: backtrail.importer.run([path]), spam.add_blocklist, spam.add_samples):
+        for path in (link, link.resolve()):
+            with pytest.raises(UsageError, match="own databases"):
+                read(path)
+    assert is_locked(backtrail.settings) and is_locked(backtrail.archive.database)

@@ -46,12 +46,17 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueErro
 Items = Iterator[Exchange | Problem]
 
 
-def find_archives(paths: Iterable[Path]) -> list[Path]:
-    """The files named, whatever they are, and the importable files in the folders named."""
+def find_archives(
+    paths: Iterable[Path], is_own: Callable[[Path], bool] = lambda _: False
+) -> list[Path]:
+    """The files named, whatever they are, and the importable files in the folders named.
+
+    Of those in folders, one that `is_own` is left out without being opened.
+    """
     found: list[Path] = []
     for path in paths:
         if path.is_dir():
-            if not (inside := list(_files_under(path))):
+            if not (inside := list(_files_under(path, is_own))):
                 raise BacktrailError(f"{path} holds no file that can be imported.")
             found += inside
         elif path.is_file():
@@ -187,10 +192,12 @@ def _what_it_is_instead(file: IO[bytes]) -> str:
     return _ADDRESSES if len(listed.urls) > listed.other_lines else _NO_ARCHIVE
 
 
-def _files_under(root: Path) -> Iterator[Path]:
+def _files_under(root: Path, is_own: Callable[[Path], bool]) -> Iterator[Path]:
     for parent, folders, names in os.walk(root):
         files = [Path(parent, name) for name in sorted(names) if not _is_hidden(name)]
-        kinds = {file: _kind_in_folder(file) for file in files if file.is_file()}
+        kinds = {
+            file: _kind_in_folder(file) for file in files if file.is_file() and not is_own(file)
+        }
         taken = set()
         if any(RESOURCE_FOLDER.fullmatch(folder) for folder in folders):
             pages = (file for file, kind in kinds.items() if kind is Kind.HTML)

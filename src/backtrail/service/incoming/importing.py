@@ -10,6 +10,7 @@ from backtrail.archive.formats.reading import find_archives, read_exchanges
 from backtrail.service.background.pipeline import Pipeline
 from backtrail.service.incoming.importing_history import HistoryIntake
 from backtrail.service.incoming.intake import Admission, Intake
+from backtrail.service.opening.home import Home
 from backtrail.service.reports import ImportReport, OnProgress, Progress, unwatched
 from backtrail.service.upkeep.feature import unsearchable
 
@@ -17,7 +18,8 @@ _PROGRESS_STEP = 2**19
 
 
 class Importer:
-    def __init__(self, archive: Archive, intake: Intake, pipeline: Pipeline) -> None:
+    def __init__(self, home: Home, archive: Archive, intake: Intake, pipeline: Pipeline) -> None:
+        self._home = home
         self._archive = archive
         self._intake = intake
         self._pipeline = pipeline
@@ -33,7 +35,9 @@ class Importer:
 
         `named` collects the keys of the pages that histories and lists of bookmarks name.
         """
-        files = find_archives(paths)
+        for path in paths:
+            self._home.refuse_database(path)
+        files = find_archives(paths, self._home.owns)
         report = ImportReport(files=len(files))
         total, done, shown = sum(file.stat().st_size for file in files if file.exists()), 0, 0
 

@@ -10,7 +10,7 @@ from filelock import BaseFileLock, FileLock
 from platformdirs import user_data_path
 
 from backtrail.archive.atomic import write_atomically
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, UsageError
 from backtrail.service.opening.config import Config
 
 SETTINGS_VERSION = 1
@@ -49,6 +49,15 @@ class Home:
     def config(self) -> Config:
         return Config.read(self.path / "config.toml")
 
+    def owns(self, path: Path) -> bool:
+        """Whether it is, or links to, one of the databases or WARC files."""
+        return self._is_database(path) or _lies_in(path, self.path / "warc")
+
+    def refuse_database(self, path: Path) -> None:
+        """For a path from the user. Even to read and close one drops this process's locks on it."""
+        if self._is_database(path):
+            raise UsageError(f"{path} is one of Backtrail's own databases. Choose another file.")
+
     def lock(self) -> BaseFileLock:
         """Creates the folder, for its owner alone. The lock is not yet taken."""
         try:
@@ -60,6 +69,10 @@ class Home:
             ) from error
         return FileLock(self.path / "lock", mode=0o600, thread_local=False)
 
+    def _is_database(self, path: Path) -> bool:
+        settings = (Path(f"{self.settings}{suffix}") for suffix in ("", "-wal", "-shm"))
+        return _lies_in(path, self.derived, *settings)
+
     def _secret(self, name: str) -> str:
         """Made on first use, which is by the holder of the lock."""
         path = self.path / "keys" / name
@@ -70,3 +83,8 @@ class Home:
         if not re.fullmatch(rb"([0-9a-fA-F]{2})+", secret):  # a blank token would let anyone in
             raise BacktrailError(f"{path} is damaged. Delete it, and Backtrail makes a new one.")
         return secret.decode()
+
+
+def _lies_in(path: Path, *places: Path) -> bool:
+    real = Path(os.path.realpath(path))  # unlike `resolve`, it survives a loop of links
+    return any(real.is_relative_to(os.path.realpath(place)) for place in places)

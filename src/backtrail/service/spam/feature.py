@@ -99,12 +99,14 @@ class Spam:
 
     def add_blocklist(self, path: Path) -> tuple[int, int]:
         """Replaces any of that name. Returns its number of hosts, and of lines passed over."""
+        self._core.home.refuse_database(path)
         blocklist, passed_over = read_blocklist(_printable(path.name), read_text(path))
         with self._teaching():
             self._store.put_blocklist(blocklist)
         return len(blocklist.listed), passed_over
 
     def add_samples(self, path: Path, is_spam: bool | None = None) -> int:
+        self._core.home.refuse_database(path)
         samples = read_samples(path, is_spam)
         with self._teaching():
             self._store.add_samples(_printable(path.name), samples)
