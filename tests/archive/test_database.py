@@ -1,5 +1,6 @@
 import random
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from backtrail.archive import database as module
 from backtrail.archive import sweeping
 from backtrail.archive.database import Database
+from backtrail.errors import BacktrailError
 from tests.support.service import on_disk
 
 
@@ -68,6 +70,26 @@ def test_a_large_file_shrinks_when_much_of_it_is_gone(churned):
     database.execute("DELETE FROM rows WHERE rowid > 2000")
     database.scrub()
     assert database.value("PRAGMA page_count") < before / 2
+
+
+@pytest.mark.parametrize("free_bytes", [10**5, 10**12], ids=["the home's", "the temporary files'"])
+def test_a_file_is_scrubbed_on_a_full_disk(churned, tmp_path, monkeypatch, free_bytes):
+    database, gone = churned
+    execute, attempts = database.execute, []
+
+    def without_room(sql):
+        if sql == "VACUUM":
+            attempts.append(sql)
+            raise BacktrailError("database or disk is full")
+        return execute(sql)
+
+    usage = shutil.disk_usage(tmp_path)._replace(free=free_bytes)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    monkeypatch.setattr(module, "_SMALL_PAGES", 10**9)
+    monkeypatch.setattr(database, "execute", without_room)
+    database.scrub()
+    assert not markers_on_disk(tmp_path) & gone
+    assert bool(attempts) == (free_bytes > database.path.stat().st_size)
 
 
 def test_a_sweep_leaves_the_log_to_an_owner_that_has_lost_its_locks(churned):

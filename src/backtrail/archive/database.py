@@ -1,11 +1,12 @@
 """A versioned SQLite file that threads can share and that can be scrubbed."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -85,10 +86,13 @@ class Database:
     def scrub(self) -> None:
         """Leave no trace of deleted rows, in the file or its log."""
         with self._lock:
-            pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
-            if pages <= _SMALL_PAGES or free > pages * _MOST_FREE or not self._sweep():
-                self.execute("VACUUM")
-                self._empty_log()
+            self._empty_log()
+            if self._is_worth_rewriting():
+                with suppress(BacktrailError):  # its temporary copy may be on a fuller disk
+                    self._rewrite()
+                    return
+            if not self._sweep():
+                self._rewrite()
 
     def copy_to(self, path: Path) -> None:
         self.execute("VACUUM INTO ?", [str(path)])
@@ -96,6 +100,16 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def _is_worth_rewriting(self) -> bool:
+        pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
+        needed = 2 * (pages - free) * self.value("PRAGMA page_size")  # for a copy, and the log
+        has_room = shutil.disk_usage(self.path.parent).free > needed
+        return bool(has_room and (pages <= _SMALL_PAGES or free > pages * _MOST_FREE))
+
+    def _rewrite(self) -> None:
+        self.execute("VACUUM")
+        self._empty_log()
 
     def _sweep(self) -> bool:
         self._empty_log()
