@@ -10,6 +10,7 @@ from backtrail.errors import BacktrailError
 from backtrail.spam.evidence import PARKED
 from backtrail.spam.gate import MARKED, SUSPECTED, Gate
 from backtrail.spam.samples import Sample
+from backtrail.spam.store import Store
 from tests.support.exchanges import NOON, page
 from tests.support.fetching import PUBLIC, RawServer, fetching_home, raw_reply, without_proxies
 from tests.support.service import browse, found_urls, opened, run, run_json, traces
@@ -183,3 +184,12 @@ def test_the_commands(home, tmp_path):
     with opened(home) as backtrail:
         assert backtrail.spam.overview().files == {"rows.jsonl": 40}
         assert backtrail.spam.gate().suspects("", head(PARKER))
+
+
+def test_a_row_in_two_files_counts_once_and_stays_until_both_are_gone(backtrail, tmp_path):
+    for name in ("first", "second"):
+        backtrail.spam.add_samples(write_samples(tmp_path / name, spam_samples(2)))
+    store = Store(backtrail.settings)
+    assert (len(store.samples()), store.count_samples(["spam0.example"])) == (2, 1)
+    backtrail.spam.remove("second")
+    assert (len(store.samples()), store.files()) == (2, {"first": 2})

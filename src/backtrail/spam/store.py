@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS spam_lists (
 );
 CREATE TABLE IF NOT EXISTS spam_samples (
     file TEXT NOT NULL, host TEXT NOT NULL, ip TEXT NOT NULL, headers TEXT NOT NULL,
-    spam INTEGER NOT NULL, UNIQUE (host, ip, headers, spam)
+    spam INTEGER NOT NULL, UNIQUE (host, ip, headers, spam, file)
 );
 -- The address and the head are in the archive, where forgetting finds them.
 CREATE TABLE IF NOT EXISTS spam_blocks (
@@ -31,6 +31,10 @@ CREATE TABLE IF NOT EXISTS spam_model (
     is_stale INTEGER NOT NULL
 );
 """
+# A row is kept for each file that has it, and counts once.
+_DISTINCT_SAMPLES = """(
+    SELECT host, ip, headers, spam, max(rowid) AS newest FROM spam_samples GROUP BY 1, 2, 3, 4
+)"""
 
 
 class HostBlocks(NamedTuple):
@@ -77,10 +81,10 @@ class Store:
 
     def samples(self) -> list[Sample]:
         """Newest first."""
-        sql = "SELECT host, ip, headers, spam FROM spam_samples ORDER BY rowid DESC"
+        sql = f"SELECT * FROM {_DISTINCT_SAMPLES} ORDER BY newest DESC"
         return [
             Sample(host, ip, Headers(map(tuple, json.loads(headers))), bool(spam))
-            for host, ip, headers, spam in self._settings.rows(sql)
+            for host, ip, headers, spam, _ in self._settings.rows(sql)
         ]
 
     def files(self) -> dict[str, int]:
@@ -116,7 +120,7 @@ class Store:
         return self._settings.column("SELECT DISTINCT host FROM spam_samples")
 
     def count_samples(self, hosts: Collection[str]) -> int:
-        sql = f"SELECT count(*) FROM spam_samples WHERE host {IN_LIST}"
+        sql = f"SELECT count(*) FROM {_DISTINCT_SAMPLES} WHERE host {IN_LIST}"
         return int(self._settings.value(sql, [json.dumps(list(hosts))]))
 
     def erase(self, capture_ids: Collection[str], hosts: Collection[str]) -> None:
