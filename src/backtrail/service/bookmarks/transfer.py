@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from datetime import UTC
+from itertools import chain
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -14,6 +14,7 @@ from pydantic import (
     ValidationError,
 )
 
+from backtrail.archive.formats.messages import checked_time
 from backtrail.archive.tombstones import Tombstones
 from backtrail.bookmarks.sketch import Sketch
 from backtrail.bookmarks.tree import Tree
@@ -23,6 +24,17 @@ from backtrail.service.bookmarks.reports import Example
 from backtrail.service.bookmarks.store import Store
 
 _Url = Annotated[str, AfterValidator(typed_url)]
+_LARGEST = 10**9
+
+
+def _in_range(sketch: Sketch) -> Sketch:
+    """Its numbers are counts, shares and weights. Others would make every score NaN."""
+    weights = (each.values() for each in (sketch.shape, sketch.names, sketch.hints))
+    pairs = (pair for tokens in sketch.contents.values() for pair in tokens.values())
+    numbers = chain(sketch.span, sketch.typical_link, sketch.place, *weights, *pairs)
+    if not all(0 <= number <= _LARGEST for number in numbers):
+        raise ValueError("a number is out of range")
+    return sketch
 
 
 class _Example(BaseModel):
@@ -30,10 +42,10 @@ class _Example(BaseModel):
 
     visit: Annotated[str, StringConstraints(pattern="^[0-9a-f]{32}$")]
     url: _Url
-    time: AwareDatetime
+    time: Annotated[AwareDatetime, AfterValidator(checked_time)]
     selector: str
     is_mistake: bool
-    sketch: Sketch
+    sketch: Annotated[Sketch, AfterValidator(_in_range)]
 
 
 class _Bookmark(BaseModel):
@@ -77,8 +89,7 @@ def merge(data: bytes, store: Store, tombstones: Tombstones) -> list[str]:
                 if tombstones.cover(new.url, new.time):
                     forgotten.add(page_key(new.url))
                 elif (new.visit, new.selector) not in known:
-                    origin = new.visit, new.url, new.time.astimezone(UTC)
-                    example = Example(0, *origin, new.selector, new.is_mistake)
+                    example = Example(0, new.visit, new.url, new.time, new.selector, new.is_mistake)
                     store.add_example(bookmark, example, json.dumps(asdict(new.sketch)))
             for url in each.sites:
                 if page_key(url) not in forgotten:
