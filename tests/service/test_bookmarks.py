@@ -3,6 +3,8 @@ from datetime import timedelta
 
 import pytest
 
+from backtrail.archive import catalog
+from backtrail.archive.schema import as_visit
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service.bookmarks import feature as service
@@ -45,6 +47,17 @@ def test_the_digest_shows_each_latest_visit_and_marks_what_is_new_since_it_was_r
 
     read(backtrail, exchange(f"{COURIER}/", changed, time=1800))
     assert bookmarks.digest("Headlines")[0].new_links == set()
+
+
+def test_the_digest_reads_only_the_latest_visits(backtrail, bookmarks, monkeypatch):
+    bookmarks.digest("Headlines")
+    changed = classic(0).replace(links("", 0, "top", 1)[0], "/world/breaking-news-from-town.html")
+    read(backtrail, *(exchange(f"{COURIER}/", changed, time=600 + time) for time in range(50)))
+    loaded = []
+    monkeypatch.setattr(catalog, "as_visit", lambda row: loaded.append(row) or as_visit(row))
+    (entry,) = bookmarks.digest("Headlines")
+    assert (entry.part.visit.time, len(entry.new_links)) == (at(649), 1)
+    assert len(loaded) < 10
 
 
 def test_a_correction_holds_for_that_visit_and_the_next(backtrail, bookmarks):
@@ -223,6 +236,10 @@ def test_a_damaged_export_is_refused_whole(bookmarks):
         (b"{}", "backtrail_bookmarks: Field required"),
         (damaged(lambda _, sketch: sketch.update(place=[1])), "sketch.place"),
         (damaged(lambda _, sketch: sketch.update(names={"a": float("nan")})), "sketch.names"),
+        (damaged(lambda _, sketch: sketch.update(place=[0, -1, 0])), "out of range"),
+        (damaged(lambda _, sketch: sketch.update(names={"a": 1e308})), "out of range"),
+        (damaged(lambda _, s: s.update(contents={"words": {"a": [-1, 1]}})), "out of range"),
+        (damaged(lambda b, _: b["examples"][0].update(time="0001-01-01T00:00+09:00")), "0.time"),
         (damaged(lambda _, sketch: sketch.update(selector="p[")), "not a CSS selector"),
         (damaged(lambda bookmark, _: bookmark.update(sites=["file:///x"])), "not a web address"),
         (damaged(lambda bookmark, _: bookmark.update(name="")), "needs a name"),

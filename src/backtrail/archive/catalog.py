@@ -87,9 +87,15 @@ class Catalog:
         """Those of `ids` that are visits, oldest first."""
         return self._visits(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
 
-    def visits_of(self, url: str) -> list[Visit]:
-        """The visits to a page that have a body, oldest first."""
-        return self._visits(f"page = ? AND {_HAS_BODY} ORDER BY time, id", [page_key(url)])
+    def visits_of(self, url: str, latest: int = -1) -> list[Visit]:
+        """The visits to a page that have a body, or only so many of the `latest`. Oldest first."""
+        condition = f"page = ? AND {_HAS_BODY} ORDER BY time DESC, id DESC LIMIT ?"
+        return self._visits(condition, [page_key(url), latest])[::-1]
+
+    def next_visit(self, visit: Visit) -> Visit | None:
+        """The first later visit to the same page that has a body."""
+        condition = f"page = ? AND visited > ? AND {_HAS_BODY} ORDER BY visited LIMIT 1"
+        return next(iter(self._visits(condition, [visit.page, to_micros(visit.time)])), None)
 
     def is_in_history(self, url: str) -> bool:
         return bool(self._visits(f"page = ? AND NOT {_HAS_BODY} LIMIT 1", [page_key(url)]))

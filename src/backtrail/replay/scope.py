@@ -40,10 +40,9 @@ class Scope:
         self._visit = visit
         self._pages = {visit.page}
         self._origins = {origin_of(visit.url)}
-        later = (other.time for other in archive.catalog.visits_of(visit.url))
-        self._loaded_by = min(
-            [visit.time + _LOADING_TIME, *(time for time in later if time > visit.time)]
-        )
+        self._loaded_by = visit.time + _LOADING_TIME
+        if later := archive.catalog.next_visit(visit):
+            self._loaded_by = min(self._loaded_by, later.time)
 
     def admits(self, capture: Capture, destination: str) -> bool:
         if capture.id == self._visit.id:

@@ -150,10 +150,10 @@ class Bookmarks:
         bookmark = self.named(name)
         return [self._entry(bookmark, site) for site in bookmark.sites]
 
-    def visits_of(self, site: Site) -> list[Visit]:
-        """Oldest first."""
+    def latest_visits(self, site: Site, number: int) -> list[Visit]:
+        """So many to each page that its addresses lead to, oldest first."""
         latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
-        visits = {each for visit in latest for each in self._catalog.visits_of(visit.url)}
+        visits = {each for visit in latest for each in self._catalog.visits_of(visit.url, number)}
         return sorted(visits, key=lambda visit: (visit.time, visit.id))
 
     def parts(self, bookmark: Bookmark, visits: list[Visit]) -> list[Part]:
@@ -177,7 +177,7 @@ class Bookmarks:
             return merge(data, self._store, self._core.eraser.tombstones)
 
     def _entry(self, bookmark: Bookmark, site: Site) -> Entry:
-        visits = self.visits_of(site)
+        visits = self.latest_visits(site, 2)
         if not visits:
             return Entry(site.url, None, site.problem)
         *earlier, latest = visits
@@ -190,7 +190,7 @@ class Bookmarks:
             return Entry(site.url, part, problem)
         self._store.note_seen(bookmark, site, latest.id)
         seen = site.seen_before if site.seen == latest.id else site.seen
-        compared = [each for each in earlier if each.id == seen] or earlier[-1:]
+        compared = self._catalog.visits([seen]) or earlier[-1:]
         before = next(iter(self.parts(bookmark, compared)), None)
         if before is None:
             return Entry(site.url, part, problem)

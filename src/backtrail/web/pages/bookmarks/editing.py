@@ -47,12 +47,13 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
     bookmarks = frame.backtrail.bookmarks
     bookmark = bookmarks.by_id(bookmark_id)
     part = bookmarks.get(bookmark.name, frame.visit(visit))
+    followed = {each.page for site in bookmark.sites for each in bookmarks.latest_visits(site, 1)}
     return frame.render(
         "bookmarks/applied.html",
         bookmark=bookmark,
         part=part,
         shown=shown,
-        is_followed=any(part.visit in bookmarks.visits_of(site) for site in bookmark.sites),
+        is_followed=part.visit.page in followed,
     )
 
 

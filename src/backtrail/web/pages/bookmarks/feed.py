@@ -41,7 +41,7 @@ def feed(frame: Frame, secret: str) -> Response:
     bookmark = bookmarks.with_feed(secret)
     items: dict[str, _Item] = {}
     for site in bookmark.sites:
-        for part in bookmarks.parts(bookmark, bookmarks.visits_of(site)[-_VISITS:]):
+        for part in bookmarks.parts(bookmark, bookmarks.latest_visits(site, _VISITS)):
             for item in _items(bookmark, part):
                 items.setdefault(item.key, item)
     text = templates.get_template("bookmarks/feed.xml").render(
