@@ -94,7 +94,7 @@ class Catalog:
 
     def next_visit(self, visit: Visit) -> Visit | None:
         """The first later visit to the same page that has a body."""
-        condition = f"page = ? AND visited > ? AND {_HAS_BODY} ORDER BY visited LIMIT 1"
+        condition = f"page = ? AND +time > ? AND {_HAS_BODY} ORDER BY +time LIMIT 1"
         return next(iter(self._visits(condition, [visit.page, to_micros(visit.time)])), None)
 
     def is_in_history(self, url: str) -> bool:
