@@ -4,7 +4,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from backtrail.capture.hosts import START_HOST, bracketed, is_loopback
+from backtrail.page.urls import host_of
 from backtrail.replay.hosts import viewer_url
 
 if TYPE_CHECKING:
@@ -38,6 +41,9 @@ class Presence:
     def replay_url(self, visit_id: str, passage: str = "") -> str:
         return viewer_url(self.key, visit_id, self.port, passage=passage, scheme=self.scheme)
 
-
-def bracketed(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
+    def is_own_page(self, url: str) -> bool:
+        """The app's addresses quote searches and archived pages, forgotten ones too."""
+        host = host_of(url)
+        is_here = is_loopback(host) or host in self.network_hosts
+        ports = (self.port, self.proxy.port if self.proxy else self.port)
+        return host == START_HOST or (is_here and urlsplit(url).port in ports)

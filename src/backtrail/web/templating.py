@@ -6,10 +6,10 @@ from urllib.parse import unquote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from backtrail.capture.hosts import bracketed
 from backtrail.page.urls import resolve
 from backtrail.search.results import Snippet
 from backtrail.service.amounts import counted, format_size
-from backtrail.service.presence import bracketed
 from backtrail.service.reports import iso
 
 _LONGEST_ADDRESS = 300

@@ -6,13 +6,13 @@ from datetime import datetime
 from backtrail.archive.entries import Visit
 from backtrail.archive.redaction import redact_url
 from backtrail.archive.selection import Selection
+from backtrail.capture.hosts import bracketed
 from backtrail.capture.privacy.rules import Action
 from backtrail.page.changes import Changes
 from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import Embargo
 from backtrail.service.companion.inbox import Inbox
 from backtrail.service.core import Core
-from backtrail.service.presence import bracketed
 
 
 @dataclass(frozen=True, slots=True)

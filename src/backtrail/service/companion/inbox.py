@@ -4,16 +4,13 @@ import threading
 import time
 from collections import deque
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange, Headers, Note, Reference
 from backtrail.archive.redaction import redact_url
-from backtrail.capture.hosts import START_HOST, is_loopback
 from backtrail.capture.privacy.policy import PAUSED
 from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError, LimitError
-from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import LONGEST_WAIT, Embargo
 from backtrail.service.companion.messages import (
     SNAPSHOT_TYPE,
@@ -73,7 +70,7 @@ class Inbox:
         url = redact_url(view.url)
         if reason := self._refused.get(hash(view)):
             return reason
-        if self._is_own(url):
+        if self._core.presence.is_own_page(url):
             return "part of Backtrail"
         if until < datetime.now(UTC) - LONGEST_WAIT:
             return "too late"
@@ -92,12 +89,6 @@ class Inbox:
         )
         verdict = self._core.policy.judge(probe)
         return verdict.reason if verdict.action is Action.SKIP else ""
-
-    def _is_own(self, url: str) -> bool:
-        host, presence = host_of(url), self._core.presence
-        is_here = is_loopback(host) or host in presence.network_hosts
-        ports = (presence.port, presence.proxy.port if presence.proxy else presence.port)
-        return host == START_HOST or (is_here and urlsplit(url).port in ports)
 
     def _store(self, message: Message) -> str:
         visit = self._visit_of(message.view)

@@ -7,10 +7,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from backtrail.archive.entries import Visit
-from backtrail.capture.hosts import START_HOST, is_loopback
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.service.core import Core
@@ -35,7 +33,6 @@ class Fetching:
         self._starting = threading.Lock()
         self._thread: FetcherThread | None = None
         self.background = Background()
-        core.importer.is_own_page = self._is_own_page
         core.eraser.on_erase(lambda _: self.background.forget())
         core.presence.activities.append(lambda: closing(self.background))
 
@@ -98,13 +95,6 @@ class Fetching:
         config, proxy = self._core.config, self._core.presence.proxy
         port = proxy.port if proxy else config.proxy_port
         return Reach(config.upstream_ca, config.loopback_only, port)
-
-    def _is_own_page(self, url: str) -> bool:
-        """The app's addresses quote searches and archived pages, forgotten ones too."""
-        presence, parts = self._core.presence, urlsplit(url)
-        host = parts.hostname or ""
-        is_here = is_loopback(host) or host in presence.network_hosts
-        return host == START_HOST or (is_here and parts.port == presence.port)
 
     def _run(
         self,

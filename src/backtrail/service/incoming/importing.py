@@ -1,6 +1,6 @@
 """Brings other tools' files into the archive, and reports what became of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from backtrail.archive.archive import Archive
@@ -11,6 +11,7 @@ from backtrail.service.background.pipeline import Pipeline
 from backtrail.service.incoming.importing_history import HistoryIntake
 from backtrail.service.incoming.intake import Admission, Intake
 from backtrail.service.opening.home import Home
+from backtrail.service.presence import Presence
 from backtrail.service.reports import ImportReport, OnProgress, Progress, unwatched
 from backtrail.service.upkeep.feature import unsearchable
 
@@ -18,12 +19,14 @@ _PROGRESS_STEP = 2**19
 
 
 class Importer:
-    def __init__(self, home: Home, archive: Archive, intake: Intake, pipeline: Pipeline) -> None:
+    def __init__(
+        self, home: Home, archive: Archive, intake: Intake, pipeline: Pipeline, presence: Presence
+    ) -> None:
         self._home = home
         self._archive = archive
         self._intake = intake
         self._pipeline = pipeline
-        self.is_own_page: Callable[[str], bool] = lambda _: False
+        self._presence = presence
 
     def run(
         self,
@@ -50,7 +53,7 @@ class Importer:
 
         earlier_notes = set(unsearchable(self._archive))
         earlier_visits = self._archive.catalog.count_visits()
-        history = HistoryIntake(self._archive, self._intake, self.is_own_page)
+        history = HistoryIntake(self._archive, self._intake, self._presence.is_own_page)
         self._pipeline.start("words")
         try:
             for file in files:

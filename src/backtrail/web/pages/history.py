@@ -6,11 +6,11 @@ from fastapi import APIRouter, Response
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
+from backtrail.capture.hosts import bracketed
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of, site_of
 from backtrail.replay.devtools import WIDTH
 from backtrail.replay.renderer import MAX_PICTURE_HEIGHT
-from backtrail.service.presence import bracketed
 from backtrail.web.frame import Frame, PageNumber
 
 VISITS_PER_PAGE = 50

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Response
 
+from backtrail.capture.hosts import bracketed
 from backtrail.errors import UsageError
 from backtrail.search.results import Results
 from backtrail.service.choosing import typed_selection
-from backtrail.service.presence import bracketed
 from backtrail.web.frame import Frame, PageNumber
 
 _PAGE_SIZES = {"": 10, "grid": 24}
