@@ -68,6 +68,15 @@ OUT_OF_REACH = {
         "https://bank.test/a", referrer="https://bank.test/", cache="max-age=999", time=-9
     ),
     "stale data": data(f"{SITE}/a", referrer=f"{SITE}/other", cache="max-age=60", time=-DAY),
+    "data that had expired, in its zone": part(
+        f"{SITE}/a",
+        "",
+        f"{SITE}/other",
+        type=JSON,
+        destination="empty",
+        time=-DAY,
+        headers={"Expires": "Sun, 01 Mar 2026 13:00:00 +0200"},
+    ),
     "another day's data": data(f"{SITE}/a", time=2 * DAY),
     "another day's data with no request": exchange(f"{SITE}/a", "", type=JSON, time=DAY),
     "private data with no request": exchange("https://bank.test/a", type=JSON, headers=PRIVATE),

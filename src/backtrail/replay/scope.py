@@ -1,12 +1,12 @@
 """What a visit could have loaded. An archived page may ask for anything; this is all it gets."""
 
 import re
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
+from backtrail.archive.dates import http_date
 from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError
@@ -172,12 +172,5 @@ def _freshness(headers: Headers, recorded: datetime) -> timedelta:
     if lifetimes := re.findall(r"(?:max-age|stale-while-revalidate)=(\d{1,10})", control):
         return timedelta(seconds=sum(map(int, lifetimes[:2])))
     if headers.get("expires"):
-        return _date(headers.get("expires"), recorded) - recorded
-    return (recorded - _date(headers.get("last-modified"), recorded)) / 10
-
-
-def _date(text: str, default: datetime) -> datetime:
-    try:
-        return parsedate_to_datetime(text).replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return default
+        return (http_date(headers.get("expires")) or recorded) - recorded
+    return (recorded - (http_date(headers.get("last-modified")) or recorded)) / 10

@@ -3,7 +3,7 @@
 import calendar
 import re
 from datetime import UTC, datetime, timedelta
-from email.utils import format_datetime, parsedate_to_datetime
+from email.utils import format_datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, Query, Response
 from starlette.responses import PlainTextResponse
 
 from backtrail.archive.cdx import cdxj_line, sort_key
+from backtrail.archive.dates import http_date
 from backtrail.archive.entries import Capture
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import host_of, is_within, resolve, typed_url
@@ -31,11 +32,10 @@ router = APIRouter()
 @router.api_route("/timegate/{address:path}", methods=_GET_OR_HEAD)
 def timegate(frame: Frame, accept_datetime: Annotated[str | None, Header()] = None) -> Response:
     url = address_in_path(frame, 1)
-    try:
-        wanted = parsedate_to_datetime(accept_datetime) if accept_datetime else None
-    except (ValueError, OverflowError):
-        raise UsageError("Accept-Datetime must be like Sun, 01 Mar 2026 12:00:00 GMT.") from None
-    nearest = _mementos(frame, url, wanted and wanted.replace(tzinfo=wanted.tzinfo or UTC))[0]
+    wanted = http_date(accept_datetime or "")
+    if accept_datetime and wanted is None:
+        raise UsageError("Accept-Datetime must be like Sun, 01 Mar 2026 12:00:00 GMT.")
+    nearest = _mementos(frame, url, wanted)[0]
     headers = {"Location": _memento_url(frame, nearest), "Vary": "accept-datetime"}
     return Response(None, 302, headers | {"Link": ", ".join(_links(frame, url))})
 

@@ -254,6 +254,8 @@ def test_a_retry_date_is_read_by_the_servers_clock():
         "Retry-After": "Mon, 01 Jan 2001 00:00:30 GMT",
     }
     assert retry_time(Headers(dates.items()), NOON) == at(30)
+    dates = {"Date": "01 Jan 9999 00:00:00 GMT", "Retry-After": "01 Jan 2001 00:00:00 GMT"}
+    assert retry_time(Headers(dates.items()), NOON) == NOON
 
 
 @given(st.text() | st.integers().map(str) | st.datetimes().map("{:%a, %d %b %Y %T}".format))

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
 from weakref import WeakValueDictionary
 
+from backtrail.archive.dates import http_date
 from backtrail.archive.exchange import Headers
 from backtrail.capture.fetcher.failures import PassingError
 from backtrail.page.urls import origin_of
@@ -27,17 +27,11 @@ def retry_time(headers: Headers, now: datetime) -> datetime | None:
     value = headers.get("retry-after").strip()
     if value.isascii() and value.isdigit():
         return now + min(timedelta(seconds=int(value.lstrip("0")[:9] or 0)), _LONGEST_WAIT)
-    if (date := _date(value)) is None:
+    if (date := http_date(value)) is None:
         return None
     # The server's clock need not agree with ours.
-    return now + min(date - (_date(headers.get("date")) or now), _LONGEST_WAIT)
-
-
-def _date(text: str) -> datetime | None:
-    with suppress(ValueError, OverflowError):
-        date = parsedate_to_datetime(text)
-        return date if date.tzinfo else date.replace(tzinfo=UTC)
-    return None
+    wait = date - (http_date(headers.get("date")) or now)
+    return now + min(max(wait, timedelta()), _LONGEST_WAIT)
 
 
 class Pace:
