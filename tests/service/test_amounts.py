@@ -1,6 +1,7 @@
 import pytest
 
-from backtrail.service.amounts import format_size, parse_size
+from backtrail.errors import UsageError
+from backtrail.service.amounts import format_size, parse_duration, parse_size
 
 
 @pytest.mark.parametrize(
@@ -16,3 +17,14 @@ def test_a_size_is_written_in_the_unit_that_fits(size, text):
 )
 def test_a_size_is_read_as_people_type_it(text, size):
     assert parse_size(text) == size
+
+
+@pytest.mark.parametrize("text", ["90m", "1h30m", "1.5 Hours", "1,5h", " 1 hour and 30 minutes "])
+def test_durations(text):
+    assert parse_duration(text).total_seconds() == 5400
+
+
+@pytest.mark.parametrize("text", ["", "30", "0m", "-1h", "soon", "1 month", "999999w"])
+def test_what_is_no_duration(text):
+    with pytest.raises(UsageError, match="Try 30m"):
+        parse_duration(text)

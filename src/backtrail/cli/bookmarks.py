@@ -1,6 +1,5 @@
 """Commands for semantic bookmarks."""
 
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +10,8 @@ from backtrail.cli.options import AsJson, At, PageUrl, moment, opened
 from backtrail.cli.terminal import say, say_json, warn
 from backtrail.errors import LimitError, UsageError
 from backtrail.page.urls import typed_url
-from backtrail.service.amounts import counted, format_size
-from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, Part, format_period
+from backtrail.service.amounts import counted, format_size, parse_duration
+from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, Part
 from backtrail.service.reports import iso
 
 commands = typer.Typer()
@@ -92,7 +91,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     if not listed:
         say("There are no bookmarks yet.")
     for each, feed in listed:
-        say(each.name + (f" (every {format_period(each.every)})" if each.every else ""))
+        say(each.name + (f" (every {formatparse_duration(each.every)})" if each.every else ""))
         for site in each.sites:
             say(f"  follows  {site.url}  {site.problem}".rstrip())
         for example in each.examples:
@@ -165,10 +164,14 @@ def schedule(
     every: Annotated[str, typer.Argument(metavar="EVERY", help="Such as 30m, 6h or 1d; or off.")],
 ) -> None:
     """Refresh a bookmark regularly while the service runs."""
-    period = None if every.strip().lower() == "off" else _period(every)
+    period = None if every.strip().lower() == "off" else parse_duration(every)
     with opened(context) as backtrail:
         backtrail.bookmarks.schedule(name, period)
-    say(f"It is refreshed every {format_period(period)}." if period else "Its schedule is off.")
+    say(
+        f"It is refreshed every {formatparse_duration(period)}."
+        if period
+        else "Its schedule is off."
+    )
 
 
 @bookmark.command()
@@ -235,15 +238,6 @@ def import_(context: typer.Context, file: Annotated[Path, typer.Argument(dir_oka
         raise LimitError(f"{file} is larger than {format_size(MAX_EXPORT_BYTES)}.")
     with opened(context) as backtrail:
         say(f"Imported {counted(len(backtrail.bookmarks.import_(data)), 'bookmark')}.")
-
-
-def _period(text: str) -> timedelta:
-    from backtrail.capture.privacy.pause import parse_duration
-
-    try:
-        return parse_duration(text)
-    except UsageError:
-        raise UsageError(f"{text!r} is not a length of time. Try 30m, 6h, 1d or off.") from None
 
 
 def _report(part: Part, message: str, as_json: bool) -> None:

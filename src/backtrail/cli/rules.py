@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from backtrail.capture.privacy.pause import parse_duration
 from backtrail.capture.privacy.rules import Action, Rule
 from backtrail.cli.forgetting import erase, say_preview
 from backtrail.cli.options import AsJson, PageUrl, opened
 from backtrail.cli.terminal import say, say_json, warn
 from backtrail.page.urls import typed_url
-from backtrail.service.amounts import counted
+from backtrail.service.amounts import counted, parse_duration
 from backtrail.service.reports import iso
 
 commands = typer.Typer()

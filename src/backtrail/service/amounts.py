@@ -1,10 +1,24 @@
-"""Sizes and counts as people write them."""
+"""Sizes, counts and lengths of time as people write them."""
 
 import re
+from datetime import timedelta
 
 from backtrail.errors import UsageError
 
 _UNITS = ("B", "kB", "MB", "GB", "TB")
+_AMOUNT = r"(\d{1,6}(?:[.,]\d{1,2})?) *([a-z]+)[ ,]*(?:and )?"
+_SECONDS = {
+    name: seconds
+    for names, seconds in (
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", 60),
+        ("h hr hrs hour hours", 3600),
+        ("d day days", 86400),
+        ("w week weeks", 604800),
+    )
+    for name in names.split()
+}
+_LONGEST = timedelta(days=3650)
 
 
 def counted(number: int, noun: str) -> str:
@@ -25,3 +39,14 @@ def parse_size(text: str) -> int:
         raise UsageError(f"{text!r} is not a size. Try 500MB or 50GB.")
     size = int(float(amount) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1))
     return min(size, 2**62)
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read `90m`, `1h30m`, `1.5 hours` and the like."""
+    typed = text.strip().lower()
+    amounts = re.findall(_AMOUNT, typed) if re.fullmatch(f"(?:{_AMOUNT})+", typed) else []
+    if amounts and all(unit in _SECONDS for _, unit in amounts):
+        seconds = sum(float(number.replace(",", ".")) * _SECONDS[unit] for number, unit in amounts)
+        if 0 < seconds <= _LONGEST.total_seconds():
+            return timedelta(seconds=seconds)
+    raise UsageError(f"{text!r} is not a length of time. Try 30m, 2h or 1d.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from backtrail.capture.privacy.pause import parse_duration
+from backtrail.service.amounts import parse_duration
 from backtrail.web.frame import Frame, own_origin
 
 router = APIRouter()
