@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.page.dom import parse_dom
+from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.outline import tidy
 from backtrail.page.tags import UNSHOWN
 from backtrail.page.urls import resolve
@@ -46,8 +46,7 @@ class Tree:
     def __init__(self, url: str, html: str) -> None:
         self.url = url
         self.dom = parse_dom(html)
-        base = self.dom.css_first("base[href]")
-        self.base_url = (base and resolve(base.attrs.get("href") or "", url)) or url
+        self.base_url = base_url(self.dom, url)
         self.root = _read(self.dom.body, self.base_url) if self.dom.body else Node([])
         self.nodes = _number(self.root)
         self._by_element = {each.mem_id: node for node in self.nodes for each in node.elements}

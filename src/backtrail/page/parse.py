@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
-from backtrail.page.dom import parse_dom
+from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.limits import check_length
 from backtrail.page.markup import read_outline
 from backtrail.page.model import Block, Rendition, Role
@@ -15,7 +15,6 @@ from backtrail.page.resources import embedded
 from backtrail.page.roles import settle_roles
 from backtrail.page.segment import segment_outline
 from backtrail.page.text import decode_text
-from backtrail.page.urls import resolve
 
 _NOTICE_LENGTH = 400  # no more only asks for JavaScript, or says that a page has moved
 _REFRESH = re.compile(r"\s*[01](\.\d*)?\s*[;,]\s*\S")
@@ -40,7 +39,7 @@ def parse_page(url: str, content_type: str, body: bytes) -> Rendition:
 
 def _parse_html(url: str, html: str) -> Rendition:
     tree = parse_dom(html)
-    base = resolve(_attribute(tree, "base[href]", "href"), url) or url
+    base = base_url(tree, url)
     outline = _outline(tree)
     resources, frames = embedded(tree, base)
     for fragment in tree.template_fragments():

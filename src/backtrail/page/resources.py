@@ -13,7 +13,7 @@ _ADDRESS_ATTRIBUTES = ("src", "poster", "background", "data-src", "data-original
 _SET_ATTRIBUTES = ("srcset", "data-srcset", "imagesrcset")
 _LOADED_LINK = re.compile(r"stylesheet|icon|preload|prefetch|manifest|image", re.IGNORECASE)
 # An address may hold commas; only one at its end, or after its descriptors, separates.
-_CANDIDATE = re.compile(r"([^\s,]\S*)(?:(?<=,)|[^,]*)")
+_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|\s*+([^,]*+))")
 
 _STRING = r"""\"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 # Every branch starts with a plain character, which lets the search skip ahead quickly.
@@ -39,7 +39,7 @@ def embedded(tree: LexborHTMLParser | LexborNode, base: str) -> tuple[list[str],
         references += found
         for name in _SET_ATTRIBUTES:
             if candidates := attributes.get(name):
-                references += (address.rstrip(",") for address in _CANDIDATE.findall(candidates))
+                references += (address for address, _ in srcset_candidates(candidates))
         if style := attributes.get("style"):
             references += _css_references(style)
         if tag == "style":
@@ -51,6 +51,11 @@ def embedded(tree: LexborHTMLParser | LexborNode, base: str) -> tuple[list[str],
         elif tag in ("image", "use") or _LOADED_LINK.search(attributes.get("rel") or ""):
             references.append(attributes.get("href") or attributes.get("xlink:href") or "")
     return _absolute(references, base), _absolute(frames, base)
+
+
+def srcset_candidates(srcset: str) -> list[tuple[str, str]]:
+    """Each address with its descriptor, such as "2x"."""
+    return _CANDIDATE.findall(srcset)
 
 
 def stylesheet_references(css: str, base: str) -> list[str]:

@@ -8,9 +8,9 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from backtrail.page.model import Role
+from backtrail.page.resources import srcset_candidates
 from backtrail.page.roles import declared_role
 from backtrail.page.tags import PROSE
-from backtrail.replay.markup import srcset_candidates
 
 _NEVER_READ = "script, style, template, svg, select, button, iframe, noframes"
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable
 
+from backtrail.page.resources import srcset_candidates
 from backtrail.page.urls import resolve
 from backtrail.replay.sources import SourceRewriter
 
@@ -26,7 +27,6 @@ _PREAMBLE = re.compile(
 _WORTH_A_LOOK = re.compile(
     r"//|\\|&#|srcset|srcdoc|sandbox|integrity|http-equiv|ping|base|\son", re.IGNORECASE
 )
-_CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,|\s*+([^,]*+))")
 _ADDRESS = re.compile(r"(?:https?:)?//[^\s'\"]+", re.IGNORECASE)
 _UNENDED_REFERENCE = re.compile(r"&(?=\w++(?!;))")
 
@@ -35,11 +35,6 @@ _ADDRESS_ATTRIBUTES = frozenset(
 )
 _CONNECTION_HINTS = frozenset({"dns-prefetch", "preconnect", "prerender"})
 _MAX_NESTED_DOCUMENTS = 4
-
-
-def srcset_candidates(srcset: str) -> list[tuple[str, str]]:
-    """Each address with its descriptor, such as "2x"."""
-    return _CANDIDATE.findall(srcset.rstrip(", \t\r\n"))
 
 
 def with_script(markup: str, source: str) -> str:

@@ -15,7 +15,7 @@ from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError, NotArchivedError
-from backtrail.page.dom import parse_dom
+from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.outline import tidy
 from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
@@ -90,18 +90,18 @@ class Reader:
             return Response(picture.body, 200, INERT, picture.media_type)
         return _notice("This page is not archived", target, back_url=f"/read/{visit.id}")
 
-    def fragment(self, visit: Visit, element: LexborNode, base_url: str) -> Markup:
+    def fragment(self, visit: Visit, element: LexborNode, base: str) -> Markup:
         """One element of the visit's DOM, sanitised, with the pictures that were recorded."""
 
         def is_held(reference: str) -> bool:
-            url = resolve(reference, base_url)
+            url = resolve(reference, base)
             if url is None:
                 return reference.startswith("data:image/")
             return self._matcher.holds(visit, url)
 
         mark_captions(element)
         choose_pictures(element, is_held)
-        return sanitise(element.html or "", base_url, visit.id)
+        return sanitise(element.html or "", base, visit.id)
 
     def _visit(self, visit_id: str) -> Visit:
         visit = self._archive.catalog.visit(visit_id)
@@ -132,8 +132,7 @@ class Reader:
             paragraphs = Markup().join(map(Markup("<p>{}</p>").format, lines))
             return _Article(rendition.title, paragraphs, rendition.language)
         tree = parse_dom(decode_text(document.body, content_type), scripting=False)
-        base = tree.css_first("base[href]")
-        base_url = (base and resolve(base.attributes["href"] or "", visit.url)) or visit.url
+        base = base_url(tree, visit.url)
         headings = (tidy(heading.text()) for heading in tree.css("h1")[:10])
         title = max((text for text in headings if text in rendition.title), key=len, default="")
         title = title or rendition.title
@@ -143,7 +142,7 @@ class Reader:
         heading = main.css_first("h1")
         if heading and tidy(heading.text()) == title:
             heading.decompose()
-        return _Article(title, self.fragment(visit, main, base_url), rendition.language)
+        return _Article(title, self.fragment(visit, main, base), rendition.language)
 
 
 def _notice(heading: str, live_url: str, status: int = 404, back_url: str = "") -> Response:

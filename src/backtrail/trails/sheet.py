@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from selectolax.lexbor import LexborNode, SelectolaxError
 from w3lib.html import get_meta_refresh
 
-from backtrail.page.dom import parse_dom
+from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.markup import read_outline
 from backtrail.page.model import Role
 from backtrail.page.outline import Part, runs_of, tidy
@@ -99,8 +99,7 @@ class Sheet:
 
     @cached_property
     def _elements(self) -> dict[str, list[LexborNode]]:
-        declared = self._tree.css_first("base[href]")
-        base = (declared and resolve(declared.attributes["href"] or "", self.url)) or self.url
+        base = base_url(self._tree, self.url)
         elements = defaultdict(list)
         for element in self._tree.css("body a[href], body area[href]")[:_MAX_LINKS]:
             if url := resolve(element.attrs.get("href") or "", base):
