@@ -9,6 +9,7 @@ from functools import cached_property
 from backtrail.archive.digests import labelled_digest
 
 MAX_BODY_BYTES = 32 * 2**20
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
 class Source(StrEnum):

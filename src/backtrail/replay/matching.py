@@ -6,15 +6,13 @@ from functools import lru_cache
 from backtrail.archive.archive import Archive
 from backtrail.archive.digests import request_digester
 from backtrail.archive.entries import Capture, Visit
-from backtrail.archive.exchange import Exchange, Source
+from backtrail.archive.exchange import REDIRECT_STATUSES, Exchange, Source
 from backtrail.archive.redaction import redact_url
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.queries import query_distance
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.scope import FRAME_DESTINATIONS, Scope
-
-REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 _MAX_CANDIDATES = 200
 _MAX_REDIRECT_LOOKUPS = 20

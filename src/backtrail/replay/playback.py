@@ -9,7 +9,7 @@ from w3lib.encoding import html_encoding
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Exchange
+from backtrail.archive.exchange import REDIRECT_STATUSES, Exchange
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
@@ -18,7 +18,7 @@ from backtrail.replay.assets import injected_script, render
 from backtrail.replay.confinement import content_headers
 from backtrail.replay.hosts import VisitHosts
 from backtrail.replay.markup import MarkupRewriter, with_script
-from backtrail.replay.matching import REDIRECT_STATUSES, VisitMatcher
+from backtrail.replay.matching import VisitMatcher
 from backtrail.replay.responses import harmless_headers, ranged, recorded_response
 from backtrail.replay.scope import FRAME_DESTINATIONS
 from backtrail.replay.sources import SourceRewriter

@@ -9,7 +9,7 @@ from http.client import responses
 
 import httpcore
 
-from backtrail.archive.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
+from backtrail.archive.exchange import MAX_BODY_BYTES, REDIRECT_STATUSES, Exchange, Headers, Source
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.capture.fetcher.acting import holds_token, names_deed
 from backtrail.capture.fetcher.failures import (
@@ -32,7 +32,6 @@ NOT_A_PAGE = "It is a file, not a page."
 
 _ATTEMPTS = 3
 _FIRST_BACK_OFF = timedelta(seconds=2)
-_REDIRECTS = (301, 302, 303, 307, 308)
 _PAGE_TYPES = (*HTML_TYPES, PDF_TYPE, "text/plain", "text/markdown", "")
 
 # Given a page's address, its server's and its response headers: a reason to refuse it, or "".
@@ -60,7 +59,7 @@ class Answer:
     @property
     def redirect(self) -> str:
         location = self.exchange.response_headers.get("location")
-        if self.exchange.status not in _REDIRECTS or not location:
+        if self.exchange.status not in REDIRECT_STATUSES or not location:
             return ""
         target = resolve(location.encode("latin-1").decode(errors="replace"), self.exchange.url)
         if target is None:

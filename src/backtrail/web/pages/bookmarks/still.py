@@ -13,13 +13,12 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange
 from backtrail.bookmarks.tree import Tree
-from backtrail.errors import BacktrailError, LimitError
+from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 from backtrail.replay.article import choose_pictures
-from backtrail.replay.matching import REDIRECT_STATUSES, Matcher
-from backtrail.replay.responses import recorded_response
+from backtrail.replay.matching import Matcher
 
 _NUMBER = "data-backtrail-node"
 _ACTIVE = (
@@ -99,7 +98,6 @@ class _Embedder:
     """Turns references into `data:` addresses of what the visit loaded."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
-        self._archive = archive
         self._visit = visit
         self._matcher = Matcher(archive)
         self._bytes_left = _MOST_BYTES
@@ -145,20 +143,12 @@ class _Embedder:
 
     def _recorded(self, reference: str, base_url: str, destination: str) -> Exchange | None:
         url = resolve(reference, base_url)
-        while url and self._files_left > 0 and self._bytes_left > 0:
-            self._files_left -= 1
-            capture = self._matcher.find(self._visit, "GET", url, destination=destination)
-            if capture is None or capture.status >= 400:
-                break
-            try:
-                recorded = recorded_response(self._archive, capture)
-            except BacktrailError:
-                break
-            if recorded.status not in REDIRECT_STATUSES:
-                self._bytes_left -= 2 * len(recorded.body)  # as it will be, twice encoded
-                return recorded if self._bytes_left > 0 else None
-            url = resolve(recorded.response_headers.get("location"), url)
-        return None
+        if url is None or self._files_left <= 0 or self._bytes_left <= 0:
+            return None
+        self._files_left -= 1
+        if recorded := self._matcher.load(self._visit, url, destination):
+            self._bytes_left -= 2 * len(recorded.body)  # as it will be, twice encoded
+        return recorded if self._bytes_left > 0 else None
 
 
 def _data_url(media_type: str, body: bytes) -> str:
