@@ -14,7 +14,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean, median
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import read_exchanges
 from backtrail.bookmarks.excerpts import cut_out, excerpt_of
@@ -23,7 +23,6 @@ from backtrail.bookmarks.learning import learn
 from backtrail.bookmarks.resolution import resolve
 from backtrail.bookmarks.survey import Survey
 from backtrail.bookmarks.tree import Tree, hull
-from backtrail.page.text import decode_text
 from backtrail.page.urls import resource_key
 from benchmarks import bookmarks_paper as paper
 
@@ -48,10 +47,7 @@ class Label:
 def read_pages(path):
     for exchange in read_exchanges(path, b"benchmark", lambda _: None):
         if isinstance(exchange, Exchange) and exchange.media_type == "text/html":
-            html = decode_text(
-                decoded_body(exchange), exchange.response_headers.get("content-type")
-            )
-            yield Page(exchange.url, f"{exchange.time:%F}", html)
+            yield Page(exchange.url, f"{exchange.time:%F}", decoded_text(exchange))
 
 
 def read_labels(data):

@@ -3,9 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.page.dom import parse_dom
-from backtrail.page.text import decode_text
 from benchmarks.measuring import exchanges
 
 START, INTERVAL = datetime(2016, 1, 1, tzinfo=UTC), timedelta(minutes=52)
@@ -18,7 +17,7 @@ def topics_in(path):
     """The words of each page's paragraphs."""
     topics = []
     for exchange in exchanges(path):
-        html = decode_text(decoded_body(exchange), exchange.response_headers.get("content-type"))
+        html = decoded_text(exchange)
         text = " ".join(node.text() for node in parse_dom(html).css("p"))
         if len(words := text.replace("<", " ").split()) > 100:
             topics.append(words)

@@ -17,14 +17,13 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import read_exchanges
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
-from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.service.backtrail import Backtrail
 from backtrail.service.opening.config import Config
@@ -43,8 +42,7 @@ THRESHOLD = Config().trail_threshold
 def sheets_in(path):
     for exchange in read_exchanges(path, b"benchmark", lambda _: None):
         if isinstance(exchange, Exchange) and "html" in exchange.media_type:
-            content_type = exchange.response_headers.get("content-type")
-            html = decode_text(decoded_body(exchange), content_type)
+            html = decoded_text(exchange)
             try:
                 title = parse_dom(html).css_first("title")
                 yield exchange, Sheet(exchange.url, html, title.text() if title else "")

@@ -11,6 +11,7 @@ from zlib_ng import zlib_ng
 
 from backtrail.archive.exchange import Exchange
 from backtrail.errors import LimitError
+from backtrail.page.text import decode_text
 
 MAX_DECODED_BYTES = 64 * 2**20
 
@@ -27,8 +28,13 @@ def decoded_body(exchange: Exchange) -> bytes:
     return body
 
 
+def decoded_text(exchange: Exchange) -> str:
+    """That body as a browser reads it."""
+    return decode_text(decoded_body(exchange), exchange.response_headers.get("content-type"))
+
+
 def decoded_start(exchange: Exchange, size: int) -> bytes:
-    """At most the first `size` bytes of that, at a cost that does not depend on the rest."""
+    """At most the first `size` bytes of the body, at a cost that does not depend on the rest."""
     labels = ",".join(
         value for name, value in exchange.response_headers if name.lower() == "content-encoding"
     )

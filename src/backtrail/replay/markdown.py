@@ -2,12 +2,11 @@
 
 from markdownify import markdownify
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.page.dom import parse_dom
 from backtrail.page.model import Rendition, Role
-from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 from backtrail.replay.article import main_content
 
@@ -23,8 +22,7 @@ def as_markdown(document: Exchange, rendition: Rendition) -> str:
 
 
 def _converted(document: Exchange) -> str:
-    content_type = document.response_headers.get("content-type")
-    main = main_content(parse_dom(decode_text(decoded_body(document), content_type)))
+    main = main_content(parse_dom(decoded_text(document)))
     if main is None:
         return ""
     for link in main.css("a[href]"):

@@ -5,13 +5,12 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.dates import http_date
 from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
-from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, origin_of, page_key, resolve, resource_key, site_of
 
 FRAME_DESTINATIONS = frozenset({"document", "iframe", "frame", "embed", "object"})
@@ -116,8 +115,7 @@ class Scope:
     def _frames_and_links(self) -> tuple[set[str], set[str]]:
         try:
             document = self._archive.read(self._visit.id)
-            content_type = document.response_headers.get("content-type")
-            tree = parse_dom(decode_text(decoded_body(document), content_type))
+            tree = parse_dom(decoded_text(document))
         except BacktrailError:
             return set(), set()
 

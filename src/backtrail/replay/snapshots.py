@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.catalog import Catalog
 from backtrail.archive.entries import Visit
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
-from backtrail.page.text import decode_text
 from backtrail.replay.hosts import MAX_PASSAGE_LENGTH
 
 _PIECE_LENGTH = 16
@@ -46,8 +45,7 @@ def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
 
 def _text(archive: Archive, capture_id: str) -> str:
     try:
-        document = archive.read(capture_id)
-        html = decode_text(decoded_body(document), document.response_headers.get("content-type"))
+        html = decoded_text(archive.read(capture_id))
         tree = parse_dom(html.replace('<template shadowrootmode="open">', ""))
     except BacktrailError:
         return ""

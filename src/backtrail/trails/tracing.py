@@ -6,12 +6,11 @@ from functools import lru_cache
 from html import escape
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
-from backtrail.page.text import decode_text
 from backtrail.page.urls import page_key
 from backtrail.trails.arrivals import Arrival, Arrivals
 from backtrail.trails.gathering import Findings, gather
@@ -101,9 +100,7 @@ class Tracer:
         if visit.source is Source.HISTORY:
             return ""
         if visit.media_type in HTML_TYPES:
-            exchange = self._archive.read(visit.id)
-            content_type = exchange.response_headers.get("content-type")
-            return decode_text(decoded_body(exchange), content_type)
+            return decoded_text(self._archive.read(visit.id))
         rendition = self._archive.versions.rendition_of(visit.id)
         blocks = rendition.blocks if rendition else ()
         return "".join(f"<p>{escape(block.text)}</p>" for block in blocks)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.archive.bodies import decoded_body, decoded_text
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.capture.fetcher.client import (
@@ -21,7 +21,6 @@ from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.page.resources import stylesheet_references
-from backtrail.page.text import decode_text
 
 MAX_RESOURCES = 500
 MAX_RESOURCE_BYTES = 96 * 2**20
@@ -114,7 +113,7 @@ def _embedded(exchange: Exchange) -> Iterable[tuple[str, str]]:
     found: dict[str, str] = {}
     with suppress(BacktrailError):
         if exchange.media_type == "text/css":
-            css = decode_text(decoded_body(exchange), content_type)
+            css = decoded_text(exchange)
             found = {url: _destination(url) for url in stylesheet_references(css, exchange.url)}
         elif exchange.media_type in (*HTML_TYPES, ""):
             page = parse_page(exchange.url, content_type, decoded_body(exchange))

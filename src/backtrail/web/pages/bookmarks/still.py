@@ -10,12 +10,12 @@ from importlib.resources import files
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.bodies import decoded_text
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange
 from backtrail.bookmarks.tree import Tree
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
-from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
 from backtrail.replay.article import choose_pictures
 from backtrail.replay.matching import Matcher
@@ -107,8 +107,7 @@ class _Embedder:
         recorded = self._recorded(reference, base_url, "style") if depth < _DEEPEST_IMPORT else None
         if recorded is None:
             return reference if reference.startswith("data:") else "data:text/css,"
-        css = decode_text(recorded.body, recorded.response_headers.get("content-type"))
-        css = self.css(css, recorded.url, depth + 1)
+        css = self.css(decoded_text(recorded), recorded.url, depth + 1)
         return _data_url("text/css;charset=utf-8", css.encode(errors="replace"))
 
     def css(self, css: str, base_url: str, depth: int = 0) -> str:
