@@ -1,7 +1,7 @@
 import pytest
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.redaction import redact
 from backtrail.replay.matching import Matcher
 from tests.support.exchanges import exchange, page, part
@@ -41,9 +41,9 @@ def redirect(url, target, **rest):
 
 
 def post(body, answer, key=b"k", **rest):
-    digester = request_digester(key)
-    digester.update(body)
-    return data(f"{SITE}/api", answer, method="POST", request_digest=digester.hexdigest(), **rest)
+    return data(
+        f"{SITE}/api", answer, method="POST", request_digest=digest_of_request(key, body), **rest
+    )
 
 
 PRIVATE = {"Cache-Control": "private"}

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 from PIL import Image
 
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from tests.support.exchanges import NOON, exchange, page, part
 
 SITE, CDN, WIDGET = "https://www.site.test", "https://cdn.other.test:8443", "https://widget.test"
@@ -24,9 +24,7 @@ def png(width):
 
 
 def digest(body):
-    digester = request_digester(b"k")
-    digester.update(body.encode())
-    return digester.hexdigest()
+    return digest_of_request(b"k", body.encode())
 
 
 def script(url, code, **rest):

@@ -29,6 +29,12 @@ def request_digester(key: bytes) -> hmac.HMAC:
     return hmac.new(key, b"request\0", "sha256")
 
 
+def digest_of_request(key: bytes, body: bytes) -> str:
+    digester = request_digester(key)
+    digester.update(body)
+    return digester.hexdigest() if body else ""
+
+
 def keyed_digest(key: bytes, purpose: str, text: str) -> str:
     return hmac.new(key, f"{purpose}\0{text}".encode(), "sha256").hexdigest()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import REDIRECT_STATUSES, Exchange, Source
 from backtrail.archive.redaction import redact_url
@@ -95,9 +95,7 @@ class VisitMatcher:
         return self._get(target, destination, passed) is not None
 
     def _submit(self, method: str, url: str, body: bytes, destination: str) -> Capture | None:
-        digester = request_digester(self._archive.key)
-        digester.update(body)
-        digest = digester.hexdigest() if body else ""
+        digest = digest_of_request(self._archive.key, body)
         candidates = list(self._candidates(method, url, destination))
         if not candidates:
             return None

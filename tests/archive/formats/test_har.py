@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.archive.formats.messages import digest_of_request
+from backtrail.archive.digests import digest_of_request
 from backtrail.page.text import decode_text
 from tests.support.warcs import KEY, names, read
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from backtrail.archive import warc
 from backtrail.archive.bodies import decoded_body
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.exchange import Reference, Source
 from backtrail.archive.formats.messages import parse_response
 from tests.support.exchanges import exchange
@@ -52,9 +52,7 @@ def test_a_response_without_a_request_does_not_take_anothers(tmp_path):
 def test_a_request_body_is_only_digested_whatever_its_label(tmp_path):
     head = b"POST /p HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\n\r\n"
     (post,), _ = read(tmp_path / "a.warc", answer(1) + record("request", URL, head + b"\xff{pw"))
-    digester = request_digester(KEY)
-    digester.update(b"\xff{pw")
-    assert (post.method, post.request_digest) == ("POST", digester.hexdigest())
+    assert (post.method, post.request_digest) == ("POST", digest_of_request(KEY, b"\xff{pw"))
     assert "{pw" not in repr(post)
 
 

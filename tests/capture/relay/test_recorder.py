@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.exchange import MAX_BODY_BYTES
 from backtrail.archive.redaction import redact
 from backtrail.capture.privacy.pause import UNTIL_RESUMED
@@ -72,10 +72,8 @@ def test_an_upload_arrives_whole_and_only_its_digest_is_handed_over(rig, http2):
     with Origin({"/": "thanks"}) as origin:
         assert rig.client(http2=http2).post(origin.url(), content=upload).text == "thanks"
     assert origin.requests[0].body == upload
-    digester = request_digester(KEY)
-    digester.update(upload)
     exchange = rig.recorded(origin.url())
-    assert (exchange.method, exchange.request_digest) == ("POST", digester.hexdigest())
+    assert (exchange.method, exchange.request_digest) == ("POST", digest_of_request(KEY, upload))
     assert b"hunter2" not in pickle.dumps(exchange)
 
 

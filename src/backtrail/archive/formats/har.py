@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.exchange import Exchange, Headers, Source
-from backtrail.archive.formats.messages import digest_of_request, parse_date, protocol_name
+from backtrail.archive.formats.messages import parse_date, protocol_name
 from backtrail.archive.formats.problem import Problem
 from backtrail.page.urls import resolve
 

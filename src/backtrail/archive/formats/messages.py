@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.exchange import Headers
 
 # Tools write the calendar's first or last day for no date, and sums with those overflow.
@@ -46,12 +46,6 @@ def parse_request(block: bytes, key: bytes) -> Request:
     headers, body = _split(block)
     _, body = _as_sent(headers, body)
     return Request(method[1].decode() if method else "GET", headers, digest_of_request(key, body))
-
-
-def digest_of_request(key: bytes, body: bytes) -> str:
-    digester = request_digester(key)
-    digester.update(body)
-    return digester.hexdigest() if body else ""
 
 
 def protocol_name(version: str) -> str:

@@ -13,7 +13,7 @@ from playwright.async_api import Browser, CDPSession, async_playwright
 from playwright.async_api import Error as BrowserError
 
 from backtrail.archive.bodies import decoded_body
-from backtrail.archive.digests import request_digester
+from backtrail.archive.digests import digest_of_request
 from backtrail.archive.exchange import Exchange, Headers
 from backtrail.archive.pages import HTML_TYPES
 from backtrail.capture.fetcher.client import Answer, Fetcher, Request
@@ -179,9 +179,7 @@ class _Traffic:
             self._public.add(event["requestId"])
         self._size += len(exchange.body)
         if request.body:
-            digester = request_digester(self._key)
-            digester.update(request.body)
-            exchange = replace(exchange, request_digest=digester.hexdigest())
+            exchange = replace(exchange, request_digest=digest_of_request(self._key, request.body))
         if exchange.status < 400 and exchange.method in ("GET", "POST"):
             self.exchanges.append(exchange)
         return fulfilment(exchange.status, exchange.response_headers, decoded_body(exchange))
