@@ -5,7 +5,6 @@ none, and a page may use a copy that the browser cached for another. So this goe
 time together with what pages and stylesheets name.
 """
 
-import json
 import re
 from bisect import bisect
 from collections import defaultdict
@@ -18,7 +17,14 @@ from backtrail.archive.bodies import decoded_body
 from backtrail.archive.database import Parameters
 from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
-from backtrail.archive.schema import IN_LIST, SECOND, SELECT_CAPTURES, prefix_range, to_micros
+from backtrail.archive.schema import (
+    IN_LIST,
+    SECOND,
+    SELECT_CAPTURES,
+    listed,
+    prefix_range,
+    to_micros,
+)
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
@@ -41,7 +47,7 @@ class Belongings:
         return self._archive.database.rows(f"{SELECT_CAPTURES} WHERE {condition}", parameters)
 
     def by_id(self, ids: Iterable[str]) -> Rows:
-        return _by_id(self.where(f"id {IN_LIST}", [json.dumps(list(ids))]))
+        return _by_id(self.where(f"id {IN_LIST}", [listed(ids)]))
 
     def selected(self, selection: Selection, with_words: Collection[str] | None) -> Rows:
         """The captures that `selection` names. `with_words` are the visits that its query finds."""
@@ -56,7 +62,7 @@ class Belongings:
         for ids in (at_url, selection.visits, with_words):
             if ids is not None:
                 conditions.append(f"id {IN_LIST}")
-                parameters.append(json.dumps(list(ids)))
+                parameters.append(listed(ids))
         rows = self.where(" AND ".join(conditions), parameters)
         # What was read in a period belongs to a visit that may have begun before it.
         return _by_id(rows) | self.by_id(row["about"] for row in rows if row["about"])

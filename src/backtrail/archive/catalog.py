@@ -1,6 +1,5 @@
 """Look-ups in the catalog: what was captured, and when."""
 
-import json
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
@@ -14,6 +13,7 @@ from backtrail.archive.schema import (
     as_capture,
     as_visit,
     from_micros,
+    listed,
     prefix_range,
     to_micros,
 )
@@ -34,7 +34,7 @@ class Catalog:
     def captures(self, ids: Collection[str]) -> list[Capture]:
         """Oldest first, but notes after the visits that they are about."""
         order = "about IS NOT NULL, time, id"
-        return self._captures(f"id {IN_LIST} ORDER BY {order}", [json.dumps(list(ids))])
+        return self._captures(f"id {IN_LIST} ORDER BY {order}", [listed(ids)])
 
     def notes(self, visit_id: str, kind: str) -> list[Capture]:
         """Oldest first. A visit that is itself such a note is among them."""
@@ -85,7 +85,7 @@ class Catalog:
 
     def visits(self, ids: Collection[str]) -> list[Visit]:
         """Those of `ids` that are visits, oldest first."""
-        return self._visits(f"id {IN_LIST} ORDER BY time, id", [json.dumps(list(ids))])
+        return self._visits(f"id {IN_LIST} ORDER BY time, id", [listed(ids)])
 
     def visits_of(self, url: str, latest: int = -1) -> list[Visit]:
         """The visits to a page that have a body, or only so many of the `latest`. Oldest first."""

@@ -1,6 +1,5 @@
 """Works out everything that has to go, or change, when some captures are forgotten."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from sqlite3 import Row
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.belongings import Belongings, Rows, root_of
-from backtrail.archive.schema import IN_LIST, prefix_range
+from backtrail.archive.schema import IN_LIST, listed, prefix_range
 from backtrail.archive.tombstones import Tombstone, Tombstones
 from backtrail.page.urls import host_of, page_key
 
@@ -75,18 +74,18 @@ def _vanished_keys(archive: Archive, gone: Rows) -> set[str]:
     keys |= {f"{key.partition(':')[0]}://{page_key(key)}" for key in keys}
     remaining = archive.database.column(
         f"SELECT DISTINCT key FROM captures WHERE key {IN_LIST} AND id NOT {IN_LIST}",
-        [json.dumps(list(keys)), json.dumps(list(gone))],
+        [listed(keys), listed(gone)],
     )
     return keys - set(remaining)
 
 
 def _redirects_to(belongings: Belongings, keys: set[str]) -> Rows:
-    rows = belongings.where(f"redirect {IN_LIST}", [json.dumps(list(keys))])
+    rows = belongings.where(f"redirect {IN_LIST}", [listed(keys)])
     return {row["id"]: row for row in rows}
 
 
 def _referring(belongings: Belongings, keys: set[str], roots: set[str]) -> list[Row]:
-    rows = belongings.where(f"referrer != '' AND referrer {IN_LIST}", [json.dumps(list(keys))])
+    rows = belongings.where(f"referrer != '' AND referrer {IN_LIST}", [listed(keys)])
     for root in roots:
         rows += belongings.where("referrer != '' AND referrer BETWEEN ? AND ?", prefix_range(root))
     return rows

@@ -1,6 +1,5 @@
 """Writes to the catalog. Everything here can be repeated from the WARC files alone."""
 
-import json
 import sqlite3
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
@@ -10,7 +9,7 @@ from backtrail.archive import pages, ranges, revisits
 from backtrail.archive.database import Database
 from backtrail.archive.exchange import Exchange, Note
 from backtrail.archive.files import Location
-from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, to_micros
+from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, listed, to_micros
 from backtrail.page.urls import host_of, page_key, resolve, resource_key
 
 
@@ -72,30 +71,30 @@ class Ledger:
 
     def revisits_of(self, ids: Collection[str]) -> list[str]:
         sql = f"SELECT id FROM captures WHERE original != id AND original {IN_LIST} ORDER BY time"
-        return self._database.column(sql, [json.dumps(list(ids))])
+        return self._database.column(sql, [listed(ids)])
 
     def unresolved(self) -> list[str]:
         return self._database.column("SELECT id FROM captures WHERE original IS NULL ORDER BY time")
 
     def strike(self, ids: Collection[str]) -> None:
         """Drop captures. Their bytes stay in the files until those are compacted."""
-        listed = [json.dumps(list(ids))]
+        struck = [listed(ids)]
         with self._database.transaction():
             self._database.execute(
                 f"""UPDATE files SET has_waste = 1
                     WHERE name IN (SELECT file FROM captures WHERE id {IN_LIST})""",
-                listed,
+                struck,
             )
             self._database.execute(
                 f"UPDATE captures SET original = NULL WHERE original != id AND original {IN_LIST}",
-                listed,
+                struck,
             )
-            self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", listed)
+            self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", struck)
 
     def demote(self, visit_ids: Collection[str]) -> None:
         """Keep these captures, but not as visits."""
         sql = f"DELETE FROM visits WHERE id {IN_LIST}"
-        self._database.execute(sql, [json.dumps(list(visit_ids))])
+        self._database.execute(sql, [listed(visit_ids)])
 
     def file_sizes(self) -> dict[str, int]:
         return {row["name"]: row["size"] for row in self._database.rows("SELECT * FROM files")}

@@ -1,6 +1,8 @@
 """The catalog's tables, and their rows as entries. Times are microseconds since 1970."""
 
+import json
 import sqlite3
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.entries import Capture, Visit
@@ -58,12 +60,16 @@ CREATE INDEX IF NOT EXISTS visits_by_page ON visits (page);
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"
-# With a JSON array as its parameter, for lists of any length.
+# For lists of any length. Its parameter is `listed(values)`.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 SECOND = 1_000_000
+
+
+def listed(values: Iterable[str | int]) -> str:
+    return json.dumps(list(values))
 
 
 def to_micros(time: datetime) -> int:

@@ -1,11 +1,10 @@
 """The durable queue of background work. A visit joins it in the same commit that catalogs it."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from backtrail.archive.database import Database
-from backtrail.archive.schema import IN_LIST
+from backtrail.archive.schema import IN_LIST, listed
 
 # What was just browsed goes first, newest first; the rest goes in order of arrival. Rendering is
 # so slow that it takes the newest first whatever their source.
@@ -43,7 +42,7 @@ class Tasks:
 
     def add(self, task: str, visit_ids: Collection[str]) -> None:
         sql = f"{_ENQUEUE.format(task='?1')} WHERE id {IN_LIST}"
-        self._database.execute(sql, [task, json.dumps(list(visit_ids))])
+        self._database.execute(sql, [task, listed(visit_ids)])
 
     def add_every_visit(self, task: str) -> None:
         self._database.execute(_ENQUEUE.format(task="?1"), [task])
@@ -52,7 +51,7 @@ class Tasks:
         return self._database.column(
             f"""SELECT visit FROM tasks WHERE task = ? AND problem IS NULL AND visit NOT {IN_LIST}
                 ORDER BY urgency DESC LIMIT ?""",
-            [task, json.dumps(list(taken)), limit],
+            [task, listed(taken), limit],
         )
 
     def count(self, task: str) -> int:
@@ -61,7 +60,7 @@ class Tasks:
 
     def finish(self, task: str, visit_ids: Collection[str]) -> None:
         sql = f"DELETE FROM tasks WHERE task = ? AND visit {IN_LIST}"
-        self._database.execute(sql, [task, json.dumps(list(visit_ids))])
+        self._database.execute(sql, [task, listed(visit_ids)])
 
     def put_aside(self, task: str, visit_id: str, problem: str) -> None:
         sql = "UPDATE tasks SET problem = ? WHERE task = ? AND visit = ?"

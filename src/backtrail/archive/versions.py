@@ -12,7 +12,7 @@ from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
 from backtrail.archive.entries import Visit
 from backtrail.archive.renditions import Renditions
-from backtrail.archive.schema import IN_LIST, SECOND, to_micros
+from backtrail.archive.schema import IN_LIST, SECOND, listed, to_micros
 from backtrail.page.model import Rendition
 from backtrail.page.urls import resource_key
 
@@ -88,7 +88,7 @@ class Versions:
 
     def titles(self, visit_ids: Collection[str]) -> dict[str, str]:
         sql = f"SELECT visit, title FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
-        rows = self._database.rows(sql, [json.dumps(list(visit_ids))])
+        rows = self._database.rows(sql, [listed(visit_ids)])
         return {row["visit"]: row["title"] for row in rows}
 
     def embedded_by(self, visit_id: str) -> list[str] | None:
@@ -103,7 +103,7 @@ class Versions:
         rows = self._database.rows(
             f"""SELECT number, time FROM shown JOIN captures ON id = visit
                 WHERE number {IN_LIST} AND visit NOT {IN_LIST}""",
-            [json.dumps(list(embedded)), json.dumps(list(but))],
+            [listed(embedded), listed(but)],
         )
         times = defaultdict(list)
         for number, time in rows:
@@ -153,7 +153,7 @@ class Versions:
                 f"""DELETE FROM versions WHERE {among}
                     NOT EXISTS (SELECT 1 FROM shown WHERE number = versions.number)
                     RETURNING version""",
-                [] if versions is None else [json.dumps(list(versions))],
+                [] if versions is None else [listed(versions)],
             ):
                 self.renditions.remove(version)
 

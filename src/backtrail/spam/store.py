@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backtrail.archive.database import Database
 from backtrail.archive.exchange import Headers
-from backtrail.archive.schema import IN_LIST
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.spam.blocklists import Blocklist
 from backtrail.spam.gate import Gate
 from backtrail.spam.models import Model
@@ -114,14 +114,14 @@ class Store:
     def blocked_hosts(self, capture_ids: Collection[str], *, among: bool) -> set[str]:
         """The hosts of the blocks that are among these captures, or that are not."""
         sql = f"SELECT host FROM spam_blocks WHERE (capture {IN_LIST}) = ?"
-        return set(self._settings.column(sql, [json.dumps(list(capture_ids)), among]))
+        return set(self._settings.column(sql, [listed(capture_ids), among]))
 
     def sampled_hosts(self) -> list[str]:
         return self._settings.column("SELECT DISTINCT host FROM spam_samples")
 
     def count_samples(self, hosts: Collection[str]) -> int:
         sql = f"SELECT count(*) FROM {_DISTINCT_SAMPLES} WHERE host {IN_LIST}"
-        return int(self._settings.value(sql, [json.dumps(list(hosts))]))
+        return int(self._settings.value(sql, [listed(hosts)]))
 
     def erase(self, capture_ids: Collection[str], hosts: Collection[str]) -> None:
         """The model goes too, since its features quote headers."""
@@ -150,4 +150,4 @@ class Store:
 
     def _delete(self, table: str, column: str, values: Collection[str]) -> int:
         sql = f"DELETE FROM {table} WHERE {column} {IN_LIST}"
-        return self._settings.execute(sql, [json.dumps(list(values))])
+        return self._settings.execute(sql, [listed(values)])

@@ -1,12 +1,11 @@
 """The followed links as they are stored."""
 
-import json
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from backtrail.archive.database import Database
-from backtrail.archive.schema import IN_LIST, SECOND, from_micros, to_micros
+from backtrail.archive.schema import IN_LIST, SECOND, from_micros, listed, to_micros
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.model import PAUSE, Followed
 from backtrail.trails.relations import Relations
@@ -74,7 +73,7 @@ class Steps:
                 self.relations.count(visit.id, templates, findings.link_block, findings.comparisons)
 
     def remove(self, visit_ids: Collection[str]) -> None:
-        self._database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", _listed(visit_ids))
+        self._database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM steps")
@@ -94,32 +93,32 @@ class Steps:
 
     def sources(self, visit_ids: Collection[str]) -> dict[str, str | None]:
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"
-        return {row[0]: row[1] for row in self._database.rows(sql, _listed(visit_ids))}
+        return {row[0]: row[1] for row in self._database.rows(sql, [listed(visit_ids)])}
 
     def links(self, visit_ids: Collection[str]) -> dict[str, Followed]:
         sql = f"""SELECT visit, source, anchor, context, new_tab, seconds FROM steps
                   WHERE visit {IN_LIST} AND source IS NOT NULL"""
-        rows = self._database.rows(sql, _listed(visit_ids))
+        rows = self._database.rows(sql, [listed(visit_ids)])
         return {row[0]: Followed(row[1], row[2], row[3], bool(row[4]), row[5]) for row in rows}
 
     def borrowers(self, visit_ids: Collection[str]) -> Links:
         """The visits that these lent words to, forwarders included."""
         sql = f"SELECT visit, source FROM steps WHERE source {IN_LIST}"
-        return {row[0]: row[1] for row in self._database.rows(sql, _listed(visit_ids))}
+        return {row[0]: row[1] for row in self._database.rows(sql, [listed(visit_ids)])}
 
     def onward(self, visit_ids: Collection[str]) -> list[str]:
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"
-        return self._database.column(sql, _listed(visit_ids))
+        return self._database.column(sql, [listed(visit_ids)])
 
     def filed_under(self, terms: Collection[str]) -> set[str]:
         sql = f"SELECT visit FROM keywords WHERE term {IN_LIST}"
-        return set(self._database.column(sql, _listed(terms)))
+        return set(self._database.column(sql, [listed(terms)]))
 
     def times(self, visit_ids: Collection[str]) -> list[datetime]:
         """When a link was followed to or from any of these visits, newest first."""
         sql = f"""SELECT time FROM followed WHERE visit {IN_LIST}
                   UNION SELECT time FROM followed WHERE source {IN_LIST} ORDER BY time DESC"""
-        return list(map(from_micros, self._database.column(sql, _listed(visit_ids) * 2)))
+        return list(map(from_micros, self._database.column(sql, [listed(visit_ids)] * 2)))
 
     def sittings(self, at: Collection[datetime] | None = None) -> Iterator[Links]:
         """The stretches of browsing between pauses, newest first: all, or those `at` these times.
@@ -145,7 +144,3 @@ class Steps:
         while (further := self._database.value(sql, [time, _PAUSE])) not in (time, None):
             time = further
         return time
-
-
-def _listed(values: Collection[str]) -> list[str]:
-    return [json.dumps(list(values))]

@@ -1,11 +1,10 @@
 """Pauses and forgets, remembered for as long as a capture from before them can still arrive."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import keyed_digest
-from backtrail.archive.schema import IN_LIST, from_micros, to_micros
+from backtrail.archive.schema import IN_LIST, from_micros, listed, to_micros
 from backtrail.archive.selection import Selection
 from backtrail.page.urls import host_of, page_key
 
@@ -60,7 +59,7 @@ class Embargo:
         labels = host_of(url).split(".")
         places = [page_key(url), *(".".join(labels[start:]) for start in range(len(labels)))]
         sql = f"SELECT 1 FROM withheld WHERE subject {IN_LIST} AND ? BETWEEN first AND last"
-        subjects = json.dumps(["", *map(self._subject, places)])
+        subjects = listed(["", *map(self._subject, places)])
         return bool(self._settings.value(sql, [subjects, to_micros(time)]))
 
     def _add(self, table: str, *values: str | int) -> None:

@@ -1,6 +1,5 @@
 """What the catalog knows of visits that the extension saw, and what that means for ranking."""
 
-import json
 from bisect import bisect
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
-from backtrail.archive.schema import IN_LIST, SECOND, SELECT_VISITS, as_visit, to_micros
+from backtrail.archive.schema import IN_LIST, SECOND, SELECT_VISITS, as_visit, listed, to_micros
 from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import page_key
 from backtrail.service.companion.messages import Spell
@@ -122,7 +121,7 @@ class Sightings:
         for version in self._database.column(
             f"""SELECT DISTINCT version FROM visits JOIN shown ON visit = id
                 JOIN versions USING (number) WHERE page {IN_LIST}""",
-            [json.dumps(list(pages))],
+            [listed(pages)],
         ):
             if found := self.heirs(version):
                 self._database.execute("DELETE FROM pictures WHERE version = ?", [version])

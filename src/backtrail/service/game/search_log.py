@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from backtrail.archive.database import Database
 from backtrail.archive.erasure import Erasure
-from backtrail.archive.schema import IN_LIST
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.results import Result
 
 REAL = "real"
@@ -146,9 +146,9 @@ class SearchLog:
                 UNION SELECT round FROM queries, json_each(shown) AS listed
                 WHERE listed.value {IN_LIST}
                 UNION SELECT round FROM queries JOIN clicks ON query = id WHERE visit {IN_LIST}""",
-            [json.dumps(erasure.visits)] * 3,
+            [listed(erasure.visits)] * 3,
         )
 
     def erase(self, erasure: Erasure) -> None:
-        touched = json.dumps(self.touched_by(erasure))
+        touched = listed(self.touched_by(erasure))
         self._settings.execute(f"DELETE FROM rounds WHERE id {IN_LIST}", [touched])

@@ -1,6 +1,5 @@
 """The spam gate: what teaches it, who asks it, and what it has done."""
 
-import json
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from backtrail.archive.erasure import Erasure
 from backtrail.archive.exchange import Exchange, Headers, Source
-from backtrail.archive.schema import IN_LIST
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.archive.selection import Selection
 from backtrail.capture.proxy_settings import Blocked, Opened
 from backtrail.errors import BacktrailError
@@ -211,7 +210,7 @@ class Spam:
             return set(), set()
         staying = self._store.blocked_hosts(erasure.captures, among=False)
         sql = f"SELECT DISTINCT host FROM visits JOIN captures USING (id) WHERE id NOT {IN_LIST}"
-        staying.update(self._core.archive.database.column(sql, [json.dumps(erasure.visits)]))
+        staying.update(self._core.archive.database.column(sql, [listed(erasure.visits)]))
         mark_on = self.gate().mark_on
         marks = set(map(mark_on, hosts)) - set(map(mark_on, staying))
         return hosts - staying, {name for name in marks if name}

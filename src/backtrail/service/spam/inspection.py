@@ -1,6 +1,5 @@
 """Looks archived pages over for spam, and ranks down what is, or seems to be."""
 
-import json
 from collections.abc import Callable, Collection
 from contextlib import closing
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
 from backtrail.archive.pages import HTML_TYPES
-from backtrail.archive.schema import IN_LIST, from_micros
+from backtrail.archive.schema import IN_LIST, from_micros, listed
 from backtrail.errors import BacktrailError
 from backtrail.service.background.pipeline import Stage
 from backtrail.service.background.worker import Worker, outcome
@@ -103,7 +102,7 @@ class Inspection(Stage):
         with self._database.transaction():
             earlier = self._database.column(
                 f"DELETE FROM spam_findings WHERE visit {IN_LIST} RETURNING visit",
-                [json.dumps(list(findings))],
+                [listed(findings)],
             )
             self._database.execute_many(
                 "INSERT INTO spam_findings SELECT id, ?, ? FROM visits WHERE id = ?",
@@ -117,7 +116,7 @@ class Inspection(Stage):
         """A flag alone ranks nothing down: the model that raised it may be unproven."""
         gate, weights = self._gate(), {}
         sql = f"SELECT id, host, evidence FROM {_VISITS} WHERE {column} {IN_LIST}"
-        for key, host, evidence in self._database.rows(sql, [json.dumps(list(values))]):
+        for key, host, evidence in self._database.rows(sql, [listed(values)]):
             if label := gate.label(host):
                 weights[key] = _KNOWN_WEIGHT if label.is_spam else 1.0
             else:

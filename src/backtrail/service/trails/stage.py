@@ -1,6 +1,5 @@
 """The background work of trails: how each visit was reached, and the words that led to it."""
 
-import json
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from backtrail.archive.archive import Archive
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
-from backtrail.archive.schema import IN_LIST
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.errors import BacktrailError
 from backtrail.service.background.pipeline import Stage
 from backtrail.service.background.worker import Worker, WorkerLostError, outcome
@@ -112,7 +111,7 @@ class Tracing(Stage):
                 self._core.engine.lead(step.visit.id, step.findings.evidence.lead)
             if kept:
                 self._core.engine.commit()
-            self._archive.database.execute(_FINISH, [json.dumps(list(traced))])
+            self._archive.database.execute(_FINISH, [listed(traced)])
 
     def _put(self, step: "Step") -> bool:
         """If one of its visits was forgotten meanwhile, it is traced again."""
