@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.gathering import gather
 from backtrail.trails.notes import Attention, Click
+from backtrail.trails.packing import pack, unpack
 from backtrail.trails.queries import typed_query
 from backtrail.trails.sentences import around
 from backtrail.trails.sheet import Sheet
@@ -92,7 +93,7 @@ _MARKUP = st.lists(
 @given(_MARKUP, _MARKUP)
 def test_any_markup_gives_evidence_that_survives_storage(left, reached):
     found = evidence(left, target=reached)
-    assert Evidence.unpacked(found.packed()) == found
+    assert unpack(pack(found), Evidence) == found
 
 
 def test_a_long_paragraph_is_cut_around_the_anchor():

@@ -1,9 +1,7 @@
 """What one followed link tells of the reader's need, before any of it is weighed."""
 
-from dataclasses import astuple, dataclass
-from typing import NamedTuple, Self
-
-from backtrail.trails.packing import pack, unpack
+from dataclasses import dataclass
+from typing import NamedTuple
 
 
 class Passage(NamedTuple):
@@ -30,14 +28,3 @@ class Evidence:
         """The words that led to the page, and so should find it."""
         anchor = "" if self.anchor in self.context else self.anchor
         return "\n".join(filter(None, (*self.queries, anchor, self.context)))
-
-    def packed(self) -> bytes:
-        return pack(astuple(self))
-
-    @classmethod
-    def unpacked(cls, packed: bytes) -> Self:
-        language, queries, anchor, context, title, new_tab, seconds, *sides = unpack(packed)
-        left, reached = (tuple(Passage(*each) for each in side) for side in sides)
-        return cls(
-            language, tuple(queries), anchor, context, title, new_tab, seconds, left, reached
-        )

@@ -1,14 +1,16 @@
-"""Plain values as compact blobs."""
+"""Typed values as compact blobs."""
 
-import json
-from typing import Any
+from typing import TypeVar
 
 import zstandard
+from msgspec import msgpack
+
+T = TypeVar("T")
 
 
 def pack(value: object) -> bytes:
-    return zstandard.compress(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return zstandard.compress(msgpack.encode(value))
 
 
-def unpack(packed: bytes) -> Any:
-    return json.loads(zstandard.decompress(packed))
+def unpack(packed: bytes, kind: type[T]) -> T:
+    return msgpack.decode(zstandard.decompress(packed), type=kind)

@@ -8,6 +8,7 @@ from backtrail.archive.database import Database
 from backtrail.archive.schema import IN_LIST, SECOND, from_micros, listed, to_micros
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.model import PAUSE, Followed
+from backtrail.trails.packing import pack, unpack
 from backtrail.trails.relations import Relations
 from backtrail.trails.templates import Templates
 
@@ -61,7 +62,7 @@ class Steps:
             self._puts += 1
             self.remove([visit.id])
             self._database.execute(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, evidence.packed()]
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, pack(evidence)]
             )
             self._database.execute_many(
                 "INSERT INTO keywords VALUES (?, ?, ?, ?)",
@@ -89,7 +90,7 @@ class Steps:
     def evidence(self, visit_id: str) -> Evidence | None:
         sql = "SELECT evidence FROM steps WHERE visit = ? AND source IS NOT NULL"
         packed = self._database.value(sql, [visit_id])
-        return Evidence.unpacked(packed) if packed else None
+        return unpack(packed, Evidence) if packed else None
 
     def sources(self, visit_ids: Collection[str]) -> dict[str, str | None]:
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"

@@ -58,7 +58,7 @@ class Templates:
                 sql = "SELECT shape FROM template_members WHERE template = ? ORDER BY rowid"
                 centroid = Centroid()
                 for packed in self._database.column(sql, [template]):
-                    centroid = centroid.merged(tuple(unpack(packed)))
+                    centroid = centroid.merged(unpack(packed, Shape))
                 if centroid.pages:
                     self._store(template, centroid)
                 else:
@@ -78,8 +78,7 @@ class Templates:
         least = MAX_DISTANCE
         for template, _ in votes.most_common(_COMPARISONS):
             packed = self._database.value("SELECT centroid FROM templates WHERE id = ?", [template])
-            nodes, shares, pages = unpack(packed)
-            centroid = Centroid(tuple(nodes), tuple(shares), pages)
+            centroid = unpack(packed, Centroid)
             if (found := distance(centroid.shape, shape)) < least:
                 nearest, least = (template, centroid), found
         return nearest
@@ -88,7 +87,7 @@ class Templates:
         stored: int = self._database.value(
             """INSERT INTO templates VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET pages = ?2, centroid = ?3 RETURNING id""",
-            [template, centroid.pages, pack((centroid.nodes, centroid.shares, centroid.pages))],
+            [template, centroid.pages, pack(centroid)],
         )
         self._database.execute("DELETE FROM template_prints WHERE template = ?", [stored])
         self._database.execute_many(
