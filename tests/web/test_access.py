@@ -44,6 +44,7 @@ def test_nothing_opens_without_the_token(app, stranger, visit, authorization):
 
 def test_open_paths_tell_a_stranger_nothing(stranger):
     assert stranger.get("/static/frame.css").status_code == 200
+    assert "--paper:" in stranger.get("/static/palette.css").text
     for path in ("/static/%2e%2e/access.py", "/static/%2e%2e/rules", "/feeds/%2e%2e/rules"):
         response = stranger.get(path)
         assert response.status_code == 404

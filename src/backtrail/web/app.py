@@ -84,7 +84,8 @@ def _pages(backtrail: Backtrail) -> FastAPI:
     app.state.backtrail = backtrail
     app.state.notices = []
     explain_failures(app)
-    app.mount("/static", StaticFiles(packages=[("backtrail.web", "static")]))
+    folders = ("web/static", "extension/palette")
+    app.mount("/static", StaticFiles(packages=[("backtrail", folder) for folder in folders]))
     app.include_router(api.router)
     for page in _PAGES:
         app.include_router(page.router, include_in_schema=False)
