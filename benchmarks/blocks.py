@@ -10,11 +10,10 @@ from pathlib import Path
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
 from backtrail.page.parse import parse_page
 from backtrail.page.vips import segment_layout
 from backtrail.replay.renderer import Renderer
+from benchmarks.measuring import exchanges
 
 KEY = b"benchmark"
 
@@ -35,12 +34,6 @@ def b_cubed(labelled, predicted):
     precision = sum(size**2 / in_block[block] for (_, block), size in shared.items()) / total
     recall = sum(size**2 / in_label[label] for (label, _), size in shared.items()) / total
     return precision, recall, 2 * precision * recall / (precision + recall)
-
-
-def exchanges(path):
-    return (
-        each for each in read_exchanges(path, KEY, lambda _: None) if isinstance(each, Exchange)
-    )
 
 
 def parse(exchange):

@@ -15,8 +15,6 @@ from pathlib import Path
 from statistics import fmean, median
 
 from backtrail.archive.bodies import decoded_text
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
 from backtrail.bookmarks.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.finding import Concept, find
 from backtrail.bookmarks.learning import learn
@@ -25,6 +23,7 @@ from backtrail.bookmarks.survey import Survey
 from backtrail.bookmarks.tree import Tree, hull
 from backtrail.page.urls import resource_key
 from benchmarks import bookmarks_paper as paper
+from benchmarks.measuring import exchanges
 
 FIRST, LATER, MUCH_LATER = "2022-02-01", "2022-06-01", "2026-03-01"
 
@@ -45,8 +44,8 @@ class Label:
 
 
 def read_pages(path):
-    for exchange in read_exchanges(path, b"benchmark", lambda _: None):
-        if isinstance(exchange, Exchange) and exchange.media_type == "text/html":
+    for exchange in exchanges(path):
+        if exchange.media_type == "text/html":
             yield Page(exchange.url, f"{exchange.time:%F}", decoded_text(exchange))
 
 

@@ -6,20 +6,18 @@ It fails unless every page is found, search quality is within 0.02 of tantivy's,
 forgotten while the node was away is off both nodes' disks once it is back.
 """
 
-import argparse
 import json
 import statistics
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
 from backtrail.search.words import words_of
+from benchmarks.measuring import run_on_data
 from tests.support import opensearch
 from tests.support.exchanges import page
 from tests.support.service import browse, eventually, make_home, opened
@@ -115,12 +113,5 @@ def measure(data, folder):
     return found == pages and abs(quality - expected) <= 0.02 and is_forgotten
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(0 if measure(parser.parse_args().data, Path(folder)) else "A target was missed.")
-
-
 if __name__ == "__main__":
-    main()
+    sys.exit(0 if run_on_data(measure, __doc__) else "A target was missed.")

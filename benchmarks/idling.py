@@ -3,11 +3,8 @@
 With every stage on, it imports some of `web`, renders and embeds that, and answers searches.
 """
 
-import argparse
-import tempfile
 import time
 from itertools import islice
-from pathlib import Path
 
 from backtrail.search import model
 from benchmarks.measuring import (
@@ -18,6 +15,7 @@ from benchmarks.measuring import (
     family,
     megabytes,
     queries,
+    run_on_data,
     say,
 )
 from tests.support.service import Service, make_home, run, write_warc
@@ -45,12 +43,5 @@ def measure(data, folder):
             print(f"  {process.memory_info().rss / 10**6:4.0f} MB {process.cmdline()[1:]}")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    with tempfile.TemporaryDirectory() as folder:
-        measure(parser.parse_args().data, Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    run_on_data(measure, __doc__)

@@ -1,5 +1,6 @@
-"""What the speed benchmarks share: clocks, memory, and peers in environments of their own."""
+"""What the benchmarks share: clocks, memory, and peers in environments of their own."""
 
+import argparse
 import json
 import os
 import statistics
@@ -17,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.reading import read_exchanges
-from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from tests.support.browsing import launch_options
 
 PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))
 
@@ -27,6 +28,14 @@ class Cost:
     seconds: float
     cpu: float  # of all its processes
     megabytes: float  # at its peak
+
+
+def run_on_data(measure, description):
+    """Calls `measure` with the folder named on the command line, and a temporary one."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(parser.parse_args().data, Path(folder))
 
 
 def peer(name, *requirements):
@@ -41,13 +50,8 @@ def peer(name, *requirements):
 @contextmanager
 def chromium():
     """One that reaches only this machine."""
-    reachable = ", ".join(f"EXCLUDE {host}" for host in ("127.0.0.1", "localhost", "*.localhost"))
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=find_chromium(),
-            chromium_sandbox=can_sandbox(),
-            args=[*QUIET_FLAGS, f"--host-resolver-rules=MAP * ~NOTFOUND, {reachable}"],
-        )
+        yield playwright.chromium.launch(**launch_options())
 
 
 def api_client(service):

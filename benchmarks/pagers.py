@@ -6,12 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 from backtrail.archive.bodies import decoded_body
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
 from backtrail.page.dom import parse_dom
 from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve, resource_key
+from benchmarks.measuring import exchanges
 
 
 def rel_next(url, content_type, body):
@@ -33,12 +32,11 @@ def main(data):
     lines = (data / "pagers.next.jsonl").read_text("utf-8").splitlines()
     labels = {resource_key(label["url"]): label["next"] for label in map(json.loads, lines)}
     outcomes = {rel_next: Counter(), backtrail: Counter()}
-    for exchange in read_exchanges(data / "pagers.warc.gz", b"benchmark", lambda _: None):
-        if isinstance(exchange, Exchange):
-            content_type = exchange.response_headers.get("content-type")
-            for method, counts in outcomes.items():
-                found = method(exchange.url, content_type, decoded_body(exchange))
-                counts[outcome(found, labels[resource_key(exchange.url)])] += 1
+    for exchange in exchanges(data / "pagers.warc.gz"):
+        content_type = exchange.response_headers.get("content-type")
+        for method, counts in outcomes.items():
+            found = method(exchange.url, content_type, decoded_body(exchange))
+            counts[outcome(found, labels[resource_key(exchange.url)])] += 1
     for method, counts in outcomes.items():
         print(
             f"{method.__name__:10} {counts['right'] / len(labels):.3f}  "

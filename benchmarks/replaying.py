@@ -4,21 +4,18 @@ Both show the page in a frame under a banner. A resource is a distinct address t
 for and got, so neither tool's own files count.
 """
 
-import argparse
 import re
 import socket
 import statistics
 import subprocess
-import tempfile
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import httpx
 
 from backtrail.archive.archive import Archive
 from backtrail.replay.hosts import is_replay_host, viewer_url
 from backtrail.replay.playback import SCRIPT_PATH
-from benchmarks.measuring import chromium, exchanges, peer, say
+from benchmarks.measuring import chromium, exchanges, peer, run_on_data, say
 from tests.support.service import Service, eventually, kill_family, make_home, run
 
 LOADS = 4  # the first only warms up, and counts the resources
@@ -123,12 +120,5 @@ def _answers(url):
     return False
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    with tempfile.TemporaryDirectory() as folder:
-        measure(parser.parse_args().data, Path(folder))
-
-
 if __name__ == "__main__":
-    main()
+    run_on_data(measure, __doc__)

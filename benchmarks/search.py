@@ -19,8 +19,6 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.versions import version_id
 from backtrail.errors import BacktrailError
@@ -34,14 +32,9 @@ from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
 from backtrail.search.vectors import quantise
 from benchmarks import search_baselines as baselines
+from benchmarks.measuring import exchanges
 
 KEY = b"benchmark"
-
-
-def exchanges(path):
-    return (
-        each for each in read_exchanges(path, KEY, lambda _: None) if isinstance(each, Exchange)
-    )
 
 
 def read_pages(path):

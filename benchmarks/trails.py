@@ -20,8 +20,6 @@ from sklearn.preprocessing import normalize
 from backtrail.archive.bodies import decoded_text
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.urls import host_of, page_key, site_of
@@ -34,14 +32,15 @@ from backtrail.trails.relations import Relations
 from backtrail.trails.shapes import shape_of
 from backtrail.trails.sheet import Sheet, text_of
 from backtrail.trails.templates import Templates
+from benchmarks.measuring import exchanges
 
 BASELINE = "whole pages"
 THRESHOLD = Config().trail_threshold
 
 
 def sheets_in(path):
-    for exchange in read_exchanges(path, b"benchmark", lambda _: None):
-        if isinstance(exchange, Exchange) and "html" in exchange.media_type:
+    for exchange in exchanges(path):
+        if "html" in exchange.media_type:
             html = decoded_text(exchange)
             try:
                 title = parse_dom(html).css_first("title")
