@@ -91,7 +91,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
     if not listed:
         say("There are no bookmarks yet.")
     for each, feed in listed:
-        say(each.name + (f" (every {formatparse_duration(each.every)})" if each.every else ""))
+        say(each.name + (f" (every {format_period(each.every)})" if each.every else ""))
         for site in each.sites:
             say(f"  follows  {site.url}  {site.problem}".rstrip())
         for example in each.examples:
@@ -167,11 +167,7 @@ def schedule(
     period = None if every.strip().lower() == "off" else parse_duration(every)
     with opened(context) as backtrail:
         backtrail.bookmarks.schedule(name, period)
-    say(
-        f"It is refreshed every {formatparse_duration(period)}."
-        if period
-        else "Its schedule is off."
-    )
+    say(f"It is refreshed every {format_period(period)}." if period else "Its schedule is off.")
 
 
 @bookmark.command()
