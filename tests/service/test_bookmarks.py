@@ -181,7 +181,7 @@ def test_only_a_scheduled_bookmark_is_fetched(backtrail, monkeypatch):
             bookmarks.add(name, visit, "#menu")
         with bookmarks.refresher.on_schedule():
             bookmarks.schedule("on", timedelta(seconds=0.2))
-            eventually(lambda: len(bookmarks.visits_of(bookmarks.named("on").sites[0])) > 2)
+            eventually(lambda: len(bookmarks.latest_visits(bookmarks.named("on").sites[0], 3)) > 2)
         assert "/off" not in [request.target for request in origin.requests]
 
 

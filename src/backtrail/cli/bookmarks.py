@@ -11,7 +11,7 @@ from backtrail.cli.terminal import say, say_json, warn
 from backtrail.errors import LimitError, UsageError
 from backtrail.page.urls import typed_url
 from backtrail.service.amounts import counted, format_size, parse_duration
-from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, Part
+from backtrail.service.bookmarks.reports import MAX_EXPORT_BYTES, Bookmark, Part, format_period
 from backtrail.service.reports import iso
 
 commands = typer.Typer()
