@@ -8,7 +8,7 @@ from backtrail.archive.url_secrets import REDACTED, looks_random, redact_url
 # Each is matched against a whole name, in lower case and without punctuation, so that an article
 # called /how-to-unsubscribe is fetched.
 _LEAVING = re.compile(
-    r"(do|user|account|sso|saml|auth|global|email|newsletter|list|oneclick)?"
+    r"(special)?(do|user|account|sso|saml|auth|global|email|newsletter|list|oneclick)?"
     r"((log|sign)(out|off)|unsub|unsubscribe|optout|endsession)(user|me|all|confirm|email|now)?"
     r"|abmelden|abmeldung|ausloggen|abbestellen|d[eé]connexion|d[eé]sinscription|d[eé]sabonnement"
     r"|cerrarsesi[oó]n|uitloggen|afmelden|wyloguj"
@@ -24,7 +24,7 @@ _DEED = re.compile(
 )
 _COMMAND_NAME = re.compile(r"act|action|do|op|cmd|command|mode|task|method")
 _ONE_TIME_NAME = re.compile(r".*nonce|onetime\w*|ott")
-_SCRIPT_SUFFIX = re.compile(r"\.(php|aspx?|ashx|jsp|do|cgi|action|pl)$|;.*")
+_SUFFIX = re.compile(r"\.(s?html?|php\d?|cfm|aspx?|ashx|jsp|do|cgi|action|pl)$|;.*")
 _REFERENCE = re.compile(r"wiki|docs?|documentation|reference|manual|tags?|tagged|topics?|define")
 
 
@@ -37,11 +37,12 @@ def names_deed(url: str) -> bool:
     """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
     parts = urlsplit(url)
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]
-    names = [_plain(_SCRIPT_SUFFIX.sub("", segment.lower())) for segment in segments]
+    names = [_plain(_SUFFIX.sub("", segment.lower())) for segment in segments]
     query = [(_plain(key), value) for key, value in parse_qsl(parts.query, keep_blank_values=True)]
     if any(_is_command(key, value) for key, value in query):
         return True
-    if not query and any(map(_REFERENCE.fullmatch, names[:-1])):
+    is_special = any(segment.lower().startswith("special:") for segment in segments)
+    if not (query or is_special) and any(map(_REFERENCE.fullmatch, names[:-1])):
         return False
     if any(map(_LEAVING.fullmatch, [(parts.hostname or "").partition(".")[0], *names])):
         return True
@@ -50,6 +51,8 @@ def names_deed(url: str) -> bool:
 
 
 def _is_command(key: str, value: str) -> bool:
+    if key == "title" and value.lower().startswith("special:"):  # MediaWiki's way
+        key, value = "action", value.partition(":")[2]
     name = _plain(value) if _COMMAND_NAME.fullmatch(key) else key
     return bool(_LEAVING.fullmatch(name) or _DEED.fullmatch(name) or _ONE_TIME_NAME.fullmatch(key))
 
