@@ -150,3 +150,9 @@ def test_no_text_is_lost_or_repeated_and_paths_hold_it(html):
 def test_any_bytes_give_clean_blocks(body, content_type):
     for block in parse_page(URL, content_type, body).blocks:
         assert all(line and line == line.strip() for line in block.text.split("\n"))
+
+
+def test_an_empty_element_of_xhtml_swallows_nothing():
+    markup = b'<html><head><title/><script src="a.js" /></head><body><p>Text</p></body></html>'
+    page = parse_page("https://a.test/", "application/xhtml+xml", markup)
+    assert (page.title, [block.text for block in page.blocks]) == ("Text", ["Text"])

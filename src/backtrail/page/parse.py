@@ -14,10 +14,12 @@ from backtrail.page.plain import paragraph_blocks
 from backtrail.page.resources import embedded
 from backtrail.page.roles import settle_roles
 from backtrail.page.segment import segment_outline
+from backtrail.page.tags import RAW_TEXT
 from backtrail.page.text import decode_text
 
 _NOTICE_LENGTH = 400  # no more only asks for JavaScript, or says that a page has moved
 _REFRESH = re.compile(r"\s*[01](\.\d*)?\s*[;,]\s*\S")
+_EMPTY_RAW_TEXT = re.compile(rf"<({'|'.join(sorted(RAW_TEXT))})(\s[^<>]*)?/>")
 _LANGUAGE = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
 
 
@@ -30,6 +32,8 @@ def parse_page(url: str, content_type: str, body: bytes) -> Rendition:
         title, language, blocks = read_pdf(body)
         return Rendition(_title(title, blocks), tuple(blocks), language=_primary(language))
     text = decode_text(body, content_type)
+    if "xhtml" in media_type:  # HTML would take all that follows `<title/>` for its text
+        text = _EMPTY_RAW_TEXT.sub(r"<\1\2></\1>", text)
     if "html" in media_type or (not media_type and text.lstrip().startswith("<")):
         return _parse_html(url, text)
     check_length(text)
