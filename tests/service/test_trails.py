@@ -303,3 +303,23 @@ def test_forgetting_takes_back_what_a_page_lent(backtrail):
     assert traces(backtrail.home.path, "qzxlast") == []
     for table in ("steps", "keywords", "comparisons", "relations"):
         assert backtrail.archive.database.rows(f"SELECT * FROM {table}") == []
+
+
+def test_turning_an_articles_pages_is_a_need_for_the_article(backtrail):
+    url = "https://mag.test/heat?page={}".format
+    parts = (
+        page(
+            url(number),
+            f"A heat pump {fact}.",
+            title=f"Choosing a heat pump - Page {number}",
+            markup=f"<div><a href='{url(number + 1)}'>Next page</a></div>",
+            request={"Referer": url(number - 1)} if number > 1 else {},
+            time=60 * number,
+        )
+        for number, fact in enumerate(["warms radiators", "needs a survey", "wears out"], 1)
+    )
+    browse(backtrail, *parts)
+    backtrail.upkeep.index()
+    [trail] = backtrail.trails.find()
+    assert trail.need.name == "Choosing a heat pump"
+    assert not {"next", "page"} & set(trail.need.terms)

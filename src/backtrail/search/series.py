@@ -23,15 +23,22 @@ _NUMBER_IN_TITLE = re.compile(
 
 
 def series_of(url: str, rendition: Rendition) -> tuple[str, bool]:
-    """What all parts of this page's article would share, and whether it links to such a part.
-
-    Parts have the same address and the same title, but for a page number. The chapters of a
-    manual differ in title, and `?id=2` is no page number.
-    """
-    address = _without_number(url)
-    title = " ".join(words_of(_NUMBER_IN_TITLE.sub(" ", rendition.title)))
+    """The page's `article_of`, and whether it links to another part of that."""
+    address, title = article_of(url, rendition.title)
     following = rendition.next_url
     return f"{address} {title}", bool(title and following and _without_number(following) == address)
+
+
+def article_of(url: str, title: str) -> tuple[str, str]:
+    """What all parts of an article share: address and title, but for a page number.
+
+    The chapters of a manual differ in title, and `?id=2` is no page number.
+    """
+    return _without_number(url), " ".join(words_of(without_page_number(title)))
+
+
+def without_page_number(title: str) -> str:
+    return _NUMBER_IN_TITLE.sub(" ", title)
 
 
 def _without_number(url: str) -> str:

@@ -8,6 +8,7 @@ from backtrail.archive.digests import short_hash
 from backtrail.page.model import Role
 from backtrail.page.outline import Part, runs_of, tidy
 from backtrail.page.urls import host_of, site_of
+from backtrail.search.series import article_of, without_page_number
 from backtrail.search.words import words_of
 from backtrail.trails.evidence import Evidence, Passage
 from backtrail.trails.expansion import related_runs, widen
@@ -46,7 +47,12 @@ def gather(
     threshold: float,
 ) -> Findings:
     language = (reached if reached.runs else left).language
-    title = _without_site(reached, left.title)
+    if article_of(left.url, left.title) == article_of(reached.url, reached.title):
+        # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
+        links, click = [], Click(new_tab=click.new_tab)
+        title = _without_site(reached.url, without_page_number(reached.title), "")
+    else:
+        title = _without_site(reached.url, reached.title, left.title)
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)
@@ -105,14 +111,14 @@ def compare(sheet: Sheet, alike: dict[Part, float]) -> Comparisons:
     }
 
 
-def _without_site(sheet: Sheet, other_title: str) -> str:
+def _without_site(url: str, title: str, other_title: str) -> str:
     """A part of a title names the site if another page has it too, or if it spells the domain."""
     shared = _TITLE_PARTS.split(other_title)
-    domain = site_of(host_of(sheet.url))
+    domain = site_of(host_of(url))
     names = {domain.replace(".", ""), name := domain.partition(".")[0], f"the{name}"}
-    parts = _TITLE_PARTS.split(sheet.title)
+    parts = filter(None, _TITLE_PARTS.split(title))
     own = [part for part in parts if part not in shared and "".join(words_of(part)) not in names]
-    return " - ".join(own) or sheet.title
+    return " - ".join(own) or title
 
 
 def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Link | None:
