@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from backtrail.archive.exchange import Source
 from backtrail.replay.chromium import NoChromiumError
-from tests.support.exchanges import note, page
+from tests.support.exchanges import exchange, note, page
 from tests.support.service import browse
 
 HOUR = 3600
@@ -47,6 +47,18 @@ def test_a_visit_from_a_history_has_a_page_too(app):
     assert [cell.text() for cell in document.css("td.end")] == ["Open", "No copy"]
     for tab in ("changes", "blocks"):
         assert app.page(f"/page/{line.id}/{tab}").css_first("h1").text() == "Old"
+
+
+def test_a_visit_from_a_history_leads_to_where_its_page_has_moved(app):
+    old, new = "https://moved.example/old", "https://moved.example/new"
+    *_, line, copy = browse(
+        app.backtrail,
+        exchange(old, status=301, headers={"Location": new}, time=HOUR),
+        replace(note(old, '{"title": "Old"}', "history"), source=Source.HISTORY),
+        page(new, "Moved", time=HOUR),
+    )
+    link = app.page(f"/page/{line.id}").css_first(".notice a")
+    assert link.attrs["href"] == f"/page/{copy.id}"
 
 
 def test_changes_are_since_the_version_before_or_between_any_two_visits(app, visits):

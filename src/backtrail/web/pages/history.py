@@ -89,5 +89,7 @@ def picture(frame: Frame, visit_id: str) -> Response:
 
 
 def _render(frame: Frame, tab: str, visit: Visit, **context: object) -> Response:
-    title = frame.backtrail.archive.versions.titles([visit.id]).get(visit.id, "")
+    archive = frame.backtrail.archive
+    title = archive.versions.titles([visit.id]).get(visit.id, "")
+    context["nearest_copy"] = archive.catalog.nearest_visit(visit.url, visit.time)
     return frame.render(f"history/{tab}.html", 200, tab=tab, visit=visit, title=title, **context)
