@@ -91,6 +91,11 @@ class Versions:
         rows = self._database.rows(sql, [listed(visit_ids)])
         return {row["visit"]: row["title"] for row in rows}
 
+    def untitled_visits(self) -> list[str]:
+        """Among them are all those whose text is not kept."""
+        sql = "SELECT visit FROM versions JOIN shown USING (number) WHERE title = ''"
+        return self._database.column(sql)
+
     def embedded_by(self, visit_id: str) -> list[str] | None:
         """The keys of what any rendition of its version embeds. None if it is not read yet."""
         sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"

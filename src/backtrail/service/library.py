@@ -1,8 +1,8 @@
 """Reading the archive: searching it, and getting at a page's body, blocks and changes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,15 @@ from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.search.engine import SearchEngine
+from backtrail.search.literal import has_words
 from backtrail.search.results import Result, Results
-from backtrail.service.background.jobs import parse_visit
+from backtrail.service.background.jobs import parse_visit, read_visit
 from backtrail.service.background.pipeline import Pipeline
+from backtrail.service.background.worker import outcome
 from backtrail.service.presence import Presence
 from backtrail.service.reports import OnProgress, iso, unwatched
+
+_AS_NEAR = timedelta(minutes=1)
 
 
 class Library:
@@ -90,8 +94,7 @@ class Library:
         }
 
     def visit(self, url: str, at: datetime | None = None) -> Visit:
-        visit = self._archive.catalog.nearest_visit(url, at)
-        if visit is None:
+        if (visit := self._nearest_visit(url, at)) is None:
             raise self._absent(url, "is not a page in the archive")
         return visit
 
@@ -108,7 +111,11 @@ class Library:
             key=lambda each: (each.method != "GET", each.status >= 400, each.truncated),
             default=None,
         )
-        chosen = best or catalog.nearest_visit(url, at)
+        visit = self._nearest_visit(url, at)
+        chosen = best or visit
+        # The page may have been read nearer to that time under an address with tracking parameters.
+        if at and best and visit and abs(visit.time - at) + _AS_NEAR < abs(best.time - at):
+            chosen = visit
         if chosen is None:
             if any(each.status == 206 for each in captures):
                 raise NotArchivedError(f"{url} is only partly archived.")
@@ -139,10 +146,11 @@ class Library:
 
     def select(self, selection: Selection) -> list[str]:
         """The ids of the captures that a selection names."""
-        with_words: Collection[str] | None = None
+        with_words = None
         if selection.query is not None:
             self.settle()
             with_words = self._engine.visits_with_words(selection.query)
+            with_words.update(self._unindexed_with_words(selection.query))
         return list(Belongings(self._archive).selected(selection, with_words))
 
     def export(self, selection: Selection, path: Path) -> int:
@@ -154,6 +162,18 @@ class Library:
         if not chosen:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
         return export(self._archive, self._archive.catalog.captures(chosen), path)
+
+    def _nearest_visit(self, url: str, at: datetime | None) -> Visit | None:
+        """People leave out `www.`, as their browser's address bar does."""
+        nearest = self._archive.catalog.nearest_visit
+        return nearest(url, at) or nearest(url.replace("://", "://www.", 1), at)
+
+    def _unindexed_with_words(self, query: str) -> Iterator[str]:
+        """A rule keeps their words out of the index, so each is read again."""
+        for visit in self._archive.catalog.visits(self._archive.versions.untitled_visits()):
+            rendition = outcome(read_visit, self._archive, visit)
+            if isinstance(rendition, Rendition) and has_words(query, visit, rendition):
+                yield visit.id
 
     def _absent(self, url: str, otherwise: str) -> NotArchivedError:
         if self._archive.catalog.is_in_history(url):

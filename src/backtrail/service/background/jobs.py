@@ -42,6 +42,12 @@ def parse_visit(archive: Archive, visit: Visit) -> Rendition:
     return parse_page(visit.url, content_type, decoded_body(exchange))
 
 
+def read_visit(archive: Archive, visit: Visit) -> Rendition:
+    """With what the extension saw, if it did."""
+    parsed = parse_visit(archive, visit)
+    return seen_rendition(archive, visit, parsed) or parsed
+
+
 def read_words(home: Home, visits: list[Visit]) -> list[Reading | BacktrailError]:
     return [outcome(_read_words, home, visit) for visit in visits]
 

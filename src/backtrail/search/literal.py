@@ -1,0 +1,38 @@
+"""Whether one page that is not in the index has a query's words, as forgetting asks."""
+
+from backtrail.archive.entries import Visit
+from backtrail.archive.schema import to_micros
+from backtrail.page.model import Rendition
+from backtrail.page.urls import host_of, is_within
+from backtrail.search.filters import time_range
+from backtrail.search.query import Phrase, Site, parse_query
+from backtrail.search.words import words_of
+
+
+def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:
+    """As `SearchEngine.visits_with_words` would tell."""
+    parsed = parse_query(query)
+    texts = (rendition.title, *(block.text for block in rendition.blocks))
+    lines = [f" {' '.join(words_of(text))} " for text in texts]
+
+    def holds(phrase: Phrase) -> bool:
+        wanted = f" {' '.join(phrase.words)} "
+        among = lines[:1] if phrase.field == "title" else lines
+        return any(wanted in line for line in among) != phrase.is_excluded
+
+    loose = (Phrase("words", tuple(words), False, False) for words in parsed.loose)
+    allowed = [_is_on(visit, site) for site in parsed.sites if not site.is_excluded]
+    since, until = time_range(parsed, None, None)
+    return (
+        bool(parsed.loose or parsed.required)
+        and all(map(holds, (*loose, *parsed.phrases)))
+        and any(allowed or [True])
+        and not any(_is_on(visit, site) for site in parsed.sites if site.is_excluded)
+        and since <= to_micros(visit.time) <= until
+    )
+
+
+def _is_on(visit: Visit, site: Site) -> bool:
+    host, path = host_of(visit.url), visit.page.partition("/")[2]
+    is_named = "." not in site.host and not site.path and site.host in host.split(".")
+    return is_named or (is_within(host, site.host) and path.lower().startswith(site.path.lower()))
