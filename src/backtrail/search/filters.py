@@ -5,8 +5,9 @@ from datetime import datetime
 
 import numpy as np
 
+from backtrail.archive.schema import to_micros
 from backtrail.search.backend import Backend, Field
-from backtrail.search.ledger import Ledger, to_micros
+from backtrail.search.ledger import Ledger
 from backtrail.search.query import Phrase, Query, Site
 from backtrail.search.snapshot import ALWAYS, Snapshot
 from backtrail.search.words import has_unspaced, term_of

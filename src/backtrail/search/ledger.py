@@ -5,13 +5,13 @@ import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
 from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
+from backtrail.archive.schema import IN_LIST, listed, to_micros
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.documents import Document, Section, lead_sections, number_for
 from backtrail.search.languages import LANGUAGES
@@ -55,21 +55,6 @@ CREATE INDEX IF NOT EXISTS versions_to_embed ON versions (language)
     WHERE NOT is_embedded AND NOT is_bare;
 CREATE TABLE IF NOT EXISTS changed_pages (page INTEGER PRIMARY KEY);
 """
-AMONG = "IN (SELECT value FROM json_each(?))"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def to_micros(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(microseconds=1)
-
-
-def from_micros(micros: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=micros)
-
-
-def listed(values: Iterable[int | str]) -> list[str]:
-    """The parameter for AMONG."""
-    return [json.dumps(list(values))]
 
 
 class Ledger(Database):
@@ -110,7 +95,7 @@ class Ledger(Database):
     def remove(self, visit_ids: Collection[str]) -> None:
         with self.transaction():
             self.mark_changed(visit_ids)
-            self.execute(f"DELETE FROM visits WHERE id {AMONG}", listed(visit_ids))
+            self.execute(f"DELETE FROM visits WHERE id {IN_LIST}", [listed(visit_ids)])
 
     def set_lead(self, visit_id: str, words: str) -> None:
         if words != (self.value("SELECT words FROM leads WHERE visit = ?", [visit_id]) or ""):
@@ -129,13 +114,13 @@ class Ledger(Database):
 
     def drop_notes(self, visit_ids: Collection[str]) -> None:
         for table in ("leads", "weights"):
-            self.execute(f"DELETE FROM {table} WHERE visit {AMONG}", listed(visit_ids))
+            self.execute(f"DELETE FROM {table} WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def pages_of(self, visit_ids: Collection[str]) -> list[int]:
         return self.column(
             "SELECT DISTINCT page FROM visits JOIN versions ON version = versions.id "
-            f"WHERE visits.id {AMONG}",
-            listed(visit_ids),
+            f"WHERE visits.id {IN_LIST}",
+            [listed(visit_ids)],
         )
 
     def leads_to(self, page: int) -> dict[int, dict[int, Section]]:
@@ -165,12 +150,12 @@ class Ledger(Database):
 
     def hosts_of(self, numbers: Iterable[int]) -> dict[int, str]:
         rows = self.rows(
-            f"SELECT number, place FROM versions WHERE number {AMONG}", listed(numbers)
+            f"SELECT number, place FROM versions WHERE number {IN_LIST}", [listed(numbers)]
         )
         return {n: ".".join(place.partition("/")[0].split(".")[-2:0:-1]) for n, place in rows}
 
     def versions_of(self, pages: Collection[int]) -> list[int]:
-        return self.column(f"SELECT number FROM versions WHERE page {AMONG}", listed(pages))
+        return self.column(f"SELECT number FROM versions WHERE page {IN_LIST}", [listed(pages)])
 
     def unembedded(self, language: int, limit: int) -> list[sqlite3.Row]:
         return self.rows(
@@ -195,8 +180,8 @@ class Ledger(Database):
     def visit_ids(self, versions: Iterable[int], since: int, until: int) -> list[str]:
         return self.column(
             "SELECT visits.id FROM versions JOIN visits ON version = versions.id "
-            f"WHERE number {AMONG} AND time BETWEEN ? AND ?",
-            [*listed(versions), since, until],
+            f"WHERE number {IN_LIST} AND time BETWEEN ? AND ?",
+            [listed(versions), since, until],
         )
 
     def versions_at(self, host: str, path: str) -> list[int]:

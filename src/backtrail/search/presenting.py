@@ -8,10 +8,11 @@ import numpy as np
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
+from backtrail.archive.schema import from_micros, to_micros
 from backtrail.page.urls import site_of
 from backtrail.search import snippets
 from backtrail.search.languages import LANGUAGES
-from backtrail.search.ledger import Ledger, from_micros, to_micros
+from backtrail.search.ledger import Ledger
 from backtrail.search.needs import Needs
 from backtrail.search.passages import passages_of
 from backtrail.search.ranking import Found

@@ -13,9 +13,10 @@ import numpy as np
 
 from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.backend import Entry
 from backtrail.search.documents import Document, Section, number_for, prepare
-from backtrail.search.ledger import AMONG, Ledger, listed
+from backtrail.search.ledger import Ledger
 from backtrail.search.pieces import Keys, entry_for, group
 
 _SCHEMA = """
@@ -82,7 +83,7 @@ class Regrouper:
         with self._ledger.transaction():
             self._advance(State.ADDING, State.INDEXED)
             self._advance(State.DELETING, State.DELETED)
-            self._ledger.execute(f"DELETE FROM changed_pages WHERE page {AMONG}", listed(pages))
+            self._ledger.execute(f"DELETE FROM changed_pages WHERE page {IN_LIST}", [listed(pages)])
 
     def begin_erasing(self, pages: Collection[int]) -> None:
         """Do what needs no back end, and note that it has these pages to expunge."""

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.languages import LANGUAGES
-from backtrail.search.ledger import AMONG, Ledger, listed
+from backtrail.search.ledger import Ledger
 from backtrail.search.regrouping import State
 from backtrail.search.series import MAX_PARTS
 
@@ -63,7 +64,7 @@ class Snapshot:
         return cls(*(_by_number(table) for table in _read(ledger, "", [])))
 
     def refreshed(self, ledger: Ledger, pages: Collection[int]) -> "Snapshot":
-        fresh = _read(ledger, f"AND page {AMONG}", listed(pages))
+        fresh = _read(ledger, f"AND page {IN_LIST}", [listed(pages)])
         kept = (
             table.compress(~np.isin(table["page"], list(pages)))
             for table in (self.versions, self.visits, self._holds)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from backtrail.archive.database import Database
-from backtrail.search.ledger import AMONG, listed
+from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.model import DIMENSIONS
 
 _FORMAT = 1
@@ -73,17 +73,17 @@ class Vectors:
         """Empty the vectors of these pages' former versions. Their rows tell `erase` where."""
         for part in self._parts.values():
             part.execute(
-                f"UPDATE vectors SET signs = x'', bytes = x'' WHERE page {AMONG} "
-                f"AND number NOT {AMONG} AND length(bytes)",
-                [*listed(pages), *listed(living)],
+                f"UPDATE vectors SET signs = x'', bytes = x'' WHERE page {IN_LIST} "
+                f"AND number NOT {IN_LIST} AND length(bytes)",
+                [listed(pages), listed(living)],
             )
 
     def erase(self, pages: Collection[int]) -> None:
-        blanked = f"FROM vectors WHERE page {AMONG} AND NOT length(bytes)"
+        blanked = f"FROM vectors WHERE page {IN_LIST} AND NOT length(bytes)"
         for index, part in self._parts.items():
-            if part.value(f"SELECT 1 {blanked}", listed(pages)):
+            if part.value(f"SELECT 1 {blanked}", [listed(pages)]):
                 part.scrub()
-                part.execute(f"DELETE {blanked}", listed(pages))
+                part.execute(f"DELETE {blanked}", [listed(pages)])
                 self._signs.pop(index, None)
 
     def close(self) -> None:
