@@ -14,6 +14,12 @@ def draft_of(path: Path) -> Path:
 
 @contextmanager
 def written_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A link is followed. A pipe or device cannot be swapped for a draft, and is written to."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = Path(os.path.realpath(path))
     draft = draft_of(path)
     try:
         draft.unlink(missing_ok=True)

@@ -25,9 +25,10 @@ def game(
     """Show how the re-finding game went. It is played in the app."""
     with opened(context) as backtrail:
         tallies = backtrail.game.log.tallies()
-        if export:
-            context.obj.refuse_database(export)
-            write_atomically(export, backtrail.game.log.query_set().encode())
+        queries = backtrail.game.log.query_set() if export else ""
+    if export:  # with the home closed, since a pipe waits for its reader
+        context.obj.refuse_database(export)
+        write_atomically(export, queries.encode())
     if as_json:
         say_json({"levels": tallies})
         return
