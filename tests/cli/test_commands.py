@@ -220,3 +220,12 @@ def test_a_newer_format_is_refused_untouched(home, warc):
 @pytest.mark.parametrize("verb", [("bookmark", "export"), ("game", "--export")])
 def test_an_export_never_replaces_a_database(home, verb):
     assert "own databases" in " ".join(run(home, *verb, home.settings, status=2).err.split())
+
+
+def test_forget_previews_a_mark_and_status_names_the_work(home):
+    run(home, "spam", "mark", "zebrafinch.example")
+    assert "Training the spam model: 1 left." in run(home, "status").out
+    preview = run(home, "forget", "--site", "zebrafinch.example", "--dry-run")
+    assert preview.out == "Your spam mark on zebrafinch.example goes too.\n"
+    assert run_json(home, "forget", "--site", "zebrafinch.example", "--yes")["erased"]
+    assert traces(home.path, "zebrafinch") == []

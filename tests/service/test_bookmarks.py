@@ -9,6 +9,7 @@ from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service.bookmarks import feature as service
 from tests.support.exchanges import at, exchange, note
+from tests.support.fetching import redirect
 from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened, traces
@@ -247,3 +248,64 @@ def test_a_damaged_export_is_refused_whole(bookmarks):
         with pytest.raises(BacktrailError, match=cause):
             bookmarks.import_(data)
     assert [each.name for each in bookmarks.all()] == ["Headlines"]
+
+
+def forget(backtrail, **selectors):
+    preview = backtrail.forgetting.preview(Selection(**selectors))
+    backtrail.forgetting.forget(preview.token)
+    return preview
+
+
+@pytest.mark.parametrize(
+    "selectors",
+    [
+        {"site": "hidden.test"},
+        {"url": "https://hidden.test/"},
+        {"query": "quetzal"},
+        {"until": at(9)},
+    ],
+)
+def test_forgetting_reaches_imported_bookmarks(backtrail, tmp_path, selectors):
+    (visit,) = read(
+        backtrail, exchange("https://hidden.test/", classic(0).replace("</a>", " Quetzal</a>"))
+    )
+    backtrail.bookmarks.add("Headlines", visit, ".top-stories")
+    export = backtrail.bookmarks.export().encode()
+    with opened(make_home(tmp_path / "other")) as other:
+        other.bookmarks.import_(export)
+        assert traces(other.home.path, "quetzal")
+        for narrower in ({"since": at(5)}, {"query": "absent"}, {"site": "other.test"}):
+            assert forget(other, **selectors | narrower).is_empty
+        assert len(forget(other, **selectors).notes) == 2
+        other.bookmarks.import_(export)
+        assert traces(other.home.path, "quetzal", "hidden.test") == []
+
+
+@pytest.mark.parametrize("start", ["/", "/moved"])
+def test_a_redirect_to_a_page_without_the_part_keeps_the_last_good_copy(
+    backtrail, bookmarks, start
+):
+    replies = [Reply(flat(1), "text/html")]
+    routes = {"/": lambda _: replies[0], "/moved": lambda _: replies[1]}
+    routes |= {"/maintenance": "<h1>Back soon</h1>", "/today": flat(2)}
+    with Origin(routes, tls=False) as origin:
+        url, site = origin.url(start), origin.url("/").removesuffix("/")
+        replies.append(redirect("/"))
+        bookmarks.unfollow("Headlines", COURIER)
+        bookmarks.follow("Headlines", url)
+
+        replies[:] = [redirect("/maintenance")] * 2
+        assert "another page" in bookmarks.refresh()[url]
+        (entry,) = bookmarks.digest("Headlines")
+        assert list(entry.part.links) == links(site, 1, "top", 5)
+        assert "another page" in entry.problem
+        assert forget(backtrail, url=f"{site}/maintenance").notes == []
+        assert traces(backtrail.home.path, "maintenance") == []
+
+        replies[:] = [redirect("/today")] * 2
+        assert bookmarks.refresh() == {url: ""}
+        (entry,) = bookmarks.digest("Headlines")
+        assert (list(entry.part.links), entry.problem) == (links(site, 2, "top", 5), "")
+        if start == "/":
+            assert forget(backtrail, url=f"{site}/today").notes == []
+            assert [each.reached for each in bookmarks.named("Headlines").sites] == [url]

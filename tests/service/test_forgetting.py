@@ -1,6 +1,8 @@
+import json
 import random
 import shutil
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import pytest
 
@@ -277,3 +279,81 @@ def test_a_quota_erases_the_oldest(backtrail):
     kept = addresses(backtrail)
     assert len(kept) >= 4
     assert kept == [f"https://a.test/{number}" for number in range(10 - len(kept), 10)]
+
+
+def route(path, text, time):
+    html = f"<title>Shop</title><nav>Home of the big shop, open all day</nav><p>{text}</p>"
+    return note(SITE + path, html, "snapshot", type="text/html", time=time)
+
+
+def data(path, value, time, referrer=f"{SITE}/shop"):
+    options = {"type": "application/json", "destination": "empty", "time": time}
+    return part(SITE + path, json.dumps(value), referrer, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "asked_at"), [("zebrafishé", 99), ("An awkward zebrafish of the café sort", 10)]
+)
+def test_a_route_takes_the_data_that_was_fetched_before_its_address_changed(
+    backtrail, text, asked_at
+):
+    browse(
+        backtrail,
+        page(f"{SITE}/shop", "Welcome", markup="<nav>Home of the big shop, open all day</nav>"),
+        data("/api/earlier", {"sort": "an awkward order"}, 20),
+        data("/api/menu", {"menu": "Home of the big shop, open all day"}, 98),
+        data("/api/one", {"text": text}, asked_at),
+        route("/one", text, 100),
+    )
+    forget(backtrail, url=f"{SITE}/one")
+    assert addresses(backtrail) == [f"{SITE}/api/earlier", f"{SITE}/api/menu", f"{SITE}/shop"]
+    assert traces(backtrail.home.path, "zebrafish") == []
+
+
+def test_a_route_leaves_the_data_of_a_page_that_was_left_quickly(backtrail):
+    listing = data("/api/list", {"items": ["Welcome"]}, 0.5)
+    browse(backtrail, page(f"{SITE}/shop", "Welcome"), listing, route("/one", "Two items", 3))
+    forget(backtrail, url=f"{SITE}/one")
+    assert addresses(backtrail) == [listing.url, f"{SITE}/shop"]
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        f"?e=leave&dl={quote(SECRET + '?utm_source=x', safe='')}",
+        f"?dl={SECRET}&e=leave",
+        "?dp=%2Fzebrafishprivate",
+        "?all=" + quote("e=leave&dl=" + quote(SECRET, safe=""), safe=""),
+        "?json=" + quote(json.dumps({"page": SECRET})),
+        f"/{SECRET}",
+    ],
+)
+def test_a_request_that_reports_the_address_goes_too(backtrail, target):
+    def beacon(target):
+        return part(f"https://stats.test/c{target}", "", f"{SITE}/", destination="empty", time=301)
+
+    others = [beacon(f"?dl={quote(url, safe='')}") for url in (KEPT, f"{SITE}/")]
+    browse(backtrail, page(f"{SITE}/", "Front", time=-9), *history(), beacon(target), *others)
+    forget(backtrail, url=SECRET)
+    forget(backtrail, url=f"{SITE}/")
+    assert traces(backtrail.home.path, "zebrafish") == []
+    assert {each.url for each in others} <= set(addresses(backtrail))
+
+
+@pytest.mark.parametrize(
+    ("site", "chosen"),
+    [
+        ("app.test:3000", ["http://app.test:3000/"]),
+        ("app.test:80", ["http://app.test/"]),
+        ("https://app.test:443/", ["https://app.test/a"]),
+        ("www.diary.test", ["https://diary.test/", "https://www.diary.test/"]),
+        ("www.gov.uk", ["https://www.gov.uk/"]),
+    ],
+)
+def test_a_site_is_read_as_in_a_rule(backtrail, site, chosen):
+    urls = ["http://app.test:3000/", "http://app.test:8080/", "http://app.test/"]
+    urls += ["https://app.test/a", "https://diary.test/", "https://www.diary.test/"]
+    urls += ["https://www.gov.uk/", "https://tax.gov.uk/"]
+    browse(backtrail, *(page(url, "Text") for url in urls))
+    preview = backtrail.forgetting.preview(typed_selection(site=site))
+    assert sorted(each.url for each in preview.pages) == chosen

@@ -6,7 +6,7 @@ import pytest
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
 from backtrail.capture.privacy.rules import Action
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, UsageError
 from backtrail.spam.evidence import PARKED
 from backtrail.spam.gate import MARKED, SUSPECTED, Gate
 from backtrail.spam.samples import Sample
@@ -193,3 +193,11 @@ def test_a_row_in_two_files_counts_once_and_stays_until_both_are_gone(backtrail,
     assert (len(store.samples()), store.count_samples(["spam0.example"])) == (2, 1)
     backtrail.spam.remove("second")
     assert (len(store.samples()), store.files()) == (2, {"first": 2})
+
+
+def test_a_mark_is_read_as_a_blocklist_would_read_it(backtrail):
+    for typed in ("*.daily.example", ".daily.example", "https://*.daily.example/"):
+        assert backtrail.spam.mark(typed, is_spam=True) == "daily.example"
+    for typed in ("*.co.uk", "daily*.example", "*"):
+        with pytest.raises(UsageError, match="many sites"):
+            backtrail.spam.mark(typed, is_spam=True)

@@ -25,7 +25,7 @@ from backtrail.archive.schema import (
     prefix_range,
     to_micros,
 )
-from backtrail.archive.selection import Selection
+from backtrail.archive.selection import Selection, port_of
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.page.resources import stylesheet_references
@@ -64,6 +64,8 @@ class Belongings:
                 conditions.append(f"id {IN_LIST}")
                 parameters.append(listed(ids))
         rows = self.where(" AND ".join(conditions), parameters)
+        if selection.port is not None:
+            rows = [row for row in rows if port_of(row["url"]) == selection.port]
         # What was read in a period belongs to a visit that may have begun before it.
         return _by_id(rows) | self.by_id(row["about"] for row in rows if row["about"])
 
@@ -102,7 +104,7 @@ class Belongings:
             user = by_key[unread.pop()]
             named = [*self._references(user), user["redirect"]]
             if _is_script(user):
-                names = set(_WORD_OR_FILE_NAME.findall(self._body(user))) & code_by_name.keys()
+                names = set(_WORD_OR_FILE_NAME.findall(self.body(user))) & code_by_name.keys()
                 named += [key for name in names if b"." in name for key in code_by_name[name]]
             for key in named:
                 if key in by_key and key not in used_at:
@@ -195,14 +197,14 @@ class Belongings:
         urls: Iterable[str] = ()
         with suppress(BacktrailError):
             if row["media_type"] == "text/css":
-                urls = stylesheet_references(decode_text(self._body(row), "text/css"), row["url"])
+                urls = stylesheet_references(decode_text(self.body(row), "text/css"), row["url"])
             elif row["media_type"] in HTML_TYPES and row["status"] == 200:
                 if (known := self._archive.versions.embedded_by(row["id"])) is not None:
                     return known
-                urls = parse_page(row["url"], "text/html", self._body(row)).resources
+                urls = parse_page(row["url"], "text/html", self.body(row)).resources
         return [resource_key(url) for url in urls]
 
-    def _body(self, row: Row) -> bytes:
+    def body(self, row: Row) -> bytes:
         try:
             return decoded_body(self._archive.read(row["id"]))
         except BacktrailError:

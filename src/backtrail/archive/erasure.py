@@ -7,9 +7,12 @@ from sqlite3 import Row
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.belongings import Belongings, Rows, root_of
-from backtrail.archive.schema import IN_LIST, listed, prefix_range
+from backtrail.archive.echoes import fetched_ahead, reporting
+from backtrail.archive.schema import IN_LIST, SECOND, listed, prefix_range
 from backtrail.archive.tombstones import Tombstone, Tombstones
 from backtrail.page.urls import host_of, page_key
+
+_HOVERING = 60 * SECOND  # a tracker reports a link before it is followed
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Erasure:
     referring: list[str]  # captures that stay, but lose their Referer
     tombstones: list[Tombstone]
     size: int
+    spared: int = 0  # bytes that were chosen, but that kept pages need
 
 
 def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[str]) -> Erasure:
@@ -34,6 +38,12 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
     candidates = chosen | belongings.parts(chosen.values(), borrowed=False)
     for root in deserted:
         candidates |= _leftovers(belongings, root)
+    echoes = list(fetched_ahead(archive, visits, but=candidates))
+    # A bare origin gives nothing away while other pages of that origin remain.
+    if pages := _vanished_pages(archive, visits) - set(map(page_key, inhabited)):
+        echoes += reporting(archive, pages, min(row["time"] for row in visits.values()) - _HOVERING)
+    echoes = [row for row in echoes if row["id"] not in candidates]
+    candidates |= {row["id"]: row for row in echoes} | belongings.parts(echoes, borrowed=False)
     candidates = {key: row for key, row in candidates.items() if key not in visits}
     needed = belongings.still_needed(candidates, visits) & candidates.keys()
     gone = visits | {key: row for key, row in candidates.items() if key not in needed}
@@ -51,6 +61,7 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
         referring=sorted(referring - gone.keys()),
         tombstones=[tombstones.make(row["url"], row["time"]) for row in gone.values()],
         size=sum(row["length"] for row in gone.values()),
+        spared=sum(row["length"] for key, row in chosen.items() if key not in gone),
     )
 
 
@@ -66,6 +77,13 @@ def _leftovers(belongings: Belongings, root: str) -> Rows:
         prefix_range(root),
     )
     return {row["id"]: row for row in rows}
+
+
+def _vanished_pages(archive: Archive, visits: Rows) -> set[str]:
+    """The keys of the pages that have no other visit."""
+    pages = {row["page"] for row in visits.values()}
+    sql = f"SELECT page FROM visits WHERE page {IN_LIST} AND id NOT {IN_LIST}"
+    return pages - set(archive.database.column(sql, [listed(pages), listed(visits)]))
 
 
 def _vanished_keys(archive: Archive, gone: Rows) -> set[str]:

@@ -21,7 +21,12 @@ class Eraser:
         self._archive = archive
         self._settings = settings
         self._journal = archive.folder / "forgetting.json"
+        self._forerunners: list[Callable[[Erasure], None]] = []
         self._followers: list[Callable[[Erasure], None]] = []
+
+    def before_erase(self, forerunner: Callable[[Erasure], None]) -> None:
+        """Like `on_erase`, for a feature that has to read the pages to know what to drop."""
+        self._forerunners.append(forerunner)
 
     def on_erase(self, follower: Callable[[Erasure], None]) -> None:
         """Have a feature drop what it derived from forgotten visits. It may be called twice.
@@ -37,6 +42,8 @@ class Eraser:
         with self.lock:
             self.resume()
             erasure = self.plan(capture_ids)
+            for forerunner in self._forerunners:
+                forerunner(erasure)
             write_atomically(self._journal, json.dumps(asdict(erasure)).encode())
             self._carry_out(erasure)
             return erasure

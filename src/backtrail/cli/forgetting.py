@@ -35,10 +35,9 @@ def forget(
     with opened(context) as backtrail:
         preview = backtrail.forgetting.preview(selection)
         say_preview(preview, to_stderr=as_json)
-        is_erased = bool(preview.records) and not dry_run and erase(backtrail, preview, yes=yes)
-        if not (preview.records or dry_run) and (yes or sys.stdin.isatty()):
-            # The extension may still be holding such pages for us.
-            backtrail.forgetting.forget(preview.token)
+        is_erased = not (preview.is_empty or dry_run) and erase(backtrail, preview, yes=yes)
+        if preview.is_empty and not dry_run:
+            _withhold(backtrail, preview, yes=yes)
     if as_json:
         say_json(_answer(preview, is_erased))
 
@@ -88,16 +87,17 @@ def _say_expiry(limits: Expiry) -> None:
 
 def say_preview(preview: Preview, *, to_stderr: bool = False) -> None:
     show = warn if to_stderr else say
-    if not preview.records:
-        show("Nothing in the archive matches.")
+    if preview.is_empty:
+        show(preview.remainder or "Nothing in the archive matches.")
         return
     for page in preview.pages:
         show(f"{iso(page.visits[0])}  {page.url}  {page.title}".rstrip())
-    show(
-        f"{counted(len(preview.pages), 'page')}, {counted(preview.visits, 'visit')}, "
-        f"{counted(preview.records, 'record')} in all, {format_size(preview.size)}."
-    )
-    for note in preview.notes:
+    if preview.records:
+        show(
+            f"{counted(len(preview.pages), 'page')}, {counted(preview.visits, 'visit')}, "
+            f"{counted(preview.records, 'record')} in all, {format_size(preview.size)}."
+        )
+    for note in filter(None, [*preview.notes, preview.remainder]):
         show(note)
 
 
@@ -110,11 +110,19 @@ def erase(backtrail: "Backtrail", preview: Preview, *, yes: bool) -> bool:
     return True
 
 
+def _withhold(backtrail: "Backtrail", preview: Preview, *, yes: bool) -> None:
+    question = "Drop any matching pages that the browser extension has yet to deliver?"
+    if yes or (sys.stdin.isatty() and typer.confirm(question, err=True)):
+        backtrail.forgetting.forget(preview.token)
+        warn("Any matching pages that the browser extension has yet to deliver will be dropped.")
+
+
 def _answer(preview: Preview, is_erased: bool) -> dict[str, object]:
     return {
         "pages": preview.pages,
         "records": preview.records,
         "size": preview.size,
+        "spared": preview.spared,
         "notes": preview.notes,
         "erased": is_erased,
     }

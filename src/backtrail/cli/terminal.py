@@ -43,7 +43,8 @@ def say_json(answer: object) -> None:
 def say_rows(rows: Mapping[str, str]) -> None:
     width = max(map(len, rows), default=0)
     for label, value in rows.items():
-        typer.echo(f"{styled(label.ljust(width), bold=True)}  {plain(value)}")
+        lines = plain(value).replace("\n", "\n" + " " * (width + 2))
+        typer.echo(f"{styled(label.ljust(width), bold=True)}  {lines}")
 
 
 def confirm(question: str, otherwise: str) -> bool:

@@ -36,9 +36,12 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     rows["Archive"] = f"{counted(found.pages, 'page')}, {counted(found.visits, 'visit')}"
     warning = "" if found.space.level == "ample" else ". Free some, or forget old pages."
     rows["Disk"] = f"{format_size(found.space.free)} free{warning}"
-    for name, left in found.background.items():
-        if left:
-            rows[name.capitalize()] = f"{left:,} to do. {found.troubles.get(name, '')}".strip()
+    if work := [
+        f"{found.purpose(name)}: {left:,} left. {found.troubles.get(name, '')}".strip()
+        for name, left in found.background.items()
+        if left
+    ]:
+        rows["Background"] = "\n".join(work)
     if note := found.troubles.get("index"):
         rows["Index"] = note
     if found.set_aside:

@@ -1,8 +1,10 @@
 """Reads what someone typed to choose part of the archive."""
 
-from backtrail.archive.selection import Selection
+import re
+
+from backtrail.archive.selection import Selection, port_of
 from backtrail.errors import UsageError
-from backtrail.page.urls import host_of, typed_url
+from backtrail.page.urls import host_of, site_of, typed_url
 from backtrail.search.times import parse_time
 
 
@@ -19,6 +21,7 @@ def typed_selection(
     selection = Selection(
         url=None if url is None else typed_url(url),
         site=None if site is None else typed_site(site),
+        port=None if site is None else _typed_port(site),
         query=query,
         since=None if since is None else parse_time(since),
         until=None if until is None else parse_time(until, end=True),
@@ -29,7 +32,20 @@ def typed_selection(
 
 
 def typed_site(text: str) -> str:
+    """As in a rule, www.example.com means example.com; www.gov.uk is a site itself."""
+    host = host_of(_front_page(text))
+    while host.startswith("www.") and site_of(host) != host:
+        host = host.removeprefix("www.")
+    return host
+
+
+def _typed_port(site: str) -> int | None:
+    """Read from the text, since an address drops its scheme's usual port."""
+    return port_of(_front_page(site)) if re.search(r":\d+[/.\\\s]*$", site) else None
+
+
+def _front_page(text: str) -> str:
     url = typed_url(text.strip().removeprefix("*."))
     if not url.endswith("/") or url.count("/") > 3:
         raise UsageError(f"{text!r} names a page, not a site. The site is {host_of(url)}.")
-    return host_of(url)
+    return url

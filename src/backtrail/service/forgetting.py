@@ -22,6 +22,8 @@ _OPEN_PREVIEWS = 16
 # Going a little under the quota spares a rewrite of files every hour.
 _QUOTA_TARGET = 0.95
 
+Describer = Callable[[Erasure, Selection | None], list[str]]
+
 
 class Forgetting:
     def __init__(
@@ -34,16 +36,19 @@ class Forgetting:
         self._disk = disk
         self._previewed: dict[str, tuple[list[str], Selection | None]] = {}
         self._listeners: list[Callable[[Selection], None]] = []
-        self._describers: list[Callable[[Erasure], list[str]]] = []
+        self._describers: list[Describer] = []
         self.finish: Callable[[], None] = lambda: None  # waits for what other machines erase
         settings.define(_SCHEMA)
 
-    def on_preview(self, describe: Callable[[Erasure], list[str]]) -> None:
+    def on_preview(self, describe: Describer) -> None:
         """Have a feature say, in whole sentences, what of the user's own would go too."""
         self._describers.append(describe)
 
     def on_forget(self, listener: Callable[[Selection], None]) -> None:
-        """Tell a feature what was asked for, which may also cover what has not arrived yet."""
+        """Tell a feature what was asked for, which may also cover what is not in the archive.
+
+        Rows of the settings need only be deleted: they are scrubbed afterwards.
+        """
         self._listeners.append(listener)
 
     def preview(self, selection: Selection) -> Preview:
@@ -59,8 +64,9 @@ class Forgetting:
         self._previewed[token] = list(capture_ids), selection
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
             self._previewed.pop(stale, None)
-        notes = [note for describe in self._describers for note in describe(erasure)]
-        return Preview(token, self._pages(erasure), len(erasure.captures), erasure.size, notes)
+        notes = [note for describe in self._describers for note in describe(erasure, selection)]
+        records = len(erasure.captures)
+        return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
 
     def forget(self, token: str) -> None:
         """Erase what a preview showed, and no page visited since."""
@@ -72,6 +78,8 @@ class Forgetting:
                 listener(selection)
         if capture_ids:
             self._erase(capture_ids)
+        else:
+            self._settings.scrub()
         self._previewed.pop(token, None)
         self.finish()
 

@@ -6,6 +6,19 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+from backtrail.service.amounts import format_size
+
+_PURPOSES = {
+    "words": "Indexing words",
+    "meaning": "Indexing meaning",
+    "layout": "Drawing thumbnails and blocks",
+    "trails": "Following trails",
+    "spam": "Checking pages for spam",
+    "spam model": "Training the spam model",
+    "cluster": "Updating the cluster",
+    "erasing": "Erasing from the cluster",
+}
+
 
 class Progress(NamedTuple):
     activity: str
@@ -44,6 +57,10 @@ class Status:
     space: Space
     set_aside: list[tuple[str, str]]  # address and problem
 
+    @staticmethod
+    def purpose(stage: str) -> str:
+        return _PURPOSES.get(stage, stage.capitalize())
+
 
 @dataclass(slots=True)
 class ImportReport:
@@ -72,6 +89,21 @@ class Preview:
     records: int
     size: int
     notes: list[str]  # what else goes with it
+    spared: int  # bytes that match, but that kept pages need
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.records or self.notes)
+
+    @property
+    def remainder(self) -> str:
+        """What matches and yet stays, in words; empty if nothing does."""
+        if not self.spared:
+            return ""
+        return (
+            f"{format_size(self.spared)} of what matches stays, because pages that you keep "
+            "need it. It goes with the last of them."
+        )
 
     @property
     def visits(self) -> int:

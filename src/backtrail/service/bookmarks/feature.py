@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from backtrail.archive.entries import Visit
-from backtrail.archive.erasure import Erasure
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.page.urls import page_key
-from backtrail.service.amounts import counted
-from backtrail.service.bookmarks.refreshing import Refresher
+from backtrail.service.bookmarks.forgetting import BookmarkForgetting
+from backtrail.service.bookmarks.refreshing import ASTRAY, Refresher
 from backtrail.service.bookmarks.reports import Bookmark, Entry, Example, Part, Site
 from backtrail.service.bookmarks.store import Store, tidy_name
 from backtrail.service.core import Core
@@ -28,10 +27,9 @@ class Bookmarks:
         self._catalog = core.archive.catalog
         self._fetching = fetching
         self._store = Store(core.settings)
-        self.refresher = Refresher(self._store, fetching)
+        self.refresher = Refresher(self._store, fetching, self._is_astray)
         self._finder: Finder | None = None
-        core.eraser.on_erase(self._erase)
-        core.forgetting.on_preview(self._describe)
+        BookmarkForgetting(core, self._store, self._drop_finder)
         core.presence.activities.append(self.refresher.on_schedule)
 
     @property
@@ -130,7 +128,7 @@ class Bookmarks:
     def unfollow(self, name: str, url: str) -> None:
         bookmark = self.named(name)
         for site in bookmark.sites:
-            if page_key(url) in (page_key(site.url), page_key(site.reached)):
+            if site.is_at(url):
                 return self._store.unfollow(bookmark, site)
         raise NotArchivedError(f"{bookmark.name!r} does not follow {url}.")
 
@@ -180,12 +178,17 @@ class Bookmarks:
         visits = self.latest_visits(site, 2)
         if not visits:
             return Entry(site.url, None, site.problem)
+        own = [each for each in visits if site.is_at(each.url)]
+        is_astray = bool(own) and self._is_astray(bookmark, site, visits[-1])
+        if is_astray:
+            visits = own
         *earlier, latest = visits
         try:
             part = self.finder.part(bookmark, latest)
         except BacktrailError as error:
             return Entry(site.url, None, str(error))
         problem = site.problem if site.tried and site.tried > latest.time else ""
+        problem = problem or (ASTRAY if is_astray else "")
         if not part.found:
             return Entry(site.url, part, problem)
         self._store.note_seen(bookmark, site, latest.id)
@@ -197,6 +200,12 @@ class Bookmarks:
         known = set(map(page_key, before.links))
         new_links = frozenset(link for link in part.links if page_key(link) not in known)
         return Entry(site.url, part, problem, new_links, part.text != before.text)
+
+    def _is_astray(self, bookmark: Bookmark, site: Site, visit: Visit) -> bool:
+        """Whether a redirect led to a new page without the part, such as a maintenance notice."""
+        if site.is_at(visit.url) or not bookmark.has_example:
+            return False
+        return not any(part.found for part in self.parts(bookmark, [visit]))
 
     def _teach(
         self, bookmark: Bookmark, visit: Visit, selector: str, sketch: str, *, is_mistake: bool
@@ -211,48 +220,5 @@ class Bookmarks:
             raise NotArchivedError("This visit has been forgotten meanwhile.")
         return visit
 
-    def _doomed(self, bookmark: Bookmark, erasure: Erasure) -> tuple[list[Example], list[Site]]:
-        """Also the imported examples of a forgotten page, and a page with no visit left."""
-        visits, pages = set(erasure.visits), set(erasure.pages)
-
-        def is_deserted(url: str) -> bool:
-            held = (each.id for each in self._catalog.visits_of(url))
-            return page_key(url) in pages and visits.issuperset(held)
-
-        examples = [
-            each
-            for each in bookmark.examples
-            if each.visit in visits
-            or (page_key(each.url) in pages and self._catalog.visit(each.visit) is None)
-        ]
-        sites = [
-            site
-            for site in bookmark.sites
-            if any(is_deserted(url) for url in (site.url, site.reached))
-        ]
-        return examples, sites
-
-    def _describe(self, erasure: Erasure) -> list[str]:
-        notes = []
-        for bookmark in self.all():
-            examples, sites = self._doomed(bookmark, erasure)
-            subject = f"The bookmark “{bookmark.name}”"
-            if examples:
-                notes.append(
-                    f"{subject} loses {counted(len(examples), 'example')}, "
-                    "and what was learned from there."
-                )
-                if all(each in examples or each.is_mistake for each in bookmark.examples):
-                    notes[-1] += " It will find nothing until it has a new one."
-            if sites:
-                notes.append(f"{subject} stops following {counted(len(sites), 'page')}.")
-        return notes
-
-    def _erase(self, erasure: Erasure) -> None:
-        for bookmark in self.all():
-            examples, sites = self._doomed(bookmark, erasure)
-            for example in examples:
-                self._store.remove_example(example)
-            for site in sites:
-                self._store.unfollow(bookmark, site)
+    def _drop_finder(self) -> None:
         self._finder = None

@@ -2,18 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from backtrail.archive.entries import Visit
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
-from backtrail.service.bookmarks.reports import Site
+from backtrail.service.bookmarks.reports import Bookmark, Site
 from backtrail.service.bookmarks.store import Store
 from backtrail.service.fetching.feature import Fetching
 
 log = logging.getLogger(__name__)
+
+# It names no address, which would have to be forgotten with that page.
+ASTRAY = "The address now leads to another page, which does not have this part."
 
 _AT_ONCE = 4
 _PATIENCE = 3  # seconds, with a fetch that is under way when the service stops
@@ -21,7 +25,13 @@ _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
 
 
 class Refresher:
-    def __init__(self, store: Store, fetching: Fetching) -> None:
+    def __init__(
+        self,
+        store: Store,
+        fetching: Fetching,
+        is_astray: Callable[[Bookmark, Site, Visit], bool],
+    ) -> None:
+        self._is_astray = is_astray
         self._store = store
         self._fetching = fetching
         self._changed = threading.Event()
@@ -78,9 +88,22 @@ class Refresher:
     def _fetch(self, url: str, *, is_scheduled: bool = False) -> str:
         reached, problem = None, ""
         try:
-            reached = self._fetching.fetch_page(url).url
+            visit = self._fetching.fetch_page(url)
+            if self._has_strayed(url, visit):
+                problem = ASTRAY
+            else:
+                reached = visit.url
         except BacktrailError as error:
             problem = str(error)
         if self._is_running or not is_scheduled:  # being cut off by a stop is not the site's fault
             self._store.note_refresh(url, datetime.now(UTC), reached, problem)
         return problem
+
+    def _has_strayed(self, url: str, visit: Visit) -> bool:
+        followers = [
+            (bookmark, site)
+            for bookmark in self._store.all()
+            for site in bookmark.sites
+            if page_key(site.url) == page_key(url)
+        ]
+        return all(self._is_astray(bookmark, site, visit) for bookmark, site in followers)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from backtrail.archive.entries import Visit
 from backtrail.bookmarks.sketch import SURE
+from backtrail.page.urls import page_key
 from backtrail.service.amounts import counted
 
 MAX_EXPORT_BYTES = 50_000_000
@@ -31,6 +32,9 @@ class Site:
     problem: str = ""  # why that refresh failed
     seen: str = ""  # the visit that the digest last showed
     seen_before: str = ""  # and the one before that
+
+    def is_at(self, url: str) -> bool:
+        return page_key(url) in (page_key(self.url), page_key(self.reached))
 
 
 @dataclass(frozen=True, slots=True)

@@ -132,6 +132,10 @@ class Store:
         sql = "DELETE FROM bookmark_sites WHERE bookmark = ? AND url = ?"
         self._settings.execute(sql, [bookmark.id, site.url])
 
+    def drop_redirect(self, bookmark: Bookmark, site: Site) -> None:
+        sql = "UPDATE bookmark_sites SET reached = url, problem = '' WHERE bookmark = ? AND url = ?"
+        self._settings.execute(sql, [bookmark.id, site.url])
+
     def note_refresh(self, url: str, time: datetime, reached: str | None, problem: str) -> None:
         """For every bookmark that follows the page."""
         self._settings.execute(

@@ -1,12 +1,19 @@
 """Pauses and forgets, remembered for as long as a capture from before them can still arrive."""
 
+import json
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import keyed_digest
 from backtrail.archive.schema import IN_LIST, from_micros, listed, to_micros
-from backtrail.archive.selection import Selection
+from backtrail.archive.selection import Selection, port_of
+from backtrail.errors import BacktrailError
+from backtrail.page.parse import parse_page
 from backtrail.page.urls import host_of, page_key
+from backtrail.search.query import parse_query
+from backtrail.search.words import words_of
+from backtrail.service.companion.messages import SNAPSHOT_TYPE, Message, Reading, Snapshot
 
 # The extension drops what has waited for longer.
 LONGEST_WAIT = timedelta(days=7)
@@ -16,6 +23,10 @@ CREATE TABLE IF NOT EXISTS pauses (first INTEGER NOT NULL, last INTEGER NOT NULL
 CREATE TABLE IF NOT EXISTS withheld (
     subject TEXT NOT NULL, -- a keyed digest of a page or a site; empty for all
     first INTEGER NOT NULL, last INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS withheld_words (
+    subject TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+    phrases TEXT NOT NULL -- as JSON: each one's length, its keyed digest, and whether it is wanted
 );
 """
 
@@ -43,24 +54,55 @@ class Embargo:
         return bool(self._settings.value(sql, [to_micros(end), to_micros(start)]))
 
     def withhold(self, selection: Selection) -> None:
-        """Words cannot be remembered, so they stand for all that the rest of a selection names."""
         if selection.visits is not None:
             return  # their tombstones do this
         now = datetime.now(UTC)
-        place = page_key(selection.url) if selection.url else selection.site
-        self._add(
-            "withheld",
-            self._subject(place) if place else "",
-            to_micros(selection.since or now - LONGEST_WAIT),
-            to_micros(min(selection.until or now, now)),
-        )
+        query = parse_query(selection.query or "")
+        first = max([selection.since or now - LONGEST_WAIT, *query.since])
+        last = min([selection.until or now, now, *query.until])
+        period = to_micros(first), to_micros(last)
+        site = f"{selection.site}:{selection.port}" if selection.port else selection.site
+        place = page_key(selection.url) if selection.url else site
+        if selection.query is None:
+            self._add("withheld", self._subject(place), *period)
+        elif query.loose or query.required:
+            phrases = [(words, True) for words in query.loose]
+            phrases += [(list(each.words), not each.is_excluded) for each in query.phrases]
+            digests = [(len(words), self._phrase(words), is_wanted) for words, is_wanted in phrases]
+            sites = [each.host for each in query.sites if not each.is_excluded]
+            for each in [place] if place or not sites else sites:
+                self._add("withheld_words", self._subject(each), *period, json.dumps(digests))
 
-    def withholds(self, url: str, time: datetime) -> bool:
+    def withholds(self, url: str, time: datetime, message: Message | None = None) -> bool:
+        """Without the `message`, a page may have any words."""
         labels = host_of(url).split(".")
-        places = [page_key(url), *(".".join(labels[start:]) for start in range(len(labels)))]
-        sql = f"SELECT 1 FROM withheld WHERE subject {IN_LIST} AND ? BETWEEN first AND last"
-        subjects = listed(["", *map(self._subject, places)])
-        return bool(self._settings.value(sql, [subjects, to_micros(time)]))
+        sites = [".".join(labels[start:]) for start in range(len(labels))]
+        places = [page_key(url), *sites, *(f"{site}:{port_of(url)}" for site in sites)]
+        covering = f"WHERE subject {IN_LIST} AND ? BETWEEN first AND last"
+        parameters = [listed(["", *map(self._subject, places)]), to_micros(time)]
+        if self._settings.value(f"SELECT 1 FROM withheld {covering}", parameters):
+            return True
+        queries = self._settings.column(
+            f"SELECT phrases FROM withheld_words {covering}", parameters
+        )
+        return bool(queries) and (message is None or self._matches(message, queries))
+
+    def _matches(self, message: Message, queries: list[str]) -> bool:
+        try:
+            words = words_of(_text_of(message))
+        except BacktrailError:
+            return True  # there is no telling
+        asked = list(map(json.loads, queries))
+        runs = {
+            tuple(words[start : start + length])
+            for length in {length for phrases in asked for length, _, _ in phrases}
+            for start in range(len(words) - length + 1)
+        }
+        held = set(map(self._phrase, runs))
+        return any(
+            all((digest in held) == is_wanted for _, digest, is_wanted in phrases)
+            for phrases in asked
+        )
 
     def _add(self, table: str, *values: str | int) -> None:
         lapsed = to_micros(datetime.now(UTC) - LONGEST_WAIT)
@@ -69,5 +111,19 @@ class Embargo:
             slots = ", ".join("?" * len(values))
             self._settings.execute(f"INSERT INTO {table} VALUES ({slots})", values)
 
-    def _subject(self, place: str) -> str:
-        return keyed_digest(self._key, "withheld", place)[:24]
+    def _subject(self, place: str | None) -> str:
+        return keyed_digest(self._key, "withheld", place)[:24] if place else ""
+
+    def _phrase(self, words: Iterable[str]) -> str:
+        return keyed_digest(self._key, "withheld words", " ".join(words))[:24]
+
+
+def _text_of(message: Message) -> str:
+    """Screenshots and clicks have none to go by, and share the fate of their snapshot."""
+    match message:
+        case Snapshot():
+            page = parse_page(message.view.url, SNAPSHOT_TYPE, message.html.encode())
+            return "\n".join([page.title, *(block.text for block in page.blocks)])
+        case Reading():
+            return "\n".join(block.text for block in message.spell.blocks)
+    return ""

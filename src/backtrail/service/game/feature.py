@@ -4,14 +4,13 @@ import random
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from backtrail.archive.erasure import Erasure
 from backtrail.archive.schema import to_micros
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.page.urls import page_key
 from backtrail.search.results import Result
-from backtrail.service.amounts import counted
 from backtrail.service.core import Core
 from backtrail.service.game.clues import Level, passage_clue, picture_clue
+from backtrail.service.game.forgetting import LogForgetting
 from backtrail.service.game.search_log import REAL, Round, SearchLog
 
 TOP = 5
@@ -25,8 +24,7 @@ class Game:
         self._library = core.library
         self._no_forgetting = core.eraser.lock  # so that no forgotten address is logged
         self.log = SearchLog(core.settings)
-        core.eraser.on_erase(self.log.erase)
-        core.forgetting.on_preview(self._describe)
+        LogForgetting(core, self.log)
 
     def start(self, level: Level, days_ago: int) -> int:
         """A round on a page read about that long ago; with 0, at any time."""
@@ -93,7 +91,3 @@ class Game:
             return passage_clue(rendition, chance) if rendition else ""
         thumbnail = versions.renditions.thumbnail(version)
         return picture_clue(thumbnail, level, chance) if thumbnail else b""
-
-    def _describe(self, erasure: Erasure) -> list[str]:
-        rounds = len(self.log.touched_by(erasure))
-        return [f"This also erases {counted(rounds, 'round')} of the search log."] if rounds else []

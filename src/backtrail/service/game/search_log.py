@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from backtrail.archive.database import Database
 from backtrail.archive.erasure import Erasure
@@ -139,6 +140,11 @@ class SearchLog:
         self._settings.execute("DELETE FROM rounds")
         self._settings.scrub()
 
+    def queries(self) -> list[tuple[int, str, datetime]]:
+        """Each with its round and its time."""
+        rows = self._settings.rows("SELECT round, text, time FROM queries")
+        return [(key, text, datetime.fromtimestamp(when, UTC)) for key, text, when in rows]
+
     def touched_by(self, erasure: Erasure) -> list[int]:
         """A query that led to a page may well hold its words, so its whole round goes too."""
         return self._settings.column(
@@ -149,6 +155,5 @@ class SearchLog:
             [listed(erasure.visits)] * 3,
         )
 
-    def erase(self, erasure: Erasure) -> None:
-        touched = listed(self.touched_by(erasure))
-        self._settings.execute(f"DELETE FROM rounds WHERE id {IN_LIST}", [touched])
+    def erase(self, rounds: Iterable[int]) -> None:
+        self._settings.execute(f"DELETE FROM rounds WHERE id {IN_LIST}", [listed(rounds)])

@@ -13,8 +13,8 @@ from backtrail.archive.exchange import Exchange, Headers, Source
 from backtrail.archive.schema import IN_LIST, listed
 from backtrail.archive.selection import Selection
 from backtrail.capture.proxy_settings import Blocked, Opened
-from backtrail.errors import BacktrailError
-from backtrail.page.urls import host_of, is_within, typed_url
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.page.urls import host_of, is_within, site_of, typed_url
 from backtrail.service.amounts import counted
 from backtrail.service.core import Core
 from backtrail.service.reports import OnProgress, unwatched
@@ -186,18 +186,21 @@ class Spam:
 
     def _forget_site(self, selection: Selection) -> None:
         """A site can have a mark or training rows, and yet no page in the archive."""
-        site = selection.site
-        if site is None or selection != Selection(site=site):
-            return
-        known = {*self.gate().marks, *self._store.sampled_hosts()}
-        if hosts := [host for host in known if is_within(host, site)]:
+        if hosts := self._named_by(selection):
             with self._teaching():
                 self._store.unmark(hosts)
                 self._store.erase([], hosts)
-            self._core.settings.scrub()
 
-    def _describe(self, erasure: Erasure) -> list[str]:
+    def _named_by(self, selection: Selection | None) -> set[str]:
+        if not (selection and (site := selection.whole_site)):
+            return set()
+        known = {*self.gate().marks, *self._store.sampled_hosts()}
+        return {host for host in known if is_within(host, site)}
+
+    def _describe(self, erasure: Erasure, selection: Selection | None) -> list[str]:
         hosts, marks = self._orphans(erasure)
+        if named := self._named_by(selection):
+            hosts, marks = hosts | named, marks | (named & self.gate().marks.keys())
         notes = [f"Your spam mark on {name} goes too." for name in sorted(marks)]
         if rows := self._store.count_samples(hosts):
             notes.append(f"The spam model loses {counted(rows, 'training row')}.")
@@ -217,7 +220,12 @@ class Spam:
 
 
 def _name_of(url: str) -> str:
-    return marked_name(host_of(typed_url(url)))
+    """A mark covers subdomains anyway, so `*.example.com` is `example.com`, as in a blocklist."""
+    typed = host_of(typed_url(url))
+    host = typed.removeprefix("*.").removeprefix(".")
+    if "*" in host or (host != typed and site_of(f"a.{host}") != site_of(host)):
+        raise UsageError(f"{typed} names many sites. Mark one, such as spam.example.")
+    return marked_name(host)
 
 
 def _printable(name: str) -> str:

@@ -40,10 +40,9 @@ def preview(frame: Frame, choice: Annotated[Choice, Form()]) -> Response:
         doomed = frame.backtrail.forgetting.preview(selection)
     except UsageError as error:
         return frame.render("forget/choose.html", 400, choice=choice, refusal=str(error))
-    if not doomed.records:
-        return frame.render(
-            "forget/choose.html", choice=choice, refusal="Nothing in the archive matches."
-        )
+    if doomed.is_empty:
+        refusal = doomed.remainder or "Nothing in the archive matches."
+        return frame.render("forget/choose.html", choice=choice, refusal=refusal)
     return frame.render("forget/confirm.html", preview=doomed)
 
 
