@@ -1,6 +1,8 @@
 // A picture of what a tab shows. When anything is in doubt, there is none.
 
+import { skipReason } from "./rules.js";
 import { serial } from "./serial.js";
+import { lastOrders } from "./service.js";
 import { askPage } from "./tabs.js";
 
 const WIDTH = 960;
@@ -37,11 +39,26 @@ async function inspect({ id, windowId }, view) {
   ]);
   const isUnsafe = ({ frameId, result }) =>
     !result || result.isSecret || (frameId && result.filled.length);
-  if (!frames || frames.some(isUnsafe)) return null;
+  if (!frames || frames.some(isUnsafe) || (await showsSkipped(id, frames))) return null;
   const [page, tab] = [await askPage(id), await chrome.tabs.get(id)];
   const isInFront = tab.active && tab.windowId === windowId && tab.url === page.address;
   const isSamePage = page.isShown && !page.refusal && page.view.time === view.time;
-  return isInFront && isSamePage ? frames.find(({ frameId }) => frameId === 0)?.result : null;
+  const top = frames.find(({ frameId }) => frameId === 0)?.result;
+  return top && isInFront && isSamePage ? { filled: top.filled, width: top.width } : null;
+}
+
+/** The browser lists the frames, since some admit no script. Many hidden ones are for signing in. */
+async function showsSkipped(tabId, inspected) {
+  const isHidden = ({ frameId }) =>
+    inspected.some((frame) => frame.frameId === frameId && frame.result.isTiny);
+  const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
+  const orders = await lastOrders();
+  return [
+    ...frames.filter((frame) => !isHidden(frame)).map(({ url }) => url),
+    ...inspected.flatMap(({ result }) => result.media),
+  ]
+    .map((url) => url.replace(/^blob:/, ""))
+    .some((url) => /^https?:/.test(url) && URL.canParse(url) && skipReason(orders, url));
 }
 
 /** Runs in each frame, so it can use nothing from this module. */
@@ -53,7 +70,8 @@ async function findFields() {
     if (/^(checkbox|radio)$/.test(field.type)) return field.checked;
     return !/^(button|submit|reset|image)$/.test(field.type) && (field.value ?? field.firstChild);
   };
-  const found = { isSecret: false, filled: [], width: innerWidth };
+  const isTiny = innerWidth <= 1 || innerHeight <= 1;
+  const found = { isSecret: false, filled: [], media: [], width: innerWidth, isTiny };
   const roots = [document];
   let count = 0;
   for (const root of roots) {
@@ -65,6 +83,10 @@ async function findFields() {
       if (!(element instanceof HTMLElement)) continue;
       const shadow = chrome.dom?.openOrClosedShadowRoot(element) ?? element.openOrClosedShadowRoot;
       if (shadow) roots.push(shadow);
+      if (!/^(img|video|embed|object)$/.test(element.localName)) continue;
+      const { top, bottom, width } = element.getBoundingClientRect();
+      if (width > 1 && top < innerHeight && bottom > 0)
+        found.media.push(element.currentSrc || element.src || element.data || "");
     }
     for (const field of root.querySelectorAll(
       "input, textarea, select, output, [contenteditable]",
