@@ -7,7 +7,7 @@ import zstandard
 
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.exchange import Reference
-from backtrail.archive.redaction import redact
+from backtrail.archive.redaction import redact, redact_snapshot
 from tests.support.exchanges import exchange
 
 SECRET = "s3cr3tXk9Qv27LmPz8Rw"
@@ -102,3 +102,19 @@ def test_ordinary_content_is_untouched(type, body):
     }
     ordinary = exchange(URL, body, type=type, headers=headers)
     assert redact(ordinary) == ordinary
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<img src="https://a.org/(b)?c=d&amp;access_token=@#">',
+        '<a href="//b.org/share?u=https%3A%2F%2Fa.org%2F%3Fapi_key%3D@">',
+        '<p style="color: red; mask: url(&quot;?access_token=@&quot;)">',
+        '<p style="mask:url(?access_token=@);color:red">',
+        '<style>a{mask:url("/?api_key=@")}b{mask:url(/?api_key=@)}</style>',
+    ],
+)
+def test_a_snapshots_addresses_are_redacted_and_its_text_is_not(markup):
+    kept = '<img src="data:text/plain,?password=a"><p>Call https://a.org/?api_key=YOURS'
+    html = markup.replace("@", SECRET) + kept
+    assert redact_snapshot(html) == markup.replace("@", "REDACTED") + kept

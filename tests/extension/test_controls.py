@@ -60,6 +60,11 @@ def press(popup, name):
     popup.wait_for_selector("body[aria-busy=false]")
 
 
+def tab_of(browser, url):
+    find = "async url => (await chrome.tabs.query({})).find(tab => tab.url === url)"
+    return browser.until(lambda: browser.worker.evaluate(find, url))
+
+
 def test_the_pop_up_shows_the_past_and_forgets_it(browser, site):
     url = site.url("/notice")
     site.site["/notice"] = f"{HEAD}<title>Notice</title><p>The qzxferry leaves at nine.</p>"
@@ -101,6 +106,66 @@ def test_the_pop_up_pauses_skips_and_marks_spam(browser, site):
         press(popup, "Never this site")
         assert backtrail.policy.why(url).action is Action.SKIP
     assert traces(backtrail.home.path, "qzxsecret") == []
+
+
+def test_skipping_a_site_offers_to_erase_it(browser, site):
+    url, other = site.url("/plain?qzxnever", "never.localhost"), site.url("/plain?bystander")
+    with closing(browser.open(other)):
+        browser.seen(other)
+    with closing(browser.open(url)) as tab:
+        browser.seen(url)
+        with closing(browser.popup(tab)) as popup:
+            press(popup, "Never this site")
+            assert "holds 1 page of this site" in popup.inner_text("#confirming")
+            assert browser.visits(url)
+            press(popup, "Erase")
+            expect(popup.get_by_role("alert")).to_contain_text("Erased")
+    assert traces(browser.backtrail.home.path, "qzxnever") == []
+    assert browser.visits(other)
+
+
+def test_a_new_route_does_not_record_what_a_pause_loaded(browser, site, inside):
+    with closing(browser.open(site.url("/app"))) as tab:
+        browser.seen(site.url("/app"), "skipper")
+        browser.backtrail.policy.pause()
+        tab.evaluate("document.querySelector('nav').append('Asked in a pause: qzxinpause')")
+        browser.backtrail.policy.resume()
+        tab.get_by_role("link", name="Tides").click()
+        tab_id = tab_of(browser, site.url("/app/tides"))["id"]
+
+        def outcome():
+            page = inside("tabs.js", "askPage", tab_id)
+            is_route = page["view"]["url"] == tab.url
+            return browser.visits(tab.url) or (is_route and page["refusal"])
+
+        assert browser.until(outcome) == "paused"
+    assert traces(browser.backtrail.home.path, "qzxinpause") == []
+
+
+def test_a_snapshot_does_not_repeat_the_token_in_its_address(browser, site):
+    site.site["/lazy"] = (
+        f'{HEAD}<title>Lazy</title><p>Pictures to come</p><img src="#"><img src="">'
+    )
+    with closing(browser.open(site.url("/lazy?access_token=qzxtoken0123456789"))):
+        browser.seen(site.url("/lazy?access_token=REDACTED"))
+    assert traces(browser.backtrail.home.path, "qzxtoken") == []
+
+
+def test_no_screenshot_shows_a_skipped_site(browser, site, inside):
+    browser.backtrail.rules.add("diary.localhost", Action.SKIP)
+    diary, url = site.url("/dot.svg", "diary.localhost"), site.url("/framing")
+    site.site["/framing"] = f"{HEAD}<p>Around a frame</p><iframe hidden src={diary}></iframe>"
+    with closing(browser.open(url)) as page:
+        browser.until(lambda: browser.notes(url, "screenshot"))
+        tab = tab_of(browser, url)
+        view = inside("tabs.js", "askPage", tab["id"])["view"]
+        for tag in ("iframe", "img"):
+            page.evaluate(
+                """([tag, src]) => new Promise(onload => document.querySelector('p')
+                    .replaceChildren(Object.assign(document.createElement(tag), {src, onload})))""",
+                [tag, diary],
+            )
+            assert inside("screenshots.js", "takeScreenshot", tab, view) is None
 
 
 def test_captures_wait_while_backtrail_is_down_and_obey_what_it_was_told(browser, site, inside):
@@ -181,7 +246,7 @@ def test_only_the_tab_in_front_is_photographed(browser, site, inside):
     url = site.url("/plain?portrait")
     with closing(browser.open(url)):
         browser.until(lambda: browser.notes(url, "screenshot"))
-        tab = browser.worker.evaluate("async url => (await chrome.tabs.query({url}))[0]", url)
+        tab = tab_of(browser, url)
         view = inside("tabs.js", "askPage", tab["id"])["view"]
         assert inside("screenshots.js", "takeScreenshot", tab, view)
         with closing(browser.open(site.url("/plain?other"))):

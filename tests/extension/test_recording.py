@@ -19,7 +19,7 @@ from tests.support.companion import (
     chromium_with_extension,
     served,
 )
-from tests.support.origin import Origin
+from tests.support.origin import Origin, Reply
 from tests.support.service import make_home, opened, traces
 
 # Long enough to be drawn, and too short for a snapshot of each.
@@ -45,6 +45,13 @@ PAGES = {
         </script>""",
     "/card": f"{HEAD}<title>Tickets</title><p>{PROSE}</p><iframe src=/card-field></iframe>",
     "/card-field": "<input autocomplete=cc-number>",
+    "/shell": """<!doctype html><title>Nordvik</title><div id=app></div><script>
+        fetch('/accounts').then(r => r.json()).then(([html]) => app.innerHTML = html)</script>""",
+    "/accounts": Reply(
+        '["<a href=/t>Transfers</a> <a href=/s>Statements</a> <a href=/logout>Log out</a>'
+        '<h1>Account overview</h1><h2>Available balance</h2>qzxpayee"]',
+        "application/json",
+    ),
     "/members": f"{HEAD}<title>Club news</title><p>{PROSE}</p><input type=password>",
 }
 
@@ -125,6 +132,13 @@ class TestWithTheProxy(EitherWay):
         home = make_home(folder / "home")
         with browsing(playwright, home, folder) as (service, context):
             yield Companion(context, service.backtrail, home)
+
+    def test_a_bank_that_scripts_drew_leaves_nothing(self, browser, site):
+        url = site.url("/shell", "nordvik.localhost")
+        with closing(browser.open(url)):
+            browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
+            browser.until(lambda: not traces(browser.home.path, "qzxpayee", "/shell"))
+        assert browser.backtrail.policy.why(url).action is Action.SKIP
 
     def test_reading_links_and_opened_tabs(self, browser, site):
         url = site.url("/links")

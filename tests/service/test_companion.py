@@ -25,12 +25,14 @@ from backtrail.service.companion import inbox as companion_inbox
 from backtrail.service.companion import sightings as companion_sightings
 from backtrail.service.companion.feeds import Feeds
 from backtrail.service.companion.messages import Message
-from tests.support.exchanges import exchange, page
-from tests.support.service import browse, found_urls, make_home, opened, traces
+from tests.support.exchanges import exchange, page, part
+from tests.support.service import browse, eventually, found_urls, make_home, opened, traces
 
 URL = "https://birds.example/list"
 START = datetime.now(UTC) - timedelta(hours=1)
 MESSAGE = TypeAdapter(Message)
+BANK = """<title>Nordvik</title><nav><a href=/t>Transfers</a> <a href=/s>Statements</a>
+    <a href=/logout>Log out</a></nav><h1>Account overview</h1><h2>Available balance</h2>"""
 
 
 def at(seconds):
@@ -297,3 +299,86 @@ def test_limits_of_size_and_rate(home, monkeypatch):
             snapshot(backtrail, view(), "Third", after=3)
         with pytest.raises(companion_inbox.TooOftenError):
             snapshot(backtrail, view(URL + "2"), "Fourth")
+
+
+def route(url, opened, of):
+    return view(url, opened) | {"route_of": of}
+
+
+def fetched(url, text, referrer, seconds):
+    data = part(url, f'["{text}"]', referrer, type="application/json", destination="empty")
+    return replace(data, time=at(seconds))
+
+
+def stored_urls(backtrail):
+    return sorted(url for _, url, _ in backtrail.archive.catalog.addresses())
+
+
+def test_a_route_of_a_document_that_was_open_during_a_pause_stays_out(backtrail):
+    backtrail.policy.pause()
+    backtrail.policy.resume()
+    later = {"url": URL + "/2", "time": datetime.now(UTC), "route_of": view()}
+    assert snapshot(backtrail, later, "Owls") == "paused"
+
+
+@pytest.mark.parametrize("shown", [view(), route(URL + "/accounts", 3, view())])
+def test_a_bank_that_scripts_drew_is_taken_back(home, shown):
+    other, api = "https://birds.example/about", "https://birds.example/api"
+    with opened(home) as backtrail:
+        browse(
+            backtrail,
+            proxied(seconds=-600),
+            fetched(f"{api}/earlier", "kept", URL, -599),
+            proxied(other, seconds=-1),
+            proxied(),
+            fetched(f"{api}/other", "also kept", other, 1),
+            fetched(f"{api}/accounts", "qzxpayee", URL, 2),
+            fetched(f"{api}/cards", "qzxpayee too", shown["url"], 3.5),
+        )
+        assert send(backtrail, "snapshot", shown, html=BANK) == "banking or payment"
+    assert traces(home.path, "qzxpayee") == []
+    with opened(home) as backtrail:
+        shells = [URL, URL] if "route_of" in shown else [URL]
+        assert stored_urls(backtrail) == [other, f"{api}/earlier", f"{api}/other", *shells]
+
+
+def test_a_bank_is_taken_back_off_the_requests_path_and_keeps_its_mark(home):
+    with opened(home) as backtrail:
+        browse(backtrail, proxied())
+        with backtrail.eraser.lock:
+            assert send(backtrail, "snapshot", view(), html=BANK)
+        eventually(lambda: not stored_urls(backtrail))
+    with opened(home) as backtrail:
+        assert backtrail.policy.why(URL).action is Action.SKIP
+
+
+def test_a_page_cannot_have_another_erased_by_taking_its_address(home):
+    hostile, data = "https://birds.example/hostile", "https://birds.example/list.json"
+    with opened(home) as backtrail:
+        browse(backtrail, proxied(hostile, seconds=-9), proxied(), fetched(data, "kept", URL, 1))
+        assert send(backtrail, "snapshot", route(URL, 0, view(hostile, -9)), html=BANK)
+    with opened(home) as backtrail:
+        assert stored_urls(backtrail) == [hostile, URL, data]
+
+
+def test_a_route_that_is_shown_anew_after_a_pause_is_recorded_with_its_data(backtrail):
+    backtrail.policy.pause()
+    browse(backtrail, proxied())
+    backtrail.policy.resume()
+    assert browse(backtrail, fetched(URL + ".json", "late", URL, 1)) == [None]
+    assert snapshot(backtrail, {"url": URL, "time": datetime.now(UTC)}, "Larks") == ""
+    assert browse(backtrail, fetched(URL + ".json", "fresh", URL, 2)) != [None]
+
+
+def test_a_forgotten_tab_stays_out_after_a_restart(home):
+    with opened(home) as backtrail:
+        browse(backtrail, proxied())
+        forget(backtrail, url=URL)
+    with opened(home) as backtrail:
+        assert browse(backtrail, fetched(URL + ".json", "late", URL, 600)) == [None]
+
+
+def test_forgetting_an_earlier_visit_leaves_the_open_one_recorded(backtrail):
+    earlier, _ = browse(backtrail, proxied(seconds=-60), proxied())
+    forget(backtrail, visits=(earlier.id,))
+    assert browse(backtrail, fetched(URL + ".json", "late", URL, 600)) != [None]

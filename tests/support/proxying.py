@@ -44,7 +44,11 @@ class Rig:
         defaults = {"port": 0, "upstream_ca": write_origin_ca(home), "loopback_only": True}
         self.settings = ProxySettings(home, KEY, **defaults | settings)
         self.proxy = Proxy(
-            self.settings, self._record, lambda *told: self.tunnels.append(told), self.gated.append
+            self.settings,
+            self._record,
+            lambda *told: self.tunnels.append(told),
+            self.gated.append,
+            lambda *_: None,
         )
         self.proxy.update(RuleSet(), None)
         self.proxy.start()

@@ -7,7 +7,7 @@ from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange, Headers
 from backtrail.archive.url_secrets import JWT, REDACTED, redact_url
 
-__all__ = ["redact", "redact_url"]
+__all__ = ["redact", "redact_snapshot", "redact_url"]
 
 _SECRET_HEADER = re.compile(
     r"cookie|authoriz|authentication|[cx]srf|secret|passw|jwt|api-?key|token|assertion|dpop"
@@ -19,6 +19,10 @@ _SECRET_VALUE = re.compile(rf"^(?i:bearer) \S+$|^{JWT}$")
 _ADDRESS_HEADERS = frozenset({"referer", "location", "content-location", "ping-from", "ping-to"})
 _ADDRESS_IN_TEXT = re.compile(r"""(?<=<)[^<>]+|(?:https?://|[/?])[^\s"'<>]*[^\s"'<>;,]""")
 _REFRESH = re.compile(r"""^([\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?)([^"']*)""", re.IGNORECASE)
+# An attribute's whole value, or a style's url(). A snapshot quotes every attribute alike.
+_ADDRESS_IN_SNAPSHOT = re.compile(
+    r"""(=")(?!data:|[\w-]+:url\()([^\s"]++)(?=")|(url\(["']?)(?!data:)([^\s"'()]++)"""
+)
 
 # Token responses are small, so larger bodies are not even decompressed.
 _MAX_JSON_BYTES = 128 * 1024
@@ -60,6 +64,16 @@ def redact(exchange: Exchange) -> Exchange:
         return _with_body(cleaned, b"")  # a redirect's body repeats its target
     body = _body_without_tokens(exchange)
     return cleaned if body is None else _with_body(cleaned, body)
+
+
+def redact_snapshot(html: str) -> str:
+    """The browser has resolved a snapshot's addresses, so they can repeat the page's own."""
+
+    def redacted(match: re.Match[str]) -> str:
+        start, address = filter(None, match.groups())
+        return start + (redact_url(address) if "/" in address or "=" in address else address)
+
+    return _ADDRESS_IN_SNAPSHOT.sub(redacted, html)
 
 
 def _redact_headers(headers: Headers) -> Headers:

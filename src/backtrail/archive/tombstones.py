@@ -6,7 +6,7 @@ from datetime import datetime
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import keyed_digest
-from backtrail.archive.schema import SECOND, to_micros
+from backtrail.archive.schema import SECOND, from_micros, to_micros
 from backtrail.page.urls import page_key
 
 _SCHEMA = """
@@ -37,6 +37,12 @@ class Tombstones:
     def cover(self, url: str, when: datetime) -> bool:
         sql = "SELECT 1 FROM tombstones WHERE subject = ? AND ? BETWEEN first AND last"
         return bool(self._settings.value(sql, [self._subject(url), to_micros(when)]))
+
+    def latest(self, url: str, since: datetime) -> datetime | None:
+        """The time of a page's latest forgotten record, if its tombstone reaches to `since`."""
+        sql = "SELECT max(first) FROM tombstones WHERE subject = ? AND last >= ?"
+        first = self._settings.value(sql, [self._subject(url), to_micros(since)])
+        return None if first is None else from_micros(first + _SAME_VISIT)
 
     def _subject(self, url: str) -> str:
         return keyed_digest(self._key, "tombstone", page_key(url))[:24]

@@ -25,6 +25,7 @@ from backtrail.capture.proxy_settings import (
     Contact,
     Delivery,
     Dropped,
+    Glimpse,
     Notice,
     Opened,
     Orders,
@@ -43,7 +44,7 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    """Calls `record`, `tunnelled` and `gated` from one thread of its own, which they may hold up.
+    """Calls its callbacks from one thread of its own, which they may hold up.
 
     Nothing is recorded before the first `update`.
     """
@@ -54,6 +55,7 @@ class Proxy:
         record: Callable[[Exchange], None],
         tunnelled: Callable[[str, str], None],
         gated: Callable[[Blocked | Opened], None],
+        glimpsed: Callable[[Exchange, bool], None],
     ) -> None:
         self.port = settings.port
         self.dropped = 0  # exchanges lost because `record` fell too far behind
@@ -61,6 +63,7 @@ class Proxy:
         self._record = record
         self._tunnelled = tunnelled
         self._gated = gated
+        self._glimpsed = glimpsed
         self._gate = Gate()
         self._contacts: dict[Contact, datetime] = {}
         self._orders = Orders(RuleSet(), UNTIL_RESUMED)
@@ -175,6 +178,8 @@ class Proxy:
             match message:
                 case Exchange():
                     self._record(message)
+                case Glimpse(request, is_paused):
+                    self._glimpsed(request, is_paused)
                 case Tunnelled(host, reason):
                     self._tunnelled(host, reason)
                 case Blocked() | Opened():

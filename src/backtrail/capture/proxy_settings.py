@@ -48,6 +48,14 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
+class Glimpse:
+    """A request that tells how a tab stands: one in a pause, or a page's ahead of its body."""
+
+    request: Exchange
+    is_paused: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Tunnelled:
     host: str
     reason: str
@@ -81,4 +89,4 @@ class Contact(Enum):
     REFUSED = auto()  # a client refused the authority's certificate
 
 
-Notice = Tunnelled | Blocked | Opened | Dropped | Contact
+Notice = Glimpse | Tunnelled | Blocked | Opened | Dropped | Contact

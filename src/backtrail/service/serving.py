@@ -86,7 +86,7 @@ def _proxy(backtrail: Backtrail, settings: ProxySettings) -> Proxy:
         if is_dropped and destination(exchange.request_headers) in _SHARED_BETWEEN_PAGES:
             proxy.expire_cache()
 
-    proxy = Proxy(settings, record, policy.skips.note, backtrail.spam.heed)
+    proxy = Proxy(settings, record, policy.skips.note, backtrail.spam.heed, policy.note_request)
     backtrail.spam.follow(proxy.guard)
 
     def update(*_: object) -> None:

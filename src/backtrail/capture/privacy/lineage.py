@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from datetime import datetime, timedelta
+from typing import NamedTuple, TypeVar
 
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE, destination
@@ -10,6 +11,14 @@ from backtrail.page.urls import origin_of, resolve, resource_key
 _REMEMBERED = 4096
 _LOADING_TIME = timedelta(seconds=30)
 _FRAMES = ("iframe", "frame", "embed", "object", "fencedframe")
+_SCRIPTS = (".js", ".mjs")
+
+_Value = TypeVar("_Value")
+
+
+class _Standing(NamedTuple):
+    since: datetime
+    is_recorded: bool
 
 
 def is_navigation(exchange: Exchange) -> bool:
@@ -30,6 +39,7 @@ class Lineage:
 
     def __init__(self) -> None:
         self._skip_reasons: OrderedDict[str, str] = OrderedDict()
+        self._standings: OrderedDict[str, _Standing] = OrderedDict()
         self._latest_of_origin: OrderedDict[str, str] = OrderedDict()
         self._latest_page: tuple[str, datetime] | None = None
 
@@ -40,7 +50,7 @@ class Lineage:
             origin = origin_of(referrer)
             # Across origins a browser names only the origin, whichever of its pages asks.
             is_cut = referrer == f"{origin}/" and not (
-                origin == origin_of(exchange.url) and referrer in self._skip_reasons
+                origin == origin_of(exchange.url) and referrer in self._standings
             )
             return self._latest_of_origin.get(origin, referrer) if is_cut else referrer
         if is_navigation(exchange) or headers.get("sec-fetch-site", "none") == "none":
@@ -58,8 +68,40 @@ class Lineage:
         """Empty if `url` was stored, and None if it has not been seen lately."""
         return self._skip_reasons.get(resource_key(url))
 
+    def opened(self, url: str) -> datetime | None:
+        standing = self._standings.get(resource_key(url))
+        return standing.since if standing else None
+
+    def is_unrecorded(self, url: str) -> bool:
+        """Whether a page is left out until it is opened anew, as after a pause."""
+        standing = self._standing_of(url)
+        return standing is not None and not standing.is_recorded
+
+    def note_page(self, url: str, since: datetime, *, is_recorded: bool) -> None:
+        url, origin = resource_key(url), origin_of(url)
+        if self._stand(url, since, is_recorded) and (
+            not is_recorded or self.is_unrecorded(self._latest_of_origin.get(origin, url))
+        ):
+            _remember(self._latest_of_origin, origin, url)
+
+    def note_arriving(self, head: Exchange) -> None:
+        """It is not yet its origin's latest page: the one that led to it is still to be judged."""
+        self._stand(resource_key(head.url), head.time, is_recorded=True)
+
+    def note_paused(self, request: Exchange) -> None:
+        """A request in a pause shows a page to be open: the one that it loads, or that asks."""
+        if is_navigation(request):
+            self._latest_page = resource_key(request.url), request.time
+        if is_navigation(request) or destination(request.request_headers) in _FRAMES:
+            self.note_page(request.url, request.time, is_recorded=False)
+        elif _is_fetch_by_page(request, parent := self.parent_of(request)):
+            self.note_page(parent, request.time, is_recorded=False)
+
     def note(self, exchange: Exchange, parent: str, skip_reason: str) -> None:
         """Remember an exchange; `skip_reason` is empty if it was stored."""
+        standing = self._standing_of(parent) if _is_fetch_by_page(exchange, parent) else None
+        if standing and not standing.is_recorded:  # also once its origin has a later page
+            _remember(self._standings, resource_key(parent), standing)
         if 300 <= exchange.status < 400 and exchange.status != 304:
             return
         url, origin = resource_key(exchange.url), origin_of(exchange.url)
@@ -70,14 +112,33 @@ class Lineage:
         if not (is_page or embeds or "script" in exchange.media_type):
             return
         _remember(self._skip_reasons, url, skip_reason)
+        self._stand(url, exchange.time, is_recorded=True)
         if is_page:
             self._latest_page = url, exchange.time
         # A sign-in frame must not speak for the article of the same origin that holds it.
         if is_page or (embeds and parent and origin_of(parent) != origin):
             _remember(self._latest_of_origin, origin, url)
 
+    def _standing_of(self, url: str) -> _Standing | None:
+        """An address that was never loaded is a route of its origin's latest page."""
+        latest = self._latest_of_origin.get(origin_of(url), "")
+        return self._standings.get(resource_key(url)) or self._standings.get(latest)
 
-def _remember(recent: OrderedDict[str, str], key: str, value: str) -> None:
+    def _stand(self, url: str, since: datetime, is_recorded: bool) -> bool:
+        """The proxy and the extension report out of order, so the later time holds."""
+        known = self._standings.get(url)
+        if is_news := known is None or since >= known.since:
+            _remember(self._standings, url, _Standing(since, is_recorded))
+        return is_news
+
+
+def _is_fetch_by_page(exchange: Exchange, parent: str) -> bool:
+    """As opposed to one by a stylesheet or a worker, which later pages will share."""
+    is_page = bool(parent) and not parent.partition("?")[0].endswith(_SCRIPTS)
+    return is_page and destination(exchange.request_headers) == "empty"
+
+
+def _remember(recent: OrderedDict[str, _Value], key: str, value: _Value) -> None:
     recent[key] = value
     recent.move_to_end(key)
     if len(recent) > _REMEMBERED:

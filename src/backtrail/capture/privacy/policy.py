@@ -58,17 +58,28 @@ class Policy:
         self.skips = SkipLog(settings)
         self.rules, self._indexing = self._stored_rules()
 
-    def judge(self, exchange: Exchange) -> Verdict:
-        """Decide on an exchange before it is redacted. A page must come before its resources."""
+    def judge(
+        self,
+        exchange: Exchange,
+        is_forgotten: Callable[[str, datetime | None], bool] = lambda *_: False,
+    ) -> Verdict:
+        """Decide on an exchange before it is redacted. A page must come before its resources.
+
+        `is_forgotten` is asked about the page behind live traffic, and when that was opened.
+        """
         source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
+        if source is Source.BROWSED and self.paused_until:
+            self.note_request(exchange, is_paused=True)
+            return Verdict(Action.SKIP, PAUSED)
         with self._lock:
             lineage = self._lineages[source]
             parent = lineage.parent_of(exchange)
             from_skipped = bool(parent) and self._was_skipped(parent, lineage)
             skipped_before = exchange.revisit_of and lineage.skip_reason(exchange.url)
-        if source is Source.BROWSED and self.paused_until:
-            verdict = Verdict(Action.SKIP, PAUSED)
-        elif from_skipped and not is_navigation(exchange):
+            opened = lineage.opened(parent) if parent else None
+        if source is Source.BROWSED and parent and not from_skipped:
+            from_skipped = is_forgotten(parent, opened)
+        if from_skipped and not is_navigation(exchange):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
         elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
             verdict = Verdict(Action.SKIP, skipped_before)
@@ -78,6 +89,17 @@ class Policy:
             reason = verdict.reason if verdict.action is Action.SKIP else ""
             lineage.note(exchange, parent, reason)
         return verdict
+
+    def note_request(self, request: Exchange, is_paused: bool) -> None:
+        """Hear of a request in a pause, or of a page that has begun to arrive outside one."""
+        with self._lock:
+            lineage = self._lineages[Source.BROWSED]
+            (lineage.note_paused if is_paused else lineage.note_arriving)(request)
+
+    def note_page(self, url: str, since: datetime, *, is_recorded: bool) -> None:
+        """Hear how an open page stands. What it loads from now on goes the same way."""
+        with self._lock:
+            self._lineages[Source.BROWSED].note_page(url, since, is_recorded=is_recorded)
 
     def why(self, url: str, media_type: str = "") -> Verdict:
         """What would become of an address, as far as can be told without its content."""
@@ -161,6 +183,8 @@ class Policy:
             self._announce()
 
     def _was_skipped(self, url: str, lineage: Lineage) -> bool:
+        if lineage.is_unrecorded(url):
+            return True
         reason = lineage.skip_reason(url)
         if reason == "":  # it was stored, but a rule may have come since
             rule = self.rules.deciding(url, "text/html")

@@ -1,8 +1,8 @@
 """Why each site was last skipped. It holds hosts and reasons, never a path."""
 
 import threading
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -32,6 +32,7 @@ class SkipLog:
     def __init__(self, settings: Database) -> None:
         self._settings = settings
         self._lock = threading.Lock()
+        self._kept: set[str] = set()
         settings.define(_SCHEMA)
         self._skips = {
             host: Skip(host, reason, datetime.fromisoformat(time), sign)
@@ -68,7 +69,16 @@ class SkipLog:
     def erase(self, hosts: Iterable[str]) -> None:
         """Drop these hosts. The caller scrubs the database."""
         with self._lock:
-            self._delete(list(hosts))
+            self._delete([host for host in hosts if host not in self._kept])
+
+    @contextmanager
+    def keeping(self, host: str) -> Iterator[None]:
+        """Meanwhile a host keeps its mark, even if its last page is erased."""
+        self._kept.add(host)
+        try:
+            yield
+        finally:
+            self._kept.discard(host)
 
     def erase_site(self, site: str) -> None:
         if hosts := [skip.host for skip in self.recent() if is_within(skip.host, site)]:

@@ -12,10 +12,12 @@ from mitmproxy import http
 
 from backtrail.archive.digests import request_digester
 from backtrail.archive.exchange import Exchange, Headers
+from backtrail.archive.pages import HTML_TYPES
 from backtrail.capture.hosts import bracketed
+from backtrail.capture.privacy.lineage import is_navigation
 from backtrail.capture.privacy.pause import UNTIL_RESUMED
 from backtrail.capture.privacy.rules import Action, RuleSet
-from backtrail.capture.proxy_settings import Contact, Orders, ProxySettings, Tunnelled
+from backtrail.capture.proxy_settings import Contact, Glimpse, Orders, ProxySettings, Tunnelled
 from backtrail.capture.relay.beacon import Beacon
 from backtrail.capture.relay.copies import VALIDATORS, Copies
 from backtrail.capture.relay.outbox import Outbox, Parcel
@@ -53,12 +55,14 @@ class Recorder:
         if self._paused_until and self.is_paused:
             for flow in list(self._recordings):
                 self.abandon(flow)
+                self._report_paused(flow)
             if self._paused_until != UNTIL_RESUMED:
                 seconds = (self._paused_until - datetime.now(UTC)).total_seconds()
                 asyncio.get_running_loop().call_later(seconds, self.beacon.expire_cache)
 
     def begin(self, flow: http.HTTPFlow) -> None:
         if self.is_paused:
+            self._report_paused(flow)
             return
         recording = self._recordings[flow] = _Recording(
             url_of(flow.request), headers_of(flow.request)
@@ -99,6 +103,9 @@ class Recorder:
             # The head alone lets the owner say why, and skip what this page loads.
             self._outbox.finish(parcel, "unspecified")
             return
+        if head.status == 200 and head.media_type in HTML_TYPES and is_navigation(head):
+            # A slow page's parts overtake it, and must not be put down to an earlier opening.
+            self._outbox.notify(Glimpse(head, is_paused=False))
 
         def copy(data: bytes) -> bytes:
             self._outbox.append(parcel, data)
@@ -135,6 +142,12 @@ class Recorder:
         if (now := time.monotonic()) >= self._contacts.get(contact, now):
             self._contacts[contact] = now + _CONTACT_SECONDS
             self._outbox.notify(contact)
+
+    def _report_paused(self, flow: http.HTTPFlow) -> None:
+        """So that the owner can leave out what this page goes on loading after the pause."""
+        url, headers = url_of(flow.request), headers_of(flow.request)
+        request = Exchange(url, datetime.now(UTC), request_headers=headers)
+        self._outbox.notify(Glimpse(request, is_paused=True))
 
 
 def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange:

@@ -27,6 +27,10 @@ export const POPUP_REQUESTS = {
 
   past: ({ view }) => call("past", view),
 
+  held: ({ url }) => call("held", { url }),
+
+  erase: ({ preview }) => call("erase", { preview }).then(() => ({})),
+
   async wish({ action, body, tab }) {
     const bodies = action === "forget" ? await abandon(tab) : [body];
     let orders;

@@ -77,7 +77,7 @@ async function pass(capture, sender) {
   return { refusal: reason || (await send({ ...capture, time })) };
 }
 
-async function refusalOf({ url, time }, orders) {
+async function refusalOf(view, orders) {
   if (!orders) return "not paired";
-  return (await isOwn(url)) ? "part of Backtrail" : refusal(orders, url, time);
+  return (await isOwn(view.url)) ? "part of Backtrail" : refusal(orders, view);
 }

@@ -4,10 +4,10 @@ const PRIVATE_SUFFIX = /\.(localhost|local|lan|internal|corp|test|example)$/;
 
 export const isPaused = ({ paused_until: until }) => Date.parse(until) > Date.now();
 
-/** Why a page that was opened at `time` is not recorded; empty if it is. */
-export function refusal(orders, url, time) {
+/** Why a view is not recorded; empty if it is. A new route may still show what a pause loaded. */
+export function refusal(orders, view) {
   const resumed = Date.parse(orders.paused_until ?? orders.resumed);
-  return skipReason(orders, url) || (time < resumed ? "paused" : "");
+  return skipReason(orders, view.url) || ((view.route_of ?? view).time < resumed ? "paused" : "");
 }
 
 export function skipReason({ rules, marked }, url) {

@@ -9,11 +9,14 @@ const [request] = performance.getEntriesByType("navigation");
 const origin = Date.now() - performance.now();
 
 let view = null;
+let load; // the first view: the request for this document
 let movedAt = 0;
 
 function begin(url, time, began = time) {
   view?.end();
-  view = new View({ url, time: Math.round(time) }, began, () => {
+  const identity = { url, time: Math.round(time), route_of: load };
+  load ??= identity;
+  view = new View(identity, began, () => {
     begin(location.href, movedAt > view.identity.time ? movedAt : Date.now());
   });
 }

@@ -34,7 +34,7 @@ export class View {
   #notBefore = 0;
   #timer;
 
-  /** `identity` is `{url, time}`. `began` is before any redirects. */
+  /** `identity` is `{url, time, route_of}`. `began` is before any redirects. */
   constructor(identity, began, onNewRoute) {
     this.identity = identity;
     this.#route = routeOf(new URL(identity.url));

@@ -102,7 +102,34 @@ function wish(action, body, done = "") {
   });
 }
 
-function confirmForgetting(isAsking) {
+async function skipSite() {
+  const { isDown } = await ask("wish", { action: "skip", body: page });
+  if (isDown)
+    return "This site is no longer recorded. Its earlier visits stay until you forget them.";
+  const { preview, pages, notes } = await ask("held", page);
+  if (preview) {
+    const held = pages ? counted(pages, "page") : "some files";
+    const question = `The archive still holds ${held} of this site. Erase that for good?`;
+    offerErasing([question, ...notes].join(" "), () =>
+      act(async () => {
+        await ask("erase", { preview });
+        return "Erased. Your browser’s own history still has this site.";
+      }),
+    );
+  }
+  return "This site is no longer recorded.";
+}
+
+function offerErasing(question, erase) {
+  part("question").textContent = question;
+  part("erase").onclick = () => {
+    showQuestion(false);
+    erase();
+  };
+  showQuestion(true);
+}
+
+function showQuestion(isAsking) {
   part("confirming").hidden = !isAsking;
   part("forget").hidden = isAsking;
   part(isAsking ? "cancel" : "forget").focus();
@@ -115,19 +142,13 @@ for (const button of document.querySelectorAll("[data-pause]")) {
 }
 const page = { url: tab.url };
 part("resume").onclick = () => wish("resume", {});
-part("skip").onclick = () =>
-  wish(
-    "skip",
-    page,
-    "This site is no longer recorded. Its earlier visits stay until you forget them.",
-  );
+part("skip").onclick = () => act(skipSite);
 part("spam").onclick = () => wish("spam", page, "This site is marked as spam.");
-part("forget").onclick = () => confirmForgetting(true);
-part("cancel").onclick = () => confirmForgetting(false);
-part("erase").onclick = () => {
-  confirmForgetting(false);
-  wish("forget", page, "Erased. Your browser’s own history still has this page.");
-};
+part("forget").onclick = () =>
+  offerErasing("Erase every visit to this page, for good?", () =>
+    wish("forget", page, "Erased. Your browser’s own history still has this page."),
+  );
+part("cancel").onclick = () => showQuestion(false);
 part("pairing").onsubmit = (event) => {
   event.preventDefault();
   const code = event.target.elements.code.value;

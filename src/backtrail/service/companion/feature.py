@@ -1,18 +1,21 @@
 """The browser extension, as the rest of Backtrail sees it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.redaction import redact_url
+from backtrail.archive.schema import to_micros
 from backtrail.archive.selection import Selection
 from backtrail.capture.hosts import bracketed
+from backtrail.capture.privacy.patterns import Pattern
 from backtrail.capture.privacy.rules import Action
 from backtrail.page.changes import Changes
 from backtrail.page.urls import host_of
 from backtrail.service.companion.embargo import Embargo
 from backtrail.service.companion.inbox import Inbox
 from backtrail.service.core import Core
+from backtrail.service.reports import Preview
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +72,15 @@ class Companion:
     def skip_site(self, url: str) -> None:
         self._core.rules.add(bracketed(host_of(url)), Action.SKIP)
 
+    def preview_skipped_site(self, url: str) -> Preview | None:
+        """What the archive still holds of a site that `skip_site` has made a rule for."""
+        rules, pattern = self._core.rules, Pattern.parse(bracketed(host_of(url)))
+        made = (r for r in rules.all() if (r.pattern, r.action) == (pattern, Action.SKIP))
+        return next(map(rules.preview_erasing, made), None)
+
     def forget_page(self, url: str) -> None:
-        forgetting = self._core.forgetting
-        forgetting.forget(forgetting.preview(Selection(url=redact_url(url))).token)
+        url = redact_url(url)
+        forgetting, tombstones = self._core.forgetting, self._core.eraser.tombstones
+        # First, since its tab goes on loading while the erasure is planned.
+        tombstones.add([tombstones.make(url, to_micros(datetime.now(UTC)))])
+        forgetting.forget(forgetting.preview(Selection(url=url)).token)

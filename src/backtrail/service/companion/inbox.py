@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Exchange, Headers, Note, Reference
-from backtrail.archive.redaction import redact_url
+from backtrail.archive.redaction import redact_snapshot, redact_url
 from backtrail.capture.privacy.policy import PAUSED
 from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError, LimitError
@@ -22,6 +22,7 @@ from backtrail.service.companion.messages import (
     Snapshot,
     View,
 )
+from backtrail.service.companion.retractions import Retractions
 from backtrail.service.core import Core
 from backtrail.service.incoming.intake import FORGOTTEN
 
@@ -44,6 +45,7 @@ class Inbox:
         self._core = core
         self._embargo = embargo
         self._sightings = core.indexer.sightings
+        self._retractions = Retractions(core)
         self._lock = threading.Lock()
         self._arrivals: deque[float] = deque(maxlen=MAX_MESSAGES_A_MINUTE)
         self._refused: dict[int, str] = {}  # by the hash of a view, which gives no address away
@@ -74,7 +76,7 @@ class Inbox:
             return "part of Backtrail"
         if until < datetime.now(UTC) - LONGEST_WAIT:
             return "too late"
-        if self._embargo.was_paused(view.time, until):
+        if self._embargo.was_paused(view.load.time, until):
             return PAUSED
         if self._core.eraser.tombstones.cover(url, view.time):
             return FORGOTTEN
@@ -111,20 +113,24 @@ class Inbox:
 
     def _store_snapshot(self, snapshot: Snapshot, visit: Visit | None) -> str:
         """A layout goes with the snapshot that has its time."""
+        html = redact_snapshot(snapshot.html).encode()
         if visit is None:
             snapshot = snapshot.model_copy(update={"time": snapshot.view.time})
-        elif visit.time == snapshot.view.time and self._is_repeat(snapshot, visit):
+        elif visit.time == snapshot.view.time and self._is_repeat(html, visit):
             return ""
         note = Note("snapshot", visit.id if visit else "")
-        if reason := self._admit(snapshot, note, SNAPSHOT_TYPE, snapshot.html.encode()):
+        if reason := self._admit(snapshot, note, SNAPSHOT_TYPE, html):
+            self._core.policy.note_page(snapshot.view.url, snapshot.time, is_recorded=False)
+            self._retractions.consider(snapshot.view, reason)
             return reason
+        self._core.policy.note_page(snapshot.view.url, snapshot.view.time, is_recorded=True)
         if snapshot.layout and (visit := visit or self._visit_of(snapshot.view)):
             self._admit(snapshot, Note("layout", visit.id), _JSON, snapshot.layout.encode())
         return ""
 
-    def _is_repeat(self, snapshot: Snapshot, visit: Visit) -> bool:
+    def _is_repeat(self, html: bytes, visit: Visit) -> bool:
         """The extension sends again whatever it has had no answer to."""
-        return self._core.archive.read(visit.id).body == snapshot.html.encode()
+        return self._core.archive.read(visit.id).body == html
 
     def _store_click(self, click: Click, visit: Visit) -> None:
         left = None if self._refusal(click.left, click.left.time) else self._visit_of(click.left)

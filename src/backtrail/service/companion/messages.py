@@ -37,11 +37,20 @@ _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _Text = Annotated[str, Field(max_length=2000)]
 
 
-class View(BaseModel, frozen=True):
-    """A page in a tab, from its request or the change of route that led to it."""
-
+class Opening(BaseModel, frozen=True):
     url: Address
     time: _Time
+
+
+class View(Opening, frozen=True):
+    """A page in a tab, from its request or the change of route that led to it."""
+
+    route_of: Opening | None = None
+
+    @property
+    def load(self) -> Opening:
+        """The request for its document, which no script can misreport."""
+        return self.route_of or self
 
 
 class _Message(BaseModel):

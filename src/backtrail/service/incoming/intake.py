@@ -1,10 +1,13 @@
 """The one way into the archive: rules, redaction, then the WARC file."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.archive import Archive, identified
 from backtrail.archive.entries import Capture
 from backtrail.archive.exchange import Exchange, Source
+from backtrail.archive.pages import HTML_TYPES
+from backtrail.archive.redaction import redact_url
 from backtrail.archive.tombstones import Tombstones
 from backtrail.capture.privacy.policy import Policy
 from backtrail.capture.privacy.rules import Action
@@ -14,6 +17,8 @@ from backtrail.service.upkeep.disk import Disk
 
 FORGOTTEN = "forgotten earlier"
 _DISK_FULL = "The disk is full."
+# How long a tab is taken to have been open if its opening was not seen, as after a restart.
+_TAB_LIFE = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,7 @@ class Intake:
     def admit(self, exchange: Exchange) -> Admission:
         if exchange.source in (Source.IMPORTED, Source.HISTORY):
             self._pipeline.browsing.wait()
-        verdict = self._policy.judge(exchange)
+        verdict = self._policy.judge(exchange, self._is_forgotten_tab)
         if verdict.action is Action.SKIP:
             return Admission(dropped=verdict.reason)
         exchange = identified(verdict.cleaned(exchange))
@@ -78,6 +83,18 @@ class Intake:
         if admission.capture:
             self._failure = ""
         return admission
+
+    def _is_forgotten_tab(self, url: str, opened: datetime | None) -> bool:
+        """Whether a page that is still open was forgotten, and not recorded again since."""
+        url, now, catalog = redact_url(url), datetime.now(UTC), self._archive.catalog
+        erased = self._tombstones.latest(url, opened or now - _TAB_LIFE)
+        if erased is None:
+            return False
+        # Any copy of a stylesheet or script may be the one that a kept page uses.
+        copies = catalog.captures_of(url, now, limit=1)
+        if any(copy.time > erased or copy.media_type not in HTML_TYPES for copy in copies):
+            return False
+        return not any(visit.time > erased for visit in catalog.visits_of(url, latest=1))
 
     def _is_forgotten(self, exchange: Exchange) -> bool:
         note = exchange.note

@@ -82,6 +82,19 @@ def skip(frame: Frame, page: Page) -> None:
     frame.backtrail.companion.skip_site(page.url)
 
 
+@router.post("/api/extension/held")
+def held(frame: Frame, page: Page) -> dict[str, Any]:
+    preview = frame.backtrail.companion.preview_skipped_site(page.url)
+    if not (preview and preview.records):
+        return {}
+    return {"preview": preview.token, "pages": len(preview.pages), "notes": preview.notes}
+
+
+@router.post("/api/extension/erase")
+def erase(frame: Frame, preview: Annotated[str, Body(embed=True, max_length=100)]) -> None:
+    frame.backtrail.forgetting.forget(preview)
+
+
 @router.post("/api/extension/forget")
 def forget(frame: Frame, page: Page) -> None:
     frame.backtrail.companion.forget_page(page.url)
