@@ -276,6 +276,11 @@ def test_a_forget_covers_what_had_not_arrived(backtrail, selection):
     assert snapshot(backtrail, {"url": URL, "time": datetime.now(UTC)}, "Owls") == ""
 
 
+def test_a_forget_by_words_spares_waiting_pages_without_them(backtrail):
+    forget(backtrail, query="somethingelse")
+    assert snapshot(backtrail, view(), "Owls") == ""
+
+
 def test_a_click_holds_nothing_of_a_skipped_page(backtrail):
     left, link = view("https://left.example/"), {"href": URL, "text": "qzxanchor"}
     for each in (left, view(), view(URL + "2")):

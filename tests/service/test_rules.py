@@ -25,6 +25,7 @@ def test_skipping_does_not_bring_a_kept_page_into_search(backtrail, skipped):
 def test_forgetting_a_site_that_was_always_skipped_erases_its_entry(backtrail, home):
     browse(backtrail, *(page(f"https://webmail.{name}.com/", "x") for name in ("zebrafinch", "b")))
     preview = backtrail.forgetting.preview(Selection(site="zebrafinch.com"))
+    assert preview.notes == ["webmail.zebrafinch.com leaves the list of skipped sites."]
     backtrail.forgetting.forget(preview.token)
     assert [skip.host for skip in backtrail.policy.skips.recent()] == ["webmail.b.com"]
     assert traces(home.path, "zebrafinch") == []

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from backtrail.archive.archive import Archive
+from backtrail.archive.erasure import Erasure
 from backtrail.archive.selection import Selection
 from backtrail.capture.privacy.policy import Policy
 from backtrail.capture.privacy.rules import Action, Rule, RuleSet
+from backtrail.page.urls import is_within
 from backtrail.service.background.indexer import Indexer
 from backtrail.service.forgetting import Forgetting
 from backtrail.service.library import Library
@@ -27,6 +29,7 @@ class Rules:
         self._indexer = indexer
         self._library = library
         self._forgetting = forgetting
+        forgetting.on_preview(self._describe_skips)
         forgetting.on_forget(self._forget_skips)
 
     def all(self) -> list[Rule]:
@@ -53,8 +56,17 @@ class Rules:
 
     def _forget_skips(self, selection: Selection) -> None:
         """A site that was always skipped has no page that would take its entry along."""
-        if selection.site and selection == Selection(site=selection.site):
-            self._policy.skips.erase_site(selection.site)
+        if site := selection.whole_site:
+            self._policy.skips.erase_site(site)
+
+    def _describe_skips(self, _: Erasure, selection: Selection | None) -> list[str]:
+        site = selection.whole_site if selection else None
+        hosts = (skip.host for skip in self._policy.skips.recent())
+        return [
+            f"{host} leaves the list of skipped sites."
+            for host in hosts
+            if site and is_within(host, site)
+        ]
 
     @contextmanager
     def _reindexing(self) -> Iterator[None]:

@@ -73,8 +73,7 @@ class Embargo:
             for each in [place] if place or not sites else sites:
                 self._add("withheld_words", self._subject(each), *period, json.dumps(digests))
 
-    def withholds(self, url: str, time: datetime, message: Message | None = None) -> bool:
-        """Without the `message`, a page may have any words."""
+    def withholds(self, url: str, time: datetime, message: Message) -> bool:
         labels = host_of(url).split(".")
         sites = [".".join(labels[start:]) for start in range(len(labels))]
         places = [page_key(url), *sites, *(f"{site}:{port_of(url)}" for site in sites)]
@@ -85,7 +84,7 @@ class Embargo:
         queries = self._settings.column(
             f"SELECT phrases FROM withheld_words {covering}", parameters
         )
-        return bool(queries) and (message is None or self._matches(message, queries))
+        return bool(queries) and self._matches(message, queries)
 
     def _matches(self, message: Message, queries: list[str]) -> bool:
         try:

@@ -55,7 +55,7 @@ class Inbox:
         with self._lock:
             self._keep_pace()
             view = message.view
-            if reason := self._refusal(view, message.time) or self._store(message):
+            if reason := self._refusal(view, message.time, message) or self._store(message):
                 # Its screenshot and its reading time would show what its snapshot may not.
                 self._refused[hash(view)] = reason
                 if len(self._refused) > _REMEMBERED_REFUSALS:
@@ -68,7 +68,7 @@ class Inbox:
             raise TooOftenError("Captures are coming too quickly. Send this one later.")
         self._arrivals.append(now)
 
-    def _refusal(self, view: View, until: datetime) -> str:
+    def _refusal(self, view: View, until: datetime, message: Message) -> str:
         url = redact_url(view.url)
         if reason := self._refused.get(hash(view)):
             return reason
@@ -80,7 +80,7 @@ class Inbox:
             return PAUSED
         if self._core.eraser.tombstones.cover(url, view.time):
             return FORGOTTEN
-        if self._embargo.withholds(url, until):
+        if self._embargo.withholds(url, until, message):
             return FORGOTTEN
         return self._skip_reason(view.url)
 
@@ -133,7 +133,8 @@ class Inbox:
         return self._core.archive.read(visit.id).body == html
 
     def _store_click(self, click: Click, visit: Visit) -> None:
-        left = None if self._refusal(click.left, click.left.time) else self._visit_of(click.left)
+        refusal = self._refusal(click.left, click.left.time, click)
+        left = None if refusal else self._visit_of(click.left)
         if left is None or left == visit:
             return
         link = click.link
