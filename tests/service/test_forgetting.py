@@ -357,3 +357,12 @@ def test_a_site_is_read_as_in_a_rule(backtrail, site, chosen):
     browse(backtrail, *(page(url, "Text") for url in urls))
     preview = backtrail.forgetting.preview(typed_selection(site=site))
     assert sorted(each.url for each in preview.pages) == chosen
+
+
+def test_what_an_open_tab_loads_while_its_erasure_is_planned_goes_too(backtrail):
+    url = "https://a.test/live"
+    [visit] = browse(backtrail, page(url, "Scores"))
+    polls = [part("https://a.test/poll", "zebrafish", url, destination="empty", time=1)]
+    backtrail.eraser.before_erase(lambda _: polls and backtrail.archive.add(polls.pop()))
+    backtrail.eraser.erase([visit.id])
+    assert backtrail.archive.catalog.count_captures() == 0

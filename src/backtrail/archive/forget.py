@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, replace
 
 from backtrail.archive.archive import Archive
@@ -38,13 +38,14 @@ class Eraser:
     def plan(self, capture_ids: Iterable[str]) -> Erasure:
         return plan_erasure(self._archive, self.tombstones, capture_ids)
 
-    def erase(self, capture_ids: Iterable[str]) -> Erasure:
+    def erase(self, capture_ids: Collection[str]) -> Erasure:
         with self.lock:
             self.resume()
-            erasure = self.plan(capture_ids)
-            for forerunner in self._forerunners:
-                forerunner(erasure)
-            write_atomically(self._journal, json.dumps(asdict(erasure)).encode())
+            newest = self._archive.ledger.newest()
+            erasure = self._begin(capture_ids)
+            # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
+            if self._archive.ledger.newest() != newest:
+                erasure = self._begin(capture_ids)
             self._carry_out(erasure)
             return erasure
 
@@ -53,6 +54,14 @@ class Eraser:
             draft_of(self._journal).unlink(missing_ok=True)
             if self._journal.exists():
                 self._carry_out(Erasure(**json.loads(self._journal.read_bytes())))
+
+    def _begin(self, capture_ids: Iterable[str]) -> Erasure:
+        erasure = self.plan(capture_ids)
+        for forerunner in self._forerunners:
+            forerunner(erasure)
+        write_atomically(self._journal, json.dumps(asdict(erasure)).encode())
+        self.tombstones.add(erasure.tombstones)
+        return erasure
 
     def _carry_out(self, erasure: Erasure) -> None:
         self.tombstones.add(erasure.tombstones)

@@ -54,6 +54,10 @@ class Ledger:
     def has(self, capture_id: str) -> bool:
         return self.location(capture_id) is not None
 
+    def newest(self) -> int:
+        """A number that changes when a capture is entered."""
+        return int(self._database.value("SELECT max(rowid) FROM captures") or 0)
+
     def location(self, capture_id: str) -> Location | None:
         sql = "SELECT file, offset, length FROM captures WHERE id = ?"
         return next((Location(*row) for row in self._database.rows(sql, [capture_id])), None)

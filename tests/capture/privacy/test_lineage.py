@@ -5,8 +5,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from backtrail.archive.database import Database
+from backtrail.capture.privacy.lineage import Lineage
 from backtrail.capture.privacy.policy import Policy
 from backtrail.capture.privacy.rules import Action
+from tests.support.exchanges import at, page, part
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import Rig
 
@@ -47,3 +49,13 @@ def test_only_the_followed_link_is_stored(tmp_path, chromium, referrers):
     stored = [v.cleaned(exchange) for v, exchange in verdicts if v.action is not Action.SKIP]
     assert [urlsplit(exchange.url).path for exchange in stored] == ["/story", "/story.svg"]
     assert stored[0].request_headers.get("referer") == ""
+
+
+def test_a_site_that_names_only_its_origin_keeps_its_pictures_after_a_paused_front_page():
+    front, story = "https://a.test/", "https://a.test/story"
+    lineage = Lineage()
+    lineage.note_page(front, at(0), is_recorded=False)
+    lineage.note(page(story, "", time=60), parent="", skip_reason="")
+    assert lineage.parent_of(part(f"{front}a.png", "", front, time=61)) == story
+    assert lineage.parent_of(part(f"{front}poll", "", front, destination="empty", time=61)) == front
+    assert lineage.parent_of(part(f"{front}late.png", "", front, time=600)) == front

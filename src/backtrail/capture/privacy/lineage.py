@@ -48,11 +48,15 @@ class Lineage:
         headers = exchange.request_headers
         if referrer := resolve(headers.get("referer") or headers.get("origin")):
             origin = origin_of(referrer)
+            latest = self._latest_of_origin.get(origin, referrer)
             # Across origins a browser names only the origin, whichever of its pages asks.
-            is_cut = referrer == f"{origin}/" and not (
-                origin == origin_of(exchange.url) and referrer in self._standings
+            # Some sites have it do so always, so a page that is just loading has the better claim.
+            is_cut = referrer == f"{origin}/" and (
+                origin != origin_of(exchange.url)
+                or referrer not in self._standings
+                or self._is_loading(latest, exchange)
             )
-            return self._latest_of_origin.get(origin, referrer) if is_cut else referrer
+            return latest if is_cut else referrer
         if is_navigation(exchange) or headers.get("sec-fetch-site", "none") == "none":
             return ""
         # The page withholds its address. It is most likely the one that was just opened.
@@ -118,6 +122,12 @@ class Lineage:
         # A sign-in frame must not speak for the article of the same origin that holds it.
         if is_page or (embeds and parent and origin_of(parent) != origin):
             _remember(self._latest_of_origin, origin, url)
+
+    def _is_loading(self, url: str, part: Exchange) -> bool:
+        """Whether `part` is a style, picture or the like, and comes just after `url` was opened."""
+        opened = self.opened(url)
+        is_embedded = destination(part.request_headers) not in ("", "empty", "document")
+        return is_embedded and opened is not None and abs(part.time - opened) <= _LOADING_TIME
 
     def _standing_of(self, url: str) -> _Standing | None:
         """An address that was never loaded is a route of its origin's latest page."""
