@@ -111,10 +111,13 @@ def test_ordinary_content_is_untouched(type, body):
         '<a href="//b.org/share?u=https%3A%2F%2Fa.org%2F%3Fapi_key%3D@">',
         '<p style="color: red; mask: url(&quot;?access_token=@&quot;)">',
         '<p style="mask:url(?access_token=@);color:red">',
+        '<p style="top:0;mask:url(/a?access_token=@);color:red">',
+        '<a title="1 > 0" href="/a?access_token=@">',
         '<style>a{mask:url("/?api_key=@")}b{mask:url(/?api_key=@)}</style>',
     ],
 )
 def test_a_snapshots_addresses_are_redacted_and_its_text_is_not(markup):
     kept = '<img src="data:text/plain,?password=a"><p>Call https://a.org/?api_key=YOURS'
+    kept += "<pre>make_url('postgres://user:pass@host/db')</pre>"
     html = markup.replace("@", SECRET) + kept
     assert redact_snapshot(html) == markup.replace("@", "REDACTED") + kept

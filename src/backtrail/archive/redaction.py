@@ -19,9 +19,11 @@ _SECRET_VALUE = re.compile(rf"^(?i:bearer) \S+$|^{JWT}$")
 _ADDRESS_HEADERS = frozenset({"referer", "location", "content-location", "ping-from", "ping-to"})
 _ADDRESS_IN_TEXT = re.compile(r"""(?<=<)[^<>]+|(?:https?://|[/?])[^\s"'<>]*[^\s"'<>;,]""")
 _REFRESH = re.compile(r"""^([\d.\s]*[;,]\s*(?:url\s*=\s*)?["']?)([^"']*)""", re.IGNORECASE)
-# An attribute's whole value, or a style's url(). A snapshot quotes every attribute alike.
+# A snapshot escapes the brackets in its text, and quotes every attribute alike.
+_MARKUP = re.compile(r"""<style\b[^<>]*+>.*?</style>|<\w(?:[^<>"]++|"[^"]*+")*+>""", re.DOTALL)
+# An attribute's whole value, or a style's url().
 _ADDRESS_IN_SNAPSHOT = re.compile(
-    r"""(=")(?!data:|[\w-]+:url\()([^\s"]++)(?=")|(url\(["']?)(?!data:)([^\s"'()]++)"""
+    r"""(=")(?!data:)(?<! style=")([^\s"]++)(?=")|(url\(["']?)(?!data:)([^\s"'()]++)"""
 )
 
 # Token responses are small, so larger bodies are not even decompressed.
@@ -73,7 +75,7 @@ def redact_snapshot(html: str) -> str:
         start, address = filter(None, match.groups())
         return start + (redact_url(address) if "/" in address or "=" in address else address)
 
-    return _ADDRESS_IN_SNAPSHOT.sub(redacted, html)
+    return _MARKUP.sub(lambda markup: _ADDRESS_IN_SNAPSHOT.sub(redacted, markup[0]), html)
 
 
 def _redact_headers(headers: Headers) -> Headers:
