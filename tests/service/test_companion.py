@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydantic import TypeAdapter
 
-from backtrail.archive.exchange import Source
+from backtrail.archive.exchange import Headers, Source
 from backtrail.archive.selection import Selection
 from backtrail.capture.privacy.rules import Action
 from backtrail.errors import LimitError
@@ -25,6 +25,7 @@ from backtrail.service.companion import inbox as companion_inbox
 from backtrail.service.companion import sightings as companion_sightings
 from backtrail.service.companion.feeds import Feeds
 from backtrail.service.companion.messages import Message
+from backtrail.service.reports import Expiry
 from tests.support.exchanges import exchange, page, part
 from tests.support.service import browse, eventually, found_urls, make_home, opened, traces
 
@@ -387,3 +388,58 @@ def test_forgetting_an_earlier_visit_leaves_the_open_one_recorded(backtrail):
     earlier, _ = browse(backtrail, proxied(seconds=-60), proxied())
     forget(backtrail, visits=(earlier.id,))
     assert browse(backtrail, fetched(URL + ".json", "late", URL, 600)) != [None]
+
+
+def test_the_route_after_a_sign_in_form_keeps_its_data(backtrail):
+    form = "<title>Sign in</title><form><input name=user><input type=password></form>"
+    api, root = "https://api.example", "https://birds.example/"
+    browse(backtrail, proxied())
+    assert send(backtrail, "snapshot", view(), html=form) == "sign-in page"
+    for referrer in (URL, f"{URL}?step=2", root):
+        assert browse(backtrail, fetched(f"{api}/who", "me", referrer, 5)) == [None]
+    feed = fetched(f"{root}feed.json", "news", f"{root}feed", 6)
+    assert all(browse(backtrail, feed, fetched(f"{api}/more", "news", root, 7)))
+
+
+@pytest.mark.parametrize(
+    ("head", "headers", "is_kept"),
+    [
+        ("<meta content=origin name=referrer>", {}, True),
+        ("", {"Referrer-Policy": "no-referrer, strict-origin"}, True),
+        ('<meta name="referrer" content="origin-when-cross-origin">', {}, False),
+        ("", {"Referrer-Policy": "strict-origin-when-cross-origin"}, False),
+    ],
+)
+def test_a_page_that_names_only_its_origin_is_not_the_paused_front_page(
+    backtrail, head, headers, is_kept
+):
+    root = "https://birds.example/"
+    backtrail.policy.pause()
+    browse(backtrail, proxied(root, seconds=-9))
+    backtrail.policy.resume()
+    article = proxied()
+    headers = Headers([*article.response_headers, *headers.items()])
+    browse(backtrail, replace(article, body=head.encode() + article.body, response_headers=headers))
+    assert all(browse(backtrail, fetched(URL + ".json", "larks", root, 60))) == is_kept
+
+
+def story_that_names_an_older_page(backtrail):
+    old, text = "https://birds.example/old", "Larks rise over the northern field at dawn"
+    data = fetched(f"{URL}.json?from=/old", text, URL, 1)
+    browse(backtrail, proxied(old, seconds=-3 * 86400), proxied(), data)
+    snapshot(backtrail, view(), text)
+    return old, data.url
+
+
+def test_the_preview_names_a_kept_page_that_loses_its_data(backtrail):
+    old, _ = story_that_names_an_older_page(backtrail)
+    [note] = backtrail.forgetting.preview(Selection(url=old)).notes
+    assert note.startswith(f"You keep {URL} but")
+
+
+def test_expiry_spares_the_data_of_a_newer_page(backtrail):
+    old, data = story_that_names_an_older_page(backtrail)
+    assert backtrail.forgetting.preview_expiry(Expiry(days=1)).records == 1
+    backtrail.forgetting.set_expiry(Expiry(days=1))
+    backtrail.forgetting.expire()
+    assert list(map(backtrail.archive.catalog.holds, [old, data])) == [False, True]

@@ -102,6 +102,16 @@ def test_a_tab_stays_out_until_its_page_is_opened_again(tabs, leave_out):
     tabs.await_stored(path)
 
 
+@pytest.mark.parametrize("leave_out", [forgotten, opened_in_a_pause])
+def test_the_next_page_of_the_site_keeps_the_parts_that_overtake_it(tabs, leave_out):
+    name = leave_out.__name__
+    leave_out(tabs, f"/before-{name}")
+    picture = tabs.origin.url(f"/{name}.json", "cdn.localhost")
+    with tabs.loading(f"/slow-{name}"):
+        tabs.client.request(**tabs.request("", "image", "/") | {"url": picture})
+        eventually(lambda: tabs.backtrail.archive.catalog.holds(picture))
+
+
 def test_later_routes_of_a_page_from_a_pause_stay_out(tabs):
     opened_in_a_pause(tabs, "/chat")
     tabs.get("/qzxanswer.json", "empty", "/chat/qzxthread")

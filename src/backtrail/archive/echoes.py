@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from html import unescape
 from sqlite3 import Row
 from urllib.parse import unquote
@@ -10,7 +11,7 @@ from urllib.parse import unquote
 from backtrail.archive.archive import Archive
 from backtrail.archive.belongings import Belongings, Rows, root_of
 from backtrail.archive.schema import IN_LIST, SECOND, listed, prefix_range
-from backtrail.page.urls import page_key, resolve
+from backtrail.page.urls import origin_of, page_key, resolve
 
 _JUST_BEFORE, _LONG_BEFORE = 5 * SECOND, 3600 * SECOND
 _NEIGHBOURS = 5
@@ -31,12 +32,13 @@ def fetched_ahead(archive: Archive, visits: Rows, but: Collection[str]) -> Itera
     for visit in visits.values():
         if visit["kind"] == "snapshot":
             routes[root_of(visit)].append(visit)
-    for group in routes.values():
+    for root, group in routes.items():
         asked = (row for route in group for row in _asked_before(belongings, route))
         requests = {row["id"]: row for row in asked if row["id"] not in but}
         if not requests:
             continue
-        kept = {row["id"]: row for route in group for row in _kept_near(belongings, route, visits)}
+        near = (_kept_near(belongings, root, route["time"], visits) for route in group)
+        kept = {row["id"]: row for rows in near for row in rows}
         own = _shown(archive, (route["id"] for route in group)) - _shown(archive, kept)
         for row in requests.values():
             words = _words(_unescaped(belongings.body(row)))
@@ -61,6 +63,22 @@ def reporting(archive: Archive, pages: Collection[str], since: int) -> Iterator[
     yield from Belongings(archive).where(f"page IS NULL AND id {IN_LIST}", [listed(found)])
 
 
+def drawn_from(archive: Archive, requests: Iterable[Row], gone: Rows) -> set[str]:
+    """The addresses of kept pages that show text from the answers to these requests."""
+    belongings = Belongings(archive)
+    shown = cache(lambda visit_id: _shown(archive, [visit_id]))
+    pages: set[str] = set()
+    for row in requests:
+        if row["referrer"] and row["destination"] in ("empty", ""):
+            runs = set(_runs(_words(_unescaped(belongings.body(row))), _RUN))
+            root = origin_of(row["referrer"]) + "/"
+            near = _kept_near(belongings, root, row["time"], gone) if runs else []
+            # A route is kept as a snapshot, which needs no data.
+            recorded = (visit for visit in near if not visit["kind"])
+            pages.update(visit["url"] for visit in recorded if runs & shown(visit["id"]))
+    return pages
+
+
 def _asked_before(belongings: Belongings, route: Row) -> list[Row]:
     return belongings.where(
         """referrer != '' AND referrer BETWEEN ? AND ? AND time BETWEEN ? AND ?
@@ -73,11 +91,11 @@ def _gap(request: Row, visits: Iterable[Row]) -> int:
     return min((abs(visit["time"] - request["time"]) for visit in visits), default=_LONG_BEFORE)
 
 
-def _kept_near(belongings: Belongings, route: Row, gone: Rows) -> list[Row]:
+def _kept_near(belongings: Belongings, root: str, time: int, gone: Rows) -> list[Row]:
     return belongings.where(
         f"""key BETWEEN ? AND ? AND page IS NOT NULL AND source != 'history' AND id NOT {IN_LIST}
             ORDER BY abs(time - ?) LIMIT ?""",
-        [*prefix_range(root_of(route)), listed(gone), route["time"], _NEIGHBOURS],
+        [*prefix_range(root), listed(gone), time, _NEIGHBOURS],
     )
 
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from sqlite3 import Row
 
 from backtrail.archive.archive import Archive
 from backtrail.archive.belongings import Belongings, Rows, root_of
-from backtrail.archive.echoes import fetched_ahead, reporting
+from backtrail.archive.echoes import drawn_from, fetched_ahead, reporting
 from backtrail.archive.schema import IN_LIST, SECOND, listed, prefix_range
 from backtrail.archive.tombstones import Tombstone, Tombstones
 from backtrail.page.urls import host_of, page_key
@@ -25,9 +25,13 @@ class Erasure:
     tombstones: list[Tombstone]
     size: int
     spared: int = 0  # bytes that were chosen, but that kept pages need
+    impaired: list[str] = field(default_factory=list)  # kept pages that lose data
 
 
-def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[str]) -> Erasure:
+def plan_erasure(
+    archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[str], is_expiry: bool = False
+) -> Erasure:
+    """An expiry leaves alone the requests of other pages that only name or quote these."""
     belongings = Belongings(archive)
     chosen = belongings.by_id(chosen_ids)
     visits = {key: row for key, row in chosen.items() if row["page"] is not None}
@@ -38,11 +42,7 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
     candidates = chosen | belongings.parts(chosen.values(), borrowed=False)
     for root in deserted:
         candidates |= _leftovers(belongings, root)
-    echoes = list(fetched_ahead(archive, visits, but=candidates))
-    # A bare origin gives nothing away while other pages of that origin remain.
-    if pages := _vanished_pages(archive, visits) - set(map(page_key, inhabited)):
-        echoes += reporting(archive, pages, min(row["time"] for row in visits.values()) - _HOVERING)
-    echoes = [row for row in echoes if row["id"] not in candidates]
+    echoes = [] if is_expiry else _echoes(archive, visits, inhabited, but=candidates)
     candidates |= {row["id"]: row for row in echoes} | belongings.parts(echoes, borrowed=False)
     candidates = {key: row for key, row in candidates.items() if key not in visits}
     needed = belongings.still_needed(candidates, visits) & candidates.keys()
@@ -62,7 +62,16 @@ def plan_erasure(archive: Archive, tombstones: Tombstones, chosen_ids: Iterable[
         tombstones=[tombstones.make(row["url"], row["time"]) for row in gone.values()],
         size=sum(row["length"] for row in gone.values()),
         spared=sum(row["length"] for key, row in chosen.items() if key not in gone),
+        impaired=sorted(drawn_from(archive, (row for row in echoes if row["id"] in gone), visits)),
     )
+
+
+def _echoes(archive: Archive, visits: Rows, inhabited: set[str], but: Rows) -> list[Row]:
+    rows = list(fetched_ahead(archive, visits, but))
+    # A bare origin gives nothing away while other pages of that origin remain.
+    if pages := _vanished_pages(archive, visits) - set(map(page_key, inhabited)):
+        rows += reporting(archive, pages, min(row["time"] for row in visits.values()) - _HOVERING)
+    return [row for row in rows if row["id"] not in but]
 
 
 def _visits_under(archive: Archive, root: str) -> int:

@@ -35,17 +35,17 @@ class Eraser:
         """
         self._followers.append(follower)
 
-    def plan(self, capture_ids: Iterable[str]) -> Erasure:
-        return plan_erasure(self._archive, self.tombstones, capture_ids)
+    def plan(self, capture_ids: Iterable[str], is_expiry: bool = False) -> Erasure:
+        return plan_erasure(self._archive, self.tombstones, capture_ids, is_expiry)
 
-    def erase(self, capture_ids: Collection[str]) -> Erasure:
+    def erase(self, capture_ids: Collection[str], is_expiry: bool = False) -> Erasure:
         with self.lock:
             self.resume()
             newest = self._archive.ledger.newest()
-            erasure = self._begin(capture_ids)
+            erasure = self._begin(capture_ids, is_expiry)
             # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
             if self._archive.ledger.newest() != newest:
-                erasure = self._begin(capture_ids)
+                erasure = self._begin(capture_ids, is_expiry)
             self._carry_out(erasure)
             return erasure
 
@@ -55,8 +55,8 @@ class Eraser:
             if self._journal.exists():
                 self._carry_out(Erasure(**json.loads(self._journal.read_bytes())))
 
-    def _begin(self, capture_ids: Iterable[str]) -> Erasure:
-        erasure = self.plan(capture_ids)
+    def _begin(self, capture_ids: Iterable[str], is_expiry: bool) -> Erasure:
+        erasure = self.plan(capture_ids, is_expiry)
         for forerunner in self._forerunners:
             forerunner(erasure)
         write_atomically(self._journal, json.dumps(asdict(erasure)).encode())

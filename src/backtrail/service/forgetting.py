@@ -11,6 +11,7 @@ from backtrail.archive.erasure import Erasure
 from backtrail.archive.forget import Eraser
 from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError, UsageError
+from backtrail.service.amounts import counted
 from backtrail.service.library import Library
 from backtrail.service.reports import Expiry, Preview, PreviewedPage
 from backtrail.service.upkeep.disk import Disk
@@ -34,7 +35,7 @@ class Forgetting:
         self._eraser = eraser
         self._library = library
         self._disk = disk
-        self._previewed: dict[str, tuple[list[str], Selection | None]] = {}
+        self._previewed: dict[str, tuple[list[str], Selection | None, bool]] = {}
         self._listeners: list[Callable[[Selection], None]] = []
         self._describers: list[Describer] = []
         self.finish: Callable[[], None] = lambda: None  # waits for what other machines erase
@@ -57,14 +58,18 @@ class Forgetting:
         return self.preview_captures(self._library.select(selection), selection)
 
     def preview_captures(
-        self, capture_ids: Collection[str], selection: Selection | None = None
+        self,
+        capture_ids: Collection[str],
+        selection: Selection | None = None,
+        is_expiry: bool = False,
     ) -> Preview:
-        erasure = self._plan(capture_ids)
+        erasure = self._plan(capture_ids, is_expiry)
         token = secrets.token_urlsafe()
-        self._previewed[token] = list(capture_ids), selection
+        self._previewed[token] = list(capture_ids), selection, is_expiry
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
             self._previewed.pop(stale, None)
         notes = [note for describe in self._describers for note in describe(erasure, selection)]
+        notes += _describe_impaired(erasure.impaired)
         records = len(erasure.captures)
         return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
 
@@ -72,12 +77,12 @@ class Forgetting:
         """Erase what a preview showed, and no page visited since."""
         if token not in self._previewed:
             raise BacktrailError("That preview has lapsed. Preview again.")
-        capture_ids, selection = self._previewed[token]
+        capture_ids, selection, is_expiry = self._previewed[token]
         if selection:
             for listener in self._listeners:
                 listener(selection)
         if capture_ids:
-            self._erase(capture_ids)
+            self._erase(capture_ids, is_expiry)
         else:
             self._settings.scrub()
         self._previewed.pop(token, None)
@@ -89,7 +94,7 @@ class Forgetting:
 
     def preview_expiry(self, expiry: Expiry) -> Preview:
         """What these limits would erase at once."""
-        return self.preview_captures(self._expired(expiry))
+        return self.preview_captures(self._expired(expiry), is_expiry=True)
 
     def set_expiry(self, expiry: Expiry) -> None:
         sql = "INSERT OR REPLACE INTO expiry VALUES (1, ?, ?)"
@@ -97,17 +102,17 @@ class Forgetting:
 
     def expire(self) -> None:
         expired = self._expired(self.expiry())
-        if expired and self._plan(expired).captures:
-            self._erase(expired)
+        if expired and self._plan(expired, is_expiry=True).captures:
+            self._erase(expired, is_expiry=True)
 
-    def _plan(self, capture_ids: Collection[str]) -> Erasure:
+    def _plan(self, capture_ids: Collection[str], is_expiry: bool) -> Erasure:
         self._library.settle()  # only a page that has been read says which resources it needs
-        return self._eraser.plan(capture_ids)
+        return self._eraser.plan(capture_ids, is_expiry)
 
-    def _erase(self, capture_ids: Collection[str]) -> None:
+    def _erase(self, capture_ids: Collection[str], is_expiry: bool) -> None:
         self._library.settle()  # it is planned anew, with the pages that have come since
         try:
-            self._eraser.erase(capture_ids)
+            self._eraser.erase(capture_ids, is_expiry)
         except OSError as error:
             raise BacktrailError(
                 f"Forgetting is not finished: {error.strerror}. It goes on at the next start."
@@ -136,3 +141,13 @@ class Forgetting:
             )
             for visits in by_page.values()
         ]
+
+
+def _describe_impaired(urls: list[str]) -> list[str]:
+    if not urls:
+        return []
+    which = urls[0] if len(urls) == 1 else f"{counted(len(urls), 'page')}, such as {urls[0]},"
+    return [
+        f"You keep {which} but the recording will lack some text. "
+        "It was drawn from data that names or quotes what you forget."
+    ]

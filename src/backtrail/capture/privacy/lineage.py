@@ -1,9 +1,11 @@
 """Works out which page asked for a resource, from the little that a request says."""
 
+import re
 from collections import OrderedDict
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE, destination
 from backtrail.page.urls import origin_of, resolve, resource_key
@@ -12,6 +14,11 @@ _REMEMBERED = 4096
 _LOADING_TIME = timedelta(seconds=30)
 _FRAMES = ("iframe", "frame", "embed", "object", "fencedframe")
 _SCRIPTS = (".js", ".mjs")
+_HEAD_BYTES = 16 * 1024
+_ONLY_ORIGIN = re.compile(r"(^|,)\s*(strict-)?origin\s*$")
+_ONLY_ORIGIN_TAG = re.compile(
+    rb"""<meta(?=[^<>]*name=["']?referrer)[^<>]*content=["']?(strict-)?origin(?!-)""", re.IGNORECASE
+)
 
 _Value = TypeVar("_Value")
 
@@ -19,6 +26,8 @@ _Value = TypeVar("_Value")
 class _Standing(NamedTuple):
     since: datetime
     is_recorded: bool
+    covers_routes: bool = True
+    names_only_origin: bool = False  # even to its own site
 
 
 def is_navigation(exchange: Exchange) -> bool:
@@ -41,6 +50,7 @@ class Lineage:
         self._skip_reasons: OrderedDict[str, str] = OrderedDict()
         self._standings: OrderedDict[str, _Standing] = OrderedDict()
         self._latest_of_origin: OrderedDict[str, str] = OrderedDict()
+        self._arriving_at_origin: OrderedDict[str, str] = OrderedDict()
         self._latest_page: tuple[str, datetime] | None = None
 
     def parent_of(self, exchange: Exchange) -> str:
@@ -48,20 +58,21 @@ class Lineage:
         headers = exchange.request_headers
         if referrer := resolve(headers.get("referer") or headers.get("origin")):
             origin = origin_of(referrer)
-            latest = self._latest_of_origin.get(origin, referrer)
+            latest = self._latest_behind(exchange, origin) or referrer
             # Across origins a browser names only the origin, whichever of its pages asks.
             # Some sites have it do so always, so a page that is just loading has the better claim.
             is_cut = referrer == f"{origin}/" and (
                 origin != origin_of(exchange.url)
                 or referrer not in self._standings
                 or self._is_loading(latest, exchange)
+                or (latest in self._standings and self._standings[latest].names_only_origin)
             )
             return latest if is_cut else referrer
         if is_navigation(exchange) or headers.get("sec-fetch-site", "none") == "none":
             return ""
         # The page withholds its address. It is most likely the one that was just opened.
         if headers.get("sec-fetch-site") == "same-origin":
-            return self._latest_of_origin.get(origin_of(exchange.url), "")
+            return self._latest_behind(exchange, origin_of(exchange.url))
         if self._latest_page:
             url, opened = self._latest_page
             if timedelta(0) <= exchange.time - opened <= _LOADING_TIME:
@@ -81,16 +92,20 @@ class Lineage:
         standing = self._standing_of(url)
         return standing is not None and not standing.is_recorded
 
-    def note_page(self, url: str, since: datetime, *, is_recorded: bool) -> None:
+    def note_page(
+        self, url: str, since: datetime, *, is_recorded: bool, covers_routes: bool = True
+    ) -> None:
         url, origin = resource_key(url), origin_of(url)
-        if self._stand(url, since, is_recorded) and (
+        if self._stand(url, since, is_recorded, covers_routes) and (
             not is_recorded or self.is_unrecorded(self._latest_of_origin.get(origin, url))
         ):
             _remember(self._latest_of_origin, origin, url)
 
     def note_arriving(self, head: Exchange) -> None:
         """It is not yet its origin's latest page: the one that led to it is still to be judged."""
-        self._stand(resource_key(head.url), head.time, is_recorded=True)
+        url = resource_key(head.url)
+        self._stand(url, head.time, is_recorded=True)
+        _remember(self._arriving_at_origin, origin_of(url), url)
 
     def note_paused(self, request: Exchange) -> None:
         """A request in a pause shows a page to be open: the one that it loads, or that asks."""
@@ -103,9 +118,8 @@ class Lineage:
 
     def note(self, exchange: Exchange, parent: str, skip_reason: str) -> None:
         """Remember an exchange; `skip_reason` is empty if it was stored."""
-        standing = self._standing_of(parent) if _is_fetch_by_page(exchange, parent) else None
-        if standing and not standing.is_recorded:  # also once its origin has a later page
-            _remember(self._standings, resource_key(parent), standing)
+        if _is_fetch_by_page(exchange, parent):
+            self._note_route(resource_key(parent))
         if 300 <= exchange.status < 400 and exchange.status != 304:
             return
         url, origin = resource_key(exchange.url), origin_of(exchange.url)
@@ -119,9 +133,30 @@ class Lineage:
         self._stand(url, exchange.time, is_recorded=True)
         if is_page:
             self._latest_page = url, exchange.time
+            if self._arriving_at_origin.get(origin) == url:
+                del self._arriving_at_origin[origin]
+            if f"{origin}/" in self._standings and _names_only_origin(exchange):
+                self._standings[url] = self._standings[url]._replace(names_only_origin=True)
         # A sign-in frame must not speak for the article of the same origin that holds it.
         if is_page or (embeds and parent and origin_of(parent) != origin):
             _remember(self._latest_of_origin, origin, url)
+
+    def _note_route(self, url: str) -> None:
+        standing, origin = self._standing_of(url), origin_of(url)
+        if standing and not standing.is_recorded:  # also once its origin has a later page
+            _remember(self._standings, url, standing)
+        elif standing is None and self.is_unrecorded(self._latest_of_origin.get(origin, url)):
+            _remember(self._latest_of_origin, origin, url)  # its tab has left a sign-in form
+
+    def _latest_behind(self, exchange: Exchange, origin: str) -> str:
+        """A slow page's parts overtake it. They are its own, unless the site had a skipped page."""
+        latest = self._latest_of_origin.get(origin, "")
+        arriving = self._arriving_at_origin.get(origin, "")
+        opened = self.opened(arriving) if arriving else None
+        if not opened or is_navigation(exchange) or self._skip_reasons.get(latest):
+            return latest
+        is_newest = opened >= (self.opened(latest) or opened)
+        return arriving if is_newest and exchange.time - opened <= _LOADING_TIME else latest
 
     def _is_loading(self, url: str, part: Exchange) -> bool:
         """Whether `part` is a style, picture or the like, and comes just after `url` was opened."""
@@ -131,21 +166,40 @@ class Lineage:
 
     def _standing_of(self, url: str) -> _Standing | None:
         """An address that was never loaded is a route of its origin's latest page."""
-        latest = self._latest_of_origin.get(origin_of(url), "")
-        return self._standings.get(resource_key(url)) or self._standings.get(latest)
+        url, latest = resource_key(url), self._latest_of_origin.get(origin_of(url), "")
+        inherited = self._standings.get(latest)
+        if inherited and not inherited.covers_routes and _place(url) != _place(latest):
+            inherited = None
+        return self._standings.get(url) or inherited
 
-    def _stand(self, url: str, since: datetime, is_recorded: bool) -> bool:
+    def _stand(
+        self, url: str, since: datetime, is_recorded: bool, covers_routes: bool = True
+    ) -> bool:
         """The proxy and the extension report out of order, so the later time holds."""
         known = self._standings.get(url)
         if is_news := known is None or since >= known.since:
-            _remember(self._standings, url, _Standing(since, is_recorded))
+            only_origin = known is not None and known.names_only_origin
+            _remember(
+                self._standings, url, _Standing(since, is_recorded, covers_routes, only_origin)
+            )
         return is_news
 
 
 def _is_fetch_by_page(exchange: Exchange, parent: str) -> bool:
     """As opposed to one by a stylesheet or a worker, which later pages will share."""
-    is_page = bool(parent) and not parent.partition("?")[0].endswith(_SCRIPTS)
+    is_page = bool(parent) and not _place(parent).endswith(_SCRIPTS)
     return is_page and destination(exchange.request_headers) == "empty"
+
+
+def _place(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def _names_only_origin(page: Exchange) -> bool:
+    return bool(
+        _ONLY_ORIGIN.search(page.response_headers.get("referrer-policy"))
+        or _ONLY_ORIGIN_TAG.search(decoded_start(page, _HEAD_BYTES))
+    )
 
 
 def _remember(recent: OrderedDict[str, _Value], key: str, value: _Value) -> None:

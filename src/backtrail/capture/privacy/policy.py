@@ -15,6 +15,7 @@ from backtrail.capture.privacy.lineage import Lineage, is_navigation
 from backtrail.capture.privacy.patterns import Pattern, address_of
 from backtrail.capture.privacy.pause import UNTIL_RESUMED, Pause
 from backtrail.capture.privacy.rules import Action, Rule, RuleSet
+from backtrail.capture.privacy.signs import SIGNS
 from backtrail.capture.privacy.skips import SkipLog
 from backtrail.errors import UsageError
 from backtrail.page.urls import resolve
@@ -96,10 +97,13 @@ class Policy:
             lineage = self._lineages[Source.BROWSED]
             (lineage.note_paused if is_paused else lineage.note_arriving)(request)
 
-    def note_page(self, url: str, since: datetime, *, is_recorded: bool) -> None:
+    def note_page(self, url: str, since: datetime, refusal: str = "") -> None:
         """Hear how an open page stands. What it loads from now on goes the same way."""
+        # The route after a sign-in form is judged for itself.
+        covers_routes = refusal != SIGNS["sign-in"].reason
         with self._lock:
-            self._lineages[Source.BROWSED].note_page(url, since, is_recorded=is_recorded)
+            lineage = self._lineages[Source.BROWSED]
+            lineage.note_page(url, since, is_recorded=not refusal, covers_routes=covers_routes)
 
     def why(self, url: str, media_type: str = "") -> Verdict:
         """What would become of an address, as far as can be told without its content."""

@@ -120,10 +120,10 @@ class Inbox:
             return ""
         note = Note("snapshot", visit.id if visit else "")
         if reason := self._admit(snapshot, note, SNAPSHOT_TYPE, html):
-            self._core.policy.note_page(snapshot.view.url, snapshot.time, is_recorded=False)
+            self._core.policy.note_page(snapshot.view.url, snapshot.time, reason)
             self._retractions.consider(snapshot.view, reason)
             return reason
-        self._core.policy.note_page(snapshot.view.url, snapshot.view.time, is_recorded=True)
+        self._core.policy.note_page(snapshot.view.url, snapshot.view.time)
         if snapshot.layout and (visit := visit or self._visit_of(snapshot.view)):
             self._admit(snapshot, Note("layout", visit.id), _JSON, snapshot.layout.encode())
         return ""
