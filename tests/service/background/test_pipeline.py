@@ -1,5 +1,6 @@
 import os
 import shutil
+import threading
 import time
 
 import pytest
@@ -139,3 +140,18 @@ def test_without_chromium_words_still_work_and_the_reason_is_given(tmp_path, mon
         assert "no-such-browser" in note
         assert found_urls(backtrail, "quince") == ["https://a.test/"]
         assert backtrail.status().background["layout"] == 1
+
+
+def test_a_stop_that_comes_while_a_lane_yields_to_browsing_is_not_missed(backtrail, monkeypatch):
+    pipeline, is_yielding = backtrail.pipeline, threading.Event()
+    has_woken, wake = threading.Event(), pipeline.wake
+    monkeypatch.setattr(pipeline.browsing, "wait", lambda: (is_yielding.set(), has_woken.wait()))
+    monkeypatch.setattr(pipeline, "wake", lambda: (wake(), has_woken.set()))
+    pipeline.start("words")
+    assert is_yielding.wait(60)
+    stopping = threading.Thread(target=pipeline.stop, daemon=True)
+    stopping.start()
+    stopping.join(60)
+    is_stuck = stopping.is_alive()
+    wake()
+    assert not is_stuck

@@ -144,7 +144,9 @@ class Pipeline:
 
     def _wait(self, seen: int, timeout: float | None) -> bool:
         with self._changed:
-            is_woken = self._changed.wait_for(lambda: self._generation != seen, timeout)
+            is_woken = self._changed.wait_for(
+                lambda: self._generation != seen or self._stopping, timeout
+            )
         # While more keeps coming, let it gather: a commit costs about as much for one as for many.
         limit = time.monotonic() + _LONGEST_GATHER_SECONDS
         while seen != (seen := self._generation) and time.monotonic() < limit:
