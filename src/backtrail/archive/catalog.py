@@ -1,7 +1,7 @@
 """Look-ups in the catalog: what was captured, and when."""
 
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from backtrail.archive.database import Database, Parameters
 from backtrail.archive.entries import Capture, Visit
@@ -122,6 +122,11 @@ class Catalog:
 
     def count_visits(self) -> int:
         return int(self.database.value("SELECT count(*) FROM visits"))
+
+    def count_live_visits(self, since: datetime) -> int:
+        sql = """SELECT count(*) FROM visits JOIN captures USING (id)
+                 WHERE visited BETWEEN ? AND ? AND source IN ('browsed', 'fetched')"""
+        return int(self.database.value(sql, [to_micros(since), to_micros(datetime.now(UTC))]))
 
     def count_unresolved(self) -> int:
         """Revisit records whose original is not in the archive."""

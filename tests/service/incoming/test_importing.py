@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -104,3 +106,13 @@ def test_the_homes_databases_are_refused_by_name(backtrail, tmp_path, name):
             with pytest.raises(UsageError, match="own databases"):
                 read(path)
     assert is_locked(backtrail.settings) and is_locked(backtrail.archive.database)
+
+
+def test_a_page_browsed_meanwhile_does_not_count_as_imported(backtrail, tmp_path):
+    def keep_browsing(progress):
+        if progress.activity == "Importing":
+            backtrail.intake.record(replace(page(B, "Live"), time=datetime.now(UTC)))
+
+    path = write_warc(tmp_path / "old.warc", page(A, "Old"))
+    assert backtrail.importer.run([path], keep_browsing).visits == 1
+    assert backtrail.archive.catalog.count_visits() > 1

@@ -1,6 +1,7 @@
 """Brings other tools' files into the archive, and reports what became of them."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from backtrail.archive.archive import Archive
@@ -52,7 +53,8 @@ class Importer:
                 on_progress(Progress("Importing", done, total))
 
         earlier_notes = set(unsearchable(self._archive))
-        earlier_visits = self._archive.catalog.count_visits()
+        started = datetime.now(UTC)
+        earlier_visits = self._count_visits(started)
         history = HistoryIntake(self._archive, self._intake, self._presence.is_own_page)
         self._pipeline.start("words")
         try:
@@ -71,9 +73,14 @@ class Importer:
             named.update(history.pages)
         on_progress(Progress("Importing", total, total))
         self._pipeline.settle(on_progress)
-        report.visits = max(self._archive.catalog.count_visits() - earlier_visits, 0)
+        report.visits = max(self._count_visits(started) - earlier_visits, 0)
         report.notes = [note for note in unsearchable(self._archive) if note not in earlier_notes]
         return report
+
+    def _count_visits(self, started: datetime) -> int:
+        """Not those that were browsed or fetched while the import ran."""
+        catalog = self._archive.catalog
+        return catalog.count_visits() - catalog.count_live_visits(since=started)
 
 
 def _count(admission: Admission, report: ImportReport) -> None:
