@@ -33,7 +33,7 @@ def count_found(backtrail):
         backtrail.archive.database.column("SELECT id FROM visits")
     ):
         rendition = backtrail.archive.versions.rendition_of(visit.id)
-        texts = [rendition.title, *(block.text for block in rendition.blocks)] if rendition else []
+        texts = rendition.texts if rendition else []
         if visit.url != SECRET and (words := words_of(max(texts, key=len, default=""))[:6]):
             found.append(visit.id in backtrail.engine.visits_with_words(f'"{" ".join(words)}"'))
     return sum(found), len(found)

@@ -68,7 +68,7 @@ def fixed_windows(rendition):
 
 
 def blocks(rendition):
-    return [rendition.title, *(block.text for block in rendition.blocks)]
+    return rendition.texts
 
 
 def windows_of_blocks(rendition):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backtrail.archive.packing import pack, unpack
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.gathering import gather
 from backtrail.trails.notes import Attention, Click
-from backtrail.trails.packing import pack, unpack
 from backtrail.trails.queries import typed_query
 from backtrail.trails.sentences import around
 from backtrail.trails.sheet import Sheet

@@ -103,7 +103,7 @@ def _shown(archive: Archive, visit_ids: Iterable[str]) -> set[str]:
     """The words of these visits, and their runs of words."""
     shown: set[str] = set()
     for rendition in filter(None, map(archive.versions.rendition_of, visit_ids)):
-        for text in (rendition.title, *(block.text for block in rendition.blocks)):
+        for text in rendition.texts:
             for words in map(_words, text.split("\n")):
                 shown.update(words, _runs(words, _RUN))
     return shown

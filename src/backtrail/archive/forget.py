@@ -53,7 +53,9 @@ class Eraser:
         with self.lock:
             draft_of(self._journal).unlink(missing_ok=True)
             if self._journal.exists():
-                self._carry_out(Erasure(**json.loads(self._journal.read_bytes())))
+                erasure = Erasure(**json.loads(self._journal.read_bytes()))
+                self.tombstones.add(erasure.tombstones)
+                self._carry_out(erasure)
 
     def _begin(self, capture_ids: Iterable[str], is_expiry: bool) -> Erasure:
         erasure = self.plan(capture_ids, is_expiry)
@@ -64,7 +66,6 @@ class Eraser:
         return erasure
 
     def _carry_out(self, erasure: Erasure) -> None:
-        self.tombstones.add(erasure.tombstones)
         with self._archive.write_lock:
             self._rewrite_survivors(erasure)
             self._archive.files.sync()

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import zstandard
-from msgspec import msgpack
-
 from backtrail.archive.database import Database
+from backtrail.archive.packing import pack, unpack
 from backtrail.page.model import Rendition
 
 _SCHEMA = """
@@ -14,7 +12,6 @@ CREATE TABLE IF NOT EXISTS pictures (
     version TEXT PRIMARY KEY REFERENCES renditions ON DELETE CASCADE, image BLOB NOT NULL
 );
 """
-_decode = msgpack.Decoder(Rendition).decode
 
 
 class Renditions:
@@ -24,13 +21,13 @@ class Renditions:
 
     def get(self, version: str) -> Rendition | None:
         packed = self._database.value("SELECT packed FROM renditions WHERE version = ?", [version])
-        return None if packed is None else _decode(zstandard.decompress(packed))
+        return None if packed is None else unpack(packed, Rendition)
 
     def put(self, version: str, rendition: Rendition) -> None:
         """All but its `resources`, which `Versions` keeps."""
         self._database.execute(
             "INSERT INTO renditions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET packed = ?2",
-            [version, zstandard.compress(msgpack.encode(replace(rendition, resources=())))],
+            [version, pack(replace(rendition, resources=()))],
         )
 
     def thumbnail(self, version: str) -> bytes | None:

@@ -5,12 +5,10 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-import zstandard
-from msgspec import msgpack
-
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
 from backtrail.archive.entries import Visit
+from backtrail.archive.packing import pack, unpack
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, SECOND, listed, to_micros
 from backtrail.page.model import Rendition
@@ -68,7 +66,7 @@ class Versions:
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
             self._database.execute(
                 "INSERT OR REPLACE INTO embeds VALUES (?, ?)",
-                [number, _pack(resources.union(self.embedded_by(visit_id) or ()))],
+                [number, pack(sorted(resources.union(self.embedded_by(visit_id) or ())))],
             )
             self._database.execute_many(
                 "INSERT OR IGNORE INTO frames VALUES (?, ?)",
@@ -100,7 +98,7 @@ class Versions:
         """The keys of what any rendition of its version embeds. None if it is not read yet."""
         sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"
         packed = self._database.value(sql, [visit_id])
-        return None if packed is None else _unpack(packed)
+        return None if packed is None else unpack(packed, list[str])
 
     def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
         """For each resource key, when it was embedded by a visit that is not among `but`."""
@@ -172,13 +170,5 @@ class Versions:
         sql, number = "SELECT * FROM embeds WHERE number > ? ORDER BY number LIMIT ?", 0
         while rows := self._database.rows(sql, [number, _SCANNED_AT_ONCE]):
             for number, resources in rows:
-                if found := wanted.intersection(_unpack(resources)):
+                if found := wanted.intersection(unpack(resources, list[str])):
                     yield number, found
-
-
-def _pack(keys: Collection[str]) -> bytes:
-    return zstandard.compress(msgpack.encode(sorted(keys)))
-
-
-def _unpack(packed: bytes) -> list[str]:
-    return msgpack.decode(zstandard.decompress(packed), type=list[str])

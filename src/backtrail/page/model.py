@@ -51,3 +51,8 @@ class Rendition:
     resources: tuple[str, ...] = ()  # absolute addresses of what it embeds, frames included
     frames: tuple[str, ...] = ()
     is_redirect: bool = False  # it has next to no text, and sends the browser on at once
+
+    @property
+    def texts(self) -> list[str]:
+        """The title, then each block's text."""
+        return [self.title, *(block.text for block in self.blocks)]

@@ -87,6 +87,13 @@ def site_of(host: str) -> str:
     return host
 
 
+def without_www(host: str) -> str:
+    """www.example.com means example.com, but www.gov.uk is a site itself."""
+    while host.startswith("www.") and site_of(host) != host:
+        host = host.removeprefix("www.")
+    return host
+
+
 def is_within(host: str, domain: str) -> bool:
     """Whether `host` is `domain` or one of its subdomains."""
     return host == domain or host.endswith(f".{domain}")

@@ -6,14 +6,13 @@ from backtrail.page.model import Rendition
 from backtrail.page.urls import host_of, is_within
 from backtrail.search.filters import time_range
 from backtrail.search.query import Phrase, Site, parse_query
-from backtrail.search.words import words_of
+from backtrail.search.words import spaced
 
 
 def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:
     """As `SearchEngine.visits_with_words` would tell."""
     parsed = parse_query(query)
-    texts = (rendition.title, *(block.text for block in rendition.blocks))
-    lines = [f" {' '.join(words_of(text))} " for text in texts]
+    lines = list(map(spaced, rendition.texts))
 
     def holds(phrase: Phrase) -> bool:
         wanted = f" {' '.join(phrase.words)} "
@@ -24,7 +23,7 @@ def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:
     allowed = [_is_on(visit, site) for site in parsed.sites if not site.is_excluded]
     since, until = time_range(parsed, None, None)
     return (
-        bool(parsed.loose or parsed.required)
+        bool(parsed.wanted)
         and all(map(holds, (*loose, *parsed.phrases)))
         and any(allowed or [True])
         and not any(_is_on(visit, site) for site in parsed.sites if site.is_excluded)

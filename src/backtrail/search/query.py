@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -52,6 +53,11 @@ class Query:
     @property
     def required(self) -> list[Phrase]:
         return [phrase for phrase in self.phrases if not phrase.is_excluded]
+
+    @property
+    def wanted(self) -> list[Sequence[str]]:
+        """The words of each clause that asks for some, quoted or not."""
+        return [*self.loose, *(phrase.words for phrase in self.required)]
 
 
 def parse_query(text: str) -> Query:

@@ -56,6 +56,11 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
+def spaced(text: str) -> str:
+    """Its words between spaces, so that `in` finds whole words in a row."""
+    return f" {' '.join(words_of(text))} "
+
+
 def has_unspaced(text: str) -> bool:
     return not text.isascii() and bool(_find_unspaced(text))
 

@@ -4,7 +4,7 @@ import re
 
 from backtrail.archive.selection import Selection, port_of
 from backtrail.errors import UsageError
-from backtrail.page.urls import host_of, site_of, typed_url
+from backtrail.page.urls import host_of, typed_url, without_www
 from backtrail.search.times import parse_time
 
 
@@ -32,11 +32,7 @@ def typed_selection(
 
 
 def typed_site(text: str) -> str:
-    """As in a rule, www.example.com means example.com; www.gov.uk is a site itself."""
-    host = host_of(_front_page(text))
-    while host.startswith("www.") and site_of(host) != host:
-        host = host.removeprefix("www.")
-    return host
+    return without_www(host_of(_front_page(text)))
 
 
 def _typed_port(site: str) -> int | None:

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from backtrail.archive.database import Database
+from backtrail.archive.packing import pack, unpack
 from backtrail.archive.schema import IN_LIST, SECOND, from_micros, listed, to_micros
 from backtrail.trails.evidence import Evidence
 from backtrail.trails.model import PAUSE, Followed
-from backtrail.trails.packing import pack, unpack
 from backtrail.trails.relations import Relations
 from backtrail.trails.templates import Templates
 

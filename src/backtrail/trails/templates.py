@@ -3,7 +3,7 @@
 from collections import Counter
 
 from backtrail.archive.database import Database
-from backtrail.trails.packing import pack, unpack
+from backtrail.archive.packing import pack, unpack
 from backtrail.trails.shapes import Centroid, Shape, distance, fingerprints
 
 MAX_DISTANCE = 0.4

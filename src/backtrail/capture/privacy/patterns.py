@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from backtrail.archive.url_secrets import STAND_IN, redact_url
 from backtrail.capture.hosts import bracketed
 from backtrail.errors import UsageError
-from backtrail.page.urls import host_of, is_within, page_key, resolve, site_of
+from backtrail.page.urls import host_of, is_within, page_key, resolve, without_www
 
 _MAX_LENGTH = 2000
 _MEDIA_TYPE = re.compile(r"(application|audio|font|image|model|multipart|text|video)/[\w.+*-]+")
@@ -132,10 +132,7 @@ def _host_pattern(typed: str) -> str | None:
         return None
     if domain != typed and "." not in host:
         return f"*.{host}"
-    # People paste www.example.com and mean the site; www.gov.uk is a site itself.
-    while host.startswith("www.") and site_of(host) != host:
-        host = host.removeprefix("www.")
-    return host
+    return without_www(host)
 
 
 def _path_of(url: str) -> str:

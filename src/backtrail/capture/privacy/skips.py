@@ -81,9 +81,7 @@ class SkipLog:
             self._kept.discard(host)
 
     def erase_site(self, site: str) -> None:
-        if hosts := [skip.host for skip in self.recent() if is_within(skip.host, site)]:
-            self.erase(hosts)
-            self._settings.scrub()
+        self.erase([skip.host for skip in self.recent() if is_within(skip.host, site)])
 
     def _delete(self, hosts: list[str]) -> None:
         for host in hosts:

@@ -96,12 +96,11 @@ def _read_words(home: Home, visit: Visit) -> Reading:
 
 
 def _version(visit: Visit, parsed: Rendition) -> str:
-    return version_id(visit.page, parsed.title, *(block.text for block in parsed.blocks))
+    return version_id(visit.page, *parsed.texts)
 
 
 def _words(rendition: Rendition) -> list[str]:
-    texts = (rendition.title, *(block.text for block in rendition.blocks))
-    return [word for text in texts for word in text.casefold().split()]
+    return [word for text in rendition.texts for word in text.casefold().split()]
 
 
 @cache

@@ -123,10 +123,9 @@ class BookmarkForgetting:
         """Word order is not learned, so a phrase counts as its words."""
         if (stored := self._store.sketch(example)) is None:
             return False
-        sketch, parsed = json.loads(stored), parse_query(query)
+        sketch, wanted = json.loads(stored), parse_query(query).wanted
         texts = [sketch["title"], *sketch["other_titles"], *sketch["contents"].get("words", ())]
         known = set(words_of(" ".join(texts)))
-        wanted = [*parsed.loose, *(phrase.words for phrase in parsed.required)]
         return bool(wanted) and all(map(known.issuperset, wanted))
 
 

@@ -65,7 +65,7 @@ class Embargo:
         place = page_key(selection.url) if selection.url else site
         if selection.query is None:
             self._add("withheld", self._subject(place), *period)
-        elif query.loose or query.required:
+        elif query.wanted:
             phrases = [(words, True) for words in query.loose]
             phrases += [(list(each.words), not each.is_excluded) for each in query.phrases]
             digests = [(len(words), self._phrase(words), is_wanted) for words, is_wanted in phrases]
@@ -122,7 +122,7 @@ def _text_of(message: Message) -> str:
     match message:
         case Snapshot():
             page = parse_page(message.view.url, SNAPSHOT_TYPE, message.html.encode())
-            return "\n".join([page.title, *(block.text for block in page.blocks)])
+            return "\n".join(page.texts)
         case Reading():
             return "\n".join(block.text for block in message.spell.blocks)
     return ""

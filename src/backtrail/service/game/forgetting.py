@@ -8,7 +8,7 @@ from backtrail.archive.selection import Selection
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
 from backtrail.search.query import parse_query
-from backtrail.search.words import has_unspaced, words_of
+from backtrail.search.words import has_unspaced, spaced, words_of
 from backtrail.service.amounts import counted
 from backtrail.service.core import Core
 from backtrail.service.game.search_log import SearchLog
@@ -33,17 +33,16 @@ class LogForgetting:
         """With a query from the selection's period that has its words and names its place."""
         if selection.visits is not None:
             return set()
-        query = parse_query(selection.query or "")
-        phrases = [*query.loose, *(phrase.words for phrase in query.required)]
+        phrases = parse_query(selection.query or "").wanted
         if selection.query is not None and not phrases:
             return set()
         place = page_key(selection.url) if selection.url else selection.site or ""
         place += f":{selection.port}" if selection.port else ""
-        wanted = [_spaced(" ".join(words)) for words in phrases] + [_spaced(place)] * bool(place)
+        wanted = [spaced(" ".join(words)) for words in phrases] + [spaced(place)] * bool(place)
         return {
             round_id
             for round_id, text, time in self._log.queries()
-            if selection.covers_time(time) and all(each in _spaced(text) for each in wanted)
+            if selection.covers_time(time) and all(each in spaced(text) for each in wanted)
         }
 
     def _quoting(self, erasure: Erasure) -> set[int]:
@@ -64,11 +63,11 @@ class LogForgetting:
             except BacktrailError:  # an index that is out of reach must not hold up a forget
                 return True
 
-        names = list(map(_spaced, places))
+        names = list(map(spaced, places))
         return {
             round_id
             for round_id, text, _ in queries
-            if any(map(_spaced(text).__contains__, names)) or any(map(is_telling, _phrases(text)))
+            if any(map(spaced(text).__contains__, names)) or any(map(is_telling, _phrases(text)))
         }
 
     def _words_of(self, visits: set[str]) -> set[str]:
@@ -78,14 +77,9 @@ class LogForgetting:
         for visit in by_version.values():
             with suppress(BacktrailError):
                 rendition = self._core.library.rendition(visit)
-                for text in (rendition.title, *(block.text for block in rendition.blocks)):
+                for text in rendition.texts:
                     words.update(words_of(text))
         return words
-
-
-def _spaced(text: str) -> str:
-    """So that `in` finds whole words in a row."""
-    return f" {' '.join(words_of(text))} "
 
 
 def _phrases(query: str) -> list[str]:
