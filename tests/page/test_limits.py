@@ -57,7 +57,6 @@ def test_the_deepest_page_is_read_and_one_deeper_is_not():
 
     blocks = nested(MAX_DEPTH).blocks
     assert sum(block.text.count("words") for block in blocks) == MAX_DEPTH
-    assert max(len(block.path) for block in blocks) < 1_000
     with pytest.raises(LimitError, match="2,000 deep"):
         nested(MAX_DEPTH + 1)
 

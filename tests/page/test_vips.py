@@ -54,12 +54,12 @@ def test_neighbours_on_screen_join_whatever_their_order_in_the_source(tab):
     assert topics(blocks_of(tab, html)) == [["tide", "wave"], ["bird"]]
 
 
-def test_boxes_paths_and_a_side_column(tab):
+def test_boxes_and_a_side_column(tab):
     html = story("tide", "width:800px", 600) + story("bird", "width:200px; background:tan")
     main, side = blocks_of(tab, f"<div style='display:flex; gap:100px'>{html}</div>")
     assert (main.role, side.role) == (Role.CONTENT, Role.ASIDE)
     assert (main.box.x, side.box.x) == (0, 900)
-    assert tab.locator(side.path).inner_text().startswith("bird")
+    assert side.text.startswith("bird")
 
 
 def test_text_that_is_not_displayed_stays_without_a_box(tab):

@@ -25,8 +25,8 @@ _TAG = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 _ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""", re.ASCII)
-_CROWDED_TAG = re.compile(
-    r"""<[a-zA-Z](?>[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60}""", re.ASCII
+_LONG_TAG = re.compile(
+    r"""<(?=[a-zA-Z](?>[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60})""", re.ASCII
 )
 # Formatting that the parser may clone without bound, and tags whose attributes add up.
 _RISKY_TAG = re.compile(
@@ -67,9 +67,23 @@ def check_markup(html: str, *, scripting: bool) -> None:
 
 def _is_harmless(html: str) -> bool:
     """Spares most pages the longer check: whatever they nest, they are too small to hurt."""
-    if len(html) > 1_000_000 or html.count("<") > 10_000:
+    if len(html) > 2_000_000 or (most_tags := html.count("<")) > 10_000:
         return False
-    return len(_RISKY_TAG.findall(html)) < 20 and not _CROWDED_TAG.search(html)
+    risky = [name.lower() for name in _RISKY_TAG.findall(html)]
+    if len(risky) * most_tags > 200_000 or sum(name in _ROOTS for name in risky) > 20:
+        return False
+    return not _may_have_crowded_tag(html)
+
+
+def _may_have_crowded_tag(html: str) -> bool:
+    """Scripts are full of what looks like a long tag, but few of those have many attributes."""
+    unread = len(html)  # since these may overlap
+    for start in _LONG_TAG.finditer(html):
+        attributes = tag[3] if (tag := _TAG.match(html, start.start())) else ""
+        unread -= len(attributes)
+        if unread < 0 or _is_crowded(attributes):
+            return True
+    return False
 
 
 def _follow(html: str, scripting: bool) -> None:
@@ -108,8 +122,13 @@ def too_deep() -> LimitError:
     return LimitError(f"The page nests its elements more than {MAX_DEPTH:,} deep.")
 
 
+def _is_crowded(attributes: str) -> bool:
+    is_long = len(attributes) > 2 * MAX_ATTRIBUTES
+    return is_long and any(islice(_ATTRIBUTE.finditer(attributes), MAX_ATTRIBUTES, None))
+
+
 def _check_attributes(attributes: str) -> None:
-    if any(islice(_ATTRIBUTE.finditer(attributes), MAX_ATTRIBUTES, None)):
+    if _is_crowded(attributes):
         raise LimitError(f"An element of the page has more than {MAX_ATTRIBUTES:,} attributes.")
 
 

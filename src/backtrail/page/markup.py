@@ -3,47 +3,42 @@
 from selectolax.lexbor import LexborNode
 
 from backtrail.page.limits import MAX_DEPTH, too_deep
-from backtrail.page.outline import BREAK, Part, Run, are_two_words, keep_unique_ids
+from backtrail.page.outline import BREAK, Part, Run, are_two_words
 from backtrail.page.roles import declared_role
 from backtrail.page.tags import BLOCK_LEVEL, IN_WORDS, PREFORMATTED, UNSHOWN, WORD_BREAKING
 
 
 def read_outline(body: LexborNode) -> Part:
     """One loop with few calls and no recursion, since it sees every node of every page."""
-    root = block = element = Part("body")
+    parts: list[Part] = []  # those that are finished, of the innermost open block
     run = Run()
     pieces = run.pieces
-    named: list[Part] = []
-    outer: list[tuple[LexborNode, Part]] = []
-    link: Part | None = None
-    preformatted = position = 0
+    # The open elements; with each block, the parts that were finished before it.
+    outer: list[tuple[LexborNode, str, list[Part] | None]] = []
+    link: LexborNode | None = None
+    preformatted = 0
     seam = False  # whether an element that may be styled apart began or ended since the last text
     closed: LexborNode | None = None  # the inline element that ended since then
     node = body.first_child
-    while node is not None or outer:
+    while True:
         if node is None:
-            node, outer_block = outer.pop()
-            tag = element.tag
-            if element is block:
-                if pieces:
-                    run.end(block)
-                if tag in PREFORMATTED:
+            if not outer:
+                break
+            node, tag, earlier = outer.pop()
+            if earlier is not None:
+                if pieces and (last := run.end()):
+                    parts.append(last)
+                if preformatted and tag in PREFORMATTED:
                     preformatted -= 1
-                if block.size:
-                    attributes = node.attributes
-                    if name := attributes.get("id"):
-                        block.id = name
-                        named.append(block)
-                    block.role = declared_role(tag, attributes)
-                    outer_block.adopt(block)
-                block = outer_block
+                if parts:
+                    earlier.append(_block(node, tag, parts))
+                parts = earlier
             else:
-                if element is link:
+                if node is link:
                     link = None
                 elif tag in WORD_BREAKING:
                     pieces.append(" ")
                 seam, closed = seam or tag not in IN_WORDS, node
-            position, element = element.position, element.parent or root
         elif (text := node.text_content) is not None:
             if pieces or (text and not text.isspace()):
                 if preformatted:
@@ -51,17 +46,24 @@ def read_outline(body: LexborNode) -> Part:
                 elif seam and pieces and are_two_words(pieces[-1], text):
                     pieces.append(" ")
                 pieces.append(text)
-                if link:
+                if link is not None:
                     run.linked.append(text)
             seam, closed = False, None
-        elif (tag := node.tag or "-")[0] != "-":
-            position += 1
+        elif (tag := node.tag or "-") in BLOCK_LEVEL:
+            if pieces and (last := run.end()):
+                parts.append(last)
+            if (child := node.first_child) is not None:
+                outer.append((node, tag, parts))
+                if len(outer) > MAX_DEPTH:
+                    raise too_deep()
+                if tag in PREFORMATTED:
+                    preformatted += 1
+                node, parts, closed = child, [], None
+                continue
+        elif tag[0] != "-":
             child = None if tag in UNSHOWN else node.first_child
-            is_block = tag in BLOCK_LEVEL
             if not pieces:
                 pass
-            elif is_block:
-                run.end(block)
             elif tag == "br":
                 pieces.append(BREAK)
             elif tag == "rt":
@@ -72,22 +74,26 @@ def read_outline(body: LexborNode) -> Part:
             elif tag not in IN_WORDS:
                 seam = True
             if child is not None:
-                outer.append((node, block))
+                outer.append((node, tag, None))
                 if len(outer) > MAX_DEPTH:
                     raise too_deep()
-                element = Part(tag, element, position)
-                if is_block:
-                    block = element
-                    if tag in PREFORMATTED:
-                        preformatted += 1
-                elif tag == "a" and not link and "href" in node.attrs:
-                    link = element
-                node, position, closed = child, 0, None
+                if tag == "a" and link is None and "href" in node.attrs:
+                    link = node
+                node, closed = child, None
                 continue
         node = node.next
-    run.end(root)
-    keep_unique_ids(named)
-    return root
+    if last := run.end():
+        parts.append(last)
+    return _block(body, "body", parts)
+
+
+def _block(element: LexborNode, tag: str, children: list[Part]) -> Part:
+    size = linked = 0
+    for child in children:
+        size += child.size
+        linked += child.linked
+    role = declared_role(tag, element.attributes)
+    return Part(tag, children, "", size, linked, role, element.mem_id)
 
 
 def _are_items(first: LexborNode, second: LexborNode) -> bool:

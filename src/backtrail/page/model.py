@@ -29,14 +29,13 @@ class Block:
 
     text: str
     role: Role = Role.CONTENT
-    path: str = ""  # a CSS selector for the element that holds it
     link_share: float = 0.0  # how much of the text is inside links
     box: Box | None = None
     attention: float = 1.0  # above 1 if it was read, below if it never came into view
 
     def __reduce__(self) -> tuple[type["Block"], tuple[object, ...]]:
         """Several times as quick to pickle as a dataclass's own way."""
-        return Block, (self.text, self.role, self.path, self.link_share, self.box, self.attention)
+        return Block, (self.text, self.role, self.link_share, self.box, self.attention)
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,9 +54,7 @@ def _parse_html(url: str, html: str) -> Rendition:
         scriptless = parse_dom(fallback)
         resources += embedded(scriptless, base)[0]
         if (spare := _outline(scriptless)).size > max(outline.size, _NOTICE_LENGTH):
-            blocks += (
-                Block(b.text, b.role, "body", b.link_share) for b in segment_outline([spare])
-            )
+            blocks += segment_outline([spare])
     return Rendition(
         title=_title(_declared_title(tree), blocks),
         blocks=tuple(blocks),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from backtrail.page import tags
 from backtrail.page.model import Block, Box
-from backtrail.page.outline import Part, path_of, runs_of
+from backtrail.page.outline import Part, runs_of
 from backtrail.page.roles import role_of
 
 _SMALL = 1000  # characters; a container with no more is one block
@@ -19,7 +19,7 @@ def block_of(parts: list[Part], box: Box | None = None) -> Block:
     runs = runs_of(parts)
     link_share = sum(part.linked for part in parts) / sum(part.size for part in parts)
     text = "\n".join([run.text for run in runs])
-    return Block(text, role_of(runs), path_of(parts), round(link_share, 3), box)
+    return Block(text, role_of(runs), round(link_share, 3), box)
 
 
 def _groups(parts: list[Part]) -> Iterator[list[Part]]:

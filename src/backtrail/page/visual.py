@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from backtrail.page import tags
 from backtrail.page.layout import Element, Layout, Look, Text
 from backtrail.page.model import Box
-from backtrail.page.outline import BREAK, Part, Run, are_two_words, keep_unique_ids
+from backtrail.page.outline import BREAK, Part, Run, are_two_words
 from backtrail.page.roles import declared_role
 
 _PICTURES = frozenset(["canvas", "embed", "iframe", "img", "input", "object", "svg", "video"])
@@ -23,7 +23,6 @@ def visual_outline(layout: Layout) -> Part:
             reader.enter(index, node)
     while reader.open:
         reader.leave()
-    keep_unique_ids(reader.named)
     return reader.blocks[0]
 
 
@@ -41,7 +40,6 @@ class _Reader:
     def __init__(self, looks: list[Look]) -> None:
         self.open: list[tuple[int, Element, Part]] = []
         self.blocks: list[Part] = []
-        self.named: list[Part] = []
         self._looks = looks
         self._run = Run()
         self._boxes: list[Box] = []  # of the run
@@ -52,7 +50,7 @@ class _Reader:
 
     def enter(self, index: int, element: Element) -> None:
         tag = element.tag
-        part = Part(tag, self.open[-1][2] if self.open else None, element.position)
+        part = Part(tag)
         part.look = None if element.look is None else self._looks[element.look]
         if not self.open or _is_block(element):
             self._end_run()
@@ -99,9 +97,6 @@ class _Reader:
         part.shown = sum(child.shown for child in part.children)
         if element.box and (element.tag == "hr" or element.tag in _PICTURES):
             part.box = Box(*element.box)
-        if element.id and element.position:
-            part.id = element.id
-            self.named.append(part)
         if self.open:
             names = {"id": element.id, "class": element.classes, "role": element.role}
             part.role = declared_role(element.tag, names)
@@ -113,12 +108,13 @@ class _Reader:
         if not self.blocks:
             return
         block = self.blocks[-1]
-        run = self._run.end(block) if self._run.pieces else None
+        run = self._run.end() if self._run.pieces else None
         if self._boxes:
-            if run is None:
-                block.adopt(run := Part("", block))
+            run = run or Part("")
             run.box, run.look = enclosing(self._boxes), self._main_text[1] or block.look
             run.shown = run.size
+        if run:
+            block.adopt(run)
         self._boxes, self._main_text = [], (0, None)
 
 

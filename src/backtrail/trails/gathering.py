@@ -16,7 +16,7 @@ from backtrail.trails.notes import Attention, Click
 from backtrail.trails.queries import typed_query
 from backtrail.trails.relations import Comparisons
 from backtrail.trails.sentences import around
-from backtrail.trails.sheet import Link, Sheet, text_of, units_above
+from backtrail.trails.sheet import Link, Sheet, text_of
 from backtrail.trails.terms import Bag, bag_of, cosine
 from backtrail.trails.topic import on_topic, topic_of
 
@@ -147,7 +147,7 @@ def _context(link: Link | None, links: list[Link], click: Click, anchor: str) ->
         start = max(unit.text.find(anchor) - _CONTEXT_LENGTH // 2, 0)
         return unit.text[start : start + _CONTEXT_LENGTH]
     context, own_links = anchor, sum(len(each.anchor) for each in links)
-    for wider in (unit, *units_above(unit)):
+    for wider in link.units:
         is_teaser = wider.size <= _TEASER_LENGTH and wider.tag != "body" and not wider.mixed
         if not is_teaser or wider.linked > own_links:
             break

@@ -1,7 +1,7 @@
 """A page as the method sees it: a tree of units, and the links that stand in them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
@@ -32,8 +32,12 @@ _NAMED_DEPTH = 12
 @dataclass(frozen=True, slots=True)
 class Link:
     anchor: str
-    unit: Part  # the deepest that contains it
+    units: list[Part]  # those that contain it, from the deepest up
     is_clicked: bool
+
+    @property
+    def unit(self) -> Part:
+        return self.units[0]
 
 
 class Sheet:
@@ -79,6 +83,15 @@ class Sheet:
                     pending.append((child, name + step * (depth < _NAMED_DEPTH), depth + 1))
         return names
 
+    @cached_property
+    def parents(self) -> dict[Part, Part]:
+        parents, pending = {}, [self.root]
+        while pending:
+            unit = pending.pop()
+            parents.update(dict.fromkeys(unit.children, unit))
+            pending += unit.children
+        return parents
+
     def bag(self, run: Part, language: str) -> Counter[str]:
         if (run, language) not in self._bags:
             self._bags[run, language] = bag_of(run.text, language)
@@ -113,31 +126,25 @@ class Sheet:
         holder = self._holder((words.parent if words else None) or element)
         start = _text(words) if words else ""
         runs = (run for run in holder.children if run.text and start in run.text)
-        return Link(_anchor(element), next(runs, holder), is_clicked)
+        units = [next(runs, holder)]
+        while units[-1] in self.parents:
+            units.append(self.parents[units[-1]])
+        return Link(_anchor(element), units, is_clicked)
 
     def _holder(self, element: LexborNode) -> Part:
         """The deepest unit around an element."""
-        holder, place = self.root, _place(element)
-        depth = 0
-        while True:
-            for child in holder.children:
-                steps = _steps(holder, child)
-                if child.tag and place[depth : depth + len(steps)] == steps:
-                    holder, depth = child, depth + len(steps)
-                    break
-            else:
-                return holder
+        node: LexborNode | None = element
+        while node is not None and node.mem_id not in self._units:
+            node = node.parent
+        return self.root if node is None else self._units[node.mem_id]
+
+    @cached_property
+    def _units(self) -> dict[int, Part]:
+        return {unit.node: unit for unit in self.parents.values()}
 
 
 def text_of(unit: Part) -> str:
     return "\n".join(run.text for run in runs_of([unit]))
-
-
-def units_above(unit: Part) -> Iterator[Part]:
-    while unit.parent:
-        unit = unit.parent
-        if unit.size:
-            yield unit
 
 
 def _wrapped_in(url: str) -> list[str]:
@@ -157,26 +164,3 @@ def _anchor(element: LexborNode) -> str:
     image = element.css_first("[alt]")
     label = element.attrs.get("aria-label") or (image.attrs.get("alt") if image else "")
     return tidy(label or element.attrs.get("title") or "")
-
-
-def _place(element: LexborNode) -> list[int]:
-    """The way down from the body, as positions among sibling elements."""
-    place = []
-    while element.tag != "body" and (parent := element.parent):
-        position, sibling = 1, element.prev
-        while sibling is not None:
-            position += sibling.is_element_node
-            sibling = sibling.prev
-        place.append(position)
-        element = parent
-    return place[::-1]
-
-
-def _steps(holder: Part, child: Part) -> list[int]:
-    """Inline elements may stand between a unit and its child."""
-    steps = []
-    part: Part | None = child
-    while part and part is not holder:
-        steps.append(part.position)
-        part = part.parent
-    return steps[::-1]

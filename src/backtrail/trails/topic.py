@@ -49,10 +49,10 @@ def _sections(sheet: Sheet) -> Iterator[list[Part]]:
     section: list[Part] = []
     container = None
     for run in sheet.content:
-        paragraph = run.parent or run
-        if section and (paragraph.tag in HEADINGS or paragraph.parent is not container):
+        paragraph = sheet.parents[run]
+        earlier, container = container, sheet.parents.get(paragraph)
+        if section and (paragraph.tag in HEADINGS or container is not earlier):
             yield section
             section = []
         section.append(run)
-        container = paragraph.parent
     yield section
