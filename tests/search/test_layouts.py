@@ -1,8 +1,10 @@
+from collections import Counter
+
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from backtrail.search.documents import Kind, Section, term_hashes
 from backtrail.search.layouts import Layouts, pack
+from backtrail.search.sections import Kind, Section
 
 # More than one byte can tell apart.
 TERMS = [f"en:term{number}" for number in range(600)]
@@ -10,13 +12,8 @@ sections = st.lists(st.sampled_from(TERMS), min_size=1, max_size=30) | st.just(T
 
 
 def layout_of(piece):
-    texts = map(" ".join, piece)
-    return pack(
-        {
-            key: Section(Kind.TEXT, 10, len(text), text, text, term_hashes(text).tobytes())
-            for key, text in enumerate(texts)
-        }
-    )
+    sections = {key: Section(Kind.TEXT, 10, 1, 0, terms, terms) for key, terms in enumerate(piece)}
+    return pack(sections, Counter(term for terms in piece for term in terms))
 
 
 @given(

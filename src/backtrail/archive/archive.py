@@ -155,19 +155,16 @@ def identified(exchange: Exchange) -> Exchange:
     reference = exchange.revisit_of
     if reference and exchange.status not in (0, 304) and revisits.names_empty_payload(reference):
         reference = None
-    payload = reference.digest if reference else exchange.body_digest
-    identity = (url, schema.to_micros(exchange.time), exchange.method, exchange.request_digest)
-    content = (exchange.status, payload, *(astuple(exchange.note) if exchange.note else ()))
-    digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()
     aliases = exchange.aliases
     if exchange.source is Source.IMPORTED and exchange.body and not exchange.note:
         # A revisit in another file may name this payload by a digest that its own record lacks.
         aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
-    return replace(
-        exchange,
-        id=uuid.UUID(bytes=digest[:16], version=4).hex,
-        url=url,
-        revisit_of=reference,
-        aliases=aliases,
-        response_headers=exchange.response_headers.without("transfer-encoding"),
+    headers = exchange.response_headers.without("transfer-encoding")
+    tidy = replace(
+        exchange, url=url, revisit_of=reference, aliases=aliases, response_headers=headers
     )
+    payload = reference.digest if reference else tidy.body_digest
+    identity = (url, schema.to_micros(tidy.time), tidy.method, tidy.request_digest)
+    content = (tidy.status, payload, *(astuple(tidy.note) if tidy.note else ()))
+    digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()
+    return tidy.with_id(uuid.UUID(bytes=digest[:16], version=4).hex)

@@ -16,7 +16,8 @@ from backtrail.errors import BacktrailError
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 # A file is rewritten if that is quick, or gives back much room. Otherwise it is swept.
-_SMALL_PAGES, _MOST_FREE = 4096, 0.05
+_SMALL_PAGES, _MOST_FREE = 8192, 0.05
+_PAGE_SIZE = 2048  # a rendition leaves a fifth of a page empty, on average
 _OUR_MISTAKES = (sqlite3.IntegrityError, sqlite3.ProgrammingError)
 
 
@@ -38,7 +39,8 @@ class Database:
                     f"{path} has format {found}, from a newer Backtrail. Upgrade to open it."
                 )
             self._connection.executescript(
-                f"""PRAGMA journal_mode = WAL;
+                f"""PRAGMA page_size = {_PAGE_SIZE};
+                    PRAGMA journal_mode = WAL;
                     PRAGMA synchronous = {"FULL" if durable else "NORMAL"};
                     PRAGMA secure_delete = ON;
                     PRAGMA foreign_keys = ON;"""

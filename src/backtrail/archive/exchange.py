@@ -1,7 +1,7 @@
 """One request and its response, in memory: what every way into the archive produces."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -88,6 +88,12 @@ class Exchange:
     @cached_property
     def body_digest(self) -> str:
         return labelled_digest(self.body)
+
+    def with_id(self, capture_id: str) -> "Exchange":
+        """A copy that need not digest the body again."""
+        named = replace(self, id=capture_id)
+        vars(named)["body_digest"] = self.body_digest
+        return named
 
     @property
     def media_type(self) -> str:

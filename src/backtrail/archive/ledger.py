@@ -7,6 +7,7 @@ from typing import Any
 
 from backtrail.archive import pages, ranges, revisits
 from backtrail.archive.database import Database
+from backtrail.archive.digests import short_hash
 from backtrail.archive.exchange import Exchange, Note
 from backtrail.archive.files import Location
 from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, listed, to_micros
@@ -33,15 +34,16 @@ class Ledger:
                    )""",
                 [stored.id, location.file, location.offset],
             )
-            self._database.execute(
+            serial = self._database.value(
                 f"""INSERT INTO captures ({", ".join(row)}) VALUES (:{", :".join(row)})
                     ON CONFLICT (id) DO UPDATE
-                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}""",
+                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}
+                    RETURNING serial""",
                 row,
             )
             self._database.execute_many(
                 "INSERT OR IGNORE INTO aliases VALUES (?, ?)",
-                [(stored.id, revisits.alias_hash(alias)) for alias in stored.aliases],
+                [(serial, revisits.alias_hash(alias)) for alias in stored.aliases],
             )
             self._database.execute(
                 """INSERT INTO files VALUES (?1, ?2, 0)
@@ -56,7 +58,7 @@ class Ledger:
 
     def newest(self) -> int:
         """A number that changes when a capture is entered."""
-        return int(self._database.value("SELECT max(rowid) FROM captures") or 0)
+        return int(self._database.value("SELECT max(serial) FROM captures") or 0)
 
     def location(self, capture_id: str) -> Location | None:
         sql = "SELECT file, offset, length FROM captures WHERE id = ?"
@@ -142,6 +144,7 @@ class Ledger:
 
 def _row(stored: Exchange) -> dict[str, Any]:
     headers, note = stored.response_headers, stored.note or Note("")
+    key = resource_key(stored.url)
     referrer = resolve(stored.request_headers.get("referer"))
     is_redirect = 300 <= stored.status < 400 and headers.get("location")
     target = resolve(headers.get("location"), stored.url) if is_redirect else None
@@ -149,7 +152,8 @@ def _row(stored: Exchange) -> dict[str, Any]:
     return {
         "id": stored.id,
         "url": stored.url,
-        "key": resource_key(stored.url),
+        "key": key,
+        "key_hash": short_hash(key),
         "host": host_of(stored.url),
         "time": to_micros(stored.time),
         "method": stored.method,

@@ -7,9 +7,11 @@ from msgspec import msgpack
 
 T = TypeVar("T")
 
+_LEVEL = 6  # higher ones take much longer, for a hundredth less
+
 
 def pack(value: object) -> bytes:
-    return zstandard.compress(msgpack.encode(value))
+    return zstandard.compress(msgpack.encode(value), _LEVEL)
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:

@@ -17,9 +17,10 @@ CREATE TABLE IF NOT EXISTS files (
     has_waste INTEGER NOT NULL DEFAULT 0 -- it holds records that were erased or replaced
 );
 CREATE TABLE IF NOT EXISTS captures (
-    id TEXT NOT NULL UNIQUE,
+    serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
     file TEXT NOT NULL, offset INTEGER NOT NULL, length INTEGER NOT NULL,
     url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
+    key_hash INTEGER NOT NULL,           -- by which a page's version names what it embeds
     method TEXT NOT NULL, request_digest TEXT NOT NULL, source TEXT NOT NULL,
     destination TEXT NOT NULL, referrer TEXT NOT NULL,
     status INTEGER NOT NULL, media_type TEXT NOT NULL, etag TEXT NOT NULL,
@@ -31,6 +32,7 @@ CREATE TABLE IF NOT EXISTS captures (
     kind TEXT NOT NULL, about TEXT, also_about TEXT -- of a note
 );
 CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, time);
+CREATE INDEX IF NOT EXISTS captures_by_key_hash ON captures (key_hash);
 CREATE INDEX IF NOT EXISTS captures_by_time ON captures (time);
 CREATE INDEX IF NOT EXISTS captures_by_file ON captures (file);
 CREATE INDEX IF NOT EXISTS captures_by_referrer ON captures (referrer, time) WHERE referrer != '';
@@ -44,7 +46,7 @@ CREATE INDEX IF NOT EXISTS quotes ON captures (also_about) WHERE also_about IS N
 
 -- Hashes of the record ids and digests by which other tools' revisits may name a capture.
 CREATE TABLE IF NOT EXISTS aliases (
-    capture TEXT REFERENCES captures (id) ON DELETE CASCADE, alias INTEGER,
+    capture INTEGER REFERENCES captures ON DELETE CASCADE, alias INTEGER,
     PRIMARY KEY (capture, alias)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS aliases_by_alias ON aliases (alias);

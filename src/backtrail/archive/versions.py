@@ -2,13 +2,13 @@
 
 import hashlib
 import json
+import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from backtrail.archive.database import Database
 from backtrail.archive.digests import short_hash
 from backtrail.archive.entries import Visit
-from backtrail.archive.packing import pack, unpack
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, SECOND, listed, to_micros
 from backtrail.page.model import Rendition
@@ -26,7 +26,7 @@ CREATE INDEX IF NOT EXISTS shown_by_version ON shown (number);
 -- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
 CREATE TABLE IF NOT EXISTS embeds (
     number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
-    resources BLOB NOT NULL  -- their keys, compressed
+    resources BLOB NOT NULL  -- the `key_hash` of each, in eight bytes
 );
 CREATE TABLE IF NOT EXISTS frames (
     number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER,
@@ -42,8 +42,8 @@ def version_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
-def resource_keys(urls: Iterable[str]) -> set[str]:
-    return set(map(resource_key, urls))
+def key_hashes(urls: Iterable[str]) -> set[int]:
+    return {short_hash(resource_key(url)) for url in urls}
 
 
 class Versions:
@@ -53,7 +53,7 @@ class Versions:
         database.define(_SCHEMA)
 
     def record(
-        self, visit_id: str, version: str, rendition: Rendition, resources: set[str]
+        self, visit_id: str, version: str, rendition: Rendition, resources: set[int]
     ) -> None:
         with self._database.transaction():
             earlier = self.version_of(visit_id)
@@ -64,13 +64,14 @@ class Versions:
                 [version, rendition.title],
             )
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
+            embedded = sorted(resources.union(self._hashes_embedded_by(visit_id) or ()))
             self._database.execute(
                 "INSERT OR REPLACE INTO embeds VALUES (?, ?)",
-                [number, pack(sorted(resources.union(self.embedded_by(visit_id) or ())))],
+                [number, struct.pack(f"<{len(embedded)}q", *embedded)],
             )
             self._database.execute_many(
                 "INSERT OR IGNORE INTO frames VALUES (?, ?)",
-                [(number, short_hash(key)) for key in resource_keys(rendition.frames)],
+                [(number, frame) for frame in key_hashes(rendition.frames)],
             )
             if earlier and earlier != version:
                 self.prune([earlier])
@@ -95,14 +96,16 @@ class Versions:
         return self._database.column(sql)
 
     def embedded_by(self, visit_id: str) -> list[str] | None:
-        """The keys of what any rendition of its version embeds. None if it is not read yet."""
-        sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"
-        packed = self._database.value(sql, [visit_id])
-        return None if packed is None else unpack(packed, list[str])
+        """The captured keys that any rendition of its version embeds. None if it is unread."""
+        if (hashes := self._hashes_embedded_by(visit_id)) is None:
+            return None
+        sql = f"SELECT DISTINCT key FROM captures WHERE key_hash {IN_LIST}"
+        return self._database.column(sql, [listed(hashes)])
 
     def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
         """For each resource key, when it was embedded by a visit that is not among `but`."""
-        embedded = dict(self._embedding(set(keys))) if keys else {}
+        by_hash = {short_hash(key): key for key in keys}
+        embedded = dict(self._embedding(set(by_hash))) if keys else {}
         rows = self._database.rows(
             f"""SELECT number, time FROM shown JOIN captures ON id = visit
                 WHERE number {IN_LIST} AND visit NOT {IN_LIST}""",
@@ -110,8 +113,8 @@ class Versions:
         )
         times = defaultdict(list)
         for number, time in rows:
-            for key in embedded[number]:
-                times[key].append(time)
+            for key_hash in embedded[number]:
+                times[by_hash[key_hash]].append(time)
         return dict(times)
 
     def frames_among_visits(self, visit: Visit, rendition: Rendition) -> list[str]:
@@ -165,10 +168,19 @@ class Versions:
             self._database.execute("DELETE FROM shown")
             self.prune()
 
-    def _embedding(self, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
+    def _hashes_embedded_by(self, visit_id: str) -> tuple[int, ...] | None:
+        sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"
+        packed = self._database.value(sql, [visit_id])
+        return None if packed is None else _hashes_in(packed)
+
+    def _embedding(self, wanted: set[int]) -> Iterator[tuple[int, set[int]]]:
         """The versions that embed any of `wanted`, and which."""
         sql, number = "SELECT * FROM embeds WHERE number > ? ORDER BY number LIMIT ?", 0
         while rows := self._database.rows(sql, [number, _SCANNED_AT_ONCE]):
             for number, resources in rows:
-                if found := wanted.intersection(unpack(resources, list[str])):
+                if found := wanted.intersection(_hashes_in(resources)):
                     yield number, found
+
+
+def _hashes_in(packed: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(packed) // 8}q", packed)

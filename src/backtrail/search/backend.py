@@ -47,6 +47,9 @@ class Backend(Protocol):
         False if that takes a while: ask again shortly.
         """
 
+    def compact(self) -> None:
+        """After much was written, make it smaller and quicker to search."""
+
     def gather(self, read: Callable[[], T]) -> T:
         """Call `read`, which uses the methods below, in as few round trips as may be.
 

@@ -13,7 +13,7 @@ from backtrail.archive.renditions import Renditions
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.search import meaning
 from backtrail.search.backend import UnavailableError
-from backtrail.search.documents import Document, number_for
+from backtrail.search.documents import Document
 from backtrail.search.filters import Filters, time_range
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
@@ -26,6 +26,7 @@ from backtrail.search.query import Query, parse_query
 from backtrail.search.ranking import Ranking
 from backtrail.search.regrouping import Regrouper
 from backtrail.search.results import Results
+from backtrail.search.sections import number_for
 from backtrail.search.snapshot import Scope, Snapshot
 from backtrail.search.vectors import Vectors
 
@@ -92,7 +93,7 @@ class SearchEngine:
     def commit(self) -> None:
         """Make all puts durable, and searchable unless the cluster is away."""
         with self._writing:
-            documents = {version: document for _, version, document in self._waiting if document}
+            documents = [document for _, _, document in self._waiting if document]
             with self._ledger.transaction():
                 for put in self._waiting:
                     self._ledger.record(*put)
@@ -103,6 +104,10 @@ class SearchEngine:
                 while not self._outage and self._index_some(documents):
                     pass
 
+    def compact(self) -> None:
+        with self._writing:
+            self._backend.compact()
+
     def count_backlog(self) -> int:
         """The pages whose changes the cluster has missed."""
         return self._ledger.count_changed_pages() if self._outage else 0
@@ -110,7 +115,7 @@ class SearchEngine:
     def catch_up(self) -> bool:
         """Send the cluster some of what it has missed. False if there was nothing."""
         with self._writing:
-            return bool(self._outage) and self._index_some({})
+            return bool(self._outage) and self._index_some()
 
     def erase(self, visit_ids: Collection[str], pages: Collection[str]) -> None:
         """Remove the visits, and leave no trace of what only they, or earlier documents, had.
@@ -135,7 +140,7 @@ class SearchEngine:
     def finish_erasing(self) -> bool:
         """Take erased text off the back end's disk. False if it is too early: ask again shortly."""
         with self._writing:
-            if self._index_some({}) or not self._backend.expunge(self._regrouper.to_expunge()):
+            if self._index_some() or not self._backend.expunge(self._regrouper.to_expunge()):
                 return False
             self._regrouper.finish_erasing()
             self._ledger.scrub()
@@ -249,7 +254,7 @@ class SearchEngine:
         with suppress(BacktrailError):  # on a full disk, searching must still work
             self.commit()  # finishes one that a crash cut short
 
-    def _index_some(self, documents: Mapping[str, Document]) -> bool:
+    def _index_some(self, documents: Sequence[Document] = ()) -> bool:
         """Bring the back end up to date with a batch of changed pages. False if there is none."""
         if pages := self._ledger.changed_pages(_MAX_WAITING):
             try:

@@ -5,51 +5,62 @@ others. That is 40% smaller than the hashes themselves, and as quick to search.
 """
 
 import struct
-from collections.abc import Mapping, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, filterfalse, repeat
 
 import numpy as np
+import zstandard
 
-from backtrail.search.documents import Section, term_hashes
+from backtrail.search.sections import Sections
 
-_HEAD = struct.Struct("<3I")  # where the sections, the common hashes and the other hashes end
+_HEAD = struct.Struct("<3I")  # where the common hashes, the other hashes and the sections end
 _SECTION = np.dtype(
-    [("key", "<i8"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
+    [("mark", "<u2"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
 )
 _HASH = np.dtype([("low", "<u2"), ("high", "u1")])
 _OTHER = 255
 
 
-def pack(sections: Mapping[int, Section]) -> bytes:
-    rows = [(key, s.length, s.size, s.kind, s.weight) for key, s in sections.items()]
-    hashes = np.frombuffer(b"".join(section.hashes for section in sections.values()), "<u4")
-    distinct, which, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    common = np.argsort(-counts, kind="stable")[:_OTHER]
-    code_of = np.full(len(distinct), _OTHER, np.uint8)
-    code_of[common] = np.arange(len(common))
-    codes = code_of[which]
-    parts = np.array(rows, _SECTION), _cut(distinct[common]), _cut(hashes[codes == _OTHER])
-    ends = _HEAD.size + np.cumsum([part.nbytes for part in parts])
-    return _HEAD.pack(*ends) + b"".join(part.tobytes() for part in (*parts, codes))
+def pack(sections: Sections, counts: Counter[str]) -> bytes:
+    """`counts` need only tell roughly which terms are the commonest."""
+    rows = [(s.mark, len(s.terms), s.size, s.kind, s.weight) for s in sections.values()]
+    terms = list(chain.from_iterable(section.terms for section in sections.values()))
+    common = sorted(counts, key=counts.__getitem__, reverse=True)[:_OTHER]
+    code_of = dict(zip(common, range(_OTHER), strict=False))
+    codes = bytes(map(code_of.get, terms, repeat(_OTHER)))
+    others = filterfalse(code_of.__contains__, terms)
+    parts = [
+        _hashes(common).tobytes(),
+        _hashes(others).tobytes(),
+        zstandard.compress(np.array(rows, _SECTION).tobytes(), 1),
+    ]
+    ends = _HEAD.size + np.cumsum(list(map(len, parts)))
+    return b"".join([_HEAD.pack(*ends), *parts, zstandard.compress(codes, 1)])
 
 
 class Layouts:
     """Several layouts, read as one."""
 
     def __init__(self, layouts: Sequence[bytes]) -> None:
-        sections, common, others, codes = zip(*map(_split, layouts), strict=True)
+        common, others, sections, codes = zip(*map(_split, layouts), strict=True)
+        decompress = zstandard.ZstdDecompressor().decompress
+        sections = tuple(map(decompress, sections))
         self.sections = np.frombuffer(b"".join(sections), _SECTION)
         self.section_counts = [len(each) // _SECTION.itemsize for each in sections]
         table_size = (_OTHER + 1) * _HASH.itemsize
         self._common = np.frombuffer(b"".join(c.ljust(table_size) for c in common), _HASH)
         self._others = np.frombuffer(b"".join(others), _HASH)
-        self._codes = [np.frombuffer(each, np.uint8) for each in codes]
+        self._codes = list(map(decompress, codes))
 
     def find(self, terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The positions that hold one of `terms`, and which."""
-        wanted = _cut(term_hashes(" ".join(terms)))
+        wanted = _hashes(terms)
         tables = _ordinals(self._common, wanted).reshape(-1, _OTHER + 1)
         tables[:, _OTHER] = -1
-        found = np.concatenate(list(map(np.ndarray.take, tables, self._codes)))
+        codes = [np.frombuffer(each, np.uint8) for each in self._codes]
+        found = np.concatenate(list(map(np.ndarray.take, tables, codes)))
         found[np.flatnonzero(found < 0)] = _ordinals(self._others, wanted)
         positions = np.flatnonzero(found > 0)
         return positions, found[positions].astype(np.int64) - 1
@@ -60,9 +71,10 @@ def _split(layout: bytes) -> tuple[bytes, bytes, bytes, bytes]:
     return layout[_HEAD.size : first], layout[first:second], layout[second:third], layout[third:]
 
 
-def _cut(hashes: np.ndarray) -> np.ndarray:
+def _hashes(terms: Iterable[str]) -> np.ndarray:
     """Three bytes tell one page's terms apart well enough."""
-    return hashes.view(np.uint8).reshape(-1, 4)[:, :3].ravel().view(_HASH)
+    whole = np.fromiter(map(zlib.crc32, map(str.encode, terms)), "<u4")
+    return whole.view(np.uint8).reshape(-1, 4)[:, :3].ravel().view(_HASH)
 
 
 def _ordinals(hashes: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -13,8 +13,9 @@ from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
 from backtrail.archive.schema import IN_LIST, listed, to_micros
 from backtrail.page.urls import host_of, site_of
-from backtrail.search.documents import Document, Section, lead_sections, number_for
+from backtrail.search.documents import Document
 from backtrail.search.languages import LANGUAGES
+from backtrail.search.sections import Sections, lead_sections, number_for
 
 _FORMAT = 1
 _SCHEMA = """
@@ -79,7 +80,7 @@ class Ledger(Database):
             document.series,
             document.continues,
             document.is_bare,
-            np.array(sorted(document.sections), "<i8").tobytes(),
+            np.array(document.keys, "<i8").tobytes(),
         ]
         names = "id, language, is_portal, series, continues, is_bare, keys"
         slots = ", ".join("?" * len(facts))
@@ -123,9 +124,9 @@ class Ledger(Database):
             [listed(visit_ids)],
         )
 
-    def leads_to(self, page: int) -> dict[int, dict[int, Section]]:
+    def leads_to(self, page: int) -> dict[int, Sections]:
         """By version number, the sections for the words that led there."""
-        leads = defaultdict[int, dict[int, Section]](dict)
+        leads = defaultdict[int, Sections](dict)
         for number, language, words in self.rows(
             "SELECT number, language, words FROM versions JOIN visits ON version = versions.id "
             "JOIN leads ON visit = visits.id WHERE page = ?",
@@ -141,10 +142,10 @@ class Ledger(Database):
         return int(self.value("SELECT count(*) FROM changed_pages"))
 
     def version(self, number: int) -> sqlite3.Row | None:
-        """Its `id` and `page`, and the `url` of one of its visits."""
+        """Its `id`, `page` and `language`, and the `url` of one of its visits."""
         sql = (
-            "SELECT versions.id, page, url FROM versions JOIN visits ON version = versions.id "
-            "WHERE number = ? LIMIT 1"
+            "SELECT versions.id, page, language, url FROM versions "
+            "JOIN visits ON version = versions.id WHERE number = ? LIMIT 1"
         )
         return next(iter(self.rows(sql, [number])), None)
 

@@ -6,13 +6,14 @@ versions there are, never on the order in which they came.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 
 from backtrail.search import layouts
 from backtrail.search.backend import Entry
-from backtrail.search.documents import FULL_WEIGHT, Kind, Section
+from backtrail.search.sections import FULL_WEIGHT, Kind, Section, Sections
 
 Keys = tuple[int, ...]
 
@@ -36,14 +37,19 @@ def group(versions: Mapping[int, Iterable[int]]) -> dict[Keys, list[int]]:
     return {tuple(keys): list(held_by) for held_by, keys in pieces.items()}
 
 
-def entry_for(piece: int, sections: Mapping[int, Section]) -> Entry:
-    titles = [section for section in sections.values() if section.kind is Kind.TITLE]
+def entry_for(piece: int, sections: Sections) -> Entry:
+    strong = [s for s in sections.values() if s.weight * 2 > FULL_WEIGHT]
+    weak = [s for s in sections.values() if s.weight * 2 <= FULL_WEIGHT]
+    counts = Counter(chain.from_iterable(s.terms * int(REPEATS[s.kind]) for s in strong))
+    upper_levels = _upper_levels(counts, strong)
+    counts.update(chain.from_iterable(s.terms for s in weak))
+    titles = [s for s in sections.values() if s.kind is Kind.TITLE]
     return Entry(
         piece,
-        words=[section.words for section in sections.values() if section.kind in _VISIBLE],
-        title=[tokens for title in titles for tokens in (title.words, title.terms)],
-        levels=_levels(sections.values()),
-        layout=layouts.pack(sections),
+        words=[" ".join(s.words) for s in sections.values() if s.kind in _VISIBLE],
+        title=[" ".join(tokens) for title in titles for tokens in (title.words, title.terms)],
+        levels=[" ".join(terms) for terms in (counts, *upper_levels)],
+        layout=layouts.pack(sections, counts),
     )
 
 
@@ -52,14 +58,8 @@ def saturation(count: np.ndarray, relative_length: np.ndarray | float) -> np.nda
     return np.asarray(count / (count + K1 * (1 - B + B * relative_length)))
 
 
-def _levels(sections: Collection[Section]) -> list[str]:
+def _upper_levels(counts: Counter[str], strong: list[Section]) -> list[list[str]]:
     """The terms by their rough BM25 strength, which is all that choosing candidates needs."""
-    strong = [s for s in sections if s.weight * 2 > FULL_WEIGHT]
-    weak = [s for s in sections if s.weight * 2 <= FULL_WEIGHT]
-    counts = Counter(" ".join(f"{s.terms} " * int(REPEATS[s.kind]) for s in strong).split())
-    half_way = K1 * (1 - B + B * sum(s.length for s in strong) / PAGE_LENGTH)
-    levels = [" ".join({*counts, *" ".join(s.terms for s in weak).split()})]
-    for threshold in _LEVEL_THRESHOLDS:
-        least = half_way * threshold / (1 - threshold)
-        levels.append(" ".join([term for term, count in counts.items() if count >= least]))
-    return levels
+    half_way = K1 * (1 - B + B * sum(len(s.terms) for s in strong) / PAGE_LENGTH)
+    bars = (half_way * threshold / (1 - threshold) for threshold in _LEVEL_THRESHOLDS)
+    return [[term for term, count in counts.items() if count >= bar] for bar in bars]

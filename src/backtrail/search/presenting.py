@@ -16,7 +16,7 @@ from backtrail.search.ledger import Ledger
 from backtrail.search.needs import Needs
 from backtrail.search.passages import passages_of
 from backtrail.search.ranking import Found
-from backtrail.search.results import Result, Version, VisitTime
+from backtrail.search.results import Result, Snippet, Version, VisitTime
 from backtrail.search.snapshot import Snapshot
 
 _SITES = 12
@@ -44,15 +44,11 @@ class Presenter:
         if when["attached"]:  # known from history alone, so show what was recorded nearest to it
             bodies = [visit for visit in visits if visit["version"] == when["attached"]]
             shown = min(bodies or [when], key=lambda visit: abs(visit["time"] - when["time"]))
-        if (rendition := self._renditions.get(shown["version"])) is None:
+        if (texts := self._renditions.texts(shown["version"])) is None:
             return None
-        if found.spot:
-            language = LANGUAGES[version["language"]]
-            snippet = snippets.snippet_at(rendition, found.spot, language, needs)
-        elif found.passage and (passages := passages_of(rendition)[found.passage :]):
-            snippet = snippets.excerpt(passages[0])
-        else:
-            snippet = snippets.opening(rendition)
+        title, *blocks = texts
+        language = LANGUAGES[version["language"]]
+        snippet = found.spot and snippets.snippet_at(blocks, found.spot, language, needs)
         by_version = defaultdict(list)
         for visit in visits:
             by_version[visit["attached"] or visit["version"]].append(
@@ -60,11 +56,11 @@ class Presenter:
             )
         return Result(
             url=shown["url"],
-            title=rendition.title,
+            title=title,
             visit_id=shown["id"],
             visited=from_micros(when["time"]),
             version=shown["version"],
-            snippet=snippet,
+            snippet=snippet or self._without_words(shown["version"], found.passage),
             versions=tuple(Version(name, tuple(seen)) for name, seen in by_version.items()),
             source=Source(shown["source"]),
             score=found.score,
@@ -95,6 +91,14 @@ class Presenter:
         distinct = pairs[np.diff(pairs, prepend=-1) != 0]
         counts = np.bincount(distinct & 0xFFFFF, minlength=len(starts) + 1)[1:].tolist()
         return tuple((name, n) for name, n in zip(starts, counts, strict=True) if n)[::-1]
+
+    def _without_words(self, version: str, passage: int | None) -> Snippet:
+        """For a page with no matching block: the passage closest in meaning, or its opening."""
+        if (rendition := self._renditions.get(version)) is None:
+            return Snippet()
+        if passage and (passages := passages_of(rendition)[passage:]):
+            return snippets.excerpt(passages[0])
+        return snippets.opening(rendition)
 
 
 def _month_starts(times: np.ndarray) -> dict[str, int]:

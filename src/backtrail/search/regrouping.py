@@ -5,8 +5,8 @@ The ledger changes first and the back end follows, so after a crash it tells wha
 
 import bisect
 import json
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -15,9 +15,11 @@ from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.backend import Entry
-from backtrail.search.documents import Document, Section, number_for, prepare
+from backtrail.search.documents import Document
+from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.pieces import Keys, entry_for, group
+from backtrail.search.sections import Sections, number_for, sections_of
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pieces (
@@ -61,17 +63,23 @@ class Regrouper:
         return {page: self._regroup(page) for page in pages}
 
     def to_add(
-        self, new: dict[int, list[NewPiece]], documents: Mapping[str, Document]
+        self, new: dict[int, list[NewPiece]], documents: Iterable[Document]
     ) -> Iterator[Entry]:
-        """`documents` are those at hand, by version; others are made again from renditions."""
+        """`documents` are those at hand. Other pieces are made from the renditions."""
+        wholes = {document.keys: document.whole for document in documents}
         for page, pieces in new.items():
-            leads = self._ledger.leads_to(page).values()
-            sections = {key: section for lead in leads for key, section in lead.items()}
+            sections: Sections = {}
             for piece in pieces:
+                if whole := wholes.get(piece.keys):
+                    yield replace(whole, id=piece.id)
+                    continue
+                if not sections:
+                    for lead in self._ledger.leads_to(page).values():
+                        sections |= lead
                 for holder in reversed(piece.holders):
                     if all(key in sections for key in piece.keys):
                         break
-                    sections |= self._sections_of(holder, documents)
+                    sections |= self._sections_of(holder)
                 # A key is missing only if its rendition has changed, and then a put is on its way.
                 yield entry_for(piece.id, {k: sections[k] for k in piece.keys if k in sections})
 
@@ -147,13 +155,11 @@ class Regrouper:
                 sql = "UPDATE visits SET attached = ? WHERE id = ?"
                 self._ledger.execute(sql, [nearest, visit["id"]])
 
-    def _sections_of(self, number: int, documents: Mapping[str, Document]) -> dict[int, Section]:
-        if (version := self._ledger.version(number)) is None:
+    def _sections_of(self, number: int) -> Sections:
+        version = self._ledger.version(number)
+        if version is None or (rendition := self._renditions.get(version["id"])) is None:
             return {}
-        if version["id"] in documents:
-            return documents[version["id"]].sections
-        rendition = self._renditions.get(version["id"])
-        return prepare(version["url"], rendition).sections if rendition else {}
+        return sections_of(version["url"], rendition, LANGUAGES[version["language"]])
 
     def _advance(self, old: State, new: State) -> None:
         self._ledger.execute("UPDATE pieces SET state = ? WHERE state = ?", [new, old])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backtrail.search.documents import FULL_WEIGHT, Kind
 from backtrail.search.layouts import Layouts
 from backtrail.search.needs import Needs, by_need
 from backtrail.search.pieces import PAGE_LENGTH, REPEATS, saturation
+from backtrail.search.sections import FULL_WEIGHT, Kind
 
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
 _STEP = WINDOW // 2
@@ -22,8 +22,8 @@ class Spot:
     """Where a candidate matches best."""
 
     piece: int  # which of the candidate's pieces
-    key: int  # of the section
-    size: int  # of its text, which is quicker to compare than the key
+    mark: int  # of the section
+    size: int  # of its text
     fraction: float  # how far into the section
 
 
@@ -125,14 +125,14 @@ class _Hits:
         tied = np.flatnonzero((values == self.best(values)[self._owner]) & in_text)
         sections = self._sections[self._section[tied]]
         # Among equals the longest block says the most.
-        order = np.lexsort((self._offset[tied], sections["key"], -sections["length"]))
+        order = np.lexsort((self._offset[tied], sections["mark"], -sections["length"]))
         owners, firsts = np.unique(self._owner[tied[order]], return_index=True)
         hits, sections = tied[order[firsts]], sections[order[firsts]]
         pieces, fractions = (
             self._pieces[self._section[hits]],
             self._offset[hits] / sections["length"],
         )
-        columns = (owners, pieces, sections["key"], sections["size"], fractions)
+        columns = (owners, pieces, sections["mark"], sections["size"], fractions)
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return {owner: Spot(*spot) for owner, *spot in rows}
 

@@ -5,10 +5,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
-from backtrail.search.documents import block_key
 from backtrail.search.needs import Needs
 from backtrail.search.results import Snippet
 from backtrail.search.scoring import Spot
+from backtrail.search.sections import mark_of
 from backtrail.search.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
 
 LENGTH = 240
@@ -24,14 +24,14 @@ class _Mark(NamedTuple):
     term: str
 
 
-def snippet_at(rendition: Rendition, spot: Spot, language: str, needs: Needs) -> Snippet:
-    alike = (block for block in rendition.blocks if len(block.text) == spot.size)
-    text = next((b.text for b in alike if block_key(b, language) == spot.key), None)
-    if text is None:  # the rendition was replaced a moment ago
-        return opening(rendition)
+def snippet_at(texts: list[str], spot: Spot, language: str, needs: Needs) -> Snippet | None:
+    """`texts` are a page's blocks. None if the page was replaced a moment ago."""
+    text = next((t for t in texts if len(t) == spot.size and mark_of(t) == spot.mark), None)
+    if text is None:
+        return None
     weights = needs.points
     for phrase in needs.phrases:
-        for other in (text, *(block.text for block in rendition.blocks)):
+        for other in (text, *texts):
             if mark := _phrase_in(other, phrase):
                 marks = _marks(other, mark.start - LENGTH, mark.end + LENGTH, language, weights)
                 return _cut(other, [mark], sorted([mark, *marks]))

@@ -52,6 +52,12 @@ class TantivyBackend:
         self._inbox.expunge()
         return True
 
+    def compact(self) -> None:
+        if self._parts:  # the earlier ones were merged when they were full
+            last = self._parts[max(self._parts)]
+            last.compact()
+            last.publish()
+
     def gather(self, read: Callable[[], T]) -> T:
         return read()
 

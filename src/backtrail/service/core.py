@@ -67,7 +67,7 @@ class Core:
 
             self.intake = Intake(archive, policy, eraser.tombstones, self.disk, pipeline)
             self.library = Library(archive, engine, pipeline, self.presence)
-            self.importer = Importer(home, archive, self.intake, pipeline, self.presence)
+            self.importer = Importer(home, archive, self.intake, indexer, pipeline, self.presence)
             self.forgetting = Forgetting(archive, settings, eraser, self.library, self.disk)
             self.rules = Rules(archive, policy, indexer, self.library, self.forgetting)
             self.upkeep = Upkeep(archive, eraser, indexer, pipeline, cluster)

@@ -58,6 +58,9 @@ class OpenSearchBackend:
     def expunge(self, deleted: Collection[int]) -> bool:
         return not deleted or self._expunger.expunge(self._refreshed(), deleted)
 
+    def compact(self) -> None:
+        """A cluster merges its segments of itself."""
+
     def gather(self, read: Callable[[], T]) -> T:
         """Rehearse `read` on stand-ins and ask all its questions at once, until none is new."""
         try:

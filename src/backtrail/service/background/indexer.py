@@ -18,6 +18,8 @@ from backtrail.search.engine import SearchEngine
 from backtrail.service.background.jobs import Reading
 from backtrail.service.companion.sightings import Extent, Sightings
 
+_WORTH_COMPACTING = 500  # pages
+
 
 class Indexer:
     def __init__(self, archive: Archive, engine: SearchEngine, policy: Policy) -> None:
@@ -33,6 +35,7 @@ class Indexer:
         self._later_tasks = {"layout": False}  # and whether each is for every visit
         self._to_queue: defaultdict[str, list[str]] = defaultdict(list)
         self._clearers: list[Callable[[], None]] = []
+        self._stored_since_compacting = 0
         if engine.is_empty():
             archive.tasks.add_every_visit("words")
 
@@ -75,6 +78,7 @@ class Indexer:
             else:
                 self._engine.remove([visit.id])
             self._uncommitted[task].add(visit.id)
+            self._stored_since_compacting += 1
             if notes:
                 self._notes_read[visit.id] = notes
             if is_browsed and (weight := self.sightings.weight(visit.id)):
@@ -109,6 +113,12 @@ class Indexer:
             self._to_queue.clear()
             self._notes_read.clear()
             self._weights.clear()
+
+    def compact(self) -> None:
+        """Call it when a bulk of pages is in."""
+        if self._stored_since_compacting >= _WORTH_COMPACTING:
+            self._stored_since_compacting = 0
+            self._engine.compact()
 
     def requeue(self, visit_ids: Collection[str]) -> None:
         with self.lock:

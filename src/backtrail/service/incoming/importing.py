@@ -8,6 +8,7 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.formats.history import HISTORY
 from backtrail.archive.formats.reading import find_archives, read_exchanges
+from backtrail.service.background.indexer import Indexer
 from backtrail.service.background.pipeline import Pipeline
 from backtrail.service.incoming.importing_history import HistoryIntake
 from backtrail.service.incoming.intake import Admission, Intake
@@ -21,11 +22,18 @@ _PROGRESS_STEP = 2**19
 
 class Importer:
     def __init__(
-        self, home: Home, archive: Archive, intake: Intake, pipeline: Pipeline, presence: Presence
+        self,
+        home: Home,
+        archive: Archive,
+        intake: Intake,
+        indexer: Indexer,
+        pipeline: Pipeline,
+        presence: Presence,
     ) -> None:
         self._home = home
         self._archive = archive
         self._intake = intake
+        self._indexer = indexer
         self._pipeline = pipeline
         self._presence = presence
 
@@ -73,6 +81,7 @@ class Importer:
             named.update(history.pages)
         on_progress(Progress("Importing", total, total))
         self._pipeline.settle(on_progress)
+        self._indexer.compact()
         report.visits = max(self._count_visits(started) - earlier_visits, 0)
         report.notes = [note for note in unsearchable(self._archive) if note not in earlier_notes]
         return report
