@@ -28,15 +28,15 @@ def markers_on_disk(folder):
 def churned(tmp_path, monkeypatch):
     """Rows that were moved between pages, some of them since deleted. It counts as large."""
     monkeypatch.setattr(module, "_SMALL_PAGES", 0)
-    chance = random.Random(0)
+    chance = random.Random(2)
     with closing(Database(tmp_path / "rows.sqlite", 1)) as database:
         database.define("CREATE TABLE rows (name TEXT UNIQUE, filler BLOB)")
-        names = list(map(marker, chance.sample(range(10**6), 5000)))
+        names = list(map(marker, chance.sample(range(10**6), 8000)))
         database.execute_many(
             "INSERT INTO rows VALUES (?, ?)",
-            [(name, b"." * chance.choice([0, 50, 300, 900, 6000])) for name in names],
+            [(name, b"." * chance.choice([0, 25, 150, 450, 3000])) for name in names],
         )
-        gone = chance.sample(names, 250)
+        gone = chance.sample(names, 400)
         database.execute_many("DELETE FROM rows WHERE name = ?", [[name] for name in gone])
         yield database, set(gone)
 

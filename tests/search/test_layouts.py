@@ -12,7 +12,9 @@ sections = st.lists(st.sampled_from(TERMS), min_size=1, max_size=30) | st.just(T
 
 
 def layout_of(piece):
-    sections = {key: Section(Kind.TEXT, 10, 1, 0, terms, terms) for key, terms in enumerate(piece)}
+    sections = {
+        bytes([key]): Section(Kind.TEXT, 10, 1, 0, terms, terms) for key, terms in enumerate(piece)
+    }
     return pack(sections, Counter(term for terms in piece for term in terms))
 
 

@@ -1,13 +1,13 @@
 """Writes to the catalog. Everything here can be repeated from the WARC files alone."""
 
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from backtrail.archive import pages, ranges, revisits
 from backtrail.archive.database import Database
-from backtrail.archive.digests import short_hash
+from backtrail.archive.digests import tag_of
 from backtrail.archive.exchange import Exchange, Note
 from backtrail.archive.files import Location
 from backtrail.archive.schema import IN_LIST, SCHEMA, SELECT_CAPTURES, as_capture, listed, to_micros
@@ -34,17 +34,13 @@ class Ledger:
                    )""",
                 [stored.id, location.file, location.offset],
             )
-            serial = self._database.value(
+            self._database.execute(
                 f"""INSERT INTO captures ({", ".join(row)}) VALUES (:{", :".join(row)})
                     ON CONFLICT (id) DO UPDATE
-                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}
-                    RETURNING serial""",
+                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}""",
                 row,
             )
-            self._database.execute_many(
-                "INSERT OR IGNORE INTO aliases VALUES (?, ?)",
-                [(serial, revisits.alias_hash(alias)) for alias in stored.aliases],
-            )
+            self.add_aliases(stored.id, stored.aliases)
             self._database.execute(
                 """INSERT INTO files VALUES (?1, ?2, 0)
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
@@ -52,6 +48,21 @@ class Ledger:
             )
             if row["original"]:
                 self._enter_visit(stored.id)
+
+    def add_aliases(self, capture_id: str, aliases: Iterable[str]) -> None:
+        self._database.execute_many(
+            "INSERT OR IGNORE INTO aliases SELECT serial, ? FROM captures WHERE id = ?",
+            [(revisits.alias_hash(alias), capture_id) for alias in aliases],
+        )
+
+    def imported_without_alias(self, alias: str) -> list[str]:
+        """Of those that hold a payload."""
+        return self._database.column(
+            """SELECT id FROM captures
+               WHERE source = 'imported' AND original = id AND kind = '' AND size > 0
+                 AND NOT EXISTS (SELECT 1 FROM aliases WHERE capture = serial AND alias = ?)""",
+            [revisits.alias_hash(alias)],
+        )
 
     def has(self, capture_id: str) -> bool:
         return self.location(capture_id) is not None
@@ -153,7 +164,7 @@ def _row(stored: Exchange) -> dict[str, Any]:
         "id": stored.id,
         "url": stored.url,
         "key": key,
-        "key_hash": short_hash(key),
+        "key_tag": tag_of(key),
         "host": host_of(stored.url),
         "time": to_micros(stored.time),
         "method": stored.method,

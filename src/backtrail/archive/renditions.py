@@ -15,10 +15,15 @@ CREATE TABLE IF NOT EXISTS pictures (
 );
 """
 _THOUSANDTHS = 1000
+_SEPARATOR = b"\xff"  # no UTF-8 has it, and it compresses better than lengths would
 
 
 class _Texts(Struct, array_like=True):
-    texts: list[str]
+    joined: bytes
+
+    @property
+    def texts(self) -> list[str]:
+        return list(map(bytes.decode, self.joined.split(_SEPARATOR)))
 
 
 class _Columns(_Texts, array_like=True):
@@ -38,7 +43,7 @@ class _Columns(_Texts, array_like=True):
     def of(cls, rendition: Rendition) -> "_Columns":
         blocks = rendition.blocks
         return cls(
-            rendition.texts,
+            _SEPARATOR.join(map(str.encode, rendition.texts)),
             [block.role for block in blocks],
             [round(block.link_share * _THOUSANDTHS) for block in blocks],
             [block.box for block in blocks],

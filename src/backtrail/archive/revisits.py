@@ -23,6 +23,10 @@ def names_empty_payload(reference: Reference) -> bool:
     return normalise_digest(reference.digest) in _EMPTY_DIGESTS
 
 
+def names_md5(revisit: Exchange) -> bool:
+    return normalise_digest((revisit.revisit_of or Reference()).digest).startswith("md5:")
+
+
 def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
     """The capture with the payload or, if `revisit` has no head of its own, with that head."""
     needs_head = revisit.status in (0, 304)

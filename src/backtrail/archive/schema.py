@@ -20,7 +20,7 @@ CREATE TABLE IF NOT EXISTS captures (
     serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
     file TEXT NOT NULL, offset INTEGER NOT NULL, length INTEGER NOT NULL,
     url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
-    key_hash INTEGER NOT NULL,           -- by which a page's version names what it embeds
+    key_tag BLOB NOT NULL,               -- by which a page's version names what it embeds
     method TEXT NOT NULL, request_digest TEXT NOT NULL, source TEXT NOT NULL,
     destination TEXT NOT NULL, referrer TEXT NOT NULL,
     status INTEGER NOT NULL, media_type TEXT NOT NULL, etag TEXT NOT NULL,
@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS captures (
     kind TEXT NOT NULL, about TEXT, also_about TEXT -- of a note
 );
 CREATE INDEX IF NOT EXISTS captures_by_key ON captures (key, time);
-CREATE INDEX IF NOT EXISTS captures_by_key_hash ON captures (key_hash);
+CREATE INDEX IF NOT EXISTS captures_by_key_tag ON captures (key_tag);
 CREATE INDEX IF NOT EXISTS captures_by_time ON captures (time);
 CREATE INDEX IF NOT EXISTS captures_by_file ON captures (file);
 CREATE INDEX IF NOT EXISTS captures_by_referrer ON captures (referrer, time) WHERE referrer != '';

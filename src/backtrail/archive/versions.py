@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from backtrail.archive.database import Database
-from backtrail.archive.digests import short_hash
+from backtrail.archive.digests import tag_of, tags_in
 from backtrail.archive.entries import Visit
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, SECOND, listed, to_micros
@@ -26,10 +25,10 @@ CREATE INDEX IF NOT EXISTS shown_by_version ON shown (number);
 -- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
 CREATE TABLE IF NOT EXISTS embeds (
     number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
-    resources BLOB NOT NULL  -- the `key_hash` of each, in eight bytes
+    resources BLOB NOT NULL  -- the `key_tag` of each, in a row
 );
 CREATE TABLE IF NOT EXISTS frames (
-    number INTEGER REFERENCES versions ON DELETE CASCADE, resource INTEGER,
+    number INTEGER REFERENCES versions ON DELETE CASCADE, resource BLOB,
     PRIMARY KEY (number, resource)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS frames_by_resource ON frames (resource);
@@ -39,11 +38,11 @@ _FRAME_DELAY = 60 * SECOND
 
 
 def version_id(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:20]
 
 
-def key_hashes(urls: Iterable[str]) -> set[int]:
-    return {short_hash(resource_key(url)) for url in urls}
+def resource_tags(urls: Iterable[str]) -> set[bytes]:
+    return {tag_of(resource_key(url)) for url in urls}
 
 
 class Versions:
@@ -53,7 +52,7 @@ class Versions:
         database.define(_SCHEMA)
 
     def record(
-        self, visit_id: str, version: str, rendition: Rendition, resources: set[int]
+        self, visit_id: str, version: str, rendition: Rendition, resources: set[bytes]
     ) -> None:
         with self._database.transaction():
             earlier = self.version_of(visit_id)
@@ -64,14 +63,13 @@ class Versions:
                 [version, rendition.title],
             )
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
-            embedded = sorted(resources.union(self._hashes_embedded_by(visit_id) or ()))
+            embedded = sorted(resources.union(self._tags_embedded_by(visit_id) or ()))
             self._database.execute(
-                "INSERT OR REPLACE INTO embeds VALUES (?, ?)",
-                [number, struct.pack(f"<{len(embedded)}q", *embedded)],
+                "INSERT OR REPLACE INTO embeds VALUES (?, ?)", [number, b"".join(embedded)]
             )
             self._database.execute_many(
                 "INSERT OR IGNORE INTO frames VALUES (?, ?)",
-                [(number, frame) for frame in key_hashes(rendition.frames)],
+                [(number, frame) for frame in resource_tags(rendition.frames)],
             )
             if earlier and earlier != version:
                 self.prune([earlier])
@@ -97,15 +95,15 @@ class Versions:
 
     def embedded_by(self, visit_id: str) -> list[str] | None:
         """The captured keys that any rendition of its version embeds. None if it is unread."""
-        if (hashes := self._hashes_embedded_by(visit_id)) is None:
+        if (tags := self._tags_embedded_by(visit_id)) is None:
             return None
-        sql = f"SELECT DISTINCT key FROM captures WHERE key_hash {IN_LIST}"
-        return self._database.column(sql, [listed(hashes)])
+        sql = "SELECT key FROM captures WHERE key_tag = ? LIMIT 1"
+        return [key for tag in tags for key in self._database.column(sql, [tag])]
 
     def embedders(self, keys: Collection[str], but: Collection[str]) -> dict[str, list[int]]:
         """For each resource key, when it was embedded by a visit that is not among `but`."""
-        by_hash = {short_hash(key): key for key in keys}
-        embedded = dict(self._embedding(set(by_hash))) if keys else {}
+        by_tag = {tag_of(key): key for key in keys}
+        embedded = dict(self._embedding(set(by_tag))) if keys else {}
         rows = self._database.rows(
             f"""SELECT number, time FROM shown JOIN captures ON id = visit
                 WHERE number {IN_LIST} AND visit NOT {IN_LIST}""",
@@ -113,8 +111,8 @@ class Versions:
         )
         times = defaultdict(list)
         for number, time in rows:
-            for key_hash in embedded[number]:
-                times[by_hash[key_hash]].append(time)
+            for tag in embedded[number]:
+                times[by_tag[tag]].append(time)
         return dict(times)
 
     def frames_among_visits(self, visit: Visit, rendition: Rendition) -> list[str]:
@@ -142,7 +140,7 @@ class Versions:
                       WHERE id = :id AND destination = '' AND media_type != 'application/pdf'
                   )""",
             {
-                "resource": short_hash(resource_key(visit.url)),
+                "resource": tag_of(resource_key(visit.url)),
                 "key": resource_key(visit.url),
                 "time": time,
                 "delay": _FRAME_DELAY,
@@ -168,19 +166,15 @@ class Versions:
             self._database.execute("DELETE FROM shown")
             self.prune()
 
-    def _hashes_embedded_by(self, visit_id: str) -> tuple[int, ...] | None:
+    def _tags_embedded_by(self, visit_id: str) -> list[bytes] | None:
         sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"
         packed = self._database.value(sql, [visit_id])
-        return None if packed is None else _hashes_in(packed)
+        return None if packed is None else tags_in(packed)
 
-    def _embedding(self, wanted: set[int]) -> Iterator[tuple[int, set[int]]]:
+    def _embedding(self, wanted: set[bytes]) -> Iterator[tuple[int, set[bytes]]]:
         """The versions that embed any of `wanted`, and which."""
         sql, number = "SELECT * FROM embeds WHERE number > ? ORDER BY number LIMIT ?", 0
         while rows := self._database.rows(sql, [number, _SCANNED_AT_ONCE]):
             for number, resources in rows:
-                if found := wanted.intersection(_hashes_in(resources)):
+                if found := wanted.intersection(tags_in(resources)):
                     yield number, found
-
-
-def _hashes_in(packed: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(packed) // 8}q", packed)

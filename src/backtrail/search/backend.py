@@ -48,7 +48,7 @@ class Backend(Protocol):
         """
 
     def compact(self) -> None:
-        """After much was written, make it smaller and quicker to search."""
+        """After much was written, make it smaller and quicker to search. Publish it next."""
 
     def gather(self, read: Callable[[], T]) -> T:
         """Call `read`, which uses the methods below, in as few round trips as may be.

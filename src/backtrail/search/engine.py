@@ -107,6 +107,8 @@ class SearchEngine:
     def compact(self) -> None:
         with self._writing:
             self._backend.compact()
+            with self._reading:
+                self._backend.publish()
 
     def count_backlog(self) -> int:
         """The pages whose changes the cluster has missed."""

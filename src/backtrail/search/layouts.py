@@ -1,7 +1,7 @@
 """A piece's layout: its sections, and a hash of each of their terms in order.
 
-A term takes one byte, which stands for one of the piece's commonest hashes or for the next of the
-others. That is 40% smaller than the hashes themselves, and as quick to search.
+A term's code is one byte, which stands for one of the piece's commonest hashes or for the next of
+the others. With the codes compressed, that is 55% smaller than the hashes themselves.
 """
 
 import struct
@@ -15,26 +15,32 @@ import zstandard
 
 from backtrail.search.sections import Sections
 
-_HEAD = struct.Struct("<3I")  # where the common hashes, the other hashes and the sections end
+_HEAD = struct.Struct("<3I")  # where the first three of its four parts end
 _SECTION = np.dtype(
     [("mark", "<u2"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
 )
 _HASH = np.dtype([("low", "<u2"), ("high", "u1")])
-_OTHER = 255
+_CODES = 256
+_OTHER = _CODES - 1
 
 
 def pack(sections: Sections, counts: Counter[str]) -> bytes:
     """`counts` need only tell roughly which terms are the commonest."""
     rows = [(s.mark, len(s.terms), s.size, s.kind, s.weight) for s in sections.values()]
     terms = list(chain.from_iterable(section.terms for section in sections.values()))
-    common = sorted(counts, key=counts.__getitem__, reverse=True)[:_OTHER]
-    code_of = dict(zip(common, range(_OTHER), strict=False))
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_OTHER]
+    hashes = _hashes(commonest)
+    rising = np.argsort(hashes["high"], kind="stable")
+    code_of = {commonest[which]: code for code, which in enumerate(rising.tolist())}
     codes = bytes(map(code_of.get, terms, repeat(_OTHER)))
     others = filterfalse(code_of.__contains__, terms)
+    # In this order the high bytes rise by small steps, which take a quarter of the room.
+    steps = np.zeros(_CODES, np.uint8)
+    steps[: len(rising)] = np.diff(hashes["high"][rising], prepend=0)
     parts = [
-        _hashes(common).tobytes(),
+        hashes["low"][rising].tobytes(),
         _hashes(others).tobytes(),
-        zstandard.compress(np.array(rows, _SECTION).tobytes(), 1),
+        zstandard.compress(steps.tobytes() + np.array(rows, _SECTION).tobytes(), 1),
     ]
     ends = _HEAD.size + np.cumsum(list(map(len, parts)))
     return b"".join([_HEAD.pack(*ends), *parts, zstandard.compress(codes, 1)])
@@ -44,20 +50,22 @@ class Layouts:
     """Several layouts, read as one."""
 
     def __init__(self, layouts: Sequence[bytes]) -> None:
-        common, others, sections, codes = zip(*map(_split, layouts), strict=True)
+        lows, others, tables, codes = zip(*map(_split, layouts), strict=True)
         decompress = zstandard.ZstdDecompressor().decompress
-        sections = tuple(map(decompress, sections))
-        self.sections = np.frombuffer(b"".join(sections), _SECTION)
-        self.section_counts = [len(each) // _SECTION.itemsize for each in sections]
-        table_size = (_OTHER + 1) * _HASH.itemsize
-        self._common = np.frombuffer(b"".join(c.ljust(table_size) for c in common), _HASH)
+        tables = tuple(map(decompress, tables))
+        self.sections = np.frombuffer(b"".join(each[_CODES:] for each in tables), _SECTION)
+        self.section_counts = [(len(each) - _CODES) // _SECTION.itemsize for each in tables]
+        steps = np.frombuffer(b"".join(each[:_CODES] for each in tables), np.uint8)
+        self._common = np.empty(len(steps), _HASH)
+        self._common["high"] = steps.reshape(-1, _CODES).cumsum(axis=1, dtype=np.uint8).ravel()
+        self._common["low"] = np.frombuffer(b"".join(x.ljust(2 * _CODES) for x in lows), "<u2")
         self._others = np.frombuffer(b"".join(others), _HASH)
         self._codes = list(map(decompress, codes))
 
     def find(self, terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The positions that hold one of `terms`, and which."""
         wanted = _hashes(terms)
-        tables = _ordinals(self._common, wanted).reshape(-1, _OTHER + 1)
+        tables = _ordinals(self._common, wanted).reshape(-1, _CODES)
         tables[:, _OTHER] = -1
         codes = [np.frombuffer(each, np.uint8) for each in self._codes]
         found = np.concatenate(list(map(np.ndarray.take, tables, codes)))

@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
 from backtrail.archive.schema import IN_LIST, listed, to_micros
@@ -80,7 +78,7 @@ class Ledger(Database):
             document.series,
             document.continues,
             document.is_bare,
-            np.array(document.keys, "<i8").tobytes(),
+            b"".join(document.keys),
         ]
         names = "id, language, is_portal, series, continues, is_bare, keys"
         slots = ", ".join("?" * len(facts))

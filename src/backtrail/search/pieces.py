@@ -15,7 +15,7 @@ from backtrail.search import layouts
 from backtrail.search.backend import Entry
 from backtrail.search.sections import FULL_WEIGHT, Kind, Section, Sections
 
-Keys = tuple[int, ...]
+Keys = tuple[bytes, ...]
 
 K1, B = 1.2, 0.75  # BM25's usual constants
 PAGE_LENGTH = 750  # a fixed "average", so that a page's score does not depend on its neighbours
@@ -25,7 +25,7 @@ REPEATS = np.array([5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in K
 _VISIBLE = (Kind.TEXT, Kind.TITLE)
 
 
-def group(versions: Mapping[int, Iterable[int]]) -> dict[Keys, list[int]]:
+def group(versions: Mapping[int, Iterable[bytes]]) -> dict[Keys, list[int]]:
     """Given each version's section keys, each piece's keys and the versions that hold it."""
     holders = defaultdict(list)
     for version, keys in sorted(versions.items()):

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-import numpy as np
-
+from backtrail.archive.digests import tags_in
 from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, listed
@@ -124,7 +123,7 @@ class Regrouper:
         self._attach_history(page)
         leads = ledger.leads_to(page)
         versions = {
-            number: [*np.frombuffer(keys, "<i8").tolist(), *leads.get(number, ())]
+            number: [*tags_in(keys), *leads.get(number, ())]
             for number, keys in ledger.rows(
                 "SELECT number, keys FROM versions WHERE page = ?", [page]
             )

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from backtrail.archive.digests import tag_of
 from backtrail.page.model import Block, Rendition, Role
 from backtrail.page.urls import page_key
 from backtrail.search.words import terms_of, words_of
@@ -35,7 +36,7 @@ class Section(NamedTuple):
     terms: list[str]
 
 
-Sections = dict[int, Section]  # by a key that stays the same while the block does
+Sections = dict[bytes, Section]  # by a key that stays the same while the block does
 
 
 def sections_of(url: str, rendition: Rendition, language: str) -> Sections:
@@ -70,7 +71,7 @@ def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> Sections
     sections = {}
     for kind, weight, text in texts:
         if words := words_of(text):
-            key, terms = number_for(f"{kind} {weight} {language} {text}"), terms_of(words, language)
+            key, terms = tag_of(f"{kind} {weight} {language} {text}"), terms_of(words, language)
             sections[key] = Section(kind, weight, len(text), mark_of(text), words, terms)
     return sections
 

@@ -37,10 +37,7 @@ class TantivyBackend:
                 self._written.add(self._inbox)
                 self._inbox.write((_document(e, with_source=True) for e in added), gone & waiting)
         else:
-            self._write_parts([*self._waiting_entries(waiting - gone), *added], gone | waiting)
-            if waiting:
-                self._written.add(self._inbox)
-                self._inbox.write([], waiting)
+            self._write_past_inbox(added, gone)
 
     def publish(self) -> None:
         while self._written:
@@ -53,10 +50,12 @@ class TantivyBackend:
         return True
 
     def compact(self) -> None:
+        self._recover()
+        self._write_past_inbox([], set())
         if self._parts:  # the earlier ones were merged when they were full
             last = self._parts[max(self._parts)]
+            self._written.add(last)
             last.compact()
-            last.publish()
 
     def gather(self, read: Callable[[], T]) -> T:
         return read()
@@ -119,6 +118,14 @@ class TantivyBackend:
             if number in self._parts:
                 found |= self._parts[number].stored("layout", wanted)
         return found
+
+    def _write_past_inbox(self, added: Sequence[Entry], gone: set[int]) -> None:
+        """What waits in the inbox goes along."""
+        waiting = self._waiting_ids()
+        self._write_parts([*self._waiting_entries(waiting - gone), *added], gone | waiting)
+        if waiting:
+            self._written.add(self._inbox)
+            self._inbox.write([], waiting)
 
     def _write_parts(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
         entries = {entry.id: entry for entry in added}

@@ -10,7 +10,7 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.bodies import decoded_body
 from backtrail.archive.entries import Visit
 from backtrail.archive.exchange import Source
-from backtrail.archive.versions import key_hashes, version_id
+from backtrail.archive.versions import resource_tags, version_id
 from backtrail.errors import BacktrailError
 from backtrail.page.layout import Layout, read_layout
 from backtrail.page.model import Rendition
@@ -30,7 +30,7 @@ class Reading:
     version: str
     rendition: Rendition
     document: Document
-    resources: set[int]
+    resources: set[bytes]
     thumbnail: bytes = b""
 
 
@@ -77,7 +77,7 @@ def _shown(visit: Visit, parsed: Rendition, rendered: Rendition) -> Reading:
     if drawn := set(_words(rendered)) - set(_words(parsed)):
         version = version_id(version, *sorted(drawn))
     document = prepare(visit.url, rendered)
-    return Reading(version, rendered, document, key_hashes(rendered.resources))
+    return Reading(version, rendered, document, resource_tags(rendered.resources))
 
 
 def take_picture(home: Home, visit: Visit) -> bytes:
@@ -92,7 +92,7 @@ def _read_words(home: Home, visit: Visit) -> Reading:
     if layout := _noted_layout(home, visit):
         return _shown(visit, parsed, segment_layout(layout, parsed))
     document = prepare(visit.url, parsed)
-    return Reading(_version(visit, parsed), parsed, document, key_hashes(parsed.resources))
+    return Reading(_version(visit, parsed), parsed, document, resource_tags(parsed.resources))
 
 
 def _version(visit: Visit, parsed: Rendition) -> str:
