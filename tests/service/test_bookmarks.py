@@ -6,13 +6,14 @@ import pytest
 from backtrail.archive import catalog
 from backtrail.archive.schema import as_visit
 from backtrail.archive.selection import Selection
+from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.service.bookmarks import feature as service
 from tests.support.exchanges import at, exchange, note
 from tests.support.fetching import redirect
 from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links
 from tests.support.origin import Origin, Reply
-from tests.support.service import eventually, make_home, opened, traces
+from tests.support.service import eventually, make_home, opened, run, traces
 
 COURIER, GAZETTE = "https://courier.example", "https://gazette.test"
 
@@ -279,6 +280,26 @@ def test_forgetting_reaches_imported_bookmarks(backtrail, tmp_path, selectors):
         assert len(forget(other, **selectors).notes) == 2
         other.bookmarks.import_(export)
         assert traces(other.home.path, "quetzal", "hidden.test") == []
+
+
+@pytest.mark.parametrize("pattern", ["courier.example", "courier.*"])
+def test_a_new_rule_offers_to_erase_imported_bookmarks(backtrail, bookmarks, tmp_path, pattern):
+    for url in (f"{COURIER}/sport", f"{COURIER}/wanted", GAZETTE):
+        read(backtrail, exchange(url, classic(0)))
+        bookmarks.follow("Headlines", url)
+    home = make_home(tmp_path / "other")
+    with opened(home) as other:
+        other.bookmarks.import_(bookmarks.export().encode())
+        other.rules.add("courier.example/wanted", Action.RECORD)
+        pictures = other.rules.add("courier.example image/*", Action.SKIP)
+        assert other.rules.preview_erasing(pictures).is_empty
+    assert "stops following 2 pages" in run(home, "rules", "add", pattern).err
+    assert "loses 1 example" in run(home, "rules", "add", pattern, "--erase").out
+    with opened(home) as other:
+        left = other.bookmarks.named("Headlines")
+        assert not left.examples
+        assert {site.url for site in left.sites} == {f"{COURIER}/wanted", f"{GAZETTE}/"}
+    assert traces(home.path, "example/sport") == []
 
 
 @pytest.mark.parametrize("start", ["/", "/moved"])

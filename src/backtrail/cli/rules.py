@@ -63,15 +63,16 @@ def add(
             say_json(_plain(rule))
         else:
             say(f"Added: {rule.action} {rule.pattern}")
-        if action is Action.SKIP and (preview := backtrail.rules.preview_erasing(rule)).records:
-            if erase_matches or sys.stdin.isatty():
-                say_preview(preview, to_stderr=as_json)
-                erase(backtrail, preview, yes=erase_matches)
-            else:
-                held = (
-                    f"{counted(len(preview.pages), 'page')} ({counted(preview.records, 'record')})"
-                )
-                warn(f"The archive holds {held} that it matches. Add --erase to erase them.")
+        if action is not Action.SKIP or (preview := backtrail.rules.preview_erasing(rule)).is_empty:
+            return
+        if erase_matches or sys.stdin.isatty():
+            say_preview(preview, to_stderr=as_json)
+            erase(backtrail, preview, yes=erase_matches)
+        elif preview.records:
+            held = f"{counted(len(preview.pages), 'page')} ({counted(preview.records, 'record')})"
+            warn(f"The archive holds {held} that it matches. Add --erase to erase them.")
+        else:
+            warn(" ".join(["Add --erase to erase what it matches:", *preview.notes]))
 
 
 @rules.command()

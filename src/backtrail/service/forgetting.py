@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from backtrail.archive.archive import Archive
@@ -23,7 +23,7 @@ _OPEN_PREVIEWS = 16
 # Going a little under the quota spares a rewrite of files every hour.
 _QUOTA_TARGET = 0.95
 
-Describer = Callable[[Erasure, Selection | None], list[str]]
+Describer = Callable[[Erasure, Sequence[Selection]], list[str]]
 
 
 class Forgetting:
@@ -35,9 +35,10 @@ class Forgetting:
         self._eraser = eraser
         self._library = library
         self._disk = disk
-        self._previewed: dict[str, tuple[list[str], Selection | None, bool]] = {}
+        self._previewed: dict[str, tuple[list[str], Sequence[Selection], bool]] = {}
         self._listeners: list[Callable[[Selection], None]] = []
         self._describers: list[Describer] = []
+        self._holders: list[Callable[[], Iterable[str]]] = []
         self.finish: Callable[[], None] = lambda: None  # waits for what other machines erase
         settings.define(_SCHEMA)
 
@@ -52,23 +53,30 @@ class Forgetting:
         """
         self._listeners.append(listener)
 
+    def on_addresses(self, holder: Callable[[], Iterable[str]]) -> None:
+        """Have a feature list the pages that it holds, which the archive may lack."""
+        self._holders.append(holder)
+
+    def held_addresses(self) -> set[str]:
+        return {url for holder in self._holders for url in holder()}
+
     def preview(self, selection: Selection) -> Preview:
         if selection.is_everything:
             raise UsageError("Say what to forget: a page, a site, some words or a time.")
-        return self.preview_captures(self._library.select(selection), selection)
+        return self.preview_captures(self._library.select(selection), [selection])
 
     def preview_captures(
         self,
         capture_ids: Collection[str],
-        selection: Selection | None = None,
+        selections: Sequence[Selection] = (),
         is_expiry: bool = False,
     ) -> Preview:
         erasure = self._plan(capture_ids, is_expiry)
         token = secrets.token_urlsafe()
-        self._previewed[token] = list(capture_ids), selection, is_expiry
+        self._previewed[token] = list(capture_ids), selections, is_expiry
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
             self._previewed.pop(stale, None)
-        notes = [note for describe in self._describers for note in describe(erasure, selection)]
+        notes = [note for describe in self._describers for note in describe(erasure, selections)]
         notes += _describe_impaired(erasure.impaired)
         records = len(erasure.captures)
         return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
@@ -77,8 +85,8 @@ class Forgetting:
         """Erase what a preview showed, and no page visited since."""
         if token not in self._previewed:
             raise BacktrailError("That preview has lapsed. Preview again.")
-        capture_ids, selection, is_expiry = self._previewed[token]
-        if selection:
+        capture_ids, selections, is_expiry = self._previewed[token]
+        for selection in selections:
             for listener in self._listeners:
                 listener(selection)
         if capture_ids:

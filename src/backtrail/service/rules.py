@@ -1,6 +1,6 @@
 """Changes of rules, carried through to what is already in the archive."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from backtrail.archive.archive import Archive
@@ -44,14 +44,16 @@ class Rules:
             return self._policy.remove(pattern)
 
     def preview_erasing(self, rule: Rule) -> Preview:
-        """What the archive holds that `rule` now decides on."""
+        """What the archive and the features hold that `rule` now decides on."""
         rules, alone = self._policy.rules, RuleSet([rule])
+
+        def decides(url: str, media_type: str = "text/html") -> bool:
+            return bool(alone.deciding(url, media_type)) and rules.deciding(url, media_type) == rule
+
+        captures = self._archive.catalog.addresses()
         return self._forgetting.preview_captures(
-            [
-                capture_id
-                for capture_id, url, media_type in self._archive.catalog.addresses()
-                if alone.deciding(url, media_type) and rules.deciding(url, media_type) == rule
-            ]
+            [capture_id for capture_id, url, media_type in captures if decides(url, media_type)],
+            [Selection(url=url) for url in self._forgetting.held_addresses() if decides(url)],
         )
 
     def _forget_skips(self, selection: Selection) -> None:
@@ -59,13 +61,13 @@ class Rules:
         if site := selection.whole_site:
             self._policy.skips.erase_site(site)
 
-    def _describe_skips(self, _: Erasure, selection: Selection | None) -> list[str]:
-        site = selection.whole_site if selection else None
+    def _describe_skips(self, _: Erasure, selections: Sequence[Selection]) -> list[str]:
+        sites = [site for selection in selections if (site := selection.whole_site)]
         hosts = (skip.host for skip in self._policy.skips.recent())
         return [
             f"{host} leaves the list of skipped sites."
             for host in hosts
-            if site and is_within(host, site)
+            if any(is_within(host, site) for site in sites)
         ]
 
     @contextmanager

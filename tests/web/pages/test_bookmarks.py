@@ -1,4 +1,5 @@
 import io
+import json
 import re
 from xml.etree import ElementTree
 
@@ -153,6 +154,16 @@ def test_the_forms_work_without_scripts_and_explain_bad_input(app, taught):
     assert "Renamed" not in app.submit(f"{here}/delete").text()
     app.client.post("/bookmarks/import", files={"file": export})
     assert {"Menu", "Renamed"} <= {each.text() for each in app.page("/bookmarks").css("h2")}
+
+
+def test_a_new_rule_offers_to_erase_a_bookmark_that_has_no_archived_page(app):
+    bookmark = {"name": "Brought", "sites": ["https://brought.example/"], "examples": []}
+    file = json.dumps({"backtrail_bookmarks": 1, "bookmarks": [bookmark]})
+    app.backtrail.bookmarks.import_(file.encode())
+    assert "stops following 1 page" in app.submit("/rules", pattern="brought.example").text()
+    offer = app.client.post("/api/extension/held", json={"url": bookmark["sites"][0]}).json()
+    app.submit("/erase", preview=offer["preview"])
+    assert not app.backtrail.bookmarks.named("Brought").sites
 
 
 def test_a_feeds_address_opens_that_feed_and_nothing_else(app, taught):

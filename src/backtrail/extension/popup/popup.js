@@ -108,7 +108,7 @@ async function skipSite() {
     return "This site is no longer recorded. Its earlier visits stay until you forget them.";
   const { preview, pages, notes } = await ask("held", page);
   if (preview) {
-    const held = pages ? counted(pages, "page") : "some files";
+    const held = pages ? counted(pages, "page") : "some traces";
     const question = `The archive still holds ${held} of this site. Erase that for good?`;
     offerErasing([question, ...notes].join(" "), () =>
       act(async () => {

@@ -1,7 +1,7 @@
 """What bookmarks lose in a forget: with archived pages, and what was imported without any."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from backtrail.archive.erasure import Erasure
@@ -30,13 +30,19 @@ class BookmarkForgetting:
         self._on_change = on_change
         core.forgetting.on_preview(self._describe)
         core.forgetting.on_forget(self._forget)
+        core.forgetting.on_addresses(self._held)
         core.eraser.on_erase(self._erase)
 
-    def _describe(self, erasure: Erasure, selection: Selection | None) -> list[str]:
+    def _held(self) -> Iterator[str]:
+        for bookmark in self._store.all():
+            yield from _addresses(bookmark)
+            yield from (example.url for example in bookmark.examples)
+
+    def _describe(self, erasure: Erasure, selections: Sequence[Selection]) -> list[str]:
         notes = []
         for bookmark in self._store.all():
             loss = self._erased(bookmark, erasure)
-            if selection:
+            for selection in selections:
                 more = self._selected(bookmark, selection)
                 loss = _Loss(loss.examples | more.examples, loss.pages | more.pages)
             subject = f"The bookmark “{bookmark.name}”"

@@ -1,5 +1,6 @@
 """Which rounds of the search log go with a forget: a query can give away what it did not find."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -23,9 +24,9 @@ class LogForgetting:
         core.eraser.before_erase(lambda erasure: log.erase(self._quoting(erasure)))
         core.eraser.on_erase(lambda erasure: log.erase(log.touched_by(erasure)))
 
-    def _describe(self, erasure: Erasure, selection: Selection | None) -> list[str]:
+    def _describe(self, erasure: Erasure, selections: Sequence[Selection]) -> list[str]:
         rounds = {*self._log.touched_by(erasure), *self._quoting(erasure)}
-        rounds.update(self._selected(selection) if selection else ())
+        rounds.update(*map(self._selected, selections))
         note = f"This also erases {counted(len(rounds), 'round')} of the search log."
         return [note] if rounds else []
 

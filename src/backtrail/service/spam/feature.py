@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -191,15 +191,15 @@ class Spam:
                 self._store.unmark(hosts)
                 self._store.erase([], hosts)
 
-    def _named_by(self, selection: Selection | None) -> set[str]:
-        if not (selection and (site := selection.whole_site)):
+    def _named_by(self, selection: Selection) -> set[str]:
+        if not (site := selection.whole_site):
             return set()
         known = {*self.gate().marks, *self._store.sampled_hosts()}
         return {host for host in known if is_within(host, site)}
 
-    def _describe(self, erasure: Erasure, selection: Selection | None) -> list[str]:
+    def _describe(self, erasure: Erasure, selections: Sequence[Selection]) -> list[str]:
         hosts, marks = self._orphans(erasure)
-        if named := self._named_by(selection):
+        for named in map(self._named_by, selections):
             hosts, marks = hosts | named, marks | (named & self.gate().marks.keys())
         notes = [f"Your spam mark on {name} goes too." for name in sorted(marks)]
         if rows := self._store.count_samples(hosts):

@@ -85,7 +85,7 @@ def skip(frame: Frame, page: Page) -> None:
 @router.post("/api/extension/held")
 def held(frame: Frame, page: Page) -> dict[str, Any]:
     preview = frame.backtrail.companion.preview_skipped_site(page.url)
-    if not (preview and preview.records):
+    if not preview or preview.is_empty:
         return {}
     return {"preview": preview.token, "pages": len(preview.pages), "notes": preview.notes}
 

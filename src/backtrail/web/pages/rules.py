@@ -34,7 +34,7 @@ def add(
         rule = frame.backtrail.rules.add(pattern, action)
     except UsageError as error:
         return _render(frame, str(error), pattern=pattern, action=action)
-    if action is Action.SKIP and (held := frame.backtrail.rules.preview_erasing(rule)).records:
+    if action is Action.SKIP and not (held := frame.backtrail.rules.preview_erasing(rule)).is_empty:
         return frame.render("forget/by_rule.html", preview=held, rule=rule)
     return frame.redirect("/rules", f"Added the rule: {_ACTIONS[action].lower()} {rule.pattern}.")
 
