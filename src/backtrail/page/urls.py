@@ -77,6 +77,11 @@ def origin_of(url: str) -> str:
     return "/".join(resource_key(url).split("/", 3)[:3])
 
 
+def root_of(url: str) -> str:
+    """The origin as an address, which is all that a `Referer` tells other sites."""
+    return origin_of(url) + "/"
+
+
 @lru_cache(maxsize=4096)
 def site_of(host: str) -> str:
     """The registrable domain (`bbc.co.uk` for `www.bbc.co.uk`); an IP address is its own site."""

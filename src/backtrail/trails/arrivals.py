@@ -6,7 +6,7 @@ from datetime import timedelta
 from backtrail.archive.catalog import Catalog
 from backtrail.archive.entries import Visit
 from backtrail.archive.schema import SELECT_VISITS, as_visit, prefix_range, to_micros
-from backtrail.page.urls import origin_of, page_key, resource_key
+from backtrail.page.urls import page_key, resource_key, root_of
 from backtrail.trails.model import PAUSE
 
 _TAB_LIFE = timedelta(days=7)  # how long a page may stay open before a link in it is followed
@@ -69,7 +69,7 @@ class Arrivals:
                      ORDER BY time LIMIT ?5
                  ) JOIN visits USING (id) WHERE (time, id) > (?2, ?4)"""
         start = to_micros(visit.time)
-        names = {f"{origin_of(visit.url)}/": PAUSE, resource_key(visit.url): _TAB_LIFE}
+        names = {root_of(visit.url): PAUSE, resource_key(visit.url): _TAB_LIFE}
         return [
             follower
             for name, life in names.items()
@@ -107,7 +107,7 @@ class Arrivals:
 
     def _referring(self, visit: Visit, referrer: str) -> list[Visit]:
         named = self._earlier(visit, _TAB_LIFE, "page = ?", page_key(referrer))
-        if referrer != f"{origin_of(referrer)}/":
+        if referrer != root_of(referrer):
             return named[:2]  # the latest may be a line of history, which has no links
         # Between sites, browsers name only the origin.
         recent = self._recent(visit, referrer)

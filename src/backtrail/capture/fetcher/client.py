@@ -22,7 +22,7 @@ from backtrail.capture.fetcher.network import Network, Reach
 from backtrail.capture.fetcher.pace import ASKED_TO_WAIT, Pace, retry_time, server_of
 from backtrail.capture.privacy.policy import Policy
 from backtrail.capture.privacy.rules import Action
-from backtrail.page.urls import origin_of, page_key, resolve
+from backtrail.page.urls import page_key, resolve, root_of
 
 USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"
 TIME_LIMIT = 60.0
@@ -182,7 +182,7 @@ def status_error(status: int) -> FetchError:
 
 def _as_recorded(url: str) -> str:
     """Without a password, which a Referer would pass on. A fragment stays only if it routes."""
-    url = f"{origin_of(url)}/{url.split('/', 3)[3]}"
+    url = root_of(url) + url.split("/", 3)[3]
     return url if "#" in page_key(url) else url.partition("#")[0]
 
 
@@ -211,8 +211,8 @@ def _headers(request: Request) -> Headers:
         "Sec-Fetch-Dest": request.destination,
     }
     if request.referrer:  # as browsers do, other sites learn only the origin
-        origin = origin_of(request.referrer)
-        is_own = origin == origin_of(request.url)
-        own["Referer"] = request.referrer.partition("#")[0] if is_own else f"{origin}/"
+        root = root_of(request.referrer)
+        is_own = root == root_of(request.url)
+        own["Referer"] = request.referrer.partition("#")[0] if is_own else root
     given = request.headers.without("cookie", *own)
     return Headers((*own.items(), *Headers(defaults.items()).without(*dict(given)), *given))

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE, destination
-from backtrail.page.urls import origin_of, resolve, resource_key
+from backtrail.page.urls import origin_of, resolve, resource_key, root_of
 
 _REMEMBERED = 4096
 _LOADING_TIME = timedelta(seconds=30)
@@ -61,7 +61,7 @@ class Lineage:
             latest = self._latest_behind(exchange, origin) or referrer
             # Across origins a browser names only the origin, whichever of its pages asks.
             # Some sites have it do so always, so a page that is just loading has the better claim.
-            is_cut = referrer == f"{origin}/" and (
+            is_cut = referrer == root_of(referrer) and (
                 origin != origin_of(exchange.url)
                 or referrer not in self._standings
                 or self._is_loading(latest, exchange)
@@ -135,7 +135,7 @@ class Lineage:
             self._latest_page = url, exchange.time
             if self._arriving_at_origin.get(origin) == url:
                 del self._arriving_at_origin[origin]
-            if f"{origin}/" in self._standings and _names_only_origin(exchange):
+            if root_of(url) in self._standings and _names_only_origin(exchange):
                 self._standings[url] = self._standings[url]._replace(names_only_origin=True)
         # A sign-in frame must not speak for the article of the same origin that holds it.
         if is_page or (embeds and parent and origin_of(parent) != origin):

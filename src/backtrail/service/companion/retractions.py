@@ -8,7 +8,7 @@ from backtrail.archive.redaction import redact_url
 from backtrail.archive.schema import prefix_range, to_micros
 from backtrail.capture.privacy.signs import SIGNS
 from backtrail.capture.privacy.vocabulary import VOCABULARIES
-from backtrail.page.urls import host_of, origin_of, resource_key
+from backtrail.page.urls import host_of, resource_key, root_of
 from backtrail.service.companion.messages import View
 from backtrail.service.core import Core
 
@@ -54,7 +54,7 @@ class Retractions:
 
     def _data_of(self, view: View) -> list[str]:
         """What its scripts fetched, which may have been before the change of route."""
-        root, end = prefix_range(f"{origin_of(view.url)}/")
+        root, end = prefix_range(root_of(view.url))
         rows = Belongings(self._core.archive).where(
             _DATA_OF_TAB,
             {
