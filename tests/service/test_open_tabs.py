@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
@@ -20,6 +20,12 @@ class Tabs:
         self.flowing = threading.Event()
         self.flowing.set()
         self.origin = Origin(self._site, tls=False)
+        self.client = httpx.Client(proxy=backtrail.presence.proxy_url, timeout=60)
+
+    def follow(self, backtrail):
+        """Go on with the same tabs through another run of the service."""
+        self.client.close()
+        self.backtrail = backtrail
         self.client = httpx.Client(proxy=backtrail.presence.proxy_url, timeout=60)
 
     def request(self, path, purpose, referrer=""):
@@ -121,3 +127,38 @@ def test_later_routes_of_a_page_from_a_pause_stay_out(tabs):
     tabs.get("/last", "document")
     tabs.await_stored("/last")
     assert traces(tabs.backtrail.home.path, "qzxanswer", "qzxthread") == []
+
+
+def test_a_page_from_a_pause_stays_out_after_a_restart_until_it_is_opened_again(home):
+    def poll(name):
+        """From the page, from a route of it, and to another site, which hears only the origin."""
+        tabs.get(f"/{name}.json", "empty", "/qzxpaused")
+        tabs.get(f"/{name}-route.json", "empty", "/qzxpaused/route")
+        third = tabs.origin.url(f"/{name}-third.json", "cdn.localhost")
+        tabs.client.request(**tabs.request("", "empty", "/") | {"url": third})
+        return third
+
+    def catch_up(name):
+        elsewhere = tabs.origin.url(f"/{name}", "elsewhere.localhost")
+        tabs.client.request(**tabs.request("", "document") | {"url": elsewhere})
+        eventually(lambda: tabs.backtrail.archive.catalog.holds(elsewhere))
+
+    with ExitStack() as stack:
+        with opened(home) as backtrail, served(backtrail):
+            tabs = Tabs(backtrail)
+            stack.enter_context(tabs.origin)
+            stack.callback(lambda: tabs.client.close())
+            opened_in_a_pause(tabs, "/qzxpaused")
+            catch_up("first")
+        with opened(home) as backtrail, served(backtrail):
+            tabs.follow(backtrail)
+            poll("qzxpoll")
+            catch_up("second")
+            assert traces(home.path, "qzxpaused", "qzxpoll", f"127.0.0.1:{tabs.origin.port}") == []
+            tabs.get("/qzxpaused", "document")
+            tabs.await_stored("/qzxpaused")
+        with opened(home) as backtrail, served(backtrail):
+            tabs.follow(backtrail)
+            third = poll("wanted")
+            tabs.await_stored("/wanted.json")
+            eventually(lambda: backtrail.archive.catalog.holds(third))

@@ -7,6 +7,7 @@ from backtrail.archive.archive import Archive
 from backtrail.archive.database import Database
 from backtrail.archive.forget import Eraser
 from backtrail.capture.authority import Authority
+from backtrail.capture.privacy.left_out import LeftOut
 from backtrail.capture.privacy.pause import UNTIL_RESUMED
 from backtrail.capture.privacy.policy import Policy
 from backtrail.search import model
@@ -51,7 +52,7 @@ class Core:
             )
             stack.callback(engine.close)
 
-            self.policy = policy = Policy(settings)
+            self.policy = policy = Policy(settings, LeftOut(settings, home.key))
             self.disk = Disk(archive)
             self.eraser = eraser = Eraser(archive, settings)
             self.indexer = indexer = Indexer(archive, engine, policy)

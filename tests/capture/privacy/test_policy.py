@@ -6,6 +6,7 @@ import pytest
 
 from backtrail.archive.database import Database
 from backtrail.archive.exchange import Reference, Source
+from backtrail.capture.privacy.left_out import LIFE, LeftOut
 from backtrail.capture.privacy.pause import UNTIL_RESUMED
 from backtrail.capture.privacy.policy import Policy
 from backtrail.capture.privacy.rules import Action
@@ -226,3 +227,11 @@ def test_the_skip_log_is_bounded_under_many_threads_and_keeps_the_bank(policy, s
     restarted = Policy(settings)
     assert len(restarted.skips.recent()) == MAX_HOSTS
     assert restarted.why(BANK).action is Action.SKIP
+
+
+def test_a_silent_tab_from_a_pause_is_not_remembered_for_ever(settings):
+    LeftOut(settings, b"key").set("https://a.com/", True)
+    assert LeftOut(settings, b"key").seen("https://a.com/")
+    settings.execute("UPDATE left_out SET seen = seen - ?", [LIFE // timedelta(microseconds=1)])
+    assert not LeftOut(settings, b"key").seen("https://a.com/")
+    assert not settings.rows("SELECT * FROM left_out")

@@ -8,12 +8,14 @@ from typing import NamedTuple, TypeVar
 from backtrail.archive.bodies import decoded_start
 from backtrail.archive.exchange import Exchange
 from backtrail.archive.pages import HTML_TYPES, PDF_TYPE, destination
+from backtrail.capture.privacy.left_out import LeftOut
 from backtrail.page.urls import origin_of, resolve, resource_key, root_of
 
 _REMEMBERED = 4096
 _LOADING_TIME = timedelta(seconds=30)
 _FRAMES = ("iframe", "frame", "embed", "object", "fencedframe")
 _SCRIPTS = (".js", ".mjs")
+_NAMELESS_PAGE = ".left-out"  # stands for a page of which only the origin is remembered
 _HEAD_BYTES = 16 * 1024
 _ONLY_ORIGIN = re.compile(r"(^|,)\s*(strict-)?origin\s*$")
 _ONLY_ORIGIN_TAG = re.compile(
@@ -44,9 +46,10 @@ def is_navigation(exchange: Exchange) -> bool:
 
 
 class Lineage:
-    """Remembers, in memory only, what was lately judged and each origin's latest page."""
+    """Remembers what was lately judged and each origin's latest page. Addresses stay in memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, left_out: LeftOut | None = None) -> None:
+        self._left_out = left_out
         self._skip_reasons: OrderedDict[str, str] = OrderedDict()
         self._standings: OrderedDict[str, _Standing] = OrderedDict()
         self._latest_of_origin: OrderedDict[str, str] = OrderedDict()
@@ -57,6 +60,7 @@ class Lineage:
         """The address of the page, frame or stylesheet behind a request; empty if unknown."""
         headers = exchange.request_headers
         if referrer := resolve(headers.get("referer") or headers.get("origin")):
+            self._recall(referrer)
             origin = origin_of(referrer)
             latest = self._latest_behind(exchange, origin) or referrer
             # Across origins a browser names only the origin, whichever of its pages asks.
@@ -72,6 +76,7 @@ class Lineage:
             return ""
         # The page withholds its address. It is most likely the one that was just opened.
         if headers.get("sec-fetch-site") == "same-origin":
+            self._recall(exchange.url)
             return self._latest_behind(exchange, origin_of(exchange.url))
         if self._latest_page:
             url, opened = self._latest_page
@@ -100,12 +105,14 @@ class Lineage:
             not is_recorded or self.is_unrecorded(self._latest_of_origin.get(origin, url))
         ):
             _remember(self._latest_of_origin, origin, url)
+        self._keep(url)
 
     def note_arriving(self, head: Exchange) -> None:
         """It is not yet its origin's latest page: the one that led to it is still to be judged."""
         url = resource_key(head.url)
         self._stand(url, head.time, is_recorded=True)
         _remember(self._arriving_at_origin, origin_of(url), url)
+        self._keep(url)
 
     def note_paused(self, request: Exchange) -> None:
         """A request in a pause shows a page to be open: the one that it loads, or that asks."""
@@ -140,6 +147,7 @@ class Lineage:
         # A sign-in frame must not speak for the article of the same origin that holds it.
         if is_page or (embeds and parent and origin_of(parent) != origin):
             _remember(self._latest_of_origin, origin, url)
+        self._keep(url)
 
     def _note_route(self, url: str) -> None:
         standing, origin = self._standing_of(url), origin_of(url)
@@ -147,6 +155,29 @@ class Lineage:
             _remember(self._standings, url, standing)
         elif standing is None and self.is_unrecorded(self._latest_of_origin.get(origin, url)):
             _remember(self._latest_of_origin, origin, url)  # its tab has left a sign-in form
+        self._keep(url)
+
+    def _keep(self, url: str) -> None:
+        """Tabs outlive a restart, so what is left out at `url` and its origin must too."""
+        if self._left_out:
+            origin = origin_of(url)
+            own = self._standings.get(url)
+            latest = self._standings.get(self._latest_of_origin.get(origin, ""))
+            self._left_out.set(url, bool(own and not own.is_recorded))
+            self._left_out.set(
+                origin, bool(latest and latest.covers_routes and not latest.is_recorded)
+            )
+
+    def _recall(self, url: str) -> None:
+        """Take up what `_keep` noted in an earlier run."""
+        if self._left_out:
+            url, origin = resource_key(url), origin_of(url)
+            if url not in self._standings and (seen := self._left_out.seen(url)):
+                _remember(self._standings, url, _Standing(seen, is_recorded=False))
+            if origin not in self._latest_of_origin and (seen := self._left_out.seen(origin)):
+                page = root_of(url) + _NAMELESS_PAGE
+                _remember(self._standings, page, _Standing(seen, is_recorded=False))
+                _remember(self._latest_of_origin, origin, page)
 
     def _latest_behind(self, exchange: Exchange, origin: str) -> str:
         """A slow page's parts overtake it. They are its own, unless the site had a skipped page."""
@@ -176,6 +207,7 @@ class Lineage:
         self, url: str, since: datetime, is_recorded: bool, covers_routes: bool = True
     ) -> bool:
         """The proxy and the extension report out of order, so the later time holds."""
+        self._recall(url)
         known = self._standings.get(url)
         if is_news := known is None or since >= known.since:
             only_origin = known is not None and known.names_only_origin

@@ -11,6 +11,7 @@ from backtrail.archive.exchange import Exchange, Source
 from backtrail.archive.redaction import redact
 from backtrail.capture.privacy.content_signs import sign_in_content
 from backtrail.capture.privacy.defaults import DEFAULT_RULES
+from backtrail.capture.privacy.left_out import LeftOut
 from backtrail.capture.privacy.lineage import Lineage, is_navigation
 from backtrail.capture.privacy.patterns import Pattern, address_of
 from backtrail.capture.privacy.pause import UNTIL_RESUMED, Pause
@@ -48,13 +49,14 @@ class Verdict:
 class Policy:
     """The rules, the pause and the skip log, kept in `settings`. Thread-safe."""
 
-    def __init__(self, settings: Database) -> None:
+    def __init__(self, settings: Database, left_out: LeftOut | None = None) -> None:
         settings.define(_SCHEMA)
         self._settings = settings
         self._lock = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
         # Apart, or an import or a fetch would be taken for the page that the user just opened.
         self._lineages: defaultdict[Source, Lineage] = defaultdict(Lineage)
+        self._lineages[Source.BROWSED] = Lineage(left_out)
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
         self.rules, self._indexing = self._stored_rules()
