@@ -168,6 +168,35 @@ def test_no_screenshot_shows_a_skipped_site(browser, site, inside):
             assert inside("screenshots.js", "takeScreenshot", tab, view) is None
 
 
+def test_no_screenshot_shows_a_picture_that_styles_take_from_a_skipped_site(browser, site, inside):
+    browser.backtrail.rules.add("album.localhost", Action.SKIP)
+    photo, url = site.url("/dot.svg", "album.localhost"), site.url("/styled")
+    site.site["/styled"] = f"{HEAD}<p>Around a picture</p><main></main>"
+    showing = [
+        f"<p style='background: url(/dot.svg), image-set(url({photo}) 1x)'>Behind</p>",
+        f"<style>p::after {{ content: url({photo}) }}</style>",
+        f"<style>body {{ height: 0; margin: -9px; background: url({photo}) }}</style>",
+        f"<ul style='list-style: url({photo})'><li>Beside</ul>",
+        f"<svg><image href={photo} width=9 height=9 /></svg>",
+        f"<video poster={photo}></video>",
+    ]
+    unseen = f"""<p hidden style='background: url({photo})'>Hidden</p>
+        <p style='margin-top: 200vh; background: url({photo})'>Far below</p>
+        <p style='background: url(/dot.svg)'>Its own</p>
+        <style>p::after {{ background: url({photo}) }}</style>"""
+    with closing(browser.open(url)) as page:
+        browser.until(lambda: browser.notes(url, "screenshot"))
+        tab = tab_of(browser, url)
+        view = inside("tabs.js", "askPage", tab["id"])["view"]
+
+        def is_taken(markup):
+            page.locator("main").evaluate("(main, markup) => main.innerHTML = markup", markup)
+            return bool(inside("screenshots.js", "takeScreenshot", tab, view))
+
+        assert list(filter(is_taken, showing)) == []
+        browser.until(lambda: is_taken(unseen))
+
+
 def test_captures_wait_while_backtrail_is_down_and_obey_what_it_was_told(browser, site, inside):
     backtrail = browser.backtrail
     kept, skipped, forgotten = (

@@ -70,23 +70,39 @@ async function findFields() {
     if (/^(checkbox|radio)$/.test(field.type)) return field.checked;
     return !/^(button|submit|reset|image)$/.test(field.type) && (field.value ?? field.firstChild);
   };
+  const PAINTS = ["backgroundImage", "borderImageSource", "maskImage", "listStyleImage", "content"];
+  const paintedBy = (style) =>
+    PAINTS.flatMap((name) => [...style[name].matchAll(/url\("(.*?)"\)/g)].map(([, url]) => url));
+  const picturesOf = (element) => {
+    const { top, bottom, width } = element.getBoundingClientRect();
+    const fillsPage = element === document.body || element === document.documentElement;
+    if (!fillsPage && !(top < innerHeight && bottom > 0)) return [];
+    const extras = ["::before", "::after"]
+      .map((part) => getComputedStyle(element, part))
+      .filter(({ content }) => content !== "none");
+    const urls = [getComputedStyle(element), ...extras].flatMap(paintedBy);
+    if (width > 1 && element.matches("img, video, embed, object, image, input[type=image]")) {
+      const { currentSrc, src, data, href, poster } = element;
+      urls.push(currentSrc || src || data || href?.animVal, poster);
+    }
+    return urls
+      .filter((url) => url && !url.startsWith("data:"))
+      .map((url) => Object.assign(document.createElement("a"), { href: url }).href);
+  };
   const isTiny = innerWidth <= 1 || innerHeight <= 1;
   const found = { isSecret: false, filled: [], media: [], width: innerWidth, isTiny };
   const roots = [document];
   let count = 0;
   for (const root of roots) {
     for (const element of root.querySelectorAll("*")) {
-      if (++count % 500 === 0) {
+      if (++count % 200 === 0) {
         const { port1, port2 } = new MessageChannel();
         await new Promise((resolve) => port2.postMessage(void (port1.onmessage = resolve)));
       }
+      found.media.push(...picturesOf(element));
       if (!(element instanceof HTMLElement)) continue;
       const shadow = chrome.dom?.openOrClosedShadowRoot(element) ?? element.openOrClosedShadowRoot;
       if (shadow) roots.push(shadow);
-      if (!/^(img|video|embed|object)$/.test(element.localName)) continue;
-      const { top, bottom, width } = element.getBoundingClientRect();
-      if (width > 1 && top < innerHeight && bottom > 0)
-        found.media.push(element.currentSrc || element.src || element.data || "");
     }
     for (const field of root.querySelectorAll(
       "input, textarea, select, output, [contenteditable]",
