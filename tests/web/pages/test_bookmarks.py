@@ -190,6 +190,22 @@ def test_a_feeds_address_opens_that_feed_and_nothing_else(app, taught):
     assert newer.findtext(f"{ATOM}id") != older.findtext(f"{ATOM}id")
 
 
+def test_refreshing_an_unchanged_page_neither_drops_nor_redates_a_feeds_entries(app):
+    url, bookmarks = "https://slow.example/", app.backtrail.bookmarks
+
+    def entries():
+        feed = ElementTree.fromstring(app.client.get(bookmarks.named("Slow").feed_path).content)
+        found = feed.findall(f"{ATOM}entry")
+        return [(each.findtext(f"{ATOM}id"), each.findtext(f"{ATOM}updated")) for each in found]
+
+    browse(app.backtrail, *(exchange(url, classic(day), time=day * 999) for day in (0, 1)))
+    bookmarks.add("Slow", bookmarks.visit(url), ".top-stories")
+    before = entries()
+    browse(app.backtrail, *(exchange(url, classic(1), time=n * 999) for n in range(2, 14)))
+    assert len(before) == 10
+    assert entries() == before
+
+
 def test_the_code_signs_a_phone_in_without_showing_the_token(app, monkeypatch):
     assert not app.page("/bookmarks/phone").css(".code")
     monkeypatch.setattr(app.backtrail.presence, "network_hosts", ("localhost",))

@@ -3,6 +3,7 @@
 import hmac
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from backtrail.archive.entries import Visit
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from backtrail.service.bookmarks.finder import Finder
 
 SHORTEST_PERIOD = timedelta(minutes=1)
+_SEARCHED_FOR_CHANGES = 2000  # visits: over a day of the most frequent refreshing
 
 
 class Bookmarks:
@@ -153,6 +155,14 @@ class Bookmarks:
         latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
         visits = {each for visit in latest for each in self._catalog.visits_of(visit.url, number)}
         return sorted(visits, key=lambda visit: (visit.time, visit.id))
+
+    def latest_changes(self, site: Site, number: int) -> list[Visit]:
+        """The visits that brought a new text, and the last one, whose links may differ."""
+        visits = self.latest_visits(site, _SEARCHED_FOR_CHANGES)
+        version_of = self._core.archive.versions.version_of
+        runs = groupby(visits, lambda visit: version_of(visit.id) or visit.id)
+        changes = [next(run) for _, run in runs]
+        return list(dict.fromkeys(changes[-number:] + visits[-1:]))
 
     def parts(self, bookmark: Bookmark, visits: list[Visit]) -> list[Part]:
         """Of those visits that can be read."""

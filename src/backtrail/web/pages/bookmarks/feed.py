@@ -13,7 +13,7 @@ from backtrail.service.bookmarks.reports import Bookmark, Part
 from backtrail.web.frame import Frame, own_origin
 from backtrail.web.templating import templates
 
-_VISITS = 4  # of each page, so that a reader that looks seldom misses little
+_VERSIONS = 8  # of each page, so that a reader that looks seldom misses little
 _FEWEST_ITEMS = 3
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PICTURE = re.compile(r"""<img\b(?:[^>"]|"[^"]*")*>""")
@@ -41,7 +41,7 @@ def feed(frame: Frame, secret: str) -> Response:
     bookmark = bookmarks.with_feed(secret)
     items: dict[str, _Item] = {}
     for site in bookmark.sites:
-        for part in bookmarks.parts(bookmark, bookmarks.latest_visits(site, _VISITS)):
+        for part in bookmarks.parts(bookmark, bookmarks.latest_changes(site, _VERSIONS)):
             for item in _items(bookmark, part):
                 items.setdefault(item.key, item)
     text = templates.get_template("bookmarks/feed.xml").render(
