@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from backtrail.archive.files import WarcFiles
+from backtrail.errors import BacktrailError
 from backtrail.service.serving import serving
 from backtrail.service.upkeep import disk
 from backtrail.web.app import create_app
@@ -76,6 +77,19 @@ def test_off_loopback_the_app_and_replay_use_tls(backtrail, monkeypatch):
         assert "; Secure" in signed_in.headers["set-cookie"]
         with httpx.Client(verify=trust, headers={"Host": viewer.netloc.decode()}) as client:
             assert client.get(url, extensions={"sni_hostname": viewer.host}).status_code == 200
+
+
+def test_on_another_address_the_app_also_answers_where_replays_hosts_lead(backtrail):
+    (capture,) = browse(backtrail, page("https://a.test/", "text"))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        config = replace(
+            backtrail.config, host="127.0.0.2", port=taken.getsockname()[1], proxy_port=0
+        )
+        with pytest.raises(BacktrailError, match="in use"), serving(backtrail, config, create_app):
+            pass
+    with serving(backtrail, config, create_app):
+        viewer = {"Host": httpx.URL(backtrail.presence.replay_url(capture.id)).netloc.decode()}
+        assert httpx.get(backtrail.presence.url_at("127.0.0.1"), headers=viewer).status_code == 200
 
 
 def test_without_a_browser_browse_still_serves(home, monkeypatch):

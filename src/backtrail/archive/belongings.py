@@ -30,7 +30,7 @@ from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.page.resources import stylesheet_references
 from backtrail.page.text import decode_text
-from backtrail.page.urls import origin_of, page_key, resource_key
+from backtrail.page.urls import page_key, resource_key, root_of
 
 _FOREVER = 2**62
 _REDIRECT_DELAY = 60 * SECOND
@@ -142,7 +142,7 @@ class Belongings:
         is_document = parent["page"] is not None or parent["media_type"] in HTML_TYPES
         if not (is_document or _is_script(parent) or parent["media_type"] == "text/css"):
             return []
-        root = root_of(parent)
+        root = root_of(parent["key"])
         during = "time >= ? AND time < ? AND destination != 'document' AND kind = ''"
         rows = []
         if parent["key"] != root:
@@ -174,7 +174,7 @@ class Belongings:
 
     def _named_by(self, parent: Row, borrowed: bool) -> list[Row]:
         nearest = "key = ? AND kind = '' ORDER BY abs(time - ?) LIMIT 1"
-        own_referrers = ("", parent["key"], root_of(parent))
+        own_referrers = ("", parent["key"], root_of(parent["key"]))
         return [
             row
             for key in self._references(parent)
@@ -209,11 +209,6 @@ class Belongings:
             return decoded_body(self._archive.read(row["id"]))
         except BacktrailError:
             return b""
-
-
-def root_of(row: Row) -> str:
-    """A capture's origin as a `Referer` gives it."""
-    return origin_of(row["key"]) + "/"
 
 
 def _by_id(rows: Iterable[Row]) -> Rows:

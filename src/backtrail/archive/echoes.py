@@ -9,9 +9,9 @@ from sqlite3 import Row
 from urllib.parse import unquote
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.belongings import Belongings, Rows, root_of
+from backtrail.archive.belongings import Belongings, Rows
 from backtrail.archive.schema import IN_LIST, SECOND, listed, prefix_range
-from backtrail.page.urls import origin_of, page_key, resolve
+from backtrail.page.urls import page_key, resolve, root_of
 
 _JUST_BEFORE, _LONG_BEFORE = 5 * SECOND, 3600 * SECOND
 _NEIGHBOURS = 5
@@ -31,7 +31,7 @@ def fetched_ahead(archive: Archive, visits: Rows, but: Collection[str]) -> Itera
     routes = defaultdict(list)
     for visit in visits.values():
         if visit["kind"] == "snapshot":
-            routes[root_of(visit)].append(visit)
+            routes[root_of(visit["key"])].append(visit)
     for root, group in routes.items():
         asked = (row for route in group for row in _asked_before(belongings, route))
         requests = {row["id"]: row for row in asked if row["id"] not in but}
@@ -71,7 +71,7 @@ def drawn_from(archive: Archive, requests: Iterable[Row], gone: Rows) -> set[str
     for row in requests:
         if row["referrer"] and row["destination"] in ("empty", ""):
             runs = set(_runs(_words(_unescaped(belongings.body(row))), _RUN))
-            root = origin_of(row["referrer"]) + "/"
+            root = root_of(row["referrer"])
             near = _kept_near(belongings, root, row["time"], gone) if runs else []
             # A route is kept as a snapshot, which needs no data.
             recorded = (visit for visit in near if not visit["kind"])
@@ -83,7 +83,11 @@ def _asked_before(belongings: Belongings, route: Row) -> list[Row]:
     return belongings.where(
         """referrer != '' AND referrer BETWEEN ? AND ? AND time BETWEEN ? AND ?
            AND destination IN ('empty', '') AND kind = '' AND page IS NULL""",
-        [*prefix_range(root_of(route)), route["time"] - _LONG_BEFORE, route["time"] + SECOND],
+        [
+            *prefix_range(root_of(route["key"])),
+            route["time"] - _LONG_BEFORE,
+            route["time"] + SECOND,
+        ],
     )
 
 

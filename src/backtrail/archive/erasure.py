@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from sqlite3 import Row
 
 from backtrail.archive.archive import Archive
-from backtrail.archive.belongings import Belongings, Rows, root_of
+from backtrail.archive.belongings import Belongings, Rows
 from backtrail.archive.echoes import drawn_from, fetched_ahead, reporting
 from backtrail.archive.schema import IN_LIST, SECOND, listed, prefix_range
 from backtrail.archive.tombstones import Tombstone, Tombstones
-from backtrail.page.urls import host_of, page_key
+from backtrail.page.urls import host_of, page_key, root_of
 
 _HOVERING = 60 * SECOND  # a tracker reports a link before it is followed
 
@@ -35,7 +35,7 @@ def plan_erasure(
     belongings = Belongings(archive)
     chosen = belongings.by_id(chosen_ids)
     visits = {key: row for key, row in chosen.items() if row["page"] is not None}
-    per_root = Counter(map(root_of, visits.values()))
+    per_root = Counter(root_of(row["key"]) for row in visits.values())
     deserted = {root for root, count in per_root.items() if count == _visits_under(archive, root)}
     inhabited = per_root.keys() - deserted
 

@@ -24,6 +24,7 @@ from backtrail.service.backtrail import Backtrail
 from backtrail.service.opening.config import Config
 
 _EXPIRY_SECONDS = 3600
+_LOCALHOST = ("127.0.0.1", "::1")  # where browsers look for replay's hosts
 _SHARED_BETWEEN_PAGES = ("font", "image", "script", "style")
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,12 @@ def serving(
     """Everything answers once this is entered."""
     with ExitStack() as stack:
         backtrail.config = config
-        listener = stack.enter_context(
-            listen(config.host, config.port, "Choose another with --port.")
-        )
+        cure = "Choose another with --port."
+        listeners = [stack.enter_context(listen(config.host, config.port, cure))]
         presence = backtrail.presence
-        presence.port = listener.getsockname()[1]
+        address, presence.port = listeners[0].getsockname()[:2]
+        if address not in _LOCALHOST and not _is_wildcard(address):
+            listeners.append(stack.enter_context(listen(_LOCALHOST[0], presence.port, cure)))
         presence.host = "127.0.0.1" if _is_wildcard(config.host) else config.host
         tls = None
         if not is_loopback(config.host):
@@ -51,7 +53,7 @@ def serving(
         proxy = _proxy(backtrail, _proxy_settings(backtrail, config))
         proxy.start()
         stack.callback(proxy.stop)
-        stack.enter_context(_web_server(create_app(backtrail), listener, tls))
+        stack.enter_context(_web_server(create_app(backtrail), listeners, tls))
         presence.proxy = proxy
         stack.callback(setattr, presence, "proxy", None)
 
@@ -102,7 +104,7 @@ def _proxy(backtrail: Backtrail, settings: ProxySettings) -> Proxy:
 
 @contextmanager
 def _web_server(
-    app: ASGIApp, listener: socket.socket, tls: ssl.SSLContext | None
+    app: ASGIApp, listeners: list[socket.socket], tls: ssl.SSLContext | None
 ) -> Iterator[None]:
     options = uvicorn.Config(
         app,
@@ -116,7 +118,7 @@ def _web_server(
     )
     options.load()
     server = uvicorn.Server(options)
-    thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
+    thread = threading.Thread(target=server.run, args=(listeners,), name="web", daemon=True)
     thread.start()
     try:
         yield
