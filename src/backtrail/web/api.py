@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
@@ -75,10 +76,11 @@ def search(
     until: Annotated[str, Query(alias="to", description=_TIME)] = "",
     limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 10,
     offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
-) -> dict[str, Any]:
+) -> JSONResponse:
     """What `backtrail search --json` prints."""
     period = typed_selection(since=since or None, until=until or None)
-    return frame.backtrail.library.search(q, period.since, period.until, limit, offset)
+    found = frame.backtrail.library.search(q, period.since, period.until, limit, offset)
+    return JSONResponse(found)  # as it is: checking it against its model takes another thread
 
 
 @router.get("/status", response_model=Status)

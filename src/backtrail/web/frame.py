@@ -128,7 +128,12 @@ class PageFrame:
         return versions.renditions.thumbnail(version) if version else None
 
 
-Frame = Annotated[PageFrame, Depends()]
+async def _frame(request: Request) -> PageFrame:
+    """Were it not `async`, each request would go to another thread and back for it."""
+    return PageFrame(request)
+
+
+Frame = Annotated[PageFrame, Depends(_frame)]
 PageNumber = Annotated[int, Query(ge=1, le=100_000)]
 
 
