@@ -1,4 +1,4 @@
-"""Browsing through the running service, beside no proxy: python -m benchmarks.proxy DATA
+"""Browsing through the running service, beside pywb: python -m benchmarks.proxy DATA
 
 It makes its own traffic, on loopback. At the end `web` is imported and searched meanwhile.
 """
@@ -29,8 +29,10 @@ from benchmarks.measuring import (
     milliseconds,
     queries,
     say,
+    size_of,
     spread,
 )
+from benchmarks.pywb_server import pywb
 from tests.support.origin import Origin, Reply, origin_ca, write_origin_ca
 from tests.support.service import Service, command, eventually, make_home
 
@@ -40,6 +42,7 @@ ROUND_TRIP = 0.040
 CLIENTS, REQUESTS, LOADS = 8, 2000, 9
 READING_SECONDS = 1.0  # between two pages
 SEARCH_INTERVAL = 0.5
+_REQUEST = b"GET /%d HTTP/1.1\r\nHost: localhost:%d\r\nConnection: keep-alive\r\n\r\n"
 _TIMING = """[performance.getEntriesByType('navigation')[0].loadEventStart,
     performance.getEntriesByType('resource').filter(each => each.responseStatus == 200).length]"""
 
@@ -98,7 +101,7 @@ async def fetch_many(proxy_port, origin_port, count):
         await reader.readuntil(b"\r\n\r\n")
     await writer.start_tls(tls, server_hostname="localhost")
     for number in range(count):
-        writer.write(b"GET /%d HTTP/1.1\r\nHost: localhost\r\n\r\n" % number)
+        writer.write(_REQUEST % (number, origin_port))
         assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 200")
         await reader.readexactly(BODY_BYTES)
     writer.transport.abort()
@@ -119,6 +122,14 @@ def measure_rate(service, catalog, origin_port):
     archived = REQUESTS / (time.perf_counter() - start)
     cpu = (cpu_seconds(service.process.pid) - cpu) / REQUESTS * 1000
     say(f"Backtrail: {rate:.0f} requests/s, {archived:.0f} archived/s, {cpu:.2f} ms of CPU each")
+
+
+def measure_pywb_rate(folder, origin_port):
+    """In place of warcprox, which refuses origins on this machine."""
+    with pywb(folder, "--proxy", "all", "--proxy-record", "--live") as port:
+        rate = asyncio.run(request_rate(port, origin_port))
+        eventually(lambda: size_of(folder) > REQUESTS * BODY_BYTES / 10**6)
+    say(f"pywb's recording proxy: {rate:.0f} requests/s")
 
 
 def load_time(browser, url, server=None):
@@ -196,6 +207,7 @@ def main():
             closing(Archive(home.path, home.key)) as archive,
         ):
             measure_rate(service, archive.catalog, quick_port)
+            measure_pywb_rate(folder / "pywb", quick_port)
             measure_loads(service, archive.catalog, f"https://localhost:{slow_port}/", data)
 
 

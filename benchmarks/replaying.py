@@ -5,23 +5,20 @@ for and got, so neither tool's own files count.
 """
 
 import re
-import socket
 import statistics
-import subprocess
-from contextlib import contextmanager, suppress
 
 import httpx
 
 from backtrail.archive.archive import Archive
 from backtrail.replay.hosts import is_replay_host, viewer_url
 from backtrail.replay.playback import SCRIPT_PATH
-from benchmarks.measuring import chromium, exchanges, peer, run_on_data, say
-from tests.support.service import Service, eventually, kill_family, make_home, run
+from benchmarks.measuring import chromium, exchanges, run_on_data, say
+from benchmarks.pywb_server import pywb
+from tests.support.service import Service, make_home, run
 
 LOADS = 4  # the first only warms up, and counts the resources
 QUIET_MILLISECONDS = 1500
 FEWEST_CAPTURES = 10
-_SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # A replay sets the page's clock back, but not this one.
 _LOADED_AT = "performance.timeOrigin + performance.getEntriesByType('navigation')[0].loadEventStart"
 _PYWB_RESOURCE = re.compile(r"/all/\d*[a-z]{2}_/(.+)")
@@ -46,23 +43,6 @@ def first_pages(files, folder):
         archive.close()
 
 
-@contextmanager
-def pywb(files, folder):
-    programs = peer("pywb", "setuptools<80")
-    folder.mkdir()
-    for arguments in (["init", "all"], ["add", "all", *files]):
-        subprocess.run([programs / "wb-manager", *arguments], cwd=folder, check=True, **_SILENT)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    arguments = [programs / "wayback", "--bind", "127.0.0.1", "--port", str(port)]
-    process = subprocess.Popen(arguments, cwd=folder, **_SILENT)
-    try:
-        eventually(lambda: _answers(f"http://127.0.0.1:{port}/"))
-        yield f"http://127.0.0.1:{port}/all"
-    finally:
-        kill_family(process)
-
-
 def load(browser, url, resource_of, *, linger):
     """Milliseconds until the replayed page's load event, and the resources served soon after."""
     with browser.new_context() as context:
@@ -82,12 +62,20 @@ def measure(data, folder):
     home = make_home(folder / "home")
     run(home, "import", *chosen)
     totals = {}
-    with Service(home) as service, pywb(chosen, folder / "pywb") as theirs, chromium() as browser:
+    with (
+        Service(home) as service,
+        pywb(folder / "pywb", files=chosen) as port,
+        chromium() as browser,
+    ):
+        theirs = f"http://127.0.0.1:{port}/all"
         for file, visit in chosen.items():
             visit = service.backtrail.library.visit(visit.url, visit.time)
             tools = {
                 "Backtrail": (viewer_url(home.key, visit.id, httpx.URL(service.url).port), _ours),
-                "pywb": (f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}", _theirs),
+                "pywb": (
+                    f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}",
+                    _theirs,
+                ),
             }
             loads = {name: [] for name in tools}
             for turn in range(LOADS):
@@ -112,12 +100,6 @@ def _ours(url):
 
 def _theirs(url):
     return match[1] if (match := _PYWB_RESOURCE.search(url)) else None
-
-
-def _answers(url):
-    with suppress(httpx.TransportError):
-        return httpx.get(url, trust_env=False).is_success
-    return False
 
 
 if __name__ == "__main__":
