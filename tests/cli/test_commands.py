@@ -204,6 +204,14 @@ def test_rebuild_scans_each_file_once(home, warc, monkeypatch):
     assert len(scans) == 1
 
 
+def test_derived_data_of_an_earlier_format_is_made_again(home, warc):
+    run(home, "import", warc)
+    before = run_json(home, "search", "heat pumps")
+    with closing(sqlite3.connect(home.derived / "catalog.sqlite")) as catalog:
+        catalog.executescript("UPDATE renditions SET packed = x'00'; PRAGMA user_version = 1")
+    assert run_json(home, "search", "heat pumps") == before
+
+
 def test_a_newer_format_is_refused_untouched(home, warc):
     run(home, "import", warc)
     with closing(sqlite3.connect(home.settings)) as settings:

@@ -24,6 +24,10 @@ HOSTILE = {
     "void names in SVG": "<svg>" + "<link>" * MANY,
     "cloned formatting": numbered("<p><b id={}>x", 3_000),
     "attributes": "<p " + numbered("a{} ", MANY) + ">",
+    "attributes with tag ends in their values": "<p " + numbered("a{}='>' ", 1_001) + ">",
+    "attributes within what looks like a tag": (
+        f"<script>a<b {'c=1;' * 500}='</script><p " + numbered("a{} ", 1_001) + ">'>"
+    ),
     "attributes that add up": numbered("<body a{}>", 5_000),
     "elements": "<br>" * 500_001,
     "misplaced tags": "<span>" * 1_900 + "</x>" * MANY,

@@ -213,3 +213,20 @@ def test_a_full_part_is_merged_into_one_segment(library):
         library.add(f"a.test/{number}", "kettle")
     assert Part(library.folder / "words" / "0").searcher.num_segments == 1
     assert library.engine.search("kettle").total == 12
+
+
+def test_compacting_changes_no_result_and_hides_nothing_from_erasing(library):
+    secret = library.add("secret.test/", f"kettle {MARKER}")
+    for i in range(5):
+        library.add(f"kept.test/{i}", f"kettle number{i} " * (i + 1))
+    before = library.engine.search("kettle number3")
+
+    library.engine.compact()
+
+    assert library.engine.search("kettle number3") == before
+    for meta in library.folder.glob("words/[0-9]*/meta.json"):
+        assert tantivy.Index(SCHEMA, str(meta.parent)).searcher().num_segments == 1
+    library.erase([secret.id], [secret.page])
+    assert traces(library) == []
+    library.reopen()
+    assert library.engine.search("kettle").total == 5

@@ -24,6 +24,7 @@ from backtrail.archive.versions import Versions
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import resolve
 
+CATALOG = "catalog.sqlite"
 _HAS_MD5 = "has-md5"  # an alias that marks the captures whose MD5 is among their aliases
 
 
@@ -40,7 +41,7 @@ class Archive:
     ) -> None:
         self.folder = folder
         self.key = key
-        self.database = Database(folder / "derived" / "catalog.sqlite", schema.VERSION)
+        self.database = Database(folder / "derived" / CATALOG, schema.VERSION)
         self.catalog = Catalog(self.database)
         self.ledger = Ledger(self.database)
         self.tasks = Tasks(self.database)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from backtrail.archive.entries import Capture, Visit
 from backtrail.archive.exchange import Source
 
-VERSION = 1
+VERSION = 2  # of all derived data, which is remade when this rises
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (

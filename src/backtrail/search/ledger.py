@@ -9,13 +9,12 @@ from pathlib import Path
 
 from backtrail.archive.database import Database
 from backtrail.archive.entries import Visit
-from backtrail.archive.schema import IN_LIST, listed, to_micros
+from backtrail.archive.schema import IN_LIST, VERSION, listed, to_micros
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.documents import Document
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.sections import Sections, lead_sections, number_for
 
-_FORMAT = 1
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS visits (
     id TEXT PRIMARY KEY,
@@ -58,7 +57,7 @@ CREATE TABLE IF NOT EXISTS changed_pages (page INTEGER PRIMARY KEY);
 
 class Ledger(Database):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, _FORMAT, durable=True)
+        super().__init__(path, VERSION, durable=True)
         self.define(_SCHEMA)
 
     def record(self, visit: Visit, version: str, document: Document | None) -> None:

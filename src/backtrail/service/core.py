@@ -1,9 +1,11 @@
 """Opens a home, and joins the parts that every feature stands on."""
 
+import shutil
 from contextlib import ExitStack, closing
 from functools import cached_property
 
-from backtrail.archive.archive import Archive
+from backtrail.archive import schema
+from backtrail.archive.archive import CATALOG, Archive
 from backtrail.archive.database import Database
 from backtrail.archive.forget import Eraser
 from backtrail.capture.authority import Authority
@@ -34,6 +36,15 @@ def open_settings(home: Home) -> Database:
     return Database(home.settings, SETTINGS_VERSION, durable=True)
 
 
+def _discard_outdated(home: Home) -> None:
+    """Derived data of an earlier format is not converted, but made again from the WARC files."""
+    with closing(Database(home.derived / CATALOG, schema.VERSION)) as catalog:
+        is_outdated = catalog.value("PRAGMA user_version") < schema.VERSION
+    if is_outdated:
+        shutil.rmtree(home.derived / "search", ignore_errors=True)  # while the catalog still tells
+        shutil.rmtree(home.derived)
+
+
 class Core:
     """The caller holds the home's lock."""
 
@@ -44,6 +55,7 @@ class Core:
             self.settings = settings = stack.enter_context(closing(open_settings(home)))
             self.token = home.token
             self.presence = Presence(home.key, config.port)
+            _discard_outdated(home)
             self.archive = archive = Archive(home.path, home.key, writable=True)
             stack.callback(archive.close)
             self._placement = placement = Placement(home.path / "opensearch", config.cluster)

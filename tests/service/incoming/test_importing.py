@@ -9,6 +9,8 @@ import pytest
 from backtrail.archive.exchange import Source
 from backtrail.archive.selection import Selection
 from backtrail.errors import UsageError
+from backtrail.search.tantivy_part import Part
+from backtrail.service.background import indexer
 from backtrail.service.incoming.importing_history import OWN_PAGE
 from tests.support.exchanges import at, page
 from tests.support.histories import chromium_history
@@ -116,3 +118,13 @@ def test_a_page_browsed_meanwhile_does_not_count_as_imported(backtrail, tmp_path
     path = write_warc(tmp_path / "old.warc", page(A, "Old"))
     assert backtrail.importer.run([path], keep_browsing).visits == 1
     assert backtrail.archive.catalog.count_visits() > 1
+
+
+def test_a_large_import_leaves_the_index_in_one_piece(backtrail, tmp_path, monkeypatch):
+    monkeypatch.setattr(indexer, "_WORTH_COMPACTING", 3)
+    pages = [page(f"https://a.example/{number}", "Sea otters") for number in range(3)]
+    backtrail.importer.run([write_warc(tmp_path / "pages.warc.gz", *pages)])
+    words = backtrail.home.derived / "search" / "words"
+    assert Part(words / "0").searcher.num_segments == 1
+    assert Part(words / "inbox").count("words", "otters") == 0
+    assert len(found_urls(backtrail, "otters")) == 3
