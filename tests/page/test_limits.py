@@ -23,6 +23,10 @@ HOSTILE = {
     "stray cells": "<td><b>" * MANY,
     "void names in SVG": "<svg>" + "<link>" * MANY,
     "cloned formatting": numbered("<p><b id={}>x", 3_000),
+    "cloned attributes": "<p>"
+    + numbered(f"<b id={{}} {numbered('a{} ', 200)}>", 19)
+    + "<p>x" * 600,
+    "a cloned value": f"<p><b title='{'x' * 500_000}'>" + "<p>x" * 600,
     "attributes": "<p " + numbered("a{} ", MANY) + ">",
     "attributes with tag ends in their values": "<p " + numbered("a{}='>' ", 1_001) + ">",
     "attributes within what looks like a tag": (
@@ -39,6 +43,7 @@ SLOPPY = {
     "options": "<select>" + "<option>x" * MANY,
     "overlap": "<b><p>x</b></p>" * MANY,
     "shapes": "<svg>" + "<path/>" * MANY + "</svg>x",
+    "tags within a tag's name": "x" + "<a" * 9_000 + "=" * 1_900_000,
     "tags in a script": "<script>" + "<div>" * MANY + "</script>x",
 }
 

@@ -23,10 +23,6 @@ def names_empty_payload(reference: Reference) -> bool:
     return normalise_digest(reference.digest) in _EMPTY_DIGESTS
 
 
-def names_md5(revisit: Exchange) -> bool:
-    return normalise_digest((revisit.revisit_of or Reference()).digest).startswith("md5:")
-
-
 def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
     """The capture with the payload or, if `revisit` has no head of its own, with that head."""
     needs_head = revisit.status in (0, 304)
@@ -46,7 +42,7 @@ def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
 
 def _clues(revisit: Exchange, reference: Reference) -> Iterator[tuple[str, list[str | int]]]:
     """Surest first. Tools leave out, or get wrong, any of them."""
-    by_alias = "serial IN (SELECT capture FROM aliases WHERE alias = ?)"
+    by_alias = "id IN (SELECT capture FROM aliases WHERE alias = ?)"
     if reference.record_id:
         with suppress(ValueError):
             yield "id = ?", [uuid.UUID(reference.record_id.strip("<>")).hex]

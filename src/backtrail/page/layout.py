@@ -30,7 +30,7 @@ class Look(NamedTuple):
 class Element(NamedTuple):
     parent: int
     tag: str
-    position: _Index  # among its parent's elements, from 1; 0 inside a shadow tree
+    position: _Index  # among its parent's elements, from 1, or 0 in a shadow tree; only recorded
     id: _Name
     classes: _Name
     role: _Name

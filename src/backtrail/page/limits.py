@@ -69,21 +69,27 @@ def _is_harmless(html: str) -> bool:
     """Spares most pages the longer check: whatever they nest, they are too small to hurt."""
     if len(html) > 2_000_000 or (most_tags := html.count("<")) > 10_000:
         return False
-    risky = [name.lower() for name in _RISKY_TAG.findall(html)]
-    if len(risky) * most_tags > 200_000 or sum(name in _ROOTS for name in risky) > 20:
+    risky, long = _tags_at(_RISKY_TAG, html), _tags_at(_LONG_TAG, html)
+    if risky is None or long is None or any(_is_crowded(attributes) for _, attributes in long):
         return False
-    return not _may_have_crowded_tag(html)
+    cloning = sum(_clone_size(attributes) for _, attributes in risky)
+    return cloning * most_tags <= 200_000 and sum(name in _ROOTS for name, _ in risky) <= 20
 
 
-def _may_have_crowded_tag(html: str) -> bool:
-    """Scripts are full of what looks like a long tag, but few of those have many attributes."""
-    unread = len(html)  # since these may overlap
-    for start in _LONG_TAG.finditer(html):
-        attributes = tag[3] if (tag := _TAG.match(html, start.start())) else ""
-        unread -= len(attributes)
-        if unread < 0 or _is_crowded(attributes):
-            return True
-    return False
+def _tags_at(start: re.Pattern[str], html: str) -> list[tuple[str, str]] | None:
+    """Names and attributes, also of what only looks like a tag. None if they overlap too much."""
+    found, unread = [], len(html)
+    for match in start.finditer(html):
+        if tag := _TAG.match(html, match.start()):
+            found.append((tag[2].lower(), tag[3]))
+            if (unread := unread - len(tag[0])) < 0:
+                return None
+    return found
+
+
+def _clone_size(attributes: str) -> int:
+    """In elements. A clone has copies of the attributes, which take memory too."""
+    return 1 + len(_ATTRIBUTE.findall(attributes)) // 4 + len(attributes) // 500
 
 
 def _follow(html: str, scripting: bool) -> None:
@@ -98,7 +104,7 @@ def _follow(html: str, scripting: bool) -> None:
         elif not slash:
             if len(attributes) > 2 * MAX_ATTRIBUTES:
                 _check_attributes(attributes)
-            count += 1 + len(elements.unclosed)
+            count += 1 + elements.cloning
             name = name.lower()
             if name not in _UNUSUAL and not elements.foreign_depth:
                 names.append(name)
@@ -110,10 +116,10 @@ def _follow(html: str, scripting: bool) -> None:
         elif names[-1] == name and not elements.foreign_depth:
             formatting.pop(len(names), None)
             names.pop()
-            count += len(elements.unclosed)
+            count += elements.cloning
         else:
             elements.end(name.lower())
-            count += 1 + len(elements.unclosed)
+            count += 1 + elements.cloning
         if count > MAX_ELEMENTS:
             raise LimitError(f"The page has more than {MAX_ELEMENTS:,} elements.")
 
@@ -136,7 +142,8 @@ class _OpenElements:
     def __init__(self) -> None:
         self.names = [""]
         self.formatting: dict[int, tuple[str, str]] = {}  # name and attributes, by depth
-        self.unclosed: dict[tuple[str, str], None] = {}  # formatting that the parser will clone
+        self.unclosed: dict[tuple[str, str], int] = {}  # formatting that the parser will clone
+        self.cloning = 0  # the sum of their sizes
         self.foreign_depth = 0  # of the open `<svg>` or `<math>`
         self._root_attributes: dict[str, None] = {}
         self._steps = 0
@@ -181,7 +188,7 @@ class _OpenElements:
         elif name in tags.FORMATTING:
             self._steps += len(self.unclosed)
             if left := next((tag for tag in reversed(self.unclosed) if tag[0] == name), None):
-                del self.unclosed[left]
+                self.cloning -= self.unclosed.pop(left)
             elif depth := self._find({name}, tags.SCOPES):
                 self._lift(depth)
 
@@ -200,8 +207,10 @@ class _OpenElements:
     def _close(self, depth: int) -> None:
         outlives = self.names[depth - 1] not in _ENDING_FORMATTING
         while len(self.names) >= depth:
-            if (tag := self.formatting.pop(len(self.names), None)) and outlives:
-                self.unclosed[tag] = None
+            tag = self.formatting.pop(len(self.names), None)
+            if tag and outlives and tag not in self.unclosed:
+                self.unclosed[tag] = _clone_size(tag[1])
+                self.cloning += self.unclosed[tag]
             self.names.pop()
         if depth <= self.foreign_depth:
             self.foreign_depth = 0
