@@ -142,15 +142,14 @@ def test_a_revisit_finds_an_original_that_comes_later(archive, reference):
     assert rebuilt(archive).read(visit.id).body == b"payload"
 
 
-def test_an_md5_that_nothing_has_yet_is_found_in_a_later_import(archive):
+def test_a_304_takes_the_copy_that_its_md5_names_and_not_the_latest(archive):
     imported = {"source": Source.IMPORTED}
-    archive.add(exchange("https://other.test/", "something else", **imported))
-    archive.add(exchange(URL, revisit_of=Reference(base32("md5", b"payload")), **imported))
-    archive.resolve_revisits()
-    assert archive.catalog.count_unresolved() == 1
-    archive.add(exchange("https://first.test/", "payload", **imported))
-    archive.resolve_revisits()
-    assert archive.read(archive.catalog.nearest_visit(URL).id).body == b"payload"
+    archive.add(exchange(URL, "one"))
+    archive.add(exchange(URL, "one", time=1, **imported))
+    archive.add(exchange(URL, "two", time=2, **imported))
+    reference = Reference(base32("md5", b"one"))
+    capture = archive.add(exchange(URL, status=304, revisit_of=reference, time=3, **imported))
+    assert archive.read(capture.id).body == b"one"
 
 
 def test_ranges_are_assembled_in_any_order(archive):

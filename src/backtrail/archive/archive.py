@@ -15,7 +15,7 @@ from backtrail.archive.database import Database
 from backtrail.archive.digests import labelled_digest
 from backtrail.archive.entries import Capture
 from backtrail.archive.exchange import Exchange, Reference, Source
-from backtrail.archive.files import MAX_FILE_BYTES, WarcFiles
+from backtrail.archive.files import MAX_FILE_BYTES, Location, WarcFiles
 from backtrail.archive.ledger import Ledger
 from backtrail.archive.members import spans
 from backtrail.archive.recovery import catch_up
@@ -25,7 +25,6 @@ from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import resolve
 
 CATALOG = "catalog.sqlite"
-_HAS_MD5 = "has-md5"  # an alias that marks the captures whose MD5 is among their aliases
 
 
 class Archive:
@@ -109,38 +108,24 @@ class Archive:
 
     def resolve_revisits(self) -> None:
         """Join the revisits that came before their originals."""
-        if any(map(revisits.names_md5, self._resolve_all())):
-            self._add_md5_aliases()
-            self._resolve_all()
+        waiting = self.ledger.unresolved()
+        while waiting:
+            for capture_id in waiting:
+                with self.write_lock:
+                    if location := self.ledger.location(capture_id):
+                        self._resolve(capture_id, location)
+            still_waiting = self.ledger.unresolved()
+            waiting = still_waiting if len(still_waiting) < len(waiting) else []
 
     def close(self) -> None:
         with self.write_lock:
             self.files.close()
             self.database.close()
 
-    def _resolve_all(self) -> list[Exchange]:
-        """Returns the revisits that still have no original."""
-        while True:
-            waiting = self.ledger.unresolved()
-            left = list(filter(None, map(self._resolve, waiting)))
-            if len(self.ledger.unresolved()) >= len(waiting):
-                return left
-
-    def _resolve(self, capture_id: str) -> Exchange | None:
-        with self.write_lock:
-            if location := self.ledger.location(capture_id):
-                stored = self.read_stored(capture_id)
-                if not revisits.find_original(self.database, stored):
-                    return stored
-                self.ledger.enter(stored, location)
-        return None
-
-    def _add_md5_aliases(self) -> None:
-        """Only on demand, since few tools use MD5, and it is slower than all other digests."""
-        for capture_id in self.ledger.imported_without_alias(_HAS_MD5):
-            with suppress(BacktrailError):  # forgotten meanwhile, or damaged
-                digest = labelled_digest(self.read_stored(capture_id).body, "md5")
-                self.ledger.add_aliases(capture_id, [digest, _HAS_MD5])
+    def _resolve(self, capture_id: str, location: Location) -> None:
+        stored = self.read_stored(capture_id)
+        if revisits.find_original(self.database, stored):
+            self.ledger.enter(stored, location)
 
     def _as_stored(self, exchange: Exchange, avoiding: Collection[str]) -> Exchange:
         original = None
@@ -175,7 +160,7 @@ def identified(exchange: Exchange) -> Exchange:
     aliases = exchange.aliases
     if exchange.source is Source.IMPORTED and exchange.body and not exchange.note:
         # A revisit in another file may name this payload by a digest that its own record lacks.
-        aliases += (labelled_digest(exchange.body, "sha1"),)
+        aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
     headers = exchange.response_headers.without("transfer-encoding")
     tidy = replace(
         exchange, url=url, revisit_of=reference, aliases=aliases, response_headers=headers

@@ -1,7 +1,7 @@
 """Writes to the catalog. Everything here can be repeated from the WARC files alone."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -40,7 +40,10 @@ class Ledger:
                     SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}""",
                 row,
             )
-            self.add_aliases(stored.id, stored.aliases)
+            self._database.execute_many(
+                "INSERT OR IGNORE INTO aliases SELECT serial, ? FROM captures WHERE id = ?",
+                [(revisits.alias_hash(alias), stored.id) for alias in stored.aliases],
+            )
             self._database.execute(
                 """INSERT INTO files VALUES (?1, ?2, 0)
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
@@ -48,21 +51,6 @@ class Ledger:
             )
             if row["original"]:
                 self._enter_visit(stored.id)
-
-    def add_aliases(self, capture_id: str, aliases: Iterable[str]) -> None:
-        self._database.execute_many(
-            "INSERT OR IGNORE INTO aliases SELECT serial, ? FROM captures WHERE id = ?",
-            [(revisits.alias_hash(alias), capture_id) for alias in aliases],
-        )
-
-    def imported_without_alias(self, alias: str) -> list[str]:
-        """Of those that hold a payload."""
-        return self._database.column(
-            """SELECT id FROM captures
-               WHERE source = 'imported' AND original = id AND kind = '' AND size > 0
-                 AND NOT EXISTS (SELECT 1 FROM aliases WHERE capture = serial AND alias = ?)""",
-            [revisits.alias_hash(alias)],
-        )
 
     def has(self, capture_id: str) -> bool:
         return self.location(capture_id) is not None

@@ -42,7 +42,7 @@ def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
 
 def _clues(revisit: Exchange, reference: Reference) -> Iterator[tuple[str, list[str | int]]]:
     """Surest first. Tools leave out, or get wrong, any of them."""
-    by_alias = "id IN (SELECT capture FROM aliases WHERE alias = ?)"
+    by_alias = "serial IN (SELECT capture FROM aliases WHERE alias = ?)"
     if reference.record_id:
         with suppress(ValueError):
             yield "id = ?", [uuid.UUID(reference.record_id.strip("<>")).hex]
