@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -229,9 +230,26 @@ def test_the_skip_log_is_bounded_under_many_threads_and_keeps_the_bank(policy, s
     assert restarted.why(BANK).action is Action.SKIP
 
 
-def test_a_silent_tab_from_a_pause_is_not_remembered_for_ever(settings):
-    LeftOut(settings, b"key").set("https://a.com/", True)
-    assert LeftOut(settings, b"key").seen("https://a.com/")
-    settings.execute("UPDATE left_out SET seen = seen - ?", [LIFE // timedelta(microseconds=1)])
-    assert not LeftOut(settings, b"key").seen("https://a.com/")
-    assert not settings.rows("SELECT * FROM left_out")
+def test_a_tab_from_a_pause_is_not_remembered_for_ever(settings):
+    left_out, now = LeftOut(settings, b"key"), datetime.now(UTC)
+    left_out.set("https://a.com/recent", now)
+    left_out.set("https://a.com/old", now - LIFE)
+    restarted = LeftOut(settings, b"key")
+    assert restarted.seen("https://a.com/recent") == now
+    assert restarted.seen("https://a.com/old") is None
+    assert len(settings.rows("SELECT * FROM left_out")) == 1
+
+
+def test_after_a_restart_a_paused_front_page_does_not_claim_a_new_pages_requests(settings):
+    def judged(policy, url, purpose, headers=(), **request):
+        request = {"Sec-Fetch-Dest": purpose, **request}
+        sent = exchange(url, "text", request=request, headers=headers)
+        return policy.judge(replace(sent, time=datetime.now(UTC))).action
+
+    before = Policy(settings, LeftOut(settings, b"key"))
+    before.pause()
+    judged(before, "https://a.com/", "document")
+    before.resume()
+    after = Policy(settings, LeftOut(settings, b"key"))
+    judged(after, "https://a.com/article", "document", {"Referrer-Policy": "origin"})
+    assert judged(after, "https://a.com/data", "empty", Referer="https://a.com/") is Action.RECORD

@@ -8,8 +8,8 @@ from backtrail.archive.digests import keyed_digest
 from backtrail.archive.schema import from_micros, to_micros
 from backtrail.errors import BacktrailError
 
-# A digest would confirm a guess, so it goes once its tab has long been silent.
-LIFE = timedelta(days=30)
+# A digest would confirm a guess, and a route that is never reloaded would stay out for good.
+LIFE = timedelta(days=7)
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS left_out (subject TEXT PRIMARY KEY, seen INTEGER NOT NULL)"
 _REFRESH = timedelta(days=1)
@@ -29,12 +29,13 @@ class LeftOut:
         """When a page or origin was known to be left out, if it still is."""
         return self._seen.get(self._subject(place)) if self._seen else None
 
-    def set(self, place: str, is_left_out: bool) -> None:
-        seen, now = self.seen(place), datetime.now(UTC)
-        if is_left_out and (seen is None or now - seen > _REFRESH):
-            self._seen[subject := self._subject(place)] = now
-            self._write("INSERT OR REPLACE INTO left_out VALUES (?, ?)", subject, to_micros(now))
-        elif seen and not is_left_out:
+    def set(self, place: str, since: datetime | None) -> None:
+        """None if it is recorded."""
+        seen = self.seen(place)
+        if since and (seen is None or since - seen > _REFRESH):
+            self._seen[subject := self._subject(place)] = since
+            self._write("INSERT OR REPLACE INTO left_out VALUES (?, ?)", subject, to_micros(since))
+        elif seen and not since:
             del self._seen[subject := self._subject(place)]
             self._write("DELETE FROM left_out WHERE subject = ?", subject)
 

@@ -139,6 +139,7 @@ class Lineage:
         _remember(self._skip_reasons, url, skip_reason)
         self._stand(url, exchange.time, is_recorded=True)
         if is_page:
+            self._recall(root_of(url))
             self._latest_page = url, exchange.time
             if self._arriving_at_origin.get(origin) == url:
                 del self._arriving_at_origin[origin]
@@ -163,10 +164,9 @@ class Lineage:
             origin = origin_of(url)
             own = self._standings.get(url)
             latest = self._standings.get(self._latest_of_origin.get(origin, ""))
-            self._left_out.set(url, bool(own and not own.is_recorded))
-            self._left_out.set(
-                origin, bool(latest and latest.covers_routes and not latest.is_recorded)
-            )
+            self._left_out.set(url, own.since if own and not own.is_recorded else None)
+            is_out = latest and latest.covers_routes and not latest.is_recorded
+            self._left_out.set(origin, latest.since if latest and is_out else None)
 
     def _recall(self, url: str) -> None:
         """Take up what `_keep` noted in an earlier run."""

@@ -160,9 +160,12 @@ class Bookmarks:
         """The visits that brought a new text, and the last one, whose links may differ."""
         visits = self.latest_visits(site, _SEARCHED_FOR_CHANGES)
         version_of = self._core.archive.versions.version_of
-        runs = groupby(visits, lambda visit: version_of(visit.id) or visit.id)
-        changes = [next(run) for _, run in runs]
-        return list(dict.fromkeys(changes[-number:] + visits[-1:]))
+        chosen = set(visits[-1:])
+        for page in {visit.page for visit in visits}:
+            own = (visit for visit in visits if visit.page == page)
+            runs = groupby(own, lambda visit: version_of(visit.id) or visit.id)
+            chosen.update([next(run) for _, run in runs][-number:])
+        return [visit for visit in visits if visit in chosen]
 
     def parts(self, bookmark: Bookmark, visits: list[Visit]) -> list[Part]:
         """Of those visits that can be read."""
