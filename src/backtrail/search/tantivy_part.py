@@ -11,6 +11,7 @@ from tantivy import Occur, Query
 
 from backtrail.errors import BacktrailError
 from backtrail.search.levels import LEVEL_FIELDS
+from backtrail.search.memory import release_freed_memory
 
 _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
@@ -129,6 +130,7 @@ class Part:
                 writer.commit()
             finally:
                 writer.wait_merging_threads()
+                release_freed_memory()
 
     @contextmanager
     def _domain_errors(self) -> Iterator[None]:
