@@ -238,6 +238,20 @@ def test_random_numbers_repeat(stage, new_site, show):
     assert 0 < first[0] != first[1] < 1
 
 
+def test_a_picture_from_a_denser_screen_has_its_size_before_it_is_cached(stage, new_site, show):
+    # In a template, so that nothing has fetched it by the time that the browser chooses a size.
+    markup = "<template><img src=/small.png srcset='/small.png 1x, /large.png 2x'></template>"
+    large = part(f"{new_site.rstrip('/')}/large.png", png(20), new_site)
+    frame = show(stage.record(page(new_site, "", markup=markup), large))
+    width = frame.evaluate(
+        """() => {
+            document.body.append(document.querySelector("template").content);
+            return document.images[0].decode().then(() => document.images[0].naturalWidth);
+        }"""
+    )
+    assert width == 10
+
+
 def test_any_origin_replays(stage, show):
     long = ".".join(["a" * 60] * 4) + ".test"
     origins = [f"https://{long}", "http://[2001:db8::1]:8080", "https://xn--strae-oqa.test"]

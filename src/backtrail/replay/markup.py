@@ -124,16 +124,20 @@ class MarkupRewriter:
 
     def _source(self, tag: str, value: str, values: dict[str, str]) -> str:
         if tag == "img" and "srcset" in values and not self._is_held(value):
-            offered = (url for url, _ in srcset_candidates(values["srcset"]))
-            value = next(filter(self._is_held, offered), value)
+            value, size = next(iter(self._held_in(values["srcset"])), (value, ""))
+            if size.strip().endswith("x"):  # as `src` it would count as 1x, and be shown too large
+                return ""
         return self._sources.address(value)
 
     def _srcset(self, srcset: str) -> str | None:
         """Offers only the recorded sizes, since this screen may prefer another one."""
-        held = [each for each in srcset_candidates(srcset) if self._is_held(each[0])]
+        held = self._held_in(srcset)
         return (
             ", ".join(f"{self._sources.address(url)} {size}".strip() for url, size in held) or None
         )
+
+    def _held_in(self, srcset: str) -> list[tuple[str, str]]:
+        return [each for each in srcset_candidates(srcset) if self._is_held(each[0])]
 
     def _is_held(self, reference: str) -> bool:
         url = resolve(reference, self._sources.base)
