@@ -72,10 +72,7 @@ def measure(data, folder):
             visit = service.backtrail.library.visit(visit.url, visit.time)
             tools = {
                 "Backtrail": (viewer_url(home.key, visit.id, httpx.URL(service.url).port), _ours),
-                "pywb": (
-                    f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}",
-                    _theirs,
-                ),
+                "pywb": (f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}", _theirs),
             }
             loads = {name: [] for name in tools}
             for turn in range(LOADS):

@@ -53,5 +53,6 @@ def tags_in(joined: bytes) -> list[bytes]:
 
 
 def short_hash(text: str) -> int:
-    """A 64-bit stand-in for a long look-up key."""
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+    """A 64-bit stand-in for a long look-up key, which fits SQLite's and numpy's integers."""
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

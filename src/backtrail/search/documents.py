@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from backtrail.archive.digests import short_hash
 from backtrail.page.model import Block, Rendition, Role
 from backtrail.search.backend import Entry
 from backtrail.search.languages import language_of
 from backtrail.search.pieces import Keys, entry_for
-from backtrail.search.sections import Kind, number_for, readable_address, sections_of
+from backtrail.search.sections import Kind, readable_address, sections_of
 from backtrail.search.series import series_of
 from backtrail.search.words import words_of
 
@@ -41,7 +42,7 @@ def prepare(url: str, rendition: Rendition) -> Document:
         whole=entry_for(0, sections),
         language=language,
         is_portal=is_portal,
-        series=number_for(series),
+        series=short_hash(series),
         continues=continues and not is_portal,
         is_bare=all(section.kind is not Kind.TEXT for section in sections.values()),
     )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from backtrail.archive.digests import short_hash
 from backtrail.archive.entries import Visit
 from backtrail.archive.renditions import Renditions
 from backtrail.errors import BacktrailError, UsageError
@@ -26,7 +27,6 @@ from backtrail.search.query import Query, parse_query
 from backtrail.search.ranking import Ranking
 from backtrail.search.regrouping import Regrouper
 from backtrail.search.results import Results
-from backtrail.search.sections import number_for
 from backtrail.search.snapshot import Scope, Snapshot
 from backtrail.search.vectors import Vectors
 
@@ -126,7 +126,7 @@ class SearchEngine:
         """
         with self._writing:
             self.commit()
-            numbers = {*map(number_for, pages), *self._ledger.pages_of(visit_ids)}
+            numbers = {*map(short_hash, pages), *self._ledger.pages_of(visit_ids)}
             self.remove(visit_ids)
             self.commit()
             self._regrouper.begin_erasing(numbers)

@@ -8,12 +8,13 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from backtrail.archive.database import Database
+from backtrail.archive.digests import short_hash
 from backtrail.archive.entries import Visit
 from backtrail.archive.schema import IN_LIST, VERSION, listed, to_micros
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.documents import Document
 from backtrail.search.languages import LANGUAGES
-from backtrail.search.sections import Sections, lead_sections, number_for
+from backtrail.search.sections import Sections, lead_sections
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS visits (
@@ -61,7 +62,7 @@ class Ledger(Database):
         self.define(_SCHEMA)
 
     def record(self, visit: Visit, version: str, document: Document | None) -> None:
-        page = number_for(visit.page)
+        page = short_hash(visit.page)
         self.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
         self.mark_changed([visit.id])
         self.execute(
@@ -87,7 +88,7 @@ class Ledger(Database):
             self.execute(
                 f"INSERT OR REPLACE INTO versions ({names}, page, site, place, tie) "
                 f"VALUES ({slots}, ?, ?, ?, ?)",
-                [*facts, page, number_for(site_of(host)), place, number_for(version)],
+                [*facts, page, short_hash(site_of(host)), place, short_hash(version)],
             )
 
     def remove(self, visit_ids: Collection[str]) -> None:

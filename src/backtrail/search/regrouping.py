@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from backtrail.archive.digests import tags_in
+from backtrail.archive.digests import short_hash, tags_in
 from backtrail.archive.exchange import Source
 from backtrail.archive.renditions import Renditions
 from backtrail.archive.schema import IN_LIST, listed
@@ -18,7 +18,7 @@ from backtrail.search.documents import Document
 from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.pieces import Keys, entry_for, group
-from backtrail.search.sections import Sections, number_for, sections_of
+from backtrail.search.sections import Sections, sections_of
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pieces (
@@ -67,14 +67,12 @@ class Regrouper:
         """`documents` are those at hand. Other pieces are made from the renditions."""
         wholes = {document.keys: document.whole for document in documents}
         for page, pieces in new.items():
-            sections: Sections = {}
+            leads = self._ledger.leads_to(page).values()
+            sections = {key: section for lead in leads for key, section in lead.items()}
             for piece in pieces:
                 if whole := wholes.get(piece.keys):
                     yield replace(whole, id=piece.id)
                     continue
-                if not sections:
-                    for lead in self._ledger.leads_to(page).values():
-                        sections |= lead
                 for holder in reversed(piece.holders):
                     if all(key in sections for key in piece.keys):
                         break
@@ -132,7 +130,7 @@ class Regrouper:
         indexed = {row["digest"]: row for row in ledger.rows(sql, [page, State.INDEXED])}
         new = []
         for keys, holders in group(versions).items():
-            digest, written = number_for(repr(keys)), json.dumps(holders)
+            digest, written = short_hash(repr(keys)), json.dumps(holders)
             if (row := indexed.pop(digest, None)) is None:
                 sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?) RETURNING id"
                 piece = ledger.value(sql, [page, State.ADDING, digest, written])

@@ -1,6 +1,5 @@
 """A rendition's texts, split into words and terms and weighed."""
 
-import hashlib
 import zlib
 from collections.abc import Iterable
 from enum import IntEnum
@@ -59,12 +58,6 @@ def readable_address(url: str) -> str:
 def mark_of(text: str) -> int:
     """Enough to tell a text from a page's others of its size."""
     return zlib.crc32(text.encode(errors="replace")) & 0xFFFF
-
-
-def number_for(text: str) -> int:
-    """A hash that fits SQLite's and numpy's integers."""
-    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
 
 
 def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> Sections:
