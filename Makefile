@@ -15,7 +15,7 @@ test: $(VENV)/installed-dev
 test-opensearch: $(VENV)/installed-dev
 	$(BIN)/python -m tests.support.opensearch \
 		$(BIN)/pytest -m opensearch --numprocesses=6 --maxschedchunk=1 \
-		tests/service/background/test_cluster.py tests/search $(ARGS)
+		tests/search $(ARGS)
 
 # The main job, done by a wheel that is installed with no extras outside the checkout.
 test-wheel: $(VENV)/installed-dev
@@ -31,7 +31,7 @@ lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npx eslint .
-	NO_UPDATE_NOTIFIER=1 npx web-ext lint --no-config-discovery --source-dir src/backtrail/extension
+	NO_UPDATE_NOTIFIER=1 npx web-ext lint --no-config-discovery --source-dir src/backtrail/capture/extension/webextension
 
 pins: $(VENV)/installed-dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -17,7 +17,7 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["src/backtrail/extension/**"], languageOptions: { globals: globals.webextensions } },
+  { files: ["src/backtrail/capture/extension/webextension/**"], languageOptions: { globals: globals.webextensions } },
   {
     files: [`${injected}/*.js`],
     languageOptions: {

@@ -8,11 +8,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
 from backtrail.page.parse import parse_page
 from backtrail.page.vips import segment_layout
 from backtrail.replay.renderer import Renderer
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_body
 from benchmarks.measuring import exchanges
 
 KEY = b"benchmark"

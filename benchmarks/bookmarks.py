@@ -14,14 +14,14 @@ from itertools import combinations
 from pathlib import Path
 from statistics import fmean, median
 
-from backtrail.archive.bodies import decoded_text
-from backtrail.bookmarks.excerpts import cut_out, excerpt_of
-from backtrail.bookmarks.finding import Concept, find
-from backtrail.bookmarks.learning import learn
-from backtrail.bookmarks.resolution import resolve
-from backtrail.bookmarks.survey import Survey
-from backtrail.bookmarks.tree import Tree, hull
+from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
+from backtrail.bookmarks.method.finding import Concept, find
+from backtrail.bookmarks.method.learning import learn
+from backtrail.bookmarks.method.page_features import PageFeatures
+from backtrail.bookmarks.method.resolution import resolve
+from backtrail.bookmarks.method.tree import Tree, hull
 from backtrail.page.urls import resource_key
+from backtrail.store.bodies import decoded_text
 from benchmarks import bookmarks_paper as paper
 from benchmarks.measuring import exchanges
 
@@ -96,13 +96,13 @@ def tree(page):
 
 
 @lru_cache(maxsize=48)
-def survey(page):
-    return Survey(tree(page))
+def features(page):
+    return PageFeatures(tree(page))
 
 
 @cache
 def sketch(label, *, typed=True):
-    page = survey(label.page)
+    page = features(label.page)
     return learn(page, page.tree.select(label.selector), label.selector if typed else "")
 
 
@@ -134,7 +134,7 @@ def by_paper(examples, page):
 
 
 def by_backtrail(examples, page, *, typed=True):
-    match = find(Concept([sketch(each, typed=typed) for each in examples]), survey(page))
+    match = find(Concept([sketch(each, typed=typed) for each in examples]), features(page))
     return match.nodes if match else []
 
 
@@ -152,7 +152,7 @@ def beside_rivals(labels):
             if is_other and any(label.page is each.page for each in examples):
                 rivals[label.concept].append(sketch(label))
         concept = Concept([*map(sketch, examples)])
-        match = find(concept, survey(page), [*map(Concept, rivals.values())])
+        match = find(concept, features(page), [*map(Concept, rivals.values())])
         return match.nodes if match else []
 
     return with_rivals
@@ -194,7 +194,7 @@ def size_of(page):
 
 def seconds_to_find(concept, url, html):
     start = time.process_time()
-    page = Survey(Tree(url, html))
+    page = PageFeatures(Tree(url, html))
     if match := find(concept, page):
         excerpt_of(cut_out(match.nodes), url, lambda _: None)
     return time.process_time() - start
@@ -211,7 +211,7 @@ def report_speed(labels):
         return f"<nav><a href=/>Home</a></nav><ul class=stories>{''.join(items)}</ul>"
 
     url = "https://list.example/"
-    short = Survey(Tree(url, listing(20)))
+    short = PageFeatures(Tree(url, listing(20)))
     concept = Concept([learn(short, short.tree.select("ul"))])
     for length in (1_000, 4_000, 16_000):
         print(f"A list of {length:6,}: {seconds_to_find(concept, url, listing(length)):.2f} s")

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
-from backtrail.bookmarks.partition import Kind, Partition, Types, analyse, parent_of, walk
-from backtrail.bookmarks.tree import Node, Span, Tag, Tree
-from backtrail.search.languages import is_filler, language_of
-from backtrail.search.words import words_of
+from backtrail.bookmarks.method.partition import Kind, Partition, Types, analyse, parent_of, walk
+from backtrail.bookmarks.method.tree import Node, Span, Tag, Tree
+from backtrail.page.languages import is_filler, language_of
+from backtrail.page.words import words_of
 
 Feature = str | tuple[str, ...]  # a word, or a structure such as ("link", "text", "text")
 _LONGEST_STRUCTURE = 12

@@ -16,18 +16,18 @@ from statistics import fmean
 import numpy as np
 from scipy.optimize import minimize
 
-from backtrail.bookmarks.clues import compare
-from backtrail.bookmarks.finding import WEIGHTS, choose, extents
-from backtrail.bookmarks.tree import hull
+from backtrail.bookmarks.method.clues import compare
+from backtrail.bookmarks.method.finding import WEIGHTS, choose, extents
+from backtrail.bookmarks.method.tree import hull
 from backtrail.page.urls import host_of, resource_key
 from benchmarks.bookmarks import (
     Label,
     cut_trials,
     f1,
+    features,
     read_labels,
     read_pages,
     sketch,
-    survey,
     tree,
     trials,
 )
@@ -59,7 +59,7 @@ class Task:
 
 
 def task(test, examples, label, *, typed=True):
-    page = survey(label.page)
+    page = features(label.page)
     wanted = page.tree.select(label.selector) if label.selector else []
     spans = page.candidates([hull(wanted)] if wanted else [])
     clues = compare([sketch(each, typed=typed) for each in examples], page, spans)
@@ -129,7 +129,7 @@ def web_tasks(data):
 
 
 def single_classes(page):
-    names, nodes = survey(page).indexes["names"], tree(page).nodes
+    names, nodes = features(page).indexes["names"], tree(page).nodes
     return {
         name
         for name, (number, *others) in names.items()

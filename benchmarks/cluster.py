@@ -13,10 +13,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from backtrail.archive.selection import Selection
+from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError
+from backtrail.forget.service import Forgetting
 from backtrail.page.urls import page_key
-from backtrail.search.words import words_of
+from backtrail.page.words import words_of
+from backtrail.search.engine import SearchEngine
+from backtrail.search.service import Searcher
+from backtrail.store.selection import Selection
 from benchmarks.measuring import run_on_data
 from tests.support import opensearch
 from tests.support.exchanges import page
@@ -35,7 +39,9 @@ def count_found(backtrail):
         rendition = backtrail.archive.versions.rendition_of(visit.id)
         texts = rendition.texts if rendition else []
         if visit.url != SECRET and (words := words_of(max(texts, key=len, default=""))[:6]):
-            found.append(visit.id in backtrail.engine.visits_with_words(f'"{" ".join(words)}"'))
+            found.append(
+                visit.id in backtrail.get(SearchEngine).visits_with_words(f'"{" ".join(words)}"')
+            )
     return sum(found), len(found)
 
 
@@ -44,7 +50,9 @@ def report(name, backtrail, seconds, queries):
     ranks, times = [], []
     for query in queries:
         start = time.perf_counter()
-        urls = [page_key(result.url) for result in backtrail.library.find(query["query"]).results]
+        urls = [
+            page_key(result.url) for result in backtrail.get(Searcher).find(query["query"]).results
+        ]
         times.append(time.perf_counter() - start)
         wanted = page_key(query["url"])
         ranks.append(1 / (urls.index(wanted) + 1) if wanted in urls else 0)
@@ -59,7 +67,7 @@ def report(name, backtrail, seconds, queries):
 
 def timed_import(backtrail, path):
     start = time.perf_counter()
-    backtrail.importer.run([path])
+    backtrail.get(Importer).run([path])
     return time.perf_counter() - start
 
 
@@ -86,10 +94,12 @@ def forgets_on_both(backtrail, nodes):
 
     before = nodes_with_text()
     with suppress(BacktrailError):  # it says that a node is away
-        backtrail.forgetting.forget(backtrail.forgetting.preview(Selection(url=SECRET)).token)
-    was_pending = backtrail.engine.count_erasing()
+        backtrail.get(Forgetting).forget(
+            backtrail.get(Forgetting).preview(Selection(url=SECRET)).token
+        )
+    was_pending = backtrail.get(SearchEngine).count_erasing()
     nodes[1].start()
-    eventually(lambda: not backtrail.engine.count_erasing(), seconds=600)
+    eventually(lambda: not backtrail.get(SearchEngine).count_erasing(), seconds=600)
     after = nodes_with_text()
     print(f"A page forgotten while the node was away was on {before} disks, and is on {after}.")
     return (before, was_pending, after) == (2, 1, 0)

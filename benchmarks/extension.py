@@ -13,9 +13,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.store.bodies import decoded_body
 from benchmarks.measuring import exchanges
-from tests.support.companion import chromium_with_extension, paired_copy, served
+from tests.support.extension import chromium_with_extension, paired_copy, served
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened
 
@@ -80,7 +80,7 @@ def main(data, folder):
 
         def is_recorded(url):
             visit = catalog.nearest_visit(url)
-            return visit and all(catalog.notes(visit.id, kind) for kind in ("layout", "reading"))
+            return visit and all(catalog.events(visit.id, kind) for kind in ("layout", "reading"))
 
         files = paired_copy(backtrail, folder / "extension")
         empty = folder / "empty"

@@ -18,11 +18,13 @@ from pathlib import Path
 
 import psutil
 
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import find_archives, read_exchanges
+from backtrail.app.features import open_home
+from backtrail.capture.fetcher.service import Fetching
+from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.service import Importer
 from backtrail.page.urls import origin_of
-from backtrail.service.backtrail import Backtrail
-from backtrail.service.opening.home import Home
+from backtrail.store.exchange import Exchange
+from backtrail.store.home import Home
 
 VISITS_A_PAGE = 3
 START = 13_300_000_000 * 10**6  # in 2022, as Chromium counts
@@ -78,10 +80,10 @@ def main(data, visits):
         (folder / "config.toml").write_text("meaning = false\nlayout = false\n")
         home = Home.at(folder)
         measure("FTS5 baseline", lambda: baseline(history))
-        with home.lock(), closing(Backtrail(home)) as backtrail:
-            measure("import", lambda: backtrail.importer.run([history]))
-            measure("import again", lambda: backtrail.importer.run([history]))
-            measure("list unfetched", backtrail.fetching.count_without_copy)
+        with home.lock(), closing(open_home(home)) as backtrail:
+            measure("import", lambda: backtrail.get(Importer).run([history]))
+            measure("import again", lambda: backtrail.get(Importer).run([history]))
+            measure("list unfetched", backtrail.get(Fetching).count_without_copy)
             kept, size = backtrail.archive.catalog.count_visits(), backtrail.disk.used()
             print(f"{kept:,} visits in {size / 1e6:.0f} MB")
 

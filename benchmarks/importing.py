@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from backtrail.archive.bodies import decoded_body
+from backtrail.store.bodies import decoded_body
 from benchmarks.measuring import cost_of, exchanges, peer, say, size_of
 from tests.support.service import command, make_home
 

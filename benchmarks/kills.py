@@ -20,7 +20,10 @@ from pathlib import Path
 
 import httpx
 
-from backtrail.service.opening.home import Home
+from backtrail.capture.importers.service import Importer
+from backtrail.search.service import Searcher
+from backtrail.store.home import Home
+from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca
 from tests.support.service import (
@@ -90,7 +93,7 @@ class Trial:
         self._kill(["import", file], lambda: self._warc_bytes() > size, within=0.4)
         self.verify()
         with opened(self.home) as backtrail:
-            backtrail.importer.run([file])
+            backtrail.get(Importer).run([file])
             visits = sum(len(backtrail.archive.catalog.visits_of(url)) for url in pages)
         self.tally["pages missing or doubled after importing again"] += abs(visits - len(pages))
         self.promised |= pages
@@ -108,9 +111,9 @@ class Trial:
 
     def verify(self) -> None:
         with opened(self.home) as backtrail:
-            backtrail.library.settle()
-            self.tally["faults found by check"] += len(backtrail.upkeep.check().faults)
-            recent = backtrail.library.search("", limit=10**6)["results"]
+            backtrail.get(Searcher).settle()
+            self.tally["faults found by check"] += len(backtrail.get(Upkeep).check().faults)
+            recent = backtrail.get(Searcher).search("", limit=10**6)["results"]
             listed = {result["url"] for result in recent}
             for url, marker in self.promised.items():
                 visit = backtrail.archive.catalog.nearest_visit(url)

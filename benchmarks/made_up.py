@@ -3,8 +3,8 @@
 import random
 from datetime import UTC, datetime, timedelta
 
-from backtrail.archive.bodies import decoded_text
 from backtrail.page.dom import parse_dom
+from backtrail.store.bodies import decoded_text
 from benchmarks.measuring import exchanges
 
 START, INTERVAL = datetime(2016, 1, 1, tzinfo=UTC), timedelta(minutes=52)

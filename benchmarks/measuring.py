@@ -16,8 +16,8 @@ import httpx
 import psutil
 from playwright.sync_api import sync_playwright
 
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
+from backtrail.store.exchange import Exchange
 from tests.support.browsing import launch_options
 
 PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))

@@ -5,11 +5,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from backtrail.archive.bodies import decoded_body
 from backtrail.page.dom import parse_dom
 from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve, resource_key
+from backtrail.store.bodies import decoded_body
 from benchmarks.measuring import exchanges
 
 

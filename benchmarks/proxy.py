@@ -21,7 +21,8 @@ from pathlib import Path
 
 import httpx
 
-from backtrail.archive.archive import Archive
+from backtrail.store.archive import Archive
+from backtrail.upkeep.interface import UpkeepInterface
 from benchmarks.measuring import (
     api_client,
     chromium,
@@ -188,7 +189,7 @@ def measure_loads(service, catalog, url, data):
     pictures = "SELECT count(*) FROM captures WHERE url LIKE ?"
     eventually(lambda: catalog.database.value(pictures, [f"{url}image%"]) == loads * RESOURCES)
     assert len(catalog.visits_of(url)) == loads
-    assert not service.backtrail.status().troubles
+    assert not service.client.get(UpkeepInterface).status().troubles
     say("every page and picture is in the archive")
 
 

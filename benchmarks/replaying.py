@@ -9,9 +9,10 @@ import statistics
 
 import httpx
 
-from backtrail.archive.archive import Archive
-from backtrail.replay.hosts import is_replay_host, viewer_url
+from backtrail.replay.interface import LibraryInterface
 from backtrail.replay.playback import SCRIPT_PATH
+from backtrail.store.archive import Archive
+from backtrail.ui.replay_hosts import is_replay_host, viewer_url
 from benchmarks.measuring import chromium, exchanges, run_on_data, say
 from benchmarks.pywb_server import pywb
 from tests.support.service import Service, make_home, run
@@ -69,7 +70,7 @@ def measure(data, folder):
     ):
         theirs = f"http://127.0.0.1:{port}/all"
         for file, visit in chosen.items():
-            visit = service.backtrail.library.visit(visit.url, visit.time)
+            visit = service.client.get(LibraryInterface).visit(visit.url, visit.time)
             tools = {
                 "Backtrail": (viewer_url(home.key, visit.id, httpx.URL(service.url).port), _ours),
                 "pywb": (f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}", _theirs),

@@ -16,12 +16,13 @@ from pathlib import Path
 
 from warcio.archiveiterator import ArchiveIterator
 
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.database import Database
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import find_archives, read_exchanges
-from backtrail.capture.privacy.policy import Policy
-from backtrail.capture.privacy.rules import Action
+from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.ingest.privacy import schema as rules_schema
+from backtrail.ingest.privacy.policy import Policy
+from backtrail.ingest.privacy.rules import Action
+from backtrail.store.bodies import decoded_body
+from backtrail.store.exchange import Exchange
+from backtrail.store.settings import open_settings
 
 SETS = ("web", "news", "pagers", "layout", "docs", "trails", "languages")
 
@@ -39,7 +40,7 @@ def signed_in(page: Exchange) -> Exchange:
 def judge_all(name: str, files: list[Path], *, sign_in: bool) -> None:
     skipped, seconds = [], []
     with tempfile.TemporaryDirectory() as folder:
-        settings = Database(Path(folder, "settings.sqlite"), 1)
+        settings = open_settings(Path(folder, "settings.sqlite"), [rules_schema.SCHEMA])
         policy = Policy(settings)
         for item in (item for file in files for item in read_exchanges(file, b"key")):
             if isinstance(item, Exchange) and item.media_type == "text/html":

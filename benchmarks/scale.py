@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from backtrail.search import model
+from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
 from backtrail.search.vectors import quantise
 from benchmarks import made_up
@@ -72,8 +73,8 @@ def meaning(home, data, pages):
     chance = np.random.default_rng(0)
     shape = (PASSAGES, model.DIMENSIONS)
     with opened(home) as backtrail:
-        while batch := backtrail.engine.unembedded(2000):
-            backtrail.engine.store_vectors(
+        while batch := backtrail.get(SearchEngine).unembedded(2000):
+            backtrail.get(SearchEngine).store_vectors(
                 Embedded(each.number, each.version, quantise(chance.random(shape) - 0.5))
                 for each in batch
             )

@@ -15,12 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.database import Database
-from backtrail.archive.entries import Visit
-from backtrail.archive.renditions import Renditions
-from backtrail.archive.versions import version_id
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.page.urls import page_key
@@ -31,6 +25,13 @@ from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
 from backtrail.search.vectors import quantise
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_body
+from backtrail.store.derived import open_derived
+from backtrail.store.entries import Visit
+from backtrail.store.renditions import Renditions
+from backtrail.store.schema import CATALOG
+from backtrail.store.versions import version_id
 from benchmarks import search_baselines as baselines
 from benchmarks.measuring import exchanges
 
@@ -50,7 +51,7 @@ def read_pages(path):
 
 
 def index(pages, folder):
-    renditions = Renditions(Database(folder / "renditions.sqlite", 1))
+    renditions = Renditions(open_derived(folder / "renditions.sqlite", CATALOG))
     versions = [version_id(visit.page, *baselines.blocks(page)) for visit, page in pages]
     for version, (_, rendition) in zip(versions, pages, strict=True):
         renditions.put(version, rendition)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from backtrail.archive.archive import Archive
+from backtrail.store.archive import Archive
 from benchmarks.measuring import api_client, await_idleness, milliseconds, queries, say, spread
 from tests.support.opensearch import cluster
 from tests.support.service import Service, make_home, run

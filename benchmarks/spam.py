@@ -17,21 +17,22 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.exchange import Exchange, Headers
-from backtrail.archive.formats.reading import find_archives, read_exchanges
+from backtrail.app.session import session
+from backtrail.capture.importers.reading import find_archives, read_exchanges
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
-from backtrail.service.opening.home import Home
-from backtrail.service.opening.session import session
 from backtrail.spam import evaluation
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evidence import evidence_against
-from backtrail.spam.gate import Gate
+from backtrail.spam.gate import SpamGate
 from backtrail.spam.models import Model, Standing
 from backtrail.spam.samples import Sample, read_samples
 from backtrail.spam.selection import Table
+from backtrail.spam.service import Spam
+from backtrail.store.bodies import decoded_body
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.home import Home
 
 SPAM_SETS = ("spam.trieste.jsonl", "spam.urcuqui.jsonl")
 ORDINARY_SETS = ("web", "news", "pagers", "layout", "languages", "trails", "docs")
@@ -68,10 +69,12 @@ def without_blank_headers(sample: Sample) -> Sample:
 def train_and_judge(data: Path, pages: list[Exchange]) -> None:
     with tempfile.TemporaryDirectory() as folder, session(Home.at(Path(folder))) as backtrail:
         for name in SPAM_SETS:
-            backtrail.spam.add_samples(data / name)
-        backtrail.spam.learn()
-        blocked = sum(bool(backtrail.spam.check(p.url, p.ip, p.response_headers)) for p in pages)
-        flagged = sum(backtrail.spam.gate().suspects(p.ip, p.response_headers) for p in pages)
+            backtrail.get(Spam).add_samples(data / name)
+        backtrail.get(Spam).learn()
+        blocked = sum(
+            bool(backtrail.get(Spam).check(p.url, p.ip, p.response_headers)) for p in pages
+        )
+        flagged = sum(backtrail.get(Spam).gate().suspects(p.ip, p.response_headers) for p in pages)
     print(f"\nTrained on both: of {len(pages)} real pages, {blocked} blocked and {flagged} flagged")
 
 
@@ -83,7 +86,7 @@ def time_decisions(spam: list[Sample], pages: list[Exchange]) -> None:
     print("\nA decision on those pages, with a mark and a blocklist: median, 99th percentile")
     for name, learn in CLASSIFIERS.items():
         model = Model(learn(table), 0, Standing(name, 0, 0, 0, 0, blocks=True))
-        gate, seconds = Gate({"spam.example": True}, (blocklist,), model), []
+        gate, seconds = SpamGate({"spam.example": True}, (blocklist,), model), []
         for page in pages * 5:
             start = time.thread_time()
             gate.refusal(page.url, page.ip, page.response_headers)

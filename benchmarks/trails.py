@@ -17,21 +17,24 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from backtrail.archive.bodies import decoded_text
-from backtrail.archive.database import Database
-from backtrail.archive.digests import short_hash
+from backtrail.app.features import open_home
+from backtrail.capture.importers.service import Importer
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.urls import host_of, page_key, site_of
-from backtrail.service.backtrail import Backtrail
-from backtrail.service.opening.config import Config
-from backtrail.service.opening.home import Home
-from backtrail.trails.expansion import related_runs, widen
-from backtrail.trails.gathering import compare, link_block
-from backtrail.trails.relations import Relations
-from backtrail.trails.shapes import shape_of
-from backtrail.trails.sheet import Sheet, text_of
-from backtrail.trails.templates import Templates
+from backtrail.store.bodies import decoded_text
+from backtrail.store.config import Config
+from backtrail.store.derived import open_derived
+from backtrail.store.digests import short_hash
+from backtrail.store.home import Home
+from backtrail.trails.method.expansion import related_runs, widen
+from backtrail.trails.method.gathering import compare, link_block
+from backtrail.trails.method.parsed_page import ParsedPage, text_of
+from backtrail.trails.method.relations import Relations
+from backtrail.trails.method.shapes import shape_of
+from backtrail.trails.method.templates import Templates
+from backtrail.trails.schema import STEPS
+from backtrail.trails.service import Trails
 from benchmarks.measuring import exchanges
 
 BASELINE = "whole pages"
@@ -44,7 +47,7 @@ def sheets_in(path):
             html = decoded_text(exchange)
             try:
                 title = parse_dom(html).css_first("title")
-                yield exchange, Sheet(exchange.url, html, title.text() if title else "")
+                yield exchange, ParsedPage(exchange.url, html, title.text() if title else "")
             except LimitError:
                 continue
 
@@ -52,7 +55,10 @@ def sheets_in(path):
 @contextmanager
 def bare_database():
     """For clusters and counts without an archive around them."""
-    with TemporaryDirectory() as folder, closing(Database(Path(folder, "db"), 1)) as database:
+    with (
+        TemporaryDirectory() as folder,
+        closing(open_derived(Path(folder, "db"), STEPS)) as database,
+    ):
         database.define("PRAGMA foreign_keys = OFF;")
         yield database
 
@@ -93,9 +99,9 @@ def backtrails_method(path):
     with TemporaryDirectory() as folder:
         Path(folder, "config.toml").write_text("meaning = false\nlayout = false\n")
         home = Home.at(Path(folder))
-        with home.lock(), closing(Backtrail(home)) as backtrail:
-            backtrail.importer.run([path])
-            return backtrail.trails.find(with_text=True)
+        with home.lock(), closing(open_home(home)) as backtrail:
+            backtrail.get(Importer).run([path])
+            return backtrail.get(Trails).find(with_text=True)
 
 
 def report_needs(data):

@@ -5,6 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.browsing import launch_options
 from tests.support.service import make_home, opened
 
+pytest_plugins = ["tests.support.app"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

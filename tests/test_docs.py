@@ -10,9 +10,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from backtrail.cli.main import app
+from backtrail.app.main import app
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.service.opening.config import Config
+from backtrail.store.config import Config
 from tests.support.exchanges import page
 from tests.support.service import make_home, write_warc
 

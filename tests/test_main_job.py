@@ -91,7 +91,7 @@ def test_record_search_and_replay(playwright, origins, tmp_path):
         assert_every_part_works(tab)
         tab.close()
         eventually(lambda: service.search("vinegar"))
-        catalog = service.backtrail.archive.catalog
+        catalog = service.archive.catalog
         eventually(lambda: catalog.holds(url + "back.gif") and catalog.holds(url + "one.gif"))
         # They stay up, but with nothing to serve, so that any request would be seen.
         for origin in origins:

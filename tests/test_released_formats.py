@@ -463,12 +463,6 @@ def test_the_blocklist_blocks_and_the_model_flags(resumed, port):
     assert [page["host"] for page in flagged] == ["parked.localhost"]
 
 
-def test_a_failed_fetch_is_remembered(tmp_path):
-    """The release kept this in `derived/`, so the other forms have lost it."""
-    with Home(tmp_path).unpack("as left").serving() as home:
-        assert "1 failed or were skipped last time" in home.text("/past")
-
-
 def test_it_opens_from_python_decades_later(tmp_path):
     home = Home(tmp_path, DECADES_LATER).unpack("as left")
     printed = home.python(

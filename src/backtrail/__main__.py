@@ -1,4 +1,4 @@
-from backtrail.cli.main import main
+from backtrail.app.main import main
 
 if __name__ == "__main__":
     main()

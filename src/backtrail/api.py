@@ -12,16 +12,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from backtrail.app.session import session
+from backtrail.capture.importers.interface import ImportInterface, ImportReport
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import typed_url
-from backtrail.service.opening.home import Home
-from backtrail.service.opening.session import session
-from backtrail.service.reports import ImportReport
-
-if TYPE_CHECKING:
-    from backtrail.service.backtrail import Backtrail
+from backtrail.replay.interface import LibraryInterface
+from backtrail.search.interface import SearchInterface
+from backtrail.store.home import Home
+from backtrail.ui.feature import Session
 
 __all__ = ["Archive", "BacktrailError", "ImportReport", "NotArchivedError", "Page", "open_archive"]
 
@@ -39,12 +38,14 @@ class Page:
 class Archive:
     """From `open_archive`, for one thread. A time without a zone is local."""
 
-    def __init__(self, backtrail: "Backtrail") -> None:
+    def __init__(self, backtrail: Session) -> None:
         self._backtrail = backtrail
 
     def import_files(self, *paths: str | PathLike[str]) -> ImportReport:
         """As `backtrail import`. What could not be read is in the report's `problems`."""
-        return self._backtrail.importer.run([Path(path).expanduser().absolute() for path in paths])
+        return self._backtrail.get(ImportInterface).import_files(
+            [Path(path).expanduser().absolute() for path in paths]
+        )
 
     def search(
         self,
@@ -54,8 +55,10 @@ class Archive:
         until: datetime | None = None,
         limit: int = 10,
     ) -> list[Page]:
-        self._backtrail.library.catch_up()
-        answer = self._backtrail.library.search(query, _zoned(since), _zoned(until), limit)
+        self._backtrail.get(SearchInterface).catch_up()
+        answer = self._backtrail.get(SearchInterface).search(
+            query, _zoned(since), _zoned(until), limit
+        )
         return [
             Page(
                 url=result["url"],
@@ -70,11 +73,11 @@ class Archive:
 
     def body(self, url: str, at: datetime | None = None) -> bytes:
         """As `backtrail cat`."""
-        return self._backtrail.library.body(typed_url(url), _zoned(at))[0]
+        return self._backtrail.get(LibraryInterface).body(typed_url(url), _zoned(at))[0]
 
     def markdown(self, url: str, at: datetime | None = None) -> str:
         """A page's main content."""
-        library = self._backtrail.library
+        library = self._backtrail.get(LibraryInterface)
         return library.markdown(library.visit(typed_url(url), _zoned(at)))
 
 

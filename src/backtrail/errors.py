@@ -15,3 +15,19 @@ class NotArchivedError(BacktrailError):
 
 class LimitError(BacktrailError):
     """The input is past one of the stated limits."""
+
+
+class UnavailableError(BacktrailError):
+    """A back end on other machines cannot be used just now. What it misses can wait."""
+
+
+class DamageError(BacktrailError):
+    """A data file does not hold what was written to it."""
+
+
+class NewerFormatError(BacktrailError):
+    """A later release wrote this. It is refused before anything is changed."""
+
+    @classmethod
+    def of(cls, what: object, version: int) -> "NewerFormatError":
+        return cls(f"{what} has format {version}, from a newer Backtrail. Upgrade to open it.")

@@ -12,12 +12,13 @@ import psutil
 import pytest
 from playwright.sync_api import Error as PlaywrightError
 
-from backtrail.capture import browser, start_page
+from backtrail.capture import browser
 from backtrail.capture.browser import browser_flags, open_browser, profile_folder
-from backtrail.capture.privacy.pause import UNTIL_RESUMED
-from backtrail.capture.privacy.rules import RuleSet
-from backtrail.capture.proxy_settings import ProxySettings
+from backtrail.capture.proxy import start_page
+from backtrail.capture.proxy.settings import ProxySettings
 from backtrail.errors import BacktrailError
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED
+from backtrail.ingest.privacy.rules import RuleSet
 from tests.support.browsing import LOOPBACK_ONLY
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import KEY, PATIENCE, Rig

@@ -1,16 +1,16 @@
 """The snapshot script in a real browser, and the blocks that come of it."""
 
 import json
-from importlib.resources import files
 
 import pytest
 
+from backtrail.capture.extension.pairing import extension_folder
 from backtrail.page.layout import read_layout
 from backtrail.page.model import Role
 from backtrail.page.parse import parse_page
 from backtrail.page.vips import segment_layout
 
-SCRIPT = files("backtrail").joinpath("extension/layout.js").read_text(encoding="utf-8")
+SCRIPT = (extension_folder() / "layout.js").read_text(encoding="utf-8")
 IMPORT = "await import(URL.createObjectURL(new Blob([source], {type: 'text/javascript'})))"
 
 

@@ -8,11 +8,11 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.redaction import redact
-from backtrail.replay.hosts import VisitHosts, is_replay_host, viewer_url, visit_label
+from backtrail.ingest.redaction import redact
 from backtrail.replay.reader import Reader
 from backtrail.replay.server import create_replay_app
+from backtrail.store.archive import Archive
+from backtrail.ui.replay_hosts import VisitHosts, is_replay_host, viewer_url, visit_label
 
 
 class Stage:

@@ -192,5 +192,5 @@ def test_a_service_worker_is_never_served(stage, new_site):
 
 def test_what_a_page_stores_in_the_browser_goes_with_its_viewer(stage, new_site, show):
     visit = stage.record(page(new_site, ""))
-    show(visit).evaluate("localStorage.note = 'text'; document.cookie = 'note=text; max-age=999'")
+    show(visit).evaluate("localStorage.event = 'text'; document.cookie = 'event=text; max-age=999'")
     assert show(visit).evaluate("[localStorage.length, document.cookie]") == [0, ""]

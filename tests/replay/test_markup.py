@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.replay.hosts import VisitHosts
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.sources import SourceRewriter
+from backtrail.ui.replay_hosts import VisitHosts
 
 RECORDED = {"https://a.test", "https://b.test", "http://www.w3.org"}
 

@@ -1,9 +1,9 @@
 import pytest
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.digests import digest_of_request
-from backtrail.archive.redaction import redact
+from backtrail.ingest.redaction import redact
 from backtrail.replay.matching import Matcher
+from backtrail.store.archive import Archive
+from backtrail.store.digests import digest_of_request
 from tests.support.exchanges import exchange, page, part
 
 SITE, HOME, DAY = "https://site.test", "https://site.test/story", 86400

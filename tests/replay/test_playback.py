@@ -10,7 +10,7 @@ import pytest
 import zstandard
 from PIL import Image
 
-from backtrail.archive.digests import digest_of_request
+from backtrail.store.digests import digest_of_request
 from tests.support.exchanges import NOON, exchange, page, part
 
 SITE, CDN, WIDGET = "https://www.site.test", "https://cdn.other.test:8443", "https://widget.test"

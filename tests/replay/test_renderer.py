@@ -4,10 +4,10 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from backtrail.archive.archive import Archive
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.layout import Text
 from backtrail.replay.renderer import Renderer
+from backtrail.store.archive import Archive
 from tests.support.exchanges import exchange, part
 from tests.support.leaks import Listener, leaky_pages
 

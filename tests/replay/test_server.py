@@ -1,7 +1,7 @@
 import pytest
 
-from backtrail.archive.exchange import Note, Source
 from backtrail.replay.server import MAX_REQUEST_BYTES
+from backtrail.store.exchange import Event, Source
 from tests.support.exchanges import exchange, page, part
 
 
@@ -57,7 +57,7 @@ def test_a_bare_domain_leads_to_the_page_that_it_redirected_to(stage):
 
 
 def test_a_visit_known_only_from_history_has_no_copy(stage, new_site):
-    visit = stage.record(exchange(new_site, source=Source.HISTORY, note=Note("history")))
+    visit = stage.record(exchange(new_site, source=Source.HISTORY, event=Event("history")))
     for response in (stage.send(stage.viewer(visit)), stage.client.get(f"/read/{visit.id}")):
         assert (response.status_code, "not archived" in response.text) == (404, True)
     assert stage.ask(visit, visit.url, "iframe").status_code == 404

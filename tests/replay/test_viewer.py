@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from backtrail.archive.database import Database
-from backtrail.archive.forget import Eraser
+from backtrail.ingest.privacy import schema as rules_schema
+from backtrail.store.eraser import Eraser
+from backtrail.store.settings import open_settings
 from tests.support.exchanges import exchange, page, part
 
 DAY = 86400
@@ -174,7 +175,7 @@ def test_a_forgotten_visit_stops_replaying_at_once(stage, new_site, new_tab, sho
     frame = show(visit)
     status = "fetch(location.href).then((response) => response.status, () => 'refused')"
     assert frame.evaluate(status) == 200
-    settings = Database(tmp_path / "settings.sqlite", 1)
+    settings = open_settings(tmp_path / "settings.sqlite", [rules_schema.SCHEMA])
     Eraser(stage.archive, settings).erase([visit.id])
     settings.close()
     assert frame.evaluate(status) == 404

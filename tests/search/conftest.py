@@ -3,16 +3,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.archive.database import Database
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Source
-from backtrail.archive.renditions import Renditions
 from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import page_key
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
-from backtrail.search.opensearch.cluster import Cluster
-from backtrail.search.opensearch.placement import Placement
+from backtrail.search.opensearch.location import IndexLocation
+from backtrail.store.config import Cluster
+from backtrail.store.derived import open_derived
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.renditions import Renditions
+from backtrail.store.schema import CATALOG
 from tests.support import opensearch
 from tests.support.service import eventually
 
@@ -23,7 +24,7 @@ class Library:
     def __init__(self, folder, cluster):
         self.home, self.cluster = folder, cluster
         self.folder = folder / "search"
-        self._database = Database(folder / "renditions.sqlite", 1)
+        self._database = open_derived(folder / "renditions.sqlite", CATALOG)
         self.renditions = Renditions(self._database)
         self._open()
 
@@ -71,8 +72,8 @@ class Library:
         self._database.close()
 
     def _open(self):
-        self.placement = Placement(self.home / "opensearch", self.cluster)
-        self.engine = SearchEngine(self.folder, self.renditions, self.placement)
+        self.location = IndexLocation(self.home / "opensearch", self.cluster)
+        self.engine = SearchEngine(self.folder, self.renditions, self.location)
 
 
 def _digest(*parts):

@@ -176,7 +176,7 @@ def test_clearing_and_losing_files_both_leave_an_empty_index(library):
     library.add("a.test/", MARKER)
     library.engine.clear()
     assert library.engine.is_empty()
-    library.placement.delete_former()
+    library.location.delete_former()
     library.add("a.test/", "kettle")
     assert traces(library) == []
     assert not library.engine.is_empty()

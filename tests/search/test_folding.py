@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.archive.exchange import Source
 from backtrail.page.model import Block
+from backtrail.store.exchange import Source
 
 
 def day(month, number):

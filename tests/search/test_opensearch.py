@@ -11,12 +11,13 @@ from dataclasses import replace
 
 import pytest
 
-from backtrail.search.backend import Entry, UnavailableError
+from backtrail.errors import UnavailableError
+from backtrail.search.backend import Entry
 from backtrail.search.opensearch import bulk
-from backtrail.search.opensearch.cluster import Cluster
 from backtrail.search.opensearch.connection import Connection
-from backtrail.search.opensearch.placement import Placement
+from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.opensearch.questions import Count, ask
+from backtrail.store.config import Cluster
 from tests.support import opensearch
 from tests.support.origin import Origin, Reply, write_origin_ca
 
@@ -148,10 +149,10 @@ def test_another_node_answers_for_one_that_is_down():
 
 def test_a_moved_home_keeps_its_index_and_a_copy_does_not(tmp_path):
     def has_index(home):
-        return Placement(home / "opensearch", None).has_index(home / "words")
+        return IndexLocation(home / "opensearch", None).has_index(home / "words")
 
     first, copy, moved = (tmp_path / name for name in ("first", "copy", "moved"))
-    Placement(first / "opensearch", Cluster(("http://127.0.0.1:1",))).open(first / "words")
+    IndexLocation(first / "opensearch", Cluster(("http://127.0.0.1:1",))).open(first / "words")
     shutil.copytree(first, copy)
     assert (has_index(first), has_index(copy), opensearch.aliases(copy)) == (True, False, [])
     first.rename(moved)
@@ -210,7 +211,7 @@ def test_two_homes_on_one_cluster_keep_apart(new_library):
     second.add("b.test/", "teapot")
     assert (first.find("teapot"), first.find("kettle")) == ([], ["a.test/"])
     first.engine.clear()
-    assert first.placement.delete_former()
+    assert first.location.delete_former()
     assert second.find("teapot") == ["b.test/"]
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from backtrail.spam.features import features_of, header_of
 
 
-def test_a_header_gives_its_presence_phrase_tokens_and_ngrams():
+def test_a_header_gives_its_server_phrase_tokens_and_ngrams():
     assert features_of("64.225.154.135", [("X-Powered-By", "PHP/4.3 Beta")]) == {
         "@64.225.154.135",
         "@64.225.154.*",

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from backtrail.errors import BacktrailError
 from backtrail.spam.blocklists import read_blocklist
-from backtrail.spam.gate import MARKED, SUSPECTED, Gate
+from backtrail.spam.gate import MARKED, SUSPECTED, SpamGate
 from tests.support.spam import PARKER, gate_against, head
 
 
 def listing(text):
-    return Gate(blocklists=(read_blocklist("list.txt", text)[0],))
+    return SpamGate(blocklists=(read_blocklist("list.txt", text)[0],))
 
 
 def refused(gate, *hosts):

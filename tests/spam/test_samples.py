@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.spam.samples import Sample, read_samples
+from backtrail.store.exchange import Headers
 from tests.support.exchanges import page, part
 from tests.support.service import write_warc
 

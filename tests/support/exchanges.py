@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from backtrail.archive.exchange import Exchange, Headers, Note
+from backtrail.store.exchange import Event, Exchange, Headers
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
@@ -30,7 +30,7 @@ def page(url, text, *, title="A page", markup="", **rest):
 
 
 def note(url, body, kind, about="", also_about="", *, type="application/json", **rest):
-    return exchange(url, body, type=type, note=Note(kind, about, also_about), **rest)
+    return exchange(url, body, type=type, event=Event(kind, about, also_about), **rest)
 
 
 def part(url, body, referrer, *, type="image/png", destination="image", **rest):

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from backtrail.capture.fetcher.service import Fetching
 from tests.support.origin import Reply, write_origin_ca
 from tests.support.service import make_home, opened
 
@@ -17,9 +18,9 @@ def fetching_home(folder, **reach):
     """An open home that trusts the tests' origins. `reach` replaces fields of its `Reach`."""
     home = make_home(folder / "home", upstream_ca=str(write_origin_ca(folder)))
     with opened(home) as backtrail:
-        usual = backtrail.fetching.reach()
+        usual = backtrail.get(Fetching).reach()
         reach = {"is_public": lambda address: address == PUBLIC} | reach
-        backtrail.fetching.reach = lambda: replace(usual, **reach)
+        backtrail.get(Fetching).reach = lambda: replace(usual, **reach)
         yield backtrail
 
 

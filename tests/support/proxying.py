@@ -11,12 +11,12 @@ import h2.events
 import httpx
 import psutil
 
-from backtrail.capture.authority import Authority
-from backtrail.capture.privacy.patterns import Pattern
-from backtrail.capture.privacy.rules import Action, Rule, RuleSet
-from backtrail.capture.proxy import Proxy
-from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.spam.gate import Gate
+from backtrail.capture.proxy.authority import Authority
+from backtrail.capture.proxy.process import Proxy
+from backtrail.capture.proxy.settings import ProxySettings
+from backtrail.ingest.privacy.patterns import Pattern
+from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
+from backtrail.spam.gate import SpamGate
 from tests.support.origin import write_origin_ca
 from tests.support.service import eventually
 
@@ -68,7 +68,7 @@ class Rig:
         self.connect(f"http://reset.localhost:{self.proxy.port}/").close()
         eventually(lambda: ("reset.localhost", "your rule") in self.tunnels)
         self.proxy.update(RuleSet(), None)
-        self.proxy.guard(Gate())
+        self.proxy.guard(SpamGate())
         self.gated.clear()
         self.exchanges.clear()
         self.tunnels.clear()

@@ -8,17 +8,21 @@ import time
 import zlib
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 
 import httpx
 import psutil
 import zstandard
 
-from backtrail.archive import warc
-from backtrail.archive.archive import identified
-from backtrail.archive.exchange import Source
-from backtrail.service.backtrail import Backtrail
-from backtrail.service.opening.home import Home
-from backtrail.service.opening.owner import Guest, connect
+from backtrail.app.features import open_home
+from backtrail.app.rpc import RpcClient
+from backtrail.search.interface import SearchInterface
+from backtrail.search.service import Searcher
+from backtrail.store import warc
+from backtrail.store.archive import Archive, identified
+from backtrail.store.exchange import Source
+from backtrail.store.home import Home
+from backtrail.upkeep.interface import UpkeepInterface
 
 
 def make_home(folder, **settings):
@@ -33,19 +37,19 @@ def make_home(folder, **settings):
 @contextmanager
 def opened(home):
     """The home in this process, which is quicker than commands."""
-    with home.lock(), closing(Backtrail(home)) as backtrail:
+    with home.lock(), closing(open_home(home)) as backtrail:
         yield backtrail
 
 
 def browse(backtrail, *exchanges):
     """Record exchanges as the proxy would, and wait until they are searchable."""
     admissions = [backtrail.intake.admit(each) for each in exchanges]
-    backtrail.library.settle()
+    backtrail.get(Searcher).settle()
     return [admission.capture for admission in admissions]
 
 
 def found_urls(backtrail, query, **options):
-    return [result["url"] for result in backtrail.library.search(query, **options)["results"]]
+    return [result["url"] for result in backtrail.get(Searcher).search(query, **options)["results"]]
 
 
 def write_warc(path, *exchanges):
@@ -93,7 +97,7 @@ class Service:
             text=True,
         )
         assert "running" in self.process.stdout.readline()
-        status = self.backtrail.status()
+        status = self.client.get(UpkeepInterface).status()
         self.url, self.proxy = status.url, status.proxy
         self.token, self.ca = status.token, status.ca
         self.link = f"{self.url}/?token={self.token}"
@@ -109,16 +113,21 @@ class Service:
             self.kill()
 
     @property
-    def backtrail(self):
-        """The service's objects, as a command sees them: only method calls cross."""
-        return Guest(connect(self.home))
+    def client(self):
+        """The service as a command sees it."""
+        return RpcClient.connect(self.home)
+
+    @cached_property
+    def archive(self):
+        """Its archive, as a worker reads it."""
+        return Archive(self.home.path, self.home.key)
 
     def get(self, path, **parameters):
         headers = {"Authorization": f"Bearer {self.token}"}
         return httpx.get(self.url + path, params=parameters, headers=headers, timeout=30)
 
     def search(self, query):
-        return self.backtrail.library.search(query)["results"]
+        return self.client.get(SearchInterface).search(query)["results"]
 
     def kill(self):
         kill_family(self.process)

@@ -2,10 +2,10 @@
 
 import json
 
-from backtrail.archive.exchange import Headers
-from backtrail.spam.gate import Gate
+from backtrail.spam.gate import SpamGate
 from backtrail.spam.models import Linear, Model, Standing
 from backtrail.spam.samples import Sample
+from backtrail.store.exchange import Headers
 
 PARKER = {"Server": "Parker/2.1"}
 _SERVERS = ("nginx", "Apache/2.4", "cloudflare", "Caddy")
@@ -35,4 +35,4 @@ def write_samples(path, samples):
 
 def gate_against(feature="server: parker/2", *, blocks=True):
     standing = Standing("SVM", 20, 20, 1000, 1.0, blocks=blocks)
-    return Gate(model=Model(Linear({feature: 2.0}, -1.0), 0.0, standing))
+    return SpamGate(model=Model(Linear({feature: 2.0}, -1.0), 0.0, standing))

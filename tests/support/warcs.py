@@ -4,8 +4,8 @@ import gzip
 import io
 import zipfile
 
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.formats.reading import read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
+from backtrail.store.exchange import Exchange
 
 KEY = b"key"
 HTML_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n"

@@ -1,11 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Source
-from backtrail.trails.interests import near_ties
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
 from backtrail.trails.model import Followed, Stop
 from backtrail.trails.paths import path_of, trails_among
+from backtrail.trails.profile import near_ties
 from tests.support.exchanges import at
 
 

@@ -1,5 +1,1 @@
-"""Semantic bookmarks: learn a part of a page from examples, and find it on other pages.
-
-A page is read as a `tree` and measured in a `survey`. `learning` turns an example into a `sketch`,
-`finding` weighs the `clues` that spans of another page share with it, and `excerpts` cuts one out.
-"""
+"""Semantic bookmarks: follow one part of a page across days and sites."""

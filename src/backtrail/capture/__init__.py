@@ -1,1 +1,1 @@
-"""Ways in from the live web, and the policy on what may be recorded."""
+"""The ways in: the extension, the proxy, the fetcher and the importers."""

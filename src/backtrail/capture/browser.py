@@ -13,14 +13,15 @@ from typing import Any
 
 import platformdirs
 
-from backtrail.archive.atomic import write_atomically
-from backtrail.capture.authority import Authority
-from backtrail.capture.hosts import bracketed
-from backtrail.capture.pairing import extension_folder, extension_token
-from backtrail.capture.proxy_settings import ProxySettings
-from backtrail.capture.start_page import StartPage
+from backtrail.capture.extension.pairing import extension_folder
+from backtrail.capture.proxy.authority import Authority
+from backtrail.capture.proxy.settings import ProxySettings
+from backtrail.capture.proxy.start_page import StartPage
 from backtrail.errors import BacktrailError
+from backtrail.page.hosts import bracketed
 from backtrail.replay.chromium import QUIET_FLAGS, can_sandbox, find_chromium
+from backtrail.store.atomic import write_atomically
+from backtrail.ui.tokens import extension_token
 
 _EXTENSION = "Backtrail extension"
 _CACHE = "Backtrail cache"

@@ -1,4 +1,4 @@
-"""What `extension/layout.js` saw. It ran in a hostile page, so nothing in it is taken on trust."""
+"""What `layout.js` saw. It ran in a hostile page, so nothing in it is taken on trust."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple

@@ -57,10 +57,11 @@ def resource_key(url: str) -> str:
     return f"{scheme}://{authority.rpartition('@')[2]}{slash}{target}"
 
 
-def page_key(url: str) -> str:
+def page_key(url: str, tracking: re.Pattern[str] | None = None) -> str:
     """What names a page: no scheme, no tracking parameters, and a fragment only if it routes."""
     path, _, query = resource_key(url).partition("://")[2].partition("?")
-    kept = [pair for pair in query.split("&") if pair and not _TRACKING_PARAMETER.match(pair)]
+    is_tracking = (tracking or _TRACKING_PARAMETER).match
+    kept = [pair for pair in query.split("&") if pair and not is_tracking(pair)]
     kept.sort(key=lambda pair: pair.partition("=")[0])
     fragment = url.partition("#")[2]
     route = f"#{fragment}" if fragment.startswith(("/", "!")) and len(fragment) > 1 else ""

@@ -25,7 +25,11 @@ def render(template: str, **values: object) -> str:
 
 def styles(name: str) -> str:
     """One page's style sheet, after the colours and rules that they all share."""
-    paths = ("extension/palette/palette.css", "replay/static/theme.css", f"replay/static/{name}")
+    paths = (
+        "capture/extension/webextension/palette/palette.css",
+        "replay/static/theme.css",
+        f"replay/static/{name}",
+    )
     return "".join(map(source, paths))
 
 

@@ -2,7 +2,7 @@
 
 from starlette.datastructures import Headers
 
-from backtrail.replay.hosts import VisitHosts
+from backtrail.ui.replay_hosts import VisitHosts
 
 SANDBOX = "allow-scripts allow-same-origin allow-forms"
 

@@ -9,11 +9,11 @@ from playwright.async_api import Browser, CDPSession, Playwright
 from playwright.async_api import Error as BrowserError
 from w3lib.encoding import html_encoding
 
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.exchange import Exchange, Headers
 from backtrail.page.layout import MAX_LENGTH
 from backtrail.replay.assets import source
 from backtrail.replay.chromium import QUIET_FLAGS, NoChromiumError, can_sandbox
+from backtrail.store.bodies import decoded_body
+from backtrail.store.exchange import Exchange, Headers
 
 WIDTH, HEIGHT = 1280, 800
 # The Sec-Fetch-Dest of each of the protocol's resource types.
@@ -39,7 +39,7 @@ _FLAGS = (
 )
 _TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _SOUND_HEADER = re.compile(r"[A-Za-z0-9-]+:[^\0\r\n]*")
-_SCRIPT = re.sub(r"(?m)^export ", "", source("extension/layout.js"))
+_SCRIPT = re.sub(r"(?m)^export ", "", source("capture/extension/webextension/layout.js"))
 _SNAPSHOT = f"""(async () => {{
     {_SCRIPT}
     scrollTo({{ left: 0, top: 0, behavior: "instant" }});

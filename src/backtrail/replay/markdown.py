@@ -2,13 +2,13 @@
 
 from markdownify import markdownify
 
-from backtrail.archive.bodies import decoded_text
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.page.dom import parse_dom
 from backtrail.page.model import Rendition, Role
 from backtrail.page.urls import resolve
 from backtrail.replay.article import main_content
+from backtrail.store.bodies import decoded_text
+from backtrail.store.exchange import Exchange
+from backtrail.store.pages import HTML_TYPES
 
 
 def as_markdown(document: Exchange, rendition: Rendition) -> str:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.digests import digest_of_request
-from backtrail.archive.entries import Capture, Visit
-from backtrail.archive.exchange import REDIRECT_STATUSES, Exchange, Source
-from backtrail.archive.redaction import redact_url
 from backtrail.errors import BacktrailError
+from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.queries import query_distance
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.scope import FRAME_DESTINATIONS, Scope
+from backtrail.store.archive import Archive
+from backtrail.store.digests import digest_of_request
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import REDIRECT_STATUSES, Exchange, Source
 
 _MAX_CANDIDATES = 200
 _MAX_REDIRECT_LOOKUPS = 20

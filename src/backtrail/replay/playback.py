@@ -7,21 +7,21 @@ from starlette.datastructures import Headers
 from starlette.responses import HTMLResponse, Response
 from w3lib.encoding import html_encoding
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import REDIRECT_STATUSES, Exchange
-from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
 from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.assets import injected_script, render
 from backtrail.replay.confinement import content_headers
-from backtrail.replay.hosts import VisitHosts
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import VisitMatcher
 from backtrail.replay.responses import harmless_headers, ranged, recorded_response
 from backtrail.replay.scope import FRAME_DESTINATIONS
 from backtrail.replay.sources import SourceRewriter
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
+from backtrail.store.pages import HTML_TYPES, PDF_TYPE
+from backtrail.ui.replay_hosts import VisitHosts
 
 SCRIPT_PATH = "/.backtrail.js"
 

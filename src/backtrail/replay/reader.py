@@ -10,10 +10,6 @@ from markupsafe import Markup
 from selectolax.lexbor import LexborNode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.entries import Capture, Visit
-from backtrail.archive.exchange import Exchange, Source
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.outline import tidy
@@ -26,6 +22,10 @@ from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response
 from backtrail.replay.sanitising import anchor, sanitise
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import Exchange, Source
+from backtrail.store.pages import HTML_TYPES
 
 _PARAGRAPH_END = re.compile(r"\n(?![a-zß-ÿа-я])")  # a PDF also breaks lines within a sentence
 _IMAGE_TYPE = re.compile(r"image/[a-z0-9.+-]+")
@@ -111,7 +111,7 @@ class Reader:
 
     def _fullest_article(self, visit: Visit, capture: Capture) -> _Article:
         """A page that scripts drew has its text in the extension's snapshots alone."""
-        snapshots = self._archive.catalog.notes(visit.id, "snapshot")
+        snapshots = self._archive.catalog.events(visit.id, "snapshot")
         recorded, *seen = (
             self._article(visit, recorded_response(self._archive, each))
             for each in dict.fromkeys([capture, *snapshots[:1], *snapshots[-1:]])

@@ -11,9 +11,6 @@ from typing import Any, Self, TypeVar
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.layout import Layout, read_layout
 from backtrail.replay.chromium import find_chromium
@@ -29,6 +26,9 @@ from backtrail.replay.devtools import (
 )
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Headers
 
 THUMBNAIL_WIDTH = 480
 MAX_PICTURE_HEIGHT = 16_000  # WebP holds little more

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.entries import Capture
-from backtrail.archive.exchange import Exchange, Headers
-from backtrail.archive.ranges import part_of
 from backtrail.errors import NotArchivedError
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_body
+from backtrail.store.entries import Capture
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.ranges import part_of
 
 _WIRE_HEADERS = ("content-encoding", "content-length", "content-range", "transfer-encoding")
 # Many standard headers instruct the browser, so only these and a site's own are passed on.

@@ -4,14 +4,14 @@ import re
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_text
-from backtrail.archive.dates import http_date
-from backtrail.archive.entries import Capture, Visit
-from backtrail.archive.exchange import Headers
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
 from backtrail.page.urls import host_of, origin_of, page_key, resolve, resource_key, site_of
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_text
+from backtrail.store.dates import http_date
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import Headers
 
 FRAME_DESTINATIONS = frozenset({"document", "iframe", "frame", "embed", "object"})
 

@@ -9,18 +9,18 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.entries import Visit
 from backtrail.replay.confinement import (
     PRIVATE,
     may_ask_content,
     may_ask_viewer,
     may_leave_visit,
 )
-from backtrail.replay.hosts import VisitHosts, parse_host, visit_label
 from backtrail.replay.playback import Playback
 from backtrail.replay.snapshots import as_shown
 from backtrail.replay.viewer import Viewer
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.ui.replay_hosts import VisitHosts, parse_host, visit_label
 
 MAX_REQUEST_BYTES = 8 * 2**20
 

@@ -2,22 +2,21 @@
 
 from dataclasses import replace
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_text
-from backtrail.archive.catalog import Catalog
-from backtrail.archive.entries import Visit
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
-from backtrail.replay.hosts import MAX_PASSAGE_LENGTH
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_text
+from backtrail.store.catalog import Catalog
+from backtrail.store.entries import Visit
+from backtrail.store.pages import HTML_TYPES
+from backtrail.ui.replay_hosts import MAX_PASSAGE_LENGTH
 
 _PIECE_LENGTH = 16
 
 
 def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
     """The visit with this id, or the one that has this snapshot."""
-    sql = "SELECT about FROM captures WHERE id = ? AND kind = 'snapshot'"
-    return catalog.visit(catalog.database.value(sql, [shown_id]) or shown_id)
+    return catalog.visit(catalog.subject_of(shown_id, "snapshot") or shown_id)
 
 
 def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
@@ -32,7 +31,7 @@ def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
     """The id of what holds most of a passage: the visit's document if it can, else a snapshot."""
     wanted = _squeezed(passage[:MAX_PASSAGE_LENGTH])
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
-    snapshots = (note.id for note in archive.catalog.notes(visit.id, "snapshot"))
+    snapshots = (event.id for event in archive.catalog.events(visit.id, "snapshot"))
     best, most = visit.id, 0
     for candidate in dict.fromkeys([visit.id, *snapshots]):
         text = _text(archive, candidate)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from backtrail.page.urls import origin_of, resolve
-from backtrail.replay.hosts import VisitHosts
+from backtrail.ui.replay_hosts import VisitHosts
 
 _HAS_HOST = re.compile(r"\s*(https?:|[/\\]{2})", re.IGNORECASE)
 _AUTHORITY = r"(?:(?:[\w.-]|\\{1,2}\.)++|\[[\da-f:]++])(?::\d++)?"

@@ -5,19 +5,19 @@ import re
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Source
-from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of, resolve
 from backtrail.replay.assets import render, source, styles
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
-from backtrail.replay.hosts import VisitHosts, viewer_url
 from backtrail.replay.playback import Playback
 from backtrail.replay.snapshots import holder_of, visit_of
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_body
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.pages import HTML_TYPES, PDF_TYPE
+from backtrail.ui.replay_hosts import VisitHosts, viewer_url
 
 _HEAD_BYTES = 2**18
 _TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | re.DOTALL)
@@ -86,7 +86,9 @@ class Viewer:
         if capture is None or visit.source is Source.HISTORY:
             return self.notice("This page is not archived", live_url=visit.url)
         visits = catalog.visits_of(visit.url)
-        snapshots = [note.id for note in catalog.notes(visit.id, "snapshot") if note.id != visit.id]
+        snapshots = [
+            event.id for event in catalog.events(visit.id, "snapshot") if event.id != visit.id
+        ]
         place = visits.index(visit) if visit in visits else 0
         is_pdf = visit.media_type == PDF_TYPE and url == visit.url
         page = render(

@@ -10,14 +10,8 @@ from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
-from backtrail.errors import BacktrailError
-
 Field = Literal["words", "title", "terms"]
 T = TypeVar("T")
-
-
-class UnavailableError(BacktrailError):
-    """A back end on other machines cannot be used just now. What it misses can wait."""
 
 
 @dataclass(frozen=True, slots=True)

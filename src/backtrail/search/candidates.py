@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from backtrail.search.backend import Backend
-from backtrail.search.needs import Needs, by_need
-from backtrail.search.pieces import LEVEL_STRENGTHS
+from backtrail.search.block_groups import LEVEL_STRENGTHS
+from backtrail.search.query_terms import Needs, by_need
 from backtrail.search.snapshot import Scope, Snapshot
 
 

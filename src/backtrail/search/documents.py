@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from backtrail.archive.digests import short_hash
+from backtrail.page.languages import language_of
 from backtrail.page.model import Block, Rendition, Role
+from backtrail.page.words import words_of
 from backtrail.search.backend import Entry
-from backtrail.search.languages import language_of
-from backtrail.search.pieces import Keys, entry_for
+from backtrail.search.block_groups import Keys, entry_for
 from backtrail.search.sections import Kind, readable_address, sections_of
 from backtrail.search.series import series_of
-from backtrail.search.words import words_of
+from backtrail.store.digests import short_hash
 
 _PORTAL_LINK_SHARE = 0.4
 _SAMPLE_LENGTH = 2000

@@ -8,27 +8,26 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from backtrail.archive.digests import short_hash
-from backtrail.archive.entries import Visit
-from backtrail.archive.renditions import Renditions
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import BacktrailError, UnavailableError, UsageError
+from backtrail.page.languages import LANGUAGES
 from backtrail.search import meaning
-from backtrail.search.backend import UnavailableError
 from backtrail.search.documents import Document
 from backtrail.search.filters import Filters, time_range
-from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.meaning import Closeness, Embedded, Passages
-from backtrail.search.needs import needs_of
-from backtrail.search.opensearch.placement import Placement
+from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query, parse_query
+from backtrail.search.query_terms import needs_of
 from backtrail.search.ranking import Ranking
 from backtrail.search.regrouping import Regrouper
 from backtrail.search.results import Results
 from backtrail.search.snapshot import Scope, Snapshot
 from backtrail.search.vectors import Vectors
+from backtrail.store.digests import short_hash
+from backtrail.store.entries import Visit
+from backtrail.store.renditions import Renditions
 
 _LEDGER = "ledger.sqlite"
 _MAX_WAITING = 500  # puts held in memory before they are committed unasked
@@ -42,15 +41,15 @@ class SearchEngine:
     """
 
     def __init__(
-        self, folder: Path, renditions: Renditions, placement: Placement | None = None
+        self, folder: Path, renditions: Renditions, location: IndexLocation | None = None
     ) -> None:
         self._folder, self._renditions = folder, renditions
-        self._placement = placement or Placement(folder.with_name("opensearch"), None)
+        self._location = location or IndexLocation(folder.with_name("opensearch"), None)
         self._writing, self._reading = threading.RLock(), threading.RLock()
         self._waiting: list[tuple[Visit, str, Document | None]] = []
         self._leads: dict[str, str] = {}
         self._open()
-        if self.is_empty() and not self._placement.is_as_wanted:
+        if self.is_empty() and not self._location.is_as_wanted:
             self.clear()  # with nothing to move, there is no need of a rebuild
 
     def is_empty(self) -> bool:
@@ -94,7 +93,7 @@ class SearchEngine:
         """Make all puts durable, and searchable unless the cluster is away."""
         with self._writing:
             documents = [document for _, _, document in self._waiting if document]
-            with self._ledger.transaction():
+            with self._ledger.database.transaction():
                 for put in self._waiting:
                     self._ledger.record(*put)
                 for lead in self._leads.items():
@@ -133,8 +132,8 @@ class SearchEngine:
             self._vectors.blank(numbers, living=self._ledger.versions_of(numbers))
             self._vectors.erase(numbers)
             self._ledger.drop_notes(visit_ids)
-            if self._placement.is_remote or not self.finish_erasing():
-                self._ledger.scrub()
+            if self._location.is_remote or not self.finish_erasing():
+                self._ledger.database.scrub()
 
     def count_erasing(self) -> int:
         return self._regrouper.count_erasing()
@@ -145,7 +144,7 @@ class SearchEngine:
             if self._index_some() or not self._backend.expunge(self._regrouper.to_expunge()):
                 return False
             self._regrouper.finish_erasing()
-            self._ledger.scrub()
+            self._ledger.database.scrub()
             return True
 
     def search(
@@ -227,7 +226,7 @@ class SearchEngine:
 
     def store_vectors(self, batch: Iterable[Embedded]) -> None:
         """Those of versions that were removed or replaced meanwhile are dropped."""
-        with self._writing, self._reading, self._ledger.transaction():
+        with self._writing, self._reading, self._ledger.database.transaction():
             for embedded in batch:
                 version = self._ledger.version(embedded.number)
                 if version and version["id"] == embedded.version:
@@ -239,19 +238,19 @@ class SearchEngine:
         with self._writing, self._reading:
             self._backend.close()
             self._vectors.close()
-            self._ledger.close()
+            self._ledger.database.close()
 
     def _open(self) -> None:
         ledger, words = self._folder / _LEDGER, self._folder / "words"
-        if self._folder.exists() and not (ledger.exists() and self._placement.has_index(words)):
+        if self._folder.exists() and not (ledger.exists() and self._location.has_index(words)):
             shutil.rmtree(self._folder)  # either is useless without the other
-        self._ledger = Ledger(ledger)
+        self._ledger = Ledger(ledger, lambda: shutil.rmtree(self._folder, ignore_errors=True))
         self._regrouper = Regrouper(self._ledger, self._renditions)
-        self._backend = self._placement.open(words)
+        self._backend = self._location.open(words)
         self._vectors = Vectors(self._folder / "vectors")
         self._snapshot = Snapshot.load(self._ledger)
         self._waiting, self._leads = [], {}
-        is_behind = self._placement.is_remote and self._ledger.changed_pages(1)
+        is_behind = self._location.is_remote and self._ledger.changed_pages(1)
         self._outage = _CATCHING_UP if is_behind else ""  # until it has
         with suppress(BacktrailError):  # on a full disk, searching must still work
             self.commit()  # finishes one that a crash cut short
@@ -262,7 +261,7 @@ class SearchEngine:
             try:
                 if self._outage:
                     self._backend.write([], [])  # so as not to prepare a batch in vain
-                with self._ledger.transaction():
+                with self._ledger.database.transaction():
                     new = self._regrouper.begin(pages)
                 entries = list(self._regrouper.to_add(new, documents))
                 self._backend.write(entries, self._regrouper.to_delete())
@@ -278,7 +277,7 @@ class SearchEngine:
 
     def _notes(self) -> list[str]:
         behind = self._outage and f"Some pages are not searchable yet. {self._outage}"
-        return [note for note in (behind, self._placement.note()) if note]
+        return [note for note in (behind, self._location.note()) if note]
 
     def _publish(self, pages: Collection[int]) -> None:
         snapshot = self._snapshot.refreshed(self._ledger, pages)

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import numpy as np
 
-from backtrail.archive.schema import to_micros
+from backtrail.page.words import has_unspaced, term_of
 from backtrail.search.backend import Backend, Field
 from backtrail.search.ledger import Ledger
 from backtrail.search.query import Phrase, Query, Site
 from backtrail.search.snapshot import ALWAYS, Snapshot
-from backtrail.search.words import has_unspaced, term_of
+from backtrail.store.sql import to_micros
 
 
 def time_range(query: Query, since: datetime | None, until: datetime | None) -> tuple[int, int]:

@@ -4,20 +4,20 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
-from backtrail.archive.database import Database
-from backtrail.archive.digests import short_hash
-from backtrail.archive.entries import Visit
-from backtrail.archive.schema import IN_LIST, VERSION, listed, to_micros
+from backtrail.page.languages import LANGUAGES
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.documents import Document
-from backtrail.search.languages import LANGUAGES
 from backtrail.search.sections import Sections, lead_sections
+from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.digests import short_hash
+from backtrail.store.entries import Visit
+from backtrail.store.sql import IN_LIST, listed, to_micros
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS visits (
+CREATE TABLE visits (
     id TEXT PRIMARY KEY,
     version TEXT NOT NULL,
     time INTEGER NOT NULL,
@@ -25,15 +25,15 @@ CREATE TABLE IF NOT EXISTS visits (
     source TEXT NOT NULL,
     attached TEXT  -- for a visit without a body, the version of the nearest one with a body
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS visits_by_version ON visits (version);
-CREATE INDEX IF NOT EXISTS visits_by_attached ON visits (attached) WHERE attached IS NOT NULL;
-CREATE TABLE IF NOT EXISTS leads (visit TEXT PRIMARY KEY, words TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS weights (
+CREATE INDEX visits_by_version ON visits (version);
+CREATE INDEX visits_by_attached ON visits (attached) WHERE attached IS NOT NULL;
+CREATE TABLE leads (visit TEXT PRIMARY KEY, words TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE weights (
     visit TEXT PRIMARY KEY,
     signals TEXT NOT NULL,  -- a JSON object of multipliers
     weight REAL NOT NULL  -- their product
 ) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS versions (
+CREATE TABLE versions (
     number INTEGER PRIMARY KEY AUTOINCREMENT,  -- a new one whenever the document changes
     id TEXT NOT NULL UNIQUE,
     page INTEGER NOT NULL,
@@ -48,24 +48,33 @@ CREATE TABLE IF NOT EXISTS versions (
     keys BLOB NOT NULL,
     is_embedded INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX IF NOT EXISTS versions_by_page ON versions (page);
-CREATE INDEX IF NOT EXISTS versions_by_place ON versions (place);
-CREATE INDEX IF NOT EXISTS versions_to_embed ON versions (language)
+CREATE INDEX versions_by_page ON versions (page);
+CREATE INDEX versions_by_place ON versions (place);
+CREATE INDEX versions_to_embed ON versions (language)
     WHERE NOT is_embedded AND NOT is_bare;
-CREATE TABLE IF NOT EXISTS changed_pages (page INTEGER PRIMARY KEY);
+CREATE TABLE changed_pages (page INTEGER PRIMARY KEY);
+CREATE TABLE pieces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    page INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    digest INTEGER NOT NULL,
+    holders TEXT NOT NULL  -- a JSON list of version numbers
+);
+CREATE INDEX pieces_by_page ON pieces (page);
+CREATE INDEX pieces_by_state ON pieces (state);
+CREATE TABLE erasing_pages (page INTEGER PRIMARY KEY);
 """
 
 
-class Ledger(Database):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, VERSION, durable=True)
-        self.define(_SCHEMA)
+class Ledger:
+    def __init__(self, path: Path, on_reset: Callable[[], None]) -> None:
+        self.database = open_derived(path, DerivedSchema(3, _SCHEMA), on_reset, durable=True)
 
     def record(self, visit: Visit, version: str, document: Document | None) -> None:
         page = short_hash(visit.page)
-        self.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
+        self.database.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
         self.mark_changed([visit.id])
-        self.execute(
+        self.database.execute(
             "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, NULL)",
             [visit.id, version, to_micros(visit.time), visit.url, visit.source],
         )
@@ -82,41 +91,45 @@ class Ledger(Database):
         ]
         names = "id, language, is_portal, series, continues, is_bare, keys"
         slots = ", ".join("?" * len(facts))
-        if not self.value(f"SELECT 1 FROM versions WHERE ({names}) = ({slots})", facts):
+        if not self.database.value(f"SELECT 1 FROM versions WHERE ({names}) = ({slots})", facts):
             host = host_of(visit.url)
             place = _place(host, visit.page.partition("/")[2])
-            self.execute(
+            self.database.execute(
                 f"INSERT OR REPLACE INTO versions ({names}, page, site, place, tie) "
                 f"VALUES ({slots}, ?, ?, ?, ?)",
                 [*facts, page, short_hash(site_of(host)), place, short_hash(version)],
             )
 
     def remove(self, visit_ids: Collection[str]) -> None:
-        with self.transaction():
+        with self.database.transaction():
             self.mark_changed(visit_ids)
-            self.execute(f"DELETE FROM visits WHERE id {IN_LIST}", [listed(visit_ids)])
+            self.database.execute(f"DELETE FROM visits WHERE id {IN_LIST}", [listed(visit_ids)])
 
     def set_lead(self, visit_id: str, words: str) -> None:
-        if words != (self.value("SELECT words FROM leads WHERE visit = ?", [visit_id]) or ""):
+        if words != (
+            self.database.value("SELECT words FROM leads WHERE visit = ?", [visit_id]) or ""
+        ):
             self.mark_changed([visit_id])
-            self.execute("INSERT OR REPLACE INTO leads VALUES (?, ?)", [visit_id, words])
+            self.database.execute("INSERT OR REPLACE INTO leads VALUES (?, ?)", [visit_id, words])
 
     def set_weights(self, signal: str, weights: Mapping[str, float]) -> None:
-        with self.transaction():
+        with self.database.transaction():
             for visit_id, weight in weights.items():
-                stored = self.value("SELECT signals FROM weights WHERE visit = ?", [visit_id])
+                stored = self.database.value(
+                    "SELECT signals FROM weights WHERE visit = ?", [visit_id]
+                )
                 signals = json.loads(stored or "{}") | {signal: weight}
-                self.execute(
+                self.database.execute(
                     "INSERT OR REPLACE INTO weights VALUES (?, ?, ?)",
                     [visit_id, json.dumps(signals), math.prod(sorted(signals.values()))],
                 )
 
     def drop_notes(self, visit_ids: Collection[str]) -> None:
         for table in ("leads", "weights"):
-            self.execute(f"DELETE FROM {table} WHERE visit {IN_LIST}", [listed(visit_ids)])
+            self.database.execute(f"DELETE FROM {table} WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def pages_of(self, visit_ids: Collection[str]) -> list[int]:
-        return self.column(
+        return self.database.column(
             "SELECT DISTINCT page FROM visits JOIN versions ON version = versions.id "
             f"WHERE visits.id {IN_LIST}",
             [listed(visit_ids)],
@@ -125,7 +138,7 @@ class Ledger(Database):
     def leads_to(self, page: int) -> dict[int, Sections]:
         """By version number, the sections for the words that led there."""
         leads = defaultdict[int, Sections](dict)
-        for number, language, words in self.rows(
+        for number, language, words in self.database.rows(
             "SELECT number, language, words FROM versions JOIN visits ON version = versions.id "
             "JOIN leads ON visit = visits.id WHERE page = ?",
             [page],
@@ -134,10 +147,10 @@ class Ledger(Database):
         return leads
 
     def changed_pages(self, limit: int) -> list[int]:
-        return self.column("SELECT page FROM changed_pages LIMIT ?", [limit])
+        return self.database.column("SELECT page FROM changed_pages LIMIT ?", [limit])
 
     def count_changed_pages(self) -> int:
-        return int(self.value("SELECT count(*) FROM changed_pages"))
+        return int(self.database.value("SELECT count(*) FROM changed_pages"))
 
     def version(self, number: int) -> sqlite3.Row | None:
         """Its `id`, `page` and `language`, and the `url` of one of its visits."""
@@ -145,19 +158,21 @@ class Ledger(Database):
             "SELECT versions.id, page, language, url FROM versions "
             "JOIN visits ON version = versions.id WHERE number = ? LIMIT 1"
         )
-        return next(iter(self.rows(sql, [number])), None)
+        return next(iter(self.database.rows(sql, [number])), None)
 
     def hosts_of(self, numbers: Iterable[int]) -> dict[int, str]:
-        rows = self.rows(
+        rows = self.database.rows(
             f"SELECT number, place FROM versions WHERE number {IN_LIST}", [listed(numbers)]
         )
         return {n: ".".join(place.partition("/")[0].split(".")[-2:0:-1]) for n, place in rows}
 
     def versions_of(self, pages: Collection[int]) -> list[int]:
-        return self.column(f"SELECT number FROM versions WHERE page {IN_LIST}", [listed(pages)])
+        return self.database.column(
+            f"SELECT number FROM versions WHERE page {IN_LIST}", [listed(pages)]
+        )
 
     def unembedded(self, language: int, limit: int) -> list[sqlite3.Row]:
-        return self.rows(
+        return self.database.rows(
             "SELECT number, id FROM versions WHERE language = ? "
             "AND NOT is_embedded AND NOT is_bare "
             "AND EXISTS (SELECT 1 FROM visits WHERE version = versions.id) "
@@ -166,18 +181,18 @@ class Ledger(Database):
         )
 
     def mark_embedded(self, number: int) -> None:
-        self.execute("UPDATE versions SET is_embedded = 1 WHERE number = ?", [number])
+        self.database.execute("UPDATE versions SET is_embedded = 1 WHERE number = ?", [number])
 
     def visits_to(self, page: int) -> list[sqlite3.Row]:
         """Newest first."""
-        return self.rows(
+        return self.database.rows(
             "SELECT visits.*, number FROM versions JOIN visits ON version = versions.id "
             "WHERE page = ? ORDER BY time DESC, visits.id",
             [page],
         )
 
     def visit_ids(self, versions: Iterable[int], since: int, until: int) -> list[str]:
-        return self.column(
+        return self.database.column(
             "SELECT visits.id FROM versions JOIN visits ON version = versions.id "
             f"WHERE number {IN_LIST} AND time BETWEEN ? AND ?",
             [listed(versions), since, until],
@@ -188,10 +203,10 @@ class Ledger(Database):
         select = "SELECT number FROM versions WHERE"
         domain = _place(host, "").removesuffix("/")
         if "." not in host and not path:
-            return self.column(
+            return self.database.column(
                 f"{select} instr(place, ?) BETWEEN 1 AND instr(place, '/')", [domain]
             )
-        return self.column(
+        return self.database.column(
             f"{select} place BETWEEN ?1 AND ?1 || char(1114111) "
             "AND instr(lower(place), lower(?2)) = instr(place, '/')",
             [domain, f"/{path}"],
@@ -199,7 +214,7 @@ class Ledger(Database):
 
     def mark_changed(self, visit_ids: Collection[str]) -> None:
         for page in self.pages_of(visit_ids):
-            self.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
+            self.database.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
 
 
 def _place(host: str, path: str) -> str:

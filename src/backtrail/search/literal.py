@@ -1,12 +1,12 @@
 """Whether one page that is not in the index has a query's words, as forgetting asks."""
 
-from backtrail.archive.entries import Visit
-from backtrail.archive.schema import to_micros
 from backtrail.page.model import Rendition
 from backtrail.page.urls import host_of, is_within
+from backtrail.page.words import spaced
 from backtrail.search.filters import time_range
 from backtrail.search.query import Phrase, Site, parse_query
-from backtrail.search.words import spaced
+from backtrail.store.entries import Visit
+from backtrail.store.sql import to_micros
 
 
 def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:

@@ -6,18 +6,18 @@ from datetime import datetime
 
 import numpy as np
 
-from backtrail.archive.exchange import Source
-from backtrail.archive.renditions import Renditions
-from backtrail.archive.schema import from_micros, to_micros
+from backtrail.page.languages import LANGUAGES
 from backtrail.page.urls import site_of
 from backtrail.search import snippets
-from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
-from backtrail.search.needs import Needs
 from backtrail.search.passages import passages_of
+from backtrail.search.query_terms import Needs
 from backtrail.search.ranking import Found
 from backtrail.search.results import Result, Snippet, Version, VisitTime
 from backtrail.search.snapshot import Snapshot
+from backtrail.store.exchange import Source
+from backtrail.store.renditions import Renditions
+from backtrail.store.sql import from_micros, to_micros
 
 _SITES = 12
 

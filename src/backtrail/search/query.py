@@ -9,8 +9,8 @@ from typing import Literal
 
 from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, page_key, typed_url
-from backtrail.search.times import parse_time
-from backtrail.search.words import words_of
+from backtrail.page.words import words_of
+from backtrail.ui.times import parse_time
 
 MAX_QUERY_LENGTH = 2000
 _QUOTES = '"“”„«»「」'

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backtrail.page.languages import LANGUAGES
 from backtrail.search.backend import Backend
 from backtrail.search.candidates import find_candidates
-from backtrail.search.languages import LANGUAGES
 from backtrail.search.meaning import Closeness
-from backtrail.search.needs import Needs
+from backtrail.search.query_terms import Needs
 from backtrail.search.scoring import Scored, Spot, score
 from backtrail.search.snapshot import Scope, Snapshot
 

@@ -9,29 +9,16 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from backtrail.archive.digests import short_hash, tags_in
-from backtrail.archive.exchange import Source
-from backtrail.archive.renditions import Renditions
-from backtrail.archive.schema import IN_LIST, listed
+from backtrail.page.languages import LANGUAGES
 from backtrail.search.backend import Entry
+from backtrail.search.block_groups import Keys, entry_for, group
 from backtrail.search.documents import Document
-from backtrail.search.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
-from backtrail.search.pieces import Keys, entry_for, group
 from backtrail.search.sections import Sections, sections_of
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS pieces (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    page INTEGER NOT NULL,
-    state INTEGER NOT NULL,
-    digest INTEGER NOT NULL,
-    holders TEXT NOT NULL  -- a JSON list of version numbers
-);
-CREATE INDEX IF NOT EXISTS pieces_by_page ON pieces (page);
-CREATE INDEX IF NOT EXISTS pieces_by_state ON pieces (state);
-CREATE TABLE IF NOT EXISTS erasing_pages (page INTEGER PRIMARY KEY);
-"""
+from backtrail.store.digests import short_hash, tags_in
+from backtrail.store.exchange import Source
+from backtrail.store.renditions import Renditions
+from backtrail.store.sql import IN_LIST, listed
 
 
 class State(IntEnum):
@@ -54,7 +41,6 @@ class NewPiece:
 class Regrouper:
     def __init__(self, ledger: Ledger, renditions: Renditions) -> None:
         self._ledger, self._renditions = ledger, renditions
-        ledger.define(_SCHEMA)
 
     def begin(self, pages: Collection[int]) -> dict[int, list[NewPiece]]:
         """Decide what the back end must do for these pages."""
@@ -81,35 +67,41 @@ class Regrouper:
                 yield entry_for(piece.id, {k: sections[k] for k in piece.keys if k in sections})
 
     def to_delete(self) -> list[int]:
-        return self._ledger.column("SELECT id FROM pieces WHERE state = ?", [State.DELETING])
+        return self._ledger.database.column(
+            "SELECT id FROM pieces WHERE state = ?", [State.DELETING]
+        )
 
     def finish(self, pages: Collection[int]) -> None:
         """Note that the back end has caught up."""
-        with self._ledger.transaction():
+        with self._ledger.database.transaction():
             self._advance(State.ADDING, State.INDEXED)
             self._advance(State.DELETING, State.DELETED)
-            self._ledger.execute(f"DELETE FROM changed_pages WHERE page {IN_LIST}", [listed(pages)])
+            self._ledger.database.execute(
+                f"DELETE FROM changed_pages WHERE page {IN_LIST}", [listed(pages)]
+            )
 
     def begin_erasing(self, pages: Collection[int]) -> None:
         """Do what needs no back end, and note that it has these pages to expunge."""
-        with self._ledger.transaction():
+        with self._ledger.database.transaction():
             for page in pages:
                 self._drop_unseen_versions(page)
-                self._ledger.execute("INSERT OR IGNORE INTO erasing_pages VALUES (?)", [page])
+                self._ledger.database.execute(
+                    "INSERT OR IGNORE INTO erasing_pages VALUES (?)", [page]
+                )
 
     def count_erasing(self) -> int:
-        return int(self._ledger.value("SELECT count(*) FROM erasing_pages"))
+        return int(self._ledger.database.value("SELECT count(*) FROM erasing_pages"))
 
     def to_expunge(self) -> list[int]:
-        return self._ledger.column(f"SELECT id {_TO_EXPUNGE}")
+        return self._ledger.database.column(f"SELECT id {_TO_EXPUNGE}")
 
     def finish_erasing(self) -> None:
-        with self._ledger.transaction():
-            self._ledger.execute(f"DELETE {_TO_EXPUNGE}")
-            self._ledger.execute("DELETE FROM erasing_pages")
+        with self._ledger.database.transaction():
+            self._ledger.database.execute(f"DELETE {_TO_EXPUNGE}")
+            self._ledger.database.execute("DELETE FROM erasing_pages")
 
     def _drop_unseen_versions(self, page: int) -> None:
-        self._ledger.execute(
+        self._ledger.database.execute(
             "DELETE FROM versions WHERE page = ? "
             "AND NOT EXISTS (SELECT 1 FROM visits WHERE version = versions.id)",
             [page],
@@ -122,23 +114,27 @@ class Regrouper:
         leads = ledger.leads_to(page)
         versions = {
             number: [*tags_in(keys), *leads.get(number, ())]
-            for number, keys in ledger.rows(
+            for number, keys in ledger.database.rows(
                 "SELECT number, keys FROM versions WHERE page = ?", [page]
             )
         }
         sql = "SELECT digest, id, holders FROM pieces WHERE page = ? AND +state = ?"
-        indexed = {row["digest"]: row for row in ledger.rows(sql, [page, State.INDEXED])}
+        indexed = {row["digest"]: row for row in ledger.database.rows(sql, [page, State.INDEXED])}
         new = []
         for keys, holders in group(versions).items():
             digest, written = short_hash(repr(keys)), json.dumps(holders)
             if (row := indexed.pop(digest, None)) is None:
                 sql = "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?) RETURNING id"
-                piece = ledger.value(sql, [page, State.ADDING, digest, written])
+                piece = ledger.database.value(sql, [page, State.ADDING, digest, written])
                 new.append(NewPiece(piece, keys, holders))
             elif row["holders"] != written:
-                ledger.execute("UPDATE pieces SET holders = ? WHERE id = ?", [written, row["id"]])
+                ledger.database.execute(
+                    "UPDATE pieces SET holders = ? WHERE id = ?", [written, row["id"]]
+                )
         for row in indexed.values():
-            ledger.execute("UPDATE pieces SET state = ? WHERE id = ?", [State.DELETING, row["id"]])
+            ledger.database.execute(
+                "UPDATE pieces SET state = ? WHERE id = ?", [State.DELETING, row["id"]]
+            )
         return new
 
     def _attach_history(self, page: int) -> None:
@@ -150,7 +146,7 @@ class Regrouper:
             gaps = [(abs(body["time"] - visit["time"]), body["version"]) for body in around]
             if (nearest := min(gaps)[1] if gaps else None) != visit["attached"]:
                 sql = "UPDATE visits SET attached = ? WHERE id = ?"
-                self._ledger.execute(sql, [nearest, visit["id"]])
+                self._ledger.database.execute(sql, [nearest, visit["id"]])
 
     def _sections_of(self, number: int) -> Sections:
         version = self._ledger.version(number)
@@ -159,4 +155,4 @@ class Regrouper:
         return sections_of(version["url"], rendition, LANGUAGES[version["language"]])
 
     def _advance(self, old: State, new: State) -> None:
-        self._ledger.execute("UPDATE pieces SET state = ? WHERE state = ?", [new, old])
+        self._ledger.database.execute("UPDATE pieces SET state = ? WHERE state = ?", [new, old])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from backtrail.archive.exchange import Source
+from backtrail.store.exchange import Source
 
 
 @dataclass(frozen=True, slots=True)

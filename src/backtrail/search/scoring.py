@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backtrail.search.block_groups import PAGE_LENGTH, REPEATS, saturation
 from backtrail.search.layouts import Layouts
-from backtrail.search.needs import Needs, by_need
-from backtrail.search.pieces import PAGE_LENGTH, REPEATS, saturation
+from backtrail.search.query_terms import Needs, by_need
 from backtrail.search.sections import FULL_WEIGHT, Kind
 
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half

@@ -6,10 +6,10 @@ from enum import IntEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from backtrail.archive.digests import tag_of
 from backtrail.page.model import Block, Rendition, Role
 from backtrail.page.urls import page_key
-from backtrail.search.words import terms_of, words_of
+from backtrail.page.words import terms_of, words_of
+from backtrail.store.digests import tag_of
 
 FULL_WEIGHT = 10
 _BOILERPLATE_WEIGHT = 3

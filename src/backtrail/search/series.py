@@ -4,7 +4,7 @@ import re
 
 from backtrail.page.model import Rendition
 from backtrail.page.urls import page_key
-from backtrail.search.words import words_of
+from backtrail.page.words import words_of
 
 MAX_PARTS = 20  # a longer chain is a book or an archive, whose pages deserve their own results
 

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from backtrail.archive.schema import IN_LIST, listed
-from backtrail.search.languages import LANGUAGES
+from backtrail.page.languages import LANGUAGES
 from backtrail.search.ledger import Ledger
 from backtrail.search.regrouping import State
 from backtrail.search.series import MAX_PARTS
+from backtrail.store.sql import IN_LIST, listed
 
 _VERSION = np.dtype(
     [(name, "i8") for name in ("number", "page", "site", "tie", "series")]
@@ -137,7 +137,7 @@ def _read(ledger: Ledger, condition: str, parameters: list[str]) -> list[np.ndar
     tables = []
     for layout, source in _SOURCES:
         sql = f"SELECT {', '.join(layout.names or ())} FROM {source} {condition}"
-        tables.append(np.fromiter(map(tuple, ledger.rows(sql, parameters)), layout))
+        tables.append(np.fromiter(map(tuple, ledger.database.rows(sql, parameters)), layout))
     return tables
 
 

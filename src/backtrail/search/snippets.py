@@ -5,11 +5,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
-from backtrail.search.needs import Needs
+from backtrail.page.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
+from backtrail.search.query_terms import Needs
 from backtrail.search.results import Snippet
 from backtrail.search.scoring import Spot
 from backtrail.search.sections import mark_of
-from backtrail.search.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
 
 LENGTH = 240
 _LEAD = 60  # of context before the first highlight, at least

@@ -5,18 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from backtrail.archive.database import Database
-from backtrail.archive.schema import IN_LIST, listed
 from backtrail.search.model import DIMENSIONS
+from backtrail.store.database import Database
+from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.sql import IN_LIST, listed
 
 _FORMAT = 1
 _PART_SIZE = 8000
 _SIGN_WORDS = DIMENSIONS // 64
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS vectors (
+CREATE TABLE vectors (
     number INTEGER PRIMARY KEY, page INTEGER NOT NULL, signs BLOB NOT NULL, bytes BLOB NOT NULL
 );
-CREATE INDEX IF NOT EXISTS vectors_by_page ON vectors (page);
+CREATE INDEX vectors_by_page ON vectors (page);
 """
 
 
@@ -92,8 +93,7 @@ class Vectors:
 
     def _part(self, index: int) -> Database:
         if index not in self._parts:
-            part = Database(self._folder / f"{index}.sqlite", _FORMAT)
-            part.define(_SCHEMA)
+            part = open_derived(self._folder / f"{index}.sqlite", DerivedSchema(_FORMAT, _SCHEMA))
             self._parts = self._parts | {index: part}
         return self._parts[index]
 

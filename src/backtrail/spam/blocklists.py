@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from backtrail.archive.digests import short_hash
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import host_of
+from backtrail.store.digests import short_hash
 
 _NAME = r"((?:[\w-]{1,63}+\.){1,20}[\w-]{1,63}+)\.?"
 _PLAIN = re.compile(rf"(?:https?://|\*?\.)?{_NAME}(?::\d+)?/?", re.IGNORECASE)

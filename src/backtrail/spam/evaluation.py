@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from backtrail.archive.digests import short_hash
 from backtrail.errors import BacktrailError
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.selection import Floats, Table
+from backtrail.store.digests import short_hash
 
 FALSE_POSITIVES = 0.004
 FEATURES = 1000

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from backtrail.page.languages import is_filler, language_of
 from backtrail.page.model import Block, Rendition
 from backtrail.page.urls import host_of, site_of
-from backtrail.search.languages import is_filler, language_of
-from backtrail.search.words import has_unspaced, words_of
+from backtrail.page.words import has_unspaced, words_of
 
 PARKED = "it looks like a parked domain"
 STUFFED = "it is stuffed with keywords"

@@ -18,7 +18,7 @@ _MAX_TOKENS = 8
 def features_of(
     ip: str, headers: Iterable[tuple[str, str]], names: Container[str] | None = None
 ) -> set[str]:
-    """The address and its network; each header's presence, phrase, tokens, 2- and 3-grams.
+    """The address and its network; each header's server, phrase, tokens, 2- and 3-grams.
 
     With `names`, other headers are passed over.
     """

@@ -1,14 +1,15 @@
 """The decision on a page's head: by the user's marks, then their blocklists, then the model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from backtrail.archive.exchange import Headers
-from backtrail.archive.pages import HTML_TYPES
+from backtrail.ingest.gate import Gate
 from backtrail.page.urls import host_of, site_of
 from backtrail.spam.blocklists import Blocklist
 from backtrail.spam.models import Model
+from backtrail.store.exchange import Headers
+from backtrail.store.pages import HTML_TYPES
 
 MARKED = "you marked this site as spam"
 SUSPECTED = "its server answers like those of known spam"
@@ -20,15 +21,19 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Gate:
-    """Immutable and picklable: the proxy is sent a new one whenever anything changes."""
-
+class SpamGate(Gate):
     marks: Mapping[str, bool] = field(default_factory=dict)
     blocklists: tuple[Blocklist, ...] = ()
     model: Model | None = None
 
+    @property
+    def is_open(self) -> bool:
+        return not (self.marks or self.blocklists or self.model)
+
+    def allowing(self, url: str) -> "SpamGate":
+        return replace(self, marks={**self.marks, marked_name(host_of(url)): False})
+
     def refusal(self, url: str, ip: str, headers: Headers) -> str:
-        """Why the page must not be loaded; empty if it may."""
         if label := self.label(host_of(url)):
             return label.reason
         may_block = self.model is not None and self.model.standing.blocks

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from backtrail.archive.exchange import Exchange, Headers
-from backtrail.archive.formats.kinds import SNIFFED_BYTES, is_archive_name, kind_of
-from backtrail.archive.formats.reading import read_exchanges
-from backtrail.archive.pages import HTML_TYPES, destination
-from backtrail.archive.redaction import redact
+from backtrail.capture.importers.kinds import SNIFFED_BYTES, is_archive_name, kind_of
+from backtrail.capture.importers.reading import read_exchanges
 from backtrail.errors import BacktrailError, LimitError, UsageError
+from backtrail.ingest.redaction import redact
 from backtrail.page.urls import host_of
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.pages import HTML_TYPES, destination
 
 MAX_FILE_BYTES = 128 * 2**20
 
@@ -71,7 +71,7 @@ def _archived(path: Path, is_spam: bool) -> Iterator[Sample]:
     for item in read_exchanges(path, key=b""):
         if not isinstance(item, Exchange):
             raise BacktrailError(str(item))
-        is_page = item.status == 200 and item.media_type in HTML_TYPES and not item.note
+        is_page = item.status == 200 and item.media_type in HTML_TYPES and not item.event
         if is_page and destination(item.request_headers) in ("", "document"):
             yield Sample.of(item, is_spam)
 

@@ -5,32 +5,14 @@ from array import array
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from backtrail.archive.database import Database
-from backtrail.archive.exchange import Headers
-from backtrail.archive.schema import IN_LIST, listed
 from backtrail.spam.blocklists import Blocklist
-from backtrail.spam.gate import Gate
+from backtrail.spam.gate import SpamGate
 from backtrail.spam.models import Model
 from backtrail.spam.samples import Sample
+from backtrail.store.database import Database
+from backtrail.store.exchange import Headers
+from backtrail.store.sql import IN_LIST, listed
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS spam_marks (host TEXT PRIMARY KEY, spam INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS spam_lists (
-    name TEXT PRIMARY KEY, listed BLOB NOT NULL, excepted BLOB NOT NULL
-);
-CREATE TABLE IF NOT EXISTS spam_samples (
-    file TEXT NOT NULL, host TEXT NOT NULL, ip TEXT NOT NULL, headers TEXT NOT NULL,
-    spam INTEGER NOT NULL, UNIQUE (host, ip, headers, spam, file)
-);
--- The address and the head are in the archive, where forgetting finds them.
-CREATE TABLE IF NOT EXISTS spam_blocks (
-    capture TEXT PRIMARY KEY, host TEXT NOT NULL, reason TEXT NOT NULL, size INTEGER NOT NULL
-);
-CREATE TABLE IF NOT EXISTS spam_model (
-    id INTEGER PRIMARY KEY CHECK (id = 1), model TEXT, trained INTEGER NOT NULL,
-    is_stale INTEGER NOT NULL
-);
-"""
 # A row is kept for each file that has it, and counts once.
 _DISTINCT_SAMPLES = """(
     SELECT host, ip, headers, spam, max(rowid) AS newest FROM spam_samples GROUP BY 1, 2, 3, 4
@@ -48,13 +30,12 @@ class HostBlocks(NamedTuple):
 class Store:
     def __init__(self, settings: Database) -> None:
         self._settings = settings
-        settings.define(_SCHEMA)
 
-    def gate(self) -> Gate:
+    def gate(self) -> SpamGate:
         marks = self._settings.rows("SELECT host, spam FROM spam_marks ORDER BY rowid DESC")
         lists = self._settings.rows("SELECT * FROM spam_lists ORDER BY name")
         model = self._settings.value("SELECT model FROM spam_model")
-        return Gate(
+        return SpamGate(
             {host: bool(spam) for host, spam in marks},
             tuple(Blocklist(name, array("q", one), array("q", two)) for name, one, two in lists),
             Model.from_json(model) if model else None,

@@ -13,7 +13,6 @@ import numpy as np
 from scipy.special import betaincinv
 from threadpoolctl import threadpool_limits
 
-from backtrail.archive.digests import short_hash
 from backtrail.page.urls import site_of
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evaluation import FALSE_POSITIVES, FEATURES, cross_validate, threshold_for
@@ -21,6 +20,7 @@ from backtrail.spam.features import features_of
 from backtrail.spam.models import Model, Standing
 from backtrail.spam.samples import Sample, is_enough
 from backtrail.spam.selection import Floats, Table
+from backtrail.store.digests import short_hash
 
 _CONFIDENCE = 0.95
 _PAGES_PER_HOST = 10

@@ -1,6 +1,5 @@
-"""What the reader was looking for, read from the links they followed.
+"""Trails of followed links, what the reader was looking for, and the interest profile.
 
-`arrivals` says where a visit may have come from, `tracing` finds the link, `gathering` reads its
-two pages for evidence, and `steps` stores that. When a trail is shown, `paths` joins the steps and
-`need` weighs their evidence.
+`arrivals` says where a visit may have come from, `tracing` finds the link, and `steps` stores what
+`method` read from its two pages. When a trail is shown, `paths` joins the steps.
 """

@@ -1,74 +1,119 @@
-"""The interest profile: the keywords of followed links, summed over time."""
+"""The interest profile, which the user can read, prune and turn off, and which breaks near-ties."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from datetime import timedelta
-from heapq import nlargest
-from itertools import groupby
-from sqlite3 import Row
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from itertools import islice
 
-from backtrail.archive.database import Database
-from backtrail.archive.schema import SECOND, from_micros
-from backtrail.trails.need import Keyword
-from backtrail.trails.terms import Rarity
+from backtrail.core import Core
+from backtrail.errors import UsageError
+from backtrail.page.languages import language_of
+from backtrail.page.model import Role
+from backtrail.page.words import words_of
+from backtrail.search.engine import SearchEngine
+from backtrail.search.results import Result
+from backtrail.search.service import SearchHook
+from backtrail.store.digests import keyed_digest
+from backtrail.store.eraser import Forgetter, Plan
+from backtrail.store.erasure import Erasure
+from backtrail.trails.interface import InterestsInterface
+from backtrail.trails.method.need import Keyword
+from backtrail.trails.method.terms import Bag, bag_of, cosine, readings_of
+from backtrail.trails.model import Interest, Profile
+from backtrail.trails.profile import current_interests, monthly_interests, near_ties, words_for
+from backtrail.trails.steps import Steps
 
-T = TypeVar("T")
-
-NEAR_TIE = 0.03  # of a score
-
-_HALF_LIFE = timedelta(days=30).total_seconds() * SECOND
-_RECENT_STEPS = 300
-_CANDIDATES = 400  # whose rarity is looked up
-_KEYWORDS = """SELECT term, word, weight, time FROM ({steps}) JOIN keywords USING (visit)
-               WHERE weight > 0 ORDER BY time DESC, visit"""
-
-
-def current_interests(database: Database, rarity: Rarity) -> list[Keyword]:
-    """Age counts from the latest step, so that a holiday does not empty the profile."""
-    steps = "SELECT visit, time FROM followed ORDER BY time DESC LIMIT ?"
-    rows = database.rows(_KEYWORDS.format(steps=steps), [_RECENT_STEPS])
-    return _strongest(rows, rarity, lambda time: 0.5 ** ((rows[0]["time"] - time) / _HALF_LIFE))
+_CURRENT, _MONTHLY = 40, 12
+_SAMPLE_LENGTH = 3000
 
 
-def monthly_interests(database: Database, rarity: Rarity) -> Iterator[tuple[str, list[Keyword]]]:
-    """Local months, newest first."""
-    times = database.column("SELECT time FROM followed ORDER BY time DESC")
-    steps = "SELECT visit, time FROM followed WHERE time BETWEEN ? AND ?"
-    for month, group in groupby(times, lambda time: f"{from_micros(time).astimezone():%Y-%m}"):
-        within = list(group)
-        rows = database.rows(_KEYWORDS.format(steps=steps), [within[-1], within[0]])
-        yield month, _strongest(rows, rarity, lambda _: 1)
+class Interests(InterestsInterface, SearchHook, Forgetter):
+    name = "interests"
+
+    def __init__(self, core: Core, steps: Steps) -> None:
+        self._core = core
+        self._steps = steps
+        self._settings = core.settings
+        self._database = steps.database
+        self._latest: dict[tuple[int, int], list[Keyword]] = {}
+
+    def apply(self, erasure: Erasure, plan: Plan) -> None:
+        self._latest = {}
+
+    def is_on(self) -> bool:
+        return not self._settings.value("SELECT 1 FROM interests_off")
+
+    def turn(self, on: bool) -> None:
+        self._settings.execute(
+            "DELETE FROM interests_off" if on else "INSERT OR IGNORE INTO interests_off VALUES (1)"
+        )
+
+    def profile(self, months: int = 12) -> Profile:
+        if not self.is_on():
+            return Profile(is_on=False)
+        monthly = islice(
+            monthly_interests(self._database, self._core.get(SearchEngine).rarity), months
+        )
+        is_pruned = self._pruned()
+        return Profile(
+            is_on=True,
+            current=_shown(self._current(), _CURRENT),
+            months=tuple(
+                (month, _shown([each for each in found if not is_pruned(each.term)], _MONTHLY))
+                for month, found in monthly
+            ),
+            pruned=tuple(sorted(set(words_for(self._database, is_pruned)))),
+        )
+
+    def prune(self, words: str) -> None:
+        sql = "INSERT OR IGNORE INTO pruned_interests VALUES (?)"
+        self._settings.execute_many(sql, self._digests(words))
+
+    def restore(self, words: str) -> None:
+        sql = "DELETE FROM pruned_interests WHERE digest = ?"
+        self._settings.execute_many(sql, self._digests(words))
+
+    def reorder(self, results: Sequence[Result]) -> Sequence[Result]:
+        """Among results that score alike, those nearer to the profile come first."""
+        runs = list(near_ties(results, lambda result: result.score))
+        if len(runs) == len(results) or not self.is_on():
+            return results
+        if not (weights := {keyword.term: keyword.weight for keyword in self._current()}):
+            return results
+        for run in runs:
+            if len(run) > 1:
+                run.sort(key=lambda result: -cosine(self._opening(result), weights))
+        return [result for run in runs for result in run]
+
+    def _current(self) -> list[Keyword]:
+        is_pruned = self._pruned()
+        # Every search asks, so it is summed again only when the steps have changed.
+        revision = self._steps.revision()
+        if (found := self._latest.get(revision)) is None:
+            found = current_interests(self._database, self._core.get(SearchEngine).rarity)
+            self._latest = {revision: found}
+        return [keyword for keyword in found if not is_pruned(keyword.term)]
+
+    def _opening(self, result: Result) -> Bag:
+        rendition = self._core.archive.versions.renditions.get(result.version)
+        blocks = rendition.blocks if rendition else ()
+        content = "\n".join(block.text for block in blocks if block.role is Role.CONTENT)
+        text = f"{result.title}\n{result.snippet.text}\n{content[:_SAMPLE_LENGTH]}"
+        return bag_of(text, language_of(rendition.language if rendition else "", words_of(text)))
+
+    def _pruned(self) -> Callable[[str], bool]:
+        digests = set(self._settings.column("SELECT digest FROM pruned_interests"))
+        return lambda term: bool(digests) and self._digest(term) in digests
+
+    def _digests(self, words: str) -> list[list[str]]:
+        if not (readings := readings_of(words)):
+            raise UsageError("Name an interest by its word.")
+        return [[self._digest(term)] for terms in readings.values() for term in terms]
+
+    def _digest(self, term: str) -> str:
+        return keyed_digest(self._core.archive.key, "interest", term)[:16]
 
 
-def words_for(database: Database, is_wanted: Callable[[str], bool]) -> list[str]:
-    """A word for each wanted term that some step is filed under."""
-    terms = filter(is_wanted, database.column("SELECT DISTINCT term FROM keywords"))
-    sql = "SELECT min(word) FROM keywords WHERE term = ?"
-    return [database.value(sql, [term]) for term in terms]
-
-
-def near_ties(ranked: Sequence[T], score: Callable[[T], float]) -> Iterator[list[T]]:
-    """Runs in which nothing scores clearly less than the first."""
-    run: list[T] = []
-    for item in ranked:
-        if run and not (1 - NEAR_TIE) * score(run[0]) < score(item) <= score(run[0]):
-            yield run
-            run = []
-        run.append(item)
-    if run:
-        yield run
-
-
-def _strongest(rows: list[Row], rarity: Rarity, fading: Callable[[int], float]) -> list[Keyword]:
-    sums: defaultdict[str, float] = defaultdict(float)
-    words: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for term, word, weight, time in rows:
-        sums[term] += weight * fading(time)
-        words[term][word] += 1
-    terms = nlargest(_CANDIDATES, sorted(sums), sums.__getitem__)
-    keywords = (
-        Keyword(term, words[term].most_common(1)[0][0], sums[term] * rare**2)
-        for term, rare in zip(terms, rarity(terms), strict=True)
-    )
-    return sorted(keywords, key=lambda keyword: -keyword.weight)
+def _shown(keywords: list[Keyword], limit: int) -> tuple[Interest, ...]:
+    weights: dict[str, float] = {}
+    for keyword in keywords:
+        weights.setdefault(keyword.word, round(keyword.weight / (keywords[0].weight or 1), 3))
+    return tuple(Interest(*pair) for pair in islice(weights.items(), limit))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from backtrail.archive.entries import Visit
+from backtrail.store.entries import Visit
 
 PAUSE = timedelta(minutes=30)  # a longer one ends a trail
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from backtrail.archive.entries import Visit
+from backtrail.store.entries import Visit
 from backtrail.trails.model import PAUSE, Stop
 
 _MAX_NESTING = 4

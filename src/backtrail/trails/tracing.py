@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 
-from backtrail.archive.archive import Archive
-from backtrail.archive.bodies import decoded_text
-from backtrail.archive.entries import Visit
-from backtrail.archive.exchange import Source
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.errors import BacktrailError
+from backtrail.ingest.events import Click, read_attention, read_click
 from backtrail.page.urls import page_key
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_text
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.pages import HTML_TYPES
 from backtrail.trails.arrivals import Arrival, Arrivals
-from backtrail.trails.gathering import Findings, gather
-from backtrail.trails.need import Keyword, keywords
-from backtrail.trails.notes import Click, read_attention, read_click
-from backtrail.trails.shapes import Shape, shape_of
-from backtrail.trails.sheet import Link, Sheet
+from backtrail.trails.method.gathering import Findings, gather
+from backtrail.trails.method.need import Keyword, keywords
+from backtrail.trails.method.parsed_page import Link, ParsedPage
+from backtrail.trails.method.shapes import Shape, shape_of
 
 _OPEN_SHEETS = 6
 _MAX_FORWARDERS = 3
@@ -46,9 +46,9 @@ class Tracer:
 
     def __init__(self, archive: Archive, threshold: float) -> None:
         self._archive = archive
-        self._arrivals = Arrivals(archive.catalog)
+        self._arrivals = Arrivals(archive)
         self._threshold = threshold
-        self._sheet: Callable[[Visit], Sheet] = lru_cache(_OPEN_SHEETS)(self._read)
+        self._sheet: Callable[[Visit], ParsedPage] = lru_cache(_OPEN_SHEETS)(self._read)
 
     def trace(self, arrival: Arrival) -> Step | None:
         if (origin := self._origin(arrival)) is None:
@@ -89,12 +89,12 @@ class Tracer:
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
 
-    def _read(self, visit: Visit) -> Sheet:
+    def _read(self, visit: Visit) -> ParsedPage:
         title = self._archive.versions.titles([visit.id]).get(visit.id, "")
         try:
-            return Sheet(visit.url, self._markup(visit), title)
+            return ParsedPage(visit.url, self._markup(visit), title)
         except BacktrailError:  # a page that cannot be read was still on the way
-            return Sheet(visit.url, "", title)
+            return ParsedPage(visit.url, "", title)
 
     def _markup(self, visit: Visit) -> str:
         if visit.source is Source.HISTORY:

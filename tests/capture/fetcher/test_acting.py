@@ -1,11 +1,11 @@
 import pytest
 
-from backtrail.capture.fetcher.acting import holds_token, names_deed
+from backtrail.capture.fetcher.acting import holds_token, names_index_record
 
 
 def acts(path):
     url = f"https://a.example{path}"
-    return holds_token(url) or names_deed(url)
+    return holds_token(url) or names_index_record(url)
 
 
 @pytest.mark.parametrize(

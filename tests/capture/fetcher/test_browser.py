@@ -3,8 +3,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from backtrail.archive.selection import Selection
-from backtrail.capture.privacy.rules import Action
+from backtrail.capture.fetcher.service import Fetching
+from backtrail.ingest.privacy.rules import Action
+from backtrail.replay.library import Library
+from backtrail.search.service import Searcher
+from backtrail.store.selection import Selection
+from backtrail.upkeep.service import Upkeep
 from tests.support.fetching import (
     RawServer,
     fetching_home,
@@ -47,19 +51,19 @@ def test_what_scripts_draw_and_scrolling_loads_is_archived_and_found(backtrail):
     }
     backtrail.policy.add("127.0.0.1/private", Action.SKIP)
     with Origin(site) as origin:
-        report = backtrail.fetching.add([origin.url()], browser=True)
+        report = backtrail.get(Fetching).add([origin.url()], browser=True)
     assert (report.failed, len(report.fetched)) == ([], 1)
     assert set(targets(origin)) - {"/favicon.ico"} == set(site)
     assert not any("cookie" in request.headers for request in origin.requests)
-    assert backtrail.library.body(origin.url("/lazy.png")) == (b"png", True)
+    assert backtrail.get(Library).body(origin.url("/lazy.png")) == (b"png", True)
     assert backtrail.archive.catalog.count_visits() == 1
     assert found_urls(backtrail, '"first narwhal"') == [origin.url()]
     assert found_urls(backtrail, "pangolin") == [origin.url()]
 
-    backtrail.upkeep.start_over()
-    backtrail.library.settle()
+    backtrail.get(Upkeep).start_over()
+    backtrail.get(Searcher).settle()
     assert found_urls(backtrail, "pangolin") == [origin.url()]
-    backtrail.eraser.erase(backtrail.library.select(Selection(url=origin.url())))
+    backtrail.eraser.erase(backtrail.get(Searcher).select(Selection(url=origin.url())))
     assert traces(backtrail.home.path, "pangolin", "narwhal") == []
 
 
@@ -79,7 +83,7 @@ def test_stopping_leaves_no_browser_running(backtrail):
     before = drivers()
     busy = raw_reply("<script>setInterval(() => fetch('/poll'), 50)</script>")
     with RawServer({"/": busy}) as server, pytest.raises(KeyboardInterrupt):
-        backtrail.fetching.add([server.url()], stop_once_it_shows, browser=True)
+        backtrail.get(Fetching).add([server.url()], stop_once_it_shows, browser=True)
     eventually(lambda: drivers() == before)
     assert backtrail.archive.catalog.count_captures() == 0
 
@@ -89,6 +93,6 @@ def test_a_public_page_has_no_way_to_a_private_address(backtrail):
         probes = {f"/{n}": raw_reply(html) for n, html in enumerate(leaky_pages(listener).values())}
         public.replies |= probes
         # Each as a page: as frames of one, a probe that navigates the top would stop the others.
-        report = backtrail.fetching.add([public.url(path) for path in probes], browser=True)
+        report = backtrail.get(Fetching).add([public.url(path) for path in probes], browser=True)
         assert (report.failed, listener.contacts) == ([], set())
     assert set(probes) <= set(public.targets)

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.archive.database import Database
-from backtrail.archive.exchange import Headers
 from backtrail.capture.fetcher import client
 from backtrail.capture.fetcher.client import Fetcher, Request
 from backtrail.capture.fetcher.failures import FetchError, PassingError, SkippedError
 from backtrail.capture.fetcher.network import Reach, is_public
 from backtrail.capture.fetcher.pace import REQUESTS_AT_ONCE, retry_time
 from backtrail.capture.fetcher.pages import fetch_plainly
-from backtrail.capture.privacy.policy import Policy
-from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
+from backtrail.ingest.privacy import schema as rules_schema
+from backtrail.ingest.privacy.policy import Policy
+from backtrail.ingest.privacy.rules import Action
+from backtrail.store.exchange import Headers
+from backtrail.store.settings import open_settings
 from tests.support.exchanges import NOON, at
 from tests.support.fetching import (
     PUBLIC,
@@ -33,13 +34,13 @@ from tests.support.service import eventually
 
 @pytest.fixture
 def policy(tmp_path):
-    with closing(Database(tmp_path / "settings", 1)) as settings:
+    with closing(open_settings(tmp_path / "settings", [rules_schema.SCHEMA])) as settings:
         yield Policy(settings)
 
 
 @pytest.fixture
 def fetch(policy, monkeypatch):
-    """Fetches addresses in turn with one fetcher. Gives the last one's haul."""
+    """Fetches addresses in turn with one fetcher. Gives the last one's result."""
     without_proxies(monkeypatch)
 
     async def run(urls, gate, reach):
@@ -68,11 +69,11 @@ def test_a_page_comes_with_its_redirects_and_resources_and_no_cookie(fetch):
         "/f": "<img src=b.png?framed>",
     }
     with Origin(site, tls=False) as origin:
-        haul = fetch(origin.url("/old#top"))
-    assert [each.status for each in haul.redirects] == [301]
-    assert haul.document.url.endswith("/a;b?c=%C3%BC")
-    assert (haul.document.ip, haul.document.source) == ("127.0.0.1", "fetched")
-    loaded = sorted(each.url.rpartition("/")[2] for each in haul.resources)
+        result = fetch(origin.url("/old#top"))
+    assert [each.status for each in result.redirects] == [301]
+    assert result.document.url.endswith("/a;b?c=%C3%BC")
+    assert (result.document.ip, result.document.source) == ("127.0.0.1", "fetched")
+    loaded = sorted(each.url.rpartition("/")[2] for each in result.resources)
     assert loaded == ["b.png", "b.png?framed", "f", "moved.png", "s.css", "t.css"]
     assert not {"/film.mp4", "/logout"} & set(targets(origin))
     assert not any("cookie" in each.headers for each in origin.requests)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from backtrail.archive.url_secrets import REDACTED, looks_random, redact_url
+from backtrail.ingest.url_secrets import REDACTED, looks_random, redact_url
 
 # Each is matched against a whole name, in lower case and without punctuation, so that an article
 # called /how-to-unsubscribe is fetched.
@@ -15,8 +15,8 @@ _LEAVING = re.compile(
     r"|(delete|close|cancel|deactivate)(my)?(account|subscription|order)|addto(cart|basket)"
     r"|(verify|confirm|activate)(email|account|subscription)|magiclink"
 )
-# These also name pages about the deed, such as /docs/delete, so there must be an object too.
-_DEED = re.compile(
+# These also name pages about the action, such as /docs/delete, so there must be an object too.
+_ACTION = re.compile(
     r"delete|del|remove|destroy|trash|cancel|revoke|confirm|confirmation|verify|verification"
     r"|activate|activation|deactivate|approve|reject|accept|decline|subscribe|(up|down|un)?vote"
     r"|(un)?follow|(un)?like|hide|flag|purge|rollback|unwatch|reset|reboot|restart"
@@ -33,7 +33,7 @@ def holds_token(url: str) -> bool:
     return REDACTED in url or redact_url(url) != url
 
 
-def names_deed(url: str) -> bool:
+def names_index_record(url: str) -> bool:
     """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
     parts = urlsplit(url)
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]
@@ -47,14 +47,16 @@ def names_deed(url: str) -> bool:
     if any(map(_LEAVING.fullmatch, [(parts.hostname or "").partition(".")[0], *names])):
         return True
     has_object = query or any(each.isdigit() or looks_random(each) for each in segments)
-    return bool(has_object) and any(map(_DEED.fullmatch, names))
+    return bool(has_object) and any(map(_ACTION.fullmatch, names))
 
 
 def _is_command(key: str, value: str) -> bool:
     if key == "title" and value.lower().startswith("special:"):  # MediaWiki's way
         key, value = "action", value.partition(":")[2]
     name = _plain(value) if _COMMAND_NAME.fullmatch(key) else key
-    return bool(_LEAVING.fullmatch(name) or _DEED.fullmatch(name) or _ONE_TIME_NAME.fullmatch(key))
+    return bool(
+        _LEAVING.fullmatch(name) or _ACTION.fullmatch(name) or _ONE_TIME_NAME.fullmatch(key)
+    )
 
 
 def _plain(name: str) -> str:

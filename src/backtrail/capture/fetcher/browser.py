@@ -12,13 +12,9 @@ from typing import Any
 from playwright.async_api import Browser, CDPSession, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from backtrail.archive.bodies import decoded_body
-from backtrail.archive.digests import digest_of_request
-from backtrail.archive.exchange import Exchange, Headers
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.capture.fetcher.client import Answer, Fetcher, Request
 from backtrail.capture.fetcher.failures import FetchError, PassingError
-from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, Haul, fetch_document
+from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, FetchResult, fetch_document
 from backtrail.errors import BacktrailError
 from backtrail.page.layout import read_layout
 from backtrail.page.urls import origin_of, resolve
@@ -34,6 +30,10 @@ from backtrail.replay.devtools import (
     main_frame_of,
     snapshot_json,
 )
+from backtrail.store.bodies import decoded_body
+from backtrail.store.digests import digest_of_request
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.pages import HTML_TYPES
 
 MAX_REQUESTS = 1500
 MAX_SCREENS = 60
@@ -58,14 +58,14 @@ _SCROLL = """[document.scrollingElement, ...document.querySelectorAll("body, bod
 @asynccontextmanager
 async def chromium(
     fetcher: Fetcher, key: bytes
-) -> AsyncIterator[Callable[[Request], Awaitable[Haul]]]:
+) -> AsyncIterator[Callable[[Request], Awaitable[FetchResult]]]:
     """Gives a function that fetches pages, one at a time."""
     program = find_chromium()
     async with async_playwright() as driver:
         yield partial(_fetch, await launch_offline(driver, program), fetcher, key)
 
 
-async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Request) -> Haul:
+async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Request) -> FetchResult:
     *redirects, page = await fetch_document(fetcher, request)
     traffic, layout = _Traffic(fetcher, key, page), ""
     if page.exchange.media_type in HTML_TYPES:
@@ -75,7 +75,9 @@ async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Reques
             raise PassingError("Chromium could not show it.") from None
         except TimeoutError:
             raise FetchError("Its scripts hang. Add it without the browser.") from None
-    return Haul([each.exchange for each in redirects], page.exchange, traffic.exchanges, layout)
+    return FetchResult(
+        [each.exchange for each in redirects], page.exchange, traffic.exchanges, layout
+    )
 
 
 async def _show(browser: Browser, traffic: "_Traffic") -> str:

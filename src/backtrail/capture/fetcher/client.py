@@ -9,9 +9,7 @@ from http.client import responses
 
 import httpcore
 
-from backtrail.archive.exchange import MAX_BODY_BYTES, REDIRECT_STATUSES, Exchange, Headers, Source
-from backtrail.archive.pages import HTML_TYPES, PDF_TYPE
-from backtrail.capture.fetcher.acting import holds_token, names_deed
+from backtrail.capture.fetcher.acting import holds_token, names_index_record
 from backtrail.capture.fetcher.failures import (
     FetchError,
     PassingError,
@@ -20,9 +18,11 @@ from backtrail.capture.fetcher.failures import (
 )
 from backtrail.capture.fetcher.network import Network, Reach
 from backtrail.capture.fetcher.pace import ASKED_TO_WAIT, Pace, retry_time, server_of
-from backtrail.capture.privacy.policy import Policy
-from backtrail.capture.privacy.rules import Action
+from backtrail.ingest.privacy.policy import Policy
+from backtrail.ingest.privacy.rules import Action
 from backtrail.page.urls import page_key, resolve, root_of
+from backtrail.store.exchange import MAX_BODY_BYTES, REDIRECT_STATUSES, Exchange, Headers, Source
+from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 
 USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"
 TIME_LIMIT = 60.0
@@ -111,7 +111,7 @@ class Fetcher:
         # A token in a resource's address was given to us, by its page.
         is_spent = request.destination == "document" and holds_token(request.url)
         is_asset = request.destination in ("style", "script", "font", "image")
-        if request.is_wary and not is_asset and (is_spent or names_deed(request.url)):
+        if request.is_wary and not is_asset and (is_spent or names_index_record(request.url)):
             raise SkippedError(ACTS)
 
     async def close(self) -> None:

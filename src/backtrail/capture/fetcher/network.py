@@ -15,10 +15,10 @@ from urllib.parse import unquote, urlsplit
 import certifi
 import httpcore
 
-from backtrail.archive.exchange import Headers
 from backtrail.capture.fetcher.failures import FetchError, UnreachableError
-from backtrail.capture.hosts import is_loopback
 from backtrail.errors import BacktrailError
+from backtrail.page.hosts import is_loopback
+from backtrail.store.exchange import Headers
 
 _CONNECT_SECONDS = 8
 _MAX_ADDRESSES = 4

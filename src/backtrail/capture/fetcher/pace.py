@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
 
-from backtrail.archive.dates import http_date
-from backtrail.archive.exchange import Headers
 from backtrail.capture.fetcher.failures import PassingError
 from backtrail.page.urls import origin_of
+from backtrail.store.dates import http_date
+from backtrail.store.exchange import Headers
 
 REQUESTS_AT_ONCE = 4
 PATIENCE = timedelta(minutes=1)

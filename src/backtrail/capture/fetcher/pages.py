@@ -7,9 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from backtrail.archive.bodies import decoded_body, decoded_text
-from backtrail.archive.exchange import Exchange
-from backtrail.archive.pages import HTML_TYPES
 from backtrail.capture.fetcher.client import (
     Answer,
     Fetcher,
@@ -17,10 +14,13 @@ from backtrail.capture.fetcher.client import (
     skipped_by_rule,
     status_error,
 )
-from backtrail.capture.privacy.rules import Action
 from backtrail.errors import BacktrailError
+from backtrail.ingest.privacy.rules import Action
 from backtrail.page.parse import parse_page
 from backtrail.page.resources import stylesheet_references
+from backtrail.store.bodies import decoded_body, decoded_text
+from backtrail.store.exchange import Exchange
+from backtrail.store.pages import HTML_TYPES
 
 MAX_RESOURCES = 500
 MAX_RESOURCE_BYTES = 96 * 2**20
@@ -32,22 +32,22 @@ _DESTINATIONS = {"css": "style", "javascript": "script", "font": "font", "image"
 
 
 @dataclass(frozen=True, slots=True)
-class Haul:
+class FetchResult:
     """What one page brought, in the order in which it is to be stored."""
 
     redirects: list[Exchange]
     document: Exchange
     resources: list[Exchange]
-    layout: str = ""  # what a browser showed, as JSON from extension/layout.js
+    layout: str = ""  # what a browser showed, as JSON from layout.js
 
 
 async def fetch_plainly(
     fetcher: Fetcher, request: Request, is_at_hand: Callable[[str], bool]
-) -> Haul:
+) -> FetchResult:
     """The page, and what its markup and style sheets name, but for what `is_at_hand`."""
     *redirects, page = await fetch_document(fetcher, request)
     resources = await _Resources(fetcher, is_at_hand).collect(page)
-    return Haul([each.exchange for each in redirects], page.exchange, resources)
+    return FetchResult([each.exchange for each in redirects], page.exchange, resources)
 
 
 async def fetch_document(fetcher: Fetcher, request: Request) -> list[Answer]:

@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from backtrail.search.backend import Entry, Field, UnavailableError
+from backtrail.errors import UnavailableError
+from backtrail.search.backend import Entry, Field
 from backtrail.search.levels import TERMS_PER_QUERY
 from backtrail.search.opensearch import bulk
-from backtrail.search.opensearch.cluster import Cluster
 from backtrail.search.opensearch.connection import BusyError, Connection
-from backtrail.search.opensearch.deed import Deed
 from backtrail.search.opensearch.expunging import Expunger
 from backtrail.search.opensearch.questions import (
     Count,
@@ -24,17 +23,19 @@ from backtrail.search.opensearch.questions import (
     WordsFrom,
     ask,
 )
+from backtrail.search.opensearch.record import IndexRecord
+from backtrail.store.config import Cluster
 
 T = TypeVar("T")
 
 
 class OpenSearchBackend:
-    def __init__(self, deed: Deed, cluster: Cluster | None) -> None:
+    def __init__(self, index_record: IndexRecord, cluster: Cluster | None) -> None:
         """Without a `cluster`, the user has taken it out of the settings: nothing goes there."""
-        self._deed, self._cluster = deed, cluster
+        self._index_record, self._cluster = index_record, cluster
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
-        self._expunger = Expunger(deed.alias)
+        self._expunger = Expunger(index_record.alias)
         self._is_written = False
         self._is_stale = True  # the last process may have ended between a write and its publishing
         self._known: dict[Question[Any], Any] = {}
@@ -43,10 +44,12 @@ class OpenSearchBackend:
     def write(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
         connection = self._connect()
         if not (added or deleted):
-            ask(connection, self._deed.alias, [Count("words", "a")])  # to tell whether it could
-        elif refused := bulk.write(connection, self._deed.alias, added, deleted):
-            self._deed.refused += refused
-            self._deed.save()
+            ask(
+                connection, self._index_record.alias, [Count("words", "a")]
+            )  # to tell whether it could
+        elif refused := bulk.write(connection, self._index_record.alias, added, deleted):
+            self._index_record.refused += refused
+            self._index_record.save()
         self._is_written = True
 
     def publish(self) -> None:
@@ -99,7 +102,7 @@ class OpenSearchBackend:
         if not ids:
             return {}
         connection = self._refreshed()
-        path = f"/{self._deed.alias}/_mget?stored_fields=layout&realtime=false"
+        path = f"/{self._index_record.alias}/_mget?stored_fields=layout&realtime=false"
         layouts = {}
         for found in connection.request("POST", path, {"ids": list(ids)})["docs"]:
             if "error" in found:
@@ -119,12 +122,14 @@ class OpenSearchBackend:
         return [self._known.get(each, each.stand_in) for each in questions]
 
     def _ask(self, questions: Sequence[Question[T]]) -> list[T]:
-        return ask(self._refreshed(), self._deed.alias, questions) if questions else []
+        return ask(self._refreshed(), self._index_record.alias, questions) if questions else []
 
     def _refreshed(self) -> Connection:
         connection = self._connect()
         if self._is_stale:
-            if connection.request("POST", f"/{self._deed.alias}/_refresh")["_shards"]["failed"]:
+            if connection.request("POST", f"/{self._index_record.alias}/_refresh")["_shards"][
+                "failed"
+            ]:
                 raise BusyError(f"A part of the index on {connection.cluster} is out of reach.")
             self._is_stale = False
         return connection
@@ -132,10 +137,10 @@ class OpenSearchBackend:
     def _connect(self) -> Connection:
         if self._cluster is None:
             raise UnavailableError(
-                f"The index is on {self._deed.cluster}, which config.toml no longer names. "
+                f"The index is on {self._index_record.cluster}, which config.toml no longer names. "
                 "Run `backtrail index --rebuild` to move it here."
             )
         with self._connecting:
             self._connection = self._connection or Connection(self._cluster)
-            self._deed.claim(self._connection)
+            self._index_record.claim(self._connection)
         return self._connection

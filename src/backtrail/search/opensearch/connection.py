@@ -7,8 +7,8 @@ from typing import Any
 
 import certifi
 
-from backtrail.search.backend import UnavailableError
-from backtrail.search.opensearch.cluster import Cluster
+from backtrail.errors import UnavailableError
+from backtrail.store.config import Cluster
 
 _CONNECT_SECONDS = 3
 _BUSY = (429, 502, 503, 504)

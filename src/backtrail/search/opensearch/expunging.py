@@ -8,7 +8,7 @@ translog, and a merge rewrites the segments that held them.
 from collections.abc import Collection
 from typing import Any
 
-from backtrail.search.backend import UnavailableError
+from backtrail.errors import UnavailableError
 from backtrail.search.opensearch.connection import Connection
 
 _MERGE_SECONDS = 600

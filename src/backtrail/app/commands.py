@@ -1,0 +1,125 @@
+"""Commands that keep running: the service, and the server for assistants."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import typer
+
+from backtrail.app.session import running_service, sole_session
+from backtrail.errors import BacktrailError
+from backtrail.store.home import Home
+from backtrail.ui.options import home_of
+from backtrail.ui.terminal import say, say_rows, warn
+from backtrail.upkeep.interface import Status, UpkeepInterface
+
+commands = typer.Typer()
+
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The app's port; 8470 by default.")
+]
+ProxyPort = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="The proxy's port; 8471 by default.")
+]
+Host = Annotated[
+    str | None,
+    typer.Option(help="Listen here instead of on loopback, with TLS and a proxy password."),
+]
+UpstreamCa = Annotated[
+    Path | None, typer.Option(metavar="PEM", help="Also trust sites signed by this authority.")
+]
+
+
+@commands.command()
+def browse(
+    context: typer.Context,
+    port: Port = None,
+    proxy_port: ProxyPort = None,
+    host: Host = None,
+    upstream_ca: UpstreamCa = None,
+) -> None:
+    """Run Backtrail, unless it is running, and open a browser that records into it."""
+    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
+    if status := running_service(home_of(context)):
+        _open_window(home_of(context), status)
+        return
+    with _running(home_of(context), chosen) as status:
+        try:
+            _open_window(home_of(context), status)
+        except BacktrailError as error:
+            warn(f"{error} Open the link above to connect a browser yourself.")
+
+
+@commands.command()
+def serve(
+    context: typer.Context,
+    port: Port = None,
+    proxy_port: ProxyPort = None,
+    host: Host = None,
+    upstream_ca: UpstreamCa = None,
+) -> None:
+    """Run the proxy, the web app and the background work, until Ctrl-C."""
+    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
+    with _running(home_of(context), chosen):
+        pass
+
+
+@commands.command()
+def mcp(context: typer.Context) -> None:
+    """Give an assistant read-only tools, over the Model Context Protocol on stdio."""
+    try:
+        from backtrail.app.assistant import create_server
+    except ModuleNotFoundError as error:
+        raise BacktrailError("This needs Backtrail installed with its `mcp` extra.") from error
+    create_server(home_of(context)).run()
+
+
+@contextmanager
+def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
+    """Starts the service, lets the caller act, and then serves until told to stop."""
+    # Imported late, so that other commands start quickly.
+    from backtrail.app.serving import serving
+
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    if chosen["upstream_ca"]:
+        chosen["upstream_ca"] = str(chosen["upstream_ca"].absolute())
+    config = replace(home.config(), **{k: v for k, v in chosen.items() if v is not None})
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        sole_session(home) as core,
+        serving(core, config),
+    ):
+        server = core.server
+        rows = {"Open": f"{server.url}/?token={core.token}"}
+        if server.network_hosts and server.network_hosts[0] != server.host:
+            rows["Or"] = f"{server.url_at(server.network_hosts[0])}/?token={core.token}"
+        rows |= {"Proxy": str(server.proxy_url), "Folder": str(home.path)}
+        state = "running, but paused" if core.policy.paused_until else "running"
+        say(f"Backtrail is {state}. Ctrl-C stops it.")
+        say_rows(rows)
+        yield core.get(UpkeepInterface).status()
+        while True:
+            time.sleep(1)  # a signal that lands on another thread is only acted on after this
+
+
+def _open_window(home: Home, status: Status) -> None:
+    from backtrail.capture.browser import open_browser
+    from backtrail.capture.proxy.settings import ProxySettings
+
+    app, proxy = urlsplit(status.url or ""), urlsplit(status.proxy or "")
+    assert proxy.hostname and proxy.port and app.port
+    settings = ProxySettings(
+        home.path, home.key, proxy.hostname, proxy.port, app.port, status.token
+    )
+    if not open_browser(settings, f"{status.url}/?token={status.token}").has_extension:
+        warn(
+            "This browser would not load Backtrail's extension, so its private windows are "
+            "turned off. Chromium loads it; name yours in BACKTRAIL_CHROMIUM."
+        )

@@ -1,0 +1,52 @@
+"""The features, each after those whose services it uses."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from backtrail.errors import BacktrailError
+from backtrail.store.home import Home
+from backtrail.ui.feature import Feature
+
+if TYPE_CHECKING:
+    from backtrail.core import Core
+
+_PACKAGES = (
+    "replay",
+    "search",
+    "visits",
+    "forget",
+    "rules",
+    "capture.proxy",
+    "capture.extension",
+    "capture.fetcher",
+    "capture.importers",
+    "export",
+    "timeline",
+    "trails",
+    "bookmarks",
+    "spam",
+    "game",
+    "upkeep",
+)
+FEATURES: list[Feature] = [import_module(f"backtrail.{name}.feature").FEATURE for name in _PACKAGES]
+
+log = logging.getLogger(__name__)
+
+
+def open_home(home: Home) -> "Core":
+    """The home with the services of all features. The caller holds its lock, and closes it."""
+    from backtrail.core import Core  # a command that meets a running service has no need of it
+
+    core = Core(home, [schema for feature in FEATURES for schema in feature.schemas])
+    try:
+        for feature in FEATURES:
+            feature.open(core)
+    except BaseException:
+        core.close()
+        raise
+    try:
+        core.eraser.resume()
+    except (BacktrailError, OSError) as error:
+        log.warning("An interrupted forget could not be finished yet. %s", error)
+    return core

@@ -1,0 +1,60 @@
+"""The `backtrail` command."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backtrail.app import commands
+from backtrail.app.features import FEATURES
+from backtrail.app.session import session
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.store.home import Home
+from backtrail.ui.options import Invocation
+from backtrail.ui.terminal import say, warn
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(commands.commands)
+for feature in FEATURES:
+    for group in feature.commands:
+        app.add_typer(group)
+
+
+def _say_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        say(f"backtrail {version('backtrail')}")
+        raise typer.Exit
+
+
+@app.callback()
+def choose_home(
+    context: typer.Context,
+    home: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The data folder; else $BACKTRAIL_HOME or the system's."),
+    ] = None,
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_say_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Record what you read, find it again, and see it as it was."""
+    context.obj = Invocation(Home.at(home), session)
+
+
+def main() -> None:
+    os.umask(0o077)
+    gc.set_threshold(20_000)  # a search makes thousands of objects, and none of them in cycles
+    try:
+        app(prog_name="backtrail")
+    except BacktrailError as error:
+        warn(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

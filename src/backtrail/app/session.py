@@ -1,0 +1,103 @@
+"""Opens a home for a command: through the process that holds its lock, or else by taking that."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from itertools import count
+from typing import TYPE_CHECKING
+
+from filelock import Timeout
+
+from backtrail.app.features import open_home
+from backtrail.app.rpc import RpcClient, RpcServer, VersionError
+from backtrail.errors import BacktrailError
+from backtrail.store.derived import discard_derived
+from backtrail.store.home import Home
+from backtrail.store.settings import open_settings
+from backtrail.ui.feature import Session
+from backtrail.upkeep.interface import Status, UpkeepInterface
+
+if TYPE_CHECKING:
+    from backtrail.core import Core
+
+_SILENT_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
+    """`afresh` discards the derived data first, however damaged, unless it is in use."""
+    for attempt in _attempts(home, pause=0.05):
+        with _locked(home, afresh=afresh) as core:
+            if core:
+                yield core
+                return
+        if client := _connect(home, attempt):
+            with closing(client):
+                yield client
+                return
+
+
+@contextmanager
+def sole_session(home: Home) -> Iterator["Core"]:
+    """For the service, which must hold the lock. Waits for a running command to end."""
+    for attempt in _attempts(home, pause=0.3):
+        with _locked(home, is_service=True) as core:
+            if core:
+                yield core
+                return
+        if status := _status_if_serving(_connect(home, attempt)):
+            raise BacktrailError(f"Backtrail is already running for {home.path}, at {status.url}.")
+
+
+def running_service(home: Home) -> Status | None:
+    with suppress(VersionError):  # it may have crashed; taking the lock will tell
+        return _status_if_serving(RpcClient.connect(home))
+    return None
+
+
+def _status_if_serving(client: RpcClient | None) -> Status | None:
+    if client:
+        with closing(client), suppress(BacktrailError):
+            status = client.get(UpkeepInterface).status()
+            return status if status.running else None
+    return None
+
+
+def _connect(home: Home, attempt: int) -> RpcClient | None:
+    """At the first attempt, the address may be a stale one that the lock's taker is removing."""
+    with suppress(VersionError) if attempt == 0 else nullcontext():
+        return RpcClient.connect(home)
+    return None
+
+
+def _attempts(home: Home, pause: float) -> Iterator[int]:
+    """Without end, but after a while it says what it is waiting for."""
+    for attempt in count():
+        if attempt == round(_SILENT_SECONDS / pause):
+            log.warning("Waiting for another program that has %s open.", home.path)
+        yield attempt
+        time.sleep(pause)
+
+
+@contextmanager
+def _locked(
+    home: Home, *, afresh: bool = False, is_service: bool = False
+) -> Iterator["Core | None"]:
+    """None if another process has the lock."""
+    with ExitStack() as stack:
+        lock = home.lock()
+        with suppress(Timeout):
+            stack.enter_context(lock.acquire(blocking=False))
+        if not lock.is_locked:
+            yield None
+            return
+        home.rpc_address.unlink(missing_ok=True)
+        if afresh:
+            open_settings(home.settings).close()  # a newer format is refused before anything goes
+            discard_derived(home.path)
+        core = stack.enter_context(closing(open_home(home)))
+        stack.callback(RpcServer(core).close, wait=not is_service)
+        yield core

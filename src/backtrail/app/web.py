@@ -1,0 +1,60 @@
+"""The web app, and beside it on the same port the hosts that replay visits."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.datastructures import Headers
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from backtrail.app.features import FEATURES
+from backtrail.core import Core
+from backtrail.replay.server import create_replay_app
+from backtrail.ui.access import Access
+from backtrail.ui.failures import explain_failures
+from backtrail.ui.replay_hosts import is_replay_host
+from backtrail.ui.templating import slots_in, templates_with
+
+# A route that takes uploads names its own `max_body_size`.
+MAX_BODY_BYTES = 2**20
+
+
+def create_app(core: Core) -> ASGIApp:
+    pages = Access(_pages(core), core.server, core.token)
+    replay = create_replay_app(core.archive, core.server.url)
+
+    async def by_host(scope: Scope, receive: Receive, send: Send) -> None:
+        if is_replay_host(Headers(scope=scope).get("host", "")):
+            await replay(scope, receive, send)
+        elif scope["type"] == "http":
+            await pages(scope, receive, send)
+        else:
+            await send({"type": "websocket.close"})
+
+    return by_host
+
+
+def _pages(core: Core) -> FastAPI:
+    app = FastAPI(
+        title="Backtrail",
+        version=version("backtrail"),
+        max_body_size=MAX_BODY_BYTES,
+        # These pages would load scripts from other hosts, and traces would carry queries there.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.core = core
+    app.state.features = FEATURES
+    app.state.templates = templates_with(FEATURES)
+    app.state.slots = slots_in(app.state.templates)
+    app.state.notices = []
+    explain_failures(app)
+    folders = [(each.package, "static") for each in FEATURES if each.has_folder("static")]
+    shared = [("backtrail.ui", "static"), ("backtrail.capture.extension", "webextension/palette")]
+    app.mount("/static", StaticFiles(packages=[*shared, *folders]))
+    # A later feature may narrow an earlier one's addresses, as /web/…id_/ does /web/….
+    for feature in reversed(FEATURES):
+        for router in feature.routers():
+            app.include_router(router, include_in_schema=router.prefix == "/api")
+    return app

@@ -1,0 +1,141 @@
+"""What commands can ask of the bookmarks, and what they answer."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from backtrail.bookmarks.method.sketch import SURE
+from backtrail.page.urls import page_key
+from backtrail.store.entries import Visit
+from backtrail.ui.amounts import counted
+from backtrail.ui.feature import Interface
+
+MAX_EXPORT_BYTES = 50_000_000
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    id: int
+    visit: str
+    url: str
+    time: datetime
+    selector: str
+    is_mistake: bool  # a match that the user called wrong
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A page that a bookmark follows."""
+
+    url: str
+    reached: str  # where its redirects last ended
+    tried: datetime | None = None
+    problem: str = ""  # why that refresh failed
+    seen: str = ""  # the visit that the digest last showed
+    seen_before: str = ""  # and the one before that
+
+    def is_at(self, url: str) -> bool:
+        return page_key(url) in (page_key(self.url), page_key(self.reached))
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    id: int
+    name: str
+    feed_secret: str
+    every: timedelta | None
+    examples: list[Example]
+    sites: list[Site]
+
+    @property
+    def has_example(self) -> bool:
+        return any(not each.is_mistake for each in self.examples)
+
+    @property
+    def feed_path(self) -> str:
+        return f"/feeds/{self.feed_secret}.atom"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A bookmark's part of one visit."""
+
+    visit: Visit
+    found: bool = False
+    confidence: float = 0
+    html: str = ""
+    text: str = ""
+    links: dict[str, str] = field(default_factory=dict)  # the text of each, by address
+    page_size: int = 0  # bytes of HTML
+
+    @property
+    def is_guess(self) -> bool:
+        return self.found and self.confidence < SURE
+
+    @property
+    def size(self) -> int:
+        return len(self.html.encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One site in a digest."""
+
+    url: str
+    part: Part | None  # None if the page is not archived, or cannot be read
+    problem: str = ""  # with a part, this makes it stale
+    new_links: frozenset[str] = frozenset()
+    has_changed: bool = False
+
+
+def format_period(period: timedelta) -> str:
+    """What follows "every": `hour`, `90 minutes`."""
+    seconds = round(period.total_seconds())
+    unit, length = next((unit, length) for unit, length in _UNITS if seconds % length == 0)
+    return unit if seconds == length else counted(seconds // length, unit)
+
+
+class BookmarksInterface(Interface, Protocol):
+    def all(self) -> list[Bookmark]: ...
+
+    def named(self, name: str) -> Bookmark: ...
+
+    def visit(self, url: str, at: datetime | None = None, *, fetch: bool = False) -> Visit:
+        """The archived visit nearest to `at`. With `fetch`, a page that has none is fetched."""
+
+    def add(self, name: str, visit: Visit, selector: str) -> Part:
+        """Gives a bookmark, new or not, an example, and has it follow that page."""
+
+    def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
+        """Says that the match is wrong, and what is right; None if the part is not on the page."""
+
+    def get(self, name: str, visit: Visit) -> Part: ...
+
+    def remove_example(self, name: str, example_id: int) -> None: ...
+
+    def rename(self, name: str, new_name: str) -> None: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def renew_feed(self, name: str) -> None: ...
+
+    def feed_url(self, name: str) -> str: ...
+
+    def follow(self, name: str, url: str) -> Part:
+        """Adds a page to the digest, and fetches it if it has never been archived."""
+
+    def unfollow(self, name: str, url: str) -> None: ...
+
+    def refresh(self, name: str | None = None) -> dict[str, str]:
+        """Fetches the pages of one bookmark, or of all. Gives each one's problem, if it had any."""
+
+    def schedule(self, name: str, every: timedelta | None) -> None: ...
+
+    def digest(self, name: str) -> list[Entry]:
+        """What is new stays so until a later visit has been shown."""
+
+    def export(self) -> str: ...
+
+    def import_(self, data: bytes) -> list[str]:
+        """Merges an export into these bookmarks, and names those that it held."""

@@ -1,0 +1,151 @@
+"""Finds a bookmark's part of a page, or finds that it is not there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from backtrail.bookmarks.method.clues import LEAST_SIGN, Clues, compare, is_of_site, selected_by
+from backtrail.bookmarks.method.gaps import trimmed
+from backtrail.bookmarks.method.page_features import Floats, PageFeatures, running
+from backtrail.bookmarks.method.resolution import resolve
+from backtrail.bookmarks.method.sketch import SURE, Sketch
+from backtrail.bookmarks.method.tree import Node, Span, hull
+
+# What each clue adds to the log odds of a span against "not on this page".
+# `benchmarks/bookmarks_weights.py` estimates them, and checks them on sites that it has not seen.
+WEIGHTS: dict[str, float] = {
+    "title": 7,
+    "title in place": 3,
+    "title of another": 12,
+    "no sign": 12,
+    "own name": 5,
+    "own name gone": 7.5,
+    "selector": 8,
+    "names": 8,
+    "hints": 11.5,
+    "inner names": 6.5,
+    "inner words": 5.5,
+    "inner paths": 12,
+    "first of its kind": 3.5,
+    "last of its kind": 5,
+    "way down": 12.5,
+    "landmarks": 2.5,
+    "share of page": 5.5,
+    "fewer links": 3,
+    "more links": 1,
+    "text per link": 1.5,
+    "address length": 1.5,
+    "links away": 7,
+    "pictures": 2.5,
+    "titles": 1.5,
+    "run from midway": 7.5,
+    "run cut short": 6.5,
+    "threshold": -2.5,
+    "known template": 16.5,
+    "known title": 3,
+    "both known": 7.5,
+}
+_CONTENDERS = 64
+_LEAST_CONFIDENCE = 0.25
+_CLAIMS = 3  # for each bookmark, when several contend for a page's parts
+_CLEAR_LEAD = 2  # in log odds
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    examples: Sequence[Sketch]
+    mistakes: Sequence[Sketch] = ()  # matches that the user has called wrong
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    span: Span
+    score: float
+    confidence: float  # how much of it is expected to be right, from 0 to 1
+    nodes: list[Node] = field(compare=False)
+
+
+def find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept] = ()) -> Match | None:
+    """`rivals` are known to mean other parts, so what is clearly theirs is not this one's."""
+    own = _claims(concept, page, _CLAIMS if rivals else 1)
+    if not own:
+        return None
+    claims = [own]
+    for rival in rivals:
+        claims.append([each for each in _claims(rival, page, _CLAIMS) if each.confidence >= SURE])
+    # Claims that mostly overlap are to one part, which goes by the first of them.
+    parts = [match.span for matches in claims for match in matches]
+    edges = [{_first_alike(page, m.span, parts): m for m in matches} for matches in claims]
+    best = {part: max((e[part].score for e in edges if part in e), default=0) for part in parts}
+    serious = {
+        number: {part: m.score for part, m in each.items() if m.score > best[part] - _CLEAR_LEAD}
+        for number, each in enumerate(edges)
+    }
+    part = resolve(serious).get(0)
+    return edges[0][part] if part else None
+
+
+def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | None:
+    """The span that overlaps most with whichever is right, and by how much; None if none is.
+
+    `starts` and `ends` are on any one scale. The best score alone would overlook that many
+    near-equal spans, which differ by an item, all vote for the same place.
+    """
+    top = max(scores.max(), 0)
+    odds, absent = np.exp(scores - top), np.exp(-top)
+    best = np.argsort(-scores, kind="stable")[:_CONTENDERS]
+    expected = _overlaps(starts[best], ends[best]) @ odds[best]
+    confidence = expected.max() / (odds.sum() + absent)
+    if expected.max() <= absent or confidence < _LEAST_CONFIDENCE:
+        return None
+    return int(best[expected.argmax()]), float(confidence)
+
+
+def extents(page: PageFeatures) -> Floats:
+    """Where each node begins, counted in links and, for little, in texts and pictures."""
+    return running(page.is_link + page.is_leaf / 100)
+
+
+def _claims(concept: Concept, page: PageFeatures, most: int) -> list[Match]:
+    """The best match, and others elsewhere on the page that are nearly as good."""
+    if not concept.examples or page.tree.is_blank:
+        return []
+    selections = {hull(nodes): nodes for e in concept.examples if (nodes := selected_by(e, page))}
+    spans = page.candidates(selections)
+    clues = compare(concept.examples, page, spans)
+    scores = _scores(clues)
+    for mistake in concept.mistakes:
+        for wrong in _claims(Concept([mistake]), page, 1) if is_of_site(mistake, page) else ():
+            if not any(is_of_site(each, page) for each in concept.examples):
+                return []  # the user said that this site lacks the part, and it looks as it did
+            scores[spans.meeting(wrong.span) & (scores < wrong.score - _CLEAR_LEAD)] = -np.inf
+    starts, ends = extents(page)[[spans.starts, spans.ends]]
+    claims: list[Match] = []
+    while len(claims) < most and (chosen := choose(scores, starts, ends)):
+        number, confidence = chosen
+        score = min([float(scores[number]), *(each.score for each in claims)])  # keeps their order
+        if claims and score < claims[0].score - _CLEAR_LEAD:
+            break
+        if all(each.title for each in concept.examples) and clues["title"][number] < LEAST_SIGN:
+            confidence /= 2  # renamed, or replaced by something else: only the user can tell
+        span = int(spans.starts[number]), int(spans.ends[number])
+        nodes = selections.get(span) or trimmed(concept.examples, page, span)
+        claims.append(Match(span, score, confidence, nodes))
+        scores[spans.meeting(span)] = -np.inf
+    return claims
+
+
+def _scores(clues: Clues) -> Floats:
+    return np.asarray(sum(weight * clues[name] for name, weight in WEIGHTS.items()))
+
+
+def _overlaps(starts: Floats, ends: Floats) -> Floats:
+    """Dice's coefficient of each pair of stretches."""
+    shared = np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts)
+    return np.asarray(2 * np.maximum(shared, 0) / np.add.outer(ends - starts, ends - starts))
+
+
+def _first_alike(page: PageFeatures, span: Span, spans: list[Span]) -> Span:
+    overlaps = _overlaps(*extents(page)[np.transpose([span, *spans])])[0, 1:]
+    return spans[np.argmax(overlaps > 0.5)]

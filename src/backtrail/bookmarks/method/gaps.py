@@ -1,0 +1,63 @@
+"""An example may skip things between its elements, such as adverts. So do its matches."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from backtrail.bookmarks.method.clues import is_of_site
+from backtrail.bookmarks.method.page_features import PageFeatures
+from backtrail.bookmarks.method.sketch import Gaps, Sketch
+from backtrail.bookmarks.method.tree import Node, Span, hull
+
+_MOST_SORTS = 24
+_LEAST_LIKENESS = 0.5
+
+
+def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
+    chosen = set(selected)
+    above = {holder for node in selected for holder in node.above()}
+    holders: list[Node] = []
+    skipped: list[Node] = []
+    pending = page.tree.members(hull(selected))
+    for node in pending:
+        if node in above:
+            holders.append(node)
+            pending += node.children
+        elif node not in chosen:
+            skipped.append(node)
+    if not skipped:
+        return Gaps([], [], [])
+    return Gaps(_sorts(page, selected), _sorts(page, holders), _sorts(page, skipped))
+
+
+def trimmed(examples: Sequence[Sketch], page: PageFeatures, span: Span) -> list[Node]:
+    """The nodes of a span, less those named more like what was skipped than like what was not."""
+    gaps = [each.gaps for each in examples if each.gaps.skipped and is_of_site(each, page)]
+    members = page.tree.members(span)
+    if not gaps:
+        return members
+    kept, pending = [], members[::-1]
+    while pending:
+        node = pending.pop()
+        names = page.names[node.start]
+        selected = _likeness(names, (sort for each in gaps for sort in each.selected))
+        holding = _likeness(names, (sort for each in gaps for sort in each.holding))
+        skipped = _likeness(names, (sort for each in gaps for sort in each.skipped))
+        if skipped > max(selected, holding, _LEAST_LIKENESS):
+            continue
+        if node.children and holding > max(selected, _LEAST_LIKENESS):
+            pending += node.children[::-1]
+        else:
+            kept.append(node)
+    return kept or members
+
+
+def _sorts(page: PageFeatures, nodes: list[Node]) -> list[list[str]]:
+    counts = Counter(page.names[node.start] for node in nodes)
+    return [sorted(names) for names, _ in counts.most_common(_MOST_SORTS)]
+
+
+def _likeness(names: frozenset[str], sorts: Iterable[list[str]]) -> float:
+    return max(
+        (len(names.intersection(sort)) / max(len(names.union(sort)), 1) for sort in sorts),
+        default=0,
+    )

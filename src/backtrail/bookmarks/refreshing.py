@@ -1,0 +1,110 @@
+"""Fetches the pages that bookmarks follow: when asked, and on a schedule while the service runs."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from backtrail.bookmarks.interface import Bookmark, Site
+from backtrail.bookmarks.store import Store
+from backtrail.capture.fetcher.service import Fetching
+from backtrail.core import Activity
+from backtrail.errors import BacktrailError
+from backtrail.page.urls import page_key
+from backtrail.store.entries import Visit
+
+log = logging.getLogger(__name__)
+
+# It names no address, which would have to be forgotten with that page.
+ASTRAY = "The address now leads to another page, which does not have this part."
+
+_AT_ONCE = 4
+_PATIENCE = 3  # seconds, with a fetch that is under way when the service stops
+_LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
+
+
+class Refresher(Activity):
+    def __init__(
+        self,
+        store: Store,
+        fetching: Fetching,
+        is_astray: Callable[[Bookmark, Site, Visit], bool],
+    ) -> None:
+        self._is_astray = is_astray
+        self._store = store
+        self._fetching = fetching
+        self._changed = threading.Event()
+        self._is_running = False
+
+    def refresh(self, sites: list[Site]) -> dict[str, str]:
+        """The problem of each address, which is empty if it was fetched."""
+        urls = list({page_key(site.url): site.url for site in sites}.values())
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            return dict(zip(urls, pool.map(self._fetch, urls), strict=True))
+
+    def reschedule(self) -> None:
+        self._changed.set()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._is_running = True
+        thread = threading.Thread(target=self._keep_fresh, name="bookmarks", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._is_running = False
+            self._changed.set()
+            thread.join(_PATIENCE)
+
+    def _keep_fresh(self) -> None:
+        while self._is_running:
+            try:
+                wait = self._refresh_next()
+            except Exception as error:  # one failure must not end the schedule
+                if not self._is_running:
+                    return
+                log.warning("Bookmarks could not be refreshed (%s).", type(error).__name__)
+                wait = _LONGEST_WAIT
+            self._changed.wait(wait)
+            self._changed.clear()
+
+    def _refresh_next(self) -> float:
+        """Fetches the most overdue page, or says how many seconds it is until one is due."""
+        now = datetime.now(UTC)
+        waits = [
+            ((site.tried + bookmark.every - now).total_seconds() if site.tried else 0, site.url)
+            for bookmark in self._store.all()
+            if bookmark.every
+            for site in bookmark.sites
+        ]
+        wait, url = min(waits, default=(_LONGEST_WAIT, ""))
+        if wait > 0:
+            return min(wait, _LONGEST_WAIT)
+        self._fetch(url, is_scheduled=True)
+        return 0
+
+    def _fetch(self, url: str, *, is_scheduled: bool = False) -> str:
+        reached, problem = None, ""
+        try:
+            visit = self._fetching.fetch_page(url)
+            if self._has_strayed(url, visit):
+                problem = ASTRAY
+            else:
+                reached = visit.url
+        except BacktrailError as error:
+            problem = str(error)
+        if self._is_running or not is_scheduled:  # being cut off by a stop is not the site's fault
+            self._store.note_refresh(url, datetime.now(UTC), reached, problem)
+        return problem
+
+    def _has_strayed(self, url: str, visit: Visit) -> bool:
+        followers = [
+            (bookmark, site)
+            for bookmark in self._store.all()
+            for site in bookmark.sites
+            if page_key(site.url) == page_key(url)
+        ]
+        return all(self._is_astray(bookmark, site, visit) for bookmark, site in followers)

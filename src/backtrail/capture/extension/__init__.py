@@ -1,0 +1,1 @@
+"""The browser extension (`webextension/`), and the service's side of it."""

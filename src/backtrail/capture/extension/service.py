@@ -1,0 +1,86 @@
+"""The browser extension, as the rest of Backtrail sees it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from backtrail.capture.extension.embargo import Embargo
+from backtrail.capture.extension.inbox import Inbox
+from backtrail.core import Core
+from backtrail.forget.interface import Preview
+from backtrail.forget.service import Forgetting
+from backtrail.ingest.privacy.patterns import Pattern
+from backtrail.ingest.privacy.rules import Action
+from backtrail.ingest.url_secrets import redact_url
+from backtrail.page.changes import Changes
+from backtrail.page.hosts import bracketed
+from backtrail.page.urls import host_of
+from backtrail.replay.library import Library
+from backtrail.rules.service import Rules
+from backtrail.store.entries import Visit
+from backtrail.store.selection import Selection
+from backtrail.store.sql import to_micros
+
+
+@dataclass(frozen=True, slots=True)
+class RecordingState:
+    """All that the extension needs to decide by itself whether a page is recorded."""
+
+    rules: list[dict[str, object]]
+    marked: dict[str, str]  # hosts that their content gave away, with the reason
+    paused_until: datetime | None
+    resumed: datetime | None  # a page that was open before then is not recorded
+    stopped: str
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    earlier: list[Visit]  # newest first
+    current: Visit | None
+    changes: Changes | None  # since the latest of `earlier`
+
+
+class Extension:
+    def __init__(self, core: Core, embargo: Embargo) -> None:
+        self._core = core
+        self._embargo = embargo
+        self.inbox = Inbox(core, embargo)
+        core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))
+
+    def orders(self) -> RecordingState:
+        self._core.snapshots.note_contact()
+        policy = self._core.policy
+        marks = ((skip.host, policy.rules.sign(skip.sign)) for skip in policy.skips.recent())
+        return RecordingState(
+            rules=policy.rules.as_data(),
+            marked={host: rule.reason for host, rule in marks if rule},
+            paused_until=policy.paused_until,
+            resumed=self._embargo.last_resumed(),
+            stopped=self._core.intake.stopped,
+        )
+
+    def past(self, url: str, opened: datetime) -> Past:
+        """A page's visits before the one that a tab `opened`."""
+        url = redact_url(url)
+        current = self._core.snapshots.visit_at(url, opened)
+        before = current.time if current else opened
+        earlier = [v for v in self._core.archive.catalog.visits_of(url)[::-1] if v.time < before]
+        changes = (
+            self._core.get(Library).changes(earlier[0], current) if earlier and current else None
+        )
+        return Past(earlier, current, changes)
+
+    def skip_site(self, url: str) -> None:
+        self._core.get(Rules).add(bracketed(host_of(url)), Action.SKIP)
+
+    def preview_skipped_site(self, url: str) -> Preview | None:
+        """What the archive still holds of a site that `skip_site` has made a rule for."""
+        rules, pattern = self._core.get(Rules), Pattern.parse(bracketed(host_of(url)))
+        made = (r for r in rules.all() if (r.pattern, r.action) == (pattern, Action.SKIP))
+        return next(map(rules.preview_erasing, made), None)
+
+    def forget_page(self, url: str) -> None:
+        url = redact_url(url)
+        forgetting, exclusions = self._core.get(Forgetting), self._core.exclusions
+        # First, since its tab goes on loading while the erasure is planned.
+        exclusions.add(exclusions.tombstones_for(url, to_micros(datetime.now(UTC))))
+        forgetting.forget(forgetting.preview(Selection(url=url)).token)

@@ -1,0 +1,23 @@
+"""The fetcher, as a feature."""
+
+from typing import TYPE_CHECKING
+
+from backtrail.capture.fetcher import commands
+from backtrail.ui.feature import Feature
+
+if TYPE_CHECKING:
+    from backtrail.core import Core
+
+
+def _open(core: "Core") -> None:
+    from backtrail.capture.fetcher.backlog import Backlog
+    from backtrail.capture.fetcher.service import Fetching
+
+    core.add(Fetching(core, core.add(Backlog(core))))
+
+
+FEATURE = Feature(
+    "backtrail.capture.fetcher",
+    open=_open,
+    commands=[commands.commands],
+)

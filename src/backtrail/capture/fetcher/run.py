@@ -1,0 +1,158 @@
+"""One run of the fetcher over some addresses: hosts side by side, each one's pages in turn."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+
+from backtrail.capture.fetcher.backlog import Backlog
+from backtrail.capture.fetcher.client import NOT_A_PAGE, Fetcher, Request, skipped_by_rule
+from backtrail.capture.fetcher.failures import (
+    FetchError,
+    PassingError,
+    SkippedError,
+    UnreachableError,
+)
+from backtrail.capture.fetcher.interface import Fetched, FetchReport, Missed
+from backtrail.capture.fetcher.pace import server_of
+from backtrail.capture.fetcher.pages import FetchResult, fetch_plainly
+from backtrail.core import Core
+from backtrail.errors import BacktrailError
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Event, Exchange, Headers, Source
+
+PAGES_AT_ONCE = 12
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
+
+_SILENCES = 3  # in a row, after which a host counts as down for the rest of the run
+
+
+@dataclass(frozen=True, slots=True)
+class FetchJob:
+    request: Request
+    visit: Visit | None = None  # the line of history that it is for
+
+
+class Run:
+    def __init__(self, core: Core, fetcher: Fetcher, backlog: Backlog, report: FetchReport) -> None:
+        self._core = core
+        self._fetcher = fetcher
+        self._backlog = backlog
+        self._report = report
+        self._stored: set[str] = set()
+        self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
+        self._fetch: Callable[[Request], Awaitable[FetchResult]] = partial(
+            fetch_plainly, fetcher, is_at_hand=self._is_at_hand
+        )
+
+    async def carry_out(self, jobs: Sequence[FetchJob], *, browser: bool) -> None:
+        lanes = defaultdict(list)
+        for job in jobs:
+            lanes[server_of(job.request.url)].append(job)
+        async with AsyncExitStack() as stack:
+            if browser:
+                from backtrail.capture.fetcher.browser import chromium  # Playwright is heavy
+
+                opened = chromium(self._fetcher, self._core.archive.key)
+                self._fetch = await stack.enter_async_context(opened)
+                self._slots = asyncio.Semaphore(1)
+            try:
+                async with asyncio.TaskGroup() as group:
+                    for lane in lanes.values():
+                        group.create_task(self._work_through(lane))
+            except ExceptionGroup as errors:  # what ends every lane, such as a full disk
+                raise errors.exceptions[0] from None
+
+    async def _work_through(self, lane: list[FetchJob]) -> None:
+        silences: list[FetchError] = []
+        pause = 0.0
+        for job in lane:
+            await asyncio.sleep(0)
+            if not self._may_start(job):
+                continue
+            if len(silences) == _SILENCES:
+                self._miss(job, silences[-1])
+                continue
+            await asyncio.sleep(pause)
+            async with self._slots:
+                started = time.monotonic()
+                error = await self._attempt(job)
+            # A slow server is a busy one, and gets a longer rest.
+            pause = min(max(time.monotonic() - started, SHORTEST_PAUSE), LONGEST_PAUSE)
+            silences = [*silences, error] if isinstance(error, UnreachableError) else []
+            if error:
+                self._miss(job, error)
+
+    def _may_start(self, job: FetchJob) -> bool:
+        try:
+            self._fetcher.check(job.request)
+        except SkippedError as error:
+            self._miss(job, error)
+            return False
+        return True
+
+    async def _attempt(self, job: FetchJob) -> FetchError | None:
+        try:
+            if not self._is_forgotten(job):
+                result = await self._fetch(job.request)
+                await asyncio.to_thread(self._store, job, result)
+        except FetchError as error:
+            return error
+        except BacktrailError:
+            raise
+        except Exception as error:  # one strange page must not end a run of thousands
+            return PassingError(f"It could not be fetched ({type(error).__name__}).")
+        return None
+
+    def _store(self, job: FetchJob, result: FetchResult) -> None:
+        # All at once, so that a forget falls before or after, and the page is read whole.
+        with self._core.get(Indexer).lock, self._core.archive.write_lock:
+            if self._is_forgotten(job):
+                return
+            admit = self._core.intake.admit
+            admission = admit(result.document)
+            if admission.capture is None:
+                raise skipped_by_rule(admission.dropped)
+            for exchange in (*result.redirects, *result.resources):
+                admit(exchange)
+            if result.layout:
+                admit(_layout_event(result, admission.capture.id))
+        self._stored.update(each.url for each in result.resources if _is_shared(each))
+        page = admission.capture
+        if job.request.pages_only and not page.is_visit:
+            raise FetchError(NOT_A_PAGE)
+        self._report.fetched.append(Fetched(page.url, page.id if page.is_visit else None))
+
+    def _miss(self, job: FetchJob, error: FetchError) -> None:
+        missed = self._report.skipped if isinstance(error, SkippedError) else self._report.failed
+        missed.append(Missed(job.request.url, str(error)))
+        if job.visit and isinstance(error, PassingError):
+            self._backlog.postpone(job.visit, error.not_before)
+        elif job.visit:
+            self._backlog.give_up(job.visit)
+
+    def _is_forgotten(self, job: FetchJob) -> bool:
+        return bool(job.visit and not self._core.archive.catalog.visit(job.visit.id))
+
+    def _is_at_hand(self, url: str) -> bool:
+        return url in self._stored and self._core.archive.catalog.holds(url)
+
+
+def _layout_event(result: FetchResult, visit_id: str) -> Exchange:
+    return Exchange(
+        result.document.url,
+        result.document.time,
+        response_headers=Headers([("Content-Type", "application/json")]),
+        body=result.layout.encode(errors="replace"),
+        source=Source.FETCHED,
+        event=Event("layout", visit_id),
+    )
+
+
+def _is_shared(exchange: Exchange) -> bool:
+    """Whether replay would lend it to another page."""
+    return any(kind in exchange.media_type for kind in ("css", "script", "image", "font"))

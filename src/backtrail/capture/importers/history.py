@@ -1,0 +1,52 @@
+"""A line of history: an address, a time and a title, with no copy of the page."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+from backtrail.ingest.url_secrets import redact_url
+from backtrail.page.urls import resolve
+from backtrail.store.exchange import Event, Exchange, Headers, Source
+from backtrail.store.sql import from_micros, to_micros
+
+HISTORY = Event("history")
+
+_MAX_TITLE_LENGTH = 1000
+_MAX_URL_LENGTH = 2**15
+_JSON = Headers([("Content-Type", "application/json")])
+# Browsers use its address as the title of a page that has none.
+_ADDRESS_IN_TITLE = re.compile(r"(?<!\S)[^\s/?]*+[/?]\S+")
+
+
+def history_visit(
+    url: str, time: datetime, title: str, referrer: str = "", *, is_dated: bool = True
+) -> Exchange | None:
+    """None if it is not a page on the web."""
+    address = resolve(url) if len(url) <= _MAX_URL_LENGTH else None
+    if address is None:
+        return None
+    title = " ".join(title[:_MAX_TITLE_LENGTH].split())
+    about: dict[str, object] = {"title": _ADDRESS_IN_TITLE.sub(lambda m: redact_url(m[0]), title)}
+    if not is_dated:
+        about["undated"] = True
+    came_from = resolve(referrer) if len(referrer) <= _MAX_URL_LENGTH else None
+    return Exchange(
+        url=address,
+        time=time,
+        response_headers=_JSON,
+        body=json.dumps(about, ensure_ascii=False).encode(errors="replace"),
+        request_headers=Headers([("Referer", came_from)] if came_from else []),
+        source=Source.HISTORY,
+        event=HISTORY,
+    )
+
+
+def is_undated(visit: Exchange) -> bool:
+    """Whether its time is only that of the file it came in."""
+    return visit.body.endswith(b'"undated": true}')
+
+
+def unix_time(micros: float) -> datetime | None:
+    """None for what cannot be the time of a visit."""
+    latest = to_micros(datetime.now(UTC) + timedelta(days=366))
+    return from_micros(round(micros)) if 0 < micros < latest else None

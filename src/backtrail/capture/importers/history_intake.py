@@ -1,0 +1,80 @@
+"""Admits lines of history, leaving out the visits that the archive already knows."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from backtrail.capture.importers.history import is_undated
+from backtrail.ingest.intake import Admission, Intake
+from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE
+from backtrail.ingest.url_secrets import redact_url
+from backtrail.page.urls import page_key
+from backtrail.store.archive import Archive
+from backtrail.store.exchange import Exchange, Headers, Source
+from backtrail.store.sql import SECOND, to_micros
+
+OWN_PAGE = "Backtrail's own page"
+
+# The proxy and the browser's history give the same visit slightly different times.
+_SAME_VISIT = 60 * SECOND
+
+
+@dataclass(frozen=True, slots=True)
+class _Times:
+    """When one page was visited, in microseconds."""
+
+    in_history: set[int]
+    recorded: list[int]  # in order
+
+    def has_recorded(self, time: int) -> bool:
+        place = bisect_left(self.recorded, time - _SAME_VISIT)
+        return place < len(self.recorded) and self.recorded[place] <= time + _SAME_VISIT
+
+
+class HistoryIntake:
+    """For one import. A visit is its page and time: a browser rewrites titles as pages change."""
+
+    def __init__(self, archive: Archive, intake: Intake, is_own: Callable[[str], bool]) -> None:
+        self._archive = archive
+        self._intake = intake
+        self._is_own = is_own
+        self._times: dict[str, _Times] = {}
+        self._dropped: set[str] = set()
+
+    @property
+    def pages(self) -> Collection[str]:
+        return self._times.keys()
+
+    def admit(self, visit: Exchange) -> Admission:
+        admission = Admission(dropped=OWN_PAGE) if self._is_own(visit.url) else self._admit(visit)
+        if admission.dropped:
+            self._dropped.add(visit.url)
+        return admission
+
+    def _admit(self, visit: Exchange) -> Admission:
+        times, time = self._times_of(page_key(redact_url(visit.url))), to_micros(visit.time)
+        if time in times.in_history:
+            return Admission(was_known=True)
+        if not visit.id:  # an export's visits were found to be distinct when they first came in
+            is_listed = is_undated(visit) and (times.in_history or times.recorded)
+            if is_listed or times.has_recorded(time):
+                return Admission(was_known=True)
+        # A page that was skipped or forgotten must not live on as the next one's referrer.
+        unlinked = replace(visit, request_headers=Headers())
+        is_hidden = visit.request_headers.get("referer") in self._dropped
+        admission = self._intake.admit(unlinked if is_hidden else visit)
+        if admission.dropped == PART_OF_SKIPPED_PAGE:
+            admission = self._intake.admit(unlinked)
+        if not admission.dropped:
+            times.in_history.add(time)
+        return admission
+
+    def _times_of(self, page: str) -> _Times:
+        if page not in self._times:
+            visits = self._archive.visit_lists.of_page(page)
+            rows = [(to_micros(visit.time), visit.source) for visit in visits]
+            self._times[page] = _Times(
+                {time for time, source in rows if source == Source.HISTORY},
+                sorted(t for t, source in rows if source in (Source.BROWSED, Source.IMPORTED)),
+            )
+        return self._times[page]

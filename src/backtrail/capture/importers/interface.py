@@ -1,0 +1,34 @@
+"""What commands can ask of the importers, and what became of the files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from backtrail.capture.fetcher.interface import FetchReport
+from backtrail.progress import OnProgress, unwatched
+from backtrail.ui.feature import Interface
+
+
+@dataclass(slots=True)
+class ImportReport:
+    files: int = 0
+    records: int = 0
+    visits: int = 0
+    known: int = 0  # records that were here already
+    dropped: Counter[str] = field(default_factory=Counter)  # records, by reason
+    problems: list[str] = field(default_factory=list)  # what could not be read
+    notes: list[str] = field(default_factory=list)  # what was kept but cannot be searched
+
+
+class ImportInterface(Interface, Protocol):
+    def import_files(
+        self, paths: Sequence[Path], on_progress: OnProgress = unwatched
+    ) -> ImportReport:
+        """Returns once what was imported is searchable by words."""
+
+    def import_and_fetch(
+        self, paths: Sequence[Path], on_progress: OnProgress = unwatched, *, retry: bool = False
+    ) -> tuple[ImportReport, FetchReport]:
+        """Fetches only what these files name, or without any, all that history names."""

@@ -1,0 +1,268 @@
+"""The recording proxy, as its owner sees it: a child process that is kept running."""
+
+import logging
+import multiprocessing
+import signal
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from backtrail.capture.listening import listen
+from backtrail.capture.proxy.authority import Authority
+from backtrail.capture.proxy.settings import (
+    Blocked,
+    Contact,
+    Delivery,
+    Dropped,
+    Notice,
+    Opened,
+    ProxySettings,
+    ProxyState,
+    Request,
+    RequestSeen,
+    Tunnelled,
+)
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.ingest.gate import Gate
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED
+from backtrail.ingest.privacy.rules import RuleSet
+from backtrail.store.exchange import Exchange
+
+_ANSWER_SECONDS = 60
+_STOP_SECONDS = 10
+_RETRY_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Proxy:
+    """Calls its callbacks from one thread of its own, which they may hold up.
+
+    Nothing is recorded before the first `update`.
+    """
+
+    def __init__(
+        self,
+        settings: ProxySettings,
+        record: Callable[[Exchange], None],
+        tunnelled: Callable[[str, str], None],
+        gated: Callable[[Blocked | Opened], None],
+        glimpsed: Callable[[Exchange, bool], None],
+    ) -> None:
+        self.port = settings.port
+        self.dropped = 0  # exchanges lost because `record` fell too far behind
+        self._settings = settings
+        self._record = record
+        self._tunnelled = tunnelled
+        self._gated = gated
+        self._glimpsed = glimpsed
+        self._gate = Gate()
+        self._contacts: dict[Contact, datetime] = {}
+        self._state = ProxyState(RuleSet(), UNTIL_RESUMED)
+        self._child: _Child | None = None
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._supervisor: threading.Thread | None = None
+
+    @property
+    def last_seen(self) -> datetime | None:
+        """When a client last sent a request."""
+        return self._contacts.get(Contact.SEEN)
+
+    @property
+    def last_trusted(self) -> datetime | None:
+        """When one last did so over HTTPS, which shows that it trusts the CA."""
+        return self._contacts.get(Contact.TRUSTED)
+
+    @property
+    def last_refused(self) -> datetime | None:
+        """When a client last refused the CA."""
+        return self._contacts.get(Contact.REFUSED)
+
+    def start(self) -> None:
+        """Returns once the proxy answers."""
+        if self._settings.needs_credentials and not self._settings.token:
+            raise UsageError("A proxy that other machines can reach needs a token.")
+        Authority(self._settings.home)
+        trusted = _read_certificates(self._settings.upstream_ca)
+        # The socket outlives a child, so that during a restart browsers wait and do not go round.
+        listener = listen(
+            self._settings.host, self._settings.port, "Choose another with --proxy-port."
+        )
+        self.port = listener.getsockname()[1]
+        try:
+            child = self._launch(listener, trusted)
+        except BaseException:
+            listener.close()
+            raise
+        self._supervisor = threading.Thread(
+            target=self._supervise, args=(child, listener, trusted), name="proxy", daemon=True
+        )
+        self._supervisor.start()
+
+    def update(self, rules: RuleSet, paused_until: datetime | None) -> None:
+        """Holds for every request after it returns. Call it after a forget, too."""
+        with self._lock:
+            self._state = ProxyState(rules, paused_until)
+            self._tell(self._state)
+
+    def guard(self, gate: Gate) -> None:
+        """Judge every page after it returns by this spam gate."""
+        with self._lock:
+            self._gate = gate
+            self._tell(gate)
+
+    def expire_cache(self) -> None:
+        """Have the dedicated browser empty its cache, which holds something that was not stored."""
+        with self._lock:
+            self._tell(Request.EXPIRE_CACHE)
+
+    def stop(self) -> None:
+        """Hand over what is left, and free the port."""
+        self._stopping.set()
+        with self._lock:
+            child = self._child
+            if child:
+                child.tell(Request.STOP)
+        if self._supervisor:
+            self._supervisor.join(_STOP_SECONDS)
+            if child:
+                child.process.kill()
+            self._supervisor.join()
+
+    def _tell(self, message: ProxyState | Gate | Request) -> None:
+        # A stopping child no longer answers, and `record` may call us while it hands over the rest.
+        if self._child and not self._stopping.is_set():
+            self._child.tell(message)
+
+    def _launch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child":
+        with self._lock:
+            child = _Child(self._settings, listener, trusted, [self._gate, self._state])
+            if self._stopping.is_set():
+                child.tell(Request.STOP)
+            self._child = child
+            return child
+
+    def _supervise(self, child: "_Child", listener: socket.socket, trusted: list[bytes]) -> None:
+        with listener:
+            while True:
+                with suppress(EOFError, OSError):
+                    while True:
+                        self._deliver(child.receive())
+                with self._lock:
+                    self._child = None
+                    child.close()
+                if (successor := self._relaunch(listener, trusted)) is None:
+                    return
+                child = successor
+
+    def _relaunch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child | None":
+        while not self._stopping.is_set():
+            log.warning("The proxy ended and is being started again.")
+            try:
+                return self._launch(listener, trusted)
+            except (BacktrailError, OSError):
+                self._stopping.wait(_RETRY_SECONDS)
+        return None
+
+    def _deliver(self, message: Exchange | Notice) -> None:
+        try:
+            match message:
+                case Exchange():
+                    self._record(message)
+                case RequestSeen(request, is_paused):
+                    self._glimpsed(request, is_paused)
+                case Tunnelled(host, reason):
+                    self._tunnelled(host, reason)
+                case Blocked() | Opened():
+                    self._gated(message)
+                case Dropped(count):
+                    self.dropped += count
+                    log.warning("Recording fell behind, and %d exchanges were lost.", count)
+                case Contact():
+                    self._contacts[message] = datetime.now(UTC)
+        except Exception as error:
+            # Only the kind: its message could hold an address.
+            log.error("An exchange could not be recorded (%s).", type(error).__name__)
+
+
+class _Child:
+    """One run of the proxy's process. ProxyState have their own pipe, so they never queue."""
+
+    def __init__(
+        self,
+        settings: ProxySettings,
+        listener: socket.socket,
+        trusted: list[bytes],
+        briefing: list[ProxyState | Gate],
+    ) -> None:
+        spawning = multiprocessing.get_context("spawn")
+        self._control, control = spawning.Pipe()
+        self._records, records = spawning.Pipe(duplex=False)
+        self.process = spawning.Process(
+            target=_run, args=(settings, listener, trusted, control, records), daemon=True
+        )
+        with control, records:
+            self.process.start()
+        if not all(map(self.tell, briefing)):
+            self.close()
+            raise BacktrailError("The proxy did not start.")
+
+    def tell(self, message: ProxyState | Gate | Request) -> bool:
+        """Whether it was taken. A child that does not answer is ended, lest it record on."""
+        with suppress(EOFError, OSError):
+            self._control.send(message)
+            if self._control.poll(_ANSWER_SECONDS):
+                self._control.recv()
+                return True
+        self.process.kill()
+        return False
+
+    def receive(self) -> Exchange | Notice:
+        message: Delivery | Notice = self._records.recv()
+        if isinstance(message, Delivery):
+            body = b"".join(self._records.recv_bytes() for _ in range(message.pieces))
+            return replace(message.head, body=body)
+        return message
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self._control.close()
+        self._records.close()
+
+
+def _run(
+    settings: ProxySettings,
+    listener: socket.socket,
+    trusted: list[bytes],
+    control: Connection,
+    records: Connection,
+) -> None:
+    # Ctrl-C reaches the whole process group, and it is for the owner to say when to stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from backtrail.capture.proxy.relay.main import (
+        run,  # the owner never pays for mitmproxy's import
+    )
+
+    run(settings, listener, trusted, control, records)
+
+
+def _read_certificates(path: Path | None) -> list[bytes]:
+    if path is None:
+        return []
+    try:
+        certificates = x509.load_pem_x509_certificates(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise UsageError(f"{path} holds no certificate in PEM format.") from error
+    return [certificate.public_bytes(Encoding.DER) for certificate in certificates]

@@ -1,0 +1,177 @@
+"""Holds bodies, within a fixed budget, until the owner has taken them."""
+
+import itertools
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from multiprocessing.connection import Connection
+
+from backtrail.capture.proxy.settings import Delivery, Dropped, Notice
+from backtrail.store.exchange import MAX_BODY_BYTES, Exchange
+from backtrail.store.pages import HTML_TYPES
+
+BUDGET_BYTES = 48 * 2**20
+_PIECE_BYTES = 32 * 2**10  # and what is left of a body that had to make room
+_FIELD_BYTES = 200  # what Python spends on a header field, beyond its text
+_MAX_NOTICES = 1000
+# Whether a resource is stored depends on its page, so it waits for it. But not for a whole second,
+# after which it has to be on the disk.
+_PAGE_WAIT_SECONDS = 0.6
+
+
+@dataclass(eq=False, slots=True)
+class Parcel:
+    head: Exchange
+    number: int
+    head_bytes: int
+    # In pieces, because growing one large buffer leaves holes that the process never gives back.
+    pieces: list[bytearray] = field(default_factory=lambda: [bytearray()])
+    size: int = 0
+    truncated: str = ""
+    is_open: bool = True
+
+    def add(self, data: bytes) -> None:
+        if len(self.pieces[-1]) < _PIECE_BYTES:
+            self.pieces[-1] += data
+        else:
+            self.pieces.append(bytearray(data))
+        self.size += len(data)
+
+    def cut(self, size: int) -> None:
+        self.pieces, self.size = [self.pieces[0][:size]], size
+
+
+class Outbox:
+    """No method but `close` waits for the owner: a thread does the sending."""
+
+    def __init__(self, pipe: Connection, budget: int = BUDGET_BYTES) -> None:
+        self._pipe = pipe
+        self._room = budget
+        self._numbers = itertools.count()
+        self._changed = threading.Condition()
+        self._held: set[Parcel] = set()
+        self._open_pages: set[int] = set()
+        self._finished: list[tuple[float, Parcel]] = []
+        self._notices: dict[Notice, None] = {}
+        self._dropped = 0
+        self._is_closing = False
+        self._sender = threading.Thread(target=self._send_all, daemon=True)
+        self._sender.start()
+
+    def open(self, head: Exchange) -> Parcel:
+        fields = (*head.request_headers, *head.response_headers, ("", head.url))
+        size = sum(len(name) + len(value) + _FIELD_BYTES for name, value in fields)
+        parcel = Parcel(head, next(self._numbers), size)
+        with self._changed:
+            self._held.add(parcel)
+            if head.media_type in HTML_TYPES:
+                self._open_pages.add(parcel.number)
+            self._take_room(size, parcel)
+        return parcel
+
+    def append(self, parcel: Parcel, data: bytes) -> None:
+        with self._changed:
+            if not parcel.is_open:
+                return
+            fitting = data[: MAX_BODY_BYTES - parcel.size]
+            parcel.add(fitting)
+            self._take_room(len(fitting), parcel)
+            if len(fitting) < len(data):
+                self.finish(parcel, "length")
+
+    def finish(self, parcel: Parcel, truncated: str = "") -> None:
+        with self._changed:
+            if parcel.is_open:
+                parcel.truncated = truncated
+                self._finished.append((time.monotonic(), parcel))
+                self._seal(parcel)
+
+    def discard(self, parcel: Parcel) -> None:
+        with self._changed:
+            if parcel.is_open:
+                self._held.remove(parcel)
+                self._seal(parcel)
+                self._release(parcel)
+
+    def notify(self, notice: Notice) -> None:
+        with self._changed:
+            if len(self._notices) < _MAX_NOTICES:
+                self._notices[notice] = None
+                self._changed.notify()
+
+    def close(self) -> None:
+        """Send all that is finished."""
+        with self._changed:
+            self._is_closing = True
+            self._changed.notify()
+        self._sender.join()
+
+    def _seal(self, parcel: Parcel) -> None:
+        parcel.is_open = False
+        self._open_pages.discard(parcel.number)
+        self._changed.notify()
+
+    def _release(self, parcel: Parcel) -> None:
+        self._room += parcel.head_bytes + parcel.size
+        parcel.cut(0)
+
+    def _take_room(self, size: int, newest: Parcel) -> None:
+        """The largest bodies give way, so that downloads never cost a page."""
+        self._room -= size
+        while self._room < 0:
+            largest = max(self._held, key=lambda parcel: parcel.size)
+            if largest.size <= _PIECE_BYTES:
+                self._dropped += newest.is_open
+                self.discard(newest)
+                return
+            self._room += largest.size - _PIECE_BYTES
+            largest.cut(_PIECE_BYTES)
+            self.finish(largest)
+            largest.truncated = "length"
+
+    def _send_all(self) -> None:
+        with suppress(OSError):  # the owner is gone
+            while due := self._wait_for_due():
+                for item in due:
+                    if isinstance(item, Parcel):
+                        self._send(item)
+                    else:
+                        self._pipe.send(item)
+
+    def _send(self, parcel: Parcel) -> None:
+        with self._changed:
+            self._held.remove(parcel)
+        head = replace(parcel.head, truncated=parcel.truncated)
+        self._pipe.send(Delivery(head, len(parcel.pieces)))
+        for piece in parcel.pieces:
+            self._pipe.send_bytes(piece)
+        with self._changed:
+            self._release(parcel)
+
+    def _wait_for_due(self) -> list[Parcel | Notice]:
+        with self._changed:
+            while not (due := [*self._due_notices(), *self._due_parcels()]):
+                if self._is_closing:
+                    break
+                deadline = self._finished[0][0] + _PAGE_WAIT_SECONDS if self._finished else None
+                self._changed.wait(deadline and deadline - time.monotonic())
+            return due
+
+    def _due_notices(self) -> list[Notice]:
+        notices = [*self._notices, *([Dropped(self._dropped)] if self._dropped else [])]
+        self._notices, self._dropped = {}, 0
+        return notices
+
+    def _due_parcels(self) -> list[Parcel]:
+        """In the order they began, and none ahead of a page that may have asked for it."""
+        first_page = min(self._open_pages, default=float("inf"))
+        overdue = float("inf") if self._is_closing else time.monotonic() - _PAGE_WAIT_SECONDS
+        due, waiting = [], []
+        for finished, parcel in self._finished:
+            if parcel.number < first_page or finished <= overdue:
+                due.append(parcel)
+            else:
+                waiting.append((finished, parcel))
+        self._finished = waiting
+        return sorted(due, key=lambda parcel: parcel.number)

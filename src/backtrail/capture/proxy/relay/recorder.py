@@ -1,0 +1,183 @@
+"""Turns the flows that pass through the proxy into exchanges, unless recording is paused."""
+
+import asyncio
+import hmac
+import string
+import time
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from urllib.parse import quote_from_bytes
+
+from mitmproxy import http
+
+from backtrail.capture.proxy.relay.beacon import Beacon
+from backtrail.capture.proxy.relay.copies import VALIDATORS, Copies
+from backtrail.capture.proxy.relay.outbox import Outbox, Parcel
+from backtrail.capture.proxy.settings import (
+    Contact,
+    ProxySettings,
+    ProxyState,
+    RequestSeen,
+    Tunnelled,
+)
+from backtrail.ingest.privacy.initiator import is_navigation
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED
+from backtrail.ingest.privacy.rules import Action, RuleSet
+from backtrail.page.hosts import bracketed
+from backtrail.store.digests import request_digester
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.pages import HTML_TYPES
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_CONTACT_SECONDS = 1
+
+
+@dataclass(slots=True)
+class _Recording:
+    url: str
+    request_headers: Headers
+    digester: hmac.HMAC | None = None
+    parcel: Parcel | None = None
+
+
+class Recorder:
+    def __init__(self, settings: ProxySettings, outbox: Outbox) -> None:
+        self.rules = RuleSet()
+        self.beacon = Beacon()
+        self._key = settings.key
+        self._outbox = outbox
+        self._copies = Copies(settings)
+        self._paused_until: datetime | None = UNTIL_RESUMED
+        self._recordings: dict[http.HTTPFlow, _Recording] = {}
+        self._contacts: dict[Contact, float] = {}
+
+    @property
+    def is_paused(self) -> bool:
+        return self._paused_until is not None and datetime.now(UTC) < self._paused_until
+
+    def obey(self, state: ProxyState) -> None:
+        self.rules, self._paused_until = state.rules, state.paused_until
+        self._copies.clear()
+        if self._paused_until and self.is_paused:
+            for flow in list(self._recordings):
+                self.abandon(flow)
+                self._report_paused(flow)
+            if self._paused_until != UNTIL_RESUMED:
+                seconds = (self._paused_until - datetime.now(UTC)).total_seconds()
+                asyncio.get_running_loop().call_later(seconds, self.beacon.expire_cache)
+
+    def begin(self, flow: http.HTTPFlow) -> None:
+        if self.is_paused:
+            self._report_paused(flow)
+            return
+        recording = self._recordings[flow] = _Recording(
+            url_of(flow.request), headers_of(flow.request)
+        )
+
+        def digest(data: bytes) -> bytes:
+            if data:
+                recording.digester = recording.digester or request_digester(self._key)
+                recording.digester.update(data)
+            return data
+
+        flow.request.stream = digest
+
+    def is_revalidation(self, flow: http.HTTPFlow) -> bool:
+        request = flow.request
+        is_conditional = any(name in request.headers for name in VALIDATORS)
+        return is_conditional and request.method == "GET" and flow in self._recordings
+
+    async def ensure_copy(self, flow: http.HTTPFlow) -> None:
+        """Ask for the whole response, unless the archive has what a 304 would stand for."""
+        recording = self._recordings.get(flow)
+        if recording and not await self._copies.has(recording.url, recording.request_headers):
+            recording.request_headers = recording.request_headers.without(*VALIDATORS)
+            for name in VALIDATORS:
+                flow.request.headers.pop(name, None)
+
+    def tee(self, flow: http.HTTPFlow, response: http.Response) -> None:
+        """Keep a copy of the response as it passes."""
+        recording = self._recordings.get(flow)
+        if recording is None or response.status_code == 101:
+            return
+        head = head_of(flow, recording.url, recording.request_headers)
+        if recording.digester:
+            head = replace(head, request_digest=recording.digester.hexdigest())
+        parcel = recording.parcel = self._outbox.open(head)
+        rule = self.rules.deciding(head.url, head.media_type)
+        if rule and rule.action is Action.SKIP:
+            # The head alone lets the owner say why, and skip what this page loads.
+            self._outbox.finish(parcel, "unspecified")
+            return
+        if head.status == 200 and head.media_type in HTML_TYPES and is_navigation(head):
+            # A slow page's parts overtake it, and must not be put down to an earlier opening.
+            self._outbox.notify(RequestSeen(head, is_paused=False))
+
+        def copy(data: bytes) -> bytes:
+            self._outbox.append(parcel, data)
+            return data
+
+        response.stream = copy
+
+    def end(self, flow: http.HTTPFlow, truncated: str = "") -> None:
+        recording = self._recordings.pop(flow, None)
+        if not (recording and (parcel := recording.parcel) and parcel.is_open):
+            return
+        if recording.digester:  # a server may answer before the request is all there
+            parcel.head = replace(parcel.head, request_digest=recording.digester.hexdigest())
+        if parcel.head.response_headers.get("content-length") == str(parcel.size):
+            truncated = ""  # a browser that has every byte need not wait for the stream's end
+        if not truncated:
+            self._copies.note(parcel.head)
+        self._outbox.finish(parcel, truncated)
+
+    def abandon(self, flow: http.HTTPFlow) -> None:
+        recording = self._recordings.pop(flow, None)
+        if recording and recording.parcel:
+            self._outbox.discard(recording.parcel)
+
+    def interrupt_all(self) -> None:
+        for flow in list(self._recordings):
+            self.end(flow, "disconnect")
+
+    def report_tunnel(self, host: str, reason: str) -> None:
+        if not self.is_paused:
+            self._outbox.notify(Tunnelled(host, reason))
+
+    def report_contact(self, contact: Contact) -> None:
+        if (now := time.monotonic()) >= self._contacts.get(contact, now):
+            self._contacts[contact] = now + _CONTACT_SECONDS
+            self._outbox.notify(contact)
+
+    def _report_paused(self, flow: http.HTTPFlow) -> None:
+        """So that the owner can leave out what this page goes on loading after the pause."""
+        url, headers = url_of(flow.request), headers_of(flow.request)
+        request = Exchange(url, datetime.now(UTC), request_headers=headers)
+        self._outbox.notify(RequestSeen(request, is_paused=True))
+
+
+def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange:
+    assert flow.response
+    return Exchange(
+        url,
+        datetime.fromtimestamp(flow.request.timestamp_start, UTC),
+        flow.response.status_code,
+        headers_of(flow.response),
+        method=flow.request.method,
+        request_headers=request_headers,
+        ip=flow.server_conn.peername[0] if flow.server_conn.peername else "",
+        protocol="h2" if flow.response.is_http2 else flow.response.http_version.lower(),
+    )
+
+
+def url_of(request: http.Request) -> str:
+    """Where the request really goes, whatever its Host header says."""
+    host = bracketed(request.host.lower())
+    port = "" if request.port == _DEFAULT_PORTS.get(request.scheme) else f":{request.port}"
+    path = quote_from_bytes(request.data.path, safe=string.punctuation)
+    return f"{request.scheme}://{host}{port}{'/' if path == '*' else path}"
+
+
+def headers_of(message: http.Message) -> Headers:
+    fields = message.headers.fields
+    return Headers([(name.decode("latin-1"), value.decode("latin-1")) for name, value in fields])

@@ -1,0 +1,92 @@
+"""What the proxy's process and its owner tell each other."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum, auto
+from pathlib import Path
+
+from backtrail.ingest.privacy.rules import RuleSet
+from backtrail.page.hosts import is_loopback
+from backtrail.store.exchange import Exchange
+
+
+@dataclass(frozen=True, slots=True)
+class ProxySettings:
+    home: Path
+    key: bytes = field(repr=False)  # the home's secret
+    host: str = "127.0.0.1"  # of both the proxy and the app
+    port: int = 8471  # 0 for any free one
+    app_port: int = 8470
+    token: str = field(default="", repr=False)  # the password, off loopback
+    upstream_ca: Path | None = None  # trusted as well as the system's authorities
+    loopback_only: bool = False  # refuse to reach any other machine
+
+    @property
+    def needs_credentials(self) -> bool:
+        return not is_loopback(self.host)
+
+
+@dataclass(frozen=True, slots=True)
+class ProxyState:
+    """The owner's latest word. The proxy answers each one once it holds."""
+
+    rules: RuleSet
+    paused_until: datetime | None
+
+
+class Request(Enum):
+    EXPIRE_CACHE = auto()
+    STOP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """An exchange whose body follows in so many messages."""
+
+    head: Exchange
+    pieces: int
+
+
+@dataclass(frozen=True, slots=True)
+class RequestSeen:
+    """A request that tells how a tab stands: one in a pause, or a page's ahead of its body."""
+
+    request: Exchange
+    is_paused: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Tunnelled:
+    host: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """Exchanges that found no room while the owner was not taking any."""
+
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    """The spam gate refused a page. While recording is paused, nothing is said of it."""
+
+    head: Exchange
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """The user chose to open a page that the gate had refused."""
+
+    url: str
+
+
+class Contact(Enum):
+    SEEN = auto()  # a client sent a request
+    TRUSTED = auto()  # and did so over TLS, so it trusts the authority
+    REFUSED = auto()  # a client refused the authority's certificate
+
+
+Notice = RequestSeen | Tunnelled | Blocked | Opened | Dropped | Contact

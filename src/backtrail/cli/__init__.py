@@ -1,1 +1,0 @@
-"""The command line: parse input, call one feature, present the result."""

@@ -1,0 +1,85 @@
+"""An open home: what every feature stands on, and the services that the features add to it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from typing import TypeVar, cast
+
+from backtrail.ingest.address import ServerAddress
+from backtrail.ingest.intake import Intake
+from backtrail.ingest.pipeline import Pipeline, Stage
+from backtrail.ingest.privacy import schema as rules_schema
+from backtrail.ingest.privacy.left_out import LeftOut
+from backtrail.ingest.privacy.policy import Policy
+from backtrail.ingest.snapshots import Snapshots
+from backtrail.store import derived
+from backtrail.store.archive import Archive
+from backtrail.store.database import Database
+from backtrail.store.derived import DerivedSchema
+from backtrail.store.disk import Disk
+from backtrail.store.eraser import Eraser, Forgetter
+from backtrail.store.exclusions import Exclusions
+from backtrail.store.home import Home
+from backtrail.store.migrations import Schema
+from backtrail.store.settings import open_settings
+
+T = TypeVar("T")
+
+
+class Activity:
+    """A service that has something to do for as long as `serve` runs."""
+
+    def running(self) -> AbstractContextManager[object]:
+        raise NotImplementedError
+
+
+class Core:
+    """The caller holds the home's lock."""
+
+    is_remote = False
+
+    def __init__(self, home: Home, schemas: Sequence[Schema] = ()) -> None:
+        self._services: list[object] = []
+        with ExitStack() as stack:
+            self.home = home
+            self.config = home.config()
+            settings = open_settings(home.settings, [rules_schema.SCHEMA, *schemas])
+            self.settings = stack.enter_context(closing(settings))
+            self.token = home.token
+            self.server = ServerAddress(self.config.port)
+            archive = Archive(home.path, home.key, writable=True)
+            self.archive = stack.enter_context(closing(archive))
+            self.exclusions = Exclusions(settings, archive.key)
+            self.policy = Policy(settings, LeftOut(self.exclusions))
+            self.disk = Disk(archive)
+            self.snapshots = Snapshots(archive)
+            self.eraser = Eraser(archive, settings, lambda: self.all(Forgetter))
+            self.pipeline = Pipeline()
+            self.intake = Intake(archive, self.policy, self.exclusions, self.disk, self.pipeline)
+            self.resources = stack.pop_all()
+
+    def add(self, service: T) -> T:
+        """Offer a service to the features that open later, and to pages and commands."""
+        self._services.append(service)
+        if isinstance(service, Stage):
+            self.pipeline.add(service)
+        return service
+
+    def get(self, kind: type[T]) -> T:
+        """The one service of a class or interface."""
+        (service,) = self.all(kind)
+        return service
+
+    def all(self, kind: type[T]) -> list[T]:
+        """Every service of a class or interface, in the order of their features."""
+        return [cast(T, each) for each in self._services if kind in type(each).__mro__]
+
+    def open_derived(
+        self, name: str, schema: DerivedSchema, on_reset: Callable[[], None] = lambda: None
+    ) -> Database:
+        """A feature's own derived store, which closes with the home."""
+        database = derived.open_derived(self.home.derived / f"{name}.sqlite", schema, on_reset)
+        return self.resources.enter_context(closing(database))
+
+    def close(self) -> None:
+        with self.resources:
+            self.pipeline.stop()

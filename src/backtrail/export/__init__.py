@@ -1,0 +1,1 @@
+"""The archive for other tools: WARC and WACZ files, Memento and CDXJ."""

@@ -1,0 +1,1 @@
+"""Forgetting pages on request, and expiring them by age or quota."""

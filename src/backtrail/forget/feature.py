@@ -1,0 +1,34 @@
+"""Forgetting and expiry, as a feature."""
+
+from typing import TYPE_CHECKING
+
+from backtrail.forget import commands
+from backtrail.forget.schema import SCHEMA
+from backtrail.ui.feature import Feature, Link
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+    from backtrail.core import Core
+
+
+def _open(core: "Core") -> None:
+    from backtrail.forget.service import Forgetting
+
+    core.add(Forgetting(core))
+
+
+def _routers() -> list["APIRouter"]:
+    from backtrail.forget import routes
+
+    return [routes.router]
+
+
+FEATURE = Feature(
+    "backtrail.forget",
+    open=_open,
+    routers=_routers,
+    commands=[commands.commands],
+    schemas=[SCHEMA],
+    settings=[Link(60, "Forget", "/forget")],
+)

@@ -1,0 +1,66 @@
+"""What commands can ask of forgetting, and what it answers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from backtrail.store.selection import Selection
+from backtrail.ui.amounts import format_size
+from backtrail.ui.feature import Interface
+
+
+@dataclass(frozen=True, slots=True)
+class PreviewedPage:
+    url: str
+    title: str
+    visits: tuple[datetime, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a forget would erase. Its `token` erases exactly that."""
+
+    token: str
+    pages: list[PreviewedPage]
+    records: int
+    size: int
+    notes: list[str]  # what else goes with it
+    spared: int  # bytes that match, but that kept pages need
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.records or self.notes)
+
+    @property
+    def remainder(self) -> str:
+        """What matches and yet stays, in words; empty if nothing does."""
+        if not self.spared:
+            return ""
+        return (
+            f"{format_size(self.spared)} of what matches stays, because pages that you keep "
+            "need it. It goes with the last of them."
+        )
+
+    @property
+    def visits(self) -> int:
+        return sum(len(page.visits) for page in self.pages)
+
+
+@dataclass(frozen=True, slots=True)
+class Expiry:
+    days: int | None = None
+    quota: int | None = None  # bytes
+
+
+class ForgetInterface(Interface, Protocol):
+    def preview(self, selection: Selection) -> Preview: ...
+
+    def forget(self, token: str) -> None:
+        """Erase what a preview showed, and no page visited since."""
+
+    def expiry(self) -> Expiry: ...
+
+    def preview_expiry(self, expiry: Expiry) -> Preview:
+        """What these limits would erase at once."""
+
+    def set_expiry(self, expiry: Expiry) -> None: ...

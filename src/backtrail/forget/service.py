@@ -1,0 +1,142 @@
+"""Forgetting as people do it: choose, preview, confirm. Also by age or quota, if they ask."""
+
+import logging
+import secrets
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from backtrail.core import Activity, Core
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
+from backtrail.search.indexing.cluster import ClusterWork
+from backtrail.search.service import Searcher
+from backtrail.store.eraser import ForgetRequest
+from backtrail.store.erasure import Erasure
+from backtrail.store.selection import Selection
+from backtrail.ui.amounts import counted
+
+_OPEN_PREVIEWS = 16
+# Going a little under the quota spares a rewrite of files every hour.
+_QUOTA_TARGET = 0.95
+_EXPIRY_SECONDS = 3600
+
+log = logging.getLogger(__name__)
+
+
+class Forgetting(ForgetInterface, Activity):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._archive = core.archive
+        self._settings = core.settings
+        self._eraser = core.eraser
+        self._searcher = core.get(Searcher)
+        self._previewed: dict[str, ForgetRequest] = {}
+
+    def preview(self, selection: Selection) -> Preview:
+        if selection.is_everything:
+            raise UsageError("Say what to forget: a page, a site, some words or a time.")
+        return self.preview_request(ForgetRequest(self._searcher.select(selection), [selection]))
+
+    def preview_request(self, request: ForgetRequest) -> Preview:
+        self._searcher.settle()  # only a page that has been read says which resources it needs
+        planned = self._eraser.plan(request)
+        token, erasure = secrets.token_urlsafe(), planned.erasure
+        self._previewed[token] = request
+        for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
+            self._previewed.pop(stale, None)
+        notes = [note for plan in planned.plans.values() for note in plan.notes]
+        notes += _describe_impaired(erasure.impaired)
+        records = len(erasure.captures)
+        return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
+
+    def forget(self, token: str) -> None:
+        if token not in self._previewed:
+            raise BacktrailError("That preview has lapsed. Preview again.")
+        self._erase(self._previewed[token])
+        self._previewed.pop(token, None)
+        self._core.get(ClusterWork).finish_forgetting()
+
+    def expiry(self) -> Expiry:
+        rows = self._settings.rows("SELECT days, quota FROM expiry")
+        return Expiry(*rows[0]) if rows else Expiry()
+
+    def preview_expiry(self, expiry: Expiry) -> Preview:
+        return self.preview_request(self._expired(expiry))
+
+    def set_expiry(self, expiry: Expiry) -> None:
+        sql = "INSERT OR REPLACE INTO expiry VALUES (1, ?, ?)"
+        self._settings.execute(sql, [expiry.days, expiry.quota])
+
+    def expire(self) -> None:
+        """Erase what is past the limits now."""
+        if (request := self._expired(self.expiry())).capture_ids:
+            self._searcher.settle()
+            if self._eraser.plan(request).erasure.captures:
+                self._erase(request)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        stopping = threading.Event()
+        threading.Thread(target=self._keep_expiring, args=[stopping], daemon=True).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+
+    def _keep_expiring(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            try:
+                self.expire()
+            except Exception as error:  # the thread must live to try again
+                if not stopping.is_set():
+                    log.warning("Old visits could not be expired. %s", error)
+            stopping.wait(_EXPIRY_SECONDS)
+
+    def _erase(self, request: ForgetRequest) -> None:
+        self._searcher.settle()  # it is planned anew, with the pages that have come since
+        try:
+            self._eraser.erase(request)
+        except OSError as error:
+            raise BacktrailError(
+                f"Forgetting is not finished: {error.strerror}. It goes on at the next start."
+            ) from error
+        finally:
+            self._core.pipeline.wake()
+
+    def _expired(self, expiry: Expiry) -> ForgetRequest:
+        limits = []
+        if expiry.days:
+            limits.append(datetime.now(UTC) - timedelta(days=expiry.days))
+        if expiry.quota and (used := self._core.disk.used()) > expiry.quota:
+            # Derived data shrinks with the records that it came from.
+            share = 1 - expiry.quota * _QUOTA_TARGET / used
+            records = sum(self._archive.records.file_sizes().values())
+            if until := self._archive.catalog.oldest_holding(int(records * share)):
+                limits.append(until)
+        expired = self._searcher.select(Selection(until=max(limits))) if limits else []
+        return ForgetRequest(expired, is_expiry=True)
+
+    def _pages(self, erasure: Erasure) -> list[PreviewedPage]:
+        titles = self._archive.versions.titles(erasure.visits)
+        by_page = defaultdict(list)
+        for visit in reversed(self._archive.catalog.visits(erasure.visits)):
+            by_page[visit.page].append(visit)
+        return [
+            PreviewedPage(
+                visits[0].url, titles.get(visits[0].id, ""), tuple(visit.time for visit in visits)
+            )
+            for visits in by_page.values()
+        ]
+
+
+def _describe_impaired(urls: list[str]) -> list[str]:
+    if not urls:
+        return []
+    which = urls[0] if len(urls) == 1 else f"{counted(len(urls), 'page')}, such as {urls[0]},"
+    return [
+        f"You keep {which} but the recording will lack some text. "
+        "It was drawn from data that names or quotes what you forget."
+    ]

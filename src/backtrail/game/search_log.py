@@ -1,0 +1,129 @@
+"""Queries, clicks and their success: in the game, and in real searches if the user opts in."""
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from backtrail.game.interface import SearchLogInterface, Tally
+from backtrail.search.results import Result
+from backtrail.store.database import Database
+from backtrail.store.erasure import Erasure
+from backtrail.store.sql import IN_LIST, listed
+
+REAL = "real"
+
+_ONE_HUNT_SECONDS = 300
+_LONGEST_QUERY = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    id: int
+    kind: str
+    visit: str
+    url: str
+    outcome: str
+    queries: list[str]
+
+
+class SearchLog(SearchLogInterface):
+    def __init__(self, settings: Database) -> None:
+        self._settings = settings
+
+    def keeps_real_searches(self) -> bool:
+        return bool(self._settings.value("SELECT 1 FROM keeps_real_searches"))
+
+    def keep_real_searches(self, is_wanted: bool) -> None:
+        start = "INSERT OR IGNORE INTO keeps_real_searches VALUES (1)"
+        self._settings.execute(start if is_wanted else "DELETE FROM keeps_real_searches")
+
+    def begin(self, kind: str, visit: str | None = None, url: str | None = None) -> int:
+        sql = "INSERT INTO rounds (kind, visit, url) VALUES (?, ?, ?) RETURNING id"
+        return int(self._settings.value(sql, [kind, visit, url]))
+
+    def round(self, round_id: int) -> Round | None:
+        sql = "SELECT text FROM queries WHERE round = ? ORDER BY id"
+        for row in self._settings.rows("SELECT * FROM rounds WHERE id = ?", [round_id]):
+            return Round(**row, queries=self._settings.column(sql, [round_id]))
+        return None
+
+    def end(self, round_id: int, outcome: str) -> None:
+        sql = "UPDATE rounds SET outcome = ? WHERE id = ? AND outcome = ''"
+        self._settings.execute(sql, [outcome, round_id])
+
+    def note_query(self, round_id: int, query: str, results: Sequence[Result]) -> None:
+        shown = json.dumps([result.visit_id for result in results])
+        self._settings.execute(
+            "INSERT INTO queries (round, text, time, shown) VALUES (?, ?, ?, ?)",
+            [round_id, query.strip()[:_LONGEST_QUERY], time.time(), shown],
+        )
+
+    def note_click(self, round_id: int, visit: str) -> None:
+        sql = (
+            "INSERT INTO clicks SELECT id, ? FROM queries WHERE round = ? ORDER BY id DESC LIMIT 1"
+        )
+        self._settings.execute(sql, [visit, round_id])
+
+    def note_real_search(self, query: str, results: Sequence[Result]) -> int | None:
+        """Queries in quick succession are one hunt, whose id this returns, until a click."""
+        if not (query.strip() and self.keeps_real_searches()):
+            return None
+        with self._settings.transaction():
+            latest = self._settings.rows(
+                """SELECT round, text, outcome FROM queries JOIN rounds ON rounds.id = round
+                   WHERE kind = ? AND time > ? ORDER BY queries.id DESC LIMIT 1""",
+                [REAL, time.time() - _ONE_HUNT_SECONDS],
+            )
+            hunt, last_query, outcome = latest[0] if latest else (0, "", "")
+            if last_query != query.strip():
+                hunt = self.begin(REAL) if outcome or not hunt else hunt
+                self.note_query(hunt, query, results)
+            return int(hunt)
+
+    def note_real_click(self, hunt: int, visit: str, url: str) -> None:
+        """The last page opened is taken for the one that was sought."""
+        self.note_click(hunt, visit)
+        sql = "UPDATE rounds SET visit = ?, url = ?, outcome = 'found' WHERE id = ?"
+        self._settings.execute(sql, [visit, url, hunt])
+
+    def tallies(self) -> list[Tally]:
+        rows = self._settings.rows(
+            """SELECT kind, count(*), sum(outcome = 'found'),
+                      sum((SELECT count(*) FROM queries WHERE round = rounds.id)),
+                      sum((SELECT count(*) FROM clicks JOIN queries ON queries.id = query
+                           WHERE round = rounds.id))
+               FROM rounds WHERE outcome != '' OR kind = ? GROUP BY kind ORDER BY kind""",
+            [REAL],
+        )
+        return [Tally(*row) for row in rows]
+
+    def query_set(self) -> str:
+        rows = self._settings.rows(
+            """SELECT text AS query, url, kind FROM queries JOIN rounds ON rounds.id = round
+               WHERE url IS NOT NULL ORDER BY queries.id"""
+        )
+        return "".join(json.dumps(dict(row), ensure_ascii=False) + "\n" for row in rows)
+
+    def clear(self) -> None:
+        self._settings.execute("DELETE FROM rounds")
+        self._settings.scrub()
+
+    def queries(self) -> list[tuple[int, str, datetime]]:
+        """Each with its round and its time."""
+        rows = self._settings.rows("SELECT round, text, time FROM queries")
+        return [(key, text, datetime.fromtimestamp(when, UTC)) for key, text, when in rows]
+
+    def touched_by(self, erasure: Erasure) -> list[int]:
+        """A query that led to a page may well hold its words, so its whole round goes too."""
+        return self._settings.column(
+            f"""SELECT id FROM rounds WHERE visit {IN_LIST}
+                UNION SELECT round FROM queries, json_each(shown) AS listed
+                WHERE listed.value {IN_LIST}
+                UNION SELECT round FROM queries JOIN clicks ON query = id WHERE visit {IN_LIST}""",
+            [listed(erasure.visits)] * 3,
+        )
+
+    def erase(self, rounds: Iterable[int]) -> None:
+        self._settings.execute(f"DELETE FROM rounds WHERE id {IN_LIST}", [listed(rounds)])

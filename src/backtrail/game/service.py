@@ -1,0 +1,92 @@
+"""The re-finding game: from a glimpse of a page once read, search until it is near the top."""
+
+import random
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from backtrail.core import Core
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.game.clues import Level, passage_clue, picture_clue
+from backtrail.game.search_log import REAL, Round, SearchLog
+from backtrail.page.urls import page_key
+from backtrail.search.results import Result
+from backtrail.search.service import Searcher, SearchHook
+
+TOP = 5
+
+_CANDIDATES = 200
+
+
+class Game(SearchHook):
+    def __init__(self, core: Core, log: SearchLog) -> None:
+        self._archive = core.archive
+        self._searcher = core.get(Searcher)
+        self._no_forgetting = core.eraser.lock  # so that no forgotten address is logged
+        self.log = log
+
+    @property
+    def is_listening(self) -> bool:
+        return self.log.keeps_real_searches()
+
+    def on_search(self, query: str, results: Sequence[Result]) -> None:
+        self.log.note_real_search(query, results)
+
+    def start(self, level: Level, days_ago: int) -> int:
+        """A round on a page read about that long ago; with 0, at any time."""
+        with self._no_forgetting:
+            candidates = self._archive.catalog.visits(self._candidates(days_ago))
+            for visit in random.sample(candidates, len(candidates)):
+                if self._clue(level, visit.id, seed=0):
+                    return self.log.begin(level, visit.id, visit.url)
+        lacks = "enough text" if level is Level.PASSAGE else "a picture yet"
+        raise BacktrailError(f"No page from that time has {lacks}. Try another time or level.")
+
+    def round(self, round_id: int) -> Round:
+        found = self.log.round(round_id)
+        if found is None or found.kind == REAL:
+            raise NotArchivedError("There is no such round. Its page may have been forgotten.")
+        return found
+
+    def clue(self, round_id: int) -> str | bytes:
+        """A passage, or a WebP picture."""
+        found = self.round(round_id)
+        return self._clue(Level(found.kind), found.visit, seed=round_id)
+
+    def guess(self, round_id: int, query: str) -> None:
+        found = self.round(round_id)
+        if not query.strip():
+            raise UsageError("Type some words to search for.")
+        if not found.outcome:
+            results = self.top(query)
+            self.log.note_query(round_id, query, results)
+            if self.rank(found, results):
+                self.log.end(round_id, "found")
+
+    def top(self, query: str) -> Sequence[Result]:
+        return self._searcher.find(query, limit=TOP).results
+
+    def rank(self, sought: Round, results: Sequence[Result]) -> int | None:
+        page = page_key(sought.url)
+        return next((n for n, each in enumerate(results, 1) if page_key(each.url) == page), None)
+
+    def opened_from_search(self, query: str, visit_id: str) -> None:
+        with self._no_forgetting:
+            visit = self._archive.catalog.visit(visit_id)
+            results = self._searcher.find(query).results
+            if visit and (hunt := self.log.note_real_search(query, results)):
+                self.log.note_real_click(hunt, visit.id, visit.url)
+
+    def _candidates(self, days_ago: int) -> list[str]:
+        now, age = datetime.now(UTC), timedelta(days=days_ago)
+        since, until = (now - age * 2, now - age / 2) if days_ago else (None, None)
+        return self._archive.visit_lists.sample(since, until, _CANDIDATES)
+
+    def _clue(self, level: Level, visit_id: str, seed: int) -> str | bytes:
+        """Empty if the visit cannot give one."""
+        versions, chance = self._archive.versions, random.Random(seed)
+        version = versions.version_of(visit_id) or ""
+        if level is Level.PASSAGE:
+            rendition = versions.renditions.get(version)
+            return passage_clue(rendition, chance) if rendition else ""
+        thumbnail = versions.renditions.thumbnail(version)
+        return picture_clue(thumbnail, level, chance) if thumbnail else b""

@@ -1,0 +1,1 @@
+"""The one way in: rules, redaction, intake, and the queue of work on what was stored."""

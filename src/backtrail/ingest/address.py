@@ -1,0 +1,37 @@
+"""Where the service can be reached, while it runs."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from backtrail.page.hosts import START_HOST, bracketed, is_loopback
+from backtrail.page.urls import host_of
+
+
+@dataclass(slots=True)
+class ServerAddress:
+    """Until the service starts, links name where it would be by default."""
+
+    port: int
+    scheme: str = "http"
+    host: str = "127.0.0.1"  # as this machine's own browser should name it
+    network_hosts: tuple[str, ...] = ()  # as other devices can, if it listens beyond loopback
+    proxy_port: int | None = None
+    is_running: bool = False
+
+    @property
+    def url(self) -> str:
+        return self.url_at(self.host)
+
+    @property
+    def proxy_url(self) -> str | None:
+        return f"http://{bracketed(self.host)}:{self.proxy_port}" if self.proxy_port else None
+
+    def url_at(self, host: str) -> str:
+        return f"{self.scheme}://{bracketed(host)}:{self.port}"
+
+    def is_own_page(self, url: str) -> bool:
+        """Whether it is one of the app's, which quote searches and pages, forgotten ones too."""
+        host = host_of(url)
+        is_here = is_loopback(host) or host in self.network_hosts
+        ports = (self.port, self.proxy_port or self.port)
+        return host == START_HOST or (is_here and urlsplit(url).port in ports)

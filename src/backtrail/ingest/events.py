@@ -1,0 +1,69 @@
+"""The clicks and reading time that the browser extension recorded."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, ValidationError
+
+from backtrail.page.outline import tidy
+from backtrail.store.archive import Archive
+
+SNAPSHOT_TYPE = "text/html; charset=utf-8"
+_START_LENGTH = 40
+
+
+class Click(BaseModel):
+    href: str = ""
+    text: str = ""
+    context: str = ""
+    path: str = ""
+    new_tab: bool = False
+
+
+class _Viewed(BaseModel):
+    text: str = ""
+    seconds: float = Field(0, ge=0, le=1e6)
+
+
+class _ReadingInterval(BaseModel):
+    seconds: float = Field(0, ge=0, le=1e6)
+    blocks: list[_Viewed] = []
+    popup: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Attention:
+    seconds: float | None
+    by_start: dict[str, float]
+    is_popup: bool = False
+
+    def on(self, text: str) -> float:
+        return self.by_start.get(_start(text), 0.0)
+
+
+def read_click(archive: Archive, event_id: str) -> Click:
+    try:
+        return Click.model_validate_json(archive.read(event_id).body) if event_id else Click()
+    except ValidationError:  # events also come in imported files
+        return Click()
+
+
+def read_attention(archive: Archive, event_ids: Collection[str]) -> Attention:
+    intervals = []
+    for event_id in event_ids:
+        try:
+            intervals.append(_ReadingInterval.model_validate_json(archive.read(event_id).body))
+        except ValidationError:
+            continue
+    by_start: defaultdict[str, float] = defaultdict(float)
+    for interval in intervals:
+        for block in interval.blocks:
+            by_start[_start(block.text)] += block.seconds
+    seconds = sum(interval.seconds for interval in intervals) if intervals else None
+    return Attention(seconds, dict(by_start), bool(intervals) and intervals[0].popup)
+
+
+def _start(text: str) -> str:
+    """Without spaces or case, which style sheets change."""
+    return tidy(text).replace(" ", "").casefold()[:_START_LENGTH]

@@ -1,0 +1,239 @@
+"""Decides what may be stored. Every way into the archive asks here first."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from backtrail.errors import UsageError
+from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.defaults import DEFAULT_RULES
+from backtrail.ingest.privacy.initiator import Initiators, is_navigation
+from backtrail.ingest.privacy.left_out import LeftOut
+from backtrail.ingest.privacy.patterns import Pattern, address_of
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED, Pause
+from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
+from backtrail.ingest.privacy.signs import SIGNS
+from backtrail.ingest.privacy.skips import SkipLog
+from backtrail.ingest.redaction import redact
+from backtrail.page.urls import resolve
+from backtrail.store.database import Database
+from backtrail.store.exchange import Exchange, Source
+
+PAUSED = "paused"
+PART_OF_SKIPPED_PAGE = "part of a skipped page"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: Action
+    reason: str = ""
+    hides_referrer: bool = False  # the link that led here was on a skipped page
+
+    def cleaned(self, exchange: Exchange) -> Exchange:
+        """What may be stored of an exchange that is not skipped."""
+        if self.hides_referrer:
+            headers = exchange.request_headers.without("referer", "origin", "ping-from")
+            exchange = replace(exchange, request_headers=headers)
+        return redact(exchange)
+
+
+class Policy:
+    """The rules, the pause and the skip log, kept in `settings`. Thread-safe."""
+
+    def __init__(self, settings: Database, left_out: LeftOut | None = None) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._listeners: list[Callable[[], None]] = []
+        # Apart, or an import or a fetch would be taken for the page that the user just opened.
+        self._initiators: defaultdict[Source, Initiators] = defaultdict(Initiators)
+        self._initiators[Source.BROWSED] = Initiators(left_out)
+        self._pause = Pause(settings)
+        self.skips = SkipLog(settings)
+        self.rules, self._indexing = self._stored_rules()
+
+    def judge(
+        self,
+        exchange: Exchange,
+        is_forgotten: Callable[[str, datetime | None], bool] = lambda *_: False,
+    ) -> Verdict:
+        """Decide on an exchange before it is redacted. A page must come before its resources.
+
+        `is_forgotten` is asked about the page behind live traffic, and when that was opened.
+        """
+        source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
+        if source is Source.BROWSED and self.paused_until:
+            self.note_request(exchange, is_paused=True)
+            return Verdict(Action.SKIP, PAUSED)
+        with self._lock:
+            initiators = self._initiators[source]
+            parent = initiators.parent_of(exchange)
+            from_skipped = bool(parent) and self._was_skipped(parent, initiators)
+            skipped_before = exchange.revisit_of and initiators.skip_reason(exchange.url)
+            opened = initiators.opened(parent) if parent else None
+        if source is Source.BROWSED and parent and not from_skipped:
+            from_skipped = is_forgotten(parent, opened)
+        if from_skipped and not is_navigation(exchange):
+            verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
+        elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
+            verdict = Verdict(Action.SKIP, skipped_before)
+        else:
+            verdict = replace(self._judge_alone(exchange), hides_referrer=from_skipped)
+        with self._lock:
+            reason = verdict.reason if verdict.action is Action.SKIP else ""
+            initiators.note(exchange, parent, reason)
+        return verdict
+
+    def note_request(self, request: Exchange, is_paused: bool) -> None:
+        """Hear of a request in a pause, or of a page that has begun to arrive outside one."""
+        with self._lock:
+            initiators = self._initiators[Source.BROWSED]
+            (initiators.note_paused if is_paused else initiators.note_arriving)(request)
+
+    def note_page(self, url: str, since: datetime, refusal: str = "") -> None:
+        """Hear how an open page stands. What it loads from now on goes the same way."""
+        # The route after a sign-in form is judged for itself.
+        covers_routes = refusal != SIGNS["sign-in"].reason
+        with self._lock:
+            initiators = self._initiators[Source.BROWSED]
+            initiators.note_page(url, since, is_recorded=not refusal, covers_routes=covers_routes)
+
+    def why(self, url: str, media_type: str = "") -> Verdict:
+        """What would become of an address, as far as can be told without its content."""
+        rule = self.rules.deciding(url, media_type)
+        if not (rule and rule.is_final):
+            rule = self.rules.sign(self.skips.sign_of(address_of(url).host)) or rule
+        return Verdict(rule.action, rule.reason) if rule else Verdict(Action.RECORD)
+
+    def indexes(self, url: str, media_type: str) -> bool:
+        """Whether a stored page may be found by searching."""
+        rule = self._indexing.deciding(url, media_type)
+        return rule is None or rule.action is not Action.KEEP
+
+    @property
+    def indexes_everything(self) -> bool:
+        return all(rule.action is not Action.KEEP for rule in self._indexing)
+
+    def add(self, text: str, action: Action) -> Rule:
+        """Add a rule, replacing any with the same pattern."""
+        pattern = Pattern.parse(text)
+        default = next((rule for rule in DEFAULT_RULES if rule.pattern == pattern), None)
+        if pattern.sign and not (default and action is Action.SKIP):
+            signs = ", ".join(str(rule.pattern) for rule in DEFAULT_RULES if rule.pattern.sign)
+            raise UsageError(f"A sign can only be skipped or removed. The signs are {signs}.")
+        rule = default if default and action is Action.SKIP else Rule(pattern, action)
+        stays_unindexed = action is Action.SKIP and Rule(pattern, Action.KEEP) in self._indexing
+        with self._settings.transaction():
+            self._delete(pattern, "rules", "kept_before")
+            if rule.is_default:
+                self._delete(pattern, "removed_defaults")
+            else:
+                self._settings.execute("INSERT INTO rules VALUES (?, ?)", [str(pattern), action])
+            if stays_unindexed:
+                self._settings.execute("INSERT INTO kept_before VALUES (?)", [str(pattern)])
+        self._reload()
+        return rule
+
+    def remove(self, text: str) -> Rule:
+        """Remove the user's rule with this pattern or else the default, or a mark on that host."""
+        pattern = Pattern.parse(text)
+        rule = next((rule for rule in self.rules if rule.pattern == pattern), None)
+        marks = [
+            s for s in self.skips.recent() if s.sign and s.host.removeprefix("www.") == str(pattern)
+        ]
+        if rule is None and marks:
+            self.skips.erase(mark.host for mark in marks)
+            return Rule(pattern, Action.SKIP, marks[0].reason, is_default=True)
+        if rule is None:
+            raise UsageError(f"There is no rule for {pattern}.")
+        with self._settings.transaction():
+            self._delete(pattern, "rules", "kept_before")
+            if rule.is_default:
+                sql = "INSERT OR IGNORE INTO removed_defaults VALUES (?)"
+                self._settings.execute(sql, [str(pattern)])
+        self._reload()
+        return rule
+
+    def restore_defaults(self) -> None:
+        self._settings.execute("DELETE FROM removed_defaults")
+        self._reload()
+
+    @property
+    def paused_until(self) -> datetime | None:
+        """None while recording; `UNTIL_RESUMED` for a pause without an end."""
+        return self._pause.until
+
+    def pause(self, until: datetime | None = None) -> None:
+        self._set_pause(until or UNTIL_RESUMED)
+
+    def resume(self) -> None:
+        self._set_pause(None)
+
+    def on_change(self, callback: Callable[[], None]) -> None:
+        """Call `callback` after each change to the rules or the pause."""
+        self._listeners.append(callback)
+
+    def _set_pause(self, until: datetime | None) -> None:
+        try:
+            self._pause.set(until)
+        finally:  # it holds even if it could not be saved, and the proxy must agree
+            self._announce()
+
+    def _was_skipped(self, url: str, initiators: Initiators) -> bool:
+        if initiators.is_unrecorded(url):
+            return True
+        reason = initiators.skip_reason(url)
+        if reason == "":  # it was stored, but a rule may have come since
+            rule = self.rules.deciding(url, "text/html")
+            return rule is not None and rule.action is Action.SKIP
+        return bool(reason) or self.why(url, "text/html").action is Action.SKIP
+
+    def _judge_alone(self, exchange: Exchange) -> Verdict:
+        host = address_of(exchange.url).host
+        rule = self.rules.deciding_on(exchange)
+        shown = ""
+        if not (rule and rule.is_final):
+            if target := self._skipped_target(exchange):
+                return Verdict(Action.SKIP, target.reason)
+            found = sign_in_content(exchange, self.skips.sign_of(host))
+            if found and (sign_rule := self.rules.sign(found.sign)):
+                rule, shown = sign_rule, found.sign if found.marks_host else ""
+        if rule is None:
+            return Verdict(Action.RECORD)
+        if rule.action is Action.SKIP and (shown or is_navigation(exchange)):
+            self.skips.note(host, rule.reason, shown)
+        return Verdict(rule.action, rule.reason)
+
+    def _skipped_target(self, exchange: Exchange) -> Rule | None:
+        """The rule that skips where a redirect leads: storing it would store that address."""
+        location = exchange.response_headers.get("location") if 300 < exchange.status < 400 else ""
+        target = location and resolve(location, exchange.url)
+        rule = self.rules.deciding(target) if target else None
+        return rule if rule and rule.action is Action.SKIP else None
+
+    def _stored_rules(self) -> tuple[RuleSet, RuleSet]:
+        """Those on what is stored, and those on what is indexed, in which skipping has no say."""
+        removed = set(self._settings.column("SELECT pattern FROM removed_defaults"))
+        defaults = [rule for rule in DEFAULT_RULES if str(rule.pattern) not in removed]
+        own = self._select("SELECT pattern, action FROM rules")
+        kept_before = self._select("SELECT pattern, 'keep' FROM kept_before")
+        storing = [rule for rule in own if rule.action is not Action.SKIP]
+        return RuleSet(own + defaults), RuleSet(storing + kept_before)
+
+    def _select(self, sql: str) -> list[Rule]:
+        rows = self._settings.rows(sql)
+        return [Rule(Pattern.parse(pattern), Action(action)) for pattern, action in rows]
+
+    def _delete(self, pattern: Pattern, *tables: str) -> None:
+        for table in tables:
+            self._settings.execute(f"DELETE FROM {table} WHERE pattern = ?", [str(pattern)])
+
+    def _reload(self) -> None:
+        with self._lock:
+            self.rules, self._indexing = self._stored_rules()
+        self._announce()
+
+    def _announce(self) -> None:
+        for listener in self._listeners:
+            listener()

@@ -1,0 +1,125 @@
+"""Rules, and which of them decides."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from backtrail.ingest.privacy.patterns import Pattern, address_of
+from backtrail.ingest.privacy.signs import SIGNS
+from backtrail.store.exchange import Exchange
+
+
+class Action(StrEnum):
+    RECORD = "record"
+    KEEP = "keep"  # without indexing
+    SKIP = "skip"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    pattern: Pattern
+    action: Action
+    reason: str = "your rule"  # goes into the skip log, so it never repeats the pattern
+    is_default: bool = False
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it holds whatever the defaults say."""
+        return self.action is Action.SKIP or self.pattern.names_site
+
+
+class RuleSet:
+    """The user's rules, most specific first, and then the defaults, which all skip.
+
+    A user's rule lifts a default only if it names the site or, for a default on a content type,
+    a content type. So `keep application/pdf` does not start keeping bank statements.
+    """
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        rules = tuple(rules)
+        self._own = sorted((r for r in rules if not r.is_default), key=_precedence, reverse=True)
+        self._defaults = [rule for rule in rules if rule.is_default]
+        self._signs = {rule.pattern.sign: rule for rule in self._defaults if rule.pattern.sign}
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter((*self._own, *self._defaults))
+
+    def deciding(self, url: str, media_type: str = "") -> Rule | None:
+        """The rule that decides on an address and type; with none, it is recorded."""
+        address = address_of(url)
+        own = next((rule for rule in self._own if rule.pattern.matches(address, media_type)), None)
+        if own and own.is_final:
+            return own
+        for rule in _defaults_on(self, address.host):
+            pattern = rule.pattern
+            if pattern.sign:
+                if SIGNS[pattern.sign].shows_in(address):
+                    return rule
+            elif pattern.matches(address, media_type) and not (
+                own and own.pattern.media_type and pattern.media_type
+            ):
+                return rule
+        return own
+
+    def deciding_on(self, exchange: Exchange) -> Rule | None:
+        """Like `deciding`, but also heeding what the headers say a request was for."""
+        site, mode, destination = (
+            exchange.request_headers.get(f"sec-fetch-{name}") for name in ("site", "mode", "dest")
+        )
+        media_type = exchange.media_type
+        if destination in ("audio", "video") and not media_type.startswith(("audio/", "video/")):
+            media_type = f"{destination}/unknown"
+        rule = self.deciding(exchange.url, media_type)
+        # Started neither by a page nor by the user going to one.
+        if (site, mode, destination) == ("none", "no-cors", "empty") and not (
+            rule and rule.is_final
+        ):
+            return self.sign("background") or rule
+        return rule
+
+    def sign(self, name: str) -> Rule | None:
+        """The rule for a general sign, unless the user has removed it."""
+        return self._signs.get(name)
+
+    def tunnels(self, host: str, port: int) -> str | None:
+        """The reason, if everything on `host` is skipped, so that it need not be decrypted."""
+        for rule in self:
+            pattern = rule.pattern
+            if pattern.sign:
+                if SIGNS[pattern.sign].shows_in_host(host):
+                    return rule.reason
+            elif pattern.covers_host(host) and pattern.port in (0, port):
+                if rule.action is not Action.SKIP:
+                    return None if rule.is_final else RuleSet(self._defaults).tunnels(host, port)
+                if not (pattern.path or pattern.media_type):
+                    return rule.reason
+        return None
+
+    def as_data(self) -> list[dict[str, object]]:
+        """The rules in order of precedence, as JSON can hold them."""
+        return [
+            {
+                "pattern": str(rule.pattern),
+                "action": rule.action.value,
+                "reason": rule.reason,
+                "default": rule.is_default,
+                "host": rule.pattern.host,
+                "port": rule.pattern.port,
+                "path": rule.pattern.path,
+                "type": rule.pattern.media_type,
+                "sign": SIGNS[rule.pattern.sign].as_data() if rule.pattern.sign else None,
+            }
+            for rule in self
+        ]
+
+
+@lru_cache(maxsize=1024)
+def _defaults_on(rules: RuleSet, host: str) -> list[Rule]:
+    """Most defaults name another site, and this is asked several times for every request."""
+    defaults = (rule for rule in rules if rule.is_default)
+    return [rule for rule in defaults if rule.pattern.sign or rule.pattern.covers_host(host)]
+
+
+def _precedence(rule: Rule) -> tuple[int, ...]:
+    return *rule.pattern.specificity, list(Action).index(rule.action)

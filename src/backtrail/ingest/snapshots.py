@@ -1,0 +1,113 @@
+"""What the catalog knows of visits that the extension saw, and what that means for ranking."""
+
+from bisect import bisect
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from backtrail.ingest.events import Attention, read_attention
+from backtrail.page.model import Block, Rendition
+from backtrail.page.urls import page_key
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.sql import SECOND
+
+# The proxy stamps a request a little after the browser does.
+_EARLIEST, _LATEST = -2 * SECOND, 10 * SECOND
+_SNAPSHOT_DELAY = timedelta(seconds=15)
+_SILENCE = timedelta(minutes=2)  # the extension calls twice a minute
+
+# A visit's weight by its seconds of reading: never looked at, dismissed, looked at, read, studied.
+_READING_STEPS = (0.5, 3, 20, 120)
+_VISIT_WEIGHTS = (0.75, 0.85, 1.0, 1.15, 1.25)
+_POPUP_SECONDS = 10  # spent on a pop-up before it counts as looked at
+# A block's weight by its seconds in view: never, scrolled past, read.
+_VIEWING_STEPS = (0.01, 3)
+_BLOCK_WEIGHTS = (0.8, 1.0, 1.2)
+
+
+class Snapshots:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._events = archive.events
+        self._heard = datetime.min.replace(tzinfo=UTC)
+
+    def note_contact(self) -> None:
+        """Note that an extension has just called."""
+        self._heard = datetime.now(UTC)
+
+    @property
+    def is_in_touch(self) -> bool:
+        return datetime.now(UTC) - self._heard < _SILENCE
+
+    def is_awaited(self, visit: Visit) -> bool:
+        """Whether an extension may be about to send a snapshot of it."""
+        is_young = abs(datetime.now(UTC) - visit.time) < _SNAPSHOT_DELAY
+        return is_young and visit.source is Source.BROWSED and self.is_in_touch
+
+    def visit_at(self, url: str, time: datetime) -> Visit | None:
+        """The visit that a tab began at this time, whoever recorded it."""
+        return next(iter(self._events.browsed_near(page_key(url), time, _EARLIEST, _LATEST)), None)
+
+    def join(self, visit: Visit) -> None:
+        """Make one visit of a snapshot and the response that the proxy delivered after it.
+
+        Only the catalog changes, so a rebuild does this again.
+        """
+        near = self._events.browsed_near
+        for snapshot in near(visit.page, visit.time, -_LATEST, -_EARLIEST, "snapshot"):
+            if responses := near(visit.page, snapshot.time, _EARLIEST, _LATEST, ""):
+                self._merge(snapshot.id, responses[0].id)
+
+    def is_seen(self, visit_id: str) -> bool:
+        return bool(self._archive.catalog.events(visit_id, "snapshot"))
+
+    def visits_to_reindex(self, version: str) -> list[str]:
+        """The visits to read again when a seen version has lost one that it may have come from."""
+        versions, having = self._archive.versions, self._events.visits_with
+        rendition = versions.renditions.get(version)
+        if rendition is None or rendition.kind != "seen":
+            return []
+        latest = having(version, "snapshot")[:1] + having(version, "screenshot")[:1]
+        return latest or versions.visits_of(version, limit=1)
+
+    def drop_thumbnails(self, pages: Collection[str]) -> list[str]:
+        """Drop pictures that a forgotten visit may have lent. Returns the visits to read again."""
+        visit_ids = []
+        for version in self._archive.versions.of_pages(pages):
+            if found := self.visits_to_reindex(version):
+                self._archive.versions.renditions.remove_thumbnail(version)
+                visit_ids += found
+        return visit_ids
+
+    def weight(self, visit_id: str) -> float | None:
+        """None for a visit that the extension did not see."""
+        events = self._readings([visit_id])
+        if not (events or self.is_seen(visit_id)):
+            return None
+        attention = read_attention(self._archive, events)
+        seconds = (attention.seconds or 0) - _POPUP_SECONDS * attention.is_popup
+        return _VISIT_WEIGHTS[bisect(_READING_STEPS, seconds)]
+
+    def attended(self, rendition: Rendition, visit_ids: Sequence[str]) -> Rendition:
+        """With each block weighted by how long these visits had it in view."""
+        attention = read_attention(self._archive, self._readings(visit_ids))
+        return replace(rendition, blocks=tuple(_weighted(b, attention) for b in rendition.blocks))
+
+    def _readings(self, visit_ids: Sequence[str]) -> list[str]:
+        events = self._archive.catalog.events
+        return [event.id for visit_id in visit_ids for event in events(visit_id, "reading")]
+
+    def _merge(self, old: str, new: str) -> None:
+        with self._archive.transaction():
+            reached = self._events.move(old, new)
+            version = self._archive.versions.version_of(old)
+            self._archive.records.demote([old])
+            self._archive.versions.prune([version] if version else [])
+            self._archive.tasks.add("words", [new, *reached])
+
+
+def _weighted(block: Block, attention: Attention) -> Block:
+    seconds = max(map(attention.on, block.text.split("\n")))
+    return replace(block, attention=_BLOCK_WEIGHTS[bisect(_VIEWING_STEPS, seconds)])

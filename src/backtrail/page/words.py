@@ -1,0 +1,115 @@
+"""Text to words, and words to terms.
+
+A *word* is folded but otherwise literal; in scripts written without spaces it is one character.
+A *term* is what ranking counts: a stem or a short run of such characters, marked with a language.
+"""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from itertools import groupby
+
+from backtrail.page.languages import stem
+
+_ACCENTS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670\u093c"
+_INVISIBLE = "\u00ad\u0640\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff"
+_IDEOGRAPHS = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_SYLLABLES = "\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Japanese and Korean
+_ABUGIDAS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  # Thai and kin
+_UNSPACED = _IDEOGRAPHS + _SYLLABLES + _ABUGIDAS
+# `\w` leaves out combining marks, which are the vowels of Hindi and Thai.
+_MARKS = "".join(
+    c for c in map(chr, range(0x300, 0x309B)) if unicodedata.category(c).startswith("M")
+)
+_SUFFIX = r"(?:(?:\+\+|#)(?!\w))?"  # C++, C#
+_LONGEST_WORD = 64
+_LETTER = f"[^\\W_{_UNSPACED}]"
+WORD = re.compile(
+    f"{_LETTER}{{1,{_LONGEST_WORD}}}"
+    f"(?:[{_MARKS}{_INVISIBLE}]{{1,8}}{_LETTER}{{0,{_LONGEST_WORD}}}){{0,32}}{_SUFFIX}"
+    f"|[{_UNSPACED}][{_MARKS}]{{0,8}}"
+)
+_SPACED_OUT = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_IGNORED = re.compile(f"(?<!и)\u0306|(?!\u0306)[{_ACCENTS}{_INVISIBLE}]")  # й is its own letter
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("øłđðıħىیکة", "olddihييكه", strict=True))
+    | {"æ": "ae", "œ": "oe", "þ": "th"}
+    | {chr(zero + i): str(i) for zero in (0x660, 0x6F0, 0x966, 0xE50) for i in range(10)}
+)
+_SIGNS = re.compile("[™℠№]")  # these would decompose into letters and join the word before
+_is_ideograph = re.compile(f"[{_IDEOGRAPHS}]").match
+_is_abugida = re.compile(f"[{_ABUGIDAS}]").match
+_find_unspaced = re.compile(f"[{_UNSPACED}]").search
+LONGEST_RUN = 3  # of unspaced characters in one term
+_CACHED_TERMS = 50_000
+
+
+def words_of(text: str) -> list[str]:
+    """The words of `text`, without case or accents."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: _fold(run[0]), text)
+    if text.isascii() and "++" not in text and "#" not in text:
+        words = text.translate(_SPACED_OUT).split()  # the same, and several times as quick
+        if max(map(len, words), default=0) <= _LONGEST_WORD:
+            return words
+    return WORD.findall(text.lower())
+
+
+def spaced(text: str) -> str:
+    """Its words between spaces, so that `in` finds whole words in a row."""
+    return f" {' '.join(words_of(text))} "
+
+
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_find_unspaced(text))
+
+
+def terms_of(words: list[str], language: str) -> list[str]:
+    stems = _stems(language)
+    if not has_unspaced("".join(words)):
+        return list(map(stems.__getitem__, words))
+    return [stems[unit] for unit in units_of(words)]
+
+
+def term_of(unit: str, language: str) -> str:
+    return f"{language}:{unit if has_unspaced(unit) else stem(unit, language)}"
+
+
+def units_of(words: list[str]) -> list[str]:
+    """The words, with each run of unspaced characters cut into overlapping pieces."""
+    units: list[str] = []
+    for is_unspaced, group in groupby(words, key=has_unspaced):
+        run = list(group)
+        if not is_unspaced or len(run) == 1:
+            units += run
+            continue
+        for i, character in enumerate(run):
+            # An ideograph means something alone; a Thai letter says little even in pairs.
+            sizes = (
+                (1, 2) if _is_ideograph(character) else (2, 3) if _is_abugida(character) else (2,)
+            )
+            units += ("".join(run[i : i + size]) for size in sizes if i + size <= len(run))
+    return units
+
+
+@lru_cache(maxsize=256)  # most runs are one quotation mark, dash or accented letter
+def _fold(run: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", _SIGNS.sub(" ", run)).casefold()
+    folded = unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_PLAIN_LETTERS)
+    # Most English is ASCII but for its punctuation, and ASCII is quicker to split.
+    return folded if not folded or any(map(str.isalnum, folded)) else " "
+
+
+class _Stems(dict[str, str]):
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, unit: str) -> str:
+        if len(self) > _CACHED_TERMS:
+            self.clear()
+        term = self[unit] = term_of(unit, self._language)
+        return term
+
+
+_stems = cache(_Stems)

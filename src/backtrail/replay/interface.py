@@ -1,0 +1,26 @@
+"""What commands can ask of the library."""
+
+from datetime import datetime
+from typing import Protocol
+
+from backtrail.page.changes import Changes
+from backtrail.page.model import Rendition
+from backtrail.store.entries import Visit
+from backtrail.ui.feature import Interface
+
+
+class LibraryInterface(Interface, Protocol):
+    def visit(self, url: str, at: datetime | None = None) -> Visit: ...
+
+    def body(self, url: str, at: datetime | None = None) -> tuple[bytes, bool]:
+        """Any archived response's body, and whether that is all of it."""
+
+    def rendition(self, visit: Visit) -> Rendition:
+        """The best reading of a visit so far."""
+
+    def markdown(self, visit: Visit) -> str: ...
+
+    def earlier_version(self, visit: Visit) -> Visit | None:
+        """The latest visit before this one that saw something else."""
+
+    def changes(self, old: Visit, new: Visit) -> Changes: ...

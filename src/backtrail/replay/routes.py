@@ -1,0 +1,65 @@
+"""Ways to an archived page: by time and address, as the reader view, and as a thumbnail."""
+
+import re
+from datetime import datetime
+
+from fastapi import APIRouter, Response
+
+from backtrail.errors import NotArchivedError, UsageError
+from backtrail.page.urls import typed_url
+from backtrail.replay.library import Library
+from backtrail.replay.reader import Reader
+from backtrail.ui.frame import Frame
+from backtrail.ui.times import parse_time
+
+router = APIRouter()
+
+
+@router.get("/web/{stamp}/{address:path}")
+def nearest(frame: Frame, stamp: str) -> Response:
+    visit = frame.get(Library).visit(address_in_path(frame, 2), stamped_time(stamp))
+    return frame.redirect(frame.archived_url(visit.id))
+
+
+@router.get("/read/{visit_id}")
+def read(frame: Frame, visit_id: str) -> Response:
+    replay_url = frame.archived_url(visit_id) if frame.can_replay else ""
+    return Reader(frame.core.archive).page(visit_id, replay_url=replay_url)
+
+
+@router.get("/read/{visit_id}/image")
+def read_image(frame: Frame, visit_id: str, url: str) -> Response:
+    return Reader(frame.core.archive).image(visit_id, url)
+
+
+@router.get("/read/{visit_id}/link")
+def read_link(frame: Frame, visit_id: str, url: str) -> Response:
+    return Reader(frame.core.archive).link(visit_id, url)
+
+
+@router.get("/thumbnail/{visit_id}")
+def thumbnail(frame: Frame, visit_id: str) -> Response:
+    image = frame.thumbnail(visit_id)
+    if image is None:
+        raise NotArchivedError("This visit has no thumbnail.")
+    return Response(image, media_type="image/webp")
+
+
+def stamped_time(stamp: str) -> datetime:
+    if not re.fullmatch(r"[0-9]{14}", stamp):
+        raise UsageError("Give 14 digits of UTC time, as in /web/20260314153000/example.com.")
+    return parse_time(stamp)
+
+
+def address_in_path(frame: Frame, segments: int) -> str:
+    """The address that follows the first `segments` of the path, with its query."""
+    # It is taken as sent: decoding it would make %2F a slash, and %3F a query.
+    scope = frame.request.scope
+    rest = scope["raw_path"].split(b"/", segments + 1)[segments + 1 :]
+    address = b"".join(rest).decode(errors="replace")
+    if re.match(r"(?i)https?%3A", address):  # encoded as a whole
+        address = frame.request.path_params["address"]
+    if scope["query_string"]:
+        address += "?" + scope["query_string"].decode(errors="replace")
+    # Some clients and servers merge the slashes in a path.
+    return typed_url(re.sub(r"(?i)^(https?):/+", r"\1://", address))

@@ -1,0 +1,1 @@
+"""Commands and pages for the rules and the pause."""

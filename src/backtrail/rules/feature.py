@@ -1,0 +1,32 @@
+"""The rules and the pause, as a feature."""
+
+from typing import TYPE_CHECKING
+
+from backtrail.rules import commands
+from backtrail.ui.feature import Feature, Link
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+    from backtrail.core import Core
+
+
+def _open(core: "Core") -> None:
+    from backtrail.rules.service import Rules
+
+    core.add(Rules(core))
+
+
+def _routers() -> list["APIRouter"]:
+    from backtrail.rules import pause_routes, routes
+
+    return [routes.router, pause_routes.router]
+
+
+FEATURE = Feature(
+    "backtrail.rules",
+    open=_open,
+    routers=_routers,
+    commands=[commands.commands],
+    settings=[Link(30, "Rules", "/rules")],
+)

@@ -1,0 +1,28 @@
+"""What commands can ask of the rules and the pause."""
+
+from datetime import datetime
+from typing import Protocol
+
+from backtrail.forget.interface import Preview
+from backtrail.ingest.privacy.rules import Action, Rule
+from backtrail.ui.feature import Interface
+
+
+class RulesInterface(Interface, Protocol):
+    def all(self) -> list[Rule]: ...
+
+    def add(self, pattern: str, action: Action) -> Rule: ...
+
+    def remove(self, pattern: str) -> Rule: ...
+
+    def preview_erasing(self, rule: Rule) -> Preview:
+        """What the archive and the features hold that `rule` now decides on."""
+
+    def restore_defaults(self) -> None: ...
+
+    def why(self, url: str) -> tuple[Action, str]:
+        """What would become of an address, and the reason."""
+
+    def pause(self, until: datetime | None = None) -> None: ...
+
+    def resume(self) -> None: ...

@@ -1,0 +1,191 @@
+"""Takes in what the workers read, and keeps the catalog and the search index in step."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from backtrail.core import Core
+from backtrail.page.model import Rendition
+from backtrail.search.documents import prepare
+from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing.jobs import ParseResult
+from backtrail.store.entries import Visit
+from backtrail.store.eraser import Forgetter, Plan
+from backtrail.store.erasure import Erasure
+from backtrail.store.event_index import EventTotals
+from backtrail.store.exchange import Source
+from backtrail.store.pages import HTML_TYPES
+from backtrail.store.versions import version_id
+
+_WORTH_COMPACTING = 500  # pages
+
+
+class Indexer(Forgetter):
+    name = "index"
+
+    def __init__(self, core: Core, engine: SearchEngine) -> None:
+        self.lock = threading.RLock()
+        self._snapshots = core.snapshots
+        self._archive = core.archive
+        self._engine = engine
+        self._policy = core.policy
+        self._stages = core.pipeline.stages
+        # A task stays queued until the index has committed its result, so a crash repeats it.
+        self._uncommitted: defaultdict[str, set[str]] = defaultdict(set)
+        self._events_read: dict[str, EventTotals] = {}
+        self._weights: dict[str, float] = {}
+        self._to_queue: defaultdict[str, list[str]] = defaultdict(list)
+        self._stored_since_compacting = 0
+        if engine.is_empty():
+            core.archive.tasks.add_every_visit("words")
+
+    def uncommitted(self, task: str) -> set[str]:
+        with self.lock:
+            return set(self._uncommitted[task])
+
+    def store(
+        self, task: str, visit: Visit, result: ParseResult, events: EventTotals | None = None
+    ) -> None:
+        """Take in what a worker read, unless the visit was forgotten meanwhile.
+
+        `events` are those that the visit had before it was read. If more come, it is read again.
+        """
+        with self.lock:
+            if task == "layout" and self._snapshots.is_seen(visit.id):
+                return
+            is_browsed = visit.source is Source.BROWSED
+            if is_browsed:
+                self._snapshots.join(visit)
+            self.drop_removed()
+            is_redirect = result.rendition.is_redirect and result.rendition.kind == "parsed"
+            is_searchable = self._policy.indexes(visit.url, visit.media_type) and not is_redirect
+            result = self._best(visit, result) if is_searchable else _without_text(result)
+            versions = self._archive.versions
+            earlier = versions.version_of(visit.id)
+            with self._archive.transaction():
+                if self._archive.catalog.visit(visit.id) is None:
+                    return
+                versions.record(visit.id, result.version, result.rendition, result.resources)
+                if result.thumbnail:
+                    versions.renditions.put_thumbnail(result.version, result.thumbnail)
+            if is_searchable:
+                self._engine.put(visit, result.version, result.document)
+            else:
+                self._engine.remove([visit.id])
+            self._uncommitted[task].add(visit.id)
+            self._stored_since_compacting += 1
+            if events:
+                self._events_read[visit.id] = events
+            if is_browsed and (weight := self._snapshots.weight(visit.id)):
+                self._weights[visit.id] = weight
+            if earlier and earlier != result.version:
+                self._to_queue["words"] += self._snapshots.visits_to_reindex(earlier)
+            if task == "words":
+                self._queue_later_tasks(visit, is_searchable)
+            framed = versions.frames_among_visits(visit, result.rendition)
+            if frames := [each for each in framed if not self._snapshots.is_seen(each)]:
+                self._archive.records.demote(frames)
+                self.drop_removed()
+
+    def drop_removed(self) -> None:
+        """Take the visits that have left the catalog out of the index and the stages' stores."""
+        with self.lock:
+            if removed := self._archive.tasks.removed_visits():
+                self._engine.remove(removed)
+                self._engine.commit()
+                for stage in list(self._stages.values()):
+                    stage.drop(removed)
+                self._archive.tasks.finish_removal(removed)
+
+    def commit(self) -> None:
+        with self.lock:
+            if not any(self._uncommitted.values()):
+                return
+            if self._weights:
+                self._engine.weigh("reading", self._weights)
+            self._engine.commit()
+            with self._archive.transaction():
+                for visit_id, events in self._events_read.items():
+                    if self._archive.events.totals(visit_id) != events:
+                        self._to_queue["words"].append(visit_id)
+                for task, visit_ids in self._uncommitted.items():
+                    self._archive.tasks.finish(task, visit_ids)
+                for task, queued in self._to_queue.items():
+                    self._archive.tasks.add(task, queued)
+            self._uncommitted.clear()
+            self._to_queue.clear()
+            self._events_read.clear()
+            self._weights.clear()
+
+    def compact(self) -> None:
+        """Call it when a bulk of pages is in."""
+        if self._stored_since_compacting >= _WORTH_COMPACTING:
+            self._stored_since_compacting = 0
+            self._engine.compact()
+
+    def requeue(self, visit_ids: Collection[str]) -> None:
+        with self.lock:
+            self.commit()
+            self._archive.tasks.add("words", visit_ids)
+
+    def start_over(self) -> None:
+        with self.lock:
+            self.commit()
+            self._archive.tasks.add_every_visit("words")
+            self._engine.clear()
+            self._archive.versions.clear()
+            for stage in self._stages.values():
+                stage.clear()
+
+    def apply(self, erasure: Erasure, plan: Plan) -> None:
+        with self.lock:
+            if erasure.visits:
+                self.requeue(self._snapshots.drop_thumbnails(erasure.pages))
+                self._engine.erase(erasure.visits, erasure.pages)
+            self.drop_removed()
+
+    def _queue_later_tasks(self, visit: Visit, is_searchable: bool) -> None:
+        if is_searchable and visit.media_type in HTML_TYPES:
+            self._to_queue["layout"].append(visit.id)  # even while it is off, for when it is on
+        for name, stage in self._stages.items():
+            if stage.follows_words:
+                self._to_queue[name].append(visit.id)
+
+    def _best(self, visit: Visit, result: ParseResult) -> ParseResult:
+        """Another visit to a version that was rendered or seen must not undo that."""
+        known = self._archive.versions.renditions.get(result.version)
+        kinds = (result.rendition.kind, known and known.kind)
+        if "seen" in kinds and (seen := self._as_seen(visit, result, known)):
+            return seen
+        if known and kinds == ("parsed", "rendered"):
+            return replace(result, rendition=known, document=prepare(visit.url, known))
+        return result
+
+    def _as_seen(
+        self, visit: Visit, result: ParseResult, known: Rendition | None
+    ) -> ParseResult | None:
+        """In whatever order visits are read, the latest shows a version and all weigh it."""
+        witnesses = self._archive.events.visits_with(result.version, "snapshot", also=visit.id)
+        if not witnesses:
+            return None
+        is_superseded = known and known.kind == "seen" and witnesses[0] != visit.id
+        rendition = known if known and is_superseded else result.rendition
+        rendition = self._snapshots.attended(rendition, witnesses)
+        pictured = self._archive.events.visits_with(result.version, "screenshot", also=visit.id)
+        return replace(
+            result,
+            rendition=rendition,
+            document=prepare(visit.url, rendition),
+            thumbnail=result.thumbnail if pictured[:1] == [visit.id] else b"",
+        )
+
+
+def _without_text(result: ParseResult) -> ParseResult:
+    """Forgetting still has to know what an unindexed page embeds."""
+    return replace(
+        result,
+        version=version_id(result.version, "unindexed"),
+        rendition=replace(result.rendition, title="", blocks=()),
+        thumbnail=b"",
+    )

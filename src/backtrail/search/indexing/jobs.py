@@ -1,0 +1,97 @@
+"""What runs in the workers. They only read the archive, and return what they find."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from backtrail.errors import BacktrailError
+from backtrail.ingest.reading import parse_visit
+from backtrail.ingest.seen import seen_rendition, seen_thumbnail
+from backtrail.ingest.worker import outcome
+from backtrail.page.layout import Layout, read_layout
+from backtrail.page.model import Rendition
+from backtrail.page.vips import segment_layout
+from backtrail.search.documents import Document, prepare
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.home import Home
+from backtrail.store.versions import resource_tags, version_id
+
+if TYPE_CHECKING:
+    from backtrail.replay.renderer import Renderer
+
+
+@dataclass(frozen=True, slots=True)
+class ParseResult:
+    version: str
+    rendition: Rendition
+    document: Document
+    resources: set[bytes]
+    thumbnail: bytes = b""
+
+
+def read_words(home: Home, visits: list[Visit]) -> list[ParseResult | BacktrailError]:
+    return [outcome(_read_words, home, visit) for visit in visits]
+
+
+def render(home: Home, visit: Visit) -> ParseResult:
+    parsed = parse_visit(_archive(home), visit)
+    shown = _renderer(home).render(visit)
+    layout = _recorded_layout(home, visit) or shown.layout
+    rendered = replace(
+        segment_layout(layout, parsed),
+        resources=parsed.resources + shown.frames,
+        frames=parsed.frames + shown.frames,
+    )
+    return replace(_shown(visit, parsed, rendered), thumbnail=shown.thumbnail)
+
+
+def _recorded_layout(home: Home, visit: Visit) -> Layout | None:
+    """What a scrolled browser showed when the page was fetched, which no render of ours beats."""
+    archive = _archive(home)
+    events = archive.catalog.events(visit.id, "layout")
+    return read_layout(archive.read(events[-1].id).body.decode()) if events else None
+
+
+def _shown(visit: Visit, parsed: Rendition, rendered: Rendition) -> ParseResult:
+    version = _version(visit, parsed)
+    # The same markup can draw different text each time; then it is not the same version.
+    if drawn := set(_words(rendered)) - set(_words(parsed)):
+        version = version_id(version, *sorted(drawn))
+    document = prepare(visit.url, rendered)
+    return ParseResult(version, rendered, document, resource_tags(rendered.resources))
+
+
+def take_picture(home: Home, visit: Visit) -> bytes:
+    return _renderer(home).picture(visit)
+
+
+def _read_words(home: Home, visit: Visit) -> ParseResult:
+    archive = _archive(home)
+    parsed = parse_visit(archive, visit)
+    if seen := seen_rendition(archive, visit, parsed):
+        return replace(_shown(visit, parsed, seen), thumbnail=seen_thumbnail(archive, visit))
+    if layout := _recorded_layout(home, visit):
+        return _shown(visit, parsed, segment_layout(layout, parsed))
+    document = prepare(visit.url, parsed)
+    return ParseResult(_version(visit, parsed), parsed, document, resource_tags(parsed.resources))
+
+
+def _version(visit: Visit, parsed: Rendition) -> str:
+    return version_id(visit.page, *parsed.texts)
+
+
+def _words(rendition: Rendition) -> list[str]:
+    return [word for text in rendition.texts for word in text.casefold().split()]
+
+
+@cache
+def _archive(home: Home) -> Archive:
+    return Archive(home.path, home.key)
+
+
+@cache
+def _renderer(home: Home) -> "Renderer":
+    from backtrail.replay.renderer import Renderer  # Playwright is too heavy for other workers
+
+    return Renderer(_archive(home))

@@ -1,0 +1,28 @@
+"""Opens the search index, and adds the stages that fill it."""
+
+from contextlib import closing
+
+from backtrail.core import Core
+from backtrail.search import model
+from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing.cluster import ClusterWork
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.search.indexing.rendering import Rendering
+from backtrail.search.indexing.stages import Layout, Meaning, Words
+from backtrail.search.opensearch.location import IndexLocation
+
+
+def open_index(core: Core) -> None:
+    home, archive, config = core.home, core.archive, core.config
+    location = core.add(IndexLocation(home.path / "opensearch", config.cluster))
+    engine = SearchEngine(home.derived / "search", archive.versions.renditions, location)
+    core.add(core.resources.enter_context(closing(engine)))
+    indexer = core.add(Indexer(core, engine))
+    core.add(Words(home, archive, indexer))
+    rendering = core.add(Rendering(core, indexer))
+    # Layout comes before meaning, since it changes the blocks that are embedded.
+    if config.layout:
+        core.add(Layout(core, rendering))
+    if config.meaning and model.is_installed():
+        core.add(Meaning(engine))
+    core.add(ClusterWork(home, location, engine, core.pipeline))

@@ -1,0 +1,169 @@
+"""The stages of background work on a visit: its words, then its meaning and layout."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from backtrail.core import Core
+from backtrail.errors import BacktrailError
+from backtrail.ingest.pipeline import Stage
+from backtrail.ingest.worker import Worker, WorkerLostError
+from backtrail.page.model import Rendition
+from backtrail.replay.chromium import find_chromium
+from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing import jobs
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.search.indexing.rendering import Rendering
+from backtrail.search.meaning import embed
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.home import Home
+
+_BATCH = 8
+# A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
+_RECENT = timedelta(hours=1)
+_BULK, _BULK_SECONDS = 400, 8.0
+_SNAPSHOT_POLL_SECONDS = 0.5
+# A page with less text than this is a shell for scripts, which may fill it anew each visit.
+_SHELL_LENGTH = 400
+
+
+class Words(Stage):
+    name = "words"
+    activity = "Indexing"
+    purpose = "Indexing words"
+    adds_words = True
+    lanes = min(os.cpu_count() or 1, 16)
+    niceness = 5
+    time_limit = 60.0
+
+    def __init__(self, home: Home, archive: Archive, indexer: Indexer) -> None:
+        self._home = home
+        self._archive = archive
+        self._indexer = indexer
+        self._taken: set[str] = set()
+        self._taking = threading.Lock()
+        self._committed = 0.0
+
+    def pending(self) -> int:
+        return self._archive.tasks.count("words")
+
+    def step(self, worker: Worker) -> bool:
+        with self._taking, self._indexer.lock:
+            busy = self._taken | self._indexer.uncommitted("words")
+            ids = self._archive.tasks.next("words", _BATCH, busy)
+            self._taken.update(ids)
+        try:
+            visits = self._archive.catalog.visits(ids)
+            events = {visit.id: self._archive.events.totals(visit.id) for visit in visits}
+            for visit, result in zip(visits, self._read(worker, visits), strict=True):
+                if isinstance(result, BacktrailError):
+                    self._archive.tasks.put_aside("words", visit.id, str(result))
+                else:
+                    self._indexer.store("words", visit, result, events[visit.id])
+        finally:
+            with self._taking:
+                self._taken.difference_update(ids)
+        if not ids or any(map(_was_just_opened, visits)) or self._has_gathered_enough():
+            self._indexer.commit()
+            self._committed = time.monotonic()
+        return bool(ids)
+
+    def _has_gathered_enough(self) -> bool:
+        is_late = time.monotonic() - self._committed > _BULK_SECONDS
+        return is_late or len(self._indexer.uncommitted("words")) >= _BULK
+
+    def _read(self, worker: Worker, visits: list[Visit]) -> list[jobs.ParseResult | BacktrailError]:
+        if not visits:
+            return []
+        try:
+            call = worker.call_with_retry if len(visits) == 1 else worker.call
+            return call(jobs.read_words, self._home, visits)
+        except WorkerLostError as error:
+            if len(visits) == 1:
+                return [error]
+            return [result for visit in visits for result in self._read(worker, [visit])]
+
+
+class Meaning(Stage):
+    name = "meaning"
+    activity = "Embedding"
+    purpose = "Indexing meaning"
+    time_limit = 900.0  # the first call downloads the model
+
+    def __init__(self, engine: SearchEngine) -> None:
+        self._engine = engine
+
+    def pending(self) -> int:
+        return self._engine.count_unembedded()
+
+    def step(self, worker: Worker) -> bool:
+        if batch := self._engine.unembedded(_BATCH):
+            self._engine.store_vectors(worker.call_with_retry(embed, batch))
+        return bool(batch)
+
+
+class Layout(Stage):
+    name = "layout"
+    activity = "Rendering"
+    purpose = "Drawing thumbnails and blocks"
+
+    def __init__(self, core: Core, rendering: Rendering) -> None:
+        self._home = core.home
+        self._archive = core.archive
+        self._snapshots = core.snapshots
+        self._rendering = rendering
+
+    def pending(self) -> int:
+        return self._archive.tasks.count("layout")
+
+    def step(self, worker: Worker) -> bool:
+        visits = self._archive.catalog.visits(self._archive.tasks.next("layout", 1))
+        for visit in visits:
+            is_seen = self._snapshots.is_seen(visit.id)
+            known = self._archive.versions.rendition_of(visit.id)
+            is_done = not self._lacks_thumbnail(visit) if is_seen else _is_settled(known)
+            if is_done:
+                self._archive.tasks.finish("layout", [visit.id])
+            elif self._snapshots.is_awaited(visit):
+                time.sleep(_SNAPSHOT_POLL_SECONDS)
+            elif is_seen:
+                self._add_thumbnail(worker, visit)
+                self._archive.tasks.finish("layout", [visit.id])
+            elif isinstance(result := self._rendering.attempt(worker, visit), BacktrailError):
+                self._archive.tasks.put_aside("layout", visit.id, str(result))
+        return bool(visits)
+
+    def _lacks_thumbnail(self, visit: Visit) -> bool:
+        """Of a page that the proxy recorded. A snapshot alone has no pictures to show."""
+        versions, capture = self._archive.versions, self._archive.catalog.capture(visit.id)
+        version = versions.version_of(visit.id)
+        is_proxied = capture is not None and not capture.kind
+        return is_proxied and version is not None and not versions.renditions.thumbnail(version)
+
+    def _add_thumbnail(self, worker: Worker, visit: Visit) -> None:
+        """For a tab that was never in front for long enough to have its picture taken."""
+        versions = self._archive.versions
+        with suppress(BacktrailError):  # its words and layout are in, whatever happens here
+            find_chromium()
+            thumbnail = worker.call(jobs.render, self._home, visit).thumbnail
+            with self._archive.transaction():
+                if self._lacks_thumbnail(visit) and (version := versions.version_of(visit.id)):
+                    versions.renditions.put_thumbnail(version, thumbnail)
+
+
+def _was_just_opened(visit: Visit) -> bool:
+    is_live = visit.source in (Source.BROWSED, Source.FETCHED)
+    return is_live and datetime.now(UTC) - visit.time < _RECENT
+
+
+def _is_settled(rendition: Rendition | None) -> bool:
+    """Whether another visit to this version has been rendered, and this one would look the same."""
+    return (
+        rendition is not None
+        and rendition.kind != "parsed"
+        and sum(len(block.text) for block in rendition.blocks) > _SHELL_LENGTH
+    )

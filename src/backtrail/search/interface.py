@@ -1,0 +1,51 @@
+"""What commands can ask of search."""
+
+from datetime import datetime
+from typing import Protocol, TypedDict
+
+from backtrail.page.model import Rendition
+from backtrail.progress import OnProgress, unwatched
+from backtrail.store.entries import Visit
+from backtrail.ui.feature import Interface
+
+
+class AnswerResult(TypedDict):
+    url: str
+    title: str
+    visited: str
+    snippet: str
+    highlights: list[tuple[int, int]]
+    replay_url: str
+    versions: int
+    visit: str
+    source: str
+
+
+class Answer(TypedDict):
+    results: list[AnswerResult]
+    total: int
+    corrections: dict[str, str]
+    notes: list[str]
+
+
+class SearchInterface(Interface, Protocol):
+    def settle(self, on_progress: OnProgress = unwatched) -> None:
+        """Wait until every visit has been read."""
+
+    def catch_up(self, on_progress: OnProgress = unwatched) -> None:
+        """Read the visits that a crash left waiting, unless that is already under way."""
+
+    def search(
+        self,
+        query: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+        offset: int = 0,
+    ) -> Answer:
+        """The answer of `search --json` and of `/api/search`."""
+
+
+class RenderingInterface(Interface, Protocol):
+    def rendered(self, visit: Visit) -> Rendition:
+        """A visit's layout, now, ahead of the queue."""

@@ -1,0 +1,119 @@
+"""Searching as pages, commands and other features do it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from backtrail.core import Core
+from backtrail.ingest.reading import read_visit
+from backtrail.ingest.worker import outcome
+from backtrail.page.model import Rendition
+from backtrail.progress import OnProgress, unwatched
+from backtrail.search.engine import SearchEngine
+from backtrail.search.interface import Answer, AnswerResult, SearchInterface
+from backtrail.search.literal import has_words
+from backtrail.search.results import Result, Results
+from backtrail.store.exchange import Source
+from backtrail.store.selection import Selection
+from backtrail.store.subresources import Subresources
+from backtrail.ui.replay_hosts import replay_url
+from backtrail.ui.times import iso
+
+
+class SearchHook:
+    """A service with a say in searches."""
+
+    @property
+    def is_listening(self) -> bool:
+        """Whether the user has let it hear of their searches."""
+        return False
+
+    def reorder(self, results: Sequence[Result]) -> Sequence[Result]:
+        """One page of results, in the order in which to show them."""
+        return results
+
+    def on_search(self, query: str, results: Sequence[Result]) -> None:
+        """The user has searched in the app."""
+
+
+class Searcher(SearchInterface):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._archive = core.archive
+        self._engine = core.get(SearchEngine)
+        self._pipeline = core.pipeline
+
+    def settle(self, on_progress: OnProgress = unwatched) -> None:
+        self._pipeline.settle(on_progress, strict=False)
+
+    def catch_up(self, on_progress: OnProgress = unwatched) -> None:
+        if not self._pipeline.is_started:
+            self.settle(on_progress)
+
+    def find(
+        self,
+        query: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+        offset: int = 0,
+        *,
+        with_counts: bool = False,
+    ) -> Results:
+        found = self._engine.search(
+            query, since=since, until=until, limit=limit, offset=offset, with_counts=with_counts
+        )
+        for hook in self._core.all(SearchHook):
+            found = replace(found, results=tuple(hook.reorder(found.results)))
+        return found
+
+    def search(
+        self,
+        query: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+        offset: int = 0,
+    ) -> Answer:
+        found = self.find(query, since, until, limit, offset)
+        results: list[AnswerResult] = [
+            {
+                "url": result.url,
+                "title": result.title,
+                "visited": iso(result.visited),
+                "snippet": result.snippet.text,
+                "highlights": list(result.snippet.highlights),
+                "replay_url": self._archived_url(result),
+                "versions": len(result.versions),
+                "visit": result.visit_id,
+                "source": result.source,
+            }
+            for result in found.results
+        ]
+        return {
+            "results": results,
+            "total": found.total,
+            "corrections": dict(found.corrections),
+            "notes": list(found.notes),
+        }
+
+    def select(self, selection: Selection) -> list[str]:
+        """The ids of the captures that a selection names."""
+        with_words = None
+        if selection.query is not None:
+            self.settle()
+            with_words = self._engine.visits_with_words(selection.query)
+            with_words.update(self._unindexed_with_words(selection.query))
+        return list(Subresources(self._archive).selected(selection, with_words))
+
+    def _unindexed_with_words(self, query: str) -> Iterator[str]:
+        """A rule keeps their words out of the index, so each is read again."""
+        for visit in self._archive.catalog.visits(self._archive.versions.untitled_visits()):
+            rendition = outcome(read_visit, self._archive, visit)
+            if isinstance(rendition, Rendition) and has_words(query, visit, rendition):
+                yield visit.id
+
+    def _archived_url(self, result: Result) -> str:
+        if result.source is Source.HISTORY:  # there is no copy; this page says so
+            return f"{self._core.server.url}/page/{result.visit_id}"
+        return replay_url(self._core, result.visit_id, result.snippet.passage)

@@ -1,1 +1,0 @@
-"""Wiring: opens a home, joins the features and runs the background work."""

@@ -1,1 +1,0 @@
-"""The queue's stages, and the worker processes that run them."""

@@ -1,1 +1,0 @@
-"""Semantic bookmarks in use: their examples, refreshing and export."""

@@ -1,1 +1,0 @@
-"""Fetching addresses and history pages into the archive."""

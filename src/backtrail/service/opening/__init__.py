@@ -1,1 +1,0 @@
-"""Finding a home, reading its settings, and becoming or calling its owner."""

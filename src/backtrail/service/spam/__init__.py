@@ -1,1 +1,0 @@
-"""The spam gate in use: marks, learning, and what was blocked."""

@@ -1,1 +1,0 @@
-"""Trails in use: tracing them in the background, and the interest profile."""

@@ -1,0 +1,47 @@
+"""What was found against archived pages. Derived: inspecting them again makes it anew."""
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from backtrail.core import Core
+from backtrail.spam.schema import FINDINGS
+from backtrail.store.sql import IN_LIST, listed
+
+TASK = "spam"
+
+
+class Finding(NamedTuple):
+    evidence: str = ""  # in its blocks
+    is_flagged: bool = False  # by the model
+
+
+class Findings:
+    def __init__(self, core: Core) -> None:
+        inspect_all = partial(core.archive.tasks.add_every_visit, TASK)
+        self._database = core.open_derived("spam", FINDINGS, inspect_all)
+
+    def all(self) -> dict[str, Finding]:
+        """By visit. Those against which there is nothing are left out."""
+        rows = self._database.rows("SELECT * FROM findings")
+        return {key: Finding(evidence, bool(is_flagged)) for key, evidence, is_flagged in rows}
+
+    def put(self, findings: Mapping[str, Finding]) -> list[str]:
+        """Returns those of the visits that had a finding before."""
+        with self._database.transaction():
+            earlier = self.remove(findings)
+            self._database.execute_many(
+                "INSERT INTO findings VALUES (?, ?, ?)",
+                [(key, *finding) for key, finding in findings.items() if any(finding)],
+            )
+        return earlier
+
+    def remove(self, visit_ids: Collection[str]) -> list[str]:
+        sql = f"DELETE FROM findings WHERE visit {IN_LIST} RETURNING visit"
+        return self._database.column(sql, [listed(visit_ids)])
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM findings")
+
+    def scrub(self) -> None:
+        self._database.scrub()

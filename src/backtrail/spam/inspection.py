@@ -1,0 +1,131 @@
+"""Looks archived pages over for spam, and ranks down what is, or seems to be."""
+
+from collections.abc import Callable, Collection
+from contextlib import closing
+
+from backtrail.core import Core
+from backtrail.errors import BacktrailError
+from backtrail.ingest.pipeline import Stage
+from backtrail.ingest.worker import Worker, outcome
+from backtrail.page.urls import host_of
+from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.spam.evidence import evidence_against
+from backtrail.spam.findings import TASK, Finding, Findings
+from backtrail.spam.gate import SUSPECTED, SpamGate
+from backtrail.spam.interface import Suspect
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.store.home import Home
+from backtrail.store.pages import HTML_TYPES
+
+_BATCH = 200
+_KNOWN_WEIGHT = 0.1
+_SUSPECT_WEIGHT = 0.3
+
+
+class Inspection(Stage):
+    name = TASK
+    activity = "Looking for spam"
+    purpose = "Checking pages for spam"
+    follows_words = True
+    niceness = 10
+
+    def __init__(
+        self,
+        core: Core,
+        findings: Findings,
+        gate: Callable[[], SpamGate],
+        on_done: Callable[[SpamGate], None],
+    ) -> None:
+        self._core = core
+        self.findings = findings
+        self._gate = gate
+        self._on_done = on_done
+
+    def pending(self) -> int:
+        return self._core.archive.tasks.count(self.name)
+
+    def step(self, worker: Worker) -> bool:
+        archive = self._core.archive
+        if not (ids := archive.tasks.next(self.name, _BATCH)):
+            return False
+        versions = {key: archive.versions.version_of(key) for key in ids}
+        pages = [
+            visit
+            for visit in archive.catalog.visits(ids)
+            if visit.media_type in HTML_TYPES and visit.source is not Source.HISTORY
+        ]
+        gate = SpamGate(model=self._gate().model)
+        findings = (
+            worker.call_with_retry(_inspect_all, self._core.home, pages, gate) if pages else {}
+        )
+        with self._core.get(Indexer).lock:
+            # One that was forgotten, or whose text changed meanwhile, is not settled by this.
+            ids = [key for key in ids if archive.versions.version_of(key) == versions[key]]
+            ids = [visit.id for visit in archive.catalog.visits(ids)]
+            self._store({key: findings.get(key, Finding()) for key in ids})
+            archive.tasks.finish(self.name, ids)
+        self._on_done(gate)
+        return True
+
+    def clear(self) -> None:
+        self.findings.clear()
+
+    def drop(self, visit_ids: Collection[str]) -> None:
+        self.findings.remove(visit_ids)
+
+    def reweigh(self, before: SpamGate, after: SpamGate) -> None:
+        """Rank anew the pages of every host about which the two disagree."""
+        lists = self._core.archive.visit_lists
+        changed = [host for host in lists.hosts() if before.label(host) != after.label(host)]
+        with self._core.get(Indexer).lock:
+            if hosts := lists.on_hosts(changed):
+                self._core.get(SearchEngine).weigh(
+                    "spam", self._weights(hosts, self.findings.all())
+                )
+
+    def suspects(self) -> tuple[list[Suspect], list[Suspect]]:
+        """The latest page of each unmarked host: those flagged, and those with evidence."""
+        flagged: dict[str, Suspect] = {}
+        proposed: dict[str, Suspect] = {}
+        gate, findings = self._gate(), self.findings.all()
+        for visit in reversed(self._core.archive.catalog.visits(findings)):
+            if not gate.label(host := host_of(visit.url)):
+                evidence = findings[visit.id].evidence
+                suspect = Suspect(host, visit.id, visit.url, visit.time, evidence or SUSPECTED)
+                (proposed if evidence else flagged).setdefault(host, suspect)
+        return [*flagged.values()], [*proposed.values()]
+
+    def _store(self, findings: dict[str, Finding]) -> None:
+        earlier = self.findings.put(findings)
+        hosts = {each.id: host_of(each.url) for each in self._core.archive.catalog.visits(findings)}
+        weights = self._weights(hosts, findings).items()
+        if news := {key: weight for key, weight in weights if weight != 1 or key in earlier}:
+            self._core.get(SearchEngine).weigh("spam", news)
+
+    def _weights(self, hosts: dict[str, str], findings: dict[str, Finding]) -> dict[str, float]:
+        """Of visits on these hosts. A flag alone ranks nothing down: its model may be unproven."""
+        gate, weights = self._gate(), {}
+        for key, host in hosts.items():
+            if label := gate.label(host):
+                weights[key] = _KNOWN_WEIGHT if label.is_spam else 1.0
+            else:
+                weights[key] = _SUSPECT_WEIGHT if findings.get(key, Finding()).evidence else 1.0
+        return weights
+
+
+def _inspect_all(home: Home, visits: list[Visit], gate: SpamGate) -> dict[str, Finding]:
+    with closing(Archive(home.path, home.key)) as archive:
+        results = {visit.id: outcome(_inspect, archive, visit, gate) for visit in visits}
+    return {key: found for key, found in results.items() if not isinstance(found, BacktrailError)}
+
+
+def _inspect(archive: Archive, visit: Visit, gate: SpamGate) -> Finding:
+    rendition = archive.versions.rendition_of(visit.id)
+    evidence = evidence_against(visit.url, rendition) if rendition else ""
+    if gate.model is None or visit.source is Source.IMPORTED:
+        return Finding(evidence)
+    head = archive.read(visit.id)
+    return Finding(evidence, gate.suspects(head.ip, head.response_headers))

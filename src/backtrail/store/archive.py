@@ -1,0 +1,186 @@
+"""The archive: exchanges go in once and come out whole."""
+
+import hashlib
+import json
+import threading
+import uuid
+from collections.abc import Collection
+from contextlib import AbstractContextManager, suppress
+from dataclasses import astuple, replace
+from pathlib import Path
+
+from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.page.urls import resolve
+from backtrail.store import ranges, revisits, schema, warc
+from backtrail.store.catalog import Catalog
+from backtrail.store.derived import discard_derived, open_derived, read_derived
+from backtrail.store.digests import labelled_digest
+from backtrail.store.entries import Capture
+from backtrail.store.event_index import EventIndex
+from backtrail.store.exchange import Exchange, Reference, Source
+from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
+from backtrail.store.members import spans
+from backtrail.store.record_index import RecordIndex
+from backtrail.store.recovery import catch_up
+from backtrail.store.referrers import Referrers
+from backtrail.store.sql import from_micros, to_micros
+from backtrail.store.tasks import Tasks
+from backtrail.store.versions import Versions
+from backtrail.store.visit_lists import VisitLists
+
+
+class Archive:
+    """Any process may read. Only the holder of the home's lock may open it `writable`."""
+
+    def __init__(
+        self,
+        folder: Path,
+        key: bytes,
+        *,
+        writable: bool = False,
+        max_file_bytes: int = MAX_FILE_BYTES,
+    ) -> None:
+        self.folder = folder
+        self.key = key
+        path = folder / "derived" / "catalog.sqlite"
+        if writable:
+            # The other derived stores are kept in step with this catalog, and go with it.
+            self.database = open_derived(path, schema.CATALOG, lambda: discard_derived(folder))
+        else:
+            self.database = read_derived(path)
+        self.catalog = Catalog(self.database)
+        self.tasks = Tasks(self.database)
+        self.records = RecordIndex(self.database, self.tasks)
+        self.versions = Versions(self.database)
+        self.visit_lists = VisitLists(self.database)
+        self.referrers = Referrers(self.database)
+        self.events = EventIndex(self.database)
+        self.files = WarcFiles(folder / "warc", max_file_bytes)
+        self.write_lock = threading.RLock()
+        if writable:
+            catch_up(self.files, self.records)
+            self.resolve_revisits()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Make several changes to the catalog one."""
+        return self.database.transaction()
+
+    def add(self, exchange: Exchange) -> Capture | None:
+        """Store an exchange. None if it was here already, or is a revisit with no original yet."""
+        exchange = identified(exchange)
+        with self.write_lock:
+            if self.records.has(exchange.id):
+                return None
+            self.store(exchange)
+            if ranges.part_of(exchange):
+                parts = ranges.parts_completed_by(self.database, exchange.id)
+                if parts:
+                    self.add(ranges.assemble(map(self.read, parts)))
+            return self.catalog.capture(exchange.id)
+
+    def read(self, capture_id: str) -> Exchange:
+        """The exchange with its payload. A 304 comes back as the response that it confirmed."""
+        stored = self.read_stored(capture_id)
+        if stored.revisit_of is None:
+            return stored
+        repeated = self.records.repeated_by(capture_id)
+        if repeated is None:
+            raise NotArchivedError("This revisit's original is not in the archive.")
+        original = self.read(repeated)
+        if stored.status in (0, 304):
+            stored = replace(
+                stored, status=original.status, response_headers=original.response_headers
+            )
+        return replace(stored, body=original.body, truncated=original.truncated, revisit_of=None)
+
+    def read_stored(self, capture_id: str) -> Exchange:
+        """The exchange as it was written, which may be a revisit."""
+        location = self.records.location(capture_id)
+        if location is None:
+            raise NotArchivedError("That is not in the archive.")
+        with suppress(FileNotFoundError):
+            for span in spans(self.files.read(location)):
+                if span.records[0].fields.get("WARC-Record-ID") == warc.record_id(capture_id):
+                    return warc.decode(*span.records)
+        if self.records.location(capture_id) != location:  # moved or erased just now
+            return self.read_stored(capture_id)
+        raise BacktrailError(
+            f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
+        )
+
+    def store(self, exchange: Exchange, avoiding: Collection[str] = ()) -> None:
+        """Write an exchange, as a revisit if a capture outside `avoiding` holds its payload."""
+        with self.write_lock:
+            stored = self._as_stored(exchange, avoiding)
+            location = self.files.append(warc.encode(stored))
+            try:
+                self.records.enter(stored, location)
+            except BaseException:
+                if self.records.location(stored.id) != location:
+                    self.files.truncate(location.file, location.offset)
+                raise
+
+    def resolve_revisits(self) -> None:
+        """Join the revisits that came before their originals."""
+        waiting = self.records.unresolved()
+        while waiting:
+            for capture_id in waiting:
+                with self.write_lock:
+                    if location := self.records.location(capture_id):
+                        self._resolve(capture_id, location)
+            still_waiting = self.records.unresolved()
+            waiting = still_waiting if len(still_waiting) < len(waiting) else []
+
+    def close(self) -> None:
+        with self.write_lock:
+            self.files.close()
+            self.database.close()
+
+    def _resolve(self, capture_id: str, location: Location) -> None:
+        stored = self.read_stored(capture_id)
+        if revisits.find_original(self.database, stored):
+            self.records.enter(stored, location)
+
+    def _as_stored(self, exchange: Exchange, avoiding: Collection[str]) -> Exchange:
+        original = None
+        if exchange.status == 304 or exchange.revisit_of:
+            exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())
+            original = revisits.find_original(self.database, exchange)
+        elif exchange.body and not (exchange.truncated or exchange.event):
+            holders = self.records.holders(exchange.body_digest)
+            usable = (row for row in holders if row["id"] not in avoiding)
+            original = next((row for row in usable if row["id"] != exchange.id), None)
+        if original is None:
+            return exchange
+        reference = Reference(
+            digest=original["digest"],
+            record_id=warc.record_id(original["id"]),
+            url=original["url"],
+            time=from_micros(original["time"]),
+        )
+        return replace(exchange, body=b"", revisit_of=reference)
+
+
+def identified(exchange: Exchange) -> Exchange:
+    """With a tidy address, and an id that depends only on what was exchanged and when."""
+    if exchange.id:
+        return exchange
+    url = resolve(exchange.url)
+    if url is None:
+        raise BacktrailError("A record's address is not a web address.")
+    reference = exchange.revisit_of
+    if reference and exchange.status not in (0, 304) and revisits.names_empty_payload(reference):
+        reference = None
+    aliases = exchange.aliases
+    if exchange.source is Source.IMPORTED and exchange.body and not exchange.event:
+        # A revisit in another file may name this payload by a digest that its own record lacks.
+        aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
+    headers = exchange.response_headers.without("transfer-encoding")
+    tidy = replace(
+        exchange, url=url, revisit_of=reference, aliases=aliases, response_headers=headers
+    )
+    payload = reference.digest if reference else tidy.body_digest
+    identity = (url, to_micros(tidy.time), tidy.method, tidy.request_digest)
+    content = (tidy.status, payload, *(astuple(tidy.event) if tidy.event else ()))
+    digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()
+    return tidy.with_id(uuid.UUID(bytes=digest[:16], version=4).hex)

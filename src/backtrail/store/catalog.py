@@ -1,0 +1,189 @@
+"""Look-ups in the catalog: what was captured, and when."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from backtrail.page.urls import page_key, resource_key
+from backtrail.store.database import Database, Parameters
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.pages import PDF_TYPE
+from backtrail.store.schema import SELECT_CAPTURES, SELECT_VISITS, as_capture, as_visit
+from backtrail.store.sql import (
+    EARLIEST,
+    IN_LIST,
+    LATEST,
+    from_micros,
+    listed,
+    prefix_range,
+    to_micros,
+)
+
+_HAS_BODY = "source != 'history'"
+_MAX_REDIRECTS = 10
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def capture(self, capture_id: str) -> Capture | None:
+        return next(iter(self._captures("id = ?", [capture_id])), None)
+
+    def captures(self, ids: Collection[str]) -> list[Capture]:
+        """Oldest first, but events after the visits that they are about."""
+        order = "about IS NOT NULL, time, id"
+        return self._captures(f"id {IN_LIST} ORDER BY {order}", [listed(ids)])
+
+    def events(self, visit_id: str, kind: str) -> list[Capture]:
+        """Oldest first. A visit that is itself such an event is among them."""
+        return self._captures(
+            "(about = ?1 OR id = ?1) AND kind = ?2 ORDER BY time, id", [visit_id, kind]
+        )
+
+    def subject_of(self, event_id: str, kind: str) -> str | None:
+        """The visit that an event of this kind is about."""
+        sql = "SELECT about FROM captures WHERE id = ? AND kind = ?"
+        about: str | None = self._database.value(sql, [event_id, kind])
+        return about
+
+    def captures_of(self, url: str, near: datetime, limit: int = 50) -> list[Capture]:
+        """The captures of an address by any method, nearest in time first."""
+        return self._traffic(
+            "key = ? ORDER BY abs(time - ?), id LIMIT ?",
+            [resource_key(url), to_micros(near), limit],
+        )
+
+    def captures_at_path(self, url: str, near: datetime, limit: int = 200) -> list[Capture]:
+        """Likewise, whatever their query."""
+        path = resource_key(url).partition("?")[0]
+        return self._traffic(
+            "(key = ? OR key BETWEEN ? AND ?) ORDER BY abs(time - ?), id LIMIT ?",
+            [path, *prefix_range(f"{path}?"), to_micros(near), limit],
+        )
+
+    def captures_between(self, start: datetime, end: datetime) -> list[Capture]:
+        return self._traffic(
+            "time BETWEEN ? AND ? ORDER BY time, id", [to_micros(start), to_micros(end)]
+        )
+
+    def captures_on(
+        self, site: str, since: datetime | None, until: datetime | None, *, subdomains: bool
+    ) -> list[Capture]:
+        """The captures from a host, with or without its `www.`, in a period."""
+        period = [to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST]
+        if subdomains:
+            where, hosts = "substr('.' || host, ?) = ?", [-len(site) - 1, f".{site}"]
+        else:
+            starts = [f"{s}://{www}{site}" for s in ("http", "https") for www in ("", "www.")]
+            where = " OR ".join(["key BETWEEN ? AND ?"] * len(starts))
+            hosts = [bound for start in starts for bound in prefix_range(start)]
+        return self._traffic(f"({where}) AND +time BETWEEN ? AND ?", [*hosts, *period])
+
+    def holds(self, url: str) -> bool:
+        """Whether a 304 for this address would have something to stand for."""
+        condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"
+        return bool(self._traffic(condition, [resource_key(url)]))
+
+    def visit(self, visit_id: str) -> Visit | None:
+        return next(iter(self._visits("id = ?", [visit_id])), None)
+
+    def visits(self, ids: Collection[str]) -> list[Visit]:
+        """Those of `ids` that are visits, oldest first."""
+        return self._visits(f"id {IN_LIST} ORDER BY time, id", [listed(ids)])
+
+    def visits_of(self, url: str, latest: int = -1) -> list[Visit]:
+        """The visits to a page that have a body, or only so many of the `latest`. Oldest first."""
+        condition = f"page = ? AND {_HAS_BODY} ORDER BY time DESC, id DESC LIMIT ?"
+        return self._visits(condition, [page_key(url), latest])[::-1]
+
+    def next_visit(self, visit: Visit) -> Visit | None:
+        """The first later visit to the same page that has a body."""
+        condition = f"page = ? AND +time > ? AND {_HAS_BODY} ORDER BY +time LIMIT 1"
+        return next(iter(self._visits(condition, [visit.page, to_micros(visit.time)])), None)
+
+    def is_in_history(self, url: str) -> bool:
+        return bool(self._visits(f"page = ? AND NOT {_HAS_BODY} LIMIT 1", [page_key(url)]))
+
+    def nearest_visit(self, url: str, at: datetime | None = None) -> Visit | None:
+        """The visit nearest to `at`, or the latest, to the page that `url` names or led to."""
+        moment = to_micros(at) if at else LATEST
+        for _ in range(_MAX_REDIRECTS):
+            nearest = f"page = ? AND {_HAS_BODY} ORDER BY abs(time - ?), time DESC, id LIMIT 1"
+            if visits := self._visits(nearest, [page_key(url), moment]):
+                return visits[0]
+            rest = resource_key(url).partition("://")[2]
+            url = self._database.value(
+                """SELECT redirect FROM captures WHERE key IN (?1, ?2) AND redirect NOT IN (?1, ?2)
+                   ORDER BY abs(time - ?3) LIMIT 1""",
+                [f"http://{rest}", f"https://{rest}", moment],
+            )
+            if url is None:
+                break
+        return None
+
+    def count_pages(self) -> int:
+        return int(self._database.value("SELECT count(DISTINCT page) FROM visits"))
+
+    def count_visits(self, among: Collection[str] | None = None) -> int:
+        if among is None:
+            return int(self._database.value("SELECT count(*) FROM visits"))
+        sql = f"SELECT count(*) FROM visits WHERE id {IN_LIST}"
+        return int(self._database.value(sql, [listed(among)]))
+
+    def count_unresolved(self) -> int:
+        """Revisit records whose original is not in the archive."""
+        return int(self._database.value("SELECT count(*) FROM captures WHERE original IS NULL"))
+
+    def count_captures(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM captures"))
+
+    def all_visits(self) -> list[Visit]:
+        return self._visits("true", [])
+
+    def addresses(self) -> Iterator[tuple[str, str, str]]:
+        """Every capture's id, address and type, without holding the catalog for long."""
+        sql = "SELECT id, url, media_type FROM captures WHERE id > ? ORDER BY id LIMIT 5000"
+        last = ""
+        while rows := self._database.rows(sql, [last]):
+            yield from ((capture_id, url, media_type) for capture_id, url, media_type in rows)
+            last = rows[-1]["id"]
+
+    def use_by_host(self) -> list[tuple[str, int, int]]:
+        """Each host with its bytes on disk and its number of visits."""
+        rows = self._database.rows(
+            """SELECT host, sum(length), count(page) FROM captures LEFT JOIN visits USING (id)
+               GROUP BY host"""
+        )
+        return [(host, size, visits) for host, size, visits in rows]
+
+    def oldest_holding(self, size: int) -> datetime | None:
+        """The time up to which the oldest captures take `size` bytes, or all of them less."""
+        micros = self._database.value(
+            """SELECT max(time) FROM (
+                   SELECT time, sum(length) OVER (ORDER BY time) - length AS before FROM captures
+               ) WHERE before < ?""",
+            [size],
+        )
+        return None if micros is None else from_micros(micros)
+
+    def partial_documents(self) -> list[str]:
+        """PDFs of which the archive has only parts."""
+        return self._database.column(
+            """SELECT DISTINCT url FROM captures AS part
+               WHERE range_total IS NOT NULL AND media_type = ? AND NOT EXISTS (
+                   SELECT 1 FROM captures
+                   WHERE key = part.key AND status = 200 AND NOT truncated AND kind = ''
+               )""",
+            [PDF_TYPE],
+        )
+
+    def _traffic(self, condition: str, parameters: Parameters) -> list[Capture]:
+        return self._captures(f"kind = '' AND {condition}", parameters)
+
+    def _captures(self, condition: str, parameters: Parameters) -> list[Capture]:
+        sql = f"{SELECT_CAPTURES} WHERE original IS NOT NULL AND {condition}"
+        return [as_capture(row) for row in self._database.rows(sql, parameters)]
+
+    def _visits(self, condition: str, parameters: Parameters) -> list[Visit]:
+        rows = self._database.rows(f"{SELECT_VISITS} WHERE {condition}", parameters)
+        return [as_visit(row) for row in rows]

@@ -1,0 +1,100 @@
+"""One request and its response, in memory: what every way into the archive produces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+
+from backtrail.store.digests import labelled_digest
+
+MAX_BODY_BYTES = 32 * 2**20
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+
+class Source(StrEnum):
+    BROWSED = "browsed"
+    IMPORTED = "imported"
+    HISTORY = "history"
+    FETCHED = "fetched"
+
+
+class Headers(tuple[tuple[str, str], ...]):
+    """Header fields in their order and spelling. Values are Latin-1, so bytes survive."""
+
+    __slots__ = ()
+
+    def get(self, name: str, default: str = "") -> str:
+        name = name.lower()
+        for key, value in self:
+            if key.lower() == name:
+                return value
+        return default
+
+    def without(self, *names: str) -> "Headers":
+        unwanted = {name.lower() for name in names}
+        return Headers(pair for pair in self if pair[0].lower() not in unwanted)
+
+    def replacing(self, name: str, value: str) -> "Headers":
+        return Headers((*self.without(name), (name, value)))
+
+    @classmethod
+    def parse(cls, lines: Iterable[str]) -> "Headers":
+        fields = (line.partition(":") for line in lines)
+        return cls((name.strip(), value.strip(" \t")) for name, colon, value in fields if colon)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """What another tool's revisit record says about where its payload is. All parts optional."""
+
+    digest: str = ""  # as labelled, such as "sha1:3I42…"
+    record_id: str = ""
+    url: str = ""
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Marks an exchange that never crossed the wire: a line of history, a snapshot, a click.
+
+    Of such an exchange only the address, time, source, type, body and Referer are kept.
+    """
+
+    kind: str  # lower-case letters and hyphens
+    about: str = ""  # the visit that it belongs to; without one, it is a visit itself
+    also_about: str = ""  # a second visit that it quotes, and so is forgotten with
+
+
+@dataclass(frozen=True)
+class Exchange:
+    url: str
+    time: datetime  # when the request was sent, in UTC
+    status: int = 200  # 0 for a revisit record that has no HTTP head
+    response_headers: Headers = field(default_factory=Headers)
+    body: bytes = b""  # chunking removed, content encoding kept
+    method: str = "GET"
+    request_headers: Headers = field(default_factory=Headers)
+    request_digest: str = ""  # from `digests.request_digester`; empty without a request body
+    source: Source = Source.BROWSED
+    ip: str = ""
+    protocol: str = ""  # as in WARC-Protocol: "h2", "http/1.1"
+    truncated: str = ""  # as in WARC-Truncated: "length", "disconnect", "time", "unspecified"
+    revisit_of: Reference | None = None  # the body is elsewhere
+    aliases: tuple[str, ...] = ()  # the record id and payload digest in the file it came from
+    event: Event | None = None
+    id: str = ""  # set by the archive, and kept through export and import
+
+    @cached_property
+    def body_digest(self) -> str:
+        return labelled_digest(self.body)
+
+    def with_id(self, capture_id: str) -> "Exchange":
+        """A copy that need not digest the body again."""
+        named = replace(self, id=capture_id)
+        vars(named)["body_digest"] = self.body_digest
+        return named
+
+    @property
+    def media_type(self) -> str:
+        return self.response_headers.get("content-type").partition(";")[0].strip().lower()

@@ -1,0 +1,133 @@
+"""What must stay out of the archive, remembered as keyed digests that do not say what it was."""
+
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+from backtrail.errors import BacktrailError
+from backtrail.page.urls import page_key
+from backtrail.store.database import Database
+from backtrail.store.digests import keyed_digest
+from backtrail.store.migrations import Schema
+from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, SECOND, from_micros, listed, to_micros
+
+_FORMAT_1 = """
+CREATE TABLE IF NOT EXISTS tombstones (subject TEXT, first INTEGER, last INTEGER);
+CREATE TABLE IF NOT EXISTS left_out (subject TEXT, seen INTEGER);
+CREATE TABLE IF NOT EXISTS pauses (first INTEGER, last INTEGER);
+CREATE TABLE IF NOT EXISTS withheld (subject TEXT, first INTEGER, last INTEGER);
+CREATE TABLE IF NOT EXISTS withheld_words (subject TEXT, first INTEGER, last INTEGER, phrases TEXT);
+"""
+_ONE_TABLE = """
+CREATE TABLE exclusions (
+    kind TEXT NOT NULL, subject TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+    phrases TEXT NOT NULL, PRIMARY KEY (kind, subject, first, last, phrases)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO exclusions
+          SELECT 'tombstone', subject, first, last, '' FROM tombstones
+UNION ALL SELECT 'left out', subject, seen, seen, '' FROM left_out
+UNION ALL SELECT 'pause', '', first, last, '' FROM pauses
+UNION ALL SELECT 'withheld', subject, first, last, '' FROM withheld
+UNION ALL SELECT 'withheld', subject, first, last, phrases FROM withheld_words;
+DROP TABLE tombstones;
+DROP TABLE left_out;
+DROP TABLE pauses;
+DROP TABLE withheld;
+DROP TABLE withheld_words;
+"""
+SCHEMA = Schema("exclusions", [_FORMAT_1, _ONE_TABLE])
+
+# A digest would confirm a guess, so all but tombstones lapse. The extension queues for no longer.
+LIFE = timedelta(days=7)
+# The proxy, the browser's history and a HAR file give the same visit slightly different times.
+_SAME_VISIT = 120 * SECOND
+# Never change this copy: a digest cannot be taken again when the list in `page/urls.py` grows.
+_FORMAT_1_TRACKING = re.compile(
+    r"(utm_\w+|pk_(campaign|kwd|source|medium)|mtm_\w+|mc_[ce]id|_hs(enc|mi)|_ga|_gl|mkt_tok"
+    r"|(fb|g|d|ms|tw|tt|y)clid|[gw]braid|gad_\w+|srsltid|igshid|vero_id|oly_\w+_id|ref_src"
+    r"|wt[._]mc|wt_zmc|s_cid)(=|$)",
+    re.IGNORECASE,
+)
+
+
+class Kind(StrEnum):
+    TOMBSTONE = "tombstone"  # a forgotten record, which no import may bring back
+    LEFT_OUT = "left out"  # an open page or origin whose requests are not recorded
+    PAUSE = "pause"  # a time from which the extension may yet deliver something
+    WITHHELD = "withheld"  # a forget, which also covers what the extension has yet to deliver
+
+
+class Exclusion(NamedTuple):
+    kind: Kind
+    subject: str  # from `Exclusions.subject`; empty for everything
+    first: int  # microseconds
+    last: int
+    phrases: str = ""  # narrows it to pages with certain words, for its owner to interpret
+
+
+class Exclusions:
+    def __init__(self, settings: Database, key: bytes) -> None:
+        self._settings = settings
+        self._key = key
+
+    def subject(self, purpose: str, text: str) -> str:
+        return keyed_digest(self._key, purpose, text)[:24]
+
+    def page_subjects(self, kind: Kind, url: str) -> set[str]:
+        """One that names this address for good, and one for the page as it is known today."""
+        return {
+            self.subject(kind, key) for key in {page_key(url, _FORMAT_1_TRACKING), page_key(url)}
+        }
+
+    def add(self, exclusions: Iterable[Exclusion]) -> None:
+        sql = "INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?)"
+        self._settings.execute_many(sql, exclusions)
+
+    def replace(self, old: Iterable[Exclusion], new: Iterable[Exclusion]) -> None:
+        sql = "DELETE FROM exclusions WHERE (kind, subject, first, last, phrases) = (?, ?, ?, ?, ?)"
+        with self._settings.transaction():
+            self._settings.execute_many(sql, old)
+            self.add(new)
+
+    def find(
+        self,
+        kind: Kind,
+        subjects: Iterable[str] | None = None,
+        first: int = EARLIEST,
+        last: int = LATEST,
+    ) -> list[Exclusion]:
+        """Those of these subjects, or of any, that overlap a period."""
+        among, lists = (
+            ("true", []) if subjects is None else (f"subject {IN_LIST}", [listed(subjects)])
+        )
+        rows = self._settings.rows(
+            f"""SELECT subject, first, last, phrases FROM exclusions
+                WHERE kind = ? AND last >= ? AND first <= ? AND {among}""",
+            [kind, first, last, *lists],
+        )
+        return [Exclusion(kind, *row) for row in rows]
+
+    def drop_lapsed(self) -> None:
+        kinds = listed(set(Kind) - {Kind.TOMBSTONE})
+        with suppress(BacktrailError):  # on a full disk they can wait
+            sql = f"DELETE FROM exclusions WHERE kind {IN_LIST} AND last < ?"
+            self._settings.execute(sql, [kinds, to_micros(datetime.now(UTC) - LIFE)])
+
+    def tombstones_for(self, url: str, micros: int) -> list[Exclusion]:
+        """They never reach past now: opening the page again is a new visit."""
+        last = max(micros, min(micros + _SAME_VISIT, time.time_ns() // 1000))
+        subjects = self.page_subjects(Kind.TOMBSTONE, url)
+        return [Exclusion(Kind.TOMBSTONE, each, micros - _SAME_VISIT, last) for each in subjects]
+
+    def is_forgotten(self, url: str, when: datetime) -> bool:
+        subjects, micros = self.page_subjects(Kind.TOMBSTONE, url), to_micros(when)
+        return bool(self.find(Kind.TOMBSTONE, subjects, micros, micros))
+
+    def last_forgotten(self, url: str, since: datetime) -> datetime | None:
+        """The time of a page's latest forgotten record, if its tombstone reaches to `since`."""
+        found = self.find(Kind.TOMBSTONE, self.page_subjects(Kind.TOMBSTONE, url), to_micros(since))
+        return from_micros(max(each.first for each in found) + _SAME_VISIT) if found else None

@@ -1,0 +1,88 @@
+"""The data folder: where it is, its secrets, and its lock."""
+
+import os
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+from platformdirs import user_data_path
+
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.store.atomic import write_atomically
+from backtrail.store.config import Config
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def at(cls, path: Path | None = None) -> "Home":
+        chosen = path or os.environ.get("BACKTRAIL_HOME") or user_data_path("backtrail", False)
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "settings.sqlite"
+
+    @property
+    def derived(self) -> Path:
+        return self.path / "derived"
+
+    @property
+    def rpc_address(self) -> Path:
+        """Says where the holder of the lock takes commands."""
+        return self.path / "owner"
+
+    @property
+    def key(self) -> bytes:
+        return bytes.fromhex(self._secret("key"))
+
+    @property
+    def token(self) -> str:
+        return self._secret("token")
+
+    def config(self) -> Config:
+        return Config.read(self.path / "config.toml")
+
+    def owns(self, path: Path) -> bool:
+        """Whether it is, or links to, one of the databases or WARC files."""
+        return self._is_database(path) or _lies_in(path, self.path / "warc")
+
+    def refuse_database(self, path: Path) -> None:
+        """For a path from the user. Even to read and close one drops this process's locks on it."""
+        if self._is_database(path):
+            raise UsageError(f"{path} is one of Backtrail's own databases. Choose another file.")
+
+    def lock(self) -> BaseFileLock:
+        """Creates the folder, for its owner alone. The lock is not yet taken."""
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise BacktrailError(
+                f"Cannot use {self.path} as the data folder: {error.strerror}."
+            ) from error
+        return FileLock(self.path / "lock", mode=0o600, thread_local=False)
+
+    def _is_database(self, path: Path) -> bool:
+        settings = (Path(f"{self.settings}{suffix}") for suffix in ("", "-wal", "-shm"))
+        return _lies_in(path, self.derived, *settings)
+
+    def _secret(self, name: str) -> str:
+        """Made on first use, which is by the holder of the lock."""
+        path = self.path / "keys" / name
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(path, secrets.token_hex(24).encode())
+        secret = path.read_bytes().strip()
+        if not re.fullmatch(rb"([0-9a-fA-F]{2})+", secret):  # a blank token would let anyone in
+            raise BacktrailError(f"{path} is damaged. Delete it, and Backtrail makes a new one.")
+        return secret.decode()
+
+
+def _lies_in(path: Path, *places: Path) -> bool:
+    real = Path(os.path.realpath(path))  # unlike `resolve`, it survives a loop of links
+    return any(real.is_relative_to(os.path.realpath(place)) for place in places)

@@ -1,0 +1,202 @@
+"""Where each record lies, and all writes to the catalog. The WARC files can repeat them all."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from backtrail.page.urls import host_of, page_key, resolve, resource_key
+from backtrail.store import pages, ranges, revisits
+from backtrail.store.database import Database
+from backtrail.store.digests import tag_of
+from backtrail.store.exchange import Event, Exchange
+from backtrail.store.files import Location
+from backtrail.store.schema import SELECT_CAPTURES, as_capture
+from backtrail.store.sql import IN_LIST, listed, to_micros
+from backtrail.store.tasks import Tasks
+
+# Events come after their visit, in an import too, and each of these changes how it is indexed.
+_INDEXED_EVENTS = ("snapshot", "layout", "screenshot", "reading")
+
+
+class RecordIndex:
+    def __init__(self, database: Database, tasks: Tasks) -> None:
+        self._database = database
+        self._tasks = tasks
+
+    def batch(self) -> AbstractContextManager[None]:
+        return self._database.transaction()
+
+    def enter(self, stored: Exchange, location: Location) -> None:
+        """Catalog an exchange as it was written. A later copy with the same id replaces it."""
+        row = _row(stored) | location._asdict()
+        with self._database.transaction():
+            if row["kind"] in _INDEXED_EVENTS and row["about"] and not self.has(stored.id):
+                self._tasks.add("words", [row["about"]])
+            if stored.revisit_of and (original := revisits.find_original(self._database, stored)):
+                row |= _inherited(stored, original)
+            self._database.execute(
+                """UPDATE files SET has_waste = 1 WHERE name = (
+                       SELECT file FROM captures WHERE id = ? AND (file != ? OR offset != ?)
+                   )""",
+                [stored.id, location.file, location.offset],
+            )
+            self._database.execute(
+                f"""INSERT INTO captures ({", ".join(row)}) VALUES (:{", :".join(row)})
+                    ON CONFLICT (id) DO UPDATE
+                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}""",
+                row,
+            )
+            self._database.execute_many(
+                "INSERT OR IGNORE INTO aliases SELECT serial, ? FROM captures WHERE id = ?",
+                [(revisits.alias_hash(alias), stored.id) for alias in stored.aliases],
+            )
+            self._database.execute(
+                """INSERT INTO files VALUES (?1, ?2, 0)
+                   ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
+                [location.file, location.offset + location.length],
+            )
+            if row["original"]:
+                self._enter_visit(stored.id)
+
+    def has(self, capture_id: str) -> bool:
+        return self.location(capture_id) is not None
+
+    def newest(self) -> int:
+        """A number that changes when a capture is entered."""
+        return int(self._database.value("SELECT max(serial) FROM captures") or 0)
+
+    def entered_after(self, newest: int) -> list[str]:
+        return self._database.column("SELECT id FROM captures WHERE serial > ?", [newest])
+
+    def location(self, capture_id: str) -> Location | None:
+        sql = "SELECT file, offset, length FROM captures WHERE id = ?"
+        return next((Location(*row) for row in self._database.rows(sql, [capture_id])), None)
+
+    def holders(self, digest: str) -> list[sqlite3.Row]:
+        """The captures that hold this payload themselves."""
+        sql = """SELECT * FROM captures
+                 WHERE original = id AND digest = ? AND NOT truncated AND kind = ''"""
+        return self._database.rows(sql, [digest])
+
+    def repeated_by(self, capture_id: str) -> str | None:
+        sql = "SELECT original FROM captures WHERE id = ?"
+        original: str | None = self._database.value(sql, [capture_id])
+        return original
+
+    def revisits_of(self, ids: Collection[str]) -> list[str]:
+        sql = f"SELECT id FROM captures WHERE original != id AND original {IN_LIST} ORDER BY time"
+        return self._database.column(sql, [listed(ids)])
+
+    def unresolved(self) -> list[str]:
+        return self._database.column("SELECT id FROM captures WHERE original IS NULL ORDER BY time")
+
+    def strike(self, ids: Collection[str]) -> None:
+        """Drop captures. Their bytes stay in the files until those are compacted."""
+        struck = [listed(ids)]
+        with self._database.transaction():
+            self._database.execute(
+                f"""UPDATE files SET has_waste = 1
+                    WHERE name IN (SELECT file FROM captures WHERE id {IN_LIST})""",
+                struck,
+            )
+            self._database.execute(
+                f"UPDATE captures SET original = NULL WHERE original != id AND original {IN_LIST}",
+                struck,
+            )
+            self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", struck)
+
+    def demote(self, visit_ids: Collection[str]) -> None:
+        """Keep these captures, but not as visits."""
+        sql = f"DELETE FROM visits WHERE id {IN_LIST}"
+        self._database.execute(sql, [listed(visit_ids)])
+
+    def file_sizes(self) -> dict[str, int]:
+        return {row["name"]: row["size"] for row in self._database.rows("SELECT * FROM files")}
+
+    def set_file_size(self, name: str, size: int) -> None:
+        self._database.execute(
+            "INSERT INTO files VALUES (?1, ?2, 0) ON CONFLICT DO UPDATE SET size = ?2", [name, size]
+        )
+
+    def wasteful_files(self) -> list[str]:
+        return self._database.column("SELECT name FROM files WHERE has_waste ORDER BY name")
+
+    def contents(self, name: str) -> dict[str, Location]:
+        sql = "SELECT id, file, offset, length FROM captures WHERE file = ? ORDER BY offset"
+        return {row[0]: Location(*row[1:]) for row in self._database.rows(sql, [name])}
+
+    def move(self, ids: Collection[str], locations: Sequence[Location]) -> None:
+        """Point captures at a rewritten file, which they fill in this order."""
+        with self._database.transaction():
+            self._database.execute_many(
+                "UPDATE captures SET file = ?, offset = ? WHERE id = ?",
+                [(new.file, new.offset, moved) for moved, new in zip(ids, locations, strict=True)],
+            )
+            last = locations[-1]
+            self.set_file_size(last.file, last.offset + last.length)
+
+    def drop_file(self, name: str) -> None:
+        with self._database.transaction():
+            self.strike(self.contents(name))
+            self._database.execute("DELETE FROM files WHERE name = ?", [name])
+
+    def _enter_visit(self, capture_id: str) -> None:
+        (row,) = self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [capture_id])
+        is_page = row["size"] and pages.is_page(as_capture(row))
+        if row["about"] or not (row["kind"] or is_page):
+            return
+        visit = [capture_id, page_key(row["url"]), row["time"], row["host"]]
+        if self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit):
+            self._tasks.add("words", [capture_id])
+
+
+def _row(stored: Exchange) -> dict[str, Any]:
+    headers, event = stored.response_headers, stored.event or Event("")
+    key = resource_key(stored.url)
+    referrer = resolve(stored.request_headers.get("referer"))
+    is_redirect = 300 <= stored.status < 400 and headers.get("location")
+    target = resolve(headers.get("location"), stored.url) if is_redirect else None
+    range_start, range_total = ranges.part_of(stored) or (None, None)
+    return {
+        "id": stored.id,
+        "url": stored.url,
+        "key": key,
+        "key_tag": tag_of(key),
+        "host": host_of(stored.url),
+        "time": to_micros(stored.time),
+        "method": stored.method,
+        "request_digest": stored.request_digest,
+        "source": stored.source,
+        "destination": pages.destination(stored.request_headers),
+        "referrer": resource_key(referrer) if referrer else "",
+        "status": stored.status,
+        "media_type": stored.media_type or _sniffed_type(stored.body),
+        "etag": headers.get("etag").removeprefix("W/"),
+        "redirect": resource_key(target) if target else None,
+        "digest": "" if stored.revisit_of else stored.body_digest,
+        "size": len(stored.body),
+        "truncated": bool(stored.truncated),
+        "original": None if stored.revisit_of else stored.id,
+        "has_head": stored.status not in (0, 304),
+        "range_start": range_start,
+        "range_total": range_total,
+        "kind": event.kind,
+        "about": event.about or None,
+        "also_about": event.also_about or None,
+    }
+
+
+def _inherited(revisit: Exchange, original: sqlite3.Row) -> dict[str, Any]:
+    names = ["digest", "size", "truncated"]
+    if revisit.status in (0, 304):
+        names += ["status", "media_type", "etag", "redirect"]
+    elif not revisit.media_type:
+        names += ["media_type"]
+    return {"original": original["id"]} | {name: original[name] for name in names}
+
+
+def _sniffed_type(body: bytes) -> str:
+    """Browsers show an unlabelled body as a page if it starts like one."""
+    start = body[:512].lstrip().lower()
+    return "text/html" if start.startswith((b"<!doctype html", b"<html")) else ""

@@ -1,0 +1,91 @@
+"""Look-ups in the catalog of how visits were reached: referrers, redirects and clicks."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from backtrail.page.urls import page_key
+from backtrail.store.database import Database
+from backtrail.store.entries import Visit
+from backtrail.store.schema import SELECT_VISITS, as_visit
+from backtrail.store.sql import prefix_range, to_micros
+
+_MAX_FOLLOWERS = 1000
+
+
+class Hop(NamedTuple):
+    key: str  # `urls.resource_key` of what was asked for
+    referrer: str
+
+
+class Referrers:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def followers(self, visit: Visit, referrer: str, within: timedelta) -> list[str]:
+        """The ids of the visits soon after this one that name `referrer`."""
+        return self._database.column(
+            """SELECT id FROM (
+                   SELECT id, time FROM captures
+                   WHERE referrer != '' AND referrer = ?1 AND time BETWEEN ?2 AND ?3
+                   ORDER BY time LIMIT ?5
+               ) JOIN visits USING (id) WHERE (time, id) > (?2, ?4)""",
+            [
+                referrer,
+                to_micros(visit.time),
+                to_micros(visit.time + within),
+                visit.id,
+                _MAX_FOLLOWERS,
+            ],
+        )
+
+    def clicks(self, visit: Visit) -> list[tuple[str, str]]:
+        """Each click that led to a visit, with the visit that it left. Newest first."""
+        rows = self._database.rows(
+            """SELECT id, also_about FROM captures
+               WHERE about = ? AND kind = 'click' AND also_about != about ORDER BY time DESC, id""",
+            [visit.id],
+        )
+        return [(click, left) for click, left in rows]
+
+    def redirect_to(self, key: str, visit: Visit, within: timedelta) -> Hop | None:
+        """The last redirect to an address shortly before a visit."""
+        rows = self._database.rows(
+            """SELECT key, referrer FROM captures INDEXED BY redirects
+               WHERE redirect = ? AND time BETWEEN ? AND ? ORDER BY time DESC, id LIMIT 1""",
+            [key, *_period_before(visit, within)],
+        )
+        return Hop(*rows[0]) if rows else None
+
+    def redirected_pages(self) -> set[str]:
+        """The keys of the pages whose address has led to another."""
+        sql = "SELECT key FROM captures WHERE redirect IS NOT NULL"
+        return set(map(page_key, self._database.column(sql)))
+
+    def earlier_of_page(
+        self, page: str, visit: Visit, within: timedelta, limit: int
+    ) -> list[Visit]:
+        """Visits to another page shortly before this one, newest first. None that was fetched."""
+        return self._earlier("page = ?", [page], visit, within, limit)
+
+    def earlier_under(
+        self, prefix: str, visit: Visit, within: timedelta, limit: int
+    ) -> list[Visit]:
+        """Likewise, to any page whose address starts so."""
+        # The plus keeps SQLite on the index of times, whose range does not grow with the archive.
+        return self._earlier("+key BETWEEN ? AND ?", prefix_range(prefix), visit, within, limit)
+
+    def _earlier(
+        self, where: str, values: Sequence[str], visit: Visit, within: timedelta, limit: int
+    ) -> list[Visit]:
+        rows = self._database.rows(
+            f"""{SELECT_VISITS} WHERE {where} AND time BETWEEN ? AND ? AND page != ?
+                AND source != 'fetched' ORDER BY time DESC, id LIMIT ?""",
+            [*values, *_period_before(visit, within), visit.page, limit],
+        )
+        return list(map(as_visit, rows))
+
+
+def _period_before(visit: Visit, length: timedelta) -> tuple[int, int]:
+    end = to_micros(visit.time)
+    return end - length // timedelta.resolution, end

@@ -1,0 +1,129 @@
+"""The catalog's tables, and their rows as entries."""
+
+import sqlite3
+
+from backtrail.store.derived import DerivedSchema
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import Source
+from backtrail.store.sql import from_micros
+
+_TABLES = """
+CREATE TABLE files (
+    name TEXT PRIMARY KEY,
+    size INTEGER NOT NULL,               -- how much of it is catalogued
+    has_waste INTEGER NOT NULL DEFAULT 0 -- it holds records that were erased or replaced
+);
+CREATE TABLE captures (
+    serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+    file TEXT NOT NULL, offset INTEGER NOT NULL, length INTEGER NOT NULL,
+    url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
+    key_tag BLOB NOT NULL,               -- by which a page's version names what it embeds
+    method TEXT NOT NULL, request_digest TEXT NOT NULL, source TEXT NOT NULL,
+    destination TEXT NOT NULL, referrer TEXT NOT NULL,
+    status INTEGER NOT NULL, media_type TEXT NOT NULL, etag TEXT NOT NULL,
+    redirect TEXT,                       -- the key of its Location
+    digest TEXT NOT NULL, size INTEGER NOT NULL, truncated INTEGER NOT NULL,
+    original TEXT,                       -- itself, the capture it repeats, or none while unknown
+    has_head INTEGER NOT NULL,           -- not a 304, nor a revisit without HTTP headers
+    range_start INTEGER, range_total INTEGER,
+    kind TEXT NOT NULL, about TEXT, also_about TEXT -- of an event
+);
+CREATE INDEX captures_by_key ON captures (key, time);
+CREATE INDEX captures_by_key_tag ON captures (key_tag);
+CREATE INDEX captures_by_time ON captures (time);
+CREATE INDEX captures_by_file ON captures (file);
+CREATE INDEX captures_by_referrer ON captures (referrer, time) WHERE referrer != '';
+CREATE INDEX redirects ON captures (redirect) WHERE redirect IS NOT NULL;
+CREATE INDEX payloads ON captures (digest) WHERE original = id;
+CREATE INDEX revisits ON captures (original) WHERE original != id;
+CREATE INDEX unresolved ON captures (time) WHERE original IS NULL;
+CREATE INDEX parts ON captures (key) WHERE range_total IS NOT NULL;
+CREATE INDEX events ON captures (about) WHERE about IS NOT NULL;
+CREATE INDEX quotes ON captures (also_about) WHERE also_about IS NOT NULL;
+
+-- Hashes of the record ids and digests by which other tools' revisits may name a capture.
+CREATE TABLE aliases (
+    capture INTEGER REFERENCES captures ON DELETE CASCADE, alias INTEGER,
+    PRIMARY KEY (capture, alias)
+) WITHOUT ROWID;
+CREATE INDEX aliases_by_alias ON aliases (alias);
+
+CREATE TABLE visits (
+    id TEXT PRIMARY KEY REFERENCES captures (id) ON DELETE CASCADE,
+    page TEXT NOT NULL,
+    visited INTEGER NOT NULL, visited_host TEXT NOT NULL -- copies, for the timeline's index
+) WITHOUT ROWID;
+CREATE INDEX visits_by_time ON visits (visited, id, visited_host);
+CREATE INDEX visits_by_page ON visits (page);
+
+CREATE TABLE renditions (version TEXT PRIMARY KEY, packed BLOB NOT NULL);
+CREATE TABLE pictures (
+    version TEXT PRIMARY KEY REFERENCES renditions ON DELETE CASCADE, image BLOB NOT NULL
+);
+
+CREATE TABLE versions (
+    number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, title TEXT NOT NULL
+);
+CREATE TABLE shown (
+    visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    number INTEGER NOT NULL REFERENCES versions
+) WITHOUT ROWID;
+CREATE INDEX shown_by_version ON shown (number);
+-- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
+CREATE TABLE embeds (
+    number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
+    resources BLOB NOT NULL  -- the `key_tag` of each, in a row
+);
+CREATE TABLE frames (
+    number INTEGER REFERENCES versions ON DELETE CASCADE, resource BLOB,
+    PRIMARY KEY (number, resource)
+) WITHOUT ROWID;
+CREATE INDEX frames_by_resource ON frames (resource);
+
+CREATE TABLE tasks (
+    visit TEXT NOT NULL REFERENCES visits ON DELETE CASCADE,
+    task TEXT NOT NULL,
+    urgency INTEGER NOT NULL,
+    problem TEXT,
+    UNIQUE (visit, task)
+);
+CREATE INDEX waiting ON tasks (task, urgency DESC) WHERE problem IS NULL;
+-- Visits that are gone from here, until the other derived stores have dropped them too.
+CREATE TABLE removed_visits (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
+    INSERT OR IGNORE INTO removed_visits VALUES (old.id);
+END;
+"""
+CATALOG = DerivedSchema(3, _TABLES)
+
+SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
+SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"
+
+
+def as_capture(row: sqlite3.Row) -> Capture:
+    return Capture(
+        id=row["id"],
+        url=row["url"],
+        time=from_micros(row["time"]),
+        method=row["method"],
+        request_digest=row["request_digest"],
+        status=row["status"],
+        media_type=row["media_type"],
+        destination=row["destination"],
+        referrer=row["referrer"],
+        digest=row["digest"],
+        truncated=bool(row["truncated"]),
+        is_visit=row["page"] is not None,
+        kind=row["kind"],
+    )
+
+
+def as_visit(row: sqlite3.Row) -> Visit:
+    return Visit(
+        id=row["id"],
+        url=row["url"],
+        page=row["page"],
+        time=from_micros(row["time"]),
+        source=Source(row["source"]),
+        media_type=row["media_type"],
+    )

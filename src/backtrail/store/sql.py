@@ -1,0 +1,33 @@
+"""Values as SQL takes them. Times are microseconds since 1970."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+# For lists of any length. Its parameter is `listed(values)`.
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_MICROSECOND = timedelta(microseconds=1)
+
+SECOND = 1_000_000
+
+EARLIEST, LATEST = -(2**62), 2**62
+
+
+def listed(values: Iterable[str | int]) -> str:
+    return json.dumps(list(values))
+
+
+def to_micros(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
+
+
+def prefix_range(prefix: str) -> tuple[str, str]:
+    """Bounds for BETWEEN that select the keys starting with `prefix`, by index."""
+    return prefix, prefix + "\U0010ffff"

@@ -1,0 +1,165 @@
+"""A file's bytes with any gzip removed, which can be read on past a damaged member."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+from zlib_ng import zlib_ng
+
+from backtrail.errors import LimitError
+from backtrail.store.warc import GZIP_WBITS
+
+MAX_EXPANSION = 200
+FREE_BYTES = 512 * 2**20
+MAX_DAMAGED_MEMBERS = 1000
+
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+_GZIP_ERROR: Any = zlib_ng.error  # its stub calls the class an instance
+_READ_BYTES = 2**16
+_PIECE_BYTES = 2**20
+_MAX_LINE_BYTES = 2**17
+
+
+class StreamError(Exception):
+    """Some bytes are lost. The next read gives what follows them."""
+
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = offset
+
+
+class Allowance:
+    """How much one file may unpack to, through all its layers of zip and gzip."""
+
+    def __init__(self, file_size: int) -> None:
+        self._left = FREE_BYTES + MAX_EXPANSION * file_size
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise LimitError(
+                f"It unpacks to over {MAX_EXPANSION} times its size; the rest was not read."
+            )
+
+
+class Stream:
+    def __init__(self, file: IO[bytes], allowance: Allowance, *, salvage: bool = False) -> None:
+        """With `salvage`, look for gzip members even if the file does not start with one."""
+        file.seek(0)
+        self._is_gzip = salvage or file.read(3) == _GZIP_MAGIC
+        file.seek(0)
+        self._pieces = _gzip_pieces(file, allowance) if self._is_gzip else _pieces(file, allowance)
+        self._piece, self._piece_offset, self._at = b"", 0, 0
+
+    @property
+    def offset(self) -> int:
+        """Where the next byte is in the file or, under gzip, where its member starts."""
+        return self._piece_offset + (0 if self._is_gzip else self._at)
+
+    def peek(self, size: int) -> bytes:
+        """Up to `size` of the next bytes; empty only at the end."""
+        if self._at == len(self._piece):
+            piece = next(self._pieces, (self.offset, b""))
+            if isinstance(piece, StreamError):
+                raise piece
+            (self._piece_offset, self._piece), self._at = piece, 0
+        return self._piece[self._at : self._at + size]
+
+    def read(self, size: int) -> bytes:
+        """`size` bytes, or fewer at the end."""
+        return b"".join(self._take(size))
+
+    def skip(self, size: int) -> int:
+        return sum(map(len, self._take(size)))
+
+    def readline(self) -> bytes:
+        line = b""
+        while not line.endswith(b"\n") and len(line) < _MAX_LINE_BYTES and self.peek(1):
+            end = self._piece.find(b"\n", self._at) + 1 or len(self._piece)
+            line += self._piece[self._at : end]
+            self._at = end
+        return line
+
+    def _take(self, size: int) -> Iterator[bytes]:
+        member = self._piece_offset
+        while size > 0 and (part := self.peek(size)):
+            # A length that is too great must not swallow the next record.
+            if (
+                self._is_gzip
+                and self._piece_offset != member
+                and self._piece.startswith(b"WARC/1.")
+            ):
+                return
+            self._at += len(part)
+            size -= len(part)
+            yield part
+
+
+Pieces = Iterator[tuple[int, bytes] | StreamError]
+
+
+def _pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
+    offset = 0
+    while piece := file.read(_PIECE_BYTES):
+        allowance.spend(len(piece))
+        yield offset, piece
+        offset += len(piece)
+
+
+def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
+    data, damaged = b"", 0
+    while data := data or file.read(_READ_BYTES):
+        if damaged == MAX_DAMAGED_MEMBERS:
+            raise LimitError(f"It has {damaged} damaged gzip members; the rest was not read.")
+        if not (data := data.lstrip(b"\0\r\n")):  # padding
+            continue
+        start = file.tell() - len(data)
+        inflater = zlib_ng.decompressobj(GZIP_WBITS)
+        # The last piece is held back until the member's checksum has vouched for it.
+        held = bytearray()
+        try:
+            while not inflater.eof:
+                data = data or file.read(_READ_BYTES)
+                piece = inflater.decompress(data, _PIECE_BYTES)
+                if not (data or piece):
+                    break
+                allowance.spend(len(piece))
+                if len(held) >= _PIECE_BYTES and piece:
+                    yield start, bytes(held)
+                    held.clear()
+                held += piece
+                data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        except _GZIP_ERROR:
+            yield StreamError("A gzip member is damaged and was left out.", start)
+            data, damaged = _next_member(file, start + 1), damaged + 1
+            continue
+        if not inflater.eof:
+            # A writer that crashed and went on leaves good members behind the torn one.
+            data, damaged = _next_member(file, start + 1), damaged + 1
+            if held and not data:
+                yield start, bytes(held)
+            yield StreamError("A gzip member is cut off; the whole records were kept.", start)
+        elif held:
+            yield start, bytes(held)
+
+
+def _next_member(file: IO[bytes], offset: int) -> bytes:
+    """The first bytes of the next member that starts a record, with `file` just past them."""
+    file.seek(offset)
+    data = b""
+    while more := file.read(_READ_BYTES):
+        data = data[-2:] + more
+        at = -1
+        while (at := data.find(_GZIP_MAGIC, at + 1)) >= 0:
+            if len(data) - at < 1024:
+                data, at = data[at:] + file.read(1024), 0
+            if _starts_record(data[at : at + 1024]):
+                return data[at:]
+    return b""
+
+
+def _starts_record(member: bytes) -> bool:
+    try:
+        start = zlib_ng.decompressobj(GZIP_WBITS).decompress(member, 8)
+    except _GZIP_ERROR:
+        return False
+    return start.startswith((b"WARC/", b"http:", b"https:"))

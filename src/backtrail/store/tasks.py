@@ -1,0 +1,85 @@
+"""The durable queue of background work. A visit joins it in the same commit that catalogs it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from backtrail.store.database import Database
+from backtrail.store.sql import IN_LIST, listed
+
+# What was just browsed goes first, newest first; the rest goes in order of arrival. Rendering is
+# so slow that it takes the newest first whatever their source.
+_ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency)
+              SELECT id, ?1, time * (source = 'browsed' OR ?1 = 'layout')
+              FROM visits JOIN captures USING (id)"""
+_TAKEN = -1  # in place of an urgency
+
+
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """A visit that stays in the archive but could not be indexed."""
+
+    visit_id: str
+    url: str
+    problem: str
+
+
+class Tasks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, task: str, visit_ids: Collection[str]) -> None:
+        sql = f"{_ENQUEUE} WHERE id {IN_LIST}"
+        self._database.execute(sql, [task, listed(visit_ids)])
+
+    def add_every_visit(self, task: str) -> None:
+        self._database.execute(_ENQUEUE, [task])
+
+    def next(self, task: str, limit: int, taken: Collection[str] = ()) -> list[str]:
+        return self._database.column(
+            f"""SELECT visit FROM tasks WHERE task = ? AND problem IS NULL AND visit NOT {IN_LIST}
+                ORDER BY urgency DESC LIMIT ?""",
+            [task, listed(taken), limit],
+        )
+
+    def take_oldest(self, task: str, limit: int) -> list[str]:
+        """Mark the tasks of the oldest visits as taken. Queueing one again takes its mark off."""
+        return self._database.column(
+            """UPDATE tasks SET urgency = ?3 WHERE rowid IN (
+                   SELECT tasks.rowid FROM tasks JOIN captures ON id = visit
+                   WHERE task = ?1 AND problem IS NULL ORDER BY time, id LIMIT ?2
+               ) RETURNING visit""",
+            [task, limit, _TAKEN],
+        )
+
+    def finish_taken(self, task: str, visit_ids: Collection[str]) -> None:
+        """Like `finish`, but a task that was queued again since `take_oldest` stays."""
+        sql = f"DELETE FROM tasks WHERE +task = ? AND urgency = ? AND visit {IN_LIST}"
+        self._database.execute(sql, [task, _TAKEN, listed(visit_ids)])
+
+    def removed_visits(self) -> list[str]:
+        """The visits that have left the catalog, and that other derived stores may still hold."""
+        return self._database.column("SELECT id FROM removed_visits")
+
+    def finish_removal(self, visit_ids: Collection[str]) -> None:
+        sql = f"DELETE FROM removed_visits WHERE id {IN_LIST}"
+        self._database.execute(sql, [listed(visit_ids)])
+
+    def count(self, task: str) -> int:
+        sql = "SELECT count(*) FROM tasks WHERE task = ? AND problem IS NULL"
+        return int(self._database.value(sql, [task]))
+
+    def finish(self, task: str, visit_ids: Collection[str]) -> None:
+        sql = f"DELETE FROM tasks WHERE task = ? AND visit {IN_LIST}"
+        self._database.execute(sql, [task, listed(visit_ids)])
+
+    def put_aside(self, task: str, visit_id: str, problem: str) -> None:
+        sql = "UPDATE tasks SET problem = ? WHERE task = ? AND visit = ?"
+        self._database.execute(sql, [problem, task, visit_id])
+
+    def set_aside(self, task: str) -> list[SetAside]:
+        rows = self._database.rows(
+            """SELECT visit, url, problem FROM tasks JOIN captures ON id = visit
+               WHERE task = ? AND problem IS NOT NULL ORDER BY time""",
+            [task],
+        )
+        return [SetAside(*row) for row in rows]

@@ -1,0 +1,1 @@
+"""The visits in order of time, as pictures under a calendar."""

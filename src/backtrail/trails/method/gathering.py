@@ -1,0 +1,167 @@
+"""Reads the two pages of a followed link for the text that belongs to the reader's need."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from backtrail.ingest.events import Attention, Click
+from backtrail.page.model import Role
+from backtrail.page.outline import Part, runs_of, tidy
+from backtrail.page.urls import host_of, site_of
+from backtrail.page.words import words_of
+from backtrail.search.series import article_of, without_page_number
+from backtrail.store.digests import short_hash
+from backtrail.trails.method.evidence import Evidence, Passage
+from backtrail.trails.method.expansion import related_runs, widen
+from backtrail.trails.method.parsed_page import Link, ParsedPage, text_of
+from backtrail.trails.method.queries import typed_query
+from backtrail.trails.method.relations import Comparisons
+from backtrail.trails.method.sentences import around
+from backtrail.trails.method.terms import Bag, bag_of, cosine
+from backtrail.trails.method.topic import on_topic, topic_of
+
+_TITLE_PARTS = re.compile(r"\s+[|·•–—:»-]+\s+")
+_ANCHOR_LENGTH = 300
+_CONTEXT_LENGTH = 4000
+_TEASER_LENGTH = 600
+_OWN_WORDS = 30  # characters beside its links, with which a unit is context enough
+_READ_SECONDS = 5
+_MAX_BLOCKS = 200
+_PASSAGE_LENGTH = 3000
+_LEFT_LENGTH, _REACHED_LENGTH = 20_000, 40_000  # characters kept of each page
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    evidence: Evidence
+    link_block: int
+    comparisons: Comparisons
+
+
+def gather(
+    left: ParsedPage,
+    reached: ParsedPage,
+    links: list[Link],
+    click: Click,
+    attention: Attention,
+    threshold: float,
+) -> Findings:
+    language = (reached if reached.runs else left).language
+    if article_of(left.url, left.title) == article_of(reached.url, reached.title):
+        # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
+        links, click = [], Click(new_tab=click.new_tab)
+        title = _without_site(reached.url, without_page_number(reached.title), "")
+    else:
+        title = _without_site(reached.url, reached.title, left.title)
+    link = _followed(links, click, bag_of(title, language), language)
+    anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
+    context = _context(link, links, click, anchor)
+    typed = (typed_query(sheet.url, sheet.title) for sheet in (left, reached))
+    queries = tuple(dict.fromkeys(filter(None, typed)))
+    nearby = around(anchor, context)
+
+    widened = widen(f"{anchor}\n{title}\n{context}", left, language, threshold)
+    close = related_runs(reached, widened.text, language, threshold).keys() | widened.runs
+
+    # A unit can pass with a menu or a second topic inside it, and much that belongs never passes.
+    cue = bag_of("\n".join([*queries, anchor, title, nearby]), language)
+    topic = topic_of(cue, reached, language)
+    fits = on_topic(left, topic, language) | on_topic(reached, topic, language)
+    for run in reached.content:
+        if attention.on(run.text) >= _READ_SECONDS:
+            fits[run] = 1.0
+
+    def passages(sheet: ParsedPage, length: int) -> tuple[Passage, ...]:
+        return tuple(
+            Passage(
+                run.text[:_PASSAGE_LENGTH],
+                short_hash(sheet.block_names[run]),
+                run in close,
+                attention.on(run.text) if sheet is reached else 0,
+            )
+            for run in _best(sheet, fits, length)
+        )
+
+    evidence = Evidence(
+        language,
+        queries,
+        anchor,
+        nearby,
+        title,
+        click.new_tab,
+        attention.seconds,
+        left=passages(left, _LEFT_LENGTH),
+        reached=passages(reached, _REACHED_LENGTH),
+    )
+    return Findings(evidence, link_block(left, link), compare(reached, fits))
+
+
+def link_block(sheet: ParsedPage, link: Link | None) -> int:
+    runs = runs_of([link.unit]) if link else []
+    return short_hash(sheet.block_names[runs[0]]) if runs else 0
+
+
+def compare(sheet: ParsedPage, alike: dict[Part, float]) -> Comparisons:
+    outcomes = defaultdict(list)
+    for run in sheet.content:
+        outcomes[sheet.block_names[run]].append(run in alike)
+    return {
+        short_hash(name): (sum(found), len(found))
+        for name, found in list(outcomes.items())[:_MAX_BLOCKS]
+    }
+
+
+def _without_site(url: str, title: str, other_title: str) -> str:
+    """A part of a title names the site if another page has it too, or if it spells the domain."""
+    shared = _TITLE_PARTS.split(other_title)
+    domain = site_of(host_of(url))
+    names = {domain.replace(".", ""), name := domain.partition(".")[0], f"the{name}"}
+    parts = filter(None, _TITLE_PARTS.split(title))
+    own = [part for part in parts if part not in shared and "".join(words_of(part)) not in names]
+    return " - ".join(own) or title
+
+
+def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Link | None:
+    """Of several links to the page: the one clicked, else that in the content which says most."""
+
+    def likelihood(link: Link) -> tuple[bool, bool, bool, bool, float]:
+        return (
+            link.is_clicked,
+            bool(click.text) and link.anchor == tidy(click.text),
+            link.unit.role is Role.CONTENT,
+            bool(link.anchor),
+            cosine(bag_of(link.anchor, language), title),
+        )
+
+    return max(links, key=likelihood, default=None)
+
+
+def _context(link: Link | None, links: list[Link], click: Click, anchor: str) -> str:
+    """The link's unit; for a bare headline its teaser; and in a menu nothing but its own words."""
+    if link is None:  # a script made it, or the page came with no copy
+        return tidy(click.context)[:_CONTEXT_LENGTH] if anchor in tidy(click.context) else anchor
+    unit = link.unit
+    if unit.role in (Role.NAVIGATION, Role.HEADER, Role.FOOTER):
+        return anchor
+    if unit.text and unit.size - unit.linked >= _OWN_WORDS:
+        start = max(unit.text.find(anchor) - _CONTEXT_LENGTH // 2, 0)
+        return unit.text[start : start + _CONTEXT_LENGTH]
+    context, own_links = anchor, sum(len(each.anchor) for each in links)
+    for wider in link.units:
+        is_teaser = wider.size <= _TEASER_LENGTH and wider.tag != "body" and not wider.mixed
+        if not is_teaser or wider.linked > own_links:
+            break
+        context = text_of(wider) or anchor
+        if wider.size - wider.linked >= _OWN_WORDS:
+            break
+    return context if anchor in tidy(context) else anchor  # a link can span several units
+
+
+def _best(sheet: ParsedPage, fits: dict[Part, float], length: int) -> list[Part]:
+    """In reading order, and no text twice."""
+    runs = list({run.text: run for run in sheet.runs if run in fits}.values())
+    kept = set()
+    for run in sorted(runs, key=lambda run: -fits[run]):
+        if (length := length - min(run.size, _PASSAGE_LENGTH)) >= 0:
+            kept.add(run)
+    return [run for run in runs if run in kept]

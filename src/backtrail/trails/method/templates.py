@@ -1,0 +1,86 @@
+"""Section 4 of Gasparetti and Micarelli: clusters of pages that share a template."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from backtrail.store.database import Database
+from backtrail.store.packing import pack, unpack
+from backtrail.store.sql import IN_LIST, listed
+from backtrail.trails.method.shapes import Centroid, Shape, distance, fingerprints
+
+MAX_DISTANCE = 0.4
+
+# These three bound the work for a page, however many templates there are.
+_PRINTS = 24
+_TEMPLATES_PER_PRINT = 8
+_COMPARISONS = 6
+
+
+class Templates:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def place(self, visit_id: str, shape: Shape) -> int:
+        """The visit's cluster: the nearest, whose centroid takes it in, or else a new one."""
+        sql = "SELECT template FROM template_members WHERE visit = ?"
+        if known := self._database.value(sql, [visit_id]):
+            return int(known)
+        with self._database.transaction():
+            template, centroid = self._nearest(shape)
+            template = self._store(template, centroid.merged(shape))
+            self._database.execute(
+                "INSERT INTO template_members VALUES (?, ?, ?)", [visit_id, template, pack(shape)]
+            )
+        return template
+
+    def drop_members(self, visit_ids: Collection[str]) -> None:
+        sql = f"DELETE FROM template_members WHERE visit {IN_LIST}"
+        self._database.execute(sql, [listed(visit_ids)])
+
+    def purge(self) -> None:
+        """Merge anew, from the pages that remain, each centroid that has lost some."""
+        with self._database.transaction():
+            for template in self._database.column(
+                """SELECT id FROM templates
+                   WHERE pages != (SELECT count(*) FROM template_members WHERE template = id)"""
+            ):
+                sql = "SELECT shape FROM template_members WHERE template = ? ORDER BY rowid"
+                centroid = Centroid()
+                for packed in self._database.column(sql, [template]):
+                    centroid = centroid.merged(unpack(packed, Shape))
+                if centroid.pages:
+                    self._store(template, centroid)
+                else:
+                    self._database.execute("DELETE FROM templates WHERE id = ?", [template])
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM templates")
+
+    def _nearest(self, shape: Shape) -> tuple[int | None, Centroid]:
+        sql = "SELECT template FROM template_prints WHERE print = ? ORDER BY template DESC LIMIT ?"
+        votes = Counter(
+            template
+            for each in fingerprints(shape, _PRINTS)
+            for template in self._database.column(sql, [each, _TEMPLATES_PER_PRINT])
+        )
+        nearest: tuple[int | None, Centroid] = None, Centroid()
+        least = MAX_DISTANCE
+        for template, _ in votes.most_common(_COMPARISONS):
+            packed = self._database.value("SELECT centroid FROM templates WHERE id = ?", [template])
+            centroid = unpack(packed, Centroid)
+            if (found := distance(centroid.shape, shape)) < least:
+                nearest, least = (template, centroid), found
+        return nearest
+
+    def _store(self, template: int | None, centroid: Centroid) -> int:
+        stored: int = self._database.value(
+            """INSERT INTO templates VALUES (?1, ?2, ?3)
+               ON CONFLICT DO UPDATE SET pages = ?2, centroid = ?3 RETURNING id""",
+            [template, centroid.pages, pack(centroid)],
+        )
+        self._database.execute("DELETE FROM template_prints WHERE template = ?", [stored])
+        self._database.execute_many(
+            "INSERT INTO template_prints VALUES (?, ?)",
+            [(each, stored) for each in fingerprints(centroid.shape, _PRINTS)],
+        )
+        return stored

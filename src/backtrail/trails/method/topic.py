@@ -1,0 +1,58 @@
+"""Tells the text on a link's topic from the rest of a page."""
+
+from collections import Counter
+from collections.abc import Iterator
+from heapq import nlargest
+
+from backtrail.page.outline import Part
+from backtrail.page.tags import HEADINGS
+from backtrail.trails.method.parsed_page import ParsedPage
+from backtrail.trails.method.terms import Bag, dot, norm
+
+_SEEDS = 3
+_ON_TOPIC, _IN_COMPANY = 0.12, 0.03
+_LONG_SECTION = 8  # runs of text
+_MOSTLY = 0.6
+_MENU_LINK_SHARE = 0.8
+
+
+def topic_of(cue: Counter[str], sheet: ParsedPage, language: str) -> Bag:
+    """The link's words, with those of the passages of its target that answer them best."""
+    bags = [sheet.bag(run, language) for run in sheet.content]
+    best = nlargest(_SEEDS, ((dot(bag, cue) / (norm(bag) + 1), n) for n, bag in enumerate(bags)))
+    topic = cue.copy()
+    for score, number in best:
+        if score > best[0][0] / 2:
+            topic.update(bags[number])
+    return topic
+
+
+def on_topic(sheet: ParsedPage, topic: Bag, language: str) -> dict[Part, float]:
+    """Each with its cosine. In a long section that is mostly on topic, a low one is enough."""
+    length = norm(topic)
+    found: dict[Part, float] = {}
+    for section in _sections(sheet):
+        fits = {}
+        for run in section:
+            bag = sheet.bag(run, language)
+            if (product := dot(bag, topic)) and run.linked <= _MENU_LINK_SHARE * run.size:
+                fits[run] = product / length / norm(bag)
+        plainly = sum(run.size for run, fit in fits.items() if fit > _ON_TOPIC)
+        is_mostly = plainly > _MOSTLY * sum(run.size for run in section)
+        least = _IN_COMPANY if is_mostly and len(section) >= _LONG_SECTION else _ON_TOPIC
+        found |= {run: fit for run, fit in fits.items() if fit > least}
+    return found
+
+
+def _sections(sheet: ParsedPage) -> Iterator[list[Part]]:
+    """Paragraphs side by side in one element, up to the next heading."""
+    section: list[Part] = []
+    container = None
+    for run in sheet.content:
+        paragraph = sheet.parents[run]
+        earlier, container = container, sheet.parents.get(paragraph)
+        if section and (paragraph.tag in HEADINGS or container is not earlier):
+            yield section
+            section = []
+        section.append(run)
+    yield section

@@ -1,0 +1,147 @@
+"""The background work of trails: how each visit was reached, and the words that led to it."""
+
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from backtrail.core import Core
+from backtrail.errors import BacktrailError
+from backtrail.ingest.pipeline import Stage
+from backtrail.ingest.worker import Worker, WorkerLostError, outcome
+from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.eraser import Forgetter, Plan
+from backtrail.store.erasure import Erasure
+from backtrail.store.exchange import Source
+from backtrail.store.home import Home
+from backtrail.trails.arrivals import Arrival, Arrivals
+from backtrail.trails.steps import Steps
+
+if TYPE_CHECKING:
+    from backtrail.trails.tracing import Step
+
+Traced = dict[str, "Step | None"]  # by visit
+
+_TAKEN = 2000
+_BATCH = 64
+
+
+class Tracing(Stage, Forgetter):
+    name = "trails"
+    activity = "Tracing links"
+    purpose = "Following trails"
+    follows_words = True
+    adds_words = True
+    niceness = 10
+
+    def __init__(self, core: Core, steps: Steps) -> None:
+        self._core = core
+        self._archive = core.archive
+        self._steps = steps
+        self._arrivals = Arrivals(core.archive)
+
+    def pending(self) -> int:
+        return self._archive.tasks.count(self.name)
+
+    def step(self, worker: Worker) -> bool:
+        # Oldest first, so that a rebuild grows the same template clusters.
+        visits = self._archive.catalog.visits(self._archive.tasks.take_oldest(self.name, _TAKEN))
+        self._requeue_followers(visits)
+        found = {visit.id: self._arrival(visit) for visit in visits}
+        # Those with no page to come from are finished without being read.
+        self._store({key: None for key, arrival in found.items() if arrival is None})
+        arrivals = [arrival for arrival in found.values() if arrival]
+        for start in range(0, len(arrivals), _BATCH):
+            batch = arrivals[start : start + _BATCH]
+            self._store(self._trace(worker, batch))
+        return bool(visits)
+
+    def drop(self, visit_ids: Collection[str]) -> None:
+        self._steps.drop_visits(visit_ids)
+
+    def clear(self) -> None:
+        self._steps.clear()
+
+    def apply(self, erasure: Erasure, plan: Plan) -> None:
+        """Take back the words that forgotten pages lent to those that stay."""
+        with self._core.get(Indexer).lock:
+            orphans = self._steps.orphans()
+            self._archive.tasks.add(self.name, orphans)
+            self._withdraw(orphans)
+            self._steps.templates.purge()
+            if erasure.captures:
+                self._steps.database.scrub()
+
+    def _requeue_followers(self, visits: list[Visit]) -> None:
+        """A page can be imported after the one it led to, or a rule can come to cover it."""
+        taken = {visit.id for visit in visits}
+        links = {(each, visit.id) for visit in visits for each in self._arrivals.followers(visit)}
+        links -= self._steps.sources({follower for follower, _ in links}).items()
+        again = {follower for follower, _ in links}
+        borrowers = self._steps.borrowers(taken)
+        lenders = self._archive.catalog.visits(set(borrowers.values()))
+        barred = {visit.id for visit in lenders if not self._may_read(visit)}
+        again |= {borrower for borrower, lender in borrowers.items() if lender in barred}
+        self._archive.tasks.add(self.name, again - taken)
+
+    def _arrival(self, visit: Visit) -> Arrival | None:
+        if (arrival := self._arrivals.of(visit)) is None or not self._may_read(visit):
+            return None
+        candidates = tuple(filter(self._may_read, arrival.candidates))
+        return replace(arrival, candidates=candidates) if candidates else None
+
+    def _may_read(self, visit: Visit) -> bool:
+        is_indexed = self._core.policy.indexes(visit.url, visit.media_type)
+        return is_indexed and visit.source is not Source.FETCHED
+
+    def _trace(self, worker: Worker, batch: list[Arrival]) -> Traced:
+        try:
+            call = worker.call_with_retry if len(batch) == 1 else worker.call
+            return call(_trace_all, self._core.home, batch, self._core.config.trail_threshold)
+        except WorkerLostError:
+            if len(batch) == 1:
+                return {batch[0].visit.id: None}
+            return {each.visit.id: self._trace(worker, [each])[each.visit.id] for each in batch}
+
+    def _store(self, traced: Traced) -> None:
+        # Beyond a forwarder, a source is one that `_arrival` has not seen.
+        steps = [step for step in traced.values() if step and self._may_read(step.source)]
+        with self._core.get(Indexer).lock:
+            sources = {step.visit.id: step.source.id for step in steps}
+            self._withdraw(dict(self._steps.sources(traced).items() - sources.items()))
+            with self._steps.database.transaction():
+                kept = [step for step in steps if self._put(step)]
+            for step in kept:
+                self._core.get(SearchEngine).lead(step.visit.id, step.findings.evidence.lead)
+            if kept:
+                self._core.get(SearchEngine).commit()
+            self._archive.tasks.finish_taken(self.name, traced)
+
+    def _put(self, step: "Step") -> bool:
+        """If one of its visits was forgotten meanwhile, it is traced again."""
+        ids = {step.visit.id, step.source.id, step.forwarder or step.visit.id}
+        if is_whole := len(self._archive.catalog.visits(ids)) == len(ids):
+            self._steps.put(step)
+        else:
+            self._archive.tasks.add(self.name, [step.visit.id])
+        return is_whole
+
+    def _withdraw(self, visit_ids: Collection[str]) -> None:
+        """Erased now, for once the step is gone nothing tells which page its words came from."""
+        if visits := self._archive.catalog.visits(visit_ids):
+            for visit in visits:
+                self._core.get(SearchEngine).lead(visit.id, "")
+            self._core.get(SearchEngine).erase([], {visit.page for visit in visits})
+            self._steps.remove(visit_ids)
+
+
+def _trace_all(home: Home, batch: list[Arrival], threshold: float) -> Traced:
+    from backtrail.trails.tracing import Tracer  # only workers need it
+
+    with closing(Archive(home.path, home.key)) as archive:
+        tracer = Tracer(archive, threshold)
+        found = {arrival.visit.id: outcome(tracer.trace, arrival) for arrival in batch}
+    return {key: None if isinstance(step, BacktrailError) else step for key, step in found.items()}

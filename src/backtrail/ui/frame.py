@@ -1,0 +1,150 @@
+"""What every page shares: the navigation, the recording state, notices and links to the archive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import quote
+
+from fastapi import Depends, Query, Request
+from jinja2 import Environment
+from markupsafe import Markup
+from starlette.responses import HTMLResponse, RedirectResponse
+
+from backtrail.core import Core
+from backtrail.errors import NotArchivedError
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED
+from backtrail.page.hosts import is_loopback
+from backtrail.store.disk import Space
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+from backtrail.ui.feature import Feature, Link
+from backtrail.ui.replay_hosts import replay_url
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    state: Literal["recording", "paused", "stopped"]
+    is_paused: bool
+    until: datetime | None  # the end of a pause that has one
+    stopped: str
+    space: Space
+
+
+class PageFrame:
+    """One request's way to the service and to an answer. Handlers ask for it as `frame: Frame`."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.core: Core = request.app.state.core
+        self.templates: Environment = request.app.state.templates
+        self._features: Sequence[Feature] = request.app.state.features
+
+    @property
+    def navigation(self) -> list[Link]:
+        return sorted(link for feature in self._features for link in feature.navigation)
+
+    @property
+    def settings(self) -> list[Link]:
+        return sorted(link for feature in self._features for link in feature.settings)
+
+    def get(self, kind: type[T]) -> T:
+        """A feature's service."""
+        return self.core.get(kind)
+
+    def slot(self, name: str, **context: object) -> Markup:
+        """What other features add at this place of a page: each one's `slots/<name>.html`."""
+        parts = self.request.app.state.slots.get(name, ())
+        shown = (self.templates.get_template(part).render(context, frame=self) for part in parts)
+        return Markup("".join(shown))
+
+    def render(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
+        return HTMLResponse(
+            self.templates.get_template(template).render(context, frame=self), status
+        )
+
+    def redirect(self, path: str, notice: str = "") -> RedirectResponse:
+        """Ends a change. The next page shows `notice`, which so stays out of the address."""
+        if notice:
+            self.notify(notice)
+        return RedirectResponse(path, 303)
+
+    def notify(self, notice: str) -> None:
+        self.request.app.state.notices.append(notice)
+
+    @property
+    def is_navigation(self) -> bool:
+        """Whether the answer is shown as a page, and is not for a script or a picture."""
+        return self.request.headers.get("sec-fetch-dest", "document") == "document"
+
+    def take_notices(self) -> list[str]:
+        if not self.is_navigation:
+            return []
+        state = self.request.app.state
+        notices, state.notices = state.notices, []
+        return list(notices)
+
+    def is_at(self, link: Link) -> bool:
+        path: str = self.request.scope["path"]
+        return path == link.path or path.startswith(f"{link.path}/")
+
+    def recording(self) -> Recording:
+        until, stopped = self.core.policy.paused_until, self.core.intake.stopped
+        return Recording(
+            state="stopped" if stopped else "paused" if until else "recording",
+            is_paused=until is not None,
+            until=None if until == UNTIL_RESUMED else until,
+            stopped=stopped,
+            space=self.core.disk.space(),
+        )
+
+    def visit(self, visit_id: str) -> Visit:
+        visit = self.core.archive.catalog.visit(visit_id)
+        if visit is None:
+            raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
+        return visit
+
+    def source_of(self, visit_id: str) -> Source | None:
+        visit = self.core.archive.catalog.visit(visit_id)
+        return visit.source if visit else None
+
+    @property
+    def can_replay(self) -> bool:
+        """Replay lives on *.localhost, which only this machine's browsers reach."""
+        return is_loopback(host_name(self.request))
+
+    def archived_url(self, visit_id: str, passage: str = "") -> str:
+        """The best view of a visit that this browser can open."""
+        if self.can_replay:
+            return replay_url(self.core, visit_id, passage)
+        # The reader view has no scripts, so the browser itself is asked to find the passage.
+        text = quote(" ".join(passage.split()), safe="", errors="replace").replace("-", "%2D")
+        return f"/read/{visit_id}#:~:text={text}" if text else f"/read/{visit_id}"
+
+    def thumbnail(self, visit_id: str) -> bytes | None:
+        versions = self.core.archive.versions
+        version = versions.version_of(visit_id)
+        return versions.renditions.thumbnail(version) if version else None
+
+
+async def _frame(request: Request) -> PageFrame:
+    """Were it not `async`, each request would go to another thread and back for it."""
+    return PageFrame(request)
+
+
+Frame = Annotated[PageFrame, Depends(_frame)]
+PageNumber = Annotated[int, Query(ge=1, le=100_000)]
+
+
+def host_name(request: Request) -> str:
+    """The name that the request came by, without port or brackets."""
+    host = request.headers.get("host", "").lower()
+    name, _, port = host.rpartition(":")
+    name = name if port.isdigit() else host
+    return name.strip("[]") if ":" in name else name
+
+
+def own_origin(request: Request) -> str:
+    return f"{request.scope['scheme']}://{request.headers['host']}"

@@ -1,0 +1,141 @@
+"""Commands that report on the archive and keep it in order."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backtrail.search.interface import SearchInterface
+from backtrail.ui.amounts import counted, format_size
+from backtrail.ui.options import AsJson, home_of, opened
+from backtrail.ui.terminal import progress_bars, say, say_json, say_rows, warn
+from backtrail.ui.times import iso
+from backtrail.upkeep.interface import Status, UpkeepInterface
+
+commands = typer.Typer()
+
+
+class Work(StrEnum):
+    WORDS = "words"
+    MEANING = "meaning"
+    LAYOUT = "layout"
+
+
+@commands.command()
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Say whether Backtrail is recording, where it is, and what it holds."""
+    with opened(context) as backtrail:
+        found = backtrail.get(UpkeepInterface).status()
+    if as_json:
+        say_json(found)
+        return
+    rows = {"State": _state(found), "Folder": str(home_of(context).path)}
+    if found.url and found.proxy:
+        rows |= {"App": f"{found.url}/?token={found.token}", "Proxy": found.proxy}
+    rows["Certificate"] = found.ca
+    rows["Archive"] = f"{counted(found.pages, 'page')}, {counted(found.visits, 'visit')}"
+    warning = "" if found.space.level == "ample" else ". Free some, or forget old pages."
+    rows["Disk"] = f"{format_size(found.space.free)} free{warning}"
+    if work := [
+        f"{found.purposes[name]}: {left:,} left. {found.troubles.get(name, '')}".strip()
+        for name, left in found.background.items()
+        if left
+    ]:
+        rows["Background"] = "\n".join(work)
+    if note := found.troubles.get("index"):
+        rows["Index"] = note
+    if found.set_aside:
+        rows["Not indexed"] = (
+            f"{counted(len(found.set_aside), 'visit')}; `backtrail check` says why"
+        )
+    say_rows(rows)
+
+
+@commands.command()
+def index(
+    context: typer.Context,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="First discard all that is derived from the records.")
+    ] = False,
+    only: Annotated[Work | None, typer.Option(help="Leave the other work for later.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Do the outstanding background work now."""
+    with opened(context, afresh=rebuild) as backtrail, progress_bars() as progress:
+        if rebuild:
+            # With no service running, opening the home afresh has just made a new catalog.
+            backtrail.get(UpkeepInterface).start_over(
+                progress, is_catalogued=not backtrail.is_remote
+            )
+        notes = backtrail.get(UpkeepInterface).index(only and only.value, progress)
+        found = backtrail.get(UpkeepInterface).status()
+    for url, problem in found.set_aside:
+        warn(f"{url} is kept but not indexed. {problem}")
+    for note in notes:
+        warn(note)
+    if as_json:
+        say_json({"pages": found.pages, "background": found.background})
+    else:
+        say(f"Indexed {counted(found.pages, 'page')}.")
+
+
+@commands.command()
+def check(context: typer.Context, as_json: AsJson = False) -> None:
+    """Verify every record against its digests, and the catalog against the records."""
+    with opened(context) as backtrail, progress_bars() as progress:
+        report = backtrail.get(UpkeepInterface).check(progress)
+    if as_json:
+        say_json(report)
+    else:
+        for line in (*report.notes, *report.faults):
+            say(line)
+        say(f"Checked {counted(report.records, 'record')}: {counted(len(report.faults), 'fault')}.")
+    if report.faults:
+        warn("`backtrail index --rebuild` mends the catalog. Damaged records need a backup.")
+        raise typer.Exit(1)
+
+
+def _state(found: Status) -> str:
+    if found.paused:
+        state = f"paused until {iso(found.paused_until)}" if found.paused_until else "paused"
+    else:
+        state = f"recording has stopped. {found.stopped}" if found.stopped else "recording"
+    if found.running:
+        return state
+    return "not running" if state == "recording" else f"not running; {state}"
+
+
+@commands.command()
+def backup(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="The tar file to write.")],
+    as_json: AsJson = False,
+) -> None:
+    """Copy the whole home, keys included, into one file. Recording may go on."""
+    with opened(context) as backtrail, progress_bars() as progress:
+        backtrail.get(UpkeepInterface).back_up(file.absolute(), progress)
+    size = file.stat().st_size
+    if as_json:
+        say_json({"file": str(file), "size": size})
+    else:
+        say(f"Wrote {file} ({format_size(size)}). It is not encrypted: keep it somewhere safe.")
+
+
+@commands.command()
+def restore(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
+    as_json: AsJson = False,
+) -> None:
+    """Unpack a backup into an empty home, and index it."""
+    from backtrail.store.backup import restore as unpack  # heavy, for every other command
+
+    unpack(file, home_of(context))
+    with opened(context) as backtrail, progress_bars() as progress:
+        backtrail.get(SearchInterface).settle(progress)
+        pages = backtrail.get(UpkeepInterface).status().pages
+    if as_json:
+        say_json({"pages": pages})
+    else:
+        say(f"Restored {counted(pages, 'page')} into {home_of(context).path}.")

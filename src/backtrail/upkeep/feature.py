@@ -1,0 +1,32 @@
+"""Status, checks, backups and the like, as a feature."""
+
+from typing import TYPE_CHECKING
+
+from backtrail.ui.feature import Feature, Link
+from backtrail.upkeep import commands, machine_commands
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+    from backtrail.core import Core
+
+
+def _open(core: "Core") -> None:
+    from backtrail.upkeep.service import Upkeep
+
+    core.add(Upkeep(core))
+
+
+def _routers() -> list["APIRouter"]:
+    from backtrail.upkeep import api, routes
+
+    return [routes.router, api.router]
+
+
+FEATURE = Feature(
+    "backtrail.upkeep",
+    open=_open,
+    routers=_routers,
+    commands=[commands.commands, machine_commands.commands],
+    settings=[Link(50, "Storage", "/storage")],
+)

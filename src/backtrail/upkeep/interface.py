@@ -1,0 +1,61 @@
+"""What commands can ask about the state of the archive, and what it answers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Protocol
+
+from backtrail.progress import OnProgress, unwatched
+from backtrail.store.disk import Space
+from backtrail.ui.feature import Interface
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    running: bool
+    url: str | None  # of the web app, while it is served
+    proxy: str | None
+    token: str
+    ca: str
+    pages: int
+    visits: int
+    pending: int  # visits not yet searchable by words
+    background: dict[str, int]  # outstanding work by stage
+    purposes: dict[str, str]  # what each stage does
+    troubles: dict[str, str]  # why a stage is not working
+    paused: bool
+    paused_until: datetime | None  # None also for a pause without an end
+    stopped: str  # why nothing can be recorded
+    space: Space
+    set_aside: list[tuple[str, str]]  # address and problem
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    records: int
+    faults: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "warning", "fault"]
+    text: str
+    cure: str = ""
+
+
+class UpkeepInterface(Interface, Protocol):
+    def status(self) -> Status: ...
+
+    def check(self, on_progress: OnProgress = unwatched) -> CheckReport: ...
+
+    def start_over(
+        self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
+    ) -> None:
+        """Read the WARC files afresh, a file at a time so that recording goes on."""
+
+    def index(self, only: str | None = None, on_progress: OnProgress = unwatched) -> list[str]:
+        """Do the outstanding work. Returns a line for each optional stage that cannot run."""
+
+    def back_up(self, target: Path, on_progress: OnProgress = unwatched) -> None: ...

@@ -1,0 +1,55 @@
+"""Commands that fit Backtrail into the rest of the machine."""
+
+from typing import Annotated
+
+import typer
+
+from backtrail.ui.options import AsJson, home_of, opened
+from backtrail.ui.terminal import plain, say, say_json, styled
+from backtrail.upkeep.interface import Finding
+
+commands = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@commands.command()
+def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+    """Check the folder, ports, certificate, browser, model and disk, and say how to mend them."""
+    from backtrail.upkeep.doctor import examine
+
+    findings = list(examine(home_of(context), opened(context)))
+    if as_json:
+        say_json({"checks": findings})
+    else:
+        for finding in findings:
+            _say_finding(finding)
+    if any(finding.level == "fault" for finding in findings):
+        raise typer.Exit(1)
+
+
+def _say_finding(finding: Finding) -> None:
+    level = styled(f"{finding.level:<7}", fg=_COLOURS[finding.level])
+    typer.echo(f"{level}  {finding.subject:<11}  {plain(finding.text)}")
+    if finding.cure:
+        say(f"{'':22}{finding.cure}")
+
+
+@commands.command()
+def autostart(
+    context: typer.Context,
+    off: Annotated[bool, typer.Option("--off", help="Stop it, and no longer start it.")] = False,
+    show: Annotated[bool, typer.Option("--print", help="Only print the unit or agent.")] = False,
+) -> None:
+    """Start the service now and at every login, through systemd or launchd."""
+    from backtrail.upkeep.autostart import login_item
+
+    item = login_item(home_of(context))
+    if show:
+        typer.echo(item.text, nl=False)
+    elif off:
+        item.disable()
+        say("Backtrail no longer starts at login.")
+    else:
+        item.enable()
+        say(f"Backtrail starts at login ({item.path}). `backtrail status` gives its link.")

@@ -1,0 +1,103 @@
+"""The state of the archive: telling it, checking it, copying it, and remaking what is derived."""
+
+from functools import cached_property
+from pathlib import Path
+
+from backtrail.capture.proxy.authority import Authority
+from backtrail.core import Core
+from backtrail.errors import BacktrailError
+from backtrail.ingest.privacy.pause import UNTIL_RESUMED
+from backtrail.progress import OnProgress, Progress, unwatched
+from backtrail.search.indexing.cluster import ClusterWork, Erasing
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.search.opensearch.location import IndexLocation
+from backtrail.store.backup import Backups
+from backtrail.store.check import catalog_faults, file_faults, unsearchable
+from backtrail.store.recovery import rescan
+from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
+
+
+class Upkeep(UpkeepInterface):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._archive = core.archive
+        self._eraser = core.eraser
+        self._indexer = core.get(Indexer)
+        self._pipeline = core.pipeline
+        self._cluster = core.get(ClusterWork)
+
+    @cached_property
+    def _authority(self) -> Authority:
+        """Made on first use, so a certificate that `status` names exists."""
+        return Authority(self._core.home.path)
+
+    def status(self) -> Status:
+        core, stages = self._core, dict(self._pipeline.stages)
+        background = {name: stage.pending() for name, stage in stages.items()}
+        troubles = {n: why for n, why in dict(self._pipeline.troubles).items() if background.get(n)}
+        if note := core.get(IndexLocation).note():
+            troubles["index"] = note
+        server, until = core.server, core.policy.paused_until
+        return Status(
+            running=server.is_running,
+            url=server.url if server.is_running else None,
+            proxy=server.proxy_url,
+            token=core.token,
+            ca=str(self._authority.certificate_path),
+            pages=self._archive.catalog.count_pages(),
+            visits=self._archive.catalog.count_visits(),
+            pending=background["words"],
+            background=background,
+            purposes={name: stage.purpose for name, stage in stages.items()},
+            troubles=troubles,
+            paused=until is not None,
+            paused_until=None if until == UNTIL_RESUMED else until,
+            stopped=core.intake.stopped,
+            space=core.disk.space(),
+            set_aside=[(page.url, page.problem) for page in self._archive.tasks.set_aside("words")],
+        )
+
+    def back_up(self, target: Path, on_progress: OnProgress = unwatched) -> None:
+        core = self._core
+        Backups(core.home, core.archive, core.settings, core.eraser).write(target, on_progress)
+
+    def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
+        with self._eraser.lock:
+            faults = catalog_faults(self._archive)
+            names = self._archive.files.names()
+            for done, name in enumerate(names, 1):
+                faults += file_faults(self._archive, name)
+                on_progress(Progress("Checking", done, len(names)))
+        records = self._archive.catalog.count_captures()
+        return CheckReport(records, faults, unsearchable(self._archive))
+
+    def start_over(
+        self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
+    ) -> None:
+        archive = self._archive
+        with self._eraser.lock, self._cluster.moving():
+            names = [] if is_catalogued else archive.files.names()
+            for done, name in enumerate(names, 1):
+                with archive.write_lock:
+                    rescan(archive.files, archive.records, name)
+                on_progress(Progress("Cataloguing", done, len(names)))
+            archive.resolve_revisits()
+            self._indexer.start_over()
+        self._pipeline.wake()
+
+    def index(self, only: str | None = None, on_progress: OnProgress = unwatched) -> list[str]:
+        if only and only not in self._pipeline.stages:
+            extra = ", or the `meaning` extra is not installed" if only == "meaning" else ""
+            raise BacktrailError(f"The {only} stage is turned off in config.toml{extra}.")
+        self._pipeline.settle(on_progress)
+        self._indexer.compact()
+        notes = []
+        for name in [only] if only else [n for n in self._pipeline.stages if n != Erasing.name]:
+            try:
+                self._pipeline.drain(name, on_progress)
+            except BacktrailError as error:
+                if only:
+                    raise
+                notes.append(f"Left out {name}. {error}")
+        self._cluster.finish_erasing(on_progress)  # never left out
+        return notes

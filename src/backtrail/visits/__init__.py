@@ -1,0 +1,1 @@
+"""One page over time: its visits, what changed between them, and its blocks."""

@@ -1,1 +1,0 @@
-"""The web app: parse a request, call one feature, present the result."""

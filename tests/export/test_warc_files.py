@@ -1,0 +1,137 @@
+import gzip
+import hashlib
+import json
+import zipfile
+
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.export.warc_files import export
+from backtrail.store.archive import Archive
+from backtrail.store.exchange import Source
+from tests.support.exchanges import at, exchange, note, page, part
+from tests.support.warcs import KEY, read
+
+URL = "https://www.a.example/story?b=2&a=1"
+TEXT = "otters " * 400
+
+
+@pytest.fixture
+def archive(tmp_path):
+    archive = Archive(tmp_path / "home", KEY, writable=True)
+    archive.add(page(URL, TEXT))
+    archive.add(part("https://a.example:8443/i.png", b"\x1f\x8b\x08", URL, time=1))
+    archive.add(exchange(URL, status=304, type="", time=2))
+    archive.add(page("https://b.example/copy", TEXT, time=3))
+    archive.add(exchange(URL, "{}", type="text/json", method="POST", request_digest="d", time=4))
+    yield archive
+    archive.close()
+
+
+def captures(archive, start=0):
+    return archive.catalog.captures_between(at(start), at(9))
+
+
+@pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "OUT.WACZ"])
+@pytest.mark.parametrize("start", [0, 2], ids=["whole", "without the original"])
+def test_an_export_imports_to_the_same(archive, tmp_path, name, start):
+    chosen = captures(archive, start)
+    assert export(archive, chosen, tmp_path / name) == 5 - start
+    exchanges, problems = read(tmp_path / name)
+    other = Archive(tmp_path / "other", KEY, writable=True)
+    for found in exchanges:
+        other.add(found)
+    assert (captures(other), problems) == (chosen, [])
+    assert [other.read(c.id) for c in chosen] == [archive.read(c.id) for c in chosen]
+    assert not any(map(archive.add, exchanges))
+    other.close()
+
+
+@pytest.fixture
+def notes(archive):
+    visit, copy = (archive.catalog.visits_of(url)[0] for url in (URL, "https://b.example/copy"))
+    referrer = {"Referer": "https://c.example/"}
+    added = [
+        note(URL, json.dumps({"title": TEXT}), "history", source=Source.HISTORY, request=referrer),
+        note(URL, TEXT, "reading-time", visit.id, time=1),
+        note(URL, TEXT, "click", visit.id, copy.id, time=2),
+    ]
+    return [archive.add(each) for each in added]
+
+
+@pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "out.wacz"])
+def test_notes_survive(archive, notes, tmp_path, name):
+    chosen = archive.catalog.captures([each.id for each in (*captures(archive), *notes)])
+    export(archive, chosen, tmp_path / name)
+    exchanges, problems = read(tmp_path / name)
+    other = Archive(tmp_path / "other", KEY, writable=True)
+    assert ([other.add(found) for found in exchanges], problems) == (chosen, [])
+    assert [other.read(c.id) for c in chosen] == [archive.read(c.id) for c in chosen]
+    assert other.catalog.all_visits() == archive.catalog.all_visits()
+    other.close()
+
+
+def test_a_note_does_not_pose_as_its_page_in_a_wacz(archive, notes, tmp_path):
+    export(archive, notes, tmp_path / "out.wacz")
+    with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
+        assert len(wacz.read("pages/pages.jsonl").splitlines()) == 1
+        lines = [
+            line.split(" ", 2) for line in wacz.read("indexes/index.cdx").decode().splitlines()
+        ]
+    expected = [f"urn:{kind}:{URL}" for kind in ("click", "history", "reading-time")]
+    assert [key for key, _, _ in lines] == expected
+    assert [json.loads(fields)["url"] for _, _, fields in lines] == expected
+
+
+def test_another_reader_accepts_the_digests_and_payloads_are_shared(archive, tmp_path):
+    export(archive, captures(archive), tmp_path / "out.warc.gz")
+    kinds = []
+    with (tmp_path / "out.warc.gz").open("rb") as file:
+        for record in ArchiveIterator(file, check_digests="raise"):
+            record.content_stream().read()
+            kinds.append(record.rec_type)
+    assert kinds[1::2] == ["response", "response", "revisit", "revisit", "response"]
+
+
+def test_a_wacz_describes_and_indexes_itself(archive, tmp_path):
+    export(archive, captures(archive), tmp_path / "out.wacz")
+    with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
+        assert wacz.getinfo("archive/data.warc.gz").compress_type == zipfile.ZIP_STORED
+        files = {name: wacz.read(name) for name in wacz.namelist()}
+    listed = json.loads(files["datapackage.json"])["resources"]
+    assert [entry["bytes"] for entry in listed] == [len(files[entry["path"]]) for entry in listed]
+    for entry in [*listed, json.loads(files["datapackage-digest.json"])]:
+        assert entry["hash"] == f"sha256:{hashlib.sha256(files[entry['path']]).hexdigest()}"
+    lines = files["indexes/index.cdx"].decode().splitlines()
+    assert lines == sorted(lines)
+    assert lines[0].startswith("example,a)/story?a=1&b=2 20260301120000 {")
+    for fields in (json.loads(line.split(" ", 2)[2]) for line in lines):
+        member = files["archive/data.warc.gz"][int(fields["offset"]) :][: int(fields["length"])]
+        assert gzip.decompress(member).count(f"Target-URI: {fields['url']}\r\n".encode()) >= 1
+    assert len(files["pages/pages.jsonl"].splitlines()) == 1 + 3
+
+
+def test_a_failed_export_leaves_the_earlier_file(archive, tmp_path):
+    def interrupted():
+        yield from captures(archive)
+        raise KeyboardInterrupt
+
+    (tmp_path / "out.wacz").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        export(archive, interrupted(), tmp_path / "out.wacz")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "out.wacz"]
+    assert (tmp_path / "out.wacz").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "message"),
+    [
+        ("out.zip", UsageError, "End it in"),
+        ("home/warc/out.warc.gz", UsageError, "archive's own files"),
+        ("missing/out.wacz", BacktrailError, "Cannot write"),
+    ],
+)
+def test_bad_destinations(archive, tmp_path, name, error, message):
+    with pytest.raises(error, match=message):
+        export(archive, [], tmp_path / name)

@@ -1,0 +1,44 @@
+import pytest
+
+from backtrail.ingest import bursts
+from backtrail.ingest.bursts import Bursts
+
+
+class Clock:
+    """Passes only in sleep, during which `meanwhile` happens."""
+
+    now = 1000.0
+
+    def meanwhile(self):
+        pass
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+        self.meanwhile()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    monkeypatch.setattr(bursts, "time", Clock())
+    return bursts.time
+
+
+def test_work_waits_only_until_a_lull(clock):
+    traffic = Bursts(lull=1, patience=8)
+    traffic.wait()
+    assert clock.now == 1000
+    traffic.note()
+    traffic.wait()
+    assert clock.now == 1001
+
+
+def test_a_stream_that_never_pauses_holds_work_up_only_at_its_start(clock):
+    traffic = Bursts(lull=1, patience=8)
+    clock.meanwhile = traffic.event
+    traffic.note()
+    traffic.wait()
+    traffic.wait()
+    assert clock.now == 1008

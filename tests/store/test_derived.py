@@ -1,0 +1,34 @@
+from contextlib import closing
+
+import pytest
+
+from backtrail.errors import NewerFormatError
+from backtrail.store.derived import DerivedSchema, open_derived
+
+TABLES = "CREATE TABLE things (name TEXT)"
+
+
+def things(path, version):
+    """What the store holds when opened at this version, and whether it was begun anew."""
+    resets = []
+    schema = DerivedSchema(version, TABLES)
+    with closing(open_derived(path, schema, lambda: resets.append(1))) as database:
+        held = database.column("SELECT name FROM things")
+        database.execute("INSERT INTO things VALUES ('kept')")
+    return held, bool(resets)
+
+
+def test_a_store_is_kept_until_its_version_rises(tmp_path):
+    path = tmp_path / "things.sqlite"
+    assert things(path, 1) == ([], True)
+    assert things(path, 1) == (["kept"], False)
+    assert things(path, 2) == ([], True)
+    with pytest.raises(NewerFormatError):
+        things(path, 1)
+    assert things(path, 2) == (["kept"], False)
+
+
+def test_a_file_that_is_no_database_is_made_again(tmp_path):
+    path = tmp_path / "things.sqlite"
+    path.write_bytes(b"noise" * 1000)
+    assert things(path, 1) == ([], True)

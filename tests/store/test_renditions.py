@@ -1,0 +1,43 @@
+from contextlib import closing
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backtrail.page.model import Block, Box, Rendition, Role
+from backtrail.store.derived import open_derived
+from backtrail.store.renditions import Renditions
+from backtrail.store.schema import CATALOG
+
+PIXELS = st.integers(0, 2**26)
+BLOCKS = st.builds(
+    Block,
+    st.text(),
+    st.sampled_from(Role),
+    st.integers(0, 1000).map(lambda share: round(share / 1000, 3)),
+    st.none() | st.builds(Box, PIXELS, PIXELS, PIXELS, PIXELS),
+    st.floats(0, 3),
+)
+RENDITIONS = st.builds(
+    Rendition,
+    title=st.text(),
+    blocks=st.lists(BLOCKS).map(tuple),
+    kind=st.sampled_from(["parsed", "rendered", "seen"]),
+    language=st.sampled_from(["", "de"]),
+    next_url=st.none() | st.text(),
+    frames=st.lists(st.text()).map(tuple),
+    is_redirect=st.booleans(),
+)
+
+
+def test_a_rendition_comes_back_as_it_was_put(tmp_path):
+    with closing(open_derived(tmp_path / "renditions.sqlite", CATALOG)) as database:
+        renditions = Renditions(database)
+        assert (renditions.get("version"), renditions.texts("version")) == (None, None)
+
+        @given(RENDITIONS)
+        def check(rendition):
+            renditions.put("version", rendition)
+            assert renditions.get("version") == rendition
+            assert renditions.texts("version") == rendition.texts
+
+        check()

@@ -1,0 +1,97 @@
+import pytest
+
+from backtrail.errors import UsageError
+from backtrail.search.service import Searcher
+from backtrail.trails.interests import Interests
+from tests.support.exchanges import page
+from tests.support.service import browse, found_urls, make_home, opened, run, run_json
+from tests.support.trails import noted
+
+CAR, CAT, BEST = (f"https://{name}.test/" for name in ("car", "cat", "best"))
+DAY = 86_400
+
+
+def hunt(site, words, time):
+    return [
+        page(f"{site}/", f"<a href=/read>{words}</a>", title="List", time=time),
+        page(f"{site}/read", words, title=words, time=time + 9, request={"Referer": f"{site}/"}),
+    ]
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with opened(make_home(tmp_path_factory.mktemp("home"))) as backtrail:
+        browse(
+            backtrail,
+            *hunt("https://old.test", "sourdough starters", -75 * DAY),
+            *hunt("https://new.test", "rainforest predators", 9 * DAY),
+            page(CAT, "The jaguar prowls rainforest rivers", time=20 * DAY),
+            page(CAR, "The jaguar needs engine repairs", time=20 * DAY + 1),
+            page(BEST, "Jaguar, jaguar", title="Jaguar", time=19 * DAY),
+        )
+        yield backtrail
+
+
+def listed(interests):
+    return {interest.word for interest in interests}
+
+
+def test_the_profile_fades_and_is_kept_by_month(shared):
+    profile = shared.trails.interests.profile()
+    assert listed(profile.current[:2]) == {"rainforest", "predators"}
+    assert [(month, listed(found)) for month, found in profile.months] == [
+        ("2026-03", {"rainforest", "predators"}),
+        ("2025-12", {"sourdough", "starters"}),
+    ]
+
+
+def test_it_breaks_a_tie_unless_pruned_or_off_and_never_beats_a_better_match(shared):
+    interests = shared.trails.interests
+    assert found_urls(shared, "jaguar") == [BEST, CAT, CAR]
+
+    interests.prune("Rainforests")
+    profile = interests.profile()
+    assert profile.pruned == ("rainforest",)
+    assert "rainforest" not in listed(profile.current) | listed(profile.months[0][1])
+    assert found_urls(shared, "jaguar") == [BEST, CAR, CAT]
+    interests.restore("rainforest")
+
+    interests.turn(False)
+    assert not interests.profile().current
+    assert found_urls(shared, "jaguar") == [BEST, CAR, CAT]
+    interests.turn(True)
+    assert found_urls(shared, "jaguar") == [BEST, CAT, CAR]
+
+
+def test_reading_time_that_is_noted_late_changes_the_profile(backtrail):
+    *_, last = browse(
+        backtrail, *hunt("https://a.test", "sourdough", 0), *hunt("https://b.test", "okapi", 60)
+    )
+    assert backtrail.get(Interests).profile().current[0].word == "okapi"
+    browse(backtrail, noted("reading", last, seconds=1))
+    backtrail.archive.tasks.add("trails", [last.id])
+    backtrail.get(Searcher).settle()
+    assert backtrail.get(Interests).profile().current[0].word == "sourdough"
+
+
+def test_a_list_of_recent_pages_keeps_its_order(shared):
+    assert found_urls(shared, "")[:2] == [CAR, CAT]
+
+
+def test_pruning_needs_a_word(shared):
+    with pytest.raises(UsageError):
+        shared.trails.interests.prune(" ? ")
+
+
+def test_the_commands(home):
+    with opened(home) as backtrail:
+        browse(backtrail, *hunt("https://a.test", "sourdough starters", 9 * DAY))
+    assert run(home, "trails", "starter").out.startswith("sourdough starters\n")
+    current = [{"word": "sourdough", "weight": 1}]
+    assert run_json(home, "interests", "--prune", "starter") == {
+        "on": True,
+        "current": current,
+        "months": {"2026-03": current},
+        "pruned": ["starters"],
+    }
+    assert "is off" in run(home, "interests", "--off").out

@@ -1,0 +1,30 @@
+import pytest
+
+from backtrail.errors import UsageError
+from backtrail.ui.amounts import format_size, parse_duration, parse_size
+
+
+@pytest.mark.parametrize(
+    ("size", "text"),
+    [(0, "0 B"), (999, "999 B"), (1500, "1.5 kB"), (999_999, "1.0 MB"), (10**15, "1000.0 TB")],
+)
+def test_a_size_is_written_in_the_unit_that_fits(size, text):
+    assert format_size(size) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("50GB", 50 * 10**9), ("1,5 tb", 15 * 10**11), ("512 MiB", 2**29)]
+)
+def test_a_size_is_read_as_people_type_it(text, size):
+    assert parse_size(text) == size
+
+
+@pytest.mark.parametrize("text", ["90m", "1h30m", "1.5 Hours", "1,5h", " 1 hour and 30 minutes "])
+def test_durations(text):
+    assert parse_duration(text).total_seconds() == 5400
+
+
+@pytest.mark.parametrize("text", ["", "30", "0m", "-1h", "soon", "1 month", "999999w"])
+def test_what_is_no_duration(text):
+    with pytest.raises(UsageError, match="Try 30m"):
+        parse_duration(text)
