@@ -25,6 +25,7 @@ _PACKAGES = (
     "timeline",
     "trails",
     "bookmarks",
+    "stars",
     "spam",
     "game",
     "upkeep",

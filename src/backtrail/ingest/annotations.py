@@ -1,0 +1,58 @@
+"""What a person adds to a visit, and the way in for it that other features use."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from backtrail.page.quotes import TextQuote
+from backtrail.store.entries import Visit
+
+
+@dataclass(frozen=True, slots=True)
+class Highlight:
+    """Its visit and its selector identify it, on every device."""
+
+    selector: TextQuote
+    comment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """With nothing in it, it is a bare star."""
+
+    tags: tuple[str, ...] = ()
+    note: str = ""
+    highlights: tuple[Highlight, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Star:
+    """A visit's id identifies its star, on every device."""
+
+    visit_id: str
+    url: str
+    visited: datetime
+    starred: datetime
+    edited: datetime
+    annotation: Annotation
+
+
+class Annotator:
+    """The service that keeps stars. Features that may not import it find it by this class."""
+
+    def annotate(self, visit: Visit, added: Annotation, time: datetime | None = None) -> bool:
+        """Star a visit, with or without a copy, or add to its star. False if nothing was new.
+
+        `time` is when the person did so, if not now. Raises LimitError for an overlong text.
+        """
+        raise NotImplementedError
+
+    def stars(self, url: str | None = None) -> list[Star]:
+        """Those of one page, or all. The last starred come first."""
+        raise NotImplementedError
+
+    def put(self, star: Star) -> None:
+        """Store a star as it is, in place of any on its visit, which need not have arrived."""
+        raise NotImplementedError
+
+    def remove(self, visit_id: str) -> None:
+        raise NotImplementedError

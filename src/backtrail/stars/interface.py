@@ -1,0 +1,54 @@
+"""What commands can ask of the stars, and what they answer."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Protocol
+
+from backtrail.ingest.annotations import Annotation, Highlight
+from backtrail.ui.feature import Interface
+from backtrail.ui.times import iso
+
+
+@dataclass(frozen=True, slots=True)
+class StarredVisit:
+    visit_id: str
+    url: str
+    title: str
+    visited: datetime
+    starred: datetime
+    has_copy: bool
+    tags: tuple[str, ...]
+    note: str
+    highlights: tuple[Highlight, ...]
+
+    @property
+    def quotes(self) -> list[str]:
+        return [each.selector.exact for each in self.highlights]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "url": self.url,
+            "title": self.title,
+            "visited": iso(self.visited),
+            "starred": iso(self.starred),
+            "tags": list(self.tags),
+            "note": self.note,
+            "quotes": self.quotes,
+            "highlights": [asdict(h.selector) | {"comment": h.comment} for h in self.highlights],
+        }
+
+
+class StarsInterface(Interface, Protocol):
+    def star(self, url: str, at: datetime | None, added: Annotation) -> StarredVisit:
+        """Star the visit nearest `at`, or the latest. A quote that is not on it is refused."""
+
+    def unstar(self, url: str, at: datetime | None = None) -> list[StarredVisit]:
+        """Remove a page's stars, or the one nearest `at`. Returns them as they were."""
+
+    def take_off(
+        self, url: str, at: datetime | None, tags: list[str], quotes: list[str], note: bool
+    ) -> list[StarredVisit]:
+        """Remove only these from the stars that `unstar` would remove. Returns what is left."""
+
+    def listed(self, tag: str | None = None) -> list[StarredVisit]:
+        """The last starred first."""

@@ -1,0 +1,69 @@
+"""Tidies tags, notes and highlights, and adds one annotation to another without losing any."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+
+from backtrail.errors import LimitError
+from backtrail.ingest.annotations import Annotation, Highlight
+from backtrail.page.quotes import CONTEXT, TextQuote, folded
+
+MAX_TAG = 200
+MAX_TEXT = 100_000  # characters of a note, a highlight or its comment
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+def merged(old: Annotation, added: Annotation) -> Annotation:
+    """Adding the same again changes nothing."""
+    highlights = {_identity(each.selector): each for each in old.highlights}
+    passages = {key[0]: key for key in highlights}
+    for each in map(_tidy_highlight, added.highlights):
+        key = passage, prefix, suffix = _identity(each.selector)
+        if not passage:
+            continue
+        if not (prefix or suffix):  # it could be any occurrence, so it is one that is marked
+            key = passages.get(passage, key)
+        known = highlights.get(key, Highlight(each.selector))
+        highlights[key] = replace(known, comment=_appended(known.comment, each.comment))
+        passages.setdefault(passage, key)
+    return Annotation(
+        tidy_tags([*old.tags, *added.tags]),
+        _appended(old.note, added.note),
+        tuple(highlights.values()),
+    )
+
+
+def tidy_tags(typed: Iterable[str]) -> tuple[str, ...]:
+    """Commas part tags. Of those that differ only in case, the first spelling stays."""
+    tags: dict[str, str] = {}
+    for part in (part for text in typed for part in text.split(",")):
+        if tag := " ".join(tidy_text(part, "A tag", MAX_TAG).split()).lstrip("# "):
+            tags.setdefault(tag.casefold(), tag)
+    return tuple(tag for _, tag in sorted(tags.items()))
+
+
+def tidy_text(text: str, what: str = "A note", limit: int = MAX_TEXT) -> str:
+    if len(text) > limit:
+        raise LimitError(f"{what} can have {limit:,} characters, and this has {len(text):,}.")
+    storable = _UNSTORABLE.sub("\ufffd", re.sub(r"\r\n?", "\n", text))
+    return unicodedata.normalize("NFC", storable).strip()
+
+
+def _appended(old: str, added: str) -> str:
+    added = tidy_text(added)
+    if not added or f"\n{added}\n" in f"\n{old}\n":
+        return old
+    return tidy_text(f"{old}\n\n{added}")
+
+
+def _tidy_highlight(highlight: Highlight) -> Highlight:
+    quote = highlight.selector
+    texts = tidy_text(quote.exact, "A highlight"), quote.prefix[-CONTEXT:], quote.suffix[:CONTEXT]
+    spaced = (re.sub(r"\s+", " ", _UNSTORABLE.sub("\ufffd", text)) for text in texts)
+    return replace(highlight, selector=TextQuote(*spaced))
+
+
+def _identity(quote: TextQuote) -> tuple[str, str, str]:
+    """The reader, the replay and the live page agree on the nearest context at most."""
+    return folded(quote.exact), folded(quote.prefix)[-8:], folded(quote.suffix)[:8]

@@ -1,0 +1,154 @@
+"""Stars visits, and edits their tags, notes and highlights."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from backtrail.core import Core
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
+from backtrail.page.quotes import PageText, folded
+from backtrail.page.urls import page_key
+from backtrail.replay.library import Library
+from backtrail.search.service import Searcher
+from backtrail.stars.interface import StarredVisit, StarsInterface
+from backtrail.stars.merging import merged, tidy_tags
+from backtrail.stars.store import StarStore
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+
+
+class Stars(StarsInterface, Annotator):
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._archive = core.archive
+        self._library = core.get(Library)
+        self.store = StarStore(core.settings)
+
+    def star(self, url: str, at: datetime | None, added: Annotation) -> StarredVisit:
+        self._core.get(Searcher).settle()  # until a page is read, it may turn out to be a frame
+        visit = self._visit(url, at)
+        if added.highlights and visit.source is not Source.HISTORY:
+            text = self.text_of(visit)
+            added = replace(added, highlights=tuple(_anchored(h, text) for h in added.highlights))
+        self.annotate(visit, added)
+        return self.described(self._on(visit))[0]
+
+    def unstar(self, url: str, at: datetime | None = None) -> list[StarredVisit]:
+        stars = self._chosen(url, at)
+        for star in stars:
+            self.remove(star.visit_id)
+        return self.described(stars)
+
+    def take_off(
+        self, url: str, at: datetime | None, tags: list[str], quotes: list[str], note: bool
+    ) -> list[StarredVisit]:
+        unwanted, passages = {tag.casefold() for tag in tidy_tags(tags)}, set(map(folded, quotes))
+
+        def without(old: Annotation) -> Annotation:
+            return Annotation(
+                tuple(tag for tag in old.tags if tag.casefold() not in unwanted),
+                "" if note else old.note,
+                tuple(h for h in old.highlights if folded(h.selector.exact) not in passages),
+            )
+
+        stars = self._chosen(url, at)
+        changed = [star for star in stars if without(star.annotation) != star.annotation]
+        if not changed:
+            raise BacktrailError("The page's star has no such tag, quote or note.")
+        for star in changed:
+            self.put(replace(star, annotation=without(star.annotation), edited=datetime.now(UTC)))
+        return self.described(self.store.of_visits([star.visit_id for star in stars]))
+
+    def listed(self, tag: str | None = None) -> list[StarredVisit]:
+        wanted = {each.casefold() for each in tidy_tags([tag or ""])}
+        stars = self.store.all()
+        return self.described(
+            [star for star in stars if wanted <= set(map(str.casefold, star.annotation.tags))]
+        )
+
+    def annotate(self, visit: Visit, added: Annotation, time: datetime | None = None) -> bool:
+        return self.edit(visit, lambda old: merged(old, added), time)
+
+    def stars(self, url: str | None = None) -> list[Star]:
+        return self.store.all() if url is None else self.store.of_page(url)
+
+    def put(self, star: Star) -> None:
+        self.store.put(star)
+
+    def remove(self, visit_id: str) -> None:
+        self.store.remove([visit_id])
+
+    def edit(
+        self, visit: Visit, change: Callable[[Annotation], Annotation], time: datetime | None = None
+    ) -> bool:
+        """Star a visit if it is not yet, and change what its star says. False if that is all so."""
+        now = datetime.now(UTC)
+        # Under the lock, so that a forget cannot pass between the look and the write.
+        with self._archive.write_lock:
+            if not self._archive.records.has(visit.id):
+                raise NotArchivedError("This visit is not in the archive.")
+            known = self._on(visit)
+            blank = Star(visit.id, visit.url, visit.time, time or now, now, Annotation())
+            star = known[0] if known else blank
+            annotation = change(star.annotation)
+            if known and annotation == star.annotation:
+                return False
+            self.put(replace(star, annotation=annotation, edited=now))
+        return True
+
+    def visit_of(self, star: Star) -> Visit | None:
+        """A snapshot that was starred may since have joined the response that it shows."""
+        catalog = self._archive.catalog
+        return catalog.visit(catalog.subject_of(star.visit_id, "snapshot") or star.visit_id)
+
+    def text_of(self, visit: Visit) -> PageText:
+        return PageText("\n".join(self._library.rendition(visit).texts))
+
+    def described(self, stars: Sequence[Star]) -> list[StarredVisit]:
+        visits = [self.visit_of(star) for star in stars]
+        titles = self._archive.versions.titles([visit.id for visit in visits if visit])
+        return [
+            StarredVisit(
+                visit_id=visit.id if visit else star.visit_id,
+                url=star.url,
+                title=titles.get(visit.id, "") if visit else "",
+                visited=star.visited,
+                starred=star.starred,
+                has_copy=visit is not None and visit.source is not Source.HISTORY,
+                tags=star.annotation.tags,
+                note=star.annotation.note,
+                highlights=star.annotation.highlights,
+            )
+            for star, visit in zip(stars, visits, strict=True)
+        ]
+
+    def _on(self, visit: Visit) -> list[Star]:
+        snapshots = self._archive.catalog.events(visit.id, "snapshot")
+        return self.store.of_visits([visit.id, *(each.id for each in snapshots)])
+
+    def _visit(self, url: str, at: datetime | None) -> Visit:
+        """One with a copy if there is any, or else a line of history."""
+        try:
+            return self._library.visit(url, at)
+        except NotArchivedError:
+            if not (lines := self._archive.visit_lists.of_page(page_key(url))):
+                raise
+        return min(lines, key=lambda line: abs(line.time - (at or datetime.now(UTC))))
+
+    def _chosen(self, url: str, at: datetime | None) -> list[Star]:
+        stars = self.stars(url) or self.stars(self._visit(url, at).url)
+        if not stars:
+            raise BacktrailError(f"{url} has no star.")
+        return [min(stars, key=lambda star: abs(star.visited - at))] if at else stars
+
+
+def _anchored(highlight: Highlight, text: PageText) -> Highlight:
+    """As the page writes it, and with its surroundings."""
+    if not folded(highlight.selector.exact):
+        raise UsageError("The quote is empty.")
+    match = text.find(highlight.selector)
+    if match is None or match.is_changed:
+        nearest = f" The nearest is “{text.quote(match).exact}”." if match else ""
+        raise BacktrailError(f"The page does not have that quote, so nothing changed.{nearest}")
+    return replace(highlight, selector=text.quote(match))
