@@ -2,7 +2,6 @@
 
 import json
 import math
-import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ from backtrail.page.languages import LANGUAGES
 from backtrail.page.urls import host_of, site_of
 from backtrail.search.documents import Document
 from backtrail.search.sections import Sections, lead_sections
+from backtrail.store.database import Row
 from backtrail.store.derived import DerivedSchema, open_derived
 from backtrail.store.digests import short_hash
 from backtrail.store.entries import Visit
@@ -152,7 +152,7 @@ class Ledger:
     def count_changed_pages(self) -> int:
         return int(self.database.value("SELECT count(*) FROM changed_pages"))
 
-    def version(self, number: int) -> sqlite3.Row | None:
+    def version(self, number: int) -> Row | None:
         """Its `id`, `page` and `language`, and the `url` of one of its visits."""
         sql = (
             "SELECT versions.id, page, language, url FROM versions "
@@ -171,7 +171,7 @@ class Ledger:
             f"SELECT number FROM versions WHERE page {IN_LIST}", [listed(pages)]
         )
 
-    def unembedded(self, language: int, limit: int) -> list[sqlite3.Row]:
+    def unembedded(self, language: int, limit: int) -> list[Row]:
         return self.database.rows(
             "SELECT number, id FROM versions WHERE language = ? "
             "AND NOT is_embedded AND NOT is_bare "
@@ -183,7 +183,7 @@ class Ledger:
     def mark_embedded(self, number: int) -> None:
         self.database.execute("UPDATE versions SET is_embedded = 1 WHERE number = ?", [number])
 
-    def visits_to(self, page: int) -> list[sqlite3.Row]:
+    def visits_to(self, page: int) -> list[Row]:
         """Newest first."""
         return self.database.rows(
             "SELECT visits.*, number FROM versions JOIN visits ON version = versions.id "
