@@ -19,7 +19,8 @@ from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
 from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.resolution import resolve
-from backtrail.bookmarks.method.tree import Tree, hull
+from backtrail.bookmarks.method.tree import Tree, enclosing_span
+from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import resource_key
 from backtrail.store.bodies import decoded_text
 from benchmarks import bookmarks_paper as paper
@@ -82,7 +83,7 @@ def cut_trials(all_trials):
     """The trials of four months later again, with the part taken out, unless it has a twin."""
     for test, examples, label in all_trials:
         if test == "four months" and label.selector:
-            whole = Tree(label.page.url, label.page.html)
+            whole = Tree(ParsedPage(label.page.url, label.page.html))
             for node in whole.select(label.selector):
                 node.element.decompose()
             page = replace(label.page, html=whole.dom.html)
@@ -92,7 +93,7 @@ def cut_trials(all_trials):
 
 @lru_cache(maxsize=48)
 def tree(page):
-    return Tree(page.url, page.html)
+    return Tree(ParsedPage(page.url, page.html))
 
 
 @lru_cache(maxsize=48)
@@ -101,7 +102,7 @@ def features(page):
 
 
 @cache
-def sketch(label, *, typed=True):
+def learned(label, *, typed=True):
     page = features(label.page)
     return learn(page, page.tree.select(label.selector), label.selector if typed else "")
 
@@ -122,7 +123,10 @@ def by_selector(examples, page):
 @cache
 def papers_concept(*examples):
     labelled = [
-        (weighted(e.page), weighted(e.page).nearest(hull(tree(e.page).select(e.selector))))
+        (
+            weighted(e.page),
+            weighted(e.page).nearest(enclosing_span(tree(e.page).select(e.selector))),
+        )
         for e in examples
     ]
     return paper.Concept(labelled)
@@ -134,7 +138,7 @@ def by_paper(examples, page):
 
 
 def by_backtrail(examples, page, *, typed=True):
-    match = find(Concept([sketch(each, typed=typed) for each in examples]), features(page))
+    match = find(Concept([learned(each, typed=typed) for each in examples]), features(page))
     return match.nodes if match else []
 
 
@@ -150,8 +154,8 @@ def beside_rivals(labels):
         for label in labels:
             is_other = label.selector and label.concept != examples[0].concept
             if is_other and any(label.page is each.page for each in examples):
-                rivals[label.concept].append(sketch(label))
-        concept = Concept([*map(sketch, examples)])
+                rivals[label.concept].append(learned(label))
+        concept = Concept([*map(learned, examples)])
         match = find(concept, features(page), [*map(Concept, rivals.values())])
         return match.nodes if match else []
 
@@ -194,7 +198,7 @@ def size_of(page):
 
 def seconds_to_find(concept, url, html):
     start = time.process_time()
-    page = PageFeatures(Tree(url, html))
+    page = PageFeatures(Tree(ParsedPage(url, html)))
     if match := find(concept, page):
         excerpt_of(cut_out(match.nodes), url, lambda _: None)
     return time.process_time() - start
@@ -203,7 +207,7 @@ def seconds_to_find(concept, url, html):
 def report_speed(labels):
     examples = {e.page.url: e for e in labels if e.concept == "headlines" and e.page.day == FIRST}
     large = {label.page for label in labels if 0.9e6 < size_of(label.page) < 1.4e6}
-    times = [seconds_to_find(Concept([sketch(examples[p.url])]), p.url, p.html) for p in large]
+    times = [seconds_to_find(Concept([learned(examples[p.url])]), p.url, p.html) for p in large]
     print(f"\nPages of about 1 MB: median {median(times):.2f} s, at most {max(times):.2f} s of CPU")
 
     def listing(length):
@@ -211,7 +215,7 @@ def report_speed(labels):
         return f"<nav><a href=/>Home</a></nav><ul class=stories>{''.join(items)}</ul>"
 
     url = "https://list.example/"
-    short = PageFeatures(Tree(url, listing(20)))
+    short = PageFeatures(Tree(ParsedPage(url, listing(20))))
     concept = Concept([learn(short, short.tree.select("ul"))])
     for length in (1_000, 4_000, 16_000):
         print(f"A list of {length:6,}: {seconds_to_find(concept, url, listing(length)):.2f} s")

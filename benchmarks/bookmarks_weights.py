@@ -16,18 +16,18 @@ from statistics import fmean
 import numpy as np
 from scipy.optimize import minimize
 
-from backtrail.bookmarks.method.clues import compare
 from backtrail.bookmarks.method.finding import WEIGHTS, choose, extents
-from backtrail.bookmarks.method.tree import hull
+from backtrail.bookmarks.method.similarity import compare
+from backtrail.bookmarks.method.tree import enclosing_span
 from backtrail.page.urls import host_of, resource_key
 from benchmarks.bookmarks import (
     Label,
     cut_trials,
     f1,
     features,
+    learned,
     read_labels,
     read_pages,
-    sketch,
     tree,
     trials,
 )
@@ -49,23 +49,23 @@ LEAST = {
 class Task:
     test: str
     site: str
-    clues: np.ndarray  # a row for each span
+    similarities: np.ndarray  # a row for each span
     bounds: np.ndarray
     gains: np.ndarray  # the F1 of each span; all 0 if the part is absent
 
     def gain(self, weights):
-        chosen = choose(self.clues @ weights, *self.bounds)
+        chosen = choose(self.similarities @ weights, *self.bounds)
         return self.gains[chosen[0]] if chosen else float(not self.gains.any())
 
 
 def task(test, examples, label, *, typed=True):
     page = features(label.page)
     wanted = page.tree.select(label.selector) if label.selector else []
-    spans = page.candidates([hull(wanted)] if wanted else [])
-    clues = compare([sketch(each, typed=typed) for each in examples], page, spans)
-    rows = np.column_stack([clues[name] for name in WEIGHTS])
+    spans = page.candidates([enclosing_span(wanted)] if wanted else [])
+    similarities = compare([learned(each, typed=typed) for each in examples], page, spans)
+    rows = np.column_stack([similarities[name] for name in WEIGHTS])
     scores = rows @ list(WEIGHTS.values())
-    start, end = hull(wanted) if wanted else (0, 0)
+    start, end = enclosing_span(wanted) if wanted else (0, 0)
     shared = np.minimum(spans.ends, end) - np.maximum(spans.starts, start)
     scores[(spans.starts == start) & (spans.ends == end)] = np.inf
     best = np.argsort(-scores)[:CONTENDERS]
@@ -103,7 +103,7 @@ def news_tasks(given, more):
             yield task(test, examples, label)
             strangers = [e for e in given + more if e.concept == label.concept and e.selector]
             strangers = [e for e in strangers if e.page.url != label.page.url]
-            if sketch(examples[0]).title:
+            if learned(examples[0]).title:
                 yield task("cut out, other sites", random.sample(strangers, 2), label)
 
 
@@ -140,7 +140,7 @@ def single_classes(page):
 
 def estimate(tasks):
     absent = np.zeros((1, len(WEIGHTS)), "f4")
-    rows = np.concatenate([part for task in tasks for part in (task.clues, absent)])
+    rows = np.concatenate([part for task in tasks for part in (task.similarities, absent)])
     # Close misses count for less than their F1, and "not found" for more than a wrong part.
     gains = np.concatenate([[*t.gains**2, 0.02 if t.gains.any() else 1] for t in tasks]) + 0.1
     sizes = np.array([len(task.gains) + 1 for task in tasks])

@@ -26,7 +26,7 @@ from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evidence import evidence_against
 from backtrail.spam.gate import SpamGate
-from backtrail.spam.models import Model, Standing
+from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample, read_samples
 from backtrail.spam.selection import Table
 from backtrail.spam.service import Spam
@@ -85,7 +85,7 @@ def time_decisions(spam: list[Sample], pages: list[Exchange]) -> None:
     blocklist, _ = read_blocklist("", "\n".join(f"host{n}.example" for n in range(100_000)))
     print("\nA decision on those pages, with a mark and a blocklist: median, 99th percentile")
     for name, learn in CLASSIFIERS.items():
-        model = Model(learn(table), 0, Standing(name, 0, 0, 0, 0, blocks=True))
+        model = Model(learn(table), 0, ModelStats(name, 0, 0, 0, 0, blocks=True))
         gate, seconds = SpamGate({"spam.example": True}, (blocklist,), model), []
         for page in pages * 5:
             start = time.thread_time()

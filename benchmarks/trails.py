@@ -20,7 +20,7 @@ from sklearn.preprocessing import normalize
 from backtrail.app.features import open_home
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import LimitError
-from backtrail.page.dom import parse_dom
+from backtrail.page.parsed import ParsedPage, text_of
 from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.store.bodies import decoded_text
 from backtrail.store.config import Config
@@ -29,10 +29,10 @@ from backtrail.store.digests import short_hash
 from backtrail.store.home import Home
 from backtrail.trails.method.expansion import related_runs, widen
 from backtrail.trails.method.gathering import compare, link_block
-from backtrail.trails.method.parsed_page import ParsedPage, text_of
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.shapes import shape_of
 from backtrail.trails.method.templates import Templates
+from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
 from backtrail.trails.service import Trails
 from benchmarks.measuring import exchanges
@@ -41,13 +41,11 @@ BASELINE = "whole pages"
 THRESHOLD = Config().trail_threshold
 
 
-def sheets_in(path):
+def pages_in(path):
     for exchange in exchanges(path):
         if "html" in exchange.media_type:
-            html = decoded_text(exchange)
             try:
-                title = parse_dom(html).css_first("title")
-                yield exchange, ParsedPage(exchange.url, html, title.text() if title else "")
+                yield exchange, PageUnits(ParsedPage(exchange.url, decoded_text(exchange)))
             except LimitError:
                 continue
 
@@ -67,17 +65,17 @@ def papers_methods(path):
     """For each method and day, pieces of text with their weights."""
     found = defaultdict(lambda: defaultdict(list))
     days = defaultdict(list)
-    for exchange, sheet in sheets_in(path):
-        days[exchange.time.date().isoformat()].append((str(exchange.time), sheet))
+    for exchange, page in pages_in(path):
+        days[exchange.time.date().isoformat()].append((str(exchange.time), page))
     with bare_database() as database:
         templates, relations = Templates(database), Relations(database)
         for day, visits in days.items():
-            found[BASELINE][day] = [(text_of(sheet.root), 1) for _, sheet in visits]
+            found[BASELINE][day] = [(text_of(page.root), 1) for _, page in visits]
             for (left_id, left), (reached_id, reached) in pairwise(visits):
                 link = next(iter(left.links_to([page_key(reached.url)])), None)
                 parts = (link.anchor, reached.title, text_of(link.unit)) if link else ()
-                scent = "\n".join(parts) or reached.title
-                widened = widen(scent, left, left.language, THRESHOLD)
+                link_text = "\n".join(parts) or reached.title
+                widened = widen(link_text, left, left.language, THRESHOLD)
                 alike = related_runs(reached, widened.text, left.language, THRESHOLD)
                 clusters = (
                     templates.place(left_id, shape_of(left.root)),
@@ -86,7 +84,7 @@ def papers_methods(path):
                 block = link_block(left, link)
                 relations.count(reached_id, clusters, block, compare(reached, alike))
                 shares = relations.reliabilities(reached_id)
-                found["anchor, title, context"][day].append((scent, 1))
+                found["anchor, title, context"][day].append((link_text, 1))
                 found["section 3"][day].append((widened.text, 1))
                 found["sections 3 and 4"][day] += [(widened.text, 1)] + [
                     (run.text, cosine * shares.get(short_hash(reached.block_names[run]), 0))
@@ -150,9 +148,9 @@ def report_templates(data):
         clusters, seconds = defaultdict(Counter), []
         with bare_database() as database:
             templates = Templates(database)
-            for number, (exchange, sheet) in enumerate(sheets_in(data / f"{name}.warc.gz")):
+            for number, (exchange, page) in enumerate(pages_in(data / f"{name}.warc.gz")):
                 started = time.thread_time()
-                cluster = templates.place(str(number), shape_of(sheet.root))
+                cluster = templates.place(str(number), shape_of(page.root))
                 seconds.append(time.thread_time() - started)
                 clusters[cluster][site_of(host_of(exchange.url))] += 1
         sites = sum(clusters.values(), Counter())

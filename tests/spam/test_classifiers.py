@@ -11,7 +11,7 @@ from backtrail.errors import BacktrailError
 from backtrail.spam import evaluation
 from backtrail.spam.classifiers import CLASSIFIERS, hyperpipes, naive_bayes
 from backtrail.spam.features import features_of
-from backtrail.spam.models import Model, Standing
+from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample
 from backtrail.spam.selection import Table
 from tests.support.spam import good_samples, head, spam_samples
@@ -42,7 +42,7 @@ def test_information_gain_is_mutual_information(noisy):
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
 def test_each_classifier_learns_and_survives_as_plain_data(noisy, name):
-    model = Model(CLASSIFIERS[name](noisy.best(50)), 0.0, Standing(name, 1, 1, 0, 0.0))
+    model = Model(CLASSIFIERS[name](noisy.best(50)), 0.0, ModelStats(name, 1, 1, 0, 0.0))
     loaded = Model.from_json(model.to_json())
     assert loaded == model
     assert loaded.suspects("", head({"X": "a b a"}))

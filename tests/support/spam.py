@@ -3,7 +3,7 @@
 import json
 
 from backtrail.spam.gate import SpamGate
-from backtrail.spam.models import Linear, Model, Standing
+from backtrail.spam.models import Linear, Model, ModelStats
 from backtrail.spam.samples import Sample
 from backtrail.store.exchange import Headers
 
@@ -34,5 +34,5 @@ def write_samples(path, samples):
 
 
 def gate_against(feature="server: parker/2", *, blocks=True):
-    standing = Standing("SVM", 20, 20, 1000, 1.0, blocks=blocks)
+    standing = ModelStats("SVM", 20, 20, 1000, 1.0, blocks=blocks)
     return SpamGate(model=Model(Linear({feature: 2.0}, -1.0), 0.0, standing))

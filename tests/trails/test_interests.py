@@ -11,7 +11,7 @@ CAR, CAT, BEST = (f"https://{name}.test/" for name in ("car", "cat", "best"))
 DAY = 86_400
 
 
-def hunt(site, words, time):
+def trail(site, words, time):
     return [
         page(f"{site}/", f"<a href=/read>{words}</a>", title="List", time=time),
         page(f"{site}/read", words, title=words, time=time + 9, request={"Referer": f"{site}/"}),
@@ -23,8 +23,8 @@ def shared(tmp_path_factory):
     with opened(make_home(tmp_path_factory.mktemp("home"))) as backtrail:
         browse(
             backtrail,
-            *hunt("https://old.test", "sourdough starters", -75 * DAY),
-            *hunt("https://new.test", "rainforest predators", 9 * DAY),
+            *trail("https://old.test", "sourdough starters", -75 * DAY),
+            *trail("https://new.test", "rainforest predators", 9 * DAY),
             page(CAT, "The jaguar prowls rainforest rivers", time=20 * DAY),
             page(CAR, "The jaguar needs engine repairs", time=20 * DAY + 1),
             page(BEST, "Jaguar, jaguar", title="Jaguar", time=19 * DAY),
@@ -65,7 +65,7 @@ def test_it_breaks_a_tie_unless_pruned_or_off_and_never_beats_a_better_match(sha
 
 def test_reading_time_that_is_noted_late_changes_the_profile(backtrail):
     *_, last = browse(
-        backtrail, *hunt("https://a.test", "sourdough", 0), *hunt("https://b.test", "okapi", 60)
+        backtrail, *trail("https://a.test", "sourdough", 0), *trail("https://b.test", "okapi", 60)
     )
     assert backtrail.get(Interests).profile().current[0].word == "okapi"
     browse(backtrail, noted("reading", last, seconds=1))
@@ -85,7 +85,7 @@ def test_pruning_needs_a_word(shared):
 
 def test_the_commands(home):
     with opened(home) as backtrail:
-        browse(backtrail, *hunt("https://a.test", "sourdough starters", 9 * DAY))
+        browse(backtrail, *trail("https://a.test", "sourdough starters", 9 * DAY))
     assert run(home, "trails", "starter").out.startswith("sourdough starters\n")
     current = [{"word": "sourdough", "weight": 1}]
     assert run_json(home, "interests", "--prune", "starter") == {

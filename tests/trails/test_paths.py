@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
-from backtrail.trails.model import Followed, Stop
+from backtrail.trails.model import FollowedLink, TrailVisit
 from backtrail.trails.paths import path_of, trails_among
 from backtrail.trails.profile import near_ties
 from tests.support.exchanges import at
@@ -44,14 +44,16 @@ def test_within_one_second_links_give_the_order():
 
 def test_side_paths_leave_the_path_that_went_on():
     sources = {"a": "", "b": "a", "c": "b", "d": "a", "e": "a", "f": "e"}
-    stops = [Stop(visit(name), link=Followed(source)) for name, source in sources.items()]
+    stops = [TrailVisit(visit(name), link=FollowedLink(source)) for name, source in sources.items()]
     assert drawn(path_of(stops)) == "a(bc)(d)ef"
 
 
 @given(st.dictionaries(st.sampled_from("abcdefghijkl"), st.sampled_from("abcdefghijkl")))
 def test_any_links_are_drawn_with_each_page_once(links):
     for trail in trails_among([visit(name) for name in "abcdefghijkl"], links):
-        path = path_of([Stop(each, link=Followed(links.get(each.id, ""))) for each in trail])
+        path = path_of(
+            [TrailVisit(each, link=FollowedLink(links.get(each.id, ""))) for each in trail]
+        )
         assert sorted(filter(str.isalpha, drawn(path))) == sorted(each.id for each in trail)
 
 

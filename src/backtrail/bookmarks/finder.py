@@ -1,44 +1,36 @@
-"""Applies the method to archived pages. Imported late, since it takes a while."""
+"""Finds bookmarks' parts in archived visits. Imported late, since numpy is slow to load."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 
 from backtrail.bookmarks.interface import Bookmark, Example, Part
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
 from backtrail.bookmarks.method.page_features import PageFeatures
-from backtrail.bookmarks.method.sketch import Gaps, Sketch
-from backtrail.bookmarks.method.tree import Span, Tree, selector_of
+from backtrail.bookmarks.method.tree import Span, Tree, enclosing_span, selector_of
 from backtrail.bookmarks.store import Store
 from backtrail.errors import BacktrailError, NotArchivedError
-from backtrail.page.text import decode_text
+from backtrail.ingest.documents import document_ids, shown_document
 from backtrail.page.urls import resolve
 from backtrail.replay.article import choose_pictures
 from backtrail.replay.matching import Matcher
 from backtrail.store.archive import Archive
-from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
 _MOST_RIVALS = 8
-_EMPTY_SHELL = 500  # characters of text
 
 Examples = tuple[Example, ...]
+DocumentIds = tuple[str, ...]  # part of a cache's key, since a snapshot can come late
 
 
 @dataclass(frozen=True, slots=True)
-class _Copy:
-    visit: Visit
-    snapshot: str  # the id of the extension's first, which may come a while after the visit
-
-
-@dataclass(frozen=True, slots=True)
-class _Cutting:
-    """A match, without the page that it was cut from."""
+class _Found:
+    """A match's markup, which is cached without its page."""
 
     markup: str
     selector: str
@@ -48,14 +40,14 @@ class _Cutting:
 
 
 class Finder:
-    """Remembers pages and matches, so it is thrown away when anything is forgotten."""
+    """Caches pages and matches, so it is thrown away when anything is forgotten."""
 
     def __init__(self, archive: Archive, store: Store) -> None:
         self._archive = archive
         self._store = store
         self._features = lru_cache(maxsize=2)(self._measure)
-        self._cutting = lru_cache(maxsize=256)(self._cut)
-        self._sketch = lru_cache(maxsize=256)(self._load)
+        self._cached_match = lru_cache(maxsize=256)(self._find)
+        self._example_features = lru_cache(maxsize=256)(store.features)
 
     def check(self, visit: Visit) -> None:
         if visit.source is Source.HISTORY:
@@ -65,12 +57,12 @@ class Finder:
 
     def tree(self, visit: Visit) -> Tree:
         """A tree of the caller's own, to change as it likes."""
-        return self._read(self._copy(visit))[0]
+        self.check(visit)
+        return Tree(shown_document(self._archive, visit).page)
 
-    def learn(self, visit: Visit, selector: str) -> str:
-        """The sketch of what a selector names, as it is stored."""
+    def learn(self, visit: Visit, selector: str) -> ExampleFeatures:
         page, _ = self._page(visit)
-        return json.dumps(asdict(learn(page, page.tree.require(selector), selector)))
+        return learn(page, page.tree.require(selector), selector)
 
     def overlap(self, visit: Visit, selector: str, other: str) -> bool:
         tree = self._page(visit)[0].tree
@@ -79,29 +71,33 @@ class Finder:
         )
 
     def matched_selector(self, bookmark: Bookmark, visit: Visit) -> str:
-        cutting = self._match(bookmark, visit)
-        return cutting.selector if cutting else ""
+        found = self._match(bookmark, visit)
+        return found.selector if found else ""
 
     def part(self, bookmark: Bookmark, visit: Visit) -> Part:
-        cutting = self._match(bookmark, visit)
-        if cutting is None:
+        found = self._match(bookmark, visit)
+        if found is None:
             return Part(visit)
         matcher = Matcher(self._archive)
 
         def is_held(reference: str) -> bool:
-            url = resolve(reference, cutting.base_url)
+            url = resolve(reference, found.base_url)
             return url is not None and matcher.holds(visit, url)
 
         excerpt = excerpt_of(
-            cutting.markup, cutting.base_url, lambda body: choose_pictures(body, is_held)
+            found.markup, found.base_url, lambda body: choose_pictures(body, is_held)
         )
         shown = excerpt.html, excerpt.text, excerpt.links
-        return Part(visit, True, cutting.confidence, *shown, cutting.page_size)
+        return Part(visit, True, found.confidence, *shown, found.page_size)
 
-    def _match(self, bookmark: Bookmark, visit: Visit) -> _Cutting | None:
+    def _match(self, bookmark: Bookmark, visit: Visit) -> _Found | None:
         if visit.media_type not in HTML_TYPES:
             return None
-        return self._cutting(self._copy(visit), tuple(bookmark.examples), self._rivals(bookmark))
+        self.check(visit)
+        documents = document_ids(self._archive, visit)
+        return self._cached_match(
+            visit, documents, tuple(bookmark.examples), self._rivals(bookmark)
+        )
 
     def _rivals(self, bookmark: Bookmark) -> tuple[Examples, ...]:
         """Other bookmarks that were shown a different part of the same visit.
@@ -122,10 +118,12 @@ class Finder:
                 rivals[tuple((each.visit, self._span(each)) for each in shared)] = shared
         return tuple(rivals.values())[:_MOST_RIVALS]
 
-    def _cut(self, copy: _Copy, examples: Examples, rivals: Sequence[Examples]) -> _Cutting | None:
-        page, size = self._features(copy)
-        if told := [each for each in examples if each.visit == copy.visit.id]:
-            # What the user said of this very visit stands.
+    def _find(
+        self, visit: Visit, documents: DocumentIds, examples: Examples, rivals: Sequence[Examples]
+    ) -> _Found | None:
+        page, size = self._features(visit, documents)
+        if told := [each for each in examples if self._is_of(each, visit, page.tree)]:
+            # What the user said of this very document stands.
             selector = ",".join(each.selector for each in told if not each.is_mistake)
             nodes, confidence = page.tree.select(selector) if selector else [], 1.0
         elif match := find(self._concept(examples), page, [*map(self._concept, rivals)]):
@@ -134,50 +132,33 @@ class Finder:
             nodes = []
         if not nodes:
             return None
-        return _Cutting(cut_out(nodes), selector_of(nodes), page.tree.base_url, confidence, size)
+        return _Found(cut_out(nodes), selector_of(nodes), page.tree.base_url, confidence, size)
+
+    def _is_of(self, example: Example, visit: Visit, tree: Tree) -> bool:
+        """A snapshot that came after the example may have its elements in other places."""
+        nodes = tree.select(example.selector) if example.visit == visit.id else []
+        return bool(nodes) and enclosing_span(nodes) == self._span(example)
 
     def _concept(self, examples: Examples) -> Concept:
-        known = [(each, sketch) for each in examples if (sketch := self._sketch(each))]
+        known = [
+            (each, features) for each in examples if (features := self._example_features(each))
+        ]
         return Concept(
-            [sketch for each, sketch in known if not each.is_mistake],
-            [sketch for each, sketch in known if each.is_mistake],
+            [features for each, features in known if not each.is_mistake],
+            [features for each, features in known if each.is_mistake],
         )
 
     def _span(self, example: Example) -> Span:
-        sketch = self._sketch(example)
-        return sketch.span if sketch else (0, 0)
-
-    def _load(self, example: Example) -> Sketch | None:
-        stored = self._store.sketch(example)
-        if stored is None:
-            return None
-        fields = json.loads(stored)
-        return Sketch(**fields | {"span": tuple(fields["span"]), "gaps": Gaps(*fields["gaps"])})
-
-    def _copy(self, visit: Visit) -> _Copy:
-        self.check(visit)
-        snapshots = self._archive.catalog.events(visit.id, "snapshot")
-        return _Copy(visit, snapshots[0].id if snapshots else "")
+        features = self._example_features(example)
+        return features.span if features else (0, 0)
 
     def _page(self, visit: Visit) -> tuple[PageFeatures, int]:
-        return self._features(self._copy(visit))
+        self.check(visit)
+        return self._features(visit, document_ids(self._archive, visit))
 
-    def _measure(self, copy: _Copy) -> tuple[PageFeatures, int]:
-        tree, size = self._read(copy)
-        return PageFeatures(tree), size
-
-    def _read(self, copy: _Copy) -> tuple[Tree, int]:
-        """The page as it was sent, which is what a refresh gets, unless scripts wrote it all."""
-        tree, size = self._parse(copy.visit.url, copy.visit.id)
-        if copy.snapshot and sum(len(node.text) for node in tree.nodes) < _EMPTY_SHELL:
-            return self._parse(copy.visit.url, copy.snapshot)
-        return tree, size
-
-    def _parse(self, url: str, capture_id: str) -> tuple[Tree, int]:
-        exchange = self._archive.read(capture_id)
-        body = decoded_body(exchange)
-        html = decode_text(body, exchange.response_headers.get("content-type"))
-        return Tree(url, html), len(body)
+    def _measure(self, visit: Visit, _documents: DocumentIds) -> tuple[PageFeatures, int]:
+        page = shown_document(self._archive, visit).page
+        return PageFeatures(Tree(page)), len(page.html.encode())
 
 
 def _meet(one: Span, other: Span) -> bool:

@@ -1,10 +1,9 @@
 """What bookmarks lose in a forget: with archived pages, and what was imported without any."""
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from backtrail.bookmarks.interface import Bookmark, Example, Site
+from backtrail.bookmarks.interface import Bookmark, Example, FollowedPage
 from backtrail.bookmarks.store import Store
 from backtrail.core import Core
 from backtrail.page.urls import page_key
@@ -70,7 +69,7 @@ class BookmarkForgetting(Forgetter):
             loss = _Loss(loss.examples | more.examples, loss.pages | more.pages)
         return loss
 
-    def _is_lost(self, site: Site, loss: _Loss, erasure: Erasure) -> bool:
+    def _is_lost(self, site: FollowedPage, loss: _Loss, erasure: Erasure) -> bool:
         """A page with copies of its own outlasts one that it once redirected to."""
         return page_key(site.url) in loss.pages or (
             page_key(site.reached) in loss.pages and self._has_no_copy_left(site.url, erasure)
@@ -121,10 +120,10 @@ class BookmarkForgetting(Forgetter):
 
     def _has_learned(self, example: Example, query: str) -> bool:
         """Word order is not learned, so a phrase counts as its words."""
-        if (stored := self._store.sketch(example)) is None:
+        if (features := self._store.features(example)) is None:
             return False
-        sketch, wanted = json.loads(stored), parse_query(query).wanted
-        texts = [sketch["title"], *sketch["other_titles"], *sketch["contents"].get("words", ())]
+        wanted = parse_query(query).wanted
+        texts = [features.title, *features.other_titles, *features.contents.get("words", ())]
         known = set(words_of(" ".join(texts)))
         return bool(wanted) and all(map(known.issuperset, wanted))
 

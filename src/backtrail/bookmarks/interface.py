@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from backtrail.bookmarks.method.sketch import SURE
+from backtrail.bookmarks.method.example_features import MIN_CONFIDENCE
 from backtrail.page.urls import page_key
 from backtrail.store.entries import Visit
 from backtrail.ui.amounts import counted
@@ -25,7 +25,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class FollowedPage:
     """A page that a bookmark follows."""
 
     url: str
@@ -46,7 +46,7 @@ class Bookmark:
     feed_secret: str
     every: timedelta | None
     examples: list[Example]
-    sites: list[Site]
+    sites: list[FollowedPage]
 
     @property
     def has_example(self) -> bool:
@@ -71,7 +71,7 @@ class Part:
 
     @property
     def is_guess(self) -> bool:
-        return self.found and self.confidence < SURE
+        return self.found and self.confidence < MIN_CONFIDENCE
 
     @property
     def size(self) -> int:
@@ -79,7 +79,7 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class DigestEntry:
     """One site in a digest."""
 
     url: str
@@ -132,7 +132,7 @@ class BookmarksInterface(Interface, Protocol):
 
     def schedule(self, name: str, every: timedelta | None) -> None: ...
 
-    def digest(self, name: str) -> list[Entry]:
+    def digest(self, name: str) -> list[DigestEntry]:
         """What is new stays so until a later visit has been shown."""
 
     def export(self) -> str: ...

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from backtrail.bookmarks.interface import Bookmark, Site
+from backtrail.bookmarks.interface import Bookmark, FollowedPage
 from backtrail.bookmarks.store import Store
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Activity
@@ -18,7 +18,7 @@ from backtrail.store.entries import Visit
 log = logging.getLogger(__name__)
 
 # It names no address, which would have to be forgotten with that page.
-ASTRAY = "The address now leads to another page, which does not have this part."
+REDIRECTED_AWAY = "The address now leads to another page, which does not have this part."
 
 _AT_ONCE = 4
 _PATIENCE = 3  # seconds, with a fetch that is under way when the service stops
@@ -30,15 +30,15 @@ class Refresher(Activity):
         self,
         store: Store,
         fetching: Fetching,
-        is_astray: Callable[[Bookmark, Site, Visit], bool],
+        is_redirected_away: Callable[[Bookmark, FollowedPage, Visit], bool],
     ) -> None:
-        self._is_astray = is_astray
+        self._is_redirected_away = is_redirected_away
         self._store = store
         self._fetching = fetching
         self._changed = threading.Event()
         self._is_running = False
 
-    def refresh(self, sites: list[Site]) -> dict[str, str]:
+    def refresh(self, sites: list[FollowedPage]) -> dict[str, str]:
         """The problem of each address, which is empty if it was fetched."""
         urls = list({page_key(site.url): site.url for site in sites}.values())
         with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -90,8 +90,8 @@ class Refresher(Activity):
         reached, problem = None, ""
         try:
             visit = self._fetching.fetch_page(url)
-            if self._has_strayed(url, visit):
-                problem = ASTRAY
+            if self._was_redirected_away(url, visit):
+                problem = REDIRECTED_AWAY
             else:
                 reached = visit.url
         except BacktrailError as error:
@@ -100,11 +100,11 @@ class Refresher(Activity):
             self._store.note_refresh(url, datetime.now(UTC), reached, problem)
         return problem
 
-    def _has_strayed(self, url: str, visit: Visit) -> bool:
+    def _was_redirected_away(self, url: str, visit: Visit) -> bool:
         followers = [
             (bookmark, site)
             for bookmark in self._store.all()
             for site in bookmark.sites
             if page_key(site.url) == page_key(url)
         ]
-        return all(self._is_astray(bookmark, site, visit) for bookmark, site in followers)
+        return all(self._is_redirected_away(bookmark, site, visit) for bookmark, site in followers)

@@ -1,4 +1,4 @@
-"""Semantic bookmarks as people use them: teach, follow, read, refresh, and forget."""
+"""Semantic bookmarks: their examples, the pages that they follow, and the digest."""
 
 import hmac
 from contextlib import suppress
@@ -7,8 +7,16 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from backtrail.bookmarks.forgetting import BookmarkForgetting
-from backtrail.bookmarks.interface import Bookmark, BookmarksInterface, Entry, Example, Part, Site
-from backtrail.bookmarks.refreshing import ASTRAY, Refresher
+from backtrail.bookmarks.interface import (
+    Bookmark,
+    BookmarksInterface,
+    DigestEntry,
+    Example,
+    FollowedPage,
+    Part,
+)
+from backtrail.bookmarks.method.example_features import ExampleFeatures
+from backtrail.bookmarks.refreshing import REDIRECTED_AWAY, Refresher
 from backtrail.bookmarks.store import Store, tidy_name
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Core
@@ -30,7 +38,7 @@ class Bookmarks(BookmarksInterface):
         self._catalog = core.archive.catalog
         self._fetching = core.get(Fetching)
         self._store = Store(core.settings)
-        self.refresher = core.add(Refresher(self._store, self._fetching, self._is_astray))
+        self.refresher = core.add(Refresher(self._store, self._fetching, self._is_redirected_away))
         self._finder: Finder | None = None
         core.add(BookmarkForgetting(core, self._store, self._drop_finder))
 
@@ -64,24 +72,24 @@ class Bookmarks(BookmarksInterface):
 
     def add(self, name: str, visit: Visit, selector: str) -> Part:
         name, finder = tidy_name(name), self.finder
-        sketch = finder.learn(visit, selector)
+        features = finder.learn(visit, selector)
         with self._core.eraser.lock, self._store.transaction():
             bookmark = self._store.named_or_new(name)
             for each in bookmark.examples:
                 if each.visit == visit.id and finder.overlap(visit, each.selector, selector):
                     self._store.remove_example(each)
-            self._teach(bookmark, visit, selector, sketch, is_mistake=False)
+            self._add_example(bookmark, visit, selector, features, is_mistake=False)
             self._store.follow(bookmark, visit.url, visit.url)
         return self.get(name, visit)
 
     def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
         bookmark, finder = self.named(name), self.finder
         wrong = finder.matched_selector(bookmark, visit)
-        lessons = [(selector, False)] if selector is not None else []
+        examples = [(selector, False)] if selector is not None else []
         # A match that was only too wide or too narrow is nothing to avoid.
         if wrong and not (selector and finder.overlap(visit, selector, wrong)):
-            lessons.append((wrong, True))
-        sketches = [finder.learn(visit, css) for css, _ in lessons]
+            examples.append((wrong, True))
+        learned = [finder.learn(visit, css) for css, _ in examples]
         told = [each for each in bookmark.examples if each.visit == visit.id]
         overruled = [
             each
@@ -91,8 +99,8 @@ class Bookmarks(BookmarksInterface):
         with self._core.eraser.lock, self._store.transaction():
             for each in overruled:
                 self._store.remove_example(each)
-            for (css, is_mistake), sketch in zip(lessons, sketches, strict=True):
-                self._teach(bookmark, visit, css, sketch, is_mistake=is_mistake)
+            for (css, is_mistake), features in zip(examples, learned, strict=True):
+                self._add_example(bookmark, visit, css, features, is_mistake=is_mistake)
         return self.get(name, visit)
 
     def get(self, name: str, visit: Visit) -> Part:
@@ -140,17 +148,17 @@ class Bookmarks(BookmarksInterface):
         self._store.schedule(self.named(name), every)
         self.refresher.reschedule()
 
-    def digest(self, name: str) -> list[Entry]:
+    def digest(self, name: str) -> list[DigestEntry]:
         bookmark = self.named(name)
         return [self._entry(bookmark, site) for site in bookmark.sites]
 
-    def latest_visits(self, site: Site, number: int) -> list[Visit]:
+    def latest_visits(self, site: FollowedPage, number: int) -> list[Visit]:
         """So many to each page that its addresses lead to, oldest first."""
         latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
         visits = {each for visit in latest for each in self._catalog.visits_of(visit.url, number)}
         return sorted(visits, key=lambda visit: (visit.time, visit.id))
 
-    def latest_changes(self, site: Site, number: int) -> list[Visit]:
+    def latest_changes(self, site: FollowedPage, number: int) -> list[Visit]:
         """The visits that brought a new text, and the last one, whose links may differ."""
         visits = self.latest_visits(site, _SEARCHED_FOR_CHANGES)
         version_of = self._core.archive.versions.version_of
@@ -180,46 +188,52 @@ class Bookmarks(BookmarksInterface):
         with self._core.eraser.lock:
             return merge(data, self._store, self._core.exclusions)
 
-    def _entry(self, bookmark: Bookmark, site: Site) -> Entry:
+    def _entry(self, bookmark: Bookmark, site: FollowedPage) -> DigestEntry:
         visits = self.latest_visits(site, 2)
         if not visits:
-            return Entry(site.url, None, site.problem)
+            return DigestEntry(site.url, None, site.problem)
         own = [each for each in visits if site.is_at(each.url)]
-        is_astray = bool(own) and self._is_astray(bookmark, site, visits[-1])
-        if is_astray:
+        is_redirected_away = bool(own) and self._is_redirected_away(bookmark, site, visits[-1])
+        if is_redirected_away:
             visits = own
         *earlier, latest = visits
         try:
             part = self.finder.part(bookmark, latest)
         except BacktrailError as error:
-            return Entry(site.url, None, str(error))
+            return DigestEntry(site.url, None, str(error))
         problem = site.problem if site.tried and site.tried > latest.time else ""
-        problem = problem or (ASTRAY if is_astray else "")
+        problem = problem or (REDIRECTED_AWAY if is_redirected_away else "")
         if not part.found:
-            return Entry(site.url, part, problem)
+            return DigestEntry(site.url, part, problem)
         self._store.note_seen(bookmark, site, latest.id)
         seen = site.seen_before if site.seen == latest.id else site.seen
         compared = self._catalog.visits([seen]) or earlier[-1:]
         before = next(iter(self.parts(bookmark, compared)), None)
         if before is None:
-            return Entry(site.url, part, problem)
+            return DigestEntry(site.url, part, problem)
         known = set(map(page_key, before.links))
         new_links = frozenset(link for link in part.links if page_key(link) not in known)
-        return Entry(site.url, part, problem, new_links, part.text != before.text)
+        return DigestEntry(site.url, part, problem, new_links, part.text != before.text)
 
-    def _is_astray(self, bookmark: Bookmark, site: Site, visit: Visit) -> bool:
+    def _is_redirected_away(self, bookmark: Bookmark, site: FollowedPage, visit: Visit) -> bool:
         """Whether a redirect led to a new page without the part, such as a maintenance notice."""
         if site.is_at(visit.url) or not bookmark.has_example:
             return False
         return not any(part.found for part in self.parts(bookmark, [visit]))
 
-    def _teach(
-        self, bookmark: Bookmark, visit: Visit, selector: str, sketch: str, *, is_mistake: bool
+    def _add_example(
+        self,
+        bookmark: Bookmark,
+        visit: Visit,
+        selector: str,
+        features: ExampleFeatures,
+        *,
+        is_mistake: bool,
     ) -> None:
         example = Example(
             0, self._unforgotten(visit).id, visit.url, visit.time, selector, is_mistake
         )
-        self._store.add_example(bookmark, example, sketch)
+        self._store.add_example(bookmark, example, features)
 
     def _unforgotten(self, visit: Visit) -> Visit:
         if self._catalog.visit(visit.id) is None:

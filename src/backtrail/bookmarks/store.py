@@ -4,7 +4,8 @@ import secrets
 import unicodedata
 from datetime import datetime, timedelta
 
-from backtrail.bookmarks.interface import Bookmark, Example, Site
+from backtrail.bookmarks.interface import Bookmark, Example, FollowedPage
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import page_key
 from backtrail.store.database import Database
@@ -46,7 +47,7 @@ class Store:
                     for number, visit, url, time, css, is_mistake in examples
                 ],
                 [
-                    Site(url, reached, tried and datetime.fromisoformat(tried), *rest)
+                    FollowedPage(url, reached, tried and datetime.fromisoformat(tried), *rest)
                     for url, reached, tried, *rest in sites
                 ],
             )
@@ -85,19 +86,19 @@ class Store:
     def delete(self, bookmark: Bookmark) -> None:
         self._settings.execute("DELETE FROM bookmarks WHERE id = ?", [bookmark.id])
 
-    def add_example(self, bookmark: Bookmark, example: Example, sketch: str) -> None:
+    def add_example(self, bookmark: Bookmark, example: Example, features: ExampleFeatures) -> None:
         """The example gets an id of its own, whatever it had."""
         origin = example.visit, example.url, example.time.isoformat()
         self._settings.execute(
             "INSERT INTO bookmark_examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            [bookmark.id, *origin, example.selector, example.is_mistake, sketch],
+            [bookmark.id, *origin, example.selector, example.is_mistake, features.to_json()],
         )
 
-    def sketch(self, example: Example) -> str | None:
+    def features(self, example: Example) -> ExampleFeatures | None:
         """None if the example has gone meanwhile."""
         sql = "SELECT sketch FROM bookmark_examples WHERE id = ?"
-        sketch: str | None = self._settings.value(sql, [example.id])
-        return sketch
+        stored = self._settings.value(sql, [example.id])
+        return ExampleFeatures.from_json(stored) if stored else None
 
     def remove_example(self, example: Example) -> None:
         self._settings.execute("DELETE FROM bookmark_examples WHERE id = ?", [example.id])
@@ -111,11 +112,11 @@ class Store:
                 [bookmark.id, page_key(url), url, reached],
             )
 
-    def unfollow(self, bookmark: Bookmark, site: Site) -> None:
+    def unfollow(self, bookmark: Bookmark, site: FollowedPage) -> None:
         sql = "DELETE FROM bookmark_sites WHERE bookmark = ? AND url = ?"
         self._settings.execute(sql, [bookmark.id, site.url])
 
-    def drop_redirect(self, bookmark: Bookmark, site: Site) -> None:
+    def drop_redirect(self, bookmark: Bookmark, site: FollowedPage) -> None:
         sql = "UPDATE bookmark_sites SET reached = url, problem = '' WHERE bookmark = ? AND url = ?"
         self._settings.execute(sql, [bookmark.id, site.url])
 
@@ -127,7 +128,7 @@ class Store:
             [time.isoformat(), problem, reached, page_key(url)],
         )
 
-    def note_seen(self, bookmark: Bookmark, site: Site, visit_id: str) -> None:
+    def note_seen(self, bookmark: Bookmark, site: FollowedPage, visit_id: str) -> None:
         self._settings.execute(
             """UPDATE bookmark_sites SET seen_before = seen, seen = ?1
                WHERE bookmark = ?2 AND url = ?3 AND seen != ?1""",

@@ -15,11 +15,12 @@ from pydantic import (
 )
 
 from backtrail.bookmarks.interface import Example
-from backtrail.bookmarks.method.sketch import Sketch
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.tree import Tree
 from backtrail.bookmarks.store import Store
 from backtrail.capture.importers.messages import checked_time
 from backtrail.errors import BacktrailError
+from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import page_key, typed_url
 from backtrail.store.exclusions import Exclusions
 
@@ -27,14 +28,14 @@ _Url = Annotated[str, AfterValidator(typed_url)]
 _LARGEST = 10**9
 
 
-def _in_range(sketch: Sketch) -> Sketch:
+def _in_range(features: ExampleFeatures) -> ExampleFeatures:
     """Its numbers are counts, shares and weights. Others would make every score NaN."""
-    weights = (each.values() for each in (sketch.shape, sketch.names, sketch.hints))
-    pairs = (pair for tokens in sketch.contents.values() for pair in tokens.values())
-    numbers = chain(sketch.span, sketch.typical_link, sketch.place, *weights, *pairs)
+    weights = (each.values() for each in (features.shape, features.names, features.hints))
+    pairs = (pair for tokens in features.contents.values() for pair in tokens.values())
+    numbers = chain(features.span, features.typical_link, features.place, *weights, *pairs)
     if not all(0 <= number <= _LARGEST for number in numbers):
         raise ValueError("a number is out of range")
-    return sketch
+    return features
 
 
 class _Example(BaseModel):
@@ -45,7 +46,7 @@ class _Example(BaseModel):
     time: Annotated[AwareDatetime, AfterValidator(checked_time)]
     selector: str
     is_mistake: bool
-    sketch: Annotated[Sketch, AfterValidator(_in_range)]
+    sketch: Annotated[ExampleFeatures, AfterValidator(_in_range)]
 
 
 class _Bookmark(BaseModel):
@@ -67,8 +68,9 @@ def exported(store: Store) -> str:
                 name=bookmark.name,
                 sites=[site.url for site in bookmark.sites],
                 examples=[
-                    _Example(**asdict(each), sketch=json.loads(store.sketch(each) or ""))
+                    _Example(**asdict(each), sketch=features)
                     for each in bookmark.examples
+                    if (features := store.features(each))
                 ],
             )
             for bookmark in store.all()
@@ -90,7 +92,7 @@ def merge(data: bytes, store: Store, exclusions: Exclusions) -> list[str]:
                     forgotten.add(page_key(new.url))
                 elif (new.visit, new.selector) not in known:
                     example = Example(0, new.visit, new.url, new.time, new.selector, new.is_mistake)
-                    store.add_example(bookmark, example, json.dumps(asdict(new.sketch)))
+                    store.add_example(bookmark, example, new.sketch)
             for url in each.sites:
                 if page_key(url) not in forgotten:
                     store.follow(bookmark, url, url)
@@ -100,7 +102,7 @@ def merge(data: bytes, store: Store, exclusions: Exclusions) -> list[str]:
 def _read(data: bytes) -> _File:
     try:
         file = _File.model_validate(json.loads(data))
-        blank = Tree("https://example.org/", "")
+        blank = Tree(ParsedPage("https://example.org/", ""))
         for example in (each for bookmark in file.bookmarks for each in bookmark.examples):
             blank.select(example.selector)
             blank.select(example.sketch.selector or "*")

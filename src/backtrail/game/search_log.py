@@ -67,7 +67,7 @@ class SearchLog(SearchLogInterface):
         self._settings.execute(sql, [visit, round_id])
 
     def note_real_search(self, query: str, results: Sequence[Result]) -> int | None:
-        """Queries in quick succession are one hunt, whose id this returns, until a click."""
+        """Queries in quick succession are one round, whose id this returns, until a click."""
         if not (query.strip() and self.keeps_real_searches()):
             return None
         with self._settings.transaction():
@@ -76,17 +76,17 @@ class SearchLog(SearchLogInterface):
                    WHERE kind = ? AND time > ? ORDER BY queries.id DESC LIMIT 1""",
                 [REAL, time.time() - _ONE_HUNT_SECONDS],
             )
-            hunt, last_query, outcome = latest[0] if latest else (0, "", "")
+            search_id, last_query, outcome = latest[0] if latest else (0, "", "")
             if last_query != query.strip():
-                hunt = self.begin(REAL) if outcome or not hunt else hunt
-                self.note_query(hunt, query, results)
-            return int(hunt)
+                search_id = self.begin(REAL) if outcome or not search_id else search_id
+                self.note_query(search_id, query, results)
+            return int(search_id)
 
-    def note_real_click(self, hunt: int, visit: str, url: str) -> None:
+    def note_real_click(self, search_id: int, visit: str, url: str) -> None:
         """The last page opened is taken for the one that was sought."""
-        self.note_click(hunt, visit)
+        self.note_click(search_id, visit)
         sql = "UPDATE rounds SET visit = ?, url = ?, outcome = 'found' WHERE id = ?"
-        self._settings.execute(sql, [visit, url, hunt])
+        self._settings.execute(sql, [visit, url, search_id])
 
     def tallies(self) -> list[Tally]:
         rows = self._settings.rows(

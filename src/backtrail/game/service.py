@@ -73,8 +73,8 @@ class Game(SearchHook):
         with self._no_forgetting:
             visit = self._archive.catalog.visit(visit_id)
             results = self._searcher.find(query).results
-            if visit and (hunt := self.log.note_real_search(query, results)):
-                self.log.note_real_click(hunt, visit.id, visit.url)
+            if visit and (search_id := self.log.note_real_search(query, results)):
+                self.log.note_real_click(search_id, visit.id, visit.url)
 
     def _candidates(self, days_ago: int) -> list[str]:
         now, age = datetime.now(UTC), timedelta(days=days_ago)

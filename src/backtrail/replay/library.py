@@ -55,7 +55,7 @@ class Library(LibraryInterface):
     def markdown(self, visit: Visit) -> str:
         from backtrail.replay.markdown import as_markdown  # slow to import, and seldom wanted
 
-        return as_markdown(self._archive.read(visit.id), self.rendition(visit))
+        return as_markdown(self._archive, visit, self.rendition(visit))
 
     def earlier_version(self, visit: Visit) -> Visit | None:
         version_of = self._archive.versions.version_of

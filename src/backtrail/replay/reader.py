@@ -11,20 +11,21 @@ from selectolax.lexbor import LexborNode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError, NotArchivedError
-from backtrail.page.dom import base_url, parse_dom
+from backtrail.ingest.documents import shown_document
+from backtrail.ingest.reading import parse_visit
+from backtrail.page.dom import parse_dom
 from backtrail.page.outline import tidy
-from backtrail.page.parse import parse_page
-from backtrail.page.text import decode_text
+from backtrail.page.parse import rendition_of
 from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, main_content, mark_captions
 from backtrail.replay.assets import render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE
 from backtrail.replay.matching import Matcher
-from backtrail.replay.responses import recorded_response
 from backtrail.replay.sanitising import anchor, sanitise
 from backtrail.store.archive import Archive
-from backtrail.store.entries import Capture, Visit
-from backtrail.store.exchange import Exchange, Source
+from backtrail.store.bodies import decoded_text
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
 _PARAGRAPH_END = re.compile(r"\n(?![a-zß-ÿа-я])")  # a PDF also breaks lines within a sentence
@@ -53,7 +54,7 @@ class Reader:
         if capture is None or visit.source is Source.HISTORY:
             return _notice("This page is not archived", visit.url)
         try:
-            article, problem = self._fullest_article(visit, capture), ""
+            article, problem = self._article(visit), ""
         except BacktrailError as error:
             article, problem = _Article("", Markup()), str(error)
         page = render(
@@ -109,40 +110,30 @@ class Reader:
             raise NotArchivedError("This visit is not in the archive.")
         return visit
 
-    def _fullest_article(self, visit: Visit, capture: Capture) -> _Article:
-        """A page that scripts drew has its text in the extension's snapshots alone."""
-        snapshots = self._archive.catalog.events(visit.id, "snapshot")
-        recorded, *seen = (
-            self._article(visit, recorded_response(self._archive, each))
-            for each in dict.fromkeys([capture, *snapshots[:1], *snapshots[-1:]])
-        )
-        fuller = (each for each in seen if len(each.content) > 2 * len(recorded.content))
-        return max(fuller, key=lambda each: len(each.content), default=recorded)
-
-    def _article(self, visit: Visit, document: Exchange) -> _Article:
-        content_type = document.response_headers.get("content-type")
-        rendition = parse_page(visit.url, content_type, document.body)
+    def _article(self, visit: Visit) -> _Article:
         if visit.media_type == "text/plain":
-            text = Markup('<pre class="plain">\n{}</pre>')
-            return _Article("", text.format(decode_text(document.body, content_type)))
+            text = decoded_text(self._archive.read(visit.id))
+            return _Article("", Markup('<pre class="plain">\n{}</pre>').format(text))
         if visit.media_type not in HTML_TYPES:
+            rendition = parse_visit(self._archive, visit)
             lines = (
                 line for block in rendition.blocks for line in _PARAGRAPH_END.split(block.text)
             )
             paragraphs = Markup().join(map(Markup("<p>{}</p>").format, lines))
             return _Article(rendition.title, paragraphs, rendition.language)
-        tree = parse_dom(decode_text(document.body, content_type), scripting=False)
-        base = base_url(tree, visit.url)
+        page = shown_document(self._archive, visit).page
+        whole_title = rendition_of(page).title
+        tree = parse_dom(page.html, scripting=False)  # with the pictures that `<noscript>` holds
         headings = (tidy(heading.text()) for heading in tree.css("h1")[:10])
-        title = max((text for text in headings if text in rendition.title), key=len, default="")
-        title = title or rendition.title
+        title = max((text for text in headings if text in whole_title), key=len, default="")
+        title = title or whole_title
         main = main_content(tree)
         if main is None:
-            return _Article(title, Markup(), rendition.language)
+            return _Article(title, Markup(), page.language)
         heading = main.css_first("h1")
         if heading and tidy(heading.text()) == title:
             heading.decompose()
-        return _Article(title, self.fragment(visit, main, base), rendition.language)
+        return _Article(title, self.fragment(visit, main, page.base_url), page.language)
 
 
 def _notice(heading: str, live_url: str, status: int = 404, back_url: str = "") -> Response:

@@ -1,4 +1,4 @@
-"""What was found against archived pages. Derived: inspecting them again makes it anew."""
+"""The signs of spam in archived pages. Derived: inspecting them again makes it anew."""
 
 from collections.abc import Collection, Mapping
 from functools import partial

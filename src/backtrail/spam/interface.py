@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from backtrail.progress import OnProgress, unwatched
-from backtrail.spam.models import Standing
+from backtrail.spam.models import ModelStats
 from backtrail.ui.feature import Interface
 
 # Three in four of them are held out, and 748 are the fewest that can show 0.4%.
@@ -37,7 +37,7 @@ class Suspect:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    standing: Standing | None
+    standing: ModelStats | None
     is_learning: bool
     pages_blocked: int
     bytes_saved: int
@@ -49,7 +49,7 @@ class Overview:
     files: dict[str, int]  # samples by name
 
 
-def describe(standing: Standing | None) -> str:
+def describe(standing: ModelStats | None) -> str:
     if standing is None:
         return "There is no model yet. It needs three spam sites and three others to learn from."
     learnt = (
@@ -83,7 +83,7 @@ class SpamInterface(Interface, Protocol):
     def remove(self, name: str) -> None:
         """Unlearn a blocklist or a labelled file."""
 
-    def learn(self, on_progress: OnProgress = unwatched) -> Standing | None:
+    def learn(self, on_progress: OnProgress = unwatched) -> ModelStats | None:
         """Return once the model has learnt all that it has been given."""
 
     def overview(self) -> Overview: ...

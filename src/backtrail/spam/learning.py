@@ -29,7 +29,7 @@ _MAX_HEADS = 20_000
 _HEADS_A_HOST = 3
 
 
-class Head(NamedTuple):
+class LabelledCapture(NamedTuple):
     capture_id: str
     is_spam: bool
     is_own: bool
@@ -55,14 +55,14 @@ class Learning(Stage):
         self._findings = findings
         self._lock = lock
         self._on_model = on_model
-        self._lessons = 0
+        self._revision = 0
 
     def pending(self) -> int:
         return int(self._store.is_stale)
 
     def expire(self) -> None:
         with self._lock:
-            self._lessons += 1
+            self._revision += 1
             self._store.expire_model()
         self._core.pipeline.wake()
 
@@ -78,7 +78,7 @@ class Learning(Stage):
         with self._lock:
             if not self._store.is_stale:
                 return False
-            lessons, began = self._lessons, to_micros(datetime.now(UTC))
+            revision, began = self._revision, to_micros(datetime.now(UTC))
         gate = self._store.gate()
         listed = [_relabelled(sample, gate) for sample in self._store.samples()]
         heads = list(self._heads(gate, {sample.host for sample in listed if sample.is_spam}))
@@ -88,27 +88,27 @@ class Learning(Stage):
             heads.sort(key=lambda head: not head.is_spam)
             model = worker.call_with_retry(_train, self._core.home, heads[:_MAX_HEADS], listed)
         with self._lock:
-            if lessons == self._lessons:  # or it may quote what has since been forgotten
+            if revision == self._revision:  # or it may quote what has since been forgotten
                 self._store.put_model(model, began)
                 self._on_model()
         return True
 
-    def _heads(self, gate: SpamGate, listed_as_spam: set[str]) -> Iterator[Head]:
+    def _heads(self, gate: SpamGate, listed_as_spam: set[str]) -> Iterator[LabelledCapture]:
         """A site that the model flagged still counts as legitimate, or it would grade itself."""
         for blocked in self._store.blocks():
             if label := gate.label(blocked.host):
-                yield Head(blocked.capture_id, label.is_spam, is_own=not label.is_spam)
+                yield LabelledCapture(blocked.capture_id, label.is_spam, is_own=not label.is_spam)
         suspect = {key for key, finding in self._findings.all().items() if finding.evidence}
         for visit in self._core.archive.visit_lists.latest_of_each_host(_HEADS_A_HOST):
             if label := gate.label(host := host_of(visit.url)):
-                yield Head(visit.id, label.is_spam, is_own=not label.is_spam)
+                yield LabelledCapture(visit.id, label.is_spam, is_own=not label.is_spam)
             # Imported heads may be old or made up, and what was fetched nobody has looked at.
             elif (
                 visit.source is Source.BROWSED
                 and visit.id not in suspect
                 and host not in listed_as_spam
             ):
-                yield Head(visit.id, is_spam=False, is_own=True)
+                yield LabelledCapture(visit.id, is_spam=False, is_own=True)
 
 
 def _relabelled(sample: Sample, gate: SpamGate) -> Sample:
@@ -116,7 +116,7 @@ def _relabelled(sample: Sample, gate: SpamGate) -> Sample:
     return sample if marked is None else replace(sample, is_spam=gate.marks[marked])
 
 
-def _train(home: Home, heads: list[Head], listed: list[Sample]) -> Model | None:
+def _train(home: Home, heads: list[LabelledCapture], listed: list[Sample]) -> Model | None:
     archived = []
     with closing(Archive(home.path, home.key)) as archive:
         for capture_id, is_spam, is_own in heads:

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+from backtrail.errors import NewerFormatError
 from backtrail.spam.features import features_of, header_of
+
+_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ _SCORERS = {kind.__name__: kind for kind in (Linear, Tree, Radial)}
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class ModelStats:
     """What a model learnt from, and how it did on sites that it did not learn from."""
 
     classifier: str
@@ -87,19 +90,21 @@ class Standing:
 class Model:
     scorer: Scorer
     threshold: float
-    standing: Standing
+    standing: ModelStats
 
     def suspects(self, ip: str, headers: Iterable[tuple[str, str]]) -> bool:
         return self.scorer.score(features_of(ip, headers, self._headers)) > self.threshold
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"kind": type(self.scorer).__name__})
+        return json.dumps({"version": _VERSION, "kind": type(self.scorer).__name__, **asdict(self)})
 
     @classmethod
     def from_json(cls, text: str) -> "Model":
         plain = json.loads(text)
+        if (version := plain.get("version", 1)) > _VERSION:  # release 0.1.0 wrote none
+            raise NewerFormatError.of("The spam model", version)
         scorer = _SCORERS[plain["kind"]](**plain["scorer"])
-        return cls(scorer, plain["threshold"], Standing(**plain["standing"]))
+        return cls(scorer, plain["threshold"], ModelStats(**plain["standing"]))
 
     @cached_property
     def _headers(self) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""The spam gate: what teaches it, who asks it, and what it has done."""
+"""The spam service: marks, blocklists, training rows and the log of blocked pages."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ from backtrail.spam.gate import SpamGate, marked_name
 from backtrail.spam.inspection import Inspection
 from backtrail.spam.interface import BlockedSite, Overview, SpamInterface
 from backtrail.spam.learning import Learning
-from backtrail.spam.models import Standing
+from backtrail.spam.models import ModelStats
 from backtrail.spam.samples import read_samples, read_text
 from backtrail.spam.store import Store
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
@@ -42,7 +42,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         self._store = Store(core.settings)
         self._lock = threading.RLock()
         self._gate: SpamGate | None = None  # most commands never need it
-        self._followers: list[Callable[[SpamGate], None]] = []
+        self._subscribers: list[Callable[[SpamGate], None]] = []
         findings = Findings(core)
         self._learning = Learning(core, self._store, findings, self._lock, self._reload)
         self._inspection = core.add(
@@ -56,10 +56,10 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
                 gate = self._gate = self._gate or self._store.gate()
         return gate
 
-    def follow(self, follower: Callable[[SpamGate], None]) -> None:
+    def follow(self, subscriber: Callable[[SpamGate], None]) -> None:
         with self._lock:
-            self._followers.append(follower)
-            follower(self.gate())
+            self._subscribers.append(subscriber)
+            subscriber(self.gate())
 
     def check(self, url: str, ip: str, headers: Headers) -> str:
         try:
@@ -81,12 +81,12 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
 
     def mark_all(self, urls: Collection[str], is_spam: bool) -> list[str]:
         names = list(dict.fromkeys(map(_name_of, urls)))
-        with self._teaching():
+        with self._changing():
             self._store.mark(names, is_spam)
         return names
 
     def unmark(self, url: str) -> str:
-        with self._teaching():
+        with self._changing():
             if not self._store.unmark([name := _name_of(url)]):
                 raise BacktrailError(f"{name} has no mark.")
         return name
@@ -94,23 +94,23 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
     def add_blocklist(self, path: Path) -> tuple[int, int]:
         self._core.home.refuse_database(path)
         blocklist, passed_over = read_blocklist(_printable(path.name), read_text(path))
-        with self._teaching():
+        with self._changing():
             self._store.put_blocklist(blocklist)
         return len(blocklist.listed), passed_over
 
     def add_samples(self, path: Path, is_spam: bool | None = None) -> int:
         self._core.home.refuse_database(path)
         samples = read_samples(path, is_spam)
-        with self._teaching():
+        with self._changing():
             self._store.add_samples(_printable(path.name), samples)
         return len(samples)
 
     def remove(self, name: str) -> None:
-        with self._teaching():
+        with self._changing():
             if not self._store.remove_file(_printable(name)):
                 raise BacktrailError(f"No blocklist or labelled file is named {_printable(name)}.")
 
-    def learn(self, on_progress: OnProgress = unwatched) -> Standing | None:
+    def learn(self, on_progress: OnProgress = unwatched) -> ModelStats | None:
         self._core.pipeline.drain(self._learning.name, on_progress)
         with self._lock:
             return model.standing if (model := self.gate().model) else None
@@ -138,7 +138,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         )
 
     @contextmanager
-    def _teaching(self) -> Iterator[None]:
+    def _changing(self) -> Iterator[None]:
         with self._lock:
             before = self.gate()
             with self._core.settings.transaction():
@@ -149,8 +149,8 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
 
     def _reload(self) -> SpamGate:
         gate = self._gate = self._store.gate()
-        for follower in self._followers:
-            follower(gate)
+        for subscriber in self._subscribers:
+            subscriber(gate)
         return gate
 
     def log_refusal(self, head: Exchange, reason: str) -> None:
@@ -189,7 +189,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
             return
         hosts = plan.keys.get("hosts", [])
         if hosts or erasure.visits or self._store.blocked_hosts(erasure.captures, among=True):
-            with self._teaching():
+            with self._changing():
                 self._store.unmark(plan.keys.get("marks", []))
                 self._store.erase(erasure.captures, hosts)
 

@@ -1,4 +1,4 @@
-"""What the user has taught the gate, what it has blocked, and its model."""
+"""The spam tables in the settings: marks, blocklists, training rows, blocks and the model."""
 
 import json
 from array import array

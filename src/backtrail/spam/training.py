@@ -17,7 +17,7 @@ from backtrail.page.urls import site_of
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evaluation import FALSE_POSITIVES, FEATURES, cross_validate, threshold_for
 from backtrail.spam.features import features_of
-from backtrail.spam.models import Model, Standing
+from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample, is_enough
 from backtrail.spam.selection import Floats, Table
 from backtrail.store.digests import short_hash
@@ -49,7 +49,7 @@ def train(samples: Sequence[Sample]) -> Model | None:
     taught = np.array(list(map(scorer.score, table.feature_sets())))
     threshold = max(thresholds[name], _flagging_threshold(known, taught))
     spam, legitimate = set(table.hosts[table.labels]), set(table.hosts[~table.labels])
-    standing = Standing(name, len(spam), len(legitimate), len(own_sites), caught=0)
+    standing = ModelStats(name, len(spam), len(legitimate), len(own_sites), caught=0)
 
     if (allowed := allowed_mistakes(len(held_out))) is not None:
         tested = [s for s in samples if s.is_own and site_of(s.host) in held_out]

@@ -9,7 +9,7 @@ PAUSE = timedelta(minutes=30)  # a longer one ends a trail
 
 
 @dataclass(frozen=True, slots=True)
-class Followed:
+class FollowedLink:
     """The link that led to a visit."""
 
     source: str = ""  # the id of the visit that it was on
@@ -20,11 +20,11 @@ class Followed:
 
 
 @dataclass(frozen=True, slots=True)
-class Stop:
+class TrailVisit:
     visit: Visit
     title: str = ""
     query: str = ""  # what was typed into a search box to get this page
-    link: Followed = Followed()
+    link: FollowedLink = FollowedLink()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Need:
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    stops: tuple[Stop, ...]  # in the order visited
+    stops: tuple[TrailVisit, ...]  # in the order visited
     need: Need
 
     @property
@@ -49,12 +49,14 @@ class Trail:
 
 
 @dataclass(frozen=True, slots=True)
-class Way:
+class VisitContext:
     """How a visit was reached, and where it led."""
 
-    before: tuple[Stop, ...]  # the links followed, first to last
-    here: Stop
-    after: tuple[Stop, ...]  # the visits reached from it, directly or not, in the order visited
+    before: tuple[TrailVisit, ...]  # the links followed, first to last
+    here: TrailVisit
+    after: tuple[
+        TrailVisit, ...
+    ]  # the visits reached from it, directly or not, in the order visited
     trail: Trail | None
 
 

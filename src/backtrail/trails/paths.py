@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from backtrail.store.entries import Visit
-from backtrail.trails.model import PAUSE, Stop
+from backtrail.trails.model import PAUSE, TrailVisit
 
 _MAX_NESTING = 4
 
 
 @dataclass(slots=True)
-class Turn:
+class PathNode:
     """A stop on a path, with the side paths that leave it before the path goes on."""
 
-    stop: Stop
-    side_paths: list[list["Turn"]] = field(default_factory=list)
+    stop: TrailVisit
+    side_paths: list[list["PathNode"]] = field(default_factory=list)
 
 
 def trails_among(visits: Sequence[Visit], links: Mapping[str, str]) -> list[list[Visit]]:
@@ -39,14 +39,14 @@ def trails_among(visits: Sequence[Visit], links: Mapping[str, str]) -> list[list
     return sorted(trails, key=lambda trail: (trail[-1].time, trail[-1].id), reverse=True)
 
 
-def path_of(stops: Sequence[Stop]) -> list[Turn]:
+def path_of(stops: Sequence[TrailVisit]) -> list[PathNode]:
     """From each page the last link followed carries the path on; the others are side paths."""
     ids = {stop.visit.id for stop in stops}
     last_child = {stop.link.source: stop.visit.id for stop in stops if stop.link.source in ids}
-    main: list[Turn] = []
-    placed: dict[str, tuple[Turn, list[Turn], int]] = {}
+    main: list[PathNode] = []
+    placed: dict[str, tuple[PathNode, list[PathNode], int]] = {}
     for stop in stops:
-        turn, path, nesting = Turn(stop), main, 0
+        turn, path, nesting = PathNode(stop), main, 0
         if stop.link.source in placed:
             parent, path, nesting = placed[stop.link.source]
             if last_child[stop.link.source] != stop.visit.id and nesting < _MAX_NESTING:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from backtrail.trails.model import Followed
+from backtrail.trails.model import FollowedLink
 from backtrail.trails.paths import path_of
 from backtrail.trails.service import Trails
 from backtrail.ui.frame import Frame, PageNumber
@@ -35,7 +35,7 @@ def trails(frame: Frame, q: str = "", page: PageNumber = 1) -> Response:
 def way(frame: Frame, visit_id: str) -> Response:
     found = frame.get(Trails).way(frame.visit(visit_id))
     before = path_of([*found.before, found.here])
-    after = path_of([replace(found.here, link=Followed()), *found.after])
+    after = path_of([replace(found.here, link=FollowedLink()), *found.after])
     return frame.render("trails/way.html", way=found, before=before, after=after)
 
 

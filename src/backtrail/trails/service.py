@@ -7,10 +7,10 @@ from backtrail.core import Core
 from backtrail.search.engine import SearchEngine
 from backtrail.store.entries import Visit
 from backtrail.trails.interface import TrailsInterface
-from backtrail.trails.method.need import Clue, need_of
+from backtrail.trails.method.need import WeightedEvidence, need_of
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.terms import readings_of
-from backtrail.trails.model import Followed, Stop, Trail, Way
+from backtrail.trails.model import FollowedLink, Trail, TrailVisit, VisitContext
 from backtrail.trails.paths import trails_among
 from backtrail.trails.steps import Links, Steps
 
@@ -32,7 +32,7 @@ class Trails(TrailsInterface):
         end = None if limit is None else offset + limit
         return [self._trail(visits, with_text) for visits in islice(found, offset, end)]
 
-    def way(self, visit: Visit) -> Way:
+    def way(self, visit: Visit) -> VisitContext:
         """Unlike a trail, this reaches across pauses."""
         before = [visit.id]
         while len(before) <= _MAX_WAY and (source := self._source(before[-1])):
@@ -47,47 +47,47 @@ class Trails(TrailsInterface):
         earlier = {each.id: each for each in self._catalog.visits(before)} | {visit.id: visit}
         *stops, here = self._stops([earlier[key] for key in reversed(before) if key in earlier])
         onward = self._stops(self._catalog.visits(after[:_MAX_WAY]))
-        return Way(tuple(stops), here, onward, self.through(visit))
+        return VisitContext(tuple(stops), here, onward, self.through(visit))
 
     def through(self, visit: Visit) -> Trail | None:
-        sittings = self._steps.sittings(self._steps.times([visit.id]))
-        visits = next((each for each in self._within(sittings) if visit in each), None)
+        sessions = self._steps.sessions(self._steps.times([visit.id]))
+        visits = next((each for each in self._within(sessions) if visit in each), None)
         return self._trail(visits, with_text=False) if visits else None
 
     def _source(self, visit_id: str) -> str | None:
         return self._steps.sources([visit_id]).get(visit_id)
 
     def _all(self) -> Iterator[list[Visit]]:
-        return self._within(self._steps.sittings())
+        return self._within(self._steps.sessions())
 
     def _matching(self, query: str) -> Iterator[list[Visit]]:
         holders = [
-            self._steps.filed_under(terms) | self._core.get(SearchEngine).visits_with_words(word)
+            self._steps.with_keywords(terms) | self._core.get(SearchEngine).visits_with_words(word)
             for word, terms in list(readings_of(query).items())[:_MAX_QUERY_WORDS]
         ]
         times = self._steps.times(min(holders, key=len, default=set()))
-        for trail in self._within(self._steps.sittings(times)):
+        for trail in self._within(self._steps.sessions(times)):
             if all(any(visit.id in ids for visit in trail) for ids in holders):
                 yield trail
 
-    def _within(self, sittings: Iterator[Links]) -> Iterator[list[Visit]]:
-        for links in sittings:
+    def _within(self, sessions: Iterator[Links]) -> Iterator[list[Visit]]:
+        for links in sessions:
             yield from trails_among(self._catalog.visits({*links, *links.values()}), links)
 
     def _trail(self, visits: Sequence[Visit], with_text: bool) -> Trail:
-        clues = [
-            Clue(evidence, self._steps.relations.reliabilities(visit.id))
+        steps = [
+            WeightedEvidence(evidence, self._steps.relations.reliabilities(visit.id))
             for visit in visits[-_WEIGHED_STEPS:]
             if (evidence := self._steps.evidence(visit.id))
         ]
-        need = need_of(clues, self._core.get(SearchEngine).rarity, with_text=with_text)
+        need = need_of(steps, self._core.get(SearchEngine).rarity, with_text=with_text)
         return Trail(self._stops(visits), need)
 
-    def _stops(self, visits: Sequence[Visit]) -> tuple[Stop, ...]:
+    def _stops(self, visits: Sequence[Visit]) -> tuple[TrailVisit, ...]:
         ids = [visit.id for visit in visits]
         titles, links = self._core.archive.versions.titles(ids), self._steps.links(ids)
         stops = []
         for visit in visits:
-            title, link = titles.get(visit.id, ""), links.get(visit.id, Followed())
-            stops.append(Stop(visit, title, typed_query(visit.url, title), link))
+            title, link = titles.get(visit.id, ""), links.get(visit.id, FollowedLink())
+            stops.append(TrailVisit(visit, title, typed_query(visit.url, title), link))
         return tuple(stops)

@@ -66,11 +66,11 @@ class Tracing(Stage, Forgetter):
         self._steps.clear()
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
-        """Take back the words that forgotten pages lent to those that stay."""
+        """Remove the anchor text that forgotten pages gave to those that stay."""
         with self._core.get(Indexer).lock:
             orphans = self._steps.orphans()
             self._archive.tasks.add(self.name, orphans)
-            self._withdraw(orphans)
+            self._remove_steps(orphans)
             self._steps.templates.purge()
             if erasure.captures:
                 self._steps.database.scrub()
@@ -81,10 +81,10 @@ class Tracing(Stage, Forgetter):
         links = {(each, visit.id) for visit in visits for each in self._arrivals.followers(visit)}
         links -= self._steps.sources({follower for follower, _ in links}).items()
         again = {follower for follower, _ in links}
-        borrowers = self._steps.borrowers(taken)
-        lenders = self._archive.catalog.visits(set(borrowers.values()))
-        barred = {visit.id for visit in lenders if not self._may_read(visit)}
-        again |= {borrower for borrower, lender in borrowers.items() if lender in barred}
+        followers_of = self._steps.followers_of(taken)
+        sources = self._archive.catalog.visits(set(followers_of.values()))
+        barred = {visit.id for visit in sources if not self._may_read(visit)}
+        again |= {follower for follower, source in followers_of.items() if source in barred}
         self._archive.tasks.add(self.name, again - taken)
 
     def _arrival(self, visit: Visit) -> Arrival | None:
@@ -111,11 +111,11 @@ class Tracing(Stage, Forgetter):
         steps = [step for step in traced.values() if step and self._may_read(step.source)]
         with self._core.get(Indexer).lock:
             sources = {step.visit.id: step.source.id for step in steps}
-            self._withdraw(dict(self._steps.sources(traced).items() - sources.items()))
+            self._remove_steps(dict(self._steps.sources(traced).items() - sources.items()))
             with self._steps.database.transaction():
                 kept = [step for step in steps if self._put(step)]
             for step in kept:
-                self._core.get(SearchEngine).lead(step.visit.id, step.findings.evidence.lead)
+                self._core.get(SearchEngine).lead(step.visit.id, step.analysis.evidence.anchor_text)
             if kept:
                 self._core.get(SearchEngine).commit()
             self._archive.tasks.finish_taken(self.name, traced)
@@ -129,7 +129,7 @@ class Tracing(Stage, Forgetter):
             self._archive.tasks.add(self.name, [step.visit.id])
         return is_whole
 
-    def _withdraw(self, visit_ids: Collection[str]) -> None:
+    def _remove_steps(self, visit_ids: Collection[str]) -> None:
         """Erased now, for once the step is gone nothing tells which page its words came from."""
         if visits := self._archive.catalog.visits(visit_ids):
             for visit in visits:

@@ -10,7 +10,7 @@ from backtrail.store.sql import IN_LIST, SECOND, from_micros, listed, to_micros
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.templates import Templates
-from backtrail.trails.model import PAUSE, Followed
+from backtrail.trails.model import PAUSE, FollowedLink
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
@@ -28,8 +28,8 @@ class Steps:
         self.relations = Relations(database)
 
     def put(self, step: "Step") -> None:
-        visit, findings = step.visit, step.findings
-        evidence = findings.evidence
+        visit, analysis = step.visit, step.analysis
+        evidence = analysis.evidence
         link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
         row = visit.id, step.source.id, step.forwarder, to_micros(visit.time), *link
         with self.database.transaction():
@@ -45,7 +45,7 @@ class Steps:
             if step.shapes:
                 left = self.templates.place(step.source.id, step.shapes[0])
                 templates = left, self.templates.place(visit.id, step.shapes[1])
-                self.relations.count(visit.id, templates, findings.link_block, findings.comparisons)
+                self.relations.count(visit.id, templates, analysis.link_block, analysis.comparisons)
 
     def remove(self, visit_ids: Collection[str]) -> None:
         self.database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", [listed(visit_ids)])
@@ -79,14 +79,14 @@ class Steps:
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"
         return {row[0]: row[1] for row in self.database.rows(sql, [listed(visit_ids)])}
 
-    def links(self, visit_ids: Collection[str]) -> dict[str, Followed]:
+    def links(self, visit_ids: Collection[str]) -> dict[str, FollowedLink]:
         sql = f"""SELECT visit, source, anchor, context, new_tab, seconds FROM steps
                   WHERE visit {IN_LIST} AND source IS NOT NULL"""
         rows = self.database.rows(sql, [listed(visit_ids)])
-        return {row[0]: Followed(row[1], row[2], row[3], bool(row[4]), row[5]) for row in rows}
+        return {row[0]: FollowedLink(row[1], row[2], row[3], bool(row[4]), row[5]) for row in rows}
 
-    def borrowers(self, visit_ids: Collection[str]) -> Links:
-        """The visits that these lent words to, forwarders included."""
+    def followers_of(self, visit_ids: Collection[str]) -> Links:
+        """The visits that were reached from these, forwarders included."""
         sql = f"SELECT visit, source FROM steps WHERE source {IN_LIST}"
         return {row[0]: row[1] for row in self.database.rows(sql, [listed(visit_ids)])}
 
@@ -94,7 +94,7 @@ class Steps:
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"
         return self.database.column(sql, [listed(visit_ids)])
 
-    def filed_under(self, terms: Collection[str]) -> set[str]:
+    def with_keywords(self, terms: Collection[str]) -> set[str]:
         sql = f"SELECT visit FROM keywords WHERE term {IN_LIST}"
         return set(self.database.column(sql, [listed(terms)]))
 
@@ -104,7 +104,7 @@ class Steps:
                   UNION SELECT time FROM followed WHERE source {IN_LIST} ORDER BY time DESC"""
         return list(map(from_micros, self.database.column(sql, [listed(visit_ids)] * 2)))
 
-    def sittings(self, at: Collection[datetime] | None = None) -> Iterator[Links]:
+    def sessions(self, at: Collection[datetime] | None = None) -> Iterator[Links]:
         """The stretches of browsing between pauses, newest first: all, or those `at` these times.
 
         No trail spans two, so none has to be stored, and none depends on the order of arrival.

@@ -3,23 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from html import escape
 
 from backtrail.errors import BacktrailError
+from backtrail.ingest.documents import shown_document
 from backtrail.ingest.events import Click, read_attention, read_click
+from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
-from backtrail.store.bodies import decoded_text
 from backtrail.store.entries import Visit
-from backtrail.store.exchange import Source
-from backtrail.store.pages import HTML_TYPES
 from backtrail.trails.arrivals import Arrival, Arrivals
-from backtrail.trails.method.gathering import Findings, gather
+from backtrail.trails.method.gathering import LinkAnalysis, gather
 from backtrail.trails.method.need import Keyword, keywords
-from backtrail.trails.method.parsed_page import Link, ParsedPage
 from backtrail.trails.method.shapes import Shape, shape_of
+from backtrail.trails.method.units import Link, PageUnits
 
-_OPEN_SHEETS = 6
+_CACHED_PAGES = 6
 _MAX_FORWARDERS = 3
 
 
@@ -28,7 +26,7 @@ class Step:
     visit: Visit
     source: Visit
     forwarder: str | None  # the last visit in between that only sent the browser on
-    findings: Findings
+    analysis: LinkAnalysis
     shapes: tuple[Shape, Shape] | None  # none unless both pages have text
     keywords: list[Keyword]
 
@@ -48,7 +46,7 @@ class Tracer:
         self._archive = archive
         self._arrivals = Arrivals(archive)
         self._threshold = threshold
-        self._sheet: Callable[[Visit], ParsedPage] = lru_cache(_OPEN_SHEETS)(self._read)
+        self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(self._read)
 
     def trace(self, arrival: Arrival) -> Step | None:
         if (origin := self._origin(arrival)) is None:
@@ -58,14 +56,15 @@ class Tracer:
             if (earlier := self._before_forwarder(origin)) is None:
                 break
             forwarder, origin = forwarder or origin.source.id, earlier
-        left, reached = self._sheet(origin.source), self._sheet(arrival.visit)
+        left, reached = self._units(origin.source), self._units(arrival.visit)
         attention = read_attention(self._archive, arrival.readings)
-        findings = gather(left, reached, origin.links, origin.click, attention, self._threshold)
+        analysis = gather(left, reached, origin.links, origin.click, attention, self._threshold)
         shapes = (
             (shape_of(left.root), shape_of(reached.root)) if left.runs and reached.runs else None
         )
-        filed_under = keywords(findings.evidence)
-        return Step(arrival.visit, origin.source, forwarder, findings, shapes, filed_under)
+        return Step(
+            arrival.visit, origin.source, forwarder, analysis, shapes, keywords(analysis.evidence)
+        )
 
     def _origin(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Origin | None:
         """`onward` are the pages that the visit sent the browser on to."""
@@ -75,12 +74,12 @@ class Tracer:
         pages = (*arrival.pages, *onward)
         named = (*pages, page_key(click.href)) if click.href else pages
         for candidate in arrival.candidates:
-            if links := self._sheet(candidate).links_to(named, click.path):
+            if links := self._units(candidate).links_to(named, click.path):
                 return _Origin(candidate, links, click, pages)
         return _Origin(arrival.candidates[0], [], click, pages) if arrival.is_referred else None
 
     def _before_forwarder(self, origin: _Origin) -> _Origin | None:
-        if self._sheet(origin.source).forwards and (arrival := self._arrivals.of(origin.source)):
+        if self._units(origin.source).forwards and (arrival := self._arrivals.of(origin.source)):
             return self._origin(arrival, origin.pages)
         return None
 
@@ -89,18 +88,9 @@ class Tracer:
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
 
-    def _read(self, visit: Visit) -> ParsedPage:
+    def _read(self, visit: Visit) -> PageUnits:
         title = self._archive.versions.titles([visit.id]).get(visit.id, "")
         try:
-            return ParsedPage(visit.url, self._markup(visit), title)
+            return PageUnits(shown_document(self._archive, visit).page, title)
         except BacktrailError:  # a page that cannot be read was still on the way
-            return ParsedPage(visit.url, "", title)
-
-    def _markup(self, visit: Visit) -> str:
-        if visit.source is Source.HISTORY:
-            return ""
-        if visit.media_type in HTML_TYPES:
-            return decoded_text(self._archive.read(visit.id))
-        rendition = self._archive.versions.rendition_of(visit.id)
-        blocks = rendition.blocks if rendition else ()
-        return "".join(f"<p>{escape(block.text)}</p>" for block in blocks)
+            return PageUnits(ParsedPage(visit.url, ""), title)

@@ -3,12 +3,13 @@ import pytest
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.method.tree import Tree, selector_of
 from backtrail.errors import BacktrailError, UsageError
+from backtrail.page.parsed import ParsedPage
 
 URL = "https://example.org/news/"
 
 
 def excerpt(html, selector):
-    tree = Tree(URL, html)
+    tree = Tree(ParsedPage(URL, html))
     return excerpt_of(cut_out(tree.require(selector)), tree.base_url, lambda _: None)
 
 
@@ -65,12 +66,12 @@ def test_preformatted_text_keeps_its_lines():
 
 
 def test_every_node_has_a_selector_of_its_own():
-    tree = Tree(URL, "<div></div><ul><li>a<li><b>b</b><i>c</i></ul><x:y>d</x:y>")
+    tree = Tree(ParsedPage(URL, "<div></div><ul><li>a<li><b>b</b><i>c</i></ul><x:y>d</x:y>"))
     assert [tree.select(selector_of([node])) for node in tree.nodes] == [[n] for n in tree.nodes]
 
 
 def test_a_bad_or_idle_selector_is_named():
-    tree = Tree(URL, "<p>Text</p><div></div>")
+    tree = Tree(ParsedPage(URL, "<p>Text</p><div></div>"))
     with pytest.raises(UsageError, match="'p\\[' is not a CSS selector"):
         tree.require("p[")
     with pytest.raises(BacktrailError, match="'div' selects no text"):

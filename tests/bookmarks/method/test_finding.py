@@ -9,6 +9,7 @@ from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
 from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.tree import Tree, selector_of
+from backtrail.page.parsed import ParsedPage
 from tests.support.newspapers import ESSAY, SECTIONS, classic, flat, generated, links, links_within
 
 HOME, AWAY = "https://courier.example", "https://gazette.test"
@@ -17,7 +18,7 @@ MOST_READ, SPORT = ".weather + .box", "main > :nth-child(4)"
 
 
 def features(html, site=HOME):
-    return PageFeatures(Tree(f"{site}/", html))
+    return PageFeatures(Tree(ParsedPage(f"{site}/", html)))
 
 
 def clicked(html, selector, site=HOME):

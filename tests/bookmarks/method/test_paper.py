@@ -1,7 +1,8 @@
 import pytest
 
 from backtrail.bookmarks.method.resolution import resolve
-from backtrail.bookmarks.method.tree import Tree, hull
+from backtrail.bookmarks.method.tree import Tree, enclosing_span
+from backtrail.page.parsed import ParsedPage
 from benchmarks.bookmarks_paper import Concept, WeightedTree
 from tests.support.newspapers import classic, links, links_within
 
@@ -17,7 +18,7 @@ def test_the_papers_link_text_text_weights():
     html = """<a href=1>Bush Aides</a><i>By PHILIP</i><p>The commission</p>
               <a href=2>Mix of</a><i>By JEFFREY</i><p>U.S. political</p>
               <a href=3 class=more>Complete</a>"""
-    page = WeightedTree(Tree(URL, html))
+    page = WeightedTree(Tree(ParsedPage(URL, html)))
     group = page.nodes[0]
     first, second = (structures(page.weights[item]) for item in group.children)
     assert first == {("link", "text", "text"): 1, LINK: 1, TEXT: 2}
@@ -27,13 +28,13 @@ def test_the_papers_link_text_text_weights():
 
 def test_a_constant_counts_once_for_each_item_beside_it_and_stop_words_never():
     html = "<h2>BUSINESS</h2><a href=1>The Dow</a><a href=2>Oil prices</a><a href=3>Car prices</a>"
-    page = WeightedTree(Tree(URL, html))
+    page = WeightedTree(Tree(ParsedPage(URL, html)))
     words = {f: w for f, w in page.weights[page.nodes[0]].items() if isinstance(f, str)}
     assert words == {"business": 3, "dow": 1, "oil": 1, "prices": 2, "car": 1}
 
 
 def test_probabilities_are_smoothed_and_sum_to_one():
-    page = WeightedTree(Tree(URL, "<p>oil oil gas</p><a href=1>sun</a>"))
+    page = WeightedTree(Tree(ParsedPage(URL, "<p>oil oil gas</p><a href=1>sun</a>")))
     concept = Concept([(page, page.nodes[1])])
     assert [concept.probability(word) * 11 for word in ("oil", "gas", "sun")] == [3, 2, 1]
     known = sum(map(concept.probability, page.weights[page.nodes[0]]))
@@ -41,9 +42,9 @@ def test_probabilities_are_smoothed_and_sum_to_one():
 
 
 def test_candidates_are_distant_from_siblings_and_close_to_children():
-    today, tomorrow = Tree(URL, classic(0)), Tree(URL, classic(1))
+    today, tomorrow = Tree(ParsedPage(URL, classic(0))), Tree(ParsedPage(URL, classic(1)))
     example = WeightedTree(today)
-    concept = Concept([(example, example.nearest(hull(today.select("nav"))))])
+    concept = Concept([(example, example.nearest(enclosing_span(today.select("nav"))))])
     candidates = concept.candidates(WeightedTree(tomorrow))
     found = {span: links_within(tomorrow, tomorrow.members(span)) for span in candidates}
     menu = resolve({"menu": candidates})["menu"]

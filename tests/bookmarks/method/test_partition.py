@@ -10,6 +10,7 @@ from backtrail.bookmarks.method.partition import (
     walk,
 )
 from backtrail.bookmarks.method.tree import Tree
+from backtrail.page.parsed import ParsedPage
 from benchmarks.bookmarks_paper import partition_tree
 
 SEQUENCE = [1, 2, 3, 2, 3, 4, 1, 2, 3, 5]
@@ -44,7 +45,7 @@ def test_the_papers_taxonomy_is_a_group_of_headings_each_with_a_group():
     html = """<table><tr><td><b>NEWS</b><tr><td><a href=a>International</a>
         <tr><td><a href=b>National</a><tr><td><b>OPINION</b><tr><td><a href=c>Editorials</a>
         <tr><td><a href=d>Letters</a></table>"""
-    tree = Tree("https://example.org/", html)
+    tree = Tree(ParsedPage("https://example.org/", html))
     assert (
         written(partition_tree(tree), lambda leaf: tree.nodes[leaf.span[0]].text)
         == "{[NEWS {International National}] [OPINION {Editorials Letters}]}"
@@ -52,7 +53,9 @@ def test_the_papers_taxonomy_is_a_group_of_headings_each_with_a_group():
 
 
 def test_the_same_tag_with_other_attributes_is_another_type():
-    tree = Tree("https://example.org/", "<font size=1>a</font><font size=2>b</font>" * 2)
+    tree = Tree(
+        ParsedPage("https://example.org/", "<font size=1>a</font><font size=2>b</font>" * 2)
+    )
     root = partition_tree(tree)
     assert written(root, lambda leaf: tree.nodes[leaf.span[0]].text) == "{[a b] [a b]}"
 

@@ -3,12 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.ingest.events import Attention, Click
+from backtrail.page.parsed import ParsedPage
 from backtrail.store.packing import pack, unpack
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.gathering import gather
-from backtrail.trails.method.parsed_page import ParsedPage
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.sentences import around
+from backtrail.trails.method.units import PageUnits
 
 THRESHOLD = 0.65
 BLURB = "Owners say that it runs more quietly than any boiler."
@@ -16,8 +17,8 @@ BLURB = "Owners say that it runs more quietly than any boiler."
 
 def evidence(html, click=None, target="<p>Heat pumps move heat.", title="Heat pumps | Site"):
     click = click or Click()
-    left = ParsedPage("https://site.test/list/", html, "Front | Site")
-    reached = ParsedPage("https://site.test/t", target, title)
+    left = PageUnits(ParsedPage("https://site.test/list/", html), "Front | Site")
+    reached = PageUnits(ParsedPage("https://site.test/t", target), title)
     links = left.links_to(["site.test/t"], click.path)
     return gather(left, reached, links, click, Attention(None, {}), THRESHOLD).evidence
 
@@ -64,9 +65,9 @@ def test_a_click_supplies_a_link_that_a_script_made():
 
 
 def test_a_passage_that_was_read_belongs_whatever_its_words():
-    left = ParsedPage("https://site.test/", "<a href=/t>Heat pumps</a>")
-    reached = ParsedPage(
-        "https://site.test/t", "<p>Heat pumps move heat.<p>Grants cover half.<p>Golf."
+    left = PageUnits(ParsedPage("https://site.test/", "<a href=/t>Heat pumps</a>"))
+    reached = PageUnits(
+        ParsedPage("https://site.test/t", "<p>Heat pumps move heat.<p>Grants cover half.<p>Golf.")
     )
     attention = Attention(30, {"grantscoverhalf.": 20})
     links = left.links_to(["site.test/t"])

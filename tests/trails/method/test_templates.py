@@ -4,17 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backtrail.page.parsed import ParsedPage
 from backtrail.store.derived import open_derived
 from backtrail.trails.method import templates as module
-from backtrail.trails.method.parsed_page import ParsedPage
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.shapes import Centroid, distance, shape_of
 from backtrail.trails.method.templates import Templates
+from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
 
 
 def shape(html):
-    return shape_of(ParsedPage("https://site.test/", html).root)
+    return shape_of(PageUnits(ParsedPage("https://site.test/", html)).root)
 
 
 def article(paragraphs=3, extra=""):

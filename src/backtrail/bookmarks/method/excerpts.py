@@ -12,7 +12,8 @@ from selectolax.lexbor import LexborNode
 from backtrail.bookmarks.method.tree import Node, destination
 from backtrail.page.dom import parse_dom
 from backtrail.page.markup import read_outline
-from backtrail.page.outline import runs_of, tidy
+from backtrail.page.outline import tidy
+from backtrail.page.parsed import label_of, text_of
 from backtrail.page.tags import HEADINGS, PREFORMATTED, TABLE_PARTS, UNSHOWN
 from backtrail.page.urls import host_of, resolve
 
@@ -28,7 +29,6 @@ _ATTRIBUTES = {
     "td": {"colspan", "rowspan"},
     "th": {"colspan", "rowspan", "scope"},
 }
-_LABELS = ("aria-label", "title", "alt")
 _ARRANGING = "div,span,p,li,ul,ol,figure,a,i," + ",".join([*_LAYOUT.split(), *sorted(HEADINGS)])
 
 
@@ -76,7 +76,7 @@ def excerpt_of(
     )
     if not body.css_first(",".join(PREFORMATTED)):
         html = re.sub(r"[ \t\r\n]+", " ", html).strip()
-    text = "\n".join(run.text for run in runs_of([read_outline(_body(html))]))
+    text = text_of(read_outline(_body(html)))
     return Excerpt(html, text, _link_texts(body, base_url))
 
 
@@ -104,8 +104,7 @@ def _name_links(body: LexborNode, base_url: str) -> None:
     for link in body.css("a[href]"):
         url = destination(link.attrs.get("href") or "", base_url)
         if url and not texts[url]:
-            labels = (each.attrs.get(a) for each in link.css("*") for a in _LABELS)
-            texts[url] = next(filter(None, (tidy(label or "") for label in labels)), host_of(url))
+            texts[url] = label_of(link) or host_of(url)
             link.insert_child(texts[url])
     for picture in body.css("img") if texts else ():
         picture.attrs["alt"] = ""  # beside a teaser's words it only repeats them

@@ -5,14 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from backtrail.bookmarks.method.clues import LEAST_SIGN, Clues, compare, is_of_site, selected_by
+from backtrail.bookmarks.method.example_features import MIN_CONFIDENCE, ExampleFeatures
 from backtrail.bookmarks.method.gaps import trimmed
-from backtrail.bookmarks.method.page_features import Floats, PageFeatures, running
+from backtrail.bookmarks.method.page_features import Floats, PageFeatures, prefix_sums
 from backtrail.bookmarks.method.resolution import resolve
-from backtrail.bookmarks.method.sketch import SURE, Sketch
-from backtrail.bookmarks.method.tree import Node, Span, hull
+from backtrail.bookmarks.method.similarity import (
+    MIN_EVIDENCE,
+    Similarities,
+    compare,
+    is_of_site,
+    selected_by,
+)
+from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
-# What each clue adds to the log odds of a span against "not on this page".
+# What each similarity adds to the log odds of a span against "not on this page".
 # `benchmarks/bookmarks_weights.py` estimates them, and checks them on sites that it has not seen.
 WEIGHTS: dict[str, float] = {
     "title": 7,
@@ -48,14 +54,14 @@ WEIGHTS: dict[str, float] = {
 }
 _CONTENDERS = 64
 _LEAST_CONFIDENCE = 0.25
-_CLAIMS = 3  # for each bookmark, when several contend for a page's parts
+_MAX_MATCHES = 3  # for each bookmark, when several contend for a page's parts
 _CLEAR_LEAD = 2  # in log odds
 
 
 @dataclass(frozen=True, slots=True)
 class Concept:
-    examples: Sequence[Sketch]
-    mistakes: Sequence[Sketch] = ()  # matches that the user has called wrong
+    examples: Sequence[ExampleFeatures]
+    mistakes: Sequence[ExampleFeatures] = ()  # matches that the user has called wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +74,18 @@ class Match:
 
 def find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept] = ()) -> Match | None:
     """`rivals` are known to mean other parts, so what is clearly theirs is not this one's."""
-    own = _claims(concept, page, _CLAIMS if rivals else 1)
+    own = _best_matches(concept, page, _MAX_MATCHES if rivals else 1)
     if not own:
         return None
     claims = [own]
     for rival in rivals:
-        claims.append([each for each in _claims(rival, page, _CLAIMS) if each.confidence >= SURE])
+        claims.append(
+            [
+                each
+                for each in _best_matches(rival, page, _MAX_MATCHES)
+                if each.confidence >= MIN_CONFIDENCE
+            ]
+        )
     # Claims that mostly overlap are to one part, which goes by the first of them.
     parts = [match.span for matches in claims for match in matches]
     edges = [{_first_alike(page, m.span, parts): m for m in matches} for matches in claims]
@@ -104,19 +116,23 @@ def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | 
 
 def extents(page: PageFeatures) -> Floats:
     """Where each node begins, counted in links and, for little, in texts and pictures."""
-    return running(page.is_link + page.is_leaf / 100)
+    return prefix_sums(page.is_link + page.is_leaf / 100)
 
 
-def _claims(concept: Concept, page: PageFeatures, most: int) -> list[Match]:
+def _best_matches(concept: Concept, page: PageFeatures, most: int) -> list[Match]:
     """The best match, and others elsewhere on the page that are nearly as good."""
     if not concept.examples or page.tree.is_blank:
         return []
-    selections = {hull(nodes): nodes for e in concept.examples if (nodes := selected_by(e, page))}
+    selections = {
+        enclosing_span(nodes): nodes for e in concept.examples if (nodes := selected_by(e, page))
+    }
     spans = page.candidates(selections)
-    clues = compare(concept.examples, page, spans)
-    scores = _scores(clues)
+    similarities = compare(concept.examples, page, spans)
+    scores = _scores(similarities)
     for mistake in concept.mistakes:
-        for wrong in _claims(Concept([mistake]), page, 1) if is_of_site(mistake, page) else ():
+        for wrong in (
+            _best_matches(Concept([mistake]), page, 1) if is_of_site(mistake, page) else ()
+        ):
             if not any(is_of_site(each, page) for each in concept.examples):
                 return []  # the user said that this site lacks the part, and it looks as it did
             scores[spans.meeting(wrong.span) & (scores < wrong.score - _CLEAR_LEAD)] = -np.inf
@@ -127,7 +143,10 @@ def _claims(concept: Concept, page: PageFeatures, most: int) -> list[Match]:
         score = min([float(scores[number]), *(each.score for each in claims)])  # keeps their order
         if claims and score < claims[0].score - _CLEAR_LEAD:
             break
-        if all(each.title for each in concept.examples) and clues["title"][number] < LEAST_SIGN:
+        if (
+            all(each.title for each in concept.examples)
+            and similarities["title"][number] < MIN_EVIDENCE
+        ):
             confidence /= 2  # renamed, or replaced by something else: only the user can tell
         span = int(spans.starts[number]), int(spans.ends[number])
         nodes = selections.get(span) or trimmed(concept.examples, page, span)
@@ -136,8 +155,8 @@ def _claims(concept: Concept, page: PageFeatures, most: int) -> list[Match]:
     return claims
 
 
-def _scores(clues: Clues) -> Floats:
-    return np.asarray(sum(weight * clues[name] for name, weight in WEIGHTS.items()))
+def _scores(similarities: Similarities) -> Floats:
+    return np.asarray(sum(weight * similarities[name] for name, weight in WEIGHTS.items()))
 
 
 def _overlaps(starts: Floats, ends: Floats) -> Floats:

@@ -1,12 +1,12 @@
-"""An example may skip things between its elements, such as adverts. So do its matches."""
+"""Leaves out of a match what its example skipped between its elements, such as adverts."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from backtrail.bookmarks.method.clues import is_of_site
+from backtrail.bookmarks.method.example_features import ExampleFeatures, Gaps
 from backtrail.bookmarks.method.page_features import PageFeatures
-from backtrail.bookmarks.method.sketch import Gaps, Sketch
-from backtrail.bookmarks.method.tree import Node, Span, hull
+from backtrail.bookmarks.method.similarity import is_of_site
+from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
 _MOST_SORTS = 24
 _LEAST_LIKENESS = 0.5
@@ -17,7 +17,7 @@ def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
     above = {holder for node in selected for holder in node.above()}
     holders: list[Node] = []
     skipped: list[Node] = []
-    pending = page.tree.members(hull(selected))
+    pending = page.tree.members(enclosing_span(selected))
     for node in pending:
         if node in above:
             holders.append(node)
@@ -29,7 +29,7 @@ def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
     return Gaps(_sorts(page, selected), _sorts(page, holders), _sorts(page, skipped))
 
 
-def trimmed(examples: Sequence[Sketch], page: PageFeatures, span: Span) -> list[Node]:
+def trimmed(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span) -> list[Node]:
     """The nodes of a span, less those named more like what was skipped than like what was not."""
     gaps = [each.gaps for each in examples if each.gaps.skipped and is_of_site(each, page)]
     members = page.tree.members(span)

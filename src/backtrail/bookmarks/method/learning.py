@@ -1,15 +1,15 @@
-"""From the selected part of a page to its sketch."""
+"""Extracts the features of the selected part of a page."""
 
 import re
 from bisect import bisect_left
 from collections import Counter
 
-from backtrail.bookmarks.method import traits
+from backtrail.bookmarks.method import span_features
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.gaps import gaps_in
 from backtrail.bookmarks.method.names import hints_in
 from backtrail.bookmarks.method.page_features import CONTENTS, Index, PageFeatures
-from backtrail.bookmarks.method.sketch import Sketch
-from backtrail.bookmarks.method.tree import Node, Span, hull
+from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
 _MOST_TOKENS = 48  # of each kind
 # A bare tag, or a name that ends in a number, may be another part's tomorrow.
@@ -17,26 +17,26 @@ _LASTING = re.compile(r"(\.|.*=).*\D")
 _ONLY_COUNTS = re.compile(r"(body(>:nth-child\(\d+\))*,?)+")
 
 
-def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Sketch:
-    start, end = span = hull(selected)
+def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> ExampleFeatures:
+    start, end = span = enclosing_span(selected)
     own, members = page.spans([span]), page.tree.members(span)
     names = page.indexes["names"]
-    inside, before, _ = (numbers.item() for numbers in traits.titles_around(page, own))
+    inside, before, _ = (numbers.item() for numbers in span_features.titles_around(page, own))
     title = page.titles.get(inside) or page.titles.get(before)
     is_link = page.is_link[start:end]
-    typical_link = is_link @ traits.link_traits(page)[start:end] / max(is_link.sum(), 1)
-    like_before, like_after, _ = traits.like_links(page, own, typical_link)
+    typical_link = is_link @ span_features.link_traits(page)[start:end] / max(is_link.sum(), 1)
+    like_before, like_after, _ = span_features.like_links(page, own, typical_link)
     classes = (name for name in sorted(names) if name.startswith("."))
-    return Sketch(
+    return ExampleFeatures(
         url=page.tree.url,
         selector="" if _ONLY_COUNTS.fullmatch(selector) else selector,
         span=span,
         title=title.text if title else "",
         title_is_inside=inside >= 0,
         other_titles=_other_titles(page, span, title.text if title else ""),
-        shape={trait: value.item() for trait, value in traits.shape(page, own).items()},
+        shape={trait: value.item() for trait, value in span_features.shape(page, own).items()},
         typical_link=tuple(typical_link.tolist()),
-        place=(traits.text_before(page, own).item(), like_before.item(), like_after.item()),
+        place=(span_features.text_before(page, own).item(), like_before.item(), like_after.item()),
         names=_weighed(names, [page.names[node.start] for node in members]),
         hints=_weighed(page.indexes["hints"], [hints_in(page.names[n.start]) for n in members]),
         own_names=[
@@ -45,7 +45,9 @@ def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Sketc
             if start <= names[name][0] <= names[name][-1] < end and _LASTING.fullmatch(name)
         ],
         contents={
-            kind: _contents(page.indexes[kind], span, traits.share_of_units(page, own, kind).item())
+            kind: _contents(
+                page.indexes[kind], span, span_features.share_of_units(page, own, kind).item()
+            )
             for kind in CONTENTS
         },
         template=sorted(classes, key=lambda name: -len(names[name]))[:_MOST_TOKENS],

@@ -1,4 +1,4 @@
-"""What a page's author called its elements."""
+"""The tags, classes and attributes that name an element."""
 
 import re
 

@@ -32,7 +32,7 @@ _DIGITS = re.compile(r"\d+")
 _REPEATS = 3  # a teaser links to its story several times, with at most so many links between
 
 
-def running(values: Floats) -> Floats:
+def prefix_sums(values: Floats) -> Floats:
     """The sum of what comes before each position, and last the sum of all."""
     return np.concatenate([[0], np.cumsum(values)])
 
@@ -69,7 +69,7 @@ class Spans:
 
     def total(self, values: Floats) -> Floats:
         """The sum of a value for each node over each span."""
-        sums = running(values)
+        sums = prefix_sums(values)
         return np.asarray(sums[self.ends] - sums[self.starts])
 
 
@@ -161,7 +161,7 @@ class PageFeatures:
         """Whether each node is in a menu, header, footer or aside of the page."""
         in_content = self._within([Role.CONTENT in own for own in roles])
         # A wrapper of the whole page is often named after one thing that it holds.
-        sizes = running(self.letters)
+        sizes = prefix_sums(self.letters)
         is_small = sizes[self.ends] - sizes[:-1] <= sizes[-1] / 2
         landmarks = {}
         for role in _LANDMARKS:

@@ -1,6 +1,7 @@
-"""A page as a tree of what it shows: texts, pictures and links, and the elements that group them.
+"""The texts, pictures and links of a parsed page, and the elements that group them.
 
-Empty elements are left out, and a wrapper around a single thing is one node with that thing.
+It is finer than the page's outline, because people point at single links and pictures. Empty
+elements are left out, and a wrapper around a single thing is one node with that thing.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,8 +10,8 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.outline import tidy
+from backtrail.page.parsed import ParsedPage
 from backtrail.page.tags import UNSHOWN
 from backtrail.page.urls import resolve
 
@@ -43,10 +44,8 @@ class Node:
 
 
 class Tree:
-    def __init__(self, url: str, html: str) -> None:
-        self.url = url
-        self.dom = parse_dom(html)
-        self.base_url = base_url(self.dom, url)
+    def __init__(self, page: ParsedPage) -> None:
+        self.url, self.dom, self.base_url = page.url, page.dom, page.base_url
         self.root = _read(self.dom.body, self.base_url) if self.dom.body else Node([])
         self.nodes = _number(self.root)
         self._by_element = {each.mem_id: node for node in self.nodes for each in node.elements}
@@ -88,7 +87,7 @@ class Tree:
             yield from (each for each in self.nodes[node.start : node.end] if not each.children)
 
 
-def hull(nodes: Sequence[Node]) -> Span:
+def enclosing_span(nodes: Sequence[Node]) -> Span:
     """The shortest run of siblings that holds all these nodes, which are in document order."""
     first, last = nodes[0], nodes[-1]
     while first.parent and first.parent.end < last.end:

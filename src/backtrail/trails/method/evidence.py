@@ -24,7 +24,7 @@ class Evidence:
     reached: tuple[Passage, ...]
 
     @property
-    def lead(self) -> str:
+    def anchor_text(self) -> str:
         """The words that led to the page, and so should find it."""
         anchor = "" if self.anchor in self.context else self.anchor
         return "\n".join(filter(None, (*self.queries, anchor, self.context)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backtrail.page.outline import Part, runs_of
-from backtrail.trails.method.parsed_page import ParsedPage
 from backtrail.trails.method.terms import Bag, bag_of, dot, norm
+from backtrail.trails.method.units import PageUnits
 
 
 @dataclass(slots=True)
@@ -33,20 +33,18 @@ class Widened(NamedTuple):
     runs: Collection[Part]
 
 
-def widen(scent: str, sheet: ParsedPage, language: str, threshold: float) -> Widened:
-    """`scent` is a link's anchor, its target's title and its context; `sheet` holds the link."""
-    runs = related_runs(sheet, scent, language, threshold)
-    added = dict.fromkeys(run.text for run in runs if run.text not in scent)
-    return Widened("\n".join([scent, *added]), runs)
+def widen(link_text: str, page: PageUnits, language: str, threshold: float) -> Widened:
+    """`link_text` is a link's anchor, its target's title and its context; `page` holds the link."""
+    runs = related_runs(page, link_text, language, threshold)
+    added = dict.fromkeys(run.text for run in runs if run.text not in link_text)
+    return Widened("\n".join([link_text, *added]), runs)
 
 
-def related_runs(
-    sheet: ParsedPage, text: str, language: str, threshold: float
-) -> dict[Part, float]:
+def related_runs(page: PageUnits, text: str, language: str, threshold: float) -> dict[Part, float]:
     """What the units that pass hold, in reading order and each once, with its unit's cosine."""
-    similarity = _similarities(sheet, bag_of(text, language), language)
+    similarity = _similarities(page, bag_of(text, language), language)
     related: dict[Part, float] = {}
-    pending = [sheet.root]
+    pending = [page.root]
     while pending:
         unit = pending.pop()
         if similarity[unit] > threshold:
@@ -56,17 +54,17 @@ def related_runs(
     return related
 
 
-def _similarities(sheet: ParsedPage, scent: Bag, language: str) -> dict[Part, float]:
-    """Every unit's cosine with `scent`, from the leaves up to the root."""
-    units = [sheet.root]
+def _similarities(page: PageUnits, link_text: Bag, language: str) -> dict[Part, float]:
+    """Every unit's cosine with `link_text`, from the leaves up to the root."""
+    units = [page.root]
     for unit in units:
         units += unit.children
-    length = norm(scent)
+    length = norm(link_text)
     sums: dict[Part, _Sum] = {}
     found = {}
     for unit in reversed(units):
-        bag = sheet.bag(unit, language).copy() if unit.text else Counter()
-        total = _Sum(bag, dot(bag, scent), norm(bag) ** 2)
+        bag = page.bag(unit, language).copy() if unit.text else Counter()
+        total = _Sum(bag, dot(bag, link_text), norm(bag) ** 2)
         for child in unit.children:
             total = total.joined(sums.pop(child))
         sums[unit] = total

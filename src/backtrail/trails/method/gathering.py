@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from backtrail.ingest.events import Attention, Click
 from backtrail.page.model import Role
 from backtrail.page.outline import Part, runs_of, tidy
+from backtrail.page.parsed import text_of
 from backtrail.page.urls import host_of, site_of
 from backtrail.page.words import words_of
 from backtrail.search.series import article_of, without_page_number
 from backtrail.store.digests import short_hash
 from backtrail.trails.method.evidence import Evidence, Passage
 from backtrail.trails.method.expansion import related_runs, widen
-from backtrail.trails.method.parsed_page import Link, ParsedPage, text_of
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.relations import Comparisons
 from backtrail.trails.method.sentences import around
 from backtrail.trails.method.terms import Bag, bag_of, cosine
 from backtrail.trails.method.topic import on_topic, topic_of
+from backtrail.trails.method.units import Link, PageUnits
 
 _TITLE_PARTS = re.compile(r"\s+[|·•–—:»-]+\s+")
 _ANCHOR_LENGTH = 300
@@ -32,20 +33,20 @@ _LEFT_LENGTH, _REACHED_LENGTH = 20_000, 40_000  # characters kept of each page
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class LinkAnalysis:
     evidence: Evidence
     link_block: int
     comparisons: Comparisons
 
 
 def gather(
-    left: ParsedPage,
-    reached: ParsedPage,
+    left: PageUnits,
+    reached: PageUnits,
     links: list[Link],
     click: Click,
     attention: Attention,
     threshold: float,
-) -> Findings:
+) -> LinkAnalysis:
     language = (reached if reached.runs else left).language
     if article_of(left.url, left.title) == article_of(reached.url, reached.title):
         # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
@@ -56,7 +57,7 @@ def gather(
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)
-    typed = (typed_query(sheet.url, sheet.title) for sheet in (left, reached))
+    typed = (typed_query(page.url, page.title) for page in (left, reached))
     queries = tuple(dict.fromkeys(filter(None, typed)))
     nearby = around(anchor, context)
 
@@ -71,15 +72,15 @@ def gather(
         if attention.on(run.text) >= _READ_SECONDS:
             fits[run] = 1.0
 
-    def passages(sheet: ParsedPage, length: int) -> tuple[Passage, ...]:
+    def passages(page: PageUnits, length: int) -> tuple[Passage, ...]:
         return tuple(
             Passage(
                 run.text[:_PASSAGE_LENGTH],
-                short_hash(sheet.block_names[run]),
+                short_hash(page.block_names[run]),
                 run in close,
-                attention.on(run.text) if sheet is reached else 0,
+                attention.on(run.text) if page is reached else 0,
             )
-            for run in _best(sheet, fits, length)
+            for run in _best(page, fits, length)
         )
 
     evidence = Evidence(
@@ -93,18 +94,18 @@ def gather(
         left=passages(left, _LEFT_LENGTH),
         reached=passages(reached, _REACHED_LENGTH),
     )
-    return Findings(evidence, link_block(left, link), compare(reached, fits))
+    return LinkAnalysis(evidence, link_block(left, link), compare(reached, fits))
 
 
-def link_block(sheet: ParsedPage, link: Link | None) -> int:
+def link_block(page: PageUnits, link: Link | None) -> int:
     runs = runs_of([link.unit]) if link else []
-    return short_hash(sheet.block_names[runs[0]]) if runs else 0
+    return short_hash(page.block_names[runs[0]]) if runs else 0
 
 
-def compare(sheet: ParsedPage, alike: dict[Part, float]) -> Comparisons:
+def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
     outcomes = defaultdict(list)
-    for run in sheet.content:
-        outcomes[sheet.block_names[run]].append(run in alike)
+    for run in page.content:
+        outcomes[page.block_names[run]].append(run in alike)
     return {
         short_hash(name): (sum(found), len(found))
         for name, found in list(outcomes.items())[:_MAX_BLOCKS]
@@ -157,9 +158,9 @@ def _context(link: Link | None, links: list[Link], click: Click, anchor: str) ->
     return context if anchor in tidy(context) else anchor  # a link can span several units
 
 
-def _best(sheet: ParsedPage, fits: dict[Part, float], length: int) -> list[Part]:
+def _best(page: PageUnits, fits: dict[Part, float], length: int) -> list[Part]:
     """In reading order, and no text twice."""
-    runs = list({run.text: run for run in sheet.runs if run in fits}.values())
+    runs = list({run.text: run for run in page.runs if run in fits}.values())
     kept = set()
     for run in sorted(runs, key=lambda run: -fits[run]):
         if (length := length - min(run.size, _PASSAGE_LENGTH)) >= 0:

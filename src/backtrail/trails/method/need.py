@@ -24,7 +24,7 @@ _PROFILE_TERMS, _SHOWN_TERMS, _KEYWORDS = 400, 12, 30
 _NAME_LENGTH = 80
 
 
-class Clue(NamedTuple):
+class WeightedEvidence(NamedTuple):
     evidence: Evidence
     reliabilities: Mapping[int, float]  # n/N for the blocks of the page reached
 
@@ -35,10 +35,10 @@ class Keyword(NamedTuple):
     weight: float
 
 
-def need_of(clues: Sequence[Clue], rarity: Rarity, *, with_text: bool = False) -> Need:
-    """`clues` are in the order followed."""
-    weights = weigh(clues, rarity)
-    evidence = [clue.evidence for clue in clues]
+def need_of(steps: Sequence[WeightedEvidence], rarity: Rarity, *, with_text: bool = False) -> Need:
+    """`steps` are in the order followed."""
+    weights = weigh(steps, rarity)
+    evidence = [step.evidence for step in steps]
     written: dict[str, str] = {}
     terms = [term for term in weights if _is_word(term)][:_SHOWN_TERMS]
     for each in reversed(evidence):
@@ -49,12 +49,12 @@ def need_of(clues: Sequence[Clue], rarity: Rarity, *, with_text: bool = False) -
     return Need(name, words, summarise(evidence, weights) if with_text else "")
 
 
-def weigh(clues: Sequence[Clue], rarity: Rarity) -> dict[str, float]:
+def weigh(steps: Sequence[WeightedEvidence], rarity: Rarity) -> dict[str, float]:
     """The weightiest terms, in order."""
     parts = [
-        (share * _engagement(clue.evidence) / (1 + _FADING * later), bag)
-        for later, clue in enumerate(reversed(clues))
-        for share, bag in _parts(clue)
+        (share * _engagement(step.evidence) / (1 + _FADING * later), bag)
+        for later, step in enumerate(reversed(steps))
+        for share, bag in _parts(step)
     ]
     terms = sorted({term for _, bag in parts for term in bag})
     rarities = dict(zip(terms, rarity(terms), strict=True))
@@ -69,8 +69,8 @@ def weigh(clues: Sequence[Clue], rarity: Rarity) -> dict[str, float]:
 
 def keywords(evidence: Evidence) -> list[Keyword]:
     """What a step is filed under: its link's words and its weightiest, rarity left for later."""
-    weights = weigh([Clue(evidence, {})], lambda terms: [1.0] * len(terms))
-    linking = bag_of(f"{evidence.lead}\n{evidence.title}", evidence.language)
+    weights = weigh([WeightedEvidence(evidence, {})], lambda terms: [1.0] * len(terms))
+    linking = bag_of(f"{evidence.anchor_text}\n{evidence.title}", evidence.language)
     written = _spellings(evidence)
     return [
         Keyword(term, written[term], weights.get(term, 0) if _is_word(term) else 0)
@@ -79,14 +79,14 @@ def keywords(evidence: Evidence) -> list[Keyword]:
     ]
 
 
-def _parts(clue: Clue) -> list[tuple[float, Bag]]:
-    evidence, language = clue.evidence, clue.evidence.language
+def _parts(step: WeightedEvidence) -> list[tuple[float, Bag]]:
+    evidence, language = step.evidence, step.evidence.language
     link = f"{evidence.anchor}\n{evidence.title}\n{evidence.context}"
     return [
         (_TYPED, bag_of("\n".join(evidence.queries), language)),
         (_LINK, bag_of(link, language)),
         (_LEFT, _sum(evidence.left, {}, language)),
-        (_REACHED, _sum(evidence.reached, clue.reliabilities, language)),
+        (_REACHED, _sum(evidence.reached, step.reliabilities, language)),
     ]
 
 
@@ -121,7 +121,7 @@ def _name(evidence: Sequence[Evidence], weights: Bag) -> str:
 
 def _spellings(evidence: Evidence) -> dict[str, str]:
     passages = (passage.text for passage in (*evidence.reached, *evidence.left))
-    text = "\n".join([*evidence.queries, evidence.title, evidence.lead, *passages])
+    text = "\n".join([*evidence.queries, evidence.title, evidence.anchor_text, *passages])
     return spellings(text, evidence.language)
 
 

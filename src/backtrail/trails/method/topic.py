@@ -6,8 +6,8 @@ from heapq import nlargest
 
 from backtrail.page.outline import Part
 from backtrail.page.tags import HEADINGS
-from backtrail.trails.method.parsed_page import ParsedPage
 from backtrail.trails.method.terms import Bag, dot, norm
+from backtrail.trails.method.units import PageUnits
 
 _SEEDS = 3
 _ON_TOPIC, _IN_COMPANY = 0.12, 0.03
@@ -16,9 +16,9 @@ _MOSTLY = 0.6
 _MENU_LINK_SHARE = 0.8
 
 
-def topic_of(cue: Counter[str], sheet: ParsedPage, language: str) -> Bag:
+def topic_of(cue: Counter[str], page: PageUnits, language: str) -> Bag:
     """The link's words, with those of the passages of its target that answer them best."""
-    bags = [sheet.bag(run, language) for run in sheet.content]
+    bags = [page.bag(run, language) for run in page.content]
     best = nlargest(_SEEDS, ((dot(bag, cue) / (norm(bag) + 1), n) for n, bag in enumerate(bags)))
     topic = cue.copy()
     for score, number in best:
@@ -27,14 +27,14 @@ def topic_of(cue: Counter[str], sheet: ParsedPage, language: str) -> Bag:
     return topic
 
 
-def on_topic(sheet: ParsedPage, topic: Bag, language: str) -> dict[Part, float]:
+def on_topic(page: PageUnits, topic: Bag, language: str) -> dict[Part, float]:
     """Each with its cosine. In a long section that is mostly on topic, a low one is enough."""
     length = norm(topic)
     found: dict[Part, float] = {}
-    for section in _sections(sheet):
+    for section in _sections(page):
         fits = {}
         for run in section:
-            bag = sheet.bag(run, language)
+            bag = page.bag(run, language)
             if (product := dot(bag, topic)) and run.linked <= _MENU_LINK_SHARE * run.size:
                 fits[run] = product / length / norm(bag)
         plainly = sum(run.size for run, fit in fits.items() if fit > _ON_TOPIC)
@@ -44,13 +44,13 @@ def on_topic(sheet: ParsedPage, topic: Bag, language: str) -> dict[Part, float]:
     return found
 
 
-def _sections(sheet: ParsedPage) -> Iterator[list[Part]]:
+def _sections(page: PageUnits) -> Iterator[list[Part]]:
     """Paragraphs side by side in one element, up to the next heading."""
     section: list[Part] = []
     container = None
-    for run in sheet.content:
-        paragraph = sheet.parents[run]
-        earlier, container = container, sheet.parents.get(paragraph)
+    for run in page.content:
+        paragraph = page.parents[run]
+        earlier, container = container, page.parents.get(paragraph)
         if section and (paragraph.tag in HEADINGS or container is not earlier):
             yield section
             section = []

@@ -1,8 +1,14 @@
-"""What can be said of a span without regard to any example."""
+"""The features of a span that do not depend on any example."""
 
 import numpy as np
 
-from backtrail.bookmarks.method.page_features import Floats, Numbers, PageFeatures, Spans, running
+from backtrail.bookmarks.method.page_features import (
+    Floats,
+    Numbers,
+    PageFeatures,
+    Spans,
+    prefix_sums,
+)
 
 
 def shape(page: PageFeatures, spans: Spans) -> dict[str, Floats]:
@@ -33,14 +39,14 @@ def link_traits(page: PageFeatures) -> Floats:
 
 
 def text_before(page: PageFeatures, spans: Spans) -> Floats:
-    letters = running(page.letters)
+    letters = prefix_sums(page.letters)
     return np.asarray(letters[spans.starts] / max(letters[-1], 1))
 
 
 def like_links(page: PageFeatures, spans: Spans, typical: Floats) -> tuple[Floats, Floats, Floats]:
     """Of the links like a typical one: the percentage before each span and after it, and the
     number within it."""
-    sums = running(page.is_link * np.exp(-((link_traits(page) - typical) ** 2).sum(axis=1)))
+    sums = prefix_sums(page.is_link * np.exp(-((link_traits(page) - typical) ** 2).sum(axis=1)))
     before, until, percent = sums[spans.starts], sums[spans.ends], max(sums[-1], 1) / 100
     return before / percent, (sums[-1] - until) / percent, until - before
 

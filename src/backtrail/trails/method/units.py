@@ -1,4 +1,4 @@
-"""A page as the method sees it: a tree of units, and the links that stand in them."""
+"""A page as the paper sees it: a tree of units, and the links that stand in them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -9,12 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 from selectolax.lexbor import LexborNode, SelectolaxError
 from w3lib.html import get_meta_refresh
 
-from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.languages import language_of
 from backtrail.page.markup import read_outline
-from backtrail.page.model import Role
-from backtrail.page.outline import Part, runs_of, tidy
-from backtrail.page.roles import settle_roles
+from backtrail.page.outline import Part, tidy
+from backtrail.page.parsed import ParsedPage, label_of, text_of
 from backtrail.page.urls import page_key, resolve
 from backtrail.page.words import words_of
 from backtrail.trails.method.terms import bag_of
@@ -40,28 +38,24 @@ class Link:
         return self.units[0]
 
 
-class ParsedPage:
-    def __init__(self, url: str, html: str, title: str = "") -> None:
-        self.url, self.title, self._html = url, title, html
-        self._tree = parse_dom(html)
-        self.root = read_outline(self._tree.body) if self._tree.body else Part("body")
-        settle_roles(self.root)
-        self.runs = runs_of([self.root])
-        self.content = [run for run in self.runs if run.role is Role.CONTENT]
+class PageUnits:
+    def __init__(self, page: ParsedPage, title: str = "") -> None:
+        self._page = page
+        self.url, self.title = page.url, title or page.title
+        self.root, self.runs, self.content = page.outline, page.runs, page.content
         self._bags: dict[tuple[Part, str], Counter[str]] = {}
 
     @cached_property
     def language(self) -> str:
-        declared = (self._tree.root and self._tree.root.attributes.get("lang")) or ""
         content = " ".join(run.text for run in self.content)
-        return language_of(declared.partition("-")[0].lower(), words_of(content[:_SAMPLE_LENGTH]))
+        return language_of(self._page.language, words_of(content[:_SAMPLE_LENGTH]))
 
     @cached_property
     def forwards(self) -> bool:
         """Whether the page only sends the browser on, as link shorteners do."""
-        if len(self._html) > _FORWARDING_LENGTH:
+        if len(self._page.html) > _FORWARDING_LENGTH:
             return False
-        delay, target = get_meta_refresh(self._html, self.url, ignore_tags=())
+        delay, target = get_meta_refresh(self._page.html, self.url, ignore_tags=())
         if delay is None or target is None:
             return False
         return delay <= _FORWARDING_SECONDS and page_key(target) != page_key(self.url)
@@ -105,17 +99,16 @@ class ParsedPage:
 
     def _select(self, path: str) -> int | None:
         try:
-            element = self._tree.css_first(path[:_MAX_PATH_LENGTH]) if path else None
+            element = self._page.dom.css_first(path[:_MAX_PATH_LENGTH]) if path else None
         except SelectolaxError:
             return None
         return element.mem_id if element else None
 
     @cached_property
     def _elements(self) -> dict[str, list[LexborNode]]:
-        base = base_url(self._tree, self.url)
         elements = defaultdict(list)
-        for element in self._tree.css("body a[href], body area[href]")[:_MAX_LINKS]:
-            if url := resolve(element.attrs.get("href") or "", base):
+        for element in self._page.dom.css("body a[href], body area[href]")[:_MAX_LINKS]:
+            if url := resolve(element.attrs.get("href") or "", self._page.base_url):
                 for address in (url, *_wrapped_in(url)):
                     elements[page_key(address)].append(element)
         return elements
@@ -143,10 +136,6 @@ class ParsedPage:
         return {unit.node: unit for unit in self.parents.values()}
 
 
-def text_of(unit: Part) -> str:
-    return "\n".join(run.text for run in runs_of([unit]))
-
-
 def _wrapped_in(url: str) -> list[str]:
     """Search engines and click counters put the real address in a parameter of their own."""
     if "=http" not in url:
@@ -159,8 +148,4 @@ def _text(node: LexborNode) -> str:
 
 
 def _anchor(element: LexborNode) -> str:
-    if text := tidy(text_of(read_outline(element))):
-        return text
-    image = element.css_first("[alt]")
-    label = element.attrs.get("aria-label") or (image.attrs.get("alt") if image else "")
-    return tidy(label or element.attrs.get("title") or "")
+    return tidy(text_of(read_outline(element))) or label_of(element)

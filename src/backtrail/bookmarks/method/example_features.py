@@ -1,9 +1,15 @@
 """What is learned from one example: all that finding needs, so its page is not read again."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-SURE = 0.6  # a match with less confidence is only a guess
+import msgspec
+
+from backtrail.errors import NewerFormatError
+
+MIN_CONFIDENCE = 0.6  # a match with less confidence is only a guess
+_VERSION = 1
 
 
 class Gaps(NamedTuple):
@@ -15,7 +21,7 @@ class Gaps(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Sketch:
+class ExampleFeatures:
     url: str
     selector: str  # as the user wrote it; empty if it only counts elements
     span: tuple[int, int]
@@ -31,3 +37,13 @@ class Sketch:
     contents: dict[str, dict[str, tuple[float, float]]]  # by kind: each token's share and rarity
     template: list[str]  # the commonest classes on its page
     gaps: Gaps
+
+    def to_json(self) -> str:
+        return json.dumps({"version": _VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "ExampleFeatures":
+        fields = json.loads(text)
+        if (version := fields.pop("version", 1)) > _VERSION:  # release 0.1.0 wrote none
+            raise NewerFormatError.of("A bookmark's example", version)
+        return msgspec.convert(fields, cls)
