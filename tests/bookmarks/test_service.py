@@ -8,6 +8,7 @@ from backtrail.bookmarks.service import Bookmarks
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
+from backtrail.rules.service import Rules
 from backtrail.store import catalog
 from backtrail.store.schema import as_visit
 from backtrail.store.selection import Selection
@@ -183,7 +184,7 @@ def test_only_a_scheduled_bookmark_is_fetched(backtrail, monkeypatch):
         for name in ("on", "off"):
             (visit,) = read(backtrail, exchange(origin.url(f"/{name}"), flat(0)))
             bookmarks.add(name, visit, "#menu")
-        with bookmarks.refresher.on_schedule():
+        with bookmarks.refresher.running():
             bookmarks.schedule("on", timedelta(seconds=0.2))
             eventually(lambda: len(bookmarks.latest_visits(bookmarks.named("on").sites[0], 3)) > 2)
         assert "/off" not in [request.target for request in origin.requests]
@@ -218,12 +219,16 @@ def test_forgetting_an_examples_page_removes_what_was_learned_and_says_so(backtr
 def test_an_export_works_in_a_home_without_the_example(bookmarks, tmp_path):
     with opened(make_home(tmp_path / "other")) as other:
         for encoding in ("utf-8", "utf-8-sig", "utf-16"):
-            assert other.bookmarks.import_(bookmarks.export().encode(encoding)) == ["Headlines"]
-        assert other.bookmarks.export() == bookmarks.export()
-        assert other.bookmarks.digest("Headlines")[0].part is None
+            assert other.get(Bookmarks).import_(bookmarks.export().encode(encoding)) == [
+                "Headlines"
+            ]
+        assert other.get(Bookmarks).export() == bookmarks.export()
+        assert other.get(Bookmarks).digest("Headlines")[0].part is None
         front, essay = read(other, issue(GAZETTE, 1, flat), exchange(f"{GAZETTE}/essay", ESSAY))
-        assert list(other.bookmarks.get("Headlines", front).links) == links(GAZETTE, 1, "top", 5)
-        assert not other.bookmarks.get("Headlines", essay).found
+        assert list(other.get(Bookmarks).get("Headlines", front).links) == links(
+            GAZETTE, 1, "top", 5
+        )
+        assert not other.get(Bookmarks).get("Headlines", essay).found
 
 
 def test_a_damaged_export_is_refused_whole(bookmarks):
@@ -275,12 +280,12 @@ def test_forgetting_reaches_imported_bookmarks(backtrail, tmp_path, selectors):
     backtrail.get(Bookmarks).add("Headlines", visit, ".top-stories")
     export = backtrail.get(Bookmarks).export().encode()
     with opened(make_home(tmp_path / "other")) as other:
-        other.bookmarks.import_(export)
+        other.get(Bookmarks).import_(export)
         assert traces(other.home.path, "quetzal")
         for narrower in ({"since": at(5)}, {"query": "absent"}, {"site": "other.test"}):
             assert forget(other, **selectors | narrower).is_empty
         assert len(forget(other, **selectors).notes) == 2
-        other.bookmarks.import_(export)
+        other.get(Bookmarks).import_(export)
         assert traces(other.home.path, "quetzal", "hidden.test") == []
 
 
@@ -291,14 +296,14 @@ def test_a_new_rule_offers_to_erase_imported_bookmarks(backtrail, bookmarks, tmp
         bookmarks.follow("Headlines", url)
     home = make_home(tmp_path / "other")
     with opened(home) as other:
-        other.bookmarks.import_(bookmarks.export().encode())
-        other.rules.add("courier.example/wanted", Action.RECORD)
-        pictures = other.rules.add("courier.example image/*", Action.SKIP)
-        assert other.rules.preview_erasing(pictures).is_empty
+        other.get(Bookmarks).import_(bookmarks.export().encode())
+        other.get(Rules).add("courier.example/wanted", Action.RECORD)
+        pictures = other.get(Rules).add("courier.example image/*", Action.SKIP)
+        assert other.get(Rules).preview_erasing(pictures).is_empty
     assert "stops following 2 pages" in run(home, "rules", "add", pattern).err
     assert "loses 1 example" in run(home, "rules", "add", pattern, "--erase").out
     with opened(home) as other:
-        left = other.bookmarks.named("Headlines")
+        left = other.get(Bookmarks).named("Headlines")
         assert not left.examples
         assert {site.url for site in left.sites} == {f"{COURIER}/wanted", f"{GAZETTE}/"}
     assert traces(home.path, "example/sport") == []

@@ -37,7 +37,7 @@ def listed(interests):
 
 
 def test_the_profile_fades_and_is_kept_by_month(shared):
-    profile = shared.trails.interests.profile()
+    profile = shared.get(Interests).profile()
     assert listed(profile.current[:2]) == {"rainforest", "predators"}
     assert [(month, listed(found)) for month, found in profile.months] == [
         ("2026-03", {"rainforest", "predators"}),
@@ -46,7 +46,7 @@ def test_the_profile_fades_and_is_kept_by_month(shared):
 
 
 def test_it_breaks_a_tie_unless_pruned_or_off_and_never_beats_a_better_match(shared):
-    interests = shared.trails.interests
+    interests = shared.get(Interests)
     assert found_urls(shared, "jaguar") == [BEST, CAT, CAR]
 
     interests.prune("Rainforests")
@@ -80,7 +80,7 @@ def test_a_list_of_recent_pages_keeps_its_order(shared):
 
 def test_pruning_needs_a_word(shared):
     with pytest.raises(UsageError):
-        shared.trails.interests.prune(" ? ")
+        shared.get(Interests).prune(" ? ")
 
 
 def test_the_commands(home):

@@ -8,6 +8,7 @@ from backtrail.capture.importers.service import Importer
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.worker import Worker
+from backtrail.rules.service import Rules
 from backtrail.search.service import Searcher
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
@@ -76,7 +77,7 @@ def forget(backtrail, **selectors):
 
 def test_a_trail_holds_the_followed_topic_alone(shared, site, day):
     first, middle, last = browse(shared, *walk(site, "/", "/mounts", "/grommets", start=day))
-    (trail,) = shared.trails.find(limit=1, with_text=True)
+    (trail,) = shared.get(Trails).find(limit=1, with_text=True)
     assert paths(trail) == ["/", "/mounts", "/grommets"]
     assert words(trail.need.text) >= TOPIC
     assert not words(trail.need.text) & (MENU | ADVERTS | OTHER_TOPIC)
@@ -152,11 +153,11 @@ def test_a_page_that_is_not_indexed_lends_no_words_through_a_forwarder(
     shared, site, day, is_rule_first
 ):
     if is_rule_first:
-        shared.rules.add(f"{site[8:]}/start", Action.KEEP)
+        shared.get(Rules).add(f"{site[8:]}/start", Action.KEEP)
     start, *_ = browse(shared, *forwarded(site, day, "/out"))
     if not is_rule_first:
-        shared.rules.add(f"{site[8:]}/start", Action.KEEP)
-        shared.library.settle()
+        shared.get(Rules).add(f"{site[8:]}/start", Action.KEEP)
+        shared.get(Searcher).settle()
     assert found_on(shared, site, "fine") == []
     assert (way(shared, start).after, way(shared, start).trail) == ((), None)
 
@@ -179,7 +180,7 @@ def test_a_pause_ends_a_trail_but_not_the_way_back(shared, site, day):
     *_, last = browse(
         shared, first, second, replace(third, time=walk(site, "/", start=day + 7200)[0].time)
     )
-    assert paths(shared.trails.find(limit=1)[0]) == ["/", "/mounts"]
+    assert paths(shared.get(Trails).find(limit=1)[0]) == ["/", "/mounts"]
     found = way(shared, last)
     assert (len(found.before), found.trail) == (2, None)
 
@@ -196,7 +197,7 @@ def test_late_notes_correct_the_referer_and_add_reading_time(shared, site, day):
         noted("reading", reached, seconds="damaged"),
     )
     shared.archive.tasks.add("trails", [reached.id])
-    shared.library.settle()
+    shared.get(Searcher).settle()
     link = way(shared, reached).here.link
     assert (link.source, link.anchor, link.new_tab, link.seconds) == (other.id, "zebra", True, 50)
     assert found_on(shared, site, "zebra") == ["/mounts"]
@@ -215,15 +216,15 @@ def test_history_makes_trails_and_fetched_pages_do_not(shared, site, day):
         line("/b", "Heat pumps", time=day + 5, request=request),
         page(f"{site}/c", "Text", time=day + 9, request=request, source=Source.FETCHED),
     )
-    (trail,) = shared.trails.find(limit=1)
+    (trail,) = shared.get(Trails).find(limit=1)
     assert (paths(trail), trail.need.name) == (["/a", "/b"], "Heat pumps")
 
 
 def test_a_page_that_is_not_indexed_lends_no_words(shared, site, day):
     browse(shared, *walk(site, "/mounts", "/grommets", start=day))
     assert "/grommets" in found_on(shared, site, "replace")
-    shared.rules.add(f"{site[8:]}/mounts", Action.KEEP)
-    shared.library.settle()
+    shared.get(Rules).add(f"{site[8:]}/mounts", Action.KEEP)
+    shared.get(Searcher).settle()
     assert found_on(shared, site, "replace") == []
 
 
@@ -235,8 +236,10 @@ def test_trails_are_found_by_all_their_words(shared, site, day):
             f"{site}/b", "Text", markup="<p>Giraffe", time=day + 5, request={"Referer": f"{site}/a"}
         ),
     )
-    assert [paths(trail) for trail in shared.trails.find("the okapi, giraffe")] == [["/a", "/b"]]
-    assert shared.trails.find("okapi fridge") == shared.trails.find("?") == []
+    assert [paths(trail) for trail in shared.get(Trails).find("the okapi, giraffe")] == [
+        ["/a", "/b"]
+    ]
+    assert shared.get(Trails).find("okapi fridge") == shared.get(Trails).find("?") == []
 
 
 def test_visits_with_no_page_to_come_from_need_no_worker(shared, site, day, monkeypatch):
@@ -306,11 +309,12 @@ def test_forgetting_takes_back_what_a_page_lent(backtrail):
     assert "qzxanchor" not in str(backtrail.get(Interests).profile())
     assert traces(backtrail.home.path, "qzxquer", "qzxcontext", "qzxanchor") == []
     assert [paths(trail) for trail in backtrail.get(Trails).find()] == [["/kept", "/last"]]
-    assert backtrail.archive.database.value("SELECT sum(pages) FROM templates") == 2
+    database = backtrail.get(Trails)._steps.database
+    assert database.value("SELECT sum(pages) FROM templates") == 2
     forget(backtrail, url=f"{site}/last")
     assert traces(backtrail.home.path, "qzxlast") == []
     for table in ("steps", "keywords", "comparisons", "relations"):
-        assert backtrail.archive.database.rows(f"SELECT * FROM {table}") == []
+        assert database.rows(f"SELECT * FROM {table}") == []
 
 
 def test_turning_an_articles_pages_is_a_need_for_the_article(backtrail):

@@ -61,7 +61,7 @@ def test_the_name_of_the_site_is_no_part_of_the_need(title):
 
 def test_a_click_supplies_a_link_that_a_script_made():
     found = evidence("<div id=app></div>", Click(text="quietly", context=BLURB, new_tab=True))
-    assert (found.lead, found.new_tab) == (BLURB, True)
+    assert (found.anchor_text, found.new_tab) == (BLURB, True)
 
 
 def test_a_passage_that_was_read_belongs_whatever_its_words():

@@ -31,12 +31,7 @@ FORUM = shape("<table><tr><td><dl><dt>a<dd>b</dl><td><blockquote>c</blockquote><
 @pytest.fixture
 def database(tmp_path):
     with closing(open_derived(tmp_path / "db", STEPS)) as database:
-        database.define(
-            """CREATE TABLE visits (id TEXT PRIMARY KEY);
-               CREATE TABLE steps (visit TEXT PRIMARY KEY);"""
-        )
-        for table in ("visits", "steps"):
-            database.execute_many(f"INSERT INTO {table} VALUES (?)", [[str(n)] for n in range(200)])
+        database.execute("PRAGMA foreign_keys = OFF")  # there are no steps
         yield database
 
 
@@ -91,7 +86,7 @@ def test_a_forgotten_page_leaves_its_centroid(database):
     alone = [tuple(row) for row in database.rows("SELECT * FROM templates")]
     templates.place("1", article(extra="<pre>x</pre>"))
     templates.place("2", FORUM)
-    database.execute("DELETE FROM visits WHERE id != '0'")
+    templates.drop_members(["1", "2"])
     templates.purge()
     assert [tuple(row) for row in database.rows("SELECT * FROM templates")] == alone
 
@@ -103,7 +98,7 @@ def test_blocks_weigh_n_over_big_n_and_forgetting_takes_counts_back(database):
     relations.count("4", (1, 3), 5, {sidebar: (1, 1)})
     relations.count("5", (1, 2), 6, {sidebar: (0, 1)})
     assert relations.reliabilities("0") == {story: 1, sidebar: 0.25}
-    database.execute("DELETE FROM steps WHERE visit IN ('2', '3')")
+    database.execute("DELETE FROM comparisons WHERE visit IN ('2', '3')")
     assert relations.reliabilities("0") == {story: 1, sidebar: 0.5}
-    database.execute("DELETE FROM steps")
+    database.execute("DELETE FROM comparisons")
     assert database.rows("SELECT * FROM relations") == []
