@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from backtrail.capture.extension.pairing import extension_folder
+from backtrail.capture.extension.package import extension_folder
 from backtrail.page.layout import read_layout
 from backtrail.page.model import Role
 from backtrail.page.parse import parse_page

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from backtrail.app.serving import serving
-from backtrail.capture.extension.pairing import extension_folder
+from backtrail.capture.extension.package import extension_folder
 from backtrail.search.interface import SearchInterface
 from backtrail.ui.tokens import extension_token
 from tests.support.browsing import launch_options

@@ -1,4 +1,4 @@
-"""Commands that keep running: the service, and the server for assistants."""
+"""Commands that start the service, connect a browser to it, or serve an assistant."""
 
 import logging
 import signal
@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 
 import typer
 
-from backtrail.app.session import running_service, sole_session
+from backtrail.app.session import running_service, session, sole_session
 from backtrail.errors import BacktrailError
+from backtrail.store.atomic import write_atomically
 from backtrail.store.home import Home
 from backtrail.ui.options import home_of
 from backtrail.ui.terminal import say, say_rows, warn
@@ -71,6 +72,36 @@ def serve(
 
 
 @commands.command()
+def extension(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    store: Annotated[
+        bool, typer.Option("--store", help="Write unpaired packages for the browsers' stores.")
+    ] = False,
+) -> None:
+    """Write the extension for Chrome, Chromium, Edge or Brave, paired with this archive."""
+    from backtrail.capture.extension import package
+
+    folder = folder.expanduser().absolute()
+    if store:
+        folder.mkdir(parents=True, exist_ok=True)
+        for family in package.Family:
+            path = folder / f"backtrail-{family}.zip"
+            write_atomically(path, package.extension_package(family))
+            say(str(path))
+        return
+    home = home_of(context)
+    with session(home) as opened:
+        status = opened.get(UpkeepInterface).status()
+    pairing = package.Pairing.of(status.url or _configured_url(home), status.token)
+    package.write_unpacked(folder, pairing)
+    say(f"The extension is in {folder}, paired with {pairing.app}. Keep that folder.")
+    say("Open chrome://extensions, turn on Developer mode, choose Load unpacked, and pick it.")
+    if not status.running:
+        say("Backtrail is not running. Start it with `backtrail serve` or `backtrail autostart`.")
+
+
+@commands.command()
 def mcp(context: typer.Context) -> None:
     """Give an assistant read-only tools, over the Model Context Protocol on stdio."""
     try:
@@ -107,6 +138,16 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
         yield core.get(UpkeepInterface).status()
         while True:
             time.sleep(1)  # a signal that lands on another thread is only acted on after this
+
+
+def _configured_url(home: Home) -> str:
+    """Where the service will answer once it is started."""
+    from backtrail.ingest.address import ServerAddress
+
+    config = home.config()
+    if not config.port:
+        raise BacktrailError("Backtrail's port is not known until it runs. Start it first.")
+    return ServerAddress.of(config.host, config.port).url
 
 
 def _open_window(home: Home, status: Status) -> None:

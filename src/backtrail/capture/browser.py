@@ -13,7 +13,7 @@ from typing import Any
 
 import platformdirs
 
-from backtrail.capture.extension.pairing import extension_folder
+from backtrail.capture.extension.package import extension_folder
 from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.settings import ProxySettings
 from backtrail.capture.proxy.start_page import StartPage

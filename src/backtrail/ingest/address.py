@@ -18,6 +18,12 @@ class ServerAddress:
     proxy_port: int | None = None
     is_running: bool = False
 
+    @classmethod
+    def of(cls, host: str, port: int) -> "ServerAddress":
+        """That of a service which listens here."""
+        scheme = "http" if is_loopback(host) else "https"
+        return cls(port, scheme, "127.0.0.1" if host in ("0.0.0.0", "::") else host)
+
     @property
     def url(self) -> str:
         return self.url_at(self.host)

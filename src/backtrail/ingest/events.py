@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -12,6 +14,8 @@ from backtrail.store.archive import Archive
 SNAPSHOT_TYPE = "text/html; charset=utf-8"
 _START_LENGTH = 40
 
+Transition = Literal["link", "typed", "form", "back_forward", "reload", "redirect", "other"]
+
 
 class Click(BaseModel):
     href: str = ""
@@ -19,6 +23,16 @@ class Click(BaseModel):
     context: str = ""
     path: str = ""
     new_tab: bool = False
+
+
+class Navigation(BaseModel, frozen=True):
+    """The body of a "navigation" event: in which tab a visit began, and how."""
+
+    version: Literal[1] = 1
+    tab: str = Field("", max_length=100)
+    opener: str = Field("", max_length=100)
+    transition: Transition = "other"
+    is_route: bool = False
 
 
 class _Viewed(BaseModel):
@@ -47,6 +61,14 @@ def read_click(archive: Archive, event_id: str) -> Click:
         return Click.model_validate_json(archive.read(event_id).body) if event_id else Click()
     except ValidationError:  # events also come in imported files
         return Click()
+
+
+def read_navigation(archive: Archive, visit_id: str) -> Navigation | None:
+    """None for a visit that no extension reported."""
+    for event in archive.catalog.events(visit_id, "navigation"):
+        with suppress(ValidationError):
+            return Navigation.model_validate_json(archive.read(event.id).body)
+    return None
 
 
 def read_attention(archive: Archive, event_ids: Collection[str]) -> Attention:

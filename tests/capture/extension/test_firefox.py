@@ -5,7 +5,7 @@ import os
 import subprocess
 import zipfile
 
-from backtrail.capture.extension.pairing import extension_package
+from backtrail.capture.extension.package import extension_package
 from backtrail.ui.tokens import extension_token
 from tests.support.extension import SITE, served
 from tests.support.origin import Origin

@@ -14,7 +14,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from backtrail.capture.extension.inbox import TooOftenError
 from backtrail.capture.extension.messages import Message, Page, View
-from backtrail.capture.extension.pairing import extension_package
+from backtrail.capture.extension.package import extension_package
 from backtrail.capture.extension.service import Extension
 from backtrail.forget.service import Forgetting
 from backtrail.page.changes import Changes
