@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from backtrail.store import recovery
-from backtrail.store.members import spans
+from backtrail.store.warc_reader import read_spans
 from backtrail.upkeep.commands import index
 from tests.support.exchanges import exchange, page
 from tests.support.service import Service, make_home, run, run_json, traces, write_warc
@@ -199,7 +199,9 @@ def test_rebuild_replaces_a_ruined_catalog(home, warc):
 def test_rebuild_scans_each_file_once(home, warc, monkeypatch):
     run(home, "import", warc)
     scans = []
-    monkeypatch.setattr(recovery, "spans", lambda *args: scans.append(args) or spans(*args))
+    monkeypatch.setattr(
+        recovery, "read_spans", lambda *args: scans.append(args) or read_spans(*args)
+    )
     index(SimpleNamespace(obj=home), rebuild=True)
     assert len(scans) == 1
 

@@ -16,7 +16,7 @@ from backtrail.errors import BacktrailError
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import Exchange, Headers, Reference, Source
-from backtrail.store.members import spans
+from backtrail.store.warc_reader import read_spans
 from tests.support.exchanges import NOON, at, exchange, page, part
 
 URL = "https://example.test/a"
@@ -61,7 +61,7 @@ def test_a_written_exchange_reads_back_the_same(body, request, response, status)
         response_headers=Headers(response),
         ip="::1",
     )
-    (span,) = spans(warc.encode(written))
+    (span,) = read_spans(warc.encode(written))
     assert warc.decode(*span.records) == written
 
 

@@ -19,7 +19,6 @@ from backtrail.store.entries import Capture
 from backtrail.store.event_index import EventIndex
 from backtrail.store.exchange import Exchange, Reference, Source
 from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
-from backtrail.store.members import spans
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.recovery import catch_up
 from backtrail.store.referrers import Referrers
@@ -27,6 +26,7 @@ from backtrail.store.sql import from_micros, to_micros
 from backtrail.store.tasks import Tasks
 from backtrail.store.versions import Versions
 from backtrail.store.visit_lists import VisitLists
+from backtrail.store.warc_reader import read_spans
 
 
 class Archive:
@@ -99,7 +99,7 @@ class Archive:
         if location is None:
             raise NotArchivedError("That is not in the archive.")
         with suppress(FileNotFoundError):
-            for span in spans(self.files.read(location)):
+            for span in read_spans(self.files.read(location)):
                 if span.records[0].fields.get("WARC-Record-ID") == warc.record_id(capture_id):
                     return warc.decode(*span.records)
         if self.records.location(capture_id) != location:  # moved or erased just now

@@ -6,7 +6,7 @@ from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.digests import labelled_digest
 from backtrail.store.files import Location
-from backtrail.store.members import Span, spans
+from backtrail.store.warc_reader import Span, read_spans
 
 
 def catalog_faults(archive: Archive) -> list[str]:
@@ -20,7 +20,7 @@ def file_faults(archive: Archive, name: str) -> Iterator[str]:
     with archive.write_lock:
         size, catalogued = archive.files.size(name), archive.records.contents(name)
     position = 0
-    for span in spans(archive.files.read(Location(name, 0, size))):
+    for span in read_spans(archive.files.read(Location(name, 0, size))):
         if span.offset > position:
             yield f"{name}: bytes {position} to {span.offset} are damaged"
         position = span.end

@@ -2,8 +2,8 @@
 
 from backtrail.store import warc
 from backtrail.store.files import Location, WarcFiles
-from backtrail.store.members import spans
 from backtrail.store.record_index import RecordIndex
+from backtrail.store.warc_reader import read_spans
 
 
 def catch_up(files: WarcFiles, records: RecordIndex) -> None:
@@ -25,7 +25,9 @@ def rescan(files: WarcFiles, records: RecordIndex, name: str, start: int = 0) ->
     data = files.read(Location(name, 0, files.size(name)))
     found, end = set(), start
     with records.batch():
-        for span in spans(data, start):
+        for span in read_spans(data):
+            if span.offset < start:
+                continue
             end = span.end
             if span.records[0].type == "warcinfo":
                 warc.refuse_newer(span.records[0], name)

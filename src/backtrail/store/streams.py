@@ -1,12 +1,14 @@
 """A file's bytes with any gzip removed, which can be read on past a damaged member."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import IO, Any
 
 from zlib_ng import zlib_ng
 
 from backtrail.errors import LimitError
-from backtrail.store.warc import GZIP_WBITS
+from backtrail.store.warc import GZIP_WBITS, RECORD_END
 
 MAX_EXPANSION = 200
 FREE_BYTES = 512 * 2**20
@@ -30,7 +32,9 @@ class StreamError(Exception):
 class Allowance:
     """How much one file may unpack to, through all its layers of zip and gzip."""
 
-    def __init__(self, file_size: int) -> None:
+    def __init__(self, file_size: float) -> None:
+        """An infinite size lifts the limits, for files that Backtrail wrote itself."""
+        self.is_limited = math.isfinite(file_size)
         self._left = FREE_BYTES + MAX_EXPANSION * file_size
 
     def spend(self, size: int) -> None:
@@ -49,6 +53,7 @@ class Stream:
         file.seek(0)
         self._pieces = _gzip_pieces(file, allowance) if self._is_gzip else _pieces(file, allowance)
         self._piece, self._piece_offset, self._at = b"", 0, 0
+        self.member_end = 0  # in the file, once the current member's checksum has held
 
     @property
     def offset(self) -> int:
@@ -58,15 +63,24 @@ class Stream:
     def peek(self, size: int) -> bytes:
         """Up to `size` of the next bytes; empty only at the end."""
         if self._at == len(self._piece):
-            piece = next(self._pieces, (self.offset, b""))
+            piece = next(self._pieces, (self.offset, b"", 0))
             if isinstance(piece, StreamError):
                 raise piece
-            (self._piece_offset, self._piece), self._at = piece, 0
+            (self._piece_offset, self._piece, self.member_end), self._at = piece, 0
         return self._piece[self._at : self._at + size]
 
     def read(self, size: int) -> bytes:
         """`size` bytes, or fewer at the end."""
+        if self._at + size <= len(self._piece):
+            self._at += size
+            return self._piece[self._at - size : self._at]
         return b"".join(self._take(size))
+
+    def read_match(self, pattern: re.Pattern[bytes]) -> bytes:
+        """The next bytes, if they match and are unpacked already. Otherwise none."""
+        found = pattern.match(self._piece, self._at)
+        self._at = found.end() if found else self._at
+        return found[0] if found else b""
 
     def skip(self, size: int) -> int:
         return sum(map(len, self._take(size)))
@@ -94,28 +108,30 @@ class Stream:
             yield part
 
 
-Pieces = Iterator[tuple[int, bytes] | StreamError]
+# Where a piece or its member starts, its bytes, and with the last of a whole member, its end.
+Pieces = Iterator[tuple[int, bytes, int] | StreamError]
 
 
 def _pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
     offset = 0
     while piece := file.read(_PIECE_BYTES):
         allowance.spend(len(piece))
-        yield offset, piece
+        yield offset, piece, 0
         offset += len(piece)
 
 
 def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
     data, damaged = b"", 0
     while data := data or file.read(_READ_BYTES):
-        if damaged == MAX_DAMAGED_MEMBERS:
+        if damaged == MAX_DAMAGED_MEMBERS and allowance.is_limited:
             raise LimitError(f"It has {damaged} damaged gzip members; the rest was not read.")
         if not (data := data.lstrip(b"\0\r\n")):  # padding
             continue
         start = file.tell() - len(data)
         inflater = zlib_ng.decompressobj(GZIP_WBITS)
         # The last piece is held back until the member's checksum has vouched for it.
-        held = bytearray()
+        held: list[bytes] = []
+        size = 0
         try:
             while not inflater.eof:
                 data = data or file.read(_READ_BYTES)
@@ -123,10 +139,11 @@ def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
                 if not (data or piece):
                     break
                 allowance.spend(len(piece))
-                if len(held) >= _PIECE_BYTES and piece:
-                    yield start, bytes(held)
-                    held.clear()
-                held += piece
+                if size >= _PIECE_BYTES and len(piece) > len(RECORD_END):
+                    yield start, b"".join(held), 0
+                    held, size = [], 0
+                held.append(piece)
+                size += len(piece)
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
         except _GZIP_ERROR:
             yield StreamError("A gzip member is damaged and was left out.", start)
@@ -135,11 +152,11 @@ def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
         if not inflater.eof:
             # A writer that crashed and went on leaves good members behind the torn one.
             data, damaged = _next_member(file, start + 1), damaged + 1
-            if held and not data:
-                yield start, bytes(held)
+            if size and not data:
+                yield start, b"".join(held), 0
             yield StreamError("A gzip member is cut off; the whole records were kept.", start)
-        elif held:
-            yield start, bytes(held)
+        elif size:
+            yield start, b"".join(held), file.tell() - len(data)
 
 
 def _next_member(file: IO[bytes], offset: int) -> bytes:

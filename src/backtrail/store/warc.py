@@ -20,6 +20,7 @@ from backtrail.store.exchange import Event, Exchange, Headers, Reference, Source
 
 FORMAT = 1
 GZIP_WBITS = 31
+RECORD_END = b"\r\n\r\n"
 
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _ALREADY_COMPRESSED = re.compile(r"image/(?!svg|bmp|x-icon)|video/|audio/|font/woff|.*zip")
@@ -34,12 +35,6 @@ class Record:
     @property
     def type(self) -> str:
         return self.fields.get("WARC-Type")
-
-    @classmethod
-    def parse(cls, member: bytes) -> "Record":
-        """Read one decompressed gzip member."""
-        head, _, rest = member.partition(b"\r\n\r\n")
-        return cls(Headers.parse(head.decode(errors="replace").split("\r\n")[1:]), rest[:-4])
 
 
 def encode_warcinfo() -> bytes:
@@ -198,7 +193,7 @@ def _decode_reference(fields: Headers) -> Reference:
 def _member(fields: dict[str, str], block: bytes, level: int = 3) -> bytes:
     fields |= {"WARC-Block-Digest": labelled_digest(block), "Content-Length": str(len(block))}
     head = _lines(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items() if value)])
-    record = b"".join((head.encode(errors="replace"), block, b"\r\n\r\n"))
+    record = b"".join((head.encode(errors="replace"), block, RECORD_END))
     return zlib_ng.compress(record, level, GZIP_WBITS)
 
 

@@ -3,6 +3,8 @@
 The WARC libraries stop for good at the first fault, and pass a cut-off record as whole.
 """
 
+import io
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +12,8 @@ from dataclasses import dataclass
 from backtrail.errors import LimitError
 from backtrail.store.exchange import MAX_BODY_BYTES, Headers
 from backtrail.store.problem import Problem
-from backtrail.store.streams import Stream, StreamError
-from backtrail.store.warc import Record
+from backtrail.store.streams import Allowance, Stream, StreamError
+from backtrail.store.warc import RECORD_END, Record
 
 _MAX_REPORTS = 100
 
@@ -22,6 +24,10 @@ _ARC_START = re.compile(
 _MAX_BLOCK_BYTES = MAX_BODY_BYTES + 2**20  # room for the HTTP head
 _MAX_FIELDS = 200
 _MAX_JUNK_LINES = 2_000_000
+# Most heads are like this, and can be read at once instead of by the line.
+_PLAIN_HEAD = re.compile(rb"(?:[!-~][ -~]{0,8000}+\r\n){1,%d}+\r\n" % (_MAX_FIELDS - 1))
+_RECORD_END = re.compile(RECORD_END)
+_OWN_FIELDS = ("Backtrail-Source", "Backtrail-Format")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +35,44 @@ class Found:
     record: Record
     offset: int
     is_whole: bool = True  # False if only the start of a huge block was read
+    end: int = 0  # of its gzip member, if its checksum holds
 
 
-def read_records(stream: Stream, name: str, *, is_arc: bool) -> Iterator[Found | Problem]:
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Records that are written and erased together: a warcinfo, an event, or an exchange's two."""
+
+    offset: int
+    end: int
+    records: tuple[Record, ...]
+
+    @property
+    def length(self) -> int:
+        return self.end - self.offset
+
+
+def read_spans(data: bytes) -> Iterator[Span]:
+    """Every whole span in bytes that Backtrail wrote. What lies between is damaged or torn."""
+    stream = Stream(io.BytesIO(data), Allowance(math.inf), salvage=True)
+    response: Found | None = None
+    for found in read_records(stream, "", is_arc=False, max_block_bytes=2**62):
+        if isinstance(found, Problem) or not found.end:
+            continue
+        record, kind = found.record, found.record.type
+        if kind == "request":
+            if response and response.end == found.offset:
+                yield Span(response.offset, found.end, (response.record, record))
+        # Past damage, the search for a member can land in a body that is itself a WARC file.
+        elif any(map(record.fields.get, _OWN_FIELDS)):
+            if kind in ("response", "revisit"):
+                response = found
+            else:
+                yield Span(found.offset, found.end, (record,))
+
+
+def read_records(
+    stream: Stream, name: str, *, is_arc: bool, max_block_bytes: int = _MAX_BLOCK_BYTES
+) -> Iterator[Found | Problem]:
     starts_record = _ARC_START.fullmatch if is_arc else WARC_START.fullmatch
     damages = junk_lines = 0
     is_lost = False  # between a fault, already reported, and the next good record
@@ -43,7 +84,7 @@ def read_records(stream: Stream, name: str, *, is_arc: bool) -> Iterator[Found |
             if start := starts_record(line):
                 is_lost, junk_lines = False, 0
                 fields = _arc_fields(start) if is_arc else _warc_fields(stream)
-                yield _read_block(stream, fields, offset)
+                yield _read_block(stream, fields, offset, max_block_bytes)
             elif (junk_lines := junk_lines + 1) > _MAX_JUNK_LINES:
                 raise LimitError("No more records were found; the rest was not read.")
             elif line.strip(b"\0 \t\r\n") and not is_lost and not (is_arc and _is_preamble(line)):
@@ -58,19 +99,22 @@ def read_records(stream: Stream, name: str, *, is_arc: bool) -> Iterator[Found |
         yield Problem(name, f"It is damaged in {damages - _MAX_REPORTS} more places.")
 
 
-def _read_block(stream: Stream, fields: Headers, offset: int) -> Found:
+def _read_block(stream: Stream, fields: Headers, offset: int, limit: int) -> Found:
     length = fields.get("Content-Length")
     if not re.fullmatch(r"[0-9]{1,18}", length):
         raise StreamError("A record's header is cut off or gives no length.", offset)
     size = int(length)
-    block = stream.read(min(size, _MAX_BLOCK_BYTES))
-    skipped = stream.skip(size - len(block)) if len(block) == _MAX_BLOCK_BYTES else 0
+    block = stream.read(min(size, limit))
+    skipped = stream.skip(size - len(block)) if len(block) == limit else 0
     if len(block) + skipped < size:
         raise StreamError("A record is cut off; the whole ones were kept.", offset)
-    return Found(Record(fields, block), offset, is_whole=len(block) == size)
+    stream.read_match(_RECORD_END)
+    return Found(Record(fields, block), offset, len(block) == size, stream.member_end)
 
 
 def _warc_fields(stream: Stream) -> Headers:
+    if head := stream.read_match(_PLAIN_HEAD):
+        return Headers.parse(head.decode().split("\r\n"))
     lines: list[str] = []
     while len(lines) < _MAX_FIELDS and (line := stream.readline().rstrip(b"\r\n")):
         if lines and line.startswith((b" ", b"\t")):
