@@ -32,6 +32,7 @@ class Results(BaseModel, extra="allow"):
     results: list[Result]
     total: int
     corrections: dict[str, str] = Field(description="Words that no page has, and what stood in.")
+    hidden: dict[str, int] = Field(description="Results left out, by the filter that shows them.")
     notes: list[str] = Field(description="What was ignored in the query, and why.")
 
 

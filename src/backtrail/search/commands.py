@@ -49,6 +49,8 @@ def search(
         _say_result(result)
     shown = len(answer["results"])
     say(f"{shown} of {counted(answer['total'], 'page')}." if shown else "Nothing found.")
+    for label, count in answer["hidden"].items():
+        say(f"{counted(count, 'page')} hidden. Add {label} to see what was left out.")
 
 
 def _say_result(result: AnswerResult) -> None:

@@ -8,9 +8,12 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
+
 from backtrail.errors import BacktrailError, UnavailableError, UsageError
 from backtrail.page.languages import LANGUAGES
 from backtrail.search import meaning
+from backtrail.search.annotations import Annotation
 from backtrail.search.documents import Document
 from backtrail.search.filters import Filters, time_range
 from backtrail.search.ledger import Ledger
@@ -72,6 +75,12 @@ class SearchEngine:
         """Set the words that led to a visit. Like a put, it takes effect at the next commit."""
         with self._writing:
             self._leads[visit_id] = words.encode(errors="replace").decode()
+
+    def annotate(self, annotations: Mapping[str, Annotation]) -> None:
+        """Replace these visits' annotations. It takes effect at the next commit."""
+        with self._writing, self._ledger.database.transaction():
+            for visit_id, annotation in annotations.items():
+                self._ledger.annotate(visit_id, annotation)
 
     def weigh(self, signal: str, weights: Mapping[str, float]) -> None:
         """Set a multiplier for each of these visits, at once. Different signals multiply."""
@@ -156,6 +165,7 @@ class SearchEngine:
         limit: int = 10,
         offset: int = 0,
         with_counts: bool = False,
+        hidden_labels: Collection[str] = (),
     ) -> Results:
         """`with_counts` also counts the results by site and by month."""
         parsed = parse_query(query)
@@ -168,18 +178,30 @@ class SearchEngine:
             passes, needs = self._backend.gather(
                 lambda: (filters.passing(parsed), needs_of(parsed, self._backend, counts))
             )
-            scope = snapshot.scope(passes, *times)
-            closeness = self._closeness(parsed, scope)
             lists_all = bool(parsed.required) or not parsed.text
-            ranking = Ranking(snapshot, self._backend, needs, scope, closeness, lists_all=lists_all)
+
+            def rank(is_within: np.ndarray) -> Ranking:
+                scope = snapshot.scope(passes, is_within)
+                near = self._closeness(parsed, scope)
+                return Ranking(snapshot, self._backend, needs, scope, near, lists_all=lists_all)
+
+            named = (*parsed.labels, *parsed.excluded_labels)
+            hiding = [label for label in hidden_labels if label not in named]
+            is_within = filters.visits(times, parsed.labels, [*parsed.excluded_labels, *hiding])
+            ranking, hidden = rank(is_within), []
+            for label in hiding:
+                labelled = filters.visits(times, [*parsed.labels, label], parsed.excluded_labels)
+                if labelled.any() and (count := len(rank(labelled))):
+                    hidden.append((label, count))
             found = ranking.found(max(offset, 0), max(limit, 0))
-            presenter = Presenter(snapshot, self._ledger, self._renditions, times)
+            presenter = Presenter(snapshot, self._ledger, self._renditions, is_within)
             return Results(
                 results=tuple(filter(None, (presenter.result(each, needs) for each in found))),
                 total=len(ranking),
                 sites=presenter.sites(ranking.leaders()) if with_counts else (),
                 months=presenter.months(ranking.matching()) if with_counts else (),
                 corrections=needs.corrections if ranking else (),
+                hidden=tuple(hidden),
                 notes=(*parsed.notes, *self._notes()),
             )
 
@@ -203,7 +225,10 @@ class SearchEngine:
             for field, words in wanted:
                 passes &= filters.having("title" if field == "title" else "words", words)
             numbers = self._snapshot.versions["number"][passes].tolist()
-            return set(self._ledger.visit_ids(numbers, *time_range(parsed, None, None)))
+            times = time_range(parsed, None, None)
+            is_within = filters.visits(times, parsed.labels, parsed.excluded_labels)
+            keys = set(self._snapshot.visits["key"][is_within].tolist())
+            return {v for v in self._ledger.visit_ids(numbers, *times) if short_hash(v) in keys}
 
     def rarity(self, terms: Sequence[str]) -> list[float]:
         """The inverse document frequency of each of these `words.terms_of`."""

@@ -36,6 +36,18 @@ class Filters:
             passes &= self._having_any_form(phrase) != phrase.is_excluded
         return passes
 
+    def visits(
+        self, times: tuple[int, int], labels: Sequence[str], excluded: Sequence[str]
+    ) -> np.ndarray:
+        """Unlike the others, a truth value for each of the snapshot's visits."""
+        visits = self._snapshot.visits
+        passes = (visits["time"] >= times[0]) & (visits["time"] <= times[1])
+        for label in labels:
+            passes &= np.isin(visits["key"], self._ledger.keys_labelled(label))
+        for label in excluded:
+            passes &= ~np.isin(visits["key"], self._ledger.keys_labelled(label))
+        return np.asarray(passes)
+
     def having(self, field: Field, tokens: Sequence[str]) -> np.ndarray:
         return self._among(self._snapshot.holders(self._backend.matching(field, tokens))[0])
 

@@ -25,6 +25,7 @@ class Answer(TypedDict):
     results: list[AnswerResult]
     total: int
     corrections: dict[str, str]
+    hidden: dict[str, int]
     notes: list[str]
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from backtrail.page.languages import LANGUAGES
 from backtrail.page.urls import host_of, site_of
+from backtrail.search.annotations import Annotation
 from backtrail.search.documents import Document
-from backtrail.search.sections import Sections, lead_sections
+from backtrail.search.sections import Sections, lead_sections, note_sections
 from backtrail.store.database import Row
 from backtrail.store.derived import DerivedSchema, open_derived
 from backtrail.store.digests import short_hash
@@ -23,11 +24,17 @@ CREATE TABLE visits (
     time INTEGER NOT NULL,
     url TEXT NOT NULL,
     source TEXT NOT NULL,
+    key INTEGER NOT NULL,
     attached TEXT  -- for a visit without a body, the version of the nearest one with a body
 ) WITHOUT ROWID;
 CREATE INDEX visits_by_version ON visits (version);
 CREATE INDEX visits_by_attached ON visits (attached) WHERE attached IS NOT NULL;
 CREATE TABLE leads (visit TEXT PRIMARY KEY, words TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE labels (
+    label TEXT, visit TEXT, PRIMARY KEY (label, visit)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_visit ON labels (visit);
+CREATE TABLE notes (visit TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE weights (
     visit TEXT PRIMARY KEY,
     signals TEXT NOT NULL,  -- a JSON object of multipliers
@@ -68,15 +75,22 @@ CREATE TABLE erasing_pages (page INTEGER PRIMARY KEY);
 
 class Ledger:
     def __init__(self, path: Path, on_reset: Callable[[], None]) -> None:
-        self.database = open_derived(path, DerivedSchema(3, _SCHEMA), on_reset, durable=True)
+        self.database = open_derived(path, DerivedSchema(4, _SCHEMA), on_reset, durable=True)
 
     def record(self, visit: Visit, version: str, document: Document | None) -> None:
         page = short_hash(visit.page)
         self.database.execute("INSERT OR IGNORE INTO changed_pages VALUES (?)", [page])
         self.mark_changed([visit.id])
         self.database.execute(
-            "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, NULL)",
-            [visit.id, version, to_micros(visit.time), visit.url, visit.source],
+            "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, NULL)",
+            [
+                visit.id,
+                version,
+                to_micros(visit.time),
+                visit.url,
+                visit.source,
+                short_hash(visit.id),
+            ],
         )
         if document is None:
             return
@@ -112,6 +126,21 @@ class Ledger:
             self.mark_changed([visit_id])
             self.database.execute("INSERT OR REPLACE INTO leads VALUES (?, ?)", [visit_id, words])
 
+    def annotate(self, visit_id: str, annotation: Annotation) -> None:
+        self.database.execute("DELETE FROM labels WHERE visit = ?", [visit_id])
+        for label in annotation.labels:
+            self.database.execute("INSERT INTO labels VALUES (?, ?)", [label, visit_id])
+        text = self.database.value("SELECT text FROM notes WHERE visit = ?", [visit_id])
+        if annotation.text != (text or ""):
+            sql = "INSERT OR REPLACE INTO notes VALUES (?, ?)"
+            self.database.execute(sql, [visit_id, annotation.text])
+        self.mark_changed([visit_id])
+        self.set_weights("annotations", {visit_id: annotation.weight})
+
+    def keys_labelled(self, label: str) -> list[int]:
+        sql = "SELECT key FROM labels JOIN visits ON visit = id WHERE label = ?"
+        return self.database.column(sql, [label])
+
     def set_weights(self, signal: str, weights: Mapping[str, float]) -> None:
         with self.database.transaction():
             for visit_id, weight in weights.items():
@@ -125,7 +154,7 @@ class Ledger:
                 )
 
     def drop_notes(self, visit_ids: Collection[str]) -> None:
-        for table in ("leads", "weights"):
+        for table in ("leads", "weights", "labels", "notes"):
             self.database.execute(f"DELETE FROM {table} WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def pages_of(self, visit_ids: Collection[str]) -> list[int]:
@@ -144,6 +173,12 @@ class Ledger:
             [page],
         ):
             leads[number] |= lead_sections([words], LANGUAGES[language])
+        for number, language, text in self.database.rows(
+            "SELECT number, language, text FROM versions JOIN visits ON version = versions.id "
+            "JOIN notes ON visit = visits.id WHERE page = ?",
+            [page],
+        ):
+            leads[number] |= note_sections(text, LANGUAGES[language])
         return leads
 
     def changed_pages(self, limit: int) -> list[int]:

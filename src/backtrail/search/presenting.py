@@ -24,16 +24,18 @@ _SITES = 12
 
 class Presenter:
     def __init__(
-        self, snapshot: Snapshot, ledger: Ledger, renditions: Renditions, times: tuple[int, int]
+        self, snapshot: Snapshot, ledger: Ledger, renditions: Renditions, is_within: np.ndarray
     ) -> None:
         self._snapshot, self._ledger, self._renditions = snapshot, ledger, renditions
-        self._since, self._until = times
+        self._is_within = is_within
 
     def result(self, found: Found, needs: Needs) -> Result | None:
         """None if the version went while the search ran."""
         version = self._snapshot.versions[found.row]
         visits = self._ledger.visits_to(int(version["page"]))
-        within = [visit for visit in visits if self._since <= visit["time"] <= self._until]
+        is_own = self._is_within & (self._snapshot.visits["page"] == version["page"])
+        keys = set(self._snapshot.visits["key"][is_own].tolist())
+        within = [visit for visit in visits if visit["key"] in keys]
         if not within:
             return None
         number = int(version["number"])
@@ -82,7 +84,7 @@ class Presenter:
         is_matching = np.zeros(len(snapshot.versions), bool)
         is_matching[rows] = True
         times = snapshot.visits["time"]
-        counted = is_matching[snapshot.visit_rows] & (times >= self._since) & (times <= self._until)
+        counted = is_matching[snapshot.visit_rows] & self._is_within
         times, documents = times[counted], snapshot.documents[snapshot.visit_rows[counted]]
         starts = _month_starts(times)
         months = np.searchsorted(list(starts.values()), times, side="right")

@@ -10,16 +10,18 @@ from typing import Literal
 from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.page.words import words_of
+from backtrail.search.annotations import folded_label
 from backtrail.ui.times import parse_time
 
 MAX_QUERY_LENGTH = 2000
 _QUOTES = '"“”„«»「」'
 _CLAUSE = re.compile(
-    r"(?P<minus>(?<!\S)[-−](?![-−]))?(?:(?P<operator>site|title|after|before): ?)?"
+    r"(?P<minus>(?<!\S)[-−](?![-−]))?"
+    r"(?:(?P<operator>site|title|after|before): ?|(?P<label>is|tag):)?"
     rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>[^\s{_QUOTES}]+))",
     re.IGNORECASE,
 )
-_OPERATOR_ALONE = re.compile(r"(?<!\S)-?(site|title|after|before):\s*$", re.IGNORECASE)
+_OPERATOR_ALONE = re.compile(r"(?<!\S)-?(site|title|after|before|is|tag):\s*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,8 @@ class Query:
     loose: list[list[str]] = field(default_factory=list)  # the words of each unquoted clause
     phrases: list[Phrase] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # a visit must have all of these
+    excluded_labels: list[str] = field(default_factory=list)
     since: list[datetime] = field(default_factory=list)
     until: list[datetime] = field(default_factory=list)
     text: str = ""  # what is sought, as typed but without operators
@@ -72,7 +76,10 @@ def parse_query(text: str) -> Query:
         operator, is_excluded = (clause["operator"] or "").lower(), bool(clause["minus"])
         value = clause["bare"] or clause["quoted"]
         try:
-            if operator == "site":
+            if clause["label"]:
+                labels = query.excluded_labels if is_excluded else query.labels
+                labels.append(folded_label(f"{clause['label']}:{value}"))
+            elif operator == "site":
                 query.sites.append(_site(value, is_excluded))
             elif operator in ("after", "before"):
                 _add_time(query, value, is_start=(operator == "after") != is_excluded)

@@ -50,4 +50,5 @@ class Results:
     sites: tuple[tuple[str, int], ...] = ()  # the commonest sites, with their numbers of results
     months: tuple[tuple[str, int], ...] = ()  # likewise local months ("2026-03"), newest first
     corrections: tuple[tuple[str, str], ...] = ()  # a word that no page has, and what stood in
+    hidden: tuple[tuple[str, int], ...] = ()  # a hidden label, and the results that naming it gives
     notes: tuple[str, ...] = ()  # parts of the query that were ignored, and why

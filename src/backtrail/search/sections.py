@@ -51,6 +51,10 @@ def lead_sections(leads: Iterable[str], language: str) -> Sections:
     return _sections(((Kind.LEAD, _LEAD_WEIGHT, words) for words in leads), language)
 
 
+def note_sections(text: str, language: str) -> Sections:
+    return _sections(((Kind.TEXT, FULL_WEIGHT, line) for line in text.split("\n")), language)
+
+
 def readable_address(url: str) -> str:
     return unquote(page_key(url)).removeprefix("www.")
 

@@ -9,6 +9,7 @@ from backtrail.ingest.reading import read_visit
 from backtrail.ingest.worker import outcome
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
+from backtrail.search.annotations import Annotator
 from backtrail.search.engine import SearchEngine
 from backtrail.search.interface import Answer, AnswerResult, SearchInterface
 from backtrail.search.literal import has_words
@@ -61,7 +62,13 @@ class Searcher(SearchInterface):
         with_counts: bool = False,
     ) -> Results:
         found = self._engine.search(
-            query, since=since, until=until, limit=limit, offset=offset, with_counts=with_counts
+            query,
+            since=since,
+            until=until,
+            limit=limit,
+            offset=offset,
+            with_counts=with_counts,
+            hidden_labels=[name for one in self._core.all(Annotator) for name in one.hidden_labels],
         )
         for hook in self._core.all(SearchHook):
             found = replace(found, results=tuple(hook.reorder(found.results)))
@@ -94,6 +101,7 @@ class Searcher(SearchInterface):
             "results": results,
             "total": found.total,
             "corrections": dict(found.corrections),
+            "hidden": dict(found.hidden),
             "notes": list(found.notes),
         }
 

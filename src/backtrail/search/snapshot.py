@@ -17,13 +17,15 @@ _VERSION = np.dtype(
     + [("language", "u1"), ("is_portal", "?"), ("continues", "?"), ("is_bare", "?")],
     align=True,
 )
-_VISIT = np.dtype([("number", "i8"), ("page", "i8"), ("time", "i8"), ("weight", "f8")])
+_VISIT = np.dtype(
+    [("number", "i8"), ("page", "i8"), ("time", "i8"), ("key", "i8"), ("weight", "f8")]
+)
 _HOLD = np.dtype([("number", "i8"), ("page", "i8"), ("piece", "i8")])
 _SOURCES = (
     (_VERSION, "versions WHERE EXISTS (SELECT 1 FROM visits WHERE version = versions.id)"),
     (
         _VISIT,
-        "(SELECT number, page, time, coalesce(weight, 1) AS weight FROM versions "
+        "(SELECT number, page, time, key, coalesce(weight, 1) AS weight FROM versions "
         "JOIN visits ON version = versions.id OR attached = versions.id "
         "LEFT JOIN weights ON visit = visits.id) WHERE 1",
     ),
@@ -75,8 +77,9 @@ class Snapshot:
         """The rows of these versions; -1 for one that is gone."""
         return self._row_by_number.take(numbers, mode="clip")
 
-    def scope(self, passes: np.ndarray, since: int, until: int) -> Scope:
-        seen, weights = self._always if (since, until) == ALWAYS else self._between(since, until)
+    def scope(self, passes: np.ndarray, is_within: np.ndarray) -> Scope:
+        """`passes` has a truth value for each version, and `is_within` for each visit."""
+        seen, weights = self._of_visits(is_within)
         return Scope(passes & (seen != NEVER), seen, weights)
 
     def holders(self, pieces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,17 +94,12 @@ class Snapshot:
         start, end = self._hold_rows.searchsorted(np.array([row, row + 1], np.int32))
         return list(self._hold_pieces[start:end].tolist())
 
-    def _between(self, since: int, until: int) -> tuple[np.ndarray, np.ndarray]:
-        is_within = (self.visits["time"] >= since) & (self.visits["time"] <= until)
+    def _of_visits(self, is_within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = np.full(len(self.versions), NEVER)
         np.maximum.at(seen, self.visit_rows, np.where(is_within, self.visits["time"], NEVER))
         weights = np.zeros(len(self.versions))
         np.maximum.at(weights, self._pages[self.visit_rows], is_within * self.visits["weight"])
         return seen, weights[self._pages]
-
-    @cached_property
-    def _always(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._between(*ALWAYS)
 
     @cached_property
     def _pages(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from backtrail.core import Core
 from backtrail.page.model import Rendition
+from backtrail.search.annotations import Annotator, merged
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.jobs import ParseResult
@@ -26,6 +27,7 @@ class Indexer(Forgetter):
 
     def __init__(self, core: Core, engine: SearchEngine) -> None:
         self.lock = threading.RLock()
+        self._core = core
         self._snapshots = core.snapshots
         self._archive = core.archive
         self._engine = engine
@@ -88,6 +90,12 @@ class Indexer(Forgetter):
                 self._archive.records.demote(frames)
                 self.drop_removed()
 
+    def annotate(self, visit_ids: Collection[str]) -> None:
+        """Ask every `Annotator` about these visits again. Searches see it when this returns."""
+        with self.lock:
+            self._ask_annotators(visit_ids)
+            self._engine.commit()
+
     def drop_removed(self) -> None:
         """Take the visits that have left the catalog out of the index and the stages' stores."""
         with self.lock:
@@ -104,6 +112,7 @@ class Indexer(Forgetter):
                 return
             if self._weights:
                 self._engine.weigh("reading", self._weights)
+            self._ask_annotators(self._uncommitted["words"])
             self._engine.commit()
             with self._archive.transaction():
                 for visit_id, events in self._events_read.items():
@@ -144,6 +153,14 @@ class Indexer(Forgetter):
                 self.requeue(self._snapshots.drop_thumbnails(erasure.pages))
                 self._engine.erase(erasure.visits, erasure.pages)
             self.drop_removed()
+
+    def _ask_annotators(self, visit_ids: Collection[str]) -> None:
+        if annotators := self._core.all(Annotator):
+            visits = self._archive.catalog.visits(visit_ids)
+            answers = [annotator.annotations(visits) for annotator in annotators]
+            self._engine.annotate(
+                {v.id: merged(each[v.id] for each in answers if v.id in each) for v in visits}
+            )
 
     def _queue_later_tasks(self, visit: Visit, is_searchable: bool) -> None:
         if is_searchable and visit.media_type in HTML_TYPES:
