@@ -44,10 +44,12 @@ def first_pages(files, folder):
         archive.close()
 
 
-def load(browser, url, resource_of, *, linger):
+def load(browser, url, resource_of, sign_in_link=None, *, linger):
     """Milliseconds until the replayed page's load event, and the resources served soon after."""
     with browser.new_context() as context:
         page, served = context.new_page(), set()
+        if sign_in_link:
+            page.goto(sign_in_link)
         page.on("response", lambda answer: answer.ok and served.add(resource_of(answer.url)))
         page.goto(url, wait_until="commit")
         start = page.evaluate("performance.timeOrigin")
@@ -72,7 +74,11 @@ def measure(data, folder):
         for file, visit in chosen.items():
             visit = service.client.get(LibraryInterface).visit(visit.url, visit.time)
             tools = {
-                "Backtrail": (viewer_url(home.key, visit.id, httpx.URL(service.url).port), _ours),
+                "Backtrail": (
+                    viewer_url(home.key, visit.id, httpx.URL(service.url).port),
+                    _ours,
+                    service.link,
+                ),
                 "pywb": (f"{theirs}/{visit.time:%Y%m%d%H%M%S}/{visit.url}", _theirs),
             }
             loads = {name: [] for name in tools}

@@ -173,6 +173,7 @@ class Home:
 
     def replay(self, host, path="/", method="GET", **options):
         headers = {"Host": f"{host}.localhost:{self.web.base_url.port}"}
+        headers["Authorization"] = f"Bearer {TOKEN}"
         return self.web.request(method, path, headers=headers, **options).raise_for_status()
 
     def through_proxy(self, url, **headers):

@@ -15,6 +15,7 @@ from backtrail.store import disk
 from backtrail.store.files import WarcFiles
 from backtrail.ui.replay_hosts import replay_url
 from backtrail.upkeep.service import Upkeep
+from tests.support.app import replay_headers
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca
 from tests.support.service import Service, browse, eventually, make_home, run, run_json
@@ -77,7 +78,7 @@ def test_off_loopback_the_app_and_replay_use_tls(backtrail, monkeypatch):
         signed_in = httpx.get(f"{url}/?token={backtrail.token}", verify=trust)
         assert url.startswith("https://")
         assert "; Secure" in signed_in.headers["set-cookie"]
-        with httpx.Client(verify=trust, headers={"Host": viewer.netloc.decode()}) as client:
+        with httpx.Client(verify=trust, headers=replay_headers(backtrail, viewer)) as client:
             assert client.get(url, extensions={"sni_hostname": viewer.host}).status_code == 200
 
 
@@ -90,7 +91,7 @@ def test_on_another_address_the_app_also_answers_where_replays_hosts_lead(backtr
         with pytest.raises(BacktrailError, match="in use"), serving(backtrail, config):
             pass
     with serving(backtrail, config):
-        viewer = {"Host": httpx.URL(replay_url(backtrail, capture.id)).netloc.decode()}
+        viewer = replay_headers(backtrail, replay_url(backtrail, capture.id))
         assert httpx.get(backtrail.server.url_at("127.0.0.1"), headers=viewer).status_code == 200
 
 

@@ -1,30 +1,44 @@
 import itertools
 import socket
 import threading
+from urllib.parse import urlencode
 
 import httpx
 import pytest
 import uvicorn
 from starlette.applications import Starlette
+from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
+from backtrail.ingest.address import ServerAddress
 from backtrail.ingest.redaction import redact
+from backtrail.replay.access import TICKET_PATH, ReplayAccess, ticket
 from backtrail.replay.reader import Reader
 from backtrail.replay.server import create_replay_app
 from backtrail.store.archive import Archive
+from backtrail.store.settings import open_settings
 from backtrail.ui.replay_hosts import VisitHosts, is_replay_host, viewer_url, visit_label
+from backtrail.ui.sign_in.schema import SCHEMA
+from backtrail.ui.sign_in.sessions import Sessions
 
 
 class Stage:
-    """An archive, with its replay and its reader view served on one loopback port."""
+    """An archive, with its replay and its reader view served on one loopback port.
+
+    Every browser counts as signed in to it; test_access.py has the real app.
+    """
 
     def __init__(self, folder):
         self.archive = Archive(folder, b"k", writable=True)
         listening = socket.create_server(("127.0.0.1", 0))
         self.port = listening.getsockname()[1]
         self.app_url = f"http://127.0.0.1:{self.port}"
-        self._replay = create_replay_app(self.archive, self.app_url)
-        self._reader = _reader_app(Reader(self.archive))
+        self._settings = open_settings(folder / "settings.sqlite", [SCHEMA])
+        self._sessions = Sessions(self._settings, "token")
+        self._session = self._sessions.start()
+        access = ReplayAccess(self._sessions, "token")
+        self._replay = create_replay_app(self.archive, ServerAddress(self.port), access)
+        self._reader = _reader_app(Reader(self.archive), self._enter)
         config = uvicorn.Config(self._route, log_config=None, lifespan="off", interface="asgi3")
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listening],), daemon=True)
@@ -40,15 +54,15 @@ class Stage:
         return viewer_url(self.archive.key, visit.id, self.port, passage=passage)
 
     def hosts(self, visit):
-        return VisitHosts(visit_label(self.archive.key, visit.id), self.port)
+        grant = self._sessions.credential(self._session, f"frame {visit.id}")
+        return VisitHosts(visit_label(self.archive.key, visit.id), self.port, grant=grant)
 
     def send(self, url, method="GET", content=None, **headers):
         """A request to a replay host, which only browsers can resolve."""
         _, _, host, target = url.split("/", 3)
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        return self.client.request(
-            method, f"/{target}", content=content, headers=headers | {"host": host}
-        )
+        headers |= {"host": host, "authorization": "Bearer token"}
+        return self.client.request(method, f"/{target}", content=content, headers=headers)
 
     def ask(self, visit, url, destination="empty", **rest):
         """A request as the replayed page would make it."""
@@ -60,13 +74,19 @@ class Stage:
         self._server.should_exit = self._server.force_exit = True
         self._thread.join()
         self.archive.close()
+        self._settings.close()
+
+    def _enter(self, visit_id, next):
+        query = urlencode({"ticket": ticket(self._sessions, self._session, visit_id), "next": next})
+        viewer = viewer_url(self.archive.key, visit_id, self.port).rstrip("/")
+        return RedirectResponse(f"{viewer}{TICKET_PATH}?{query}", 303)
 
     async def _route(self, scope, receive, send):
         is_replay = is_replay_host(dict(scope["headers"])[b"host"].decode("latin-1"))
         await (self._replay if is_replay else self._reader)(scope, receive, send)
 
 
-def _reader_app(reader):
+def _reader_app(reader, enter):
     def route(path, answer):
         return Route(
             path, lambda request: answer(request.path_params["id"], **request.query_params)
@@ -74,6 +94,7 @@ def _reader_app(reader):
 
     return Starlette(
         routes=[
+            route("/replay/{id}", enter),
             route("/read/{id}", reader.page),
             route("/read/{id}/image", reader.image),
             route("/read/{id}/link", reader.link),

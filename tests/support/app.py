@@ -34,6 +34,24 @@ class App:
         return _parsed(self.client.post(path, data=fields, follow_redirects=True), status)
 
 
+def open_replay(tab, backtrail, url):
+    """Sign a Playwright page in, open a replay link in it, and return the archived page's frame.
+
+    `backtrail` is an open home or a `Service`. The `tab` fixture is signed in already.
+    """
+    app_url = backtrail.server.url if isinstance(backtrail, Core) else backtrail.url
+    tab.goto(f"{app_url}/?token={backtrail.token}")
+    tab.goto(url)
+    frame = tab.wait_for_selector("iframe").content_frame()
+    frame.wait_for_url(lambda address: address.startswith("http"))
+    return frame
+
+
+def replay_headers(backtrail, url):
+    """What makes a request to the app's port one for a replay address, with the token."""
+    return {"Host": httpx.URL(url).netloc.decode(), "Authorization": f"Bearer {backtrail.token}"}
+
+
 def _parsed(response, status):
     assert response.status_code == status, response.text
     assert response.headers["content-type"].startswith("text/html")

@@ -79,8 +79,6 @@ def test_the_cookie_does_not_give_away_the_token(app, browser):
     for path in ("/", "/setup", "/storage", "/api/status"):
         assert app.backtrail.token not in browser.get(path).raise_for_status().text
     assert httpx.get(app.url, headers={"Authorization": f"Bearer {value}"}).status_code == 401
-    elsewhere = {"Host": "localhost", "Cookie": f"{name}={value}"}
-    assert httpx.get(app.url, headers=elsewhere).status_code == 401
 
 
 def test_one_browser_stays_signed_in_to_two_homes(app, new_app, browser):

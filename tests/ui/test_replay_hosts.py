@@ -25,8 +25,9 @@ origins = st.builds("{}://{}{}".format, st.sampled_from(["http", "https"]), host
 
 
 def test_a_label_needs_the_homes_key():
-    assert parse_host(b"k", f"{LABEL}.localhost:80") == (ID, "")
-    assert parse_host(b"k", f"A.test.https.{LABEL.upper()}.localhost") == (ID, "a.test.https")
+    assert parse_host(b"k", f"{LABEL}.localhost:80") == (ID, "", "")
+    assert parse_host(b"k", f"A.test.https.{LABEL.upper()}.localhost") == (ID, "a.test.https", "")
+    assert parse_host(b"k", f"a.be.http.0f.{LABEL}.localhost") == (ID, "a.be.http", "0f")
     for host in (ID, LABEL[:-1], visit_label(b"other", ID), "é" * 56, ""):
         assert parse_host(b"k", f"{host}.localhost") is None
 

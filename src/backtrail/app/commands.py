@@ -18,6 +18,7 @@ from backtrail.store.atomic import write_atomically
 from backtrail.store.home import Home
 from backtrail.ui.options import home_of
 from backtrail.ui.terminal import say, say_rows, warn
+from backtrail.ui.tokens import proxy_password
 from backtrail.upkeep.interface import Status, UpkeepInterface
 
 commands = typer.Typer()
@@ -131,7 +132,10 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
         rows = {"Open": f"{server.url}/?token={core.token}"}
         if server.network_hosts and server.network_hosts[0] != server.host:
             rows["Or"] = f"{server.url_at(server.network_hosts[0])}/?token={core.token}"
-        rows |= {"Proxy": str(server.proxy_url), "Folder": str(home.path)}
+        rows["Proxy"] = str(server.proxy_url)
+        if server.network_hosts:
+            rows["Proxy password"] = proxy_password(core.token)
+        rows["Folder"] = str(home.path)
         state = "running, but paused" if core.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from backtrail.core import Core
 
 _PACKAGES = (
+    "ui.sign_in",
     "replay",
     "search",
     "visits",

@@ -9,10 +9,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.app.features import FEATURES
 from backtrail.core import Core
+from backtrail.replay.access import ReplayAccess
 from backtrail.replay.server import create_replay_app
 from backtrail.ui.access import Access
 from backtrail.ui.failures import explain_failures
 from backtrail.ui.replay_hosts import is_replay_host
+from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.templating import slots_in, templates_with
 
 # A route that takes uploads names its own `max_body_size`.
@@ -20,8 +22,10 @@ MAX_BODY_BYTES = 2**20
 
 
 def create_app(core: Core) -> ASGIApp:
-    pages = Access(_pages(core), core.server, core.token)
-    replay = create_replay_app(core.archive, core.server.url)
+    pages = Access(_pages(core))
+    replay = create_replay_app(
+        core.archive, core.server, ReplayAccess(core.get(Sessions), core.token)
+    )
 
     async def by_host(scope: Scope, receive: Receive, send: Send) -> None:
         if is_replay_host(Headers(scope=scope).get("host", "")):

@@ -29,6 +29,11 @@ class ServerAddress:
         return self.url_at(self.host)
 
     @property
+    def local_host(self) -> str:
+        """The loopback name under which this machine's browsers sign in."""
+        return self.host.lower() if is_loopback(self.host) else "127.0.0.1"
+
+    @property
     def proxy_url(self) -> str | None:
         return f"http://{bracketed(self.host)}:{self.proxy_port}" if self.proxy_port else None
 

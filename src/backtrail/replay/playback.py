@@ -142,6 +142,7 @@ class Playback:
     def _injected(self, *, in_worker: bool) -> str:
         settings: dict[str, object] = {
             "viewer": self.hosts.viewer,
+            "frames": f"{self.hosts.scheme}://{self.hosts.frame_authority}",
             "home": origin_of(self.visit.url),
             "time": round(self.visit.time.timestamp() * 1000),
             "abridged": self.hosts.abridged.copy(),

@@ -2,14 +2,18 @@
 
 import re
 from datetime import datetime
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import typed_url
+from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
 from backtrail.ui.frame import Frame
+from backtrail.ui.replay_hosts import VisitHosts, visit_label
+from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.times import parse_time
 
 router = APIRouter()
@@ -19,6 +23,19 @@ router = APIRouter()
 def nearest(frame: Frame, stamp: str) -> Response:
     visit = frame.get(Library).visit(address_in_path(frame, 2), stamped_time(stamp))
     return frame.redirect(frame.archived_url(visit.id))
+
+
+@router.get("/replay/{visit_id}")
+def enter(frame: Frame, visit_id: str, next: str = "/") -> Response:
+    """Sends a signed-in browser back to the viewer that asked about it, with a ticket."""
+    request, sessions = frame.request, frame.get(Sessions)
+    if not re.fullmatch("[0-9a-f]{32}", visit_id):
+        raise NotArchivedError("This visit is not in the archive.")
+    label = visit_label(frame.core.archive.key, visit_id)
+    hosts = VisitHosts(label, request.url.port or frame.core.server.port, request.url.scheme)
+    proof = ticket(sessions, frame.session or sessions.start(), visit_id)
+    query = urlencode({"ticket": proof, "next": next})
+    return frame.redirect(f"{hosts.viewer}{TICKET_PATH}?{query}")
 
 
 @router.get("/read/{visit_id}")

@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from backtrail.ingest.address import ServerAddress
+from backtrail.page.hosts import bracketed
+from backtrail.replay.access import TICKET_PATH, ReplayAccess
 from backtrail.replay.confinement import (
     PRIVATE,
     may_ask_content,
@@ -20,20 +23,22 @@ from backtrail.replay.snapshots import as_shown
 from backtrail.replay.viewer import Viewer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.ui.replay_hosts import VisitHosts, parse_host, visit_label
+from backtrail.ui.frame import path_and_query
+from backtrail.ui.replay_hosts import ReplayHost, VisitHosts, parse_host, visit_label
 
 MAX_REQUEST_BYTES = 8 * 2**20
 
 
-def create_replay_app(archive: Archive, app_url: str) -> ASGIApp:
-    """`app_url` is where the banner's links to search and to the reader view lead."""
-    return _ReplayApp(archive, app_url)
+def create_replay_app(archive: Archive, server: ServerAddress, access: ReplayAccess) -> ASGIApp:
+    return _ReplayApp(archive, server, access)
 
 
 class _ReplayApp:
-    def __init__(self, archive: Archive, app_url: str) -> None:
+    def __init__(self, archive: Archive, server: ServerAddress, access: ReplayAccess) -> None:
         self._archive = archive
-        self._viewer = Viewer(archive, app_url)
+        self._server = server
+        self._access = access
+        self._viewer = Viewer(archive, server.url_at(server.local_host))
         self._playback = lru_cache(maxsize=32)(self._start_playback)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,51 +58,78 @@ class _ReplayApp:
         return await run_in_threadpool(self._answer, request, bytes(body))
 
     def _answer(self, request: Request, body: bytes) -> Response:
-        host = request.headers.get("host", "")
-        visit_id, origin_label = parse_host(self._archive.key, host) or ("", "")
-        may_ask = may_ask_content if origin_label else may_ask_viewer
+        host = parse_host(self._archive.key, request.headers.get("host", ""))
+        may_ask = may_ask_content if host and host.origin_label else may_ask_viewer
         # Whoever may not ask learns nothing, not even whether the label was right.
-        if not visit_id or not may_ask(request.headers):
+        if not host or not may_ask(request.headers):
             return self._nothing_here(request)
-        visit = as_shown(self._archive.catalog, visit_id)
-        if visit is None:
-            return self._nothing_here(request)
-        scheme, port = request.scope["scheme"], host.partition(":")[2]
-        if not (port.isascii() and port.isdigit() and len(port) <= 5):
-            port = "443" if scheme == "https" else "80"
-        playback = self._playback(visit, int(port), scheme)
-        if origin_label:
-            return self._content(playback, origin_label, request, body)
+        if host.origin_label:
+            return self._content(request, host, body)
         path = request.scope["path"]
-        if path not in ("/follow", "/seek"):
-            return self._viewer.answer(playback, path)
-        if not may_leave_visit(request.headers):
+        if path == TICKET_PATH:
+            return self._access.redeem(request, host.visit_id)
+        if path in ("/follow", "/seek") and not may_leave_visit(request.headers):
+            return self._nothing_here(request)
+        grant = self._access.grant_for_viewer(request, host.visit_id)
+        if grant is None:
+            return self._to_sign_in(request, host.visit_id)
+        playback = self._playback_of(request, host.visit_id, grant)
+        if playback is None:
             return self._nothing_here(request)
         if path == "/seek":
             return self._viewer.seek(playback, request.query_params.get("passage", ""))
-        return self._viewer.follow(playback, request.query_params.get("url", ""))
+        if path == "/follow":
+            return self._viewer.follow(playback, request.query_params.get("url", ""))
+        return self._viewer.answer(playback, path)
 
-    def _content(self, playback: Playback, label: str, request: Request, body: bytes) -> Response:
-        origin = playback.hosts.recorded_origin(label)
-        path, query = request.scope["raw_path"], request.scope["query_string"]
-        if origin is None or not path.startswith(b"/"):
+    def _content(self, request: Request, host: ReplayHost, body: bytes) -> Response:
+        is_admitted = self._access.admits_to_frame(request, host.visit_id, host.grant)
+        playback = self._playback_of(request, host.visit_id, host.grant) if is_admitted else None
+        hosts = (
+            playback.hosts
+            if playback
+            else self._hosts(host.visit_id, *_port_and_scheme(request), "")
+        )
+        origin, target = hosts.recorded_origin(host.origin_label), path_and_query(request)
+        if origin is None or not target.startswith("/"):
             return self._nothing_here(request)
-        target = (path + b"?" + query if query else path).decode("latin-1")
-        url = origin + playback.hosts.restore(target)
+        url = origin + hosts.restore(target)
         if request.headers.get("sec-fetch-dest") == "document":
             # In a tab of its own, nothing would keep the page from leaving for the live web.
-            viewer = f"{playback.hosts.viewer}/follow?url={quote(url, safe='')}"
+            viewer = f"{hosts.viewer}/follow?url={quote(url, safe='')}"
             return RedirectResponse(viewer, 303, PRIVATE)
+        if playback is None:
+            return self._nothing_here(request)
         return playback.answer(request.method, url, request.headers, body)
+
+    def _to_sign_in(self, request: Request, visit_id: str) -> Response:
+        # At the port that the browser used, which may be a forwarded one.
+        port, scheme = _port_and_scheme(request)
+        app = f"{scheme}://{bracketed(self._server.local_host)}:{port}"
+        query = urlencode({"next": path_and_query(request)})
+        return RedirectResponse(f"{app}/replay/{visit_id}?{query}", 303, PRIVATE)
 
     def _nothing_here(self, request: Request) -> Response:
         if request.headers.get("sec-fetch-dest", "document") != "document":
             return _refusal(404)
         return self._viewer.notice("This visit is not in the archive")
 
-    def _start_playback(self, visit: Visit, port: int, scheme: str) -> Playback:
-        hosts = VisitHosts(visit_label(self._archive.key, visit.id), port, scheme)
-        return Playback(self._archive, visit, hosts)
+    def _playback_of(self, request: Request, visit_id: str, grant: str) -> Playback | None:
+        visit = as_shown(self._archive.catalog, visit_id)
+        return visit and self._playback(visit, *_port_and_scheme(request), grant)
+
+    def _start_playback(self, visit: Visit, port: int, scheme: str, grant: str) -> Playback:
+        return Playback(self._archive, visit, self._hosts(visit.id, port, scheme, grant))
+
+    def _hosts(self, visit_id: str, port: int, scheme: str, grant: str) -> VisitHosts:
+        return VisitHosts(visit_label(self._archive.key, visit_id), port, scheme, grant)
+
+
+def _port_and_scheme(request: Request) -> tuple[int, str]:
+    scheme, port = request.scope["scheme"], request.headers["host"].partition(":")[2]
+    if port.isascii() and port.isdigit() and len(port) <= 5:
+        return int(port), scheme
+    return 443 if scheme == "https" else 80, scheme
 
 
 def _refusal(status: int) -> Response:

@@ -23,6 +23,11 @@ _MESSAGES = {
     405: "This address does not take that kind of request.",
     413: "The request is too large.",
 }
+# A form's policy also holds for the redirects that follow it, and these may end at a replay.
+_SIGN_IN_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; "
+    "form-action 'self' *.localhost:*; frame-ancestors 'none'"
+)
 
 
 def explain_failures(app: FastAPI) -> None:
@@ -60,15 +65,24 @@ def failure(request: Request, status: int, message: str) -> Response:
     return HTMLResponse(page, status)
 
 
-def signed_out(request: Request) -> Response:
+def signed_out(
+    request: Request,
+    target: str,
+    problem: str = "",
+    *,
+    typed: str = "",
+    notice: str = "",
+    has_ended: bool = False,
+) -> Response:
+    """The sign-in page, which leads on to the path `target`."""
     challenge = {"WWW-Authenticate": 'Bearer realm="Backtrail"'}
     if _wants_json(request):
         message = "Send the token from `backtrail status` as `Authorization: Bearer TOKEN`."
         return JSONResponse({"error": message}, 401, challenge)
     page = templates.get_template("signed_out.html").render(
-        frame=None, was_wrong="token" in request.query_params
+        frame=None, target=target, problem=problem, typed=typed, notice=notice, has_ended=has_ended
     )
-    return HTMLResponse(page, 401, challenge)
+    return HTMLResponse(page, 401, challenge | {"Content-Security-Policy": _SIGN_IN_POLICY})
 
 
 def _wants_json(request: Request) -> bool:

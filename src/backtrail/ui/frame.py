@@ -50,6 +50,11 @@ class PageFrame:
     def settings(self) -> list[Link]:
         return sorted(link for feature in self._features for link in feature.settings)
 
+    @property
+    def session(self) -> str | None:
+        """The browser's session. A script that sends the token has none."""
+        return self.request.scope.get("session")
+
     def get(self, kind: type[T]) -> T:
         """A feature's service."""
         return self.core.get(kind)
@@ -148,3 +153,15 @@ def host_name(request: Request) -> str:
 
 def own_origin(request: Request) -> str:
     return f"{request.scope['scheme']}://{request.headers['host']}"
+
+
+def path_and_query(request: Request) -> str:
+    """As they were sent."""
+    path, query = request.scope["raw_path"], request.scope["query_string"]
+    return str((path + b"?" + query if query else path).decode("latin-1"))
+
+
+def local_path(target: str, otherwise: str = "/") -> str:
+    """`target` if it is a path on the same origin, so that it is safe to lead there."""
+    is_local = target.startswith("/") and target[1:2] not in ("/", "\\") and target.isprintable()
+    return target if is_local else otherwise

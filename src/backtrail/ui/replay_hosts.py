@@ -1,9 +1,10 @@
 """Where a visit is replayed: a viewer host, and beneath it one host for each origin.
 
     <visit label>.localhost                              the viewer
-    example.com.https.<visit label>.localhost            https://example.com
-    10.0.0.7.http-8080.<visit label>.localhost           http://10.0.0.7:8080
+    example.com.https.<grant>.<visit label>.localhost    https://example.com
+    10.0.0.7.http-8080.<grant>.<visit label>.localhost   http://10.0.0.7:8080
 
+The grant shows which browser is asking (`replay/access.py`); a request with the token has none.
 `injected/addresses.js` spells origins the same way.
 """
 
@@ -11,7 +12,7 @@ import hmac
 import re
 import zlib
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from backtrail.store.digests import keyed_digest
@@ -26,7 +27,8 @@ _ID_LENGTH = 32
 _ORIGIN = re.compile(r"(https?)://(?:[^/?#]*@)?(\[[^]]*]|[^:/?#]*)(?::(\d+))?")
 _ORIGIN_LABEL = re.compile(r"(.+)\.(https?)(?:-(\d+))?")
 # What fits in front of the labels that we add, within the 253 characters of a host name.
-_PLAIN_HOST = re.compile(r"(?=.{1,170}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
+_PLAIN_HOST = re.compile(r"(?=.{1,130}$)[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
+_GRANTED = re.compile(r"(.+)\.([0-9a-f]+)")
 _IPV6_LABEL = re.compile(r"ipv6-([0-9a-f-]+)-literal")
 _ABBREVIATION = re.compile(r"abridged-\d+")
 
@@ -50,14 +52,21 @@ def is_replay_host(host: str) -> bool:
     return host.partition(":")[0].lower().removesuffix(".").endswith(_SUFFIX)
 
 
-def parse_host(key: bytes, host: str) -> tuple[str, str] | None:
-    """The visit id and the origin label (empty for the viewer), if the signature is right."""
+class ReplayHost(NamedTuple):
+    visit_id: str
+    origin_label: str  # empty for the viewer
+    grant: str = ""
+
+
+def parse_host(key: bytes, host: str) -> ReplayHost | None:
+    """What a host names, if its label's signature is right."""
     name = host.partition(":")[0].lower().removesuffix(_SUFFIX)
-    origin_label, _, label = name.rpartition(".")
+    front, _, label = name.rpartition(".")
     visit_id = label[:_ID_LENGTH]
-    if hmac.compare_digest(label.encode(), visit_label(key, visit_id).encode()):
-        return visit_id, origin_label
-    return None
+    if not hmac.compare_digest(label.encode(), visit_label(key, visit_id).encode()):
+        return None
+    granted = _GRANTED.fullmatch(front)
+    return ReplayHost(visit_id, *granted.groups()) if granted else ReplayHost(visit_id, front)
 
 
 @dataclass(slots=True)
@@ -67,6 +76,7 @@ class VisitHosts:
     label: str
     port: int
     scheme: str = "http"
+    grant: str = ""
     abridged: dict[str, str] = field(default_factory=dict)  # hosts too long to spell out
 
     @property
@@ -77,6 +87,11 @@ class VisitHosts:
     @property
     def viewer(self) -> str:
         return f"{self.scheme}://{self.authority}"
+
+    @property
+    def frame_authority(self) -> str:
+        """What follows an origin's label."""
+        return f"{self.grant}.{self.authority}" if self.grant else self.authority
 
     @property
     def wildcard(self) -> str:
@@ -90,7 +105,7 @@ class VisitHosts:
             return url
         scheme, host, port = origin.groups()
         label = f"{self._spell(host)}.{scheme}" + (f"-{port}" if port else "")
-        return f"{self.scheme}://{label}.{self.authority}{url[origin.end() :]}"
+        return f"{self.scheme}://{label}.{self.frame_authority}{url[origin.end() :]}"
 
     def recorded_origin(self, origin_label: str) -> str | None:
         parts = _ORIGIN_LABEL.fullmatch(origin_label)
@@ -116,9 +131,10 @@ class VisitHosts:
                 return quote(origin, safe="")
             return origin.replace("//", r"\/\/") if "\\" in match[0] else origin
 
+        suffix = re.escape(self.frame_authority.partition(":")[0])
         return re.sub(
             r"(?:https?(?P<slashes>://|:\\/\\/|%3A%2F%2F)|(?<![\w.%-])|(?<=%[0-9A-F]{2}))"
-            rf"(?P<label>[a-z0-9_.-]{{1,190}}?)\.{self.label}\{_SUFFIX}(?P<port>(?::|%3A)\d+)?",
+            rf"(?P<label>[a-z0-9_.-]{{1,190}}?)\.{suffix}(?P<port>(?::|%3A)\d+)?",
             recorded,
             text,
         )

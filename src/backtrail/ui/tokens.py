@@ -1,12 +1,13 @@
-"""Secrets that are derived from the app's token, and open less than it does."""
+"""The app's token, and the secrets derived from it that open less than it does."""
 
+import hmac
 import time
 
 from backtrail.store.digests import keyed_digest
 
 EXTENSION_API = "/api/extension/"
 
-_INVITATION_SECONDS = 300
+_PERIOD_SECONDS = 300
 
 
 def extension_token(token: str) -> str:
@@ -14,7 +15,32 @@ def extension_token(token: str) -> str:
     return keyed_digest(token.encode(), "extension", "")
 
 
+def proxy_password(token: str) -> str:
+    """Opens the proxy and nothing else, since it crosses the network in the clear."""
+    return keyed_digest(token.encode(), "proxy", "")[:24]
+
+
 def invitation(token: str, host: str, age: int = 0) -> str:
     """Stands in for the token in a link to `host`, for five to ten minutes."""
-    period = int(time.time() // _INVITATION_SECONDS) - age
-    return keyed_digest(token.encode(), "invitation", f"{host.lower()} {period}")
+    return keyed_digest(token.encode(), "invitation", f"{host.lower()} {period(age)}")
+
+
+def period(age: int = 0) -> int:
+    """The number of the current five minutes, or of earlier ones, for secrets that lapse."""
+    return int(time.time() // _PERIOD_SECONDS) - age
+
+
+def signs_in(token: str, pasted: str, host: str) -> bool:
+    """Whether `pasted` is the token, an invitation to `host`, or a link that ends in either."""
+    key = "".join(pasted.split()).rpartition("token=")[2].strip("\"'<>.")
+    return any(is_same(key, k) for k in (token, *(invitation(token, host, age) for age in (0, 1))))
+
+
+def is_bearer(authorization: str, token: str) -> bool:
+    scheme, _, given = authorization.partition(" ")
+    return scheme.lower() == "bearer" and is_same(given.strip(), token)
+
+
+def is_same(given: str, expected: str) -> bool:
+    """Compares in constant time."""
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

@@ -33,6 +33,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     rows = {"State": _state(found), "Folder": str(home_of(context).path)}
     if found.url and found.proxy:
         rows |= {"App": f"{found.url}/?token={found.token}", "Proxy": found.proxy}
+    if found.proxy_password:
+        rows["Proxy password"] = found.proxy_password
     rows["Certificate"] = found.ca
     rows["Archive"] = f"{counted(found.pages, 'page')}, {counted(found.visits, 'visit')}"
     warning = "" if found.space.level == "ample" else ". Free some, or forget old pages."

@@ -15,6 +15,7 @@ class Status:
     running: bool
     url: str | None  # of the web app, while it is served
     proxy: str | None
+    proxy_password: str | None  # while it listens beyond loopback
     token: str
     ca: str
     pages: int

@@ -14,6 +14,7 @@ from backtrail.search.opensearch.location import IndexLocation
 from backtrail.store.backup import Backups
 from backtrail.store.check import catalog_faults, file_faults, unsearchable
 from backtrail.store.recovery import rescan
+from backtrail.ui.tokens import proxy_password
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 
 
@@ -42,6 +43,7 @@ class Upkeep(UpkeepInterface):
             running=server.is_running,
             url=server.url if server.is_running else None,
             proxy=server.proxy_url,
+            proxy_password=proxy_password(core.token) if server.network_hosts else None,
             token=core.token,
             ca=str(self._authority.certificate_path),
             pages=self._archive.catalog.count_pages(),

@@ -11,6 +11,7 @@ from backtrail.rules.service import Rules
 from backtrail.spam.service import Spam
 from backtrail.store.exchange import Headers
 from backtrail.store.selection import Selection
+from tests.support.app import open_replay
 from tests.support.extension import (
     HEAD,
     SITE,
@@ -299,7 +300,7 @@ def test_a_snapshot_has_the_styles_of_other_origins_and_of_scripts(browser, site
         </script>"""
     with closing(browser.open(site.url("/styled"))) as tab:
         (result,) = browser.until(lambda: browser.search("rosewater"))
-        tab.goto(result["replay_url"])
+        open_replay(tab, browser.backtrail, result["replay_url"])
         for tag, colour in {"h2": "4, 5, 6", "h3": "7, 8, 9", "h4": "10, 11, 12"}.items():
             expect(tab.frame_locator("iframe").locator(tag)).to_have_css("color", f"rgb({colour})")
 

@@ -12,6 +12,7 @@ from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
 from backtrail.rules.service import Rules
 from backtrail.store.selection import Selection
+from tests.support.app import open_replay
 from tests.support.browsing import browsing
 from tests.support.extension import (
     ANIMALS,
@@ -83,7 +84,7 @@ class EitherWay:
             (click,) = browser.until(lambda: browser.events(site.url("/app/winds"), "click"))
             assert click.event.also_about == browser.visits(site.url("/app/tides"))[0].id
 
-            tab.goto(browser.search("syzygy")[0]["replay_url"])
+            open_replay(tab, browser.backtrail, browser.search("syzygy")[0]["replay_url"])
             expect(tab.frame_locator("iframe").locator("main")).to_contain_text("syzygy")
 
     def test_dropped_feed_items_are_blocks_and_open_in_their_snapshot(self, browser, site):
@@ -102,7 +103,7 @@ class EitherWay:
 
             for animal in (ANIMALS[1], ANIMALS[4]):
                 (result,) = browser.until(lambda animal=animal: browser.search(animal))
-                tab.goto(result["replay_url"])
+                open_replay(tab, browser.backtrail, result["replay_url"])
                 page = tab.frame_locator("iframe")
                 expect(page.locator("body")).to_contain_text(f"Someone saw one {animal}")
                 expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")

@@ -17,7 +17,7 @@ class ProxySettings:
     host: str = "127.0.0.1"  # of both the proxy and the app
     port: int = 8471  # 0 for any free one
     app_port: int = 8470
-    token: str = field(default="", repr=False)  # the password, off loopback
+    token: str = field(default="", repr=False)  # the app's, from which the password is derived
     upstream_ca: Path | None = None  # trusted as well as the system's authorities
     loopback_only: bool = False  # refuse to reach any other machine
 

@@ -1,13 +1,14 @@
-// Recorded addresses to replay addresses and back. hosts.py spells origins the same way.
+// Recorded addresses to replay addresses and back. replay_hosts.py spells origins the same way.
 
 const NativeURL = URL;
 const viewer = new NativeURL(settings.viewer);
-const escapedViewer = viewer.hostname.replaceAll(".", "\\.");
+const framesBase = new NativeURL(settings.frames); // each origin's host is beneath this
+const escapedBase = framesBase.hostname.replaceAll(".", "\\.");
 const REPLAY_ORIGIN = new RegExp(
-  `(https?:)?//([\\w.-]{1,180})\\.(https?)(?:-(\\d+))?\\.${escapedViewer}(?::\\d+)?`,
+  `(https?:)?//([\\w.-]{1,180})\\.(https?)(?:-(\\d+))?\\.${escapedBase}(?::\\d+)?`,
   "g",
 );
-const PLAIN_HOST = /^(?=.{1,170}$)[\w-]{1,63}(\.[\w-]{1,63})*$/;
+const PLAIN_HOST = /^(?=.{1,130}$)[\w-]{1,63}(\.[\w-]{1,63})*$/;
 
 function adler32(text) {
   let low = 1;
@@ -49,7 +50,7 @@ function replayUrl(reference) {
   }
   const url = new NativeURL(restore(text), recordedBase);
   const label = `${spellHost(url.hostname)}.${url.protocol.slice(0, -1)}`;
-  const host = `${label}${url.port && `-${url.port}`}.${viewer.host}`;
+  const host = `${label}${url.port && `-${url.port}`}.${framesBase.host}`;
   return `${viewer.protocol}//${host}${url.pathname}${url.search}${url.hash}`;
 }
 

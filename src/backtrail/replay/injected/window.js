@@ -23,10 +23,10 @@ wrapProperty(MessageEvent.prototype, "origin", { get: asWrittenInScripts });
 wrapProperty(HTMLIFrameElement.prototype, "src", { get: asWrittenInScripts });
 
 function mapCookie(cookie) {
-  const label = location.hostname.slice(0, -viewer.hostname.length).split(".").at(-2);
+  const label = location.hostname.slice(0, -framesBase.hostname.length).split(".").at(-2);
   return String(cookie)
     .replace(/(;\s*domain=\s*)([^;\s]+)/i, (whole, lead, domain) =>
-      domain.endsWith(".localhost") ? whole : `${lead}${domain}.${label}.${viewer.hostname}`,
+      domain.endsWith(".localhost") ? whole : `${lead}${domain}.${label}.${framesBase.hostname}`,
     )
     .replace(/;\s*expires=([^;]*)/i, (whole, date) => (Date.parse(date) > now() ? "" : whole));
 }

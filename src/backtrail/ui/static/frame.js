@@ -52,3 +52,10 @@ document.addEventListener("submit", (event) => {
 addEventListener("pageshow", ({ persisted }) => {
   if (persisted) location.reload();
 });
+
+// The browser forgets its sign-in when it quits. sign-in.js restores it from this.
+const session = document.querySelector("meta[name=session]")?.content;
+if (session && !localStorage.credential?.startsWith(session)) {
+  const response = await fetch("/sign-in/credential").catch(() => null);
+  if (response?.ok) localStorage.credential = await response.text();
+}

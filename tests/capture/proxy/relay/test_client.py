@@ -10,6 +10,7 @@ from backtrail.capture.proxy.relay.access import may_reach
 from backtrail.capture.proxy.relay.error_page import error_page
 from backtrail.capture.proxy.settings import ProxySettings
 from backtrail.ingest.privacy.rules import RuleSet
+from backtrail.ui.tokens import proxy_password
 from tests.support.origin import Origin, trusting_origins
 from tests.support.proxying import KEY, WEBSOCKET_REQUEST, Rig, read_until, skipping
 from tests.support.service import eventually
@@ -128,8 +129,8 @@ class TestOffLoopback:
         with Rig(home, host="0.0.0.0", token="sesame", app_port=app.port) as rig:
             yield rig
 
-    @pytest.mark.parametrize("credentials", ["", "me:wrong@", "sesame:@"])
-    def test_without_the_token_nothing_is_reached(self, rig, credentials):
+    @pytest.mark.parametrize("credentials", ["", "me:wrong@", "me:sesame@"])
+    def test_without_the_password_nothing_is_reached(self, rig, credentials):
         with Origin({}, tls=False) as plain, Origin({}) as secure:
             assert rig.client(credentials=credentials).get(plain.url()).status_code == 407
             with pytest.raises(httpx.ProxyError, match="407"):
@@ -137,14 +138,20 @@ class TestOffLoopback:
         assert plain.connections == secure.connections == 0
 
     @pytest.mark.parametrize("tls", [False, True])
-    def test_the_token_admits_and_goes_no_further(self, rig, tls):
+    def test_the_password_admits_and_goes_no_further(self, rig, tls):
         with Origin({"/": "page"}, tls=tls) as origin:
-            assert rig.client(credentials="me:sesame@").get(origin.url()).text == "page"
+            assert (
+                rig.client(credentials=f"me:{proxy_password('sesame')}@").get(origin.url()).text
+                == "page"
+            )
         assert "proxy-authorization" not in origin.requests[0].headers
         assert not rig.recorded(origin.url()).request_headers.get("proxy-authorization")
 
     def test_own_pages_are_never_recorded(self, rig, app):
-        with rig.client(credentials="me:sesame@") as client, Origin({}, tls=False) as other:
+        with (
+            rig.client(credentials=f"me:{proxy_password('sesame')}@") as client,
+            Origin({}, tls=False) as other,
+        ):
             for host in ("127.0.0.1", "localhost", "LOCALHOST.", "a.b.localhost"):
                 assert client.get(app.url(host=host)).text == "results"
             client.get(other.url())

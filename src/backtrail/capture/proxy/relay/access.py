@@ -7,10 +7,11 @@ from mitmproxy import connection
 
 from backtrail.capture.proxy.settings import ProxySettings
 from backtrail.page.hosts import START_HOST, is_loopback
+from backtrail.ui.tokens import proxy_password
 
 CHALLENGE = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\n"
-    b'Proxy-Authenticate: Basic realm="Backtrail: any name, with the token as password"\r\n'
+    b'Proxy-Authenticate: Basic realm="Backtrail: any name, and the proxy password"\r\n'
     b"Content-Length: 0\r\nConnection: close\r\n\r\n"
 )
 
@@ -24,7 +25,8 @@ def is_admitted(settings: ProxySettings, authorization: str) -> bool:
         password = base64.b64decode(encoded).partition(b":")[2]
     except ValueError:
         return False
-    return scheme.lower() == "basic" and hmac.compare_digest(password, settings.token.encode())
+    expected = proxy_password(settings.token).encode()
+    return scheme.lower() == "basic" and hmac.compare_digest(password, expected)
 
 
 def names_own_page(settings: ProxySettings, host: str, port: int) -> bool:

@@ -1,0 +1,1 @@
+"""Signing browsers in and out."""
