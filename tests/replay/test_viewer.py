@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.ingest.privacy import schema as rules_schema
-from backtrail.store.eraser import Eraser
+from backtrail.store.eraser import Eraser, ForgetRequest
 from backtrail.store.settings import open_settings
 from tests.support.exchanges import exchange, page, part
 
@@ -176,7 +176,7 @@ def test_a_forgotten_visit_stops_replaying_at_once(stage, new_site, new_tab, sho
     status = "fetch(location.href).then((response) => response.status, () => 'refused')"
     assert frame.evaluate(status) == 200
     settings = open_settings(tmp_path / "settings.sqlite", [rules_schema.SCHEMA])
-    Eraser(stage.archive, settings).erase([visit.id])
+    Eraser(stage.archive, settings).erase(ForgetRequest([visit.id]))
     settings.close()
     assert frame.evaluate(status) == 404
     new_tab.reload()
