@@ -116,7 +116,7 @@ class _ReplayApp:
 
     def _playback_of(self, request: Request, visit_id: str, grant: str) -> Playback | None:
         visit = as_shown(self._archive.catalog, visit_id)
-        return visit and self._playback(visit, *_port_and_scheme(request), grant)
+        return self._playback(visit, *_port_and_scheme(request), grant) if visit else None
 
     def _start_playback(self, visit: Visit, port: int, scheme: str, grant: str) -> Playback:
         return Playback(self._archive, visit, self._hosts(visit.id, port, scheme, grant))
