@@ -54,7 +54,9 @@ class Core:
             self.snapshots = Snapshots(archive)
             self.eraser = Eraser(archive, settings, lambda: self.all(Forgetter))
             self.pipeline = Pipeline()
-            self.intake = Intake(archive, self.policy, self.exclusions, self.disk, self.pipeline)
+            self.intake = Intake(
+                archive, self.policy, self.exclusions, self.disk, self.pipeline, self.eraser
+            )
             self.resources = stack.pop_all()
 
     def add(self, service: T) -> T:

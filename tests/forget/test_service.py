@@ -15,7 +15,7 @@ from backtrail.rules.service import Rules
 from backtrail.search.engine import SearchEngine
 from backtrail.search.service import Searcher
 from backtrail.store.database import Database
-from backtrail.store.eraser import Forgetter
+from backtrail.store.eraser import ForgetRequest, Forgetter
 from backtrail.store.exchange import Source
 from backtrail.store.files import WarcFiles
 from backtrail.store.record_index import RecordIndex
@@ -379,5 +379,5 @@ def test_what_an_open_tab_loads_while_its_erasure_is_planned_goes_too(backtrail)
             return super().plan(erasure, request)
 
     backtrail.add(OpenTab())
-    backtrail.eraser.erase([visit.id])
+    backtrail.eraser.erase(ForgetRequest([visit.id]))
     assert backtrail.archive.catalog.count_captures() == 0

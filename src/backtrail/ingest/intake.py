@@ -1,22 +1,28 @@
 """The one way into the archive: rules, redaction, then the WARC file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Pipeline
-from backtrail.ingest.privacy.policy import Policy
+from backtrail.ingest.privacy.initiator import is_navigation
+from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.url_secrets import redact_url
+from backtrail.page.urls import host_of
 from backtrail.store.archive import Archive, identified
 from backtrail.store.disk import Disk
 from backtrail.store.entries import Capture
-from backtrail.store.exchange import Exchange, Source
-from backtrail.store.exclusions import LIFE, Exclusions
+from backtrail.store.eraser import Eraser, ForgetRequest
+from backtrail.store.exchange import Event, Exchange, Headers, Source
+from backtrail.store.exclusions import LIFE, Exclusions, Kind
 from backtrail.store.pages import HTML_TYPES
+from backtrail.store.sql import to_micros
+from backtrail.store.uses import CACHED_EVENT, encode_cached
 
 FORGOTTEN = "forgotten earlier"
+QUOTES_ABSENT_VISIT = "quotes a visit that is not here"
 _DISK_FULL = "The disk is full."
 
 
@@ -36,12 +42,14 @@ class Intake:
         exclusions: Exclusions,
         disk: Disk,
         pipeline: Pipeline,
+        eraser: Eraser,
     ) -> None:
         self._archive = archive
         self._policy = policy
         self._exclusions = exclusions
         self._disk = disk
         self._pipeline = pipeline
+        self._eraser = eraser
         self._failure = ""
 
     @property
@@ -50,8 +58,54 @@ class Intake:
         return _DISK_FULL if self._disk.space().level == "full" else self._failure
 
     def admit(self, exchange: Exchange) -> Admission:
+        """Store an exchange if it may be stored. A visit's records can come in any order."""
         if exchange.source in (Source.IMPORTED, Source.HISTORY):
             self._pipeline.browsing.wait()
+        admission = self._admit(self._with_page_url(exchange))
+        if visit_id := _visit_begun_by(exchange):
+            if not admission.dropped:
+                if refused_before := self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
+                    self._exclusions.replace(refused_before, [])
+            elif not self._archive.records.has(visit_id):
+                self.retract(visit_id, exchange.url)
+        return admission
+
+    def admit_cached(
+        self, visit_id: str, page_url: str, urls: Iterable[str], time: datetime
+    ) -> list[str]:
+        """Store that a visit took these from the browser's cache. Returns those that we lack."""
+        # Under the lock, so that no forget takes a copy between the look and the write.
+        with self._archive.write_lock:
+            copies = {url: self._archive.catalog.cached_copy(redact_url(url), time) for url in urls}
+            if held := [copy.id for copy in copies.values() if copy]:
+                event = Exchange(
+                    page_url,
+                    time,
+                    response_headers=Headers([("Content-Type", "application/json")]),
+                    body=encode_cached(held),
+                    event=Event(CACHED_EVENT, about=visit_id),
+                    visit=visit_id,
+                    page_url=page_url,
+                )
+                self._admit(event)
+        return [url for url, copy in copies.items() if copy is None]
+
+    def retract(self, visit_id: str, page_url: str) -> None:
+        """Leave a visit out: erase what was stored of it, and refuse what is still to come."""
+        with self._archive.write_lock:
+            now = to_micros(datetime.now(UTC))
+            self._exclusions.add([self._exclusions.of_visit(Kind.LEFT_OUT, visit_id, now)])
+            stored = self._archive.uses.stored_for(visit_id)
+        if stored:
+            with self._policy.skips.keeping(host_of(page_url)):
+                self._eraser.erase(ForgetRequest(stored))
+
+    def _with_page_url(self, exchange: Exchange) -> Exchange:
+        is_wanted = exchange.visit and not exchange.page_url
+        visit = self._archive.catalog.capture(exchange.visit) if is_wanted else None
+        return replace(exchange, page_url=visit.url) if visit else exchange
+
+    def _admit(self, exchange: Exchange) -> Admission:
         verdict = self._policy.judge(exchange, self._is_forgotten_tab)
         if verdict.action is Action.SKIP:
             return Admission(dropped=verdict.reason)
@@ -63,8 +117,8 @@ class Intake:
         try:
             # Under the lock, so that a forget cannot pass between the look and the write.
             with self._archive.write_lock:
-                if self._is_forgotten(exchange):
-                    return Admission(dropped=FORGOTTEN)
+                if reason := self._exclusion_of(exchange):
+                    return Admission(dropped=reason)
                 newest = self._archive.records.newest()
                 capture = self._archive.add(exchange)
                 added = self._archive.records.entered_after(newest)
@@ -99,9 +153,24 @@ class Intake:
             return False
         return not any(visit.time > erased for visit in catalog.visits_of(url, latest=1))
 
-    def _is_forgotten(self, exchange: Exchange) -> bool:
-        event = exchange.event
-        subjects = filter(None, (event.about, event.also_about)) if event else ()
-        return self._exclusions.is_forgotten(exchange.url, exchange.time) or not all(
-            map(self._archive.records.has, subjects)
-        )
+    def _exclusion_of(self, exchange: Exchange) -> str:
+        """Why an exchange that the rules allow must stay out; empty if nothing says so."""
+        exclusions, visits = self._exclusions, exchange.visits_named
+        # Another tab may have asked for the same address at about the same time.
+        is_part = bool(exchange.visit) and not exchange.is_visit
+        if exclusions.is_forgotten(exchange.url, exchange.time, exactly=is_part):
+            return FORGOTTEN
+        if exclusions.find_visits(Kind.TOMBSTONE, visits):
+            return FORGOTTEN
+        if exclusions.find_visits(Kind.LEFT_OUT, visits - {exchange.id}):
+            return PART_OF_SKIPPED_PAGE
+        quoted = exchange.event and exchange.event.also_about
+        return QUOTES_ABSENT_VISIT if quoted and not self._archive.records.has(quoted) else ""
+
+
+def _visit_begun_by(exchange: Exchange) -> str:
+    """The id by which other records may name this one as their visit, if it has one yet."""
+    if exchange.visit:
+        return exchange.visit if exchange.is_visit else ""
+    is_page = not exchange.event.about if exchange.event else is_navigation(exchange)
+    return exchange.id if is_page else ""

@@ -1,9 +1,6 @@
 """The archive: exchanges go in once and come out whole."""
 
-import hashlib
-import json
 import threading
-import uuid
 from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from dataclasses import astuple, replace
@@ -17,13 +14,14 @@ from backtrail.store.derived import discard_derived, open_derived, read_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.entries import Capture
 from backtrail.store.event_index import EventIndex
-from backtrail.store.exchange import Exchange, Reference, Source
+from backtrail.store.exchange import Exchange, Reference, Source, make_id
 from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.recovery import catch_up
 from backtrail.store.referrers import Referrers
 from backtrail.store.sql import from_micros, to_micros
 from backtrail.store.tasks import Tasks
+from backtrail.store.uses import Uses
 from backtrail.store.versions import Versions
 from backtrail.store.visit_lists import VisitLists
 from backtrail.store.warc_reader import read_spans
@@ -50,7 +48,8 @@ class Archive:
             self.database = read_derived(path)
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)
-        self.records = RecordIndex(self.database, self.tasks)
+        self.uses = Uses(self.database)
+        self.records = RecordIndex(self.database, self.tasks, self.uses)
         self.versions = Versions(self.database)
         self.visit_lists = VisitLists(self.database)
         self.referrers = Referrers(self.database)
@@ -182,5 +181,5 @@ def identified(exchange: Exchange) -> Exchange:
     payload = reference.digest if reference else tidy.body_digest
     identity = (url, to_micros(tidy.time), tidy.method, tidy.request_digest)
     content = (tidy.status, payload, *(astuple(tidy.event) if tidy.event else ()))
-    digest = hashlib.sha256(json.dumps([*identity, *content]).encode()).digest()
-    return tidy.with_id(uuid.UUID(bytes=digest[:16], version=4).hex)
+    visit = (tidy.visit,) if tidy.visit else ()  # two tabs can ask for the same at once
+    return tidy.with_id(tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))

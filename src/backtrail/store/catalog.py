@@ -84,6 +84,12 @@ class Catalog:
         condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"
         return bool(self._traffic(condition, [resource_key(url)]))
 
+    def cached_copy(self, url: str, at: datetime) -> Capture | None:
+        """The capture that a browser's cache would have held then: the latest whole one."""
+        condition = """key = ? AND time <= ? AND method = 'GET' AND NOT truncated
+                       AND status != 206 AND status < 500 ORDER BY time DESC LIMIT 1"""
+        return next(iter(self._traffic(condition, [resource_key(url), to_micros(at)])), None)
+
     def visit(self, visit_id: str) -> Visit | None:
         return next(iter(self._visits("id = ?", [visit_id])), None)
 

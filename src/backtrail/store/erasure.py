@@ -7,7 +7,7 @@ from sqlite3 import Row
 
 from backtrail.page.urls import host_of, page_key, root_of
 from backtrail.store.archive import Archive
-from backtrail.store.exclusions import Exclusion, Exclusions
+from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.related_requests import drawn_from, fetched_ahead, reporting
 from backtrail.store.sql import IN_LIST, SECOND, listed, prefix_range
 from backtrail.store.subresources import Rows, Subresources
@@ -40,6 +40,7 @@ def plan_erasure(
     inhabited = per_root.keys() - deserted
 
     candidates = chosen | subresources.parts(chosen.values(), borrowed=False)
+    candidates |= subresources.by_id(archive.uses.needed_by(visits))
     for root in deserted:
         candidates |= _leftovers(subresources, root)
     related_requests = (
@@ -50,6 +51,8 @@ def plan_erasure(
     )
     candidates = {key: row for key, row in candidates.items() if key not in visits}
     needed = subresources.still_needed(candidates, visits) & candidates.keys()
+    users = archive.uses.users_of(candidates)
+    needed |= {key for key in users if users[key] - visits.keys() and not candidates[key]["kind"]}
     gone = visits | {key: row for key, row in candidates.items() if key not in needed}
     vanished = _vanished_keys(archive, gone)
     gone |= _redirects_to(subresources, vanished)
@@ -67,7 +70,8 @@ def plan_erasure(
             each
             for row in gone.values()
             for each in exclusions.tombstones_for(row["url"], row["time"])
-        ],
+        ]
+        + [exclusions.of_visit(Kind.TOMBSTONE, key, row["time"]) for key, row in visits.items()],
         size=sum(row["length"] for row in gone.values()),
         spared=sum(row["length"] for key, row in chosen.items() if key not in gone),
         impaired=sorted(

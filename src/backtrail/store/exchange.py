@@ -1,5 +1,8 @@
 """One request and its response, in memory: what every way into the archive produces."""
 
+import hashlib
+import json
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -10,6 +13,12 @@ from backtrail.store.digests import labelled_digest
 
 MAX_BODY_BYTES = 32 * 2**20
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+
+def make_id(*parts: object) -> str:
+    """The id of a capture or visit, which depends only on these JSON values."""
+    digest = hashlib.sha256(json.dumps(parts).encode()).digest()
+    return uuid.UUID(bytes=digest[:16], version=4).hex
 
 
 class Source(StrEnum):
@@ -84,6 +93,9 @@ class Exchange:
     aliases: tuple[str, ...] = ()  # the record id and payload digest in the file it came from
     event: Event | None = None
     id: str = ""  # set by the archive, and kept through export and import
+    visit: str = ""  # the id of the visit that it is part of, if the browser said so
+    is_visit: bool = False  # it is that visit's own record, and takes its id
+    page_url: str = ""  # that visit's address, for the rules; never stored
 
     @cached_property
     def body_digest(self) -> str:
@@ -94,6 +106,12 @@ class Exchange:
         named = replace(self, id=capture_id)
         vars(named)["body_digest"] = self.body_digest
         return named
+
+    @property
+    def visits_named(self) -> set[str]:
+        """The ids of the visits that it belongs to or quotes."""
+        event = self.event or Event("")
+        return {self.visit, event.about, event.also_about} - {""}
 
     @property
     def media_type(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -123,9 +123,19 @@ class Exclusions:
         subjects = self.page_subjects(Kind.TOMBSTONE, url)
         return [Exclusion(Kind.TOMBSTONE, each, micros - _SAME_VISIT, last) for each in subjects]
 
-    def is_forgotten(self, url: str, when: datetime) -> bool:
+    def is_forgotten(self, url: str, when: datetime, *, exactly: bool = False) -> bool:
+        """Whether a record of this address was forgotten, from about or `exactly` this time."""
         subjects, micros = self.page_subjects(Kind.TOMBSTONE, url), to_micros(when)
-        return bool(self.find(Kind.TOMBSTONE, subjects, micros, micros))
+        found = self.find(Kind.TOMBSTONE, subjects, micros, micros)
+        return any(not exactly or each.first + _SAME_VISIT == micros for each in found)
+
+    def of_visit(self, kind: Kind, visit_id: str, micros: int) -> Exclusion:
+        """It keeps out whatever names this visit, however late."""
+        return Exclusion(kind, self.subject("visit", visit_id), micros, micros)
+
+    def find_visits(self, kind: Kind, visit_ids: Collection[str]) -> list[Exclusion]:
+        subjects = [self.subject("visit", each) for each in visit_ids]
+        return self.find(kind, subjects) if subjects else []
 
     def last_forgotten(self, url: str, since: datetime) -> datetime | None:
         """The time of a page's latest forgotten record, if its tombstone reaches to `since`."""

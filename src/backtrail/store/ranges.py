@@ -57,6 +57,7 @@ def assemble(parts: Iterable[Exchange]) -> Exchange:
     return replace(
         first,
         id="",
+        is_visit=False,
         aliases=(),
         status=200,
         truncated="",

@@ -14,15 +14,17 @@ from backtrail.store.files import Location
 from backtrail.store.schema import SELECT_CAPTURES, as_capture
 from backtrail.store.sql import IN_LIST, listed, to_micros
 from backtrail.store.tasks import Tasks
+from backtrail.store.uses import Uses
 
 # Events come after their visit, in an import too, and each of these changes how it is indexed.
 _INDEXED_EVENTS = ("snapshot", "layout", "screenshot", "reading")
 
 
 class RecordIndex:
-    def __init__(self, database: Database, tasks: Tasks) -> None:
+    def __init__(self, database: Database, tasks: Tasks, uses: Uses) -> None:
         self._database = database
         self._tasks = tasks
+        self._uses = uses
 
     def batch(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -56,6 +58,7 @@ class RecordIndex:
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
                 [location.file, location.offset + location.length],
             )
+            self._uses.enter(stored)
             if row["original"]:
                 self._enter_visit(stored.id)
 
@@ -143,12 +146,19 @@ class RecordIndex:
 
     def _enter_visit(self, capture_id: str) -> None:
         (row,) = self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [capture_id])
-        is_page = row["size"] and pages.is_page(as_capture(row))
-        if row["about"] or not (row["kind"] or is_page):
+        if row["about"] or not _is_visit(row):
             return
         visit = [capture_id, page_key(row["url"]), row["time"], row["host"]]
         if self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit):
             self._tasks.add("words", [capture_id])
+
+
+def _is_visit(row: sqlite3.Row) -> bool:
+    if row["kind"] or row["part_of"] == row["id"]:
+        return True
+    if row["part_of"] and row["media_type"] != pages.PDF_TYPE:
+        return False
+    return bool(row["size"]) and pages.is_page(as_capture(row))
 
 
 def _row(stored: Exchange) -> dict[str, Any]:
@@ -181,6 +191,7 @@ def _row(stored: Exchange) -> dict[str, Any]:
         "has_head": stored.status not in (0, 304),
         "range_start": range_start,
         "range_total": range_total,
+        "part_of": stored.visit or None,
         "kind": event.kind,
         "about": event.about or None,
         "also_about": event.also_about or None,

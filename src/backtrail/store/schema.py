@@ -26,6 +26,7 @@ CREATE TABLE captures (
     original TEXT,                       -- itself, the capture it repeats, or none while unknown
     has_head INTEGER NOT NULL,           -- not a 304, nor a revisit without HTTP headers
     range_start INTEGER, range_total INTEGER,
+    part_of TEXT,                        -- the visit that its record names
     kind TEXT NOT NULL, about TEXT, also_about TEXT -- of an event
 );
 CREATE INDEX captures_by_key ON captures (key, time);
@@ -40,6 +41,20 @@ CREATE INDEX unresolved ON captures (time) WHERE original IS NULL;
 CREATE INDEX parts ON captures (key) WHERE range_total IS NOT NULL;
 CREATE INDEX events ON captures (about) WHERE about IS NOT NULL;
 CREATE INDEX quotes ON captures (also_about) WHERE also_about IS NOT NULL;
+CREATE INDEX captures_by_visit ON captures (part_of) WHERE part_of IS NOT NULL;
+
+CREATE TABLE uses (
+    visit INTEGER REFERENCES captures ON DELETE CASCADE,
+    capture INTEGER REFERENCES captures ON DELETE CASCADE,
+    how INTEGER NOT NULL,
+    PRIMARY KEY (visit, capture)
+) WITHOUT ROWID;
+CREATE INDEX uses_by_capture ON uses (capture, how);
+-- Uses, by id, of which the visit or the capture has yet to arrive.
+CREATE TABLE early_uses (
+    visit TEXT, capture TEXT, how INTEGER NOT NULL, PRIMARY KEY (visit, capture)
+) WITHOUT ROWID;
+CREATE INDEX early_uses_by_capture ON early_uses (capture);
 
 -- Hashes of the record ids and digests by which other tools' revisits may name a capture.
 CREATE TABLE aliases (
@@ -94,7 +109,7 @@ CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
     INSERT OR IGNORE INTO removed_visits VALUES (old.id);
 END;
 """
-CATALOG = DerivedSchema(3, _TABLES)
+CATALOG = DerivedSchema(4, _TABLES)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"

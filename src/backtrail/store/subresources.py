@@ -86,7 +86,8 @@ class Subresources:
     def with_parts(self, capture_ids: Iterable[str]) -> set[str]:
         """These captures, and all that they need to stand on their own."""
         chosen = self.by_id(capture_ids)
-        return {*chosen, *self.parts(chosen.values(), borrowed=True)}
+        known = self._archive.uses.needed_by(chosen)
+        return {*known, *self.parts(chosen.values(), borrowed=True)}
 
     def still_needed(self, candidates: Rows, gone_visits: Collection[str]) -> set[str]:
         """Those of `candidates` without which a remaining visit would replay differently."""

@@ -86,6 +86,8 @@ def decode(response: Record, request: Record | None = None) -> Exchange:
         truncated=fields.get("WARC-Truncated"),
         revisit_of=_decode_reference(fields) if response.type == "revisit" else None,
         aliases=tuple(fields.get("Backtrail-Aliases").split()),
+        visit=_visit_id(fields),
+        is_visit=_is_visit(fields),
     )
 
 
@@ -97,6 +99,15 @@ def _capture_id(field: str) -> str:
     return uuid.UUID(field.strip("<>")).hex
 
 
+def _visit_id(fields: Headers) -> str:
+    field = fields.get("Backtrail-Visit")
+    return field and _capture_id(field)
+
+
+def _is_visit(fields: Headers) -> bool:
+    return fields.get("Backtrail-Visit") == fields.get("WARC-Record-ID")
+
+
 def _encode_event(exchange: Exchange, event: Event) -> bytes:
     fields = {
         "WARC-Type": "resource",
@@ -106,6 +117,7 @@ def _encode_event(exchange: Exchange, event: Event) -> bytes:
         "WARC-Concurrent-To": event.about and record_id(event.about),
         "Content-Type": exchange.response_headers.get("content-type"),
         "Backtrail-Source": exchange.source,
+        "Backtrail-Visit": exchange.visit and record_id(exchange.visit),
         "Backtrail-Also-About": event.also_about and record_id(event.also_about),
         "Backtrail-Referrer": exchange.request_headers.get("referer"),
     }
@@ -126,6 +138,8 @@ def _decode_event(record: Record) -> Exchange:
         body=record.block,
         source=Source(fields.get("Backtrail-Source")),
         event=Event(kind, about and _capture_id(about), also_about and _capture_id(also_about)),
+        visit=_visit_id(fields),
+        is_visit=_is_visit(fields),
     )
 
 
@@ -140,6 +154,7 @@ def _encode_response(exchange: Exchange) -> bytes:
         "WARC-Truncated": exchange.truncated,
         "Content-Type": "application/http; msgtype=response" if exchange.status else "",
         "Backtrail-Source": exchange.source,
+        "Backtrail-Visit": exchange.visit and record_id(exchange.visit),
         "Backtrail-Request-Digest": exchange.request_digest,
         "Backtrail-Aliases": " ".join(exchange.aliases),
     }

@@ -63,6 +63,8 @@ class Policy:
         `is_forgotten` is asked about the page behind live traffic, and when that was opened.
         """
         source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
+        if exchange.visit:
+            return self._judge_known(exchange, source)
         if source is Source.BROWSED and self.paused_until:
             self.note_request(exchange, is_paused=True)
             return Verdict(Action.SKIP, PAUSED)
@@ -84,6 +86,19 @@ class Policy:
             reason = verdict.reason if verdict.action is Action.SKIP else ""
             initiators.note(exchange, parent, reason)
         return verdict
+
+    def _judge_known(self, exchange: Exchange, source: Source) -> Verdict:
+        """The browser said which page asked, so no other page has a say."""
+        if source is Source.BROWSED and self.paused_until:
+            return Verdict(Action.SKIP, PAUSED)
+        is_part = exchange.page_url and not exchange.is_visit
+        rule = self.rules.deciding(exchange.page_url, "text/html") if is_part else None
+        if rule and rule.action is Action.SKIP:
+            return Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
+        referrer = resolve(exchange.request_headers.get("referer"))
+        with self._lock:
+            hides = bool(referrer and self._was_skipped(referrer, self._initiators[source]))
+        return replace(self._judge_alone(exchange), hides_referrer=hides)
 
     def note_request(self, request: Exchange, is_paused: bool) -> None:
         """Hear of a request in a pause, or of a page that has begun to arrive outside one."""
