@@ -1,8 +1,13 @@
 """Errors whose message is written for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BacktrailError(Exception):
     """Something failed. The message is one line naming the cause and, if there is one, the cure."""
+
+    field = ""  # the name of the form field that it is about, if `about_field` has said
 
 
 class UsageError(BacktrailError):
@@ -31,3 +36,13 @@ class NewerFormatError(BacktrailError):
     @classmethod
     def of(cls, what: object, version: int) -> "NewerFormatError":
         return cls(f"{what} has format {version}, from a newer Backtrail. Upgrade to open it.")
+
+
+@contextmanager
+def about_field(name: str) -> Iterator[None]:
+    """An error raised within is about this field of a form, and so is shown beside it."""
+    try:
+        yield
+    except BacktrailError as error:
+        error.field = error.field or name
+        raise

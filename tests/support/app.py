@@ -29,9 +29,11 @@ class App:
         """The document at `path`, parsed."""
         return _parsed(self.client.get(path, params=parameters or None), status)
 
-    def submit(self, path, status=200, **fields):
-        """The document that sending a form ends at."""
-        return _parsed(self.client.post(path, data=fields, follow_redirects=True), status)
+    def submit(self, path, status=200, *, on=None, **fields):
+        """The document that sending a form ends at. A refusal leads back to the page it is `on`."""
+        headers = {"Referer": self.url + on} if on else {}
+        response = self.client.post(path, data=fields, headers=headers, follow_redirects=True)
+        return _parsed(response, status)
 
 
 def open_replay(tab, backtrail, url):

@@ -24,7 +24,18 @@ def test_durations(text):
     assert parse_duration(text).total_seconds() == 5400
 
 
-@pytest.mark.parametrize("text", ["", "30", "0m", "-1h", "soon", "1 month", "999999w"])
+@pytest.mark.parametrize(
+    ("text", "minutes"),
+    [
+        *{"30": 30, "an hour": 60, "half an hour": 30, "For two hours.": 120, "1:30": 90}.items(),
+        *{"1h30": 90, "an hour and a half": 90, "one and a half hours": 90, "a day": 1440}.items(),
+    ],
+)
+def test_durations_in_words(text, minutes):
+    assert parse_duration(text).total_seconds() == minutes * 60
+
+
+@pytest.mark.parametrize("text", ["", "0", "0m", "-1h", "soon", "1 month", "999999w"])
 def test_what_is_no_duration(text):
     with pytest.raises(UsageError, match="Try 30m"):
         parse_duration(text)

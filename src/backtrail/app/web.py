@@ -1,5 +1,6 @@
 """The web app, and beside it on the same port the hosts that replay visits."""
 
+from collections import defaultdict
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -13,6 +14,7 @@ from backtrail.replay.access import ReplayAccess
 from backtrail.replay.server import create_replay_app
 from backtrail.ui.access import Access
 from backtrail.ui.failures import explain_failures
+from backtrail.ui.forms import Flash
 from backtrail.ui.replay_hosts import is_replay_host
 from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.templating import slots_in, templates_with
@@ -52,7 +54,7 @@ def _pages(core: Core) -> FastAPI:
     app.state.features = FEATURES
     app.state.templates = templates_with(FEATURES)
     app.state.slots = slots_in(app.state.templates)
-    app.state.notices = []
+    app.state.flashes = defaultdict(Flash)  # by session
     explain_failures(app)
     folders = [(each.package, "static") for each in FEATURES if each.has_folder("static")]
     shared = [("backtrail.ui", "static"), ("backtrail.capture.extension", "webextension/palette")]

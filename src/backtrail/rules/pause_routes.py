@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from backtrail.ui.amounts import parse_duration
-from backtrail.ui.frame import Frame, own_origin
+from backtrail.ui.frame import Frame
 
 router = APIRouter()
 
@@ -19,15 +19,10 @@ def state(frame: Frame) -> Response:
 @router.post("/pause")
 def pause(frame: Frame, duration: Annotated[str, Form()] = "") -> Response:
     frame.core.policy.pause(datetime.now(UTC) + parse_duration(duration) if duration else None)
-    return _back(frame)
+    return frame.redirect(frame.came_from or "/")
 
 
 @router.post("/resume")
 def resume(frame: Frame) -> Response:
     frame.core.policy.resume()
-    return _back(frame)
-
-
-def _back(frame: Frame) -> Response:
-    referrer = frame.request.headers.get("referer", "")
-    return frame.redirect(referrer if referrer.startswith(f"{own_origin(frame.request)}/") else "/")
+    return frame.redirect(frame.came_from or "/")

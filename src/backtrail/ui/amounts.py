@@ -18,6 +18,16 @@ _SECONDS = {
     )
     for name in names.split()
 }
+NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_SPELLINGS = (
+    (r"^(a )?half (an? )?", "0.5 "),
+    (r"^(a )?quarter (of )?(an? )?", "0.25 "),
+    (r"^an? ", "1 "),
+    *((rf"\b{word}\b", str(number)) for number, word in enumerate(NUMBER_WORDS.split())),
+    (r"^(\d+) ([a-z]+ )?and a half ?", r"\1.5 \2"),
+    (r"^(\d+) ?[:h] ?(\d\d)$", r"\1h\2m"),
+    (r"^[\d.,]+$", r"\g<0>m"),
+)
 _LONGEST = timedelta(days=3650)
 
 
@@ -42,8 +52,10 @@ def parse_size(text: str) -> int:
 
 
 def parse_duration(text: str) -> timedelta:
-    """Read `90m`, `1h30m`, `1.5 hours` and the like."""
-    typed = text.strip().lower()
+    """Read `90m`, `1h30`, `1:30`, `1.5 hours`, `half an hour` and the like. `30` is in minutes."""
+    typed = " ".join(text.lower().split()).removeprefix("for ").removesuffix(".")
+    for spelling, plain in _SPELLINGS:
+        typed = re.sub(spelling, plain, typed)
     amounts = re.findall(_AMOUNT, typed) if re.fullmatch(f"(?:{_AMOUNT})+", typed) else []
     if amounts and all(unit in _SECONDS for _, unit in amounts):
         seconds = sum(float(number.replace(",", ".")) * _SECONDS[unit] for number, unit in amounts)

@@ -1,10 +1,13 @@
-"""Answers that say what went wrong: JSON under /api, and elsewhere a page."""
+"""Answers that say what went wrong: JSON under /api, the form again, or else a page."""
+
+from contextlib import suppress
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from backtrail.errors import (
     BacktrailError,
@@ -13,6 +16,7 @@ from backtrail.errors import (
     UnavailableError,
     UsageError,
 )
+from backtrail.ui.forms import Refusal
 from backtrail.ui.frame import PageFrame
 from backtrail.ui.templating import templates
 
@@ -32,17 +36,21 @@ _SIGN_IN_POLICY = (
 
 def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(BacktrailError)
-    def refused(request: Request, error: BacktrailError) -> Response:
+    async def refused(request: Request, error: BacktrailError) -> Response:
         status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 409)
-        return failure(request, status, str(error))
+        return await _refuse(request, status, str(error), error.field)
 
     @app.exception_handler(RequestValidationError)
-    def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
-        return failure(request, 400, " ".join(faults))
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        faults = {str(fault["loc"][-1]): fault["msg"] for fault in error.errors()}
+        message = " ".join(f"{name}: {text}." for name, text in faults.items())
+        return await _refuse(request, 400, message, next(iter(faults), ""))
 
     @app.exception_handler(HTTPException)
     def unroutable(request: Request, error: HTTPException) -> Response:
+        is_opened = request.headers.get("sec-fetch-dest") == "document" and request.method == "GET"
+        if error.status_code == 405 and is_opened:  # the address that a form was sent to
+            return RedirectResponse("/", 303)
         message = _MESSAGES.get(error.status_code, error.detail)
         response = failure(request, error.status_code, message)
         response.headers.update(error.headers or {})
@@ -53,14 +61,26 @@ def explain_failures(app: FastAPI) -> None:
         return failure(request, 500, "This is a fault in Backtrail. Its terminal has the details.")
 
 
+async def _refuse(request: Request, status: int, message: str, field: str) -> Response:
+    """A form's refusal goes back to the page that has the form, with what was typed."""
+    frame = PageFrame(request)
+    is_form = request.method == "POST" and frame.is_navigation and not _wants_json(request)
+    if not (is_form and frame.came_from):
+        return await run_in_threadpool(failure, request, status, message)
+    typed = {}
+    with suppress(RuntimeError):  # an upload's route has read the body itself
+        typed = {name: v for name, v in (await request.form()).items() if isinstance(v, str)}
+    frame.flash.refusal = Refusal(request.url.path, typed, message, field, status)
+    return frame.redirect(frame.came_from)
+
+
 def failure(request: Request, status: int, message: str) -> Response:
     if _wants_json(request):
         return JSONResponse({"error": message}, status)
+    # A stranger is told nothing of the archive, not even whether it is recording.
+    frame = PageFrame(request) if request.scope.get("user") else None
     page = templates.get_template("failure.html").render(
-        heading=_HEADINGS.get(status, "That did not work"),
-        message=message,
-        # A stranger is told nothing of the archive, not even whether it is recording.
-        frame=PageFrame(request) if request.scope.get("user") else None,
+        heading=_HEADINGS.get(status, "That did not work"), message=message, frame=frame
     )
     return HTMLResponse(page, status)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import quote
 
@@ -12,13 +13,14 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from backtrail.core import Core
-from backtrail.errors import NotArchivedError
+from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.page.hosts import is_loopback
 from backtrail.store.disk import Space
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.ui.feature import Feature, Link
+from backtrail.ui.forms import Flash, FormState, Refusal
 from backtrail.ui.replay_hosts import replay_url
 
 T = TypeVar("T")
@@ -66,9 +68,8 @@ class PageFrame:
         return Markup("".join(shown))
 
     def render(self, template: str, status: int = 200, /, **context: object) -> HTMLResponse:
-        return HTMLResponse(
-            self.templates.get_template(template).render(context, frame=self), status
-        )
+        page = self.templates.get_template(template).render(context, frame=self)
+        return HTMLResponse(page, self.refusal.status if self.refusal and status == 200 else status)
 
     def redirect(self, path: str, notice: str = "") -> RedirectResponse:
         """Ends a change. The next page shows `notice`, which so stays out of the address."""
@@ -77,7 +78,37 @@ class PageFrame:
         return RedirectResponse(path, 303)
 
     def notify(self, notice: str) -> None:
-        self.request.app.state.notices.append(notice)
+        self.flash.notices.append(notice)
+
+    @property
+    def flash(self) -> Flash:
+        flash: Flash = self.request.app.state.flashes[self.session]
+        return flash
+
+    @property
+    def came_from(self) -> str:
+        """The app's page from which the request was made; empty if that is not known."""
+        referrer = self.request.headers.get("referer", "")
+        return local_path(referrer.removeprefix(own_origin(self.request)), "")
+
+    @cached_property
+    def refusal(self) -> Refusal | None:
+        """Why the form that was just sent was refused."""
+        if not self.is_navigation or self.request.method != "GET":
+            return None
+        refusal, self.flash.refusal = self.flash.refusal, None
+        return refusal
+
+    def refuse_query(self, error: BacktrailError) -> None:
+        """Show `error` on the page about to be rendered, in the form that asked for it by GET."""
+        request = self.request
+        self.refusal = Refusal(request.url.path, request.query_params, str(error), error.field)
+
+    def form(self, action: str) -> FormState:
+        """What was typed into the form that is sent to `action`, and why that was refused."""
+        if self.refusal and self.refusal.action == action:
+            return FormState(self.refusal.typed, self.refusal)
+        return FormState(self.flash.take_draft(action) if self.is_navigation else {})
 
     @property
     def is_navigation(self) -> bool:
@@ -87,9 +118,8 @@ class PageFrame:
     def take_notices(self) -> list[str]:
         if not self.is_navigation:
             return []
-        state = self.request.app.state
-        notices, state.notices = state.notices, []
-        return list(notices)
+        notices, self.flash.notices = self.flash.notices, []
+        return notices
 
     def is_at(self, link: Link) -> bool:
         path: str = self.request.scope["path"]

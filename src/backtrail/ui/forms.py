@@ -1,0 +1,53 @@
+"""What one page leaves for the next: notices, refusals, and what was typed into a form."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_DRAFT_SECONDS = 600
+
+
+@dataclass(slots=True)
+class Refusal:
+    action: str  # the path that the form was sent to
+    typed: Mapping[str, str]
+    message: str
+    field: str = ""  # without one, it is shown at the form's first field
+    status: int = 400
+    is_shown: bool = False
+
+
+@dataclass(slots=True)
+class Flash:
+    """Kept in memory for one browser, and taken by the next page that it shows."""
+
+    notices: list[str] = field(default_factory=list)
+    refusal: Refusal | None = None
+    _drafts: dict[str, tuple[float, Mapping[str, str]]] = field(default_factory=dict)
+
+    def keep_draft(self, action: str, typed: Mapping[str, str]) -> None:
+        """For a form that the person may come back to from a preview."""
+        self._drafts[action] = time.monotonic() + _DRAFT_SECONDS, typed
+
+    def take_draft(self, action: str) -> Mapping[str, str]:
+        deadline, typed = self._drafts.pop(action, (0, {}))
+        return typed if time.monotonic() < deadline else {}
+
+
+@dataclass(frozen=True, slots=True)
+class FormState:
+    """What a template needs to show a form again. See the `field` macro in components.html."""
+
+    typed: Mapping[str, str]
+    refusal: Refusal | None = None
+
+    def value(self, name: str, default: object = "") -> object:
+        return self.typed.get(name, default)
+
+    def problem(self, name: str) -> str:
+        """The refusal's message, if this field is the one to show it."""
+        refusal = self.refusal
+        if refusal is None or refusal.is_shown:
+            return ""
+        refusal.is_shown = refusal.field == name if refusal.field else name in self.typed
+        return refusal.message if refusal.is_shown else ""
