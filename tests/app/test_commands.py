@@ -7,8 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from backtrail.app.session import session
 from backtrail.store import recovery
 from backtrail.store.warc_reader import read_spans
+from backtrail.ui.options import Invocation
 from backtrail.upkeep.commands import index
 from tests.support.exchanges import exchange, page
 from tests.support.service import Service, make_home, run, run_json, traces, write_warc
@@ -189,10 +191,10 @@ def test_check_finds_damage(home, warc):
     assert "damaged" in run(home, "check", status=1).out
 
 
-def test_rebuild_replaces_a_ruined_catalog(home, warc):
+def test_a_ruined_catalog_is_made_again(home, warc):
     run(home, "import", warc)
     (home.derived / "catalog.sqlite").write_bytes(b"ruined" * 1000)
-    assert "index --rebuild" in run(home, "search", status=1).err
+    assert run_json(home, "search")["total"] == 2
     assert run_json(home, "index", "--rebuild")["pages"] == 2
 
 
@@ -202,7 +204,7 @@ def test_rebuild_scans_each_file_once(home, warc, monkeypatch):
     monkeypatch.setattr(
         recovery, "read_spans", lambda *args: scans.append(args) or read_spans(*args)
     )
-    index(SimpleNamespace(obj=home), rebuild=True)
+    index(SimpleNamespace(obj=Invocation(home, session)), rebuild=True)
     assert len(scans) == 1
 
 

@@ -37,7 +37,7 @@ def test_work_waits_only_until_a_lull(clock):
 
 def test_a_stream_that_never_pauses_holds_work_up_only_at_its_start(clock):
     traffic = Bursts(lull=1, patience=8)
-    clock.meanwhile = traffic.event
+    clock.meanwhile = traffic.note
     traffic.note()
     traffic.wait()
     traffic.wait()

@@ -9,9 +9,11 @@ from backtrail.forget.service import Forgetting
 from backtrail.game.clues import Level
 from backtrail.game.service import Game
 from backtrail.replay.library import Library
+from backtrail.search.service import Searcher
 from backtrail.spam.service import Spam
 from backtrail.store.backup import restore
 from backtrail.store.selection import Selection
+from backtrail.trails.service import Trails
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import page
 from tests.support.service import browse, make_home, opened, traces
@@ -78,17 +80,17 @@ def test_no_feature_keeps_a_trace_and_a_backup_restores_the_rest(app, paths, tmp
     assert [path for path in paths[:12] if "zebrafish" in app.client.get(path).text] == []
 
     def state(of):
-        front = of.library.visit("https://riverside.test/")
+        front = of.get(Library).visit("https://riverside.test/")
         return (
-            [(each.url, each.snippet) for each in of.library.find("herons").results],
-            of.bookmarks.get("headlines", front).links,
-            [trail.need.terms for trail in of.trails.find()],
-            of.library.body(front.url),
+            [(each.url, each.snippet) for each in of.get(Searcher).find("herons").results],
+            of.get(Bookmarks).get("headlines", front).links,
+            [trail.need.terms for trail in of.get(Trails).find()],
+            of.get(Library).body(front.url),
         )
 
     backtrail.get(Upkeep).back_up(tmp_path / "backup.tar")
     restore(tmp_path / "backup.tar", other := make_home(tmp_path / "other"))
     with opened(other) as restored:
-        restored.library.settle()
+        restored.get(Searcher).settle()
         assert state(restored) == state(backtrail)
         assert all(state(restored))

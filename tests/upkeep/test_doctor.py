@@ -1,11 +1,12 @@
 import socket
 
+from backtrail.app.session import session
 from backtrail.upkeep.doctor import examine
 from tests.support.service import make_home
 
 
 def levels(home):
-    return {finding.subject: finding for finding in examine(home)}
+    return {finding.subject: finding for finding in examine(home, session(home))}
 
 
 def test_a_sound_machine_passes(tmp_path):

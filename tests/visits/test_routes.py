@@ -78,7 +78,7 @@ def test_blocks_are_listed_when_there_is_no_chromium(app, visits, monkeypatch):
     def missing():
         raise NoChromiumError("No Chromium was found.")
 
-    monkeypatch.setattr("backtrail.search.indexing.stages.find_chromium", missing)
+    monkeypatch.setattr("backtrail.search.indexing.rendering.find_chromium", missing)
     document = app.page(f"/page/{visits[2]}/blocks")
     assert "No Chromium was found." in document.css_first(".notice").text()
     assert [node.text() for node in document.css("li.content p")] == [

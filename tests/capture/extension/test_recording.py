@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
-from backtrail.rules.service import Rules
+from backtrail.rules.interface import RulesInterface
 from backtrail.store.selection import Selection
 from tests.support.app import open_replay
 from tests.support.browsing import browsing
@@ -113,7 +113,7 @@ class EitherWay:
         assert not [each for each in browser.events(url, "snapshot") if b"<script" in each.body]
 
     def test_nothing_of_a_skipped_site_or_a_private_window(self, browser, site):
-        browser.backtrail.get(Rules).add("skipped.localhost", Action.SKIP)
+        browser.session.get(RulesInterface).add("skipped.localhost", Action.SKIP)
         mark = browser.home.path.parent.name
         with closing(browser.open(site.url(f"/secret?{mark}skipped", "skipped.localhost"))):
             browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
@@ -141,7 +141,7 @@ class TestWithTheProxy(EitherWay):
         with closing(browser.open(url)):
             browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
             browser.until(lambda: not traces(browser.home.path, "qzxpayee", "/shell"))
-        assert browser.backtrail.policy.why(url).action is Action.SKIP
+        assert browser.session.get(RulesInterface).why(url)[0] is Action.SKIP
 
     def test_reading_links_and_opened_tabs(self, browser, site):
         url = site.url("/links")

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from backtrail.capture.extension import inbox as extension_inbox
 from backtrail.capture.extension.messages import Message
 from backtrail.capture.extension.service import Extension
+from backtrail.capture.importers.service import Importer
 from backtrail.errors import LimitError
 from backtrail.export.service import Exporter
 from backtrail.forget.interface import Expiry
@@ -30,6 +31,7 @@ from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
 from backtrail.rules.service import Rules
 from backtrail.search.indexing.rendering import Rendering
+from backtrail.search.indexing.stages import Layout
 from backtrail.search.service import Searcher
 from backtrail.store.exchange import Headers, Source
 from backtrail.store.selection import Selection
@@ -194,7 +196,7 @@ def test_an_export_carries_snapshots_to_another_home(backtrail, tmp_path):
     before = state(backtrail, "avocets")
     backtrail.get(Exporter).export(Selection(url=URL), tmp_path / "birds.warc.gz")
     with opened(make_home(tmp_path / "other")) as other:
-        other.importer.run([tmp_path / "birds.warc.gz"])
+        other.get(Importer).run([tmp_path / "birds.warc.gz"])
         assert state(other, "avocets") == before
 
 
@@ -205,7 +207,9 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
         backtrail.get(Extension).orders()
         now = datetime.now(UTC)
         browse(backtrail, replace(proxied(), time=now))
-        assert backtrail.get(Rendering).step(worker=None)  # it waits, where a render would fail
+        assert Layout(backtrail, backtrail.get(Rendering)).step(
+            worker=None
+        )  # it waits, where a render would fail
         snapshot(backtrail, {"url": URL, "time": now}, "Short")
         monkeypatch.setattr(extension_snapshots, "_SNAPSHOT_DELAY", timedelta())
         assert backtrail.get(Upkeep).index("layout") == []

@@ -7,6 +7,7 @@ from backtrail.capture.fetcher.service import Fetching
 from backtrail.ingest.privacy.rules import Action
 from backtrail.replay.library import Library
 from backtrail.search.service import Searcher
+from backtrail.store.eraser import ForgetRequest
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
 from tests.support.fetching import (
@@ -63,7 +64,9 @@ def test_what_scripts_draw_and_scrolling_loads_is_archived_and_found(backtrail):
     backtrail.get(Upkeep).start_over()
     backtrail.get(Searcher).settle()
     assert found_urls(backtrail, "pangolin") == [origin.url()]
-    backtrail.eraser.erase(backtrail.get(Searcher).select(Selection(url=origin.url())))
+    backtrail.eraser.erase(
+        ForgetRequest(backtrail.get(Searcher).select(Selection(url=origin.url())))
+    )
     assert traces(backtrail.home.path, "pangolin", "narwhal") == []
 
 

@@ -14,6 +14,7 @@ from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError
 from backtrail.replay.library import Library
 from backtrail.search.service import Searcher
+from backtrail.store.eraser import ForgetRequest
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from tests.support.exchanges import at
@@ -106,7 +107,9 @@ def test_history_is_fetched_once_and_found_by_when_it_was_visited(backtrail, ori
     origin.site["/gone"] = "It is back."
     assert len(backtrail.get(Fetching).fetch_history(retry=True).fetched) == 1
 
-    backtrail.eraser.erase(backtrail.get(Searcher).select(Selection(url=origin.url("/setup.zip"))))
+    backtrail.eraser.erase(
+        ForgetRequest(backtrail.get(Searcher).select(Selection(url=origin.url("/setup.zip"))))
+    )
     assert traces(backtrail.home.path, "setup.zip") == []
 
 
@@ -151,7 +154,7 @@ def test_hosts_are_fetched_side_by_side(backtrail):
 
 def test_a_page_forgotten_during_the_run_does_not_come_back(backtrail, tmp_path):
     def forget_all():
-        backtrail.eraser.erase(backtrail.get(Searcher).select(Selection()))
+        backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection())))
         yield raw_reply("The walrus")
 
     with RawServer({"/1": forget_all}) as server:
@@ -163,7 +166,7 @@ def test_a_page_forgotten_during_the_run_does_not_come_back(backtrail, tmp_path)
 
 def test_a_job_that_overlaps_a_forget_reports_no_address(backtrail):
     def work(_):
-        backtrail.eraser.erase([])
+        backtrail.eraser.erase(ForgetRequest([]))
         imported = ImportReport(notes=["https://a.example/ is only partly archived."])
         return imported, FetchReport(failed=[Missed("https://a.example/", "Gone.")])
 

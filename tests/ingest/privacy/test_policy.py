@@ -13,7 +13,7 @@ from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.privacy.skips import MAX_HOSTS
 from backtrail.store.exchange import Reference, Source
-from backtrail.store.exclusions import LIFE
+from backtrail.store.exclusions import LIFE, Exclusions
 from backtrail.store.settings import open_settings
 from tests.support.exchanges import exchange, page, part
 
@@ -233,13 +233,13 @@ def test_the_skip_log_is_bounded_under_many_threads_and_keeps_the_bank(policy, s
 
 
 def test_a_tab_from_a_pause_is_not_remembered_for_ever(settings):
-    left_out, now = LeftOut(settings, b"key"), datetime.now(UTC)
+    left_out, now = LeftOut(Exclusions(settings, b"key")), datetime.now(UTC)
     left_out.set("https://a.com/recent", now)
     left_out.set("https://a.com/old", now - LIFE)
-    restarted = LeftOut(settings, b"key")
+    restarted = LeftOut(Exclusions(settings, b"key"))
     assert restarted.seen("https://a.com/recent") == now
     assert restarted.seen("https://a.com/old") is None
-    assert len(settings.rows("SELECT * FROM left_out")) == 1
+    assert len(settings.rows("SELECT * FROM exclusions")) == 1
 
 
 def test_after_a_restart_a_paused_front_page_does_not_claim_a_new_pages_requests(settings):
@@ -248,10 +248,10 @@ def test_after_a_restart_a_paused_front_page_does_not_claim_a_new_pages_requests
         sent = exchange(url, "text", request=request, headers=headers)
         return policy.judge(replace(sent, time=datetime.now(UTC))).action
 
-    before = Policy(settings, LeftOut(settings, b"key"))
+    before = Policy(settings, LeftOut(Exclusions(settings, b"key")))
     before.pause()
     judged(before, "https://a.com/", "document")
     before.resume()
-    after = Policy(settings, LeftOut(settings, b"key"))
+    after = Policy(settings, LeftOut(Exclusions(settings, b"key")))
     judged(after, "https://a.com/article", "document", {"Referrer-Policy": "origin"})
     assert judged(after, "https://a.com/data", "empty", Referer="https://a.com/") is Action.RECORD
