@@ -1,1 +1,1 @@
-"""The archive for other tools: WARC and WACZ files, Memento and CDXJ."""
+"""Pages for other tools and people: WARC, WACZ, HTML and Markdown files, Memento and CDXJ."""

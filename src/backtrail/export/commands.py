@@ -1,15 +1,18 @@
-"""The command that writes the archive for other tools."""
+"""The command that writes pages for other tools and people."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from backtrail.export.interface import ExportInterface
+from backtrail.errors import UsageError
+from backtrail.export.interface import PAGE_SUFFIXES, ExportInterface, FolderReport
+from backtrail.replay.interface import LibraryInterface
+from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
 from backtrail.ui.choosing import typed_selection
-from backtrail.ui.options import AsJson, Query, Since, Site, Until, Url, opened
-from backtrail.ui.terminal import say, say_json
+from backtrail.ui.options import AsJson, At, Query, Since, Site, Until, Url, moment, opened
+from backtrail.ui.terminal import say, say_json, warn
 
 commands = typer.Typer()
 
@@ -17,19 +20,60 @@ commands = typer.Typer()
 @commands.command()
 def export(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="Ends in .warc.gz, .warc or .wacz.")],
+    file: Annotated[
+        Path, typer.Argument(help="Ends in .wacz, .warc.gz or .warc; for one page, .html or .md.")
+    ],
     url: Url = None,
+    at: At = None,
     site: Site = None,
     query: Query = None,
     since: Since = None,
     until: Until = None,
+    stars: Annotated[
+        bool, typer.Option("--stars", help="Keep a folder of Markdown, with a file for each star.")
+    ] = False,
+    personal: Annotated[
+        bool,
+        typer.Option("--personal", help="Add your notes, clicks, reading times and referrers."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the archive, or the pages chosen, for other tools."""
-    selection = typed_selection(url, site, query, since, until)
+    """Write the archive, the pages chosen or your stars, for other tools and people."""
+    selection, time, path = (
+        typed_selection(url, site, query, since, until),
+        moment(at),
+        file.absolute(),
+    )
+    is_one_page = file.suffix.lower() in PAGE_SUFFIXES
+    if stars and (time or is_one_page or not selection.is_everything):
+        raise UsageError("--stars writes every star into a folder, and takes no other choice.")
+    if (is_one_page or time) and (not selection.url or selection != Selection(url=selection.url)):
+        raise UsageError("Choose the one page with --url, and its visit with --at.")
     with opened(context) as backtrail:
-        records = backtrail.get(ExportInterface).export(selection, file.absolute())
+        exporter = backtrail.get(ExportInterface)
+        if stars:
+            _report(exporter.export_stars(path), file, as_json)
+            return
+        if is_one_page and selection.url:
+            exporter.export_page(selection.url, time, path, personal)
+            answer, written = {}, "the page"
+        else:
+            if time and selection.url:
+                visit = backtrail.get(LibraryInterface).visit(selection.url, time)
+                selection = Selection(visits=(visit.id,))
+            records = exporter.export(selection, path, personal)
+            answer, written = {"records": records}, counted(records, "record")
     if as_json:
-        say_json({"file": str(file), "records": records})
+        say_json({"file": str(file), **answer})
     else:
-        say(f"Wrote {counted(records, 'record')} to {file}.")
+        say(f"Wrote {written} to {file}.")
+
+
+def _report(report: FolderReport, folder: Path, as_json: bool) -> None:
+    if as_json:
+        say_json(report)
+        return
+    for name in report.edited:
+        warn(f"Left as it is, since you have edited it: {name}")
+    written = counted(report.written, "file")
+    say(f"Wrote {written} to {folder}; {report.unchanged} unchanged, {report.removed} removed.")

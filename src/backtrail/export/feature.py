@@ -18,9 +18,9 @@ def _open(core: "Core") -> None:
 
 
 def _routers() -> list["APIRouter"]:
-    from backtrail.export import routes
+    from backtrail.export import cdx_queries, memento, routes
 
-    return [routes.router]
+    return [routes.router, memento.router, cdx_queries.router]
 
 
 FEATURE = Feature(

@@ -1,26 +1,126 @@
-"""Exports a selection of the archive."""
+"""Exports pages, selections and stars."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 from backtrail.core import Core
-from backtrail.errors import BacktrailError
-from backtrail.export.interface import ExportInterface
-from backtrail.export.warc_files import export
+from backtrail.errors import BacktrailError, UsageError
+from backtrail.export.impersonal import Impersonal
+from backtrail.export.interface import ExportInterface, FolderReport
+from backtrail.export.markdown_files import MarkdownPage, as_markdown_file, update_folder
+from backtrail.export.records import Contents, records_of
+from backtrail.export.request_bodies import recover_request_bodies
+from backtrail.export.single_file import as_single_file
+from backtrail.export.warc_files import write_wacz, write_warc
+from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
+from backtrail.replay.library import Library
+from backtrail.replay.snapshots import visit_of
 from backtrail.search.service import Searcher
+from backtrail.store.atomic import written_atomically
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from backtrail.store.subresources import Subresources
 
 
 class Exporter(ExportInterface):
+    """A file appears whole or not at all, readable by its owner only."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._archive = core.archive
+        self._library = core.get(Library)
 
-    def export(self, selection: Selection, path: Path) -> int:
-        archive = self._core.archive
-        chosen: Collection[str] = self._core.get(Searcher).select(selection)
+    def export(self, selection: Selection, path: Path, personal: bool = False) -> int:
+        name = path.name.lower()
+        if not name.endswith((".warc", ".warc.gz", ".wacz")):
+            raise UsageError(
+                f"Cannot tell the format of {path}. End it in .wacz, .warc.gz, .warc, .html or .md."
+            )
+        with self._writing(path), written_atomically(path) as file:
+            return self.write_archive(selection, file, name, personal)
+
+    def write_archive(
+        self, selection: Selection, file: IO[bytes], name: str, personal: bool
+    ) -> int:
+        records = records_of(self._archive, self._contents(selection, personal))
+        if name.endswith(".wacz"):
+            return write_wacz(file, records, self._archive)
+        return write_warc(file, records, compressed=name.endswith(".gz"))
+
+    def export_page(
+        self, url: str, at: datetime | None, path: Path, personal: bool = False
+    ) -> None:
+        self._core.get(Searcher).settle()
+        visit = self._library.visit(url, at)
+        is_markdown = path.suffix.lower() == ".md"
+        text = self.markdown(visit, personal).text if is_markdown else self.html(visit)
+        with self._writing(path), written_atomically(path) as file:
+            file.write(text.encode(errors="replace"))
+
+    def export_stars(self, folder: Path) -> FolderReport:
+        self._core.get(Searcher).settle()
+        with self._writing(folder):
+            return update_folder(folder, self.starred_pages())
+
+    def html(self, visit: Visit) -> str:
+        return as_single_file(self._archive, visit, self._library.rendition(visit))
+
+    def markdown(self, visit: Visit, personal: bool) -> MarkdownPage:
+        """With what was added on any visit to the page."""
+        annotations = [star.annotation for star in reversed(self._stars(visit.url))]
+        if not personal:
+            annotations = list(map(_without_notes, annotations))
+        return self._markdown(visit, self._library.markdown(visit), annotations)
+
+    def starred_pages(self) -> Iterator[MarkdownPage]:
+        for star in self._stars():
+            absent = Visit(star.visit_id, star.url, star.url, star.visited, Source.HISTORY)
+            visit, content = visit_of(self._archive.catalog, star.visit_id) or absent, ""
+            if visit.source is not Source.HISTORY:
+                with suppress(BacktrailError):  # the note is worth having without its page
+                    content = self._library.markdown(visit)
+            yield self._markdown(visit, content, [star.annotation])
+
+    def _markdown(self, visit: Visit, content: str, annotations: list[Annotation]) -> MarkdownPage:
+        title = self._archive.versions.titles([visit.id]).get(visit.id, "")
+        return as_markdown_file(visit, title, content, annotations)
+
+    def _contents(self, selection: Selection, personal: bool) -> Contents:
+        searcher = self._core.get(Searcher)
+        searcher.settle()  # only a page that has been read has a title, and names what it needs
+        chosen = set(searcher.select(selection))
         if not selection.is_everything:
-            chosen = Subresources(archive).with_parts(chosen)
-        if not chosen:
+            chosen = Subresources(self._archive).with_parts(chosen)
+        captures = self._archive.catalog.captures(chosen)
+        if personal or selection.is_everything:
+            stars = [star for star in self._stars() if star.visit_id in chosen]
+            contents = Contents(captures, stars=stars)
+        else:
+            impersonal = Impersonal(captures, [selection.url] if selection.url else [])
+            captures = impersonal.captures
+            contents = Contents(captures, impersonal.cleaned)
+        if not captures:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
-        return export(archive, archive.catalog.captures(chosen), path)
+        return replace(contents, request_bodies=recover_request_bodies(self._archive, captures))
+
+    def _stars(self, url: str | None = None) -> list[Star]:
+        return [star for each in self._core.all(Annotator) for star in each.stars(url)]
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[None]:
+        if path.resolve().is_relative_to((self._archive.folder / "warc").resolve()):
+            raise UsageError(f"{path} is among the archive's own files. Export to another folder.")
+        try:
+            yield
+        except OSError as error:
+            raise BacktrailError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _without_notes(annotation: Annotation) -> Annotation:
+    highlights = tuple(Highlight(each.selector) for each in annotation.highlights)
+    return Annotation(annotation.tags, "", highlights)

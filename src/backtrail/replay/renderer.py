@@ -13,6 +13,7 @@ from playwright.async_api import Error as BrowserError
 
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.layout import Layout, read_layout
+from backtrail.replay.assets import source
 from backtrail.replay.chromium import find_chromium
 from backtrail.replay.devtools import (
     DESTINATIONS,
@@ -89,6 +90,22 @@ class Renderer:
         answers = _Answers(self._archive, visit)
         return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
 
+    def markup(self, visit: Visit) -> str:
+        """The page as its scripts leave it, with its shadow roots and the styles that they made."""
+
+        async def read(tab: CDPSession) -> str:
+            script = {"expression": source("replay/injected/serialise.js")}
+            return str((await tab.send("Runtime.evaluate", script))["result"].get("value", ""))
+
+        answers = _Answers(self._archive, visit)
+        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+
+    def request_bodies(self, visit: Visit) -> list[bytes]:
+        """What the page posts while it loads."""
+        answers = _Answers(self._archive, visit)
+        self._thread.submit(self._loop.run, self._visit(answers, _snapshot)).result()
+        return answers.request_bodies
+
     async def _visit(self, answers: "_Answers", read: _Reading[T]) -> T:
         browser = await self._start()
         try:
@@ -148,6 +165,7 @@ class _Answers:
             raise BacktrailError("Only HTML pages have a layout.")
         self.visit = visit
         self.frames: set[str] = set()
+        self.request_bodies: list[bytes] = []
         self._archive = archive
         self._matcher = Matcher(archive)
         self._documents = [document_fulfilment(archive.read(visit.id))]
@@ -179,6 +197,8 @@ class _Answers:
             return fulfilment(204, permissions, b"")
         pieces = request.get("postDataEntries", ())
         body = b"".join(base64.b64decode(piece.get("bytes", "")) for piece in pieces)
+        if body:
+            self.request_bodies.append(body)
         method, url, destination = request["method"], request["url"], DESTINATIONS.get(kind, "")
         with suppress(BacktrailError):
             if found := self._matcher.find(self.visit, method, url, body, destination=destination):

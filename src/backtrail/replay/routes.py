@@ -1,5 +1,6 @@
 """Ways to an archived page: by time and address, as the reader view, and as a thumbnail."""
 
+import calendar
 import re
 from datetime import datetime
 from urllib.parse import urlencode
@@ -62,10 +63,13 @@ def thumbnail(frame: Frame, visit_id: str) -> Response:
     return Response(image, media_type="image/webp")
 
 
-def stamped_time(stamp: str) -> datetime:
-    if not re.fullmatch(r"[0-9]{14}", stamp):
-        raise UsageError("Give 14 digits of UTC time, as in /web/20260314153000/example.com.")
-    return parse_time(stamp)
+def stamped_time(stamp: str, *, end: bool = True) -> datetime:
+    """A short stamp, such as 2026 or 202603, means that period's last second, or its first."""
+    if not re.fullmatch(r"([0-9]{2}){2,7}", stamp):
+        raise UsageError("Give 4 to 14 digits of UTC time, as in /web/20260314/example.com.")
+    if len(stamp) == 6 and end:  # months differ in length
+        stamp += str(calendar.monthrange(int(stamp[:4]), min(max(int(stamp[4:]), 1), 12))[1])
+    return parse_time(stamp + ("99991231235959" if end else "00000101000000")[len(stamp) :])
 
 
 def address_in_path(frame: Frame, segments: int) -> str:

@@ -20,6 +20,7 @@ from backtrail.store.exchange import Event, Exchange, Headers, Reference, Source
 
 FORMAT = 1
 GZIP_WBITS = 31
+COPY_OF = "Backtrail-Copy-Of"  # marks what an export repeats for other tools' sake
 RECORD_END = b"\r\n\r\n"
 
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
@@ -54,6 +55,11 @@ def refuse_newer(warcinfo: Record, name: str) -> None:
     found = warcinfo.fields.get("Backtrail-Format")
     if found.isdecimal() and int(found) > FORMAT:
         raise NewerFormatError.of(name, int(found))
+
+
+def encode_pair(exchange: Exchange, request_body: bytes) -> list[bytes]:
+    """The response and its request. Only an export may have the request's body."""
+    return [_encode_response(exchange), _encode_request(exchange, request_body)]
 
 
 def encode(exchange: Exchange) -> bytes:
@@ -180,7 +186,7 @@ def _encode_response(exchange: Exchange) -> bytes:
     return _member(fields, head + exchange.body, level=0 if is_compressed else 3)
 
 
-def _encode_request(exchange: Exchange) -> bytes:
+def _encode_request(exchange: Exchange, body: bytes = b"") -> bytes:
     fields = {
         "WARC-Type": "request",
         "WARC-Record-ID": record_id(uuid.uuid5(uuid.UUID(exchange.id), "request").hex),
@@ -192,7 +198,7 @@ def _encode_request(exchange: Exchange) -> bytes:
     parts = urlsplit(exchange.url)
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     head = _message_head(f"{exchange.method} {target} HTTP/1.1", exchange.request_headers)
-    return _member(fields, head)
+    return _member(fields, head + body)
 
 
 def _decode_reference(fields: Headers) -> Reference:
@@ -203,6 +209,11 @@ def _decode_reference(fields: Headers) -> Reference:
         url=fields.get("WARC-Refers-To-Target-URI"),
         time=datetime.fromisoformat(date) if date else None,
     )
+
+
+def encode_record(fields: dict[str, str], block: bytes) -> bytes:
+    """The gzip member for a record that only exports have."""
+    return _member(fields, block)
 
 
 def _member(fields: dict[str, str], block: bytes, level: int = 3) -> bytes:

@@ -91,6 +91,8 @@ def exchanges_of(
                 yield found
             elif _type_of(found) == "warcinfo":
                 warc.refuse_newer(found.record, "It")
+            elif found.record.fields.get(warc.COPY_OF):
+                continue
             elif _type_of(found) in ("request", "response", "revisit", "resource") and (
                 url := _note_address(found) or _address(found.record.fields.get("WARC-Target-URI"))
             ):

@@ -1,0 +1,60 @@
+"""Keeps out of a selection's export how its pages were reached and read."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from urllib.parse import unquote
+
+from backtrail.page.urls import host_of, page_key, resolve, resource_key, root_of, site_of
+from backtrail.store.entries import Capture
+from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
+
+_EVENTS_OF_THE_PAGE = ("snapshot", "layout", "screenshot")  # any other kind is about its reader
+_ADDRESS = re.compile(r"https?://[^?&#\"\s]+")
+_NAMING_THE_SENDER = ("referer", "origin", "ping-from", "ping-to", "sec-fetch-site")
+
+
+class Impersonal:
+    def __init__(self, captures: Sequence[Capture], asked_for: Collection[str] = ()) -> None:
+        """`asked_for` are addresses that the person named, such as a short link."""
+        visits = [each for each in captures if each.is_visit]
+        self._asked_for = set(map(resource_key, asked_for))
+        self._sites = {site_of(host_of(visit.url)) for visit in visits}
+        self._own = {page_key(visit.url) for visit in visits}
+        self._own |= {page_key(root_of(visit.url)) for visit in visits}
+        self._came_from = {_without_query(v.referrer) for v in visits if v.referrer}
+        self._came_from -= {_without_query(visit.url) for visit in visits}
+        self.captures = list(filter(self._is_of_a_page, captures))
+        self._own |= {page_key(each.url) for each in self.captures}
+        frames = (each for each in self.captures if each.destination in ("iframe", "frame"))
+        self._own |= {page_key(root_of(frame.url)) for frame in frames}
+
+    def cleaned(self, capture: Capture, exchange: Exchange) -> Exchange:
+        """A part of a page goes on naming that page, which is how an import tells whose it is."""
+        referrer = resolve(exchange.request_headers.get("referer"))
+        is_part = not (capture.is_visit or capture.destination == "document")
+        if is_part and (referrer is None or page_key(referrer) in self._own):
+            return exchange
+        return replace(
+            exchange, request_headers=exchange.request_headers.without(*_NAMING_THE_SENDER)
+        )
+
+    def _is_of_a_page(self, capture: Capture) -> bool:
+        if capture.is_visit or resource_key(capture.url) in self._asked_for:
+            return True
+        if capture.kind:
+            return capture.kind in _EVENTS_OF_THE_PAGE
+        if capture.status == 204:  # a beacon, whose address tells what was done and when
+            return False
+        if capture.status in REDIRECT_STATUSES and capture.destination == "document":
+            return site_of(host_of(capture.url)) in self._sites and "?" not in capture.url
+        return not self._names_a_referrer(capture.url)
+
+    def _names_a_referrer(self, url: str) -> bool:
+        """As a tracker's request does, in its query."""
+        named = _ADDRESS.findall(unquote(unquote(url.partition("?")[2])))
+        return any(_without_query(each) in self._came_from for each in named)
+
+
+def _without_query(url: str) -> str:
+    return unquote(page_key(url).partition("?")[0])

@@ -1,0 +1,141 @@
+"""Turns captures into WARC records that stand on their own, and that other tools can replay."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import msgspec
+from zlib_ng import zlib_ng
+
+from backtrail.errors import LimitError, NotArchivedError
+from backtrail.export.cdx import CdxEntry, body_as_query
+from backtrail.ingest.annotations import Star
+from backtrail.store import warc
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_body
+from backtrail.store.entries import Capture
+from backtrail.store.exchange import Exchange, Reference
+
+_MIN_SHARED_BYTES = 1024  # a smaller payload is cheaper to repeat than to point at
+_WIDELY_DECODED = ("", "identity", "gzip", "br")
+_STAR_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    captures: Iterable[Capture]
+    cleaned: Callable[[Capture, Exchange], Exchange] = lambda _, exchange: exchange
+    request_bodies: Mapping[str, bytes] = field(default_factory=dict)  # by request digest
+    stars: Iterable[Star] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    members: list[bytes]  # of gzip. The entry points at the first.
+    entry: CdxEntry | None = None
+    page: Capture | None = None  # the visit that other tools can open here
+    is_capture: bool = False
+
+
+def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
+    payloads = _Payloads()
+    for capture in contents.captures:
+        with suppress(NotArchivedError):  # forgotten meanwhile
+            exchange = contents.cleaned(capture, archive.read(capture.id))
+            if exchange.event:
+                yield Written([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
+            else:
+                body = contents.request_bodies.get(capture.request_digest, b"")
+                yield _traffic(capture, payloads.shared(_widely_decoded(exchange)), body)
+            if capture.is_visit and capture.kind == "snapshot":
+                yield _snapshot_as_page(archive, capture)
+    yield from map(_star, contents.stars)
+
+
+class _Payloads:
+    """Payloads are shared anew, so a revisit always points at an earlier record of this export."""
+
+    def __init__(self) -> None:
+        self._written: dict[str, Reference] = {}
+
+    def shared(self, exchange: Exchange) -> Exchange:
+        # ReplayWeb.page finds an original as a GET, by its address and its second.
+        if len(exchange.body) < _MIN_SHARED_BYTES or exchange.truncated or exchange.method != "GET":
+            return exchange
+        digest = exchange.body_digest
+        own = Reference(digest, warc.record_id(exchange.id), exchange.url, exchange.time)
+        original = self._written.setdefault(digest, own)
+        if (original.url, _second(original.time)) == (own.url, _second(own.time)):
+            return exchange
+        return replace(exchange, body=b"", revisit_of=original)
+
+
+def _widely_decoded(exchange: Exchange) -> Exchange:
+    """With gzip in place of an encoding, such as zstd, that other tools would show as noise."""
+    headers = exchange.response_headers
+    encoding = ",".join(value for name, value in headers if name.lower() == "content-encoding")
+    if encoding in _WIDELY_DECODED or exchange.status == 206:
+        return exchange
+    try:
+        decoded = decoded_body(exchange)
+    except LimitError:
+        return exchange
+    if decoded == exchange.body:
+        return exchange
+    body = zlib_ng.compress(decoded, 6, warc.GZIP_WBITS)
+    headers = headers.replacing("Content-Encoding", "gzip")
+    headers = headers.replacing("Content-Length", str(len(body)))
+    headers = headers.replacing("X-Orig-Content-Encoding", encoding)
+    return replace(exchange, body=body, response_headers=headers)
+
+
+def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> Written:
+    entry, original = CdxEntry.of(capture), exchange.revisit_of
+    entry.fields["digest"] = original.digest if original else exchange.body_digest
+    if original:
+        entry.fields["mime"] = "warc/revisit"
+    if request_body:
+        headers = exchange.request_headers.replacing("Content-Length", str(len(request_body)))
+        exchange = replace(exchange, request_headers=headers)
+        entry.fields["requestBody"] = body_as_query(headers.get("content-type"), request_body)
+    members = warc.encode_pair(exchange, request_body)
+    return Written(members, entry, capture if capture.is_visit else None, is_capture=True)
+
+
+def _snapshot_as_page(archive: Archive, visit: Capture) -> Written:
+    """A page that is known only from snapshots: the last one, at the page's own address."""
+    snapshot = archive.read(archive.catalog.events(visit.id, "snapshot")[-1].id)
+    url = visit.url.partition("#")[0]
+    fields = _fields("resource", visit.id, url, visit.time) | {
+        "Content-Type": snapshot.response_headers.get("content-type"),
+        "WARC-Payload-Digest": snapshot.body_digest,
+        warc.COPY_OF: warc.record_id(snapshot.id),
+    }
+    indexed = {"mime": snapshot.media_type, "status": "200", "digest": snapshot.body_digest}
+    member = warc.encode_record(fields, snapshot.body)
+    return Written([member], CdxEntry(url, visit.time, indexed), visit)
+
+
+def _star(star: Star) -> Written:
+    fields = _fields("metadata", star.visit_id, f"urn:star:{star.url}", star.starred) | {
+        "WARC-Refers-To": warc.record_id(star.visit_id),
+        "Content-Type": "application/json",
+    }
+    body = json.dumps({"format": _STAR_FORMAT, **msgspec.to_builtins(star)})
+    return Written([warc.encode_record(fields, body.encode())])
+
+
+def _fields(kind: str, visit_id: str, url: str, time: datetime) -> dict[str, str]:
+    return {
+        "WARC-Type": kind,
+        "WARC-Record-ID": warc.record_id(uuid.uuid5(uuid.UUID(visit_id), kind).hex),
+        "WARC-Date": time.isoformat().replace("+00:00", "Z"),
+        "WARC-Target-URI": url,
+    }
+
+
+def _second(time: datetime | None) -> datetime | None:
+    return time and time.replace(microsecond=0)

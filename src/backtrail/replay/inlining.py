@@ -1,0 +1,161 @@
+"""Makes an archived page one document that neither runs nor asks for anything."""
+
+import base64
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from backtrail.errors import LimitError
+from backtrail.page.dom import parse_dom
+from backtrail.page.urls import resolve
+from backtrail.replay.article import choose_pictures
+from backtrail.replay.matching import Matcher
+from backtrail.store.archive import Archive
+from backtrail.store.bodies import decoded_text
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Exchange
+
+_ACTIVE = (
+    "script,noscript,noembed,noframes,template,meta,base,frame,frameset,fencedframe,embed,"
+    "param,source,track,animate,set,link:not([rel=stylesheet][href^='data:']),"
+    "iframe:not([sandbox=''][srcdoc])"
+)
+_LOADING = ("src", "poster", "background")
+_REACHING = ("href", "xlink:href", "srcset", "ping", "action", "formaction", "data", "autofocus")
+_CSS_REFERENCE = re.compile(
+    r"""(?P<import>@import\s*+)?
+        (?: url\(\s*+ (?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s"'()]*+)) \s*+\)
+          | (?(import) (?:"([^"\n]*+)"|'([^'\n]*+)') | (?!)) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MEDIA_TYPE = re.compile(r"[a-z]+/[a-z0-9.+-]+")
+_MOST_FILES = 5_000
+_DEEPEST_IMPORT = 6  # Sphinx's themes go four deep
+
+
+def inert(dom: LexborHTMLParser, *, keep_links: bool = False) -> tuple[str, str]:
+    """Its doctype and markup. That can parse differently once written, so it is checked as written.
+
+    With `keep_links`, links to absolute web addresses stay.
+    """
+    doctype = "<!doctype html>" if (dom.html or "").startswith("<!DOCTYPE") else ""
+    _disarm(dom, keep_links)
+    for _ in range(3):
+        html = (dom.root.html if dom.root else None) or ""
+        dom = parse_dom(doctype + html)
+        if not _disarm(dom, keep_links):
+            return doctype, html
+    raise LimitError("This page's markup is too tangled to be shown safely without its scripts.")
+
+
+def _disarm(dom: LexborHTMLParser, keep_links: bool) -> bool:
+    """Whether there was anything to remove."""
+    active = dom.css(_ACTIVE)
+    for element in reversed(active):
+        element.decompose()
+    was_armed = bool(active)
+    for element in dom.css("*"):
+        for name, value in element.attributes.items():
+            if _is_armed(element.tag, name, value or "", keep_links):
+                was_armed = True
+                del element.attrs[name]
+                if name == "href":
+                    element.attrs[name] = "#"  # so that it still looks like a link
+    return was_armed
+
+
+def _is_armed(tag: str | None, name: str, value: str, keep_links: bool) -> bool:
+    if name in _LOADING or (name.endswith("href") and tag in ("link", "image")):
+        return tag == "iframe" or not value.startswith(("data:", "#"))
+    if keep_links and (tag, name) == ("a", "href"):
+        return not value.startswith(("#", "http://", "https://"))
+    return name.startswith("on") or (name in _REACHING and not value.startswith("#"))
+
+
+class Inliner:
+    """Turns references into `data:` addresses of what the visit loaded, up to `most_bytes`."""
+
+    def __init__(self, archive: Archive, visit: Visit, most_bytes: int) -> None:
+        self._visit = visit
+        self._matcher = Matcher(archive)
+        self._bytes_left = most_bytes
+        self._files_left = _MOST_FILES
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether files were left out."""
+        return self._files_left <= 0 or self._bytes_left <= 0
+
+    def inline(self, dom: LexborHTMLParser, base_url: str) -> None:
+        """Its style sheets, fonts and pictures."""
+        for element in dom.css("link[rel~=stylesheet i]:not([rel~=alternate i]),link[as=style]"):
+            sheet = self._sheet(element.attrs.get("href") or "", base_url)
+            element.attrs["rel"], element.attrs["href"] = "stylesheet", sheet
+            for name in {"integrity", "crossorigin", "onload"} & element.attributes.keys():
+                del element.attrs[name]
+                if name == "onload":  # which would have turned it on
+                    element.attrs["media"] = "all"
+        for picture in dom.css("img"):
+            self._fill(picture, base_url)
+        for element in dom.css("[poster],[background],input[src],image"):
+            for name in {*_LOADING[1:], "href", "xlink:href"} | {"src" * (element.tag == "input")}:
+                if found := self.file(element.attributes.get(name) or "", base_url, "image"):
+                    element.attrs[name] = found
+        for element in dom.css("[style*='url(' i]"):
+            element.attrs["style"] = self._css(element.attrs["style"] or "", base_url)
+        for element in dom.css("style"):
+            if text := element.first_child:
+                text.replace_with(self._css(element.text(), base_url))
+
+    def file(self, reference: str, base_url: str, destination: str) -> str:
+        """Empty if it was not recorded."""
+        recorded = self.recorded(reference, base_url, destination)
+        if recorded is None:
+            return ""
+        is_labelled = _MEDIA_TYPE.fullmatch(recorded.media_type)
+        return _data_url(recorded.media_type if is_labelled else "", recorded.body)
+
+    def recorded(self, reference: str, base_url: str, destination: str) -> Exchange | None:
+        url = resolve(reference, base_url) if reference else None
+        if url is None or self.is_exhausted:
+            return None
+        if recorded := self._matcher.load(self._visit, url, destination):
+            self._bytes_left -= 2 * len(recorded.body)  # as it will be, twice encoded
+        self._files_left -= 1
+        return recorded if self._bytes_left > 0 else None
+
+    def _sheet(self, reference: str, base_url: str, depth: int = 0) -> str:
+        recorded = self.recorded(reference, base_url, "style") if depth < _DEEPEST_IMPORT else None
+        if recorded is None:
+            return reference if reference.startswith("data:") else "data:text/css,"
+        css = self._css(decoded_text(recorded), recorded.url, depth + 1)
+        return _data_url("text/css;charset=utf-8", css.encode(errors="replace"))
+
+    def _css(self, css: str, base_url: str, depth: int = 0) -> str:
+        def embedded(match: re.Match[str]) -> str:
+            reference = next(filter(None, match.groups()[1:]), "#")
+            if reference.startswith(("data:", "#")):
+                return match[0]
+            if match["import"]:
+                return f'@import url("{self._sheet(reference, base_url, depth)}")'
+            return f'url("{self.file(reference, base_url, "") or "data:,"}")'
+
+        return _CSS_REFERENCE.sub(embedded, css)
+
+    def _fill(self, picture: LexborNode, base_url: str) -> None:
+        """A picture that was not recorded stays, empty, to keep its room."""
+        original = picture.attrs["src"] = picture.attrs.get("src") or "data:,"
+        classes = picture.attrs.get("class") or ""
+        found: list[str] = []
+
+        def is_held(reference: str) -> bool:
+            found.append(self.file(reference, base_url, "image"))
+            return bool(found[-1]) or reference == original
+
+        choose_pictures(picture, is_held)
+        picture.attrs["src"] = found[-1] or (original if original.startswith("data:") else "data:,")
+        picture.attrs["class"] = classes  # those are the reader view's
+
+
+def _data_url(media_type: str, body: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(body).decode()}"
