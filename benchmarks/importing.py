@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from backtrail.store.bodies import decoded_body
-from benchmarks.measuring import cost_of, exchanges, peer, say, size_of
+from benchmarks.measuring import cost_of, exchanges, say, size_of
+from tests.support.peers import peer
 from tests.support.service import command, make_home
 
 # Only the extraction counts: neither the start, nor reading the pages.

@@ -1,11 +1,10 @@
-"""What the benchmarks share: clocks, memory, and peers in environments of their own."""
+"""What the benchmarks share: clocks, memory and browsers."""
 
 import argparse
 import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -19,8 +18,6 @@ from playwright.sync_api import sync_playwright
 from backtrail.capture.importers.reading import read_exchanges
 from backtrail.store.exchange import Exchange
 from tests.support.browsing import launch_options
-
-PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))
 
 
 @dataclass
@@ -37,15 +34,6 @@ def run_on_data(measure, description):
     parser.add_argument("data", type=Path)
     with tempfile.TemporaryDirectory() as folder:
         return measure(parser.parse_args().data, Path(folder))
-
-
-def peer(name, *requirements):
-    """The folder of a peer's programs. It is installed on first use."""
-    programs = PEERS / name / "bin"
-    if not (programs / name).exists():
-        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-        subprocess.run([programs / "pip", "install", "--quiet", name, *requirements], check=True)
-    return programs
 
 
 @contextmanager

@@ -33,8 +33,8 @@ from benchmarks.measuring import (
     size_of,
     spread,
 )
-from benchmarks.pywb_server import pywb
 from tests.support.origin import Origin, Reply, origin_ca, write_origin_ca
+from tests.support.peers import pywb
 from tests.support.service import Service, command, eventually, make_home
 
 BODY_BYTES = 20_000

@@ -14,7 +14,7 @@ from backtrail.replay.playback import SCRIPT_PATH
 from backtrail.store.archive import Archive
 from backtrail.ui.replay_hosts import is_replay_host, viewer_url
 from benchmarks.measuring import chromium, exchanges, run_on_data, say
-from benchmarks.pywb_server import pywb
+from tests.support.peers import pywb
 from tests.support.service import Service, make_home, run
 
 LOADS = 4  # the first only warms up, and counts the resources

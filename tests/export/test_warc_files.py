@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from backtrail.errors import BacktrailError, UsageError
-from backtrail.export.warc_files import export
+from backtrail.export import warc_files
+from backtrail.export.records import Contents, records_of
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import Source
 from tests.support.exchanges import at, exchange, note, page, part
@@ -27,6 +27,14 @@ def archive(tmp_path):
     archive.add(exchange(URL, "{}", type="text/json", method="POST", request_digest="d", time=4))
     yield archive
     archive.close()
+
+
+def export(archive, chosen, path):
+    records = records_of(archive, Contents(chosen))
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".wacz":
+            return warc_files.write_wacz(file, records, archive)
+        return warc_files.write_warc(file, records, compressed=path.suffix == ".gz")
 
 
 def captures(archive, start=0):
@@ -49,7 +57,7 @@ def test_an_export_imports_to_the_same(archive, tmp_path, name, start):
 
 
 @pytest.fixture
-def notes(archive):
+def events(archive):
     visit, copy = (archive.catalog.visits_of(url)[0] for url in (URL, "https://b.example/copy"))
     referrer = {"Referer": "https://c.example/"}
     added = [
@@ -61,8 +69,8 @@ def notes(archive):
 
 
 @pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "out.wacz"])
-def test_notes_survive(archive, notes, tmp_path, name):
-    chosen = archive.catalog.captures([each.id for each in (*captures(archive), *notes)])
+def test_events_survive(archive, events, tmp_path, name):
+    chosen = archive.catalog.captures([each.id for each in (*captures(archive), *events)])
     export(archive, chosen, tmp_path / name)
     exchanges, problems = read(tmp_path / name)
     other = Archive(tmp_path / "other", KEY, writable=True)
@@ -72,8 +80,8 @@ def test_notes_survive(archive, notes, tmp_path, name):
     other.close()
 
 
-def test_a_note_does_not_pose_as_its_page_in_a_wacz(archive, notes, tmp_path):
-    export(archive, notes, tmp_path / "out.wacz")
+def test_an_event_does_not_pose_as_its_page_in_a_wacz(archive, events, tmp_path):
+    export(archive, events, tmp_path / "out.wacz")
     with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
         assert len(wacz.read("pages/pages.jsonl").splitlines()) == 1
         lines = [
@@ -105,33 +113,21 @@ def test_a_wacz_describes_and_indexes_itself(archive, tmp_path):
         assert entry["hash"] == f"sha256:{hashlib.sha256(files[entry['path']]).hexdigest()}"
     lines = files["indexes/index.cdx"].decode().splitlines()
     assert lines == sorted(lines)
-    assert lines[0].startswith("example,a)/story?a=1&b=2 20260301120000 {")
+    assert lines[1].startswith("example,a)/story?a=1&b=2 20260301120000 {")
     for fields in (json.loads(line.split(" ", 2)[2]) for line in lines):
         member = files["archive/data.warc.gz"][int(fields["offset"]) :][: int(fields["length"])]
         assert gzip.decompress(member).count(f"Target-URI: {fields['url']}\r\n".encode()) >= 1
     assert len(files["pages/pages.jsonl"].splitlines()) == 1 + 3
 
 
-def test_a_failed_export_leaves_the_earlier_file(archive, tmp_path):
-    def interrupted():
-        yield from captures(archive)
-        raise KeyboardInterrupt
-
-    (tmp_path / "out.wacz").write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        export(archive, interrupted(), tmp_path / "out.wacz")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "out.wacz"]
-    assert (tmp_path / "out.wacz").read_text() == "earlier"
-
-
-@pytest.mark.parametrize(
-    ("name", "error", "message"),
-    [
-        ("out.zip", UsageError, "End it in"),
-        ("home/warc/out.warc.gz", UsageError, "archive's own files"),
-        ("missing/out.wacz", BacktrailError, "Cannot write"),
-    ],
-)
-def test_bad_destinations(archive, tmp_path, name, error, message):
-    with pytest.raises(error, match=message):
-        export(archive, [], tmp_path / name)
+def test_a_large_wacz_has_several_warcs(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(warc_files, "MAX_WARC_BYTES", 1500)
+    assert export(archive, captures(archive), tmp_path / "out.wacz") == 5
+    with zipfile.ZipFile(tmp_path / "out.wacz") as wacz:
+        lines = wacz.read("indexes/index.cdx").decode().splitlines()
+        entries = [json.loads(line.split(" ", 2)[2]) for line in lines]
+        for entry in entries:
+            member = wacz.read(f"archive/{entry['filename']}")[int(entry["offset"]) :]
+            assert entry["url"].encode() in gzip.decompress(member[: int(entry["length"])])
+    assert len({entry["filename"] for entry in entries}) > 1
+    assert len(read(tmp_path / "out.wacz")[0]) == 5

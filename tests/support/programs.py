@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from backtrail.replay.chromium import NoChromiumError, find_chromium
+from tests.support.peers import pywb_programs, replayweb_scripts
 
 
 def missing_packages():
@@ -23,6 +24,8 @@ def missing_packages():
 
 
 def main():
+    pywb_programs()
+    replayweb_scripts()
     packages = missing_packages()
     if not packages:
         return

@@ -40,10 +40,10 @@ class Impersonal:
         )
 
     def _is_of_a_page(self, capture: Capture) -> bool:
+        if capture.kind:
+            return capture.is_visit or capture.kind in _EVENTS_OF_THE_PAGE
         if capture.is_visit or resource_key(capture.url) in self._asked_for:
             return True
-        if capture.kind:
-            return capture.kind in _EVENTS_OF_THE_PAGE
         if capture.status == 204:  # a beacon, whose address tells what was done and when
             return False
         if capture.status in REDIRECT_STATUSES and capture.destination == "document":

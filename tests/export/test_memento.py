@@ -100,3 +100,29 @@ def test_only_the_search_engine_description_is_open(app):
     link = app.page("/").css_first("link[rel=search]").attributes["href"]
     description = ElementTree.fromstring(httpx.get(app.url + link).content)
     assert description.find("{*}Url").get("template") == f"{app.url}/?q={{searchTerms}}"
+
+
+@pytest.mark.parametrize(
+    ("query", "lines"),
+    [
+        ("output=json&fl=timestamp&closest=20260308", ['{"timestamp": "20260310120000"}']),
+        ("fl=timestamp,statuscode&sort=reverse", ["20260310120000 200"]),
+        ("fl=original&filter=!status:20&filter==mime:text/html", ["http://a.test/"]),
+        ("filter==mime:text", []),
+    ],
+)
+def test_cdx_honours_pywbs_parameters(app, query, lines):
+    assert app.client.get(f"/cdx?url=a.test/*&limit=1&{query}").text.splitlines() == lines
+
+
+@pytest.mark.parametrize(
+    "query", ["output=link", "fl=size", "filter=~url:.*", "collapse=digest", "closest=soon"]
+)
+def test_cdx_refuses_what_it_would_ignore(app, query):
+    assert app.client.get(f"/cdx?url=a.test&{query}").status_code == 400
+
+
+@pytest.mark.parametrize(("stamp", "text"), [("2026", "second"), ("20260301", "first")])
+def test_a_short_timestamp_means_the_end_of_its_period(app, stamp, text):
+    assert text in app.client.get(f"/web/{stamp}id_/{URL}").text
+    assert app.client.get(f"/web/{stamp}/{URL}").is_redirect

@@ -1,0 +1,78 @@
+"""Other archiving tools, each installed on first use into a folder of its own."""
+
+import os
+import socket
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from starlette.responses import FileResponse
+
+from tests.support.origin import Origin
+from tests.support.service import eventually, kill_family
+
+PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))
+_REPLAYWEB = "2.4.6"
+_SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def peer(name, *requirements):
+    """The folder of a peer's programs. It is installed on first use."""
+    programs = PEERS / name / "bin"
+    if not (programs / name).exists():
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+        subprocess.run([programs / "pip", "install", "--quiet", name, *requirements], check=True)
+    return programs
+
+
+def pywb_programs():
+    return peer("pywb", "pywb==2.10.0", "setuptools<80")
+
+
+def replayweb_scripts():
+    """The folder with ReplayWeb.page's two scripts. Its package's dependencies only build those."""
+    folder = PEERS / f"replaywebpage-{_REPLAYWEB}"
+    if not (folder / "ui.js").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        pack = ["npm", "pack", f"replaywebpage@{_REPLAYWEB}"]
+        subprocess.run(pack, cwd=folder, check=True, **_SILENT)
+        with tarfile.open(folder / f"{folder.name}.tgz") as package:
+            for name in ("sw.js", "ui.js"):
+                (folder / name).write_bytes(package.extractfile(f"package/{name}").read())
+    return folder
+
+
+def replayweb(*files):
+    """A server with ReplayWeb.page at its root, and each file under its name."""
+    served = [*replayweb_scripts().glob("*.js"), *files]
+    site = {f"/{file.name}": FileResponse(file).__call__ for file in served}
+    start = '<script src="/ui.js"></script><replay-app-main></replay-app-main>'
+    return Origin(site | {"/": start}, tls=False)
+
+
+@contextmanager
+def pywb(folder, *options, files=()):
+    """Gives its port. Its one collection is named `all`."""
+    programs = pywb_programs()
+    folder.mkdir()
+    for arguments in (["init", "all"], *(["add", "--unpack-wacz", "all", file] for file in files)):
+        subprocess.run([programs / "wb-manager", *arguments], cwd=folder, check=True, **_SILENT)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = [programs / "wayback", "--bind", "127.0.0.1", "--port", str(port), *options]
+    process = subprocess.Popen(arguments, cwd=folder, **_SILENT)
+    try:
+        eventually(lambda: _answers(f"http://127.0.0.1:{port}/"))
+        yield port
+    finally:
+        kill_family(process)
+
+
+def _answers(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(url, trust_env=False).is_success
+    return False
