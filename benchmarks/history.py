@@ -20,7 +20,7 @@ import psutil
 
 from backtrail.app.features import open_home
 from backtrail.capture.fetcher.service import Fetching
-from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
 from backtrail.capture.importers.service import Importer
 from backtrail.page.urls import origin_of
 from backtrail.store.exchange import Exchange
@@ -31,7 +31,7 @@ START = 13_300_000_000 * 10**6  # in 2022, as Chromium counts
 
 
 def write_history(path, data, visits):
-    files = find_archives([data / "history"])
+    files = [data / "history"]
     samples = [e for f in files for e in read_exchanges(f, b"") if isinstance(e, Exchange)]
     words = [word for each in samples for word in json.loads(each.body)["title"].split()]
     chance, pages = random.Random(0), visits // VISITS_A_PAGE

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from warcio.archiveiterator import ArchiveIterator
 
-from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
 from backtrail.ingest.privacy import schema as rules_schema
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.privacy.rules import Action
@@ -75,7 +75,7 @@ def compare_readers(path: Path) -> None:
 
 def main(data: Path) -> None:
     sets = {name: [data / f"{name}.warc.gz"] for name in SETS}
-    for name, files in (sets | {"archives": find_archives([data / "archives"])}).items():
+    for name, files in (sets | {"archives": [data / "archives"]}).items():
         judge_all(name, files, sign_in=False)
         judge_all(name, files, sign_in=True)
     for name in ("web", "docs"):

@@ -18,7 +18,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from backtrail.app.session import session
-from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
 from backtrail.spam import evaluation
@@ -39,7 +39,7 @@ ORDINARY_SETS = ("web", "news", "pagers", "layout", "languages", "trails", "docs
 
 
 def pages_in(*paths: Path) -> Iterator[Exchange]:
-    for path in find_archives(paths):
+    for path in paths:
         for item in read_exchanges(path, b"key"):
             if isinstance(item, Exchange) and (item.status, item.media_type) == (200, "text/html"):
                 yield item

@@ -3,8 +3,9 @@
 import gzip
 import io
 import zipfile
+from collections import defaultdict
 
-from backtrail.capture.importers.reading import read_exchanges
+from backtrail.capture.importers.reading import Reader, read_exchanges
 from backtrail.store.exchange import Exchange
 
 KEY = b"key"
@@ -47,3 +48,18 @@ def read(path, content=None):
 
 def names(exchanges):
     return [exchange.url.rpartition("/")[2] for exchange in exchanges]
+
+
+def read_items(*paths):
+    """All that the readers make of files and folders, by the name of its class."""
+    items = defaultdict(list)
+    for item in Reader(paths, KEY).items():
+        items[type(item).__name__].append(item)
+    return items
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder

@@ -1,21 +1,18 @@
-"""A file's bytes with any gzip removed, which can be read on past a damaged member."""
+"""A file's bytes with any gzip or zstd removed, which can be read on past a damaged member."""
 
 import math
 import re
 from collections.abc import Iterator
-from typing import IO, Any
-
-from zlib_ng import zlib_ng
+from typing import IO
 
 from backtrail.errors import LimitError
-from backtrail.store.warc import GZIP_WBITS, RECORD_END
+from backtrail.store.compressions import GZIP, Compression, compression_of
+from backtrail.store.warc import RECORD_END
 
 MAX_EXPANSION = 200
 FREE_BYTES = 512 * 2**20
 MAX_DAMAGED_MEMBERS = 1000
 
-_GZIP_MAGIC = b"\x1f\x8b\x08"
-_GZIP_ERROR: Any = zlib_ng.error  # its stub calls the class an instance
 _READ_BYTES = 2**16
 _PIECE_BYTES = 2**20
 _MAX_LINE_BYTES = 2**17
@@ -49,16 +46,17 @@ class Stream:
     def __init__(self, file: IO[bytes], allowance: Allowance, *, salvage: bool = False) -> None:
         """With `salvage`, look for gzip members even if the file does not start with one."""
         file.seek(0)
-        self._is_gzip = salvage or file.read(3) == _GZIP_MAGIC
+        codec = GZIP if salvage else compression_of(file)
+        self.is_compressed = codec is not None
         file.seek(0)
-        self._pieces = _gzip_pieces(file, allowance) if self._is_gzip else _pieces(file, allowance)
+        self._pieces = _unpacked(file, allowance, codec) if codec else _pieces(file, allowance)
         self._piece, self._piece_offset, self._at = b"", 0, 0
         self.member_end = 0  # in the file, once the current member's checksum has held
 
     @property
     def offset(self) -> int:
-        """Where the next byte is in the file or, under gzip, where its member starts."""
-        return self._piece_offset + (0 if self._is_gzip else self._at)
+        """Where the next byte is in the file or, if compressed, where its member starts."""
+        return self._piece_offset + (0 if self.is_compressed else self._at)
 
     def peek(self, size: int) -> bytes:
         """Up to `size` of the next bytes; empty only at the end."""
@@ -98,7 +96,7 @@ class Stream:
         while size > 0 and (part := self.peek(size)):
             # A length that is too great must not swallow the next record.
             if (
-                self._is_gzip
+                self.is_compressed
                 and self._piece_offset != member
                 and self._piece.startswith(b"WARC/1.")
             ):
@@ -120,15 +118,15 @@ def _pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
         offset += len(piece)
 
 
-def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
+def _unpacked(file: IO[bytes], allowance: Allowance, codec: Compression) -> Pieces:
     data, damaged = b"", 0
     while data := data or file.read(_READ_BYTES):
         if damaged == MAX_DAMAGED_MEMBERS and allowance.is_limited:
-            raise LimitError(f"It has {damaged} damaged gzip members; the rest was not read.")
+            raise LimitError(f"It has {damaged} damaged {codec.member}s; the rest was not read.")
         if not (data := data.lstrip(b"\0\r\n")):  # padding
             continue
         start = file.tell() - len(data)
-        inflater = zlib_ng.decompressobj(GZIP_WBITS)
+        inflater = codec.inflater()
         # The last piece is held back until the member's checksum has vouched for it.
         held: list[bytes] = []
         size = 0
@@ -145,38 +143,38 @@ def _gzip_pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
                 held.append(piece)
                 size += len(piece)
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        except _GZIP_ERROR:
-            yield StreamError("A gzip member is damaged and was left out.", start)
-            data, damaged = _next_member(file, start + 1), damaged + 1
+        except codec.error:
+            yield StreamError(f"A {codec.member} is damaged and was left out.", start)
+            data, damaged = _next_member(file, start + 1, codec), damaged + 1
             continue
         if not inflater.eof:
             # A writer that crashed and went on leaves good members behind the torn one.
-            data, damaged = _next_member(file, start + 1), damaged + 1
+            data, damaged = _next_member(file, start + 1, codec), damaged + 1
             if size and not data:
                 yield start, b"".join(held), 0
-            yield StreamError("A gzip member is cut off; the whole records were kept.", start)
+            yield StreamError(f"A {codec.member} is cut off; the whole records were kept.", start)
         elif size:
             yield start, b"".join(held), file.tell() - len(data)
 
 
-def _next_member(file: IO[bytes], offset: int) -> bytes:
+def _next_member(file: IO[bytes], offset: int, codec: Compression) -> bytes:
     """The first bytes of the next member that starts a record, with `file` just past them."""
     file.seek(offset)
     data = b""
     while more := file.read(_READ_BYTES):
-        data = data[-2:] + more
+        data = data[1 - len(codec.magic) :] + more
         at = -1
-        while (at := data.find(_GZIP_MAGIC, at + 1)) >= 0:
-            if len(data) - at < 1024:
-                data, at = data[at:] + file.read(1024), 0
-            if _starts_record(data[at : at + 1024]):
+        while (at := data.find(codec.magic, at + 1)) >= 0:
+            if len(data) - at < codec.first_block:
+                data, at = data[at:] + file.read(codec.first_block), 0
+            if _starts_record(data[at : at + codec.first_block], codec):
                 return data[at:]
     return b""
 
 
-def _starts_record(member: bytes) -> bool:
+def _starts_record(member: bytes, codec: Compression) -> bool:
     try:
-        start = zlib_ng.decompressobj(GZIP_WBITS).decompress(member, 8)
-    except _GZIP_ERROR:
+        start = codec.inflater().decompress(member, 8)
+    except codec.error:
         return False
     return start.startswith((b"WARC/", b"http:", b"https:"))

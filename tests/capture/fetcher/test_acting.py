@@ -1,11 +1,11 @@
 import pytest
 
-from backtrail.capture.fetcher.acting import holds_token, names_index_record
+from backtrail.capture.fetcher.acting import has_side_effect, holds_token
 
 
 def acts(path):
     url = f"https://a.example{path}"
-    return holds_token(url) or names_index_record(url)
+    return holds_token(url) or has_side_effect(url)
 
 
 @pytest.mark.parametrize(

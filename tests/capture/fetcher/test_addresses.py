@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,3 +50,59 @@ def test_other_lines_are_told_from_mistakes():
 @given(st.lists(st.sampled_from(["http://", "a.b", "url", *"()[],;.'\"\n\t /#%"]) | st.text()))
 def test_whatever_comes_out_is_an_address(pieces):
     assert all(resolve(url) == url for url in read_addresses("".join(pieces)).urls)
+
+
+C, D = "https://a.example/x", "https://b.example/y"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Name,Page URL,Visits\nOne,{C},3\nTwo,{D},4",
+        f"Meine Links\n\nTitel;Adresse;Besuche\nEins;{C};3\nZwei;{D};4",
+        f"名前,場所\n一,{C}\n二,{D}",
+        f"One,{C},3\nTwo,{D},4",
+        f"{C},3\n{D},4",
+        f'title,excerpt,url,cover\nOne,"See\nhttps://c.example/",{C},{C}.jpg\nTwo,,{D},{D}/cover',
+        f"Seite,Bild,Herkunft\n{C},{C}.png,c.example\n{D},{D}.png,c.example",
+        f'title,url\n"One,{C}\nTwo,{D}',
+        f"|Name|Where|\n|-|-|\n|One|{C}|\n|Two|{D}|",
+        f"| Name | Where |\n|-|-|\n| One | [x]({C}) |\n| Two | <{D}> |",
+        f"[![]({C}.png)]({C})\n<a href='{D}'><img src=\"{D}.png\"></a>",
+        f'[One]({C} "Its title")and [Two]({D})!',
+        f"详见{C}，以及（{D}）。",
+        f"詳しくは{C}をご覧ください。「{D}」も。",
+        f"{C}、{D}",
+        f"자세한 내용은 {C}에서, {D}를",
+        f"راجع \u202a{C}\u202c، ثم {D}؟",
+        f"देखें {C}। और {D}॥",
+        json.dumps([C, D]).replace("/", "\\/"),
+    ],
+)
+def test_an_address_ends_where_a_reader_would_end_it(text):
+    listed = read_addresses(text)
+    assert (listed.urls, listed.mistyped) == ([C, D], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        (r"[y](https://w.example/Pot_\(clay\))", "Pot_(clay)"),
+        (r"https://w.example/a\_b", "a_b"),
+        ("https://w.example/Annual Report - 2024.pdf", "Annual Report - 2024.pdf"),
+        ("See <https://w.example/a b> now", "a b"),
+        ("name,where\nOne,https://w.example/a b", "a b"),
+        ("https://w.example/a.pdf My copy of b.pdf", "a.pdf"),
+        ("https://w.example/wiki/JR東日本、その後", "wiki/JR東日本、その後"),
+        ("見て https://w.example/wiki/東京。", "wiki/東京"),
+        ("https://w.example/@48.1,11.5,15z", "@48.1,11.5,15z"),
+    ],
+)
+def test_what_belongs_to_an_address(text, path):
+    listed = read_addresses(text)
+    assert (listed.urls, listed.doubtful) == ([resolve(f"https://w.example/{path}")], [])
+
+
+def test_words_that_may_be_a_part_of_it_are_noted():
+    listed = read_addresses(f"{C} Some title\n{D} - A title")
+    assert (listed.urls, listed.doubtful) == ([C, D], [f"{C} Some title"])

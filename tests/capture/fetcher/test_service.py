@@ -165,10 +165,10 @@ def test_a_page_forgotten_during_the_run_does_not_come_back(backtrail, tmp_path)
 
 
 def test_a_job_that_overlaps_a_forget_reports_no_address(backtrail):
-    def work(_):
+    def work(job):
         backtrail.eraser.erase(ForgetRequest([]))
-        imported = ImportReport(notes=["https://a.example/ is only partly archived."])
-        return imported, FetchReport(failed=[Missed("https://a.example/", "Gone.")])
+        job.imported = ImportReport(notes=["https://a.example/ is only partly archived."])
+        job.fetched = FetchReport(failed=[Missed("https://a.example/", "Gone.")])
 
     background = backtrail.get(Jobs)
     background.start(work)

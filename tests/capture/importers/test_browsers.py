@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from backtrail.capture.importers.profiles import find_profiles
-from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.reading import read_exchanges
 from backtrail.store.exchange import Event, Source
 from tests.support.exchanges import at
 from tests.support.histories import (
@@ -81,7 +81,7 @@ def test_an_open_database_is_read_whole_and_left_as_it_was(tmp_path, monkeypatch
             return {f: (f.read_bytes(), f.stat().st_mtime_ns) for f in path.parent.iterdir()}
 
         before = files()
-        reading = read_exchanges(find_archives([path.parent])[0], KEY)
+        reading = read_exchanges(path.parent, KEY)
         assert next(reading).url == A
         assert list(scratch.iterdir()) == []
         assert [each.url for each in reading] == [B]
@@ -133,7 +133,7 @@ def test_a_profile_folder_gives_its_history_alone(tmp_path):
     (tmp_path / "Preferences").write_text("{}")
     (tmp_path / "Extensions").mkdir()
     (tmp_path / "Extensions" / "popup.html").write_text("<html>")
-    assert find_archives([tmp_path]) == [history]
+    assert visits(tmp_path) == visits(history) != []
 
 
 def test_profiles_are_found_on_every_system(tmp_path, monkeypatch):

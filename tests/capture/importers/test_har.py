@@ -73,3 +73,18 @@ def test_odd_values_never_stop_the_reading(tmp_path_factory, field, value, conte
     odd = [entry("x", {}, **{field: value}), entry("y", content), entry("z", {}, status)]
     exchanges, _ = read(tmp_path_factory.mktemp("har") / "a.har", har(*odd, entry("last", {})))
     assert names(exchanges)[-1] == "last"
+
+
+@pytest.mark.parametrize(
+    ("text", "size", "truncated"),
+    [
+        ("a" * 2**20, 3_000_000, "length"),
+        ("a" * 2**20, 2**20, "length"),
+        ("é" * 2**19 + "a", 3_000_000, "length"),
+        ("a" * (2**20 + 5), 2**20 + 5, ""),
+    ],
+    ids=["its size", "the size that was kept", "in bytes", "whole"],
+)
+def test_a_body_that_firefox_cut(tmp_path, text, size, truncated):
+    (page,), _ = read(tmp_path / "a.har", har(entry("a", {"text": text, "size": size})))
+    assert page.truncated == truncated

@@ -1,15 +1,21 @@
 import gzip
+import io
+import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from backtrail.capture.importers.reading import find_archives, read_exchanges
+from backtrail.capture.importers.reading import UNKNOWN, Reader
 from backtrail.errors import BacktrailError
 from backtrail.store import streams as stream
-from tests.support.warcs import KEY, gzipped, names, read, response, zipped
+from tests.support.warcs import KEY, gzipped, names, read, read_items, response, write_files, zipped
 
 A, B, C = (gzipped(response(name)) for name in "abc")
-WACZ = zipped({"archive/1.warc.gz": A + B + C, "pages/pages.jsonl": "{}", "index.html": "<html>"})
+PACKAGE = '{"wacz_version": "1.1.1"}'
+WACZ = zipped(
+    {"archive/1.warc.gz": A + B + C, "pages/pages.jsonl": "{}", "datapackage.json": PACKAGE}
+)
 
 
 @pytest.mark.parametrize(
@@ -19,9 +25,9 @@ WACZ = zipped({"archive/1.warc.gz": A + B + C, "pages/pages.jsonl": "{}", "index
         ("not-found.warc.gz", b"<html>404"),
         ("photo.jpg", b"\xff\xd8\xff\0"),
         ("binary.txt", b"abc\0\1\2"),
-        ("notes.txt", b"An idea.\nAnother, from https://a.example/\n"),
+        ("notes.txt", b"An idea.\nA second.\nA third.\nAnother, from https://a.example/\n"),
         ("data.json", b'{"a": 1}'),
-        ("letter.docx", zipped({"word/document.xml": "<a/>"})),
+        ("letter.docx", zipped({"[Content_Types].xml": "<a/>"})),
         ("line\nbreak", b"x"),
     ],
 )
@@ -32,15 +38,17 @@ def test_a_file_that_is_no_archive_is_one_line(tmp_path, name, content):
     assert "\n" not in str(problem)
 
 
-def test_a_list_of_addresses_points_to_add(tmp_path):
-    exchanges, (problem,) = read(tmp_path / "list.txt", b"https://a.example/\r\nb.example\r\n")
-    assert not exchanges
-    assert problem.message.endswith("backtrail add < FILE")
+def test_a_list_of_addresses_is_handed_on(tmp_path):
+    write_files(tmp_path, {"list.txt": "https://a.example/\r\nb.example\r\n"})
+    (listed,) = read_items(tmp_path / "list.txt")["Listed"]
+    assert listed.addresses.urls == ["https://a.example/", "https://b.example/"]
 
 
 def test_an_empty_or_unreadable_file_is_one_line(tmp_path):
     assert read(tmp_path / "empty.warc", b"")[1][0].message == "It is empty."
-    assert read(tmp_path / "gone.warc")[1][0].message.startswith("Cannot read it: ")
+    reader = Reader([tmp_path / "empty.warc"], KEY)
+    (tmp_path / "empty.warc").unlink()
+    assert next(reader.items()).message.startswith("Cannot read it: ")
 
 
 @pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
@@ -48,8 +56,11 @@ def test_nested_wacz_with_progress(tmp_path, compression):
     members = {"inner.wacz": WACZ, "2.warc": response("d"), "__MACOSX/._2.warc": "x"}
     path, steps = tmp_path / "a.wacz", []
     path.write_bytes(zipped(members, compression))
-    assert names(read_exchanges(path, KEY, steps.append)) == ["a", "b", "c", "d"]
-    assert sum(steps) == path.stat().st_size
+    reader = Reader([path], KEY)
+    hidden, *exchanges = (steps.append(reader.done) or item for item in reader.items())
+    assert (names(exchanges), hidden.reason) == (["a", "b", "c", "d"], "hidden")
+    assert steps == sorted(steps) and steps[1] < steps[-1]
+    assert reader.done == reader.total == path.stat().st_size
 
 
 def test_nesting_has_a_limit(tmp_path):
@@ -79,27 +90,62 @@ def test_a_broken_wacz_keeps_its_good_records(tmp_path, content, kept):
     assert (names(exchanges), len(problems)) == (kept, 1)
 
 
-def test_folders(tmp_path):
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as container:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"./{name}")
+            member.size = len(content)
+            container.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("pack", [None, zipped, tarred])
+def test_every_file_of_a_folder_is_accounted_for(tmp_path, pack):
     files = {
         "crawl/no-suffix": A,
         "crawl/broken.warc": b"?",
         "crawl/README.txt": b"About this crawl",
         "crawl/._resource-fork.warc": b"?",
-        "notes/deep/ideas.txt": b"An idea",
-        "notes/photo.jpg": b"\xff\xd8",
-        "notes/letter.docx": zipped({"word/document.xml": "<a/>"}),
-        ".git/page.html": b"<html>",
+        "notes/deep/links": b"url,time_added\nhttps://a.example/b,1600000000",
+        "notes/deep/export.zip": zipped(
+            {"c.html": "<link rel=canonical href=https://a.example/c>"}
+        ),
+        "notes/customers.csv": b"title,url,date\nA,https://a.example/,2020-01-01",
+        "notes/Passwords.csv": b"Title,URL,Password,Date\nA,https://a.example/,hunter2,2020-01-01",
+        "notes/book.epub": zipped({"mimetype": "application/epub+zip", "1.xhtml": "<html>"}),
     }
-    for name, content in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
+    write_files(tmp_path, {"all": pack(files)} if pack else files)
+    items = read_items(tmp_path)
+    assert sorted(names(items["Exchange"])) == ["a", "b", "c"]
+    assert [Path(each.file).name for each in items["Problem"]] == ["broken.warc"]
+    assert {Path(each.file).name: each.reason[:19] for each in items["Skipped"]} == {
+        "README.txt": UNKNOWN[:19],
+        "book.epub": UNKNOWN[:19],
+        "._resource-fork.warc": "hidden",
+        "customers.csv": "a table with addres",
+        "Passwords.csv": "a list of passwords",
+    }
+
+
+def test_no_file_is_read_twice(tmp_path):
+    write_files(tmp_path, {"crawl/a": A})
     (tmp_path / "loop").symlink_to(tmp_path)
-    found = find_archives([tmp_path, tmp_path / "crawl/no-suffix"])
-    assert [path.name for path in found] == ["broken.warc", "no-suffix"]
+    (tmp_path / "link").symlink_to(tmp_path / "crawl/a")
+    items = read_items(tmp_path, tmp_path / "crawl/a", tmp_path / "crawl")
+    assert (names(items["Exchange"]), items["Problem"]) == (["a"], [])
+
+
+def test_a_damaged_member_costs_only_itself(tmp_path):
+    content = zipped({"a.html": "<html>first", "b.html": "<html>second"}).replace(
+        b"first", b"worst"
+    )
+    (page,), (problem,) = read(tmp_path / "pages.zip", content)
+    assert (page.body, Path(problem.file).name) == (b"<html>second", "a.html")
 
 
 def test_nothing_to_import_is_an_error(tmp_path):
-    with pytest.raises(BacktrailError, match="holds no file"):
-        find_archives([tmp_path])
+    assert read(tmp_path)[1][0].message == "It holds no file that can be imported."
+    assert "holds no file" in read(tmp_path / "a.zip", zipped({"a.txt": "a"}))[1][0].message
     with pytest.raises(BacktrailError, match="not a file or folder"):
-        find_archives([tmp_path / "missing"])
+        read(tmp_path / "missing")

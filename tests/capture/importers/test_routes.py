@@ -6,10 +6,11 @@ from playwright.sync_api import expect
 
 from backtrail.capture.importers.jobs import Jobs
 from backtrail.search.service import Searcher
+from backtrail.store.eraser import ForgetRequest
 from backtrail.store.selection import Selection
 from tests.support.fetching import RawServer, raw_reply
 from tests.support.histories import chromium_history
-from tests.support.service import eventually, found_urls
+from tests.support.service import eventually, found_urls, traces
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +41,7 @@ def test_from_a_browsers_profile_to_fetched_pages(app, tab, machine):
     expect(tab.get_by_text("/gone<b>")).to_be_visible()
     assert found_urls(app.backtrail, "walrus") == [server.url("/a")]
 
-    app.backtrail.eraser.erase(app.backtrail.get(Searcher).select(Selection()))
+    app.backtrail.eraser.erase(ForgetRequest(app.backtrail.get(Searcher).select(Selection())))
     assert "gone" not in app.page("/past").html
 
 
@@ -77,6 +78,43 @@ def test_pasted_addresses_run_alone_and_can_be_stopped(app):
         app.submit("/past/stop")
         assert outcome(app).startswith("Stopped.")
         released.set()
+        app.submit("/past/queue/clear")
         app.submit("/past/addresses", addresses=f"See {server.url('/b')}.\nhtp://c.example")
         assert "Fetched 1 page. It is not a web address. 1 failed" in outcome(app)
     assert found_urls(app.backtrail, "late") == []
+
+
+def test_a_stopped_list_keeps_its_counts_and_goes_on(app):
+    def slow():
+        released.wait(60)
+        yield raw_reply("The narwhal")
+
+    released, replies = threading.Event(), {name: raw_reply(name) for name in ("/a", "/c", "/d")}
+    with RawServer(replies | {"/b": slow}, "127.0.0.1") as server:
+        names = ("/a", "/b", "/c", "/d", "/e?access_token=hunter2")
+        app.submit("/past/addresses", addresses="\n".join(map(server.url, names)))
+        eventually(lambda: "/b" in server.targets)
+        app.submit("/past/stop")
+        shown = outcome(app)
+        assert "Stopped." in shown and "Fetched 1 page." in shown and "Fetch 3 links" in shown
+        assert traces(app.backtrail.home.path, "hunter2") == []
+
+        forgotten = ForgetRequest(selections=[Selection(url=server.url("/d"))])
+        app.backtrail.eraser.erase(forgotten)
+        assert traces(app.backtrail.home.path, server.url("/d")) == []
+        released.set()
+        app.submit("/past/queue")
+        assert outcome(app) == "Fetched 2 pages."
+        assert server.targets == ["/a", "/b", "/b", "/c"]
+
+
+@pytest.mark.parametrize("fetch", [False, True])
+def test_an_uploaded_list_is_fetched_in_the_app(app, fetch):
+    with RawServer({"/a": raw_reply("The narwhal")}, "127.0.0.1") as server:
+        files = {"files": ("list.csv", f"Name,Page URL,Visits\nWhale,{server.url('/a')},3")}
+        app.client.post("/past/files", files=files, data={"fetch": "on"} if fetch else {})
+        assert outcome(app).startswith("list.csv is a list of 1 link.")
+        if not fetch:
+            assert server.targets == []
+            app.submit("/past/queue")
+        assert outcome(app).endswith("Fetched 1 page.")

@@ -2,9 +2,8 @@ import os
 
 import pytest
 
-from backtrail.capture.importers.reading import find_archives
 from backtrail.page.urls import resolve
-from tests.support.warcs import read
+from tests.support.warcs import read, read_items
 
 URL = "https://a.example/news/story?id=1&p=2"
 
@@ -62,7 +61,9 @@ def test_resources_are_where_the_page_will_ask_for_them(tmp_path, folder, writte
         ("image/png", "image"),
     ]
     assert parts[-1].url == resolve(f"{folder}/i.png", URL)
-    assert find_archives([tmp_path]) == [tmp_path / "renamed.html"]
+    assert read(tmp_path) == read(tmp_path / "renamed.html")
+    globbed = read_items(*sorted(tmp_path.iterdir()))["Exchange"]
+    assert globbed == read(tmp_path / "renamed.html")[0]
 
 
 MHTML = b"""From: <Saved by Blink>

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -10,15 +11,19 @@ from backtrail.capture.importers.history_intake import OWN_PAGE
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import UsageError
 from backtrail.export.service import Exporter
+from backtrail.ingest.annotations import Annotator
 from backtrail.search.indexing import indexer
 from backtrail.search.service import Searcher
 from backtrail.search.tantivy_part import Part
 from backtrail.spam.service import Spam
+from backtrail.store.eraser import ForgetRequest
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from tests.support.exchanges import at, page
+from tests.support.fetching import RawServer, raw_reply
 from tests.support.histories import chromium_history
 from tests.support.service import browse, found_urls, make_home, opened, traces, write_warc
+from tests.support.warcs import write_files
 
 A, B = "https://a.example/otters", "https://b.example/"
 
@@ -46,7 +51,7 @@ def test_history_is_searchable_by_title_and_time_and_never_doubles(backtrail, tm
 
     backtrail.get(Exporter).export(Selection(), tmp_path / "all.wacz")
     with opened(make_home(tmp_path / "other")) as other:
-        assert other.importer.run([tmp_path / "all.wacz"]).problems == []
+        assert other.get(Importer).run([tmp_path / "all.wacz"]).problems == []
         assert visits(other) == visits(backtrail)
         assert A in found_urls(other, "sea otters")
 
@@ -54,7 +59,7 @@ def test_history_is_searchable_by_title_and_time_and_never_doubles(backtrail, tm
 def test_private_and_forgotten_pages_stay_out_even_as_referrers(backtrail, tmp_path):
     history = chromium_history(tmp_path / "History", (A, "Sea otters", 0))
     backtrail.get(Importer).run([history])
-    backtrail.eraser.erase(backtrail.get(Searcher).select(Selection(url=A)))
+    backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection(url=A))))
     chromium_history(
         history,
         (f"{B}1", "", 1, 1),
@@ -136,3 +141,44 @@ def test_a_large_import_leaves_the_index_in_one_piece(backtrail, tmp_path, monke
     assert Part(words / "0").searcher.num_segments == 1
     assert Part(words / "inbox").count("words", "otters") == 0
     assert len(found_urls(backtrail, "otters")) == 3
+
+
+def test_stars_join_the_visits_that_an_earlier_import_made(backtrail, tmp_path):
+    def pocket(tags):
+        rows = [(A, tags), (B, tags), ("https://mail.google.com/mail/u/0/", tags)]
+        lines = [f"Title,{url},1600000000,{tags}" for url, tags in rows]
+        marks = [
+            {"url": url, "highlights": [{"quote": "hands", "created_at": 1}]} for url, _ in rows
+        ]
+        files = {"part.csv": "\n".join(["title,url,time_added,tags", *lines])}
+        files |= {"annotations/part.json": json.dumps(marks)} if tags else {}
+        return backtrail.get(Importer).run([write_files(tmp_path / "pocket", files)])
+
+    assert (pocket("").visits, backtrail.get(Annotator).stars()) == (2, [])
+    backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection(url=B))))
+    report = pocket("sea|fur")
+    assert (report.visits, report.stars, report.problems) == (0, 1, [])
+    assert [each.count for each in report.skipped] == [2]
+    (star,) = backtrail.get(Annotator).stars()
+    assert (star.url, star.annotation.tags) == (A, ("fur", "sea"))
+    assert [each.selector.exact for each in star.annotation.highlights] == ["hands"]
+    assert (pocket("sea|fur").stars, len(visits(backtrail))) == (0, 1)
+
+
+def test_an_article_in_an_export_is_searchable(backtrail, tmp_path):
+    entry = {"is_archived": 0, "is_starred": 0, "url": A, "title": "Sea otters"}
+    entry |= {"created_at": "2021-06-07T10:09:10+0200", "content": "<p>They hold hands.</p>"}
+    write_files(tmp_path, {"wallabag.json": json.dumps([entry])})
+    reports = [backtrail.get(Importer).run([tmp_path / "wallabag.json"]) for _ in range(2)]
+    assert [report.visits for report in reports] == [1, 0]
+    (found,) = backtrail.get(Searcher).search("hold hands")["results"]
+    assert (found["url"], found["title"], found["source"]) == (A, "Sea otters", "imported")
+
+
+def test_a_list_is_fetched_only_when_that_is_asked_for(backtrail, tmp_path):
+    with RawServer({"/a": raw_reply("The narwhal")}, "127.0.0.1") as server:
+        paths = [write_files(tmp_path, {"list.txt": server.url("/a")}) / "list.txt"]
+        (problem,) = backtrail.get(Importer).run(paths).problems
+        assert "--fetch" in problem and server.targets == []
+        imported, fetched = backtrail.get(Importer).import_and_fetch(paths)
+    assert (imported.problems, len(fetched.fetched)) == ([], 1)

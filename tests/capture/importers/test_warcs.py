@@ -1,17 +1,19 @@
 import gzip
+import random
 from datetime import UTC, datetime
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.capture.importers.messages import parse_response
-from backtrail.store import warc
+from backtrail.store import streams, warc
 from backtrail.store.bodies import decoded_body
 from backtrail.store.digests import digest_of_request
 from backtrail.store.exchange import Reference, Source
 from tests.support.exchanges import exchange
-from tests.support.warcs import HTML_HEAD, KEY, read, record, response
+from tests.support.warcs import HTML_HEAD, KEY, names, read, record, response
 
 URL = "https://a.example/p"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: Chunked\r\n\r\n"
@@ -152,3 +154,40 @@ def test_compression_as_a_transfer_encoding(tmp_path):
     block = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\n" + gzip.compress(b"text")
     (found,), _ = read(tmp_path / "a.warc", record("response", URL, block))
     assert decoded_body(found) == b"text"
+
+
+def test_an_impossible_date_gives_way_to_the_servers(tmp_path):
+    block = b"HTTP/1.1 200 OK\nDate: Tue, 13 Jan 2009 18:05:10 GMT\n\n<p>text"
+    content = record("response", "https://a.example/a", block, Date="2008-10-294T05:21:46-0700")
+    (page,), problems = read(tmp_path / "clueweb.warc", content.replace(b"WARC/1.0", b"WARC/0.18"))
+    assert (page.time.isoformat(), problems) == ("2009-01-13T18:05:10+00:00", [])
+
+
+def zstd_frames(dictionary=""):
+    """Three records, as the specification of .warc.zst lays them out."""
+    records = [response(name, random.Random(name).randbytes(200_000)) for name in "abc"]
+    trained = zstandard.train_dictionary(1024, [response(str(n)) for n in range(200)])
+    packer = zstandard.ZstdCompressor(
+        dict_data=trained if dictionary else None, write_checksum=True
+    )
+    held = zstandard.compress(trained.as_bytes()) if dictionary == "packed" else trained.as_bytes()
+    head = b"\x5d\x2a\x4d\x18" + len(held).to_bytes(4, "little") + held if dictionary else b""
+    return head, *map(packer.compress, records)
+
+
+@pytest.mark.parametrize("dictionary", ["", "plain", "packed"])
+def test_zstd(tmp_path, dictionary):
+    head, a, b, c = zstd_frames(dictionary)
+    for content, kept, faults in (
+        (a + b + c, "abc", 0),
+        (a + b[:-9] + bytes(9) + c, "ac", 1),
+        (a + b + c[:-50], "ab", 1),
+    ):
+        exchanges, problems = read(tmp_path / "crawl", head + content)
+        assert (names(exchanges), len(problems)) == (list(kept), faults)
+
+
+def test_a_zstd_bomb_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "FREE_BYTES", 2**25)
+    exchanges, (problem,) = read(tmp_path / "a", zstandard.compress(response("a", bytes(2**27))))
+    assert not exchanges and "200 times its size" in problem.message

@@ -33,7 +33,7 @@ def holds_token(url: str) -> bool:
     return REDACTED in url or redact_url(url) != url
 
 
-def names_index_record(url: str) -> bool:
+def has_side_effect(url: str) -> bool:
     """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
     parts = urlsplit(url)
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]

@@ -9,7 +9,7 @@ from http.client import responses
 
 import httpcore
 
-from backtrail.capture.fetcher.acting import holds_token, names_index_record
+from backtrail.capture.fetcher.acting import has_side_effect, holds_token
 from backtrail.capture.fetcher.failures import (
     FetchError,
     PassingError,
@@ -44,7 +44,7 @@ class Request:
     destination: str = "document"  # as in Sec-Fetch-Dest
     referrer: str = ""
     from_public: bool = False  # something public led here, so nothing private may be reached
-    is_wary: bool = True  # nobody chose this very link, so it must not act
+    avoids_actions: bool = True  # nobody chose this very link, so it must not act
     pages_only: bool = False
     method: str = "GET"
     headers: Headers = field(default_factory=Headers)
@@ -111,7 +111,7 @@ class Fetcher:
         # A token in a resource's address was given to us, by its page.
         is_spent = request.destination == "document" and holds_token(request.url)
         is_asset = request.destination in ("style", "script", "font", "image")
-        if request.is_wary and not is_asset and (is_spent or names_index_record(request.url)):
+        if request.avoids_actions and not is_asset and (is_spent or has_side_effect(request.url)):
             raise SkippedError(ACTS)
 
     async def close(self) -> None:

@@ -46,6 +46,8 @@ def add(
         raise UsageError("No address was given. Name some, or send a list to standard input.")
     if listed.other_lines:
         warn(f"Passed over {counted(listed.other_lines, 'line')} without an address.")
+    if listed.doubtful:
+        warn(listed.doubt)
     with opened(context) as backtrail, progress_bars() as progress:
         report = backtrail.get(FetchInterface).add(
             [*typed, *listed.urls],

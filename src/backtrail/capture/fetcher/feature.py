@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 
 def _open(core: "Core") -> None:
     from backtrail.capture.fetcher.backlog import Backlog
+    from backtrail.capture.fetcher.queue import FetchQueue
     from backtrail.capture.fetcher.service import Fetching
 
-    core.add(Fetching(core, core.add(Backlog(core))))
+    core.add(Fetching(core, core.add(Backlog(core)), core.add(FetchQueue(core))))
 
 
 FEATURE = Feature(

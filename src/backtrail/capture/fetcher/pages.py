@@ -42,11 +42,11 @@ class FetchResult:
 
 
 async def fetch_plainly(
-    fetcher: Fetcher, request: Request, is_at_hand: Callable[[str], bool]
+    fetcher: Fetcher, request: Request, is_stored: Callable[[str], bool]
 ) -> FetchResult:
-    """The page, and what its markup and style sheets name, but for what `is_at_hand`."""
+    """The page, and what its markup and style sheets name, but for what `is_stored`."""
     *redirects, page = await fetch_document(fetcher, request)
-    resources = await _Resources(fetcher, is_at_hand).collect(page)
+    resources = await _Resources(fetcher, is_stored).collect(page)
     return FetchResult([each.exchange for each in redirects], page.exchange, resources)
 
 
@@ -65,10 +65,10 @@ async def fetch_document(fetcher: Fetcher, request: Request) -> list[Answer]:
 class _Resources:
     """Collects what one page embeds. What fails, or is past a limit, is left out."""
 
-    def __init__(self, fetcher: Fetcher, is_at_hand: Callable[[str], bool]) -> None:
+    def __init__(self, fetcher: Fetcher, is_stored: Callable[[str], bool]) -> None:
         self.exchanges: list[Exchange] = []
         self._fetcher = fetcher
-        self._is_at_hand = is_at_hand
+        self._is_stored = is_stored
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._asked: set[str] = set()
         self._size = 0
@@ -85,7 +85,7 @@ class _Resources:
             for url, destination in await asyncio.to_thread(_embedded, parent.exchange):
                 if len(self._asked) > MAX_RESOURCES:
                     break
-                if url not in self._asked and not self._is_at_hand(url):
+                if url not in self._asked and not self._is_stored(url):
                     self._asked.add(url)
                     request = Request(url, destination, parent.exchange.url, parent.is_public)
                     loads.create_task(self._load(request, depth))

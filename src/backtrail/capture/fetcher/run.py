@@ -19,6 +19,7 @@ from backtrail.capture.fetcher.failures import (
 from backtrail.capture.fetcher.interface import Fetched, FetchReport, Missed
 from backtrail.capture.fetcher.pace import server_of
 from backtrail.capture.fetcher.pages import FetchResult, fetch_plainly
+from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.search.indexing.indexer import Indexer
@@ -28,25 +29,29 @@ from backtrail.store.exchange import Event, Exchange, Headers, Source
 PAGES_AT_ONCE = 12
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
 
-_SILENCES = 3  # in a row, after which a host counts as down for the rest of the run
+_MAX_UNANSWERED = 3  # in a row, after which a host counts as down for the rest of the run
 
 
 @dataclass(frozen=True, slots=True)
 class FetchJob:
     request: Request
     visit: Visit | None = None  # the line of history that it is for
+    is_queued: bool = False
 
 
 class Run:
-    def __init__(self, core: Core, fetcher: Fetcher, backlog: Backlog, report: FetchReport) -> None:
+    def __init__(
+        self, core: Core, fetcher: Fetcher, backlog: Backlog, queue: FetchQueue, report: FetchReport
+    ) -> None:
         self._core = core
         self._fetcher = fetcher
         self._backlog = backlog
+        self._queue = queue
         self._report = report
         self._stored: set[str] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
         self._fetch: Callable[[Request], Awaitable[FetchResult]] = partial(
-            fetch_plainly, fetcher, is_at_hand=self._is_at_hand
+            fetch_plainly, fetcher, is_stored=self._is_stored
         )
 
     async def carry_out(self, jobs: Sequence[FetchJob], *, browser: bool) -> None:
@@ -68,14 +73,14 @@ class Run:
                 raise errors.exceptions[0] from None
 
     async def _work_through(self, lane: list[FetchJob]) -> None:
-        silences: list[FetchError] = []
+        unanswered: list[FetchError] = []
         pause = 0.0
         for job in lane:
             await asyncio.sleep(0)
             if not self._may_start(job):
                 continue
-            if len(silences) == _SILENCES:
-                self._miss(job, silences[-1])
+            if len(unanswered) == _MAX_UNANSWERED:
+                self._miss(job, unanswered[-1])
                 continue
             await asyncio.sleep(pause)
             async with self._slots:
@@ -83,7 +88,7 @@ class Run:
                 error = await self._attempt(job)
             # A slow server is a busy one, and gets a longer rest.
             pause = min(max(time.monotonic() - started, SHORTEST_PAUSE), LONGEST_PAUSE)
-            silences = [*silences, error] if isinstance(error, UnreachableError) else []
+            unanswered = [*unanswered, error] if isinstance(error, UnreachableError) else []
             if error:
                 self._miss(job, error)
 
@@ -126,19 +131,25 @@ class Run:
         if job.request.pages_only and not page.is_visit:
             raise FetchError(NOT_A_PAGE)
         self._report.fetched.append(Fetched(page.url, page.id if page.is_visit else None))
+        if job.is_queued:
+            self._queue.remove(job.request.url)
 
     def _miss(self, job: FetchJob, error: FetchError) -> None:
         missed = self._report.skipped if isinstance(error, SkippedError) else self._report.failed
         missed.append(Missed(job.request.url, str(error)))
-        if job.visit and isinstance(error, PassingError):
+        if job.is_queued:
+            self._queue.remove(job.request.url)
+        elif job.visit and isinstance(error, PassingError):
             self._backlog.postpone(job.visit, error.not_before)
         elif job.visit:
             self._backlog.give_up(job.visit)
 
     def _is_forgotten(self, job: FetchJob) -> bool:
+        if job.is_queued:
+            return not self._queue.has(job.request.url)
         return bool(job.visit and not self._core.archive.catalog.visit(job.visit.id))
 
-    def _is_at_hand(self, url: str) -> bool:
+    def _is_stored(self, url: str) -> bool:
         return url in self._stored and self._core.archive.catalog.holds(url)
 
 

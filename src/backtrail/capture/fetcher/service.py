@@ -7,8 +7,11 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from backtrail.capture.fetcher.addresses import AddressList
 from backtrail.capture.fetcher.backlog import Backlog
+from backtrail.capture.fetcher.failures import SkippedError
 from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, Missed
+from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.gate import Gatekeeper
@@ -25,16 +28,18 @@ if TYPE_CHECKING:
 class Fetching(FetchInterface):
     """Thread-safe. All callers share one fetcher, and so one pace for each host."""
 
-    def __init__(self, core: Core, backlog: Backlog) -> None:
+    def __init__(self, core: Core, backlog: Backlog, queue: FetchQueue) -> None:
         self._core = core
         self._backlog = backlog
+        self._queue = queue
         self._starting = threading.Lock()
         self._thread: FetcherThread | None = None
 
     def fetch_page(self, url: str) -> Visit:
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
         url = typed_url(url)
-        report = self._run([url], unwatched, is_wary=False, pages_only=True)
+        report = FetchReport()
+        self._run([url], unwatched, report, avoids_actions=False, pages_only=True)
         if missed := report.failed or report.skipped:
             raise BacktrailError(f"{host_of(url)} was not fetched. {missed[0].reason}")
         visit = self._core.archive.catalog.visit(report.fetched[0].visit or "")
@@ -51,10 +56,32 @@ class Fetching(FetchInterface):
         is_list: bool = True,
         mistyped: Sequence[str] = (),
     ) -> FetchReport:
-        distinct = {(url.partition(":")[0], page_key(url)): url for url in urls}
-        report = self._run(list(distinct.values()), on_progress, is_wary=is_list, browser=browser)
-        report.failed += (Missed(line, "It is not a web address.") for line in mistyped)
+        report = FetchReport(failed=_as_failures(mistyped))
+        self._run(_distinct(urls), on_progress, report, avoids_actions=is_list, browser=browser)
         return report
+
+    def fetch_list(self, listed: AddressList, on_progress: OnProgress, report: FetchReport) -> None:
+        report.failed += _as_failures(listed.mistyped)
+        self._run(_distinct(listed.urls), on_progress, report)
+
+    def enqueue(self, listed: AddressList, report: FetchReport, *, browser: bool = False) -> None:
+        """What must not be requested is reported at once, and so never written down."""
+        from backtrail.capture.fetcher.client import Request
+
+        report.failed += _as_failures(listed.mistyped)
+        fetcher, allowed = self._start().fetcher, []
+        for url in _distinct(listed.urls):
+            try:
+                fetcher.check(Request(url, avoids_actions=True))
+                allowed.append(url)
+            except SkippedError as error:
+                report.skipped.append(Missed(url, str(error)))
+        self._queue.add(allowed, browser=browser)
+
+    def fetch_queued(self, on_progress: OnProgress, report: FetchReport) -> None:
+        for browser in (False, True):
+            if urls := self._queue.waiting(browser=browser):
+                self._run(urls, on_progress, report, browser=browser, is_queued=True)
 
     def fetch_history(
         self,
@@ -62,11 +89,12 @@ class Fetching(FetchInterface):
         *,
         pages: Collection[str] | None = None,
         retry: bool = False,
+        report: FetchReport | None = None,
     ) -> FetchReport:
         """Archive what history names and has no copy: all of it, or those page keys."""
-        due, resting = self._backlog.due(pages, retry=retry)
-        report = self._run(due, on_progress, is_wary=True, pages_only=True)
-        report.failed_earlier = resting
+        report = report or FetchReport()
+        due, report.failed_earlier = self._backlog.due(pages, retry=retry)
+        self._run(due, on_progress, report, pages_only=True)
         return report
 
     def count_without_copy(self) -> tuple[int, int]:
@@ -85,28 +113,33 @@ class Fetching(FetchInterface):
         self,
         targets: Sequence[str | Visit],
         on_progress: OnProgress,
+        report: FetchReport,
         *,
-        is_wary: bool,
+        avoids_actions: bool = True,
         pages_only: bool = False,
         browser: bool = False,
-    ) -> FetchReport:
+        is_queued: bool = False,
+    ) -> None:
+        """Adds to the report as it goes, so that one that is stopped still has its counts."""
         # Imported late: most commands fetch nothing.
         from backtrail.capture.fetcher.client import Request
         from backtrail.capture.fetcher.run import FetchJob, Run
 
-        request = partial(Request, is_wary=is_wary, pages_only=pages_only)
+        request = partial(Request, avoids_actions=avoids_actions, pages_only=pages_only)
         jobs = [
-            FetchJob(request(each)) if isinstance(each, str) else FetchJob(request(each.url), each)
+            FetchJob(request(each), is_queued=is_queued)
+            if isinstance(each, str)
+            else FetchJob(request(each.url), each)
             for each in targets
         ]
         thread = self._start()
-        report = FetchReport()
-        run = Run(self._core, thread.fetcher, self._backlog, report)
+        earlier = report.done
+        run = Run(self._core, thread.fetcher, self._backlog, self._queue, report)
         self._core.pipeline.start("words")
         running = thread.start(run.carry_out(jobs, browser=browser))
         try:
             while wait([running], 0.25).not_done and not running.cancelled():
-                on_progress(Progress("Fetching", report.done, len(jobs)))
+                on_progress(Progress("Fetching", report.done - earlier, len(jobs)))
             if running.cancelled():
                 raise BacktrailError("Backtrail stopped before it had finished. Try again.")
             running.result()
@@ -115,7 +148,6 @@ class Fetching(FetchInterface):
             self._core.archive.files.sync()
         on_progress(Progress("Fetching", len(jobs), len(jobs)))
         self._core.pipeline.settle(on_progress)
-        return report
 
     def _refusal(self, url: str, ip: str, headers: Headers) -> str:
         reasons = (each.check(url, ip, headers) for each in self._core.all(Gatekeeper))
@@ -130,3 +162,11 @@ class Fetching(FetchInterface):
                 fetcher = Fetcher(self._core.policy, self._refusal, self.reach())
                 self._thread = self._core.resources.enter_context(closing(FetcherThread(fetcher)))
             return self._thread
+
+
+def _distinct(urls: Sequence[str]) -> list[str]:
+    return list({(url.partition(":")[0], page_key(url)): url for url in urls}.values())
+
+
+def _as_failures(mistyped: Sequence[str]) -> list[Missed]:
+    return [Missed(line, "It is not a web address.") for line in mistyped]

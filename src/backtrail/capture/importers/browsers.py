@@ -3,19 +3,21 @@
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.capture.importers.history import history_visit, unix_time
+from backtrail.capture.importers.dates import unix_time
+from backtrail.capture.importers.files import File
+from backtrail.capture.importers.history import history_visit
+from backtrail.capture.importers.items import NOT_ON_THE_WEB, Items, Skipped
 from backtrail.errors import BacktrailError
 from backtrail.store.exchange import Exchange
 from backtrail.store.problem import Problem
 from backtrail.store.streams import Stream
 
 _SUFFIXES = ("", "-wal", "-journal")
+_USUAL_NAMES = ("History", "History.db", "places.sqlite")
 _COPY_ATTEMPTS = 8
 _MAX_HOPS = 32
 
@@ -57,51 +59,61 @@ class _Columns(dict[str, str]):
         return "1" if name == "load_successful" else "0"
 
 
-def is_history(path: Path) -> bool:
+def may_be_history(file: File, start: bytes) -> bool:
+    """For a database among other files. A damaged history counts, so that it is reported."""
+    if file.name in _USUAL_NAMES:
+        return True
+    if file.path is None:  # its first page usually names its tables
+        return any(all(table.encode() in start for table in pair) for pair in _QUERIES)
     with suppress(sqlite3.Error):
         # Immutable, so that it takes no lock and makes no file beside the browser's.
-        address = f"{path.absolute().as_uri()}?immutable=1"
+        address = f"{file.path.absolute().as_uri()}?immutable=1"
         with closing(sqlite3.connect(address, uri=True)) as database:
             return _query_for(database) is not None
     return False
 
 
-def read_history(
-    source: Path | Stream, name: str, on_share: Callable[[float], None] = lambda _: None
-) -> Iterator[Exchange | Problem]:
+def read_history(file: File, source: Path | Stream) -> Items:
     """Oldest first. It reads a copy, gone by the first visit, as the browser locks the original."""
-    with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
-        copy = Path(folder, "history")
-        if isinstance(source, Path):
-            _copy_at_rest(source.resolve(), copy)
-        else:
-            with copy.open("wb") as file:
-                while piece := source.read(2**20):
-                    file.write(piece)
-        rows, is_whole = _rows(copy)
-    dated = [(t, row) for row in rows.values() if row.was_seen and (t := _time_of(row))]
-    dated.sort(key=lambda pair: pair[0])
-    for done, (time, row) in enumerate(dated):
-        on_share(done / len(dated))
-        title = row.title if isinstance(row.title, str) else ""
-        if visit := history_visit(str(row.url), time, title, _referrer(row, rows)):
-            yield visit
+    # SQLite keeps a database without a name in a file that not even a crash leaves behind.
+    with closing(sqlite3.connect("")) as rows:
+        rows.execute("CREATE TABLE rows (id PRIMARY KEY, url, micros, title, came_from, was_seen)")
+        with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
+            copy = Path(folder, "history")
+            if isinstance(source, Path):
+                _copy_at_rest(source.resolve(), copy)
+            else:
+                with copy.open("wb") as opened:
+                    while piece := source.read(2**20):
+                        opened.write(piece)
+            is_whole = _copy_rows(copy, rows)
+        (total,) = rows.execute("SELECT count(*) FROM rows").fetchone()
+        if not (is_whole or total):
+            raise BacktrailError("The database is cut off or damaged.")
+        for done, columns in enumerate(rows.execute("SELECT * FROM rows ORDER BY micros, id")):
+            file.share = done / total
+            yield _visit(_Row(*columns), rows)
     if not is_whole:
-        yield Problem(name, "The database is damaged; the visits before the damage were kept.")
+        yield Problem(file.label, "The database is damaged; the visits before that were kept.")
 
 
-def _time_of(row: _Row) -> datetime | None:
-    return unix_time(row.micros) if isinstance(row.micros, int | float) else None
+def _visit(row: _Row, rows: sqlite3.Connection) -> Exchange | Skipped:
+    if not row.was_seen:
+        return Skipped("a redirect, frame, download or failed load")
+    if not (isinstance(row.micros, int | float) and (time := unix_time(row.micros))):
+        return Skipped("without a possible date")
+    title = row.title if isinstance(row.title, str) else ""
+    return history_visit(str(row.url), time, title, _referrer(row, rows)) or Skipped(NOT_ON_THE_WEB)
 
 
-def _referrer(row: _Row, rows: dict[int, _Row]) -> str:
+def _referrer(row: _Row, rows: sqlite3.Connection) -> str:
     """The page on which the link was, before any redirects."""
     for _ in range(_MAX_HOPS):
-        if (earlier := rows.get(row.came_from or 0)) is None:
+        sql = "SELECT * FROM rows WHERE id = ?"
+        if not (earlier := row.came_from and rows.execute(sql, [row.came_from]).fetchone()):
             break
-        if earlier.was_seen:
-            return str(earlier.url)
-        row = earlier
+        if (row := _Row(*earlier)).was_seen:
+            return str(row.url)
     return ""
 
 
@@ -128,21 +140,19 @@ def _state(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _rows(path: Path) -> tuple[dict[int, _Row], bool]:
-    rows: dict[int, _Row] = {}
+def _copy_rows(path: Path, rows: sqlite3.Connection) -> bool:
+    """False if damage ended it early."""
     try:
         with closing(sqlite3.connect(path)) as database:
             database.text_factory = lambda text: text.decode(errors="replace")
             database.execute("PRAGMA trusted_schema = OFF")
             if (query := _query_for(database)) is None:
                 raise BacktrailError("It is a database, but no browser's history.")
-            for columns in database.execute(query):
-                rows[columns[0]] = _Row(*columns)
+            insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?)"
+            rows.executemany(insert, database.execute(query))
     except sqlite3.Error:
-        if not rows:
-            raise BacktrailError("The database is cut off or damaged.") from None
-        return rows, False
-    return rows, True
+        return False
+    return True
 
 
 def _query_for(database: sqlite3.Connection) -> str | None:

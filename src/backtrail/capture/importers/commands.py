@@ -13,6 +13,8 @@ from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import progress_bars, say, say_json, warn
 
+_EXAMPLES = 3
+
 commands = typer.Typer()
 
 
@@ -33,7 +35,7 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Bring in browser history, bookmarks, WARC, ARC, WACZ, HAR, saved pages and PDFs."""
+    """Bring in histories, bookmarks, other tools' exports, saved pages and web archives."""
     if not (paths or fetch):
         raise UsageError("Name the files or folders to import.")
     if retry and not fetch:
@@ -62,6 +64,13 @@ def _summarise_import(report: ImportReport) -> None:
     if report.records or report.known or report.dropped or not report.problems:
         known = f" {report.known:,} were in the archive already." if report.known else ""
         visits, records = counted(report.visits, "visit"), counted(report.records, "record")
-        say(f"Imported {visits} in {records}.{known}")
+        stars = f", with {counted(report.stars, 'star')}" if report.stars else ""
+        say(f"Imported {visits} in {records}{stars}.{known}")
         for reason, number in report.dropped.most_common():
             say(f"Dropped {counted(number, 'record')}: {reason}.")
+    for skips in report.skipped:
+        say(f"Passed over {counted(skips.count, skips.unit)}: {skips.reason}.")
+        for name in skips.files[:_EXAMPLES]:
+            say(f"  {name}")
+        if skips.files and skips.count > _EXAMPLES:
+            say(f"  and {skips.count - _EXAMPLES:,} more")

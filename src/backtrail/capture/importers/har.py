@@ -1,52 +1,38 @@
 """HAR files, which browsers' developer tools save."""
 
 import base64
-import json
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
+from backtrail.capture.importers.items import NOT_ON_THE_WEB, Item, Items, Skipped
+from backtrail.capture.importers.json_stream import elements
 from backtrail.capture.importers.messages import parse_date, protocol_name
 from backtrail.page.urls import resolve
 from backtrail.store.digests import digest_of_request
 from backtrail.store.exchange import Exchange, Headers, Source
 from backtrail.store.problem import Problem
+from backtrail.store.streams import Stream
 
-_ENTRIES = re.compile(r'"entries"\s*:\s*\[\s*')
-_SEPARATOR = re.compile(r"\s*,?\s*")
+_FIREFOX_LIMIT = 2**20
 
 Json = dict[str, Any]
 
 
-def read_har(data: bytes, name: str, key: bytes) -> Iterator[Exchange | Problem]:
-    """Entry by entry, so that a file that is cut off still gives its whole ones."""
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    if not (entries := _ENTRIES.search(text)):
-        yield Problem(name, "It is JSON, but has no HAR entries.")
-        return
-    decoder, at, number = json.JSONDecoder(strict=False), entries.end(), 0
-    while not text.startswith("]", at):
-        number += 1
+def read_har(stream: Stream, name: str, key: bytes) -> Items:
+    for number, entry in enumerate(elements(stream, "entries"), 1):
         try:
-            entry, end = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError):
-            message = f"Entry {number} is cut off or damaged; those before it were kept."
-            yield Problem(name, message, len(text[:at].encode()))
-            return
-        try:
-            if exchange := _exchange(entry, key):
-                yield exchange
+            item: Item = _exchange(entry, key)
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-            yield Problem(name, f"Entry {number} is not as HAR defines it and was left out.")
-        at = separator.end() if (separator := _SEPARATOR.match(text, end)) else end
+            item = Problem(name, f"Entry {number} is not as HAR defines it and was left out.")
+        yield item
 
 
-def _exchange(entry: Json, key: bytes) -> Exchange | None:
+def _exchange(entry: Json, key: bytes) -> Exchange | Skipped:
     request, response = entry["request"], entry.get("response") or {}
     url, status = resolve(_encode(request["url"]).decode()), int(response.get("status") or 0)
-    if url is None or not 100 <= status < 1000:  # a data: address, or a request that failed
-        return None
+    if url is None or not 100 <= status < 1000:
+        return Skipped("a request without an answer" if url else NOT_ON_THE_WEB)
     content = response.get("content") or {}
     headers, body = _content(_headers(response), content)
     is_missing = not body and int(content.get("size") or 0) > 0 and not 300 <= status < 400
@@ -62,8 +48,18 @@ def _exchange(entry: Json, key: bytes) -> Exchange | None:
         source=Source.IMPORTED,
         ip=(entry.get("serverIPAddress") or "").strip("[]"),
         protocol=protocol_name(response.get("httpVersion") or ""),
-        truncated="unspecified" if is_missing else "",
+        truncated="unspecified" if is_missing else "length" if _is_cut(response, body) else "",
     )
+
+
+def _is_cut(response: Json, body: bytes) -> bool:
+    """Firefox keeps 1 MiB of a body and does not say so. Only some versions give its true size."""
+    if len(body) < _FIREFOX_LIMIT - 3:  # it may have cut through a character
+        return False
+    text, size = response["content"]["text"], int(response["content"].get("size") or 0)
+    if _FIREFOX_LIMIT in (len(body), len(text)) or size == _FIREFOX_LIMIT:
+        return _headers(response).get("content-length") != str(len(body))
+    return size > len(body) + 3 and size != len(text)  # a byte order mark makes the three
 
 
 def _content(headers: Headers, content: Json) -> tuple[Headers, bytes]:

@@ -2,12 +2,11 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import resolve
 from backtrail.store.exchange import Event, Exchange, Headers, Source
-from backtrail.store.sql import from_micros, to_micros
 
 HISTORY = Event("history")
 
@@ -44,9 +43,3 @@ def history_visit(
 def is_undated(visit: Exchange) -> bool:
     """Whether its time is only that of the file it came in."""
     return visit.body.endswith(b'"undated": true}')
-
-
-def unix_time(micros: float) -> datetime | None:
-    """None for what cannot be the time of a visit."""
-    latest = to_micros(datetime.now(UTC) + timedelta(days=366))
-    return from_micros(round(micros)) if 0 < micros < latest else None

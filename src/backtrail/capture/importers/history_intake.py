@@ -1,8 +1,9 @@
 """Admits lines of history, leaving out the visits that the archive already knows."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from backtrail.capture.importers.history import is_undated
 from backtrail.ingest.intake import Admission, Intake
@@ -14,9 +15,10 @@ from backtrail.store.exchange import Exchange, Headers, Source
 from backtrail.store.sql import SECOND, to_micros
 
 OWN_PAGE = "Backtrail's own page"
-
 # The proxy and the browser's history give the same visit slightly different times.
-_SAME_VISIT = 60 * SECOND
+SAME_VISIT = 60 * SECOND
+
+_PAGES_REMEMBERED = 4096  # enough for those with many visits, which are slow to look up
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +29,8 @@ class _Times:
     recorded: list[int]  # in order
 
     def has_recorded(self, time: int) -> bool:
-        place = bisect_left(self.recorded, time - _SAME_VISIT)
-        return place < len(self.recorded) and self.recorded[place] <= time + _SAME_VISIT
+        place = bisect_left(self.recorded, time - SAME_VISIT)
+        return place < len(self.recorded) and self.recorded[place] <= time + SAME_VISIT
 
 
 class HistoryIntake:
@@ -38,17 +40,13 @@ class HistoryIntake:
         self._archive = archive
         self._intake = intake
         self._is_own = is_own
-        self._times: dict[str, _Times] = {}
-        self._dropped: set[str] = set()
-
-    @property
-    def pages(self) -> Collection[str]:
-        return self._times.keys()
+        self._times_of = lru_cache(_PAGES_REMEMBERED)(self._look_up)
+        self._dropped: set[int] = set()  # hashes, since addresses can be long
 
     def admit(self, visit: Exchange) -> Admission:
         admission = Admission(dropped=OWN_PAGE) if self._is_own(visit.url) else self._admit(visit)
         if admission.dropped:
-            self._dropped.add(visit.url)
+            self._dropped.add(hash(visit.url))
         return admission
 
     def _admit(self, visit: Exchange) -> Admission:
@@ -61,7 +59,7 @@ class HistoryIntake:
                 return Admission(was_known=True)
         # A page that was skipped or forgotten must not live on as the next one's referrer.
         unlinked = replace(visit, request_headers=Headers())
-        is_hidden = visit.request_headers.get("referer") in self._dropped
+        is_hidden = hash(visit.request_headers.get("referer")) in self._dropped
         admission = self._intake.admit(unlinked if is_hidden else visit)
         if admission.dropped == PART_OF_SKIPPED_PAGE:
             admission = self._intake.admit(unlinked)
@@ -69,12 +67,10 @@ class HistoryIntake:
             times.in_history.add(time)
         return admission
 
-    def _times_of(self, page: str) -> _Times:
-        if page not in self._times:
-            visits = self._archive.visit_lists.of_page(page)
-            rows = [(to_micros(visit.time), visit.source) for visit in visits]
-            self._times[page] = _Times(
-                {time for time, source in rows if source == Source.HISTORY},
-                sorted(t for t, source in rows if source in (Source.BROWSED, Source.IMPORTED)),
-            )
-        return self._times[page]
+    def _look_up(self, page: str) -> _Times:
+        visits = self._archive.visit_lists.of_page(page)
+        rows = [(to_micros(visit.time), visit.source) for visit in visits]
+        return _Times(
+            {time for time, source in rows if source == Source.HISTORY},
+            sorted(time for time, source in rows if source in (Source.BROWSED, Source.IMPORTED)),
+        )

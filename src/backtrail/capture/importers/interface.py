@@ -12,12 +12,24 @@ from backtrail.ui.feature import Interface
 
 
 @dataclass(slots=True)
+class Skips:
+    """Files or records that were left out for one reason, and are not damaged."""
+
+    reason: str
+    unit: str  # "file" or "record"
+    count: int = 0
+    files: list[str] = field(default_factory=list)  # the first few
+
+
+@dataclass(slots=True)
 class ImportReport:
     files: int = 0
     records: int = 0
     visits: int = 0
+    stars: int = 0  # made, or added to
     known: int = 0  # records that were here already
-    dropped: Counter[str] = field(default_factory=Counter)  # records, by reason
+    dropped: Counter[str] = field(default_factory=Counter)  # records that a rule or forget bars
+    skipped: list[Skips] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # what could not be read
     notes: list[str] = field(default_factory=list)  # what was kept but cannot be searched
 

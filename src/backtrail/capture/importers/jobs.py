@@ -4,17 +4,17 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from backtrail.capture.fetcher.interface import FetchReport
 from backtrail.capture.importers.interface import ImportReport
 from backtrail.core import Activity
 from backtrail.errors import BacktrailError
-from backtrail.progress import OnProgress, Progress
+from backtrail.progress import Progress
 from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
 
-Work = Callable[[OnProgress], tuple[ImportReport | None, FetchReport | None]]
+Work = Callable[["Job"], object]  # it fills in the job's reports as it goes
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ class Job:
     is_stopped: bool = False
     imported: ImportReport | None = None
     fetched: FetchReport | None = None
+    notes: list[str] = field(default_factory=list)
     error: str = ""
     saw_forget: bool = False
 
@@ -39,6 +40,7 @@ class Job:
             raise _StoppedError
 
     def drop_addresses(self) -> None:
+        self.notes.clear()
         if self.imported:
             self.imported.notes.clear()
         if self.fetched:
@@ -86,7 +88,7 @@ class Jobs(Activity, Forgetter):
     def _carry_out(self, job: Job, work: Work, resources: ExitStack) -> None:
         try:
             with resources:
-                job.imported, job.fetched = work(job.advance)
+                work(job)
             job.is_stopped = False
         except _StoppedError:
             pass

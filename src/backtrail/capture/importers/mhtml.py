@@ -3,25 +3,24 @@
 import email
 import hashlib
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from email.errors import CloseBoundaryNotFoundDefect
 from email.message import Message
 from email.utils import parsedate_to_datetime
-from pathlib import Path
 
+from backtrail.capture.importers.files import File
+from backtrail.capture.importers.items import Items
 from backtrail.capture.importers.messages import checked_time
-from backtrail.capture.importers.saved import made_up_address, saved_at, saved_exchange
+from backtrail.capture.importers.saved import made_up_address, saved_exchange
 from backtrail.page.urls import resolve
-from backtrail.store.exchange import Exchange
 from backtrail.store.problem import Problem
 
 # Names for a part that mean nothing outside the file.
 _LOCAL_REFERENCE = re.compile(rb"""(?:cid|file):[^\s"'<>)]+""")
 
 
-def read_mhtml(data: bytes, path: Path) -> Iterator[Exchange | Problem]:
+def read_mhtml(file: File, data: bytes) -> Items:
     try:
         message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip())
         parts = [part for part in message.walk() if not part.is_multipart()]
@@ -29,17 +28,17 @@ def read_mhtml(data: bytes, path: Path) -> Iterator[Exchange | Problem]:
         parts = []
     root = next((part for part in parts if part.get_content_type() == "text/html"), None)
     if root is None:
-        yield Problem(str(path), "It is a MIME message, but holds no web page.")
+        yield Problem(file.label, "It is a MIME message, but holds no web page.")
         return
     parts.remove(root)
-    page = resolve(_location(root)) or made_up_address(path.name, data)
+    page = resolve(_location(root)) or made_up_address(file.name, data)
     addresses = [_address(part, number, page) for number, part in enumerate(parts)]
     by_reference = {
         reference.encode(): address.encode()
         for part, address in zip(parts, addresses, strict=True)
         for reference in (_location(part), f"cid:{_header(part, 'Content-ID').strip('<>')}")
     }
-    time = _date(message) or saved_at(path)
+    time = _date(message) or file.modified
     exchanges = [saved_exchange(page, time, _content_type(root), _body(root, by_reference))]
     exchanges += [
         saved_exchange(address, time, _content_type(part), _body(part, by_reference), page)
@@ -49,7 +48,7 @@ def read_mhtml(data: bytes, path: Path) -> Iterator[Exchange | Problem]:
     yield from exchanges[:-1]
     yield replace(exchanges[-1], truncated="unspecified" if is_cut_off else "")
     if is_cut_off:
-        yield Problem(str(path), "It is cut off; its last part is incomplete.", len(data))
+        yield Problem(file.label, "It is cut off; its last part is incomplete.", len(data))
 
 
 def _address(part: Message, number: int, page: str) -> str:

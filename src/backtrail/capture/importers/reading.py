@@ -1,28 +1,36 @@
-"""Finds the files that can be imported, and reads each with the reader for its format."""
+"""Goes through files, folders and zip files, and reads each file with the reader for its format."""
 
-import os
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from backtrail.capture.fetcher.addresses import read_addresses
-from backtrail.capture.importers.bookmarks import read_bookmarks, read_pocket
-from backtrail.capture.importers.browsers import is_history, read_history
+import lz4.block
+
+from backtrail.capture.fetcher.addresses import MAX_LIST_BYTES, read_addresses
+from backtrail.capture.importers.browsers import may_be_history, read_history
+from backtrail.capture.importers.bundles import MARKERS, read_bundle
+from backtrail.capture.importers.containers import tar_folder, unpacked, zip_folder
+from backtrail.capture.importers.exports.documents import find_format, read_document
+from backtrail.capture.importers.exports.markup import find_tool, read_markup
+from backtrail.capture.importers.exports.tables import read_table
+from backtrail.capture.importers.files import DAMAGED, READ_ERRORS, Disk, File, Folder
 from backtrail.capture.importers.har import read_har
-from backtrail.capture.importers.kinds import SNIFFED_BYTES, Kind, is_archive_name, kind_of
-from backtrail.capture.importers.mhtml import read_mhtml
-from backtrail.capture.importers.saved import (
-    RESOURCE_FOLDER,
-    read_document,
-    resource_folders,
-    saved_at,
+from backtrail.capture.importers.items import Items, Listed, Skipped
+from backtrail.capture.importers.json_stream import MAX_IN_MEMORY
+from backtrail.capture.importers.kinds import (
+    SNIFFED_BYTES,
+    Kind,
+    decoded_start,
+    is_archive_name,
+    kind_of,
 )
+from backtrail.capture.importers.mhtml import read_mhtml
+from backtrail.capture.importers.saved import read_saved
 from backtrail.capture.importers.warcs import exchanges_of
+from backtrail.capture.importers.webarchive import read_webarchive
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.text import decode_text
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange
@@ -31,202 +39,228 @@ from backtrail.store.streams import Allowance, Stream, StreamError
 from backtrail.store.warc_reader import read_records
 
 MAX_ZIP_DEPTH = 4
-MAX_UNSTREAMED_BYTES = 512 * 2**20  # HAR, MHTML and bookmarks are read into memory
 
+UNKNOWN = "not in a format that Backtrail reads"
 _NO_ARCHIVE = (
     "It is not an archive (WARC, ARC, WACZ, HAR), a saved page, a PDF, a history or bookmarks."
 )
-_ADDRESSES = "It is not an archive but a list of addresses. To fetch them: backtrail add < FILE"
-_PROFILE_FILES = frozenset({"Preferences", "prefs.js"})
-_SINGLE_PAGES = (Kind.HTML, Kind.MHTML, Kind.PDF)
-_MEDIA_TYPES = {Kind.HTML: "text/html", Kind.PDF: "application/pdf"}
-# zipfile raises RuntimeError for an encrypted member and its subclass for an unknown compression.
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
-
-Items = Iterator[Exchange | Problem]
+_REFUSED = {
+    Kind.PASSWORDS: "a list of passwords",
+    Kind.ACTIVITY_PAGE: "Google's activity as a web page; choose JSON in Takeout",
+}
+_OFFICE_PARTS = {"mimetype", "[Content_Types].xml"}  # e-books and documents are zip files too
 
 
-def find_archives(
-    paths: Iterable[Path], is_own: Callable[[Path], bool] = lambda _: False
-) -> list[Path]:
-    """The files named, whatever they are, and the importable files in the folders named.
+class Reader:
+    """For one import. `done` and `total` are bytes of the files on disk."""
 
-    Of those in folders, one that `is_own` is left out without being opened.
-    """
-    found: list[Path] = []
-    for path in paths:
-        if path.is_dir():
-            if not (inside := list(_files_under(path, is_own))):
-                raise BacktrailError(f"{path} holds no file that can be imported.")
-            found += inside
-        elif path.is_file():
-            found.append(path)
-        else:
-            raise BacktrailError(f"{path} is not a file or folder.")
-    return list({path.resolve(): path for path in found}.values())
+    def __init__(
+        self, paths: Sequence[Path], key: bytes, is_own: Callable[[Path], bool] = lambda _: False
+    ) -> None:
+        """A file that `is_own` is left out of a folder without being opened."""
+        if missing := [path for path in paths if not (path.is_file() or path.is_dir())]:
+            raise BacktrailError(f"{missing[0]} is not a file or folder.")
+        disk = Disk(is_own)
+        self._key = key
+        self._files = [disk.file(path) for path in paths if path.is_file()]
+        self._folders = [disk.folder(path) for path in paths if path.is_dir()]
+        self._paths_read: set[Path] = set()
+        self._allowance = Allowance(0)
+        self._found = 0  # files in a format that is read, at any depth
+        self.files = 0  # likewise, on disk
+        self.done = 0.0
+        self.total = sum(file.size for file in self._files) + sum(map(_size, self._folders))
 
+    def items(self) -> Items:
+        """Files come first, since one may take a folder that was also named."""
+        for file in sorted(self._files, key=_is_no_marker):
+            yield from self._read(file, 1.0, 0, is_named=True)
+        for folder in self._folders:
+            yield from self._read_folder(folder, 1.0, 0, is_named=True)
 
-def read_exchanges(
-    path: Path, key: bytes, on_progress: Callable[[int], None] = lambda _: None
-) -> Items:
-    """Everything that can be read from a file, and a `Problem` for everything that cannot.
+    def _read_folder(self, root: Folder, scale: float, depth: int, *, is_named: bool) -> Items:
+        """`scale` is what one byte of its files adds to `done`."""
+        found, was_taken = self._found, any(file.is_taken for _, file in root.all_files())
+        for _, folder in root.walk():
+            yield from folder.listing.left_out
+            folder.listing.left_out.clear()
+            for file in sorted(folder.listing.files.values(), key=_is_no_marker):
+                yield from self._read(file, scale, depth, is_named=False)
+        if is_named and self._found == found and not was_taken:
+            yield Problem(root.label, "It holds no file that can be imported.")
 
-    `on_progress` gets the number of bytes read since its last call; they add up to the file's size.
-    """
-    try:
-        with path.open("rb") as file:
-            size, reported = os.fstat(file.fileno()).st_size, 0
-            reader = _Reader(path, key, Allowance(size))
-            for item in reader.read(file, str(path)):
+    def _read(self, file: File, scale: float, depth: int, *, is_named: bool) -> Items:
+        start, found = self.done, self._found
+        if file.path and not file.is_taken:
+            self._allowance = Allowance(file.size)
+            file.is_taken = file.path.resolve() in self._paths_read
+            self._paths_read.add(file.path.resolve())
+        try:
+            if file.name in MARKERS and not file.is_taken:
+                yield from self._checked(file, read_bundle(file, self._read_part))
+                self._found += file.is_taken
+            if not file.is_taken:
+                file.is_taken = True
+                with file.open() as opened:
+                    items = self._by_kind(file, opened, scale, depth, is_named=is_named)
+                    for item in self._checked(file, items):
+                        share = file.share if file.share is not None else _share(file, opened)
+                        self.done = max(self.done, start + share * file.size * scale)
+                        yield item
+        except READ_ERRORS as error:
+            self._found += 1
+            yield file.problem(error)
+        self.files += bool(file.path) and (is_named or self._found > found)
+        self.done = start + file.size * scale
+
+    def _read_part(self, file: File) -> Items:
+        return self._read(file, 0.0, 1, is_named=False)
+
+    def _checked(self, file: File, items: Items) -> Items:
+        """Whatever ends the reading of a file, what was read before is good."""
+        try:
+            for item in items:
                 if isinstance(item, Exchange) and len(item.body) > MAX_BODY_BYTES:
-                    yield Problem(str(path), TRUNCATED)
+                    yield Problem(file.label, TRUNCATED)
                     item = replace(item, body=item.body[:MAX_BODY_BYTES], truncated="length")
                 yield item
-                position = min(file.tell(), size) if reader.share is None else reader.share * size
-                if int(position) > reported:
-                    on_progress(int(position) - reported)
-                    reported = int(position)
-            on_progress(size - reported)
-    except OSError as error:
-        is_guarded = isinstance(error, PermissionError) and "Safari" in path.parts
-        advice = " Give this program Full Disk Access in System Settings." if is_guarded else ""
-        yield Problem(str(path), f"Cannot read it: {error.strerror}.{advice}")
-
-
-@dataclass(slots=True)
-class _Reader:
-    path: Path
-    key: bytes
-    allowance: Allowance
-    share: float | None = (
-        None  # how far a database has got, which its file's position does not tell
-    )
-
-    def read(self, file: IO[bytes], name: str, depth: int = 0) -> Items:
-        try:
-            kind = _sniff(file, name)
-            if depth and kind in (None, *_SINGLE_PAGES):  # a WACZ also holds indexes and logs
-                if is_archive_name(name):
-                    yield Problem(name, _NO_ARCHIVE)
-            elif kind is None:
-                yield Problem(name, _what_it_is_instead(file))
-            elif kind is Kind.SQLITE and _lies_open(file, depth):
-                yield from read_history(self.path, name, partial(setattr, self, "share"))
-            elif kind is Kind.ZIP:
-                yield from self._read_zip(file, name, depth)
-            else:
-                yield from self._read_stream(Stream(file, self.allowance), name, kind)
         except StreamError as damage:
-            yield Problem(name, str(damage), damage.offset)
+            yield Problem(file.label, str(damage), damage.offset)
         except BacktrailError as error:
-            yield Problem(name, str(error))
+            yield Problem(file.label, str(error))
 
-    def _read_stream(self, stream: Stream, name: str, kind: Kind) -> Items:
+    def _by_kind(
+        self, file: File, opened: IO[bytes], scale: float, depth: int, *, is_named: bool
+    ) -> Items:
+        start, kind = _sniff(opened, file.name)
+        if kind is Kind.OTHER_TABLE and not is_named:
+            yield Skipped("a table with addresses; name the file itself to import it", file.label)
+        elif kind in _REFUSED:
+            refusal = Problem(file.label, f"It is {_REFUSED[kind]}.")
+            yield refusal if is_named else Skipped(_REFUSED[kind], file.label)
+        elif kind in (Kind.ZIP, Kind.TAR):
+            yield from self._read_container(file, opened, kind, scale, depth, is_named=is_named)
+        elif kind is Kind.SQLITE and not is_named and not may_be_history(file, start):
+            yield Skipped(UNKNOWN, file.label)
+        elif kind is Kind.MOZLZ4 and not is_named and not file.name.startswith("bookmarks"):
+            yield Skipped(UNKNOWN, file.label)  # Firefox packs its sessions and settings so too
+        elif kind:
+            self._found += 1
+            yield from self._read_stream(file, Stream(opened, self._allowance), kind, start)
+        elif is_named or is_archive_name(file.name):
+            self._found += 1
+            yield self._other(file, opened)
+        else:
+            yield Skipped(UNKNOWN, file.label)
+
+    def _read_stream(self, file: File, stream: Stream, kind: Kind, start: bytes = b"") -> Items:
         if kind in (Kind.WARC, Kind.ARC):
-            return exchanges_of(read_records(stream, name, is_arc=kind is Kind.ARC), name, self.key)
+            records = read_records(stream, file.label, is_arc=kind is Kind.ARC)
+            return exchanges_of(records, file.label, self._key)
         if kind is Kind.SQLITE:
-            return read_history(stream, name)
-        if kind in _MEDIA_TYPES:
-            return read_document(self.path, stream.read(MAX_BODY_BYTES + 1), _MEDIA_TYPES[kind])
-        data = stream.read(MAX_UNSTREAMED_BYTES)
-        if stream.peek(1):
-            raise LimitError(f"A {kind.name} file may have {MAX_UNSTREAMED_BYTES // 2**20} MiB.")
-        if kind is Kind.BOOKMARKS:
-            return read_bookmarks(data, saved_at(self.path))
-        if kind is Kind.POCKET:
-            return read_pocket(data, name, saved_at(self.path))
-        return read_har(data, name, self.key) if kind is Kind.HAR else read_mhtml(data, self.path)
+            return read_history(
+                file, stream if stream.is_compressed or not file.path else file.path
+            )
+        if kind is Kind.HAR:
+            return read_har(stream, file.label, self._key)
+        if kind in (Kind.HTML, Kind.PDF):
+            media_type = "text/html" if kind is Kind.HTML else "application/pdf"
+            return read_saved(file, stream.read(MAX_BODY_BYTES + 1), media_type)
+        if kind is Kind.MOZLZ4:
+            data = _without_lz4(_whole(stream))
+            stream, start = Stream(io.BytesIO(data), self._allowance), data[:SNIFFED_BYTES]
+        if kind in (Kind.JSON, Kind.MOZLZ4):
+            if (found := find_format(decoded_start(start))) is None:
+                raise BacktrailError("It is a file of Firefox's, but holds no bookmarks.")
+            return read_document(file, stream, found)
+        if kind is Kind.MARKUP and (tool := find_tool(decoded_start(start))):
+            return read_markup(file, _whole(stream), tool)
+        readers = {Kind.MHTML: read_mhtml, Kind.WEBARCHIVE: read_webarchive}
+        return readers.get(kind, read_table)(file, _whole(stream))
 
-    def _read_zip(self, file: IO[bytes], name: str, depth: int) -> Items:
+    def _read_container(
+        self, file: File, opened: IO[bytes], kind: Kind, scale: float, depth: int, *, is_named: bool
+    ) -> Items:
         if depth == MAX_ZIP_DEPTH:
+            self._found += 1
             raise LimitError(f"It is nested in {MAX_ZIP_DEPTH} other zip files and was not read.")
-        try:
-            container = zipfile.ZipFile(file)
-        except _ZIP_ERRORS:
-            yield Problem(name, "The zip file is cut off or damaged; whole records were kept.")
-            yield from self._salvage(file, name)
-            return
-        members = [m for m in container.infolist() if not _is_hidden(m.filename) and m.file_size]
-        self.allowance.spend(sum(member.file_size for member in members))
-        is_empty, is_damaged = True, False
-        for member in sorted(members, key=lambda member: member.header_offset):
-            member_name = f"{name}/{member.filename}"
+        file.share = 0.0  # its members tell how far it is
+        stream = Stream(opened, self._allowance)
+        is_plain = file.path and not stream.is_compressed
+        with nullcontext(opened) if is_plain else unpacked(stream) as opened:
             try:
-                with container.open(member) as opened:
-                    for item in self.read(opened, member_name, depth + 1):
-                        is_empty = False
-                        yield item
-            except _ZIP_ERRORS:
-                is_empty, is_damaged = False, True
-                yield Problem(member_name, "It is damaged, encrypted or oddly compressed.")
-        if is_damaged:
-            yield from self._salvage(file, name)
-        if is_empty and not depth and "datapackage.json" not in container.namelist():
-            yield Problem(name, "It is a zip file, but holds no WARC, ARC, WACZ, HAR or bookmarks.")
+                root = (tar_folder if kind is Kind.TAR else zip_folder)(file, opened)
+            except READ_ERRORS:
+                self._found += 1
+                yield Problem(file.label, f"The {kind.name.lower()} file is cut off or damaged.")
+                yield from self._salvage(file, opened)
+                return
+            if _OFFICE_PARTS & root.listing.files.keys():
+                yield Problem(file.label, _NO_ARCHIVE) if is_named else Skipped(UNKNOWN, file.label)
+                return
+            self._allowance.spend(size := _size(root))
+            is_damaged, scale = False, scale * file.size / max(size, 1)
+            for item in self._read_folder(root, scale, depth + 1, is_named=is_named):
+                is_damaged |= isinstance(item, Problem) and item.message == DAMAGED
+                yield item
+            if is_damaged:
+                yield from self._salvage(file, opened)
 
-    def _salvage(self, file: IO[bytes], name: str) -> Items:
+    def _salvage(self, file: File, opened: IO[bytes]) -> Items:
         """A WACZ stores its gzip members as they are, so they can be found without the zip."""
-        items = self._read_stream(Stream(file, self.allowance, salvage=True), name, Kind.WARC)
+        items = self._read_stream(file, Stream(opened, self._allowance, salvage=True), Kind.WARC)
         return (item for item in items if isinstance(item, Exchange))
 
+    def _other(self, file: File, opened: IO[bytes]) -> Listed | Problem:
+        stream = Stream(opened, self._allowance)
+        if not (start := stream.peek(SNIFFED_BYTES)):
+            return Problem(file.label, "It is empty.")
+        text = decode_text(start, "text/plain")
+        sample = read_addresses(text)
+        is_list = bool(sample.urls) and len(sample.urls) * 3 > sample.other_lines
+        if not is_list or "\0" in text or is_archive_name(file.name):
+            return Problem(file.label, _NO_ARCHIVE)
+        whole = decode_text(stream.read(MAX_LIST_BYTES + 1), "text/plain")
+        return Listed(file.label, read_addresses(whole))
 
-def _sniff(file: IO[bytes], name: str) -> Kind | None:
-    stream = Stream(file, Allowance(0))
+
+def read_exchanges(path: Path, key: bytes) -> Iterator[Exchange | Problem]:
+    """The exchanges in a file or folder, and a `Problem` for everything that cannot be read."""
+    return (item for item in Reader([path], key).items() if isinstance(item, Exchange | Problem))
+
+
+def _sniff(opened: IO[bytes], name: str) -> tuple[bytes, Kind | None]:
+    stream = Stream(opened, Allowance(0))
     try:
-        return kind_of(stream.peek(SNIFFED_BYTES), name)
+        return (start := stream.peek(SNIFFED_BYTES)), kind_of(start, name)
     except StreamError:  # in the first member; those after it may be whole
-        return kind_of(stream.peek(SNIFFED_BYTES), name) or Kind.WARC
+        return (start := stream.peek(SNIFFED_BYTES)), kind_of(start, name) or Kind.WARC
 
 
-def _lies_open(file: IO[bytes], depth: int) -> bool:
-    """Whether a database is a file of its own, and not inside a zip or gzip file."""
-    file.seek(0)
-    return not depth and file.read(6) == b"SQLite"
+def _whole(stream: Stream) -> bytes:
+    data = stream.read(MAX_IN_MEMORY)
+    if stream.peek(1):
+        raise LimitError(f"A file of this kind may have {MAX_IN_MEMORY // 2**20} MiB.")
+    return data
 
 
-def _what_it_is_instead(file: IO[bytes]) -> str:
-    file.seek(0)
-    if not (start := file.read(SNIFFED_BYTES)):
-        return "It is empty."
-    listed = read_addresses(decode_text(start, "text/plain"))
-    return _ADDRESSES if len(listed.urls) > listed.other_lines else _NO_ARCHIVE
+def _without_lz4(data: bytes) -> bytes:
+    """Mozilla's own frame: eight bytes of magic, the size, and one LZ4 block."""
+    if int.from_bytes(data[8:12], "little") > MAX_IN_MEMORY:
+        raise LimitError(f"It unpacks to over {MAX_IN_MEMORY // 2**20} MiB.")
+    try:
+        return bytes(lz4.block.decompress(data[8:]))
+    except (lz4.block.LZ4BlockError, ValueError):
+        raise BacktrailError("It is cut off or damaged.") from None
 
 
-def _files_under(root: Path, is_own: Callable[[Path], bool]) -> Iterator[Path]:
-    for parent, folders, names in os.walk(root):
-        files = [Path(parent, name) for name in sorted(names) if not _is_hidden(name)]
-        kinds = {
-            file: _kind_in_folder(file) for file in files if file.is_file() and not is_own(file)
-        }
-        taken = set()
-        if any(RESOURCE_FOLDER.fullmatch(folder) for folder in folders):
-            pages = (file for file, kind in kinds.items() if kind is Kind.HTML)
-            taken = {folder.name for page in pages for folder in _resource_folders_of(page)}
-        folders[:] = sorted(f for f in folders if f not in taken and not _is_hidden(f))
-        # A browser's profile is full of pages that nobody saved, such as its extensions'.
-        if Kind.SQLITE in kinds.values() and _PROFILE_FILES.intersection(names):
-            folders.clear()
-        yield from (file for file, kind in kinds.items() if kind)
+def _is_no_marker(file: File) -> bool:
+    return file.name not in MARKERS
 
 
-def _kind_in_folder(path: Path) -> Kind | None:
-    """A file named like an archive always counts, so that a broken one is reported."""
-    if is_archive_name(path.name):
-        return Kind.WARC
-    with suppress(OSError, StreamError, *_ZIP_ERRORS), path.open("rb") as file:
-        kind = kind_of(Stream(file, Allowance(0)).peek(SNIFFED_BYTES), path.name)
-        if kind is Kind.SQLITE:
-            return kind if is_history(path) else None
-        # Office documents and e-books are zip files too.
-        if kind is not Kind.ZIP or any(map(is_archive_name, zipfile.ZipFile(file).namelist())):
-            return kind
-    return None
+def _size(folder: Folder) -> int:
+    return sum(file.size for _, file in folder.all_files())
 
 
-def _resource_folders_of(page: Path) -> list[Path]:
-    with page.open("rb") as file:
-        return resource_folders(page, decode_text(file.read(MAX_BODY_BYTES), "text/html"))
-
-
-def _is_hidden(name: str) -> bool:
-    return name.rpartition("/")[2].startswith(".")
+def _share(file: File, opened: IO[bytes]) -> float:
+    return min(opened.tell() / max(file.size, 1), 1.0)

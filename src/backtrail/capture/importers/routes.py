@@ -9,13 +9,14 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 
 from backtrail.capture.fetcher.addresses import MAX_LIST_BYTES, read_addresses
 from backtrail.capture.fetcher.interface import FetchReport, by_reason
+from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.capture.importers.interface import ImportReport
-from backtrail.capture.importers.jobs import Jobs
+from backtrail.capture.importers.jobs import Job, Jobs
 from backtrail.capture.importers.profiles import find_profiles
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.progress import OnProgress
+from backtrail.ui.amounts import counted
 from backtrail.ui.frame import Frame
 from backtrail.ui.uploads import save_upload
 
@@ -63,10 +64,11 @@ def import_files(
 def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = False) -> Response:
     fetching, listed = frame.get(Fetching), read_addresses(addresses)
 
-    def work(on_progress: OnProgress) -> tuple[None, FetchReport]:
-        return None, fetching.add(
-            listed.urls, on_progress, browser=browser, mistyped=listed.mistyped
-        )
+    def work(job: Job) -> None:
+        job.fetched = report = FetchReport()
+        job.notes += [listed.doubt] if listed.doubtful else []
+        fetching.enqueue(listed, report, browser=browser)
+        fetching.fetch_queued(job.advance, report)
 
     try:
         if not listed.urls:
@@ -77,10 +79,29 @@ def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = 
     return frame.redirect("/past")
 
 
+@router.post("/queue")
+def fetch_queued(frame: Frame) -> Response:
+    def work(job: Job) -> None:
+        job.fetched = report = FetchReport()
+        frame.get(Fetching).fetch_queued(job.advance, report)
+
+    frame.get(Jobs).start(work)
+    return frame.redirect("/past")
+
+
+@router.post("/queue/clear")
+def clear_queue(frame: Frame) -> Response:
+    frame.get(FetchQueue).clear()
+    return frame.redirect("/past")
+
+
 @router.post("/fetch")
 def fetch_history(frame: Frame, retry: Ticked = False) -> Response:
-    fetching = frame.get(Fetching)
-    frame.get(Jobs).start(lambda show: (None, fetching.fetch_history(show, retry=retry)))
+    def work(job: Job) -> None:
+        job.fetched = FetchReport()
+        frame.get(Fetching).fetch_history(job.advance, retry=retry, report=job.fetched)
+
+    frame.get(Jobs).start(work)
     return frame.redirect("/past")
 
 
@@ -93,21 +114,39 @@ def stop(frame: Frame) -> Response:
 def _import(
     frame: Frame, paths: list[Path], fetch: bool, uploads: ExitStack | None = None
 ) -> Response:
+    importer, fetching = frame.get(Importer), frame.get(Fetching)
 
-    def work(on_progress: OnProgress) -> tuple[ImportReport, FetchReport | None]:
-        named: set[str] = set()
-        report = frame.get(Importer).run(paths, on_progress, named)
-        if uploads:  # they go now, and the user knows them by their names alone
-            for path in paths:
-                path.unlink()
-                folder = str(path).removesuffix(path.name)
-                report.problems = [line.removeprefix(folder) for line in report.problems]
-        return report, frame.get(Fetching).fetch_history(
-            on_progress, pages=named
-        ) if fetch else None
+    def work(job: Job) -> None:
+        run, fetched = importer.new_run(notes_pages=fetch), FetchReport()
+        job.imported = run.report
+        try:
+            importer.carry_out(run, paths, job.advance)
+        finally:
+            for path in paths if uploads else ():
+                _remove_upload(path, run.report)
+        for listed in run.lists:
+            links = counted(len(listed.addresses.urls), "link")
+            job.notes.append(f"{Path(listed.file).name} is a list of {links}.")
+            job.notes += [listed.addresses.doubt] if listed.addresses.doubtful else []
+            fetching.enqueue(listed.addresses, fetched)
+        if len(run.lists) == len(paths):
+            job.imported = None
+        job.fetched = fetched if fetch or fetched.done else None
+        if fetch:
+            fetching.fetch_history(job.advance, pages=run.pages, report=fetched)
+        if fetch and run.lists:
+            fetching.fetch_queued(job.advance, fetched)
 
     frame.get(Jobs).start(work, uploads)
     return frame.redirect("/past")
+
+
+def _remove_upload(path: Path, report: ImportReport) -> None:
+    """The user knows it by its name alone."""
+    path.unlink()
+    folder = str(path).removesuffix(path.name)
+    for lines in (report.problems, *(each.files for each in report.skipped)):
+        lines[:] = [line.removeprefix(folder) for line in lines]
 
 
 def _state(frame: Frame) -> dict[str, object]:
@@ -118,6 +157,7 @@ def _state(frame: Frame) -> dict[str, object]:
     return {
         "job": job,
         "is_busy": is_busy,
+        "queued": 0 if is_busy else frame.get(FetchQueue).count(),
         "waiting": waiting,
         "resting": resting,
         "by_reason": by_reason,

@@ -3,17 +3,22 @@
 import hashlib
 import mimetypes
 import re
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from datetime import datetime
 from html import unescape
 from itertools import islice
-from pathlib import Path
+from pathlib import PurePosixPath
 from unicodedata import normalize
 from urllib.parse import quote, unquote
 
+from backtrail.capture.importers.dates import parse_time
+from backtrail.capture.importers.files import NOT_A_FILE, File, Folder
+from backtrail.capture.importers.items import Items
+from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
 from backtrail.page.urls import resolve
-from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
+from backtrail.store.exchange import Exchange, Headers, Source
+from backtrail.store.problem import Problem
 
 MADE_UP_ORIGIN = "https://saved.invalid"
 
@@ -22,7 +27,7 @@ _FOLDER_SUFFIX = (
     r"[_.-](?:files|Dateien|fichiers|archivos|file|arquivos|ficheiros|bestanden|pliki|filer"
     r"|soubory|tiedostot|elemei|dosyalar)"
 )
-RESOURCE_FOLDER = re.compile(f".+{_FOLDER_SUFFIX}")
+_RESOURCE_FOLDER = re.compile(f".+{_FOLDER_SUFFIX}")
 HTML_START = re.compile(
     r"(\s|<\?xml[^>]*>|<!--.*?-->)*+<(!doctype\s+html|html|head|body|meta|title)\b",
     re.IGNORECASE | re.DOTALL,
@@ -31,6 +36,8 @@ HTML_START = re.compile(
 _SAVED_FROM = re.compile(
     r"<!--\s*(?:saved from url=\(\d+\)|Page saved with SingleFile\s+url:\s*)(\S+?)(?:\s|-->)"
 )
+_SAVED_DATE = re.compile(r"Page saved with SingleFile\s+url:\s*\S++\s+saved date:\s*([^\r\n(]+)")
+_COMMENT_LENGTH = 8192
 _CANONICAL = re.compile(r"""<link\s[^<>]*\brel=["']?canonical\b[^<>]*>""", re.IGNORECASE)
 _HREF = re.compile(r"""\bhref=["']?([^"'\s>]+)""", re.IGNORECASE)
 _DESTINATIONS = {"text/html": "iframe", "text/css": "style", "text/javascript": "script"}
@@ -41,39 +48,53 @@ _TYPES = mimetypes.MimeTypes().types_map[True] | {  # Python's own table, alike 
 }
 
 
-def read_document(path: Path, body: bytes, media_type: str) -> Iterator[Exchange]:
-    time = saved_at(path)
+def read_saved(file: File, body: bytes, media_type: str) -> Items:
     html = decode_text(body, media_type) if media_type == "text/html" else ""
-    url = _original_address(html) or made_up_address(path.name, body)
+    url = _original_address(html) or made_up_address(file.name, body)
+    date = _SAVED_DATE.search(html, 0, _COMMENT_LENGTH)
+    time = (date and parse_time(date[1])) or file.modified
     yield saved_exchange(url, time, media_type, body)
-    for folder in resource_folders(path, html):
-        for file in sorted(folder.rglob("*")):
-            # A link could lead anywhere on this disk.
-            if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
-                with file.open("rb") as opened:
-                    content = opened.read(MAX_BODY_BYTES + 1)
-                address = resolve(_reference(file.relative_to(path.parent)), url) or url
-                yield saved_exchange(address, time, _type_of(file, content), content, page=url)
+    for name, folder in _resource_folders(file, html):
+        parts = ((f"{name}/{path}", part) for path, part in folder.all_files())
+        yield from read_resources(parts, url, time)
 
 
-def resource_folders(page: Path, html: str) -> list[Path]:
-    """The folders beside a saved page that it takes its resources from."""
+def read_resources(parts: Iterable[tuple[str, File]], page: str, time: datetime) -> Items:
+    """Files by their paths from a page, each at the address where the page will ask for it."""
+    for path, part in parts:
+        if part.is_link:  # it could lead anywhere on this disk
+            yield from part.skip(NOT_A_FILE)
+            continue
+        try:
+            content = part.take()
+        except BacktrailError as error:
+            yield Problem(part.folder.label, str(error))
+            continue
+        address = resolve(_reference(path), page) or page
+        yield saved_exchange(address, time, _type_of(part.name, content), content, page)
+
+
+def _resource_folders(page: File, html: str) -> list[tuple[str, Folder]]:
+    """The folders beside a saved page that it takes its resources from, with their names."""
     mentions = islice(re.finditer(f"{_FOLDER_SUFFIX}(?=/)", html), 500)
     texts = {unquote(unescape(html[max(m.start() - 2000, 0) : m.end()])) for m in mentions}
-    siblings = sorted(page.parent.iterdir()) if texts else []
-    folders = (p for p in siblings if RESOURCE_FOLDER.fullmatch(p.name) and not p.is_symlink())
-    return [p for p in folders if any(text.endswith(_names_of(p)) for text in texts) and p.is_dir()]
+    return [
+        (name, folder)
+        for name, folder in (page.folder.listing.folders.items() if texts else ())
+        if _RESOURCE_FOLDER.fullmatch(name)
+        and any(text.endswith(_spellings(name)) for text in texts)
+    ]
 
 
-def _reference(relative: Path) -> str:
+def _reference(path: str) -> str:
     """Escaped no more than a browser would, since an escaped `&` or `,` is another address."""
-    name = normalize("NFC", relative.as_posix())
+    name = normalize("NFC", path)
     return "./" + quote(name, safe="/!$&'()*+,;=:@", errors="replace")
 
 
-def _names_of(folder: Path) -> tuple[str, str]:
+def _spellings(name: str) -> tuple[str, str]:
     """Copying from a Mac decomposes the accents in a name."""
-    return folder.name, normalize("NFC", folder.name)
+    return name, normalize("NFC", name)
 
 
 def saved_exchange(
@@ -101,21 +122,17 @@ def made_up_address(name: str, content: bytes) -> str:
     return f"{MADE_UP_ORIGIN}/{digest}/{quote(name, safe='', errors='replace')}"
 
 
-def saved_at(path: Path) -> datetime:
-    return datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-
-
 def _original_address(html: str) -> str | None:
-    if (comment := _SAVED_FROM.search(html, 0, 4096)) and (url := resolve(comment[1])):
+    if (comment := _SAVED_FROM.search(html, 0, _COMMENT_LENGTH)) and (url := resolve(comment[1])):
         return url
     link = _CANONICAL.search(html)
     href = link and _HREF.search(link[0])
     return resolve(unescape(href[1])) if href else None
 
 
-def _type_of(file: Path, content: bytes) -> str:
+def _type_of(name: str, content: bytes) -> str:
     # Chromium saves app.js as app.js.download, and a stylesheet such as /css?family=… as css.
-    for suffix in reversed(file.suffixes):
+    for suffix in reversed(PurePosixPath(name).suffixes):
         if found := _TYPES.get(suffix.lower()):
             return found
     start = content[:1024].decode("latin-1")

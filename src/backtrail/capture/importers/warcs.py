@@ -2,12 +2,16 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 
+from backtrail.capture.importers.items import Items, Skipped
 from backtrail.capture.importers.messages import (
     Request,
     Response,
+    checked_time,
     parse_date,
     parse_request,
     parse_response,
@@ -68,7 +72,7 @@ class _Window:
         """The oldest response, its address and its request."""
         response, found = self.responses.popleft()
         self._bytes -= len(found.record.block)
-        if _note_address(found):  # it has no request, and must not take its page's
+        if _event_address(found):  # it has no request, and must not take its page's
             return found, response.url, _NO_REQUEST
         candidates = [request for request in self._requests if request.url == response.url]
         linked = [request for request in candidates if request.is_linked_to(response)]
@@ -81,9 +85,7 @@ class _Window:
         return found, response.url, _NO_REQUEST
 
 
-def exchanges_of(
-    records: Iterable[Found | Problem], name: str, key: bytes
-) -> Iterator[Exchange | Problem]:
+def exchanges_of(records: Iterable[Found | Problem], name: str, key: bytes) -> Items:
     window = _Window(key)
     try:
         for found in records:
@@ -94,30 +96,33 @@ def exchanges_of(
             elif found.record.fields.get(warc.COPY_OF):
                 continue
             elif _type_of(found) in ("request", "response", "revisit", "resource") and (
-                url := _note_address(found) or _address(found.record.fields.get("WARC-Target-URI"))
+                url := _event_address(found) or _address(found.record.fields.get("WARC-Target-URI"))
             ):
                 window.add(found, url)
                 while window.is_full:
                     yield from _convert(*window.pop(), name)
+            elif _type_of(found) != "request":
+                yield Skipped("a crawler's log, look-up or other metadata")
     except Exception:  # whatever ends the reading, what was read before is good
         yield from _drain(window, name)
         raise
     yield from _drain(window, name)
 
 
-def _drain(window: _Window, name: str) -> Iterator[Exchange | Problem]:
+def _drain(window: _Window, name: str) -> Items:
     while window.responses:
         yield from _convert(*window.pop(), name)
 
 
-def _convert(found: Found, url: str, request: Request, name: str) -> Iterator[Exchange | Problem]:
+def _convert(found: Found, url: str, request: Request, name: str) -> Items:
     try:
         is_own = found.is_whole and found.record.fields.get("Backtrail-Source")
         exchange = _own(found, request) if is_own else _foreign(found, url, request)
-    except (ValueError, IndexError):
+    except (ValueError, IndexError, OverflowError):
         yield Problem(name, "A record has no readable date or id and was left out.", found.offset)
         return
     if exchange is None:
+        yield Skipped("a request without an answer")
         return
     if not found.is_whole or len(exchange.body) > MAX_BODY_BYTES:
         yield Problem(name, TRUNCATED, found.offset)
@@ -126,7 +131,7 @@ def _convert(found: Found, url: str, request: Request, name: str) -> Iterator[Ex
 
 
 def _own(found: Found, request: Request) -> Exchange:
-    if url := _note_address(found):
+    if url := _event_address(found):
         time = parse_date(found.record.fields.get("WARC-Date"))
         return replace(warc.decode(found.record), url=url, time=time)
     exchange = warc.decode(found.record, warc.Record(Headers(), b""))
@@ -150,7 +155,7 @@ def _foreign(found: Found, url: str, request: Request) -> Exchange | None:
     is_segment = fields.get("WARC-Segment-Number")
     return Exchange(
         url=url,
-        time=parse_date(fields.get("WARC-Date")),
+        time=_time(fields, response.headers),
         status=response.status,
         response_headers=response.headers,
         body=b"" if is_revisit else response.body,
@@ -167,6 +172,14 @@ def _foreign(found: Found, url: str, request: Request) -> Exchange | None:
         revisit_of=_reference(fields) if is_revisit else None,
         aliases=tuple("".join(alias.split()) for alias in aliases if alias),
     )
+
+
+def _time(fields: Headers, response: Headers) -> datetime:
+    """The server's, if the crawler's is impossible, as all of ClueWeb09's are."""
+    try:
+        return parse_date(fields.get("WARC-Date"))
+    except ValueError:
+        return checked_time(parsedate_to_datetime(response.get("date")))
 
 
 def _response(found: Found) -> Response:
@@ -199,8 +212,8 @@ def _type_of(found: Found) -> str:
     return found.record.type.lower()
 
 
-def _note_address(found: Found) -> str | None:
-    """The page that one of our own notes is about; None for any other record."""
+def _event_address(found: Found) -> str | None:
+    """The page that one of our own events is about; None for any other record."""
     fields = found.record.fields
     is_own = found.is_whole and _type_of(found) == "resource" and fields.get("Backtrail-Source")
     target = is_own and re.fullmatch(r"urn:[a-z-]+:(.+)", fields.get("WARC-Target-URI"))

@@ -1,0 +1,68 @@
+"""Opens zip and tar files as folders."""
+
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import IO, cast
+
+from backtrail.capture.importers.dates import unix_time
+from backtrail.capture.importers.files import HIDDEN, NOT_A_FILE, File, Folder
+from backtrail.capture.importers.items import Skipped
+from backtrail.store.sql import SECOND
+from backtrail.store.streams import Stream
+
+_MAX_FOLDER_DEPTH = 64
+
+
+@contextmanager
+def unpacked(stream: Stream) -> Iterator[IO[bytes]]:
+    """A copy in a file without a name, since a compressed stream cannot go back cheaply."""
+    with tempfile.TemporaryFile() as copy:
+        while piece := stream.read(2**20):
+            copy.write(piece)
+        yield copy
+
+
+def zip_folder(file: File, opened: IO[bytes]) -> Folder:
+    root, container = Folder(file.label), zipfile.ZipFile(opened)
+    for member in sorted(container.infolist(), key=lambda member: member.header_offset):
+        if not member.filename.endswith(("/", "\\")):
+            modified = file.modified
+            with suppress(ValueError):
+                modified = datetime(*member.date_time).astimezone(UTC)  # a zip has local times
+            opener = partial(container.open, member)
+            _add_member(root, member.filename, member.file_size, modified, opener)
+    return root
+
+
+def tar_folder(file: File, opened: IO[bytes]) -> Folder:
+    opened.seek(0)
+    root, container = Folder(file.label), tarfile.TarFile(fileobj=opened)
+    for member in container:
+        if member.isfile():
+            opener = cast(Callable[[], IO[bytes]], partial(container.extractfile, member))
+            modified = unix_time(member.mtime * SECOND) or file.modified
+            _add_member(root, member.name, member.size, modified, opener)
+        elif not member.isdir():
+            root.listing.left_out.append(Skipped(NOT_A_FILE, f"{root.label}/{member.name}"))
+    return root
+
+
+def _add_member(
+    root: Folder, path: str, size: int, modified: datetime, opener: Callable[[], IO[bytes]]
+) -> None:
+    parts = path.replace("\\", "/").split("/", _MAX_FOLDER_DEPTH)
+    *parents, name = [part for part in parts if part not in ("", ".", "..")] or ["."]
+    if any(part.startswith(".") for part in (*parents, name)):
+        root.listing.left_out.append(Skipped(HIDDEN, f"{root.label}/{path}"))
+        return
+    folder = root
+    for parent in parents:
+        folder = folder.listing.folders.setdefault(parent, Folder(f"{folder.label}/{parent}"))
+    files = folder.listing.files
+    key = f"{name}/{len(files)}" if name in files else name  # a zip file can hold a name twice
+    files[key] = File(folder, name, size, modified, opener)

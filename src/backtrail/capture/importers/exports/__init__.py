@@ -1,0 +1,1 @@
+"""Lists of links from other tools: bookmarks, reading lists and exported histories."""
