@@ -14,11 +14,12 @@ from backtrail.ingest.snapshots import Snapshots
 from backtrail.store import derived
 from backtrail.store.archive import Archive
 from backtrail.store.database import Database
-from backtrail.store.derived import DerivedSchema
+from backtrail.store.derived import DerivedSchema, DerivedStore
 from backtrail.store.disk import Disk
 from backtrail.store.eraser import Eraser, Forgetter
 from backtrail.store.exclusions import Exclusions
 from backtrail.store.home import Home
+from backtrail.store.key import checked_key
 from backtrail.store.migrations import Schema
 from backtrail.store.settings import open_settings
 
@@ -39,14 +40,16 @@ class Core:
 
     def __init__(self, home: Home, schemas: Sequence[Schema] = ()) -> None:
         self._services: list[object] = []
+        self.derived_stores: list[DerivedStore] = []  # those of the features
         with ExitStack() as stack:
             self.home = home
             self.config = home.config()
             settings = open_settings(home.settings, [rules_schema.SCHEMA, *schemas])
             self.settings = stack.enter_context(closing(settings))
             self.token = home.token
+            key = checked_key(home, settings)
             self.server = ServerAddress(self.config.port)
-            archive = Archive(home.path, home.key, writable=True)
+            archive = Archive(home.path, key, writable=True)
             self.archive = stack.enter_context(closing(archive))
             self.exclusions = Exclusions(settings, archive.key)
             self.policy = Policy(settings, LeftOut(self.exclusions))
@@ -80,6 +83,7 @@ class Core:
     ) -> Database:
         """A feature's own derived store, which closes with the home."""
         database = derived.open_derived(self.home.derived / f"{name}.sqlite", schema, on_reset)
+        self.derived_stores.append(database)
         return self.resources.enter_context(closing(database))
 
     def close(self) -> None:

@@ -30,6 +30,10 @@ class DamageError(BacktrailError):
     """A data file does not hold what was written to it."""
 
 
+class DerivedDamageError(DamageError):
+    """The damage is in derived data, and is noted so that this is made again."""
+
+
 class NewerFormatError(BacktrailError):
     """A later release wrote this. It is refused before anything is changed."""
 

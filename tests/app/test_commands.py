@@ -212,7 +212,7 @@ def test_derived_data_of_an_earlier_format_is_made_again(home, warc):
     run(home, "import", warc)
     before = run_json(home, "search", "heat pumps")
     with closing(sqlite3.connect(home.derived / "catalog.sqlite")) as catalog:
-        catalog.executescript("UPDATE renditions SET packed = x'00'; PRAGMA user_version = 1")
+        catalog.executescript("DELETE FROM shown; PRAGMA user_version = 1")
     assert run_json(home, "search", "heat pumps") == before
 
 

@@ -11,7 +11,7 @@ import typer
 from backtrail.app import commands
 from backtrail.app.features import FEATURES
 from backtrail.app.session import session
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
 from backtrail.ui.options import Invocation
 from backtrail.ui.terminal import say, warn
@@ -51,7 +51,11 @@ def main() -> None:
     os.umask(0o077)
     gc.set_threshold(20_000)  # a search makes thousands of objects, and none of them in cycles
     try:
-        app(prog_name="backtrail")
+        try:
+            app(prog_name="backtrail")
+        except DerivedDamageError as error:  # which has been made again by now
+            warn(str(error))
+            app(prog_name="backtrail")
     except BacktrailError as error:
         warn(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -11,8 +11,9 @@ from filelock import Timeout
 
 from backtrail.app.features import open_home
 from backtrail.app.rpc import RpcClient, RpcServer, VersionError
-from backtrail.errors import BacktrailError
-from backtrail.store.derived import discard_derived
+from backtrail.errors import BacktrailError, DerivedDamageError
+from backtrail.search.interface import SearchInterface
+from backtrail.store.derived import discard_derived, marked_in
 from backtrail.store.home import Home
 from backtrail.store.settings import open_settings
 from backtrail.ui.feature import Session
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from backtrail.core import Core
 
 _SILENT_SECONDS = 10
+_MAX_DAMAGED_STORES = 8
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +34,11 @@ def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
     for attempt in _attempts(home, pause=0.05):
         with _locked(home, afresh=afresh) as core:
             if core:
-                yield core
+                with _repairing(home, core):
+                    yield core
                 return
         if client := _connect(home, attempt):
-            with closing(client):
+            with closing(client), _repairing(home, client):
                 yield client
                 return
 
@@ -56,6 +59,29 @@ def running_service(home: Home) -> Status | None:
     with suppress(VersionError):  # it may have crashed; taking the lock will tell
         return _status_if_serving(RpcClient.connect(home))
     return None
+
+
+def _open(home: Home) -> "Core":
+    """Each attempt that meets a damaged store marks it, so that the next begins it anew."""
+    for _ in range(_MAX_DAMAGED_STORES):
+        try:
+            return open_home(home)
+        except DerivedDamageError as error:
+            log.warning("%s", error)
+    return open_home(home)
+
+
+@contextmanager
+def _repairing(home: Home, backtrail: Session) -> Iterator[None]:
+    """After a `DerivedDamageError` from here, it is worth trying again."""
+    try:
+        yield
+    except BacktrailError as error:
+        if not (isinstance(error, DerivedDamageError) or marked_in(home.derived)):
+            raise
+        backtrail.get(UpkeepInterface).repair()
+        backtrail.get(SearchInterface).settle()
+        raise DerivedDamageError(str(error)) from error
 
 
 def _status_if_serving(client: RpcClient | None) -> Status | None:
@@ -98,6 +124,7 @@ def _locked(
         if afresh:
             open_settings(home.settings).close()  # a newer format is refused before anything goes
             discard_derived(home.path)
-        core = stack.enter_context(closing(open_home(home)))
+        core = stack.enter_context(closing(_open(home)))
+        core.get(UpkeepInterface).repair()
         stack.callback(RpcServer(core).close, wait=not is_service)
         yield core

@@ -61,7 +61,7 @@ class SearchEngine:
     def clear(self) -> None:
         with self._writing, self._reading:
             self.close()
-            (self._folder / _LEDGER).unlink()
+            (self._folder / _LEDGER).unlink(missing_ok=True)
             self._open()
 
     def put(self, visit: Visit, version: str, document: Document | None) -> None:

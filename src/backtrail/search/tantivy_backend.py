@@ -12,6 +12,7 @@ from tantivy import Occur, Query
 
 from backtrail.search.backend import Entry, Field, T
 from backtrail.search.levels import LEVEL_FIELDS, TERMS_PER_QUERY, level_score, levels_in
+from backtrail.search.tantivy_damage import explaining_failures
 from backtrail.search.tantivy_part import SCHEMA, Part, token_query
 
 PART_SIZE = 8000
@@ -58,7 +59,8 @@ class TantivyBackend:
             last.compact()
 
     def gather(self, read: Callable[[], T]) -> T:
-        return read()
+        with explaining_failures(self._folder):
+            return read()
 
     def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
         parts = self._all_parts()

@@ -12,6 +12,8 @@ from tantivy import Occur, Query
 from backtrail.errors import BacktrailError
 from backtrail.search.levels import LEVEL_FIELDS
 from backtrail.search.memory import release_freed_memory
+from backtrail.search.tantivy_damage import explaining_failures
+from backtrail.store.derived import mark_damaged
 
 _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
@@ -40,16 +42,24 @@ def token_query(field: str, token: str | int) -> Query:
 class Part:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        is_new = not (folder / "meta.json").exists()
+        if is_new and any(folder.glob("*.idx")):
+            raise mark_damaged(folder, "its list of files is missing")
         with self._domain_errors():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._index = tantivy.Index(SCHEMA, str(folder))
+            try:
+                self._index = tantivy.Index(SCHEMA, str(folder))
+            except ValueError as error:
+                if is_new:
+                    raise
+                raise mark_damaged(folder, "it cannot be opened") from error
             self._index.config_reader("manual")  # otherwise a thread polls the folder
         self.publish()
 
     def publish(self) -> None:
         with self._domain_errors():
             self._index.reload()
-        self._has_deletions = self._holds_deleted()
+            self._has_deletions = self._holds_deleted()
         self.searcher = self._index.searcher()
 
     def write(self, added: Iterable[tantivy.Document], deleted: Iterable[int]) -> None:
@@ -135,7 +145,8 @@ class Part:
     @contextmanager
     def _domain_errors(self) -> Iterator[None]:
         try:
-            yield
+            with explaining_failures(self._folder):
+                yield
         except (ValueError, OSError) as error:
             reason = " ".join(str(error).split())
             raise BacktrailError(f"Cannot use the index in {self._folder}: {reason}") from error

@@ -2,20 +2,21 @@
 
 import threading
 from collections.abc import Collection
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import astuple, replace
 from pathlib import Path
 
-from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.errors import BacktrailError, DamageError, NotArchivedError
 from backtrail.page.urls import resolve
 from backtrail.store import ranges, revisits, schema, warc
 from backtrail.store.catalog import Catalog
-from backtrail.store.derived import discard_derived, open_derived, read_derived
+from backtrail.store.derived import DerivedStore, discard_derived, open_derived, read_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.entries import Capture
 from backtrail.store.event_index import EventIndex
 from backtrail.store.exchange import Exchange, Reference, Source, make_id
 from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
+from backtrail.store.fragments import Fragments
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.recovery import catch_up
 from backtrail.store.referrers import Referrers
@@ -24,7 +25,6 @@ from backtrail.store.tasks import Tasks
 from backtrail.store.uses import Uses
 from backtrail.store.versions import Versions
 from backtrail.store.visit_lists import VisitLists
-from backtrail.store.warc_reader import read_spans
 
 
 class Archive:
@@ -41,11 +41,12 @@ class Archive:
         self.folder = folder
         self.key = key
         path = folder / "derived" / "catalog.sqlite"
-        if writable:
-            # The other derived stores are kept in step with this catalog, and go with it.
-            self.database = open_derived(path, schema.CATALOG, lambda: discard_derived(folder))
-        else:
-            self.database = read_derived(path)
+        # The other derived stores are kept in step with this catalog, and go with it.
+        self.database = (
+            open_derived(path, schema.CATALOG, lambda: discard_derived(folder))
+            if writable
+            else read_derived(path)
+        )
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)
         self.uses = Uses(self.database)
@@ -55,9 +56,14 @@ class Archive:
         self.referrers = Referrers(self.database)
         self.events = EventIndex(self.database)
         self.files = WarcFiles(folder / "warc", max_file_bytes)
+        self.fragments = Fragments(folder)
         self.write_lock = threading.RLock()
         if writable:
-            catch_up(self.files, self.records)
+            try:
+                catch_up(self)
+            except BaseException:
+                self.close()
+                raise
             self.resolve_revisits()
 
     def transaction(self) -> AbstractContextManager[None]:
@@ -97,15 +103,21 @@ class Archive:
         location = self.records.location(capture_id)
         if location is None:
             raise NotArchivedError("That is not in the archive.")
-        with suppress(FileNotFoundError):
-            for span in read_spans(self.files.read(location)):
-                if span.records[0].fields.get("WARC-Record-ID") == warc.record_id(capture_id):
-                    return warc.decode(*span.records)
+        if stored := self.files.read_record(location, capture_id):
+            return stored
+        is_damaged = self.lies_in_damage(location)
         if self.records.location(capture_id) != location:  # moved or erased just now
             return self.read_stored(capture_id)
-        raise BacktrailError(
+        if not is_damaged:
+            raise self.database.damage("it misplaces a record")
+        raise DamageError(
             f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
         )
+
+    def lies_in_damage(self, location: Location) -> bool:
+        """Whether a record cannot be read for a fault of its file, and not of the catalog."""
+        parts = self.files.damaged_parts(location.file) if location.is_plausible else ()
+        return any(part.start <= location.offset < location.end <= part.stop for part in parts)
 
     def store(self, exchange: Exchange, avoiding: Collection[str] = ()) -> None:
         """Write an exchange, as a revisit if a capture outside `avoiding` holds its payload."""
@@ -130,14 +142,24 @@ class Archive:
             still_waiting = self.records.unresolved()
             waiting = still_waiting if len(still_waiting) < len(waiting) else []
 
+    def renew_catalog(self) -> None:
+        """Make it again from the files, while it is in use. Recording waits."""
+        assert isinstance(self.database, DerivedStore), "Only its keeper may."
+        with self.write_lock, self.database.lock:
+            self.versions.renditions.delete_files()
+            self.database.replace()
+            catch_up(self)
+            self.resolve_revisits()
+
     def close(self) -> None:
         with self.write_lock:
             self.files.close()
+            self.versions.renditions.close()
             self.database.close()
 
     def _resolve(self, capture_id: str, location: Location) -> None:
-        stored = self.read_stored(capture_id)
-        if revisits.find_original(self.database, stored):
+        stored = self.files.read_record(location, capture_id)
+        if stored and revisits.find_original(self.database, stored):
             self.records.enter(stored, location)
 
     def _as_stored(self, exchange: Exchange, avoiding: Collection[str]) -> Exchange:

@@ -38,6 +38,36 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def put_in_place(draft: Path, path: Path) -> None:
+    """Finish a draft that another program wrote."""
+    draft.chmod(0o600)
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def written_unnamed(path: Path) -> Iterator[BinaryIO]:
+    """A new file with no name until it is whole, so that even a kill leaves nothing of it.
+
+    Only Linux offers that, and not on every file system. Elsewhere there is a draft.
+    """
+    try:
+        descriptor = os.open(path.parent, getattr(os, "O_TMPFILE", 0) | os.O_WRONLY, 0o600)
+    except OSError:
+        with written_atomically(path) as file:
+            yield file
+        return
+    with os.fdopen(descriptor, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        # Python only follows the link if it is given `src_dir_fd`, which an absolute path ignores.
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+    sync_folder(path.parent)
+
+
 def sync_folder(folder: Path) -> None:
     """Make new, renamed and removed names outlive a power cut, where the system offers that."""
     with suppress(OSError):

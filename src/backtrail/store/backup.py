@@ -1,27 +1,35 @@
 """A whole home in one tar file: records, settings and keys. The rest is derived from those."""
 
+import io
+import os
 import re
 import shutil
 import tarfile
-import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
-from filelock import Timeout
-
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import BacktrailError, DamageError, NewerFormatError, UsageError
 from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.store.archive import Archive
-from backtrail.store.atomic import written_atomically
-from backtrail.store.database import Database
+from backtrail.store.atomic import draft_of, write_atomically, written_atomically, written_unnamed
 from backtrail.store.eraser import Eraser
 from backtrail.store.home import Home
-from backtrail.store.settings import open_settings
+from backtrail.store.settings import Settings, last_good_of, open_settings
 
-_MEMBER = re.compile(r"settings\.sqlite|config\.toml|(keys|warc)/\w[\w.-]*")
+FORMAT = 2  # in the first member. A backup without that has format 1.
+
+_FORMAT_MEMBER = "format"
+_MEMBER = re.compile(r"settings\.sqlite|config\.toml|(keys|warc|damaged)/\w[\w.-]*")
+# Whoever has the authority's key can pose as any site to a browser that trusts it.
+_OF_THE_AUTHORITY = re.compile(rb"-----BEGIN [A-Z ]*(PRIVATE KEY|CERTIFICATE)-----")
+_UNDER_WAY = "backing-up"  # names the target, while it is being written
+_UNPACKED = "restoring"
 
 
 class Backups:
-    def __init__(self, home: Home, archive: Archive, settings: Database, eraser: Eraser) -> None:
+    def __init__(self, home: Home, archive: Archive, settings: Settings, eraser: Eraser) -> None:
         self._home = home
         self._archive = archive
         self._settings = settings
@@ -31,71 +39,116 @@ class Backups:
         home = self._home.path
         if target.resolve().is_relative_to(home):
             raise UsageError("Keep the backup outside the data folder.")
-        if target.exists():
+        if os.path.lexists(target):
             raise BacktrailError(f"{target} exists already. Choose another name.")
         if not target.parent.is_dir():
             raise BacktrailError(f"There is no folder {target.parent}.")
-        with self._eraser.lock, tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        with self._eraser.lock:
             self._eraser.resume()
-            settings = Path(scratch, "settings.sqlite")
-            self._settings.copy_to(settings)
-            # Recording goes on. Files only grow meanwhile, so these lengths end on whole records.
-            with self._archive.write_lock:
-                files = self._archive.files
-                sizes = {name: files.size(name) for name in files.names()}
-            # `restore` refuses links and odd names, so none may get in.
-            with (
-                written_atomically(target) as file,
-                tarfile.open(fileobj=file, mode="w", dereference=True) as tar,
-            ):
-                for path in [home / "config.toml", *sorted(home.glob("keys/*"))]:
-                    name = path.relative_to(home).as_posix()
-                    if path.is_file() and _MEMBER.fullmatch(name):
-                        tar.add(path, name)
-                for done, (name, size) in enumerate(sizes.items(), 1):
-                    member = tar.gettarinfo(files.folder / name, f"warc/{name}")
-                    member.size = size
-                    with (files.folder / name).open("rb") as records:
-                        tar.addfile(member, records)
-                    on_progress(Progress("Copying", done, len(sizes)))
-                # Last, so that a backup that was cut short is known by its absence.
-                tar.add(settings, settings.name)
+            self._settings.keep_copy()
+            write_atomically(home / _UNDER_WAY, os.fsencode(target.resolve()))
+            try:
+                # `restore` refuses links and odd names, so none may get in.
+                with (
+                    written_unnamed(target) as file,
+                    tarfile.open(fileobj=file, mode="w", dereference=True) as tar,
+                ):
+                    self._fill(tar, on_progress)
+            finally:
+                remove_leftovers(self._home)
+
+    def _fill(self, tar: tarfile.TarFile, on_progress: OnProgress) -> None:
+        files = self._archive.files
+        # Recording goes on. Files only grow meanwhile, so these lengths end on whole records.
+        with self._archive.write_lock:
+            sizes = {name: files.size(name) for name in files.names()}
+        _add(tar, _FORMAT_MEMBER, b"%d\n" % FORMAT)
+        for name, path in self._small_files():
+            tar.add(path, name)
+        for done, (name, size) in enumerate(sizes.items(), 1):
+            member = tar.gettarinfo(files.folder / name, f"warc/{name}")
+            member.size = size
+            with (files.folder / name).open("rb") as records:
+                tar.addfile(member, records)
+            on_progress(Progress("Copying", done, len(sizes)))
+        # Last, so that a backup that was cut short is known by its absence.
+        _add(tar, "settings.sqlite", self._settings.last_good.read_bytes())
+
+    def _small_files(self) -> Iterator[tuple[str, Path]]:
+        home = self._home.path
+        for path in sorted([home / "config.toml", *home.glob("keys/*"), *home.glob("damaged/*")]):
+            name = path.relative_to(home).as_posix()
+            if not (path.is_file() and _MEMBER.fullmatch(name)):
+                continue
+            if not (name.startswith("keys/") and _OF_THE_AUTHORITY.search(path.read_bytes())):
+                yield name, path
+
+
+def remove_leftovers(home: Home) -> None:
+    """Delete what a backup or restore that was killed has left."""
+    shutil.rmtree(home.path / _UNPACKED, ignore_errors=True)
+    with suppress(OSError):
+        note = home.path / _UNDER_WAY
+        draft_of(Path(os.fsdecode(note.read_bytes()))).unlink(missing_ok=True)
+        note.unlink()
 
 
 def restore(source: Path, home: Home) -> None:
     """Unpack a backup into a home that holds no records. On any fault the home is unchanged."""
-    try:
-        with home.lock().acquire(blocking=False), tempfile.TemporaryDirectory(dir=home.path) as at:
-            if any(home.path.glob("warc/*")):
-                raise BacktrailError(
-                    f"{home.path} already holds an archive. Restore into another with --home."
-                )
-            unpacked = Home(Path(at))
+    with home.held():
+        if any(home.path.glob("warc/*")):
+            raise BacktrailError(
+                f"{home.path} already holds an archive. Restore into another with --home."
+            )
+        remove_leftovers(home)
+        unpacked = Home(home.path / _UNPACKED)
+        try:
             _unpack(source, unpacked)
-            for stale in (home.derived, home.path / "keys", home.path / "warc"):
+            for stale in (home.derived, home.path / "warc"):
                 shutil.rmtree(stale, ignore_errors=True)
-            for stale in home.path.glob("settings.sqlite*"):
-                stale.unlink()
-            for path in sorted(unpacked.path.iterdir()):
-                path.replace(home.path / path.name)
-    except Timeout:
-        raise BacktrailError(f"Backtrail is running for {home.path}. Stop it first.") from None
+            for stale in [*home.path.glob("settings.sqlite*"), last_good_of(home.settings)]:
+                stale.unlink(missing_ok=True)
+            # File by file, so that an authority which browsers already trust stays.
+            for path in sorted(filter(Path.is_file, unpacked.path.rglob("*"))):
+                target = home.path / path.relative_to(unpacked.path)
+                target.parent.mkdir(mode=0o700, exist_ok=True)
+                path.replace(target)
+        finally:
+            remove_leftovers(home)
+
+
+def _add(tar: tarfile.TarFile, name: str, data: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode, member.mtime = len(data), 0o600, int(time.time())
+    tar.addfile(member, io.BytesIO(data))
 
 
 def _unpack(source: Path, home: Home) -> None:
     refusal = BacktrailError(f"{source} is not a whole Backtrail backup.")
+    home.path.mkdir(mode=0o700)
     try:
         with tarfile.open(source) as tar:
             for member in tar:
                 content = tar.extractfile(member) if member.isfile() else None
+                if content and member.name == _FORMAT_MEMBER:
+                    if (found := int(content.read(20))) > FORMAT:
+                        raise NewerFormatError.of(source, found)
+                    continue
                 if content is None or not _MEMBER.fullmatch(member.name):
                     raise refusal
                 path = home.path / member.name
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.parent.mkdir(mode=0o700, exist_ok=True)
                 with written_atomically(path) as file:
                     shutil.copyfileobj(content, file)
-    except (tarfile.TarError, EOFError):
+    except (tarfile.TarError, EOFError, ValueError):
         raise refusal from None
     if not home.settings.exists():
         raise refusal
-    open_settings(home.settings).close()  # refuses a newer format
+    try:
+        with closing(open_settings(home.settings)) as settings:  # refuses a newer format
+            settings.verify()
+    except DamageError:
+        raise BacktrailError(
+            f"The settings in {source} are damaged. Its records can still be had: unpack it with "
+            "`tar`, and `backtrail import` the files in warc/."
+        ) from None

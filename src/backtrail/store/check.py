@@ -1,51 +1,93 @@
-"""Verifies the WARC files against their digests, and the catalog against the files."""
+"""Verifies the WARC files against their digests, and what is derived against the files."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
 
-from backtrail.store import warc
+from backtrail.errors import DamageError, DerivedDamageError, NotArchivedError
+from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
+from backtrail.store.compaction import is_replaced
+from backtrail.store.database import Row
+from backtrail.store.derived import mark_damaged, read_derived
 from backtrail.store.digests import labelled_digest
+from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
-from backtrail.store.warc_reader import Span, read_spans
+from backtrail.store.record_index import row_of
+from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.warc_reader import Span, between, read_spans
+
+_ROWS = "SELECT * FROM captures LEFT JOIN visits USING (id)"
+_FROM_ORIGINAL = {
+    "original", "digest", "size", "truncated", "status", "media_type", "etag", "redirect"
+}  # fmt: skip
+_NOT_IN_AN_EVENT = {"destination", "etag"}
+_REASSIGNED = {"about", "also_about", "part_of"}  # when two visits turn out to be one
 
 
-def catalog_faults(archive: Archive) -> list[str]:
-    findings = archive.database.column("PRAGMA quick_check")
-    faults = [f"catalog: {finding}" for finding in findings if finding != "ok"]
-    missing = archive.records.file_sizes().keys() - set(archive.files.names())
-    return faults + [f"{name}: the file is missing" for name in sorted(missing)]
+def derived_faults(archive: Archive) -> list[str]:
+    """Each store that is damaged is also marked, to be made again."""
+    faults = []
+    for path in sorted((archive.folder / "derived").rglob("*.sqlite")):
+        try:
+            with closing(read_derived(path)) as database:
+                database.verify()
+        except DerivedDamageError as error:
+            faults.append(str(error))
+    return faults
 
 
 def file_faults(archive: Archive, name: str) -> Iterator[str]:
+    """If the catalog differs from the file, it is also marked, to be made again."""
     with archive.write_lock:
-        size, catalogued = archive.files.size(name), archive.records.contents(name)
-    position = 0
-    for span in read_spans(archive.files.read(Location(name, 0, size))):
-        if span.offset > position:
-            yield f"{name}: bytes {position} to {span.offset} are damaged"
-        position = span.end
-        if not _digests_hold(span):
+        size = archive.files.size(name)
+        rows = {row["id"]: row for row in archive.database.rows(f"{_ROWS} WHERE file = ?", [name])}
+    spans = list(read_spans(archive.files.read(Location(name, 0, size))))
+    damaged = between(spans, size)
+    yield from (f"{name}: bytes {part.start} to {part.stop} are damaged" for part in damaged)
+    wrong = []
+    for span in spans:
+        stored = span.exchange()
+        if not _digests_hold(span, stored):
             yield f"{name}: the record at byte {span.offset} does not match its digest"
-        if span.records[0].type != "warcinfo":
-            location = catalogued.pop(warc.decode(*span.records).id, None)
-            if location != (name, span.offset, span.length):
-                yield f"{name}: the catalog lacks the record at byte {span.offset}"
-    if position < size:
-        yield f"{name}: bytes {position} to {size} are damaged"
-    for location in catalogued.values():
-        yield f"{name}: the catalog lists a record at byte {location.offset} that cannot be read"
+        if stored and not is_replaced(archive, stored.id, Location(name, span.offset, span.length)):
+            row = rows.pop(stored.id, None)
+            is_there = row and (row["offset"], row["length"]) == (span.offset, span.length)
+            if not (row and is_there and _agrees(archive, row, stored)):
+                wrong.append(span.offset)
+    for row in rows.values():
+        if archive.lies_in_damage(Location(name, row["offset"], row["length"])):
+            yield f"{name}: the record of {row['url']}, at byte {row['offset']}, cannot be read"
+        else:
+            wrong.append(row["offset"])
+    if wrong:
+        symptom = f"it is wrong about the record at byte {wrong[0]} of {name}"
+        yield str(mark_damaged(archive.database.path, symptom))
 
 
-def _digests_hold(span: Span) -> bool:
-    first = span.records[0]
-    if first.type == "response":
-        payload = warc.decode(*span.records).body
-        if first.fields.get("WARC-Payload-Digest") != labelled_digest(payload):
-            return False
-    return all(
-        record.fields.get("WARC-Block-Digest") == labelled_digest(record.block)
-        for record in span.records
-    )
+def fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
+    """The faults and the notes about bytes that were set aside."""
+    faults, notes = [], []
+    for name in archive.fragments.names():
+        path, legible = archive.fragments.folder / name, archive.fragments.legible(name)
+        of = f" of {min(legible.addresses)}" if legible.addresses else ""
+        if archive.fragments.is_torn(name):
+            notes.append(f"{path} is the start of a record{of} that a crash cut short.")
+        else:
+            faults.append(f"{path} holds damaged bytes{of}. Delete it if you cannot use them.")
+    return faults, notes
+
+
+def verify_entries(archive: Archive, ids: Collection[str]) -> None:
+    """Raise if the catalog is wrong about any of these. A damaged record is not its fault."""
+    for row in archive.database.rows(f"{_ROWS} WHERE id {IN_LIST}", [listed(ids)]):
+        try:
+            with suppress(NotArchivedError):
+                if not _agrees(archive, row, archive.read_stored(row["id"])):
+                    raise archive.database.damage("it is wrong about a record")
+        except DerivedDamageError:
+            raise
+        except DamageError:
+            continue
 
 
 def unsearchable(archive: Archive) -> list[str]:
@@ -58,3 +100,39 @@ def unsearchable(archive: Archive) -> list[str]:
     if waiting := archive.catalog.count_unresolved():
         notes.append(f"Revisit records that wait for a file with their originals: {waiting}.")
     return notes
+
+
+def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
+    expected = row_of(stored)
+    differing = {name for name, value in expected.items() if not _is_written_as(row[name], value)}
+    differing -= {name for name in differing & _REASSIGNED if archive.records.has(row[name])}
+    if stored.event:
+        differing -= _NOT_IN_AN_EVENT
+    if stored.revisit_of:
+        differing -= _FROM_ORIGINAL
+        sql = "SELECT 1 FROM captures WHERE id = ? AND digest = ? AND id != ?"
+        values = [row["original"], row["digest"], row["id"]]
+        if row["original"] is not None and not archive.database.value(sql, values):
+            return False
+    visit = (row["page"], row["visited"], row["visited_host"])
+    return not differing and (
+        row["page"] is None or visit == (page_key(stored.url), row["time"], row["host"])
+    )
+
+
+def _is_written_as(entered: object, read: object) -> bool:
+    """A header's value reaches the catalog as it came, and the file in Latin-1 on one line."""
+    if entered == read or not isinstance(entered, str):
+        return entered == read
+    return entered.encode("latin-1", "replace").decode("latin-1").split() == str(read).split()
+
+
+def _digests_hold(span: Span, stored: Exchange | None) -> bool:
+    first = span.records[0]
+    payload = first.fields.get("WARC-Payload-Digest")
+    if stored and first.type == "response" and payload != stored.body_digest:
+        return False
+    return all(
+        record.fields.get("WARC-Block-Digest") == labelled_digest(record.block)
+        for record in span.records
+    )

@@ -1,40 +1,55 @@
 """A SQLite file that threads can share and that can be scrubbed."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from backtrail.errors import BacktrailError, DamageError
+from backtrail.store import residue
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-_PAGE_SIZE = 2048  # a rendition leaves a fifth of a page empty, on average
+_PAGE_SIZE = 2048  # small, since a row leaves part of its last page empty
+_SMALL_PAGES = 2000  # rewriting so few is quicker than looking for residue
+_MOST_FREE = 0.1  # of its pages
+_DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_DAMAGE_MESSAGES = ("Could not decode to UTF-8", "unsupported file format")
 _OUR_MISTAKES = (sqlite3.IntegrityError, sqlite3.ProgrammingError)
 
 
+class NoRoomError(BacktrailError):
+    """The disk is too full for a change to a database."""
+
+
 class Database:
-    def __init__(self, path: Path, *, durable: bool = False, cure: str = "") -> None:
-        """Open or create `path`. A `durable` one syncs every commit. `cure` is said of damage."""
+    def __init__(self, path: Path, *, durable: bool = False) -> None:
+        """Open or create `path`. A `durable` one syncs every commit."""
         self.path = path
-        self._domain_errors = _DomainErrors(path, cure)
-        self._lock = threading.RLock()
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._domain_errors, ExitStack() as on_failure:
-            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            on_failure.callback(self._connection.close)
-            self._connection.row_factory = sqlite3.Row
-            self._connection.executescript(
-                f"""PRAGMA page_size = {_PAGE_SIZE};
-                    PRAGMA journal_mode = WAL;
-                    PRAGMA synchronous = {"FULL" if durable else "NORMAL"};
-                    PRAGMA secure_delete = ON;
-                    PRAGMA foreign_keys = ON;"""
-            )
-            on_failure.pop_all()
+        self._is_durable = durable
+        self._domain_errors = _DomainErrors(self)
+        self.lock = threading.RLock()  # whoever holds it keeps other threads out
+        self._connect()
+
+    def damage(self, symptom: str) -> DamageError:
+        """The error to raise when this file turns out to be damaged."""
+        return DamageError(f"{self.path} is damaged: {symptom}.")
+
+    def is_damage(self, message: str) -> bool:
+        """Whether an error that SQLite does not call corruption means just that."""
+        return message.startswith(_DAMAGE_MESSAGES)
+
+    def verify(self) -> None:
+        """Read the whole file, and raise if its structure is damaged."""
+        with self.lock:
+            self.execute("PRAGMA shrink_memory")  # what counts is on the disk
+            if (finding := self.value("PRAGMA integrity_check(1)")) != "ok":
+                raise self.damage(finding.splitlines()[-1])
 
     @property
     def version(self) -> int:
@@ -55,7 +70,7 @@ class Database:
                     statement = ""
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        with self._lock, self._domain_errors:
+        with self.lock, self._domain_errors:
             return self._connection.execute(sql, parameters).fetchall()
 
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
@@ -68,7 +83,7 @@ class Database:
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement and return how many rows it changed."""
-        with self._lock, self._domain_errors:
+        with self.lock, self._domain_errors:
             return self._connection.execute(sql, parameters).rowcount
 
     def execute_many(self, sql: str, parameters: Iterable[Parameters]) -> None:
@@ -78,7 +93,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, with other threads kept out. An inner one joins the outer."""
-        with self._lock, self._domain_errors:
+        with self.lock, self._domain_errors:
             if self._connection.in_transaction:
                 yield
                 return
@@ -86,22 +101,50 @@ class Database:
             with self._connection:
                 yield
 
-    def scrub(self) -> None:
+    def scrub(self, erased: Collection[str] | None = None) -> None:
         """Leave no trace of deleted rows, in the file or its log.
 
-        `secure_delete` zeroes a row, but not the copies that it left when it moved between pages.
+        Given all the texts that were `erased`, a large file is only rewritten if any are left.
         """
-        with self._lock:
+        with self.lock:
             self._empty_log()
-            self.execute("VACUUM")
-            self._empty_log()
-
-    def copy_to(self, path: Path) -> None:
-        self.execute("VACUUM INTO ?", [str(path)])
+            if erased is None or self._is_worth_shrinking() or self._has_residue(erased):
+                try:
+                    self.execute("VACUUM")
+                finally:
+                    self._empty_log()
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             self._connection.close()
+
+    def _connect(self) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._domain_errors, ExitStack() as on_failure:
+            self._connection = sqlite3.connect(
+                self.path, isolation_level=None, check_same_thread=False
+            )
+            on_failure.callback(self._connection.close)
+            self._connection.row_factory = sqlite3.Row
+            self._connection.executescript(
+                f"""PRAGMA page_size = {_PAGE_SIZE};
+                    PRAGMA journal_mode = WAL;
+                    PRAGMA synchronous = {"FULL" if self._is_durable else "NORMAL"};
+                    PRAGMA secure_delete = ON;
+                    PRAGMA foreign_keys = ON;"""
+            )
+            on_failure.pop_all()
+
+    def _is_worth_shrinking(self) -> bool:
+        pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
+        return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
+
+    def _has_residue(self, erased: Collection[str]) -> bool:
+        program = [sys.executable, "-I", "-S", residue.__file__, str(self.path)]
+        texts = "\0".join(erased).encode(errors="replace")
+        return (
+            subprocess.run(program, input=texts, capture_output=True, check=False).returncode != 0
+        )
 
     def _empty_log(self) -> None:
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -117,15 +160,19 @@ def remove_database(path: Path) -> None:
 class _DomainErrors:
     """A class, since a generator around every statement would cost more than most of them."""
 
-    def __init__(self, path: Path, cure: str) -> None:
-        self._path, self._cure = path, cure
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, UnicodeDecodeError) and error.object.startswith(b"malformed data"):
+            raise self._database.damage("its schema is garbled") from error
         if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, _OUR_MISTAKES):
-            message = f"Cannot use {self._path}: {error}."
-            if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                raise DamageError(f"{message} {self._cure}".strip()) from error
-            raise BacktrailError(message) from error
+            code = getattr(error, "sqlite_errorname", "")
+            if code.startswith(_DAMAGE_CODES) or self._database.is_damage(str(error)):
+                symptom = str(error).partition(" with text")[0]  # which may be an address
+                raise self._database.damage(symptom) from error
+            kind = NoRoomError if code == "SQLITE_FULL" else BacktrailError
+            raise kind(f"Cannot use {self._database.path}: {error}.") from error

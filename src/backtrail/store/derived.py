@@ -1,15 +1,26 @@
-"""Derived stores: SQLite files that are never migrated, but made again from the WARC files."""
+"""Derived stores: SQLite files that are never migrated, but made again from the WARC files.
 
+Whichever process finds one damaged leaves a mark beside it. A marked store is begun anew when it
+is next opened, or by the running service.
+"""
+
+import logging
 import shutil
-from collections.abc import Callable
+import sqlite3
+import threading
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from backtrail.errors import DamageError, NewerFormatError
-from backtrail.store.database import Database, remove_database
+from backtrail.errors import DerivedDamageError, NewerFormatError
+from backtrail.store.database import Database, NoRoomError, Parameters, Row, remove_database
 
-_CURE = "Run `backtrail index --rebuild`."
+_MARK = ".damaged"
+_DEFINITIONS = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
+
+damage_marked = threading.Event()  # by this process
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,39 +29,135 @@ class DerivedSchema:
     tables: str
 
 
+class _Derived(Database):
+    def damage(self, symptom: str) -> DerivedDamageError:
+        return mark_damaged(self.path, symptom)
+
+
+class DerivedStore(_Derived):
+    """A store as the holder of the home's lock has it."""
+
+    def __init__(
+        self, path: Path, schema: DerivedSchema, on_reset: Callable[[], None], durable: bool
+    ) -> None:
+        self._schema, self._on_reset = schema, on_reset
+        try:
+            with ExitStack() as on_failure:
+                super().__init__(path, durable=durable)
+                on_failure.callback(self._connection.close)
+                if not self.is_marked and self._is_current():
+                    on_failure.pop_all()
+                    return
+        except DerivedDamageError as error:
+            log.warning("%s", error)
+        on_reset()  # first, so that a crash repeats it
+        self._create()
+
+    @property
+    def is_marked(self) -> bool:
+        return _mark_of(self.path).exists()
+
+    def renew(self) -> None:
+        """Begin anew while in use, with the work queued that fills it."""
+        self._on_reset()
+        self.replace()
+
+    def replace(self) -> None:
+        """Swap the file for an empty one."""
+        with self.lock:
+            self._connection.close()
+            self._create()
+
+    def scrub(self, erased: Collection[str] | None = None) -> None:
+        """With no room to rewrite the file, it is deleted and made again."""
+        try:
+            super().scrub(erased)
+        except NoRoomError:
+            mark_damaged(self.path, "")
+            log.warning("There is no room to rewrite %s, so it is made again.", self.path)
+
+    def close(self) -> None:
+        super().close()
+        if self.is_marked:
+            remove_database(self.path)
+
+    def _is_current(self) -> bool:
+        if self.version > self._schema.version:
+            raise NewerFormatError.of(self.path, self.version)
+        if self.version < self._schema.version:
+            return False
+        with closing(sqlite3.connect(":memory:")) as model:
+            model.executescript(self._schema.tables)
+            if not {sql for (sql,) in model.execute(_DEFINITIONS)} <= {*self.column(_DEFINITIONS)}:
+                raise self.damage("its tables are not as they were made")
+        return True
+
+    def _create(self) -> None:
+        remove_database(self.path)
+        _mark_of(self.path).unlink(missing_ok=True)
+        self._connect()
+        with self.transaction():
+            self.execute_script(self._schema.tables)
+            self.set_version(self._schema.version)
+
+
+class _Reader(_Derived):
+    """Follows the file when its keeper replaces it."""
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        with self.lock:
+            with suppress(FileNotFoundError):
+                if self.path.stat().st_ino != self._inode:
+                    self._connection.close()
+                    self._connect()
+            return super().rows(sql, parameters)
+
+    def _connect(self) -> None:
+        super()._connect()
+        self._inode = self.path.stat().st_ino
+
+
 def open_derived(
     path: Path,
     schema: DerivedSchema,
     on_reset: Callable[[], None] = lambda: None,
     *,
     durable: bool = False,
-) -> Database:
+) -> DerivedStore:
     """Open a store. One that is missing, damaged or of an earlier version is begun anew.
 
-    `on_reset` queues the work that fills it. It runs first, so that a crash repeats it.
+    `on_reset` queues the work that fills it.
     """
-    with suppress(DamageError), ExitStack() as stack:
-        database = stack.enter_context(closing(Database(path, durable=durable, cure=_CURE)))
-        if database.version > schema.version:
-            raise NewerFormatError.of(path, database.version)
-        if database.version == schema.version:
-            stack.pop_all()
-            return database
-    on_reset()
-    remove_database(path)
-    database = Database(path, durable=durable, cure=_CURE)
-    with database.transaction():
-        database.execute_script(schema.tables)
-        database.set_version(schema.version)
-    return database
+    return DerivedStore(path, schema, on_reset, durable)
 
 
 def read_derived(path: Path) -> Database:
     """Open a store that another process keeps."""
-    return Database(path, cure=_CURE)
+    return _Reader(path)
+
+
+def mark_damaged(path: Path, symptom: str) -> DerivedDamageError:
+    """Have a derived file or folder made again. Returns the error to raise."""
+    with suppress(OSError):
+        _mark_of(path).touch()
+        damage_marked.set()
+    return DerivedDamageError(f"{path} is damaged: {symptom}. It is made again from the records.")
+
+
+def marked_in(folder: Path) -> list[Path]:
+    """What is marked as damaged, at any depth."""
+    return [mark.with_suffix("") for mark in folder.rglob(f"*{_MARK}")]
+
+
+def unmark(path: Path) -> None:
+    _mark_of(path).unlink(missing_ok=True)
 
 
 def discard_derived(home: Path) -> None:
     """Delete all of a home's derived data. The catalog goes first, so that a crash repeats this."""
     remove_database(home / "derived" / "catalog.sqlite")
     shutil.rmtree(home / "derived", ignore_errors=True)
+
+
+def _mark_of(path: Path) -> Path:
+    return path.with_name(path.name + _MARK)

@@ -1,6 +1,7 @@
 """The one mechanism of forgetting. Every step can be repeated, so an interrupted one resumes."""
 
 import json
+import logging
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,16 +9,25 @@ from typing import Any
 
 import msgspec
 
-from backtrail.errors import BacktrailError, NewerFormatError
+from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically
+from backtrail.store.check import verify_entries
+from backtrail.store.compaction import compact
 from backtrail.store.database import Database
+from backtrail.store.erased import Erased
 from backtrail.store.erasure import Erasure, plan_erasure
 from backtrail.store.exchange import Exchange
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
+from backtrail.store.fragment_erasure import with_fragments
+from backtrail.store.recovery import catch_up
 from backtrail.store.selection import Selection
+from backtrail.store.sql import IN_LIST, listed
 
 _JOURNAL_FORMAT = 2
+_FRAGMENTS = "fragments"  # among the plans
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +80,7 @@ class Eraser:
         self._archive = archive
         self._settings = settings
         self._exclusions = Exclusions(settings, archive.key)
+        self._erased = Erased(settings)
         self._forgetters = forgetters
         self._path = archive.folder / "forgetting.json"
 
@@ -78,26 +89,64 @@ class Eraser:
         erasure = plan_erasure(
             self._archive, self._exclusions, request.capture_ids, request.is_expiry
         )
-        return self._with_plans(erasure, request)
+        journal = self._with_plans(erasure, request)
+        erasure, names = with_fragments(self._archive, self._exclusions, erasure, request)
+        notes = [f"damaged/{name} goes too, since it may hold some of this." for name in names]
+        return Journal(erasure, journal.plans | {_FRAGMENTS: Plan(notes, {"names": names})})
 
     def erase(self, request: ForgetRequest) -> None:
         with self.lock:
             self.resume()
             newest = self._archive.records.newest()
-            journal = self._begin(self.plan(request))
+            journal = self.plan(request)
+            # Where the catalog is wrong, a record would be missed, or a kept one harmed.
+            gone = journal.erasure.captures
+            verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
+            self._begin(journal)
             # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
             if self._archive.records.newest() != newest:
                 journal = self._begin(self.plan(request))
-            self._carry_out(journal)
+            self._carry_out(journal, is_first_attempt=True)
+            self._erase_returned()
 
     def resume(self) -> None:
-        """Finish a forget that was interrupted."""
+        """Finish a forget that was interrupted, and erase what old copies of files bring back."""
         with self.lock:
+            catch_up(self._archive)
             draft_of(self._path).unlink(missing_ok=True)
             if self._path.exists():
                 journal = self._read_journal()
                 self._exclude(journal)
                 self._carry_out(journal)
+            self._erase_returned()
+            self._compact_files(())
+            self._erase_returned()
+
+    def _erase_returned(self) -> None:
+        archive = self._archive
+        if not (names := archive.database.column("SELECT name FROM scanned")):
+            return
+        found = [self._erased.returned(archive, self._exclusions, name) for name in names]
+        gone = {each for erased, _ in found for each in erased}
+        referring = {each for _, stripped in found for each in stripped} - gone
+        if gone or referring:
+            log.warning("An older copy of a WARC file held what was forgotten. It is erased again.")
+            visits = archive.catalog.visits(gone)
+            erasure = Erasure(
+                captures=sorted(gone),
+                visits=[visit.id for visit in visits],
+                pages=sorted({visit.page for visit in visits}),
+                hosts=[],
+                referring=sorted(referring),
+                tombstones=[],
+                size=0,
+            )
+            self._carry_out(self._begin(Journal(erasure, {})))
+        self._compact_files(())
+        for name in archive.fragments.names():
+            if self._erased.among(archive.fragments.legible(name).ids):
+                archive.fragments.remove(name)
+        archive.database.execute(f"DELETE FROM scanned WHERE name {IN_LIST}", [listed(names)])
 
     def _with_plans(self, erasure: Erasure, request: ForgetRequest) -> Journal:
         return Journal(
@@ -122,23 +171,39 @@ class Eraser:
             return self._with_plans(msgspec.convert(written, Erasure), ForgetRequest())
         return msgspec.convert(written, Journal)
 
-    def _carry_out(self, journal: Journal) -> None:
-        erasure = journal.erasure
-        with self._archive.write_lock:
+    def _carry_out(self, journal: Journal, *, is_first_attempt: bool = False) -> None:
+        archive, erasure = self._archive, journal.erasure
+        self._erased.add(erasure.captures, erasure.referring)
+        fragments = journal.plans.get(_FRAGMENTS, Plan()).keys.get("names", [])
+        for name in fragments:
+            archive.fragments.remove(name)
+        with archive.write_lock:
+            # Otherwise some of the rows are gone, and with them what to look for.
+            is_all_listed = is_first_attempt and not fragments
+            texts = self._texts_of(erasure) if is_all_listed else None
             self._rewrite_survivors(erasure)
-            self._archive.files.sync()
-            self._archive.records.strike(erasure.captures)
+            archive.files.sync()
+            archive.records.strike(erasure.captures)
         try:
             for forgetter in self._forgetters():
                 forgetter.apply(erasure, journal.plans.get(forgetter.name, Plan()))
         finally:  # a fault in derived data must not keep the records themselves on the disk
-            for name in self._archive.records.wasteful_files():
-                self._compact(name)
-        if erasure.captures:
-            self._archive.versions.prune()
-            self._archive.database.scrub()
+            self._compact_files(set(erasure.captures))
+        if erasure.captures or erasure.referring or fragments:
+            archive.versions.prune()
+            archive.versions.renditions.scrub()
+            archive.database.scrub(texts)
         self._settings.scrub()
         self._path.unlink()
+
+    def _texts_of(self, erasure: Erasure) -> set[str]:
+        """All that the catalog says of these records in words."""
+        rows = self._archive.database.rows(
+            f"""SELECT url, key, referrer, redirect, etag, digest, page
+                FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}""",
+            [listed([*erasure.captures, *erasure.referring])],
+        )
+        return {text for row in rows for text in row if text}
 
     def _rewrite_survivors(self, erasure: Erasure) -> None:
         """Append new copies of records that lean on a forgotten one or name it."""
@@ -148,19 +213,17 @@ class Eraser:
             try:
                 is_leaning = archive.records.repeated_by(capture_id) in gone
                 exchange = (archive.read if is_leaning else archive.read_stored)(capture_id)
+            except DerivedDamageError:
+                raise
             except BacktrailError:
                 continue  # damage elsewhere must not keep a page from being forgotten
             if capture_id in referring:
                 exchange = _without_referrer(exchange)
             archive.store(exchange, avoiding=gone)
 
-    def _compact(self, name: str) -> None:
-        files, records = self._archive.files, self._archive.records
-        with self._archive.write_lock:
-            if kept := records.contents(name):
-                records.move(kept, files.copy_spans(name, kept.values()))
-            files.remove(name)
-            records.drop_file(name)
+    def _compact_files(self, erased: Collection[str]) -> None:
+        for name in self._archive.records.wasteful_files():
+            compact(self._archive, name, erased)
 
 
 def _without_referrer(exchange: Exchange) -> Exchange:

@@ -1,16 +1,19 @@
-"""The folder of WARC files: append to the newest, read anywhere, copy one without some spans."""
+"""The folder of WARC files: append to the newest, read anywhere, write one's next generation."""
 
 import os
 import re
 import threading
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from backtrail.store import warc
 from backtrail.store.atomic import draft_of, sync_folder, written_atomically
+from backtrail.store.exchange import Exchange
+from backtrail.store.warc_reader import between, read_spans
 
-MAX_FILE_BYTES = 64 * 2**20
+MAX_FILE_BYTES = 16 * 2**20  # forgetting a record rewrites its file
 
 # A rewritten file keeps its number and takes the next generation, so a stale offset finds no
 # file instead of the wrong bytes.
@@ -22,6 +25,22 @@ class Location(NamedTuple):
     file: str
     offset: int
     length: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.length
+
+    @property
+    def is_plausible(self) -> bool:
+        """A damaged catalog can hold any value."""
+        if (type(self.file), type(self.offset), type(self.length)) != (str, int, int):
+            return False
+        return self.offset >= 0 and self.length > 0 and bool(_NAME.fullmatch(self.file))
+
+    @property
+    def order(self) -> tuple[int, int, int]:
+        """Of two copies of a record, the one that was written later has the greater."""
+        return *_number_and_generation(self.file), self.offset
 
 
 class WarcFiles:
@@ -41,9 +60,33 @@ class WarcFiles:
         return (self.folder / name).stat().st_size
 
     def read(self, location: Location) -> bytes:
-        with (self.folder / location.file).open("rb") as file:
+        """Nothing, if the file ends before the location does."""
+        with (self.folder / location.file).open("rb", buffering=0) as file:
+            left = os.fstat(file.fileno()).st_size - location.offset
+            if not 0 < location.length <= left:
+                return b""
             file.seek(location.offset)
             return file.read(location.length)
+
+    def read_whole(self, name: str) -> bytes:
+        return (self.folder / name).read_bytes()
+
+    def read_record(self, location: Location, capture_id: str) -> Exchange | None:
+        """None unless this record lies exactly there, whole."""
+        try:
+            span = next(read_spans(self.read(location)), None) if location.is_plausible else None
+        except FileNotFoundError:
+            return None
+        stored = span.exchange() if span and span.length == location.length else None
+        return stored if stored and stored.id == capture_id else None
+
+    def damaged_parts(self, name: str) -> list[range]:
+        """The bytes of a file that are in no whole record."""
+        try:
+            found = (self.folder / name).stat()
+            return _damaged_parts(self.folder / name, found.st_size, found.st_ctime_ns)
+        except FileNotFoundError:
+            return []
 
     def append(self, data: bytes) -> Location:
         """Write all of `data` or none. It outlives this process at once, a power cut soon."""
@@ -70,15 +113,16 @@ class WarcFiles:
     def copy_spans(self, name: str, kept: Iterable[Location]) -> list[Location]:
         """Write the next generation of a file, holding only `kept`, and say where they now lie."""
         self.close()
-        number, generation = _number_and_generation(name)
-        target = self.folder / _name(number, generation + 1)
-        moved = []
-        with (self.folder / name).open("rb") as old, written_atomically(target) as new:
-            new.write(warc.encode_warcinfo())
+        number, _ = _number_and_generation(name)
+        # An older copy that was put back may lie beside later generations.
+        latest = max(g for n, g in map(_number_and_generation, self.names()) if n == number)
+        target, data = self.folder / _name(number, latest + 1), memoryview(self.read_whole(name))
+        moved, new_name = [], target.name
+        with written_atomically(target) as new:
+            position = new.write(warc.encode_warcinfo())
             for location in kept:
-                old.seek(location.offset)
-                moved.append(Location(target.name, new.tell(), location.length))
-                new.write(old.read(location.length))
+                moved.append(Location(new_name, position, location.length))
+                position += new.write(data[location.offset : location.end])
         return moved
 
     def remove(self, name: str) -> None:
@@ -109,7 +153,9 @@ class WarcFiles:
                 self._current = None
 
     def _writable_file(self) -> BinaryIO:
-        if self._current and self._current.tell() >= self._max_file_bytes:
+        # What is appended to a file that someone has deleted or replaced would be lost.
+        found = self._current and os.fstat(self._current.fileno())
+        if found and (found.st_size >= self._max_file_bytes or not found.st_nlink):
             self.close()
         if self._current is None:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -119,6 +165,11 @@ class WarcFiles:
             self._current = (self.folder / newest).open("ab", buffering=0)
             sync_folder(self.folder)
         return self._current
+
+
+@lru_cache(maxsize=8)
+def _damaged_parts(path: Path, size: int, _changed: int) -> list[range]:
+    return between(read_spans(path.read_bytes()[:size]), size)
 
 
 def _name(number: int, generation: int) -> str:

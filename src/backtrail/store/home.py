@@ -3,13 +3,14 @@
 import os
 import re
 import secrets
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 from platformdirs import user_data_path
 
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import BacktrailError, DamageError, UsageError
 from backtrail.store.atomic import write_atomically
 from backtrail.store.config import Config
 
@@ -35,6 +36,10 @@ class Home:
     def rpc_address(self) -> Path:
         """Says where the holder of the lock takes commands."""
         return self.path / "owner"
+
+    @property
+    def key_path(self) -> Path:
+        return self.path / "keys" / "key"
 
     @property
     def key(self) -> bytes:
@@ -67,6 +72,13 @@ class Home:
             ) from error
         return FileLock(self.path / "lock", mode=0o600, thread_local=False)
 
+    def held(self) -> AbstractContextManager[object]:
+        """Take the lock now, for work that no other process may share."""
+        try:
+            return self.lock().acquire(blocking=False)
+        except Timeout:
+            raise BacktrailError(f"Backtrail is running for {self.path}. Stop it first.") from None
+
     def _is_database(self, path: Path) -> bool:
         settings = (Path(f"{self.settings}{suffix}") for suffix in ("", "-wal", "-shm"))
         return _lies_in(path, self.derived, *settings)
@@ -79,7 +91,8 @@ class Home:
             write_atomically(path, secrets.token_hex(24).encode())
         secret = path.read_bytes().strip()
         if not re.fullmatch(rb"([0-9a-fA-F]{2})+", secret):  # a blank token would let anyone in
-            raise BacktrailError(f"{path} is damaged. Delete it, and Backtrail makes a new one.")
+            cure = "Put back a copy." if path == self.key_path else "Delete it to get a new one."
+            raise DamageError(f"{path} is damaged. {cure}")
         return secret.decode()
 
 

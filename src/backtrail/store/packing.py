@@ -11,7 +11,8 @@ _LEVEL = 6  # higher ones take much longer, for a hundredth less
 
 
 def pack(value: object) -> bytes:
-    return zstandard.compress(msgpack.encode(value), _LEVEL)
+    compressor = zstandard.ZstdCompressor(_LEVEL, write_checksum=True)
+    return compressor.compress(msgpack.encode(value))
 
 
 def unpack(packed: bytes, kind: type[T]) -> T:

@@ -31,7 +31,7 @@ class RecordIndex:
 
     def enter(self, stored: Exchange, location: Location) -> None:
         """Catalog an exchange as it was written. A later copy with the same id replaces it."""
-        row = _row(stored) | location._asdict()
+        row = row_of(stored) | location._asdict()
         with self._database.transaction():
             if row["kind"] in _INDEXED_EVENTS and row["about"] and not self.has(stored.id):
                 self._tasks.add("words", [row["about"]])
@@ -161,7 +161,7 @@ def _is_visit(row: sqlite3.Row) -> bool:
     return bool(row["size"]) and pages.is_page(as_capture(row))
 
 
-def _row(stored: Exchange) -> dict[str, Any]:
+def row_of(stored: Exchange) -> dict[str, Any]:
     headers, event = stored.response_headers, stored.event or Event("")
     key = resource_key(stored.url)
     referrer = resolve(stored.request_headers.get("referer"))

@@ -1,13 +1,28 @@
-"""Each version's blocks, kept so that nothing has to parse or render a page twice."""
+"""Each version's blocks and thumbnail, kept so that no page is parsed or rendered twice."""
 
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
+from zstandard import ZstdError
 
 from backtrail.page.model import Block, Box, Rendition, Role
 from backtrail.store.database import Database
+from backtrail.store.derived import DerivedSchema, DerivedStore, mark_damaged
 from backtrail.store.packing import pack, unpack
+from backtrail.store.partitions import Partitions
+from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.tasks import Tasks
 
+T = TypeVar("T")
+
+_RENDITIONS = DerivedSchema(
+    1, "CREATE TABLE rows (number INTEGER PRIMARY KEY, version TEXT, title TEXT, packed BLOB)"
+)
+_THUMBNAILS = DerivedSchema(
+    1, "CREATE TABLE rows (number INTEGER PRIMARY KEY, version TEXT, image BLOB)"
+)
+# For real pages, either makes files of about 25 MB.
+_RENDITIONS_A_FILE, _THUMBNAILS_A_FILE = 4096, 2048
 _THOUSANDTHS = 1000
 _SEPARATOR = b"\xff"  # no UTF-8 has it, and it compresses better than lengths would
 
@@ -64,40 +79,133 @@ class _Columns(_Texts, array_like=True):
 
 
 class Renditions:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """The catalog numbers the versions. Its lock is always taken before a partition's."""
+
+    def __init__(self, catalog: Database) -> None:
+        self._catalog = catalog
+        self._is_keeper = isinstance(catalog, DerivedStore)
+        folder, on_loss = catalog.path.parent, self._read_again if self._is_keeper else None
+        self._renditions = Partitions(
+            folder / "renditions", _RENDITIONS, _RENDITIONS_A_FILE, on_loss
+        )
+        self._thumbnails = Partitions(
+            folder / "thumbnails", _THUMBNAILS, _THUMBNAILS_A_FILE, on_loss
+        )
+        self._stores = {"renditions": self._renditions, "thumbnails": self._thumbnails}
 
     def get(self, version: str) -> Rendition | None:
-        packed = self._packed(version)
-        return None if packed is None else unpack(packed, _Columns).rendition()
+        columns = self._unpacked(version, _Columns)
+        return columns.rendition() if columns else None
 
     def texts(self, version: str) -> list[str] | None:
         """Its `Rendition.texts`, which are quicker to read than the whole."""
-        packed = self._packed(version)
-        return None if packed is None else unpack(packed, _Texts).texts
+        texts = self._unpacked(version, _Texts)
+        return texts.texts if texts else None
+
+    def title(self, version: str) -> str:
+        return self._read(self._renditions, "title", version) or ""
 
     def put(self, version: str, rendition: Rendition) -> None:
         """All but its `resources`, which `Versions` keeps."""
-        self._database.execute(
-            "INSERT INTO renditions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET packed = ?2",
-            [version, pack(_Columns.of(rendition))],
-        )
+        row = [version, rendition.title, pack(_Columns.of(rendition))]
+        with self._catalog.transaction():
+            self._catalog.execute(
+                "INSERT OR IGNORE INTO renditions (version) VALUES (?)", [version]
+            )
+            number = self._number(version)
+            with self._renditions.holding(number) as file:
+                file.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", [number, *row])
 
     def thumbnail(self, version: str) -> bytes | None:
-        sql = "SELECT image FROM pictures WHERE version = ?"
-        image: bytes | None = self._database.value(sql, [version])
+        image: bytes | None = self._read(self._thumbnails, "image", version)
         return image
 
     def put_thumbnail(self, version: str, image: bytes) -> None:
-        self._database.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?)", [version, image])
+        with self._catalog.lock:
+            if number := self._number(version):
+                with self._thumbnails.holding(number) as file:
+                    sql = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?)"
+                    file.execute(sql, [number, version, image])
 
     def remove_thumbnail(self, version: str) -> None:
-        self._database.execute("DELETE FROM pictures WHERE version = ?", [version])
+        with self._catalog.transaction():
+            self._delete("thumbnails", self._number(version))
 
     def remove(self, version: str) -> None:
-        self._database.execute("DELETE FROM renditions WHERE version = ?", [version])
+        with self._catalog.transaction():
+            for name in self._stores:
+                self._delete(name, self._number(version))
+            self._catalog.execute("DELETE FROM renditions WHERE version = ?", [version])
 
-    def _packed(self, version: str) -> bytes | None:
-        sql = "SELECT packed FROM renditions WHERE version = ?"
-        packed: bytes | None = self._database.value(sql, [version])
-        return packed
+    def scrub(self) -> None:
+        """Leave no trace of what was removed."""
+        for name, first in self._catalog.rows("SELECT * FROM unscrubbed"):
+            store = self._stores[name]
+            with self._catalog.lock, store.holding(first) as file:
+                # A crash can come between a file's commit and the catalog's.
+                sql = "SELECT version FROM renditions WHERE number BETWEEN ? AND ?"
+                known = self._catalog.column(sql, [first, first + store.size])
+                file.execute(f"DELETE FROM rows WHERE version NOT {IN_LIST}", [listed(known)])
+                file.scrub()
+                sql = "DELETE FROM unscrubbed WHERE store = ? AND first = ?"
+                self._catalog.execute(sql, [name, first])
+
+    def renew_marked(self) -> None:
+        with self._catalog.lock:
+            for store in self._stores.values():
+                store.renew_marked()
+
+    def clear(self) -> None:
+        with self._catalog.transaction():
+            self.delete_files()
+            self._catalog.execute("DELETE FROM renditions")
+            self._catalog.execute("DELETE FROM unscrubbed")
+
+    def delete_files(self) -> None:
+        for store in self._stores.values():
+            store.clear()
+
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
+
+    def _number(self, version: str) -> int:
+        """0 for an unknown one."""
+        sql = "SELECT number FROM renditions WHERE version = ?"
+        return self._catalog.value(sql, [version]) or 0
+
+    def _read(self, store: Partitions, column: str, version: str) -> Any:
+        with self._catalog.lock:
+            if not ((number := self._number(version)) and store.has_file(number)):
+                return None
+            with store.holding(number) as file:
+                sql = f"SELECT {column} FROM rows WHERE number = ? AND version = ?"
+                return file.value(sql, [number, version])
+
+    def _unpacked(self, version: str, kind: type[T]) -> T | None:
+        if (packed := self._read(self._renditions, "packed", version)) is None:
+            if self._is_keeper and (number := self._number(version)):  # as after a power cut
+                self._read_again(range(number, number + 1))
+            return None
+        try:
+            return unpack(packed, kind)
+        except (ZstdError, DecodeError, TypeError) as error:
+            with self._catalog.lock, self._renditions.holding(self._number(version)) as file:
+                raise mark_damaged(file.path, "a page's text cannot be read") from error
+
+    def _delete(self, name: str, number: int) -> None:
+        store = self._stores[name]
+        if number and store.has_file(number):
+            with store.holding(number) as file:
+                file.execute("DELETE FROM rows WHERE number = ?", [number])
+            sql = "INSERT OR IGNORE INTO unscrubbed VALUES (?, ?)"
+            self._catalog.execute(sql, [name, number - number % store.size])
+
+    def _read_again(self, numbers: range) -> None:
+        visits = self._catalog.column(
+            """SELECT visit FROM renditions JOIN versions USING (version)
+               JOIN shown ON shown.number = versions.number
+               WHERE renditions.number >= ? AND renditions.number < ?""",
+            [numbers.start, numbers.stop],
+        )
+        Tasks(self._catalog).add("words", visits)

@@ -71,13 +71,14 @@ CREATE TABLE visits (
 CREATE INDEX visits_by_time ON visits (visited, id, visited_host);
 CREATE INDEX visits_by_page ON visits (page);
 
-CREATE TABLE renditions (version TEXT PRIMARY KEY, packed BLOB NOT NULL);
-CREATE TABLE pictures (
-    version TEXT PRIMARY KEY REFERENCES renditions ON DELETE CASCADE, image BLOB NOT NULL
-);
+-- A version's number in the files of renditions and thumbnails, and the files that lost a row.
+CREATE TABLE renditions (number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE);
+CREATE TABLE unscrubbed (store TEXT, first INTEGER, PRIMARY KEY (store, first)) WITHOUT ROWID;
+-- WARC files that were scanned, until it is known that they brought nothing forgotten back.
+CREATE TABLE scanned (name TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE versions (
-    number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, title TEXT NOT NULL
+    number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, has_title INTEGER NOT NULL
 );
 CREATE TABLE shown (
     visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
@@ -109,7 +110,7 @@ CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
     INSERT OR IGNORE INTO removed_visits VALUES (old.id);
 END;
 """
-CATALOG = DerivedSchema(4, _TABLES)
+CATALOG = DerivedSchema(5, _TABLES)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"

@@ -1,19 +1,112 @@
-"""Opens the settings: the one SQLite file of what the user authored."""
+"""The settings: the one SQLite file of what the user authored, and its last good copy."""
 
-from collections.abc import Sequence
+import logging
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from backtrail.store import exclusions
-from backtrail.store.database import Database
+from backtrail.errors import BacktrailError, DamageError
+from backtrail.store import erased, exclusions, key
+from backtrail.store.atomic import draft_of, put_in_place, write_atomically
+from backtrail.store.database import Database, NoRoomError, remove_database
+from backtrail.store.fragments import Fragments
 from backtrail.store.migrations import Schema, migrate
 
+_MISSING_NAME = re.compile(r"no such (table|column)|table \w+ has no column")
 
-def open_settings(path: Path, schemas: Sequence[Schema] = ()) -> Database:
+log = logging.getLogger(__name__)
+
+
+class Settings(Database):
+    def __init__(self, path: Path) -> None:
+        self.last_good = last_good_of(path)
+        self._changes_copied = 0
+        super().__init__(path, durable=True)
+
+    def damage(self, symptom: str) -> DamageError:
+        if self.last_good.exists():
+            made = datetime.fromtimestamp(self.last_good.stat().st_mtime).astimezone()
+            cure = f"`backtrail repair --settings` puts back the last good copy, of {made:%F %R}."
+        else:
+            cure = "Restore a backup, or begin again with `backtrail repair --new-settings`."
+        return DamageError(f"{self.path} is damaged: {symptom}. {cure} `export` still works.")
+
+    def is_damage(self, message: str) -> bool:
+        """Migrations made every table, so a missing name is a garbled one."""
+        return super().is_damage(message) or bool(_MISSING_NAME.match(message))
+
+    def scrub(self, erased: Collection[str] | None = None) -> None:
+        """The last good copy must not keep what was deleted either."""
+        with self.lock:
+            super().scrub()
+            try:
+                self.keep_copy()
+            except (NoRoomError, OSError):
+                self.last_good.unlink(missing_ok=True)
+
+    def keep_copy(self) -> None:
+        """Renew the last good copy, unless this file is damaged."""
+        with self.lock:
+            draft = draft_of(self.last_good)
+            draft.unlink(missing_ok=True)
+            try:
+                self.verify()
+                self.execute("VACUUM INTO ?", [str(draft)])
+                put_in_place(draft, self.last_good)
+            finally:
+                draft.unlink(missing_ok=True)
+            self._changes_copied = self._connection.total_changes
+
+    def keep_copy_if_changed(self) -> None:
+        with self.lock, suppress(BacktrailError, OSError):  # the earlier copy then stays
+            if self._connection.total_changes != self._changes_copied:
+                self.keep_copy()
+
+    def close(self) -> None:
+        with self.lock:
+            if self._changes_copied >= 0:
+                self.keep_copy_if_changed()
+            self._changes_copied = -1
+            super().close()
+
+
+def open_settings(path: Path, schemas: Sequence[Schema] = ()) -> Settings:
     """With the store's own tables, and those of `schemas`, up to date."""
-    settings = Database(path, durable=True, cure="Restore a backup.")
+    copy = last_good_of(path)
+    if copy.exists() and not path.exists():
+        put_back(path)
+        log.warning("%s was missing. Its last good copy was put back.", path)
+    was_left_open = Path(f"{path}-wal").exists()
+    settings = Settings(path)
     try:
-        migrate(settings, [exclusions.SCHEMA, *schemas])
+        if settings.version == 0 and copy.exists():
+            raise settings.damage("it is empty")
+        migrate(settings, [exclusions.SCHEMA, erased.SCHEMA, key.SCHEMA, *schemas])
     except BaseException:
-        settings.close()
+        Database.close(settings)  # with no copy taken
         raise
+    if was_left_open or not copy.exists():
+        with suppress(BacktrailError, OSError):
+            settings.keep_copy()
     return settings
+
+
+def last_good_of(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.last-good.sqlite")
+
+
+def put_back(path: Path) -> None:
+    """Replace closed settings with their last good copy."""
+    copy = last_good_of(path).read_bytes()
+    set_aside(path)
+    write_atomically(path, copy)
+
+
+def set_aside(path: Path) -> None:
+    """Move closed settings out of the way."""
+    for part in (path, Path(f"{path}-wal")):
+        if part.exists() and (data := part.read_bytes()):
+            Fragments(path.parent).keep(data, part.name)
+    remove_database(path)

@@ -37,9 +37,9 @@ class Versions:
             earlier = self.version_of(visit_id)
             self.renditions.put(version, rendition)
             number = self._database.value(
-                """INSERT INTO versions (version, title) VALUES (?1, ?2)
-                   ON CONFLICT DO UPDATE SET title = ?2 RETURNING number""",
-                [version, rendition.title],
+                """INSERT INTO versions (version, has_title) VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET has_title = ?2 RETURNING number""",
+                [version, bool(rendition.title)],
             )
             self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
             embedded = sorted(resources.union(self._tags_embedded_by(visit_id) or ()))
@@ -74,13 +74,13 @@ class Versions:
         )
 
     def titles(self, visit_ids: Collection[str]) -> dict[str, str]:
-        sql = f"SELECT visit, title FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
+        sql = f"SELECT visit, version FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
         rows = self._database.rows(sql, [listed(visit_ids)])
-        return {row["visit"]: row["title"] for row in rows}
+        return {visit: self.renditions.title(version) for visit, version in rows}
 
     def untitled_visits(self) -> list[str]:
         """Among them are all those whose text is not kept."""
-        sql = "SELECT visit FROM versions JOIN shown USING (number) WHERE title = ''"
+        sql = "SELECT visit FROM versions JOIN shown USING (number) WHERE NOT has_title"
         return self._database.column(sql)
 
     def embedded_by(self, visit_id: str) -> list[str] | None:
@@ -154,7 +154,8 @@ class Versions:
     def clear(self) -> None:
         with self._database.transaction():
             self._database.execute("DELETE FROM shown")
-            self.prune()
+            self._database.execute("DELETE FROM versions")
+            self.renditions.clear()
 
     def _tags_embedded_by(self, visit_id: str) -> list[bytes] | None:
         sql = "SELECT resources FROM shown JOIN embeds USING (number) WHERE visit = ?"

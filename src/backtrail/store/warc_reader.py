@@ -6,14 +6,14 @@ The WARC libraries stop for good at the first fault, and pass a cut-off record a
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from backtrail.errors import LimitError
-from backtrail.store.exchange import MAX_BODY_BYTES, Headers
+from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers
 from backtrail.store.problem import Problem
 from backtrail.store.streams import Allowance, Stream, StreamError
-from backtrail.store.warc import RECORD_END, Record
+from backtrail.store.warc import RECORD_END, Record, decode
 
 _MAX_REPORTS = 100
 
@@ -49,6 +49,16 @@ class Span:
     @property
     def length(self) -> int:
         return self.end - self.offset
+
+    def exchange(self) -> Exchange | None:
+        """None for a warcinfo."""
+        return None if self.records[0].type == "warcinfo" else decode(*self.records)
+
+
+def between(spans: Iterable[Span], size: int) -> list[range]:
+    """The bytes of a file that are in none of its spans."""
+    edges = [0, *(edge for span in spans for edge in (span.offset, span.end)), size]
+    return list(filter(None, map(range, edges[::2], edges[1::2])))
 
 
 def read_spans(data: bytes) -> Iterator[Span]:

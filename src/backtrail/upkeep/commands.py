@@ -1,17 +1,20 @@
 """Commands that report on the archive and keep it in order."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from backtrail.errors import DamageError, DerivedDamageError
 from backtrail.search.interface import SearchInterface
+from backtrail.store.home import Home
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.options import AsJson, home_of, opened
 from backtrail.ui.terminal import progress_bars, say, say_json, say_rows, warn
 from backtrail.ui.times import iso
-from backtrail.upkeep.interface import Status, UpkeepInterface
+from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 
 commands = typer.Typer()
 
@@ -84,9 +87,14 @@ def index(
 
 @commands.command()
 def check(context: typer.Context, as_json: AsJson = False) -> None:
-    """Verify every record against its digests, and the catalog against the records."""
-    with opened(context) as backtrail, progress_bars() as progress:
-        report = backtrail.get(UpkeepInterface).check(progress)
+    """Verify the records, the settings and the key, and remake derived data that is damaged."""
+    try:
+        with opened(context) as backtrail, progress_bars() as progress:
+            report = backtrail.get(UpkeepInterface).check(progress)
+    except DerivedDamageError:
+        raise
+    except DamageError as error:
+        report = _check_records_alone(home_of(context), error)
     if as_json:
         say_json(report)
     else:
@@ -94,8 +102,16 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
             say(line)
         say(f"Checked {counted(report.records, 'record')}: {counted(len(report.faults), 'fault')}.")
     if report.faults:
-        warn("`backtrail index --rebuild` mends the catalog. Damaged records need a backup.")
         raise typer.Exit(1)
+
+
+def _check_records_alone(home: Home, error: DamageError) -> CheckReport:
+    from backtrail.store.salvage import records_of
+    from backtrail.upkeep.checking import check_records
+
+    with records_of(home) as archive, progress_bars() as progress:
+        report = check_records(archive, progress)
+    return replace(report, faults=[str(error), *report.faults])
 
 
 def _state(found: Status) -> str:
@@ -114,7 +130,7 @@ def backup(
     file: Annotated[Path, typer.Argument(help="The tar file to write.")],
     as_json: AsJson = False,
 ) -> None:
-    """Copy the whole home, keys included, into one file. Recording may go on."""
+    """Copy the records, settings and keys into one file. Recording may go on."""
     with opened(context) as backtrail, progress_bars() as progress:
         backtrail.get(UpkeepInterface).back_up(file.absolute(), progress)
     size = file.stat().st_size

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from backtrail.ui.feature import Feature, Link
-from backtrail.upkeep import commands, machine_commands
+from backtrail.upkeep import commands, machine_commands, repair_commands
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -12,8 +12,12 @@ if TYPE_CHECKING:
 
 
 def _open(core: "Core") -> None:
+    from backtrail.store.backup import remove_leftovers
+    from backtrail.upkeep.repair import Repairs
     from backtrail.upkeep.service import Upkeep
 
+    remove_leftovers(core.home)
+    core.add(Repairs(core))
     core.add(Upkeep(core))
 
 
@@ -27,6 +31,6 @@ FEATURE = Feature(
     "backtrail.upkeep",
     open=_open,
     routers=_routers,
-    commands=[commands.commands, machine_commands.commands],
+    commands=[commands.commands, repair_commands.commands, machine_commands.commands],
     settings=[Link(50, "Storage", "/storage")],
 )

@@ -51,6 +51,9 @@ class UpkeepInterface(Interface, Protocol):
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport: ...
 
+    def repair(self) -> None:
+        """Begin anew the derived data that was found damaged."""
+
     def start_over(
         self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
     ) -> None:

@@ -1,21 +1,26 @@
 """The state of the archive: telling it, checking it, copying it, and remaking what is derived."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from backtrail.capture.proxy.authority import Authority
 from backtrail.core import Core
-from backtrail.errors import BacktrailError
+from backtrail.errors import BacktrailError, DerivedDamageError
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.search.indexing.cluster import ClusterWork, Erasing
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.opensearch.location import IndexLocation
+from backtrail.search.tantivy_damage import verify_indexes
 from backtrail.store.backup import Backups
-from backtrail.store.check import catalog_faults, file_faults, unsearchable
-from backtrail.store.recovery import rescan
+from backtrail.store.check import derived_faults
+from backtrail.store.key import checked_key
+from backtrail.store.recovery import scan
 from backtrail.ui.tokens import proxy_password
+from backtrail.upkeep.checking import check_records
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
+from backtrail.upkeep.repair import Repairs
 
 
 class Upkeep(UpkeepInterface):
@@ -64,27 +69,44 @@ class Upkeep(UpkeepInterface):
         Backups(core.home, core.archive, core.settings, core.eraser).write(target, on_progress)
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
+        faults = []
         with self._eraser.lock:
-            faults = catalog_faults(self._archive)
-            names = self._archive.files.names()
-            for done, name in enumerate(names, 1):
-                faults += file_faults(self._archive, name)
-                on_progress(Progress("Checking", done, len(names)))
-        records = self._archive.catalog.count_captures()
-        return CheckReport(records, faults, unsearchable(self._archive))
+            try:
+                self._core.settings.keep_copy()
+                checked_key(self._core.home, self._core.settings)
+                self._eraser.resume()
+            except DerivedDamageError:
+                raise
+            except (BacktrailError, OSError) as error:
+                faults.append(str(error))
+            faults += derived_faults(self._archive)
+            try:
+                verify_indexes(self._core.home.derived / "search" / "words")
+            except DerivedDamageError as error:
+                faults.append(str(error))
+            self.repair()
+            report = check_records(self._archive, on_progress)
+        self.repair()
+        return replace(report, faults=faults + report.faults)
+
+    def repair(self) -> None:
+        self._core.get(Repairs).repair()
 
     def start_over(
         self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
     ) -> None:
         archive = self._archive
+        if not is_catalogued:
+            self.check(on_progress)  # which replaces a store that is too damaged to be mended
         with self._eraser.lock, self._cluster.moving():
             names = [] if is_catalogued else archive.files.names()
             for done, name in enumerate(names, 1):
                 with archive.write_lock:
-                    rescan(archive.files, archive.records, name)
+                    scan(archive, name, afresh=True)
                 on_progress(Progress("Cataloguing", done, len(names)))
             archive.resolve_revisits()
             self._indexer.start_over()
+        self._eraser.resume()
         self._pipeline.wake()
 
     def index(self, only: str | None = None, on_progress: OnProgress = unwatched) -> list[str]:

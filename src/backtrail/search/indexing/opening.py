@@ -1,5 +1,6 @@
 """Opens the search index, and adds the stages that fill it."""
 
+import shutil
 from contextlib import closing
 
 from backtrail.core import Core
@@ -10,11 +11,14 @@ from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.indexing.rendering import Rendering
 from backtrail.search.indexing.stages import Layout, Meaning, Words
 from backtrail.search.opensearch.location import IndexLocation
+from backtrail.store.derived import marked_in
 
 
 def open_index(core: Core) -> None:
     home, archive, config = core.home, core.archive, core.config
     location = core.add(IndexLocation(home.path / "opensearch", config.cluster))
+    if marked_in(home.derived / "search"):  # its parts are useless without each other
+        shutil.rmtree(home.derived / "search")
     engine = SearchEngine(home.derived / "search", archive.versions.renditions, location)
     core.add(core.resources.enter_context(closing(engine)))
     indexer = core.add(Indexer(core, engine))

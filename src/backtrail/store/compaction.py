@@ -1,0 +1,87 @@
+"""Rewrites a WARC file without the records that were erased or replaced.
+
+The catalog is not trusted with what may go: every byte that is left out is read first.
+"""
+
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+
+from backtrail.store.archive import Archive
+from backtrail.store.derived import mark_damaged
+from backtrail.store.files import Location
+from backtrail.store.fragments import Legible
+from backtrail.store.recovery import scan, set_aside
+from backtrail.store.warc_reader import Span, between, read_spans
+
+
+def compact(archive: Archive, name: str, erased: Collection[str]) -> None:
+    files, records = archive.files, archive.records
+    with archive.write_lock:
+        if name in files.names():
+            data, listed = files.read_whole(name), records.contents(name)
+            if not _rest_is_waste(archive, name, data, listed, erased):
+                _copy_healthy(archive, name, data, listed, erased)
+            elif listed:
+                records.move(listed, files.copy_spans(name, listed.values()))
+            files.remove(name)
+        records.drop_file(name)
+
+
+def is_replaced(archive: Archive, capture_id: str, location: Location) -> bool:
+    """Whether the catalog has another copy of this record, which can be read."""
+    other = archive.records.location(capture_id)
+    return bool(other and other != location and archive.files.read_record(other, capture_id))
+
+
+def _rest_is_waste(
+    archive: Archive,
+    name: str,
+    data: bytes,
+    listed: Mapping[str, Location],
+    erased: Collection[str],
+) -> bool:
+    """Whether the listed records fill the file exactly, but for whole records that may go."""
+    if not all(each.is_plausible for each in listed.values()):
+        return False
+    edges = [0, *(edge for each in listed.values() for edge in (each.offset, each.end)), len(data)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if start > end:
+            return False
+        if start < end:
+            spans = list(read_spans(data[start:end]))
+            if between(spans, end - start) or not all(
+                _is_waste(archive, span, Location(name, start + span.offset, span.length), erased)
+                for span in spans
+            ):
+                return False
+    return True
+
+
+def _copy_healthy(
+    archive: Archive,
+    name: str,
+    data: bytes,
+    listed: Mapping[str, Location],
+    erased: Collection[str],
+) -> None:
+    """Go by the file alone, and catalog its copy afresh."""
+    spans = list(read_spans(data))
+    places = [each for each in listed.values() if each.is_plausible]
+    for damaged in between(spans, len(data)):
+        edges = {edge for each in places for edge in (each.offset, each.end) if edge in damaged}
+        for start, end in pairwise(sorted({damaged.start, *edges, damaged.stop})):
+            ids = Legible.of(data[start:end]).ids
+            is_listed = any(each.offset < end and start < each.end for each in places)
+            if is_listed or not erased or (ids and ids.isdisjoint(erased)):
+                set_aside(archive, name, data, range(start, end))
+    located = ((span, Location(name, span.offset, span.length)) for span in spans)
+    if kept := [at for span, at in located if not _is_waste(archive, span, at, erased)]:
+        scan(archive, archive.files.copy_spans(name, kept)[0].file)
+    for location in archive.records.contents(name).values():
+        if not archive.lies_in_damage(location):
+            mark_damaged(archive.database.path, "it misplaces a record")
+
+
+def _is_waste(archive: Archive, span: Span, location: Location, erased: Collection[str]) -> bool:
+    stored = span.exchange()
+    return stored is None or stored.id in erased or is_replaced(archive, stored.id, location)

@@ -1,0 +1,73 @@
+"""A derived store in many small files, so that a scrub rewrites only those that lost a row."""
+
+import shutil
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from backtrail.store.database import Database
+from backtrail.store.derived import DerivedSchema, marked_in, open_derived, read_derived
+
+_MAX_OPEN = 16  # each takes three file descriptors
+
+
+class Partitions:
+    """Rows have numbers, and each file holds a range of `size` of them."""
+
+    def __init__(
+        self,
+        folder: Path,
+        schema: DerivedSchema,
+        size: int,
+        on_loss: Callable[[range], None] | None,
+    ) -> None:
+        """`on_loss` queues the work that brings rows back. Without it, this only reads."""
+        self.size = size
+        self._folder, self._schema, self._on_loss = folder, schema, on_loss
+        self._open: OrderedDict[int, Database] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def has_file(self, number: int) -> bool:
+        return number // self.size in self._open or self._path(number // self.size).exists()
+
+    @contextmanager
+    def holding(self, number: int) -> Iterator[Database]:
+        """The file for a row."""
+        index = number // self.size
+        with self._lock:
+            if index not in self._open:
+                self._open[index] = self._connect(index)
+            self._open.move_to_end(index)
+            if len(self._open) > _MAX_OPEN:
+                self._open.popitem(last=False)[1].close()
+            yield self._open[index]
+
+    def renew_marked(self) -> None:
+        with self._lock:
+            self.close()
+            for path in marked_in(self._folder):
+                self._connect(int(path.stem)).close()
+
+    def clear(self) -> None:
+        with self._lock:
+            self.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._open:
+                self._open.popitem()[1].close()
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"{index}.sqlite"
+
+    def _connect(self, index: int) -> Database:
+        path, rows = self._path(index), range(index * self.size, (index + 1) * self.size)
+        if self._on_loss is None:
+            return read_derived(path)
+        if not (path.exists() or path in marked_in(self._folder)):
+            return open_derived(path, self._schema)
+        return open_derived(path, self._schema, partial(self._on_loss, rows))

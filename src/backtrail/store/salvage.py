@@ -1,0 +1,30 @@
+"""Opens the records alone, for when the settings or the key are damaged."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from backtrail.errors import BacktrailError
+from backtrail.store.archive import Archive
+from backtrail.store.database import Database
+from backtrail.store.erased import Erased
+from backtrail.store.home import Home
+from backtrail.store.settings import last_good_of
+
+
+@contextmanager
+def records_of(home: Home) -> Iterator[Archive]:
+    with home.held(), closing(Archive(home.path, b"", writable=True)) as archive:
+        yield archive
+
+
+def without_forgotten(home: Home, ids: set[str]) -> set[str]:
+    """Less what an unfinished forget names, and what the settings or their copy know was erased."""
+    with suppress(FileNotFoundError):
+        journal = json.loads((home.path / "forgetting.json").read_bytes())
+        ids = ids.difference(journal.get("erasure", journal)["captures"])
+    for path in (home.settings, last_good_of(home.settings)):
+        if path.exists():
+            with suppress(BacktrailError), closing(Database(path)) as settings:
+                return ids - Erased(settings).among(ids)
+    return ids
