@@ -13,7 +13,7 @@ from backtrail.stars.service import Stars
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from tests.support.exchanges import at, note, page
-from tests.support.service import browse, opened, run, run_json, traces
+from tests.support.service import browse, found_urls, opened, run, run_json, traces
 
 URL = "https://example.com/pumps"
 TEXT = "A heat pump is quiet by day. At night its fan slows down to a whisper."
@@ -38,6 +38,7 @@ def test_commands_add_to_a_star_that_outlasts_a_rebuild(home):
         "note": "Ask Kim.",
         "quotes": ["its fan slows down"],
     }
+    assert len(run_json(home, "search", "tag:noise", "Kim")["results"]) == 1
     assert "Ask Kim." in run(home, "unstar", URL).out
     assert run_json(home, "stars") == {"stars": []}
 
@@ -95,3 +96,15 @@ annotations = st.builds(
 def test_adding_again_changes_nothing(first, second):
     both = merged(merged(Annotation(), first), second)
     assert merged(merged(both, first), second) == both
+
+
+def test_stars_are_searched_and_rank_higher(backtrail):
+    urls = [f"https://{name}.test/" for name in "abc"]
+    browse(backtrail, *(page(url, f"{TEXT} {url}", time=-n) for n, url in enumerate(urls)))
+    stars, last = backtrail.get(Stars), found_urls(backtrail, "pump")[-1]
+    stars.star(last, None, Annotation(("To read",), "For the xylophone room"))
+    assert found_urls(backtrail, "pump")[0] == last
+    for query in ("xylophone", 'tag:"to read"', "is:starred pump"):
+        assert found_urls(backtrail, query) == [last]
+    stars.unstar(last)
+    assert found_urls(backtrail, "xylophone") == found_urls(backtrail, "is:starred") == []

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.app.features import FEATURES
 from backtrail.core import Core
+from backtrail.ingest.annotations import Annotator
 from backtrail.replay.access import ReplayAccess
 from backtrail.replay.server import create_replay_app
 from backtrail.ui.access import Access
@@ -26,7 +27,10 @@ MAX_BODY_BYTES = 2**20
 def create_app(core: Core) -> ASGIApp:
     pages = Access(_pages(core))
     replay = create_replay_app(
-        core.archive, core.server, ReplayAccess(core.get(Sessions), core.token)
+        core.archive,
+        core.server,
+        ReplayAccess(core.get(Sessions), core.token),
+        *core.all(Annotator),
     )
 
     async def by_host(scope: Scope, receive: Receive, send: Send) -> None:

@@ -1,6 +1,6 @@
 """Memento (RFC 7089): an address's captures by time, as other archives offer them."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from email.utils import format_datetime
 from typing import Annotated
 from urllib.parse import quote
@@ -11,14 +11,13 @@ from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import resolve
 from backtrail.replay.confinement import INERT
 from backtrail.replay.responses import harmless_headers, ranged, recorded_response
-from backtrail.replay.routes import address_in_path, stamped_time
+from backtrail.replay.routes import HALF_A_SECOND, address_in_path, stamped_time
 from backtrail.store.dates import http_date
 from backtrail.store.entries import Capture
 from backtrail.ui.frame import Frame, own_origin
 
 _LINK_FORMAT = "application/link-format"
 _MAX_CAPTURES = 100_000
-_HALF_A_SECOND = timedelta(seconds=0.5)  # a timestamp names a whole second
 _GET_OR_HEAD = ["GET", "HEAD"]
 
 router = APIRouter()
@@ -54,7 +53,7 @@ def memento(frame: Frame, stamp: str) -> Response:
     if frame.request.headers.get("sec-fetch-dest", "empty") not in ("document", "empty"):
         raise UsageError("A memento cannot be a part of a page.")
     url = address_in_path(frame, 2)
-    capture = _mementos(frame, url, stamped_time(stamp) + _HALF_A_SECOND)[0]
+    capture = _mementos(frame, url, stamped_time(stamp) + HALF_A_SECOND)[0]
     recorded = recorded_response(frame.core.archive, capture)
     sendable = harmless_headers(recorded.response_headers)
     headers = INERT | {

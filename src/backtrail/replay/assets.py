@@ -16,7 +16,7 @@ _TEMPLATES = Environment(
 # The body of one function, `install(settings)`, in this order.
 # A worker has no DOM, so it gets only the first group.
 _EVERYWHERE = ("addresses.js", "clock.js", "requests.js")
-_IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", "passage.js")
+_IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", "passage.js", "highlights.js")
 
 
 def render(template: str, **values: object) -> str:

@@ -11,7 +11,7 @@ PRIVATE = {
     "Referrer-Policy": "same-origin",
     "X-DNS-Prefetch-Control": "off",
 }
-# For our own pages that have no script: the reader view and notices.
+# For our own pages that have no script, such as notices.
 SCRIPT_FREE = PRIVATE | {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; "
@@ -43,12 +43,19 @@ def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, s
     }
 
 
+def reader_headers(nonce: str) -> dict[str, str]:
+    """Only our own script runs. Even one that got past the sanitiser would lack the nonce."""
+    policy = SCRIPT_FREE["Content-Security-Policy"]
+    allowed = f"; script-src 'nonce-{nonce}'; connect-src 'self'"
+    return SCRIPT_FREE | {"Content-Security-Policy": policy + allowed}
+
+
 def viewer_headers(hosts: VisitHosts) -> dict[str, str]:
     return PRIVATE | {
         # `frame-src` also decides where the page may take its own frame.
         "Content-Security-Policy": (
             "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
-            f"frame-src {hosts.wildcard}; base-uri 'none'; form-action 'none'; "
+            f"connect-src 'self'; frame-src {hosts.wildcard}; base-uri 'none'; form-action 'none'; "
             "frame-ancestors 'none'"
         ),
         "Cross-Origin-Opener-Policy": "same-origin",
@@ -62,6 +69,11 @@ def may_ask_viewer(request: Headers) -> bool:
     """Anything may link to a viewer; only the viewer may load from its host."""
     is_own = request.get("sec-fetch-site", "none") in ("none", "same-origin")
     return is_own or request.get("sec-fetch-dest") == "document"
+
+
+def may_press(method: str, request: Headers) -> bool:
+    """Only the viewer's own script may star or highlight. Its page is another origin."""
+    return method == "POST" and request.get("sec-fetch-site") == "same-origin"
 
 
 def may_ask_content(request: Headers) -> bool:

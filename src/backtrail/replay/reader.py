@@ -1,9 +1,10 @@
-"""The reader view: a visit's main content without scripts, safe on the app's own origin.
+"""The reader view: a visit's main content without its scripts, safe on the app's own origin.
 
 The app serves `page` at /read/<visit id>, and `image` and `link` at /image and /link below it.
 """
 
 import re
+import secrets
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -11,6 +12,7 @@ from selectolax.lexbor import LexborNode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.ingest.annotations import Annotator
 from backtrail.ingest.documents import shown_document
 from backtrail.ingest.reading import parse_visit
 from backtrail.page.dom import parse_dom
@@ -19,9 +21,11 @@ from backtrail.page.parse import rendition_of
 from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, main_content, mark_captions
 from backtrail.replay.assets import render
-from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE
+from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE, reader_headers
+from backtrail.replay.marking import marked
 from backtrail.replay.matching import Matcher
 from backtrail.replay.sanitising import anchor, sanitise
+from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
 from backtrail.store.entries import Visit
@@ -44,11 +48,13 @@ class _Article:
 
 
 class Reader:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, annotator: Annotator | None = None) -> None:
+        self._starring = Starring(archive, annotator)
         self._archive = archive
         self._matcher = Matcher(archive)
 
-    def page(self, visit_id: str, replay_url: str = "") -> Response:
+    def page(self, visit_id: str, replay_url: str = "", *, has_buttons: bool = False) -> Response:
+        """The buttons that star and highlight need our script, and a browser's sign-in."""
         visit = self._visit(visit_id)
         capture = self._archive.catalog.capture(visit.id)
         if capture is None or visit.source is Source.HISTORY:
@@ -57,8 +63,14 @@ class Reader:
             article, problem = self._article(visit), ""
         except BacktrailError as error:
             article, problem = _Article("", Markup()), str(error)
+        marks, nonce = self._starring.marks(visit), secrets.token_urlsafe() * has_buttons
+        heading = Markup('<h1 class="title">{}</h1>').format(article.title) * bool(article.title)
+        quotes = [each.now for each in marks.highlights if each.now]
         page = render(
             "reader.html",
+            content=marked(heading + article.content, quotes),
+            marks=marks,
+            nonce=nonce,
             visit=visit,
             host=host_of(visit.url),
             time=visit.time.astimezone(),
@@ -67,7 +79,7 @@ class Reader:
             is_partial=capture.truncated,
             replay_url=replay_url,
         )
-        return HTMLResponse(page, 200, SCRIPT_FREE)
+        return HTMLResponse(page, 200, reader_headers(nonce) if nonce else SCRIPT_FREE)
 
     def image(self, visit_id: str, url: str) -> Response:
         """A picture that the visit could have loaded."""

@@ -2,28 +2,36 @@
 
 import calendar
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import JSONResponse
 
-from backtrail.errors import NotArchivedError, UsageError
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.ingest.annotations import Annotator
 from backtrail.page.urls import typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
-from backtrail.ui.frame import Frame
+from backtrail.replay.starring import Starring
+from backtrail.ui.frame import Frame, own_origin
 from backtrail.ui.replay_hosts import VisitHosts, visit_label
 from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.times import parse_time
+
+HALF_A_SECOND = timedelta(seconds=0.5)  # a timestamp names a whole second
 
 router = APIRouter()
 
 
 @router.get("/web/{stamp}/{address:path}")
 def nearest(frame: Frame, stamp: str) -> Response:
-    visit = frame.get(Library).visit(address_in_path(frame, 2), stamped_time(stamp))
-    return frame.redirect(frame.archived_url(visit.id))
+    """The browser carries a `#:~:text=` along to where this leads."""
+    time = stamped_time(stamp) + HALF_A_SECOND
+    visit = frame.get(Library).visit(address_in_path(frame, 2), time)
+    return frame.redirect(frame.archived_url(visit.id) + "?cited" * frame.can_replay)
 
 
 @router.get("/replay/{visit_id}")
@@ -42,7 +50,19 @@ def enter(frame: Frame, visit_id: str, next: str = "/") -> Response:
 @router.get("/read/{visit_id}")
 def read(frame: Frame, visit_id: str) -> Response:
     replay_url = frame.archived_url(visit_id) if frame.can_replay else ""
-    return Reader(frame.core.archive).page(visit_id, replay_url=replay_url)
+    reader = Reader(frame.core.archive, *frame.core.all(Annotator))
+    return reader.page(visit_id, replay_url, has_buttons=frame.session is not None)
+
+
+@router.post("/read/{visit_id}/star")
+async def press(frame: Frame, visit_id: str) -> Response:
+    """One of the reader view's buttons that star, highlight and quote."""
+    starring = Starring(frame.core.archive, *frame.core.all(Annotator))
+    arguments = frame.visit(visit_id), await frame.request.body(), own_origin(frame.request)
+    try:
+        return JSONResponse(await run_in_threadpool(starring.press, *arguments))
+    except BacktrailError as error:
+        return JSONResponse({"error": str(error)}, 400)
 
 
 @router.get("/read/{visit_id}/image")

@@ -10,6 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.ingest.address import ServerAddress
+from backtrail.ingest.annotations import Annotator
 from backtrail.page.hosts import bracketed
 from backtrail.replay.access import TICKET_PATH, ReplayAccess
 from backtrail.replay.confinement import (
@@ -17,9 +18,11 @@ from backtrail.replay.confinement import (
     may_ask_content,
     may_ask_viewer,
     may_leave_visit,
+    may_press,
 )
 from backtrail.replay.playback import Playback
 from backtrail.replay.snapshots import as_shown
+from backtrail.replay.starring import Starring
 from backtrail.replay.viewer import Viewer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -29,16 +32,23 @@ from backtrail.ui.replay_hosts import ReplayHost, VisitHosts, parse_host, visit_
 MAX_REQUEST_BYTES = 8 * 2**20
 
 
-def create_replay_app(archive: Archive, server: ServerAddress, access: ReplayAccess) -> ASGIApp:
-    return _ReplayApp(archive, server, access)
+def create_replay_app(
+    archive: Archive,
+    server: ServerAddress,
+    access: ReplayAccess,
+    annotator: Annotator | None = None,
+) -> ASGIApp:
+    return _ReplayApp(archive, server, access, Starring(archive, annotator))
 
 
 class _ReplayApp:
-    def __init__(self, archive: Archive, server: ServerAddress, access: ReplayAccess) -> None:
+    def __init__(
+        self, archive: Archive, server: ServerAddress, access: ReplayAccess, starring: Starring
+    ) -> None:
         self._archive = archive
         self._server = server
         self._access = access
-        self._viewer = Viewer(archive, server.url_at(server.local_host))
+        self._viewer = Viewer(archive, server.url_at(server.local_host), starring)
         self._playback = lru_cache(maxsize=32)(self._start_playback)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -80,7 +90,9 @@ class _ReplayApp:
             return self._viewer.seek(playback, request.query_params.get("passage", ""))
         if path == "/follow":
             return self._viewer.follow(playback, request.query_params.get("url", ""))
-        return self._viewer.answer(playback, path)
+        if path == "/star" and may_press(request.method, request.headers):
+            return self._viewer.press(playback, body)
+        return self._viewer.answer(playback, path, is_cited="cited" in request.query_params)
 
     def _content(self, request: Request, host: ReplayHost, body: bytes) -> Response:
         is_admitted = self._access.admits_to_frame(request, host.visit_id, host.grant)

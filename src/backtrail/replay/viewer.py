@@ -3,7 +3,7 @@
 import html
 import re
 
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
@@ -12,6 +12,7 @@ from backtrail.replay.assets import render, source, styles
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
 from backtrail.replay.playback import Playback
 from backtrail.replay.snapshots import holder_of, visit_of
+from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
@@ -24,19 +25,30 @@ _TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | r
 
 
 class Viewer:
-    def __init__(self, archive: Archive, app_url: str) -> None:
+    def __init__(self, archive: Archive, app_url: str, starring: Starring) -> None:
+        self._starring = starring
         self._archive = archive
         self._app_url = app_url.rstrip("/")
 
-    def answer(self, playback: Playback, path: str) -> Response:
+    def answer(self, playback: Playback, path: str, *, is_cited: bool = False) -> Response:
+        """`is_cited` says that the address may have a text fragment."""
         if path == "/":
-            return self._show(playback, playback.visit.url)
+            return self._show(playback, playback.visit.url, is_cited)
         headers = viewer_headers(playback.hosts)
         if path == "/viewer.css":
             return Response(styles("viewer.css"), 200, headers, "text/css")
-        if path == "/viewer.js":
-            return Response(source("replay/static/viewer.js"), 200, headers, "text/javascript")
+        if path in ("/viewer.js", "/quoting.js", "/citation.js"):
+            return Response(source(f"replay/static{path}"), 200, headers, "text/javascript")
         return Response("Not found.\n", 404, headers, "text/plain")
+
+    def press(self, playback: Playback, message: bytes) -> Response:
+        """One of the buttons that star, highlight and quote."""
+        visit = visit_of(self._archive.catalog, playback.visit.id) or playback.visit
+        headers = viewer_headers(playback.hosts)
+        try:
+            return JSONResponse(self._starring.press(visit, message, self._app_url), 200, headers)
+        except BacktrailError as error:
+            return JSONResponse({"error": str(error)}, 400, headers)
 
     def follow(self, playback: Playback, reference: str) -> Response:
         """Opens the nearest visit to a page that the replayed one links to."""
@@ -79,7 +91,7 @@ class Viewer:
         )
         return HTMLResponse(page, status, SCRIPT_FREE)
 
-    def _show(self, playback: Playback, url: str) -> Response:
+    def _show(self, playback: Playback, url: str, is_cited: bool = False) -> Response:
         catalog, hosts = self._archive.catalog, playback.hosts
         visit = visit_of(catalog, playback.visit.id) or playback.visit
         capture = catalog.capture(playback.visit.id)
@@ -108,6 +120,8 @@ class Viewer:
             may_seek=bool(snapshots) and capture.is_visit,
             snapshot_url=self._link(hosts, snapshots[-1]) if snapshots else "",
             visit_url=self._link(hosts, visit.id),
+            marks=self._starring.marks(visit),
+            citable=self._starring.text(visit).text.split("\n") if is_cited else (),
             app_url=self._app_url,
         )
         return HTMLResponse(page, 200, viewer_headers(hosts))

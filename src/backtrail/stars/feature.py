@@ -4,18 +4,35 @@ from typing import TYPE_CHECKING
 
 from backtrail.stars import commands
 from backtrail.stars.schema import SCHEMA
-from backtrail.ui.feature import Feature
+from backtrail.ui.feature import Feature, Link
 
 if TYPE_CHECKING:
+    from fastapi import APIRouter
+
     from backtrail.core import Core
 
 
 def _open(core: "Core") -> None:
     from backtrail.stars.forgetting import StarForgetting
+    from backtrail.stars.indexing import StarIndexing
     from backtrail.stars.service import Stars
 
     stars = core.add(Stars(core))
     core.add(StarForgetting(stars))
+    core.add(StarIndexing(stars))
 
 
-FEATURE = Feature("backtrail.stars", open=_open, commands=[commands.commands], schemas=[SCHEMA])
+def _routers() -> list["APIRouter"]:
+    from backtrail.stars import routes
+
+    return [routes.router]
+
+
+FEATURE = Feature(
+    "backtrail.stars",
+    open=_open,
+    routers=_routers,
+    navigation=[Link(25, "Stars", "/stars")],
+    commands=[commands.commands],
+    schemas=[SCHEMA],
+)

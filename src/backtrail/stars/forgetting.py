@@ -24,8 +24,7 @@ class StarForgetting(Forgetter):
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         # One of the visits may have been starred since the plan was made.
-        for star in self._stars.store.of_visits([*plan.keys.get("stars", ()), *erasure.captures]):
-            self._stars.remove(star.visit_id)
+        self._stars.store.remove([*plan.keys.get("stars", ()), *erasure.captures])
 
 
 def _names(request: ForgetRequest, star: Star) -> bool:

@@ -1,9 +1,10 @@
 """Tidies tags, notes and highlights, and adds one annotation to another without losing any."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from backtrail.errors import LimitError
 from backtrail.ingest.annotations import Annotation, Highlight
@@ -25,11 +26,11 @@ def merged(old: Annotation, added: Annotation) -> Annotation:
         if not (prefix or suffix):  # it could be any occurrence, so it is one that is marked
             key = passages.get(passage, key)
         known = highlights.get(key, Highlight(each.selector))
-        highlights[key] = replace(known, comment=_appended(known.comment, each.comment))
+        highlights[key] = replace(known, comment=appended(known.comment, each.comment))
         passages.setdefault(passage, key)
     return Annotation(
         tidy_tags([*old.tags, *added.tags]),
-        _appended(old.note, added.note),
+        appended(old.note, added.note),
         tuple(highlights.values()),
     )
 
@@ -50,7 +51,12 @@ def tidy_text(text: str, what: str = "A note", limit: int = MAX_TEXT) -> str:
     return unicodedata.normalize("NFC", storable).strip()
 
 
-def _appended(old: str, added: str) -> str:
+def highlight_key(quote: TextQuote) -> str:
+    """Names a highlight in an address, without giving its words away."""
+    return hashlib.sha256("\0".join(astuple(quote)).encode()).hexdigest()[:16]
+
+
+def appended(old: str, added: str) -> str:
     added = tidy_text(added)
     if not added or f"\n{added}\n" in f"\n{old}\n":
         return old

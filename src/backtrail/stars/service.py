@@ -9,10 +9,13 @@ from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
 from backtrail.page.quotes import PageText, folded
 from backtrail.page.urls import page_key
+from backtrail.replay.highlights import visit_text
 from backtrail.replay.library import Library
+from backtrail.replay.snapshots import visit_of
+from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
 from backtrail.stars.interface import StarredVisit, StarsInterface
-from backtrail.stars.merging import merged, tidy_tags
+from backtrail.stars.merging import appended, merged, tidy_tags
 from backtrail.stars.store import StarStore
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
@@ -27,7 +30,10 @@ class Stars(StarsInterface, Annotator):
 
     def star(self, url: str, at: datetime | None, added: Annotation) -> StarredVisit:
         self._core.get(Searcher).settle()  # until a page is read, it may turn out to be a frame
-        visit = self._visit(url, at)
+        return self.star_visit(self._visit(url, at), added)
+
+    def star_visit(self, visit: Visit, added: Annotation) -> StarredVisit:
+        """As `annotate`, but a quote that is not on the page is refused."""
         if added.highlights and visit.source is not Source.HISTORY:
             text = self.text_of(visit)
             added = replace(added, highlights=tuple(_anchored(h, text) for h in added.highlights))
@@ -57,15 +63,15 @@ class Stars(StarsInterface, Annotator):
         if not changed:
             raise BacktrailError("The page's star has no such tag, quote or note.")
         for star in changed:
-            self.put(replace(star, annotation=without(star.annotation), edited=datetime.now(UTC)))
+            self.amend(star.visit_id, without)
         return self.described(self.store.of_visits([star.visit_id for star in stars]))
 
     def listed(self, tag: str | None = None) -> list[StarredVisit]:
-        wanted = {each.casefold() for each in tidy_tags([tag or ""])}
-        stars = self.store.all()
-        return self.described(
-            [star for star in stars if wanted <= set(map(str.casefold, star.annotation.tags))]
-        )
+        return self.described(self.tagged(self.stars(), tag or ""))
+
+    def tagged(self, stars: list[Star], tags: str) -> list[Star]:
+        wanted = {each.casefold() for each in tidy_tags([tags])}
+        return [star for star in stars if wanted <= set(map(str.casefold, star.annotation.tags))]
 
     def annotate(self, visit: Visit, added: Annotation, time: datetime | None = None) -> bool:
         return self.edit(visit, lambda old: merged(old, added), time)
@@ -75,9 +81,30 @@ class Stars(StarsInterface, Annotator):
 
     def put(self, star: Star) -> None:
         self.store.put(star)
+        self._index(star.visit_id)
 
     def remove(self, visit_id: str) -> None:
         self.store.remove([visit_id])
+        self._index(visit_id)
+
+    def rewrite(self, visit: Visit, tags: tuple[str, ...], note: str, was: str) -> None:
+        """Set the tags and the note. If the note no longer is what it `was`, both texts stay."""
+
+        def rewritten(old: Annotation) -> Annotation:
+            is_current = old.note in (was, note)
+            kept = note if is_current else old.note if note == was else appended(old.note, note)
+            return replace(old, tags=tags, note=kept)
+
+        self.edit(visit, rewritten)
+
+    def amend(self, visit_id: str, change: Callable[[Annotation], Annotation]) -> None:
+        """Change a star that exists, whether or not its visit is here."""
+        with self._archive.write_lock:
+            if not (stars := self.store.of_visits([visit_id])):
+                raise NotArchivedError("That star has been removed.")
+            annotation = change(stars[0].annotation)
+            self.store.put(replace(stars[0], annotation=annotation, edited=datetime.now(UTC)))
+        self._index(visit_id)
 
     def edit(
         self, visit: Visit, change: Callable[[Annotation], Annotation], time: datetime | None = None
@@ -94,16 +121,19 @@ class Stars(StarsInterface, Annotator):
             annotation = change(star.annotation)
             if known and annotation == star.annotation:
                 return False
-            self.put(replace(star, annotation=annotation, edited=now))
+            self.store.put(replace(star, annotation=annotation, edited=now))
+        self._index(visit.id)
         return True
 
     def visit_of(self, star: Star) -> Visit | None:
         """A snapshot that was starred may since have joined the response that it shows."""
-        catalog = self._archive.catalog
-        return catalog.visit(catalog.subject_of(star.visit_id, "snapshot") or star.visit_id)
+        return visit_of(self._archive.catalog, star.visit_id)
+
+    def star_on(self, visit: Visit) -> Star | None:
+        return next(iter(self._on(visit)), None)
 
     def text_of(self, visit: Visit) -> PageText:
-        return PageText("\n".join(self._library.rendition(visit).texts))
+        return visit_text(self._archive, visit)
 
     def described(self, stars: Sequence[Star]) -> list[StarredVisit]:
         visits = [self.visit_of(star) for star in stars]
@@ -122,6 +152,12 @@ class Stars(StarsInterface, Annotator):
             )
             for star, visit in zip(stars, visits, strict=True)
         ]
+
+    def _index(self, visit_id: str) -> None:
+        """The indexer asks by itself about a visit that it has yet to read."""
+        visit = visit_of(self._archive.catalog, visit_id)
+        if visit and self._archive.versions.version_of(visit.id):
+            self._core.get(Indexer).annotate([visit.id])
 
     def _on(self, visit: Visit) -> list[Star]:
         snapshots = self._archive.catalog.events(visit.id, "snapshot")

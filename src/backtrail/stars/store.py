@@ -22,6 +22,9 @@ class StarStore:
     def of_page(self, url: str) -> list[Star]:
         return self._where("page = ?", [page_key(url)])
 
+    def of_pages(self, pages: Collection[str]) -> list[Star]:
+        return self._where(f"page {IN_LIST}", [listed(pages)])
+
     def of_visits(self, visit_ids: Collection[str]) -> list[Star]:
         return self._where(f"visit {IN_LIST}", [listed(visit_ids)])
 

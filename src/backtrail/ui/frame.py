@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, NotArchivedError
+from backtrail.ingest.annotations import Annotator
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.page.hosts import is_loopback
 from backtrail.store.disk import Space
@@ -140,6 +141,11 @@ class PageFrame:
         if visit is None:
             raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
         return visit
+
+    def is_starred(self, visit_id: str) -> bool:
+        """Whether its page has a star, on this visit or another."""
+        visit = self.core.archive.catalog.visit(visit_id)
+        return visit is not None and any(each.stars(visit.url) for each in self.core.all(Annotator))
 
     def source_of(self, visit_id: str) -> Source | None:
         visit = self.core.archive.catalog.visit(visit_id)

@@ -28,10 +28,22 @@ function isShown(node) {
   return element.checkVisibility() || Boolean(element.closest("details"));
 }
 
-/** The start and end of the whole of `wanted` in `text`, else of its longest run of pieces. */
-function locate(text, wanted) {
-  const whole = text.indexOf(wanted);
-  if (whole >= 0) return { start: whole, end: whole + wanted.length, isWhole: true };
+/** The occurrence of `wanted` in `text` whose surroundings agree best with the quote's. */
+function locateWhole(text, wanted, { prefix = "", suffix = "" }) {
+  const [before, after] = [prefix, suffix].map(squeeze);
+  let best = null;
+  for (let start = -1; (start = text.indexOf(wanted, start + 1)) >= 0; ) {
+    const end = start + wanted.length;
+    let [back, on] = [0, 0];
+    while (back < before.length && text[start - 1 - back] === before.at(-1 - back)) back += 1;
+    while (on < after.length && text[end + on] === after[on]) on += 1;
+    if (!best || back + on > best.agreement) best = { start, end, isWhole: true, agreement: back + on };
+  }
+  return best;
+}
+
+/** The start and end of the longest run of pieces of `wanted` in `text`. */
+function locatePart(text, wanted) {
   let best = null;
   for (let from = 0; from + PIECE_LENGTH <= wanted.length; from += PIECE_LENGTH / 2) {
     let start = text.indexOf(wanted.slice(from, from + PIECE_LENGTH));
@@ -54,10 +66,16 @@ function unsqueezed(text, place) {
   return index;
 }
 
-function findPassage(wanted) {
+function pageText() {
   const nodes = [...textNodes(document)].filter((node) => squeeze(node.data) && isShown(node));
   const texts = nodes.map((node) => squeeze(node.data));
-  const found = locate(texts.join(""), wanted);
+  return { nodes, texts, text: texts.join("") };
+}
+
+/** The ranges that a text-quote selector names in a `pageText`. */
+function findQuote({ nodes, texts, text }, quote) {
+  const wanted = squeeze(quote.exact);
+  const found = wanted && (locateWhole(text, wanted, quote) ?? locatePart(text, wanted));
   if (!found) return null;
   const ranges = [];
   let offset = 0;
@@ -74,6 +92,18 @@ function findPassage(wanted) {
   return { ranges, isWhole: found.isWhole };
 }
 
+const paintSheets = new Map();
+
+function paint(name, colour, ranges) {
+  if (!paintSheets.has(name)) paintSheets.set(name, new CSSStyleSheet());
+  const sheet = paintSheets.get(name);
+  sheet.replaceSync(`::highlight(${name}) { background-color: ${colour}; color: #1a1a1a }`);
+  CSS.highlights.set(name, new Highlight(...ranges));
+  for (const root of ranges.map((range) => range.startContainer.getRootNode())) {
+    if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets.push(sheet);
+  }
+}
+
 function scrollToRange(range) {
   const holder = range.startContainer.parentElement ?? range.startContainer.parentNode.host;
   for (let fold = holder; (fold = fold?.closest("details")); fold = fold.parentElement) {
@@ -85,10 +115,7 @@ function scrollToRange(range) {
 }
 
 /** Keeps the passage in view while the page settles, until the reader takes over. */
-function showPassage(passage) {
-  const wanted = squeeze(passage);
-  const style = new CSSStyleSheet();
-  style.replaceSync("::highlight(backtrail-passage) { background-color: #ffe066; color: #1a1a1a }");
+function showPassage(quote) {
   const deadline = performance.now() + PATIENCE_MS;
   let shown = null;
   let mayScroll = true;
@@ -99,11 +126,8 @@ function showPassage(passage) {
   const attempt = () => {
     const started = performance.now();
     const isIntact = shown?.isWhole && shown.ranges.every((range) => !range.collapsed);
-    if (!isIntact && (shown = findPassage(wanted))) {
-      CSS.highlights.set("backtrail-passage", new Highlight(...shown.ranges));
-      for (const root of shown.ranges.map((range) => range.startContainer.getRootNode())) {
-        if (!root.adoptedStyleSheets.includes(style)) root.adoptedStyleSheets.push(style);
-      }
+    if (!isIntact && (shown = findQuote(pageText(), quote))) {
+      paint("backtrail-passage", "#ffe066", shown.ranges);
     }
     const place = () => Math.round(shown.ranges[0].getBoundingClientRect().top + scrollY);
     if (shown && mayScroll && place() !== lastTop) {
@@ -113,8 +137,5 @@ function showPassage(passage) {
     const cost = performance.now() - started;
     if (started < deadline) setTimeout(attempt, Math.max(200, cost * 5));
   };
-  if (wanted) attempt();
+  attempt();
 }
-
-onViewerMessage(({ passage }) => showPassage(String(passage)));
-addEventListener("DOMContentLoaded", () => tellViewer({ ready: true }), { once: true });

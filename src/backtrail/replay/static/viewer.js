@@ -1,9 +1,15 @@
 // The banner. Messages come from the archived page, so none is trusted to be what it claims.
 
+import { followCitation } from "./citation.js";
+import { handleButtons, offer } from "./quoting.js";
+
 const frame = document.querySelector("iframe");
 const frameUrl = frame.dataset.src;
 const [, wish, wished = ""] = /^#(passage|anchor)=(.*)/s.exec(location.hash) ?? [];
-const passage = wish === "passage" ? new URLSearchParams(`p=${wished}`).get("p") : "";
+const sought = new URLSearchParams(wish === "passage" ? location.hash.slice(1) : "");
+const [passage, prefix] = ["passage", "prefix"].map((name) => sought.get(name) ?? "");
+let highlights = JSON.parse(frame.dataset.highlights);
+const documents = new Map(); // the windows of the page and its frames, with their origins
 
 function nameTimes() {
   const format = new Intl.DateTimeFormat(undefined, {
@@ -36,9 +42,9 @@ function follow(url, newTab) {
     if (newTab) open(address, "_blank", "noopener");
     else location.assign(address);
   } else if (!newTab) {
-    const offer = document.querySelector("#onward");
-    Object.assign(offer.querySelector("a"), { href: address, textContent: url });
-    offer.hidden = false;
+    const onward = document.querySelector("#onward");
+    Object.assign(onward.querySelector("a"), { href: address, textContent: url });
+    onward.hidden = false;
   }
 }
 
@@ -47,7 +53,11 @@ const press = (key) => shortcuts.find((link) => link.ariaKeyShortcuts === key)?.
 
 addEventListener("message", ({ data, origin, source }) => {
   if (!origin.endsWith(`.${location.host}`)) return;
-  if (data?.ready && passage) source.postMessage({ passage }, origin);
+  if (data?.ready) {
+    documents.set(source, origin);
+    source.postMessage({ passage, prefix, highlights }, origin);
+  }
+  if (data?.selected !== undefined) offer(data.selected);
   if (typeof data?.follow === "string") follow(data.follow, data.newTab === true);
   if (["[", "]"].includes(data?.key) && navigator.userActivation.isActive) press(data.key);
 });
@@ -59,7 +69,13 @@ document.querySelector("#onward button").addEventListener("click", ({ currentTar
   currentTarget.parentElement.hidden = true;
 });
 
+handleButtons((all) => {
+  highlights = all;
+  for (const [each, origin] of documents) each.postMessage({ highlights, isNew: true }, origin);
+});
+
 nameTimes();
+followCitation();
 if (passage) for (const link of document.querySelectorAll(".step[href]")) link.hash = location.hash;
 if (passage && "maySeek" in frame.dataset && !location.search) {
   // The passage may be in one of the visit's snapshots alone.

@@ -1,0 +1,27 @@
+"""What search knows of stars: `is:starred`, `tag:`, the words of notes, and a higher rank."""
+
+from collections.abc import Mapping, Sequence
+
+from backtrail.search.annotations import Annotation, Annotator
+from backtrail.stars.service import Stars
+from backtrail.store.entries import Visit
+
+_WEIGHT = 1.5  # enough to lead among pages that match about as well, and no further
+
+
+class StarIndexing(Annotator):
+    """Only the starred visit carries a star's words, so they leave the index with it."""
+
+    def __init__(self, stars: Stars) -> None:
+        self._stars = stars
+
+    def annotations(self, visits: Sequence[Visit]) -> Mapping[str, Annotation]:
+        found = {}
+        for star in self._stars.store.of_pages({visit.page for visit in visits}):
+            if visit := self._stars.visit_of(star):
+                written = star.annotation
+                labels = ["is:starred", *(f"tag:{tag}" for tag in written.tags)]
+                texts = [written.note, *written.tags]
+                texts += (t for h in written.highlights for t in (h.selector.exact, h.comment))
+                found[visit.id] = Annotation(labels, "\n".join(filter(None, texts)), _WEIGHT)
+        return found
