@@ -19,10 +19,19 @@ from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.page.urls import typed_url
 from backtrail.replay.interface import LibraryInterface
 from backtrail.search.interface import SearchInterface
+from backtrail.stars.interface import StarsInterface
 from backtrail.store.home import Home
 from backtrail.ui.feature import Session
 
-__all__ = ["Archive", "BacktrailError", "ImportReport", "NotArchivedError", "Page", "open_archive"]
+__all__ = [
+    "Archive",
+    "BacktrailError",
+    "ImportReport",
+    "NotArchivedError",
+    "Page",
+    "Star",
+    "open_archive",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +42,16 @@ class Page:
     snippet: str
     replay_url: str  # opens while the service runs
     versions: int
+
+
+@dataclass(frozen=True, slots=True)
+class Star:
+    url: str
+    title: str
+    visited: datetime
+    tags: list[str]
+    note: str
+    quotes: list[str]
 
 
 class Archive:
@@ -70,6 +89,19 @@ class Archive:
             )
             for result in answer["results"]
         ]
+
+    def stars(self, tag: str | None = None) -> list[Star]:
+        """The last starred first."""
+        return [
+            Star(each.url, each.title, each.visited, list(each.tags), each.note, each.quotes)
+            for each in self._backtrail.get(StarsInterface).listed(tag)
+        ]
+
+    def link(self, url: str, at: datetime | None = None, passage: str = "") -> str:
+        """A lasting link that opens a visit at a passage, while the service runs."""
+        library = self._backtrail.get(LibraryInterface)
+        visit = library.visit(typed_url(url), _zoned(at))
+        return library.lasting_link(visit.url, visit.time, passage)
 
     def body(self, url: str, at: datetime | None = None) -> bytes:
         """As `backtrail cat`."""

@@ -4,7 +4,10 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from backtrail.bookmarks.service import Bookmarks
+from backtrail.ingest.annotations import Annotation, Highlight
+from backtrail.page.quotes import TextQuote
 from backtrail.replay.library import Library
+from backtrail.stars.service import Stars
 from tests.support.exchanges import page
 from tests.support.service import browse, command, opened
 
@@ -23,6 +26,8 @@ def test_an_assistant_can_search_read_and_change_nothing(home, capfd):
             page(STORY, "They eat <b>crayfish</b>.", request={"Referer": FRONT}, time=9),
         )
         backtrail.get(Bookmarks).add("headlines", backtrail.get(Library).visit(FRONT), "#top")
+        added = Annotation(("food",), "Hungry", (Highlight(TextQuote("crayfish")),))
+        backtrail.get(Stars).star(STORY, None, added)
 
     async def converse():
         program, *arguments = command(home, "mcp")
@@ -34,7 +39,13 @@ def test_an_assistant_can_search_read_and_change_nothing(home, capfd):
             async def ask(tool, **arguments):
                 return (await assistant.call_tool(tool, arguments)).structuredContent
 
-            assert (await ask("search", query="crayfish"))["results"][0]["url"] == STORY
+            (result,) = (await ask("search", query="crayfish"))["results"]
+            assert (result["url"], result["passage"]) == (STORY, "They eat crayfish.")
+            assert result["link"].endswith(
+                f"/web/20260301120009/{STORY}#:~:text=They%20eat%20crayfish."
+            )
+            (star,) = (await ask("list_stars", tag="food"))["stars"]
+            assert (star["note"], star["highlights"][0]["link"][-8:]) == ("Hungry", "crayfish")
             assert "They eat **crayfish**." in (await ask("read_page", url=STORY))["result"]
             assert (await ask("list_trails"))["trails"][0]["pages"] == [FRONT, STORY]
             assert (await ask("get_bookmark", name="headlines", url=FRONT))["links"][0] == STORY

@@ -82,13 +82,13 @@ def test_the_description_has_the_api_and_no_page_from_another_host(app):
 )
 def test_a_time_and_address_open_the_nearest_replay(app, visits, path, index):
     location = app.client.get(f"/web/{path}").headers["location"]
-    assert location == replay_url(app.backtrail, visits[index].id)
+    assert location == replay_url(app.backtrail, visits[index].id) + "?cited"
 
 
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
-        ("2026/a.example", 400, "14 digits"),
+        ("202/a.example", 400, "14 digits"),
         ("20261399000000/a.example", 400, "as a time"),
         ("20260301000000/", 400, "not a web address"),
         ("20260301000000/https://never.example/", 404, "not a page in the archive"),

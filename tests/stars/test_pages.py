@@ -17,7 +17,7 @@ SECOND = "Copper spreads the heat evenly over the whole base of the pan."
 THIRD = "A whistle was added in the last century, for cooks who had left the room."
 SELECT = """(root, [text, nth]) => {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), found = [];
-  while (walker.nextNode()) if (walker.currentNode.data.includes(text)) found.push(walker.currentNode);
+  for (let next; (next = walker.nextNode()); ) if (next.data.includes(text)) found.push(next);
   const node = found[nth], start = node.data.indexOf(text);
   getSelection().setBaseAndExtent(node, start, node, start + text.length);
 }"""

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backtrail.api import open_archive
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.annotations import Annotation, Annotator, Highlight
@@ -39,6 +40,13 @@ def test_commands_add_to_a_star_that_outlasts_a_rebuild(home):
         "quotes": ["its fan slows down"],
     }
     assert len(run_json(home, "search", "tag:noise", "Kim")["results"]) == 1
+    with open_archive(home.path) as archive:
+        assert [(s.url, s.note, s.quotes) for s in archive.stars("NOISE")] == [
+            (URL, "Ask Kim.", star["quotes"])
+        ]
+        assert archive.link(URL, at(0), "its fan").endswith(
+            f"/20260301120000/{URL}#:~:text=its%20fan"
+        )
     assert "Ask Kim." in run(home, "unstar", URL).out
     assert run_json(home, "stars") == {"stars": []}
 

@@ -1,5 +1,6 @@
 """Read-only tools for an assistant, over the Model Context Protocol."""
 
+from datetime import datetime
 from typing import Annotated, Any
 
 from mcp.server.fastmcp import FastMCP
@@ -10,10 +11,13 @@ from backtrail.app.session import session
 from backtrail.bookmarks.interface import BookmarksInterface
 from backtrail.page.urls import typed_url
 from backtrail.replay.interface import LibraryInterface
-from backtrail.search.interface import SearchInterface
+from backtrail.search.interface import AnswerResult, SearchInterface
+from backtrail.stars.interface import StarredVisit, StarsInterface
+from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.trails.interface import TrailsInterface
 from backtrail.ui.options import moment
+from backtrail.ui.replay_hosts import passage_in
 from backtrail.ui.times import iso
 
 _INSTRUCTIONS = (
@@ -35,13 +39,25 @@ def create_server(home: Home) -> FastMCP:
     def search(
         query: str, since: Time = None, until: Time = None, limit: Limit = 10
     ) -> dict[str, Any]:
-        """Find pages that the user has read. Takes words, "phrases", -word, site: and title:."""
+        """Find pages that the user has read. Takes words, "phrases", -word, site:, title:, tag:
+        and is:starred. To cite a result, give its `link`, which opens the copy at `passage`."""
         period = moment(since), moment(until, end=True)
         with session(home) as backtrail:
             backtrail.get(SearchInterface).catch_up()
             results = backtrail.get(SearchInterface).search(query, *period, limit)["results"]
-        shown = ("url", "title", "visited", "snippet", "versions", "source")
-        return {"results": [{k: v for k, v in each.items() if k in shown} for each in results]}
+            library = backtrail.get(LibraryInterface)
+            return {"results": [_cited(result, library) for result in results]}
+
+    @tool
+    def list_stars(
+        tag: str | None = None, limit: Limit = 50, offset: Annotated[int, Field(ge=0)] = 0
+    ) -> dict[str, Any]:
+        """The pages that the user starred, last first, with their tags, notes and highlights."""
+        with session(home) as backtrail:
+            stars = backtrail.get(StarsInterface).listed(tag)
+            library = backtrail.get(LibraryInterface)
+            shown = [_linked(star, library) for star in stars[offset : offset + limit]]
+        return {"stars": shown, "total": len(stars)}
 
     @tool
     def read_page(url: str, at: Time = None, offset: Annotated[int, Field(ge=0)] = 0) -> str:
@@ -89,3 +105,22 @@ def create_server(home: Home) -> FastMCP:
         return {"found": part.found, "text": part.text, "links": list(part.links)}
 
     return server
+
+
+def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]:
+    shown = ("url", "title", "visited", "snippet", "versions", "source")
+    passage, time = passage_in(result["replay_url"]), datetime.fromisoformat(result["visited"])
+    has_copy = result["source"] != Source.HISTORY
+    link = library.lasting_link(result["url"], time, passage) if has_copy else None
+    return {k: v for k, v in result.items() if k in shown} | {"passage": passage, "link": link}
+
+
+def _linked(star: StarredVisit, library: LibraryInterface) -> dict[str, object]:
+    def link(passage: str = "") -> str | None:
+        return library.lasting_link(star.url, star.visited, passage) if star.has_copy else None
+
+    highlights = [
+        {"passage": each.selector.exact, "comment": each.comment, "link": link(each.selector.exact)}
+        for each in star.highlights
+    ]
+    return star.as_json() | {"link": link(), "highlights": highlights}

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def _open(core: "Core") -> None:
     from backtrail.replay.library import Library
 
-    core.add(Library(core.archive))
+    core.add(Library(core.archive, core.server))
 
 
 def _routers() -> list["APIRouter"]:

@@ -3,10 +3,13 @@
 from datetime import UTC, datetime, timedelta
 
 from backtrail.errors import NotArchivedError
+from backtrail.ingest.address import ServerAddress
 from backtrail.ingest.reading import parse_visit
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
+from backtrail.page.quotes import TextQuote
 from backtrail.replay.interface import LibraryInterface
+from backtrail.replay.lasting_links import lasting_link
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
@@ -14,8 +17,14 @@ from backtrail.store.entries import Visit
 _AS_NEAR = timedelta(minutes=1)
 
 
+def best_rendition(archive: Archive, visit: Visit) -> Rendition:
+    known = archive.versions.rendition_of(visit.id)
+    return known if known and known.blocks else parse_visit(archive, visit)
+
+
 class Library(LibraryInterface):
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, server: ServerAddress) -> None:
+        self._server = server
         self._archive = archive
 
     def visit(self, url: str, at: datetime | None = None) -> Visit:
@@ -49,13 +58,15 @@ class Library(LibraryInterface):
         return decoded_body(exchange), not exchange.truncated
 
     def rendition(self, visit: Visit) -> Rendition:
-        known = self._archive.versions.rendition_of(visit.id)
-        return known if known and known.blocks else parse_visit(self._archive, visit)
+        return best_rendition(self._archive, visit)
 
     def markdown(self, visit: Visit) -> str:
         from backtrail.replay.markdown import as_markdown  # slow to import, and seldom wanted
 
         return as_markdown(self._archive, visit, self.rendition(visit))
+
+    def lasting_link(self, url: str, time: datetime, passage: str = "") -> str:
+        return lasting_link(self._server.url, url, time, TextQuote(passage))
 
     def earlier_version(self, visit: Visit) -> Visit | None:
         version_of = self._archive.versions.version_of

@@ -13,7 +13,7 @@ import re
 import zlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from backtrail.store.digests import keyed_digest
 
@@ -45,6 +45,11 @@ def viewer_url(
     passage = " ".join(passage.split())[:MAX_PASSAGE_LENGTH]
     fragment = f"#passage={quote(passage, safe='', errors='replace')}" if passage else ""
     return f"{scheme}://{visit_label(key, visit_id)}{_SUFFIX}:{port}/{fragment}"
+
+
+def passage_in(url: str) -> str:
+    """The one that `viewer_url` was given."""
+    return unquote(url.partition("#passage=")[2])
 
 
 def is_replay_host(host: str) -> bool:

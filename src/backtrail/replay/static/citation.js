@@ -2,6 +2,7 @@
 // alone and hides it from scripts, so the viewer carries the page's text, out of sight.
 
 const CONTEXT = 32;
+const PATIENCE_MS = 5000;
 
 function open(passage, prefix = "") {
   location.replace(`/#${new URLSearchParams({ passage, prefix })}`);
@@ -30,4 +31,6 @@ export function followCitation() {
   const revealed = paragraphs.find((each) => !each.hidden);
   if (revealed) return open(revealed.textContent);
   addEventListener("beforematch", ({ target }) => open(target.textContent), true);
+  // Later, only the reader's own search of the page would find it.
+  requestAnimationFrame(() => setTimeout(() => paragraphs[0]?.parentNode.remove(), PATIENCE_MS));
 }
