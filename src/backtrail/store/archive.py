@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backtrail.errors import BacktrailError, DamageError, NotArchivedError
 from backtrail.page.urls import resolve
-from backtrail.store import ranges, revisits, schema, warc
+from backtrail.store import event_bodies, ranges, revisits, schema, warc
 from backtrail.store.catalog import Catalog
 from backtrail.store.derived import DerivedStore, discard_derived, open_derived, read_derived
 from backtrail.store.digests import labelled_digest
@@ -184,6 +184,7 @@ class Archive:
 
 def identified(exchange: Exchange) -> Exchange:
     """With a tidy address, and an id that depends only on what was exchanged and when."""
+    event_bodies.refuse_newer(exchange)
     if exchange.id:
         return exchange
     url = resolve(exchange.url)
@@ -204,4 +205,6 @@ def identified(exchange: Exchange) -> Exchange:
     identity = (url, to_micros(tidy.time), tidy.method, tidy.request_digest)
     content = (tidy.status, payload, *(astuple(tidy.event) if tidy.event else ()))
     visit = (tidy.visit,) if tidy.visit else ()  # two tabs can ask for the same at once
-    return tidy.with_id(tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))
+    named = tidy.with_id(tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))
+    # Last, so that an event keeps the id that it had before bodies had versions.
+    return event_bodies.versioned(named)
