@@ -7,6 +7,7 @@ from backtrail.page.model import Block, Box, Rendition, Role
 from backtrail.store.derived import open_derived
 from backtrail.store.renditions import Renditions
 from backtrail.store.schema import CATALOG
+from tests.support.service import traces
 
 PIXELS = st.integers(0, 2**26)
 BLOCKS = st.builds(
@@ -41,3 +42,20 @@ def test_a_rendition_comes_back_as_it_was_put(tmp_path):
             assert renditions.texts("version") == rendition.texts
 
         check()
+
+
+def test_a_scrub_rewrites_only_the_file_that_lost_a_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("backtrail.store.renditions._RENDITIONS_A_FILE", 2)
+    with closing(open_derived(tmp_path / "catalog.sqlite", CATALOG)) as database:
+        with closing(Renditions(database)) as renditions:
+            for number in range(40):
+                renditions.put(f"v{number}", Rendition(f"title{number}x", ()))
+            renditions.put_thumbnail("v7", b"picture7x")
+        before = {path: path.read_bytes() for path in tmp_path.glob("renditions/*")}
+        with closing(Renditions(database)) as renditions:
+            renditions.remove("v7")
+            renditions.scrub()
+            assert traces(tmp_path, "title7x", "picture7x") == []
+            assert renditions.title("v8") == "title8x"
+    assert len(before) == 21
+    assert sum(path.read_bytes() != data for path, data in before.items()) == 1

@@ -208,3 +208,11 @@ def test_kept_records_within_a_tombstone_stay(home, is_from_the_first_release):
         with opened(home) as backtrail:
             assert all(backtrail.archive.read(each.id) for each in kept)
         assert traces(home.path, "zebrafish") == []
+
+
+def test_an_export_goes_on_past_a_damaged_record_and_fails(filled, tmp_path):
+    damage_record(filled, KEPT)
+    done = run(filled, "export", tmp_path / "out.warc", status=1)
+    assert KEPT in done.err
+    assert "3 records" in done.out
+    assert b"nightingale" in (tmp_path / "out.warc").read_bytes()

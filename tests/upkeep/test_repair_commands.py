@@ -77,3 +77,19 @@ def test_going_on_without_the_key_is_deliberate(filled):
     run(filled, "repair", "--new-key", "--yes")
     file.write_bytes(data)
     assert run_json(filled, "status")["pages"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "export"), [("settings.sqlite", "a.warc"), ("keys/key", "a.wacz")]
+)
+def test_records_can_always_be_exported(filled, tmp_path, name, export):
+    (file,) = filled.path.glob("warc/*")
+    data = file.read_bytes()
+    with opened(filled) as backtrail:
+        forget(backtrail, site="secret.test")
+    file.write_bytes(data)
+    ruin(filled.path / name)
+    (folder := tmp_path / "exports").mkdir()
+    assert name in run(filled, "export", folder / export).err
+    assert traces(folder, "nightingale") == [export]
+    assert traces(folder, *OF_THE_SECRET) == []

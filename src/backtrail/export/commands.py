@@ -1,17 +1,18 @@
 """The command that writes pages for other tools and people."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from backtrail.errors import UsageError
-from backtrail.export.interface import PAGE_SUFFIXES, ExportInterface, FolderReport
+from backtrail.errors import DamageError, UsageError
+from backtrail.export.interface import PAGE_SUFFIXES, ArchiveReport, ExportInterface, FolderReport
 from backtrail.replay.interface import LibraryInterface
 from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
 from backtrail.ui.choosing import typed_selection
-from backtrail.ui.options import AsJson, At, Query, Since, Site, Until, Url, moment, opened
+from backtrail.ui.options import AsJson, At, Query, Since, Site, Until, Url, home_of, moment, opened
 from backtrail.ui.terminal import say, say_json, warn
 
 commands = typer.Typer()
@@ -49,24 +50,42 @@ def export(
         raise UsageError("--stars writes every star into a folder, and takes no other choice.")
     if (is_one_page or time) and (not selection.url or selection != Selection(url=selection.url)):
         raise UsageError("Choose the one page with --url, and its visit with --at.")
-    with opened(context) as backtrail:
+    with ExitStack() as stack:
+        try:
+            backtrail = stack.enter_context(opened(context))
+        except DamageError as error:
+            if stars or is_one_page or not selection.is_everything:
+                raise
+            from backtrail.export.archive_files import export_records_alone  # seldom needed
+
+            warn(f"{error}\nThe records are exported without your stars.")
+            _report_archive(export_records_alone(home_of(context), path), file, as_json)
+            return
         exporter = backtrail.get(ExportInterface)
         if stars:
             _report(exporter.export_stars(path), file, as_json)
-            return
-        if is_one_page and selection.url:
+        elif is_one_page and selection.url:
             exporter.export_page(selection.url, time, path, personal)
-            answer, written = {}, "the page"
+            if as_json:
+                say_json({"file": str(file)})
+            else:
+                say(f"Wrote the page to {file}.")
         else:
             if time and selection.url:
                 visit = backtrail.get(LibraryInterface).visit(selection.url, time)
                 selection = Selection(visits=(visit.id,))
-            records = exporter.export(selection, path, personal)
-            answer, written = {"records": records}, counted(records, "record")
+            _report_archive(exporter.export(selection, path, personal), file, as_json)
+
+
+def _report_archive(report: ArchiveReport, file: Path, as_json: bool) -> None:
+    for line in report.damaged:
+        warn(line)
     if as_json:
-        say_json({"file": str(file), **answer})
+        say_json({"file": str(file), "records": report.records, "damaged": report.damaged})
     else:
-        say(f"Wrote {written} to {file}.")
+        say(f"Wrote {counted(report.records, 'record')} to {file}.")
+    if report.damaged:
+        raise typer.Exit(1)
 
 
 def _report(report: FolderReport, folder: Path, as_json: bool) -> None:

@@ -19,11 +19,17 @@ class FolderReport:
     edited: list[str] = field(default_factory=list)  # files that were left as the person has them
 
 
+@dataclass(frozen=True, slots=True)
+class ArchiveReport:
+    records: int
+    damaged: list[str]  # what was left out, and why
+
+
 class ExportInterface(Interface, Protocol):
     """`personal` adds clicks, reading times, referrers and notes."""
 
-    def export(self, selection: Selection, path: Path, personal: bool = False) -> int:
-        """Write the chosen pages with all that they need. Returns the number of records."""
+    def export(self, selection: Selection, path: Path, personal: bool = False) -> ArchiveReport:
+        """Write the chosen pages with all that they need. A damaged record is passed over."""
 
     def export_page(
         self, url: str, at: datetime | None, path: Path, personal: bool = False

@@ -3,14 +3,14 @@
 import json
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import msgspec
 from zlib_ng import zlib_ng
 
-from backtrail.errors import LimitError, NotArchivedError
+from backtrail.errors import DamageError, DerivedDamageError, LimitError, NotArchivedError
 from backtrail.export.cdx import CdxEntry, body_as_query
 from backtrail.ingest.annotations import Star
 from backtrail.store import warc
@@ -30,6 +30,7 @@ class Contents:
     cleaned: Callable[[Capture, Exchange], Exchange] = lambda _, exchange: exchange
     request_bodies: Mapping[str, bytes] = field(default_factory=dict)  # by request digest
     stars: Iterable[Star] = ()
+    damaged: list[str] = field(default_factory=list)  # what is left out, filled in as it is met
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +42,10 @@ class Written:
 
 
 def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
+    """Without those that are damaged, or were forgotten meanwhile."""
     payloads = _Payloads()
     for capture in contents.captures:
-        with suppress(NotArchivedError):  # forgotten meanwhile
+        with suppress(NotArchivedError), _noting_damage(capture, contents.damaged):
             exchange = contents.cleaned(capture, archive.read(capture.id))
             if exchange.event:
                 yield Written([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
@@ -53,6 +55,16 @@ def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
             if capture.is_visit and capture.kind == "snapshot":
                 yield _snapshot_as_page(archive, capture)
     yield from map(_star, contents.stars)
+
+
+@contextmanager
+def _noting_damage(capture: Capture, damaged: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except DerivedDamageError:
+        raise
+    except DamageError as error:
+        damaged.append(f"Left out {capture.url}: {error}")
 
 
 class _Payloads:

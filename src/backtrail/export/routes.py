@@ -11,7 +11,7 @@ from fastapi import APIRouter, Response
 from starlette.background import BackgroundTask
 from starlette.responses import StreamingResponse
 
-from backtrail.errors import NotArchivedError
+from backtrail.errors import DamageError, NotArchivedError
 from backtrail.export.markdown_files import file_name
 from backtrail.export.service import Exporter
 from backtrail.replay.confinement import INERT
@@ -43,7 +43,10 @@ def page(
     name = file_name(visit, title, format)
     if format == "wacz":
         file = tempfile.TemporaryFile(dir=frame.core.home.path)  # noqa: SIM115
-        exporter.write_archive(Selection(visits=(visit.id,)), file, name, personal)
+        report = exporter.write_archive(Selection(visits=(visit.id,)), file, name, personal)
+        if report.damaged:  # a download has no way to say that it is incomplete
+            file.close()
+            raise DamageError(f"{report.damaged[0]} `backtrail export` writes the rest.")
         return _download(file, name)
     text = exporter.html(visit) if format == "html" else exporter.markdown(visit, personal).text
     return _download(io.BytesIO(text.encode(errors="replace")), name)

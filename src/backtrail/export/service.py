@@ -1,21 +1,21 @@
 """Exports pages, selections and stars."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
 from backtrail.core import Core
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import BacktrailError, DamageError
+from backtrail.export.archive_files import archive_file, write_archive, writing
 from backtrail.export.impersonal import Impersonal
-from backtrail.export.interface import ExportInterface, FolderReport
+from backtrail.export.interface import ArchiveReport, ExportInterface, FolderReport
 from backtrail.export.markdown_files import MarkdownPage, as_markdown_file, update_folder
-from backtrail.export.records import Contents, records_of
+from backtrail.export.records import Contents
 from backtrail.export.request_bodies import recover_request_bodies
 from backtrail.export.single_file import as_single_file
-from backtrail.export.warc_files import write_wacz, write_warc
 from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
 from backtrail.replay.library import Library
 from backtrail.replay.snapshots import visit_of
@@ -35,22 +35,14 @@ class Exporter(ExportInterface):
         self._archive = core.archive
         self._library = core.get(Library)
 
-    def export(self, selection: Selection, path: Path, personal: bool = False) -> int:
-        name = path.name.lower()
-        if not name.endswith((".warc", ".warc.gz", ".wacz")):
-            raise UsageError(
-                f"Cannot tell the format of {path}. End it in .wacz, .warc.gz, .warc, .html or .md."
-            )
-        with self._writing(path), written_atomically(path) as file:
-            return self.write_archive(selection, file, name, personal)
+    def export(self, selection: Selection, path: Path, personal: bool = False) -> ArchiveReport:
+        with archive_file(self._archive, path) as file:
+            return self.write_archive(selection, file, path.name, personal)
 
     def write_archive(
         self, selection: Selection, file: IO[bytes], name: str, personal: bool
-    ) -> int:
-        records = records_of(self._archive, self._contents(selection, personal))
-        if name.endswith(".wacz"):
-            return write_wacz(file, records, self._archive)
-        return write_warc(file, records, compressed=name.endswith(".gz"))
+    ) -> ArchiveReport:
+        return write_archive(self._archive, self._contents(selection, personal), file, name)
 
     def export_page(
         self, url: str, at: datetime | None, path: Path, personal: bool = False
@@ -59,12 +51,12 @@ class Exporter(ExportInterface):
         visit = self._library.visit(url, at)
         is_markdown = path.suffix.lower() == ".md"
         text = self.markdown(visit, personal).text if is_markdown else self.html(visit)
-        with self._writing(path), written_atomically(path) as file:
+        with writing(self._archive, path), written_atomically(path) as file:
             file.write(text.encode(errors="replace"))
 
     def export_stars(self, folder: Path) -> FolderReport:
         self._core.get(Searcher).settle()
-        with self._writing(folder):
+        with writing(self._archive, folder):
             return update_folder(folder, self.starred_pages())
 
     def html(self, visit: Visit) -> str:
@@ -98,8 +90,11 @@ class Exporter(ExportInterface):
             chosen = Subresources(self._archive).with_parts(chosen)
         captures = self._archive.catalog.captures(chosen)
         if personal or selection.is_everything:
-            stars = [star for star in self._stars() if star.visit_id in chosen]
-            contents = Contents(captures, stars=stars)
+            try:
+                stars = [star for star in self._stars() if star.visit_id in chosen]
+                contents = Contents(captures, stars=stars)
+            except DamageError as error:
+                contents = Contents(captures, damaged=[f"Left out your stars: {error}"])
         else:
             impersonal = Impersonal(captures, [selection.url] if selection.url else [])
             captures = impersonal.captures
@@ -110,15 +105,6 @@ class Exporter(ExportInterface):
 
     def _stars(self, url: str | None = None) -> list[Star]:
         return [star for each in self._core.all(Annotator) for star in each.stars(url)]
-
-    @contextmanager
-    def _writing(self, path: Path) -> Iterator[None]:
-        if path.resolve().is_relative_to((self._archive.folder / "warc").resolve()):
-            raise UsageError(f"{path} is among the archive's own files. Export to another folder.")
-        try:
-            yield
-        except OSError as error:
-            raise BacktrailError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _without_notes(annotation: Annotation) -> Annotation:

@@ -198,12 +198,10 @@ class Eraser:
 
     def _texts_of(self, erasure: Erasure) -> set[str]:
         """All that the catalog says of these records in words."""
-        rows = self._archive.database.rows(
-            f"""SELECT url, key, referrer, redirect, etag, digest, page
-                FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}""",
-            [listed([*erasure.captures, *erasure.referring])],
-        )
-        return {text for row in rows for text in row if text}
+        sql = f"SELECT * FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}"
+        rows = self._archive.database.rows(sql, [listed([*erasure.captures, *erasure.referring])])
+        texts = {text for row in rows for text in row if isinstance(text, str)}
+        return texts.difference(erasure.captures, erasure.referring)
 
     def _rewrite_survivors(self, erasure: Erasure) -> None:
         """Append new copies of records that lean on a forgotten one or name it."""

@@ -13,7 +13,7 @@ from backtrail.store.settings import last_good_of
 
 
 @contextmanager
-def records_of(home: Home) -> Iterator[Archive]:
+def records_alone(home: Home) -> Iterator[Archive]:
     with home.held(), closing(Archive(home.path, b"", writable=True)) as archive:
         yield archive
 

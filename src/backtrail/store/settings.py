@@ -31,7 +31,9 @@ class Settings(Database):
             cure = f"`backtrail repair --settings` puts back the last good copy, of {made:%F %R}."
         else:
             cure = "Restore a backup, or begin again with `backtrail repair --new-settings`."
-        return DamageError(f"{self.path} is damaged: {symptom}. {cure} `export` still works.")
+        return DamageError(
+            f"{self.path} is damaged: {symptom}. {cure} `export` still writes the whole archive."
+        )
 
     def is_damage(self, message: str) -> bool:
         """Migrations made every table, so a missing name is a garbled one."""

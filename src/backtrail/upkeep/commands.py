@@ -106,10 +106,10 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _check_records_alone(home: Home, error: DamageError) -> CheckReport:
-    from backtrail.store.salvage import records_of
+    from backtrail.store.salvage import records_alone
     from backtrail.upkeep.checking import check_records
 
-    with records_of(home) as archive, progress_bars() as progress:
+    with records_alone(home) as archive, progress_bars() as progress:
         report = check_records(archive, progress)
     return replace(report, faults=[str(error), *report.faults])
 
