@@ -30,6 +30,7 @@ from benchmarks.measuring import (
 )
 from tests.support.service import Service, command, make_home, opened, run
 
+FORGETS = 9
 PASSAGES = 12  # the most that a page has
 
 
@@ -82,15 +83,14 @@ def meaning(home, data, pages):
 
 
 def forget(home, _, pages):
-    url = made_up.address(random.randrange(pages))
+    """Several, since now and then one has to rewrite the catalog."""
+    urls = [made_up.address(number) for number in random.sample(range(pages), FORGETS)]
     with Service(home):
-        took = milliseconds(run, home, "forget", "--url", url, "--yes") / 1000
-        say(f"forgetting a page: {took:.1f} s")
-    assert not [path for path in home.derived.rglob("*.sqlite*") if _names(path, url)]
-
-
-def _names(path, url):
-    return url.partition("://")[2].encode() in path.read_bytes()
+        times = [milliseconds(run, home, "forget", "--url", url, "--yes") for url in urls]
+        say(f"forgetting a page: {spread(times)}, at most {max(times):.0f} ms")
+    for path in home.derived.rglob("*.sqlite*"):
+        data = path.read_bytes()
+        assert not [url for url in urls if url.partition("://")[2].encode() in data], path
 
 
 def main():

@@ -54,5 +54,6 @@ def _digest(key: bytes) -> str:
 def _lost(home: Home, what: str) -> DamageError:
     return DamageError(
         f"{home.key_path} {what}. Put back keys/key from a backup. {WITHOUT_THE_KEY} "
-        "If it is lost for good, run `backtrail repair --new-key`. `export` still writes the whole archive."
+        "If it is lost for good, run `backtrail repair --new-key`. "
+        "`export` still writes the whole archive."
     )
