@@ -26,6 +26,9 @@ LEAKS = [
     f"https://example.org/?t={JWT}",
     f"https://example.org/f?X-Amz-Signature={SECRET}",
     f"https://web.example/web/2020/https://ada:{SECRET}@example.org/",
+    f"https://example.org/auth/magic/{SECRET}",
+    f"https://example.org/login/email/42/{SECRET}?next=/",
+    f"https://example.org/en/verify_account/Mg%3A1t%3A{SECRET}/",
     f"/next?session_id={SECRET}",
 ]
 
@@ -66,6 +69,9 @@ def test_the_rest_of_the_address_stays(url, expected):
         "?q=a=b=c=d=e=f=g=h=i",
         "token/0xdac17f958d2ee523a2206206994597c13d831ec7",
         "reset/how-to-reset-your-router",
+        f"ada/auth/commit/{SECRET}",
+        f"assets/login/{SECRET}.js",
+        "auth/how-we-moved-to-oauth2-in-2024",
         "@ada/post?mail=ada@example.org",
     ],
 )

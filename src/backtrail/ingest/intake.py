@@ -9,6 +9,7 @@ from backtrail.ingest.pipeline import Pipeline
 from backtrail.ingest.privacy.initiator import is_navigation
 from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, Policy
 from backtrail.ingest.privacy.rules import Action
+from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import host_of
 from backtrail.store.archive import Archive, identified
@@ -50,6 +51,7 @@ class Intake:
         self._disk = disk
         self._pipeline = pipeline
         self._eraser = eraser
+        self._secrets = KnownSecrets()
         self._failure = ""
 
     @property
@@ -106,10 +108,11 @@ class Intake:
         return replace(exchange, page_url=visit.url) if visit else exchange
 
     def _admit(self, exchange: Exchange) -> Admission:
+        self._secrets.learn(exchange)  # also from a sign-in page, which is skipped
         verdict = self._policy.judge(exchange, self._is_forgotten_tab)
         if verdict.action is Action.SKIP:
             return Admission(dropped=verdict.reason)
-        exchange = identified(verdict.cleaned(exchange))
+        exchange = identified(verdict.cleaned(exchange, self._secrets))
         if self._archive.records.has(exchange.id):
             return Admission(was_known=True)
         if self._disk.space().level == "full":

@@ -1,18 +1,27 @@
 """Takes the secrets out of an exchange before it reaches the disk."""
 
+import gzip
 import re
 from dataclasses import replace
 
-from backtrail.ingest.url_secrets import JWT, REDACTED, redact_url
-from backtrail.store.bodies import decoded_start
-from backtrail.store.exchange import Exchange, Headers
-
-__all__ = ["redact", "redact_snapshot", "redact_url"]
+from backtrail.ingest.privacy.initiator import is_navigation
+from backtrail.ingest.secrets.bodies import may_hold_secrets, redact_body
+from backtrail.ingest.secrets.known import KnownSecrets, Secret, Trust, spellings
+from backtrail.ingest.secrets.signing_in import is_signed_in
+from backtrail.ingest.secrets.token_responses import without_tokens
+from backtrail.ingest.url_secrets import JWT, REDACTED, redact_url, redact_url_for_id, stand_in
+from backtrail.store.archive import identified
+from backtrail.store.bodies import MAX_DECODED_BYTES, decoded_start
+from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
 
 _SECRET_HEADER = re.compile(
     r"cookie|authoriz|authentication|[cx]srf|secret|passw|jwt|api-?key|token|assertion|dpop"
     r"|(^|-)(auth|key|otp|sid|session|sessionid|signature|credential|nonce)(-|$)"
     r"|sec-websocket-protocol"
+)
+_OF_THE_BYTES = (
+    *("content-encoding", "content-length", "etag"),
+    *("content-md5", "digest", "content-digest", "repr-digest"),
 )
 _PAGING_HEADER = re.compile(r"(page|next|continuation)-?token")
 _SECRET_VALUE = re.compile(rf"^(?i:bearer) \S+$|^{JWT}$")
@@ -26,46 +35,38 @@ _ADDRESS_IN_SNAPSHOT = re.compile(
     r"""(=")(?!data:)(?<! style=")([^\s"]++)(?=")|(url\(["']?)(?!data:)([^\s"'()]++)"""
 )
 
-# Token responses are small, so larger bodies are not even decompressed.
-_MAX_JSON_BYTES = 128 * 1024
-_MAX_MISLABELLED_BYTES = 16 * 1024
-_MISLABELLED_TYPES = re.compile(r"$|text/(plain|html)|.*(javascript|urlencoded|octet-stream)")
-_TOKEN_NAME = (
-    r"(?:access|refresh|id|auth|oauth|session|bearer|security)[_-]?token(?:_secret)?"
-    r"|client[_-]?secret|secret[_-]?access[_-]?key|device_code"
-)
-_SIGN_IN_PATH = re.compile(r"token|auth|log[_-]?in|sign[_-]?in|session", re.IGNORECASE)
-# Not "string" or a capitalised word, which is what schemas and translations have there.
-_JSON_STRING = r'(?!string"|(?-i:[A-Z][a-z]+)")(?:[^"\\\s]|\\.)++(?=")'
-_JSON_TOKEN = re.compile(
-    rf'("(?:{_TOKEN_NAME})"\s*:\s*"){_JSON_STRING}|("(?:token|jwt)"\s*:\s*"){JWT}(?=")'.encode(),
-    re.IGNORECASE,
-)
-_JSON_SIGN_IN_TOKEN = re.compile(
-    rf'("(?:\w*token|jwt|access|refresh|secret|password|api_?key|session_?id)"\s*:\s*")'
-    rf"{_JSON_STRING}".encode(),
-    re.IGNORECASE,
-)
-_FORM_TOKEN = re.compile(rf"((?:^|&)(?:{_TOKEN_NAME})=)[^&\s]+".encode(), re.IGNORECASE)
-_JSON_START = re.compile(rb"(\xef\xbb\xbf)?(\)]}',?|[\w.$]+\()?\s*[{\[]")
-_FORM = re.compile(rb"\w+=\S*\s*")
 
+def redact(exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
+    """`exchange` without its secrets. Redacting twice changes nothing more.
 
-def redact(exchange: Exchange) -> Exchange:
-    """`exchange` without its secrets. Redacting twice changes nothing more."""
-    original = exchange.revisit_of
-    cleaned = replace(
-        exchange,
-        url=redact_url(exchange.url),
-        request_headers=_redact_headers(exchange.request_headers),
-        response_headers=_redact_headers(exchange.response_headers),
-        revisit_of=original and replace(original, url=redact_url(original.url)),
+    `known` has learnt from this exchange and earlier ones, and learns what the body shows.
+    """
+    if known is None:
+        known = KnownSecrets()
+        known.learn(exchange)
+    cleaned = _without_issued_tokens(exchange)
+    if exchange.source in (Source.IMPORTED, Source.HISTORY) and not exchange.id:
+        # So that no later rule, and nothing in `known`, makes a second import a new record.
+        url = redact_url_for_id(exchange.url)
+        cleaned = identified(cleaned if url == exchange.url else replace(cleaned, url=url))
+    secrets = known.around(exchange)
+    body = decoded_start(cleaned, MAX_DECODED_BYTES) if may_hold_secrets(cleaned) else b""
+    if body:
+        cleaned, found = _without_body_secrets(cleaned, body, secrets)
+        known.add(exchange, found)
+    certain = [secret for secret in secrets if secret.trust is Trust.CERTAIN]
+    # A page's address must lead back to it. A part's must match what the redacted page asks for.
+    is_page = exchange.event or is_navigation(exchange)
+    named = [] if is_page else [secret for secret in secrets if secret.trust is Trust.NAMED]
+    original = cleaned.revisit_of
+    return cleaned.with_head(
+        url=_without(redact_url(cleaned.url), certain + named),
+        request_headers=_redact_headers(cleaned.request_headers, certain),
+        response_headers=_redact_headers(cleaned.response_headers, certain + named),
+        revisit_of=original and replace(original, url=_without(redact_url(original.url), certain)),
+        request_start=b"",
+        is_signed_in=is_signed_in(exchange, body),
     )
-    location = exchange.response_headers.get("location")
-    if 300 <= exchange.status < 400 and location != cleaned.response_headers.get("location"):
-        return _with_body(cleaned, b"")  # a redirect's body repeats its target
-    body = _body_without_tokens(exchange)
-    return cleaned if body is None else _with_body(cleaned, body)
 
 
 def redact_snapshot(html: str) -> str:
@@ -78,12 +79,52 @@ def redact_snapshot(html: str) -> str:
     return _MARKUP.sub(lambda markup: _ADDRESS_IN_SNAPSHOT.sub(redacted, markup[0]), html)
 
 
-def _redact_headers(headers: Headers) -> Headers:
-    return Headers(
+def _without_issued_tokens(exchange: Exchange) -> Exchange:
+    """The first step, on whose result ids depend."""
+    location = exchange.response_headers.get("location")
+    if 300 <= exchange.status < 400 and location != redact_url_for_id(location):
+        return _with_body(exchange, b"")  # a redirect's body repeats its target
+    body = without_tokens(exchange)
+    return exchange if body is None else _with_body(exchange, body)
+
+
+def _without_body_secrets(
+    exchange: Exchange, body: bytes, known: list[Secret]
+) -> tuple[Exchange, list[Secret]]:
+    cleaned, found = redact_body(body, exchange, known)
+    if exchange.event and exchange.event.kind == "snapshot":
+        text = cleaned.decode(errors="surrogateescape")
+        cleaned = redact_snapshot(text).encode(errors="surrogateescape")
+    if cleaned == body:
+        return exchange, found
+    if len(body) == MAX_DECODED_BYTES:
+        exchange = replace(exchange, truncated="length")
+    return _with_body(exchange, cleaned), found
+
+
+def _without(text: str, secrets: list[Secret]) -> str:
+    """For an address or a header, which may repeat a secret under any name."""
+    start = text.find("/", text.find("//") + 2) if text.startswith("http") else 0
+    rest = text[start:]  # never the host
+    for secret in secrets if len(rest) > 6 else ():
+        for spelling in spellings(secret.value):
+            if (written := spelling.decode()) in rest:
+                rest = rest.replace(
+                    written, REDACTED if secret.is_guessable else stand_in(secret.value)
+                )
+    return text[:start] + rest
+
+
+def _redact_headers(headers: Headers, secrets: list[Secret]) -> Headers:
+    kept = [
         (name, _redact_addresses(name.lower(), value))
         for name, value in headers
         if not _is_secret(name.lower().replace("_", "-"), value)
-    )
+    ]
+    values = "\n" + "\n".join(value for _, value in kept)
+    if secrets and _without(values, secrets) != values:
+        kept = [(name, _without(value, secrets)) for name, value in kept]
+    return Headers(kept)
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -102,32 +143,16 @@ def _redact_addresses(name: str, value: str) -> str:
     return value
 
 
-def _body_without_tokens(exchange: Exchange) -> bytes | None:
-    """The decoded body with its tokens replaced, or None if it holds none."""
-    media_type, size = exchange.media_type, len(exchange.body)
-    if "json" in media_type:
-        limit = _MAX_JSON_BYTES
-    else:
-        limit = _MAX_MISLABELLED_BYTES if _MISLABELLED_TYPES.match(media_type) else 0
-    if not 0 < size <= limit:
-        return None
-    body = decoded_start(exchange, _MAX_JSON_BYTES + 1)
-    if len(body) > _MAX_JSON_BYTES:
-        return None
-    stand_in = REDACTED.encode()
-    if _JSON_START.match(body):
-        cleaned = _JSON_TOKEN.sub(lambda match: (match[1] or match[2]) + stand_in, body)
-        if exchange.method == "POST" and _SIGN_IN_PATH.search(exchange.url.partition("?")[0]):
-            cleaned = _JSON_SIGN_IN_TOKEN.sub(rb"\1" + stand_in, cleaned)
-    elif _FORM.fullmatch(body):
-        cleaned = _FORM_TOKEN.sub(rb"\1" + stand_in, body)
-    else:
-        return None
-    return None if cleaned == body else cleaned
-
-
 def _with_body(exchange: Exchange, body: bytes) -> Exchange:
-    headers = exchange.response_headers.without("content-encoding", "content-md5", "etag")
-    return replace(
-        exchange, body=body, response_headers=headers.replacing("Content-Length", str(len(body)))
-    )
+    """Without the headers that describe the bytes it had."""
+    if exchange.status == 206 and len(body) == len(exchange.body):  # parts are joined by these
+        return replace(exchange, body=body)
+    headers = exchange.response_headers.without(*_OF_THE_BYTES)
+    if len(body) > MAX_BODY_BYTES:
+        body, headers = (
+            gzip.compress(body, 1, mtime=0),
+            headers.replacing("Content-Encoding", "gzip"),
+        )
+    if not (exchange.truncated or exchange.event):
+        headers = headers.replacing("Content-Length", str(len(body)))
+    return replace(exchange, body=body, response_headers=headers)

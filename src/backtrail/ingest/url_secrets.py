@@ -29,7 +29,7 @@ _POSSIBLE_NAME = re.compile(
     r"code|key|sid|sess|session|ticket|appid|credentials?|rlkey|oobcode"
     r"|(reset|activation|confirm|confirmation|verify|verification|login|invite|license)(key|code)"
 )
-_PAGING = re.compile(r"pag(e|ing|ination)|next|prev|continu|cursor|sync|scroll|start|after")
+PAGING = re.compile(r"pag(e|ing|ination)|next|prev|continu|cursor|sync|scroll|start|after")
 _PLAIN = r"(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,12}|\d{1,8}|0x[0-9a-fA-F]{40})"
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{1,5}|\d{1,5}|0x[0-9a-fA-F]{40}")
 _SLUG = re.compile(rf"{_PLAIN}(?:[-_.+/:]{_PLAIN})*")
@@ -45,64 +45,131 @@ _ONE_TIME_PATH = re.compile(
     re.IGNORECASE,
 )
 _JWT = re.compile(JWT)
+_SIGN_IN_WORD = (
+    r"(?:(?:log|sign)[-_]?in|auth(?:enticate)?|magic|passwordless|one[-_]?time|verif(?:y|ication)"
+    r"|confirm(?:ation)?|invit(?:e|ation)s?|recover|reset|activat(?:e|ion))"
+)
+_FILLER = r"(?:accept|account|by|callback|code|e-?mail|key|link|password|token|user|with)"
+_MAGIC_LINK = re.compile(
+    rf"(/(?:{_FILLER}[-_]?)?{_SIGN_IN_WORD}(?:[-_/]?(?:{_SIGN_IN_WORD}|{_FILLER})){{0,3}}"
+    r"/(?:\d{1,10}/)?)((?![^/]*\.\w{2,5}(?:/|$))[^/]{16,})",
+    re.IGNORECASE,
+)
+# Unsigned, with `{"exp":9999999999}` as its claims: pages decode their tokens, and would fail.
+_BLANK_JWT = "eyJhbGciOiJub25lIn0.eyJleHAiOjk5OTk5OTk5OTl9."
+_PADDED_STAND_IN = re.compile(rf"(?:{re.escape(_BLANK_JWT)})?({REDACTED}-[0-9a-f]{{8}})_*")
 
 
 def redact_url(url: str) -> str:
     """`url`, which may be relative, without its secrets. Redacting twice changes nothing more."""
-    return _redact(url, 0)
+    return _Redaction().of(without_padding(url))
+
+
+def redact_url_for_id(url: str) -> str:
+    """As release 0.1.0 redacted it, since an imported record's id must never change."""
+    return _Redaction(knows_magic_links=False).of(url)
+
+
+def secrets_in_url(url: str) -> dict[str, str]:
+    """What `redact_url` takes out, unescaped, with what it puts there."""
+    redaction = _Redaction()
+    redaction.of(without_padding(url))
+    return redaction.found
 
 
 def looks_random(value: str) -> bool:
     """Whether `value` is long and reads as neither words nor a number."""
-    return bool(_TOKEN.fullmatch(value)) and not value.isdigit() and not _SLUG.fullmatch(value)
+    return bool(_TOKEN.fullmatch(value)) and not value.isdigit() and not is_slug(value)
 
 
-def _redact(url: str, depth: int) -> str:
-    url = _USERINFO.sub(r"\1", url)
-    path = re.split(r"[?#]", url, maxsplit=1)[0]
-    rest = url[len(path) :]
-    is_grant = "state=" in rest or "callback" in path or "oauth" in path
-
-    def parameter(match: re.Match[str]) -> str:
-        separator, name, value = match.groups()
-        return f"{separator}{name}={_redact_value(name, value, depth, is_grant)}"
-
-    if depth and "=" in path.partition("/")[0]:  # a bare query string inside a parameter
-        return _PARAMETER.sub(parameter, url)
-    path = _PATH_PARAMETER.sub(parameter, _COOKIELESS_SESSION.sub("", path))
-    path = _ONE_TIME_PATH.sub(_redact_segment, path)
-    return _JWT.sub(lambda jwt: _stand_in(jwt[0]), path + _PARAMETER.sub(parameter, rest))
+def is_slug(value: str) -> bool:
+    """Whether `value` is only words and short numbers, with punctuation between them."""
+    return bool(_SLUG.fullmatch(value))
 
 
-def _redact_value(name: str, value: str, depth: int, is_grant: bool) -> str:
-    if not value or re.fullmatch(STAND_IN, value):
-        return value
-    name, plain = re.sub(r"^amp;|[\W_]", "", unquote(name).lower()), unquote(value)
-    if _SECRET_NAME.fullmatch(name):
-        return REDACTED
-    if _LIKELY_NAME.fullmatch(name) and not _PAGING.search(name):
-        if not _WORD_OR_NUMBER.fullmatch(plain):
-            return _stand_in(plain)
-    elif _POSSIBLE_NAME.fullmatch(name) and (
-        looks_random(plain) or (name == "code" and is_grant and len(plain) >= 6)
-    ):
-        return _stand_in(plain)
-    if not re.search(r"[?&#;@%/]" if depth else r"[=@%/]", plain):
-        return value
-    if depth == _MAX_NESTING:
-        return _stand_in(plain)
-    # Another address may be nested here, as it stands or escaped.
-    inner = _redact(plain, depth + 1)
-    if inner == plain:
-        return value
-    return inner if plain == value else quote(inner, safe="")
-
-
-def _redact_segment(match: re.Match[str]) -> str:
-    is_token = looks_random(match[2]) and not match[2].startswith(REDACTED)
-    return match[1] + _stand_in(match[2]) if is_token else match[0]
-
-
-def _stand_in(value: str) -> str:
+def stand_in(value: str) -> str:
     """Keeps two pages apart that differ only in `value`, with too few bits to give a token back."""
     return f"{REDACTED}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def padded_stand_in(value: str, length: int) -> str:
+    """For a body, whose formats may count bytes. In an address it becomes `stand_in` again."""
+    short = stand_in(value)
+    is_jwt = _JWT.fullmatch(value) and length >= len(_BLANK_JWT + short)
+    return (_BLANK_JWT + short if is_jwt else short).ljust(length, "_")
+
+
+def without_padding(url: str) -> str:
+    return _PADDED_STAND_IN.sub(r"\1", url) if REDACTED in url else url
+
+
+class _Redaction:
+    def __init__(self, *, knows_magic_links: bool = True) -> None:
+        self.found: dict[str, str] = {}
+        self._knows_magic_links = knows_magic_links
+
+    def of(self, url: str, depth: int = 0) -> str:
+        url = _USERINFO.sub(self._userinfo, url)
+        path = re.split(r"[?#]", url, maxsplit=1)[0]
+        rest = url[len(path) :]
+        is_grant = "state=" in rest or "callback" in path or "oauth" in path
+
+        def parameter(match: re.Match[str]) -> str:
+            separator, name, value = match.groups()
+            return f"{separator}{name}={self._value(name, value, depth, is_grant)}"
+
+        if depth and "=" in path.partition("/")[0]:  # a bare query string inside a parameter
+            return _PARAMETER.sub(parameter, url)
+        path = _PATH_PARAMETER.sub(parameter, _COOKIELESS_SESSION.sub("", path))
+        path = _ONE_TIME_PATH.sub(self._segment, path)
+        url = path + _PARAMETER.sub(parameter, rest)
+        url = _JWT.sub(lambda jwt: self._hide(jwt[0]), url)
+        if self._knows_magic_links:
+            path = re.split(r"[?#]", url, maxsplit=1)[0]
+            url = _MAGIC_LINK.sub(self._escaped_segment, path) + url[len(path) :]
+        return url
+
+    def _value(self, name: str, value: str, depth: int, is_grant: bool) -> str:
+        if not value:
+            return value
+        name, plain = re.sub(r"^amp;|[\W_]", "", unquote(name).lower()), unquote(value)
+        if re.fullmatch(STAND_IN, value):
+            return REDACTED if _SECRET_NAME.fullmatch(name) else value
+        if _SECRET_NAME.fullmatch(name):
+            self.found[plain] = REDACTED
+            return REDACTED
+        if _LIKELY_NAME.fullmatch(name) and not PAGING.search(name):
+            if not _WORD_OR_NUMBER.fullmatch(plain):
+                return self._hide(plain)
+        elif _POSSIBLE_NAME.fullmatch(name) and (
+            looks_random(plain) or (name == "code" and is_grant and len(plain) >= 6)
+        ):
+            return self._hide(plain)
+        if not re.search(r"[?&#;@%/]" if depth else r"[=@%/]", plain):
+            return value
+        if depth == _MAX_NESTING:
+            return self._hide(plain)
+        # Another address may be nested here, as it stands or escaped.
+        inner = self.of(plain, depth + 1)
+        if inner == plain:
+            return value
+        return inner if plain == value else quote(inner, safe="")
+
+    def _userinfo(self, match: re.Match[str]) -> str:
+        if password := match[0][len(match[1]) : -1].partition(":")[2]:
+            self.found[unquote(password)] = REDACTED
+        return match[1]
+
+    def _segment(self, match: re.Match[str]) -> str:
+        is_token = looks_random(match[2]) and not match[2].startswith(REDACTED)
+        return match[1] + self._hide(match[2]) if is_token else match[0]
+
+    def _escaped_segment(self, match: re.Match[str]) -> str:
+        plain = unquote(match[2])
+        has_noise = any(len(word) >= 8 and not is_slug(word) for word in re.split("[-_.]", plain))
+        is_token = has_noise and looks_random(plain) and REDACTED not in plain
+        return match[1] + self._hide(plain) if is_token else match[0]
+
+    def _hide(self, value: str) -> str:
+        self.found[value] = stand_in(value)
+        return self.found[value]

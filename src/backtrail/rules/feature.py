@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 def _open(core: "Core") -> None:
     from backtrail.rules.service import Rules
+    from backtrail.rules.signed_in import SignedInVisits
 
     core.add(Rules(core))
+    core.add(SignedInVisits(core.archive))
 
 
 def _routers() -> list["APIRouter"]:

@@ -1,12 +1,13 @@
 """Look-ups in the catalog of events, and of the visits that they are about."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
 from backtrail.store.database import Database
 from backtrail.store.entries import Visit
 from backtrail.store.schema import SELECT_VISITS, as_visit
-from backtrail.store.sql import to_micros
+from backtrail.store.sql import IN_LIST, listed, to_micros
 
 _VISITS_HEEDED = 20
 
@@ -31,6 +32,14 @@ class EventIndex:
         sql = "SELECT count(*), total(size) FROM captures WHERE about = ?"
         count, size = self._database.rows(sql, [visit_id])[0]
         return EventTotals(count, int(size))
+
+    def signed_in(self, visit_ids: Collection[str]) -> list[str]:
+        """Those of these visits whose own record, or one of whose events, was made signed in."""
+        return self._database.column(
+            f"""SELECT DISTINCT coalesce(about, id) FROM captures
+                WHERE is_signed_in AND (id {IN_LIST} OR about {IN_LIST})""",
+            [listed(visit_ids)] * 2,
+        )
 
     def visits_with(self, version: str, kind: str, also: str = "") -> list[str]:
         """The latest of a version's visits, and `also` this one, that have such an event."""

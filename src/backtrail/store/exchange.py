@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 from backtrail.store.digests import labelled_digest
 
 MAX_BODY_BYTES = 32 * 2**20
+MAX_REQUEST_START = 16 * 1024
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
@@ -96,6 +98,9 @@ class Exchange:
     visit: str = ""  # the id of the visit that it is part of, if the browser said so
     is_visit: bool = False  # it is that visit's own record, and takes its id
     page_url: str = ""  # that visit's address, for the rules; never stored
+    # The first `MAX_REQUEST_START` bytes of the request's body, for its passwords; never stored.
+    request_start: bytes = field(default=b"", repr=False, compare=False)
+    is_signed_in: bool = False  # as far as could be told before its credentials were taken out
 
     @cached_property
     def body_digest(self) -> str:
@@ -106,6 +111,13 @@ class Exchange:
         named = replace(self, id=capture_id)
         vars(named)["body_digest"] = self.body_digest
         return named
+
+    def with_head(self, **changes: Any) -> "Exchange":
+        """A copy with the same body, and its digest if that has been taken."""
+        changed = replace(self, **changes)
+        if "body_digest" in vars(self):
+            vars(changed)["body_digest"] = self.body_digest
+        return changed
 
     @property
     def visits_named(self) -> set[str]:

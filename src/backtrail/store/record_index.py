@@ -178,6 +178,7 @@ def row_of(stored: Exchange) -> dict[str, Any]:
         "method": stored.method,
         "request_digest": stored.request_digest,
         "source": stored.source,
+        "is_signed_in": stored.is_signed_in,
         "destination": pages.destination(stored.request_headers),
         "referrer": resource_key(referrer) if referrer else "",
         "status": stored.status,

@@ -19,7 +19,7 @@ CREATE TABLE captures (
     url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
     key_tag BLOB NOT NULL,               -- by which a page's version names what it embeds
     method TEXT NOT NULL, request_digest TEXT NOT NULL, source TEXT NOT NULL,
-    destination TEXT NOT NULL, referrer TEXT NOT NULL,
+    destination TEXT NOT NULL, referrer TEXT NOT NULL, is_signed_in INTEGER NOT NULL,
     status INTEGER NOT NULL, media_type TEXT NOT NULL, etag TEXT NOT NULL,
     redirect TEXT,                       -- the key of its Location
     digest TEXT NOT NULL, size INTEGER NOT NULL, truncated INTEGER NOT NULL,

@@ -10,7 +10,7 @@ from backtrail.capture.importers.json_stream import elements
 from backtrail.capture.importers.messages import parse_date, protocol_name
 from backtrail.page.urls import resolve
 from backtrail.store.digests import digest_of_request
-from backtrail.store.exchange import Exchange, Headers, Source
+from backtrail.store.exchange import MAX_REQUEST_START, Exchange, Headers, Source
 from backtrail.store.problem import Problem
 from backtrail.store.streams import Stream
 
@@ -44,7 +44,8 @@ def _exchange(entry: Json, key: bytes) -> Exchange | Skipped:
         body=body,
         method=re.sub(r"[^A-Z]", "", request.get("method", "").upper()) or "GET",
         request_headers=_headers(request),
-        request_digest=digest_of_request(key, _posted(request.get("postData") or {})),
+        request_digest=digest_of_request(key, posted := _posted(request.get("postData") or {})),
+        request_start=posted[:MAX_REQUEST_START],
         source=Source.IMPORTED,
         ip=(entry.get("serverIPAddress") or "").strip("[]"),
         protocol=protocol_name(response.get("httpVersion") or ""),

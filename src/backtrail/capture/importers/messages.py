@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from backtrail.store.digests import digest_of_request
-from backtrail.store.exchange import Headers
+from backtrail.store.exchange import MAX_REQUEST_START, Headers
 
 # Tools write the calendar's first or last day for no date, and sums with those overflow.
 _YEARS = range(1969, 3000)
@@ -27,6 +27,7 @@ class Request(NamedTuple):
     method: str
     headers: Headers
     digest: str
+    start: bytes = b""  # of its body
 
 
 def parse_response(block: bytes) -> Response | None:
@@ -45,7 +46,8 @@ def parse_request(block: bytes, key: bytes) -> Request:
     method = re.match(rb"\s*([\w-]{1,40}) ", block)
     headers, body = _split(block)
     _, body = _as_sent(headers, body)
-    return Request(method[1].decode() if method else "GET", headers, digest_of_request(key, body))
+    digest, start = digest_of_request(key, body), body[:MAX_REQUEST_START]
+    return Request(method[1].decode() if method else "GET", headers, digest, start)
 
 
 def protocol_name(version: str) -> str:

@@ -162,6 +162,7 @@ def _foreign(found: Found, url: str, request: Request) -> Exchange | None:
         method=request.method,
         request_headers=request.headers,
         request_digest=request.digest,
+        request_start=request.start,
         source=Source.IMPORTED,
         ip=fields.get("WARC-IP-Address"),
         protocol=response.protocol,

@@ -16,9 +16,9 @@ from backtrail.ingest.privacy.vocabulary import (
     DATA_FIELDS,
     SIGN_IN,
     SIGN_OUT,
-    SIGN_OUT_TRACES,
     VOCABULARIES,
     Vocabulary,
+    may_sign_out,
 )
 from backtrail.page.dom import parse_dom
 from backtrail.page.text import decode_text
@@ -135,17 +135,12 @@ def _deserves_parsing(exchange: Exchange, start: bytes, title: list[str]) -> boo
     if is_short and _has_password_field(start):
         return True
     if len(start) <= _SMALL_BYTES:
-        return _may_sign_out(start)
-    if not ((_is_personal(exchange) or _is_customer(exchange)) and _may_sign_out(start)):
+        return may_sign_out(start)
+    if not ((_is_personal(exchange) or _is_customer(exchange)) and may_sign_out(start)):
         return False
     texts = b"\n".join(set(_SHORT_TEXT.findall(start)))
     labels = unescape(decode_text(texts, exchange.response_headers.get("content-type"))).lower()
     return any(words.ideas_in(labels) >= 3 for words in VOCABULARIES.values())
-
-
-def _may_sign_out(html: bytes) -> bool:
-    lower = html.lower()
-    return any(trace in lower for trace in SIGN_OUT_TRACES)
 
 
 def _has_password_field(body: bytes) -> bool:

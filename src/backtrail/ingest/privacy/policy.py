@@ -17,6 +17,7 @@ from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
 from backtrail.ingest.privacy.signs import SIGNS
 from backtrail.ingest.privacy.skips import SkipLog
 from backtrail.ingest.redaction import redact
+from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.urls import resolve
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
@@ -31,12 +32,12 @@ class Verdict:
     reason: str = ""
     hides_referrer: bool = False  # the link that led here was on a skipped page
 
-    def cleaned(self, exchange: Exchange) -> Exchange:
+    def cleaned(self, exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
         """What may be stored of an exchange that is not skipped."""
         if self.hides_referrer:
             headers = exchange.request_headers.without("referer", "origin", "ping-from")
             exchange = replace(exchange, request_headers=headers)
-        return redact(exchange)
+        return redact(exchange, known)
 
 
 class Policy:

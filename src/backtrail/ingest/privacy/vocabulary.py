@@ -6,6 +6,8 @@ All are regular expressions over lower-case text.
 import re
 from typing import NamedTuple
 
+from ahocorasick_rs import BytesAhoCorasick
+
 
 class Vocabulary(NamedTuple):
     name: re.Pattern[str]  # what such an application calls itself in its title
@@ -119,6 +121,22 @@ SIGN_OUT_TRACES = tuple(
         *(">sair", "wyloguj", "ыйти", "ыход", "退出", "ログアウト", "로그아웃"),
     )
 )
+_TRACES = BytesAhoCorasick(SIGN_OUT_TRACES)
+_SIGN_OUT_CONTROL = re.compile(
+    rf">\s*(?:{SIGN_OUT.pattern})\s*<|(?:href|action)=[^\s>]*(?:log|sign)[-_]?out"
+)
+
+
+def may_sign_out(html: bytes) -> bool:
+    return bool(_TRACES.find_matches_as_indexes(html.lower()))
+
+
+def offers_sign_out(html: bytes) -> bool:
+    """Whether a page has a link or button to sign out, as far as can be told without parsing."""
+    traces = _TRACES.find_matches_as_indexes(html.lower())[:50]
+    around = (html[max(start - 100, 0) : end + 100] for _, start, end in traces)
+    return any(_SIGN_OUT_CONTROL.search(each.decode(errors="replace").lower()) for each in around)
+
 
 # Field names in an application's JSON, without punctuation.
 DATA_FIELDS = {

@@ -25,7 +25,7 @@ from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.ingest.privacy.rules import Action, RuleSet
 from backtrail.page.hosts import bracketed
 from backtrail.store.digests import request_digester
-from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.exchange import MAX_REQUEST_START, Exchange, Headers
 from backtrail.store.pages import HTML_TYPES
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -37,7 +37,13 @@ class _Recording:
     url: str
     request_headers: Headers
     digester: hmac.HMAC | None = None
+    request_start: bytes = b""
     parcel: Parcel | None = None
+
+    def with_request(self, head: Exchange) -> Exchange:
+        """`head` with what has passed of the request's body."""
+        digest = self.digester.hexdigest() if self.digester else ""
+        return replace(head, request_digest=digest, request_start=self.request_start)
 
 
 class Recorder:
@@ -78,6 +84,7 @@ class Recorder:
             if data:
                 recording.digester = recording.digester or request_digester(self._key)
                 recording.digester.update(data)
+                recording.request_start += data[: MAX_REQUEST_START - len(recording.request_start)]
             return data
 
         flow.request.stream = digest
@@ -102,7 +109,7 @@ class Recorder:
             return
         head = head_of(flow, recording.url, recording.request_headers)
         if recording.digester:
-            head = replace(head, request_digest=recording.digester.hexdigest())
+            head = recording.with_request(head)
         parcel = recording.parcel = self._outbox.open(head)
         rule = self.rules.deciding(head.url, head.media_type)
         if rule and rule.action is Action.SKIP:
@@ -124,7 +131,7 @@ class Recorder:
         if not (recording and (parcel := recording.parcel) and parcel.is_open):
             return
         if recording.digester:  # a server may answer before the request is all there
-            parcel.head = replace(parcel.head, request_digest=recording.digester.hexdigest())
+            parcel.head = recording.with_request(parcel.head)
         if parcel.head.response_headers.get("content-length") == str(parcel.size):
             truncated = ""  # a browser that has every byte need not wait for the stream's end
         if not truncated:

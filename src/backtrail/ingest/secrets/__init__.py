@@ -1,0 +1,1 @@
+"""Finding the secrets in bodies. `ingest/redaction.py` puts it together."""

@@ -1,0 +1,18 @@
+"""Lets `is:signed-in` list the visits that may show something personal."""
+
+from collections.abc import Mapping, Sequence
+
+from backtrail.search.annotations import Annotation, Annotator
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+
+LABEL = "is:signed-in"
+
+
+class SignedInVisits(Annotator):
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    def annotations(self, visits: Sequence[Visit]) -> Mapping[str, Annotation]:
+        signed_in = self._archive.events.signed_in([visit.id for visit in visits])
+        return dict.fromkeys(signed_in, Annotation([LABEL]))
