@@ -242,7 +242,8 @@ def taught(bookmarks):
 
 def test_every_page_is_there_and_undamaged(home):
     keys = "url", "title", "visited", "versions", "source"
-    assert [pick(result, *keys) for result in home.search()] == PAGES
+    assert [pick(result, *keys) for result in home.search()] == [p for p in PAGES if p[0] != OFFER]
+    assert [pick(result, *keys) for result in home.search("is:spam")] == [PAGES[2]]
     assert pick(home.status, "pages", "visits", "pending", "token") == (17, 22, 0, TOKEN)
     assert pick(home.json("check"), "records", "faults") == (50, [])
     assert "BEGIN CERTIFICATE" in Path(home.status["ca"]).read_text()
@@ -476,7 +477,7 @@ with open_archive(sys.argv[1]) as archive:
     print(len(archive.search(limit=100)), page.replay_url.partition("#")[0])
 """
     )
-    assert printed.split() == ["15", f"http://{PRICES_LABEL}.localhost:18470/"]  # config.toml's
+    assert printed.split() == ["14", f"http://{PRICES_LABEL}.localhost:18470/"]  # config.toml's
     home.run("expiry", "--days", 36_500, "--yes")  # applies the stored limits
     assert home.json("status")["visits"] == 22
 

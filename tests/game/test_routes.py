@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
+from backtrail.errors import BacktrailError
 from backtrail.forget.service import Forgetting
 from backtrail.game.clues import Level
 from backtrail.game.interface import Tally
@@ -69,7 +70,13 @@ def test_harder_levels_show_less(game):
 
 
 def test_a_time_without_pages_says_so(app, game):
-    assert "No page from that time" in app.submit("/game", level="crop", days=365).text()
+    assert "has a picture yet" in app.submit("/game", 409, level="crop").text()
+    assert "no page at that time" in app.submit("/game", 409, level="passage", days=9000).text()
+
+
+def test_an_empty_archive_is_named_as_the_cause(backtrail):
+    with pytest.raises(BacktrailError, match="there are none yet"):
+        backtrail.get(Game).start(Level.PASSAGE, 7)
 
 
 def test_real_searches_are_logged_only_after_opting_in(app, game, tab):

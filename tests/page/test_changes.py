@@ -1,5 +1,6 @@
 import pickle
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,6 +33,20 @@ def test_moved_regrouped_and_rewrapped_text_is_no_change():
     old = page("One\nTwo", "Home About Contact", "PriceTen", "Left\nRight")
     new = page("Price Ten\nTwo", "Contact\nHome\nAbout", "Left Right\nOne")
     assert not compare(old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("07:15", "08:30"),
+        ("07:15", "07:30"),
+        ("1,299.50", "1,349.00"),
+        ("2026-03-01", "2026-04-02"),
+    ],
+)
+def test_a_time_a_price_or_a_date_changes_whole(old, new):
+    (change,) = compare(page(f"The ferry: {old}."), page(f"The ferry: {new}.")).lines
+    assert marks(change) == f"The ferry:[- {old}][+ {new}]."
 
 
 def test_one_of_two_equal_lines_removed():

@@ -38,22 +38,31 @@ def forget(backtrail, **selection):
     return preview
 
 
-def test_marks_and_lists_rank_down_at_once_and_after_a_rebuild(backtrail, tmp_path):
+def test_marks_and_lists_hide_at_once_and_after_a_rebuild(backtrail, tmp_path):
+    def shown_and_hidden():
+        return found_urls(backtrail, "ferry"), found_urls(backtrail, "ferry is:spam")
+
     browse(backtrail, page(SPAM, "ferry ferry times"), page(GOOD, "ferry times and fares", time=1))
-    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
     assert backtrail.get(Spam).mark(SPAM, True) == "zebrafinch.example"
-    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    assert shown_and_hidden() == ([GOOD], [SPAM])
     backtrail.get(Spam).unmark("zebrafinch.example")
-    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+    assert shown_and_hidden() == ([SPAM, GOOD], [])
 
     (hosts := tmp_path / "hosts").write_text("0.0.0.0 zebrafinch.example\n")
     assert backtrail.get(Spam).add_blocklist(hosts) == (1, 0)
-    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    assert shown_and_hidden() == ([GOOD], [SPAM])
     backtrail.get(Indexer).start_over()
     backtrail.get(Upkeep).index()
-    assert found_urls(backtrail, "ferry") == [GOOD, SPAM]
+    assert shown_and_hidden() == ([GOOD], [SPAM])
     backtrail.get(Spam).remove("hosts")
-    assert found_urls(backtrail, "ferry") == [SPAM, GOOD]
+    assert shown_and_hidden() == ([SPAM, GOOD], [])
+
+
+def test_what_is_hidden_is_still_forgotten_by_its_words(backtrail, home):
+    browse(backtrail, page(SPAM, "A qzxoffer for you"))
+    backtrail.get(Spam).mark(SPAM, True)
+    forget(backtrail, query="qzxoffer")
+    assert traces(home.path, "qzxoffer", "zebrafinch") == []
 
 
 def test_evidence_ranks_down_and_proposes_a_mark_but_never_blocks(backtrail):
@@ -207,6 +216,12 @@ def test_a_row_in_two_files_counts_once_and_stays_until_both_are_gone(backtrail,
 def test_a_mark_is_read_as_a_blocklist_would_read_it(backtrail):
     for typed in ("*.daily.example", ".daily.example", "https://*.daily.example/"):
         assert backtrail.get(Spam).mark(typed, is_spam=True) == "daily.example"
-    for typed in ("*.co.uk", "daily*.example", "*"):
+    for typed in ("*.co.uk", "daily*.example", "*", "com", "co.uk", "https://github.io/"):
         with pytest.raises(UsageError, match="many sites"):
             backtrail.get(Spam).mark(typed, is_spam=True)
+
+
+def test_a_bare_name_can_be_marked_if_it_is_a_site(backtrail):
+    browse(backtrail, page("https://s3.amazonaws.com/offers/1", "Buy"))
+    for host in ("intranet", "s3.amazonaws.com"):
+        assert backtrail.get(Spam).mark(host, is_spam=True) == host

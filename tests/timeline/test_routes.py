@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.store.exchange import Source
+from backtrail.store.visit_lists import SiteFilter
 from backtrail.timeline.service import Timeline
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import at, note, page
@@ -46,7 +47,8 @@ def test_paging_lists_every_visit_once_though_many_share_a_moment(app):
 def test_the_calendar_counts_each_day_and_leads_to_it(app):
     timeline = app.backtrail.get(Timeline)
     assert timeline.years() == [2023, 2026]
-    busy = {day: count for day, count in timeline.activity(2026, "many.test").items() if count}
+    days = timeline.activity(2026, SiteFilter("many.test")).days
+    busy = {day: count for day, count in days.items() if count}
     assert busy == {local_day(0): 70}
     assert titles(app.page("/timeline", day=local_day(3 * DAY)))[0] == "<b>Bold</b>"
     old = app.page("/timeline", day=date(2023, 12, 31))
@@ -68,3 +70,25 @@ def test_selected_visits_are_forgotten_together(app, tab):
     expect(tab.get_by_role("status").first).to_contain_text("Erased")
     assert titles(app.page("/timeline", site="doomed.test")) == []
     assert app.backtrail.get(Upkeep).status().visits == 72
+
+
+def test_the_site_filter_heeds_a_port_and_takes_a_pasted_address(app):
+    urls = (f"http://dev.test:{port}/a:3000/" for port in (3000, 8000))
+    browse(app.backtrail, *(page(url, "x", title=url[16:20], time=200 * DAY) for url in urls))
+    assert sorted(titles(app.page("/timeline", site="dev.test"))) == ["3000", "8000"]
+    for typed in ("dev.test:3000", " http://dev.test:3000/some/page?x=1#y "):
+        listed = app.page("/timeline", site=typed)
+        assert titles(listed) == ["3000"]
+        assert listed.css_first("[name=site]").attrs["value"] == "dev.test:3000"
+        assert [day.attrs["title"][-7:] for day in listed.css(".calendar a")] == ["1 visit"]
+    assert titles(app.page("/timeline", site="https://notmany.test/a/b")) == ["<b>Bold</b>"]
+    assert (
+        "not a web address" in app.page("/timeline", 400, site="a b").css_first(".refusal").text()
+    )
+
+
+def test_on_a_phone_the_calendar_opens_at_the_chosen_day(app, tab):
+    browse(app.backtrail, page("https://autumn.test/", "x", time=230 * DAY))
+    tab.set_viewport_size({"width": 360, "height": 740})
+    tab.goto(f"{app.url}/timeline?day={local_day(230 * DAY)}")
+    expect(tab.locator(".calendar [aria-current]")).to_be_in_viewport()

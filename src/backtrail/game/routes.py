@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Path, Response
 
-from backtrail.errors import BacktrailError
 from backtrail.game.clues import Level
 from backtrail.game.service import TOP, Game
 from backtrail.ui.frame import Frame
@@ -25,7 +24,15 @@ router = APIRouter(prefix="/game")
 
 @router.get("")
 def lobby(frame: Frame) -> Response:
-    return _lobby(frame)
+    log = frame.get(Game).log
+    return frame.render(
+        "game/lobby.html",
+        levels=_LEVELS,
+        ages=_AGES,
+        top=TOP,
+        tallies=log.tallies(),
+        keeps_real=log.keeps_real_searches(),
+    )
 
 
 @router.post("")
@@ -34,10 +41,7 @@ def start(
     level: Annotated[Level, Form()],
     days: Annotated[int, Form(ge=0, le=10_000)] = 0,
 ) -> Response:
-    try:
-        round_id = frame.get(Game).start(level, days)
-    except BacktrailError as error:
-        return _lobby(frame, str(error))
+    round_id = frame.get(Game).start(level, days)
     return frame.redirect(f"/game/rounds/{round_id}")
 
 
@@ -103,17 +107,4 @@ def query_set(frame: Frame) -> Response:
         frame.get(Game).log.query_set(),
         media_type="application/jsonl",
         headers={"Content-Disposition": "attachment"},
-    )
-
-
-def _lobby(frame: Frame, refusal: str = "") -> Response:
-    log = frame.get(Game).log
-    return frame.render(
-        "game/lobby.html",
-        levels=_LEVELS,
-        ages=_AGES,
-        top=TOP,
-        tallies=log.tallies(),
-        keeps_real=log.keeps_real_searches(),
-        refusal=refusal,
     )

@@ -11,6 +11,8 @@ from backtrail.game.search_log import REAL, Round, SearchLog
 from backtrail.page.urls import page_key
 from backtrail.search.results import Result
 from backtrail.search.service import Searcher, SearchHook
+from backtrail.store.entries import Visit
+from backtrail.ui.hiding import hidden_hosts
 
 TOP = 5
 
@@ -19,6 +21,7 @@ _CANDIDATES = 200
 
 class Game(SearchHook):
     def __init__(self, core: Core, log: SearchLog) -> None:
+        self._core = core
         self._archive = core.archive
         self._searcher = core.get(Searcher)
         self._no_forgetting = core.eraser.lock  # so that no forgotten address is logged
@@ -34,10 +37,14 @@ class Game(SearchHook):
     def start(self, level: Level, days_ago: int) -> int:
         """A round on a page read about that long ago; with 0, at any time."""
         with self._no_forgetting:
-            candidates = self._archive.catalog.visits(self._candidates(days_ago))
+            candidates = self._candidates(days_ago)
             for visit in random.sample(candidates, len(candidates)):
                 if self._clue(level, visit.id, seed=0):
                     return self.log.begin(level, visit.id, visit.url)
+        if not candidates:
+            if days_ago and self._candidates(0):
+                raise BacktrailError("You read no page at that time. Try another.")
+            raise BacktrailError("The game needs pages that you have read, and there are none yet.")
         lacks = "enough text" if level is Level.PASSAGE else "a picture yet"
         raise BacktrailError(f"No page from that time has {lacks}. Try another time or level.")
 
@@ -76,10 +83,12 @@ class Game(SearchHook):
             if visit and (search_id := self.log.note_real_search(query, results)):
                 self.log.note_real_click(search_id, visit.id, visit.url)
 
-    def _candidates(self, days_ago: int) -> list[str]:
+    def _candidates(self, days_ago: int) -> list[Visit]:
         now, age = datetime.now(UTC), timedelta(days=days_ago)
         since, until = (now - age * 2, now - age / 2) if days_ago else (None, None)
-        return self._archive.visit_lists.sample(since, until, _CANDIDATES)
+        lists = self._archive.visit_lists
+        hidden = list(filter(hidden_hosts(self._core), lists.hosts()))
+        return self._archive.catalog.visits(lists.sample(since, until, hidden, _CANDIDATES))
 
     def _clue(self, level: Level, visit_id: str, seed: int) -> str | bytes:
         """Empty if the visit cannot give one."""

@@ -17,7 +17,9 @@ from backtrail.page.model import Rendition, Role
 
 # Scripts without spaces are compared by character.
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"\s*(?:[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+|\S)")
+_WORD = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])++"
+# 07:15, 1,299.50 and well-known change whole, or the old and the new would run into each other.
+_TOKEN = re.compile(rf"\s*(?:[{_UNSPACED}]|{_WORD}(?:[:.,/'’–-]{_WORD})*+|\S)")
 _LONG_LINE = 5_000  # past this a line is compared by sentences, as alignment is quadratic
 _SENTENCE = re.compile(r"\S.{0,1000}?(?:[.!?](?= )|。|$)|\S.{0,1000}(?= )|\S.{0,1000}")
 _SIMILAR = 0.5

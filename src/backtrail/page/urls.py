@@ -93,6 +93,11 @@ def site_of(host: str) -> str:
     return host
 
 
+def is_public_suffix(host: str) -> bool:
+    """Whether it is listed as one, like `com` and `co.uk`. An intranet's bare name is not."""
+    return bool(_public_suffixes().publicsuffix(host, accept_unknown=False) == host)
+
+
 def without_www(host: str) -> str:
     """www.example.com means example.com, but www.gov.uk is a site itself."""
     while host.startswith("www.") and site_of(host) != host:

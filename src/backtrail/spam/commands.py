@@ -116,7 +116,7 @@ def mark(
     legitimate: Annotated[bool, typer.Option("--legitimate", help="Never block it.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take its mark away.")] = False,
 ) -> None:
-    """Mark a site as spam, so that it is blocked, ranked down and learnt from."""
+    """Mark a site as spam, so that it is blocked, hidden and learnt from."""
     if legitimate and clear:
         raise UsageError("Give --legitimate or --clear, not both.")
     with opened(context) as backtrail:
@@ -142,7 +142,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     pages, saved = counted(overview.pages_blocked, "page"), format_size(overview.bytes_saved)
     say(f"Blocked {pages}, which saved {saved}.")
     lists = {
-        "Blocked": [site.host for site in overview.blocked],
+        "Blocked": [site.host for site in overview.blocked if not site.is_open],
         "Flagged": [page.host for page in overview.flagged],
         "Proposed": [page.host for page in overview.proposals],
         "Spam": [host for host, is_spam in overview.marks.items() if is_spam],

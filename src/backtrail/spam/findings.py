@@ -26,19 +26,20 @@ class Findings:
         rows = self._database.rows("SELECT * FROM findings")
         return {key: Finding(evidence, bool(is_flagged)) for key, evidence, is_flagged in rows}
 
-    def put(self, findings: Mapping[str, Finding]) -> list[str]:
-        """Returns those of the visits that had a finding before."""
+    def with_evidence(self, visit_ids: Collection[str]) -> set[str]:
+        sql = f"SELECT visit FROM findings WHERE visit {IN_LIST} AND evidence != ''"
+        return set(self._database.column(sql, [listed(visit_ids)]))
+
+    def put(self, findings: Mapping[str, Finding]) -> None:
         with self._database.transaction():
-            earlier = self.remove(findings)
+            self.remove(findings)
             self._database.execute_many(
                 "INSERT INTO findings VALUES (?, ?, ?)",
                 [(key, *finding) for key, finding in findings.items() if any(finding)],
             )
-        return earlier
 
-    def remove(self, visit_ids: Collection[str]) -> list[str]:
-        sql = f"DELETE FROM findings WHERE visit {IN_LIST} RETURNING visit"
-        return self._database.column(sql, [listed(visit_ids)])
+    def remove(self, visit_ids: Collection[str]) -> None:
+        self._database.execute(f"DELETE FROM findings WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM findings")

@@ -36,8 +36,17 @@ class SpamGate(Gate):
     def refusal(self, url: str, ip: str, headers: Headers) -> str:
         if label := self.label(host_of(url)):
             return label.reason
-        may_block = self.model is not None and self.model.standing.blocks
-        return SUSPECTED if may_block and self.suspects(ip, headers) else ""
+        return SUSPECTED if self._may_block and self.suspects(ip, headers) else ""
+
+    def current_reason(self, host: str, earlier_reason: str) -> str:
+        """Why a host that was once refused still would be; empty if it would not."""
+        if label := self.label(host):
+            return label.reason
+        return SUSPECTED if earlier_reason == SUSPECTED and self._may_block else ""
+
+    @property
+    def _may_block(self) -> bool:
+        return self.model is not None and self.model.standing.blocks
 
     def label(self, host: str) -> Label | None:
         """What is known of a host. A mark beats any list; otherwise the longest name decides."""

@@ -1,6 +1,6 @@
-"""Looks archived pages over for spam, and ranks down what is, or seems to be."""
+"""Looks archived pages over for spam. It hides what is known to be, and ranks down the suspect."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 
 from backtrail.core import Core
@@ -8,7 +8,7 @@ from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Stage
 from backtrail.ingest.worker import Worker, outcome
 from backtrail.page.urls import host_of
-from backtrail.search.engine import SearchEngine
+from backtrail.search.annotations import Annotation, Annotator
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.spam.evidence import evidence_against
 from backtrail.spam.findings import TASK, Finding, Findings
@@ -19,18 +19,21 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.store.pages import HTML_TYPES
+from backtrail.ui.hiding import SiteHider
+
+SPAM_LABEL = "is:spam"
 
 _BATCH = 200
-_KNOWN_WEIGHT = 0.1
 _SUSPECT_WEIGHT = 0.3
 
 
-class Inspection(Stage):
+class Inspection(Stage, Annotator, SiteHider):
     name = TASK
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
     follows_words = True
     niceness = 10
+    hidden_labels = (SPAM_LABEL,)
 
     def __init__(
         self,
@@ -76,15 +79,27 @@ class Inspection(Stage):
     def drop(self, visit_ids: Collection[str]) -> None:
         self.findings.remove(visit_ids)
 
-    def reweigh(self, before: SpamGate, after: SpamGate) -> None:
-        """Rank anew the pages of every host about which the two disagree."""
+    def annotations(self, visits: Sequence[Visit]) -> dict[str, Annotation]:
+        """A flag alone ranks nothing down: its model may be unproven."""
+        gate, annotations = self._gate(), {}
+        accused = self.findings.with_evidence([visit.id for visit in visits])
+        for visit in visits:
+            label = gate.label(host_of(visit.url))
+            if label and label.is_spam:
+                annotations[visit.id] = Annotation(labels=[SPAM_LABEL])
+            elif not label and visit.id in accused:
+                annotations[visit.id] = Annotation(weight=_SUSPECT_WEIGHT)
+        return annotations
+
+    def hides(self, host: str) -> bool:
+        return (label := self._gate().label(host)) is not None and label.is_spam
+
+    def relabel(self, before: SpamGate, after: SpamGate) -> None:
+        """Tell search about the pages of every host on which the two disagree."""
         lists = self._core.archive.visit_lists
         changed = [host for host in lists.hosts() if before.label(host) != after.label(host)]
-        with self._core.get(Indexer).lock:
-            if hosts := lists.on_hosts(changed):
-                self._core.get(SearchEngine).weigh(
-                    "spam", self._weights(hosts, self.findings.all())
-                )
+        if visit_ids := lists.on_hosts(changed):
+            self._core.get(Indexer).annotate(visit_ids)
 
     def suspects(self) -> tuple[list[Suspect], list[Suspect]]:
         """The latest page of each unmarked host: those flagged, and those with evidence."""
@@ -99,21 +114,10 @@ class Inspection(Stage):
         return [*flagged.values()], [*proposed.values()]
 
     def _store(self, findings: dict[str, Finding]) -> None:
-        earlier = self.findings.put(findings)
-        hosts = {each.id: host_of(each.url) for each in self._core.archive.catalog.visits(findings)}
-        weights = self._weights(hosts, findings).items()
-        if news := {key: weight for key, weight in weights if weight != 1 or key in earlier}:
-            self._core.get(SearchEngine).weigh("spam", news)
-
-    def _weights(self, hosts: dict[str, str], findings: dict[str, Finding]) -> dict[str, float]:
-        """Of visits on these hosts. A flag alone ranks nothing down: its model may be unproven."""
-        gate, weights = self._gate(), {}
-        for key, host in hosts.items():
-            if label := gate.label(host):
-                weights[key] = _KNOWN_WEIGHT if label.is_spam else 1.0
-            else:
-                weights[key] = _SUSPECT_WEIGHT if findings.get(key, Finding()).evidence else 1.0
-        return weights
+        before = self.findings.with_evidence(findings)
+        self.findings.put(findings)
+        if changed := before ^ {key for key, finding in findings.items() if finding.evidence}:
+            self._core.get(Indexer).annotate(changed)
 
 
 def _inspect_all(home: Home, visits: list[Visit], gate: SpamGate) -> dict[str, Finding]:

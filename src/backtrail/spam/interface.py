@@ -16,12 +16,12 @@ _SITES_TO_BLOCK = 1000
 @dataclass(frozen=True, slots=True)
 class BlockedSite:
     host: str
-    url: str  # the latest, like the time and the reason
+    url: str  # the latest, like the time
     time: datetime
     reason: str
     count: int
     size: int  # as the server declared it
-    is_open: bool  # marked as not spam since
+    is_open: bool  # whether nothing blocks it any longer
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,12 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 from fastapi import APIRouter, File, Form, Response, UploadFile
+from markupsafe import Markup
 
 from backtrail.capture.extension.messages import Page
-from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.errors import BacktrailError, NotArchivedError, UsageError, about_field
 from backtrail.spam.interface import describe
 from backtrail.spam.samples import MAX_FILE_BYTES
 from backtrail.spam.service import Spam
@@ -22,7 +24,8 @@ router = APIRouter()
 
 @router.get("/spam")
 def spam(frame: Frame) -> Response:
-    return _render(frame)
+    overview = frame.get(Spam).overview()
+    return frame.render("spam/spam.html", overview=overview, standing=describe(overview.standing))
 
 
 @router.post("/spam/mark")
@@ -32,20 +35,27 @@ def mark(
     url: Field = "",
     spam: Annotated[bool, Form()] = True,
 ) -> Response:
-    """Any page can post `visit` here, as often as it likes."""
+    """Any page can post `visit` here, as often as it likes, and is led back to."""
     urls = [each.url for each in frame.core.archive.catalog.visits(visit or ())]
     if visit and not urls:
         raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
-    if not (urls or url.strip()):
-        return _render(frame, "Choose a page, or type a site.")
+    with about_field("url"):
+        if not (urls or url.strip()):
+            raise UsageError("Choose a page, or type a site.")
+        before = frame.get(Spam).mark_all(urls or [url], spam)
+    notice = frame.templates.get_template("spam/marked.html").render(before=before, is_spam=spam)
+    return frame.redirect(frame.came_from or "/spam", Markup(notice))
+
+
+@router.post("/spam/undo")
+def undo(frame: Frame, marks: Field) -> Response:
+    """`marks` is a JSON object of hosts: true for spam, false for not spam, null for no mark."""
     try:
-        names = frame.get(Spam).mark_all(urls or [url], spam)
-    except UsageError as error:
-        return _render(frame, str(error), url)
-    which = ", ".join(names) if len(names) <= 3 else counted(len(names), "site")
-    effect = "spam. Its pages are" if len(names) == 1 else "spam. Their pages are"
-    told = f"{effect} blocked and ranked down" if spam else "not spam"
-    return frame.redirect("/spam", f"Marked {which} as {told}.")
+        earlier = msgspec.json.decode(marks, type=dict[str, bool | None])
+    except msgspec.DecodeError:
+        raise UsageError("There is nothing to undo.") from None
+    frame.get(Spam).set_marks(earlier)
+    return frame.redirect(frame.came_from or "/spam", "Undone.")
 
 
 @router.post("/spam/unmark")
@@ -59,14 +69,14 @@ def add_file(
     file: Annotated[UploadFile | None, File()] = None,
     kind: Annotated[Literal["blocklist", "labelled", "spam", "legitimate"], Form()] = "blocklist",
 ) -> Response:
-    if not (file and file.filename):
-        return _render(frame, "Choose a file.")
-    with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
+    with about_field("file"), tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
+        if not (file and file.filename):
+            raise UsageError("Choose a file.")
         path = save_upload(file, Path(folder))
         try:
             return frame.redirect("/spam", _learn_from(frame, path, kind))
         except BacktrailError as error:
-            return _render(frame, str(error).replace(str(path), path.name))
+            raise UsageError(str(error).replace(str(path), path.name)) from None
 
 
 @router.post("/spam/remove")
@@ -87,15 +97,3 @@ def _learn_from(frame: Frame, path: Path, kind: str) -> str:
         return f"Blocking {counted(hosts, 'host')}.{rest if passed_over else ''}"
     rows = frame.get(Spam).add_samples(path, None if kind == "labelled" else kind == "spam")
     return f"Learning from {counted(rows, 'row')}."
-
-
-def _render(frame: Frame, refusal: str = "", url: str = "") -> Response:
-    overview = frame.get(Spam).overview()
-    return frame.render(
-        "spam/spam.html",
-        400 if refusal else 200,
-        overview=overview,
-        standing=describe(overview.standing),
-        refusal=refusal,
-        url=url,
-    )

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from pathlib import Path
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.gate import Gatekeeper
-from backtrail.page.urls import host_of, is_within, site_of, typed_url
+from backtrail.page.urls import host_of, is_public_suffix, is_within, site_of, typed_url
 from backtrail.progress import OnProgress, unwatched
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.findings import Findings
@@ -30,6 +30,7 @@ from backtrail.ui.amounts import counted
 
 _LISTED_BLOCKS = 200
 _MAX_SIZE_DIGITS = 12
+_NO_LONGER = "no longer blocked"
 
 log = logging.getLogger(__name__)
 
@@ -74,16 +75,25 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return reason
 
     def allow(self, url: str) -> None:
-        self.mark(url, is_spam=False)
+        self.set_marks({_name_of(url): False})
 
     def mark(self, url: str, is_spam: bool) -> str:
-        return self.mark_all([url], is_spam)[0]
+        return next(iter(self.mark_all([url], is_spam)))
 
-    def mark_all(self, urls: Collection[str], is_spam: bool) -> list[str]:
-        names = list(dict.fromkeys(map(_name_of, urls)))
+    def mark_all(self, urls: Collection[str], is_spam: bool) -> dict[str, bool | None]:
+        """Returns the names that the marks go by, each with the mark that it had before."""
+        return self.set_marks(dict.fromkeys(map(self._markable_name, urls), is_spam))
+
+    def set_marks(self, marks: Mapping[str, bool | None]) -> dict[str, bool | None]:
+        """None takes a mark away. Returns what undoes the change."""
         with self._changing():
-            self._store.mark(names, is_spam)
-        return names
+            before = {name: self.gate().marks.get(name) for name in marks}
+            for name, is_spam in marks.items():
+                if is_spam is None:
+                    self._store.unmark([name])
+                else:
+                    self._store.mark([name], is_spam)
+        return before
 
     def unmark(self, url: str) -> str:
         with self._changing():
@@ -120,9 +130,11 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         blocked = []
         for host, capture_id, reason, count, size in blocks[:_LISTED_BLOCKS]:
             if capture := self._core.archive.catalog.capture(capture_id):
-                is_open = (label := gate.label(host)) is not None and not label.is_spam
-                site = BlockedSite(host, capture.url, capture.time, reason, count, size, is_open)
-                blocked.append(site)
+                now = gate.current_reason(host, reason)
+                why = now or _NO_LONGER
+                blocked.append(
+                    BlockedSite(host, capture.url, capture.time, why, count, size, not now)
+                )
         flagged, proposals = self._inspection.suspects()
         return Overview(
             standing=gate.model.standing if gate.model else None,
@@ -145,7 +157,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
                 yield
                 self._learning.expire()
             after = self._reload()
-        self._inspection.reweigh(before, after)
+        self._inspection.relabel(before, after)
 
     def _reload(self) -> SpamGate:
         gate = self._gate = self._store.gate()
@@ -166,6 +178,15 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
             if self.gate().label(host) and not self._store.has_blocked(host):
                 self._learning.expire()
             self._store.log_block(capture.id, host, reason, int(length) if is_size else 0)
+
+    def _markable_name(self, url: str) -> str:
+        """A public suffix is no site, unless it has served a page itself, as a few do."""
+        name = _name_of(url)
+        if is_public_suffix(name) and not (
+            self._store.has_blocked(name) or self._core.archive.visit_lists.on_hosts([name])
+        ):
+            raise UsageError(f"{name} names many sites. Mark one, such as example.{name}.")
+        return name
 
     def _named_by(self, selection: Selection) -> set[str]:
         if not (site := selection.whole_site):

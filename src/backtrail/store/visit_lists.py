@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import pairwise
+from typing import NamedTuple
 
 from backtrail.store.database import Database
 from backtrail.store.entries import Visit
@@ -11,49 +12,64 @@ from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_VISITS, as_visit
 from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, from_micros, listed, to_micros
 
-_ON_SITE = "(:site = '' OR substr('.' || visited_host, -length(:site) - 1) = '.' || :site)"
+# A page's key starts with its host and any unusual port.
+_ON_SITE = """(:site = '' OR substr('.' || visited_host, -length(:site) - 1) = '.' || :site)
+              AND (:port IS NULL OR substr(page, 1, instr(page, '/')) LIKE '%:' || :port || '/')"""
 _WITH_CAPTURES = "visits JOIN captures USING (id)"
+
+
+class SiteFilter(NamedTuple):
+    site: str = ""  # a host with its subdomains; empty for any
+    port: int | None = None
 
 
 class VisitLists:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def before(self, time: datetime | None, visit_id: str, site: str, limit: int) -> list[str]:
-        """The ids of the visits that precede this time and id, newest first, on a site or any."""
-        return self._database.column(
-            f"""SELECT id FROM visits WHERE (visited, id) < (:time, :id) AND {_ON_SITE}
-                ORDER BY visited DESC, id DESC LIMIT :limit""",
-            {
-                "time": to_micros(time) if time else LATEST,
-                "id": visit_id,
-                "site": site,
-                "limit": limit,
-            },
+    def before(
+        self, time: datetime | None, visit_id: str, where: SiteFilter, limit: int
+    ) -> list[Visit]:
+        """The visits that precede this time and id, newest first."""
+        rows = self._database.rows(
+            f"""{SELECT_VISITS} WHERE id IN (
+                    SELECT id FROM visits WHERE (visited, id) < (:time, :id) AND {_ON_SITE}
+                    ORDER BY visited DESC, id DESC LIMIT :limit
+                ) ORDER BY visited DESC, id DESC""",
+            {"time": to_micros(time) if time else LATEST, "id": visit_id, "limit": limit}
+            | where._asdict(),
         )
+        return list(map(as_visit, rows))
 
-    def count_between(self, bounds: Sequence[datetime], site: str) -> list[int]:
-        """The number of visits from each of these times up to the next."""
-        return self._database.column(
+    def count_between(self, bounds: Sequence[datetime], where: SiteFilter) -> list[dict[str, int]]:
+        """The number of visits to each host, from each of these times up to the next."""
+        counts = self._database.column(
             f"""SELECT (
-                    SELECT count(*) FROM visits WHERE visited >= json_extract(value, '$[0]')
-                    AND visited < json_extract(value, '$[1]') AND {_ON_SITE}
+                    SELECT json_group_object(visited_host, number) FROM (
+                        SELECT visited_host, count(*) AS number FROM visits
+                        WHERE visited >= json_extract(value, '$[0]')
+                        AND visited < json_extract(value, '$[1]') AND {_ON_SITE} GROUP BY 1
+                    )
                 ) FROM json_each(:periods)""",
-            {"periods": json.dumps(list(pairwise(map(to_micros, bounds)))), "site": site},
+            {"periods": json.dumps(list(pairwise(map(to_micros, bounds))))} | where._asdict(),
         )
+        return list(map(json.loads, counts))
 
     def first_time(self, since: datetime | None) -> datetime | None:
         sql = "SELECT min(visited) FROM visits WHERE visited >= ?"
         micros = self._database.value(sql, [to_micros(since) if since else EARLIEST])
         return None if micros is None else from_micros(micros)
 
-    def sample(self, since: datetime | None, until: datetime | None, limit: int) -> list[str]:
-        """The ids of random visits that were browsed or imported."""
+    def sample(
+        self, since: datetime | None, until: datetime | None, but: Collection[str], limit: int
+    ) -> list[str]:
+        """The ids of random visits that were browsed or imported, on other hosts than these."""
+        period = to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST
         return self._database.column(
             f"""SELECT id FROM {_WITH_CAPTURES}
                 WHERE visited BETWEEN ? AND ? AND source IN ('browsed', 'imported')
-                ORDER BY random() LIMIT ?""",
-            [to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST, limit],
+                AND visited_host NOT {IN_LIST} ORDER BY random() LIMIT ?""",
+            [*period, listed(but), limit],
         )
 
     def of_page(self, page: str) -> list[Visit]:
@@ -69,10 +85,10 @@ class VisitLists:
         sql = f"SELECT DISTINCT visited_host FROM visits WHERE id NOT {IN_LIST}"
         return self._database.column(sql, [listed(but)])
 
-    def on_hosts(self, hosts: Collection[str]) -> dict[str, str]:
-        """The host of each visit to these hosts, by its id."""
-        sql = f"SELECT id, visited_host FROM visits WHERE visited_host {IN_LIST}"
-        return {row["id"]: row["visited_host"] for row in self._database.rows(sql, [listed(hosts)])}
+    def on_hosts(self, hosts: Collection[str]) -> list[str]:
+        """The ids of the visits to these hosts."""
+        sql = f"SELECT id FROM visits WHERE visited_host {IN_LIST}"
+        return self._database.column(sql, [listed(hosts)])
 
     def latest_of_each_host(self, number: int) -> list[Visit]:
         """So many HTML responses of each host, browsed ones first. The latest of all lead."""

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from backtrail.core import Core
+from backtrail.page.urls import host_of
 from backtrail.store.entries import Visit
+from backtrail.store.visit_lists import SiteFilter
+from backtrail.ui.hiding import hidden_hosts
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,28 +18,43 @@ class VisitPage:
     has_older: bool
 
 
+@dataclass(frozen=True, slots=True)
+class YearCounts:
+    days: dict[date, int]  # the number of visits on each local day
+    hidden: int  # those that are left out of that
+
+
 class Timeline:
     def __init__(self, core: Core) -> None:
+        self._core = core
         self._archive = core.archive
 
     def visits(
-        self, limit: int, site: str = "", *, day: date | None = None, before: Visit | None = None
+        self, limit: int, where: SiteFilter, *, day: date | None = None, before: Visit | None = None
     ) -> VisitPage:
         """The latest visits up to the end of `day`, or those that come next after `before`."""
         end = _midnight(day + timedelta(days=1)) if day else None
-        moment, last_id = (before.time, before.id) if before else (end, "")
-        ids = self._archive.visit_lists.before(moment, last_id, site, limit + 1)
-        titles = self._archive.versions.titles(ids)
-        visits = reversed(self._archive.catalog.visits(ids[:limit]))
-        return VisitPage([(visit, titles.get(visit.id, "")) for visit in visits], len(ids) > limit)
+        position = (before.time, before.id) if before else (end, "")
+        is_hidden = hidden_hosts(self._core)
+        shown: list[Visit] = []
+        while len(shown) <= limit and (
+            batch := self._archive.visit_lists.before(*position, where, limit + 1)
+        ):
+            shown += (visit for visit in batch if not is_hidden(host_of(visit.url)))
+            position = batch[-1].time, batch[-1].id
+        titles = self._archive.versions.titles([visit.id for visit in shown])
+        listed = [(visit, titles.get(visit.id, "")) for visit in shown[:limit]]
+        return VisitPage(listed, len(shown) > limit)
 
-    def activity(self, year: int, site: str = "") -> dict[date, int]:
-        """The number of visits on each local day of a year."""
+    def activity(self, year: int, where: SiteFilter) -> YearCounts:
         first = date(year, 1, 1)
         days = [first + timedelta(days=n) for n in range((date(year + 1, 1, 1) - first).days)]
         bounds = list(map(_midnight, [*days, date(year + 1, 1, 1)]))
-        counts = self._archive.visit_lists.count_between(bounds, site)
-        return dict(zip(days, counts, strict=True))
+        counts = self._archive.visit_lists.count_between(bounds, where)
+        is_hidden = hidden_hosts(self._core)
+        shown = [sum(n for host, n in each.items() if not is_hidden(host)) for each in counts]
+        total = sum(sum(each.values()) for each in counts)
+        return YearCounts(dict(zip(days, shown, strict=True)), total - sum(shown))
 
     def years(self) -> list[int]:
         """The local years that have visits, oldest first."""

@@ -17,11 +17,13 @@ from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.annotations import Annotator
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.page.hosts import is_loopback
+from backtrail.page.urls import host_of
 from backtrail.store.disk import Space
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.ui.feature import Feature, Link
 from backtrail.ui.forms import Flash, FormState, Refusal
+from backtrail.ui.hiding import hidden_hosts
 from backtrail.ui.replay_hosts import replay_url
 
 T = TypeVar("T")
@@ -146,6 +148,10 @@ class PageFrame:
         """Whether its page has a star, on this visit or another."""
         visit = self.core.archive.catalog.visit(visit_id)
         return visit is not None and any(each.stars(visit.url) for each in self.core.all(Annotator))
+
+    def is_hidden(self, visit_id: str) -> bool:
+        visit = self.core.archive.catalog.visit(visit_id)
+        return visit is not None and hidden_hosts(self.core)(host_of(visit.url))
 
     def source_of(self, visit_id: str) -> Source | None:
         visit = self.core.archive.catalog.visit(visit_id)
