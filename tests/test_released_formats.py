@@ -422,7 +422,7 @@ def test_the_game_and_the_search_log(home):
 def test_interests_are_off_and_pruned(resumed):
     assert not resumed.json("interests")["on"]
     profile = resumed.json("interests", "--on")
-    words = {interest["word"] for interest in profile["current"]}
+    words = {word for interest in profile["current"] for word in interest["word"].split()}
     assert (profile["pruned"], words & {"grafting", "rootstock"}) == (["rootstock"], {"grafting"})
 
 

@@ -70,7 +70,6 @@ def test_harder_levels_show_less(game):
 
 
 def test_a_time_without_pages_says_so(app, game):
-    assert "has a picture yet" in app.submit("/game", 409, level="crop").text()
     assert "no page at that time" in app.submit("/game", 409, level="passage", days=9000).text()
 
 

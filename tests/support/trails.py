@@ -67,3 +67,39 @@ def words(text):
 
 def paths(trail):
     return ["/" + stop.visit.url.split("/", 3)[3] for stop in trail.stops]
+
+
+def _article(title, *paragraphs):
+    text = "".join(f"<p>{each}" for each in paragraphs)
+    return f"<!doctype html><html lang=en><title>{title}</title><main><h1>{title}</h1>{text}</main>"
+
+
+# A search, four pages on its topic of which "/b" is a wrong turn, and a search for something else.
+RESEARCH = {
+    "/": _article("Start", "<form action=/search><input name=q></form>"),
+    "/search?q=heat+pump+noise": _article(
+        "Results", "<a href=/a>How loud is a heat pump?</a> What each owner must know about noise."
+    ),
+    "/a": _article(
+        "How loud is a heat pump?",
+        "Each heat pump must keep to a noise limit. The outdoor unit hums when the fan runs.",
+        "Some hide the outdoor unit: see <a href=/b>these garden fence offers</a>.",
+        "You must see how <a href=/c>an acoustic enclosure</a> quietens each heat pump.",
+    ),
+    "/b": _article(
+        "Garden fence offers",
+        "Larch trellis and willow hurdles, with free delivery on each garden fence.",
+        "Garden fence offers end soon. Larch trellis is half price.",
+    ),
+    "/c": _article(
+        "Acoustic enclosures for heat pumps",
+        "An acoustic enclosure cuts the noise of a heat pump. Each must let air through.",
+        "See also <a href=/d>anti-vibration mounts</a>, which each outdoor unit must have.",
+    ),
+    "/d": _article(
+        "Anti-vibration mounts",
+        "Anti-vibration mounts keep heat pump noise out of the wall. See that each is level.",
+    ),
+    "/search?q=rye+bread+recipe": _article("Results", "<a href=/rye>Dark rye bread</a>"),
+    "/rye": _article("Dark rye bread", "Rye bread needs a sour starter and a long rest."),
+}

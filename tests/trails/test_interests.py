@@ -38,10 +38,10 @@ def listed(interests):
 
 def test_the_profile_fades_and_is_kept_by_month(shared):
     profile = shared.get(Interests).profile()
-    assert listed(profile.current[:2]) == {"rainforest", "predators"}
+    assert profile.current[0].word == "rainforest predators"
     assert [(month, listed(found)) for month, found in profile.months] == [
-        ("2026-03", {"rainforest", "predators"}),
-        ("2025-12", {"sourdough", "starters"}),
+        ("2026-03", {"rainforest predators"}),
+        ("2025-12", {"sourdough starters"}),
     ]
 
 
@@ -52,7 +52,7 @@ def test_it_breaks_a_tie_unless_pruned_or_off_and_never_beats_a_better_match(sha
     interests.prune("Rainforests")
     profile = interests.profile()
     assert profile.pruned == ("rainforest",)
-    assert "rainforest" not in listed(profile.current) | listed(profile.months[0][1])
+    assert listed(profile.current) | listed(profile.months[0][1]) == {"sourdough starters"}
     assert found_urls(shared, "jaguar") == [BEST, CAR, CAT]
     interests.restore("rainforest")
 
@@ -86,6 +86,7 @@ def test_pruning_needs_a_word(shared):
 def test_the_commands(home):
     with opened(home) as backtrail:
         browse(backtrail, *trail("https://a.test", "sourdough starters", 9 * DAY))
+        browse(backtrail, *trail("https://b.test", "sourdough", 10 * DAY))
     assert run(home, "trails", "starter").out.startswith("sourdough starters\n")
     current = [{"word": "sourdough", "weight": 1}]
     assert run_json(home, "interests", "--prune", "starter") == {

@@ -13,9 +13,16 @@ def visit(name, minute=0):
     return Visit(name, f"https://site.test/{name[0]}", name[0], at(minute * 60), Source.BROWSED)
 
 
-def trails(links, **minutes):
-    visits = [visit(name, minute) for name, minute in minutes.items()]
-    return [" ".join(each.id for each in trail) for trail in trails_among(visits, links)]
+def trails(links, returns=(), queries=(), **minutes):
+    stops = [
+        TrailVisit(
+            visit(name, minute), "", dict(queries).get(name, ""), FollowedLink(links.get(name, ""))
+        )
+        for name, minute in minutes.items()
+    ]
+    return [
+        " ".join(stop.visit.id for stop in trail) for trail in trails_among(stops, dict(returns))
+    ]
 
 
 def drawn(turns):
@@ -34,8 +41,17 @@ def test_a_pause_splits_but_an_old_hub_does_not():
     assert trails({"b": "a", "c": "a", "d": "a"}, a=0, b=20, c=40, d=60) == ["a b c d"]
 
 
-def test_going_back_stays_on_the_trail():
-    assert trails({"b": "a1", "c": "a2"}, a1=0, b=1, a2=2, c=3) == ["a1 b a2 c"]
+def test_going_back_stays_on_the_trail_unless_it_is_after_a_pause():
+    links, returns = {"b": "a1", "c": "a2"}, {"a2": "a1"}
+    assert trails(links, returns, a1=0, b=1, a2=2, c=3) == ["a1 b c"]
+    assert trails(links, returns, a1=0, b=1, a2=50, c=51) == ["a2 c", "a1 b"]
+
+
+def test_a_search_for_something_else_begins_a_trail_and_a_refined_one_rejoins_its_own():
+    links = {"p": "s", "a": "p", "q": "s", "b": "q", "r": "q", "c": "r"}
+    queries = {"p": "best heat pump", "q": "best rye bread", "r": "quiet heat pumps"}
+    minutes = {name: minute for minute, name in enumerate("spaqbrc")}
+    assert trails(links, queries=queries, **minutes) == ["s p a r c", "q b"]
 
 
 def test_within_one_second_links_give_the_order():
@@ -48,13 +64,23 @@ def test_side_paths_leave_the_path_that_went_on():
     assert drawn(path_of(stops)) == "a(bc)(d)ef"
 
 
-@given(st.dictionaries(st.sampled_from("abcdefghijkl"), st.sampled_from("abcdefghijkl")))
-def test_any_links_are_drawn_with_each_page_once(links):
-    for trail in trails_among([visit(name) for name in "abcdefghijkl"], links):
-        path = path_of(
-            [TrailVisit(each, link=FollowedLink(links.get(each.id, ""))) for each in trail]
+NAMES = "abcdefghijkl"
+PAIRS = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(NAMES))
+
+
+@given(PAIRS, PAIRS, PAIRS)
+def test_any_links_returns_and_queries_are_drawn_with_no_page_twice(links, returns, queries):
+    stops = [
+        TrailVisit(visit(name), "", queries.get(name, ""), FollowedLink(links.get(name, "")))
+        for name in NAMES
+    ]
+    found = trails_among(stops, returns)
+    pages = [stop.visit.id for trail in found for stop in trail]
+    assert len(set(pages)) == len(pages)
+    for trail in found:
+        assert sorted(filter(str.isalpha, drawn(path_of(trail)))) == sorted(
+            s.visit.id for s in trail
         )
-        assert sorted(filter(str.isalpha, drawn(path))) == sorted(each.id for each in trail)
 
 
 def test_near_ties_do_not_chain_past_a_better_match():

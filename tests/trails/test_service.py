@@ -58,7 +58,7 @@ def site(day):
 
 
 def way(backtrail, capture):
-    return backtrail.get(Trails).way(backtrail.archive.catalog.visit(capture.id))
+    return backtrail.get(Trails).context(backtrail.archive.catalog.visit(capture.id))
 
 
 def ids(stops):

@@ -1,7 +1,7 @@
 """Look-ups in the catalog of how visits were reached: referrers, redirects and clicks."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from backtrail.page.urls import page_key
@@ -74,6 +74,25 @@ class Referrers:
         """Likewise, to any page whose address starts so."""
         # The plus keeps SQLite on the index of times, whose range does not grow with the archive.
         return self._earlier("+key BETWEEN ? AND ?", prefix_range(prefix), visit, within, limit)
+
+    def same_page(self, visit: Visit, within: timedelta, limit: int) -> list[Visit]:
+        """The visits to its own page shortly before one, newest first. None that was fetched."""
+        rows = self._database.rows(
+            f"""{SELECT_VISITS} WHERE page = ? AND +visited >= ? AND (+visited, id) < (?, ?)
+                AND source != 'fetched' ORDER BY +visited DESC, id DESC LIMIT ?""",
+            [visit.page, *_period_before(visit, within), visit.id, limit],
+        )
+        return list(map(as_visit, rows))
+
+    def between(self, start: datetime, end: datetime, limit: int, page: str = "") -> list[Visit]:
+        """The visits, to one page or any, strictly between two times. Nearest to `start` first."""
+        order = "DESC" if end < start else "ASC"
+        rows = self._database.rows(
+            f"""{SELECT_VISITS} WHERE visited > ?1 AND visited < ?2 AND ?3 IN ('', +page)
+                AND source != 'fetched' ORDER BY visited {order} LIMIT ?4""",
+            [*sorted(map(to_micros, (start, end))), page, limit],
+        )
+        return list(map(as_visit, rows))
 
     def _earlier(
         self, where: str, values: Sequence[str], visit: Visit, within: timedelta, limit: int

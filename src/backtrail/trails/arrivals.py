@@ -7,9 +7,11 @@ from backtrail.page.urls import page_key, resource_key, root_of
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.trails.model import PAUSE
+from backtrail.trails.tabs import TAB_LIFE, Tabs
 
-_TAB_LIFE = timedelta(days=7)  # how long a page may stay open before a link in it is followed
 _REDIRECT_TIME = timedelta(minutes=1)
+_GLANCE = timedelta(seconds=10)
+_MAX_RETURNS = 20
 _MAX_REDIRECTS = 10
 _CANDIDATES = 5
 
@@ -20,52 +22,94 @@ class Arrival:
     pages: tuple[str, ...]  # what a link to it may name: it, and the addresses that redirected
     candidates: tuple[Visit, ...]  # where it may have come from, likeliest first
     is_referred: bool  # whether it came from one of them even if none shows a link
+    is_by_link: bool = False  # as far as the browser has said
     click: str = ""  # the ids of the extension's events
     readings: tuple[str, ...] = ()
+    longest_stay: float | None = None  # seconds, for when there are no readings
 
 
 class Arrivals:
+    """Lasts for one batch, like its `Tabs`."""
+
     def __init__(self, archive: Archive) -> None:
         self._catalog = archive.catalog
         self._referrers = archive.referrers
+        self._tabs = Tabs(archive)
 
     def of(self, visit: Visit) -> Arrival | None:
         """None if there is no earlier page that it can have come from."""
-        if (capture := self._catalog.capture(visit.id)) is None:
+        capture, transition = (
+            self._catalog.capture(visit.id),
+            self._tabs.navigation(visit).transition,
+        )
+        if capture is None or transition == "typed" or self._tabs.returned_to(visit):
             return None
         key = resource_key(capture.url)
         hops = {key: capture.referrer} | self._redirects(visit, key)
         referrer = next(filter(None, hops.values()), "")
         click, left = self._click(visit)
+        is_referred = bool(left or referrer)
         if left:
             candidates = [left]
+        # The tab's last recorded page is not its last page, if that one was skipped.
+        elif (before := self._tabs.page_before(visit)) and _may_be_named(before, referrer):
+            candidates = [before]
+            is_referred |= transition in ("form", "redirect")  # which leave no link to find
         elif referrer:
             candidates = self._referring(visit, referrer)
-        elif (
-            capture.destination == "document"
-        ):  # a browser, which a page may have told to send no Referer
-            candidates = self._recent(visit, "")
-        else:
-            candidates = []
+        else:  # a page may have told the browser to send no Referer
+            candidates = self._recent(visit, "") if capture.destination == "document" else []
         if not candidates:
             return None
         return Arrival(
             visit,
             pages=tuple(dict.fromkeys([visit.page, *map(page_key, hops)])),
             candidates=tuple(dict.fromkeys(candidates)),
-            is_referred=bool(left or referrer),
+            is_referred=is_referred,
+            is_by_link=transition == "link",
             click=click,
-            readings=tuple(event.id for event in self._catalog.events(visit.id, "reading")),
+            readings=self._readings(visit),
+            longest_stay=self._longest_stay(visit, candidates[0], is_watched=bool(click)),
         )
+
+    def affected_by(self, visit: Visit) -> list[str]:
+        """The earlier visits whose time of reading this one changes, if it is a return."""
+        if original := self._tabs.returned_to(visit):
+            originals = [original]
+        elif not (originals := self._referrers.same_page(visit, PAUSE, 1)):
+            return []
+        just_left = self._referrers.between(visit.time, visit.time - _GLANCE, 1)
+        return [each.id for each in (*originals, *just_left)]
 
     def followers(self, visit: Visit) -> list[str]:
         """The later visits whose Referer may mean this one."""
-        names = {root_of(visit.url): PAUSE, resource_key(visit.url): _TAB_LIFE}
+        names = {root_of(visit.url): PAUSE, resource_key(visit.url): TAB_LIFE}
         return [
             follower
             for name, life in names.items()
             for follower in self._referrers.followers(visit, name, life)
         ]
+
+    def _readings(self, visit: Visit) -> tuple[str, ...]:
+        """With those of the times that its reader came back to it."""
+        later = self._referrers.between(visit.time, visit.time + PAUSE, _MAX_RETURNS, visit.page)
+        stays = [visit]
+        for each in later:
+            if self._tabs.returned_to(each) in stays:
+                stays.append(each)
+        return tuple(
+            event.id for each in stays for event in self._catalog.events(each.id, "reading")
+        )
+
+    def _longest_stay(self, visit: Visit, source: Visit, *, is_watched: bool) -> float | None:
+        """The extension reports all but a glance. Without it, only a quick return shows one."""
+        events = (self._catalog.events(visit.id, kind) for kind in ("navigation", "snapshot"))
+        if is_watched or any(events):
+            return 0.0
+        for following in self._referrers.between(visit.time, visit.time + _GLANCE, 1):
+            if following.page == source.page:
+                return (following.time - visit.time).total_seconds()
+        return None
 
     def _click(self, visit: Visit) -> tuple[str, Visit | None]:
         for click, source in self._referrers.clicks(visit):
@@ -86,7 +130,7 @@ class Arrivals:
         return hops
 
     def _referring(self, visit: Visit, referrer: str) -> list[Visit]:
-        named = self._referrers.earlier_of_page(page_key(referrer), visit, _TAB_LIFE, _CANDIDATES)
+        named = self._referrers.earlier_of_page(page_key(referrer), visit, TAB_LIFE, _CANDIDATES)
         if referrer != root_of(referrer):
             return named[:2]  # the latest may be a line of history, which has no links
         # Between sites, browsers name only the origin.
@@ -95,3 +139,7 @@ class Arrivals:
 
     def _recent(self, visit: Visit, prefix: str) -> list[Visit]:
         return self._referrers.earlier_under(prefix, visit, PAUSE, _CANDIDATES)
+
+
+def _may_be_named(visit: Visit, referrer: str) -> bool:
+    return referrer in ("", root_of(visit.url)) or page_key(referrer) == visit.page

@@ -15,11 +15,19 @@ from backtrail.store.digests import keyed_digest
 from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.trails.interface import InterestsInterface
-from backtrail.trails.method.need import Keyword
 from backtrail.trails.method.terms import Bag, bag_of, cosine, readings_of
 from backtrail.trails.model import Interest, Profile
-from backtrail.trails.profile import current_interests, monthly_interests, near_ties, words_for
+from backtrail.trails.profile import (
+    Topics,
+    distinct,
+    latest_steps,
+    near_ties,
+    steps_by_month,
+    topics_of,
+    words_for,
+)
 from backtrail.trails.steps import Steps
+from backtrail.ui.hiding import hidden_hosts
 
 _CURRENT, _MONTHLY = 40, 12
 _SAMPLE_LENGTH = 3000
@@ -33,7 +41,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         self._steps = steps
         self._settings = core.settings
         self._database = steps.database
-        self._latest: dict[tuple[int, int], list[Keyword]] = {}
+        self._latest: dict[tuple[int, tuple[str, ...]], Topics] = {}
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         self._latest = {}
@@ -49,16 +57,17 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
     def profile(self, months: int = 12) -> Profile:
         if not self.is_on():
             return Profile(is_on=False)
-        monthly = islice(
-            monthly_interests(self._database, self._core.get(SearchEngine).rarity), months
+        is_pruned, rarity = self._pruned(), self._core.get(SearchEngine).rarity
+        monthly = (
+            (month, topics_of(self._database, steps, rarity, fade=False))
+            for month, steps in steps_by_month(self._database, hidden_hosts(self._core))
         )
-        is_pruned = self._pruned()
         return Profile(
             is_on=True,
-            current=_shown(self._current(), _CURRENT),
+            current=_shown(self._current(), is_pruned, _CURRENT),
             months=tuple(
-                (month, _shown([each for each in found if not is_pruned(each.term)], _MONTHLY))
-                for month, found in monthly
+                (month, _shown(topics, is_pruned, _MONTHLY))
+                for month, topics in islice(monthly, months)
             ),
             pruned=tuple(sorted(set(words_for(self._database, is_pruned)))),
         )
@@ -76,21 +85,24 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         runs = list(near_ties(results, lambda result: result.score))
         if len(runs) == len(results) or not self.is_on():
             return results
-        if not (weights := {keyword.term: keyword.weight for keyword in self._current()}):
+        is_pruned = self._pruned()
+        weights = {term: w for term, w in self._current().terms.items() if not is_pruned(term)}
+        if not weights:
             return results
         for run in runs:
             if len(run) > 1:
                 run.sort(key=lambda result: -cosine(self._opening(result), weights))
         return [result for run in runs for result in run]
 
-    def _current(self) -> list[Keyword]:
-        is_pruned = self._pruned()
+    def _current(self) -> Topics:
         # Every search asks, so it is summed again only when the steps have changed.
-        revision = self._steps.revision()
-        if (found := self._latest.get(revision)) is None:
-            found = current_interests(self._database, self._core.get(SearchEngine).rarity)
-            self._latest = {revision: found}
-        return [keyword for keyword in found if not is_pruned(keyword.term)]
+        steps = latest_steps(self._database, hidden_hosts(self._core))
+        key = self._steps.revision, steps
+        if (topics := self._latest.get(key)) is None:
+            rarity = self._core.get(SearchEngine).rarity
+            topics = topics_of(self._database, steps, rarity, fade=True)
+            self._latest = {key: topics}
+        return topics
 
     def _opening(self, result: Result) -> Bag:
         rendition = self._core.archive.versions.renditions.get(result.version)
@@ -112,8 +124,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         return keyed_digest(self._core.archive.key, "interest", term)[:16]
 
 
-def _shown(keywords: list[Keyword], limit: int) -> tuple[Interest, ...]:
-    weights: dict[str, float] = {}
-    for keyword in keywords:
-        weights.setdefault(keyword.word, round(keyword.weight / (keywords[0].weight or 1), 3))
-    return tuple(Interest(*pair) for pair in islice(weights.items(), limit))
+def _shown(topics: Topics, is_pruned: Callable[[str], bool], limit: int) -> tuple[Interest, ...]:
+    kept = (each for each in topics.phrases if not any(map(is_pruned, each.terms.split())))
+    phrases = list(islice(distinct(kept), limit))
+    return tuple(Interest(each.text, round(each.weight / phrases[0].weight, 3)) for each in phrases)

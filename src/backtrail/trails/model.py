@@ -1,6 +1,6 @@
 """Trails as the rest of Backtrail sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from backtrail.store.entries import Visit
@@ -16,7 +16,7 @@ class FollowedLink:
     anchor: str = ""
     context: str = ""
     new_tab: bool = False
-    seconds: float | None = None  # of reading what it led to, where the extension measured that
+    seconds: float | None = None  # of reading what it led to, where that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,9 @@ class TrailVisit:
     title: str = ""
     query: str = ""  # what was typed into a search box to get this page
     link: FollowedLink = FollowedLink()
+
+    def from_source(self, source_id: str) -> "TrailVisit":
+        return replace(self, link=replace(self.link, source=source_id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,20 +52,24 @@ class Trail:
 
 
 @dataclass(frozen=True, slots=True)
+class Listing:
+    trails: list[Trail]
+    hidden: int  # the pages that were left out of them, or of trails between them
+
+
+@dataclass(frozen=True, slots=True)
 class VisitContext:
     """How a visit was reached, and where it led."""
 
     before: tuple[TrailVisit, ...]  # the links followed, first to last
     here: TrailVisit
-    after: tuple[
-        TrailVisit, ...
-    ]  # the visits reached from it, directly or not, in the order visited
+    after: tuple[TrailVisit, ...]  # those reached from it, directly or not, in the order visited
     trail: Trail | None
 
 
 @dataclass(frozen=True, slots=True)
 class Interest:
-    word: str
+    word: str  # or, more often, a phrase
     weight: float  # the strongest in its list has 1
 
 

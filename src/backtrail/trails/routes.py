@@ -18,11 +18,13 @@ router = APIRouter(prefix="/trails")
 @router.get("")
 def trails(frame: Frame, q: str = "", page: PageNumber = 1) -> Response:
     core = frame.core
-    found = frame.get(Trails).find(q, TRAILS_PER_PAGE + 1, (page - 1) * TRAILS_PER_PAGE)
+    listing = frame.get(Trails).listing(q, TRAILS_PER_PAGE + 1, (page - 1) * TRAILS_PER_PAGE)
+    found = listing.trails
     return frame.render(
         "trails/trails.html",
         query=q,
         trails=found[:TRAILS_PER_PAGE],
+        hidden=listing.hidden,
         path_of=path_of,
         waiting=core.pipeline.stages["trails"].pending(),
         page=page,
@@ -32,11 +34,11 @@ def trails(frame: Frame, q: str = "", page: PageNumber = 1) -> Response:
 
 
 @router.get("/visit/{visit_id}")
-def way(frame: Frame, visit_id: str) -> Response:
-    found = frame.get(Trails).way(frame.visit(visit_id))
+def how_reached(frame: Frame, visit_id: str) -> Response:
+    found = frame.get(Trails).context(frame.visit(visit_id))
     before = path_of([*found.before, found.here])
     after = path_of([replace(found.here, link=FollowedLink()), *found.after])
-    return frame.render("trails/way.html", way=found, before=before, after=after)
+    return frame.render("trails/visit.html", reached=found, before=before, after=after)
 
 
 @router.get("/through/{visit_id}")

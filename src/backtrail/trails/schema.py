@@ -13,11 +13,12 @@ SCHEMA = Schema("interests", [_FORMAT_1])
 
 
 _STEPS = """
--- A step whose source is gone stays until the words that it lent have left the search index.
+-- A step whose source is gone stays until its anchor text has left the search index.
 CREATE TABLE steps (
     visit TEXT PRIMARY KEY,
     source TEXT,
     forwarder TEXT,
+    host TEXT NOT NULL, source_host TEXT,
     time INTEGER NOT NULL,
     anchor TEXT NOT NULL, context TEXT NOT NULL, new_tab INTEGER NOT NULL, seconds REAL,
     evidence BLOB NOT NULL
@@ -31,8 +32,13 @@ CREATE TABLE keywords (
     PRIMARY KEY (visit, term)
 ) WITHOUT ROWID;
 CREATE INDEX keywords_by_term ON keywords (term);
+CREATE TABLE phrases (
+    visit TEXT REFERENCES steps ON DELETE CASCADE, terms TEXT,
+    text TEXT NOT NULL, weight REAL NOT NULL,
+    PRIMARY KEY (visit, terms)
+) WITHOUT ROWID;
 CREATE VIEW followed AS
-    SELECT visit, source, time FROM steps
+    SELECT visit, source, time, host, source_host FROM steps
     WHERE source IS NOT NULL AND NOT EXISTS (
         SELECT 1 FROM steps AS later WHERE later.forwarder = steps.visit
     );
@@ -70,4 +76,4 @@ CREATE TRIGGER uncount_comparison AFTER DELETE ON comparisons BEGIN
 END;
 """
 
-STEPS = DerivedSchema(1, _STEPS)
+STEPS = DerivedSchema(2, _STEPS)

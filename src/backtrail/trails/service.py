@@ -1,21 +1,24 @@
 """Trails: visits joined by followed links, and what the reader was looking for on them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 
 from backtrail.core import Core
+from backtrail.page.urls import host_of
 from backtrail.search.engine import SearchEngine
 from backtrail.store.entries import Visit
 from backtrail.trails.interface import TrailsInterface
 from backtrail.trails.method.need import WeightedEvidence, need_of
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.terms import readings_of
-from backtrail.trails.model import FollowedLink, Trail, TrailVisit, VisitContext
+from backtrail.trails.model import FollowedLink, Listing, Trail, TrailVisit, VisitContext
 from backtrail.trails.paths import trails_among
+from backtrail.trails.returns import Returns
 from backtrail.trails.steps import Links, Steps
+from backtrail.ui.hiding import IsHidden, hidden_hosts
 
 _WEIGHED_STEPS = 30  # the last of a trail; earlier ones would count for little
-_MAX_WAY = 50
+_MAX_STOPS = 50  # before a visit, and after it
 _MAX_QUERY_WORDS = 20
 
 
@@ -28,66 +31,115 @@ class Trails(TrailsInterface):
     def find(
         self, query: str = "", limit: int | None = None, offset: int = 0, *, with_text: bool = False
     ) -> list[Trail]:
-        found = self._matching(query) if query.strip() else self._all()
-        end = None if limit is None else offset + limit
-        return [self._trail(visits, with_text) for visits in islice(found, offset, end)]
+        return self.listing(query, limit, offset, with_text=with_text).trails
 
-    def way(self, visit: Visit) -> VisitContext:
-        """Unlike a trail, this reaches across pauses."""
-        before = [visit.id]
-        while len(before) <= _MAX_WAY and (source := self._source(before[-1])):
-            if source in before:
+    def listing(
+        self, query: str, limit: int | None, offset: int, *, with_text: bool = False
+    ) -> Listing:
+        is_hidden = hidden_hosts(self._core)
+        trails: list[Trail] = []
+        hidden = 0
+        for stops in (
+            self._matching(query) if query.strip() else self._within(self._steps.sessions())
+        ):
+            if len(trails) == limit:
                 break
-            before.append(source)
-        after: list[str] = []
-        frontier = [visit.id]
-        while frontier and len(after) < _MAX_WAY:
-            frontier = [key for key in self._steps.onward(frontier) if key not in before]
-            after += frontier
-        earlier = {each.id: each for each in self._catalog.visits(before)} | {visit.id: visit}
-        *stops, here = self._stops([earlier[key] for key in reversed(before) if key in earlier])
-        onward = self._stops(self._catalog.visits(after[:_MAX_WAY]))
-        return VisitContext(tuple(stops), here, onward, self.through(visit))
+            shown = _shown(stops, is_hidden)
+            hidden += 0 if offset else len(stops) - len(shown)
+            if len(shown) > 1 and offset:
+                offset -= 1
+            elif len(shown) > 1:
+                trails.append(self._trail(shown, with_text))
+        return Listing(trails, hidden)
+
+    def context(self, visit: Visit) -> VisitContext:
+        """Unlike a trail, this reaches across pauses."""
+        returns = Returns(self._core.archive, self._steps)
+        chain = [first := returns.original(visit)]
+        while len(chain) <= _MAX_STOPS and (source := returns.source_of(chain[-1])):
+            if (original := returns.original(source)) in chain:
+                break
+            chain.append(original)
+        is_hidden = hidden_hosts(self._core)
+        *before, here = _shown(self._stops(chain[::-1], returns), is_hidden, but=first.id)
+        after = self._stops(self._onward(first, chain, returns), returns)
+        here = replace(here, visit=visit)
+        after = [
+            stop.from_source(visit.id) if stop.link.source == first.id else stop for stop in after
+        ]
+        return VisitContext(
+            tuple(before), here, tuple(_shown(after, is_hidden)), self.through(visit)
+        )
 
     def through(self, visit: Visit) -> Trail | None:
-        sessions = self._steps.sessions(self._steps.times([visit.id]))
-        visits = next((each for each in self._within(sessions) if visit in each), None)
-        return self._trail(visits, with_text=False) if visits else None
+        ids = {visit.id, Returns(self._core.archive, self._steps).original(visit).id}
+        for stops in self._within(self._steps.sessions(self._steps.times(ids))):
+            shown = _shown(stops, hidden_hosts(self._core))
+            if len(shown) > 1 and any(stop.visit.id in ids for stop in shown):
+                return self._trail(shown, with_text=False)
+        return None
 
-    def _source(self, visit_id: str) -> str | None:
-        return self._steps.sources([visit_id]).get(visit_id)
+    def _onward(self, first: Visit, before: list[Visit], returns: Returns) -> list[Visit]:
+        """What was reached from a visit and the returns to it, directly or not. Oldest first."""
+        reached = [first]
+        for visit in reached:
+            if len(reached) > _MAX_STOPS:
+                break
+            stays = [visit.id, *(each.id for each in returns.returns_to(visit))]
+            for each in self._catalog.visits(self._steps.onward(stays)):
+                if returns.original(each) == each and each not in (*before, *reached):
+                    reached.append(each)
+        return sorted(reached[1 : _MAX_STOPS + 1], key=lambda visit: visit.time)
 
-    def _all(self) -> Iterator[list[Visit]]:
-        return self._within(self._steps.sessions())
-
-    def _matching(self, query: str) -> Iterator[list[Visit]]:
+    def _matching(self, query: str) -> Iterator[list[TrailVisit]]:
         holders = [
             self._steps.with_keywords(terms) | self._core.get(SearchEngine).visits_with_words(word)
             for word, terms in list(readings_of(query).items())[:_MAX_QUERY_WORDS]
         ]
         times = self._steps.times(min(holders, key=len, default=set()))
-        for trail in self._within(self._steps.sessions(times)):
-            if all(any(visit.id in ids for visit in trail) for ids in holders):
-                yield trail
+        for stops in self._within(self._steps.sessions(times)):
+            if all(any(stop.visit.id in ids for stop in stops) for ids in holders):
+                yield stops
 
-    def _within(self, sessions: Iterator[Links]) -> Iterator[list[Visit]]:
+    def _within(self, sessions: Iterator[Links]) -> Iterator[list[TrailVisit]]:
         for links in sessions:
-            yield from trails_among(self._catalog.visits({*links, *links.values()}), links)
+            visits = self._catalog.visits({*links, *links.values()})
+            returns = Returns(self._core.archive, self._steps)
+            originals = {visit.id: returns.original(visit).id for visit in visits}
+            yield from trails_among(self._stops(visits), originals)
 
-    def _trail(self, visits: Sequence[Visit], with_text: bool) -> Trail:
+    def _trail(self, stops: Sequence[TrailVisit], with_text: bool) -> Trail:
+        """The page from which a new search began says nothing of its need."""
+        ids = {stop.visit.id for stop in stops}
         steps = [
-            WeightedEvidence(evidence, self._steps.relations.reliabilities(visit.id))
-            for visit in visits[-_WEIGHED_STEPS:]
-            if (evidence := self._steps.evidence(visit.id))
+            WeightedEvidence(evidence, self._steps.relations.reliabilities(stop.visit.id))
+            for stop in stops[-_WEIGHED_STEPS:]
+            if stop.link.source in ids or not stop.query
+            if stop.link.source and (evidence := self._steps.evidence(stop.visit.id))
         ]
         need = need_of(steps, self._core.get(SearchEngine).rarity, with_text=with_text)
-        return Trail(self._stops(visits), need)
+        return Trail(tuple(stops), need)
 
-    def _stops(self, visits: Sequence[Visit]) -> tuple[TrailVisit, ...]:
+    def _stops(self, visits: Sequence[Visit], returns: Returns | None = None) -> list[TrailVisit]:
+        """With `returns`, a link that was followed from a return counts as from its original."""
         ids = [visit.id for visit in visits]
         titles, links = self._core.archive.versions.titles(ids), self._steps.links(ids)
         stops = []
         for visit in visits:
             title, link = titles.get(visit.id, ""), links.get(visit.id, FollowedLink())
-            stops.append(TrailVisit(visit, title, typed_query(visit.url, title), link))
-        return tuple(stops)
+            stop = TrailVisit(visit, title, typed_query(visit.url, title), link)
+            source = returns and returns.source_of(visit)
+            stops.append(
+                stop.from_source(returns.original(source).id) if returns and source else stop
+            )
+        return stops
+
+
+def _shown(stops: Sequence[TrailVisit], is_hidden: IsHidden, but: str = "") -> list[TrailVisit]:
+    """Without the hidden pages and the words of their links."""
+    hidden = {stop.visit.id for stop in stops if is_hidden(host_of(stop.visit.url))} - {but}
+    return [
+        replace(stop, link=FollowedLink()) if stop.link.source in hidden else stop
+        for stop in stops
+        if stop.visit.id not in hidden
+    ]

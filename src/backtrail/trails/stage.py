@@ -41,7 +41,6 @@ class Tracing(Stage, Forgetter):
         self._core = core
         self._archive = core.archive
         self._steps = steps
-        self._arrivals = Arrivals(core.archive)
 
     def pending(self) -> int:
         return self._archive.tasks.count(self.name)
@@ -49,13 +48,14 @@ class Tracing(Stage, Forgetter):
     def step(self, worker: Worker) -> bool:
         # Oldest first, so that a rebuild grows the same template clusters.
         visits = self._archive.catalog.visits(self._archive.tasks.take_oldest(self.name, _TAKEN))
-        self._requeue_followers(visits)
-        found = {visit.id: self._arrival(visit) for visit in visits}
+        arrivals = Arrivals(self._archive)
+        self._requeue_neighbours(arrivals, visits)
+        found = {visit.id: self._arrival(arrivals, visit) for visit in visits}
         # Those with no page to come from are finished without being read.
         self._store({key: None for key, arrival in found.items() if arrival is None})
-        arrivals = [arrival for arrival in found.values() if arrival]
-        for start in range(0, len(arrivals), _BATCH):
-            batch = arrivals[start : start + _BATCH]
+        traceable = [arrival for arrival in found.values() if arrival]
+        for start in range(0, len(traceable), _BATCH):
+            batch = traceable[start : start + _BATCH]
             self._store(self._trace(worker, batch))
         return bool(visits)
 
@@ -75,20 +75,22 @@ class Tracing(Stage, Forgetter):
             if erasure.captures:
                 self._steps.database.scrub()
 
-    def _requeue_followers(self, visits: list[Visit]) -> None:
-        """A page can be imported after the one it led to, or a rule can come to cover it."""
+    def _requeue_neighbours(self, arrivals: Arrivals, visits: list[Visit]) -> None:
+        """A page can be imported after the one it led to, come under a rule, or be returned to."""
         taken = {visit.id for visit in visits}
-        links = {(each, visit.id) for visit in visits for each in self._arrivals.followers(visit)}
+        links = {(each, visit.id) for visit in visits for each in arrivals.followers(visit)}
         links -= self._steps.sources({follower for follower, _ in links}).items()
         again = {follower for follower, _ in links}
-        followers_of = self._steps.followers_of(taken)
-        sources = self._archive.catalog.visits(set(followers_of.values()))
+        source_of = self._steps.followers_of(taken)
+        sources = self._archive.catalog.visits(set(source_of.values()))
         barred = {visit.id for visit in sources if not self._may_read(visit)}
-        again |= {follower for follower, source in followers_of.items() if source in barred}
+        again |= {follower for follower, source in source_of.items() if source in barred}
+        affected = {each for visit in visits for each in arrivals.affected_by(visit)}
+        again |= self._steps.sources(affected).keys()
         self._archive.tasks.add(self.name, again - taken)
 
-    def _arrival(self, visit: Visit) -> Arrival | None:
-        if (arrival := self._arrivals.of(visit)) is None or not self._may_read(visit):
+    def _arrival(self, arrivals: Arrivals, visit: Visit) -> Arrival | None:
+        if (arrival := arrivals.of(visit)) is None or not self._may_read(visit):
             return None
         candidates = tuple(filter(self._may_read, arrival.candidates))
         return replace(arrival, candidates=candidates) if candidates else None

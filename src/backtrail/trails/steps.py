@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from backtrail.page.urls import host_of
 from backtrail.store.database import Database
 from backtrail.store.packing import pack, unpack
 from backtrail.store.sql import IN_LIST, SECOND, from_micros, listed, to_micros
@@ -23,7 +24,7 @@ Links = dict[str, str]  # each visit reached, and the visit that it was reached 
 class Steps:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._puts = 0
+        self.revision = 0  # counts the steps that were stored or replaced
         self.templates = Templates(database)
         self.relations = Relations(database)
 
@@ -31,16 +32,21 @@ class Steps:
         visit, analysis = step.visit, step.analysis
         evidence = analysis.evidence
         link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
-        row = visit.id, step.source.id, step.forwarder, to_micros(visit.time), *link
+        hosts = host_of(visit.url), host_of(step.source.url)
+        row = visit.id, step.source.id, step.forwarder, *hosts, to_micros(visit.time), *link
         with self.database.transaction():
-            self._puts += 1
+            self.revision += 1
             self.remove([visit.id])
             self.database.execute(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, pack(evidence)]
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, pack(evidence)]
             )
             self.database.execute_many(
                 "INSERT INTO keywords VALUES (?, ?, ?, ?)",
                 [(visit.id, *keyword) for keyword in step.keywords],
+            )
+            self.database.execute_many(
+                "INSERT INTO phrases VALUES (?, ?, ?, ?)",
+                [(visit.id, *phrase) for phrase in step.phrases],
             )
             if step.shapes:
                 left = self.templates.place(step.source.id, step.shapes[0])
@@ -62,10 +68,6 @@ class Steps:
     def clear(self) -> None:
         self.database.execute("DELETE FROM steps")
         self.templates.clear()
-
-    def revision(self) -> tuple[int, int]:
-        """Differs after any change, since the only other kind is that steps go."""
-        return self._puts, self.database.value("SELECT count(*) FROM steps")
 
     def orphans(self) -> list[str]:
         return self.database.column("SELECT visit FROM steps WHERE source IS NULL")

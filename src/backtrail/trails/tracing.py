@@ -1,7 +1,7 @@
 """Finds the link by which a visit was reached, and reads its two pages. Runs in a worker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from backtrail.errors import BacktrailError
@@ -14,6 +14,7 @@ from backtrail.store.entries import Visit
 from backtrail.trails.arrivals import Arrival, Arrivals
 from backtrail.trails.method.gathering import LinkAnalysis, gather
 from backtrail.trails.method.need import Keyword, keywords
+from backtrail.trails.method.phrases import Phrase, key_phrases
 from backtrail.trails.method.shapes import Shape, shape_of
 from backtrail.trails.method.units import Link, PageUnits
 
@@ -29,6 +30,7 @@ class Step:
     analysis: LinkAnalysis
     shapes: tuple[Shape, Shape] | None  # none unless both pages have text
     keywords: list[Keyword]
+    phrases: list[Phrase]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,17 +60,18 @@ class Tracer:
             forwarder, origin = forwarder or origin.source.id, earlier
         left, reached = self._units(origin.source), self._units(arrival.visit)
         attention = read_attention(self._archive, arrival.readings)
+        if attention.seconds is None:
+            attention = replace(attention, seconds=arrival.longest_stay)
         analysis = gather(left, reached, origin.links, origin.click, attention, self._threshold)
         shapes = (
             (shape_of(left.root), shape_of(reached.root)) if left.runs and reached.runs else None
         )
-        return Step(
-            arrival.visit, origin.source, forwarder, analysis, shapes, keywords(analysis.evidence)
-        )
+        words = keywords(analysis.evidence), key_phrases(analysis.evidence)
+        return Step(arrival.visit, origin.source, forwarder, analysis, shapes, *words)
 
     def _origin(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Origin | None:
         """`onward` are the pages that the visit sent the browser on to."""
-        if not arrival.is_referred and not self._came_from_a_page(arrival.visit):
+        if not (arrival.is_referred or arrival.is_by_link or self._came_from_a_page(arrival.visit)):
             return None
         click = read_click(self._archive, arrival.click)
         pages = (*arrival.pages, *onward)

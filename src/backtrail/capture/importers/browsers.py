@@ -29,18 +29,25 @@ _QUERIES = {
                coalesce(nullif({from_visit}, 0), {opener_visit}),
                {transition} & 0xFF NOT IN (3, 4, 10)  -- frames, and a search engine's stand-in
                AND ({transition} & 0x20000000         -- the end of a chain of redirects,
-                    OR NOT {transition} & 0xD0000000) -- or no part of one
+                    OR NOT {transition} & 0xD0000000), -- or no part of one
+               CASE WHEN {transition} & 0x01000000 THEN 'back_forward'
+                    WHEN {transition} & 0xFF IN (1, 2, 5, 9) THEN 'typed'
+                    WHEN {transition} & 0xFF = 7 THEN 'form'
+                    WHEN {transition} & 0xFF = 8 THEN 'reload'
+                    WHEN {transition} & 0xFF = 0 THEN 'link' END
         FROM visits AS v JOIN urls AS u ON u.id = v.url""",
     ("moz_historyvisits", "moz_places"): """
         SELECT v.id, p.url, v.visit_date, p.title, {from_visit},
                {visit_type} NOT IN (4, 7, 8)          -- embedded, downloaded, framed
                AND NOT ({visit_type} IN (5, 6) AND {hidden})
                AND v.id NOT IN (SELECT coalesce({from_visit}, 0) FROM moz_historyvisits
-                                WHERE {visit_type} IN (5, 6))  -- what a redirect came from
+                                WHERE {visit_type} IN (5, 6)),  -- what a redirect came from
+               CASE {visit_type} WHEN 1 THEN 'link' WHEN 2 THEN 'typed' WHEN 3 THEN 'typed'
+                    WHEN 9 THEN 'reload' END
         FROM moz_historyvisits AS v JOIN moz_places AS p ON p.id = v.place_id""",
     ("history_visits", "history_items"): """
         SELECT v.id, i.url, round((v.visit_time + 978307200) * 1000000), v.title, NULL,
-               NOT coalesce({redirect_destination}, 0) AND {load_successful}
+               NOT coalesce({redirect_destination}, 0) AND {load_successful}, NULL
         FROM history_visits AS v JOIN history_items AS i ON i.id = v.history_item""",
 }
 
@@ -52,6 +59,7 @@ class _Row(NamedTuple):
     title: object
     came_from: int | None
     was_seen: bool
+    transition: str | None
 
 
 class _Columns(dict[str, str]):
@@ -77,7 +85,7 @@ def read_history(file: File, source: Path | Stream) -> Items:
     """Oldest first. It reads a copy, gone by the first visit, as the browser locks the original."""
     # SQLite keeps a database without a name in a file that not even a crash leaves behind.
     with closing(sqlite3.connect("")) as rows:
-        rows.execute("CREATE TABLE rows (id PRIMARY KEY, url, micros, title, came_from, was_seen)")
+        rows.execute(f"CREATE TABLE rows (id PRIMARY KEY, {', '.join(_Row._fields[1:])})")
         with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
             copy = Path(folder, "history")
             if isinstance(source, Path):
@@ -103,7 +111,9 @@ def _visit(row: _Row, rows: sqlite3.Connection) -> Exchange | Skipped:
     if not (isinstance(row.micros, int | float) and (time := unix_time(row.micros))):
         return Skipped("without a possible date")
     title = row.title if isinstance(row.title, str) else ""
-    return history_visit(str(row.url), time, title, _referrer(row, rows)) or Skipped(NOT_ON_THE_WEB)
+    referrer, transition = _referrer(row, rows), row.transition or ""
+    visit = history_visit(str(row.url), time, title, referrer, transition=transition)
+    return visit or Skipped(NOT_ON_THE_WEB)
 
 
 def _referrer(row: _Row, rows: sqlite3.Connection) -> str:
@@ -148,7 +158,7 @@ def _copy_rows(path: Path, rows: sqlite3.Connection) -> bool:
             database.execute("PRAGMA trusted_schema = OFF")
             if (query := _query_for(database)) is None:
                 raise BacktrailError("It is a database, but no browser's history.")
-            insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?)"
+            insert = "INSERT OR IGNORE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)"
             rows.executemany(insert, database.execute(query))
     except sqlite3.Error:
         return False

@@ -18,14 +18,22 @@ _ADDRESS_IN_TITLE = re.compile(r"(?<!\S)[^\s/?]*+[/?]\S+")
 
 
 def history_visit(
-    url: str, time: datetime, title: str, referrer: str = "", *, is_dated: bool = True
+    url: str,
+    time: datetime,
+    title: str,
+    referrer: str = "",
+    *,
+    transition: str = "",
+    is_dated: bool = True,
 ) -> Exchange | None:
-    """None if it is not a page on the web."""
+    """None if it is not a page on the web. `transition` is as in a navigation event."""
     address = resolve(url) if len(url) <= _MAX_URL_LENGTH else None
     if address is None:
         return None
     title = " ".join(title[:_MAX_TITLE_LENGTH].split())
     about: dict[str, object] = {"title": _ADDRESS_IN_TITLE.sub(lambda m: redact_url(m[0]), title)}
+    if transition:
+        about["transition"] = transition
     if not is_dated:
         about["undated"] = True
     came_from = resolve(referrer) if len(referrer) <= _MAX_URL_LENGTH else None

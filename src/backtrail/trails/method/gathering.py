@@ -52,8 +52,9 @@ def gather(
         # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
         links, click = [], Click(new_tab=click.new_tab)
         title = _without_site(reached.url, without_page_number(reached.title), "")
-    else:
-        title = _without_site(reached.url, reached.title, left.title)
+    else:  # a page of results is about its query, whatever it calls itself
+        query = typed_query(reached.url, reached.title)
+        title = query or _without_site(reached.url, reached.title, left.title)
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
+from backtrail.page.words import words_of
 from backtrail.trails.method.evidence import Evidence, Passage
+from backtrail.trails.method.stop_words import is_stop_word
 from backtrail.trails.method.summary import summarise
 from backtrail.trails.method.terms import Bag, Rarity, bag_of, dot, norm, spellings
 from backtrail.trails.model import Need
@@ -40,11 +42,12 @@ def need_of(steps: Sequence[WeightedEvidence], rarity: Rarity, *, with_text: boo
     weights = weigh(steps, rarity)
     evidence = [step.evidence for step in steps]
     written: dict[str, str] = {}
-    terms = [term for term in weights if _is_word(term)][:_SHOWN_TERMS]
+    terms = [term for term in weights if _is_word(term)][: 2 * _SHOWN_TERMS]
     for each in reversed(evidence):
         if not written.keys() >= set(terms):
             written = _spellings(each) | written
-    words = tuple(dict.fromkeys(written[term] for term in terms if term in written))
+    labels = (written[t] for t in terms if t in written and _is_label(t, written[t]))
+    words = tuple(dict.fromkeys(labels))[:_SHOWN_TERMS]
     name = _name(evidence, weights) or ", ".join(words[:3])
     return Need(name, words, summarise(evidence, weights) if with_text else "")
 
@@ -68,12 +71,12 @@ def weigh(steps: Sequence[WeightedEvidence], rarity: Rarity) -> dict[str, float]
 
 
 def keywords(evidence: Evidence) -> list[Keyword]:
-    """What a step is filed under: its link's words and its weightiest, rarity left for later."""
+    """The terms that find a step: its link's and its weightiest, with rarity left for later."""
     weights = weigh([WeightedEvidence(evidence, {})], lambda terms: [1.0] * len(terms))
     linking = bag_of(f"{evidence.anchor_text}\n{evidence.title}", evidence.language)
     written = _spellings(evidence)
     return [
-        Keyword(term, written[term], weights.get(term, 0) if _is_word(term) else 0)
+        Keyword(term, written[term], weights.get(term, 0) * _is_label(term, written[term]))
         for term in dict.fromkeys([*list(weights)[:_KEYWORDS], *linking])
         if term in written
     ]
@@ -104,7 +107,7 @@ def _engagement(evidence: Evidence) -> float:
     """A page left at once was a wrong turn."""
     if evidence.seconds is None:
         return 1.0
-    return min(max(math.sqrt(evidence.seconds / _PAGE_SECONDS), 0.2), 2.0)
+    return min(max(math.sqrt(evidence.seconds / _PAGE_SECONDS), 0.1), 2.0)
 
 
 def _name(evidence: Sequence[Evidence], weights: Bag) -> str:
@@ -123,6 +126,10 @@ def _spellings(evidence: Evidence) -> dict[str, str]:
     passages = (passage.text for passage in (*evidence.reached, *evidence.left))
     text = "\n".join([*evidence.queries, evidence.title, evidence.anchor_text, *passages])
     return spellings(text, evidence.language)
+
+
+def _is_label(term: str, written: str) -> bool:
+    return _is_word(term) and not is_stop_word("".join(words_of(written)), term.partition(":")[0])
 
 
 def _is_word(term: str) -> bool:

@@ -2,11 +2,15 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
+from backtrail.page.languages import language_of
 from backtrail.page.outline import tidy
+from backtrail.page.words import terms_of, words_of
+from backtrail.trails.method.stop_words import is_stop_word
 
 _ALWAYS = {"q", "query", "search", "search_query", "searchterm", "keyword", "keywords"}
 # These often mean something else, so the page has to repeat their value in its title.
 _IF_IN_TITLE = {"p", "s", "k", "kw", "text", "term", "wd", "word", "_nkw"}
+_IN_ANY_QUERY = {"best", "buy", "cheap", "free", "good", "new", "online", "search", "top"}
 _MAX_LENGTH = 200
 
 
@@ -23,3 +27,15 @@ def _is_typed(value: str) -> bool:
     """Not a number, nor the path or address that some sites keep in `q`."""
     is_path = "/" in value and " " not in value
     return any(map(str.isalpha, value)) and not is_path and len(value) <= _MAX_LENGTH
+
+
+def is_same_topic(query: str, text: str) -> bool:
+    """Whether a query shares a word with an earlier query or title."""
+    return not _topic_terms(query).isdisjoint(_topic_terms(text))
+
+
+def _topic_terms(text: str) -> set[str]:
+    words = words_of(text)
+    language = language_of("", words)
+    telling = [w for w in words if not is_stop_word(w, language) and w not in _IN_ANY_QUERY]
+    return set(terms_of(telling, "en"))  # one stemmer, since two short texts are compared

@@ -1,6 +1,7 @@
 """Passages cut into sentences and phrases."""
 
 import re
+from collections.abc import Callable
 
 from backtrail.page.languages import is_filler
 from backtrail.page.words import words_of
@@ -15,13 +16,15 @@ def sentences_of(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
-def phrases_of(sentence: str, language: str) -> list[str]:
-    """The stretches between punctuation and filler words."""
+def phrases_of(
+    sentence: str, language: str, is_gap: Callable[[str, str], bool] = is_filler
+) -> list[str]:
+    """The stretches between punctuation and filler words, or other such gaps."""
     phrases: list[list[str]] = []
     for clause in _PUNCTUATION.split(sentence):
         phrases.append([])
         for word in clause.split():
-            if all(is_filler(part, language) for part in words_of(word)):
+            if all(is_gap(part, language) for part in words_of(word)):
                 phrases.append([])
             else:
                 phrases[-1].append(word)

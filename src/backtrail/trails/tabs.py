@@ -1,0 +1,56 @@
+"""What the extension or a browser's history says of how a visit began, and in which tab."""
+
+from datetime import timedelta
+from functools import cache
+
+from pydantic import ValidationError
+
+from backtrail.errors import BacktrailError
+from backtrail.ingest.events import Navigation, read_navigation
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
+
+TAB_LIFE = timedelta(days=7)  # how long a page may stay open before a link in it is followed
+
+_UNKNOWN = Navigation(tab="", opener="")
+_VISITS_SEARCHED = 200  # in all tabs, for the last one in a certain tab
+_COPIES_SEARCHED = 5
+
+
+class Tabs:
+    """Caches what it reads, so it lasts for one batch or request."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self.navigation = cache(self._read)
+
+    def page_before(self, visit: Visit) -> Visit | None:
+        """What its tab showed before it or, in a new tab, what the opener showed."""
+        own = self.navigation(visit)
+        if not own.tab:
+            return None
+        earlier = self._archive.referrers.between(
+            visit.time, visit.time - TAB_LIFE, _VISITS_SEARCHED
+        )
+        for tab in filter(None, (own.tab, own.opener)):
+            if found := next((each for each in earlier if self.navigation(each).tab == tab), None):
+                return found
+        return None
+
+    def returned_to(self, visit: Visit) -> Visit | None:
+        """The earlier visit that Back, Forward or a reload showed again."""
+        own = self.navigation(visit)
+        if own.transition not in ("back_forward", "reload"):
+            return None
+        earlier = self._archive.referrers.same_page(visit, TAB_LIFE, _COPIES_SEARCHED)
+        in_tab = [each for each in earlier if self.navigation(each).tab == own.tab]
+        return next(iter(in_tab or earlier), None)
+
+    def _read(self, visit: Visit) -> Navigation:
+        try:
+            if visit.source is not Source.HISTORY:
+                return read_navigation(self._archive, visit.id) or _UNKNOWN
+            return Navigation.model_validate_json(self._archive.read(visit.id).body)
+        except (ValidationError, BacktrailError):  # from an imported file, damaged or forgotten
+            return _UNKNOWN
