@@ -303,17 +303,17 @@ def test_forgetting_takes_back_what_a_page_lent(backtrail):
         page(f"{site}/last", "Words on qzxlast", time=20, request={"Referer": f"{site}/kept"}),
     )
     assert f"{site}/kept" in found_urls(backtrail, "qzxanchor")
+    assert "qzxquery" in str(backtrail.get(Interests).profile().current)
     backtrail.get(Interests).prune("qzxquery")
-    assert "qzxanchor" in str(backtrail.get(Interests).profile().current)
     forget(backtrail, url=secret)
-    assert "qzxanchor" not in str(backtrail.get(Interests).profile())
+    assert "qzxquery" not in str(backtrail.get(Interests).profile())
     assert traces(backtrail.home.path, "qzxquer", "qzxcontext", "qzxanchor") == []
     assert [paths(trail) for trail in backtrail.get(Trails).find()] == [["/kept", "/last"]]
     database = backtrail.get(Trails)._steps.database
     assert database.value("SELECT sum(pages) FROM templates") == 2
     forget(backtrail, url=f"{site}/last")
     assert traces(backtrail.home.path, "qzxlast") == []
-    for table in ("steps", "keywords", "comparisons", "relations"):
+    for table in ("steps", "keywords", "phrases", "comparisons", "relations"):
         assert database.rows(f"SELECT * FROM {table}") == []
 
 

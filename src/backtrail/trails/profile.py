@@ -76,8 +76,8 @@ def distinct(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
     """Without those that only repeat the words of stronger ones."""
     said: set[str] = set()
     for phrase in phrases:
-        if not said.issuperset(terms := phrase.terms.split()):
-            said.update(terms)
+        if phrase.text not in said and not said.issuperset(terms := phrase.terms.split()):
+            said.update(terms, [phrase.text])
             yield phrase
 
 

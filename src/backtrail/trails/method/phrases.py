@@ -1,4 +1,4 @@
-"""The phrases that may name a step's topic: from what was typed, the title, and what recurs."""
+"""The phrases that may name a step's topic: from its query, title and anchor, and what recurs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from backtrail.trails.method.sentences import phrases_of
 from backtrail.trails.method.stop_words import is_stop_word
 from backtrail.trails.method.terms import bag_of
 
-_TYPED, _TITLE, _RECURRING = 1.5, 1.0, 0.6
+_TYPED, _TITLE, _ANCHOR, _RECURRING = 1.5, 1.0, 0.8, 0.6
 _MAX_WORDS, _MAX_LENGTH = 5, 60
 _MOST_RECURRING = 6
 _LONE_WORD_COUNT = 3  # how often a word must recur to be a topic alone
@@ -42,15 +42,17 @@ def _candidates(evidence: Evidence) -> Iterator[tuple[float, str]]:
             each for line in lines for each in phrases_of(line, evidence.language, is_stop_word)
         ]
 
-    for weight, text in (
-        *((_TYPED, query) for query in evidence.queries),
-        (_TITLE, evidence.title),
-    ):
+    read = [evidence.title, *(passage.text for passage in evidence.reached)]
+    labels = [*((_TYPED, query) for query in evidence.queries), (_TITLE, evidence.title)]
+    # An anchor such as "Continue" is about the link, and so is not repeated by the page.
+    if set(words_of(evidence.anchor)) <= set(words_of("\n".join(read))):
+        labels.append((_ANCHOR, evidence.anchor))
+    for weight, text in labels:
         pieces = stretches(text)
         # One word out of a longer title says little: "loud" in "How loud is a heat pump?"
         has_phrase = any(len(words_of(piece)) > 1 for piece in pieces)
         yield from ((weight, p) for p in pieces if len(words_of(p)) > 1 or not has_phrase)
-    texts = [evidence.anchor, evidence.title, *(passage.text for passage in evidence.reached)]
+    texts = [evidence.anchor, *read]
     counts = Counter(
         " ".join(words[start : start + length])
         for words in map(str.split, stretches("\n".join(dict.fromkeys(texts))))
