@@ -85,6 +85,7 @@ def test_interests_can_be_read_pruned_and_turned_off(app):
     assert "narwhals" not in texts(pruned, "#current a, #months a")
     assert texts(pruned, "#pruned s") == ["narwhals"]
     assert "narwhals" in texts(app.submit("/interests/restore", word="narwhals"), "#months a")
-    app.submit("/interests/prune", 400, word="")
-    assert not app.submit("/interests/turn", on="False").css("#current")
-    assert app.submit("/interests/turn", on="True").css("#current")
+    assert app.submit("/interests/prune", 400, on="/interests", word="?").css("#pruned .refusal")
+    for is_on in (False, True):
+        app.client.post("/interests/turn", data={"on": is_on})
+        assert bool(app.page("/interests").css("#current")) == is_on
