@@ -8,7 +8,6 @@ from backtrail.ingest.address import ServerAddress
 from backtrail.ingest.intake import Intake
 from backtrail.ingest.pipeline import Pipeline, Stage
 from backtrail.ingest.privacy import schema as rules_schema
-from backtrail.ingest.privacy.left_out import LeftOut
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.snapshots import Snapshots
 from backtrail.store import derived
@@ -19,6 +18,7 @@ from backtrail.store.disk import Disk
 from backtrail.store.eraser import Eraser, Forgetter
 from backtrail.store.exclusions import Exclusions
 from backtrail.store.home import Home
+from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.key import checked_key
 from backtrail.store.migrations import Schema
 from backtrail.store.settings import open_settings

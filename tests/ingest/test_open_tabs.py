@@ -132,11 +132,11 @@ def test_later_routes_of_a_page_from_a_pause_stay_out(tabs):
 
 def test_a_page_from_a_pause_stays_out_after_a_restart_until_it_is_opened_again(home):
     def poll(name):
-        """From the page, from a route of it, and to another site, which hears only the origin."""
-        tabs.get(f"/{name}.json", "empty", "/qzxpaused")
-        tabs.get(f"/{name}-route.json", "empty", "/qzxpaused/route")
+        """To another site, which hears only the origin, then from the page and from its route."""
         third = tabs.origin.url(f"/{name}-third.json", "cdn.localhost")
         tabs.client.request(**tabs.request("", "empty", "/") | {"url": third})
+        tabs.get(f"/{name}.json", "empty", "/qzxpaused")
+        tabs.get(f"/{name}-route.json", "empty", "/qzxpaused/route")
         return third
 
     def catch_up(name):

@@ -113,11 +113,9 @@ def test_frames_that_were_filed_as_pages_still_show_but_cannot_be_fetched(record
     assert [answer(frame.url) for frame in frames] == [None] * 3
 
 
-def test_a_frames_requests_count_once_it_has_loaded(recorded):
+def test_a_frames_requests_are_its_pages(recorded):
     frame = part("https://w.test/f", "", f"{SITE}/", type="text/html", destination="iframe")
     answer = recorded(frame, data("https://w.test/d", referrer=frame.url))
-    assert answer("https://w.test/d") is None
-    answer(frame.url, destination="iframe")
     assert answer("https://w.test/d") == "found"
 
 

@@ -9,7 +9,8 @@ from backtrail.page.urls import host_of, page_key, resolve, resource_key, root_o
 from backtrail.store.entries import Capture
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
 
-_EVENTS_OF_THE_PAGE = ("snapshot", "layout", "screenshot")  # any other kind is about its reader
+# Any other kind is about its reader.
+_EVENTS_OF_THE_PAGE = ("snapshot", "layout", "screenshot", "cached")
 _ADDRESS = re.compile(r"https?://[^?&#\"\s]+")
 _NAMING_THE_SENDER = ("referer", "origin", "ping-from", "ping-to", "sec-fetch-site")
 

@@ -31,6 +31,7 @@ class Contents:
     request_bodies: Mapping[str, bytes] = field(default_factory=dict)  # by request digest
     stars: Iterable[Star] = ()
     damaged: list[str] = field(default_factory=list)  # what is left out, filled in as it is met
+    owners: Mapping[str, str] = field(default_factory=dict)  # of what an absent visit loaded
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,8 @@ def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
     for capture in contents.captures:
         with suppress(NotArchivedError), _noting_damage(capture, contents.damaged):
             exchange = contents.cleaned(capture, archive.read(capture.id))
+            if owner := contents.owners.get(capture.id):
+                exchange = replace(exchange, visit=owner)
             if exchange.event:
                 yield Written([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
             else:

@@ -24,7 +24,6 @@ from backtrail.store.atomic import written_atomically
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
-from backtrail.store.subresources import Subresources
 
 
 class Exporter(ExportInterface):
@@ -87,7 +86,7 @@ class Exporter(ExportInterface):
         searcher.settle()  # only a page that has been read has a title, and names what it needs
         chosen = set(searcher.select(selection))
         if not selection.is_everything:
-            chosen = Subresources(self._archive).with_parts(chosen)
+            chosen = self._archive.uses.needed_by(chosen)
         captures = self._archive.catalog.captures(chosen)
         if personal or selection.is_everything:
             try:
@@ -99,6 +98,8 @@ class Exporter(ExportInterface):
             impersonal = Impersonal(captures, [selection.url] if selection.url else [])
             captures = impersonal.captures
             contents = Contents(captures, impersonal.cleaned)
+        if not selection.is_everything:
+            contents = replace(contents, owners=self._archive.uses.borrowed_by(chosen))
         if not captures:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
         return replace(contents, request_bodies=recover_request_bodies(self._archive, captures))

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 
 
 def _open(core: "Core") -> None:
+    from backtrail.forget.linking import Linking
     from backtrail.forget.service import Forgetting
 
     core.add(Forgetting(core))
+    core.add(Linking(core))
 
 
 def _routers() -> list["APIRouter"]:

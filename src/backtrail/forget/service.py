@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from backtrail.core import Activity, Core
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
+from backtrail.forget.typed_words import requests_with_words
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.service import Searcher
 from backtrail.store.eraser import ForgetRequest
@@ -19,6 +20,7 @@ from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
 
 _OPEN_PREVIEWS = 16
+_NAMED_DOWNLOADS = 5
 # Going a little under the quota spares a rewrite of files every hour.
 _QUOTA_TARGET = 0.95
 _EXPIRY_SECONDS = 3600
@@ -38,7 +40,9 @@ class Forgetting(ForgetInterface, Activity):
     def preview(self, selection: Selection) -> Preview:
         if selection.is_everything:
             raise UsageError("Say what to forget: a page, a site, some words or a time.")
-        return self.preview_request(ForgetRequest(self._searcher.select(selection), [selection]))
+        chosen = self._searcher.select(selection)
+        chosen += requests_with_words(self._archive, selection, chosen)
+        return self.preview_request(ForgetRequest(chosen, [selection]))
 
     def preview_request(self, request: ForgetRequest) -> Preview:
         self._searcher.settle()  # only a page that has been read says which resources it needs
@@ -48,7 +52,7 @@ class Forgetting(ForgetInterface, Activity):
         for stale in list(self._previewed)[:-_OPEN_PREVIEWS]:
             self._previewed.pop(stale, None)
         notes = [note for plan in planned.plans.values() for note in plan.notes]
-        notes += _describe_impaired(erasure.impaired)
+        notes += _describe_side_effects(erasure)
         records = len(erasure.captures)
         return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
 
@@ -132,11 +136,19 @@ class Forgetting(ForgetInterface, Activity):
         ]
 
 
-def _describe_impaired(urls: list[str]) -> list[str]:
-    if not urls:
-        return []
-    which = urls[0] if len(urls) == 1 else f"{counted(len(urls), 'page')}, such as {urls[0]},"
-    return [
-        f"You keep {which} but the recording will lack some text. "
-        "It was drawn from data that names or quotes what you forget."
-    ]
+def _describe_side_effects(erasure: Erasure) -> Iterator[str]:
+    for url in erasure.downloads[:_NAMED_DOWNLOADS]:
+        yield f"The downloaded file {url} goes too."
+    if more := erasure.downloads[_NAMED_DOWNLOADS:]:
+        yield f"So will {counted(len(more), 'more download')}."
+    if urls := erasure.impaired:
+        which = urls[0] if len(urls) == 1 else f"{counted(len(urls), 'page')}, such as {urls[0]},"
+        yield (
+            f"You keep {which} but the recording will lack some text. "
+            "It was drawn from data that names or quotes what you forget."
+        )
+    if erasure.in_doubt and erasure.captures:
+        yield (
+            f"{counted(erasure.in_doubt, 'file')} of scripts, styles or fonts will stay, "
+            "because pages that you keep may need them."
+        )

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Pipeline
-from backtrail.ingest.privacy.initiator import is_navigation
-from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, Policy
+from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, PAUSED, Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.ingest.url_secrets import redact_url
@@ -18,9 +17,9 @@ from backtrail.store.entries import Capture
 from backtrail.store.eraser import Eraser, ForgetRequest
 from backtrail.store.exchange import Event, Exchange, Headers, Source
 from backtrail.store.exclusions import LIFE, Exclusions, Kind
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.pages import HTML_TYPES, is_navigation
 from backtrail.store.sql import to_micros
-from backtrail.store.uses import CACHED_EVENT, encode_cached
+from backtrail.store.use_index import CACHED_EVENT, encode_cached
 
 FORGOTTEN = "forgotten earlier"
 QUOTES_ABSENT_VISIT = "quotes a visit that is not here"
@@ -70,6 +69,8 @@ class Intake:
                     self._exclusions.replace(refused_before, [])
             elif not self._archive.records.has(visit_id):
                 self.retract(visit_id, exchange.url)
+        elif admission.dropped == PAUSED and exchange.visit:  # its tab stays out after the pause
+            self._leave_out(exchange.visit)
         return admission
 
     def admit_cached(
@@ -95,12 +96,16 @@ class Intake:
     def retract(self, visit_id: str, page_url: str) -> None:
         """Leave a visit out: erase what was stored of it, and refuse what is still to come."""
         with self._archive.write_lock:
-            now = to_micros(datetime.now(UTC))
-            self._exclusions.add([self._exclusions.of_visit(Kind.LEFT_OUT, visit_id, now)])
+            self._leave_out(visit_id)
             stored = self._archive.uses.stored_for(visit_id)
         if stored:
             with self._policy.skips.keeping(host_of(page_url)):
                 self._eraser.erase(ForgetRequest(stored))
+
+    def _leave_out(self, visit_id: str) -> None:
+        if not self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
+            now = to_micros(datetime.now(UTC))
+            self._exclusions.add([self._exclusions.of_visit(Kind.LEFT_OUT, visit_id, now)])
 
     def _with_page_url(self, exchange: Exchange) -> Exchange:
         is_wanted = exchange.visit and not exchange.page_url

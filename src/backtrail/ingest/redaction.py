@@ -4,7 +4,6 @@ import gzip
 import re
 from dataclasses import replace
 
-from backtrail.ingest.privacy.initiator import is_navigation
 from backtrail.ingest.secrets.bodies import may_hold_secrets, redact_body
 from backtrail.ingest.secrets.known import KnownSecrets, Secret, Trust, spellings
 from backtrail.ingest.secrets.signing_in import is_signed_in
@@ -13,6 +12,7 @@ from backtrail.ingest.url_secrets import JWT, REDACTED, redact_url, redact_url_f
 from backtrail.store.archive import identified
 from backtrail.store.bodies import MAX_DECODED_BYTES, decoded_start
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
+from backtrail.store.pages import is_navigation
 
 _SECRET_HEADER = re.compile(
     r"cookie|authoriz|authentication|[cx]srf|secret|passw|jwt|api-?key|token|assertion|dpop"

@@ -7,12 +7,13 @@ from backtrail.errors import BacktrailError
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.queries import query_distance
+from backtrail.replay.reach import FRAME_DESTINATIONS, Reach
 from backtrail.replay.responses import recorded_response
-from backtrail.replay.scope import FRAME_DESTINATIONS, Scope
 from backtrail.store.archive import Archive
 from backtrail.store.digests import digest_of_request
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange, Source
+from backtrail.store.use_index import CACHED
 
 _MAX_CANDIDATES = 200
 _MAX_REDIRECT_LOOKUPS = 20
@@ -50,7 +51,7 @@ class Matcher:
 
 class VisitMatcher:
     def __init__(self, archive: Archive, visit: Visit) -> None:
-        self.scope = Scope(archive, visit)
+        self.reach = Reach(archive, visit)
         self._archive = archive
         self._visit = visit
         self._paired: dict[tuple[str, str], Capture] = {}
@@ -60,6 +61,7 @@ class VisitMatcher:
     ) -> Capture | None:
         if self._visit.source is Source.HISTORY:
             return None  # only its address and time are known
+        self._archive.uses.catch_up_on(self._visit)
         is_frame = destination in FRAME_DESTINATIONS
         if is_frame and resource_key(url) == resource_key(self._visit.url):
             return self._archive.catalog.capture(self._visit.id)
@@ -68,7 +70,7 @@ class VisitMatcher:
         else:
             found = self._submit(method, url, body, destination)
         if found and is_frame:
-            self.scope.add_frame(found.url)
+            self.reach.add_frame(found)
         return found
 
     def holds(self, url: str) -> bool:
@@ -125,22 +127,23 @@ class VisitMatcher:
 
         def usable(capture: Capture) -> bool:
             answers = capture.method == method and capture.status >= 200 and capture.status != 304
-            return answers and self.scope.admits(capture, destination)
+            return answers and self.reach.admits(capture, destination)
 
         exact = catalog.captures_of(url, time, _MAX_CANDIDATES)
         yield from filter(usable, sorted(exact, key=self._preference))
         similar = {}
         for capture in catalog.captures_at_path(url, time, _MAX_CANDIDATES):
-            same_load = self.scope.is_during_load(capture)
+            same_load = self.reach.is_during_load(capture)
             distance = query_distance(url, capture.url, time, same_load=same_load)
             if distance is not None and capture not in exact:
                 similar[capture] = (distance, self._preference(capture))
         yield from filter(usable, sorted(similar, key=similar.__getitem__))
 
-    def _preference(self, capture: Capture) -> tuple[bool, bool, bool, float]:
+    def _preference(self, capture: Capture) -> tuple[bool, bool, bool, bool, float]:
         return (
             capture.truncated or capture.status in (206, 429) or capture.status >= 500,
-            not self.scope.is_during_load(capture),
+            self.reach.how_used(capture) < CACHED,
+            not self.reach.is_during_load(capture),
             capture.is_visit,  # a script that asks for its page's own address wants the data
             abs((capture.time - self._visit.time).total_seconds()),
         )

@@ -14,8 +14,8 @@ from backtrail.replay.assets import injected_script, render
 from backtrail.replay.confinement import content_headers
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import VisitMatcher
+from backtrail.replay.reach import FRAME_DESTINATIONS
 from backtrail.replay.responses import harmless_headers, ranged, recorded_response
-from backtrail.replay.scope import FRAME_DESTINATIONS
 from backtrail.replay.sources import SourceRewriter
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -129,7 +129,7 @@ class Playback:
         return {}
 
     def _learn_origins(self) -> None:
-        self._origins = self.matcher.scope.recorded_origins()
+        self._origins = self.matcher.reach.recorded_origins()
         for origin in self._origins:
             self.hosts.replay_url(origin)  # so that it knows the hosts that it must abridge
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from backtrail.core import Core
-from backtrail.ingest.reading import read_visit
+from backtrail.ingest.reading import parse_visit, read_visit
 from backtrail.ingest.worker import outcome
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
@@ -13,10 +13,13 @@ from backtrail.search.annotations import Annotator
 from backtrail.search.engine import SearchEngine
 from backtrail.search.interface import Answer, AnswerResult, SearchInterface
 from backtrail.search.literal import has_words
+from backtrail.search.query import parse_query
 from backtrail.search.results import Result, Results
+from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
+from backtrail.store.inference.quotations import Quotations
+from backtrail.store.selecting import selected
 from backtrail.store.selection import Selection
-from backtrail.store.subresources import Subresources
 from backtrail.ui.replay_hosts import replay_url
 from backtrail.ui.times import iso
 
@@ -112,7 +115,19 @@ class Searcher(SearchInterface):
             self.settle()
             with_words = self._engine.visits_with_words(selection.query)
             with_words.update(self._unindexed_with_words(selection.query))
-        return list(Subresources(self._archive).selected(selection, with_words))
+            with_words.update(self._framing_words(selection.query))
+        return list(selected(self._archive, selection, with_words))
+
+    def _framing_words(self, query: str) -> Iterator[str]:
+        """The visits with a frame that has the words, which the index does not hold."""
+        archive, words = self._archive, [w for each in parse_query(query).wanted for w in each]
+        frames = {frame.id: frame for frame in Quotations(archive).frames_with(words)}
+        for frame_id, visit_ids in archive.uses.users_of(frames).items():
+            frame = frames[frame_id]
+            as_page = Visit(frame.id, frame.url, "", frame.time, Source.IMPORTED, frame.media_type)
+            if isinstance(rendition := outcome(parse_visit, archive, as_page), Rendition):
+                visits = archive.catalog.visits(visit_ids)
+                yield from (visit.id for visit in visits if has_words(query, visit, rendition))
 
     def _unindexed_with_words(self, query: str) -> Iterator[str]:
         """A rule keeps their words out of the index, so each is read again."""

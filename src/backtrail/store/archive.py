@@ -17,6 +17,7 @@ from backtrail.store.event_index import EventIndex
 from backtrail.store.exchange import Exchange, Reference, Source, make_id
 from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
 from backtrail.store.fragments import Fragments
+from backtrail.store.inference.linker import Linker
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.recovery import catch_up
 from backtrail.store.referrers import Referrers
@@ -49,8 +50,9 @@ class Archive:
         )
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)
-        self.uses = Uses(self.database)
-        self.records = RecordIndex(self.database, self.tasks, self.uses)
+        self.linker = Linker(self.database, self.read, writable)
+        self.uses = Uses(self.database, self.linker)
+        self.records = RecordIndex(self.database, self.tasks)
         self.versions = Versions(self.database)
         self.visit_lists = VisitLists(self.database)
         self.referrers = Referrers(self.database)

@@ -56,6 +56,11 @@ class Database:
         """The format of the file; 0 for a new one."""
         return int(self.value("PRAGMA user_version"))
 
+    @property
+    def revision(self) -> int:
+        """A number that changes whenever this process changes a row."""
+        return self._connection.total_changes
+
     def set_version(self, version: int) -> None:
         self.execute(f"PRAGMA user_version = {version:d}")
 

@@ -217,6 +217,9 @@ class Eraser:
                 continue  # damage elsewhere must not keep a page from being forgotten
             if capture_id in referring:
                 exchange = _without_referrer(exchange)
+                exchange = replace(
+                    exchange, visit=erasure.new_owners.get(capture_id, exchange.visit)
+                )
             archive.store(exchange, avoiding=gone)
 
     def _compact_files(self, erased: Collection[str]) -> None:

@@ -1,18 +1,27 @@
-"""Works out everything that has to go, or change, when some captures are forgotten."""
+"""Works out everything that has to go, or change, when some captures are forgotten.
+
+Every look-up is by index, and none lists all the users of a shared resource.
+"""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from sqlite3 import Row
+from typing import TypeVar
 
 from backtrail.page.urls import host_of, page_key, root_of
 from backtrail.store.archive import Archive
+from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
-from backtrail.store.related_requests import drawn_from, fetched_ahead, reporting
-from backtrail.store.sql import IN_LIST, SECOND, listed, prefix_range
-from backtrail.store.subresources import Rows, Subresources
+from backtrail.store.inference.quotations import Quotations
+from backtrail.store.schema import SELECT_CAPTURES
+from backtrail.store.sql import IN_LIST, listed, prefix_range
+from backtrail.store.use_index import CACHED, LOADED, NAMED, POSSIBLE, SHARED
 
-_HOVERING = 60 * SECOND  # a tracker reports a link before it is followed
+T = TypeVar("T")
+Rows = dict[str, Row]  # by id
+
+_SURE = LOADED | CACHED | NAMED
+_ANY = _SURE | SHARED | POSSIBLE
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,109 +35,158 @@ class Erasure:
     size: int
     spared: int = 0  # bytes that were chosen, but that kept pages need
     impaired: list[str] = field(default_factory=list)  # kept pages that lose data
+    new_owners: dict[str, str] = field(default_factory=dict)  # the visit that a capture passes to
+    in_doubt: int = 0  # scripts, styles and fonts that stay since a kept page may need them
+    downloads: list[str] = field(default_factory=list)  # the addresses of the files that go
 
 
 def plan_erasure(
     archive: Archive, exclusions: Exclusions, chosen_ids: Iterable[str], is_expiry: bool = False
 ) -> Erasure:
-    """An expiry leaves alone the requests of other pages that only name or quote these."""
-    subresources = Subresources(archive)
-    chosen = subresources.by_id(chosen_ids)
-    visits = {key: row for key, row in chosen.items() if row["page"] is not None}
-    per_root = Counter(root_of(row["key"]) for row in visits.values())
-    deserted = {root for root, count in per_root.items() if count == _visits_under(archive, root)}
-    inhabited = per_root.keys() - deserted
+    """An expiry takes nothing that a kept page may use, nor what only quotes the expired ones."""
+    quotations, graph = Quotations(archive), _Graph(archive.database)
+    chosen = graph.where(f"id {IN_LIST}", [listed(chosen_ids)])
+    gone = graph.with_events({key: row for key, row in chosen.items() if _stands_alone(row)})
+    if not is_expiry:  # a PDF in a frame, or one that was downloaded, is a visit too
+        files = {key: row for key, row in graph.used_by(gone, LOADED).items() if row["page"]}
+        gone |= graph.with_events(_without(files, graph.kept_users(files, gone, _SURE)))
+    users, visits = gone.copy(), {key: row for key, row in gone.items() if row["page"]}
+    roots = Counter(root_of(row["key"]) for row in visits.values())
+    inhabited = {root for root, count in roots.items() if graph.has_more_visits(root, count)}
+    deserted = roots.keys() - inhabited
 
-    candidates = chosen | subresources.parts(chosen.values(), borrowed=False)
-    candidates |= subresources.by_id(archive.uses.needed_by(visits))
+    unwanted = _without(chosen, gone)
+    if not is_expiry:
+        # A bare origin gives nothing away while other pages of that origin remain.
+        pages = graph.vanished_pages(visits) - set(map(page_key, inhabited))
+        quoting = [*quotations.fetched_ahead(gone), *quotations.reporting(pages)]
+        unwanted |= {row["id"]: row for row in quoting}
+    released = graph.used_by(gone, _ANY)
     for root in deserted:
-        candidates |= _leftovers(subresources, root)
-    related_requests = (
-        [] if is_expiry else _related_requests(archive, visits, inhabited, but=candidates)
-    )
-    candidates |= {row["id"]: row for row in related_requests} | subresources.parts(
-        related_requests, borrowed=False
-    )
-    candidates = {key: row for key, row in candidates.items() if key not in visits}
-    needed = subresources.still_needed(candidates, visits) & candidates.keys()
-    users = archive.uses.users_of(candidates)
-    needed |= {key for key in users if users[key] - visits.keys() and not candidates[key]["kind"]}
-    gone = visits | {key: row for key, row in candidates.items() if key not in needed}
-    vanished = _vanished_keys(archive, gone)
-    gone |= _redirects_to(subresources, vanished)
+        released |= graph.leftovers(root)
+    released = {key: row for key, row in released.items() if not row["page"]}
+    candidates = _without(released | unwanted, gone)
 
-    # A bare origin as Referer gives nothing away while other pages of that origin remain.
-    referring = {row["id"] for row in _referring(subresources, vanished - inhabited, deserted)}
-    referring |= {key for key in needed if candidates[key]["referrer"] not in {""} | inhabited}
+    code = {key: row for key, row in candidates.items() if row["is_code"]}
+    needed = graph.kept_users(_without(candidates, unwanted), gone, _SURE)
+    needed |= graph.kept_users(unwanted, gone, CACHED | NAMED)
+    needed |= graph.kept_users(code, gone, _SURE)
+    in_doubt = graph.kept_users(_without(candidates if is_expiry else code, needed), gone, _ANY)
+    needed |= in_doubt
+    gone |= _without(candidates, needed)
+    vanished = graph.vanished_keys(gone)
+    gone |= graph.where(f"redirect {IN_LIST}", [listed(vanished)])
+
+    # What stays of a page's requests passes to a visit that needs it, and no longer names the page.
+    orphans = _without(graph.used_by(users, LOADED), gone)
+    new_owners = {key: needed[key] for key in orphans.keys() & needed.keys()}
+    referring = graph.referring(vanished - inhabited, deserted) | new_owners.keys()
+    tombstones = [exclusions.of_visit(Kind.TOMBSTONE, k, row["time"]) for k, row in visits.items()]
+    for row in gone.values():
+        tombstones += exclusions.tombstones_for(row["url"], row["time"])
     return Erasure(
         captures=sorted(gone),
         visits=sorted(visits),
         pages=sorted({row["page"] for row in visits.values()}),
         hosts=sorted(set(map(host_of, deserted)) - set(map(host_of, inhabited))),
         referring=sorted(referring - gone.keys()),
-        tombstones=[
-            each
-            for row in gone.values()
-            for each in exclusions.tombstones_for(row["url"], row["time"])
-        ]
-        + [exclusions.of_visit(Kind.TOMBSTONE, key, row["time"]) for key, row in visits.items()],
+        tombstones=tombstones,
         size=sum(row["length"] for row in gone.values()),
-        spared=sum(row["length"] for key, row in chosen.items() if key not in gone),
-        impaired=sorted(
-            drawn_from(archive, (row for row in related_requests if row["id"] in gone), visits)
-        ),
+        spared=sum(row["length"] for row in _without(chosen, gone).values()),
+        impaired=sorted(quotations.drawn_from(_without(unwanted, needed).values(), gone)),
+        new_owners=new_owners,
+        in_doubt=len(in_doubt.keys() & code.keys()),
+        downloads=sorted({row["url"] for row in gone.values() if row["is_download"]}),
     )
 
 
-def _related_requests(archive: Archive, visits: Rows, inhabited: set[str], but: Rows) -> list[Row]:
-    rows = list(fetched_ahead(archive, visits, but))
-    # A bare origin gives nothing away while other pages of that origin remain.
-    if pages := _vanished_pages(archive, visits) - set(map(page_key, inhabited)):
-        rows += reporting(archive, pages, min(row["time"] for row in visits.values()) - _HOVERING)
-    return [row for row in rows if row["id"] not in but]
+class _Graph:
+    """The catalog's captures, and the uses and references between them."""
 
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-def _visits_under(archive: Archive, root: str) -> int:
-    sql = "SELECT count(*) FROM captures JOIN visits USING (id) WHERE key BETWEEN ? AND ?"
-    return int(archive.database.value(sql, prefix_range(root)))
+    def where(self, condition: str, parameters: Parameters) -> Rows:
+        rows = self._database.rows(f"{SELECT_CAPTURES} WHERE {condition}", parameters)
+        return {row["id"]: row for row in rows}
 
+    def with_events(self, rows: Rows) -> Rows:
+        ids = [listed(rows)]
+        return rows | self.where(f"about {IN_LIST}", ids) | self.where(f"also_about {IN_LIST}", ids)
 
-def _leftovers(subresources: Subresources, root: str) -> Rows:
-    """What an origin served that no other site asked for. With its last page, that goes too."""
-    rows = subresources.where(
-        "key BETWEEN ?1 AND ?2 AND (referrer = '' OR referrer BETWEEN ?1 AND ?2)",
-        prefix_range(root),
-    )
-    return {row["id"]: row for row in rows}
+    def used_by(self, users: Rows, how: int) -> Rows:
+        used = f"SELECT capture FROM uses WHERE visit {IN_LIST} AND how & ?"
+        return self.where(f"serial IN ({used})", [_serials(users), how])
 
-
-def _vanished_pages(archive: Archive, visits: Rows) -> set[str]:
-    """The keys of the pages that have no other visit."""
-    pages = {row["page"] for row in visits.values()}
-    sql = f"SELECT page FROM visits WHERE page {IN_LIST} AND id NOT {IN_LIST}"
-    return pages - set(archive.database.column(sql, [listed(pages), listed(visits)]))
-
-
-def _vanished_keys(archive: Archive, gone: Rows) -> set[str]:
-    """The addresses that no remaining capture has, also as a page may have tidied them."""
-    keys = {row["key"] for row in gone.values()}
-    keys |= {f"{key.partition(':')[0]}://{page_key(key)}" for key in keys}
-    remaining = archive.database.column(
-        f"SELECT DISTINCT key FROM captures WHERE key {IN_LIST} AND id NOT {IN_LIST}",
-        [listed(keys), listed(gone)],
-    )
-    return keys - set(remaining)
-
-
-def _redirects_to(subresources: Subresources, keys: set[str]) -> Rows:
-    rows = subresources.where(f"redirect {IN_LIST}", [listed(keys)])
-    return {row["id"]: row for row in rows}
-
-
-def _referring(subresources: Subresources, keys: set[str], roots: set[str]) -> list[Row]:
-    rows = subresources.where(f"referrer != '' AND referrer {IN_LIST}", [listed(keys)])
-    for root in roots:
-        rows += subresources.where(
-            "referrer != '' AND referrer BETWEEN ? AND ?", prefix_range(root)
+    def kept_users(self, captures: Rows, gone: Rows, how: int) -> dict[str, str]:
+        """For each capture that a remaining page used in one of these ways, the first such page."""
+        rows = self._database.rows(
+            f"""SELECT used.id, coalesce(user.about, user.id) FROM captures AS used
+                CROSS JOIN captures AS user ON user.serial = (
+                    SELECT visit FROM uses WHERE capture = used.serial AND how & ?
+                    AND +visit NOT {IN_LIST} ORDER BY visit LIMIT 1
+                ) WHERE used.serial {IN_LIST}""",
+            [how, _serials(gone), _serials(captures)],
         )
-    return rows
+        return {row[0]: row[1] for row in rows}
+
+    def has_more_visits(self, root: str, than: int) -> bool:
+        return bool(
+            self._database.rows(
+                """SELECT 1 FROM visits CROSS JOIN captures USING (id)
+                   WHERE page BETWEEN ? AND ? AND +key BETWEEN ? AND ? LIMIT 1 OFFSET ?""",
+                [*prefix_range(page_key(root)), *prefix_range(root), than],
+            )
+        )
+
+    def leftovers(self, root: str) -> Rows:
+        """What an origin served that no other site asked for. With its last page, that goes too."""
+        condition = "key BETWEEN ?1 AND ?2 AND (referrer = '' OR +referrer BETWEEN ?1 AND ?2)"
+        return self.where(condition, prefix_range(root))
+
+    def vanished_pages(self, visits: Rows) -> set[str]:
+        """The keys of the pages that have no other visit."""
+        return set(
+            self._database.column(
+                f"""SELECT value FROM json_each(?) AS gone WHERE NOT EXISTS (
+                        SELECT 1 FROM visits WHERE page = gone.value AND id NOT {IN_LIST}
+                    )""",
+                [listed({row["page"] for row in visits.values()}), listed(visits)],
+            )
+        )
+
+    def vanished_keys(self, gone: Rows) -> set[str]:
+        """The addresses that no remaining capture has, also as a page may have tidied them."""
+        keys = {row["key"] for row in gone.values()}
+        keys |= {f"{key.partition(':')[0]}://{page_key(key)}" for key in keys}
+        return set(
+            self._database.column(
+                f"""SELECT value FROM json_each(?) AS gone WHERE NOT EXISTS (
+                        SELECT 1 FROM captures
+                        WHERE captures.key = gone.value AND +serial NOT {IN_LIST}
+                    )""",
+                [listed(keys), _serials(gone)],
+            )
+        )
+
+    def referring(self, keys: set[str], roots: set[str]) -> set[str]:
+        """The captures whose Referer is one of these addresses, or under one of these origins."""
+        select = "SELECT id FROM captures WHERE referrer != '' AND referrer"
+        ids = self._database.column(f"{select} {IN_LIST}", [listed(keys)])
+        for root in roots:
+            ids += self._database.column(f"{select} BETWEEN ? AND ?", prefix_range(root))
+        return set(ids)
+
+
+def _stands_alone(row: Row) -> bool:
+    """Whether no other page can need it: a visit, an event, or an error page."""
+    is_page = row["destination"] == "document" and row["is_referrer"]
+    return bool(row["page"] or row["kind"] or is_page)
+
+
+def _without(rows: dict[str, T], unwanted: Container[str]) -> dict[str, T]:
+    return {key: row for key, row in rows.items() if key not in unwanted}
+
+
+def _serials(rows: Rows) -> str:
+    return listed(row["serial"] for row in rows.values())

@@ -8,23 +8,22 @@ from typing import Any
 from backtrail.page.urls import host_of, page_key, resolve, resource_key
 from backtrail.store import pages, ranges, revisits
 from backtrail.store.database import Database
-from backtrail.store.digests import tag_of
-from backtrail.store.exchange import Event, Exchange
+from backtrail.store.digests import short_hash
+from backtrail.store.exchange import Event, Exchange, Headers
 from backtrail.store.files import Location
 from backtrail.store.schema import SELECT_CAPTURES, as_capture
 from backtrail.store.sql import IN_LIST, listed, to_micros
 from backtrail.store.tasks import Tasks
-from backtrail.store.uses import Uses
+from backtrail.store.use_index import enter_uses
 
 # Events come after their visit, in an import too, and each of these changes how it is indexed.
 _INDEXED_EVENTS = ("snapshot", "layout", "screenshot", "reading")
 
 
 class RecordIndex:
-    def __init__(self, database: Database, tasks: Tasks, uses: Uses) -> None:
+    def __init__(self, database: Database, tasks: Tasks) -> None:
         self._database = database
         self._tasks = tasks
-        self._uses = uses
 
     def batch(self) -> AbstractContextManager[None]:
         return self._database.transaction()
@@ -35,8 +34,10 @@ class RecordIndex:
         with self._database.transaction():
             if row["kind"] in _INDEXED_EVENTS and row["about"] and not self.has(stored.id):
                 self._tasks.add("words", [row["about"]])
-            if stored.revisit_of and (original := revisits.find_original(self._database, stored)):
+            original = revisits.find_original(self._database, stored) if stored.revisit_of else None
+            if original:
                 row |= _inherited(stored, original)
+            row |= _traits(stored, row, original)
             self._database.execute(
                 """UPDATE files SET has_waste = 1 WHERE name = (
                        SELECT file FROM captures WHERE id = ? AND (file != ? OR offset != ?)
@@ -58,8 +59,12 @@ class RecordIndex:
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
                 [location.file, location.offset + location.length],
             )
-            self._uses.enter(stored)
-            if row["original"]:
+            enter_uses(self._database, stored)
+            if row["original"] and not row["about"]:
+                self._database.execute(
+                    "INSERT OR IGNORE INTO unlinked SELECT serial, time FROM captures WHERE id = ?",
+                    [stored.id],
+                )
                 self._enter_visit(stored.id)
 
     def has(self, capture_id: str) -> bool:
@@ -146,7 +151,7 @@ class RecordIndex:
 
     def _enter_visit(self, capture_id: str) -> None:
         (row,) = self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [capture_id])
-        if row["about"] or not _is_visit(row):
+        if not _is_visit(row):
             return
         visit = [capture_id, page_key(row["url"]), row["time"], row["host"]]
         if self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit):
@@ -164,7 +169,12 @@ def _is_visit(row: sqlite3.Row) -> bool:
 def row_of(stored: Exchange) -> dict[str, Any]:
     headers, event = stored.response_headers, stored.event or Event("")
     key = resource_key(stored.url)
-    referrer = resolve(stored.request_headers.get("referer"))
+    request, host = stored.request_headers, host_of(stored.url)
+    destination = pages.destination(request)
+    if stored.event:  # its record keeps no other header
+        request = Headers([("Referer", request.get("referer"))])
+    origin = request.get("origin") if destination not in ("document", "") else ""
+    referrer = resolve(request.get("referer") or origin)
     is_redirect = 300 <= stored.status < 400 and headers.get("location")
     target = resolve(headers.get("location"), stored.url) if is_redirect else None
     range_start, range_total = ranges.part_of(stored) or (None, None)
@@ -172,14 +182,16 @@ def row_of(stored: Exchange) -> dict[str, Any]:
         "id": stored.id,
         "url": stored.url,
         "key": key,
-        "key_tag": tag_of(key),
-        "host": host_of(stored.url),
+        "key_tag": short_hash(key),
+        "host": host,
+        "reversed_host": f".{host}"[::-1],
         "time": to_micros(stored.time),
         "method": stored.method,
         "request_digest": stored.request_digest,
         "source": stored.source,
         "is_signed_in": stored.is_signed_in,
-        "destination": pages.destination(stored.request_headers),
+        "destination": destination,
+        "fetch_site": request.get("sec-fetch-site"),
         "referrer": resource_key(referrer) if referrer else "",
         "status": stored.status,
         "media_type": stored.media_type or _sniffed_type(stored.body),
@@ -196,6 +208,21 @@ def row_of(stored: Exchange) -> dict[str, Any]:
         "kind": event.kind,
         "about": event.about or None,
         "also_about": event.also_about or None,
+    }
+
+
+def _traits(stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None) -> dict[str, bool]:
+    """A revisit has no body, and perhaps no head, so it takes after its original."""
+    media_type, destination = row["media_type"], row["destination"]
+    is_referrer = pages.is_referrer(stored, media_type, destination)
+    hides_referrer = bool(original and original["hides_referrer"]) or (
+        media_type in pages.HTML_TYPES and pages.hides_referrer(stored)
+    )
+    return {
+        "is_referrer": is_referrer,
+        "hides_referrer": is_referrer and hides_referrer,
+        "is_code": pages.is_shared_code(stored, media_type, destination),
+        "is_download": row["status"] == 200 and pages.is_download(stored, media_type, destination),
     }
 
 

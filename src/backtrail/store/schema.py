@@ -17,9 +17,13 @@ CREATE TABLE captures (
     serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
     file TEXT NOT NULL, offset INTEGER NOT NULL, length INTEGER NOT NULL,
     url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
-    key_tag BLOB NOT NULL,               -- by which a page's version names what it embeds
+    key_tag INTEGER NOT NULL,            -- the key's hash, by which `mentions` name it
+    reversed_host TEXT NOT NULL,         -- so that a site's subdomains lie together
     method TEXT NOT NULL, request_digest TEXT NOT NULL, source TEXT NOT NULL,
     destination TEXT NOT NULL, referrer TEXT NOT NULL, is_signed_in INTEGER NOT NULL,
+    fetch_site TEXT NOT NULL,            -- as in Sec-Fetch-Site
+    is_referrer INTEGER NOT NULL, hides_referrer INTEGER NOT NULL, -- as `pages` defines these
+    is_code INTEGER NOT NULL, is_download INTEGER NOT NULL,
     status INTEGER NOT NULL, media_type TEXT NOT NULL, etag TEXT NOT NULL,
     redirect TEXT,                       -- the key of its Location
     digest TEXT NOT NULL, size INTEGER NOT NULL, truncated INTEGER NOT NULL,
@@ -30,11 +34,14 @@ CREATE TABLE captures (
     kind TEXT NOT NULL, about TEXT, also_about TEXT -- of an event
 );
 CREATE INDEX captures_by_key ON captures (key, time);
-CREATE INDEX captures_by_key_tag ON captures (key_tag);
+CREATE INDEX captures_by_key_tag ON captures (key_tag, time);
+CREATE INDEX captures_by_site ON captures (reversed_host);
+CREATE INDEX referrers ON captures (host, time) WHERE is_referrer;
+CREATE INDEX hidden_referrers ON captures (time) WHERE hides_referrer;
 CREATE INDEX captures_by_time ON captures (time);
 CREATE INDEX captures_by_file ON captures (file);
 CREATE INDEX captures_by_referrer ON captures (referrer, time) WHERE referrer != '';
-CREATE INDEX redirects ON captures (redirect) WHERE redirect IS NOT NULL;
+CREATE INDEX redirects ON captures (redirect, time) WHERE redirect IS NOT NULL;
 CREATE INDEX payloads ON captures (digest) WHERE original = id;
 CREATE INDEX revisits ON captures (original) WHERE original != id;
 CREATE INDEX unresolved ON captures (time) WHERE original IS NULL;
@@ -46,15 +53,38 @@ CREATE INDEX captures_by_visit ON captures (part_of) WHERE part_of IS NOT NULL;
 CREATE TABLE uses (
     visit INTEGER REFERENCES captures ON DELETE CASCADE,
     capture INTEGER REFERENCES captures ON DELETE CASCADE,
-    how INTEGER NOT NULL,
+    how INTEGER NOT NULL,                -- the bits that `use_index` names
     PRIMARY KEY (visit, capture)
 ) WITHOUT ROWID;
-CREATE INDEX uses_by_capture ON uses (capture, how);
+CREATE INDEX uses_by_capture ON uses (capture, visit, how);
 -- Uses, by id, of which the visit or the capture has yet to arrive.
 CREATE TABLE early_uses (
     visit TEXT, capture TEXT, how INTEGER NOT NULL, PRIMARY KEY (visit, capture)
 ) WITHOUT ROWID;
 CREATE INDEX early_uses_by_capture ON early_uses (capture);
+
+-- What `inference` goes by: the key tags that a page, frame or stylesheet names, the frames among
+-- them, the hashes of the words and pages in a frame or an address, and what it has yet to do.
+CREATE TABLE mentions (
+    capture INTEGER PRIMARY KEY REFERENCES captures ON DELETE CASCADE, tags BLOB NOT NULL
+);
+CREATE TABLE frames (
+    tag INTEGER, framed INTEGER, parent INTEGER REFERENCES captures ON DELETE CASCADE,
+    PRIMARY KEY (tag, framed, parent)
+) WITHOUT ROWID;
+CREATE INDEX frames_by_parent ON frames (parent);
+CREATE TABLE terms (
+    term INTEGER, capture INTEGER REFERENCES captures ON DELETE CASCADE, PRIMARY KEY (term, capture)
+) WITHOUT ROWID;
+CREATE INDEX terms_by_capture ON terms (capture);
+CREATE TABLE unlinked (
+    capture INTEGER PRIMARY KEY REFERENCES captures ON DELETE CASCADE, queued INTEGER NOT NULL
+);
+CREATE INDEX unlinked_by_time ON unlinked (queued);
+CREATE TABLE unlinked_visits (
+    capture INTEGER PRIMARY KEY REFERENCES captures ON DELETE CASCADE, queued INTEGER NOT NULL
+);
+CREATE INDEX unlinked_visits_by_time ON unlinked_visits (queued);
 
 -- Hashes of the record ids and digests by which other tools' revisits may name a capture.
 CREATE TABLE aliases (
@@ -69,7 +99,7 @@ CREATE TABLE visits (
     visited INTEGER NOT NULL, visited_host TEXT NOT NULL -- copies, for the timeline's index
 ) WITHOUT ROWID;
 CREATE INDEX visits_by_time ON visits (visited, id, visited_host);
-CREATE INDEX visits_by_page ON visits (page);
+CREATE INDEX visits_by_page ON visits (page, visited);
 
 -- A version's number in the files of renditions and thumbnails, and the files that lost a row.
 CREATE TABLE renditions (number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE);
@@ -85,16 +115,6 @@ CREATE TABLE shown (
     number INTEGER NOT NULL REFERENCES versions
 ) WITHOUT ROWID;
 CREATE INDEX shown_by_version ON shown (number);
--- Only forgetting asks who embeds a resource, so a scan is cheaper than an index of them all.
-CREATE TABLE embeds (
-    number INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
-    resources BLOB NOT NULL  -- the `key_tag` of each, in a row
-);
-CREATE TABLE frames (
-    number INTEGER REFERENCES versions ON DELETE CASCADE, resource BLOB,
-    PRIMARY KEY (number, resource)
-) WITHOUT ROWID;
-CREATE INDEX frames_by_resource ON frames (resource);
 
 CREATE TABLE tasks (
     visit TEXT NOT NULL REFERENCES visits ON DELETE CASCADE,
@@ -110,7 +130,7 @@ CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
     INSERT OR IGNORE INTO removed_visits VALUES (old.id);
 END;
 """
-CATALOG = DerivedSchema(5, _TABLES)
+CATALOG = DerivedSchema(8, _TABLES)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"

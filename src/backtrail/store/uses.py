@@ -1,48 +1,31 @@
 """Which visit used which capture. Replay, export and erasure all read this."""
 
-import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from enum import IntEnum
-
-import msgspec
+from collections.abc import Collection
 
 from backtrail.store.database import Database
-from backtrail.store.exchange import Exchange
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.inference.linker import Linker
+from backtrail.store.schema import SELECT_CAPTURES, as_capture
 from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.use_index import LOADED, POSSIBLE
 
-CACHED_EVENT = "cached"
-
-
-class Use(IntEnum):
-    """How a visit used a capture. Where several hold, the highest is kept."""
-
-    POSSIBLE = 0  # nothing says so, but it may have
-    NAMED = 1  # its markup, frames or styles name the address, and this is the likeliest copy
-    CACHED = 2  # the browser said that it took this copy from its cache
-    LOADED = 3  # it sent the request
-
-
-@dataclass(frozen=True, slots=True)
-class _Cached:
-    """The body of a `cached` event."""
-
-    captures: list[uuid.UUID]
-    version: int = 1
-
-
-def encode_cached(capture_ids: Iterable[str]) -> bytes:
-    return msgspec.json.encode(_Cached(sorted(map(uuid.UUID, capture_ids))))
+# A request that another tab more likely sent must not leave in this page's export.
+_IS_NEEDED = f"""(uses.how > {POSSIBLE} OR NOT EXISTS (
+    SELECT 1 FROM uses AS other WHERE other.capture = uses.capture AND other.how > {POSSIBLE}
+))"""
+# A snapshot that was joined to a response is an event of that visit, and brings its uses along.
+_OF_VISIT = "uses.visit IN (SELECT serial FROM captures WHERE id = ?1 OR about = ?1)"
 
 
 class Uses:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, linker: Linker) -> None:
         self._database = database
+        self._linker = linker
 
     def needed_by(self, visit_ids: Collection[str]) -> set[str]:
         """The captures that these visits need to stand alone: their own, events and resources."""
+        self._linker.catch_up()
         return set(
             self._database.column(
                 f"""WITH own AS (
@@ -50,19 +33,21 @@ class Uses:
                         UNION SELECT serial, id FROM captures WHERE about {IN_LIST}
                     )
                     SELECT id FROM own UNION SELECT used.id FROM own
-                    JOIN uses ON uses.visit = own.serial
-                    JOIN captures AS used ON used.serial = capture""",
+                    CROSS JOIN uses ON visit = own.serial
+                    CROSS JOIN captures AS used ON used.serial = capture WHERE {_IS_NEEDED}""",
                 [listed(visit_ids)] * 2,
             )
         )
 
     def users_of(self, capture_ids: Collection[str]) -> dict[str, set[str]]:
         """The reverse: for each capture that any visit needs, the ids of those visits."""
+        self._linker.catch_up()
         users = defaultdict(set)
         for capture_id, visit_id in self._database.rows(
             f"""SELECT used.id, coalesce(user.about, user.id) FROM captures AS used
-                JOIN uses ON capture = used.serial JOIN captures AS user ON user.serial = uses.visit
-                WHERE used.id {IN_LIST}
+                CROSS JOIN uses ON capture = used.serial
+                CROSS JOIN captures AS user ON user.serial = visit
+                WHERE used.id {IN_LIST} AND {_IS_NEEDED}
                 UNION ALL SELECT id, coalesce(about, id) FROM captures LEFT JOIN visits USING (id)
                 WHERE id {IN_LIST} AND coalesce(about, page) IS NOT NULL""",
             [listed(capture_ids)] * 2,
@@ -70,45 +55,40 @@ class Uses:
             users[capture_id].add(visit_id)
         return dict(users)
 
+    def borrowed_by(self, visit_ids: Collection[str]) -> dict[str, str]:
+        """What these visits need but none of them loaded, each with the first that needs it."""
+        rows = self._database.rows(
+            f"""SELECT used.id, coalesce(user.about, user.id), min(user.time) FROM captures AS user
+                CROSS JOIN uses ON visit = user.serial
+                CROSS JOIN captures AS used ON used.serial = capture
+                WHERE user.id {IN_LIST} AND how > {POSSIBLE}
+                AND used.id NOT IN (SELECT id FROM visits)
+                GROUP BY used.id HAVING NOT total(how & {LOADED})""",
+            [listed(visit_ids)],
+        )
+        return {row[0]: row[1] for row in rows}
+
+    def catch_up_on(self, visit: Visit) -> None:
+        """Infer what is still to be inferred of one visit, for `how` and `captures` to tell."""
+        self._linker.catch_up(visit.time)
+
+    def how(self, visit_id: str, capture_id: str) -> int:
+        """The bits that `use_index` names; 0 if the visit has nothing to do with the capture."""
+        sql = f"""SELECT max(how) FROM uses
+                  WHERE {_OF_VISIT} AND capture = (SELECT serial FROM captures WHERE id = ?2)"""
+        return int(self._database.value(sql, [visit_id, capture_id]) or 0)
+
+    def captures(self, visit_id: str) -> list[Capture]:
+        """All that a visit used or may have used."""
+        sql = f"{SELECT_CAPTURES} WHERE serial IN (SELECT capture FROM uses WHERE {_OF_VISIT})"
+        return list(map(as_capture, self._database.rows(sql, [visit_id])))
+
+    def is_known(self, visit_id: str) -> bool:
+        """Whether the browser itself said what this visit used."""
+        sql = "SELECT part_of = id FROM captures WHERE id = ?"
+        return bool(self._database.value(sql, [visit_id]))
+
     def stored_for(self, visit_id: str) -> list[str]:
         """A visit's own record, if it has arrived, and those that name the visit."""
         sql = "SELECT id FROM captures WHERE id = ?1 OR part_of = ?1 OR about = ?1"
         return self._database.column(sql, [visit_id])
-
-    def enter(self, stored: Exchange) -> None:
-        """Catalog the uses that a record states, and those that waited for it."""
-        stated = _stated(stored)
-        self._database.execute_many("INSERT OR IGNORE INTO early_uses VALUES (?, ?, ?)", stated)
-        for visit_id in {stored.id, *(visit for visit, _, _ in stated)}:
-            self._join("early_uses.visit = ?", visit_id)
-        self._join("capture = ?", stored.id)
-
-    def _join(self, condition: str, value: str) -> None:
-        ready = self._database.rows(
-            f"""SELECT user.serial, used.serial, how, user.id, used.id FROM early_uses
-                JOIN captures AS user ON user.id = early_uses.visit
-                JOIN captures AS used ON used.id = capture WHERE {condition}""",
-            [value],
-        )
-        if ready:
-            self.add(row[:3] for row in ready)
-            sql = "DELETE FROM early_uses WHERE visit = ? AND capture = ?"
-            self._database.execute_many(sql, (row[3:] for row in ready))
-
-    def add(self, uses: Iterable[tuple[int, int, Use]]) -> None:
-        """Each is the serial of a visit, that of a capture, and how it was used."""
-        self._database.execute_many(
-            """INSERT INTO uses VALUES (?1, ?2, ?3)
-               ON CONFLICT DO UPDATE SET how = ?3 WHERE how < ?3""",
-            uses,
-        )
-
-
-def _stated(stored: Exchange) -> list[tuple[str, str, Use]]:
-    if stored.event and stored.event.kind == CACHED_EVENT:
-        with suppress(msgspec.DecodeError):  # events also come in imported files
-            captures = msgspec.json.decode(stored.body, type=_Cached).captures
-            return [(stored.event.about, each.hex, Use.CACHED) for each in captures]
-    if stored.visit and not (stored.is_visit or stored.event):
-        return [(stored.visit, stored.id, Use.LOADED)]
-    return []

@@ -33,7 +33,7 @@ from backtrail.rules.service import Rules
 from backtrail.search.indexing.rendering import Rendering
 from backtrail.search.indexing.stages import Layout
 from backtrail.search.service import Searcher
-from backtrail.store.exchange import Headers, Source
+from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import exchange, page, part
@@ -413,28 +413,6 @@ def test_the_route_after_a_sign_in_form_keeps_its_data(backtrail):
         assert browse(backtrail, fetched(f"{api}/who", "me", referrer, 5)) == [None]
     feed = fetched(f"{root}feed.json", "news", f"{root}feed", 6)
     assert all(browse(backtrail, feed, fetched(f"{api}/more", "news", root, 7)))
-
-
-@pytest.mark.parametrize(
-    ("head", "headers", "is_kept"),
-    [
-        ("<meta content=origin name=referrer>", {}, True),
-        ("", {"Referrer-Policy": "no-referrer, strict-origin"}, True),
-        ('<meta name="referrer" content="origin-when-cross-origin">', {}, False),
-        ("", {"Referrer-Policy": "strict-origin-when-cross-origin"}, False),
-    ],
-)
-def test_a_page_that_names_only_its_origin_is_not_the_paused_front_page(
-    backtrail, head, headers, is_kept
-):
-    root = "https://birds.example/"
-    backtrail.policy.pause()
-    browse(backtrail, proxied(root, seconds=-9))
-    backtrail.policy.resume()
-    article = proxied()
-    headers = Headers([*article.response_headers, *headers.items()])
-    browse(backtrail, replace(article, body=head.encode() + article.body, response_headers=headers))
-    assert all(browse(backtrail, fetched(URL + ".json", "larks", root, 60))) == is_kept
 
 
 def story_that_names_an_older_page(backtrail):

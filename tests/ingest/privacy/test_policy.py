@@ -7,13 +7,13 @@ import pytest
 
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.privacy import schema as rules_schema
-from backtrail.ingest.privacy.left_out import LeftOut
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.privacy.skips import MAX_HOSTS
 from backtrail.store.exchange import Reference, Source
 from backtrail.store.exclusions import LIFE, Exclusions
+from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.settings import open_settings
 from tests.support.exchanges import exchange, page, part
 
@@ -242,7 +242,7 @@ def test_a_tab_from_a_pause_is_not_remembered_for_ever(settings):
     assert len(settings.rows("SELECT * FROM exclusions")) == 1
 
 
-def test_after_a_restart_a_paused_front_page_does_not_claim_a_new_pages_requests(settings):
+def test_after_a_restart_a_paused_front_page_claims_only_what_may_be_its_own(settings):
     def judged(policy, url, purpose, headers=(), **request):
         request = {"Sec-Fetch-Dest": purpose, **request}
         sent = exchange(url, "text", request=request, headers=headers)
@@ -254,4 +254,5 @@ def test_after_a_restart_a_paused_front_page_does_not_claim_a_new_pages_requests
     before.resume()
     after = Policy(settings, LeftOut(Exclusions(settings, b"key")))
     judged(after, "https://a.com/article", "document", {"Referrer-Policy": "origin"})
-    assert judged(after, "https://a.com/data", "empty", Referer="https://a.com/") is Action.RECORD
+    assert judged(after, "https://a.com/data", "empty", Referer="https://a.com/") is Action.SKIP
+    assert judged(after, "https://a.com/a.css", "style", Referer="https://a.com/") is Action.RECORD

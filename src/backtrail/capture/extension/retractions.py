@@ -11,7 +11,6 @@ from backtrail.ingest.privacy.vocabulary import VOCABULARIES
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import host_of
 from backtrail.store.eraser import ForgetRequest
-from backtrail.store.related_requests import fetched_by_tab
 
 # Not a sign-in form, which may have taken the place of an article that was read.
 _PRIVATE = {SIGNS[sign].reason for sign in VOCABULARIES}
@@ -45,6 +44,8 @@ class Retractions:
         return [visit.id] if visit and (view.route_of is None or visit.time == view.time) else []
 
     def _data_of(self, view: View) -> list[str]:
-        """What its scripts fetched, which may have been before the change of route."""
-        urls = redact_url(view.load.url), redact_url(view.url)
-        return fetched_by_tab(self._core.archive, *urls, view.load.time)
+        """What its document's scripts fetched, which may have been before the change of route."""
+        archive, load = self._core.archive, view.load
+        document = self._core.snapshots.visit_at(redact_url(load.url), load.time)
+        used = archive.catalog.captures(archive.uses.needed_by([document.id])) if document else []
+        return [each.id for each in used if each.destination == "empty" and not each.kind]

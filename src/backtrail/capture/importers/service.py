@@ -66,6 +66,7 @@ class Importer(ImportInterface):
         try:
             self._store(reader, run, on_progress)
             self._pipeline.settle(on_progress)
+            self._archive.linker.catch_up()
             self._core.get(Indexer).compact()
         finally:
             run.count_visits()

@@ -29,7 +29,7 @@ class ProxyService(Activity, Forgetter):
     def running(self) -> Iterator[None]:
         core, policy = self._core, self._core.policy
         proxy = Proxy(
-            self._settings(), self._record, policy.skips.note, self._heed, policy.note_request
+            self._settings(), self._record, policy.note_tunnel, self._heed, policy.note_request
         )
         for gatekeeper in core.all(Gatekeeper):
             gatekeeper.follow(proxy.guard)

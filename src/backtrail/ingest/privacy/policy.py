@@ -1,16 +1,13 @@
 """Decides what may be stored. Every way into the archive asks here first."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 from backtrail.errors import UsageError
 from backtrail.ingest.privacy.content_signs import sign_in_content
 from backtrail.ingest.privacy.defaults import DEFAULT_RULES
-from backtrail.ingest.privacy.initiator import Initiators, is_navigation
-from backtrail.ingest.privacy.left_out import LeftOut
 from backtrail.ingest.privacy.patterns import Pattern, address_of
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED, Pause
 from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
@@ -18,12 +15,19 @@ from backtrail.ingest.privacy.signs import SIGNS
 from backtrail.ingest.privacy.skips import SkipLog
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
+from backtrail.page.hosts import bracketed
 from backtrail.page.urls import resolve
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
+from backtrail.store.inference.left_out import LeftOut
+from backtrail.store.inference.open_page import OpenPage, Status
+from backtrail.store.inference.open_pages import OpenPages
+from backtrail.store.pages import destination, is_download, is_navigation
 
 PAUSED = "paused"
 PART_OF_SKIPPED_PAGE = "part of a skipped page"
+
+IsForgotten = Callable[[str, datetime | None], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,10 @@ class Verdict:
         return redact(exchange, known)
 
 
+def _nothing_forgotten(url: str, opened: datetime | None) -> bool:
+    return False
+
+
 class Policy:
     """The rules, the pause and the skip log, kept in `settings`. Thread-safe."""
 
@@ -48,72 +56,80 @@ class Policy:
         self._lock = threading.Lock()
         self._listeners: list[Callable[[], None]] = []
         # Apart, or an import or a fetch would be taken for the page that the user just opened.
-        self._initiators: defaultdict[Source, Initiators] = defaultdict(Initiators)
-        self._initiators[Source.BROWSED] = Initiators(left_out)
+        self._open_pages = {source: OpenPages() for source in Source}
+        self._open_pages[Source.BROWSED] = OpenPages(left_out)
+        self._reloads = 0
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
         self.rules, self._indexing = self._stored_rules()
 
-    def judge(
-        self,
-        exchange: Exchange,
-        is_forgotten: Callable[[str, datetime | None], bool] = lambda *_: False,
-    ) -> Verdict:
-        """Decide on an exchange before it is redacted. A page must come before its resources.
+    def judge(self, exchange: Exchange, is_forgotten: IsForgotten = _nothing_forgotten) -> Verdict:
+        """Decide on an exchange before it is redacted.
 
-        `is_forgotten` is asked about the page behind live traffic, and when that was opened.
+        Unless it names its visit, a page must come before its resources. `is_forgotten` is asked
+        about the pages that may be behind live traffic, and when each was opened.
         """
         source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
-        if exchange.visit:
-            return self._judge_known(exchange, source)
         if source is Source.BROWSED and self.paused_until:
-            self.note_request(exchange, is_paused=True)
+            if not exchange.visit:
+                self.note_request(exchange, is_paused=True)
             return Verdict(Action.SKIP, PAUSED)
+        judge = _PageJudge(self, is_forgotten if source is Source.BROWSED else _nothing_forgotten)
+        if exchange.visit:
+            return self._judge_known(exchange, self._open_pages[source], judge)
         with self._lock:
-            initiators = self._initiators[source]
-            parent = initiators.parent_of(exchange)
-            from_skipped = bool(parent) and self._was_skipped(parent, initiators)
-            skipped_before = exchange.revisit_of and initiators.skip_reason(exchange.url)
-            opened = initiators.opened(parent) if parent else None
-        if source is Source.BROWSED and parent and not from_skipped:
-            from_skipped = is_forgotten(parent, opened)
-        if from_skipped and not is_navigation(exchange):
+            pages = self._open_pages[source]
+            sender = pages.sender_of(exchange, judge)
+            skipped_before = exchange.revisit_of and pages.skip_reason(exchange.url)
+        if sender.is_left_out and (not is_navigation(exchange) or _is_download(exchange)):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
         elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
             verdict = Verdict(Action.SKIP, skipped_before)
         else:
-            verdict = replace(self._judge_alone(exchange), hides_referrer=from_skipped)
+            verdict = replace(self._judge_alone(exchange), hides_referrer=sender.is_left_out)
         with self._lock:
             reason = verdict.reason if verdict.action is Action.SKIP else ""
-            initiators.note(exchange, parent, reason)
+            pages.note(exchange, sender, _status(reason, Status.SKIPPED), reason)
         return verdict
 
-    def _judge_known(self, exchange: Exchange, source: Source) -> Verdict:
+    def _judge_known(self, exchange: Exchange, pages: OpenPages, judge: "_PageJudge") -> Verdict:
         """The browser said which page asked, so no other page has a say."""
-        if source is Source.BROWSED and self.paused_until:
-            return Verdict(Action.SKIP, PAUSED)
         is_part = exchange.page_url and not exchange.is_visit
         rule = self.rules.deciding(exchange.page_url, "text/html") if is_part else None
         if rule and rule.action is Action.SKIP:
             return Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
         referrer = resolve(exchange.request_headers.get("referer"))
         with self._lock:
-            hides = bool(referrer and self._was_skipped(referrer, self._initiators[source]))
+            hides = bool(referrer and pages.is_left_out(referrer, judge))
         return replace(self._judge_alone(exchange), hides_referrer=hides)
 
     def note_request(self, request: Exchange, is_paused: bool) -> None:
-        """Hear of a request in a pause, or of a page that has begun to arrive outside one."""
+        """Note a request made in a pause, or a page that has begun to arrive outside one."""
         with self._lock:
-            initiators = self._initiators[Source.BROWSED]
-            (initiators.note_paused if is_paused else initiators.note_arriving)(request)
+            pages = self._open_pages[Source.BROWSED]
+            if is_paused:
+                pages.note_paused(request)
+            else:
+                pages.note_arriving(request)
 
     def note_page(self, url: str, since: datetime, refusal: str = "") -> None:
-        """Hear how an open page stands. What it loads from now on goes the same way."""
-        # The route after a sign-in form is judged for itself.
-        covers_routes = refusal != SIGNS["sign-in"].reason
+        """Note whether a tab's page is being recorded. What it loads goes the same way."""
         with self._lock:
-            initiators = self._initiators[Source.BROWSED]
-            initiators.note_page(url, since, is_recorded=not refusal, covers_routes=covers_routes)
+            status = _status(refusal, Status.UNRECORDED)
+            self._open_pages[Source.BROWSED].note_page(url, since, status)
+
+    def note_tunnel(self, host: str, reason: str) -> None:
+        """Note that a skipped host is in use. Its pages are never seen, but what they load is."""
+        self.skips.note(host, reason)
+        if reason != SIGNS["background"].reason:
+            with self._lock:
+                url, status = f"https://{bracketed(host)}/", _status(reason, Status.SKIPPED)
+                self._open_pages[Source.BROWSED].note_page(url, datetime.now(UTC), status)
+
+    @property
+    def revision(self) -> int:
+        """It changes with the rules, and with every forget."""
+        return self._settings.revision + self._reloads
 
     def why(self, url: str, media_type: str = "") -> Verdict:
         """What would become of an address, as far as can be told without its content."""
@@ -196,15 +212,6 @@ class Policy:
         finally:  # it holds even if it could not be saved, and the proxy must agree
             self._announce()
 
-    def _was_skipped(self, url: str, initiators: Initiators) -> bool:
-        if initiators.is_unrecorded(url):
-            return True
-        reason = initiators.skip_reason(url)
-        if reason == "":  # it was stored, but a rule may have come since
-            rule = self.rules.deciding(url, "text/html")
-            return rule is not None and rule.action is Action.SKIP
-        return bool(reason) or self.why(url, "text/html").action is Action.SKIP
-
     def _judge_alone(self, exchange: Exchange) -> Verdict:
         host = address_of(exchange.url).host
         rule = self.rules.deciding_on(exchange)
@@ -248,8 +255,38 @@ class Policy:
     def _reload(self) -> None:
         with self._lock:
             self.rules, self._indexing = self._stored_rules()
+            self._reloads += 1
         self._announce()
 
     def _announce(self) -> None:
         for listener in self._listeners:
             listener()
+
+
+@dataclass(frozen=True, slots=True)
+class _PageJudge:
+    policy: Policy
+    is_forgotten: IsForgotten
+
+    @property
+    def revision(self) -> int:
+        return self.policy.revision
+
+    def excludes(self, page: OpenPage) -> bool:
+        if page.opened:  # its content has been judged, but a rule may have come since
+            rule = self.policy.rules.deciding(page.key, "text/html")
+            is_skipped = rule is not None and rule.action is Action.SKIP
+        else:
+            is_skipped = self.policy.why(page.key, "text/html").action is Action.SKIP
+        return is_skipped or self.is_forgotten(page.key, page.opened)
+
+
+def _status(reason: str, if_refused: Status) -> Status:
+    if reason == SIGNS["sign-in"].reason:
+        return Status.SIGN_IN
+    return if_refused if reason else Status.RECORDED
+
+
+def _is_download(exchange: Exchange) -> bool:
+    purpose = destination(exchange.request_headers)
+    return exchange.status == 200 and is_download(exchange, exchange.media_type, purpose)

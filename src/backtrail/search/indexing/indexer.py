@@ -68,7 +68,7 @@ class Indexer(Forgetter):
             with self._archive.transaction():
                 if self._archive.catalog.visit(visit.id) is None:
                     return
-                versions.record(visit.id, result.version, result.rendition, result.resources)
+                versions.record(visit.id, result.version, result.rendition)
                 if result.thumbnail:
                     versions.renditions.put_thumbnail(result.version, result.thumbnail)
             if is_searchable:
@@ -85,10 +85,8 @@ class Indexer(Forgetter):
                 self._to_queue["words"] += self._snapshots.visits_to_reindex(earlier)
             if task == "words":
                 self._queue_later_tasks(visit, is_searchable)
-            framed = versions.frames_among_visits(visit, result.rendition)
-            if frames := [each for each in framed if not self._snapshots.is_seen(each)]:
-                self._archive.records.demote(frames)
-                self.drop_removed()
+            self._archive.linker.note_markup(visit.id, result.resources, result.rendition.frames)
+            self.drop_removed()
 
     def annotate(self, visit_ids: Collection[str]) -> None:
         """Ask every `Annotator` about these visits again. Searches see it when this returns."""

@@ -15,7 +15,8 @@ from backtrail.search.documents import Document, prepare
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.home import Home
-from backtrail.store.versions import resource_tags, version_id
+from backtrail.store.inference.linker import resource_tags
+from backtrail.store.versions import version_id
 
 if TYPE_CHECKING:
     from backtrail.replay.renderer import Renderer
@@ -26,7 +27,7 @@ class ParseResult:
     version: str
     rendition: Rendition
     document: Document
-    resources: set[bytes]
+    resources: set[int]
     thumbnail: bytes = b""
 
 

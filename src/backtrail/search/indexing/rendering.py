@@ -43,6 +43,7 @@ class Rendering(RenderingInterface):
     def attempt(self, worker: Worker, visit: Visit) -> jobs.ParseResult | BacktrailError:
         """Returns what is wrong with the page; raises what is wrong with the machine."""
         find_chromium()
+        self._archive.uses.catch_up_on(visit)  # a worker cannot
         try:
             result = worker.call_with_retry(jobs.render, self._home, visit)
         except NoChromiumError:

@@ -7,10 +7,12 @@ import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from urllib.parse import quote_from_bytes
+from weakref import WeakSet
 
 from mitmproxy import http
 
 from backtrail.capture.proxy.relay.beacon import Beacon
+from backtrail.capture.proxy.relay.caching import UnrecordedParts, refuse_dictionaries
 from backtrail.capture.proxy.relay.copies import VALIDATORS, Copies
 from backtrail.capture.proxy.relay.outbox import Outbox, Parcel
 from backtrail.capture.proxy.settings import (
@@ -20,13 +22,12 @@ from backtrail.capture.proxy.settings import (
     RequestSeen,
     Tunnelled,
 )
-from backtrail.ingest.privacy.initiator import is_navigation
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.ingest.privacy.rules import Action, RuleSet
 from backtrail.page.hosts import bracketed
 from backtrail.store.digests import request_digester
 from backtrail.store.exchange import MAX_REQUEST_START, Exchange, Headers
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.pages import HTML_TYPES, is_navigation
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTACT_SECONDS = 1
@@ -53,8 +54,10 @@ class Recorder:
         self._key = settings.key
         self._outbox = outbox
         self._copies = Copies(settings)
+        self._unrecorded = UnrecordedParts()
         self._paused_until: datetime | None = UNTIL_RESUMED
         self._recordings: dict[http.HTTPFlow, _Recording] = {}
+        self._paused: WeakSet[http.HTTPFlow] = WeakSet()
         self._contacts: dict[Contact, float] = {}
 
     @property
@@ -76,6 +79,7 @@ class Recorder:
         if self.is_paused:
             self._report_paused(flow)
             return
+        refuse_dictionaries(flow.request)
         recording = self._recordings[flow] = _Recording(
             url_of(flow.request), headers_of(flow.request)
         )
@@ -105,14 +109,22 @@ class Recorder:
     def tee(self, flow: http.HTTPFlow, response: http.Response) -> None:
         """Keep a copy of the response as it passes."""
         recording = self._recordings.get(flow)
-        if recording is None or response.status_code == 101:
+        if response.status_code == 101:
+            return
+        if recording is None:
+            if flow in self._paused:
+                head = head_of(flow, url_of(flow.request), headers_of(flow.request))
+                self._unrecorded.heed(head, response, is_recorded=False)
             return
         head = head_of(flow, recording.url, recording.request_headers)
         if recording.digester:
             head = recording.with_request(head)
         parcel = recording.parcel = self._outbox.open(head)
         rule = self.rules.deciding(head.url, head.media_type)
-        if rule and rule.action is Action.SKIP:
+        is_skipped = rule is not None and rule.action is Action.SKIP
+        if is_navigation(head) or not is_skipped:  # no page would have a skipped part recorded
+            self._unrecorded.heed(head, response, is_recorded=not is_skipped)
+        if is_skipped:
             # The head alone lets the owner say why, and skip what this page loads.
             self._outbox.finish(parcel, "unspecified")
             return
@@ -158,6 +170,7 @@ class Recorder:
 
     def _report_paused(self, flow: http.HTTPFlow) -> None:
         """So that the owner can leave out what this page goes on loading after the pause."""
+        self._paused.add(flow)
         url, headers = url_of(flow.request), headers_of(flow.request)
         request = Exchange(url, datetime.now(UTC), request_headers=headers)
         self._outbox.notify(RequestSeen(request, is_paused=True))

@@ -5,11 +5,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from backtrail.ingest.privacy import schema as rules_schema
-from backtrail.ingest.privacy.initiator import Initiators
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.store.settings import open_settings
-from tests.support.exchanges import at, page, part
 from tests.support.origin import Origin, Reply
 from tests.support.proxying import Rig
 
@@ -50,15 +48,3 @@ def test_only_the_followed_link_is_stored(tmp_path, chromium, referrers):
     stored = [v.cleaned(exchange) for v, exchange in verdicts if v.action is not Action.SKIP]
     assert [urlsplit(exchange.url).path for exchange in stored] == ["/story", "/story.svg"]
     assert stored[0].request_headers.get("referer") == ""
-
-
-def test_a_site_that_names_only_its_origin_keeps_its_pictures_after_a_paused_front_page():
-    front, story = "https://a.test/", "https://a.test/story"
-    initiators = Initiators()
-    initiators.note_page(front, at(0), is_recorded=False)
-    initiators.note(page(story, "", time=60), parent="", skip_reason="")
-    assert initiators.parent_of(part(f"{front}a.png", "", front, time=61)) == story
-    assert (
-        initiators.parent_of(part(f"{front}poll", "", front, destination="empty", time=61)) == front
-    )
-    assert initiators.parent_of(part(f"{front}late.png", "", front, time=600)) == front

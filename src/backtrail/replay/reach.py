@@ -1,4 +1,4 @@
-"""What a visit could have loaded. An archived page may ask for anything; this is all it gets."""
+"""What a replayed page may be given. It is hostile, and may ask for anything."""
 
 import re
 from datetime import datetime, timedelta
@@ -12,13 +12,11 @@ from backtrail.store.bodies import decoded_text
 from backtrail.store.dates import http_date
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Headers
+from backtrail.store.use_index import LOADED, POSSIBLE
 
 FRAME_DESTINATIONS = frozenset({"document", "iframe", "frame", "embed", "object"})
 
 _LOADING_TIME = timedelta(minutes=10)
-_READING_TIME = timedelta(hours=12)
-# Other tools stamp a record when it ends, or to the second, so a page can follow its resources.
-_CLOCK_SLACK = timedelta(minutes=1)
 
 _PERSONAL = re.compile("private|no-store", re.IGNORECASE)
 _ASSET_DESTINATIONS = frozenset(
@@ -31,13 +29,14 @@ _ASSET_PATH = re.compile(
 )
 
 
-class Scope:
-    """Learns the visit's frames as they are served, since their requests are the visit's too."""
+class Reach:
+    """What the visit used, and what any page of its site could have loaded just as well."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
         self._archive = archive
         self._visit = visit
-        self._pages = {visit.page}
+        self._is_known = archive.uses.is_known(visit.id)
+        self._users = {visit.id}  # and its frames that were filed as visits
         self._origins = {origin_of(visit.url)}
         self._loaded_by = visit.time + _LOADING_TIME
         if later := archive.catalog.next_visit(visit):
@@ -46,65 +45,44 @@ class Scope:
     def admits(self, capture: Capture, destination: str) -> bool:
         if capture.id == self._visit.id:
             return True
+        how = self.how_used(capture)
         if capture.is_visit:
-            return destination in FRAME_DESTINATIONS and self._may_be_frame(capture)
+            is_frame = destination in FRAME_DESTINATIONS and capture.destination != "document"
+            return is_frame and (how > POSSIBLE or self._may_be_frame(capture))
         is_asset = capture.method == "GET" and _is_asset(capture)
         if capture.destination == "document" and not is_asset:
             return False
-        if self._requested(capture):
-            return bool(capture.referrer) or self._is_no_secret(capture)
-        if is_asset:
-            return self._is_no_secret(capture)
-        return capture.method == "GET" and self._is_own_sites(capture) and self._was_cached(capture)
+        if self._is_known and how:
+            return True
+        # Without a Referer, a use may rest on the time alone, or on what the page itself claims.
+        if how or is_asset:
+            was_asked_for = capture.referrer and how & (LOADED | POSSIBLE)
+            return bool(was_asked_for) or self._is_no_secret(capture)
+        is_shared = not self._is_known and capture.method == "GET" and self._is_own_sites(capture)
+        return is_shared and self._was_cacheable(capture)
 
-    def add_frame(self, url: str) -> None:
-        self._pages.add(page_key(url))
-        self._origins.add(origin_of(url))
+    def how_used(self, capture: Capture) -> int:
+        return max(self._archive.uses.how(user, capture.id) for user in tuple(self._users))
+
+    def add_frame(self, frame: Capture) -> None:
+        self._origins.add(origin_of(frame.url))
+        if frame.is_visit:
+            self._users.add(frame.id)
 
     def is_during_load(self, capture: Capture) -> bool:
         return self._visit.time <= capture.time < self._loaded_by
 
     def recorded_origins(self) -> set[str]:
-        """The origins that the visit and its known frames called as it loaded."""
-        start = self._visit.time
-        nearby = self._archive.catalog.captures_between(start - _CLOCK_SLACK, start + _LOADING_TIME)
-        origins = self._origins.copy()
-        for capture in nearby:  # a crawl has thousands, and judging one may take two look-ups
-            origin = origin_of(capture.url)
-            if origin not in origins and not capture.is_visit and self._requested(capture):
-                origins.add(origin)
-        return origins
-
-    def _requested(self, capture: Capture) -> bool:
-        """Whether the time and the referrer say that this visit made the request."""
-        delay = capture.time - self._visit.time
-        if not capture.referrer:
-            return -_CLOCK_SLACK <= delay <= _LOADING_TIME
-        origin = origin_of(capture.referrer)
-        if origin not in self._origins or not -_CLOCK_SLACK <= delay <= _READING_TIME:
-            return False
-        names_no_page = resource_key(capture.referrer) == f"{origin}/"
-        if names_no_page or page_key(capture.referrer) in self._pages:
-            return True
-        # A style sheet, a worker or a route reached by pushState, unless it is another page.
-        others = self._archive.catalog.visits_of(capture.referrer)
-        return not any(self._was_open(other, capture.time) for other in others)
-
-    def _was_open(self, other: Visit, time: datetime) -> bool:
-        """Whether it had been loaded as a document of its own, and may still have been open."""
-        if not -_CLOCK_SLACK <= time - other.time <= _READING_TIME:
-            return False
-        loads = self._archive.catalog.captures_of(other.url, other.time)
-        return any(load.id == other.id for load in loads)
+        """The origins that the visit and its frames called."""
+        used = (each for user in tuple(self._users) for each in self._archive.uses.captures(user))
+        return self._origins | {origin_of(capture.url) for capture in used}
 
     def _may_be_frame(self, capture: Capture) -> bool:
-        """Without Sec-Fetch-Dest, a frame was filed as a page of its own."""
-        if capture.destination == "document":
+        """Without Sec-Fetch-Dest, a frame that a script made was filed as a page of its own."""
+        if self._is_known or abs(capture.time - self._visit.time) > _LOADING_TIME:
             return False
-        if origin_of(capture.url) != origin_of(self._visit.url) and self._requested(capture):
-            return True  # the page's scripts cannot read it
-        if abs(capture.time - self._visit.time) > _LOADING_TIME:
-            return False
+        if origin_of(capture.url) != origin_of(self._visit.url):  # its scripts cannot read that
+            return not capture.referrer or origin_of(capture.referrer) in self._origins
         frames, links = self._frames_and_links
         key = resource_key(capture.url)
         return key in frames or (
@@ -139,7 +117,7 @@ class Scope:
         site = site_of(host_of(capture.referrer or capture.url))
         return any(site == site_of(host_of(origin)) for origin in tuple(self._origins))
 
-    def _was_cached(self, capture: Capture) -> bool:
+    def _was_cacheable(self, capture: Capture) -> bool:
         headers = self._headers(capture)
         if "public" in headers.get("cache-control").lower():
             return True

@@ -1,0 +1,45 @@
+"""Keeps a browser's cache from hiding what a recorded page needs."""
+
+from collections import OrderedDict
+
+from mitmproxy import http
+
+from backtrail.page.urls import origin_of, resolve
+from backtrail.store.exchange import Exchange
+from backtrail.store.pages import destination, is_navigation
+
+_SHARED_BETWEEN_PAGES = ("font", "image", "script", "style")
+_DICTIONARY_ENCODINGS = ("dcb", "dcz")
+_REMEMBERED_ORIGINS = 1024
+
+
+def refuse_dictionaries(request: http.Request) -> None:
+    """A body that is compressed against an earlier one cannot be read without the cache."""
+    if request.headers.pop("available-dictionary", None) is not None:
+        request.headers.pop("dictionary-id", None)
+        offered = (each.strip() for each in request.headers.get("accept-encoding", "").split(","))
+        plain = (each for each in offered if not each.startswith(_DICTIONARY_ENCODINGS))
+        request.headers["accept-encoding"] = ", ".join(plain)
+
+
+class UnrecordedParts:
+    """Has the browser ask again for what it was sent for a page that is not recorded.
+
+    Otherwise the site's next page would take its styles from the cache, unseen.
+    """
+
+    def __init__(self) -> None:
+        self._origins: OrderedDict[str, None] = OrderedDict()  # whose last page is not recorded
+
+    def heed(self, head: Exchange, response: http.Response, is_recorded: bool) -> None:
+        if is_navigation(head):
+            self._origins.pop(origin_of(head.url), None)
+            if not is_recorded:
+                self._origins[origin_of(head.url)] = None
+            if len(self._origins) > _REMEMBERED_ORIGINS:
+                self._origins.popitem(last=False)
+        elif destination(head.request_headers) in _SHARED_BETWEEN_PAGES:
+            referrer = resolve(head.request_headers.get("referer")) or head.url
+            is_kept = is_recorded and origin_of(referrer) not in self._origins
+            if not is_kept and "no-store" not in response.headers.get("cache-control", ""):
+                response.headers["cache-control"] = "no-cache"

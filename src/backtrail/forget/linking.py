@@ -1,0 +1,42 @@
+"""Infers in the background which visit used what, so that a forget finds that done."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from backtrail.core import Activity, Core
+
+_REST_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Linking(Activity):
+    def __init__(self, core: Core) -> None:
+        self._archive = core.archive
+        self._browsing = core.pipeline.browsing
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        stopping = threading.Event()
+        thread = threading.Thread(target=self._run, args=[stopping], name="linking", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join()
+
+    def _run(self, stopping: threading.Event) -> None:
+        while not stopping.wait(0 if self._step() else _REST_SECONDS):
+            self._browsing.wait()
+
+    def _step(self) -> bool:
+        try:
+            # Words come first, and reading a page tells what it names.
+            return not self._archive.tasks.next("words", 1) and self._archive.linker.step()
+        except Exception as error:  # the thread must live to try again
+            # Only the kind: its message could hold an address.
+            log.warning("Resources could not be linked to their pages (%s).", type(error).__name__)
+            return False

@@ -1,0 +1,47 @@
+"""Finds the requests that carry the words to be forgotten, such as those for search suggestions."""
+
+from collections.abc import Collection
+
+from backtrail.page.model import Block, Rendition
+from backtrail.page.urls import page_key
+from backtrail.search.literal import has_words
+from backtrail.search.query import parse_query
+from backtrail.store.archive import Archive
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import Source
+from backtrail.store.inference.contents import query_values
+from backtrail.store.inference.quotations import Quotations
+from backtrail.store.selection import Selection
+
+
+def requests_with_words(
+    archive: Archive, selection: Selection, chosen: Collection[str]
+) -> list[str]:
+    """The page that sent them may stay. `chosen` are the visits that have the words."""
+    query = selection.query
+    words = [word for clause in parse_query(query or "").wanted for word in clause]
+    if not (query and words):
+        return []
+
+    def is_selected(request: Capture, text: str) -> bool:
+        """By its own address, or that of a page that sent it."""
+        users = archive.catalog.visits(archive.uses.users_of([request.id]).get(request.id, ()))
+        urls = [request.url, *(user.url for user in users)]
+        pages = [Visit("", url, page_key(url), request.time, Source.BROWSED) for url in urls]
+        return selection.covers_time(request.time) and any(
+            selection.covers_address(page.url) and has_words(query, page, _as_page(text))
+            for page in pages
+        )
+
+    quotations = Quotations(archive)
+    found = [
+        request.id
+        for request in quotations.requests_with(words)
+        if selection.visits is None and is_selected(request, "\n".join(query_values(request.url)))
+    ]
+    half_typed = quotations.half_typed(words, [*chosen, *found])
+    return found + [each.id for each in half_typed if is_selected(each, " ".join(words))]
+
+
+def _as_page(text: str) -> Rendition:
+    return Rendition("", (Block(text),))
