@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from backtrail.forget.service import Forgetting
+from backtrail.store.eraser import ForgetRequest
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import exchange, page, part
@@ -216,3 +217,25 @@ def test_an_export_goes_on_past_a_damaged_record_and_fails(filled, tmp_path):
     assert KEPT in done.err
     assert "3 records" in done.out
     assert b"nightingale" in (tmp_path / "out.warc").read_bytes()
+
+
+def test_a_damaged_record_comes_back_from_a_copy_of_its_file(filled, tmp_path):
+    copy = shutil.copy(*filled.path.glob("warc/*"), tmp_path)
+    damage_record(filled, KEPT)
+    assert "index --rebuild" in run(filled, "check", status=1).err
+    run(filled, "index", "--rebuild")
+    run(filled, "import", copy)
+    with opened(filled) as backtrail:
+        assert addresses(backtrail) == {SECRET, KEPT, LAST}
+        assert backtrail.archive.catalog.count_captures() == 4
+
+
+def test_expiry_takes_only_the_damaged_bytes_that_are_old_enough(filled):
+    damage_record(filled, SECRET)
+    damage_record(filled, LAST)
+    shutil.rmtree(filled.derived)
+    with opened(filled) as backtrail:
+        kept = backtrail.archive.catalog.nearest_visit(KEPT)
+        backtrail.eraser.erase(ForgetRequest([kept.id], is_expiry=True))
+    assert len(traces(filled.path / "damaged", "last.test")) == 1
+    assert traces(filled.path / "damaged", "secret.test") == []

@@ -16,6 +16,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically, written_atomically, written_unnamed
 from backtrail.store.eraser import Eraser
 from backtrail.store.home import Home
+from backtrail.store.key import checked_key
 from backtrail.store.settings import Settings, last_good_of, open_settings
 
 FORMAT = 2  # in the first member. A backup without that has format 1.
@@ -45,6 +46,7 @@ class Backups:
             raise BacktrailError(f"There is no folder {target.parent}.")
         with self._eraser.lock:
             self._eraser.resume()
+            checked_key(self._home, self._settings)
             self._settings.keep_copy()
             write_atomically(home / _UNDER_WAY, os.fsencode(target.resolve()))
             try:

@@ -19,7 +19,7 @@ _PAGE_SIZE = 2048  # small, since a row leaves part of its last page empty
 _SMALL_PAGES = 2000  # rewriting so few is quicker than looking for residue
 _MOST_FREE = 0.1  # of its pages
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_DAMAGE_MESSAGES = ("Could not decode to UTF-8", "unsupported file format")
+_DAMAGE_MESSAGES = ("Could not decode to UTF-8", "unsupported file format", "malformed JSON")
 _OUR_MISTAKES = (sqlite3.IntegrityError, sqlite3.ProgrammingError)
 
 

@@ -22,6 +22,9 @@ def with_fragments(
     """The names of the fragments that go, and the erasure with what their records left behind."""
     found = {name: archive.fragments.legible(name) for name in archive.fragments.names()}
     chosen = {name: each for name, each in found.items() if _may_concern(each, erasure, request)}
+    if request.is_expiry and found and (expired := archive.catalog.visits(erasure.visits)):
+        until = expired[-1].time
+        chosen |= {n: each for n, each in found.items() if each.times and max(each.times) <= until}
     if not chosen:
         return erasure, []
     # The index may still hold the words of a visit that left the catalog with its record.
@@ -53,7 +56,7 @@ def with_fragments(
 
 
 def _may_concern(legible: Legible, erasure: Erasure, request: "ForgetRequest") -> bool:
-    """In doubt, damaged bytes go with what the user forgets, but not with what merely expires."""
+    """In doubt, damaged bytes go with what the user forgets, but not with what expires."""
     urls = legible.addresses | legible.referrers
     if not (legible.ids | legible.visits).isdisjoint(erasure.captures):
         return True

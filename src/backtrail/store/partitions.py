@@ -11,7 +11,7 @@ from pathlib import Path
 from backtrail.store.database import Database
 from backtrail.store.derived import DerivedSchema, marked_in, open_derived, read_derived
 
-_MAX_OPEN = 16  # each takes three file descriptors
+_MAX_OPEN = 20  # each takes three file descriptors
 
 
 class Partitions:

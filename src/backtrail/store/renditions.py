@@ -21,8 +21,8 @@ _RENDITIONS = DerivedSchema(
 _THUMBNAILS = DerivedSchema(
     1, "CREATE TABLE rows (number INTEGER PRIMARY KEY, version TEXT, image BLOB)"
 )
-# For real pages, either makes files of about 25 MB.
-_RENDITIONS_A_FILE, _THUMBNAILS_A_FILE = 4096, 2048
+# Small enough to rewrite in a forget, and few enough for a search to find them open.
+_RENDITIONS_A_FILE, _THUMBNAILS_A_FILE = 16_384, 4096
 _THOUSANDTHS = 1000
 _SEPARATOR = b"\xff"  # no UTF-8 has it, and it compresses better than lengths would
 

@@ -102,6 +102,8 @@ def check(context: typer.Context, as_json: AsJson = False) -> None:
             say(line)
         say(f"Checked {counted(report.records, 'record')}: {counted(len(report.faults), 'fault')}.")
     if report.faults:
+        if any(".warc.gz" in fault for fault in report.faults):
+            warn("To get damaged records back, `index --rebuild` and `import` them from a backup.")
         raise typer.Exit(1)
 
 
