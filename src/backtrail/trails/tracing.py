@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.documents import shown_document
@@ -48,7 +48,9 @@ class Tracer:
         self._archive = archive
         self._arrivals = Arrivals(archive)
         self._threshold = threshold
-        self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(self._read)
+        # Not a method: that cycle would keep each batch's DOMs until a rare full collection.
+        read = partial(_read, archive)
+        self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(read)
 
     def trace(self, arrival: Arrival) -> Step | None:
         if (origin := self._origin(arrival)) is None:
@@ -91,9 +93,10 @@ class Tracer:
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
 
-    def _read(self, visit: Visit) -> PageUnits:
-        title = self._archive.versions.titles([visit.id]).get(visit.id, "")
-        try:
-            return PageUnits(shown_document(self._archive, visit).page, title)
-        except BacktrailError:  # a page that cannot be read was still on the way
-            return PageUnits(ParsedPage(visit.url, ""), title)
+
+def _read(archive: Archive, visit: Visit) -> PageUnits:
+    title = archive.versions.titles([visit.id]).get(visit.id, "")
+    try:
+        return PageUnits(shown_document(archive, visit).page, title)
+    except BacktrailError:  # a page that cannot be read was still on the way
+        return PageUnits(ParsedPage(visit.url, ""), title)

@@ -312,3 +312,9 @@ def test_a_time_in_any_epoch_or_unit(seconds):
 @pytest.mark.parametrize("text", ["03/05/2024", "45356", "0", "9999-12-31", "1" * 30, ""])
 def test_what_is_no_certain_time(text):
     assert parse_time(text) is None
+
+
+def test_exports_that_were_joined_into_one_file(tmp_path):
+    content = json.dumps(EXPORTS["Pinboard"][0]) * 2
+    exchanges, problems = read(tmp_path / "both.json", content.encode())
+    assert (names(exchanges), problems) == (["otters"] * 2, [])

@@ -56,7 +56,7 @@ class _Text:
 
 
 def elements(stream: Stream, key: str = "") -> Iterator[Any]:
-    """Those of the first array under `key`; without one, of the outermost, or of JSON Lines."""
+    """Those of the first array under `key`. Without one, every outermost value or its elements."""
     text = _Text(stream)
     if key:
         opening = re.compile(rf'"{key}"\s*:\s*(?=\[)')
@@ -64,13 +64,17 @@ def elements(stream: Stream, key: str = "") -> Iterator[Any]:
             if not text.read_more():
                 raise BacktrailError(f'It is JSON, but has no list of "{key}".')
         text.at = found.end()
-    end = "]" if text.next_character() == "[" else ""
-    text.at += len(end)
-    number = 0
-    while text.next_character() != end:
+    number, is_in_array = 0, False
+    while (character := text.next_character()) or is_in_array:
+        if character == ("]" if is_in_array else "["):
+            text.at, is_in_array = text.at + 1, not is_in_array
+            if key and not is_in_array:
+                return
+            continue
         number += 1
         try:
             yield text.next_value()
         except ValueError:
+            what = f"Entry {number}" if is_in_array or number > 1 else "Its JSON"
             kept = "; those before it were kept" if number > 1 else ""
-            raise BacktrailError(f"Entry {number} is cut off or damaged{kept}.") from None
+            raise BacktrailError(f"{what} is cut off or damaged{kept}.") from None

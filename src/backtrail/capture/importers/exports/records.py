@@ -57,7 +57,7 @@ class Entry(NamedTuple):
 
 
 def read_entries(entries: Iterable[Entry], tool: Tool, file: File) -> Items:
-    faults = 0
+    faults, place = 0, ""
     for place, record in entries:
         try:
             if isinstance(record, BacktrailError):
@@ -68,6 +68,8 @@ def read_entries(entries: Iterable[Entry], tool: Tool, file: File) -> Items:
         except BacktrailError as error:
             if (faults := faults + 1) <= _MAX_REPORTS:
                 yield Problem(file.label, f"{place}: {error} It was left out.")
+    if not place:
+        yield Skipped("without any links", file.label)
     if faults > _MAX_REPORTS:
         yield Problem(file.label, f"{faults - _MAX_REPORTS:,} more could not be read either.")
 

@@ -53,7 +53,7 @@ TOOLS = (
     Tool("Pocket", "url,timeadded", time="timeadded", tags="tags", tag_separator="|"),
     Tool(
         "Instapaper",
-        "url,title,selection,folder",
+        "url,selection,folder",
         time="timestamp",
         tags="tags",
         folders="folder",
