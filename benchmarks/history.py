@@ -4,7 +4,7 @@
 
 The history is made up, from the addresses and titles of the bookmarks in DATA/history. The
 baseline copies the same rows into SQLite's full-text index, which keeps no archive and asks no
-rules. Times are processor seconds, workers included.
+rules. Times are processor seconds and memory is resident size, workers included.
 """
 
 import json
@@ -13,7 +13,8 @@ import random
 import sqlite3
 import sys
 import tempfile
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -58,9 +59,28 @@ def processor_seconds():
 
 
 def measure(label, work):
-    start = processor_seconds()
-    work()
-    print(f"{label:<16}{processor_seconds() - start:7.1f} s", flush=True)
+    """With the most memory that this process and its workers held together."""
+    start, most = processor_seconds(), 0
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        while wait([working], 0.5).not_done:
+            most = max(most, megabytes())
+        working.result()
+    print(
+        f"{label:<16}{processor_seconds() - start:7.1f} s{max(most, megabytes()):6.0f} MB",
+        flush=True,
+    )
+
+
+def megabytes():
+    family = (psutil.Process(), *psutil.Process().children(recursive=True))
+    return sum(map(_resident_bytes, family)) / 1e6
+
+
+def _resident_bytes(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.memory_info().rss
+    return 0
 
 
 def baseline(history):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backtrail.capture.fetcher import client
 from backtrail.capture.fetcher.client import Fetcher, Request
-from backtrail.capture.fetcher.failures import FetchError, PassingError, SkippedError
+from backtrail.capture.fetcher.failures import FetchError, SkippedError, TransientError
 from backtrail.capture.fetcher.network import Reach, is_public
 from backtrail.capture.fetcher.pace import REQUESTS_AT_ONCE, retry_time
 from backtrail.capture.fetcher.pages import fetch_plainly
@@ -150,9 +150,9 @@ def test_loopback_only_does_not_even_look_a_name_up(fetch):
 def test_whom_it_trusts(fetch, tmp_path, monkeypatch):
     authority = str(write_origin_ca(tmp_path))
     with Origin({"/": "Hello"}) as origin:
-        with pytest.raises(PassingError, match="certificate is not trusted"):
+        with pytest.raises(TransientError, match="certificate is not trusted"):
             fetch(origin.url())
-        with pytest.raises(PassingError, match="certificate is not trusted"):
+        with pytest.raises(TransientError, match="certificate is not trusted"):
             fetch(origin.url(host="other.localhost"), upstream_ca=authority)
         with pytest.raises(BacktrailError, match="not a readable PEM"):
             fetch(origin.url(), upstream_ca=str(tmp_path / "missing"))
@@ -200,14 +200,14 @@ def test_spam_is_closed_before_its_body(fetch):
     ("reply", "kind", "message"),
     [
         (raw_reply("Gone", 410), FetchError, "410 Gone"),
-        (raw_reply("Oops", 502), PassingError, "502 Bad Gateway"),
+        (raw_reply("Oops", 502), TransientError, "502 Bad Gateway"),
         (raw_reply(status=302, Location="/"), FetchError, "more than 10 times"),
         (raw_reply(status=302, Location="file:///etc/hosts"), FetchError, "not a web address"),
-        (raw_reply("Half of it")[:-5], PassingError, "broke off"),
-        (b"SSH-2.0\r\n\r\n", PassingError, "did not speak HTTP"),
+        (raw_reply("Half of it")[:-5], TransientError, "broke off"),
+        (b"SSH-2.0\r\n\r\n", TransientError, "did not speak HTTP"),
         (raw_reply(**{"Content-Length": 10**12}), FetchError, "larger than"),
         (b"HTTP/1.1 200 OK\r\n\r\n" + bytes(5000), FetchError, "larger than"),
-        (raw_reply(**{"Content-Length": "9" * 5000}), PassingError, "did not speak HTTP"),
+        (raw_reply(**{"Content-Length": "9" * 5000}), TransientError, "did not speak HTTP"),
         (raw_reply(content_type="video/mp4"), SkippedError, "audio or video"),
     ],
     ids=range(10),
@@ -227,7 +227,7 @@ def test_a_server_that_drips_runs_out_of_time(fetch, monkeypatch):
 
     over = threading.Event()
     monkeypatch.setattr(client, "TIME_LIMIT", 0.3)
-    with RawServer({"/": drip}) as server, pytest.raises(PassingError, match="took over"):
+    with RawServer({"/": drip}) as server, pytest.raises(TransientError, match="took over"):
         fetch(server.url())
     over.set()
 
@@ -242,7 +242,7 @@ def test_retry_after_is_waited_for_or_reported(fetch):
     site = {"/": busy_once, "/long": Reply(status=503, headers={"Retry-After": "3600"})}
     with Origin(site, tls=False) as origin:
         assert fetch(origin.url()).document.body == b"Hello"
-        with pytest.raises(PassingError, match="come back later") as raised:
+        with pytest.raises(TransientError, match="come back later") as raised:
             fetch(origin.url("/long"))
     assert times[1] - times[0] >= timedelta(seconds=1)
     assert raised.value.not_before >= times[1] + timedelta(hours=1)

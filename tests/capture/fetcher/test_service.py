@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backtrail.capture.fetcher import run as fetching_run
-from backtrail.capture.fetcher.client import ACTS, NOT_A_PAGE
+from backtrail.capture.fetcher.client import HAS_SIDE_EFFECT, NOT_A_PAGE
 from backtrail.capture.fetcher.interface import FetchReport, Missed
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.capture.importers.interface import ImportReport
@@ -93,7 +93,10 @@ def test_history_is_fetched_once_and_found_by_when_it_was_visited(backtrail, ori
         "broken": "The server answered 500 Internal Server Error.",
         "setup.zip": NOT_A_PAGE,
     }
-    assert reasons(report.skipped) == {"logout": ACTS, "x?password=REDACTED": ACTS}
+    assert reasons(report.skipped) == {
+        "logout": HAS_SIDE_EFFECT,
+        "x?password=REDACTED": HAS_SIDE_EFFECT,
+    }
     assert targets(origin) == ["/a", "/s.css", "/old", "/b", "/gone", "/broken", "/setup.zip"]
 
     (found,) = backtrail.get(Searcher).search("walrus", since=at(-60), until=at(60))["results"]
@@ -185,7 +188,7 @@ def test_the_commands_through_a_running_service(home, origin, tmp_path):
         done = run(home, "add", input=listed.encode("utf-16"), status=1)
         assert done.out == "Fetched 1 page.\n"
         assert f"1 failed: The server answered 404 Not Found.\n  {origin.url('/gone')}" in done.err
-        assert f"1 skipped: {ACTS}" in done.err
+        assert f"1 skipped: {HAS_SIDE_EFFECT}" in done.err
         assert service.search("walrus")[0]["source"] == "fetched"
 
         added = run_json(home, "add", origin.url("/setup.zip"))

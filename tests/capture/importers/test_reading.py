@@ -149,3 +149,11 @@ def test_nothing_to_import_is_an_error(tmp_path):
     assert "holds no file" in read(tmp_path / "a.zip", zipped({"a.txt": "a"}))[1][0].message
     with pytest.raises(BacktrailError, match="not a file or folder"):
         read(tmp_path / "missing")
+
+
+def test_a_zip_file_with_a_password_is_one_line(tmp_path):
+    content = bytearray(zipped({"a.html": "<html>", "b.html": "<html>"}))
+    content[content.index(b"PK\1\2") + 8] |= 1
+    assert [each.message[:29] for each in read(tmp_path / "a.zip", content)[1]] == [
+        "It is protected by a password"
+    ]

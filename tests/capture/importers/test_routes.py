@@ -1,3 +1,4 @@
+import os
 import tempfile
 import threading
 
@@ -104,7 +105,7 @@ def test_a_stopped_list_keeps_its_counts_and_goes_on(app):
         assert traces(app.backtrail.home.path, server.url("/d")) == []
         released.set()
         app.submit("/past/queue")
-        assert outcome(app) == "Fetched 2 pages."
+        assert outcome(app).startswith("Fetched 2 pages.")
         assert server.targets == ["/a", "/b", "/b", "/c"]
 
 
@@ -117,4 +118,16 @@ def test_an_uploaded_list_is_fetched_in_the_app(app, fetch):
         if not fetch:
             assert server.targets == []
             app.submit("/past/queue")
-        assert outcome(app).endswith("Fetched 1 page.")
+        assert "Fetched 1 page." in outcome(app)
+
+
+def test_an_uploaded_page_keeps_its_files_time(app, tab, machine):
+    path = machine / "saved.html"
+    path.write_text("<!-- saved from url=(0021)https://a.example/old --><html><p>The dugong")
+    os.utime(path, (0, 1_600_000_000))
+    tab.goto(f"{app.url}/past")
+    tab.locator("input[type=file]").set_input_files(path)
+    tab.get_by_role("button", name="Import files").click()
+    expect(tab.locator("#progress")).to_contain_text("Imported 1 visit.")
+    (found,) = app.backtrail.get(Searcher).search("dugong")["results"]
+    assert found["visited"] == "2020-09-13T12:26:40Z"

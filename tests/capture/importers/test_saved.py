@@ -3,7 +3,7 @@ import os
 import pytest
 
 from backtrail.page.urls import resolve
-from tests.support.warcs import read, read_items
+from tests.support.warcs import read, read_items, zipped
 
 URL = "https://a.example/news/story?id=1&p=2"
 
@@ -129,3 +129,10 @@ def test_mhtml_as_chromium_saves_it(tmp_path, chromium):
     assert "Zoë's otters".encode() in page.body
     assert {part.media_type for part in parts} == {"text/css", "text/html"}
     assert all(part.url.encode() in page.body for part in parts)
+
+
+def test_a_page_and_its_folder_as_a_mac_zips_them(tmp_path):
+    html = f'<!-- saved from url=(0037){URL} --><html><img src="Zoë_files/i.png">'
+    content = zipped({"ZoXX.html": html, "ZoXX_files/i.png": "x", "__MACOSX/._a": "x"})
+    (_, picture), problems = read(tmp_path / "a.zip", content.replace(b"ZoXX", "Zoë".encode()))
+    assert (picture.url, problems) == (resolve("Zoë_files/i.png", URL), [])

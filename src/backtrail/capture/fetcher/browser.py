@@ -13,7 +13,7 @@ from playwright.async_api import Browser, CDPSession, async_playwright
 from playwright.async_api import Error as BrowserError
 
 from backtrail.capture.fetcher.client import Answer, Fetcher, Request
-from backtrail.capture.fetcher.failures import FetchError, PassingError
+from backtrail.capture.fetcher.failures import FetchError, TransientError
 from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, FetchResult, fetch_document
 from backtrail.errors import BacktrailError
 from backtrail.page.layout import read_layout
@@ -72,7 +72,7 @@ async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Reques
         try:
             layout = await _show(browser, traffic)
         except BrowserError:
-            raise PassingError("Chromium could not show it.") from None
+            raise TransientError("Chromium could not show it.") from None
         except TimeoutError:
             raise FetchError("Its scripts hang. Add it without the browser.") from None
     return FetchResult(

@@ -12,8 +12,8 @@ import httpcore
 from backtrail.capture.fetcher.acting import has_side_effect, holds_token
 from backtrail.capture.fetcher.failures import (
     FetchError,
-    PassingError,
     SkippedError,
+    TransientError,
     UnreachableError,
 )
 from backtrail.capture.fetcher.network import Network, Reach
@@ -27,7 +27,7 @@ from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"
 TIME_LIMIT = 60.0
 MAX_REDIRECTS = 10
-ACTS = "The link would act: sign out, unsubscribe, delete or use a token."
+HAS_SIDE_EFFECT = "The link would act: sign out, unsubscribe, delete or use a token."
 NOT_A_PAGE = "It is a file, not a page."
 
 _ATTEMPTS = 3
@@ -82,7 +82,7 @@ class Fetcher:
                 answers.append(answer := await self.ask(request))
             except UnreachableError as error:
                 # After a redirect, it is not the host we were asked for that is down.
-                raise (PassingError(str(error)) if answers else error) from None
+                raise (TransientError(str(error)) if answers else error) from None
             if not (target := answer.redirect):
                 return answers
             request = replace(request, url=target, from_public=answer.is_public)
@@ -100,7 +100,7 @@ class Fetcher:
                     return answer
                 until = until or now + _FIRST_BACK_OFF * 2**attempt
                 self.pace.hold_off(request.url, until)
-        raise PassingError(ASKED_TO_WAIT, until)
+        raise TransientError(ASKED_TO_WAIT, until)
 
     def check(self, request: Request) -> None:
         """Raises SkippedError for what must not even be requested."""
@@ -112,7 +112,7 @@ class Fetcher:
         is_spent = request.destination == "document" and holds_token(request.url)
         is_asset = request.destination in ("style", "script", "font", "image")
         if request.avoids_actions and not is_asset and (is_spent or has_side_effect(request.url)):
-            raise SkippedError(ACTS)
+            raise SkippedError(HAS_SIDE_EFFECT)
 
     async def close(self) -> None:
         await self._network.close()
@@ -130,7 +130,7 @@ class Fetcher:
                 raise UnreachableError("The server's certificate is not trusted.") from None
             raise UnreachableError("No secure connection could be made.") from None
         except (httpcore.NetworkError, httpcore.ProtocolError, OSError, ValueError):
-            raise PassingError("The server broke off, or did not speak HTTP.") from None
+            raise TransientError("The server broke off, or did not speak HTTP.") from None
 
     async def _exchange(self, request: Request) -> Answer:
         url, method, headers = request.url, request.method, _headers(request)
@@ -177,7 +177,7 @@ def skipped_by_rule(reason: str) -> SkippedError:
 
 def status_error(status: int) -> FetchError:
     message = f"The server answered {status} {responses.get(status, '')}".strip() + "."
-    return PassingError(message) if status >= 500 or status == 408 else FetchError(message)
+    return TransientError(message) if status >= 500 or status == 408 else FetchError(message)
 
 
 def _as_recorded(url: str) -> str:

@@ -9,7 +9,7 @@ class FetchError(BacktrailError):
     """Trying again would most likely end the same way."""
 
 
-class PassingError(FetchError):
+class TransientError(FetchError):
     """It may work another time."""
 
     def __init__(self, message: str, not_before: datetime | None = None) -> None:
@@ -17,7 +17,7 @@ class PassingError(FetchError):
         self.not_before = not_before
 
 
-class UnreachableError(PassingError):
+class UnreachableError(TransientError):
     """The host gave no answer at all, and this machine may simply be offline."""
 
 

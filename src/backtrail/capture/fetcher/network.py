@@ -113,7 +113,7 @@ class Network:
                 proxy=self._proxy(proxy) if proxy else None,
                 max_connections=None,
                 keepalive_expiry=4,
-                network_backend=_Dialler(self.reach, public_only),
+                network_backend=_CheckedBackend(self.reach, public_only),
             )
         return self._pools[proxy, public_only]
 
@@ -136,7 +136,7 @@ class Network:
         return context
 
 
-class _Dialler(httpcore.AsyncNetworkBackend):
+class _CheckedBackend(httpcore.AsyncNetworkBackend):
     """Looks a name up once and dials the very address it approved, so DNS cannot swap it."""
 
     def __init__(self, reach: Reach, public_only: bool) -> None:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from weakref import WeakValueDictionary
 
-from backtrail.capture.fetcher.failures import PassingError
+from backtrail.capture.fetcher.failures import TransientError
 from backtrail.page.urls import origin_of
 from backtrail.store.dates import http_date
 from backtrail.store.exchange import Headers
@@ -52,7 +52,7 @@ class Pace:
             while (until := self._closed_until.get(server)) and until > datetime.now(UTC):
                 wait = until - datetime.now(UTC)
                 if wait > PATIENCE:
-                    raise PassingError(ASKED_TO_WAIT, until)
+                    raise TransientError(ASKED_TO_WAIT, until)
                 await asyncio.sleep(wait.total_seconds())
             self._closed_until.pop(server, None)
             yield

@@ -12,8 +12,8 @@ from backtrail.capture.fetcher.backlog import Backlog
 from backtrail.capture.fetcher.client import NOT_A_PAGE, Fetcher, Request, skipped_by_rule
 from backtrail.capture.fetcher.failures import (
     FetchError,
-    PassingError,
     SkippedError,
+    TransientError,
     UnreachableError,
 )
 from backtrail.capture.fetcher.interface import Fetched, FetchReport, Missed
@@ -110,7 +110,7 @@ class Run:
         except BacktrailError:
             raise
         except Exception as error:  # one strange page must not end a run of thousands
-            return PassingError(f"It could not be fetched ({type(error).__name__}).")
+            return TransientError(f"It could not be fetched ({type(error).__name__}).")
         return None
 
     def _store(self, job: FetchJob, result: FetchResult) -> None:
@@ -139,7 +139,7 @@ class Run:
         missed.append(Missed(job.request.url, str(error)))
         if job.is_queued:
             self._queue.remove(job.request.url)
-        elif job.visit and isinstance(error, PassingError):
+        elif job.visit and isinstance(error, TransientError):
             self._backlog.postpone(job.visit, error.not_before)
         elif job.visit:
             self._backlog.give_up(job.visit)

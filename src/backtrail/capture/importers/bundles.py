@@ -15,6 +15,7 @@ from backtrail.capture.importers.history import history_visit
 from backtrail.capture.importers.items import NOT_ON_THE_WEB, Item, Items, Skipped, Starred
 from backtrail.capture.importers.kinds import is_archive_name
 from backtrail.capture.importers.saved import made_up_address, read_resources, saved_exchange
+from backtrail.errors import BacktrailError
 from backtrail.ingest.annotations import Annotation
 from backtrail.page.urls import resolve
 from backtrail.store.exchange import Exchange
@@ -149,7 +150,7 @@ def _wacz(marker: File, _read: Read) -> Items:
 
 def _object_in(file: File) -> Record:
     """The first value of a JSON or JSON Lines file, if that is an object."""
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError, RecursionError, BacktrailError):
         value, _ = json.JSONDecoder().raw_decode(file.read().decode("utf-8-sig").lstrip())
         return value if isinstance(value, dict) else {}
     return {}

@@ -12,10 +12,12 @@ from typing import IO, cast
 from backtrail.capture.importers.dates import unix_time
 from backtrail.capture.importers.files import HIDDEN, NOT_A_FILE, File, Folder
 from backtrail.capture.importers.items import Skipped
+from backtrail.errors import BacktrailError
 from backtrail.store.sql import SECOND
 from backtrail.store.streams import Stream
 
 _MAX_FOLDER_DEPTH = 64
+_ENCRYPTED = 1  # among a zip member's flags
 
 
 @contextmanager
@@ -29,13 +31,16 @@ def unpacked(stream: Stream) -> Iterator[IO[bytes]]:
 
 def zip_folder(file: File, opened: IO[bytes]) -> Folder:
     root, container = Folder(file.label), zipfile.ZipFile(opened)
+    if any(member.flag_bits & _ENCRYPTED for member in container.infolist()):
+        raise BacktrailError("It is protected by a password. Unzip it, and import the folder.")
     for member in sorted(container.infolist(), key=lambda member: member.header_offset):
         if not member.filename.endswith(("/", "\\")):
-            modified = file.modified
+            name, modified = member.filename, file.modified
+            with suppress(UnicodeError):  # a Mac writes UTF-8 and does not say so
+                name = name.encode("cp437").decode()
             with suppress(ValueError):
                 modified = datetime(*member.date_time).astimezone(UTC)  # a zip has local times
-            opener = partial(container.open, member)
-            _add_member(root, member.filename, member.file_size, modified, opener)
+            _add_member(root, name, member.file_size, modified, partial(container.open, member))
     return root
 
 

@@ -17,10 +17,10 @@ from backtrail.store.exchange import MAX_BODY_BYTES
 from backtrail.store.problem import Problem
 from backtrail.store.sql import SECOND, from_micros
 
-DAMAGED = "It is damaged, encrypted or oddly compressed."
+DAMAGED = "It is damaged or oddly compressed."
 HIDDEN = "hidden"
 NOT_A_FILE = "a link or a device"
-# zipfile raises RuntimeError for an encrypted member and its subclass for an unknown compression.
+# zipfile raises a RuntimeError for an unknown compression.
 READ_ERRORS = (
     *(OSError, EOFError, RuntimeError, ValueError),
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error),

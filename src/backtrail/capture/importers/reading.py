@@ -66,7 +66,7 @@ class Reader:
         self._folders = [disk.folder(path) for path in paths if path.is_dir()]
         self._paths_read: set[Path] = set()
         self._allowance = Allowance(0)
-        self._found = 0  # files in a format that is read, at any depth
+        self._found = 0  # files that were read or reported, at any depth
         self.files = 0  # likewise, on disk
         self.done = 0.0
         self.total = sum(file.size for file in self._files) + sum(map(_size, self._folders))
@@ -125,8 +125,10 @@ class Reader:
                     item = replace(item, body=item.body[:MAX_BODY_BYTES], truncated="length")
                 yield item
         except StreamError as damage:
+            self._found += 1
             yield Problem(file.label, str(damage), damage.offset)
         except BacktrailError as error:
+            self._found += 1
             yield Problem(file.label, str(error))
 
     def _by_kind(
@@ -182,7 +184,6 @@ class Reader:
         self, file: File, opened: IO[bytes], kind: Kind, scale: float, depth: int, *, is_named: bool
     ) -> Items:
         if depth == MAX_ZIP_DEPTH:
-            self._found += 1
             raise LimitError(f"It is nested in {MAX_ZIP_DEPTH} other zip files and was not read.")
         file.share = 0.0  # its members tell how far it is
         stream = Stream(opened, self._allowance)

@@ -1,5 +1,6 @@
 """Bringing in histories, bookmarks, archives and lists of addresses."""
 
+import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +12,7 @@ from backtrail.capture.fetcher.addresses import MAX_LIST_BYTES, read_addresses
 from backtrail.capture.fetcher.interface import FetchReport, by_reason
 from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.capture.fetcher.service import Fetching
+from backtrail.capture.importers.dates import parse_time
 from backtrail.capture.importers.interface import ImportReport
 from backtrail.capture.importers.jobs import Job, Jobs
 from backtrail.capture.importers.profiles import find_profiles
@@ -50,11 +52,17 @@ def import_browsers(
 
 @router.post("/files", max_body_size=MAX_UPLOAD_BYTES)
 def import_files(
-    frame: Frame, files: Annotated[list[UploadFile] | None, File()] = None, fetch: Ticked = False
+    frame: Frame,
+    files: Annotated[list[UploadFile] | None, File()] = None,
+    modified: Annotated[list[str] | None, Form()] = None,
+    fetch: Ticked = False,
 ) -> Response:
     with ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="backtrail-")))
         paths = [save_upload(upload, folder) for upload in files or () if upload.filename]
+        for path, written in zip(paths, modified or (), strict=False):
+            if time := parse_time(written):
+                os.utime(path, (time.timestamp(),) * 2)
         if not paths:
             return _render(frame, "Choose at least one file.")
         return _import(frame, paths, fetch, resources)

@@ -44,6 +44,7 @@ class Importer(ImportInterface):
             on_progress, pages=run.pages if paths else None, retry=retry
         )
         for listed in run.lists:
+            run.report.notes += [listed.addresses.doubt] if listed.addresses.doubtful else []
             fetching.fetch_list(listed.addresses, on_progress, report=fetched)
         return run.report, fetched
 
