@@ -98,7 +98,7 @@ class Searcher(SearchInterface):
                 "visit": result.visit_id,
                 "source": result.source,
             }
-            for result in found.results
+            for result in map(self._with_copy, found.results)
         ]
         return {
             "results": results,
@@ -135,6 +135,12 @@ class Searcher(SearchInterface):
             rendition = outcome(read_visit, self._archive, visit)
             if isinstance(rendition, Rendition) and has_words(query, visit, rendition):
                 yield visit.id
+
+    def _with_copy(self, result: Result) -> Result:
+        """A line of history is shown by a copy of its page, or of where that has moved to."""
+        is_line = result.source is Source.HISTORY
+        copy = self._archive.catalog.nearest_visit(result.url, result.visited) if is_line else None
+        return replace(result, visit_id=copy.id, source=copy.source) if copy else result
 
     def _archived_url(self, result: Result) -> str:
         if result.source is Source.HISTORY:  # there is no copy; this page says so

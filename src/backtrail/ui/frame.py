@@ -153,6 +153,14 @@ class PageFrame:
         visit = self.core.archive.catalog.visit(visit_id)
         return visit is not None and hidden_hosts(self.core)(host_of(visit.url))
 
+    def copy_of(self, visit_id: str) -> str:
+        """The visit itself; for a line of history, any copy of its page, even one that moved."""
+        catalog = self.core.archive.catalog
+        visit = catalog.visit(visit_id)
+        if visit is None or visit.source is not Source.HISTORY:
+            return visit_id
+        return (catalog.nearest_visit(visit.url, visit.time) or visit).id
+
     def source_of(self, visit_id: str) -> Source | None:
         visit = self.core.archive.catalog.visit(visit_id)
         return visit.source if visit else None

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.capture.importers.jobs import Jobs
+from backtrail.capture.importers.service import Importer
 from backtrail.search.service import Searcher
 from backtrail.store.eraser import ForgetRequest
 from backtrail.store.selection import Selection
@@ -131,3 +132,14 @@ def test_an_uploaded_page_keeps_its_files_time(app, tab, machine):
     expect(tab.locator("#progress")).to_contain_text("Imported 1 visit.")
     (found,) = app.backtrail.get(Searcher).search("dugong")["results"]
     assert found["visited"] == "2020-09-13T12:26:40Z"
+
+
+def test_a_page_that_has_moved_is_shown_by_its_fetched_copy(app, machine):
+    moved = b"HTTP/1.1 301 Moved\r\nLocation: /new\r\nContent-Length: 0\r\n\r\n"
+    with RawServer({"/old": moved, "/new": raw_reply("The manatee")}, "127.0.0.1") as server:
+        history = chromium_history(machine / "History", (server.url("/old"), "Sirenians", 0))
+        _, report = app.backtrail.get(Importer).import_and_fetch([history])
+    (found,) = app.backtrail.get(Searcher).search("sirenians")["results"]
+    assert (found["source"], found["visit"]) == ("fetched", report.fetched[0].visit)
+    shown = app.page("/?q=sirenians").css_first(".waypoint .links").text()
+    assert "Fetched copy" in shown and "no copy" not in shown
