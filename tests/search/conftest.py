@@ -8,6 +8,7 @@ from backtrail.page.urls import page_key
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.opensearch.location import IndexLocation
+from backtrail.search.searching import Request
 from backtrail.store.config import Cluster
 from backtrail.store.derived import open_derived
 from backtrail.store.entries import Visit
@@ -51,12 +52,15 @@ class Library:
             self.engine.commit()
         return visit
 
+    def search(self, query, **options):
+        return self.engine.search(query, Request(**options))
+
     def find(self, query, **options):
-        results = self.engine.search(query, **options).results
+        results = self.search(query, **options).results
         return [result.url.removeprefix("https://") for result in results]
 
     def first(self, query, **options):
-        return self.engine.search(query, **options).results[0]
+        return self.search(query, **options).results[0]
 
     def erase(self, visit_ids, pages):
         self.engine.erase(visit_ids, pages)

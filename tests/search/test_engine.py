@@ -8,7 +8,8 @@ import tantivy
 from backtrail.errors import BacktrailError
 from backtrail.search import tantivy_backend
 from backtrail.search.tantivy_backend import TantivyBackend
-from backtrail.search.tantivy_part import SCHEMA, Part
+from backtrail.search.tantivy_part import Part
+from backtrail.search.tantivy_queries import SCHEMA
 from tests.support.opensearch import aliases, cluster_traces
 
 MARKER = "qzxmarkerjv"
@@ -31,7 +32,7 @@ def traces(library):
     ]
     for meta in library.folder.rglob("meta.json"):
         searcher = tantivy.Index(SCHEMA, str(meta.parent)).searcher()
-        for field in ("words", "title", "terms"):
+        for field in ("words", "title", "terms", "keys", "site"):
             found += [term for term, _ in searcher.terms_with_prefix(field, "") if MARKER in term]
     for alias in aliases(library.home):
         found += cluster_traces(alias, MARKER)
@@ -52,7 +53,7 @@ def test_erasing_leaves_no_trace(library):
     for _ in range(2):
         library.erase([secret.id, "unknown"], [secret.page])
         assert traces(library) == []
-    assert library.engine.search("kettle").total == 12
+    assert library.search("kettle").total == 12
 
 
 def test_erasing_one_version_keeps_the_blocks_that_another_shares(library):
@@ -76,10 +77,10 @@ def test_erasing_covers_documents_that_were_replaced(library):
 
 def test_erasing_covers_words_that_once_led_to_a_kept_page(library):
     visit = library.add("a.test/", "kettle")
-    library.engine.lead(visit.id, MARKER)
+    library.engine.set_anchor_text(visit.id, MARKER)
     library.engine.commit()
     assert library.find(MARKER) == ["a.test/"]
-    library.engine.lead(visit.id, "")
+    library.engine.set_anchor_text(visit.id, "")
     library.erase([], [visit.page])
     assert traces(library) == []
     assert library.find("kettle") == ["a.test/"]
@@ -136,7 +137,7 @@ def test_results_do_not_depend_on_the_order_of_changes(new_library, seed):
     untidy.engine.remove([added[url, at].id for url, _, at in dropped])
     untidy.engine.commit()
     for query in ["", "tea", "potlif", *words, *blocks, f'"{blocks[0]}"']:
-        assert untidy.engine.search(query) == tidy.engine.search(query)
+        assert untidy.search(query) == tidy.search(query)
 
 
 @pytest.mark.parametrize("backend", ["inbox", "parts"], indirect=True)
@@ -167,7 +168,7 @@ def test_a_commit_that_is_cut_short_is_finished_later(
     else:
         library.engine.commit()
     assert library.find("weather") == library.find(MARKER) == ["a.test/"]
-    assert library.engine._backend.counts("words", ["masthead"]) == [1]
+    assert library.engine._backend.frequencies("words", ["masthead"]) == [2]
     library.erase([library.first(MARKER).visit_id], ["a.test/"])
     assert traces(library) == []
 
@@ -212,21 +213,21 @@ def test_a_full_part_is_merged_into_one_segment(library):
     for number in range(12):
         library.add(f"a.test/{number}", "kettle")
     assert Part(library.folder / "words" / "0").searcher.num_segments == 1
-    assert library.engine.search("kettle").total == 12
+    assert library.search("kettle").total == 12
 
 
 def test_compacting_changes_no_result_and_hides_nothing_from_erasing(library):
     secret = library.add("secret.test/", f"kettle {MARKER}")
     for i in range(5):
         library.add(f"kept.test/{i}", f"kettle number{i} " * (i + 1))
-    before = library.engine.search("kettle number3")
+    before = library.search("kettle number3")
 
     library.engine.compact()
 
-    assert library.engine.search("kettle number3") == before
+    assert library.search("kettle number3") == before
     for meta in library.folder.glob("words/[0-9]*/meta.json"):
         assert tantivy.Index(SCHEMA, str(meta.parent)).searcher().num_segments == 1
     library.erase([secret.id], [secret.page])
     assert traces(library) == []
     library.reopen()
-    assert library.engine.search("kettle").total == 5
+    assert library.search("kettle").total == 5

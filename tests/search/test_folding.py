@@ -14,7 +14,7 @@ def test_versions_and_tracking_twins_are_one_result(library):
     first = library.add("a.test/p", "Kettle", "Monday", at="2026-01-05")
     twin = library.add("a.test/p?utm_source=mail", "Kettle", "Monday", at="2026-01-06")
     last = library.add("a.test/p", "Kettle", "Friday", at="2026-01-09")
-    [result] = library.engine.search("kettle").results
+    [result] = library.search("kettle").results
     assert result.visit_id == last.id
     visits = [[visit.id for visit in version.visits] for version in result.versions]
     assert visits == [[last.id], [twin.id, first.id]]
@@ -36,16 +36,10 @@ def test_the_version_shown_has_the_words_and_is_inside_the_time_filter(library):
     assert library.first("kettle -comet").visit_id == again.id
     assert library.first("volcano", until=day(2, 20)).visit_id == old.id
     assert library.find("volcano", since=day(1, 20), until=day(2, 20)) == []
-    assert library.engine.search("volcano", with_counts=True).months == (
+    assert library.search("volcano", with_counts=True).months == (
         ("2026-03", 1),
         ("2026-01", 1),
     )
-
-
-def test_an_unchanged_block_is_indexed_once(library):
-    for number in range(1, 6):
-        library.add("a.test/", "Masthead", f"Story number{number}", at=f"2026-01-0{number}")
-    assert library.engine._backend.counts("words", ["masthead", "story"]) == [1, 5]
 
 
 def test_history_counts_for_time_but_the_body_is_shown(library):
@@ -84,7 +78,7 @@ def add_chain(library, urls, titles, link_share=0.0):
 )
 def test_parts_of_an_article_are_one_result_that_opens_at_the_right_part(library, urls):
     add_chain(library, urls, ["Tea | Site", "Tea - Page 2 of 3 | Site", "Tea (3/3) | Site"])
-    assert library.engine.search("kettle").total == 1
+    assert library.search("kettle").total == 1
     assert library.find("kettle topic1") == [urls[1]]
     assert library.find("topic2") == [urls[2]]
 
@@ -102,4 +96,4 @@ def test_manuals_and_listings_are_not_swallowed(library):
     add_chain(library, ["c.test/all", "c.test/all?page=2"], ["Posts", "Posts"], link_share=0.9)
     add_chain(library, [f"d.test/book?page={i}" for i in range(1, 31)], ["Book"] * 30)
     add_chain(library, ["e.test/2026/01/05", "e.test/2026/01/06"], ["Diary", "Diary"])
-    assert library.engine.search("kettle").total == 38
+    assert library.search("kettle").total == 38

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backtrail.search import meaning, model
+from backtrail.search import meaning, models
 
 PAGES = {
     "a.test/car": "How to repair a flat tyre on your car, and when to call a mechanic.",
@@ -55,12 +55,12 @@ def test_words_still_work_without_the_model_and_a_query_downloads_nothing(
     monkeypatch.setenv("BACKTRAIL_MODELS", str(tmp_path))
     assert library.find("flat tyre") == ["a.test/car"]
     assert library.find("fixing automobile puncture") == []
-    assert not model.model_folder().exists()
+    assert not models.ENGLISH.folder.exists()
 
 
 def test_vectors_go_with_their_page_even_if_they_arrive_late(library, visits):
     def is_on_disk(embedded):
-        files = (path for path in library.folder.rglob("*") if path.is_file())
+        files = (path for path in library.home.rglob("*") if path.is_file())
         return any(embedded.vectors[:64] in path.read_bytes() for path in files)
 
     batch = tax, dog, car = meaning.embed(library.engine.unembedded(3))

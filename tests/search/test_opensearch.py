@@ -12,11 +12,12 @@ from dataclasses import replace
 import pytest
 
 from backtrail.errors import UnavailableError
-from backtrail.search.backend import Entry
+from backtrail.search.backend import Entry, Tokens
+from backtrail.search.conditions import Has
 from backtrail.search.opensearch import bulk
 from backtrail.search.opensearch.connection import Connection
 from backtrail.search.opensearch.location import IndexLocation
-from backtrail.search.opensearch.questions import Count, ask
+from backtrail.search.opensearch.questions import Frequency, ask
 from backtrail.store.config import Cluster
 from tests.support import opensearch
 from tests.support.origin import Origin, Reply, write_origin_ca
@@ -32,8 +33,12 @@ def as_json(body, status=200):
     return Reply(json.dumps(body), "application/json", status)
 
 
-def entries(count):
-    return [Entry(i, ["kettle"], [], ["en:kettl"] * 3, b"") for i in range(1, count + 1)]
+def entries(count, result=lambda number: number):
+    tokens = Tokens(["kettle"], [], "en:kettl", b"")
+    return [
+        Entry(i, result(i), result(i) == i, tokens, [], "a.test", ["2026-03"], [i], i, -i)
+        for i in range(1, count + 1)
+    ]
 
 
 class Bulk:
@@ -133,7 +138,7 @@ def test_a_failure_is_one_line_without_secrets(tmp_path, caplog, reply, trusts, 
             closing(Connection(cluster)) as connection,
             pytest.raises(UnavailableError, match=message) as raised,
         ):
-            ask(connection, "a", [Count("words", SECRET)])
+            ask(connection, "a", [Frequency("words", SECRET)])
     assert "\n" not in str(raised.value)
     assert SECRET not in f"{raised.value} {cluster!r} {caplog.text}"
     assert bool(origin.requests) == trusts
@@ -179,17 +184,29 @@ def test_both_back_ends_give_the_very_same_results(new_library):
     queries += [f"{word[:-1]}q" for word in words[:6]] + [word[:3] for word in words[6:12]]
     queries += [*words[-5:], f'"{blocks[0][:30]}"', f"{words[0]} -{words[1]} after:2026-02"]
     for query in queries:
-        assert libraries[0].engine.search(query) == libraries[1].engine.search(query)
+        assert libraries[0].search(query) == libraries[1].search(query)
 
 
 @on_cluster
-def test_every_hit_comes_back_however_many(library):
-    backend = library.engine._backend
-    backend.write(entries(10_050), [7])
+def test_no_answer_grows_with_the_number_of_hits(library, monkeypatch):
+    backend, sizes, request = library.engine._backend, [], Connection.request
+    backend.write(entries(10_050, lambda number: -(number // 2) if number > 8001 else number), [7])
     backend.publish()
-    assert backend.counts("words", ["kettle", "pot"]) == [10_049, 0]
+
+    def measured(*arguments, **options):
+        sizes.append(len(json.dumps(reply := request(*arguments, **options))))
+        return reply
+
+    monkeypatch.setattr(Connection, "request", measured)
+    kettle, weights = Has("words", ("kettle",)), ((("en:kettl", 1.0),),)
+    assert backend.frequencies("words", ["kettle", "pot"]) == [10_049, 0]
     assert backend.words_from("ke") == {"kettle": 10_049}
-    assert backend.matching("words", ["kettle"]).tolist() == [*range(1, 7), *range(8, 10_051)]
+    assert backend.count(kettle) == 8000 + 1025
+    assert backend.count_by(kettle, "site", 5) == {"a.test": 8000 + 1025}
+    assert len(backend.best(kettle, weights, 10)) == 10
+    assert (backend.reaches(weights, 0.9), backend.reaches(weights, 1.1)) == (True, False)
+    assert [hit.id for hit in backend.highest(kettle, "newest", 2)] == [10_050, 10_049]
+    assert max(sizes) < 3000
 
 
 @on_cluster
@@ -256,11 +273,11 @@ def test_a_write_whose_answer_was_lost_is_not_doubled(library, monkeypatch, rest
     with monkeypatch.context() as patch:
         patch.setattr(bulk, "write", unanswered)
         library.add("a.test/", "Masthead", "Weather", at="2026-01-02")
-    assert library.engine.search("").notes == ("Some pages are not searchable yet. No answer.",)
+    assert library.search("").notes == ("Some pages are not searchable yet. No answer.",)
     if restart:
         library.reopen()
     assert library.engine.count_backlog() == 1
     assert library.engine.catch_up()
     assert library.find("weather") == library.find("volcano") == ["a.test/"]
-    assert library.engine._backend.counts("words", ["masthead"]) == [1]
-    assert library.engine.search("").notes == ()
+    assert library.engine._backend.frequencies("words", ["masthead"]) == [2]
+    assert library.search("").notes == ()

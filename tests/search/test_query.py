@@ -66,7 +66,7 @@ def test_an_empty_query_lists_recent_pages(library):
 
 
 def test_an_unreadable_time_is_ignored_aloud(library):
-    results = library.engine.search("badgers after:soon")
+    results = library.search("badgers after:soon")
     assert results.total == 1
     assert "'soon'" in results.notes[0]
     with pytest.raises(UsageError, match="soon"):

@@ -58,7 +58,7 @@ def test_signals_multiply_and_a_page_takes_its_best_visit_in_the_filter(library)
     library.add("a.test/1", "kettle", at="2026-02-01")
     library.add("a.test/2", "kettle", at="2026-03-01")
     library.reopen()
-    first, second = library.engine.search("kettle").results
+    first, second = library.search("kettle").results
     assert first.url == "https://a.test/1"
     assert first.score / second.score == pytest.approx(1.5, rel=1e-3)
     assert library.find("kettle", since=datetime(2026, 1, 15, tzinfo=UTC))[0] == "a.test/2"
@@ -69,7 +69,7 @@ def test_signals_multiply_and_a_page_takes_its_best_visit_in_the_filter(library)
 def test_words_that_led_to_a_page_find_it_below_pages_that_have_them(library):
     has = library.add("a.test/has", f"{padding(2000)} samovar", at="2026-01-01")
     led = library.add("a.test/led", "A Russian kettle.")
-    library.engine.lead(led.id, "antique samovars")
+    library.engine.set_anchor_text(led.id, "antique samovars")
     library.engine.commit()
     assert library.find("samovar") == ["a.test/has", "a.test/led"]
     assert library.engine.visits_with_words("samovar") == {has.id}
@@ -127,7 +127,7 @@ def test_a_word_as_typed_beats_a_guess_and_guesses_are_told(library):
     library.add("a.test/cartography", "On cartography.")
     assert library.find("cart") == ["a.test/cart", "a.test/cartography"]
     assert library.find("cart ") == ["a.test/cart"]
-    assert library.engine.search("cartografy").corrections == (("cartografy", "cartography"),)
+    assert library.search("cartografy").corrections == (("cartografy", "cartography"),)
 
 
 def test_a_query_about_nothing_here_finds_nothing(library):
@@ -165,7 +165,7 @@ def test_paging_and_counts_cover_all_results(library):
     pages = [library.find("kettle", limit=30, offset=offset) for offset in (0, 30, 60, 90)]
     assert [len(page) for page in pages] == [30, 30, 10, 0]
     assert [url for page in pages for url in page] == library.find("kettle", limit=100)
-    results = library.engine.search("kettle", offset=65, with_counts=True)
+    results = library.search("kettle", offset=65, with_counts=True)
     assert results.total == 70
     assert results.sites == (("a.test", 60), ("b.test", 10))
     assert results.months == (("2026-02", 10), ("2026-01", 60))

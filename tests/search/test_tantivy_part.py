@@ -1,6 +1,7 @@
 import tantivy
 
-from backtrail.search.tantivy_part import SCHEMA, Part
+from backtrail.search.tantivy_part import Part
+from backtrail.search.tantivy_queries import SCHEMA
 
 
 def test_a_deletion_that_a_crash_cut_short_can_be_repeated(tmp_path):

@@ -12,7 +12,8 @@ from itertools import groupby
 from backtrail.page.languages import stem
 
 _ACCENTS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u064b-\u065f\u0670\u093c"
-_INVISIBLE = "\u00ad\u0640\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff"
+_SKIN_TONES = "\U0001f3fb-\U0001f3ff"
+_INVISIBLE = f"\u00ad\u0640\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff{_SKIN_TONES}"
 _IDEOGRAPHS = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _SYLLABLES = "\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3"  # Japanese and Korean
 _ABUGIDAS = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  # Thai and kin
@@ -24,11 +25,26 @@ _MARKS = "".join(
 _SUFFIX = r"(?:(?:\+\+|#)(?!\w))?"  # C++, C#
 _LONGEST_WORD = 64
 _LETTER = f"[^\\W_{_UNSPACED}]"
-WORD = re.compile(
-    f"{_LETTER}{{1,{_LONGEST_WORD}}}"
-    f"(?:[{_MARKS}{_INVISIBLE}]{{1,8}}{_LETTER}{{0,{_LONGEST_WORD}}}){{0,32}}{_SUFFIX}"
-    f"|[{_UNSPACED}][{_MARKS}]{{0,8}}"
+_EMOJI = (
+    "[\U0001f1e6-\U0001f1ff]{2}"  # a flag
+    "|[\u2600-\u26ff\U0001f300-\U0001f3fa\U0001f400-\U0001faff⌚⌛⏰⏳✂✅✈-✍✏✨❄❌❓❗❤⭐]"
 )
+DOTTED_NUMBER = re.compile(r"([0-9][0-9]{0,15}(?:\.[0-9]{1,16}){1,7})")  # 3.11.4 is one word
+
+
+def _word_pattern(letter: str) -> str:
+    return (
+        f"{letter}{{1,{_LONGEST_WORD}}}"
+        f"(?:[{_MARKS}{_INVISIBLE}]{{1,8}}{letter}{{0,{_LONGEST_WORD}}}){{0,32}}{_SUFFIX}"
+        f"|[{_UNSPACED}][{_MARKS}]{{0,8}}|{_EMOJI}"
+    )
+
+
+_NUMBER = DOTTED_NUMBER.pattern[1:-1]
+WORD = re.compile(f"{_NUMBER}|{_word_pattern(f'(?:(?!{_NUMBER}){_LETTER})')}")
+_UNDOTTED_WORD = re.compile(_word_pattern(_LETTER))  # quicker, for text without such numbers
+_has_dotted_number = re.compile(r"\.(?<=[0-9]\.)[0-9]").search
+_has_emoji = re.compile(_EMOJI).search
 _SPACED_OUT = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _IGNORED = re.compile(f"(?<!и)\u0306|(?!\u0306)[{_ACCENTS}{_INVISIBLE}]")  # й is its own letter
@@ -49,11 +65,20 @@ def words_of(text: str) -> list[str]:
     """The words of `text`, without case or accents."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda run: _fold(run[0]), text)
+    if not _has_dotted_number(text):
+        return _undotted_words(text)
+    words: list[str] = []
+    for i, piece in enumerate(DOTTED_NUMBER.split(text)):
+        words += [piece] if i % 2 else _undotted_words(piece)
+    return words
+
+
+def _undotted_words(text: str) -> list[str]:
     if text.isascii() and "++" not in text and "#" not in text:
         words = text.translate(_SPACED_OUT).split()  # the same, and several times as quick
         if max(map(len, words), default=0) <= _LONGEST_WORD:
             return words
-    return WORD.findall(text.lower())
+    return _UNDOTTED_WORD.findall(text.lower())
 
 
 def spaced(text: str) -> str:
@@ -98,7 +123,7 @@ def _fold(run: str) -> str:
     decomposed = unicodedata.normalize("NFKD", _SIGNS.sub(" ", run)).casefold()
     folded = unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_PLAIN_LETTERS)
     # Most English is ASCII but for its punctuation, and ASCII is quicker to split.
-    return folded if not folded or any(map(str.isalnum, folded)) else " "
+    return folded if not folded or any(map(str.isalnum, folded)) or _has_emoji(folded) else " "
 
 
 class _Stems(dict[str, str]):

@@ -1,28 +1,54 @@
-"""What ranking needs of an inverted index.
+"""What search needs of an engine: to filter entries, count them, and pick the best.
 
-A back end neither splits text nor scores it, so every back end, and every part of one, gives the
-same results.
+Splitting text into words is ours, so every back end matches the same entries.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
-import numpy as np
+from msgspec import Struct
 
-Field = Literal["words", "title", "terms"]
+from backtrail.search.conditions import Condition, NumberField, TextField
+
 T = TypeVar("T")
+Facet = Literal["site", "months"]
+# For each word of a query, the terms that may stand for it and their weights. The best one counts.
+Weights = tuple[tuple[tuple[str, float], ...], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A piece as it is indexed. Its strings are tokens separated by spaces."""
+class Tokens(Struct, frozen=True):
+    """An entry's text. Each string is tokens separated by spaces."""
+
+    words: list[str]  # one string a block, so that no phrase spans two
+    title: list[str]
+    terms: str
+    positions: bytes  # only stored
+
+
+class Entry(Struct, frozen=True):
+    """What is indexed: a version of a page, with those of its visits that have the same labels."""
 
     id: int  # positive, rising and never used again
-    words: list[str]  # one string a block; no phrase spans two
-    title: list[str]
-    levels: list[str]  # all its terms, then those that matter more, then those that matter most
-    layout: bytes  # only stored
+    result: int  # the page, or the article that it is a part of
+    is_alone: bool  # no other entry has this result, so it is counted without looking at that
+    tokens: Tokens
+    keys: list[str]
+    site: str
+    months: list[str]
+    times: list[int]
+    newest: int  # see `date_rank`
+    oldest: int
+
+
+class Hit(NamedTuple):
+    id: int
+    result: int
+    value: float  # what the hits are sorted by
+
+
+def date_rank(time: int, result: int) -> int:
+    """Sorts by the millisecond, with ties in an order that is the same in every index."""
+    return time // 1000 << 14 | result & 0x3FFF
 
 
 class Backend(Protocol):
@@ -47,24 +73,32 @@ class Backend(Protocol):
     def gather(self, read: Callable[[], T]) -> T:
         """Call `read`, which uses the methods below, in as few round trips as may be.
 
-        It must have no effects, for it may first be called with made-up answers.
+        It must have no effects, for it may first be called with placeholder answers.
         """
 
-    def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
+    def frequencies(self, field: TextField, tokens: Sequence[str]) -> list[int]:
         """How many entries have each token."""
 
     def words_from(self, prefix: str) -> dict[str, int]:
         """The words that begin with `prefix`, and how many entries have each."""
 
-    def matching(self, field: Field, phrase: Sequence[str]) -> np.ndarray:
-        """The ids of the entries that have these tokens in a row."""
+    def count(self, condition: Condition) -> int:
+        """How many results have an entry that meets it."""
 
-    def levels(self, terms: Sequence[str], any_of: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of the entries with a term in `any_of`, and a row for each of them.
+    def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
+        """Likewise, for the commonest values. Exact if there are no more than `limit` of them."""
 
-        The row tells, for each of `terms`, how many of the entry's levels have it.
-        """
+    def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        """By BM25, with `weights` in place of the engine's own idea of rarity."""
 
-    def layouts(self, ids: Collection[int]) -> dict[int, bytes]: ...
+    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        """By the sum of the weights of the words that an entry has at all."""
+
+    def reaches(self, weights: Weights, least: float) -> bool:
+        """Whether that sum is at least this for any entry."""
+
+    def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]: ...
+
+    def positions(self, ids: Collection[int]) -> dict[int, bytes]: ...
 
     def close(self) -> None: ...

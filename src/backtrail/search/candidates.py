@@ -1,100 +1,128 @@
-"""The versions that match a query, folded into one document for each page or article."""
+"""The few results that the back end picks, each with the entries that it is to be shown by."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
+from backtrail.search.backend import Backend, Hit, Weights, date_rank
+from backtrail.search.conditions import Between, Condition, all_of
+from backtrail.search.filters import VisitFilter
+from backtrail.search.keys import has_key
+from backtrail.search.ledger import EntryRow, Ledger, VisitRow
 
-from backtrail.search.backend import Backend
-from backtrail.search.block_groups import LEVEL_STRENGTHS
-from backtrail.search.query_terms import Needs, by_need
-from backtrail.search.snapshot import Scope, Snapshot
+_MOST_ENTRIES = 2000  # that are looked at to choose among pages' versions, or among their visits
+_LARGEST = 2**63 - 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
+class Candidate:
+    parts: list[EntryRow]  # one for each page; an article has several, the best first
+    seen: int  # when, last within the filter
+    weight: float  # of its page's best visit within the filter
+    score: float = 0.0
+
+
 class Candidates:
-    """Documents, numbered in the order of their hashes. Most arrays have one value for each."""
+    """Among the entries that meet `condition`, which includes that of `visits`."""
 
-    hashes: np.ndarray
-    coverage: np.ndarray  # the share of the query that it has
-    rough_score: np.ndarray
-    parts: np.ndarray  # the chosen row of each page, document by document
-    starts: np.ndarray  # where each document begins in `parts`, and where the last ends
-    matching: np.ndarray  # all rows that match as well as their page's chosen one
+    def __init__(
+        self, backend: Backend, ledger: Ledger, condition: Condition, visits: VisitFilter
+    ) -> None:
+        self._backend, self._ledger = backend, ledger
+        self._condition, self._filter = condition, visits
+        self._visits: dict[int, list[VisitRow]] = {}
 
-    @property
-    def leaders(self) -> np.ndarray:
-        """The row of each document's best part."""
-        return np.asarray(self.parts[self.starts[:-1]])
+    def best_hits(self, weights: Weights, count: int, among: Condition) -> list[Hit]:
+        """The best entry of each of the best results."""
+        condition = all_of(self._condition, among)
+        return _one_each(lambda c, n: self._backend.best(c, weights, n), condition, count)
 
-    def parts_of(self, document: int) -> list[int]:
-        return list(self.parts[self.starts[document] : self.starts[document + 1]].tolist())
+    def with_fullest_versions(self, hits: Sequence[Hit], weights: Weights) -> list[Candidate]:
+        """Of a page's versions that have the most of the query, the newest with a body."""
+        entries = self._entries(hits)
+        coverage = {hit.id: -1.0 for hit in hits}
+        if shared := [entry.result for entry in entries.values() if not entry.is_alone]:
+            condition = all_of(self._condition, has_key("result", shared))
+            others = self._backend.fullest(condition, weights, _MOST_ENTRIES)
+            coverage |= {hit.id: round(hit.value, 5) for hit in others}
+            entries |= self._entries(others)
+        seen = self._times(entries.values(), max)
+        parts = defaultdict[int, dict[int, EntryRow]](dict)
+        for entry in sorted(
+            entries.values(), key=lambda e: (-coverage[e.id], e.is_bare, -seen[e.id], e.version)
+        ):
+            parts[entry.result].setdefault(entry.page, entry)
+        chosen = ((hit, [*parts[hit.result].values()]) for hit in hits if hit.result in parts)
+        return [
+            Candidate(own, seen[own[0].id], self._weight(own[0].page), hit.value)
+            for hit, own in chosen
+        ]
+
+    def by_date(self, field: Literal["newest", "oldest"], count: int) -> list[Candidate]:
+        """By the last, or the first, visit within the filter."""
+        sign = 1 if field == "newest" else -1
+        low, high = sorted((sign * self._filter.since, sign * self._filter.until))
+        top = min(date_rank(high, 0), _LARGEST)
+        condition = self._condition
+        inside = (
+            all_of(condition, Between(field, -_LARGEST, top - 1)) if top < _LARGEST else condition
+        )
+        hits = _one_each(lambda c, n: self._backend.highest(c, field, n), inside, count)
+        if top < _LARGEST:
+            # The back end sorts an entry by its outermost visit, and these have that beyond the
+            # period. Only those with another visit among the hits' can be among the first.
+            low = max(low, (int(hits[-1].value) >> 14) * 1000) if len(hits) == count else low
+            window = Between("times", *sorted((sign * low, sign * high)))
+            beyond = all_of(condition, Between(field, top, _LARGEST), window)
+            hits = hits + self._backend.highest(beyond, "id", _MOST_ENTRIES + count)
+        entries = self._entries(hits).values()
+        times = self._times(entries, max if sign > 0 else min)
+        first: dict[int, EntryRow] = {}
+        for entry in sorted(
+            entries, key=lambda e: (-date_rank(sign * times[e.id], e.result), e.is_bare, e.version)
+        ):
+            first.setdefault(entry.result, entry)
+        return [Candidate([entry], times[entry.id], 1) for entry in first.values()][:count]
+
+    def visits_to(self, page: int) -> list[VisitRow]:
+        """All of them, newest first. The page is a candidate's."""
+        return self._visits[page]
+
+    def admitted(self, page: int) -> list[VisitRow]:
+        admits = self._filter.admits
+        return [v for v in self._visits[page] if admits(v.time, v.labels.splitlines())]
+
+    def _entries(self, hits: Iterable[Hit]) -> dict[int, EntryRow]:
+        entries = self._ledger.entries(hit.id for hit in hits)
+        if pages := {entry.page for entry in entries.values()} - self._visits.keys():
+            visits = self._ledger.visits_to(pages)
+            self._visits |= {page: visits[page] for page in pages}
+        return entries
+
+    def _times(self, entries: Iterable[EntryRow], pick: Callable[..., int]) -> dict[int, int]:
+        """By entry, the time of one of its visits within the filter."""
+        entries, times = list(entries), defaultdict(list)
+        for page in {entry.page for entry in entries}:
+            for visit in self.admitted(page):
+                for version in (visit.version, visit.attached):
+                    times[version, visit.labels].append(visit.time)
+        return {entry.id: pick(times[entry.version, entry.labels], default=0) for entry in entries}
+
+    def _weight(self, page: int) -> float:
+        return max((visit.weight for visit in self.admitted(page)), default=1)
 
 
-def find_candidates(
-    snapshot: Snapshot, backend: Backend, needs: Needs, scope: Scope, regardless: np.ndarray
-) -> Candidates:
-    """The versions in scope that have a selective term, and the rows `regardless`."""
-    pieces, piece_levels = np.zeros(0, np.int64), np.zeros((0, 0), np.int64)
-    if needs.terms:
-        pieces, piece_levels = backend.levels(needs.terms, needs.selective)
-    holders, which = snapshot.holders(pieces)
-    is_allowed = scope.is_allowed[holders]
-    holders, which = holders[is_allowed], which[is_allowed]
-    is_candidate = np.zeros(len(snapshot.versions), bool)
-    is_candidate[holders] = is_candidate[regardless] = True
-    rows = np.flatnonzero(is_candidate)
-    columns = is_candidate.cumsum()[holders] - 1
-    levels = np.zeros((len(needs.terms), len(rows)), piece_levels.dtype)
-    for term, row_levels in enumerate(levels):
-        np.maximum.at(row_levels, columns, piece_levels[which, term])
-    present, strengths = (by_need(x, needs.weights) for x in (levels > 0, LEVEL_STRENGTHS[levels]))
-    return _fold(snapshot, rows, scope.seen[rows], present, strengths)
-
-
-def _fold(
-    snapshot: Snapshot,
-    rows: np.ndarray,
-    seen: np.ndarray,
-    present: np.ndarray,
-    strengths: np.ndarray,
-) -> Candidates:
-    """`present` and `strengths` are tables of needs by `rows`."""
-    pages, is_bare, ties = (snapshot.versions[name][rows] for name in ("page", "is_bare", "tie"))
-    documents, coverage = snapshot.documents[rows], present.sum(axis=0)
-    # Of a page's versions that have the most of the query, the newest with a body.
-    order = _grouped(pages, -coverage, is_bare, -seen, ties)
-    is_first = _is_first(pages[order])
-    chosen = order[is_first]
-    matching = order[coverage[order] == coverage[chosen][is_first.cumsum() - 1]]
-    chosen = chosen[_grouped(documents[chosen], -coverage[chosen], -seen[chosen], pages[chosen])]
-    starts = np.flatnonzero(_is_first(documents[chosen]))
-
-    def over_parts(table: np.ndarray) -> np.ndarray:
-        if len(starts) == len(chosen):  # no article in several parts, as is usual
-            return np.asarray(table.sum(axis=0)[chosen])
-        return np.asarray(np.maximum.reduceat(table[:, chosen], starts, axis=1).sum(axis=0))
-
-    return Candidates(
-        hashes=documents[chosen[starts]],
-        coverage=over_parts(present),
-        rough_score=over_parts(strengths),
-        parts=rows[chosen],
-        starts=np.append(starts, len(chosen)),
-        matching=rows[matching],
-    )
-
-
-def _grouped(groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-    """An order by group, then by `keys`. Most groups have one member, and skip the slow sort."""
-    order = np.argsort(groups)
-    is_first = _is_first(groups[order])
-    crowded = np.flatnonzero(~(is_first & np.roll(is_first, -1)))
-    members = order[crowded]
-    order[crowded] = members[np.lexsort([key[members] for key in (*reversed(keys), groups)])]
-    return order
-
-
-def _is_first(values: np.ndarray) -> np.ndarray:
-    is_first = np.ones(len(values), bool)
-    is_first[1:] = values[1:] != values[:-1]
-    return is_first
+def _one_each(
+    search: Callable[[Condition, int], list[Hit]], condition: Condition, count: int
+) -> list[Hit]:
+    """The first hit of each of `count` results. One page's versions must not crowd others out."""
+    first: dict[int, Hit] = {}
+    while len(first) < count:
+        limit = (count - len(first)) * 3 // 2 + 10
+        hits = search(all_of(condition, excluded=(has_key("result", first),)), limit)
+        for hit in hits:
+            first.setdefault(hit.result, hit)
+        if len(hits) < limit:
+            break
+    return list(first.values())[:count]

@@ -2,13 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from backtrail.page.languages import language_of
 from backtrail.page.model import Block, Rendition, Role
 from backtrail.page.words import words_of
-from backtrail.search.backend import Entry
-from backtrail.search.block_groups import Keys, entry_for
-from backtrail.search.sections import Kind, readable_address, sections_of
+from backtrail.search import positions
+from backtrail.search.backend import Tokens
+from backtrail.search.sections import (
+    FULL_WEIGHT,
+    REPEATS,
+    Kind,
+    Section,
+    readable_address,
+    sections_of,
+)
 from backtrail.search.series import series_of
 from backtrail.store.digests import short_hash
 
@@ -19,8 +27,8 @@ _RESULT_PAGE = re.compile(r"[?&](q|query|s|k|search\w*|keywords?|text|wd)=[^&]|/
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    keys: Keys  # of its sections
-    whole: Entry  # all of them as one piece, which most pages are; it has no id yet
+    tokens: Tokens
+    digest: int  # changes whenever the tokens do
     language: str
     is_portal: bool  # a front page, a listing or a page of search results
     series: int  # the same for all parts of an article
@@ -33,18 +41,31 @@ def prepare(url: str, rendition: Rendition) -> Document:
     longest = sorted(content or rendition.blocks, key=lambda block: -len(block.text))[:20]
     sample = " ".join(block.text[:_SAMPLE_LENGTH] for block in longest)[:_SAMPLE_LENGTH]
     language = language_of(rendition.language, words_of(f"{sample} {rendition.title}"))
-    sections = dict(sorted(sections_of(url, rendition, language).items()))
+    sections = sections_of(url, rendition, language)
     is_result_page = bool(_RESULT_PAGE.search(readable_address(url)))
     is_portal = is_result_page or _link_share(content) > _PORTAL_LINK_SHARE
     series, continues = series_of(url, rendition)
     return Document(
-        keys=tuple(sections),
-        whole=entry_for(0, sections),
+        tokens=tokens_of(sections),
+        digest=short_hash(f"{language} {[section[:4] for section in sections]}"),
         language=language,
         is_portal=is_portal,
         series=short_hash(series),
         continues=continues and not is_portal,
-        is_bare=all(section.kind is not Kind.TEXT for section in sections.values()),
+        is_bare=all(section.kind is not Kind.TEXT for section in sections),
+    )
+
+
+def tokens_of(sections: list[Section]) -> Tokens:
+    # The engine only picks candidates, so it is enough that boilerplate counts a term once.
+    strong = [s.terms * REPEATS[s.kind] for s in sections if s.weight * 2 > FULL_WEIGHT]
+    weak = dict.fromkeys(chain(*(s.terms for s in sections if s.weight * 2 <= FULL_WEIGHT)))
+    titles = [s for s in sections if s.kind is Kind.TITLE]
+    return Tokens(
+        words=[" ".join(s.words) for s in sections if s.kind in (Kind.TEXT, Kind.TITLE)],
+        title=[" ".join(tokens) for title in titles for tokens in (title.words, title.terms)],
+        terms=" ".join(map(" ".join, (*strong, weak))),
+        positions=positions.pack(sections),
     )
 
 

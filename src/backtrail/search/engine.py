@@ -3,65 +3,67 @@
 import math
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from backtrail.errors import BacktrailError, UnavailableError, UsageError
-from backtrail.page.languages import LANGUAGES
-from backtrail.search import meaning
 from backtrail.search.annotations import Annotation
+from backtrail.search.conditions import HasPhrase, all_of
 from backtrail.search.documents import Document
-from backtrail.search.filters import Filters, time_range
+from backtrail.search.entries import Entries
+from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.ledger import Ledger
-from backtrail.search.meaning import Closeness, Embedded, Passages
+from backtrail.search.meaning import Embedded, Embeddings, Passages
 from backtrail.search.opensearch.location import IndexLocation
-from backtrail.search.passages import passages_of
-from backtrail.search.presenting import Presenter
-from backtrail.search.query import Query, parse_query
-from backtrail.search.query_terms import needs_of
-from backtrail.search.ranking import Ranking
-from backtrail.search.regrouping import Regrouper
+from backtrail.search.query import parse_query
 from backtrail.search.results import Results
-from backtrail.search.snapshot import Scope, Snapshot
-from backtrail.search.vectors import Vectors
+from backtrail.search.searching import Index, Request, Search
+from backtrail.store.derived import marked_in
 from backtrail.store.digests import short_hash
 from backtrail.store.entries import Visit
 from backtrail.store.renditions import Renditions
 
+_LONG_CLAUSE = 3  # characters of a script without spaces, or words joined by hyphens
 _LEDGER = "ledger.sqlite"
 _MAX_WAITING = 500  # puts held in memory before they are committed unasked
 _CATCHING_UP = "The cluster is catching up."
 
 
 class SearchEngine:
-    """Owns everything under `folder`. Threads may share it, and searches go on during a commit.
+    """Owns `folder`, and `vectors` beside it.
+
+    Threads may share it, and searches go on during a commit.
 
     While a cluster is away, changes wait in the ledger for `catch_up` and `finish_erasing`.
     """
 
     def __init__(
-        self, folder: Path, renditions: Renditions, location: IndexLocation | None = None
+        self,
+        folder: Path,
+        renditions: Renditions,
+        location: IndexLocation | None = None,
+        on_reset: Callable[[], None] = lambda: None,
     ) -> None:
-        self._folder, self._renditions = folder, renditions
+        """`on_reset` runs before an index is begun anew, to queue the work that fills it."""
+        self._folder, self._renditions, self._on_reset = folder, renditions, on_reset
         self._location = location or IndexLocation(folder.with_name("opensearch"), None)
         self._writing, self._reading = threading.RLock(), threading.RLock()
         self._waiting: list[tuple[Visit, str, Document | None]] = []
-        self._leads: dict[str, str] = {}
+        self._anchor_texts: dict[str, str] = {}
         self._open()
         if self.is_empty() and not self._location.is_as_wanted:
             self.clear()  # with nothing to move, there is no need of a rebuild
 
     def is_empty(self) -> bool:
-        return not self._waiting and not len(self._snapshot.versions)
+        return not self._waiting and self._ledger.is_empty()
 
     def clear(self) -> None:
         with self._writing, self._reading:
             self.close()
-            (self._folder / _LEDGER).unlink(missing_ok=True)
+            self._discard()
             self._open()
 
     def put(self, visit: Visit, version: str, document: Document | None) -> None:
@@ -71,10 +73,10 @@ class SearchEngine:
             if len(self._waiting) >= _MAX_WAITING:
                 self.commit()
 
-    def lead(self, visit_id: str, words: str) -> None:
-        """Set the words that led to a visit. Like a put, it takes effect at the next commit."""
+    def set_anchor_text(self, visit_id: str, words: str) -> None:
+        """Set the text of the link that led to a visit. It takes effect at the next commit."""
         with self._writing:
-            self._leads[visit_id] = words.encode(errors="replace").decode()
+            self._anchor_texts[visit_id] = words.encode(errors="replace").decode()
 
     def annotate(self, annotations: Mapping[str, Annotation]) -> None:
         """Replace these visits' annotations. It takes effect at the next commit."""
@@ -86,28 +88,26 @@ class SearchEngine:
         """Set a multiplier for each of these visits, at once. Different signals multiply."""
         with self._writing:
             self._ledger.set_weights(signal, weights)
-            if pages := self._ledger.pages_of(weights):
-                self._publish(pages)
 
     def remove(self, visit_ids: Collection[str]) -> None:
         """Hide these visits at once. Their text stays on disk until `erase`."""
         with self._writing:
             if any(visit.id in visit_ids for visit, _, _ in self._waiting):
                 self.commit()
-            if pages := self._ledger.pages_of(visit_ids):
+            if self._ledger.pages_of(visit_ids):
                 self._ledger.remove(visit_ids)
-                self._publish(pages)
+                self.commit()
 
     def commit(self) -> None:
         """Make all puts durable, and searchable unless the cluster is away."""
         with self._writing:
-            documents = [document for _, _, document in self._waiting if document]
+            documents = {version: document for _, version, document in self._waiting if document}
             with self._ledger.database.transaction():
                 for put in self._waiting:
                     self._ledger.record(*put)
-                for lead in self._leads.items():
-                    self._ledger.set_lead(*lead)
-            self._waiting, self._leads = [], {}
+                for visit_id, text in self._anchor_texts.items():
+                    self._ledger.set_anchor_text(visit_id, text)
+            self._waiting, self._anchor_texts = [], {}
             with suppress(UnavailableError):
                 while not self._outage and self._index_some(documents):
                     pass
@@ -137,73 +137,38 @@ class SearchEngine:
             numbers = {*map(short_hash, pages), *self._ledger.pages_of(visit_ids)}
             self.remove(visit_ids)
             self.commit()
-            self._regrouper.begin_erasing(numbers)
-            self._vectors.blank(numbers, living=self._ledger.versions_of(numbers))
-            self._vectors.erase(numbers)
-            self._ledger.drop_notes(visit_ids)
+            self._entries.begin_erasing(numbers)
+            with self._reading:
+                self._embeddings.erase(numbers)
+            self._ledger.drop_annotations(visit_ids)
             if self._location.is_remote or not self.finish_erasing():
                 self._ledger.database.scrub()
 
     def count_erasing(self) -> int:
-        return self._regrouper.count_erasing()
+        return self._entries.count_erasing()
 
     def finish_erasing(self) -> bool:
         """Take erased text off the back end's disk. False if it is too early: ask again shortly."""
         with self._writing:
-            if self._index_some() or not self._backend.expunge(self._regrouper.to_expunge()):
+            if self._index_some() or not self._backend.expunge(self._entries.to_expunge()):
                 return False
-            self._regrouper.finish_erasing()
+            self._entries.finish_erasing()
             self._ledger.database.scrub()
             return True
 
-    def search(
-        self,
-        query: str,
-        *,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int = 10,
-        offset: int = 0,
-        with_counts: bool = False,
-        hidden_labels: Collection[str] = (),
-    ) -> Results:
-        """`with_counts` also counts the results by site and by month."""
+    def search(self, query: str, request: Request = Request()) -> Results:  # noqa: B008
         parsed = parse_query(query)
-        times = time_range(parsed, since, until)
+        # One word is a name or a half-typed word more often than an idea.
+        is_idea = len(parsed.loose) > 1 or sum(map(len, parsed.loose)) > _LONG_CLAUSE
+        vectors = self._embeddings.query_vectors(parsed.text) if is_idea else {}
         with self._reading:
-            snapshot = self._snapshot
-            filters, counts = Filters(snapshot, self._backend, self._ledger), snapshot.piece_counts
-            if self._outage and not counts:  # there is nothing to ask the cluster about
+            if self._outage and not self._sizes:  # there is nothing to ask the cluster about
                 raise UnavailableError(self._outage)
-            passes, needs = self._backend.gather(
-                lambda: (filters.passing(parsed), needs_of(parsed, self._backend, counts))
+            index = Index(
+                self._backend, self._ledger, self._renditions, self._embeddings, self._sizes
             )
-            lists_all = bool(parsed.required) or not parsed.text
-
-            def rank(is_within: np.ndarray) -> Ranking:
-                scope = snapshot.scope(passes, is_within)
-                near = self._closeness(parsed, scope)
-                return Ranking(snapshot, self._backend, needs, scope, near, lists_all=lists_all)
-
-            named = (*parsed.labels, *parsed.excluded_labels)
-            hiding = [label for label in hidden_labels if label not in named]
-            is_within = filters.visits(times, parsed.labels, [*parsed.excluded_labels, *hiding])
-            ranking, hidden = rank(is_within), []
-            for label in hiding:
-                labelled = filters.visits(times, [*parsed.labels, label], parsed.excluded_labels)
-                if labelled.any() and (count := len(rank(labelled))):
-                    hidden.append((label, count))
-            found = ranking.found(max(offset, 0), max(limit, 0))
-            presenter = Presenter(snapshot, self._ledger, self._renditions, is_within)
-            return Results(
-                results=tuple(filter(None, (presenter.result(each, needs) for each in found))),
-                total=len(ranking),
-                sites=presenter.sites(ranking.leaders()) if with_counts else (),
-                months=presenter.months(ranking.matching()) if with_counts else (),
-                corrections=needs.corrections if ranking else (),
-                hidden=tuple(hidden),
-                notes=(*parsed.notes, *self._notes()),
-            )
+            found = Search(index, parsed, vectors, request).results()
+        return replace(found, notes=(*found.notes, *self._notes()))
 
     def visits_with_words(self, query: str) -> set[str]:
         """The visits whose title or text has every word as typed. A query without words has none.
@@ -213,89 +178,93 @@ class SearchEngine:
         parsed = parse_query(query)
         if parsed.notes:
             raise UsageError(parsed.notes[0])
-        wanted = [("words", words) for words in parsed.loose]
-        wanted += [(phrase.field, list(phrase.words)) for phrase in parsed.required]
-        if not wanted:
+        if parsed.like:
+            raise UsageError("like: only ranks pages, and cannot select them.")
+        literal = [HasPhrase("words", tuple(words)) for words in parsed.loose]
+        literal += [HasPhrase(phrase.field, phrase.words) for phrase in parsed.required]
+        if not literal:
             return set()
         while self._outage and self.catch_up():  # a page that is missed would not be forgotten
             pass
-        with self._reading:
-            filters = Filters(self._snapshot, self._backend, self._ledger)
-            passes = filters.passing(parsed)
-            for field, words in wanted:
-                passes &= filters.having("title" if field == "title" else "words", words)
-            numbers = self._snapshot.versions["number"][passes].tolist()
-            times = time_range(parsed, None, None)
-            is_within = filters.visits(times, parsed.labels, parsed.excluded_labels)
-            keys = set(self._snapshot.visits["key"][is_within].tolist())
-            return {v for v in self._ledger.visit_ids(numbers, *times) if short_hash(v) in keys}
+        visits = VisitFilter.of(parsed)
+        with self._writing, self._reading:
+            condition = all_of(*literal, page_condition(parsed, self._sizes), visits.condition)
+            hits = self._backend.highest(condition, "id", sum(self._sizes.values()) + 1)
+            entries = self._ledger.entries(hit.id for hit in hits).values()
+            chosen = {(entry.version, entry.labels) for entry in entries}
+            return {
+                visit.id
+                for visit in chain(*self._ledger.visits_to({e.page for e in entries}).values())
+                if (visit.version, visit.labels) in chosen
+                and visits.admits(visit.time, visit.labels.splitlines())
+            }
 
     def rarity(self, terms: Sequence[str]) -> list[float]:
         """The inverse document frequency of each of these `words.terms_of`."""
         with self._reading:
-            pieces = sum(self._snapshot.piece_counts.values())
-            return [
-                math.log((pieces + 1) / (n + 0.5)) for n in self._backend.counts("terms", terms)
-            ]
+            size = sum(self._sizes.values()) + 1
+            return [math.log(size / (n + 0.5)) for n in self._backend.frequencies("terms", terms)]
 
     def count_unembedded(self) -> int:
-        return len(self._ledger.unembedded(LANGUAGES.index(meaning.LANGUAGE), limit=-1))
+        with self._reading:
+            return self._embeddings.count_waiting()
 
     def unembedded(self, limit: int) -> list[Passages]:
-        """Work for `meaning.embed`, newest first. It comes again until its vectors are stored."""
-        batch = []
-        for number, version in self._ledger.unembedded(LANGUAGES.index(meaning.LANGUAGE), limit):
-            rendition = self._renditions.get(version)
-            batch.append(Passages(number, version, passages_of(rendition) if rendition else []))
-        return batch
+        """Work for `meaning.embed`. It comes again until its vectors are stored."""
+        with self._writing:
+            return self._embeddings.waiting(limit)
 
     def store_vectors(self, batch: Iterable[Embedded]) -> None:
-        """Those of versions that were removed or replaced meanwhile are dropped."""
-        with self._writing, self._reading, self._ledger.database.transaction():
-            for embedded in batch:
-                version = self._ledger.version(embedded.number)
-                if version and version["id"] == embedded.version:
-                    self._vectors.put(embedded.number, version["page"], embedded.vectors)
-                    self._ledger.mark_embedded(embedded.number)
+        with self._writing, self._reading:
+            self._embeddings.store(batch)
 
     def close(self) -> None:
         """Puts since the last commit are lost."""
         with self._writing, self._reading:
             self._backend.close()
-            self._vectors.close()
             self._ledger.database.close()
 
     def _open(self) -> None:
         ledger, words = self._folder / _LEDGER, self._folder / "words"
-        if self._folder.exists() and not (ledger.exists() and self._location.has_index(words)):
-            shutil.rmtree(self._folder)  # either is useless without the other
-        self._ledger = Ledger(ledger, lambda: shutil.rmtree(self._folder, ignore_errors=True))
-        self._regrouper = Regrouper(self._ledger, self._renditions)
+        if marked_in(self._folder) or not self._location.has_index(words):
+            self._discard()  # its parts are useless without each other
+        self._ledger = Ledger(ledger, self._discard)
+        self._entries = Entries(self._ledger, self._renditions)
+        vectors = self._folder.with_name("vectors")
+        self._embeddings = Embeddings(vectors, self._ledger, self._renditions)
         self._backend = self._location.open(words)
-        self._vectors = Vectors(self._folder / "vectors")
-        self._snapshot = Snapshot.load(self._ledger)
-        self._waiting, self._leads = [], {}
-        is_behind = self._location.is_remote and self._ledger.changed_pages(1)
-        self._outage = _CATCHING_UP if is_behind else ""  # until it has
+        self._sizes = self._ledger.sizes()
+        self._waiting, self._anchor_texts = [], {}
+        self._outage = ""
         with suppress(BacktrailError):  # on a full disk, searching must still work
+            self._entries.follow_time_zone()
+            if self._location.is_remote and self._ledger.changed_pages(1):
+                self._outage = _CATCHING_UP  # until it has
             self.commit()  # finishes one that a crash cut short
 
-    def _index_some(self, documents: Sequence[Document] = ()) -> bool:
+    def _discard(self) -> None:
+        self._on_reset()
+        (self._folder / _LEDGER).unlink(missing_ok=True)  # first, so that a crash repeats this
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _index_some(self, documents: Mapping[str, Document] | None = None) -> bool:
         """Bring the back end up to date with a batch of changed pages. False if there is none."""
         if pages := self._ledger.changed_pages(_MAX_WAITING):
             try:
                 if self._outage:
                     self._backend.write([], [])  # so as not to prepare a batch in vain
-                with self._ledger.database.transaction():
-                    new = self._regrouper.begin(pages)
-                entries = list(self._regrouper.to_add(new, documents))
-                self._backend.write(entries, self._regrouper.to_delete())
+                changes = self._entries.begin(pages)
+                with self._reading:
+                    self._embeddings.drop(changes.dropped_versions)
+                entries = list(self._entries.to_add(changes, documents or {}))
+                self._backend.write(entries, self._entries.to_delete())
             except UnavailableError as error:
                 self._outage = str(error)
                 raise
-            self._vectors.blank(pages, living=self._ledger.versions_of(pages))
-            self._regrouper.finish(pages)
-            self._publish(pages)
+            self._entries.finish(changes)
+            with self._reading:
+                self._backend.publish()
+                self._sizes = self._ledger.sizes()
         if self._outage:
             self._outage = _CATCHING_UP if self.count_backlog() else ""
         return bool(pages)
@@ -303,16 +272,3 @@ class SearchEngine:
     def _notes(self) -> list[str]:
         behind = self._outage and f"Some pages are not searchable yet. {self._outage}"
         return [note for note in (behind, self._location.note()) if note]
-
-    def _publish(self, pages: Collection[int]) -> None:
-        snapshot = self._snapshot.refreshed(self._ledger, pages)
-        with self._reading:
-            self._backend.publish()
-            self._snapshot = snapshot
-
-    def _closeness(self, query: Query, scope: Scope) -> Closeness | None:
-        # One word is a name or a half-typed word more often than an idea.
-        if not self._vectors or len(query.loose) < 2:
-            return None
-        vector = meaning.query_vector(query.text)
-        return None if vector is None else Closeness(vector, self._vectors, self._snapshot, scope)

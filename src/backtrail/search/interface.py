@@ -1,12 +1,14 @@
 """What commands can ask of search."""
 
 from datetime import datetime
-from typing import Protocol, TypedDict
+from typing import Literal, Protocol, TypedDict
 
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
 from backtrail.store.entries import Visit
 from backtrail.ui.feature import Interface
+
+Sort = Literal["best", "newest", "oldest"]
 
 
 class AnswerResult(TypedDict):
@@ -43,6 +45,7 @@ class SearchInterface(Interface, Protocol):
         until: datetime | None = None,
         limit: int = 10,
         offset: int = 0,
+        sort: Sort = "best",
     ) -> Answer:
         """The answer of `search --json` and of `/api/search`."""
 

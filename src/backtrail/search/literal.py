@@ -1,15 +1,18 @@
 """Whether one page that is not in the index has a query's words, as forgetting asks."""
 
+from collections.abc import Collection
+
 from backtrail.page.model import Rendition
 from backtrail.page.urls import host_of, is_within
 from backtrail.page.words import spaced
-from backtrail.search.filters import time_range
+from backtrail.search.filetypes import filetype_of
+from backtrail.search.filters import VisitFilter
 from backtrail.search.query import Phrase, Site, parse_query
 from backtrail.store.entries import Visit
 from backtrail.store.sql import to_micros
 
 
-def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:
+def has_words(query: str, visit: Visit, rendition: Rendition, labels: Collection[str]) -> bool:
     """As `SearchEngine.visits_with_words` would tell."""
     parsed = parse_query(query)
     lines = list(map(spaced, rendition.texts))
@@ -21,13 +24,15 @@ def has_words(query: str, visit: Visit, rendition: Rendition) -> bool:
 
     loose = (Phrase("words", tuple(words), False, False) for words in parsed.loose)
     allowed = [_is_on(visit, site) for site in parsed.sites if not site.is_excluded]
-    since, until = time_range(parsed, None, None)
+    filetype = filetype_of(visit)
     return (
         bool(parsed.wanted)
         and all(map(holds, (*loose, *parsed.phrases)))
         and any(allowed or [True])
         and not any(_is_on(visit, site) for site in parsed.sites if site.is_excluded)
-        and since <= to_micros(visit.time) <= until
+        and filetype in (parsed.filetypes or [filetype])
+        and filetype not in parsed.excluded_filetypes
+        and VisitFilter.of(parsed).admits(to_micros(visit.time), labels)
     )
 
 

@@ -1,32 +1,43 @@
 """Search by meaning: what a worker embeds, and how close each page is to a query."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from backtrail.errors import BacktrailError
-from backtrail.search import model
-from backtrail.search.snapshot import Scope, Snapshot
+from backtrail.search import models
+from backtrail.search.ledger import Ledger
+from backtrail.search.models import ENGLISH, MULTILINGUAL, RERANKER, Model, sentence_model
+from backtrail.search.passages import passages_of
 from backtrail.search.vectors import Vectors, quantise
+from backtrail.store.renditions import Renditions
+from backtrail.store.sql import IN_LIST, listed
 
-LANGUAGE = "en"  # the only one that the model knows
-_PASSAGES_BY_SIGNS = 150
+QueryVectors = Mapping[Model, np.ndarray]
+
+_CHOSEN_BY_SIGNS = 100
 _NEAREST = 20
+# The cosine from which a page is about the query, even without its words.
+_CLOSE = {ENGLISH: 0.38, MULTILINGUAL: 0.38}
+_NEARLY_AS_CLOSE = 0.75
+_WAITING = "FROM versions WHERE NOT is_embedded AND NOT is_bare"
 
 
 @dataclass(frozen=True, slots=True)
 class Passages:
-    number: int
-    version: str
+    version: int
+    model: Model
     texts: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Embedded:
-    number: int
-    version: str
+    version: int
+    model: Model
     vectors: bytes
 
 
@@ -37,53 +48,115 @@ class Measured:
 
 
 def embed(batch: Sequence[Passages]) -> list[Embedded]:
-    """For a worker. Downloads the model if need be; BacktrailError if it cannot be had."""
-    if not model.is_installed():
+    """For a worker. Downloads the models if need be; BacktrailError if one cannot be had."""
+    if not models.is_installed():
         raise BacktrailError("Search by meaning needs the extra: install backtrail[meaning].")
-    model.download()
-    return [
-        Embedded(each.number, each.version, quantise(_model().embed(each.texts))) for each in batch
-    ]
+    for model in {each.model for each in batch}:
+        model.download()
+    if any(each.model == ENGLISH for each in batch):
+        _fetch_reranker()
+    return [Embedded(e.version, e.model, quantise(e.model.embed(e.texts))) for e in batch]
 
 
-def query_vector(text: str) -> np.ndarray | None:
-    """None if the model is not here. A query never downloads it."""
-    if not (model.is_downloaded() and model.is_installed()):
-        return None
-    try:
-        return np.asarray(_model().embed([text])[0])
-    except BacktrailError:
-        return None  # the worker reports a damaged model
+@cache
+def _fetch_reranker() -> None:
+    """Embedding does not need it, so a failure is left for the next worker to try again."""
+    with suppress(BacktrailError):
+        RERANKER.download()
 
 
-class Closeness:
-    def __init__(
-        self, vector: np.ndarray, vectors: Vectors, snapshot: Snapshot, scope: Scope
-    ) -> None:
-        self._vector, self._vectors, self._snapshot = vector, vectors, snapshot
-        self._measured: dict[int, Measured] = {}
-        numbers, distances = vectors.distances(vector)
-        rows = snapshot.rows_of(numbers)
-        is_allowed = np.append(scope.is_allowed, False)[rows]
-        within = np.bincount(distances[is_allowed]).cumsum().searchsorted(_PASSAGES_BY_SIGNS)
-        measured = self.measure(np.unique(rows[is_allowed & (distances <= within)]).tolist())
-        ties = snapshot.versions["tie"]
-        nearest = sorted(
-            measured, key=lambda row: (-measured[row].cosine, -scope.seen[row], ties[row])
-        )
-        self.nearest = np.array(nearest[:_NEAREST], np.int64)
+class Embeddings:
+    """Keeps the vectors in step with the ledger's versions."""
 
-    def measure(self, rows: list[int]) -> dict[int, Measured]:
-        """Those of `rows` that have vectors."""
-        numbers = self._snapshot.versions["number"]
-        new = {int(numbers[row]): row for row in rows if row not in self._measured}
-        for number, vectors in self._vectors.get(new).items():
-            cosines = vectors @ self._vector
-            # The best passage answers a query for a detail; the opening and the whole, for a gist.
-            whole = cosines.sum() / np.linalg.norm(vectors.sum(axis=0))
-            cosine = float(cosines.max() + cosines[0] + whole) / 3
-            self._measured[new[number]] = Measured(cosine, int(cosines.argmax()))
-        return {row: self._measured[row] for row in rows if row in self._measured}
+    def __init__(self, folder: Path, ledger: Ledger, renditions: Renditions) -> None:
+        self._ledger, self._renditions = ledger, renditions
+        self._stores = {model: Vectors(folder, model.name) for model in (ENGLISH, MULTILINGUAL)}
+        self._is_checked = False
 
+    def count_waiting(self) -> int:
+        self._notice_losses()
+        return int(self._ledger.database.value(f"SELECT count(*) {_WAITING}"))
 
-_model = cache(model.SentenceModel)
+    def waiting(self, limit: int) -> list[Passages]:
+        """The newest first, and English first, since the other model takes long to download."""
+        self._notice_losses()
+        sql = f"SELECT key, id, language {_WAITING} AND (language = 'en') = ? ORDER BY rowid DESC"
+        for model, store in self._stores.items():
+            while rows := self._ledger.database.rows(f"{sql} LIMIT ?", [model == ENGLISH, limit]):
+                self._mark(known := store.having([row["key"] for row in rows]), embedded=True)
+                if new := [row for row in rows if row["key"] not in known]:
+                    return [Passages(row["key"], model, self._passages(row["id"])) for row in new]
+        return []
+
+    def store(self, batch: Iterable[Embedded]) -> None:
+        """Those of versions that were removed meanwhile are dropped."""
+        embedded = {each.version: each for each in batch}
+        sql = f"SELECT key, page, language FROM versions WHERE key {IN_LIST}"
+        rows = self._ledger.database.rows(sql, [listed(embedded)])
+        for model, store in self._stores.items():
+            if own := [
+                (key, page, embedded[key].vectors)
+                for key, page, language in rows
+                if embedded[key].model == model == sentence_model(language)
+            ]:
+                store.put(own)
+                self._mark([key for key, _, _ in own], embedded=True)
+
+    def drop(self, versions: Collection[int]) -> None:
+        for store in self._stores.values():
+            store.drop(versions)
+
+    def erase(self, pages: Collection[int]) -> None:
+        for store in self._stores.values():
+            store.erase(pages, living=self._ledger.versions_of(pages))
+
+    def query_vectors(self, text: str) -> QueryVectors:
+        """By each model that is here and has pages. A query never downloads one."""
+        vectors = {}
+        for model, store in self._stores.items():
+            if store and model.is_usable():
+                with suppress(BacktrailError):  # the worker reports a damaged model
+                    vectors[model] = model.embed([text])[0]
+        return vectors
+
+    def measure(self, query: QueryVectors, versions: Collection[int]) -> dict[int, Measured]:
+        """Those that have vectors."""
+        measured = {}
+        for model, vector in query.items():
+            known = self._stores[model].having(versions)
+            for version, vectors in self._stores[model].get(known).items():
+                cosines, total = (vectors @ vector).tolist(), vectors.sum(axis=0)
+                # The best passage answers a query for a detail; the opening and the whole, a gist.
+                whole = sum(cosines) / float(total @ total) ** 0.5
+                best = max(cosines)
+                measured[version] = Measured((best + cosines[0] + whole) / 3, cosines.index(best))
+            if unread := known - measured.keys():
+                self._mark(unread - self._stores[model].having(unread), embedded=False)
+        return measured
+
+    def neighbours(self, query: QueryVectors) -> list[int]:
+        """The versions in the whole archive that are about the query."""
+        close: dict[int, float] = {}
+        for model, vector in query.items():
+            likely = self._stores[model].nearest(vector, _CHOSEN_BY_SIGNS)
+            measured = self.measure({model: vector}, likely)
+            close |= {key: m.cosine for key, m in measured.items() if m.cosine >= _CLOSE[model]}
+        nearest = sorted(close, key=lambda key: (-close[key], key))[:_NEAREST]
+        return [key for key in nearest if close[key] >= _NEARLY_AS_CLOSE * close[nearest[0]]]
+
+    def _passages(self, version: str) -> list[str]:
+        rendition = self._renditions.get(version)
+        return passages_of(rendition) if rendition else []
+
+    def _notice_losses(self) -> None:
+        """If files of vectors were lost, every version is looked up in what is left."""
+        if not self._is_checked:
+            self._is_checked, database = True, self._ledger.database
+            stored = sum(map(len, self._stores.values()))
+            if stored < database.value("SELECT count(*) FROM versions WHERE is_embedded"):
+                database.execute("UPDATE versions SET is_embedded = 0")
+
+    def _mark(self, versions: Collection[int], *, embedded: bool) -> None:
+        if versions:
+            sql = f"UPDATE versions SET is_embedded = ? WHERE key {IN_LIST}"
+            self._ledger.database.execute(sql, [embedded, listed(versions)])

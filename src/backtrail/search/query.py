@@ -11,17 +11,21 @@ from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.page.words import words_of
 from backtrail.search.annotations import folded_label
+from backtrail.search.filetypes import named_filetype
 from backtrail.ui.times import parse_time
 
 MAX_QUERY_LENGTH = 2000
 _QUOTES = '"“”„«»「」'
 _CLAUSE = re.compile(
     r"(?P<minus>(?<!\S)[-−](?![-−]))?"
-    r"(?:(?P<operator>site|title|after|before): ?|(?P<label>is|tag):)?"
+    r"(?:(?P<operator>site|title|after|before): ?|(?P<tight>is|tag|filetype|like):)?"
     rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>[^\s{_QUOTES}]+))",
     re.IGNORECASE,
 )
-_OPERATOR_ALONE = re.compile(r"(?<!\S)-?(site|title|after|before|is|tag):\s*$", re.IGNORECASE)
+_OPERATOR_ALONE = re.compile(
+    r"(?<!\S)-?(site|title|after|before|is|tag|filetype|like):\s*$", re.IGNORECASE
+)
+_NO_WORD = re.compile(r"^https?://(www\.)?|^[vV](?=\d+\.\d)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,9 @@ class Query:
     sites: list[Site] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)  # a visit must have all of these
     excluded_labels: list[str] = field(default_factory=list)
+    filetypes: list[str] = field(default_factory=list)  # and one of these
+    excluded_filetypes: list[str] = field(default_factory=list)
+    like: str = ""  # the id of a visit, to find pages that are like it
     since: list[datetime] = field(default_factory=list)
     until: list[datetime] = field(default_factory=list)
     text: str = ""  # what is sought, as typed but without operators
@@ -73,12 +80,17 @@ def parse_query(text: str) -> Query:
     text = re.sub("[\uff01-\uff5e]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _OPERATOR_ALONE.sub("", text)
     for clause in _CLAUSE.finditer(text):
-        operator, is_excluded = (clause["operator"] or "").lower(), bool(clause["minus"])
-        value = clause["bare"] or clause["quoted"]
+        operator = (clause["operator"] or clause["tight"] or "").lower()
+        value, is_excluded = clause["bare"] or clause["quoted"], bool(clause["minus"])
         try:
-            if clause["label"]:
+            if operator in ("is", "tag"):
                 labels = query.excluded_labels if is_excluded else query.labels
-                labels.append(folded_label(f"{clause['label']}:{value}"))
+                labels.append(folded_label(f"{operator}:{value}"))
+            elif operator == "filetype":
+                filetypes = query.excluded_filetypes if is_excluded else query.filetypes
+                filetypes.append(named_filetype(value))
+            elif operator == "like":
+                query.like = value
             elif operator == "site":
                 query.sites.append(_site(value, is_excluded))
             elif operator in ("after", "before"):
@@ -94,7 +106,7 @@ def _add_words(query: Query, clause: re.Match[str], value: str) -> None:
     is_excluded, is_quoted = bool(clause["minus"]), clause["bare"] is None
     if not is_excluded:
         query.text = f"{query.text} {value}".strip()
-    if not (words := words_of(re.sub(r"^https?://(www\.)?", "", value))):
+    if not (words := words_of(_NO_WORD.sub("", value))):
         return
     if clause["operator"] or is_excluded or is_quoted:
         where: Literal["words", "title"] = "title" if clause["operator"] else "words"

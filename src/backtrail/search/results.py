@@ -41,6 +41,7 @@ class Result:
     versions: tuple[Version, ...]  # all of the page's, last seen first
     source: Source = Source.BROWSED
     score: float = 0.0  # comparable within one search only
+    language: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,4 +52,5 @@ class Results:
     months: tuple[tuple[str, int], ...] = ()  # likewise local months ("2026-03"), newest first
     corrections: tuple[tuple[str, str], ...] = ()  # a word that no page has, and what stood in
     hidden: tuple[tuple[str, int], ...] = ()  # a hidden label, and the results that naming it gives
+    like: str = ""  # the title of the page that `like:` names
     notes: tuple[str, ...] = ()  # parts of the query that were ignored, and why

@@ -72,7 +72,12 @@ def search(
         return _render(frame, Search(q), Results(), problem=str(error))
     size = _PAGE_SIZES[view]
     found = frame.get(Searcher).find(
-        q, period.since, period.until, size, (page - 1) * size, with_counts=True
+        q,
+        since=period.since,
+        until=period.until,
+        limit=size,
+        offset=(page - 1) * size,
+        with_counts=True,
     )
     if page == 1 and frame.is_navigation:  # not mid-word
         for hook in frame.core.all(SearchHook):

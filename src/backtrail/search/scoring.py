@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backtrail.search.block_groups import PAGE_LENGTH, REPEATS, saturation
-from backtrail.search.layouts import Layouts
-from backtrail.search.query_terms import Needs, by_need
-from backtrail.search.sections import FULL_WEIGHT, Kind
+from backtrail.search.positions import Positions
+from backtrail.search.query_terms import QueryTerms, by_query_term
+from backtrail.search.sections import FULL_WEIGHT, REPEATS, Kind
 
+K1, B = 1.2, 0.75  # BM25's usual constants
+PAGE_LENGTH = 750  # a fixed "average", so that a page's score does not depend on its neighbours
 WINDOW = 200  # CombPS cuts a longer block into windows of this many words, overlapping by half
 _STEP = WINDOW // 2
 _NEAR = 20  # a word this far from another counts half as close
@@ -21,8 +22,8 @@ _SHARES = {"page": 1.0, "window": 0.2, "proximity": 0.7, "title": 0.4}
 class Spot:
     """Where a candidate matches best."""
 
-    piece: int  # which of the candidate's pieces
-    mark: int  # of the section
+    part: int  # which of the candidate's entries
+    checksum: int  # of the section
     size: int  # of its text
     fraction: float  # how far into the section
 
@@ -33,11 +34,11 @@ class Scored:
     spot: Spot | None  # None if only the title or address matches
 
 
-def score(candidates: Sequence[Sequence[bytes]], needs: Needs) -> list[Scored]:
-    """Each candidate is given as the layouts of its pieces."""
+def score(candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> list[Scored]:
+    """Each candidate is given as its entries' positions: an article has one for each part."""
     if not any(candidates):
         return [Scored(0.0, None)] * len(candidates)
-    hits = _Hits(candidates, needs)
+    hits = _Hits(candidates, query)
     window, proximity = hits.window_scores(), hits.proximities()
     signals = {
         "page": hits.page_scores(),
@@ -54,15 +55,16 @@ def score(candidates: Sequence[Sequence[bytes]], needs: Needs) -> list[Scored]:
 class _Hits:
     """Every occurrence of a query term in the candidates, as parallel arrays."""
 
-    def __init__(self, candidates: Sequence[Sequence[bytes]], needs: Needs) -> None:
-        self._weights, self._size = needs.weights, len(candidates)
-        layouts = Layouts([piece for candidate in candidates for piece in candidate])
-        self._sections, sizes = layouts.sections, layouts.section_counts
+    def __init__(self, candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> None:
+        self._weights, self._size = query.weights, len(candidates)
+        positions = Positions([part for candidate in candidates for part in candidate])
+        self._sections, sizes = positions.sections, positions.section_counts
         self._owners = np.repeat([i for i, c in enumerate(candidates) for _ in c], sizes)
-        self._pieces = np.repeat([i for c in candidates for i in range(len(c))], sizes)
+        self._parts = np.repeat([i for c in candidates for i in range(len(c))], sizes)
         self._lengths = self._sections["length"].astype(np.int64)
+        self._words = self._lengths - self._sections["subwords"]
 
-        self._position, self._term = layouts.find(needs.terms)
+        self._position, self._term = positions.find(query.terms)
         ends = np.cumsum(self._lengths)
         self._section = ends.searchsorted(self._position, side="right")
         self._offset = self._position - (ends - self._lengths)[self._section]
@@ -72,11 +74,11 @@ class _Hits:
 
     def page_scores(self) -> np.ndarray:
         """BM25 of the whole page, with its title and address."""
-        weighted = self._lengths * self._sections["weight"] / FULL_WEIGHT
+        weighted = self._words * self._sections["weight"] / FULL_WEIGHT
         lengths = np.bincount(self._owners, weighted, self._size)
-        each = self._weight * REPEATS[self._kind]
+        each = self._weight * np.take(REPEATS, self._kind)
         counts = self._counts(self._owner, self._term, self._size, each)
-        return self._worth(saturation(counts, lengths / PAGE_LENGTH))
+        return self._worth(_saturation(counts, lengths / PAGE_LENGTH))
 
     def title_shares(self) -> np.ndarray:
         """How much of each title the query says."""
@@ -96,7 +98,7 @@ class _Hits:
         once = np.concatenate([np.ones(len(step)), earlier != later])
         counts = self._counts(where, np.tile(self._term, 2), len(windows), once)
         # No reward for being short: a lone heading is no better than the paragraph under it.
-        scores = self._worth(saturation(counts, 1.0))[where].reshape(2, -1)
+        scores = self._worth(_saturation(counts, 1.0))[where].reshape(2, -1)
         return np.asarray(scores.max(axis=0) * self._weight)
 
     def proximities(self) -> np.ndarray:
@@ -125,14 +127,14 @@ class _Hits:
         tied = np.flatnonzero((values == self.best(values)[self._owner]) & in_text)
         sections = self._sections[self._section[tied]]
         # Among equals the longest block says the most.
-        order = np.lexsort((self._offset[tied], sections["mark"], -sections["length"]))
+        order = np.lexsort((self._offset[tied], sections["checksum"], -sections["length"]))
         owners, firsts = np.unique(self._owner[tied[order]], return_index=True)
         hits, sections = tied[order[firsts]], sections[order[firsts]]
-        pieces, fractions = (
-            self._pieces[self._section[hits]],
+        parts, fractions = (
+            self._parts[self._section[hits]],
             self._offset[hits] / sections["length"],
         )
-        columns = (owners, pieces, sections["mark"], sections["size"], fractions)
+        columns = (owners, parts, sections["checksum"], sections["size"], fractions)
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return {owner: Spot(*spot) for owner, *spot in rows}
 
@@ -143,4 +145,9 @@ class _Hits:
         )
 
     def _worth(self, strengths: np.ndarray) -> np.ndarray:
-        return np.asarray(by_need(strengths, self._weights).sum(axis=0))
+        return np.asarray(by_query_term(strengths, self._weights).sum(axis=0))
+
+
+def _saturation(count: np.ndarray, relative_length: np.ndarray | float) -> np.ndarray:
+    """BM25's term frequency, scaled to stay below 1."""
+    return np.asarray(count / (count + K1 * (1 - B + B * relative_length)))

@@ -1,4 +1,4 @@
-"""A rendition's texts, split into words and terms and weighed."""
+"""A page's texts, split into words and terms and weighted."""
 
 import zlib
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from backtrail.page.model import Block, Rendition, Role
+from backtrail.page.subwords import subwords_of
 from backtrail.page.urls import page_key
 from backtrail.page.words import terms_of, words_of
-from backtrail.store.digests import tag_of
 
 FULL_WEIGHT = 10
 _BOILERPLATE_WEIGHT = 3
-_LEAD_WEIGHT = 2
+_ANCHOR_WEIGHT = 2
 _LINK_DISCOUNT = 0.6  # a link's words are about the page that it points to
 
 
@@ -21,56 +21,64 @@ class Kind(IntEnum):
     TEXT = 0
     TITLE = 1
     ADDRESS = 2
-    LEAD = 3  # the words that led to a visit
+    ANCHOR = 3  # the text of a link that led to the page
+
+
+REPEATS = tuple(5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in Kind)  # as in BM25F
 
 
 class Section(NamedTuple):
-    """A block, or other words that belong to a page."""
+    """A block, or other text that belongs to a page."""
 
     kind: Kind
     weight: int  # FULL_WEIGHT for plain content
     size: int  # of its text, in characters
-    mark: int
+    checksum: int
     words: list[str]
     terms: list[str]
+    subwords: int = 0  # how many of the terms, which do not make it longer
 
 
-Sections = dict[bytes, Section]  # by a key that stays the same while the block does
-
-
-def sections_of(url: str, rendition: Rendition, language: str) -> Sections:
+def sections_of(
+    url: str,
+    rendition: Rendition,
+    language: str,
+    notes: Iterable[str] = (),
+    anchor_texts: Iterable[str] = (),
+) -> list[Section]:
+    """A text that is repeated counts once."""
     texts = [
         (Kind.TITLE, FULL_WEIGHT, rendition.title),
         (Kind.ADDRESS, FULL_WEIGHT, readable_address(url)),
         *((Kind.TEXT, _weight(block), block.text) for block in rendition.blocks),
+        *((Kind.TEXT, FULL_WEIGHT, note) for note in notes),
+        *((Kind.ANCHOR, _ANCHOR_WEIGHT, text) for text in anchor_texts),
     ]
-    return _sections(texts, language)
-
-
-def lead_sections(leads: Iterable[str], language: str) -> Sections:
-    return _sections(((Kind.LEAD, _LEAD_WEIGHT, words) for words in leads), language)
-
-
-def note_sections(text: str, language: str) -> Sections:
-    return _sections(((Kind.TEXT, FULL_WEIGHT, line) for line in text.split("\n")), language)
+    return [
+        Section(kind, weight, len(text), checksum_of(text), words, *_terms(text, words, language))
+        for kind, weight, text in dict.fromkeys(texts)
+        if (words := words_of(text))
+    ]
 
 
 def readable_address(url: str) -> str:
     return unquote(page_key(url)).removeprefix("www.")
 
 
-def mark_of(text: str) -> int:
+def checksum_of(text: str) -> int:
     """Enough to tell a text from a page's others of its size."""
     return zlib.crc32(text.encode(errors="replace")) & 0xFFFF
 
 
-def _sections(texts: Iterable[tuple[Kind, int, str]], language: str) -> Sections:
-    sections = {}
-    for kind, weight, text in texts:
-        if words := words_of(text):
-            key, terms = tag_of(f"{kind} {weight} {language} {text}"), terms_of(words, language)
-            sections[key] = Section(kind, weight, len(text), mark_of(text), words, terms)
-    return sections
+def _terms(text: str, words: list[str], language: str) -> tuple[list[str], int]:
+    """With each subword at about its place, which is close enough for ranking, and their number."""
+    terms, done = terms_of(words, language), 0
+    merged: list[str] = []
+    for subword in subwords_of(text):
+        place = subword.start * len(terms) // len(text)
+        merged += terms[done:place] + terms_of([subword.text], language)
+        done = place
+    return merged + terms[done:], len(merged) - done
 
 
 def _weight(block: Block) -> int:

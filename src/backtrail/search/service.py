@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from backtrail.core import Core
 from backtrail.ingest.reading import parse_visit, read_visit
 from backtrail.ingest.worker import outcome
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
-from backtrail.search.annotations import Annotator
+from backtrail.search.annotations import Annotator, merged
 from backtrail.search.engine import SearchEngine
-from backtrail.search.interface import Answer, AnswerResult, SearchInterface
+from backtrail.search.interface import Answer, AnswerResult, SearchInterface, Sort
 from backtrail.search.literal import has_words
 from backtrail.search.query import parse_query
 from backtrail.search.results import Result, Results
+from backtrail.search.searching import Request
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.inference.quotations import Quotations
@@ -54,25 +56,10 @@ class Searcher(SearchInterface):
         if not self._pipeline.is_started:
             self.settle(on_progress)
 
-    def find(
-        self,
-        query: str,
-        since: datetime | None = None,
-        until: datetime | None = None,
-        limit: int = 10,
-        offset: int = 0,
-        *,
-        with_counts: bool = False,
-    ) -> Results:
-        found = self._engine.search(
-            query,
-            since=since,
-            until=until,
-            limit=limit,
-            offset=offset,
-            with_counts=with_counts,
-            hidden_labels=[name for one in self._core.all(Annotator) for name in one.hidden_labels],
-        )
+    def find(self, query: str, **options: Any) -> Results:
+        """The options are the fields of a `Request`."""
+        hidden = [label for each in self._core.all(Annotator) for label in each.hidden_labels]
+        found = self._engine.search(query, Request(hidden_labels=hidden, **options))
         for hook in self._core.all(SearchHook):
             found = replace(found, results=tuple(hook.reorder(found.results)))
         return found
@@ -84,8 +71,9 @@ class Searcher(SearchInterface):
         until: datetime | None = None,
         limit: int = 10,
         offset: int = 0,
+        sort: Sort = "best",
     ) -> Answer:
-        found = self.find(query, since, until, limit, offset)
+        found = self.find(query, since=since, until=until, limit=limit, offset=offset, sort=sort)
         results: list[AnswerResult] = [
             {
                 "url": result.url,
@@ -127,14 +115,20 @@ class Searcher(SearchInterface):
             as_page = Visit(frame.id, frame.url, "", frame.time, Source.IMPORTED, frame.media_type)
             if isinstance(rendition := outcome(parse_visit, archive, as_page), Rendition):
                 visits = archive.catalog.visits(visit_ids)
-                yield from (visit.id for visit in visits if has_words(query, visit, rendition))
+                yield from (
+                    visit.id for visit in visits if self._has_words(query, visit, rendition)
+                )
 
     def _unindexed_with_words(self, query: str) -> Iterator[str]:
         """A rule keeps their words out of the index, so each is read again."""
         for visit in self._archive.catalog.visits(self._archive.versions.untitled_visits()):
             rendition = outcome(read_visit, self._archive, visit)
-            if isinstance(rendition, Rendition) and has_words(query, visit, rendition):
+            if isinstance(rendition, Rendition) and self._has_words(query, visit, rendition):
                 yield visit.id
+
+    def _has_words(self, query: str, visit: Visit, rendition: Rendition) -> bool:
+        notes = (each.annotations([visit]).get(visit.id) for each in self._core.all(Annotator))
+        return has_words(query, visit, rendition, merged(filter(None, notes)).labels)
 
     def _with_copy(self, result: Result) -> Result:
         """A line of history is shown by a copy of its page, or of where that has moved to."""

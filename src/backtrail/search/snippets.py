@@ -5,14 +5,15 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from backtrail.page.model import Rendition, Role
+from backtrail.page.subwords import subwords_of
 from backtrail.page.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
-from backtrail.search.query_terms import Needs
+from backtrail.search.query_terms import QueryTerms
 from backtrail.search.results import Snippet
 from backtrail.search.scoring import Spot
-from backtrail.search.sections import mark_of
+from backtrail.search.sections import checksum_of
 
 LENGTH = 240
-_LEAD = 60  # of context before the first highlight, at least
+_CONTEXT = 60  # of context before the first highlight, at least
 _PASSAGE_LENGTH = 80
 _SENTENCE_START = re.compile(r"(?:[.!?।] |[。！？\n])(?=\S)")
 _AT_WORDS = re.compile(f"({WORD.pattern})")
@@ -24,13 +25,13 @@ class _Mark(NamedTuple):
     term: str
 
 
-def snippet_at(texts: list[str], spot: Spot, language: str, needs: Needs) -> Snippet | None:
+def snippet_at(texts: list[str], spot: Spot, language: str, query: QueryTerms) -> Snippet | None:
     """`texts` are a page's blocks. None if the page was replaced a moment ago."""
-    text = next((t for t in texts if len(t) == spot.size and mark_of(t) == spot.mark), None)
+    text = next((t for t in texts if len(t) == spot.size and checksum_of(t) == spot.checksum), None)
     if text is None:
         return None
-    weights = needs.points
-    for phrase in needs.phrases:
+    weights = query.points
+    for phrase in query.phrases:
         for other in (text, *texts):
             if mark := _phrase_in(other, phrase):
                 marks = _marks(other, mark.start - LENGTH, mark.end + LENGTH, language, weights)
@@ -60,15 +61,20 @@ def _marks(text: str, start: int, end: int, language: str, weights: dict[str, in
     start = _word_start(text, max(start, 0))
     stretch = text[start : _word_start(text, end)]
     words, edges = _words_in(stretch, start)
+    marks = [
+        _Mark(start + subword.start, start + subword.end, term)
+        for subword in subwords_of(stretch)
+        if (term := term_of(subword.text, language)) in weights
+    ]
     if not has_unspaced(stretch):
         terms = enumerate(terms_of(words, language))
-        return [_Mark(edges[2 * i], edges[2 * i + 1], t) for i, t in terms if t in weights]
-    marks = []
+        marks += [_Mark(edges[2 * i], edges[2 * i + 1], t) for i, t in terms if t in weights]
+        return sorted(marks)
     for i, word in enumerate(words):
         for last in range(i, min(i + (LONGEST_RUN if has_unspaced(word) else 1), len(words))):
             if (term := term_of("".join(words[i : last + 1]), language)) in weights:
                 marks.append(_Mark(edges[2 * i], edges[2 * last + 1], term))
-    return marks
+    return sorted(marks)
 
 
 def _phrase_in(text: str, phrase: tuple[str, ...]) -> _Mark | None:
@@ -96,7 +102,7 @@ def _densest(marks: list[_Mark], weights: dict[str, int]) -> list[_Mark]:
         worth = 0
         for j in range(i, len(marks)):
             _, end, term = marks[j]
-            if end - start > LENGTH - _LEAD:
+            if end - start > LENGTH - _CONTEXT:
                 break
             if term not in terms:
                 terms.add(term)
@@ -108,14 +114,14 @@ def _densest(marks: list[_Mark], weights: dict[str, int]) -> list[_Mark]:
 
 def _cut(text: str, core: list[_Mark], marks: list[_Mark]) -> Snippet:
     first, last = (core[0].start, core[-1].end) if core else (0, 0)
-    earliest = max(0, min(first, last - LENGTH + _LEAD // 2))
+    earliest = max(0, min(first, last - LENGTH + _CONTEXT // 2))
     sentences = [m.end() for m in _SENTENCE_START.finditer(text, earliest, first + 1)]
     if len(text) <= LENGTH or not (sentences or earliest):
         start, prefix = 0, ""
     elif sentences:
         start, prefix = sentences[-1], ""
     else:
-        start, prefix = _word_start(text, max(0, first - _LEAD)), "… "
+        start, prefix = _word_start(text, max(0, first - _CONTEXT)), "… "
     end = max(_word_start(text, start + LENGTH), last)
     shown = text[start:end].replace("\n", " ").rstrip()
     highlights: list[tuple[int, int]] = []

@@ -2,11 +2,13 @@
 
 import re
 import string
+from itertools import compress
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from backtrail.search.backend import Backend
+from backtrail.search.conditions import HasPhrase
 
 _HEAD = 3  # edits within this many letters are tried one by one; later ones are found by prefix
 _SHORTEST_TYPO, _SHORTEST_DOUBLE_TYPO, _LONGEST = 4, 8, 40
@@ -16,6 +18,14 @@ _ALPHABETS = (
     "абвгдежзийклмнопрстуфхцчшщъыьэюя",
     "αβγδεζηθικλμνξοπρστυφχψω",
 )
+_ATTACHED_PREFIXES = [
+    (re.compile(letters), [first + second for first in ("", conjunction) for second in ["", *rest]])
+    for letters, conjunction, rest in [
+        ("[\u05d0-\u05ea]+", "ו", ["ב", "ה", "כ", "ל", "מ", "ש", "מה", "שב", "שה", "של", "כש"]),
+        ("[\u0621-\u064a]+", "و", ["ال", "ب", "ف", "ك", "ل", "بال", "فال", "كال", "لل"]),
+    ]
+]
+_SHORTEST_STEM = 3
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS) if number > 1}
 _OTHER_NOTATION = _DIGITS | {digits: word for word, digits in _DIGITS.items()}
@@ -38,6 +48,17 @@ def variants(word: str) -> list[str]:
     return [rule.sub(new, word) for rule, new in _BRITISH_AND_AMERICAN if rule.search(word)]
 
 
+def with_other_prefixes(backend: Backend, word: str) -> list[str]:
+    """The archive's forms of `word` in a script that joins "and", "in" or "the" to the word."""
+    for letters, prefixes in _ATTACHED_PREFIXES:
+        if letters.fullmatch(word):
+            stems = {word.removeprefix(prefix) for prefix in prefixes}
+            forms = {p + stem for stem in stems if len(stem) >= _SHORTEST_STEM for p in prefixes}
+            others = sorted(forms - {word})
+            return list(compress(others, backend.frequencies("words", others)))
+    return []
+
+
 def completions(backend: Backend, prefix: str) -> dict[str, int]:
     """The commonest longer words that begin with `prefix`, and their counts."""
     counts = backend.words_from(prefix)
@@ -50,7 +71,7 @@ def corrections(backend: Backend, word: str) -> dict[str, int]:
     if not _SHORTEST_TYPO <= len(word) <= _LONGEST or any(map(str.isdigit, word)):
         return {}
     edits = _edits_of_head(word)
-    counts = dict(zip(edits, backend.counts("words", edits), strict=True))
+    counts = dict(zip(edits, backend.frequencies("words", edits), strict=True))
     counts |= backend.words_from(word[:_HEAD])
     known = [other for other, count in counts.items() if count and other != word]
     allowed = 2 if len(word) >= _SHORTEST_DOUBLE_TYPO else 1
@@ -59,14 +80,16 @@ def corrections(backend: Backend, word: str) -> dict[str, int]:
 
 
 def splits(backend: Backend, word: str, least: int) -> dict[tuple[str, str], int]:
-    """The pairs that at least `least` entries write side by side in place of `word`."""
+    """The pairs that at least `least` pages write side by side in place of `word`."""
     if not _SHORTEST_TYPO <= len(word) <= _LONGEST:
         return {}
     counts = {}
     for i in range(1, len(word)):
         pair = word[:i], word[i:]
-        if all(backend.counts("words", [half])[0] >= least for half in sorted(pair, key=len)[::-1]):
-            counts[pair] = len(backend.matching("words", pair))
+        if all(
+            backend.frequencies("words", [half])[0] >= least for half in sorted(pair, key=len)[::-1]
+        ):
+            counts[pair] = backend.count(HasPhrase("words", pair))
     return {pair: count for pair, count in counts.items() if count >= least}
 
 

@@ -1,19 +1,24 @@
 """The embedded back end: tantivy indexes that each hold a range of ids."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-import tantivy
-import zstandard
-from tantivy import Occur, Query
+from tantivy import Query
 
-from backtrail.search.backend import Entry, Field, T
-from backtrail.search.levels import LEVEL_FIELDS, TERMS_PER_QUERY, level_score, levels_in
+from backtrail.search.backend import Entry, Facet, Hit, T, Weights
+from backtrail.search.conditions import AllOf, Between, Condition, NumberField, TextField
 from backtrail.search.tantivy_damage import explaining_failures
-from backtrail.search.tantivy_part import SCHEMA, Part, token_query
+from backtrail.search.tantivy_part import NOT_PADDING, Hits, Part, domain_errors
+from backtrail.search.tantivy_queries import (
+    any_query,
+    best_of,
+    coverage,
+    document_of,
+    entry_in,
+    query_of,
+    scored,
+)
 
 PART_SIZE = 8000
 # tantivy rewrites a whole part at every eighth commit. So single pages gather in a small part,
@@ -25,7 +30,8 @@ class TantivyBackend:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._inbox = Part(folder / "inbox")
-        self._parts = {int(path.name): Part(path) for path in sorted(folder.glob("[0-9]*"))}
+        numbers = sorted(int(path.name) for path in folder.glob("[0-9]*"))
+        self._parts = {number: Part(folder / str(number)) for number in numbers}
         self._written: set[Part] = set()
         self._recover()
 
@@ -36,7 +42,7 @@ class TantivyBackend:
             self._write_parts([], gone - waiting)
             if added or gone & waiting:
                 self._written.add(self._inbox)
-                self._inbox.write((_document(e, with_source=True) for e in added), gone & waiting)
+                self._inbox.write((document_of(e, with_source=True) for e in added), gone & waiting)
         else:
             self._write_past_inbox(added, gone)
 
@@ -62,38 +68,56 @@ class TantivyBackend:
         with explaining_failures(self._folder):
             return read()
 
-    def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
-        parts = self._all_parts()
-        return [sum([part.count(field, token) for part in parts]) for token in tokens]
+    def frequencies(self, field: TextField, tokens: Sequence[str]) -> list[int]:
+        with domain_errors(self._folder):
+            parts = self._all_parts()
+            return [sum([part.frequency(field, token) for part in parts]) for token in tokens]
 
     def words_from(self, prefix: str) -> dict[str, int]:
         counts: Counter[str] = Counter()
-        for part in self._all_parts():
-            counts.update(dict(part.words_from(prefix)))
+        with domain_errors(self._folder):
+            for part in self._all_parts():
+                counts.update(dict(part.words_from(prefix)))
         return +counts
 
-    def matching(self, field: Field, phrase: Sequence[str]) -> np.ndarray:
-        if len(phrase) == 1:
-            query = token_query(field, phrase[0])
-        else:
-            query = Query.phrase_query(SCHEMA, field, list(phrase))
-        return self._hits(query)[0]
+    def count(self, condition: Condition) -> int:
+        with domain_errors(self._folder):
+            counts = [part.count(query) for part, query in self._queries(condition)]
+        return sum(alone for alone, _ in counts) + len(set().union(*(ids for _, ids in counts)))
 
-    def levels(self, terms: Sequence[str], any_of: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        required = Query.boolean_query([(Occur.Should, token_query("terms", t)) for t in any_of])
-        # The first terms are the rarest, so those that need a query of their own have few hits.
-        ends = range(len(terms), 0, -TERMS_PER_QUERY)
-        last, *earlier = (slice(max(end - TERMS_PER_QUERY, 0), end) for end in ends)
-        ids, scores = self._hits(_scoring(terms[last], required, at_least=0))
-        levels = np.zeros((len(ids), len(terms)), np.int64)
-        levels[:, last] = levels_in(scores, len(terms[last]))
-        for batch in earlier:
-            found, scores = self._hits(_scoring(terms[batch], required, at_least=1))
-            levels[ids.searchsorted(found), batch] = levels_in(scores, len(terms[batch]))
-        return ids, levels
+    def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        shared = defaultdict(set)
+        with domain_errors(self._folder):
+            for part, query in self._queries(condition):
+                for value, alone, results in part.count_by(query, facet, limit):
+                    counts[value] += alone
+                    shared[value].update(results)
+        counts.update({value: len(results) for value, results in shared.items()})
+        return dict(counts.most_common(limit))
 
-    def layouts(self, ids: Collection[int]) -> dict[int, bytes]:
-        return self._inbox.stored("layout", ids) | self._in_parts(ids)
+    def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        def search(part: Part, query: Query) -> Hits:
+            words = (best_of([part.weighted(*each) for each in group]) for group in weights)
+            return part.hits(scored(query, words), limit)
+
+        return self._top(condition, search, limit)
+
+    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        words = coverage(weights)
+        return self._top(condition, lambda part, q: part.hits(scored(q, words), limit), limit)
+
+    def reaches(self, weights: Weights, least: float) -> bool:
+        query = any_query(coverage(weights))
+        with domain_errors(self._folder):
+            return any(x >= least for part in self._all_parts() for x, _ in part.hits(query, 1))
+
+    def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]:
+        return self._top(condition, lambda part, query: part.hits(query, limit, field), limit)
+
+    def positions(self, ids: Collection[int]) -> dict[int, bytes]:
+        with domain_errors(self._folder):
+            return self._inbox.stored("positions", ids) | self._in_parts(ids)
 
     def close(self) -> None:
         self._parts = {}
@@ -106,19 +130,43 @@ class TantivyBackend:
             self._inbox.publish()
 
     def _all_parts(self) -> list[Part]:
-        return [part for part in (self._inbox, *self._parts.values()) if part.searcher.num_docs]
+        """The newest first."""
+        return [
+            part
+            for part in (self._inbox, *reversed(self._parts.values()))
+            if part.searcher.num_docs
+        ]
 
-    def _hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        hits = (part.hits(query) for part in self._all_parts() or [self._inbox])
-        ids, scores = map(np.concatenate, zip(*hits, strict=True))
-        rising = np.argsort(ids)
-        return ids[rising], scores[rising].astype(np.int64)
+    def _queries(self, condition: Condition) -> Iterator[tuple[Part, Query]]:
+        """A part lies wholly inside or outside most periods, and then no time is compared."""
+        whole = condition if isinstance(condition, AllOf) else AllOf((condition,))
+        periods = [c for c in whole.conditions if isinstance(c, Between) and c.field == "times"]
+        rest = AllOf(tuple(c for c in whole.conditions if c not in periods), whole.excluded)
+        query = query_of(rest) if rest.conditions else query_of(rest).and_must_match(NOT_PADDING)
+        for part in self._all_parts():
+            first, last = part.period if periods else (0, 0)
+            if all(period.low <= last and first <= period.high for period in periods):
+                cutting = [query_of(p) for p in periods if first < p.low or p.high < last]
+                yield part, query.and_must_match(*cutting) if cutting else query
+
+    def _top(
+        self, condition: Condition, search: Callable[[Part, Query], Hits], limit: int
+    ) -> list[Hit]:
+        with domain_errors(self._folder):
+            found = [(part, search(part, query)) for part, query in self._queries(condition)]
+            values = sorted(value for _, hits in found for value, _ in hits)[-limit:]
+            named = [
+                hit
+                for part, hits in found
+                for hit in part.named([each for each in hits if each[0] >= values[0]])
+            ]
+        return sorted(named, key=lambda hit: -hit.value)[:limit]
 
     def _in_parts(self, ids: Collection[int]) -> dict[int, bytes]:
         found: dict[int, bytes] = {}
         for number, wanted in _by_part(ids).items():
             if number in self._parts:
-                found |= self._parts[number].stored("layout", wanted)
+                found |= self._parts[number].stored("positions", wanted)
         return found
 
     def _write_past_inbox(self, added: Sequence[Entry], gone: set[int]) -> None:
@@ -139,28 +187,16 @@ class TantivyBackend:
                     self._written.add(full)
                     full.compact()
             self._written.add(self._parts[number])
-            documents = (_document(entries[i], with_source=False) for i in adding[number])
+            documents = (document_of(entries[i], with_source=False) for i in adding[number])
             self._parts[number].write(documents, deleting[number])
 
     def _waiting_ids(self) -> set[int]:
-        return {i for i in self._inbox.hits(Query.all_query())[0].tolist() if i > 0}
+        with domain_errors(self._folder):
+            return {hit.id for hit in self._inbox.named(self._inbox.hits(NOT_PADDING, PART_SIZE))}
 
     def _waiting_entries(self, ids: Collection[int]) -> list[Entry]:
-        layouts = self._inbox.stored("layout", ids)
-        return [
-            Entry(number, **json.loads(zstandard.decompress(source)), layout=layouts[number])
-            for number, source in self._inbox.stored("source", ids).items()
-        ]
-
-
-def _scoring(terms: Sequence[str], required: Query, at_least: int) -> Query:
-    clauses = [
-        (Occur.Should, Query.const_score_query(token_query(field, term), level_score(i)))
-        for i, term in enumerate(terms)
-        for field in LEVEL_FIELDS
-    ]
-    clauses.append((Occur.Must, Query.const_score_query(required, 0)))
-    return Query.boolean_query(clauses, at_least)
+        with domain_errors(self._folder):
+            return list(map(entry_in, self._inbox.stored("source", ids).values()))
 
 
 def _by_part(ids: Iterable[int]) -> defaultdict[int, list[int]]:
@@ -168,18 +204,3 @@ def _by_part(ids: Iterable[int]) -> defaultdict[int, list[int]]:
     for number in ids:
         parts[number // PART_SIZE].append(number)
     return parts
-
-
-def _document(entry: Entry, *, with_source: bool) -> tantivy.Document:
-    document = tantivy.Document()
-    document.add_integer("id", entry.id)
-    document.add_bytes("layout", entry.layout)
-    for field, values in (("words", entry.words), ("title", entry.title)):
-        for value in values:
-            document.add_text(field, value)
-    for field, terms in zip(LEVEL_FIELDS, entry.levels, strict=True):
-        document.add_text(field, terms)
-    if with_source:
-        source = {"words": entry.words, "title": entry.title, "levels": entry.levels}
-        document.add_bytes("source", zstandard.compress(json.dumps(source).encode()))
-    return document

@@ -1,42 +1,31 @@
 """One tantivy index: a part that is small enough to rewrite in seconds."""
 
 import json
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import tantivy
-from tantivy import Occur, Query
+from tantivy import Order, Query
 
 from backtrail.errors import BacktrailError
-from backtrail.search.levels import LEVEL_FIELDS
+from backtrail.search.backend import Facet, Hit
 from backtrail.search.memory import release_freed_memory
 from backtrail.search.tantivy_damage import explaining_failures
+from backtrail.search.tantivy_queries import SCHEMA, any_query, token_query
 from backtrail.store.derived import mark_damaged
 
 _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
 _SEGMENTS_PER_MERGE = 8
+NOT_PADDING = any_query(token_query("is_shared", each) for each in (False, True))
+_MAX_BUCKETS = 65_000  # tantivy's limit
+_SHARED = token_query("is_shared", True)
 
 
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_integer_field("id", indexed=True, fast=True)
-    for name in ("words", "title"):
-        builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in LEVEL_FIELDS:
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="basic")
-    builder.add_bytes_field("layout", stored=True)
-    builder.add_bytes_field("source", stored=True)
-    return builder.build()
-
-
-SCHEMA = _schema()
-
-
-def token_query(field: str, token: str | int) -> Query:
-    return Query.term_query(SCHEMA, field, token, index_option="basic")
+Hits = list[tuple[float, tantivy.DocAddress]]
 
 
 class Part:
@@ -45,7 +34,7 @@ class Part:
         is_new = not (folder / "meta.json").exists()
         if is_new and any(folder.glob("*.idx")):
             raise mark_damaged(folder, "its list of files is missing")
-        with self._domain_errors():
+        with domain_errors(self._folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
                 self._index = tantivy.Index(SCHEMA, str(folder))
@@ -57,10 +46,14 @@ class Part:
         self.publish()
 
     def publish(self) -> None:
-        with self._domain_errors():
+        with domain_errors(self._folder):
             self._index.reload()
-            self._has_deletions = self._holds_deleted()
-        self.searcher = self._index.searcher()
+            segments = self._segments()
+            self._has_deletions = any(segment["deletes"] for segment in segments)
+            self._written_documents = sum(segment["max_doc"] for segment in segments)
+            self.searcher = self._index.searcher()
+            self._has_shared = bool(self.searcher.doc_freq("is_shared", True))
+        self._period: tuple[int, int] | None = None
 
     def write(self, added: Iterable[tantivy.Document], deleted: Iterable[int]) -> None:
         with self._writer() as writer:
@@ -80,17 +73,62 @@ class Part:
         """Merge it into one segment, which is smaller and quicker to search."""
         self._merge_while(lambda: len(self._segments()) > 1)
 
-    def hits(self, query: Query) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of all matching documents, and their scores."""
-        searcher = self.searcher
-        hits = searcher.search(query, searcher.num_docs or 1, count=False).hits
-        ids = searcher.fast_field_values("id", [hit[1] for hit in hits])
-        return np.array(ids, np.int64), np.array([hit[0] for hit in hits], float)
+    @property
+    def period(self) -> tuple[int, int]:
+        """The times of its first and last visit."""
+        if self._period is None:
+            first, last = (
+                self.searcher.search(
+                    NOT_PADDING, 1, count=False, order_by_field=field, order=order
+                ).hits
+                for field, order in (("first", Order.Asc), ("last", Order.Desc))
+            )
+            self._period = (first[0][0], last[0][0]) if first else (0, -1)
+        return self._period
+
+    def hits(self, query: Query, limit: int, field: str | None = None) -> Hits:
+        """The highest by score, or by `field`: each one's value, and its address for `named`."""
+        limit = min(limit, self.searcher.num_docs) or 1
+        return self.searcher.search(query, limit, count=False, order_by_field=field).hits
+
+    def named(self, hits: Hits) -> list[Hit]:
+        addresses = [address for _, address in hits]
+        ids, results = (self.searcher.fast_field_values(f, addresses) for f in ("id", "result"))
+        return list(map(Hit._make, zip(ids, results, (value for value, _ in hits), strict=True)))
+
+    def count(self, query: Query) -> tuple[int, list[int]]:
+        """The number of entries that are alone, and the results of the others."""
+        count = self._count(query)
+        if not (count and self._has_shared):
+            return count, []
+        buckets = self._buckets(query.and_must_match(_SHARED), _terms("result", _MAX_BUCKETS))
+        return count - sum(b["doc_count"] for b in buckets), [b["key"] for b in buckets]
+
+    def count_by(
+        self, query: Query, facet: Facet, limit: int
+    ) -> Iterator[tuple[str, int, list[int]]]:
+        """For each of the commonest values, what `count` gives."""
+        for bucket in self._buckets(query.and_must_not_match(_SHARED), _terms(facet, limit)):
+            yield bucket["key"], bucket["doc_count"], []
+        if self._has_shared:
+            nested = _terms(facet, limit) | {"aggs": {"of": _terms("result", _MAX_BUCKETS)}}
+            for bucket in self._buckets(query.and_must_match(_SHARED), nested):
+                yield bucket["key"], 0, [inner["key"] for inner in bucket["of"]["buckets"]]
+
+    def frequency(self, field: str, token: str) -> int:
+        count = self.searcher.doc_freq(field, token)  # quick, but includes the deleted
+        return self._count(token_query(field, token)) if count and self._has_deletions else count
+
+    def weighted(self, term: str, weight: float) -> Query:
+        """Scores by BM25, with `weight` in place of how rare the term is in this part."""
+        having = self.searcher.doc_freq("terms", term)
+        idf = math.log1p((self._written_documents - having + 0.5) / (having + 0.5))
+        return Query.boost_query(token_query("terms", term, "freq"), weight / idf)
 
     def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
         searcher = self.searcher
         # A term set query would take longer to build than this takes to run.
-        query = Query.boolean_query([(Occur.Should, token_query("id", each)) for each in ids])
+        query = any_query(token_query("id", each) for each in ids)
         addresses = [hit[1] for hit in searcher.search(query, len(ids) or 1, count=False).hits]
         numbers = searcher.fast_field_values("id", addresses)
         return {
@@ -98,15 +136,15 @@ class Part:
             for number, address in zip(numbers, addresses, strict=True)
         }
 
-    def count(self, field: str, token: str) -> int:
-        count = self.searcher.doc_freq(field, token)  # quick, but includes the deleted
-        if count and self._has_deletions:
-            return int(self.searcher.search(token_query(field, token), 1).count)  # type: ignore[attr-defined]
-        return count
-
     def words_from(self, prefix: str) -> list[tuple[str, int]]:
         living = Query.all_query() if self._has_deletions else None
         return self.searcher.terms_with_prefix("words", prefix, living)
+
+    def _count(self, query: Query) -> int:
+        return int(self.searcher.search(query, 1, order_by_field="id").count)  # type: ignore[attr-defined]
+
+    def _buckets(self, query: Query, aggregation: dict[str, Any]) -> list[dict[str, Any]]:
+        return list(self.searcher.aggregate(query, {"found": aggregation})["found"]["buckets"])
 
     def _merge_while(self, is_wanted: Callable[[], bool]) -> bool:
         """Whether it was enough.
@@ -125,13 +163,13 @@ class Part:
     def _holds_deleted(self) -> bool:
         return any(segment["deletes"] for segment in self._segments())
 
-    def _segments(self) -> list[dict[str, object]]:
+    def _segments(self) -> list[dict[str, Any]]:
         return list(json.loads((self._folder / "meta.json").read_bytes())["segments"])
 
     @contextmanager
     def _writer(self) -> Iterator[tantivy.IndexWriter]:
         # One for each change: an idle writer keeps threads and memory.
-        with self._domain_errors():
+        with domain_errors(self._folder):
             writer = self._index.writer(_WRITER_BYTES, num_threads=1)
             try:
                 # A commit that a crash cut short leaves files under the names that this one needs.
@@ -142,11 +180,16 @@ class Part:
                 writer.wait_merging_threads()
                 release_freed_memory()
 
-    @contextmanager
-    def _domain_errors(self) -> Iterator[None]:
-        try:
-            with explaining_failures(self._folder):
-                yield
-        except (ValueError, OSError) as error:
-            reason = " ".join(str(error).split())
-            raise BacktrailError(f"Cannot use the index in {self._folder}: {reason}") from error
+
+@contextmanager
+def domain_errors(folder: Path) -> Iterator[None]:
+    try:
+        with explaining_failures(folder):
+            yield
+    except (ValueError, OSError) as error:
+        reason = " ".join(str(error).split())
+        raise BacktrailError(f"Cannot use the index in {folder}: {reason}") from error
+
+
+def _terms(field: str, limit: int) -> dict[str, Any]:
+    return {"terms": {"field": field, "size": limit, "segment_size": limit}}

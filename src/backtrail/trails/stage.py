@@ -117,7 +117,9 @@ class Tracing(Stage, Forgetter):
             with self._steps.database.transaction():
                 kept = [step for step in steps if self._put(step)]
             for step in kept:
-                self._core.get(SearchEngine).lead(step.visit.id, step.analysis.evidence.anchor_text)
+                self._core.get(SearchEngine).set_anchor_text(
+                    step.visit.id, step.analysis.evidence.anchor_text
+                )
             if kept:
                 self._core.get(SearchEngine).commit()
             self._archive.tasks.finish_taken(self.name, traced)
@@ -135,7 +137,7 @@ class Tracing(Stage, Forgetter):
         """Erased now, for once the step is gone nothing tells which page its words came from."""
         if visits := self._archive.catalog.visits(visit_ids):
             for visit in visits:
-                self._core.get(SearchEngine).lead(visit.id, "")
+                self._core.get(SearchEngine).set_anchor_text(visit.id, "")
             self._core.get(SearchEngine).erase([], {visit.page for visit in visits})
             self._steps.remove(visit_ids)
 

@@ -9,7 +9,7 @@ from backtrail.capture.listening import listen
 from backtrail.capture.proxy.authority import Authority
 from backtrail.errors import BacktrailError
 from backtrail.replay.chromium import find_chromium
-from backtrail.search import model
+from backtrail.search import models
 from backtrail.store.config import Config
 from backtrail.store.home import Home
 from backtrail.ui.amounts import format_size
@@ -78,13 +78,13 @@ def _browser() -> Finding:
 def _model(config: Config) -> Finding:
     if not config.meaning:
         return Finding("model", "ok", "Search by meaning is turned off in config.toml.")
-    if not model.is_installed():
+    if not models.is_installed():
         cure = "Install Backtrail with its `meaning` extra."
         return Finding("model", "warning", "Search goes by words only.", cure)
-    if not model.is_downloaded():
+    if not models.ENGLISH.is_downloaded():
         cure = "It is fetched once there is a page; `backtrail index --only meaning` does so now."
         return Finding("model", "warning", "The sentence model is not downloaded yet.", cure)
-    return Finding("model", "ok", str(model.model_folder()))
+    return Finding("model", "ok", str(models.ENGLISH.folder))
 
 
 def _disk(status: Status) -> Finding:

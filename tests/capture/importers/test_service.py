@@ -139,7 +139,7 @@ def test_a_large_import_leaves_the_index_in_one_piece(backtrail, tmp_path, monke
     backtrail.get(Importer).run([write_warc(tmp_path / "pages.warc.gz", *pages)])
     words = backtrail.home.derived / "search" / "words"
     assert Part(words / "0").searcher.num_segments == 1
-    assert Part(words / "inbox").count("words", "otters") == 0
+    assert Part(words / "inbox").frequency("words", "otters") == 0
     assert len(found_urls(backtrail, "otters")) == 3
 
 

@@ -39,8 +39,6 @@ class Indexer(Forgetter):
         self._weights: dict[str, float] = {}
         self._to_queue: defaultdict[str, list[str]] = defaultdict(list)
         self._stored_since_compacting = 0
-        if engine.is_empty():
-            core.archive.tasks.add_every_visit("words")
 
     def uncommitted(self, task: str) -> set[str]:
         with self.lock:
@@ -139,7 +137,6 @@ class Indexer(Forgetter):
     def start_over(self) -> None:
         with self.lock:
             self.commit()
-            self._archive.tasks.add_every_visit("words")
             self._engine.clear()
             self._archive.versions.clear()
             for stage in self._stages.values():

@@ -1,25 +1,23 @@
 """Opens the search index, and adds the stages that fill it."""
 
-import shutil
 from contextlib import closing
+from functools import partial
 
 from backtrail.core import Core
-from backtrail.search import model
+from backtrail.search import models
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.indexing.rendering import Rendering
 from backtrail.search.indexing.stages import Layout, Meaning, Words
 from backtrail.search.opensearch.location import IndexLocation
-from backtrail.store.derived import marked_in
 
 
 def open_index(core: Core) -> None:
     home, archive, config = core.home, core.archive, core.config
     location = core.add(IndexLocation(home.path / "opensearch", config.cluster))
-    if marked_in(home.derived / "search"):  # its parts are useless without each other
-        shutil.rmtree(home.derived / "search")
-    engine = SearchEngine(home.derived / "search", archive.versions.renditions, location)
+    queue_all = partial(archive.tasks.add_every_visit, "words")
+    engine = SearchEngine(home.derived / "search", archive.versions.renditions, location, queue_all)
     core.add(core.resources.enter_context(closing(engine)))
     indexer = core.add(Indexer(core, engine))
     core.add(Words(home, archive, indexer))
@@ -27,6 +25,6 @@ def open_index(core: Core) -> None:
     # Layout comes before meaning, since it changes the blocks that are embedded.
     if config.layout:
         core.add(Layout(core, rendering))
-    if config.meaning and model.is_installed():
+    if config.meaning and models.is_installed():
         core.add(Meaning(engine))
     core.add(ClusterWork(home, location, engine, core.pipeline))

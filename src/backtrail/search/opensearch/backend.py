@@ -6,20 +6,20 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import numpy as np
-
 from backtrail.errors import UnavailableError
-from backtrail.search.backend import Entry, Field
-from backtrail.search.levels import TERMS_PER_QUERY
+from backtrail.search.backend import Entry, Facet, Hit, Weights
+from backtrail.search.conditions import Condition, NumberField, TextField
 from backtrail.search.opensearch import bulk
 from backtrail.search.opensearch.connection import BusyError, Connection
 from backtrail.search.opensearch.expunging import Expunger
 from backtrail.search.opensearch.questions import (
     Count,
-    Levels,
-    Matching,
+    CountBy,
+    Frequency,
     Question,
-    RareCounts,
+    RareFrequencies,
+    Reaches,
+    Top,
     WordsFrom,
     ask,
 )
@@ -30,12 +30,13 @@ T = TypeVar("T")
 
 
 class OpenSearchBackend:
-    def __init__(self, index_record: IndexRecord, cluster: Cluster | None) -> None:
+    def __init__(self, record: IndexRecord, cluster: Cluster | None) -> None:
         """Without a `cluster`, the user has taken it out of the settings: nothing goes there."""
-        self._index_record, self._cluster = index_record, cluster
+        self._record, self._cluster = record, cluster
+        self._alias = record.alias
         self._connection: Connection | None = None
         self._connecting = threading.Lock()
-        self._expunger = Expunger(index_record.alias)
+        self._expunger = Expunger(record.alias)
         self._is_written = False
         self._is_stale = True  # the last process may have ended between a write and its publishing
         self._known: dict[Question[Any], Any] = {}
@@ -44,12 +45,10 @@ class OpenSearchBackend:
     def write(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
         connection = self._connect()
         if not (added or deleted):
-            ask(
-                connection, self._index_record.alias, [Count("words", "a")]
-            )  # to tell whether it could
-        elif refused := bulk.write(connection, self._index_record.alias, added, deleted):
-            self._index_record.refused += refused
-            self._index_record.save()
+            ask(connection, self._alias, [Frequency("words", "a")])  # to tell whether it could
+        elif refused := bulk.write(connection, self._alias, added, deleted):
+            self._record.refused += refused
+            self._record.save()
         self._is_written = True
 
     def publish(self) -> None:
@@ -65,7 +64,7 @@ class OpenSearchBackend:
         """A cluster merges its segments of itself."""
 
     def gather(self, read: Callable[[], T]) -> T:
-        """Rehearse `read` on stand-ins and ask all its questions at once, until none is new."""
+        """Rehearse `read` on placeholders and ask all its questions at once, until none is new."""
         try:
             while True:
                 self._unanswered = set()
@@ -77,39 +76,44 @@ class OpenSearchBackend:
         finally:
             self._known, self._unanswered = {}, None
 
-    def counts(self, field: Field, tokens: Sequence[str]) -> list[int]:
+    def frequencies(self, field: TextField, tokens: Sequence[str]) -> list[int]:
         if field == "words" and len(tokens) > 1:  # possible spellings, of which few exist
-            return list(self._answers([RareCounts(tuple(tokens))])[0])
-        return self._answers([Count(field, token) for token in tokens])
+            return list(self._answers([RareFrequencies(tuple(tokens))])[0])
+        return self._answers([Frequency(field, token) for token in tokens])
 
     def words_from(self, prefix: str) -> dict[str, int]:
         return dict(self._answers([WordsFrom(prefix)])[0])
 
-    def matching(self, field: Field, phrase: Sequence[str]) -> np.ndarray:
-        return self._answers([Matching(field, tuple(phrase))])[0]
+    def count(self, condition: Condition) -> int:
+        return self._answers([Count(condition)])[0]
 
-    def levels(self, terms: Sequence[str], any_of: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        starts = range(0, len(terms), TERMS_PER_QUERY)
-        batches = (tuple(terms[start : start + TERMS_PER_QUERY]) for start in starts)
-        answers = self._answers([Levels(batch, tuple(any_of)) for batch in batches])
-        # A replica that has just recovered may show entries that are not published yet.
-        ids = answers[0][0]
-        for found, _ in answers[1:]:
-            ids = np.intersect1d(ids, found, assume_unique=True)
-        return ids, np.hstack([levels[found.searchsorted(ids)] for found, levels in answers])
+    def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
+        return dict(self._answers([CountBy(condition, facet, limit)])[0])
 
-    def layouts(self, ids: Collection[int]) -> dict[int, bytes]:
+    def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        return self._answers([Top(condition, limit, weights=weights, by_frequency=True)])[0]
+
+    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
+        return self._answers([Top(condition, limit, weights=weights)])[0]
+
+    def reaches(self, weights: Weights, least: float) -> bool:
+        return self._answers([Reaches(weights, least)])[0]
+
+    def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]:
+        return self._answers([Top(condition, limit, field)])[0]
+
+    def positions(self, ids: Collection[int]) -> dict[int, bytes]:
         if not ids:
             return {}
         connection = self._refreshed()
-        path = f"/{self._index_record.alias}/_mget?stored_fields=layout&realtime=false"
-        layouts = {}
+        path = f"/{self._alias}/_mget?stored_fields=positions&realtime=false"
+        positions = {}
         for found in connection.request("POST", path, {"ids": list(ids)})["docs"]:
             if "error" in found:
                 raise connection.refusal(503, found["error"])
             if found["found"]:
-                layouts[int(found["_id"])] = base64.b64decode(found["fields"]["layout"][0])
-        return layouts
+                positions[int(found["_id"])] = base64.b64decode(found["fields"]["positions"][0])
+        return positions
 
     def close(self) -> None:
         if self._connection:
@@ -119,17 +123,15 @@ class OpenSearchBackend:
         if self._unanswered is None:
             return self._ask(questions)
         self._unanswered.update(each for each in questions if each not in self._known)
-        return [self._known.get(each, each.stand_in) for each in questions]
+        return [self._known.get(each, each.placeholder) for each in questions]
 
     def _ask(self, questions: Sequence[Question[T]]) -> list[T]:
-        return ask(self._refreshed(), self._index_record.alias, questions) if questions else []
+        return ask(self._refreshed(), self._alias, questions) if questions else []
 
     def _refreshed(self) -> Connection:
         connection = self._connect()
         if self._is_stale:
-            if connection.request("POST", f"/{self._index_record.alias}/_refresh")["_shards"][
-                "failed"
-            ]:
+            if connection.request("POST", f"/{self._alias}/_refresh")["_shards"]["failed"]:
                 raise BusyError(f"A part of the index on {connection.cluster} is out of reach.")
             self._is_stale = False
         return connection
@@ -137,10 +139,10 @@ class OpenSearchBackend:
     def _connect(self) -> Connection:
         if self._cluster is None:
             raise UnavailableError(
-                f"The index is on {self._index_record.cluster}, which config.toml no longer names. "
+                f"The index is on {self._record.cluster}, which config.toml no longer names. "
                 "Run `backtrail index --rebuild` to move it here."
             )
         with self._connecting:
             self._connection = self._connection or Connection(self._cluster)
-            self._index_record.claim(self._connection)
+            self._record.claim(self._connection)
         return self._connection

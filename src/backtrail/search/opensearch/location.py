@@ -12,11 +12,11 @@ from backtrail.store.config import Cluster
 class IndexLocation:
     """An index stays where it was begun. Its folder holds tantivy's files, or a record's name."""
 
-    def __init__(self, deeds: Path, wanted: Cluster | None) -> None:
+    def __init__(self, folder: Path, wanted: Cluster | None) -> None:
         self.wanted = wanted
-        self._folder = deeds
-        found = (IndexRecord.read(path) for path in deeds.glob(f"{PREFIX}*.json"))
-        self._deeds = {index_record.alias: index_record for index_record in found if index_record}
+        self._folder = folder
+        found = (IndexRecord.read(path) for path in folder.glob(f"{PREFIX}*.json"))
+        self._records = {record.alias: record for record in found if record}
         self._current: IndexRecord | None = None
         self._former: list[IndexRecord] = []
 
@@ -29,19 +29,17 @@ class IndexLocation:
         return self.is_remote == (self.wanted is not None)
 
     def has_index(self, folder: Path) -> bool:
-        return folder.exists() and all(alias in self._deeds for alias in _aliases(folder))
+        return folder.exists() and all(alias in self._records for alias in _aliases(folder))
 
     def open(self, folder: Path) -> Backend:
         if self.wanted and not folder.exists():
-            index_record = IndexRecord.new(self._folder, self.wanted)
-            self._deeds[index_record.alias] = index_record
+            record = IndexRecord.new(self._folder, self.wanted)
+            self._records[record.alias] = record
             folder.mkdir(mode=0o700, parents=True)
-            (folder / index_record.alias).touch()
-        self._current = next((self._deeds[alias] for alias in _aliases(folder)), None)
+            (folder / record.alias).touch()
+        self._current = next((self._records[alias] for alias in _aliases(folder)), None)
         self._former = [
-            index_record
-            for index_record in [*self._deeds.values()]
-            if index_record is not self._current
+            record for record in [*self._records.values()] if record is not self._current
         ]
         if self._current:
             return OpenSearchBackend(self._current, self.wanted)
@@ -62,11 +60,11 @@ class IndexLocation:
 
     def delete_former(self) -> bool:
         """Delete one of those, the latest first. False if there is none."""
-        if index_record := next(reversed(self._former), None):
-            index_record.give_up(self.wanted)
-            self._deeds.pop(index_record.alias, None)
-            self._former = [other for other in self._former if other is not index_record]
-        return index_record is not None
+        if record := next(reversed(self._former), None):
+            record.give_up(self.wanted)
+            self._records.pop(record.alias, None)
+            self._former = [other for other in self._former if other is not record]
+        return record is not None
 
 
 def _aliases(folder: Path) -> list[str]:

@@ -1,36 +1,34 @@
-"""What is asked of the cluster. Any number of questions go in one request."""
+"""What is asked of the cluster. Any number of questions go in one request.
+
+No answer grows with the number of entries that match.
+"""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-import numpy as np
-
-from backtrail.search.backend import Field
-from backtrail.search.levels import LEVEL_FIELDS, SCORE_BITS, level_score, levels_in
+from backtrail.search.backend import Facet, Hit, Weights
+from backtrail.search.conditions import Condition, Has, NumberField, TextField
 from backtrail.search.opensearch.connection import BusyError, Connection
-from backtrail.search.opensearch.schema import vocabulary_field
+from backtrail.search.opensearch.queries import Json, query_of, scored
+from backtrail.search.opensearch.schema import MAX_HITS, vocabulary_field
 
 T = TypeVar("T", covariant=True)
-Json = dict[str, Any]
 
 _MAX_WORDS = 10_000  # of more with one prefix, the commonest
-# Ranking wants every hit, and a search gives 10,000 at most. This gives all, as one number each.
-_EVERY_HIT = {
-    "scripted_metric": {
-        "init_script": "state.hits = []",
-        "map_script": f"state.hits.add(doc.id.value << {SCORE_BITS} | (long) _score)",
-        "combine_script": "state.hits",
-        "reduce_script": "states",
+# Results with several entries are counted once. Past this many of them, that is an estimate.
+_DISTINCT = {
+    "shared": {
+        "filter": {"term": {"is_alone": False}},
+        "aggs": {"results": {"cardinality": {"field": "result", "precision_threshold": 10_000}}},
     }
 }
 
 
 class Question(Protocol[T]):
     @property
-    def stand_in(self) -> T:
+    def placeholder(self) -> T:
         """An answer to go on with while the real one is not known."""
 
     def search(self) -> Json: ...
@@ -39,12 +37,12 @@ class Question(Protocol[T]):
 
 
 @dataclass(frozen=True, slots=True)
-class Count:
-    field: Field
+class Frequency:
+    field: TextField
     token: str
 
     @property
-    def stand_in(self) -> int:
+    def placeholder(self) -> int:
         # A word that seemed rare would raise costly questions about its spelling.
         return 2**31 if self.field == "words" else 1
 
@@ -56,13 +54,13 @@ class Count:
 
 
 @dataclass(frozen=True, slots=True)
-class RareCounts:
-    """One search for many words. It visits each entry with any of them, which a Count does not."""
+class RareFrequencies:
+    """One search for many words. It visits each entry with any of them, unlike a Frequency."""
 
     words: tuple[str, ...]
 
     @property
-    def stand_in(self) -> list[int]:
+    def placeholder(self) -> list[int]:
         return [0] * len(self.words)
 
     def search(self) -> Json:
@@ -78,7 +76,7 @@ class WordsFrom:
     prefix: str
 
     @property
-    def stand_in(self) -> dict[str, int]:
+    def placeholder(self) -> dict[str, int]:
         return {}
 
     def search(self) -> Json:
@@ -93,47 +91,87 @@ class WordsFrom:
 
 
 @dataclass(frozen=True, slots=True)
-class Matching:
-    field: Field
-    phrase: tuple[str, ...]
+class Count:
+    condition: Condition
 
     @property
-    def stand_in(self) -> np.ndarray:
-        return np.zeros(0, np.int64)
+    def placeholder(self) -> int:
+        return 0
 
     def search(self) -> Json:
-        phrase = {"match_phrase": {self.field: " ".join(self.phrase)}}
-        return {"query": {"bool": {"filter": phrase}}, "aggs": {"found": _EVERY_HIT}}
+        return {"query": query_of(self.condition), "track_total_hits": True, "aggs": _DISTINCT}
 
-    def answer(self, reply: Json) -> np.ndarray:
-        return np.asarray(_hits(reply) >> SCORE_BITS)
+    def answer(self, reply: Json) -> int:
+        return _distinct(reply["hits"]["total"]["value"], reply["aggregations"])
 
 
 @dataclass(frozen=True, slots=True)
-class Levels:
-    terms: tuple[str, ...]
-    any_of: tuple[str, ...]
+class CountBy:
+    condition: Condition
+    facet: Facet
+    limit: int
 
     @property
-    def stand_in(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.zeros(0, np.int64), np.zeros((0, len(self.terms)), np.int64)
+    def placeholder(self) -> dict[str, int]:
+        return {}
 
     def search(self) -> Json:
-        scoring = [
-            {"constant_score": {"filter": {"term": {field: term}}, "boost": level_score(i)}}
-            for i, term in enumerate(self.terms)
-            for field in LEVEL_FIELDS
-        ]
-        query = {"filter": {"terms": {"terms": self.any_of}}, "should": scoring}
-        return {"query": {"bool": query}, "aggs": {"found": _EVERY_HIT}}
+        found = {"terms": {"field": self.facet, "size": self.limit}, "aggs": _DISTINCT}
+        return {"query": query_of(self.condition), "aggs": {"found": found}}
 
-    def answer(self, reply: Json) -> tuple[np.ndarray, np.ndarray]:
-        hits = _hits(reply)
-        return hits >> SCORE_BITS, levels_in(hits, len(self.terms))
+    def answer(self, reply: Json) -> dict[str, int]:
+        buckets = reply["aggregations"]["found"]["buckets"]
+        return {bucket["key"]: _distinct(bucket["doc_count"], bucket) for bucket in buckets}
+
+
+@dataclass(frozen=True, slots=True)
+class Top:
+    """The first entries by `field` or, without one, by `weights`."""
+
+    condition: Condition
+    limit: int
+    field: NumberField | None = None
+    weights: Weights = ()
+    by_frequency: bool = False
+
+    @property
+    def placeholder(self) -> list[Hit]:
+        return []
+
+    def search(self) -> Json:
+        return {
+            "query": scored(self.condition, self.weights, by_frequency=self.by_frequency),
+            "size": min(self.limit, MAX_HITS),
+            "sort": [{self.field or "_score": "desc"}, {"id": "desc"}],
+            "stored_fields": "_none_",
+            "docvalue_fields": ["result"],
+        }
+
+    def answer(self, reply: Json) -> list[Hit]:
+        hits = reply["hits"]["hits"]
+        return [Hit(hit["sort"][1], hit["fields"]["result"][0], hit["sort"][0]) for hit in hits]
+
+
+@dataclass(frozen=True, slots=True)
+class Reaches:
+    weights: Weights
+    least: float
+
+    @property
+    def placeholder(self) -> bool:
+        return True
+
+    def search(self) -> Json:
+        terms = tuple(term for group in self.weights for term, _ in group)
+        query = scored(Has("terms", terms), self.weights, by_frequency=False)
+        return {"query": query, "min_score": self.least, "track_total_hits": 1}
+
+    def answer(self, reply: Json) -> bool:
+        return bool(reply["hits"]["total"]["value"])
 
 
 def ask(connection: Connection, alias: str, questions: Sequence[Question[T]]) -> list[T]:
-    searches = (json.dumps(question.search() | {"size": 0}) for question in questions)
+    searches = (json.dumps({"size": 0} | question.search()) for question in questions)
     body = "".join(f"{{}}\n{search}\n" for search in searches).encode()
     replies = connection.request("POST", f"/{alias}/_msearch", body)["responses"]
     for reply in replies:
@@ -144,6 +182,6 @@ def ask(connection: Connection, alias: str, questions: Sequence[Question[T]]) ->
     return [question.answer(reply) for question, reply in zip(questions, replies, strict=True)]
 
 
-def _hits(reply: Json) -> np.ndarray:
-    shards = reply["aggregations"]["found"]["value"]
-    return np.sort(np.fromiter(chain.from_iterable(filter(None, shards)), np.int64))
+def _distinct(entries: int, aggregations: Json) -> int:
+    shared = aggregations["shared"]
+    return int(entries - shared["doc_count"] + shared["results"]["value"])

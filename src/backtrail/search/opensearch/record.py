@@ -30,9 +30,9 @@ class IndexRecord:
     @classmethod
     def new(cls, folder: Path, cluster: Cluster) -> Self:
         """The name is random: a home restored from another's backup has the same keys."""
-        index_record = cls(folder / f"{PREFIX}{secrets.token_hex(8)}.json", cluster)
-        index_record.save()
-        return index_record
+        record = cls(folder / f"{PREFIX}{secrets.token_hex(8)}.json", cluster)
+        record.save()
+        return record
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
@@ -40,7 +40,7 @@ class IndexRecord:
         try:
             fields = json.loads(path.read_bytes())
             original, cluster = Path(fields.pop("path")), Cluster(**fields.pop("cluster"))
-            index_record = cls(path, replace(cluster, urls=tuple(cluster.urls)), **fields)
+            record = cls(path, replace(cluster, urls=tuple(cluster.urls)), **fields)
         except (ValueError, KeyError, TypeError):
             raise BacktrailError(
                 f"{path} is damaged. Delete it, and the index {path.stem} on the cluster."
@@ -49,8 +49,8 @@ class IndexRecord:
             path.unlink()
             return None
         if original != path:
-            index_record.save()
-        return index_record
+            record.save()
+        return record
 
     @property
     def alias(self) -> str:

@@ -1,6 +1,9 @@
-"""A piece's layout: its sections, and a hash of each of their terms in order.
+"""An entry's sections, and a hash of each of their terms in order.
 
-A term's code is one byte, which stands for one of the piece's commonest hashes or for the next of
+Neither engine hands out positions, and splitting a candidate's text again would take over ten times
+as long as scoring it from this.
+
+A term's code is one byte, which stands for one of the entry's commonest hashes or for the next of
 the others. With the codes compressed, that is 55% smaller than the hashes themselves.
 """
 
@@ -13,21 +16,22 @@ from itertools import chain, filterfalse, repeat
 import numpy as np
 import zstandard
 
-from backtrail.search.sections import Sections
+from backtrail.search.sections import Section
 
 _HEAD = struct.Struct("<3I")  # where the first three of its four parts end
 _SECTION = np.dtype(
-    [("mark", "<u2"), ("length", "<i4"), ("size", "<i4"), ("kind", "u1"), ("weight", "u1")]
+    [("checksum", "<u2"), ("length", "<i4"), ("subwords", "<i4"), ("size", "<i4")]
+    + [("kind", "u1"), ("weight", "u1")]
 )
 _HASH = np.dtype([("low", "<u2"), ("high", "u1")])
 _CODES = 256
 _OTHER = _CODES - 1
 
 
-def pack(sections: Sections, counts: Counter[str]) -> bytes:
-    """`counts` need only tell roughly which terms are the commonest."""
-    rows = [(s.mark, len(s.terms), s.size, s.kind, s.weight) for s in sections.values()]
-    terms = list(chain.from_iterable(section.terms for section in sections.values()))
+def pack(sections: Sequence[Section]) -> bytes:
+    rows = [(s.checksum, len(s.terms), s.subwords, s.size, s.kind, s.weight) for s in sections]
+    terms = list(chain.from_iterable(section.terms for section in sections))
+    counts = Counter(terms)
     commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_OTHER]
     hashes = _hashes(commonest)
     rising = np.argsort(hashes["high"], kind="stable")
@@ -46,11 +50,11 @@ def pack(sections: Sections, counts: Counter[str]) -> bytes:
     return b"".join([_HEAD.pack(*ends), *parts, zstandard.compress(codes, 1)])
 
 
-class Layouts:
-    """Several layouts, read as one."""
+class Positions:
+    """Those of several entries, read as one."""
 
-    def __init__(self, layouts: Sequence[bytes]) -> None:
-        lows, others, tables, codes = zip(*map(_split, layouts), strict=True)
+    def __init__(self, packed: Sequence[bytes]) -> None:
+        lows, others, tables, codes = zip(*map(_split, packed), strict=True)
         decompress = zstandard.ZstdDecompressor().decompress
         tables = tuple(map(decompress, tables))
         self.sections = np.frombuffer(b"".join(each[_CODES:] for each in tables), _SECTION)
@@ -74,9 +78,9 @@ class Layouts:
         return positions, found[positions].astype(np.int64) - 1
 
 
-def _split(layout: bytes) -> tuple[bytes, bytes, bytes, bytes]:
-    first, second, third = _HEAD.unpack_from(layout)
-    return layout[_HEAD.size : first], layout[first:second], layout[second:third], layout[third:]
+def _split(packed: bytes) -> tuple[bytes, bytes, bytes, bytes]:
+    first, second, third = _HEAD.unpack_from(packed)
+    return packed[_HEAD.size : first], packed[first:second], packed[second:third], packed[third:]
 
 
 def _hashes(terms: Iterable[str]) -> np.ndarray:

@@ -1,0 +1,133 @@
+"""The language models: where they come from, and running them. They need the `meaning` extra."""
+
+import importlib.util
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from backtrail.errors import BacktrailError
+
+DIMENSIONS = 384  # of both sentence models
+_WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+_CHECKPOINT, _CONFIG = "model.safetensors", "config.json"
+_MAX_TOKENS = 128
+_LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+
+
+def is_installed() -> bool:
+    return all(importlib.util.find_spec(name) for name in _LIBRARIES)
+
+
+@dataclass(frozen=True)
+class Model:
+    repository: str
+    is_onnx: bool = False  # otherwise it is converted here, once
+
+    @property
+    def name(self) -> str:
+        return self.repository.partition("/")[2]
+
+    @property
+    def folder(self) -> Path:
+        """Outside the data folder, so that homes share it and backups leave it out."""
+        chosen = os.environ.get("BACKTRAIL_MODELS")
+        models = Path(chosen) if chosen else platformdirs.user_cache_path("backtrail") / "models"
+        return models / self.name
+
+    def is_downloaded(self) -> bool:
+        return all((self.folder / name).is_file() for name in (_WEIGHTS, _TOKENIZER))
+
+    def is_usable(self) -> bool:
+        return self.is_downloaded() and is_installed()
+
+    def download(self) -> None:
+        if self.is_downloaded():
+            return
+        self._fetch(_TOKENIZER, self.folder)
+        if self.is_onnx:
+            self._fetch(_WEIGHTS, self.folder)
+            return
+        from backtrail.search import bert
+
+        source = self.folder / "checkpoint"  # a download that was cut short goes on from here
+        checkpoint, config = (self._fetch(name, source) for name in (_CHECKPOINT, _CONFIG))
+        with tempfile.TemporaryDirectory(dir=source) as scratch:
+            bert.convert(checkpoint, config, converted := Path(scratch) / "model.onnx")
+            (self.folder / _WEIGHTS).parent.mkdir(exist_ok=True)
+            converted.replace(self.folder / _WEIGHTS)
+        shutil.rmtree(source)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One unit vector for each text."""
+        means = np.array([_loaded(self).run(text).mean(axis=0) for text in texts], np.float32)
+        means = means.reshape(-1, DIMENSIONS)
+        return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+    def relevance(self, query: str, text: str) -> float:
+        """Of a cross-encoder: the log odds that `text` answers `query`."""
+        return float(_loaded(self).run(query, text)[0, 0])
+
+    def _fetch(self, name: str, folder: Path) -> Path:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, name, local_dir=folder, token=False))
+        except Exception as error:  # the client raises its own, httpx's and the system's
+            raise BacktrailError(
+                f"Cannot download the model {self.repository} ({type(error).__name__}). "
+                "Search goes on without it."
+            ) from error
+
+
+ENGLISH = Model("Xenova/all-MiniLM-L6-v2", is_onnx=True)
+MULTILINGUAL = Model("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2")
+
+
+def sentence_model(language: str) -> Model:
+    return ENGLISH if language == "en" else MULTILINGUAL
+
+
+class _Runner:
+    def __init__(self, model: Model) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # no pool of spinning threads
+        options.enable_cpu_mem_arena = False
+        self._truncation = Truncation(_MAX_TOKENS)
+        try:
+            self._tokenizer = Tokenizer.from_file(str(model.folder / _TOKENIZER)).compile()
+            self._session = onnxruntime.InferenceSession(
+                model.folder / _WEIGHTS, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # neither library has a narrower base class
+            raise BacktrailError(
+                f"The model in {model.folder} is damaged. Delete that folder to fetch it again."
+            ) from error
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def run(self, *texts: str) -> NDArray[np.float32]:
+        """One text or pair at a time: a model quantises by batch, so neighbours would matter."""
+        first, *second = (text.encode(errors="replace").decode() for text in texts)
+        encoding = self._tokenizer.encode(
+            (first, *second) if second else first, padding=None, truncation=self._truncation
+        )
+        ids, types = np.array([[encoding.ids], [encoding.type_ids]], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
+        return np.asarray(self._session.run(None, {n: inputs[n] for n in self._inputs})[0][0])
+
+
+_loaded = cache(_Runner)
