@@ -6,6 +6,7 @@ from fastapi import Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from backtrail.search.interface import Sort
 from backtrail.search.service import Searcher
 from backtrail.ui.api import api_router
 from backtrail.ui.choosing import typed_selection
@@ -47,8 +48,9 @@ def search(
     until: Annotated[str, Query(alias="to", description=_TIME)] = "",
     limit: Annotated[int, Query(ge=1, le=MAX_LIMIT)] = 10,
     offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
+    sort: Sort = "best",
 ) -> JSONResponse:
     """What `backtrail search --json` prints."""
     period = typed_selection(since=since or None, until=until or None)
-    found = frame.get(Searcher).search(q, period.since, period.until, limit, offset)
+    found = frame.get(Searcher).search(q, period.since, period.until, limit, offset, sort)
     return JSONResponse(found)  # as it is: checking it against its model takes another thread

@@ -41,7 +41,8 @@ def convert(checkpoint: Path, config: Path, target: Path) -> None:
         model = parser.parse_model(f"{_HEADER} {{ {graph.text()} }}")
     for name, tensor in graph.tensors.items():
         model.graph.initializer.append(numpy_helper.from_array(tensor, name))
-    onnx.save(model, target)
+    # Apart, so that the runtime maps them and reads only the rows of the words that it meets.
+    onnx.save(model, target, save_as_external_data=True, location="weights")
 
 
 class _Graph:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from backtrail.errors import UsageError
-from backtrail.search.interface import AnswerResult, SearchInterface
+from backtrail.search.interface import AnswerResult, SearchInterface, Sort
 from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, Since, Until, moment, opened
 from backtrail.ui.terminal import plain, progress_bars, say, say_json, styled, warn
@@ -23,11 +23,14 @@ def search(
     context: typer.Context,
     query: Annotated[
         list[str] | None,
-        typer.Argument(help='Words, "phrases", -unwanted, site:, title:, after: and before:.'),
+        typer.Argument(
+            help='Words, "phrases", -unwanted, site:, title:, filetype:, is:, tag:, after: and before:.'
+        ),
     ] = None,
     since: Since = None,
     until: Until = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many pages to list.")] = 10,
+    sort: Annotated[Sort, typer.Option(help="By relevance, or by when you read it.")] = "best",
     as_json: AsJson = False,
 ) -> None:
     """Find pages by what you remember of them. With no query, list recent ones."""
@@ -37,7 +40,9 @@ def search(
     with opened(context) as backtrail:
         with progress_bars() as progress:
             backtrail.get(SearchInterface).catch_up(progress)
-        answer = backtrail.get(SearchInterface).search(" ".join(query or ()), *period, limit)
+        answer = backtrail.get(SearchInterface).search(
+            " ".join(query or ()), *period, limit, 0, sort
+        )
     for note in answer["notes"]:
         warn(note)
     if as_json:

@@ -4,22 +4,32 @@ import importlib.util
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import platformdirs
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from backtrail.errors import BacktrailError
 
 DIMENSIONS = 384  # of both sentence models
-_WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+_WEIGHTS = "onnx/model_quantized.onnx"
 _CHECKPOINT, _CONFIG = "model.safetensors", "config.json"
 _MAX_TOKENS = 128
-_LIBRARIES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_LIBRARIES = (
+    "huggingface_hub",
+    "onnx",
+    "onnxruntime",
+    "safetensors",
+    "sentencepiece",
+    "tokenizers",
+)
+
+_Encoder = Callable[[list[str]], list[list[int]]]  # to the ids of tokens, and of their types
 
 
 def is_installed() -> bool:
@@ -29,6 +39,7 @@ def is_installed() -> bool:
 @dataclass(frozen=True)
 class Model:
     repository: str
+    tokenizer: str = "tokenizer.json"
     is_onnx: bool = False  # otherwise it is converted here, once
 
     @property
@@ -43,7 +54,7 @@ class Model:
         return models / self.name
 
     def is_downloaded(self) -> bool:
-        return all((self.folder / name).is_file() for name in (_WEIGHTS, _TOKENIZER))
+        return all((self.folder / name).is_file() for name in (_WEIGHTS, self.tokenizer))
 
     def is_usable(self) -> bool:
         return self.is_downloaded() and is_installed()
@@ -51,7 +62,13 @@ class Model:
     def download(self) -> None:
         if self.is_downloaded():
             return
-        self._fetch(_TOKENIZER, self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock"):  # another home may be fetching it
+            if not self.is_downloaded():
+                self._download()
+
+    def _download(self) -> None:
+        self._fetch(self.tokenizer, self.folder)
         if self.is_onnx:
             self._fetch(_WEIGHTS, self.folder)
             return
@@ -59,10 +76,10 @@ class Model:
 
         source = self.folder / "checkpoint"  # a download that was cut short goes on from here
         checkpoint, config = (self._fetch(name, source) for name in (_CHECKPOINT, _CONFIG))
-        with tempfile.TemporaryDirectory(dir=source) as scratch:
-            bert.convert(checkpoint, config, converted := Path(scratch) / "model.onnx")
-            (self.folder / _WEIGHTS).parent.mkdir(exist_ok=True)
-            converted.replace(self.folder / _WEIGHTS)
+        converted, target = Path(tempfile.mkdtemp(dir=source)), self.folder / _WEIGHTS
+        bert.convert(checkpoint, config, converted / target.name)
+        shutil.rmtree(target.parent, ignore_errors=True)
+        converted.rename(target.parent)
         shutil.rmtree(source)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -90,7 +107,10 @@ class Model:
 
 
 ENGLISH = Model("Xenova/all-MiniLM-L6-v2", is_onnx=True)
-MULTILINGUAL = Model("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+# Its tokenizer.json gives the same tokens, but takes five times the memory.
+MULTILINGUAL = Model(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "sentencepiece.bpe.model"
+)
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2")
 
 
@@ -101,15 +121,14 @@ def sentence_model(language: str) -> Model:
 class _Runner:
     def __init__(self, model: Model) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # no pool of spinning threads
         options.enable_cpu_mem_arena = False
-        self._truncation = Truncation(_MAX_TOKENS)
         try:
-            self._tokenizer = Tokenizer.from_file(str(model.folder / _TOKENIZER)).compile()
+            path = model.folder / model.tokenizer
+            self._encode = (_word_pieces if path.suffix == ".json" else _sentence_pieces)(path)
             self._session = onnxruntime.InferenceSession(
                 model.folder / _WEIGHTS, options, providers=["CPUExecutionProvider"]
             )
@@ -121,13 +140,37 @@ class _Runner:
 
     def run(self, *texts: str) -> NDArray[np.float32]:
         """One text or pair at a time: a model quantises by batch, so neighbours would matter."""
-        first, *second = (text.encode(errors="replace").decode() for text in texts)
-        encoding = self._tokenizer.encode(
-            (first, *second) if second else first, padding=None, truncation=self._truncation
-        )
-        ids, types = np.array([[encoding.ids], [encoding.type_ids]], np.int64)
+        tokens = self._encode([text.encode(errors="replace").decode() for text in texts])
+        ids, types = np.array(tokens, np.int64)[:, None]
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
         return np.asarray(self._session.run(None, {n: inputs[n] for n in self._inputs})[0][0])
+
+
+def _word_pieces(path: Path) -> _Encoder:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer, truncation = Tokenizer.from_file(str(path)).compile(), Truncation(_MAX_TOKENS)
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        given = (texts[0], texts[1]) if texts[1:] else texts[0]
+        encoding = tokenizer.encode(given, padding=None, truncation=truncation)
+        return [encoding.ids, encoding.type_ids]
+
+    return encode
+
+
+def _sentence_pieces(path: Path) -> _Encoder:
+    from sentencepiece import SentencePieceProcessor
+
+    processor = SentencePieceProcessor(model_file=str(path))
+    start, end, unknown = 0, 2, 3  # XLM-R's numbers, in which the other pieces follow one later
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        pieces = processor.encode(texts[0])[: _MAX_TOKENS - 2]
+        ids = [start, *(piece + 1 if piece else unknown for piece in pieces), end]
+        return [ids, [0] * len(ids)]
+
+    return encode
 
 
 _loaded = cache(_Runner)

@@ -20,8 +20,14 @@ from backtrail.search.sections import Section
 
 _HEAD = struct.Struct("<3I")  # where the first three of its four parts end
 _SECTION = np.dtype(
-    [("checksum", "<u2"), ("length", "<i4"), ("subwords", "<i4"), ("size", "<i4")]
-    + [("kind", "u1"), ("weight", "u1")]
+    [
+        ("checksum", "<u2"),
+        ("length", "<i4"),
+        ("subwords", "<i4"),
+        ("size", "<i4"),
+        ("kind", "u1"),
+        ("weight", "u1"),
+    ]
 )
 _HASH = np.dtype([("low", "<u2"), ("high", "u1")])
 _CODES = 256

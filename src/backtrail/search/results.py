@@ -52,5 +52,6 @@ class Results:
     months: tuple[tuple[str, int], ...] = ()  # likewise local months ("2026-03"), newest first
     corrections: tuple[tuple[str, str], ...] = ()  # a word that no page has, and what stood in
     hidden: tuple[tuple[str, int], ...] = ()  # a hidden label, and the results that naming it gives
+    is_provisional: bool = False  # reranking was left out, and may change the order
     like: str = ""  # the title of the page that `like:` names
     notes: tuple[str, ...] = ()  # parts of the query that were ignored, and why

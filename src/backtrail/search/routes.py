@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Response
 
 from backtrail.errors import UsageError
-from backtrail.page.hosts import bracketed
+from backtrail.search.interface import Sort
 from backtrail.search.results import Results
 from backtrail.search.service import Searcher, SearchHook
 from backtrail.ui.choosing import typed_selection
@@ -38,18 +38,26 @@ class Search:
     q: str = ""
     since: str = ""
     until: str = ""
-    page: int = 1
+    site: str = ""
+    sort: Sort = "best"
     view: str = ""  # "grid" for pictures instead of a list
+    page: int = 1
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """What links have set, and the form must keep."""
+        fields = {"site": self.site, "sort": self.sort * (self.sort != "best"), "view": self.view}
+        return {name: value for name, value in fields.items() if value}
 
     def link(self, page: int = 1, **changes: Any) -> str:
         other = replace(self, **changes)
-        fields = {"q": other.q, "from": other.since, "to": other.until}
-        fields |= {"view": other.view, "page": str(page) if page > 1 else ""}
+        fields = {"q": other.q, "from": other.since, "to": other.until, **other.choices}
+        fields["page"] = str(page) if page > 1 else ""
         query = urlencode({name: value for name, value in fields.items() if value})
         return f"/?{query}" if query else "/"
 
     def within_site(self, site: str) -> str:
-        return self.link(q=f"site:{bracketed(site)} {self.q}")
+        return self.link(site=site)
 
     def within_month(self, month: str) -> str:
         """The part of the month that is inside the period already chosen."""
@@ -63,27 +71,33 @@ def search(
     q: str = "",
     since: Annotated[str, Query(alias="from")] = "",
     until: Annotated[str, Query(alias="to")] = "",
-    page: PageNumber = 1,
+    site: str = "",
+    sort: Sort = "best",
     view: Literal["", "grid"] = "",
+    page: PageNumber = 1,
+    rerank: bool = True,
 ) -> Response:
+    asked = Search(q, since, until, site, sort, view, page)
     try:
         period = typed_selection(since=since or None, until=until or None)
     except UsageError as error:
-        return _render(frame, Search(q), Results(), problem=str(error))
-    size = _PAGE_SIZES[view]
+        return _render(frame, asked, Results(), problem=str(error))
     found = frame.get(Searcher).find(
         q,
         since=period.since,
         until=period.until,
-        limit=size,
-        offset=(page - 1) * size,
+        site=site,
+        sort=sort,
+        limit=_PAGE_SIZES[view],
+        offset=(page - 1) * _PAGE_SIZES[view],
         with_counts=True,
+        rerank=rerank,
     )
     if page == 1 and frame.is_navigation:  # not mid-word
         for hook in frame.core.all(SearchHook):
             hook.on_search(q, found.results)
-    asked = Search(q, _picked(period.since, time.min), _picked(period.until, time.max), page, view)
-    return _render(frame, asked, found)
+    since, until = _picked(period.since, time.min), _picked(period.until, time.max)
+    return _render(frame, replace(asked, since=since, until=until), found)
 
 
 @router.get("/opensearch.xml")

@@ -36,6 +36,7 @@ class Request:
     limit: int = 10
     offset: int = 0
     with_counts: bool = False  # by site and by month
+    rerank: bool = True
     hidden_labels: Collection[str] = ()
 
 

@@ -59,8 +59,9 @@ class Searcher(SearchInterface):
     def find(self, query: str, **options: Any) -> Results:
         """The options are the fields of a `Request`."""
         hidden = [label for each in self._core.all(Annotator) for label in each.hidden_labels]
-        found = self._engine.search(query, Request(hidden_labels=hidden, **options))
-        for hook in self._core.all(SearchHook):
+        request = Request(hidden_labels=hidden, **options)
+        found = self._engine.search(query, request)
+        for hook in self._core.all(SearchHook) if request.sort == "best" else ():
             found = replace(found, results=tuple(hook.reorder(found.results)))
         return found
 

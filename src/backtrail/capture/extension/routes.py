@@ -119,7 +119,7 @@ def past(frame: Frame, view: View) -> dict[str, Any]:
 def suggest(
     frame: Frame, query: Annotated[str, Body(embed=True, max_length=1000)]
 ) -> list[dict[str, str]]:
-    found = frame.get(Searcher).find(query, limit=_SUGGESTIONS)
+    found = frame.get(Searcher).find(query, limit=_SUGGESTIONS, rerank=False)
     return [
         {"title": each.title, "url": each.url, "path": _result_path(each)} for each in found.results
     ]

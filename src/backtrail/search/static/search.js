@@ -3,11 +3,15 @@
 import { fetchDocument, update } from "./fetching.js";
 
 const PAUSE_MILLISECONDS = 90;
+const SETTLED_MILLISECONDS = 250;
 
 const form = document.getElementById("search");
 const box = form.elements.q;
+const found = document.getElementById("found");
 let timer;
 let underWay;
+let reranked; // a document that waits until its results can move
+let isDraft = Boolean(history.state?.draft); // whether typing made this entry of the history
 
 function address() {
   const filled = [...new FormData(form)].filter(([, value]) => value);
@@ -15,22 +19,78 @@ function address() {
 }
 
 async function search() {
-  underWay?.abort();
-  underWay = new AbortController();
-  const fresh = await fetchDocument(address(), underWay.signal);
-  if (!fresh) return;
-  for (const id of ["shortcuts", "found"]) update(document.getElementById(id), fresh);
+  const url = address();
+  const { signal } = (underWay = new AbortController());
+  const fresh = await fetchDocument(`${url}${url === "/" ? "?" : "&"}rerank=false`, signal);
+  if (signal.aborted) return;
+  if (fresh) {
+    for (const id of ["shortcuts", "found"]) update(document.getElementById(id), fresh);
+  } else {
+    found.replaceChildren(document.getElementById("outage").content.cloneNode(true));
+    found.dataset.live = url;
+  }
   const summary = document.getElementById("summary");
   document.getElementById("announcement").textContent = summary?.textContent ?? "";
+  timer = setTimeout(settle, SETTLED_MILLISECONDS, url, signal);
+}
+
+// The address changes only now, or the browser's history would fill with half-typed words.
+async function settle(url, signal) {
+  history.replaceState({ draft: url }, "", url);
+  if (!found.hasAttribute("data-provisional")) return;
+  const fresh = await fetchDocument(url, signal);
+  if (signal.aborted) return;
+  reranked = fresh;
+  showReranked();
+}
+
+function showReranked() {
+  if (!reranked || found.matches(":hover, :focus-within")) return;
+  update(found, reranked);
+  reranked = null;
 }
 
 form.addEventListener("input", () => {
   clearTimeout(timer);
+  underWay?.abort();
+  reranked = null;
+  // A new entry, so that Back returns to the search before.
+  history[isDraft ? "replaceState" : "pushState"]({ draft: address() }, "");
+  isDraft = true;
+  sessionStorage.search = address();
   timer = setTimeout(search, PAUSE_MILLISECONDS);
 });
 
-// Not at each key, or the browser's history would fill with half-typed words.
-form.addEventListener("change", () => history.replaceState(null, "", address()));
+form.addEventListener("change", () => {
+  if (isDraft) history.replaceState({ draft: address() }, "", address());
+});
+
+form.addEventListener("submit", (event) => {
+  if (!isDraft) return;
+  event.preventDefault();
+  clearTimeout(timer);
+  underWay?.abort();
+  history.replaceState(null, "", address());
+  location.reload();
+});
+
+found.addEventListener("pointerleave", () => setTimeout(showReranked));
+box.addEventListener("focus", showReranked);
+
+form.querySelector(".to-results").addEventListener("click", (event) => {
+  event.preventDefault();
+  (found.querySelector(".waypoint h2 a, .postcard > a") ?? box).focus();
+});
+
+addEventListener("popstate", ({ state }) => {
+  if (state?.draft || isDraft) location.reload();
+});
+
+// "Back to search" is on another origin, which must not know the query, so it links to #last.
+const here = location.pathname + location.search;
+const wanted = location.hash === "#last" ? sessionStorage.search : history.state?.draft;
+if (wanted && wanted !== here) location.replace(wanted);
+else sessionStorage.search = here;
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
