@@ -66,7 +66,7 @@ def test_status_counts_pages(app):
 def test_the_description_has_the_api_and_no_page_from_another_host(app):
     paths = app.client.get("/openapi.json").json()["paths"]
     names = [parameter["name"] for parameter in paths["/api/search"]["get"]["parameters"]]
-    assert names == ["q", "from", "to", "limit", "offset"]
+    assert names == ["q", "from", "to", "limit", "offset", "sort"]
     app.page("/docs", 404)
 
 

@@ -23,9 +23,7 @@ def search(
     context: typer.Context,
     query: Annotated[
         list[str] | None,
-        typer.Argument(
-            help='Words, "phrases", -unwanted, site:, title:, filetype:, is:, tag:, after: and before:.'
-        ),
+        typer.Argument(help='Words, "phrases", -unwanted, and filters such as site: and after:.'),
     ] = None,
     since: Since = None,
     until: Until = None,
