@@ -12,7 +12,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.sql import to_micros
 
 
-def has_words(query: str, visit: Visit, rendition: Rendition, labels: Collection[str]) -> bool:
+def has_words(query: str, visit: Visit, rendition: Rendition, labels: Collection[str] = ()) -> bool:
     """As `SearchEngine.visits_with_words` would tell."""
     parsed = parse_query(query)
     lines = list(map(spaced, rendition.texts))
