@@ -102,7 +102,11 @@ def test_forgetting_one_visit_keeps_the_others(app):
 
 def test_forget_needs_a_choice(app):
     assert "Say what to forget" in app.submit("/forget", 400, site="", query="").text()
-    assert "Nothing in the archive matches" in app.submit("/forget", site="never.example").text()
+    refused = app.submit("/forget", 404, on="/forget", site="", url="never.example/a")
+    assert (
+        refused.css_first("label:has([name=url]) + .refusal").text()
+        == "Nothing in the archive matches."
+    )
 
 
 def test_a_new_skip_rule_offers_to_erase_what_it_matches(app):

@@ -1,17 +1,22 @@
 """Forgetting: choose, see what would go, confirm."""
 
+import re
 from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from backtrail.errors import UsageError
+from backtrail.errors import NotArchivedError
+from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
 from backtrail.ui.choosing import typed_selection
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import Frame, local_path
 
 ERASED = "Erased. Your browser’s own history and cache, and any backups, still have these pages."
+
+# Pages that show one visit or trail, and may be gone after an erasure.
+_ABOUT_ONE = re.compile(r".*/([0-9a-f]{16,}|\d+)(/|\?|$)")
 
 router = APIRouter()
 
@@ -29,25 +34,49 @@ class Choice(BaseModel):
 
 @router.get("/forget")
 def choose(frame: Frame) -> Response:
-    return frame.render("forget/choose.html", choice=Choice.model_validate({}), refusal="")
+    return frame.render("forget/choose.html")
 
 
 @router.post("/forget")
 def preview(frame: Frame, choice: Annotated[Choice, Form()]) -> Response:
-    typed = (choice.url, choice.site, choice.query, choice.since, choice.until)
-    try:
-        selection = typed_selection(*(part or None for part in typed))
-        selection = replace(selection, visits=tuple(choice.visit) or None)
-        doomed = frame.get(Forgetting).preview(selection)
-    except UsageError as error:
-        return frame.render("forget/choose.html", 400, choice=choice, refusal=str(error))
+    typed = choice.model_dump(by_alias=True, exclude={"visit"})
+    selection = typed_selection(*(part or None for part in typed.values()))
+    doomed = frame.get(Forgetting).preview(replace(selection, visits=tuple(choice.visit) or None))
     if doomed.is_empty:
-        refusal = doomed.remainder or "Nothing in the archive matches."
-        return frame.render("forget/choose.html", choice=choice, refusal=refusal)
-    return frame.render("forget/confirm.html", preview=doomed)
+        raise NotArchivedError(doomed.remainder or "Nothing in the archive matches.")
+    if frame.came_from == "/forget":
+        frame.flash.keep_draft("/forget", typed)
+    return ask_to_erase(frame, "forget/confirm.html", doomed)
+
+
+def ask_to_erase(frame: Frame, template: str, preview: Preview, **context: object) -> Response:
+    """Leads to the question at an address of its own, so that Back and reload work."""
+    context |= {"preview": preview, "back": frame.came_from or "/"}
+    frame.flash.question = preview.token, template, context
+    return frame.redirect(f"/erase/{preview.token}")
+
+
+@router.get("/erase/{token}")
+def question(frame: Frame, token: str) -> Response:
+    is_open = frame.get(Forgetting).is_previewed(token)
+    if not (is_open and frame.flash.question and frame.flash.question[0] == token):
+        return frame.redirect("/forget", "That preview has lapsed.")
+    _, template, context = frame.flash.question
+    return frame.render(template, **context)
 
 
 @router.post("/erase")
-def erase(frame: Frame, preview: Annotated[str, Form()]) -> Response:
-    frame.get(Forgetting).forget(preview)
-    return frame.redirect("/", ERASED)
+def erase(
+    frame: Frame, preview: Annotated[str, Form()], back: Annotated[str, Form()] = "/"
+) -> Response:
+    erase_previewed(frame, preview)
+    # A search's address would show the forgotten words again.
+    path = local_path(back)
+    return frame.redirect("/" if _ABOUT_ONE.match(path) or "q=" in path else path)
+
+
+def erase_previewed(frame: Frame, token: str) -> None:
+    frame.get(Forgetting).forget(token)
+    for flash in frame.request.app.state.flashes.values():
+        flash.clear()  # a preview quotes what is now forgotten
+    frame.notify(ERASED)

@@ -56,6 +56,9 @@ class Forgetting(ForgetInterface, Activity):
         records = len(erasure.captures)
         return Preview(token, self._pages(erasure), records, erasure.size, notes, erasure.spared)
 
+    def is_previewed(self, token: str) -> bool:
+        return token in self._previewed
+
     def forget(self, token: str) -> None:
         if token not in self._previewed:
             raise BacktrailError("That preview has lapsed. Preview again.")

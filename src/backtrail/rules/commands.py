@@ -9,7 +9,7 @@ import typer
 from backtrail.forget.commands import erase, say_preview
 from backtrail.ingest.privacy.rules import Action, Rule
 from backtrail.page.urls import typed_url
-from backtrail.rules.interface import RulesInterface
+from backtrail.rules.interface import RulesInterface, still_skipped
 from backtrail.ui.amounts import counted, parse_duration
 from backtrail.ui.options import AsJson, PageUrl, opened
 from backtrail.ui.terminal import say, say_json, warn
@@ -36,13 +36,17 @@ def list_rules(context: typer.Context, as_json: AsJson = False) -> None:
     """List the rules, yours first."""
     with opened(context) as backtrail:
         listed = backtrail.get(RulesInterface).all()
+        marks = backtrail.get(RulesInterface).marks()
     if as_json:
-        say_json({"rules": [_plain(rule) for rule in listed]})
+        marked = [{"host": mark.host, "reason": mark.reason} for mark in marks]
+        say_json({"rules": [_plain(rule) for rule in listed], "marked": marked})
         return
     width = max((len(str(rule.pattern)) for rule in listed), default=0)
     for rule in listed:
         origin = f"default: {rule.reason}" if rule.is_default else rule.reason
         say(f"{rule.action:<6}  {rule.pattern!s:<{width}}  {origin}")
+    for mark in marks:
+        say(f"{Action.SKIP:<6}  {mark.host:<{width}}  recognised: {mark.reason}")
 
 
 @rules.command()
@@ -81,9 +85,11 @@ def add(
 
 @rules.command()
 def remove(context: typer.Context, pattern: Pattern, as_json: AsJson = False) -> None:
-    """Remove a rule of yours, or a default one."""
+    """Remove a rule of yours or a default one, or take a site off the list of skipped ones."""
     with opened(context) as backtrail:
         rule = backtrail.get(RulesInterface).remove(pattern)
+        if still := still_skipped(backtrail.get(RulesInterface), rule):
+            warn(still)
     if as_json:
         say_json(_plain(rule))
     else:

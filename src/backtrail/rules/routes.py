@@ -5,45 +5,59 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from backtrail.errors import UsageError
+from backtrail.forget.routes import ask_to_erase
 from backtrail.ingest.privacy.defaults import DEFAULT_RULES
 from backtrail.ingest.privacy.rules import Action
+from backtrail.page.hosts import bracketed
 from backtrail.page.urls import typed_url
+from backtrail.rules.interface import still_skipped
 from backtrail.rules.service import Rules
 from backtrail.ui.frame import Frame
 
 _ACTIONS = {Action.SKIP: "Skip", Action.KEEP: "Keep without indexing", Action.RECORD: "Record"}
+
+Text = Annotated[str, Form()]
 
 router = APIRouter(prefix="/rules")
 
 
 @router.get("")
 def rules(frame: Frame, url: str = "") -> Response:
+    policy, verdict = frame.core.policy, None
     try:
-        verdict = frame.core.policy.why(typed_url(url)) if url else None
+        verdict = policy.why(typed_url(url)) if url else None
     except UsageError as error:
-        return _render(frame, str(error), url=url)
-    return _render(frame, url=url, verdict=verdict)
+        frame.refuse_query(error)
+    in_force = list(policy.rules)
+    return frame.render(
+        "rules/rules.html",
+        url=url,
+        verdict=verdict,
+        actions=_ACTIONS,
+        own=[rule for rule in in_force if not rule.is_default],
+        defaults=DEFAULT_RULES,
+        removed=[rule for rule in DEFAULT_RULES if rule not in in_force],
+        skips=policy.skips.recent(),
+        deciding=policy.rules.deciding,
+        service=frame.get(Rules),
+    )
 
 
 @router.post("")
 def add(
-    frame: Frame,
-    pattern: Annotated[str, Form()] = "",
-    action: Annotated[Action, Form()] = Action.SKIP,
+    frame: Frame, pattern: Text = "", action: Annotated[Action, Form()] = Action.SKIP
 ) -> Response:
-    try:
-        rule = frame.get(Rules).add(pattern, action)
-    except UsageError as error:
-        return _render(frame, str(error), pattern=pattern, action=action)
+    rule = frame.get(Rules).add(pattern, action)
     if action is Action.SKIP and not (held := frame.get(Rules).preview_erasing(rule)).is_empty:
-        return frame.render("forget/by_rule.html", preview=held, rule=rule)
+        return ask_to_erase(frame, "forget/by_rule.html", held, rule=rule)
     return frame.redirect("/rules", f"Added the rule: {_ACTIONS[action].lower()} {rule.pattern}.")
 
 
 @router.post("/remove")
-def remove(frame: Frame, pattern: Annotated[str, Form()]) -> Response:
+def remove(frame: Frame, pattern: Text) -> Response:
     rule = frame.get(Rules).remove(pattern)
-    return frame.redirect("/rules", f"Removed the rule for {rule.pattern}.")
+    notice = f"Removed the rule for {rule.pattern}. {still_skipped(frame.get(Rules), rule)}"
+    return frame.redirect("/rules", notice.strip())
 
 
 @router.post("/restore")
@@ -52,18 +66,27 @@ def restore(frame: Frame) -> Response:
     return frame.redirect("/rules", "All default rules apply again.")
 
 
-def _render(frame: Frame, refusal: str = "", **typed: object) -> Response:
-    policy = frame.core.policy
-    in_force = list(policy.rules)
-    return frame.render(
-        "rules/rules.html",
-        400 if refusal else 200,
-        refusal=refusal,
-        actions=_ACTIONS,
-        own=[rule for rule in in_force if not rule.is_default],
-        defaults=DEFAULT_RULES,
-        removed=[rule for rule in DEFAULT_RULES if rule not in in_force],
-        skips=policy.skips.recent(),
-        deciding=policy.rules.deciding,
-        **typed,
-    )
+@router.post("/skipped/record")
+def record_after_all(frame: Frame, host: Text, pattern: Text = "") -> Response:
+    """Removes the rule `pattern` that skipped the host. Only a rule of its own overrules a sign."""
+    rules = frame.get(Rules)
+    if pattern:
+        rule = rules.remove(pattern)
+        rules.drop_skip(host)
+        notice = f"Removed the rule for {rule.pattern}. {still_skipped(rules, rule)}"
+    else:
+        rule = rules.add(f"http://{bracketed(host)}/", Action.RECORD)
+        notice = f"Added the rule: record {rule.pattern}."
+    return frame.redirect(frame.came_from or "/rules", notice.strip())
+
+
+@router.post("/skipped/remove")
+def remove_entry(frame: Frame, host: Text) -> Response:
+    frame.get(Rules).drop_skip(host)
+    return frame.redirect("/rules#skipped", "Removed it from the list.")
+
+
+@router.post("/skipped/acknowledge")
+def acknowledge(frame: Frame, host: Annotated[list[str], Form()]) -> Response:
+    frame.core.policy.skips.acknowledge(host)
+    return frame.redirect(frame.came_from or "/rules")

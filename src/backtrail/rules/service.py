@@ -1,19 +1,28 @@
 """Changes of rules, carried through to what is already in the archive."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
 from backtrail.core import Core
+from backtrail.errors import UsageError
 from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
-from backtrail.page.urls import is_within
+from backtrail.ingest.privacy.skips import Skip
+from backtrail.page.hosts import bracketed
+from backtrail.page.urls import is_within, site_of
 from backtrail.rules.interface import RulesInterface
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
+from backtrail.store.selection import Selection
+from backtrail.ui.amounts import counted
+
+_MOST_SUGGESTIONS = 5
+_MOST_NAMED = 3
 
 
 class Rules(RulesInterface, Forgetter):
@@ -28,12 +37,57 @@ class Rules(RulesInterface, Forgetter):
         return list(self._policy.rules)
 
     def add(self, pattern: str, action: Action) -> Rule:
+        if meant := self.sites_meant(pattern):
+            word = pattern.strip()
+            raise UsageError(
+                f"No site is called just {word!r}. Do you mean {' or '.join(meant)}? "
+                f"For a machine of that name on your own network, write http://{word}/."
+            )
         with self._reindexing():
             return self._policy.add(pattern, action)
 
     def remove(self, pattern: str) -> Rule:
         with self._reindexing():
             return self._policy.remove(pattern)
+
+    def sites_meant(self, pattern: str) -> list[str]:
+        """What a bare word such as `facebook` could mean; nothing if it is no such word."""
+        word = pattern.strip().lower()
+        if not re.fullmatch(r"[^\W_][\w-]*", word) or word == "localhost":
+            return []
+        hosts = [
+            *(usage.site for usage in self._core.disk.by_site()),
+            *(skip.host for skip in self._policy.skips.recent()),
+            *(rule.pattern.host for rule in self._policy.rules if rule.pattern.names_site),
+        ]
+        if word in hosts:
+            return []
+        sites = dict.fromkeys(site_of(host) for host in hosts if host)
+        similar = [site for site in sites if word in site.partition(".")[0]]
+        similar.sort(key=lambda site: site.partition(".")[0] != word)
+        return [*(similar[:_MOST_SUGGESTIONS] or [f"{word}.com"]), f"{word}.*"]
+
+    def rules_behind(self, skip: Skip) -> list[Rule]:
+        """The rules on this site that can have skipped it. A sign or a general rule is none."""
+        return [
+            rule
+            for rule in self._policy.rules
+            if (rule.action, rule.reason) == (Action.SKIP, skip.reason)
+            and rule.pattern.names_site
+            and rule.pattern.covers_host(skip.host)
+        ]
+
+    def marks(self) -> list[Skip]:
+        policy = self._policy
+        marked = (skip for skip in policy.skips.recent() if skip.sign)
+        return [
+            s for s in marked if policy.why(f"https://{bracketed(s.host)}/").action is Action.SKIP
+        ]
+
+    def drop_skip(self, host: str) -> None:
+        """Take a host off the list of skipped sites, with its mark."""
+        self._policy.skips.erase([host])
+        self._core.settings.scrub()
 
     def preview_erasing(self, rule: Rule) -> Preview:
         rules, alone = self._policy.rules, RuleSet([rule])
@@ -62,12 +116,15 @@ class Rules(RulesInterface, Forgetter):
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         """A site that was always skipped has no page that would take its entry along."""
-        sites = [site for selection in request.selections if (site := selection.whole_site)]
-        skipped = (skip.host for skip in self._policy.skips.recent())
-        hosts = [host for host in skipped if any(is_within(host, site) for site in sites)]
-        return Plan(
-            [f"{host} leaves the list of skipped sites." for host in hosts], {"hosts": hosts}
-        )
+        hosts = [
+            skip.host
+            for skip in self._policy.skips.recent()
+            if any(_covers(selection, skip) for selection in request.selections)
+        ]
+        notes = [f"{host} leaves the list of skipped sites." for host in hosts[:_MOST_NAMED]]
+        if others := hosts[_MOST_NAMED:]:
+            notes.append(f"So will {counted(len(others), 'more site')}.")
+        return Plan(notes, {"hosts": hosts})
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         self._policy.skips.erase([*erasure.hosts, *plan.keys.get("hosts", ())])
@@ -85,3 +142,12 @@ class Rules(RulesInterface, Forgetter):
             return set()
         visits = self._archive.catalog.all_visits()
         return {v.id for v in visits if not self._policy.indexes(v.url, v.media_type)}
+
+
+def _covers(selection: Selection, skip: Skip) -> bool:
+    """An entry has only a host and a time, so a selection that says more does not name it."""
+    return (
+        selection == Selection(site=selection.site, since=selection.since, until=selection.until)
+        and (selection.site is None or is_within(skip.host, selection.site))
+        and skip.may_be_from(selection.since, selection.until)
+    )

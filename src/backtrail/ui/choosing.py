@@ -2,10 +2,10 @@
 
 import re
 
-from backtrail.errors import UsageError
+from backtrail.errors import UsageError, about_field
 from backtrail.page.urls import host_of, typed_url, without_www
 from backtrail.store.selection import Selection, port_of
-from backtrail.ui.times import parse_time
+from backtrail.ui.times import parse_period
 
 
 def typed_selection(
@@ -16,19 +16,18 @@ def typed_selection(
     until: str | None = None,
 ) -> Selection:
     """A part that is given but blank is refused: ignoring it would choose more than was meant."""
-    if query is not None and not any(map(str.isalnum, query)):
-        raise UsageError("The query has no words.")
-    selection = Selection(
-        url=None if url is None else typed_url(url),
-        site=None if site is None else typed_site(site),
-        port=None if site is None else _typed_port(site),
-        query=query,
-        since=None if since is None else parse_time(since),
-        until=None if until is None else parse_time(until, end=True),
-    )
-    if selection.since and selection.until and selection.since > selection.until:
-        raise UsageError("The period ends before it begins.")
-    return selection
+    with about_field("query"):
+        if query is not None and not any(map(str.isalnum, query)):
+            raise UsageError("The query has no words.")
+    with about_field("url"):
+        page = None if url is None else typed_url(url)
+    with about_field("site"):
+        host, port = (None, None) if site is None else (typed_site(site), _typed_port(site))
+    start, end = parse_period(since, until)
+    with about_field("to"):
+        if start and end and start > end:
+            raise UsageError("The period ends before it begins.")
+    return Selection(url=page, site=host, port=port, query=query, since=start, until=end)
 
 
 def typed_site(text: str) -> str:

@@ -12,7 +12,7 @@ class Refusal:
     action: str  # the path that the form was sent to
     typed: Mapping[str, str]
     message: str
-    field: str = ""  # without one, it is shown at the form's first field
+    field: str = ""  # without one, it is shown at the first field that was filled in
     status: int = 400
     is_shown: bool = False
 
@@ -23,7 +23,12 @@ class Flash:
 
     notices: list[str] = field(default_factory=list)
     refusal: Refusal | None = None
+    question: tuple[str, str, dict[str, object]] | None = None  # its token, template and context
     _drafts: dict[str, tuple[float, Mapping[str, str]]] = field(default_factory=dict)
+
+    def clear(self) -> None:
+        self.question = self.refusal = None
+        self._drafts.clear()
 
     def keep_draft(self, action: str, typed: Mapping[str, str]) -> None:
         """For a form that the person may come back to from a preview."""
@@ -49,5 +54,7 @@ class FormState:
         refusal = self.refusal
         if refusal is None or refusal.is_shown:
             return ""
-        refusal.is_shown = refusal.field == name if refusal.field else name in self.typed
+        is_blank = not any(self.typed.values())
+        is_likely = name in self.typed and (bool(self.typed[name]) or is_blank)
+        refusal.is_shown = refusal.field == name if refusal.field else is_likely
         return refusal.message if refusal.is_shown else ""

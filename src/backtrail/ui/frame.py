@@ -64,6 +64,10 @@ class PageFrame:
         """A feature's service."""
         return self.core.get(kind)
 
+    def service(self, name: str) -> object:
+        """The same by the name of its class, for a template in a slot."""
+        return next(each for each in self.core.all(object) if type(each).__name__ == name)
+
     def slot(self, name: str, **context: object) -> Markup:
         """What other features add at this place of a page: each one's `slots/<name>.html`."""
         parts = self.request.app.state.slots.get(name, ())

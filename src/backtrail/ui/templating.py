@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from backtrail.page.hosts import bracketed
 from backtrail.page.urls import resolve
+from backtrail.store.digests import short_hash
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.feature import Feature
 from backtrail.ui.times import iso
@@ -77,6 +78,7 @@ templates.filters |= {
     "clock": clock,
     "counted": counted,
     "day": day,
+    "fingerprint": short_hash,
     "highlighted": highlighted,
     "iso": iso,
     "month": month,

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from backtrail.capture.proxy.service import ProxyService
-from backtrail.errors import UsageError
+from backtrail.errors import UsageError, about_field
 from backtrail.forget.interface import Expiry
-from backtrail.forget.routes import ERASED
+from backtrail.forget.routes import ask_to_erase, erase_previewed
 from backtrail.forget.service import Forgetting
 from backtrail.ui.amounts import parse_size
 from backtrail.ui.frame import Frame, PageNumber
@@ -41,15 +41,14 @@ def set_expiry(
 ) -> Response:
     """Limits that would erase something at once need the token of a `preview` of that."""
     forgetting = frame.get(Forgetting)
-    try:
-        expiry = Expiry(_parse_days(days), parse_size(quota) if quota.strip() else None)
-    except UsageError as error:
-        return _render(frame, days, quota, refusal=str(error))
+    with about_field("days"):
+        age = _parse_days(days)
+    with about_field("quota"):
+        expiry = Expiry(age, parse_size(quota) if quota.strip() else None)
     if preview:
-        forgetting.forget(preview)
-        frame.notify(ERASED)
+        erase_previewed(frame, preview)
     elif (doomed := forgetting.preview_expiry(expiry)).records:
-        return frame.render("forget/by_expiry.html", preview=doomed, days=days, quota=quota)
+        return ask_to_erase(frame, "forget/by_expiry.html", doomed, days=days, quota=quota)
     forgetting.set_expiry(expiry)
     return frame.redirect(
         "/storage", "Nothing expires." if expiry == Expiry() else "Saved the limits."
@@ -69,12 +68,11 @@ def _spell_quota(size: int) -> str:
     return f"{round(amount, 2):.12g} {unit}"
 
 
-def _render(frame: Frame, days: str, quota: str, page: int = 1, refusal: str = "") -> Response:
+def _render(frame: Frame, days: str, quota: str, page: int = 1) -> Response:
     core = frame.core
     sites = core.disk.by_site()
     return frame.render(
         "upkeep/storage.html",
-        400 if refusal else 200,
         status=frame.get(Upkeep).status(),
         proxy=frame.get(ProxyService).proxy,
         used=core.disk.used(),
@@ -86,5 +84,4 @@ def _render(frame: Frame, days: str, quota: str, page: int = 1, refusal: str = "
         days=days,
         max_days=MAX_DAYS,
         quota=quota,
-        refusal=refusal,
     )

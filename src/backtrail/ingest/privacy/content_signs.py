@@ -5,22 +5,22 @@ out. Most pages are cleared by their title and a byte search; only the rest are 
 """
 
 import re
-from dataclasses import dataclass
 from html import unescape
 from typing import NamedTuple
-
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from urllib.parse import parse_qsl
 
 from backtrail.errors import LimitError
+from backtrail.ingest.privacy.key_pages import may_show_keys, shows_keys
+from backtrail.ingest.privacy.screen import Screen, read_screen, title_parts
 from backtrail.ingest.privacy.vocabulary import (
     DATA_FIELDS,
+    SHOP,
     SIGN_IN,
-    SIGN_OUT,
     VOCABULARIES,
     Vocabulary,
     may_sign_out,
 )
-from backtrail.page.dom import parse_dom
+from backtrail.ingest.secrets.signing_in import has_credentials
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of
 from backtrail.store.bodies import decoded_start
@@ -29,21 +29,15 @@ from backtrail.store.exchange import Exchange
 _MAX_EXAMINED_BYTES = 2**20
 _START_BYTES = 96 * 1024
 _SMALL_BYTES = 32 * 1024
-_MAX_LABEL = 40  # characters, like the next four
-_MIN_PARAGRAPH = 90
-_MIN_ARTICLE = 400
-_MAX_BARE = 20
-_MAX_SCREEN = 3000
+_MAX_SCREEN = 3000  # characters
 _MAX_FORM_LINKS = 40
 
-_TITLE = re.compile(rb"<(?:title|TITLE)[^>]{0,200}>([^<]{0,600})")
-_TITLE_SEPARATOR = re.compile(r" [-–—·•»/] |\s*(?:\||::?)\s*")
 _PASSWORD_TYPE = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
-_FIGURE = re.compile(r"[:$€£¥*•] ?\d{1,4}|\d[.,]\d\d\b|\d{6}|ending in \d{4}")
 _SHORT_TEXT = re.compile(rb">\s*+([^<>]{2,60}+)\s*+<")
 _JSON_FIELD = re.compile(rb'"(\w{3,30})"\s*:')
 _PUBLIC_ASSET = re.compile(r"text/css|.*(script|font|wasm)|image/")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
+_LOCAL_HOST = re.compile(r"[\d.]+|.*:.*|[^.]+|.*\.(lan|local|home|home\.arpa|internal)")
 
 
 class Finding(NamedTuple):
@@ -51,20 +45,11 @@ class Finding(NamedTuple):
     marks_host: bool = False  # sure enough to distrust the host's other pages and data
 
 
-@dataclass(frozen=True, slots=True)
-class _Outline:
-    headings: list[str]  # the parts of the title, and the first heading
-    labels: str  # short texts, and those that lead up to a figure, one a line
-    prose: int  # the length of the long paragraphs
-    text: int  # the length of everything but menus, footers and controls
-    is_bare: bool  # there is nothing to read or look at outside its forms
-    asks_password: bool
-    asks_name: bool
-    can_sign_out: bool
-
-    @property
-    def is_article(self) -> bool:
-        return self.prose >= _MIN_ARTICLE
+class _Evidence(NamedTuple):
+    ideas: int  # how many of a vocabulary's labels the page has
+    is_named: bool  # a heading says that it is such an application
+    is_owner: bool  # its host or its site's name fits
+    is_hinted: bool  # at least a word in the title does
 
 
 def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
@@ -74,7 +59,7 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
             return _sign_in_page(exchange, host_sign)
         if host_sign and not _PUBLIC_ASSET.match(exchange.media_type):
             return Finding(host_sign)
-        if "json" in exchange.media_type and _has_credentials(exchange):
+        if "json" in exchange.media_type and has_credentials(exchange):
             return _sign_in_data(exchange)
     except LimitError:
         return Finding(host_sign) if host_sign else None
@@ -84,27 +69,53 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
 def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
     start = decoded_start(exchange, _START_BYTES)
     content_type = exchange.response_headers.get("content-type")
-    title = _title_parts(start, content_type)
-    if not (host_sign or _deserves_parsing(exchange, start, title)):
+    title = title_parts(start, content_type)
+    may_be_own = has_credentials(exchange) or exchange.event or exchange.method == "POST"
+    has_keys = may_show_keys(decoded_start(exchange, _MAX_EXAMINED_BYTES) if may_be_own else start)
+    may_be_application = host_sign or _deserves_parsing(exchange, start, title)
+    if not (may_be_application or has_keys):
         return None
-    html = decode_text(decoded_start(exchange, _MAX_EXAMINED_BYTES), content_type)
-    page = _outline(html, title)
+    page = read_screen(
+        decode_text(decoded_start(exchange, _MAX_EXAMINED_BYTES), content_type), title
+    )
     if host_sign and (page.can_sign_out or not page.is_article):
         return Finding(host_sign)
-    host = host_of(exchange.url)
-    for sign, words in VOCABULARIES.items():
-        if _is_application(page, words, " ".join([host, *title[-1:]]), _is_personal(exchange)):
+    for sign, words in VOCABULARIES.items() if may_be_application else ():
+        evidence = _evidence(page, words, exchange.url, title)
+        if _is_application(page, words, evidence, _is_personal(exchange)):
             # One loopback name serves many unrelated programs.
-            return Finding(sign, marks_host=not _LOOPBACK.fullmatch(host))
-    return Finding("sign-in") if _is_sign_in(page) else None
+            is_shared = _LOOPBACK.fullmatch(host_of(exchange.url))
+            return Finding(sign, marks_host=_is_conclusive(page, words, evidence) and not is_shared)
+    if has_keys and shows_keys(page, is_signed_in=_is_personal(exchange)):
+        return Finding("keys")
+    return Finding("sign-in") if may_be_application and _is_sign_in(page) else None
 
 
-def _is_application(page: _Outline, words: Vocabulary, owner: str, is_personal: bool) -> bool:
+def _evidence(page: Screen, words: Vocabulary, url: str, title: list[str]) -> _Evidence:
+    host = host_of(url)
+    searched_for = [value.lower() for _, value in parse_qsl(url.partition("?")[2])]
+    names = [
+        part for part in page.headings if words.name.fullmatch(part) and part not in searched_for
+    ]
+    is_owner = bool(words.owner.search(" ".join([host, *title[1:][-1:]]))) or (
+        words.is_local and bool(_LOCAL_HOST.fullmatch(host))
+    )
+    is_distinctive = any(not words.common_name.fullmatch(name) for name in names)
+    # A search for "wifi router", or a to-do list's "Inbox", is named like the real thing.
+    is_named = is_distinctive or (bool(names) and (is_owner or page.asks_password))
+    is_hinted = is_owner or bool(names) or bool(words.owner.search(title[-1]))
+    return _Evidence(words.ideas_in(page.labels), is_named, is_owner, is_hinted)
+
+
+def _is_application(
+    page: Screen, words: Vocabulary, evidence: _Evidence, is_personal: bool
+) -> bool:
     """The more a page looks like something to read, the more evidence it takes."""
-    is_named = any(words.name.fullmatch(part) for part in page.headings)
-    ideas = words.ideas_in(page.labels)
-    score = ideas + (2 if is_named else bool(words.owner.search(owner)))
+    ideas, is_named = evidence.ideas, evidence.is_named
+    score = ideas + (2 if is_named else evidence.is_hinted)
     fits_screen = page.text <= _MAX_SCREEN
+    if words.is_local and not evidence.is_owner and SHOP.search(page.labels):
+        return False  # it sells them
     if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
         return is_named or (score >= 2 and fits_screen)
     if page.is_article:  # or a message, or a screen with much small print
@@ -115,6 +126,19 @@ def _is_application(page: _Outline, words: Vocabulary, owner: str, is_personal: 
     if is_named and not page.text:  # scripts will draw it
         return True
     return score >= 4 and fits_screen and (is_named or is_personal)
+
+
+def _is_conclusive(page: Screen, words: Vocabulary, evidence: _Evidence) -> bool:
+    """Whether the whole host is such an application. A title alone never shows that.
+
+    A forum has an inbox and a shop has a balance, so labels alone must be nearly all there.
+    """
+    is_identified = evidence.is_named or evidence.is_owner
+    if page.can_sign_out:
+        return evidence.ideas >= (2 if is_identified else min(5, len(words.labels)))
+    if page.asks_password:
+        return evidence.is_named and page.text <= _MAX_SCREEN // 4 and not SHOP.search(page.labels)
+    return evidence.is_named and evidence.ideas >= 3
 
 
 def _sign_in_data(exchange: Exchange) -> Finding | None:
@@ -153,7 +177,7 @@ def _has_password_field(body: bytes) -> bool:
     return False
 
 
-def _is_sign_in(page: _Outline) -> bool:
+def _is_sign_in(page: Screen) -> bool:
     if not any(SIGN_IN.fullmatch(part) for part in page.headings):
         return page.asks_password and page.is_bare
     if page.asks_password:
@@ -161,74 +185,12 @@ def _is_sign_in(page: _Outline) -> bool:
     return not page.is_article and (page.asks_name or not page.text)
 
 
-def _title_parts(body: bytes, content_type: str) -> list[str]:
-    found = _TITLE.search(body)
-    title = unescape(decode_text(found[1], content_type)) if found else ""
-    return _TITLE_SEPARATOR.split(_plain(title))
-
-
-def _outline(html: str, title: list[str]) -> _Outline:
-    dom = parse_dom(html, scripting=False)
-    dom.strip_tags(["head", "script", "style", "template", "svg", "pre", "select"])
-    asks_password = any(map(_is_shown, dom.css("input[type=password i]")[:8]))
-    asks_name = bool(dom.css_first("input[type=email i], input[name*=user i], input[name*=code i]"))
-    headings = [*title, *(_plain(heading.text()) for heading in dom.css("h1")[:1])]
-    controls = (_plain(node.text()) for node in dom.css("a, button"))
-    can_sign_out = any(SIGN_OUT.fullmatch(control) for control in controls) or bool(
-        dom.css_first("a[href*=logout i], form[action*=logout i], a[href*=signout i]")
-    )
-    labels = "\n".join({label for text in _texts(dom) for label in _labels_in(text)})
-    dom.strip_tags(["nav", "footer", "label", "button"])
-    # In bytes, since a Chinese character says about as much as three letters.
-    lengths = [len(text.encode()) for text in _texts(dom)]
-    dom.strip_tags(["form", "h1", "h2", "header", "a"])
-    is_bare = (
-        sum(lengths) <= _MIN_ARTICLE // 2
-        and sum(len(text) for text in _texts(dom)) <= _MAX_BARE
-        and len(dom.css("img, video, canvas, iframe, article")) <= 1
-    )
-    prose = sum(length for length in lengths if length >= _MIN_PARAGRAPH)
-    return _Outline(
-        headings, labels, prose, sum(lengths), is_bare, asks_password, asks_name, can_sign_out
-    )
-
-
-def _is_shown(node: LexborNode | None) -> bool:
-    while node and node.is_element_node:
-        style = (node.attributes.get("style") or "").replace(" ", "")
-        if node.tag == "dialog" or "hidden" in node.attributes or "display:none" in style:
-            return False
-        node = node.parent
-    return True
-
-
-def _texts(dom: LexborHTMLParser) -> list[str]:
-    texts = dom.root.text(separator="\0").split("\0") if dom.root else []
-    return [plain for text in texts if not text.isspace() and (plain := _plain(text))]
-
-
-def _labels_in(text: str) -> list[str]:
-    if len(text) <= _MAX_LABEL:
-        return [text]
-    ends = (figure.end() for figure in _FIGURE.finditer(text, 0, _MIN_ARTICLE))
-    return [text[max(end - _MAX_LABEL, 0) : end] for end in ends]
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def _has_credentials(exchange: Exchange) -> bool:
-    headers = exchange.request_headers
-    return bool(headers.get("cookie") or headers.get("authorization"))
-
-
 def _is_personal(exchange: Exchange) -> bool:
     is_uncached = "no-store" in exchange.response_headers.get("cache-control")
-    return is_uncached and _has_credentials(exchange)
+    return is_uncached and has_credentials(exchange)
 
 
 def _is_customer(exchange: Exchange) -> bool:
     """Whether the request is signed in to a host that is named like a bank, a clinic and so on."""
     host = host_of(exchange.url)
-    return _has_credentials(exchange) and any(v.owner.search(host) for v in VOCABULARIES.values())
+    return has_credentials(exchange) and any(v.owner.search(host) for v in VOCABULARIES.values())

@@ -16,7 +16,7 @@ from backtrail.ingest.privacy.skips import SkipLog
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.hosts import bracketed
-from backtrail.page.urls import resolve
+from backtrail.page.urls import resolve, without_www
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
 from backtrail.store.inference.left_out import LeftOut
@@ -135,7 +135,7 @@ class Policy:
         """What would become of an address, as far as can be told without its content."""
         rule = self.rules.deciding(url, media_type)
         if not (rule and rule.is_final):
-            rule = self.rules.sign(self.skips.sign_of(address_of(url).host)) or rule
+            rule = self.rules.sign(self.skips.sign_of(address_of(url).host), url) or rule
         return Verdict(rule.action, rule.reason) if rule else Verdict(Action.RECORD)
 
     def indexes(self, url: str, media_type: str) -> bool:
@@ -168,15 +168,16 @@ class Policy:
         return rule
 
     def remove(self, text: str) -> Rule:
-        """Remove the user's rule with this pattern or else the default, or a mark on that host."""
+        """Remove the user's rule with this pattern or the default, and that host from the log."""
         pattern = Pattern.parse(text)
         rule = next((rule for rule in self.rules if rule.pattern == pattern), None)
-        marks = [
-            s for s in self.skips.recent() if s.sign and s.host.removeprefix("www.") == str(pattern)
-        ]
-        if rule is None and marks:
-            self.skips.erase(mark.host for mark in marks)
-            return Rule(pattern, Action.SKIP, marks[0].reason, is_default=True)
+        skips = [each for each in self.skips.recent() if without_www(each.host) == str(pattern)]
+        if skips and (rule is None or rule.action is Action.SKIP):
+            self.skips.erase(skip.host for skip in skips)
+            self._settings.scrub()
+        if rule is None and skips:
+            self._announce()
+            return Rule(pattern, Action.SKIP, skips[0].reason, is_default=True)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
         with self._settings.transaction():
@@ -220,7 +221,7 @@ class Policy:
             if target := self._skipped_target(exchange):
                 return Verdict(Action.SKIP, target.reason)
             found = sign_in_content(exchange, self.skips.sign_of(host))
-            if found and (sign_rule := self.rules.sign(found.sign)):
+            if found and (sign_rule := self.rules.sign(found.sign, exchange.url)):
                 rule, shown = sign_rule, found.sign if found.marks_host else ""
         if rule is None:
             return Verdict(Action.RECORD)
@@ -242,7 +243,8 @@ class Policy:
         own = self._select("SELECT pattern, action FROM rules")
         kept_before = self._select("SELECT pattern, 'keep' FROM kept_before")
         storing = [rule for rule in own if rule.action is not Action.SKIP]
-        return RuleSet(own + defaults), RuleSet(storing + kept_before)
+        lifted = [rule for rule in DEFAULT_RULES if str(rule.pattern) in removed]
+        return RuleSet(own + defaults, lifted), RuleSet(storing + kept_before)
 
     def _select(self, sql: str) -> list[Rule]:
         rows = self._settings.rows(sql)

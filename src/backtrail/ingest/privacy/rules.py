@@ -34,10 +34,12 @@ class RuleSet:
 
     A user's rule lifts a default only if it names the site or, for a default on a content type,
     a content type. So `keep application/pdf` does not start keeping bank statements.
+    Where a default was `removed`, the general sign of its kind does not apply either.
     """
 
-    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+    def __init__(self, rules: Iterable[Rule] = (), removed: Iterable[Rule] = ()) -> None:
         rules = tuple(rules)
+        self._removed = [rule for rule in removed if rule.pattern.names_site]
         self._own = sorted((r for r in rules if not r.is_default), key=_precedence, reverse=True)
         self._defaults = [rule for rule in rules if rule.is_default]
         self._signs = {rule.pattern.sign: rule for rule in self._defaults if rule.pattern.sign}
@@ -54,7 +56,7 @@ class RuleSet:
         for rule in _defaults_on(self, address.host):
             pattern = rule.pattern
             if pattern.sign:
-                if SIGNS[pattern.sign].shows_in(address):
+                if SIGNS[pattern.sign].shows_in(address) and self.sign(pattern.sign, url):
                     return rule
             elif pattern.matches(address, media_type) and not (
                 own and own.pattern.media_type and pattern.media_type
@@ -75,29 +77,39 @@ class RuleSet:
         if (site, mode, destination) == ("none", "no-cors", "empty") and not (
             rule and rule.is_final
         ):
-            return self.sign("background") or rule
+            return self.sign("background", exchange.url) or rule
         return rule
 
-    def sign(self, name: str) -> Rule | None:
-        """The rule for a general sign, unless the user has removed it."""
-        return self._signs.get(name)
+    def sign(self, name: str, url: str = "") -> Rule | None:
+        """The rule for a general sign, unless the user has removed it, or the default for `url`."""
+        rule = self._signs.get(name)
+        if (
+            rule
+            and url
+            and any(r.pattern.matches(address_of(url), "") for r in self._lifting(rule))
+        ):
+            return None
+        return rule
 
     def tunnels(self, host: str, port: int) -> str | None:
         """The reason, if everything on `host` is skipped, so that it need not be decrypted."""
         for rule in self:
             pattern = rule.pattern
             if pattern.sign:
-                if SIGNS[pattern.sign].shows_in_host(host):
+                is_lifted = any(each.pattern.covers_host(host) for each in self._lifting(rule))
+                if SIGNS[pattern.sign].shows_in_host(host) and not is_lifted:
                     return rule.reason
             elif pattern.covers_host(host) and pattern.port in (0, port):
                 if rule.action is not Action.SKIP:
-                    return None if rule.is_final else RuleSet(self._defaults).tunnels(host, port)
+                    defaults = RuleSet(self._defaults, self._removed)
+                    return None if rule.is_final else defaults.tunnels(host, port)
                 if not (pattern.path or pattern.media_type):
                     return rule.reason
         return None
 
     def as_data(self) -> list[dict[str, object]]:
         """The rules in order of precedence, as JSON can hold them."""
+        lifted = [Rule(rule.pattern, Action.RECORD) for rule in self._removed]
         return [
             {
                 "pattern": str(rule.pattern),
@@ -110,8 +122,11 @@ class RuleSet:
                 "type": rule.pattern.media_type,
                 "sign": SIGNS[rule.pattern.sign].as_data() if rule.pattern.sign else None,
             }
-            for rule in self
+            for rule in (*self._own, *lifted, *self._defaults)
         ]
+
+    def _lifting(self, sign: Rule) -> Iterator[Rule]:
+        return (rule for rule in self._removed if rule.reason == sign.reason)
 
 
 @lru_cache(maxsize=1024)

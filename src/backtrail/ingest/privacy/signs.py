@@ -81,5 +81,6 @@ SIGNS = {
         + rf"|(forgot|reset|change)[-_]?password|password[-_/]?reset){_END}"
         + r"|/oauth2?/(v[\d.]+/)?authorize$|/protocol/openid-connect/auth$|/adfs/ls/",
     ),
+    "keys": Sign("recovery codes or new keys"),
     "background": Sign("the browser's own traffic"),
 }

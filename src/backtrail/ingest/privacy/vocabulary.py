@@ -11,27 +11,39 @@ from ahocorasick_rs import BytesAhoCorasick
 
 class Vocabulary(NamedTuple):
     name: re.Pattern[str]  # what such an application calls itself in its title
+    common_name: re.Pattern[str]  # those of the names that ordinary pages bear too
     owner: re.Pattern[str]  # a weaker hint, in the title or host, at who runs the site
     labels: tuple[re.Pattern[str], ...]  # its menus and headings: one pattern for each idea
     shows_prose: bool = False  # whether its screens can be mostly text to read
+    is_local: bool = False  # whether it is a device on the user's own network
 
     def ideas_in(self, text: str) -> int:
         return sum(bool(label.search(text)) for label in self.labels)
 
 
-def _vocabulary(name: str, owner: str, *labels: str, shows_prose: bool = False) -> Vocabulary:
+def _vocabulary(
+    name: str,
+    owner: str,
+    *labels: str,
+    common_name: str = "(?!)",
+    shows_prose: bool = False,
+    is_local: bool = False,
+) -> Vocabulary:
+    heading = r"(?:\S+ ){{0,3}}(?:{})(?: \(\d+\)| \d+| log ?in| sign[ -]in)?"
     return Vocabulary(
-        re.compile(rf"(?:\S+ ){{0,3}}(?:{name})(?: \(\d+\)| \d+| log ?in| sign[ -]in)?"),
+        re.compile(heading.format(f"{name}|{common_name}")),
+        re.compile(heading.format(common_name)),
         re.compile(owner),
         tuple(re.compile(rf"(?<![a-z])(?:{label})(?![a-z])") for label in labels),
         shows_prose,
+        is_local,
     )
 
 
 VOCABULARIES = {
     "banking": _vocabulary(
-        r"(online|internet|net|home|digital|mobile|e)[ -]?banking|accounts? (summary|overview)"
-        r"|konto(übersicht|stand)|finanz(status|übersicht)|banque en ligne|mes comptes"
+        r"(online|internet|net|home|digital|mobile|e)[ -]?banking|account summary"
+        r"|kontostand|finanz(status|übersicht)|banque en ligne|mes comptes"
         r"|banca (en línea|online|digital)|internetbankieren|bankowość internetowa"
         r"|интернет-банк|网上银行|インターネットバンキング",
         r"bank|banco|banque|banca|sparkasse|credit ?union|building ?society|банк|银行|銀行",
@@ -49,11 +61,11 @@ VOCABULARIES = {
         r"|(cuenta|conta|conto) corr(i?ente)|(betaal|spaar)rekening|普通預金",
         r"pay bills|bill pay|payees?|standing orders?|direct debits?|dauerauftr[aä]ge?"
         r"|lastschrift(en)?|prélèvements?|bénéficiaires?|domiciliaciones",
+        common_name=r"accounts? overview|kontoübersicht",
     ),
     "mail": _vocabulary(
-        r"web-?mail|outlook web app|(?<!\S )(inbox|posteingang|boîte de réception|postvak in"
-        r"|bandeja de entrada|posta in arrivo|caixa de entrada|входящие|收件箱|受信トレイ)",
-        r"(?<![a-z])mail|mail(?![a-z])",
+        r"web-?mail|outlook web app",
+        r"(?<![a-z])mail|mail(?![a-z])|\w@\w",
         r"inbox|posteingang|boîte de réception|bandeja de entrada|posta in arrivo|postvak in"
         r"|caixa de entrada|odebrane|входящие|收件箱|受信トレイ",
         r"drafts|entwürfe|brouillons|borradores|bozze|rascunhos|concepten|robocze|черновики"
@@ -64,6 +76,8 @@ VOCABULARIES = {
         r"|kosz|корзина|已删除|ゴミ箱",
         r"compose|reply all|verfassen|allen antworten|répondre à tous|redactar|scrivi|escrever"
         r"|opstellen|написать|写信",
+        common_name=r"(?<!\S )(inbox|posteingang|boîte de réception|postvak in"
+        r"|bandeja de entrada|posta in arrivo|caixa de entrada|входящие|收件箱|受信トレイ)",
         shows_prose=True,
     ),
     "health": _vocabulary(
@@ -88,17 +102,23 @@ VOCABULARIES = {
         r"copy password|password generator|passwort kopieren",
     ),
     "router": _vocabulary(
-        r"(wireless|wi-?fi|wlan|broadband|dsl) (\w+ )?(router|gateway)|fritz!box( \w+)?|routeros"
-        r"|router (admin\w*|setup|settings|status|configuration|log ?in)|openwrt|pfsense|路由器",
+        r"router (admin\w*|status)",
         r"router|routeur|modem|роутер",
         r"ssid|wpa[23]?(-psk)?|pre-shared key|wlan-netzwerkschlüssel",
         r"dhcp",
         r"wan|pppoe",
         r"port forwarding|portfreigaben|redirection de ports|upnp|dmz|端口转发",
         r"firmware|固件",
+        common_name=r"(wireless|wi-?fi|wlan|broadband|dsl) (\w+ )?(router|gateway)|fritz!box( \w+)?"
+        r"|router (setup|settings|configuration|log ?in)|routeros|openwrt|pfsense|路由器",
+        is_local=True,
     ),
 }
 
+SHOP = re.compile(
+    r"(?<![a-z])(?:cart|basket|warenkorb|panier|carrito|carrello|winkelwagen|in stock|sort by)"
+    r"(?![a-z])|[$€£] ?\d|\d ?[€£]"
+)
 SIGN_IN = re.compile(
     r"(?:(?:please|secure|user|member|customer|account|admin|bitte) )?"
     r"(?:(?:log|sign)[ -]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|identifiez-vous"

@@ -1,0 +1,66 @@
+"""Recognises a page that shows recovery codes, a new key, or the seed for an authenticator."""
+
+import re
+from collections import Counter
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from backtrail.ingest.privacy.screen import Screen
+from backtrail.ingest.url_secrets import REDACTED, is_slug, looks_random
+
+_CODES = (
+    *("recovery code", "backup code", "backup token", "backup verification code", "recovery key"),
+    *("wiederherstellungscode", "backup-code", "codes de récupération", "codes de secours"),
+    *("códigos de recuperaci", "códigos de recuperaç", "codici di recupero", "herstelcode"),
+)
+_SHOWN_ONCE = (
+    *("see it again", "view it again", "shown again", "displayed again", "access it again"),
+    *("shown once", "only once", "displayed once", "copy your new", "only time"),
+)
+_KEYS = (
+    *("api key", "api token", "access token", "auth token", "secret key", "access key"),
+    *("client secret", "app password", "api-schlüssel", "clé api", "clave api"),
+)
+_SEEDS = ("authenticator", "otpauth:")
+_PHRASES = BytesAhoCorasick([each.encode() for each in (*_CODES, *_SHOWN_ONCE, *_KEYS, *_SEEDS)])
+
+_CODE = re.compile(r"[A-Za-z\d]{8,24}|[A-Za-z\d]{4,6}(-[A-Za-z\d]{4,6}){1,7}")
+_SEED = re.compile(
+    r"(?<!\w)(?=.{0,39}[2-7])(?:[A-Z2-7]{16,64}|(?:[A-Za-z2-7]{4} ){7}[A-Za-z2-7]{4})\b"
+)
+_FEWEST_CODES = 4
+_MAX_SMALL_PRINT = 1500
+
+
+def may_show_keys(html: bytes) -> bool:
+    return bool(_PHRASES.find_matches_as_indexes(html.lower()))
+
+
+def shows_keys(page: Screen, *, is_signed_in: bool) -> bool:
+    """A manual has the same words and sample codes, but much more prose, and is anyone's."""
+    is_signed_in = is_signed_in or page.can_sign_out
+    if page.is_article and not (page.can_sign_out and page.prose <= _MAX_SMALL_PRINT):
+        return False
+    text = " ".join(page.words)
+    said, named = text.lower(), "\n".join([*page.headings, page.labels])
+    has_key = any(map(_is_key, page.words))
+    if any(phrase in named for phrase in _CODES) and (has_key or _lists_codes(text)):
+        return True
+    if any(phrase in said for phrase in _SHOWN_ONCE) and has_key:
+        return bool(re.search("token|key|secret|password", said))
+    if any(phrase in said for phrase in _SEEDS) and _SEED.search(text):
+        return True
+    return is_signed_in and has_key and not page.is_article and any(k in named for k in _KEYS)
+
+
+def _is_key(word: str) -> bool:
+    has_noise = any(len(part) >= 12 and not is_slug(part) for part in re.split("[-_./:]", word))
+    is_other = word.startswith(("http", "0x", "SHA256:", REDACTED)) or not re.search(r"\d", word)
+    return len(word) >= 20 and has_noise and looks_random(word) and not is_other
+
+
+def _lists_codes(text: str) -> bool:
+    """Several codes of one length. Some sites put a space in the middle of each."""
+    words = re.sub(r"(?<!\S)(\d{4,5}) (\d{4,5})(?!\S)", r"\1\2", text).split()
+    codes = {word for word in words if _CODE.fullmatch(word) and re.search(r"\d", word)}
+    return max(Counter(map(len, codes)).values(), default=0) >= _FEWEST_CODES
