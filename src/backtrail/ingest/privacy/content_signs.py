@@ -49,6 +49,7 @@ class _Evidence(NamedTuple):
     ideas: int  # how many of a vocabulary's labels the page has
     is_named: bool  # a heading says that it is such an application
     is_owner: bool  # its host or its site's name fits
+    is_local: bool  # it is a device, at an address on the user's own network
     is_hinted: bool  # at least a word in the title does
 
 
@@ -97,14 +98,13 @@ def _evidence(page: Screen, words: Vocabulary, url: str, title: list[str]) -> _E
     names = [
         part for part in page.headings if words.name.fullmatch(part) and part not in searched_for
     ]
-    is_owner = bool(words.owner.search(" ".join([host, *title[1:][-1:]]))) or (
-        words.is_local and bool(_LOCAL_HOST.fullmatch(host))
-    )
+    is_local = words.is_local and bool(_LOCAL_HOST.fullmatch(host))
+    is_owner = is_local or bool(words.owner.search(" ".join([host, *title[1:][-1:]])))
     is_distinctive = any(not words.common_name.fullmatch(name) for name in names)
     # A search for "wifi router", or a to-do list's "Inbox", is named like the real thing.
     is_named = is_distinctive or (bool(names) and (is_owner or page.asks_password))
     is_hinted = is_owner or bool(names) or bool(words.owner.search(title[-1]))
-    return _Evidence(words.ideas_in(page.labels), is_named, is_owner, is_hinted)
+    return _Evidence(words.ideas_in(page.labels), is_named, is_owner, is_local, is_hinted)
 
 
 def _is_application(
@@ -114,7 +114,7 @@ def _is_application(
     ideas, is_named = evidence.ideas, evidence.is_named
     score = ideas + (2 if is_named else evidence.is_hinted)
     fits_screen = page.text <= _MAX_SCREEN
-    if words.is_local and not evidence.is_owner and SHOP.search(page.labels):
+    if words.is_local and not evidence.is_local and SHOP.search(page.labels):
         return False  # it sells them
     if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
         return is_named or (score >= 2 and fits_screen)
@@ -133,9 +133,11 @@ def _is_conclusive(page: Screen, words: Vocabulary, evidence: _Evidence) -> bool
 
     A forum has an inbox and a shop has a balance, so labels alone must be nearly all there.
     """
-    is_identified = evidence.is_named or evidence.is_owner
+    nearly_all = min(5, len(words.labels))
     if page.can_sign_out:
-        return evidence.ideas >= (2 if is_identified else min(5, len(words.labels)))
+        return evidence.ideas >= (
+            2 if evidence.is_named else 3 if evidence.is_owner else nearly_all
+        )
     if page.asks_password:
         return evidence.is_named and page.text <= _MAX_SCREEN // 4 and not SHOP.search(page.labels)
     return evidence.is_named and evidence.ideas >= 3
