@@ -51,3 +51,9 @@ def test_any_part_of_a_text_is_found_in_it(text, data):
         assert folded(exact) in folded(result[0]) and not result[1]
     else:
         assert result is None
+
+
+def test_a_changed_passage_does_not_spill_into_the_next():
+    passage = "Silver spreads the heat evenly over the pan."
+    for text in (f"It is so.\n{passage}\nNothing more.", passage):
+        assert found(TextQuote(passage.replace("Silver", "Copper")), text)[0].endswith("the pan.")

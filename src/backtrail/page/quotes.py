@@ -61,11 +61,12 @@ class PageText:
         if best := max(re.finditer(re.escape(exact), self._folded), key=agreement, default=None):
             return Match(self._position(best.start()), self._position(best.end() - 1) + 1)
         if similar := self._similar(exact):
-            first, last = self._word_at(similar[0]), self._word_at(similar[1] - 1)
             start, end = self._position(similar[0]), self._position(similar[1] - 1) + 1
-            # Whole words read better, but some scripts have no spaces to end them.
-            start = max(self._words[first][0], start - CONTEXT)
-            return Match(start, min(self._words[last][1], end + CONTEXT), is_changed=True)
+            first, last = self._word_at(similar[0]), self._word_at(similar[1] - 1)
+            start, end = _rounded(start, self._words[first]), _rounded(end, self._words[last])
+            passage = self.text[start:end]
+            start += len(passage) - len(passage.lstrip())
+            return Match(start, start + len(passage.strip()), is_changed=True)
         return None
 
     def quote(self, match: Match) -> TextQuote:
@@ -102,3 +103,9 @@ class PageText:
         start, end = self._words[word]
         sizes = accumulate(len(folded(character)) for character in self.text[start:end])
         return start + bisect_right(list(sizes), offset - self._offsets[word])
+
+
+def _rounded(position: int, word: tuple[int, int]) -> int:
+    """To the nearer end of its word. Some scripts have no spaces, and so no end nearby."""
+    nearest = min(word, key=lambda edge: abs(edge - position))
+    return nearest if word[1] - word[0] <= CONTEXT else position

@@ -43,7 +43,7 @@ def choose_pictures(root: LexborNode, is_held: Callable[[str], bool]) -> None:
     """Gives each picture a source that was recorded, or puts its description in its place."""
     previous = None
     for picture in root.css("img"):
-        source = next(filter(is_held, _sources(picture)), None)
+        source = next(filter(is_held, picture_sources(picture)), None)
         if source is None:
             description = (picture.attributes.get("alt") or "").strip()
             picture.replace_with(f"[{description}] " if description else "")
@@ -60,7 +60,7 @@ def mark_captions(root: LexborNode) -> None:
         caption.attrs["class"] = "caption"
 
 
-def _sources(picture: LexborNode) -> Iterator[str]:
+def picture_sources(picture: LexborNode) -> Iterator[str]:
     """Lazy loaders keep the real address in a `data-` attribute and a placeholder in `src`."""
     attributes = {name: value for name, value in picture.attributes.items() if value}
     parent = picture.parent

@@ -110,7 +110,7 @@ class Inliner:
     def file(self, reference: str, base_url: str, destination: str) -> str:
         """Empty if it was not recorded."""
         recorded = self.recorded(reference, base_url, destination)
-        if recorded is None:
+        if recorded is None or (recorded.truncated and destination in ("audio", "video")):
             return ""
         is_labelled = _MEDIA_TYPE.fullmatch(recorded.media_type)
         return _data_url(recorded.media_type if is_labelled else "", recorded.body)

@@ -1,6 +1,7 @@
 """Finds the capture that answers a request made by a replayed page."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from backtrail.errors import BacktrailError
@@ -35,17 +36,24 @@ class Matcher:
 
     def load(self, visit: Visit, url: str, destination: str) -> Exchange | None:
         """What a GET ends at once its redirects are followed, decoded; None if that is an error."""
+        capture = self.final(visit, url, destination)
+        with suppress(BacktrailError):
+            return recorded_response(self._archive, capture) if capture else None
+        return None
+
+    def final(self, visit: Visit, url: str, destination: str) -> Capture | None:
+        """Likewise, without reading its body."""
         for _ in range(_MAX_REDIRECT_LOOKUPS):
             capture = self.find(visit, "GET", url, destination=destination)
             if capture is None or capture.status >= 400:
                 break
+            if capture.status not in REDIRECT_STATUSES:
+                return capture
             try:
-                exchange = recorded_response(self._archive, capture)
+                location = self._archive.read(capture.id).response_headers.get("location")
             except BacktrailError:
                 break
-            if exchange.status not in REDIRECT_STATUSES:
-                return exchange
-            url = resolve(exchange.response_headers.get("location"), url) or url
+            url = resolve(location, url) or url
         return None
 
 

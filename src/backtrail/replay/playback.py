@@ -15,7 +15,7 @@ from backtrail.replay.confinement import content_headers
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import VisitMatcher
 from backtrail.replay.reach import FRAME_DESTINATIONS
-from backtrail.replay.responses import harmless_headers, ranged, recorded_response
+from backtrail.replay.responses import harmless_headers, partial, ranged, recorded_response
 from backtrail.replay.sources import SourceRewriter
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -51,6 +51,9 @@ class Playback:
         body = _bytes(self.hosts.restore(_text(body)))
         if capture := self.matcher.find(method, url, body, destination=destination):
             with suppress(BacktrailError):
+                is_media = destination in ("audio", "video")
+                if is_media and (part := partial(self._archive, capture, request.get("range", ""))):
+                    return self._part(*part)
                 exchange = recorded_response(self._archive, capture)
                 return self._replayed(exchange, destination, request)
         return self._missing(url, destination, request)
@@ -77,6 +80,11 @@ class Playback:
         else:
             body = self._resource(exchange, destination)
         return ranged(body, exchange.status, headers, request.get("range", ""))
+
+    def _part(self, exchange: Exchange, content_range: str) -> Response:
+        headers = harmless_headers(exchange.response_headers) | content_headers(self.hosts)
+        headers |= {"Accept-Ranges": "bytes", "Content-Range": content_range}
+        return Response(exchange.body, 206, headers)
 
     def _document(self, exchange: Exchange) -> tuple[bytes, str]:
         """The body and its type. Its bytes stay in their character set, which scripts inherit."""

@@ -10,7 +10,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Capture
 from backtrail.store.exchange import Exchange, Headers
-from backtrail.store.ranges import part_of
+from backtrail.store.ranges import part_holding, part_of
 
 _WIRE_HEADERS = ("content-encoding", "content-length", "content-range", "transfer-encoding")
 # Many standard headers instruct the browser, so only these and a site's own are passed on.
@@ -44,6 +44,20 @@ def harmless_headers(recorded: Headers) -> dict[str, str]:
         for name, value in fields
         if _HARMLESS_HEADER.fullmatch(name) and _SENDABLE.fullmatch(value)
     }
+
+
+def partial(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, str] | None:
+    """The start of a range of a file that is stored in parts, and its Content-Range."""
+    bounds = _RANGE.fullmatch(wanted)
+    if capture.status != 206 or not (bounds and bounds[1]):
+        return None
+    start = int(bounds[1])
+    if (part_id := part_holding(archive.database, capture.id, start)) is None:
+        return None
+    part = archive.read(part_id)
+    offset, total = part_of(part) or (0, 0)
+    body = part.body[start - offset : max(int(bounds[2] or total), start) + 1 - offset]
+    return replace(part, body=body), f"bytes {start}-{start + len(body) - 1}/{total}"
 
 
 def ranged(body: bytes, status: int, headers: dict[str, str], wanted: str) -> Response:

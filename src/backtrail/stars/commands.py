@@ -8,10 +8,10 @@ import typer
 from backtrail.ingest.annotations import Annotation, Highlight
 from backtrail.page.quotes import TextQuote
 from backtrail.page.urls import typed_url
-from backtrail.stars.interface import StarredVisit, StarsInterface
+from backtrail.stars.interface import CompletionInterface, StarredVisit, StarsInterface
 from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, At, PageUrl, moment, opened
-from backtrail.ui.terminal import say, say_json, styled
+from backtrail.ui.terminal import progress_bars, say, say_json, styled, warn
 from backtrail.ui.times import iso
 
 commands = typer.Typer()
@@ -73,6 +73,21 @@ def stars(
         found = backtrail.get(StarsInterface).listed(tag)
     nothing = "No star has that tag." if tag else "No stars yet. `backtrail star URL` adds one."
     _show(found, as_json, f"{counted(len(found), 'star')}:" if found else nothing)
+
+
+@commands.command()
+def complete(context: typer.Context, url: PageUrl, at: At = None, as_json: AsJson = False) -> None:
+    """Fetch what a visit did not load: lazy pictures, further parts, audio and video."""
+    address, time = typed_url(url), moment(at)
+    with opened(context) as backtrail, progress_bars() as progress:
+        done = backtrail.get(CompletionInterface).complete(address, time, progress)
+    for missed, reason in done.missed.items():
+        warn(f"{missed}: {reason}")
+    if as_json:
+        say_json(done)
+    else:
+        say(done.summary)
+    raise typer.Exit(1 if done.missed else 0)
 
 
 def _show(stars: list[StarredVisit], as_json: bool, heading: str) -> None:

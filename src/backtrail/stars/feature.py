@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def _open(core: "Core") -> None:
+    from backtrail.stars.completion import Completer
     from backtrail.stars.forgetting import StarForgetting
     from backtrail.stars.indexing import StarIndexing
     from backtrail.stars.service import Stars
@@ -20,6 +21,7 @@ def _open(core: "Core") -> None:
     stars = core.add(Stars(core))
     core.add(StarForgetting(stars))
     core.add(StarIndexing(stars))
+    core.add(Completer(core))
 
 
 def _routers() -> list["APIRouter"]:

@@ -1,10 +1,12 @@
 """What commands can ask of the stars, and what they answer."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Protocol
 
 from backtrail.ingest.annotations import Annotation, Highlight
+from backtrail.progress import OnProgress, unwatched
+from backtrail.ui.amounts import counted
 from backtrail.ui.feature import Interface
 from backtrail.ui.times import iso
 
@@ -52,3 +54,26 @@ class StarsInterface(Interface, Protocol):
 
     def listed(self, tag: str | None = None) -> list[StarredVisit]:
         """The last starred first."""
+
+
+@dataclass(slots=True)
+class Completion:
+    pictures: int = 0
+    parts: int = 0
+    media: int = 0
+    missed: dict[str, str] = field(default_factory=dict)  # the reason, by address
+
+    @property
+    def summary(self) -> str:
+        counts = {"picture": self.pictures, "further part": self.parts, "media file": self.media}
+        fetched = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
+        if fetched:
+            return f"Fetched {fetched}."
+        return "Nothing was fetched." if self.missed else "Nothing was missing."
+
+
+class CompletionInterface(Interface, Protocol):
+    def complete(
+        self, url: str, at: datetime | None = None, on_progress: OnProgress = unwatched
+    ) -> Completion:
+        """Fetch what a visit did not load, from the live site."""

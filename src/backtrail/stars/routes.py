@@ -11,9 +11,11 @@ from backtrail.errors import about_field
 from backtrail.ingest.annotations import Annotation, Highlight
 from backtrail.page.quotes import TextQuote
 from backtrail.replay.highlights import place_highlights, quotation
+from backtrail.stars.completion import Completer
 from backtrail.stars.merging import highlight_key, tidy_tags, tidy_text
 from backtrail.stars.service import Stars
 from backtrail.store.exchange import Source
+from backtrail.ui.amounts import counted
 from backtrail.ui.frame import Frame, PageNumber, own_origin
 
 _PAGE_SIZE = 30
@@ -116,3 +118,12 @@ def remove(frame: Frame, visit_id: str) -> Response:
     star = visit and stars.star_on(visit)
     stars.remove(star.visit_id if star else visit_id)
     return frame.redirect("/stars", "Removed the star. The page stays in the archive.")
+
+
+@router.post("/stars/{visit_id}/complete")
+def complete(frame: Frame, visit_id: str) -> Response:
+    done = frame.get(Completer).complete_visit(frame.visit(visit_id))
+    frame.notify(done.summary)
+    for reason, count in Counter(done.missed.values()).items():
+        frame.notify(f"{counted(count, 'file')} not fetched. {reason}")
+    return frame.redirect(frame.came_from or f"/stars/{visit_id}")

@@ -13,6 +13,7 @@ from backtrail.capture.fetcher.acting import has_side_effect, holds_token
 from backtrail.capture.fetcher.failures import (
     FetchError,
     SkippedError,
+    TooLargeError,
     TransientError,
     UnreachableError,
 )
@@ -49,6 +50,7 @@ class Request:
     method: str = "GET"
     headers: Headers = field(default_factory=Headers)
     body: bytes = b""
+    visit: str = ""  # the one that it completes, on request
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ class Fetcher:
 
     def check(self, request: Request) -> None:
         """Raises SkippedError for what must not even be requested."""
-        is_media = request.destination in ("audio", "video")
+        is_media = request.destination in ("audio", "video") and not request.visit
         verdict = self.policy.why(request.url, f"{request.destination}/unknown" if is_media else "")
         if verdict.action is Action.SKIP:
             raise skipped_by_rule(verdict.reason)
@@ -148,6 +150,7 @@ class Fetcher:
                 source=Source.FETCHED,
                 ip="" if proxy or not peer else peer[0],
                 protocol="http/1.1",
+                visit=request.visit,
             )
             is_public = request.from_public or not head.ip or self._network.reach.is_public(head.ip)
             if head.status >= 300:  # nobody reads the body of a redirect or an error
@@ -187,7 +190,7 @@ def _as_recorded(url: str) -> str:
 
 
 def _too_large() -> FetchError:
-    return FetchError(f"It is larger than {MAX_BODY_BYTES // 2**20} MiB.")
+    return TooLargeError(f"It is larger than {MAX_BODY_BYTES // 2**20} MiB.")
 
 
 async def _read(response: httpcore.Response) -> bytes:

@@ -23,3 +23,7 @@ class UnreachableError(TransientError):
 
 class SkippedError(FetchError):
     """We chose not to."""
+
+
+class TooLargeError(FetchError):
+    """The body would not fit one record."""

@@ -18,9 +18,10 @@ from backtrail.ingest.gate import Gatekeeper
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.store.entries import Visit
-from backtrail.store.exchange import Headers
+from backtrail.store.exchange import Exchange, Headers
 
 if TYPE_CHECKING:
+    from backtrail.capture.fetcher.client import Request
     from backtrail.capture.fetcher.network import Reach
     from backtrail.capture.fetcher.thread import FetcherThread
 
@@ -96,6 +97,17 @@ class Fetching(FetchInterface):
         due, report.failed_earlier = self._backlog.due(pages, retry=retry)
         self._run(due, on_progress, report, pages_only=True)
         return report
+
+    def follow(self, request: "Request") -> list[Exchange]:
+        """One file after its redirects, for the caller to store."""
+        thread = self._start()
+        exchanges: list[Exchange] = []
+
+        async def fetch() -> None:
+            exchanges.extend(each.exchange for each in await thread.fetcher.follow(request))
+
+        thread.start(fetch()).result()
+        return exchanges
 
     def count_without_copy(self) -> tuple[int, int]:
         """How many pages `fetch_history` would try, and how many it leaves after a failure."""

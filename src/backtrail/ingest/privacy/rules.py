@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from backtrail.ingest.privacy.patterns import Pattern, address_of
 from backtrail.ingest.privacy.signs import SIGNS
-from backtrail.store.exchange import Exchange
+from backtrail.store.exchange import Exchange, Source
 
 
 class Action(StrEnum):
@@ -47,8 +47,13 @@ class RuleSet:
     def __iter__(self) -> Iterator[Rule]:
         return iter((*self._own, *self._defaults))
 
-    def deciding(self, url: str, media_type: str = "") -> Rule | None:
-        """The rule that decides on an address and type; with none, it is recorded."""
+    def deciding(
+        self, url: str, media_type: str = "", *, is_asked_for: bool = False
+    ) -> Rule | None:
+        """The rule that decides on an address and type; with none, it is recorded.
+
+        No default on a content type holds for a file that the user asked for.
+        """
         address = address_of(url)
         own = next((rule for rule in self._own if rule.pattern.matches(address, media_type)), None)
         if own and own.is_final:
@@ -59,7 +64,7 @@ class RuleSet:
                 if SIGNS[pattern.sign].shows_in(address) and self.sign(pattern.sign, url):
                     return rule
             elif pattern.matches(address, media_type) and not (
-                own and own.pattern.media_type and pattern.media_type
+                pattern.media_type and (is_asked_for or (own and own.pattern.media_type))
             ):
                 return rule
         return own
@@ -72,7 +77,8 @@ class RuleSet:
         media_type = exchange.media_type
         if destination in ("audio", "video") and not media_type.startswith(("audio/", "video/")):
             media_type = f"{destination}/unknown"
-        rule = self.deciding(exchange.url, media_type)
+        completes_visit = exchange.source is Source.FETCHED and bool(exchange.visit)
+        rule = self.deciding(exchange.url, media_type, is_asked_for=completes_visit)
         # Started neither by a page nor by the user going to one.
         if (site, mode, destination) == ("none", "no-cors", "empty") and not (
             rule and rule.is_final
