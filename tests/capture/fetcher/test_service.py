@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backtrail.capture.fetcher import run as fetching_run
+from backtrail.capture.fetcher.addresses import AddressList
 from backtrail.capture.fetcher.client import HAS_SIDE_EFFECT, NOT_A_PAGE
 from backtrail.capture.fetcher.interface import FetchReport, Missed
 from backtrail.capture.fetcher.service import Fetching
@@ -12,6 +13,7 @@ from backtrail.capture.importers.interface import ImportReport
 from backtrail.capture.importers.jobs import Jobs
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError
+from backtrail.progress import unwatched
 from backtrail.replay.library import Library
 from backtrail.search.service import Searcher
 from backtrail.store.eraser import ForgetRequest
@@ -28,7 +30,7 @@ from tests.support.fetching import (
 )
 from tests.support.histories import chromium_history
 from tests.support.origin import Origin, Reply, write_origin_ca
-from tests.support.service import Service, found_urls, run, run_json, traces
+from tests.support.service import Service, found_urls, opened, run, run_json, traces
 
 STYLED = "<title>Now</title><link rel=stylesheet href=/s.css><p>{}".format
 SITE = {
@@ -201,3 +203,14 @@ def test_the_commands_through_a_running_service(home, origin, tmp_path):
         report = json.loads(run(home, "import", "--fetch", "--json", status=1).out)["fetch"]
         assert (len(report["fetched"]), len(report["failed"])) == (1, 1)
         assert "Left out 1 page" in run(home, "import", history, "--fetch").out
+
+
+def test_queued_addresses_outlast_a_restart(home):
+    with RawServer({"/a": raw_reply("The narwhal")}, "127.0.0.1") as server:
+        report = FetchReport()
+        with opened(home) as backtrail:
+            backtrail.get(Fetching).enqueue(AddressList([server.url("/a")]), report)
+        with opened(home) as backtrail:
+            for _ in range(2):
+                backtrail.get(Fetching).fetch_queued(unwatched, report)
+    assert (server.targets, len(report.fetched)) == (["/a"], 1)

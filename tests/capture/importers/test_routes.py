@@ -80,10 +80,12 @@ def test_pasted_addresses_run_alone_and_can_be_stopped(app):
         app.submit("/past/stop")
         assert outcome(app).startswith("Stopped.")
         released.set()
-        app.submit("/past/queue/clear")
         app.submit("/past/addresses", addresses=f"See {server.url('/b')}.\nhtp://c.example")
         assert "Fetched 1 page. It is not a web address. 1 failed" in outcome(app)
     assert found_urls(app.backtrail, "late") == []
+    assert "Fetch 1 link" in outcome(app)
+    app.submit("/past/queue/clear")
+    assert "Fetch 1 link" not in outcome(app)
 
 
 def test_a_stopped_list_keeps_its_counts_and_goes_on(app):

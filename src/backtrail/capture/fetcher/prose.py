@@ -8,13 +8,14 @@ from backtrail.page.urls import resolve
 MAX_ADDRESS_LENGTH = 2**15
 BULLETS = re.compile(r"^(?:(?:[-*+•>]|\d+[.)]|\[[ xX]\])\s+)+")
 
+_MAX_FILE_LINE = 1000
 _START = re.compile(r"https?://", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")  # Markdown's, and the \/ of JSON
 _PICTURE = re.compile(r"""(?:!\[[^\]]*\]\(<?|\b(?:src|icon_uri)=["']?)$""", re.IGNORECASE)
 _PAIRS = dict(zip("<\"'`‘“„«‹「『【《〈", ">\"'`’”“»›」』】》〉", strict=True))
 _BRACKETS = {")": "(", "]": "[", "}": "{", "）": "（"}
 _END = re.compile(
-    r"""[\s<>"`“”„«»‹›「」『』【】《》〈〉]|[,;|、，；،]https?://|\]\(|$""", re.IGNORECASE
+    r"""[\s<>"`“”„«»‹›「」『』【】《》〈〉]|[,;|、，；،(\[（]https?://|\]\(|$""", re.IGNORECASE
 )
 # The stops and commas of other scripts. Unlike . and , no address is built with them.
 _STOPS = "。｡，；：！？…،؛؟۔।॥։።፣။។"
@@ -50,7 +51,7 @@ def may_be_cut(line: str) -> bool:
 
 
 def _written(line: str) -> Iterator[str]:
-    if len(line) < MAX_ADDRESS_LENGTH and _is_file(line):
+    if _is_file(line):
         yield line
         return
     at = 0
@@ -66,7 +67,8 @@ def _written(line: str) -> Iterator[str]:
 
 
 def _is_file(line: str) -> bool:
-    return bool(_FILE_WITH_SPACES.fullmatch(line) and not _WHOLE_FILE_NAME.match(line))
+    is_short = len(line) < _MAX_FILE_LINE
+    return bool(is_short and _FILE_WITH_SPACES.fullmatch(line) and not _WHOLE_FILE_NAME.match(line))
 
 
 def _enclosed(before: str, rest: str) -> str:

@@ -65,8 +65,10 @@ class Fetching(FetchInterface):
         report.failed += _as_failures(listed.mistyped)
         self._run(_distinct(listed.urls), on_progress, report)
 
-    def enqueue(self, listed: AddressList, report: FetchReport, *, browser: bool = False) -> None:
-        """What must not be requested is reported at once, and so never written down."""
+    def enqueue(
+        self, listed: AddressList, report: FetchReport, *, browser: bool = False
+    ) -> list[str]:
+        """Returns those queued. What must not be requested is reported, and never written down."""
         from backtrail.capture.fetcher.client import Request
 
         report.failed += _as_failures(listed.mistyped)
@@ -78,10 +80,15 @@ class Fetching(FetchInterface):
             except SkippedError as error:
                 report.skipped.append(Missed(url, str(error)))
         self._queue.add(allowed, browser=browser)
+        return allowed
 
-    def fetch_queued(self, on_progress: OnProgress, report: FetchReport) -> None:
+    def fetch_queued(
+        self, on_progress: OnProgress, report: FetchReport, only: Collection[str] | None = None
+    ) -> None:
+        chosen = None if only is None else set(only)
         for browser in (False, True):
-            if urls := self._queue.waiting(browser=browser):
+            waiting = self._queue.waiting(browser=browser)
+            if urls := [url for url in waiting if chosen is None or url in chosen]:
                 self._run(urls, on_progress, report, browser=browser, is_queued=True)
 
     def fetch_history(

@@ -75,8 +75,8 @@ def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = 
     def work(job: Job) -> None:
         job.fetched = report = FetchReport()
         job.notes += [listed.doubt] if listed.doubtful else []
-        fetching.enqueue(listed, report, browser=browser)
-        fetching.fetch_queued(job.advance, report)
+        queued = fetching.enqueue(listed, report, browser=browser)
+        fetching.fetch_queued(job.advance, report, queued)
 
     try:
         if not listed.urls:
@@ -132,18 +132,18 @@ def _import(
         finally:
             for path in paths if uploads else ():
                 _remove_upload(path, run.report)
+        queued = []
         for listed in run.lists:
             links = counted(len(listed.addresses.urls), "link")
             job.notes.append(f"{Path(listed.file).name} is a list of {links}.")
             job.notes += [listed.addresses.doubt] if listed.addresses.doubtful else []
-            fetching.enqueue(listed.addresses, fetched)
+            queued += fetching.enqueue(listed.addresses, fetched)
         if len(run.lists) == len(paths):
             job.imported = None
         job.fetched = fetched if fetch or fetched.done else None
         if fetch:
             fetching.fetch_history(job.advance, pages=run.pages, report=fetched)
-        if fetch and run.lists:
-            fetching.fetch_queued(job.advance, fetched)
+            fetching.fetch_queued(job.advance, fetched, queued)
 
     frame.get(Jobs).start(work, uploads)
     return frame.redirect("/past")
