@@ -1,4 +1,6 @@
-"""Link F1 of semantic bookmarks, the digest's size, and speed: python -m benchmarks.bookmarks DATA
+"""Link F1 of semantic bookmarks, the share found, the digest's size, and speed.
+
+python -m benchmarks.bookmarks DATA [speed] [savings] [accuracy] [captures]
 
 `bookmarks.more.jsonl` adds model-labelled parts of the same pages: five more sites, and seven more
 concepts. Its selectors only count elements, as those of the picker do.
@@ -13,7 +15,9 @@ from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean, median
+from typing import NamedTuple
 
+from backtrail.bookmarks.method.drift import find_after_drift
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
@@ -91,12 +95,12 @@ def cut_trials(all_trials):
                 yield "cut out", examples, Label(label.concept, page, None, frozenset())
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=64)
 def tree(page):
     return Tree(ParsedPage(page.url, page.html))
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=64)
 def features(page):
     return PageFeatures(tree(page))
 
@@ -107,7 +111,7 @@ def learned(label, *, typed=True):
     return learn(page, page.tree.select(label.selector), label.selector if typed else "")
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=64)
 def weighted(page):
     return paper.WeightedTree(tree(page))
 
@@ -221,10 +225,61 @@ def report_speed(labels):
         print(f"A list of {length:6,}: {seconds_to_find(concept, url, listing(length)):.2f} s")
 
 
-def main(data):
-    given, more = read_labels(data)
-    report_speed(given)
-    report_savings(given)
+class Scored(NamedTuple):
+    confidence: float
+    links: frozenset[str]
+    features: object
+
+
+def follow(example, pages):
+    """What a picked example finds on each of its site's later pages: alone, and with drift."""
+    picked, known = learned(example, typed=False), {}
+
+    def find_in(page, match):
+        if (key := (page, id(match))) not in known:
+            found = find(Concept([match.features if match else picked]), features(page))
+            links = found and frozenset(links_in(page, found.nodes))
+            known[key] = found and Scored(
+                found.confidence, links, learn(features(page), found.nodes)
+            )
+        return known[key]
+
+    for number, page in enumerate(pages):
+        alone = find_in(page, None)
+        earlier = [each for each in pages[:number] if each.day > FIRST or page.day < FIRST]
+        yield page, alone, alone or find_after_drift(page, earlier, find_in)
+
+
+def report_captures(data, given, more):
+    """Most captures have no label, so a match there may be wrong, and a part may be gone."""
+    by_site = defaultdict(list)
+    for page in sorted(read_pages(data / "news.warc.gz"), key=lambda page: page.day):
+        by_site[resource_key(page.url)].append(page)
+    wanted = {(e.concept, resource_key(e.page.url), e.page.day): e.links for e in given + more}
+    found, scores = defaultdict(list), defaultdict(list)
+    examples = [e for e in given + more if e.selector and e.page.day == FIRST]
+    for example in sorted(examples, key=lambda example: example.page.url):
+        site = resource_key(example.page.url)
+        name = "news" if example in given else "further labels"
+        pages = [page for page in by_site[site] if page.day != FIRST]
+        for page, alone, with_drift in follow(example, pages):
+            selected = by_selector([example], page)
+            answers = {
+                "selector": links_in(page, selected) if selected else None,
+                "examples alone": alone and alone.links,
+                "with drift": with_drift and with_drift.links,
+            }
+            for method, links in answers.items():
+                found[name, method].append(links is not None)
+                if (label := wanted.get((example.concept, site, page.day))) is not None:
+                    scores[name, method].append(f1(links or set(), label))
+    print("\nEvery other capture of an example's page: share found, and link F1 where labelled")
+    for key, shares in found.items():
+        labelled = f"{fmean(scores[key]):.2f} (n={len(scores[key])})"
+        print(f"  {key[0]:15} {key[1]:15} {fmean(shares):.1%} (n={len(shares)})  {labelled}")
+
+
+def report_labelled(given, more):
     methods = by_selector, by_paper, by_backtrail, by_clicks, beside_rivals(given)
     every = list(trials(given, given))
     report_accuracy("news", [*every, *cut_trials(every)], methods)
@@ -234,5 +289,17 @@ def main(data):
     report_accuracy("More sites and concepts", [*some, *cut_trials(some)], methods[:3])
 
 
+def main(data, chosen):
+    given, more = read_labels(data)
+    reports = {
+        "speed": lambda: report_speed(given),
+        "savings": lambda: report_savings(given),
+        "accuracy": lambda: report_labelled(given, more),
+        "captures": lambda: report_captures(data, given, more),
+    }
+    for name in chosen or reports:
+        reports[name]()
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

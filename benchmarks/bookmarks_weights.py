@@ -1,4 +1,6 @@
-"""Estimates the weights in bookmarks/finding.py: python -m benchmarks.bookmarks_weights DATA
+"""Estimates the weights in bookmarks/method/finding.py.
+
+python -m benchmarks.bookmarks_weights DATA
 
 They maximise the expected F1 over all labels, over pages from which the part has been cut or that
 never had it, and over pairs of pages from `web`. To show how they carry over, they are then

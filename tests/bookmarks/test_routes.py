@@ -132,14 +132,20 @@ def test_a_page_is_fetched_only_when_a_form_asks_and_then_followed(app, taught):
 
 def test_the_forms_work_without_scripts_and_explain_bad_input(app, taught):
     here, pick = f"/bookmarks/{taught.id}", f"/bookmarks/pick/{taught.examples[0].visit}"
-    for path, fields, message in [
-        (pick, {"name": "Menu"}, "Click on a part"),
-        (pick, {"name": "Menu", "selector": "nav["}, "not a CSS selector"),
-        (f"{here}/rename", {"name": ""}, "needs a name"),
-        (f"{here}/apply", {"url": "ftp://x"}, "not a web address"),
-        ("/bookmarks/new", {"url": "ftp://x"}, "not a web address"),
+    for on, path, fields, message in [
+        (pick, pick, {"name": "Menu"}, "Click on a part"),
+        (
+            pick,
+            pick,
+            {"name": "Menu", "picked": "3", "document": "older"},
+            "Point at the part again",
+        ),
+        (pick, pick, {"name": "Menu", "selector": "nav["}, "not a CSS selector"),
+        (f"{here}/edit", f"{here}/rename", {"name": ""}, "needs a name"),
+        (f"{here}/edit", f"{here}/apply", {"url": "ftp://x"}, "not a web address"),
+        ("/bookmarks/new", "/bookmarks/new", {"url": "ftp://x"}, "not a web address"),
     ]:
-        assert message in app.submit(path, 400, **fields).css_first("[role=alert]").text()
+        assert message in app.submit(path, 400, on=on, **fields).css_first(".refusal").text()
     app.page(f"/bookmarks/{10**30}", 404)
 
     app.submit(pick, name="Menu", selector="nav")

@@ -4,8 +4,9 @@ from datetime import timedelta
 import pytest
 
 from backtrail.bookmarks import service
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.service import Bookmarks
-from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.errors import BacktrailError, NewerFormatError, NotArchivedError, UsageError
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
 from backtrail.rules.service import Rules
@@ -83,7 +84,7 @@ def test_a_second_correction_keeps_the_mistake_unless_it_takes_it_back(backtrail
 
     def mistakes_after(selector):
         bookmarks.correct("Headlines", visit, selector)
-        told = bookmarks.named("Headlines").examples[1:]
+        told = bookmarks.named("Headlines").examples
         return [each.selector for each in told if each.is_mistake]
 
     (headlines,) = mistakes_after("nav")
@@ -186,7 +187,11 @@ def test_only_a_scheduled_bookmark_is_fetched(backtrail, monkeypatch):
             bookmarks.add(name, visit, "#menu")
         with bookmarks.refresher.running():
             bookmarks.schedule("on", timedelta(seconds=0.2))
-            eventually(lambda: len(bookmarks.latest_visits(bookmarks.named("on").sites[0], 3)) > 2)
+            eventually(
+                lambda: (
+                    len(bookmarks.digests().latest_visits(bookmarks.named("on").sites[0], 3)) > 2
+                )
+            )
         assert "/off" not in [request.target for request in origin.requests]
 
 
@@ -337,3 +342,90 @@ def test_a_redirect_to_a_page_without_the_part_keeps_the_last_good_copy(
         if start == "/":
             assert forget(backtrail, url=f"{site}/today").notes == []
             assert [each.reached for each in bookmarks.named("Headlines").sites] == [url]
+
+
+def test_a_correction_overrules_the_wrong_pick_of_an_earlier_day(backtrail):
+    bookmarks = backtrail.get(Bookmarks)
+    visits = read(backtrail, *(issue(COURIER, day) for day in range(4)))
+    for wrong in ("nav", ".desk:nth-of-type(3)", "aside .box", "main"):
+        bookmarks.add(wrong, visits[0], wrong)
+        bookmarks.correct(wrong, visits[1], ".top-stories")
+        for day, visit in enumerate(visits):
+            assert list(bookmarks.get(wrong, visit).links) == links(COURIER, day, "top", 5)
+        assert [e.selector for e in bookmarks.named(wrong).examples if not e.is_mistake] == [
+            ".top-stories"
+        ]
+        bookmarks.delete(wrong)
+
+
+def test_examples_that_agree_stay_and_a_change_of_mind_takes_back_a_mistake(backtrail, bookmarks):
+    visits = read(backtrail, *(issue(COURIER, day) for day in range(1, 5)))
+    bookmarks.add("Headlines", visits[0], ".top-stories")
+    assert len(bookmarks.named("Headlines").examples) == 2
+    bookmarks.correct("Headlines", visits[1], ".weather")
+    bookmarks.correct("Headlines", visits[2], ".top-stories")
+    assert list(bookmarks.get("Headlines", visits[3]).links) == links(COURIER, 4, "top", 5)
+    examples = bookmarks.named("Headlines").examples
+    assert [(each.visit, each.is_mistake) for each in examples] == [
+        (visits[2].id, False),
+        (visits[2].id, True),
+    ]
+
+
+def test_a_correction_on_one_page_of_a_site_decides_for_its_other_pages(backtrail):
+    bookmarks = backtrail.get(Bookmarks)
+    pages = (exchange(f"{COURIER}/{day}", classic(day), time=day) for day in range(3))
+    first, second, third = read(backtrail, *pages)
+    bookmarks.add("Headlines", first, "nav")
+    bookmarks.correct("Headlines", second, ".top-stories")
+    assert list(bookmarks.get("Headlines", third).links) == links(COURIER, 2, "top", 5)
+
+
+def test_a_part_is_followed_through_changes_that_add_up(backtrail):
+    def edition(day):
+        """The box gets a new class and new words, and only later loses its old class."""
+        classes = ["weather", "'weather outlook'", "outlook"][day]
+        html = classic(day).replace("weather><h2>Weather</h2>", f"{classes}>")
+        html = html.replace("Cloudy, wind", "Sunny, breeze") if day else html
+        return exchange(f"{COURIER}/", html, time=day * 86400)
+
+    bookmarks = backtrail.get(Bookmarks)
+    first, last = read(backtrail, edition(0), edition(2))
+    bookmarks.add("Weather", first, ".weather")
+    assert not bookmarks.get("Weather", last).found
+    read(backtrail, edition(1))
+    assert bookmarks.get("Weather", last).text == "13°C Sunny, breeze 5 km/h"
+
+
+def test_a_part_is_found_while_a_redesign_is_only_half_done(backtrail, bookmarks):
+    utility = " ".join(f"u-{n}" for n in range(20))
+    html = (
+        classic(1)
+        .replace("class=top-stories", "class=lead")
+        .replace("class=teaser", f"class='{utility}'", 5)
+    )
+    (visit,) = read(backtrail, exchange(f"{COURIER}/", html, time=86400))
+    assert list(bookmarks.get("Headlines", visit).links) == links(COURIER, 1, "top", 5)
+
+
+@pytest.mark.parametrize("hours", [1, 9, 40])
+def test_the_last_copy_with_the_part_is_found_behind_any_outage(backtrail, bookmarks, hours):
+    notices = (
+        exchange(f"{COURIER}/", f"<h1>Back in {n} hours</h1>", time=(96 + n) * 3600)
+        for n in range(hours)
+    )
+    *_, latest = read(backtrail, *(issue(COURIER, day) for day in (1, 2, 3)), *notices)
+    (entry,) = bookmarks.digest("Headlines")
+    assert (list(entry.part.links), entry.lacking) == (links(COURIER, 3, "top", 5), latest)
+
+
+def test_an_address_may_be_typed_without_www(backtrail, bookmarks):
+    (visit,) = read(backtrail, issue("https://www.gazette.test", 0, flat))
+    assert bookmarks.visit(f"{GAZETTE}/", fetch=True) == visit
+
+
+def test_stored_features_name_their_version_and_a_newer_one_is_refused(backtrail, bookmarks):
+    stored = json.loads(backtrail.settings.value("SELECT sketch FROM bookmark_examples"))
+    assert ExampleFeatures.from_json(json.dumps(stored)).to_json() == json.dumps(stored)
+    with pytest.raises(NewerFormatError):
+        ExampleFeatures.from_json(json.dumps(stored | {"version": 2}))

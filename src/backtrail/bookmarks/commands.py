@@ -82,9 +82,8 @@ def correct(
         raise UsageError("Give either --select or --absent.")
     url, when = typed_url(url), moment(at)
     with opened(context) as backtrail:
-        part = backtrail.get(BookmarksInterface).correct(
-            name, backtrail.get(BookmarksInterface).visit(url, when), selector
-        )
+        bookmarks = backtrail.get(BookmarksInterface)
+        part = bookmarks.correct(name, bookmarks.visit(url, when), selector)
     _report(part, f"Corrected to {_extent(part) if part.found else 'not found'}.", as_json)
 
 
@@ -92,10 +91,9 @@ def correct(
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the bookmarks, with their pages, examples and feeds."""
     with opened(context) as backtrail:
-        listed = [
-            (b, backtrail.get(BookmarksInterface).feed_url(b.name))
-            for b in backtrail.get(BookmarksInterface).all()
-        ]
+        bookmarks = backtrail.get(BookmarksInterface)
+        listed = [(each, bookmarks.feed_url(each.name)) for each in bookmarks.all()]
+        texts = {} if as_json else {b.name: bookmarks.example_texts(b.name) for b, _ in listed}
     if as_json:
         say_json({"bookmarks": [_listed(*each) for each in listed]})
         return
@@ -105,9 +103,10 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
         say(each.name + (f" (every {format_period(each.every)})" if each.every else ""))
         for site in each.sites:
             say(f"  follows  {site.url}  {site.problem}".rstrip())
-        for example in each.examples:
+        for example, text in zip(each.examples, texts[each.name], strict=False):
             kind = "mistake" if example.is_mistake else "example"
             say(f"  {kind}  {example.id}  {iso(example.time)}  {example.url}")
+            say(f"           {text}")
         say(f"  feed     {feed}")
 
 
@@ -244,9 +243,8 @@ def import_(context: typer.Context, file: Annotated[Path, typer.Argument(dir_oka
     if len(data) > MAX_EXPORT_BYTES:
         raise LimitError(f"{file} is larger than {format_size(MAX_EXPORT_BYTES)}.")
     with opened(context) as backtrail:
-        say(
-            f"Imported {counted(len(backtrail.get(BookmarksInterface).import_(data)), 'bookmark')}."
-        )
+        names = backtrail.get(BookmarksInterface).import_(data)
+    say(f"Imported {counted(len(names), 'bookmark')}.")
 
 
 def _report(part: Part, message: str, as_json: bool) -> None:

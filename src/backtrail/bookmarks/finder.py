@@ -1,20 +1,21 @@
 """Finds bookmarks' parts in archived visits. Imported late, since numpy is slow to load."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from backtrail.bookmarks.interface import Bookmark, Example, Part
+from backtrail.bookmarks.method.drift import find_after_drift
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
 from backtrail.bookmarks.method.page_features import PageFeatures
-from backtrail.bookmarks.method.tree import Span, Tree, enclosing_span, selector_of
+from backtrail.bookmarks.method.tree import Node, Span, Tree, enclosing_span, selector_of
 from backtrail.bookmarks.store import Store
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.documents import document_ids, shown_document
-from backtrail.page.urls import resolve
+from backtrail.page.urls import page_key, resolve
 from backtrail.replay.article import choose_pictures
 from backtrail.replay.matching import Matcher
 from backtrail.store.archive import Archive
@@ -23,20 +24,37 @@ from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
 _MOST_RIVALS = 8
+_DRAWN_SHARE = 0.1  # of a part's text; with less, scripts only touch it up
 
 Examples = tuple[Example, ...]
 DocumentIds = tuple[str, ...]  # part of a cache's key, since a snapshot can come late
 
 
 @dataclass(frozen=True, slots=True)
+class MeasuredPage:
+    document_id: str
+    features: PageFeatures
+    size: int  # bytes of HTML
+    sent_texts: frozenset[str] | None  # those of the response, if this is a snapshot
+
+    def learn(self, nodes: list[Node], selector: str = "") -> ExampleFeatures:
+        texts = [leaf.text for leaf in self.features.tree.leaves(nodes)]
+        sent = self.sent_texts
+        drawn = 0 if sent is None else sum(len(text) for text in texts if text not in sent)
+        is_drawn = drawn > _DRAWN_SHARE * sum(map(len, texts))
+        return replace(learn(self.features, nodes, selector), is_drawn=is_drawn)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class _Found:
-    """A match's markup, which is cached without its page."""
+    """A match, which is cached without its page."""
 
     markup: str
     selector: str
     base_url: str
     confidence: float
     page_size: int
+    features: ExampleFeatures
 
 
 class Finder:
@@ -45,9 +63,10 @@ class Finder:
     def __init__(self, archive: Archive, store: Store) -> None:
         self._archive = archive
         self._store = store
-        self._features = lru_cache(maxsize=2)(self._measure)
+        self._cached_page = lru_cache(maxsize=2)(self._measure)
         self._cached_match = lru_cache(maxsize=256)(self._find)
-        self._example_features = lru_cache(maxsize=256)(store.features)
+        self.features_of = lru_cache(maxsize=256)(store.features)
+        self.text_of = lru_cache(maxsize=256)(self._read_text)
 
     def check(self, visit: Visit) -> None:
         if visit.source is Source.HISTORY:
@@ -60,15 +79,19 @@ class Finder:
         self.check(visit)
         return Tree(shown_document(self._archive, visit).page)
 
-    def learn(self, visit: Visit, selector: str) -> ExampleFeatures:
-        page, _ = self._page(visit)
-        return learn(page, page.tree.require(selector), selector)
+    def page(self, visit: Visit) -> MeasuredPage:
+        self.check(visit)
+        return self._cached_page(visit, document_ids(self._archive, visit))
 
-    def overlap(self, visit: Visit, selector: str, other: str) -> bool:
-        tree = self._page(visit)[0].tree
-        return not set(tree.leaves(tree.select(selector))).isdisjoint(
-            tree.leaves(tree.select(other))
-        )
+    def selection(self, example: Example) -> tuple[MeasuredPage, list[Node]] | None:
+        """An example where it was made; None if that document is not at hand."""
+        try:
+            visit = self._archive.catalog.visit(example.visit)
+            page = self.page(visit) if visit else None
+        except BacktrailError:
+            return None
+        nodes = self._selected(example, page) if page else []
+        return (page, nodes) if page and nodes else None
 
     def matched_selector(self, bookmark: Bookmark, visit: Visit) -> str:
         found = self._match(bookmark, visit)
@@ -88,16 +111,37 @@ class Finder:
             found.markup, found.base_url, lambda body: choose_pictures(body, is_held)
         )
         shown = excerpt.html, excerpt.text, excerpt.links
-        return Part(visit, True, found.confidence, *shown, found.page_size)
+        return Part(visit, True, found.confidence, *shown, found.page_size, found.features.is_drawn)
 
     def _match(self, bookmark: Bookmark, visit: Visit) -> _Found | None:
         if visit.media_type not in HTML_TYPES:
             return None
         self.check(visit)
-        documents = document_ids(self._archive, visit)
-        return self._cached_match(
-            visit, documents, tuple(bookmark.examples), self._rivals(bookmark)
-        )
+        examples, rivals = tuple(bookmark.examples), self._rivals(bookmark)
+
+        def find_in(version: Visit, learned: _Found | None) -> _Found | None:
+            documents = document_ids(self._archive, version)
+            try:
+                return self._cached_match(version, documents, examples, rivals, learned)
+            except BacktrailError:
+                if version is visit:
+                    raise
+                return None
+
+        if (found := find_in(visit, None)) or not bookmark.has_example:
+            return found
+        return find_after_drift(visit, self._since_last_example(bookmark, visit), find_in)
+
+    def _since_last_example(self, bookmark: Bookmark, visit: Visit) -> list[Visit]:
+        """The page's earlier visits, but for those that the user's later word has overtaken."""
+        told = (each.time for each in bookmark.examples if page_key(each.url) == visit.page)
+        since = max((time for time in told if time <= visit.time), default=None)
+        return [
+            each
+            for each in self._archive.catalog.visits_of(visit.url)
+            if each.media_type in HTML_TYPES and each.time < visit.time
+            if since is None or each.time > since
+        ]
 
     def _rivals(self, bookmark: Bookmark) -> tuple[Examples, ...]:
         """Other bookmarks that were shown a different part of the same visit.
@@ -119,46 +163,61 @@ class Finder:
         return tuple(rivals.values())[:_MOST_RIVALS]
 
     def _find(
-        self, visit: Visit, documents: DocumentIds, examples: Examples, rivals: Sequence[Examples]
+        self,
+        visit: Visit,
+        documents: DocumentIds,
+        examples: Examples,
+        rivals: Sequence[Examples],
+        learned: _Found | None,
     ) -> _Found | None:
-        page, size = self._features(visit, documents)
-        if told := [each for each in examples if self._is_of(each, visit, page.tree)]:
+        page = self._cached_page(visit, documents)
+        tree, concept = page.features.tree, self._concept(examples)
+        if learned:
+            concept = replace(concept, examples=[learned.features])
+        if told := [e for e in examples if e.visit == visit.id and self._selected(e, page)]:
             # What the user said of this very document stands.
             selector = ",".join(each.selector for each in told if not each.is_mistake)
-            nodes, confidence = page.tree.select(selector) if selector else [], 1.0
-        elif match := find(self._concept(examples), page, [*map(self._concept, rivals)]):
+            nodes, confidence = tree.select(selector) if selector else [], 1.0
+        elif match := find(concept, page.features, [*map(self._concept, rivals)]):
             nodes, confidence = match.nodes, match.confidence
         else:
             nodes = []
         if not nodes:
             return None
-        return _Found(cut_out(nodes), selector_of(nodes), page.tree.base_url, confidence, size)
+        markup, selector = cut_out(nodes), selector_of(nodes)
+        return _Found(markup, selector, tree.base_url, confidence, page.size, page.learn(nodes))
 
-    def _is_of(self, example: Example, visit: Visit, tree: Tree) -> bool:
-        """A snapshot that came after the example may have its elements in other places."""
-        nodes = tree.select(example.selector) if example.visit == visit.id else []
-        return bool(nodes) and enclosing_span(nodes) == self._span(example)
+    def _selected(self, example: Example, page: MeasuredPage) -> list[Node]:
+        """Nothing if a snapshot that came after the example has its elements in other places."""
+        nodes = page.features.tree.select(example.selector)
+        return nodes if nodes and enclosing_span(nodes) == self._span(example) else []
+
+    def _read_text(self, example: Example) -> str:
+        """An example's text or, without its page, its title and the words that were learned."""
+        if selection := self.selection(example):
+            page, nodes = selection
+            return " ".join(leaf.text for leaf in page.features.tree.leaves(nodes) if leaf.text)
+        if (features := self.features_of(example)) is None:
+            return ""
+        words = ", ".join(filter(str.isalpha, features.contents.get("words", ())))
+        return ": ".join(filter(None, [features.title, words]))
 
     def _concept(self, examples: Examples) -> Concept:
-        known = [
-            (each, features) for each in examples if (features := self._example_features(each))
-        ]
+        known = [(each, features) for each in examples if (features := self.features_of(each))]
         return Concept(
             [features for each, features in known if not each.is_mistake],
             [features for each, features in known if each.is_mistake],
         )
 
     def _span(self, example: Example) -> Span:
-        features = self._example_features(example)
+        features = self.features_of(example)
         return features.span if features else (0, 0)
 
-    def _page(self, visit: Visit) -> tuple[PageFeatures, int]:
-        self.check(visit)
-        return self._features(visit, document_ids(self._archive, visit))
-
-    def _measure(self, visit: Visit, _documents: DocumentIds) -> tuple[PageFeatures, int]:
-        page = shown_document(self._archive, visit).page
-        return PageFeatures(Tree(page)), len(page.html.encode())
+    def _measure(self, visit: Visit, _documents: DocumentIds) -> MeasuredPage:
+        document_id, page, sent = shown_document(self._archive, visit)
+        sent_texts = None if page is sent else frozenset(node.text for node in Tree(sent).nodes)
+        features = PageFeatures(Tree(page))
+        return MeasuredPage(document_id, features, len(page.html.encode()), sent_texts)
 
 
 def _meet(one: Span, other: Span) -> bool:

@@ -68,6 +68,7 @@ class Part:
     text: str = ""
     links: dict[str, str] = field(default_factory=dict)  # the text of each, by address
     page_size: int = 0  # bytes of HTML
+    is_drawn: bool = False  # by scripts
 
     @property
     def is_guess(self) -> bool:
@@ -87,6 +88,7 @@ class DigestEntry:
     problem: str = ""  # with a part, this makes it stale
     new_links: frozenset[str] = frozenset()
     has_changed: bool = False
+    lacking: Visit | None = None  # the latest visit, if `part` is from an earlier one
 
 
 def format_period(period: timedelta) -> str:
@@ -105,12 +107,18 @@ class BookmarksInterface(Interface, Protocol):
         """The archived visit nearest to `at`. With `fetch`, a page that has none is fetched."""
 
     def add(self, name: str, visit: Visit, selector: str) -> Part:
-        """Gives a bookmark, new or not, an example, and has it follow that page."""
+        """Gives a bookmark, new or not, an example, and has it follow that page.
+
+        Like a correction, it overrules the page's earlier examples that contradict it.
+        """
 
     def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
         """Says that the match is wrong, and what is right; None if the part is not on the page."""
 
     def get(self, name: str, visit: Visit) -> Part: ...
+
+    def example_texts(self, name: str) -> list[str]:
+        """How each of its examples begins."""
 
     def remove_example(self, name: str, example_id: int) -> None: ...
 

@@ -7,32 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from backtrail.bookmarks.digest import REDIRECTED_AWAY, Digest
 from backtrail.bookmarks.interface import Bookmark, FollowedPage
 from backtrail.bookmarks.store import Store
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Activity
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
-from backtrail.store.entries import Visit
 
 log = logging.getLogger(__name__)
 
-# It names no address, which would have to be forgotten with that page.
-REDIRECTED_AWAY = "The address now leads to another page, which does not have this part."
 
 _AT_ONCE = 4
-_PATIENCE = 3  # seconds, with a fetch that is under way when the service stops
+_STOP_TIMEOUT = 3  # seconds, with a fetch that is under way when the service stops
 _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
 
 
 class Refresher(Activity):
-    def __init__(
-        self,
-        store: Store,
-        fetching: Fetching,
-        is_redirected_away: Callable[[Bookmark, FollowedPage, Visit], bool],
-    ) -> None:
-        self._is_redirected_away = is_redirected_away
+    def __init__(self, store: Store, fetching: Fetching, digests: Callable[[], Digest]) -> None:
+        self._digests = digests
         self._store = store
         self._fetching = fetching
         self._changed = threading.Event()
@@ -57,7 +50,7 @@ class Refresher(Activity):
         finally:
             self._is_running = False
             self._changed.set()
-            thread.join(_PATIENCE)
+            thread.join(_STOP_TIMEOUT)
 
     def _keep_fresh(self) -> None:
         while self._is_running:
@@ -89,8 +82,10 @@ class Refresher(Activity):
     def _fetch(self, url: str, *, is_scheduled: bool = False) -> str:
         reached, problem = None, ""
         try:
-            visit = self._fetching.fetch_page(url)
-            if self._was_redirected_away(url, visit):
+            digest, followers = self._digests(), self._followers(url)
+            browser = any(digest.needs_browser(*each) for each in followers)
+            visit = self._fetching.fetch_page(url, browser=browser)
+            if all(digest.is_redirected_away(*each, visit) for each in followers):
                 problem = REDIRECTED_AWAY
             else:
                 reached = visit.url
@@ -100,11 +95,10 @@ class Refresher(Activity):
             self._store.note_refresh(url, datetime.now(UTC), reached, problem)
         return problem
 
-    def _was_redirected_away(self, url: str, visit: Visit) -> bool:
-        followers = [
+    def _followers(self, url: str) -> list[tuple[Bookmark, FollowedPage]]:
+        return [
             (bookmark, site)
             for bookmark in self._store.all()
             for site in bookmark.sites
             if page_key(site.url) == page_key(url)
         ]
-        return all(self._is_redirected_away(bookmark, site, visit) for bookmark, site in followers)

@@ -59,7 +59,7 @@ def _as_seen(archive: Archive, visit: Visit) -> str:
         return shown.page.html
     with suppress(BacktrailError):
         if snapshots := document_ids(archive, visit)[1:]:
-            drawn = read_document(archive, visit, snapshots[0]).page
+            drawn = read_document(archive, visit, snapshots[0])
         else:
             from backtrail.replay.renderer import Renderer  # slow to import
 

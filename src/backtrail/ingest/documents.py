@@ -23,6 +23,7 @@ _PLACEHOLDER_LENGTH = 400  # characters that scripts may take away without givin
 class Document(NamedTuple):
     id: str  # of the capture: the visit's own, or a snapshot's
     page: ParsedPage
+    sent: ParsedPage  # the response, which is `page` unless that is a snapshot
 
 
 def document_ids(archive: Archive, visit: Visit) -> tuple[str, ...]:
@@ -40,22 +41,23 @@ def shown_document(archive: Archive, visit: Visit) -> Document:
     if visit.source is Source.HISTORY or visit.media_type not in HTML_TYPES:
         rendition = archive.versions.rendition_of(visit.id)
         paragraphs = (f"<p>{escape(b.text)}</p>" for b in (rendition.blocks if rendition else ()))
-        return Document(visit.id, ParsedPage(visit.url, "".join(paragraphs)))
-    chosen = sent = read_document(archive, visit, visit.id)
-    most = 0
+        page = ParsedPage(visit.url, "".join(paragraphs))
+        return Document(visit.id, page, page)
+    sent = read_document(archive, visit, visit.id)
+    chosen, most = Document(visit.id, sent, sent), 0
     for snapshot_id in document_ids(archive, visit)[1:]:
         with suppress(BacktrailError):  # one bad snapshot does not cost the page
             snapshot = read_document(archive, visit, snapshot_id)
-            drawn, lost = _only_in(snapshot.page, sent.page), _only_in(sent.page, snapshot.page)
+            drawn, lost = _only_in(snapshot, sent), _only_in(sent, snapshot)
             if drawn > most and lost <= drawn + _PLACEHOLDER_LENGTH:
-                chosen, most = snapshot, drawn
+                chosen, most = Document(snapshot_id, snapshot, sent), drawn
     return chosen
 
 
-def read_document(archive: Archive, visit: Visit, document_id: str) -> Document:
+def read_document(archive: Archive, visit: Visit, capture_id: str) -> ParsedPage:
     """The response of an HTML visit, or one of its snapshots."""
-    exchange = archive.read(document_id)
-    return Document(document_id, parse_html(visit.url, exchange.media_type, decoded_text(exchange)))
+    exchange = archive.read(capture_id)
+    return parse_html(visit.url, exchange.media_type, decoded_text(exchange))
 
 
 def _only_in(page: ParsedPage, other: ParsedPage) -> int:

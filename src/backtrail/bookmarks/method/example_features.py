@@ -37,6 +37,7 @@ class ExampleFeatures:
     contents: dict[str, dict[str, tuple[float, float]]]  # by kind: each token's share and rarity
     template: list[str]  # the commonest classes on its page
     gaps: Gaps
+    is_drawn: bool = False  # by scripts, so that only a browser can fetch it
 
     def to_json(self) -> str:
         return json.dumps({"version": _VERSION, **asdict(self)})

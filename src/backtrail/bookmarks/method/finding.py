@@ -73,7 +73,19 @@ class Match:
 
 
 def find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept] = ()) -> Match | None:
-    """`rivals` are known to mean other parts, so what is clearly theirs is not this one's."""
+    """`rivals` are known to mean other parts, so what is clearly theirs is not this one's.
+
+    Examples from different pages of a site can disagree so much that together they find nothing.
+    After a correction, the latest then decides alone.
+    """
+    match = _find(concept, page, rivals)
+    of_site = [each for each in concept.examples if is_of_site(each, page)]
+    if match or not concept.mistakes or len(of_site) < 2:
+        return match
+    return _find(Concept(of_site[-1:], concept.mistakes), page, rivals)
+
+
+def _find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept]) -> Match | None:
     own = _best_matches(concept, page, _MAX_MATCHES if rivals else 1)
     if not own:
         return None

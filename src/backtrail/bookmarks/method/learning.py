@@ -8,10 +8,9 @@ from backtrail.bookmarks.method import span_features
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.gaps import gaps_in
 from backtrail.bookmarks.method.names import hints_in
-from backtrail.bookmarks.method.page_features import CONTENTS, Index, PageFeatures
+from backtrail.bookmarks.method.page_features import CONTENTS, MOST_TOKENS, Index, PageFeatures
 from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
-_MOST_TOKENS = 48  # of each kind
 # A bare tag, or a name that ends in a number, may be another part's tomorrow.
 _LASTING = re.compile(r"(\.|.*=).*\D")
 _ONLY_COUNTS = re.compile(r"(body(>:nth-child\(\d+\))*,?)+")
@@ -26,7 +25,6 @@ def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Examp
     is_link = page.is_link[start:end]
     typical_link = is_link @ span_features.link_traits(page)[start:end] / max(is_link.sum(), 1)
     like_before, like_after, _ = span_features.like_links(page, own, typical_link)
-    classes = (name for name in sorted(names) if name.startswith("."))
     return ExampleFeatures(
         url=page.tree.url,
         selector="" if _ONLY_COUNTS.fullmatch(selector) else selector,
@@ -50,7 +48,7 @@ def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Examp
             )
             for kind in CONTENTS
         },
-        template=sorted(classes, key=lambda name: -len(names[name]))[:_MOST_TOKENS],
+        template=page.template,
         gaps=gaps_in(page, selected),
     )
 
@@ -61,7 +59,7 @@ def _other_titles(page: PageFeatures, span: Span, own: str) -> list[str]:
     inner.add(own.casefold())
     nearest = sorted(titles, key=lambda number: abs(number - span[0]))
     others = dict.fromkeys(titles[number] for number in nearest)
-    return [text for text in others if text not in inner][:_MOST_TOKENS]
+    return [text for text in others if text not in inner][:MOST_TOKENS]
 
 
 def _weighed(index: Index, owners: list[frozenset[str]]) -> dict[str, float]:
@@ -83,4 +81,4 @@ def _contents(index: Index, span: Span, unit: float) -> dict[str, tuple[float, f
 
 
 def _heaviest(weights: dict[str, float]) -> dict[str, float]:
-    return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:_MOST_TOKENS])
+    return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:MOST_TOKENS])

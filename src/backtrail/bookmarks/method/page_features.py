@@ -24,6 +24,7 @@ Floats = NDArray[np.float64]
 Numbers = NDArray[np.intp]
 
 CONTENTS = ("names", "words", "paths")  # the indexes that say what a span holds
+MOST_TOKENS = 48  # of each kind, that an example keeps
 _LONGEST_RUN = 16  # siblings; a longer run is a candidate only as a node of the partition tree
 _MAIN = ("main", "role=main")
 _LANDMARKS = (Role.NAVIGATION, Role.HEADER, Role.FOOTER, Role.ASIDE)
@@ -112,6 +113,13 @@ class PageFeatures:
         self.titles = titles_of(tree, self.is_link.tolist(), in_heading.tolist())
         self.title_ends = self._column((number, title.end) for number, title in self.titles.items())
         self.is_title = np.minimum(self.title_ends, 1)
+
+    @cached_property
+    def template(self) -> list[str]:
+        """Its commonest classes."""
+        names = self.indexes["names"]
+        classes = sorted(name for name in names if name.startswith("."))
+        return sorted(classes, key=lambda name: -len(names[name]))[:MOST_TOKENS]
 
     def spans(self, spans: Iterable[Span]) -> Spans:
         return self._spans(map(self._first_and_last, spans))

@@ -25,6 +25,7 @@ Similarities = dict[str, Floats]
 
 MIN_EVIDENCE = 0.2
 _MOST_EXAMPLES = 12  # the latest
+_STABLE_SHARE = 0.85  # of a page's commonest classes, from day to day
 # Of these, the best over all examples counts. The others are averaged.
 _MAXIMISED = ("title", "selector", "no sign")
 
@@ -94,9 +95,17 @@ def _is_content(example: ExampleFeatures) -> bool:
 
 
 def _familiarity(example: ExampleFeatures, page: PageFeatures) -> float:
-    """How much of the example's template this page has."""
-    known = sum(name in page.indexes["names"] for name in example.template)
-    return known / max(len(example.template), 1)
+    """How far the two share a template.
+
+    It is checked both ways, because a redesign that goes part by part adds new classes long
+    before it drops the old ones.
+    """
+    kept = sum(name in page.indexes["names"] for name in example.template)
+    known = len(set(page.template).intersection(example.template))
+    return min(
+        kept / max(len(example.template), 1),
+        known / max(_STABLE_SHARE * len(page.template), 1),
+    )
 
 
 def _shape(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Similarities:

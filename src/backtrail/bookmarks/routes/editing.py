@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
-from backtrail.bookmarks.interface import MAX_EXPORT_BYTES, Bookmark, format_period
+from backtrail.bookmarks.interface import MAX_EXPORT_BYTES, format_period
 from backtrail.bookmarks.routes.digest import shown
 from backtrail.bookmarks.service import Bookmarks
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import about_field
 from backtrail.page.urls import typed_url
 from backtrail.ui.amounts import counted
 from backtrail.ui.frame import Frame, own_origin
@@ -34,13 +34,21 @@ def export(frame: Frame) -> Response:
 
 @router.post("/import", max_body_size=MAX_EXPORT_BYTES)
 def import_(frame: Frame, file: UploadFile) -> Response:
-    names = frame.get(Bookmarks).import_(file.file.read())
+    with about_field("file"):
+        names = frame.get(Bookmarks).import_(file.file.read())
     return frame.redirect("/bookmarks", f"Imported {counted(len(names), 'bookmark')}.")
 
 
 @router.get("/{bookmark_id:int}/edit")
 def edit(frame: Frame, bookmark_id: int) -> Response:
-    return _edit_page(frame, frame.get(Bookmarks).by_id(bookmark_id))
+    bookmark = frame.get(Bookmarks).by_id(bookmark_id)
+    return frame.render(
+        "bookmarks/edit.html",
+        bookmark=bookmark,
+        texts=frame.get(Bookmarks).example_texts(bookmark.name),
+        feed_url=own_origin(frame.request) + bookmark.feed_path,
+        periods={p: format_period(p) for p in sorted({*_PERIODS, bookmark.every or _PERIODS[0]})},
+    )
 
 
 @router.get("/{bookmark_id:int}/apply")
@@ -48,7 +56,8 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
     bookmarks = frame.get(Bookmarks)
     bookmark = bookmarks.by_id(bookmark_id)
     part = bookmarks.get(bookmark.name, frame.visit(visit))
-    followed = {each.page for site in bookmark.sites for each in bookmarks.latest_visits(site, 1)}
+    latest_visits = bookmarks.digests().latest_visits
+    followed = {each.page for site in bookmark.sites for each in latest_visits(site, 1)}
     return frame.render(
         "bookmarks/applied.html",
         bookmark=bookmark,
@@ -62,10 +71,7 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
 def apply(frame: Frame, bookmark_id: int, url: Text = "") -> Response:
     bookmarks = frame.get(Bookmarks)
     bookmark = bookmarks.by_id(bookmark_id)
-    try:
-        visit = bookmarks.visit(typed_url(url), fetch=True)
-    except BacktrailError as error:
-        return _edit_page(frame, bookmark, str(error), url=url)
+    visit = bookmarks.visit_for(bookmark, typed_url(url))
     return frame.redirect(f"/bookmarks/{bookmark_id}/apply?visit={visit.id}")
 
 
@@ -89,11 +95,7 @@ def unlearn(frame: Frame, bookmark_id: int, example: Annotated[int, Form()]) -> 
 
 @router.post("/{bookmark_id:int}/rename")
 def rename(frame: Frame, bookmark_id: int, name: Text = "") -> Response:
-    bookmark = frame.get(Bookmarks).by_id(bookmark_id)
-    try:
-        frame.get(Bookmarks).rename(bookmark.name, name)
-    except UsageError as error:
-        return _edit_page(frame, bookmark, str(error), name=name)
+    frame.get(Bookmarks).rename(_name(frame, bookmark_id), name)
     return _back(frame, bookmark_id, "Renamed.")
 
 
@@ -125,15 +127,3 @@ def _name(frame: Frame, bookmark_id: int) -> str:
 
 def _back(frame: Frame, bookmark_id: int, notice: str) -> Response:
     return frame.redirect(f"/bookmarks/{bookmark_id}/edit", notice)
-
-
-def _edit_page(frame: Frame, bookmark: Bookmark, refusal: str = "", **typed: str) -> Response:
-    return frame.render(
-        "bookmarks/edit.html",
-        400 if refusal else 200,
-        bookmark=bookmark,
-        refusal=refusal,
-        feed_url=own_origin(frame.request) + bookmark.feed_path,
-        periods={p: format_period(p) for p in sorted({*_PERIODS, bookmark.every or _PERIODS[0]})},
-        **typed,
-    )

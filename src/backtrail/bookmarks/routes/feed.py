@@ -41,7 +41,7 @@ def feed(frame: Frame, secret: str) -> Response:
     bookmark = bookmarks.with_feed(secret)
     items: dict[str, _Item] = {}
     for site in bookmark.sites:
-        for part in bookmarks.parts(bookmark, bookmarks.latest_changes(site, _VERSIONS)):
+        for part in bookmarks.digests().latest_changes(bookmark, site, _VERSIONS):
             for item in _items(bookmark, part):
                 items.setdefault(item.key, item)
     text = frame.templates.get_template("bookmarks/feed.xml").render(
@@ -60,7 +60,7 @@ def _items(bookmark: Bookmark, part: Part) -> Iterator[_Item]:
     if len(part.links) >= _FEWEST_ITEMS:
         for url, text in part.links.items():
             yield _Item(f"{bookmark.id} {page_key(url)}", text, url, site, visit.time)
-    elif part.found:
+    else:
         # Pictures are left out: a reader would load them from the live site.
         key, html = f"{bookmark.id} {visit.page} {part.text}", _PICTURE.sub("", part.html)
         title = " ".join(part.text.split()) or bookmark.name

@@ -1,13 +1,17 @@
 """Making an example, or correcting a match, by pointing at an archived page."""
 
 import secrets
+from contextlib import suppress
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
 from backtrail.bookmarks.service import Bookmarks
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.bookmarks.store import tidy_name
+from backtrail.capture.fetcher.service import Fetching
+from backtrail.errors import NotArchivedError, UsageError, about_field
 from backtrail.page.urls import typed_url
 from backtrail.store.entries import Visit
 from backtrail.ui.frame import Frame
@@ -25,26 +29,43 @@ router = APIRouter(prefix="/bookmarks")
 @router.get("/new")
 def new(frame: Frame, url: str = "", name: str = "") -> Response:
     """Only a form makes Backtrail fetch: any site can send the user to this address."""
-    try:
-        visit = frame.core.archive.catalog.nearest_visit(typed_url(url)) if url else None
-    except UsageError as error:
-        return _choose_page(frame, url, name, str(error))
-    return _picker(frame, visit, name=name) if visit else _choose_page(frame, url, name)
+    with suppress(NotArchivedError, UsageError):
+        if url and not frame.flash.refusal:
+            return _to_picker(frame, frame.get(Bookmarks).visit(typed_url(url)), name)
+    return frame.render("bookmarks/new.html", url=url, name=name)
 
 
 @router.post("/new")
 def fetch(frame: Frame, url: Text = "", name: Text = "") -> Response:
-    try:
-        visit = frame.get(Bookmarks).visit(typed_url(url), fetch=True)
-    except BacktrailError as error:
-        return _choose_page(frame, url, name, str(error))
-    return _picker(frame, visit, name=name)
+    bookmarks = frame.get(Bookmarks)
+    with about_field("url"):
+        visit = bookmarks.visit(typed_url(url), fetch=True)
+        bookmarks.finder.check(visit)
+    return _to_picker(frame, visit, name)
 
 
 @router.get("/pick/{visit_id}")
-def pick(frame: Frame, visit_id: str, correct: int = 0) -> Response:
-    name = frame.get(Bookmarks).by_id(correct).name if correct else ""
-    return _picker(frame, frame.visit(visit_id), name=name, is_correction=bool(correct))
+def pick(frame: Frame, visit_id: str, name: str = "", correct: int = 0) -> Response:
+    bookmarks, visit = frame.get(Bookmarks), frame.visit(visit_id)
+    response = frame.render(
+        "bookmarks/picker.html",
+        visit=visit,
+        document=bookmarks.finder.page(visit).document_id,
+        name=bookmarks.by_id(correct).name if correct else name,
+        correct=correct,
+        bookmarks=bookmarks.all(),
+    )
+    response.headers["Content-Security-Policy"] = _PICKER_POLICY
+    return response
+
+
+@router.post("/pick/{visit_id}/draw")
+def draw(
+    frame: Frame, visit_id: str, name: Text = "", correct: Annotated[int, Form()] = 0
+) -> Response:
+    """For a part that only scripts draw, if the archived copy was taken without them."""
+    visit = frame.get(Fetching).fetch_page(frame.visit(visit_id).url, browser=True)
+    return _to_picker(frame, visit, name, correct)
 
 
 @router.post("/pick/{visit_id}")
@@ -53,20 +74,20 @@ def save(
     visit_id: str,
     name: Text = "",
     picked: Text = "",
+    document: Text = "",
     selector: Text = "",
     is_correction: Annotated[bool, Form()] = False,
     is_absent: Annotated[bool, Form()] = False,
 ) -> Response:
     bookmarks, visit = frame.get(Bookmarks), frame.visit(visit_id)
-    try:
-        if is_absent:
-            bookmarks.correct(name, visit, None)
-        else:
-            teach = bookmarks.correct if is_correction else bookmarks.add
-            teach(name, visit, selector.strip() or _selector(frame, visit, picked))
-    except BacktrailError as error:
-        typed = {"name": name, "picked": picked, "selector": selector}
-        return _picker(frame, visit, str(error), is_correction=is_correction, **typed)
+    with about_field("name"):
+        name = tidy_name(name)
+    if is_absent:
+        bookmarks.correct(name, visit, None)
+    else:
+        with about_field("selector" if selector.strip() else "picked"):
+            selector = selector.strip() or _selector(frame, visit, document, picked)
+            (bookmarks.correct if is_correction else bookmarks.add)(name, visit, selector)
     bookmark = bookmarks.named(name)
     if is_correction:
         return frame.redirect(f"/bookmarks/{bookmark.id}/apply?visit={visit.id}", "Corrected.")
@@ -93,35 +114,20 @@ def still_page(frame: Frame, visit_id: str) -> Response:
     return HTMLResponse(html, 200, headers)
 
 
-def _selector(frame: Frame, visit: Visit, picked: str) -> str:
+def _selector(frame: Frame, visit: Visit, document: str, picked: str) -> str:
     """`picked` has the numbers of nodes, which the still page carries as attributes."""
     from backtrail.bookmarks.method.tree import selector_of
 
-    numbers = set(picked.split())
-    nodes = frame.get(Bookmarks).finder.tree(visit).nodes
+    page, numbers = frame.get(Bookmarks).finder.page(visit), set(picked.split())
+    if numbers and document not in ("", page.document_id):
+        raise UsageError("A fuller copy of the page has just come in. Point at the part again.")
+    nodes = page.features.tree.nodes
     selector = selector_of(node for node in nodes if str(node.start) in numbers)
     if not selector:
         raise UsageError("Click on a part of the page first, or give a CSS selector.")
     return selector
 
 
-def _choose_page(frame: Frame, url: str, name: str, refusal: str = "") -> Response:
-    status = 400 if refusal else 200
-    return frame.render("bookmarks/new.html", status, url=url, name=name, refusal=refusal)
-
-
-def _picker(
-    frame: Frame, visit: Visit, refusal: str = "", *, is_correction: bool = False, **typed: str
-) -> Response:
-    frame.get(Bookmarks).finder.check(visit)
-    response = frame.render(
-        "bookmarks/picker.html",
-        400 if refusal else 200,
-        visit=visit,
-        refusal=refusal,
-        is_correction=is_correction,
-        bookmarks=frame.get(Bookmarks).all(),
-        **typed,
-    )
-    response.headers["Content-Security-Policy"] = _PICKER_POLICY
-    return response
+def _to_picker(frame: Frame, visit: Visit, name: str, correct: int = 0) -> Response:
+    query = urlencode({"correct": correct} if correct else {"name": name} if name else {})
+    return frame.redirect(f"/bookmarks/pick/{visit.id}?{query}".removesuffix("?"))

@@ -21,6 +21,7 @@ addEventListener("message", ({ source, data }) => {
   } else {
     picked.value = data.numbers;
     selector.value = "";
+    summary.className = "made";
     const links = `${data.links} ${data.links === 1 ? "link" : "links"}`;
     summary.textContent = data.text ? `Chosen, with ${links}: ${data.text}` : `Chosen, with ${links}.`;
   }

@@ -16,6 +16,7 @@ from backtrail.capture.fetcher.client import Answer, Fetcher, Request
 from backtrail.capture.fetcher.failures import FetchError, TransientError
 from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, FetchResult, fetch_document
 from backtrail.errors import BacktrailError
+from backtrail.page.dom import parse_dom
 from backtrail.page.layout import read_layout
 from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.chromium import find_chromium
@@ -44,6 +45,7 @@ _LONGEST_WAIT = 8.0  # for a request that may never end
 _SCREEN_QUIET, _FINAL_QUIET = 0.15, 1.5
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST")  # many pages ask for their content by POST
 _SHOWS_NOTHING = ("CSPViolationReport", "EventSource", "Ping", "Prefetch")
+_HTML = '(document.doctype ? "<!doctype html>" : "") + document.documentElement.outerHTML'
 # The window, and any large pane that scrolls in its place. True if something moved.
 _SCROLL = """[document.scrollingElement, ...document.querySelectorAll("body, body *")]
     .filter((box) => box?.clientHeight > innerHeight / 2 && box.scrollHeight > box.clientHeight)
@@ -67,20 +69,21 @@ async def chromium(
 
 async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Request) -> FetchResult:
     *redirects, page = await fetch_document(fetcher, request)
-    traffic, layout = _Traffic(fetcher, key, page), ""
+    traffic, layout, snapshot = _Traffic(fetcher, key, page), "", ""
     if page.exchange.media_type in HTML_TYPES:
         try:
-            layout = await _show(browser, traffic)
+            layout, snapshot = await _show(browser, traffic)
         except BrowserError:
             raise TransientError("Chromium could not show it.") from None
         except TimeoutError:
             raise FetchError("Its scripts hang. Add it without the browser.") from None
     return FetchResult(
-        [each.exchange for each in redirects], page.exchange, traffic.exchanges, layout
+        [each.exchange for each in redirects], page.exchange, traffic.exchanges, layout, snapshot
     )
 
 
-async def _show(browser: Browser, traffic: "_Traffic") -> str:
+async def _show(browser: Browser, traffic: "_Traffic") -> tuple[str, str]:
+    """The page's layout, and its HTML without scripts."""
     context = await browser.new_context(
         viewport={"width": WIDTH, "height": HEIGHT}, service_workers="block", accept_downloads=False
     )
@@ -95,16 +98,18 @@ async def _show(browser: Browser, traffic: "_Traffic") -> str:
             async with asyncio.timeout(SCROLLING_SECONDS):
                 await _scroll_through(tab, traffic)
         async with asyncio.timeout(_READING_SECONDS):
-            layout = await snapshot_json(tab)
+            layout, html = await snapshot_json(tab), str(await evaluate(tab, _HTML))
     finally:
         traffic.end()
         await context.close()
         await network.detach()
     try:
         read_layout(layout)
+        dom = parse_dom(html)
     except BacktrailError:  # the page itself is still worth having
-        return ""
-    return layout
+        return "", ""
+    dom.strip_tags(["script", "noscript"])
+    return layout, dom.html or ""
 
 
 async def _scroll_through(tab: CDPSession, traffic: "_Traffic") -> None:

@@ -39,6 +39,7 @@ class FetchResult:
     document: Exchange
     resources: list[Exchange]
     layout: str = ""  # what a browser showed, as JSON from layout.js
+    snapshot: str = ""  # its HTML by then
 
 
 async def fetch_plainly(

@@ -22,6 +22,7 @@ from backtrail.capture.fetcher.pages import FetchResult, fetch_plainly
 from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
+from backtrail.ingest.events import SNAPSHOT_TYPE
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Event, Exchange, Headers, Source
@@ -125,7 +126,9 @@ class Run:
             for exchange in (*result.redirects, *result.resources):
                 admit(exchange)
             if result.layout:
-                admit(_layout_event(result, admission.capture.id))
+                visit_id = admission.capture.id
+                admit(_event(result, Event("layout", visit_id), "application/json", result.layout))
+                admit(_event(result, Event("snapshot", visit_id), SNAPSHOT_TYPE, result.snapshot))
         self._stored.update(each.url for each in result.resources if _is_shared(each))
         page = admission.capture
         if job.request.pages_only and not page.is_visit:
@@ -153,14 +156,14 @@ class Run:
         return url in self._stored and self._core.archive.catalog.holds(url)
 
 
-def _layout_event(result: FetchResult, visit_id: str) -> Exchange:
+def _event(result: FetchResult, event: Event, content_type: str, body: str) -> Exchange:
     return Exchange(
         result.document.url,
         result.document.time,
-        response_headers=Headers([("Content-Type", "application/json")]),
-        body=result.layout.encode(errors="replace"),
+        response_headers=Headers([("Content-Type", content_type)]),
+        body=body.encode(errors="replace"),
         source=Source.FETCHED,
-        event=Event("layout", visit_id),
+        event=event,
     )
 
 

@@ -36,11 +36,11 @@ class Fetching(FetchInterface):
         self._starting = threading.Lock()
         self._thread: FetcherThread | None = None
 
-    def fetch_page(self, url: str) -> Visit:
+    def fetch_page(self, url: str, *, browser: bool = False) -> Visit:
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
         url = typed_url(url)
         report = FetchReport()
-        self._run([url], unwatched, report, avoids_actions=False, pages_only=True)
+        self._run([url], unwatched, report, avoids_actions=False, pages_only=True, browser=browser)
         if missed := report.failed or report.skipped:
             raise BacktrailError(f"{host_of(url)} was not fetched. {missed[0].reason}")
         visit = self._core.archive.catalog.visit(report.fetched[0].visit or "")
