@@ -385,7 +385,7 @@ def test_a_part_is_followed_through_changes_that_add_up(backtrail):
     def edition(day):
         """The box gets a new class and new words, and only later loses its old class."""
         classes = ["weather", "'weather outlook'", "outlook"][day]
-        html = classic(day).replace("weather><h2>Weather</h2>", f"{classes}>")
+        html = classic(day).replace("class=weather", f"class={classes}")
         html = html.replace("Cloudy, wind", "Sunny, breeze") if day else html
         return exchange(f"{COURIER}/", html, time=day * 86400)
 
@@ -394,7 +394,7 @@ def test_a_part_is_followed_through_changes_that_add_up(backtrail):
     bookmarks.add("Weather", first, ".weather")
     assert not bookmarks.get("Weather", last).found
     read(backtrail, edition(1))
-    assert bookmarks.get("Weather", last).text == "13°C Sunny, breeze 5 km/h"
+    assert bookmarks.get("Weather", last).text == "Weather\n13°C Sunny, breeze 5 km/h"
 
 
 def test_a_part_is_found_while_a_redesign_is_only_half_done(backtrail, bookmarks):

@@ -1,7 +1,10 @@
 """Follows a part through small changes that add up until its examples no longer find it."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
+
+from backtrail.bookmarks.method.example_features import ExampleFeatures
 
 _LEAST_CONFIDENCE = 0.8  # of a match that is learned from
 _MOST_PROBES = 16
@@ -42,3 +45,8 @@ def find_after_drift(
         else:
             stride //= 2
     return learned and find_in(version, learned)
+
+
+def is_like_in_size(one: ExampleFeatures, other: ExampleFeatures) -> bool:
+    """Whether neither has twice the other's links. A part can drift into a wider one."""
+    return abs(one.shape.get("links", 0) - other.shape.get("links", 0)) < math.log(2)
