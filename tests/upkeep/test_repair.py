@@ -5,7 +5,7 @@ import pytest
 from backtrail.app.session import session
 from backtrail.search.interface import SearchInterface
 from backtrail.upkeep.interface import UpkeepInterface
-from tests.support.service import Service, eventually, run, run_json
+from tests.support.service import Service, eventually, run, run_json, traces
 from tests.upkeep.conftest import KEPT, flip
 
 
@@ -83,3 +83,11 @@ def test_a_running_service_mends_itself(filled):
             run(filled, "index", "--rebuild")
             assert [result["url"] for result in service.search("marmalade")] == [KEPT]
         assert service.client.get(UpkeepInterface).check().faults == []
+
+
+def test_a_forget_finishes_over_a_damaged_index(filled):
+    for path in filled.derived.glob("search/words/*/*.pos"):
+        flip(path, 0)
+    assert "made again" in run(filled, "forget", "--site", "secret.test", "--yes").err
+    assert traces(filled.path, "secret.test", "zebrafish") == []
+    assert found(filled) == [KEPT]

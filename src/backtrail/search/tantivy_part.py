@@ -13,7 +13,7 @@ from tantivy import Order, Query
 from backtrail.errors import BacktrailError
 from backtrail.search.backend import Facet, Hit
 from backtrail.search.memory import release_freed_memory
-from backtrail.search.tantivy_damage import explaining_failures
+from backtrail.search.tantivy_damage import explaining_failures, verify_indexes
 from backtrail.search.tantivy_queries import SCHEMA, any_query, token_query
 from backtrail.store.derived import mark_damaged
 
@@ -64,6 +64,7 @@ class Part:
 
     def expunge(self) -> None:
         """Rewrite the part without its deleted documents."""
+        verify_indexes(self._folder)  # a merge would fail, or give damage a sound checksum
         if not self._merge_while(self._holds_deleted):
             raise BacktrailError(f"Cannot erase from {self._folder}. Run `index --rebuild`.")
         self.publish()  # lets go of the old files
