@@ -21,6 +21,7 @@ from backtrail.store.home import Home
 from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.key import checked_key
 from backtrail.store.migrations import Schema
+from backtrail.store.peer_keys import read_peer_keys
 from backtrail.store.settings import open_settings
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Core:
             self.server = ServerAddress(self.config.port)
             archive = Archive(home.path, key, writable=True)
             self.archive = stack.enter_context(closing(archive))
-            self.exclusions = Exclusions(settings, archive.key)
+            self.exclusions = Exclusions(settings, archive.key, read_peer_keys(home.path))
             self.policy = Policy(settings, LeftOut(self.exclusions))
             self.disk = Disk(archive)
             self.snapshots = Snapshots(archive)

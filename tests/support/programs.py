@@ -18,6 +18,8 @@ def missing_packages():
         missing.append("chromium")
     if not shutil.which("firefox-esr"):  # other releases refuse an unsigned extension
         missing.append("firefox-esr")
+    if not shutil.which("age"):
+        missing.append("age")
     if sys.platform == "linux" and not shutil.which("Xvfb"):
         missing.append("xvfb")
     return missing

@@ -29,6 +29,7 @@ _PACKAGES = (
     "stars",
     "spam",
     "game",
+    "sync",  # after every feature whose data it carries
     "upkeep",
 )
 FEATURES: list[Feature] = [import_module(f"backtrail.{name}.feature").FEATURE for name in _PACKAGES]

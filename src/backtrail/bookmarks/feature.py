@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 def _open(core: "Core") -> None:
     from backtrail.bookmarks.service import Bookmarks
+    from backtrail.bookmarks.syncing import BookmarkReplica
 
     core.add(Bookmarks(core))
+    core.add(BookmarkReplica(core))
 
 
 def _routers() -> list["APIRouter"]:

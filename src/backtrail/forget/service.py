@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from backtrail.core import Activity, Core
@@ -45,6 +46,7 @@ class Forgetting(ForgetInterface, Activity):
         return self.preview_request(ForgetRequest(chosen, [selection]))
 
     def preview_request(self, request: ForgetRequest) -> Preview:
+        request = replace(request, is_shared=not request.is_expiry)
         self._searcher.settle()  # only a page that has been read says which resources it needs
         planned = self._eraser.plan(request)
         token, erasure = secrets.token_urlsafe(), planned.erasure
@@ -62,7 +64,7 @@ class Forgetting(ForgetInterface, Activity):
     def forget(self, token: str) -> None:
         if token not in self._previewed:
             raise BacktrailError("That preview has lapsed. Preview again.")
-        self._erase(self._previewed[token])
+        self.erase(self._previewed[token])
         self._previewed.pop(token, None)
         self._core.get(ClusterWork).finish_forgetting()
 
@@ -82,7 +84,7 @@ class Forgetting(ForgetInterface, Activity):
         if (request := self._expired(self.expiry())).capture_ids:
             self._searcher.settle()
             if self._eraser.plan(request).erasure.captures:
-                self._erase(request)
+                self.erase(request)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -102,7 +104,7 @@ class Forgetting(ForgetInterface, Activity):
                     log.warning("Old visits could not be expired. %s", error)
             stopping.wait(_EXPIRY_SECONDS)
 
-    def _erase(self, request: ForgetRequest) -> None:
+    def erase(self, request: ForgetRequest) -> None:
         self._searcher.settle()  # it is planned anew, with the pages that have come since
         try:
             self._eraser.erase(request)

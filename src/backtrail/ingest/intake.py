@@ -58,17 +58,18 @@ class Intake:
         """Why nothing can be recorded just now; empty if all is well."""
         return _DISK_FULL if self._disk.space().level == "full" else self._failure
 
-    def admit(self, exchange: Exchange) -> Admission:
+    def admit(self, exchange: Exchange, *, is_synced: bool = False) -> Admission:
         """Store an exchange if it may be stored. A visit's records can come in any order."""
         if exchange.source in (Source.IMPORTED, Source.HISTORY):
             self._pipeline.browsing.wait()
-        admission = self._admit(self._with_page_url(exchange))
+        admission = self._admit(self._with_page_url(exchange), is_synced=is_synced)
         if visit_id := _visit_begun_by(exchange):
             if not admission.dropped:
                 if refused_before := self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
                     self._exclusions.replace(refused_before, [])
             elif not self._archive.records.has(visit_id):
-                self.retract(visit_id, exchange.url)
+                # A record that has its id was stored elsewhere, and may stay there.
+                self.retract(visit_id, exchange.url, is_shared=not exchange.id)
         elif admission.dropped == PAUSED and exchange.visit:  # its tab stays out after the pause
             self._leave_out(exchange.visit)
         return admission
@@ -93,14 +94,14 @@ class Intake:
                 self._admit(event)
         return [url for url, copy in copies.items() if copy is None]
 
-    def retract(self, visit_id: str, page_url: str) -> None:
+    def retract(self, visit_id: str, page_url: str, *, is_shared: bool = True) -> None:
         """Leave a visit out: erase what was stored of it, and refuse what is still to come."""
         with self._archive.write_lock:
             self._leave_out(visit_id)
             stored = self._archive.uses.stored_for(visit_id)
         if stored:
             with self._policy.skips.keeping(host_of(page_url)):
-                self._eraser.erase(ForgetRequest(stored))
+                self._eraser.erase(ForgetRequest(stored, is_shared=is_shared))
 
     def _leave_out(self, visit_id: str) -> None:
         if not self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
@@ -112,7 +113,7 @@ class Intake:
         visit = self._archive.catalog.capture(exchange.visit) if is_wanted else None
         return replace(exchange, page_url=visit.url) if visit else exchange
 
-    def _admit(self, exchange: Exchange) -> Admission:
+    def _admit(self, exchange: Exchange, *, is_synced: bool = False) -> Admission:
         self._secrets.learn(exchange)  # also from a sign-in page, which is skipped
         verdict = self._policy.judge(exchange, self._is_forgotten_tab)
         if verdict.action is Action.SKIP:
@@ -125,7 +126,7 @@ class Intake:
         try:
             # Under the lock, so that a forget cannot pass between the look and the write.
             with self._archive.write_lock:
-                if reason := self._exclusion_of(exchange):
+                if reason := self._exclusion_of(exchange, is_synced):
                     return Admission(dropped=reason)
                 newest = self._archive.records.newest()
                 capture = self._archive.add(exchange)
@@ -161,12 +162,12 @@ class Intake:
             return False
         return not any(visit.time > erased for visit in catalog.visits_of(url, latest=1))
 
-    def _exclusion_of(self, exchange: Exchange) -> str:
+    def _exclusion_of(self, exchange: Exchange, is_synced: bool) -> str:
         """Why an exchange that the rules allow must stay out; empty if nothing says so."""
         exclusions, visits = self._exclusions, exchange.visits_named
-        # Another tab may have asked for the same address at about the same time.
+        # Another tab or device may have asked for the same address at about the same time.
         is_part = bool(exchange.visit) and not exchange.is_visit
-        if exclusions.is_forgotten(exchange.url, exchange.time, exactly=is_part):
+        if exclusions.is_forgotten(exchange.url, exchange.time, exactly=is_part or is_synced):
             return FORGOTTEN
         if exclusions.find_visits(Kind.TOMBSTONE, visits):
             return FORGOTTEN

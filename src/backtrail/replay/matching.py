@@ -14,6 +14,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.digests import digest_of_request
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange, Source
+from backtrail.store.peer_keys import read_peer_keys
 from backtrail.store.use_index import CACHED
 
 _MAX_CANDIDATES = 200
@@ -106,11 +107,15 @@ class VisitMatcher:
 
     def _submit(self, method: str, url: str, body: bytes, destination: str) -> Capture | None:
         digest = digest_of_request(self._archive.key, body)
+        digests = {
+            digest,
+            *(digest_of_request(key, body) for key in read_peer_keys(self._archive.folder)),
+        }
         candidates = list(self._candidates(method, url, destination))
         if not candidates:
             return None
         request = (candidates[0].id, digest)
-        found = next((each for each in candidates if each.request_digest == digest), None)
+        found = next((each for each in candidates if each.request_digest in digests), None)
         if found is None:
             # The digest is another home's, or the body holds a time. A page tends to repeat its
             # requests in order, so each new body gets the next response that no other has had.

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 def _open(core: "Core") -> None:
     from backtrail.rules.service import Rules
     from backtrail.rules.signed_in import SignedInVisits
+    from backtrail.rules.syncing import RuleReplica
 
     core.add(Rules(core))
     core.add(SignedInVisits(core.archive))
+    core.add(RuleReplica(core, core.get(Rules)))
 
 
 def _routers() -> list["APIRouter"]:

@@ -43,11 +43,11 @@ class Rules(RulesInterface, Forgetter):
                 f"No site is called just {word!r}. Do you mean {' or '.join(meant)}? "
                 f"For a machine of that name on your own network, write http://{word}/."
             )
-        with self._reindexing():
+        with self.reindexing():
             return self._policy.add(pattern, action)
 
     def remove(self, pattern: str) -> Rule:
-        with self._reindexing():
+        with self.reindexing():
             return self._policy.remove(pattern)
 
     def sites_meant(self, pattern: str) -> list[str]:
@@ -130,7 +130,7 @@ class Rules(RulesInterface, Forgetter):
         self._policy.skips.erase([*erasure.hosts, *plan.keys.get("hosts", ())])
 
     @contextmanager
-    def _reindexing(self) -> Iterator[None]:
+    def reindexing(self) -> Iterator[None]:
         before = self._unindexed()
         yield
         if changed := before ^ self._unindexed():

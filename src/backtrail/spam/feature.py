@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 def _open(core: "Core") -> None:
     from backtrail.spam.service import Spam
+    from backtrail.spam.syncing import MarkReplica
 
     core.add(Spam(core))
+    core.add(MarkReplica(core.get(Spam)))
 
 
 def _routers() -> list["APIRouter"]:

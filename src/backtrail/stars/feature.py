@@ -17,11 +17,13 @@ def _open(core: "Core") -> None:
     from backtrail.stars.forgetting import StarForgetting
     from backtrail.stars.indexing import StarIndexing
     from backtrail.stars.service import Stars
+    from backtrail.stars.syncing import StarReplica
 
     stars = core.add(Stars(core))
     core.add(StarForgetting(stars))
     core.add(StarIndexing(stars))
     core.add(Completer(core))
+    core.add(StarReplica(core, stars))
 
 
 def _routers() -> list["APIRouter"]:

@@ -81,11 +81,11 @@ class Stars(StarsInterface, Annotator):
 
     def put(self, star: Star) -> None:
         self.store.put(star)
-        self._index(star.visit_id)
+        self.reindex(star.visit_id)
 
     def remove(self, visit_id: str) -> None:
         self.store.remove([visit_id])
-        self._index(visit_id)
+        self.reindex(visit_id)
 
     def rewrite(self, visit: Visit, tags: tuple[str, ...], note: str, was: str) -> None:
         """Set the tags and the note. If the note no longer is what it `was`, both texts stay."""
@@ -104,7 +104,7 @@ class Stars(StarsInterface, Annotator):
                 raise NotArchivedError("That star has been removed.")
             annotation = change(stars[0].annotation)
             self.store.put(replace(stars[0], annotation=annotation, edited=datetime.now(UTC)))
-        self._index(visit_id)
+        self.reindex(visit_id)
 
     def edit(
         self, visit: Visit, change: Callable[[Annotation], Annotation], time: datetime | None = None
@@ -122,7 +122,7 @@ class Stars(StarsInterface, Annotator):
             if known and annotation == star.annotation:
                 return False
             self.store.put(replace(star, annotation=annotation, edited=now))
-        self._index(visit.id)
+        self.reindex(visit.id)
         return True
 
     def visit_of(self, star: Star) -> Visit | None:
@@ -153,7 +153,7 @@ class Stars(StarsInterface, Annotator):
             for star, visit in zip(stars, visits, strict=True)
         ]
 
-    def _index(self, visit_id: str) -> None:
+    def reindex(self, visit_id: str) -> None:
         """The indexer asks by itself about a visit that it has yet to read."""
         visit = visit_of(self._archive.catalog, visit_id)
         if visit and self._archive.versions.version_of(visit.id):

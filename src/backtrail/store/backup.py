@@ -7,13 +7,15 @@ import shutil
 import tarfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, DamageError, NewerFormatError, UsageError
 from backtrail.progress import OnProgress, Progress, unwatched
+from backtrail.store import encrypted_backup
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically, written_atomically, written_unnamed
+from backtrail.store.encryption import check_passphrase
 from backtrail.store.eraser import Eraser
 from backtrail.store.home import Home
 from backtrail.store.key import checked_key
@@ -36,7 +38,11 @@ class Backups:
         self._settings = settings
         self._eraser = eraser
 
-    def write(self, target: Path, on_progress: OnProgress = unwatched) -> None:
+    def write(
+        self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
+    ) -> None:
+        if passphrase is not None:
+            check_passphrase(passphrase)
         home = self._home.path
         if target.resolve().is_relative_to(home):
             raise UsageError("Keep the backup outside the data folder.")
@@ -53,7 +59,10 @@ class Backups:
                 # `restore` refuses links and odd names, so none may get in.
                 with (
                     written_unnamed(target) as file,
-                    tarfile.open(fileobj=file, mode="w", dereference=True) as tar,
+                    encrypted_backup.writing(file, passphrase)
+                    if passphrase
+                    else nullcontext(file) as plain,
+                    tarfile.open(fileobj=plain, mode="w|", dereference=True) as tar,
                 ):
                     self._fill(tar, on_progress)
             finally:
@@ -95,7 +104,7 @@ def remove_leftovers(home: Home) -> None:
         note.unlink()
 
 
-def restore(source: Path, home: Home) -> None:
+def restore(source: Path, home: Home, passphrase: str | None = None) -> None:
     """Unpack a backup into a home that holds no records. On any fault the home is unchanged."""
     with home.held():
         if any(home.path.glob("warc/*")):
@@ -105,7 +114,7 @@ def restore(source: Path, home: Home) -> None:
         remove_leftovers(home)
         unpacked = Home(home.path / _UNPACKED)
         try:
-            _unpack(source, unpacked)
+            _unpack(source, unpacked, passphrase)
             for stale in (home.derived, home.path / "warc"):
                 shutil.rmtree(stale, ignore_errors=True)
             for stale in [*home.path.glob("settings.sqlite*"), last_good_of(home.settings)]:
@@ -125,11 +134,17 @@ def _add(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     tar.addfile(member, io.BytesIO(data))
 
 
-def _unpack(source: Path, home: Home) -> None:
+def _unpack(source: Path, home: Home, passphrase: str | None) -> None:
     refusal = BacktrailError(f"{source} is not a whole Backtrail backup.")
     home.path.mkdir(mode=0o700)
     try:
-        with tarfile.open(source) as tar:
+        with (
+            source.open("rb") as stored,
+            encrypted_backup.reading(stored, passphrase)
+            if passphrase
+            else nullcontext(stored) as plain,
+            tarfile.open(fileobj=plain, mode="r|*") as tar,
+        ):
             for member in tar:
                 content = tar.extractfile(member) if member.isfile() else None
                 if content and member.name == _FORMAT_MEMBER:
@@ -142,7 +157,7 @@ def _unpack(source: Path, home: Home) -> None:
                 path.parent.mkdir(mode=0o700, exist_ok=True)
                 with written_atomically(path) as file:
                     shutil.copyfileobj(content, file)
-    except (tarfile.TarError, EOFError, ValueError):
+    except (tarfile.TarError, EOFError, ValueError, DamageError):
         raise refusal from None
     if not home.settings.exists():
         raise refusal

@@ -38,6 +38,12 @@ class Erased:
             [(short_hash(each), is_whole) for each, is_whole in rows],
         )
 
+    def remove(self, record_id: str) -> None:
+        if self.among([record_id]):
+            self._settings.execute(
+                "DELETE FROM erased_records WHERE hash = ?", [short_hash(record_id)]
+            )
+
     def among(self, ids: Iterable[str], *, whole: bool = True) -> set[str]:
         """Those that were erased or, if not `whole`, that lost their Referer."""
         by_hash = {short_hash(each): each for each in ids}

@@ -17,7 +17,7 @@ from backtrail.store.compaction import compact
 from backtrail.store.database import Database
 from backtrail.store.erased import Erased
 from backtrail.store.erasure import Erasure, plan_erasure
-from backtrail.store.exchange import Exchange
+from backtrail.store.exchange import without_referrer
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.fragment_erasure import with_fragments
 from backtrail.store.recovery import catch_up
@@ -38,6 +38,8 @@ class ForgetRequest:
     selections: Sequence[Selection] = ()
     is_skipped: Callable[[str], bool] = lambda _: False  # whether a new rule covers an address
     is_expiry: bool = False
+    is_shared: bool = False  # whether it also holds for the devices that this one syncs with
+    unlinked: Collection[str] = ()  # further captures that stay, but lose their Referer
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,8 @@ class Eraser:
         erasure = plan_erasure(
             self._archive, self._exclusions, request.capture_ids, request.is_expiry
         )
+        referring = {*erasure.referring, *request.unlinked}.difference(erasure.captures)
+        erasure = replace(erasure, referring=sorted(referring))
         journal = self._with_plans(erasure, request)
         erasure, names = with_fragments(self._archive, self._exclusions, erasure, request)
         notes = [f"damaged/{name} goes too, since it may hold some of this." for name in names]
@@ -216,7 +220,7 @@ class Eraser:
             except BacktrailError:
                 continue  # damage elsewhere must not keep a page from being forgotten
             if capture_id in referring:
-                exchange = _without_referrer(exchange)
+                exchange = without_referrer(exchange)
                 exchange = replace(
                     exchange, visit=erasure.new_owners.get(capture_id, exchange.visit)
                 )
@@ -225,7 +229,3 @@ class Eraser:
     def _compact_files(self, erased: Collection[str]) -> None:
         for name in self._archive.records.wasteful_files():
             compact(self._archive, name, erased)
-
-
-def _without_referrer(exchange: Exchange) -> Exchange:
-    return replace(exchange, request_headers=exchange.request_headers.without("referer", "origin"))

@@ -128,3 +128,7 @@ class Exchange:
     @property
     def media_type(self) -> str:
         return self.response_headers.get("content-type").partition(";")[0].strip().lower()
+
+
+def without_referrer(exchange: Exchange) -> Exchange:
+    return replace(exchange, request_headers=exchange.request_headers.without("referer", "origin"))

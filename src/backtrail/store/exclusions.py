@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -70,18 +70,17 @@ class Exclusion(NamedTuple):
 
 
 class Exclusions:
-    def __init__(self, settings: Database, key: bytes) -> None:
+    def __init__(self, settings: Database, key: bytes, peer_keys: Sequence[bytes] = ()) -> None:
+        self.peer_keys = peer_keys  # under which other devices' tombstones were made
         self._settings = settings
         self._key = key
 
     def subject(self, purpose: str, text: str) -> str:
-        return keyed_digest(self._key, purpose, text)[:24]
+        return _subject(self._key, purpose, text)
 
     def page_subjects(self, kind: Kind, url: str) -> set[str]:
         """One that names this address for good, and one for the page as it is known today."""
-        return {
-            self.subject(kind, key) for key in {page_key(url, _FORMAT_1_TRACKING), page_key(url)}
-        }
+        return {self.subject(kind, key) for key in _page_keys(url)}
 
     def add(self, exclusions: Iterable[Exclusion]) -> None:
         sql = "INSERT OR IGNORE INTO exclusions VALUES (?, ?, ?, ?, ?)"
@@ -125,9 +124,12 @@ class Exclusions:
 
     def is_forgotten(self, url: str, when: datetime, *, exactly: bool = False) -> bool:
         """Whether a record of this address was forgotten, from about or `exactly` this time."""
-        subjects, micros = self.page_subjects(Kind.TOMBSTONE, url), to_micros(when)
-        found = self.find(Kind.TOMBSTONE, subjects, micros, micros)
-        return any(not exactly or each.first + _SAME_VISIT == micros for each in found)
+        return bool(self._tombstones_over(url, to_micros(when), exactly=exactly))
+
+    def lift(self, url: str, when: datetime) -> None:
+        """Remove the tombstones of the record from exactly this time."""
+        if found := self._tombstones_over(url, to_micros(when), exactly=True):
+            self.replace(found, [])
 
     def of_visit(self, kind: Kind, visit_id: str, micros: int) -> Exclusion:
         """It keeps out whatever names this visit, however late."""
@@ -141,3 +143,17 @@ class Exclusions:
         """The time of a page's latest forgotten record, if its tombstone reaches to `since`."""
         found = self.find(Kind.TOMBSTONE, self.page_subjects(Kind.TOMBSTONE, url), to_micros(since))
         return from_micros(max(each.first for each in found) + _SAME_VISIT) if found else None
+
+    def _tombstones_over(self, url: str, micros: int, *, exactly: bool) -> list[Exclusion]:
+        keys = (self._key, *self.peer_keys)
+        subjects = [_subject(key, Kind.TOMBSTONE, page) for page in _page_keys(url) for key in keys]
+        found = self.find(Kind.TOMBSTONE, subjects, micros, micros)
+        return [each for each in found if not exactly or each.first + _SAME_VISIT == micros]
+
+
+def _subject(key: bytes, purpose: str, text: str) -> str:
+    return keyed_digest(key, purpose, text)[:24]
+
+
+def _page_keys(url: str) -> set[str]:
+    return {page_key(url, _FORMAT_1_TRACKING), page_key(url)}

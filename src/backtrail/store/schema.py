@@ -14,7 +14,8 @@ CREATE TABLE files (
     has_waste INTEGER NOT NULL DEFAULT 0 -- it holds records that were erased or replaced
 );
 CREATE TABLE captures (
-    serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, -- never used twice, so it tells what is new
+    id TEXT NOT NULL UNIQUE,
     file TEXT NOT NULL, offset INTEGER NOT NULL, length INTEGER NOT NULL,
     url TEXT NOT NULL, key TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL,
     key_tag INTEGER NOT NULL,            -- the key's hash, by which `mentions` name it

@@ -6,6 +6,7 @@ An exchange is a response or revisit, then its request. An event is one resource
 
 import re
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from http.client import responses
@@ -38,9 +39,10 @@ class Record:
         return self.fields.get("WARC-Type")
 
 
-def encode_warcinfo() -> bytes:
+def encode_warcinfo(more: Mapping[str, str] = {}) -> bytes:
     """The record that opens a file and gives its format."""
     about = f"software: Backtrail {version('backtrail')}\r\nformat: WARC File Format 1.1\r\n"
+    about += "".join(f"{name}: {value}\r\n" for name, value in more.items())
     fields = {
         "WARC-Type": "warcinfo",
         "WARC-Record-ID": record_id(uuid.uuid4().hex),

@@ -1,6 +1,7 @@
 """Output for people and for scripts. Text from pages is never markup or an escape sequence."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -53,6 +54,16 @@ def confirm(question: str, otherwise: str) -> bool:
     if not sys.stdin.isatty():
         raise UsageError(otherwise)
     return typer.confirm(question, err=True)
+
+
+def ask_passphrase(*, is_new: bool) -> str:
+    """From BACKTRAIL_PASSPHRASE, or else at the terminal, where a new one is typed twice."""
+    if passphrase := os.environ.get("BACKTRAIL_PASSPHRASE"):
+        return passphrase
+    if not sys.stdin.isatty():
+        raise UsageError("Give the passphrase in BACKTRAIL_PASSPHRASE, or run this in a terminal.")
+    question = "New passphrase" if is_new else "Passphrase"
+    return str(typer.prompt(question, hide_input=True, confirmation_prompt=is_new, err=True))
 
 
 @contextmanager

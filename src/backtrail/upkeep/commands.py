@@ -12,7 +12,7 @@ from backtrail.search.interface import SearchInterface
 from backtrail.store.home import Home
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.options import AsJson, home_of, opened
-from backtrail.ui.terminal import progress_bars, say, say_json, say_rows, warn
+from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
 from backtrail.ui.times import iso
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 
@@ -130,16 +130,25 @@ def _state(found: Status) -> str:
 def backup(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The tar file to write.")],
+    encrypt: Annotated[
+        bool, typer.Option("--encrypt", help="Under a passphrase, in the age format.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Copy the records, settings and keys into one file. Recording may go on."""
+    passphrase = ask_passphrase(is_new=True) if encrypt else None
     with opened(context) as backtrail, progress_bars() as progress:
-        backtrail.get(UpkeepInterface).back_up(file.absolute(), progress)
+        backtrail.get(UpkeepInterface).back_up(file.absolute(), progress, passphrase)
     size = file.stat().st_size
     if as_json:
         say_json({"file": str(file), "size": size})
     else:
-        say(f"Wrote {file} ({format_size(size)}). It is not encrypted: keep it somewhere safe.")
+        care = (
+            "Nothing can recover its passphrase."
+            if encrypt
+            else "It is not encrypted: keep it somewhere safe."
+        )
+        say(f"Wrote {file} ({format_size(size)}). {care}")
 
 
 @commands.command()
@@ -150,8 +159,9 @@ def restore(
 ) -> None:
     """Unpack a backup into an empty home, and index it."""
     from backtrail.store.backup import restore as unpack  # heavy, for every other command
+    from backtrail.store.encrypted_backup import is_encrypted
 
-    unpack(file, home_of(context))
+    unpack(file, home_of(context), ask_passphrase(is_new=False) if is_encrypted(file) else None)
     with opened(context) as backtrail, progress_bars() as progress:
         backtrail.get(SearchInterface).settle(progress)
         pages = backtrail.get(UpkeepInterface).status().pages

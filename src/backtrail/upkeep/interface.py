@@ -62,4 +62,6 @@ class UpkeepInterface(Interface, Protocol):
     def index(self, only: str | None = None, on_progress: OnProgress = unwatched) -> list[str]:
         """Do the outstanding work. Returns a line for each optional stage that cannot run."""
 
-    def back_up(self, target: Path, on_progress: OnProgress = unwatched) -> None: ...
+    def back_up(
+        self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
+    ) -> None: ...

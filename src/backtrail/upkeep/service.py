@@ -64,9 +64,13 @@ class Upkeep(UpkeepInterface):
             set_aside=[(page.url, page.problem) for page in self._archive.tasks.set_aside("words")],
         )
 
-    def back_up(self, target: Path, on_progress: OnProgress = unwatched) -> None:
+    def back_up(
+        self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
+    ) -> None:
         core = self._core
-        Backups(core.home, core.archive, core.settings, core.eraser).write(target, on_progress)
+        Backups(core.home, core.archive, core.settings, core.eraser).write(
+            target, on_progress, passphrase
+        )
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
         faults = []

@@ -164,7 +164,7 @@ class Policy:
                 self._settings.execute("INSERT INTO rules VALUES (?, ?)", [str(pattern), action])
             if stays_unindexed:
                 self._settings.execute("INSERT INTO kept_before VALUES (?)", [str(pattern)])
-        self._reload()
+        self.reload()
         return rule
 
     def remove(self, text: str) -> Rule:
@@ -185,12 +185,12 @@ class Policy:
             if rule.is_default:
                 sql = "INSERT OR IGNORE INTO removed_defaults VALUES (?)"
                 self._settings.execute(sql, [str(pattern)])
-        self._reload()
+        self.reload()
         return rule
 
     def restore_defaults(self) -> None:
         self._settings.execute("DELETE FROM removed_defaults")
-        self._reload()
+        self.reload()
 
     @property
     def paused_until(self) -> datetime | None:
@@ -254,7 +254,7 @@ class Policy:
         for table in tables:
             self._settings.execute(f"DELETE FROM {table} WHERE pattern = ?", [str(pattern)])
 
-    def _reload(self) -> None:
+    def reload(self) -> None:
         with self._lock:
             self.rules, self._indexing = self._stored_rules()
             self._reloads += 1

@@ -1,0 +1,92 @@
+"""A segment: a WARC file of records that were sent together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from backtrail.store import warc
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.sql import to_micros
+from backtrail.store.warc_reader import read_spans
+from backtrail.sync.vault import Vault
+
+FOLDER = "records"
+SEGMENT_BYTES = 16 * 2**20
+_FIELD = "backtrail-segment"
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentInfo:
+    """Its entry, whose id is the name of its file."""
+
+    device: str  # that wrote it
+    size: int
+    newest: int  # the time of its latest record
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    exchange: Exchange  # as stored, so perhaps a revisit
+    encoded: bytes
+    despite: frozenset[str] = frozenset()  # forgets that cover it, and that its sender knew of
+
+    @classmethod
+    def of(cls, exchange: Exchange, despite: Iterable[str]) -> "Member":
+        return cls(exchange, warc.encode(exchange), frozenset(despite))
+
+    @property
+    def payload(self) -> str:
+        """The digest of the payload that it repeats, or can lend to a revisit; else empty."""
+        exchange = self.exchange
+        if exchange.revisit_of:
+            return exchange.revisit_of.digest
+        is_whole = exchange.body and not (exchange.truncated or exchange.event)
+        return exchange.body_digest if is_whole else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    name: str
+    members: list[Member]
+
+    def info(self, device: str) -> SegmentInfo:
+        size = sum(len(each.encoded) for each in self.members)
+        return SegmentInfo(
+            device, size, max(to_micros(each.exchange.time) for each in self.members)
+        )
+
+    def encode(self) -> bytes:
+        despite = {each.exchange.id: each.despite for each in self.members if each.despite}
+        about = {_FIELD: msgspec.json.encode(_About(self.name, despite)).decode()}
+        return b"".join([warc.encode_warcinfo(about), *(each.encoded for each in self.members)])
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Segment | None":
+        """None for another of the archive's files under a segment's name."""
+        spans = read_spans(data)
+        if (first := next(spans, None)) is None:
+            return None
+        warc.refuse_newer(first.records[0], "The target")
+        fields = Headers.parse(first.records[0].block.decode().split("\r\n"))
+        about = msgspec.json.decode(fields.get(_FIELD), type=_About)
+        members = []
+        for span in spans:
+            exchange = warc.decode(*span.records)
+            despite = about.despite.get(exchange.id, frozenset())
+            members.append(Member(exchange, data[span.offset : span.end], despite))
+        return cls(about.name, members)
+
+
+@dataclass(frozen=True, slots=True)
+class _About:
+    """In its warcinfo record. With its name there, no segment can pass for another."""
+
+    name: str
+    despite: dict[str, frozenset[str]]
+
+
+def read_segment(vault: Vault, name: str) -> Segment | None:
+    """None if its file is missing or unreadable, which the vault has then noted."""
+    data = vault.read(name)
+    return Segment.decode(data) if data else None

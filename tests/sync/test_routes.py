@@ -1,0 +1,31 @@
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from tests.support.syncing import PASSPHRASE, Computer
+
+
+def test_joining_seeing_a_device_and_leaving_in_the_app(app, tab, tmp_path, quick_passphrases):
+    target = tmp_path / "target"
+    tab.goto(f"{app.url}/sync")
+    tab.get_by_label("Folder").fill(str(target))
+    tab.get_by_label("Passphrase", exact=True).fill(PASSPHRASE)
+    tab.get_by_role("button", name="Join").click()
+    expect(tab.get_by_role("alert")).to_contain_text("type the same passphrase twice")
+    expect(tab.get_by_label("Folder")).to_have_value(str(target))
+    assert PASSPHRASE not in tab.content()
+    tab.get_by_label("Passphrase", exact=True).fill(PASSPHRASE)
+    tab.get_by_label("The same again").fill(PASSPHRASE)
+    tab.get_by_role("button", name="Join").click()
+    expect(tab.locator("main")).to_contain_text("No new records")
+
+    with closing(Computer(tmp_path / "<b>laptop", target)) as laptop:
+        laptop.browse("https://garden.test/compost", "Compost")
+        laptop.join()
+    tab.get_by_role("button", name="Sync now").click()
+    expect(tab.locator("#state")).to_contain_text("<b>laptop")
+    assert app.backtrail.archive.catalog.count_visits() == 1
+
+    tab.locator("summary", has_text="Stop syncing").click()
+    tab.get_by_role("button", name="Stop syncing").click()
+    expect(tab.get_by_role("status")).to_contain_text("no longer syncs")
