@@ -22,10 +22,10 @@ from tests.support.service import browse, found_urls, make_home, opened, traces
 read_words = jobs.read_words
 
 
-def read_words_or_crash(home, visits):
+def read_words_or_crash(home, visits, embedded):
     if any("poison" in visit.url for visit in visits):
         os._exit(9)
-    return read_words(home, visits)
+    return read_words(home, visits, embedded)
 
 
 def test_a_page_that_kills_its_worker_is_set_aside_and_the_rest_go_on(backtrail, monkeypatch):

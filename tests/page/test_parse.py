@@ -42,6 +42,10 @@ def role_of(html, word):
         ("<p><ruby>東<rt>とう</rt>京<rp>(</rp><rt>きょう</rt></ruby>に</p>", "東京に とう きょう"),
         ("<p>a</p><script>b</script><style>c</style><template>d</template>", "a"),
         ("<p>a</p><noscript>Turn on JavaScript</noscript><iframe>b</iframe>", "a"),
+        ("<div id=app></div><noscript><p>Low tide at six</noscript>", "Low tide at six"),
+        ("<x-a><template shadowrootmode=open><p>a<x-b><template shadowrootmode=closed>b", "ab"),
+        ("<x-a><template shadowrootmode=open></template></x-a><p>a", "a"),
+        ("<p>a</p><iframe srcdoc='<p>b &amp;amp; c'></iframe>", "a\nb & c"),
         ("<svg><title>icon</title><text>label</text></svg>", "label"),
         ("<details><summary>Why?</summary>Tides.</details><p hidden>Tab", "Why?\nTides.\nTab"),
         ("", ""),
@@ -154,3 +158,9 @@ def test_an_empty_element_of_xhtml_swallows_nothing():
     markup = b'<html><head><title/><script src="a.js" /></head><body><p>Text</p></body></html>'
     page = parse_page("https://a.test/", "application/xhtml+xml", markup)
     assert (page.title, [block.text for block in page.blocks]) == ("Text", ["Text"])
+
+
+def test_json_is_read_as_names_and_values_even_if_cut_off():
+    body = rb'{"bird": "h\u00e9ron \"cendr\u00e9\"", "seen": [3, true], "note": "by the ri'
+    page = parse_page("https://a.test/api/birds.json?all", "application/ld+json", body)
+    assert page.texts == ["birds.json", 'bird: héron "cendré"\nseen: 3\ntrue\nnote: "by the ri']

@@ -17,6 +17,8 @@ from backtrail.page.words import WORD, terms_of, words_of
         ("Donau\u00addampf\u00adschiff", "donaudampfschiff"),
         ("it’s well—known snake_case", "it s well known snake case"),
         ("C++, C# and page#top", "c++ c# and page top"),
+        ("v3.11.4, python3.12. 5. 6", "v 3.11.4 python 3.12 5 6"),
+        ("Up🌋 👍🏽 ❤️ 🇩🇪 • →", "up 🌋 👍 ❤ 🇩🇪"),
         ("Acme™ rocket", "acme rocket"),
         ("ΟΔΌΣ οδός", "οδοσ οδοσ"),
         ("Ёлка мой", "елка мой"),

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 class Linking(Activity):
     def __init__(self, core: Core) -> None:
         self._archive = core.archive
+        self._pipeline = core.pipeline
         self._browsing = core.pipeline.browsing
 
     @contextmanager
@@ -35,7 +36,11 @@ class Linking(Activity):
     def _step(self) -> bool:
         try:
             # Words come first, and reading a page tells what it names.
-            return not self._archive.tasks.next("words", 1) and self._archive.linker.step()
+            if self._archive.tasks.next("words", 1) or not self._archive.linker.step():
+                return False
+            if self._archive.tasks.next("words", 1):  # a page has gained a frame
+                self._pipeline.wake()
+            return True
         except Exception as error:  # the thread must live to try again
             # Only the kind: its message could hold an address.
             log.warning("Resources could not be linked to their pages (%s).", type(error).__name__)

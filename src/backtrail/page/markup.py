@@ -61,7 +61,7 @@ def read_outline(body: LexborNode) -> Part:
                 node, parts, closed = child, [], None
                 continue
         elif tag[0] != "-":
-            child = None if tag in UNSHOWN else node.first_child
+            child = _shadow_of(node, tag) if tag in UNSHOWN else node.first_child
             if not pieces:
                 pass
             elif tag == "br":
@@ -85,6 +85,13 @@ def read_outline(body: LexborNode) -> Part:
     if last := run.end():
         parts.append(last)
     return _block(body, "body", parts)
+
+
+def _shadow_of(element: LexborNode, tag: str) -> LexborNode | None:
+    """The first node of the shadow tree that a template declares, which is on display."""
+    if tag == "template" and ("shadowrootmode" in element.attrs or "shadowroot" in element.attrs):
+        return element.template_fragments()[0].first_child
+    return None
 
 
 def _block(element: LexborNode, tag: str, children: list[Part]) -> Part:

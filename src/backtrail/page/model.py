@@ -50,6 +50,7 @@ class Rendition:
     resources: tuple[str, ...] = ()  # absolute addresses of what it embeds, frames included
     frames: tuple[str, ...] = ()
     is_redirect: bool = False  # it has next to no text, and sends the browser on at once
+    description: str = ""  # the summary that it gives for search engines
 
     @property
     def texts(self) -> list[str]:

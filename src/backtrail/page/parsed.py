@@ -8,10 +8,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.markup import read_outline
 from backtrail.page.model import Role
-from backtrail.page.outline import Part, runs_of, tidy
+from backtrail.page.outline import MAX_TITLE_LENGTH, Part, runs_of, tidy
 from backtrail.page.roles import settle_roles
 
 _LANGUAGE = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
+_DESCRIPTIONS = ("name=description i", "property='og:description'")
 _LABELS = ("aria-label", "title", "alt")
 
 
@@ -50,6 +51,11 @@ class ParsedPage:
         heading = self.dom.css_first("h1")
         shared_title = self.meta("meta[property='og:title']")
         return tidy(shared_title or (heading.text() if heading else ""))
+
+    @cached_property
+    def description(self) -> str:
+        declared = (self.meta(f"meta[{name}]") for name in _DESCRIPTIONS)
+        return tidy(next(filter(None, declared), ""))[:MAX_TITLE_LENGTH]
 
     @cached_property
     def language(self) -> str:

@@ -1,12 +1,27 @@
 """Blocks from text that has no markup."""
 
+import json
 import re
+from contextlib import suppress
 
 from backtrail.page.model import Block
 from backtrail.page.outline import tidy_lines
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\f")
 _ENOUGH = 400  # characters; shorter paragraphs are joined by the next
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?|[^\s,\[\]{}:"]+|\}')
+
+
+def json_text(source: str) -> str:
+    """A line for each value, after its name, and a paragraph for each object. It may be cut off."""
+    parts = []
+    for token in _JSON_TOKEN.finditer(source):
+        text = token[1] or token[0].strip("}")
+        if token[1]:
+            with suppress(ValueError):
+                text = json.loads(text, strict=False).encode(errors="replace").decode()
+        parts += [text, ": " if token[2] else "\n"]
+    return "".join(parts)
 
 
 def paragraph_blocks(text: str) -> list[Block]:

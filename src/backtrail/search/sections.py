@@ -21,7 +21,7 @@ class Kind(IntEnum):
     TEXT = 0
     TITLE = 1
     ADDRESS = 2
-    ANCHOR = 3  # the text of a link that led to the page
+    ABOUT = 3  # not on the page: its description, or the text of a link that led to it
 
 
 REPEATS = tuple(5 if kind in (Kind.TITLE, Kind.ADDRESS) else 1 for kind in Kind)  # as in BM25F
@@ -51,8 +51,9 @@ def sections_of(
         (Kind.TITLE, FULL_WEIGHT, rendition.title),
         (Kind.ADDRESS, FULL_WEIGHT, readable_address(url)),
         *((Kind.TEXT, _weight(block), block.text) for block in rendition.blocks),
+        (Kind.ABOUT, FULL_WEIGHT, rendition.description),
         *((Kind.TEXT, FULL_WEIGHT, note) for note in notes),
-        *((Kind.ANCHOR, _ANCHOR_WEIGHT, text) for text in anchor_texts),
+        *((Kind.ABOUT, _ANCHOR_WEIGHT, text) for text in anchor_texts),
     ]
     return [
         Section(kind, weight, len(text), checksum_of(text), words, *_terms(text, words, language))

@@ -12,6 +12,7 @@ from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
 from backtrail.search.annotations import Annotator, merged
 from backtrail.search.engine import SearchEngine
+from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.interface import Answer, AnswerResult, SearchInterface, Sort
 from backtrail.search.literal import has_words
 from backtrail.search.query import parse_query
@@ -50,7 +51,7 @@ class Searcher(SearchInterface):
         self._pipeline = core.pipeline
 
     def settle(self, on_progress: OnProgress = unwatched) -> None:
-        self._pipeline.settle(on_progress, strict=False)
+        self._core.get(Indexer).settle(on_progress, strict=False)
 
     def catch_up(self, on_progress: OnProgress = unwatched) -> None:
         if not self._pipeline.is_started:
@@ -108,7 +109,7 @@ class Searcher(SearchInterface):
         return list(selected(self._archive, selection, with_words))
 
     def _framing_words(self, query: str) -> Iterator[str]:
-        """The visits with a frame that has the words, which the index does not hold."""
+        """The visits with a frame that has the words, which a rule may keep out of the index."""
         archive, words = self._archive, [w for each in parse_query(query).wanted for w in each]
         frames = {frame.id: frame for frame in Quotations(archive).frames_with(words)}
         for frame_id, visit_ids in archive.uses.users_of(frames).items():

@@ -4,6 +4,7 @@ import re
 from itertools import accumulate
 from typing import NamedTuple
 
+from backtrail.page.captions import TIME_MARK
 from backtrail.page.model import Rendition, Role
 from backtrail.page.subwords import subwords_of
 from backtrail.page.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
@@ -143,6 +144,8 @@ def _passage(text: str, core: list[_Mark]) -> str:
     own = [mark for mark, start in zip(core, lines, strict=False) if start == line_start]
     first, last = (own[0].start - line_start, own[-1].end - line_start) if own else (0, 0)
     start = _word_start(line, max(0, min(first, len(line) - _PASSAGE_LENGTH)))
+    if TIME_MARK.match(line):  # the replay winds its video there
+        start = 0
     return line[start : max(last, _word_start(line, start + _PASSAGE_LENGTH))].strip()
 
 

@@ -47,6 +47,7 @@ class _Columns(_Texts, array_like=True):
     next_url: str | None
     frames: tuple[str, ...]
     is_redirect: bool
+    description: str = ""
 
     @classmethod
     def of(cls, rendition: Rendition) -> "_Columns":
@@ -62,6 +63,7 @@ class _Columns(_Texts, array_like=True):
             rendition.next_url,
             rendition.frames,
             rendition.is_redirect,
+            rendition.description,
         )
 
     def rendition(self) -> Rendition:
@@ -75,6 +77,7 @@ class _Columns(_Texts, array_like=True):
             self.next_url,
             frames=self.frames,
             is_redirect=self.is_redirect,
+            description=self.description,
         )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import msgspec
 
 from backtrail.store.database import Database
+from backtrail.store.embedded_text import queue_readers
 from backtrail.store.exchange import Exchange
 
 CACHED_EVENT = "cached"
@@ -34,6 +35,8 @@ def encode_cached(capture_ids: Iterable[str]) -> bytes:
 
 def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
     """Each is the serial of a visit, that of a capture, and how it was used."""
+    uses = list(uses)
+    queue_readers(database, [(visit, capture) for visit, capture, how in uses if how > POSSIBLE])
     database.execute_many(
         """INSERT INTO uses VALUES (?1, ?2, ?3)
            ON CONFLICT DO UPDATE SET how = how | ?3 WHERE how != how | ?3""",

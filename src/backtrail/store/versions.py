@@ -31,6 +31,10 @@ class Versions:
             if earlier and earlier != version:
                 self.prune([earlier])
 
+    def unrecord(self, visit_ids: Collection[str]) -> None:
+        """Make these visits unread. `prune` then drops what only they showed."""
+        self._database.execute(f"DELETE FROM shown WHERE visit {IN_LIST}", [listed(visit_ids)])
+
     def version_of(self, visit_id: str) -> str | None:
         sql = "SELECT version FROM shown JOIN versions USING (number) WHERE visit = ?"
         version: str | None = self._database.value(sql, [visit_id])

@@ -117,7 +117,7 @@ class Upkeep(UpkeepInterface):
         if only and only not in self._pipeline.stages:
             extra = ", or the `meaning` extra is not installed" if only == "meaning" else ""
             raise BacktrailError(f"The {only} stage is turned off in config.toml{extra}.")
-        self._pipeline.settle(on_progress)
+        self._indexer.settle(on_progress)
         self._indexer.compact()
         notes = []
         for name in [only] if only else [n for n in self._pipeline.stages if n != Erasing.name]:

@@ -66,8 +66,7 @@ class Importer(ImportInterface):
         self._pipeline.start("words")
         try:
             self._store(reader, run, on_progress)
-            self._pipeline.settle(on_progress)
-            self._archive.linker.catch_up()
+            self._core.get(Indexer).settle(on_progress)
             self._core.get(Indexer).compact()
         finally:
             run.count_visits()

@@ -114,6 +114,16 @@ function scrollToRange(range) {
   scrollBy({ top: range.getBoundingClientRect().top - innerHeight / 3, behavior: "instant" });
 }
 
+/** A passage from captions starts with its time, to which the page's video is wound. */
+function windTo(passage) {
+  const [, clock] = /^\[((?:\d+:)?\d+:\d\d)\] /.exec(passage) ?? [];
+  const player = clock && document.querySelector("video, audio");
+  if (!player) return false;
+  player.currentTime = clock.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
+  player.scrollIntoView({ block: "center", behavior: "instant" });
+  return true;
+}
+
 /** Keeps the passage in view while the page settles, until the reader takes over. */
 function showPassage(quote) {
   const deadline = performance.now() + PATIENCE_MS;
@@ -129,6 +139,7 @@ function showPassage(quote) {
     if (!isIntact && (shown = findQuote(pageText(), quote))) {
       paint("backtrail-passage", "#ffe066", shown.ranges);
     }
+    if (!shown && windTo(quote.exact)) return;
     const place = () => Math.round(shown.ranges[0].getBoundingClientRect().top + scrollY);
     if (shown && mayScroll && place() !== lastTop) {
       scrollToRange(shown.ranges[0]);

@@ -4,15 +4,18 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from backtrail.core import Core
 from backtrail.page.model import Rendition
+from backtrail.progress import OnProgress
 from backtrail.search.annotations import Annotator, merged
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.jobs import ParseResult
+from backtrail.store.embedded_text import embedded_in, visits_showing
 from backtrail.store.entries import Visit
-from backtrail.store.eraser import Forgetter, Plan
+from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.event_index import EventTotals
 from backtrail.store.exchange import Source
@@ -20,6 +23,13 @@ from backtrail.store.pages import HTML_TYPES
 from backtrail.store.versions import version_id
 
 _WORTH_COMPACTING = 500  # pages
+
+
+class Inputs(NamedTuple):
+    """What a visit's text is read from, beside its own record."""
+
+    events: EventTotals
+    embedded: list[str]  # its frames and captions, but for those that a rule keeps unindexed
 
 
 class Indexer(Forgetter):
@@ -35,7 +45,7 @@ class Indexer(Forgetter):
         self._stages = core.pipeline.stages
         # A task stays queued until the index has committed its result, so a crash repeats it.
         self._uncommitted: defaultdict[str, set[str]] = defaultdict(set)
-        self._events_read: dict[str, EventTotals] = {}
+        self._inputs_read: dict[Visit, Inputs] = {}
         self._weights: dict[str, float] = {}
         self._to_queue: defaultdict[str, list[str]] = defaultdict(list)
         self._stored_since_compacting = 0
@@ -44,15 +54,25 @@ class Indexer(Forgetter):
         with self.lock:
             return set(self._uncommitted[task])
 
+    def inputs(self, visit: Visit) -> Inputs:
+        embedded = embedded_in(self._archive.database, visit.id)
+        return Inputs(
+            self._archive.events.totals(visit.id),
+            [each.id for each in embedded if self._policy.indexes(each.url, each.media_type)],
+        )
+
     def store(
-        self, task: str, visit: Visit, result: ParseResult, events: EventTotals | None = None
+        self, task: str, visit: Visit, result: ParseResult, inputs: Inputs | None = None
     ) -> None:
         """Take in what a worker read, unless the visit was forgotten meanwhile.
 
-        `events` are those that the visit had before it was read. If more come, it is read again.
+        `inputs` are those that it was read from. If they change, it is read again.
         """
         with self.lock:
             if task == "layout" and self._snapshots.is_seen(visit.id):
+                return
+            if inputs and not set(inputs.embedded) <= set(self.inputs(visit).embedded):
+                self._archive.tasks.add("words", [visit.id])  # some of its text was forgotten
                 return
             is_browsed = visit.source is Source.BROWSED
             if is_browsed:
@@ -75,8 +95,8 @@ class Indexer(Forgetter):
                 self._engine.remove([visit.id])
             self._uncommitted[task].add(visit.id)
             self._stored_since_compacting += 1
-            if events:
-                self._events_read[visit.id] = events
+            if inputs:
+                self._inputs_read[visit] = inputs
             if is_browsed and (weight := self._snapshots.weight(visit.id)):
                 self._weights[visit.id] = weight
             if earlier and earlier != result.version:
@@ -111,17 +131,23 @@ class Indexer(Forgetter):
             self._ask_annotators(self._uncommitted["words"])
             self._engine.commit()
             with self._archive.transaction():
-                for visit_id, events in self._events_read.items():
-                    if self._archive.events.totals(visit_id) != events:
-                        self._to_queue["words"].append(visit_id)
+                for visit, inputs in self._inputs_read.items():
+                    if self.inputs(visit) != inputs:
+                        self._to_queue["words"].append(visit.id)
                 for task, visit_ids in self._uncommitted.items():
                     self._archive.tasks.finish(task, visit_ids)
                 for task, queued in self._to_queue.items():
                     self._archive.tasks.add(task, queued)
             self._uncommitted.clear()
             self._to_queue.clear()
-            self._events_read.clear()
+            self._inputs_read.clear()
             self._weights.clear()
+
+    def settle(self, on_progress: OnProgress, *, strict: bool = True) -> None:
+        """Return once every page is searchable, with the frames that turn out to be its own."""
+        self._core.pipeline.settle(on_progress, strict=strict)
+        self._archive.linker.catch_up()
+        self._core.pipeline.settle(on_progress, strict=strict)
 
     def compact(self) -> None:
         """Call it when a bulk of pages is in."""
@@ -142,8 +168,18 @@ class Indexer(Forgetter):
             for stage in self._stages.values():
                 stage.clear()
 
+    def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
+        """A page that stays may have shown the text of a frame that goes."""
+        showing = visits_showing(self._archive.database, erasure.captures)
+        return Plan(keys={"showing": sorted(set(showing) - set(erasure.visits))})
+
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         with self.lock:
+            if showing := plan.keys.get("showing"):
+                self.requeue(showing)
+                self._archive.versions.unrecord(showing)
+                self._engine.erase(showing, {v.page for v in self._archive.catalog.visits(showing)})
+                self._core.pipeline.wake()
             if erasure.visits:
                 self.requeue(self._snapshots.drop_thumbnails(erasure.pages))
                 self._engine.erase(erasure.visits, erasure.pages)
@@ -198,6 +234,6 @@ def _without_text(result: ParseResult) -> ParseResult:
     return replace(
         result,
         version=version_id(result.version, "unindexed"),
-        rendition=replace(result.rendition, title="", blocks=()),
+        rendition=replace(result.rendition, title="", blocks=(), description=""),
         thumbnail=b"",
     )

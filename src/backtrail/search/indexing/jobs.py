@@ -1,5 +1,6 @@
 """What runs in the workers. They only read the archive, and return what they find."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
@@ -31,12 +32,15 @@ class ParseResult:
     thumbnail: bytes = b""
 
 
-def read_words(home: Home, visits: list[Visit]) -> list[ParseResult | BacktrailError]:
-    return [outcome(_read_words, home, visit) for visit in visits]
+def read_words(
+    home: Home, visits: list[Visit], embedded: Mapping[str, Sequence[str]] | None = None
+) -> list[ParseResult | BacktrailError]:
+    """`embedded` has, by visit, the frames and captions to read with it."""
+    return [outcome(_read_words, home, v, (embedded or {}).get(v.id, ())) for v in visits]
 
 
-def render(home: Home, visit: Visit) -> ParseResult:
-    parsed = parse_visit(_archive(home), visit)
+def render(home: Home, visit: Visit, embedded: Sequence[str] = ()) -> ParseResult:
+    parsed = parse_visit(_archive(home), visit, embedded)
     shown = _renderer(home).render(visit)
     layout = _recorded_layout(home, visit) or shown.layout
     rendered = replace(
@@ -67,9 +71,9 @@ def take_picture(home: Home, visit: Visit) -> bytes:
     return _renderer(home).picture(visit)
 
 
-def _read_words(home: Home, visit: Visit) -> ParseResult:
+def _read_words(home: Home, visit: Visit, embedded: Sequence[str]) -> ParseResult:
     archive = _archive(home)
-    parsed = parse_visit(archive, visit)
+    parsed = parse_visit(archive, visit, embedded)
     if seen := seen_rendition(archive, visit, parsed):
         return replace(_shown(visit, parsed, seen), thumbnail=seen_thumbnail(archive, visit))
     if layout := _recorded_layout(home, visit):
@@ -79,7 +83,7 @@ def _read_words(home: Home, visit: Visit) -> ParseResult:
 
 
 def _version(visit: Visit, parsed: Rendition) -> str:
-    return version_id(visit.page, *parsed.texts)
+    return version_id(visit.page, parsed.description, *parsed.texts)
 
 
 def _words(rendition: Rendition) -> list[str]:

@@ -43,13 +43,14 @@ class Rendering(RenderingInterface):
     def attempt(self, worker: Worker, visit: Visit) -> jobs.ParseResult | BacktrailError:
         """Returns what is wrong with the page; raises what is wrong with the machine."""
         find_chromium()
+        inputs = self._indexer.inputs(visit)
         self._archive.uses.catch_up_on(visit)  # a worker cannot
         try:
-            result = worker.call_with_retry(jobs.render, self._home, visit)
+            result = worker.call_with_retry(jobs.render, self._home, visit, inputs.embedded)
         except NoChromiumError:
             raise
         except BacktrailError as error:
             return error
-        self._indexer.store("layout", visit, result)
+        self._indexer.store("layout", visit, result, inputs)
         self._indexer.commit()
         return result

@@ -58,12 +58,13 @@ class Words(Stage):
             self._taken.update(ids)
         try:
             visits = self._archive.catalog.visits(ids)
-            events = {visit.id: self._archive.events.totals(visit.id) for visit in visits}
-            for visit, result in zip(visits, self._read(worker, visits), strict=True):
+            inputs = {visit.id: self._indexer.inputs(visit) for visit in visits}
+            embedded = {key: each.embedded for key, each in inputs.items()}
+            for visit, result in zip(visits, self._read(worker, visits, embedded), strict=True):
                 if isinstance(result, BacktrailError):
                     self._archive.tasks.put_aside("words", visit.id, str(result))
                 else:
-                    self._indexer.store("words", visit, result, events[visit.id])
+                    self._indexer.store("words", visit, result, inputs[visit.id])
         finally:
             with self._taking:
                 self._taken.difference_update(ids)
@@ -76,16 +77,18 @@ class Words(Stage):
         is_late = time.monotonic() - self._committed > _BULK_SECONDS
         return is_late or len(self._indexer.uncommitted("words")) >= _BULK
 
-    def _read(self, worker: Worker, visits: list[Visit]) -> list[jobs.ParseResult | BacktrailError]:
+    def _read(
+        self, worker: Worker, visits: list[Visit], embedded: dict[str, list[str]]
+    ) -> list[jobs.ParseResult | BacktrailError]:
         if not visits:
             return []
         try:
             call = worker.call_with_retry if len(visits) == 1 else worker.call
-            return call(jobs.read_words, self._home, visits)
+            return call(jobs.read_words, self._home, visits, embedded)
         except WorkerLostError as error:
             if len(visits) == 1:
                 return [error]
-            return [result for visit in visits for result in self._read(worker, [visit])]
+            return [result for visit in visits for result in self._read(worker, [visit], embedded)]
 
 
 class Meaning(Stage):
