@@ -41,7 +41,8 @@ def test_a_frame_that_is_kept_unindexed_stays_so(backtrail):
 
 
 def test_a_forgotten_frame_leaves_its_page_without_a_trace(backtrail):
-    browse(backtrail, FRAMING, FRAMED)
+    browse(backtrail, page(PAGE, "Heron notes, to which a script adds a frame"), FRAMED)
+    assert found_urls(backtrail, "bittern") == [PAGE]
     forgetting = backtrail.get(Forgetting)
     forgetting.forget(forgetting.preview(Selection(site="widgets.example")).token)
     assert traces(backtrail.home.path, "bittern") == []
