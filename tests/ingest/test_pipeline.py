@@ -130,7 +130,7 @@ def test_rendering_adds_what_scripts_drew_and_a_thumbnail_and_forget_takes_both(
         browse(backtrail, page("https://ads.test/", "advert", time=9002))
         assert found_urls(backtrail, "elderflower") == []
         assert backtrail.get(Upkeep).index() == []
-        assert found_urls(backtrail, "advert") == []  # it turned out to be a frame
+        assert found_urls(backtrail, "advert") == ["https://app.test/"]  # it is a frame
         (result,) = backtrail.get(Searcher).search("elderflower")["results"]
         assert (result["visit"], result["versions"]) == (capture.id, 2)
         versions = backtrail.archive.versions
