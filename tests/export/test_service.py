@@ -100,7 +100,7 @@ def test_markdown_has_the_address_date_and_highlights_and_text_stays_text(read, 
         "> hold hands",
         '# Otters: a "life"',
         "Otters hold hands.",
-        "\\<img src=//x.test> ![a\\](b) \\[[c]] \\#d\n",
+        r"&lt;img src=//x.test> !\[a\]\(b) \[\[c\]\] \#d" + "\n",
     ]
 
 

@@ -31,6 +31,7 @@ _PACKAGES = (
     "game",
     "sync",  # after every feature whose data it carries
     "upkeep",
+    "upkeep.cleaning",
 )
 FEATURES: list[Feature] = [import_module(f"backtrail.{name}.feature").FEATURE for name in _PACKAGES]
 

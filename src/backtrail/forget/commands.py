@@ -45,16 +45,16 @@ def forget(
 def expiry(
     context: typer.Context,
     days: Annotated[
-        int | None, typer.Option(min=1, max=36_500, help="Forget visits older than this.")
+        int | None, typer.Option(min=1, max=36_500, help="Erase visits older than this.")
     ] = None,
     quota: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Forget the oldest beyond this, as in 50GB.")
+        str | None, typer.Option(metavar="SIZE", help="Erase the oldest beyond this, as in 50GB.")
     ] = None,
     off: Annotated[bool, typer.Option("--off", help="Keep everything, as by default.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show or set when old visits are forgotten by themselves."""
+    """Show or set when old visits are erased by themselves."""
     if off and (days or quota):
         raise UsageError("Give --off or a limit, not both.")
     size = None if quota is None else parse_size(quota)

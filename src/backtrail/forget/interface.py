@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from math import inf
 from typing import Protocol
 
 from backtrail.store.selection import Selection
-from backtrail.ui.amounts import format_size
+from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.feature import Interface
 
 
@@ -50,6 +51,21 @@ class Preview:
 class Expiry:
     days: int | None = None
     quota: int | None = None  # bytes
+
+    def keeps_more_than(self, other: "Expiry") -> bool:
+        """Whether either of the other's limits is lifted or raised here."""
+        pairs = ((self.days, other.days), (self.quota, other.quota))
+        return any((own or inf) > (theirs or inf) for own, theirs in pairs)
+
+    @property
+    def caution(self) -> str:
+        """What to know before an import; empty without limits."""
+        limits = [f"older than {counted(self.days, 'day')}"] if self.days else []
+        limits += [f"beyond {format_size(self.quota)}, oldest first"] if self.quota else []
+        return (
+            f"Expiry is on: visits {' or '.join(limits)} are not kept unless they are starred. "
+            "To keep them, lift the limit and import again."
+        ) * bool(limits)
 
 
 class ForgetInterface(Interface, Protocol):

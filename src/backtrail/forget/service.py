@@ -13,10 +13,12 @@ from backtrail.core import Activity, Core
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
 from backtrail.forget.typed_words import requests_with_words
+from backtrail.page.urls import likely_meant
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.service import Searcher
 from backtrail.store.eraser import ForgetRequest
 from backtrail.store.erasure import Erasure
+from backtrail.store.exclusions import Kind
 from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
 
@@ -41,6 +43,12 @@ class Forgetting(ForgetInterface, Activity):
     def preview(self, selection: Selection) -> Preview:
         if selection.is_everything:
             raise UsageError("Say what to forget: a page, a site, some words or a time.")
+        if url := selection.url:
+            catalog = self._archive.catalog
+            held = (
+                u for u in likely_meant(url) if catalog.nearest_visit(u) or catalog.visits_of(u)
+            )
+            selection = replace(selection, url=next(held, url))
         chosen = self._searcher.select(selection)
         chosen += requests_with_words(self._archive, selection, chosen)
         return self.preview_request(ForgetRequest(chosen, [selection]))
@@ -77,7 +85,10 @@ class Forgetting(ForgetInterface, Activity):
 
     def set_expiry(self, expiry: Expiry) -> None:
         sql = "INSERT OR REPLACE INTO expiry VALUES (1, ?, ?)"
-        self._settings.execute(sql, [expiry.days, expiry.quota])
+        with self._settings.transaction():
+            if expiry.keeps_more_than(self.expiry()):
+                self._core.exclusions.drop_all(Kind.EXPIRED)
+            self._settings.execute(sql, [expiry.days, expiry.quota])
 
     def expire(self) -> None:
         """Erase what is past the limits now."""

@@ -22,6 +22,7 @@ from backtrail.store.sql import to_micros
 from backtrail.store.use_index import CACHED_EVENT, encode_cached
 
 FORGOTTEN = "forgotten earlier"
+EXPIRED = "past the expiry limit"
 QUOTES_ABSENT_VISIT = "quotes a visit that is not here"
 _DISK_FULL = "The disk is full."
 
@@ -171,6 +172,8 @@ class Intake:
             return FORGOTTEN
         if exclusions.find_visits(Kind.TOMBSTONE, visits):
             return FORGOTTEN
+        if exclusions.is_expired(exchange.url, exchange.time, visits):
+            return EXPIRED
         if exclusions.find_visits(Kind.LEFT_OUT, visits - {exchange.id}):
             return PART_OF_SKIPPED_PAGE
         quoted = exchange.event and exchange.event.also_about

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import urlsplit, urlunsplit
 
 import ada_url
 
@@ -47,6 +47,19 @@ def typed_url(text: str) -> str:
     if url is None:
         raise UsageError(f"{text!r} is not a web address.")
     return url
+
+
+def likely_meant(url: str) -> list[str]:
+    """`url`, and then with or without `www.` and a final slash, which people do not notice."""
+    scheme, authority, path, query, fragment = urlsplit(url)
+    other_host = authority[4:] if authority.startswith("www.") else f"www.{authority}"
+    other_path = path.removesuffix("/") if path.endswith("/") else f"{path}/"
+    spellings = (
+        urlunsplit((scheme, each_host, each_path or "/", query, fragment))
+        for each_path in (path, other_path)
+        for each_host in (authority, other_host)
+    )
+    return list(dict.fromkeys([url, *filter(resolve, spellings)]))
 
 
 def resource_key(url: str) -> str:

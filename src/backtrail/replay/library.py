@@ -8,6 +8,7 @@ from backtrail.ingest.reading import parse_visit
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.page.quotes import TextQuote
+from backtrail.page.urls import likely_meant
 from backtrail.replay.interface import LibraryInterface
 from backtrail.replay.lasting_links import lasting_link
 from backtrail.store.archive import Archive
@@ -78,9 +79,8 @@ class Library(LibraryInterface):
         return compare(self.rendition(old), self.rendition(new))
 
     def _nearest_visit(self, url: str, at: datetime | None) -> Visit | None:
-        """People leave out `www.`, as their browser's address bar does."""
-        nearest = self._archive.catalog.nearest_visit
-        return nearest(url, at) or nearest(url.replace("://", "://www.", 1), at)
+        visits = (self._archive.catalog.nearest_visit(each, at) for each in likely_meant(url))
+        return next(filter(None, visits), None)
 
     def _absent(self, url: str, otherwise: str) -> NotArchivedError:
         if self._archive.catalog.is_in_history(url):

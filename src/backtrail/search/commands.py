@@ -8,8 +8,9 @@ import typer
 from backtrail.errors import UsageError
 from backtrail.search.interface import AnswerResult, SearchInterface, Sort
 from backtrail.ui.amounts import counted
-from backtrail.ui.options import AsJson, Since, Until, moment, opened
+from backtrail.ui.options import AsJson, Since, Until, opened
 from backtrail.ui.terminal import plain, progress_bars, say, say_json, styled, warn
+from backtrail.ui.times import parse_period
 
 commands = typer.Typer()
 
@@ -34,7 +35,7 @@ def search(
     """Find pages by what you remember of them. With no query, list recent ones."""
     if mistyped := next((word for word in query or () if _OPTION.fullmatch(word)), None):
         raise UsageError(f"There is no option {mistyped}.")
-    period = moment(since), moment(until, end=True)
+    period = parse_period(since, until)
     with opened(context) as backtrail:
         with progress_bars() as progress:
             backtrail.get(SearchInterface).catch_up(progress)

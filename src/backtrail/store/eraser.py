@@ -68,6 +68,7 @@ class Forgetter:
 class Journal:
     erasure: Erasure
     plans: dict[str, Plan]
+    is_expiry: bool = False
     format: int = _JOURNAL_FORMAT
 
 
@@ -96,7 +97,8 @@ class Eraser:
         journal = self._with_plans(erasure, request)
         erasure, names = with_fragments(self._archive, self._exclusions, erasure, request)
         notes = [f"damaged/{name} goes too, since it may hold some of this." for name in names]
-        return Journal(erasure, journal.plans | {_FRAGMENTS: Plan(notes, {"names": names})})
+        plans = journal.plans | {_FRAGMENTS: Plan(notes, {"names": names})}
+        return Journal(erasure, plans, request.is_expiry)
 
     def erase(self, request: ForgetRequest) -> None:
         with self.lock:
@@ -164,7 +166,9 @@ class Eraser:
 
     def _exclude(self, journal: Journal) -> None:
         planned = (each for plan in journal.plans.values() for each in plan.exclusions)
-        self._exclusions.add([*journal.erasure.tombstones, *planned])
+        kind = Kind.EXPIRED if journal.is_expiry else Kind.TOMBSTONE
+        tombstones = (each._replace(kind=kind) for each in journal.erasure.tombstones)
+        self._exclusions.add([*tombstones, *planned])
 
     def _read_journal(self) -> Journal:
         written = json.loads(self._path.read_bytes())
@@ -177,7 +181,8 @@ class Eraser:
 
     def _carry_out(self, journal: Journal, *, is_first_attempt: bool = False) -> None:
         archive, erasure = self._archive, journal.erasure
-        self._erased.add(erasure.captures, erasure.referring)
+        if not journal.is_expiry:  # what expired may be imported again, under the same ids
+            self._erased.add(erasure.captures, erasure.referring)
         fragments = journal.plans.get(_FRAGMENTS, Plan()).keys.get("names", [])
         for name in fragments:
             archive.fragments.remove(name)

@@ -41,7 +41,7 @@ DROP TABLE withheld_words;
 """
 SCHEMA = Schema("exclusions", [_FORMAT_1, _ONE_TABLE])
 
-# A digest would confirm a guess, so all but tombstones lapse. The extension queues for no longer.
+# A digest would confirm a guess, so those of open tabs lapse. The extension queues for no longer.
 LIFE = timedelta(days=7)
 # The proxy, the browser's history and a HAR file give the same visit slightly different times.
 _SAME_VISIT = 120 * SECOND
@@ -56,6 +56,9 @@ _FORMAT_1_TRACKING = re.compile(
 
 class Kind(StrEnum):
     TOMBSTONE = "tombstone"  # a forgotten record, which no import may bring back
+    EXPIRED = (
+        "expired"  # like a tombstone, but for this device alone, and until its limit is lifted
+    )
     LEFT_OUT = "left out"  # an open page or origin whose requests are not recorded
     PAUSE = "pause"  # a time from which the extension may yet deliver something
     WITHHELD = "withheld"  # a forget, which also covers what the extension has yet to deliver
@@ -111,10 +114,24 @@ class Exclusions:
         return [Exclusion(kind, *row) for row in rows]
 
     def drop_lapsed(self) -> None:
-        kinds = listed(set(Kind) - {Kind.TOMBSTONE})
+        kinds = listed(set(Kind) - {Kind.TOMBSTONE, Kind.EXPIRED})
         with suppress(BacktrailError):  # on a full disk they can wait
             sql = f"DELETE FROM exclusions WHERE kind {IN_LIST} AND last < ?"
             self._settings.execute(sql, [kinds, to_micros(datetime.now(UTC) - LIFE)])
+
+    def drop_all(self, kind: Kind) -> None:
+        self._settings.execute("DELETE FROM exclusions WHERE kind = ?", [kind])
+
+    def is_expired(self, url: str, when: datetime, visit_ids: Collection[str] = ()) -> bool:
+        """Whether expiry erased the record from exactly this time, or one of these visits."""
+        if not self._settings.value(
+            "SELECT 1 FROM exclusions WHERE kind = ? LIMIT 1", [Kind.EXPIRED]
+        ):
+            return False
+        micros = to_micros(when)
+        found = self.find(Kind.EXPIRED, self.page_subjects(Kind.TOMBSTONE, url), micros, micros)
+        is_same = any(each.first + _SAME_VISIT == micros for each in found)
+        return is_same or bool(self.find_visits(Kind.EXPIRED, visit_ids))
 
     def tombstones_for(self, url: str, micros: int) -> list[Exclusion]:
         """They never reach past now: opening the page again is a new visit."""

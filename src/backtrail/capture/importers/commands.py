@@ -9,6 +9,7 @@ import typer
 from backtrail.capture.fetcher.commands import summarise, with_log
 from backtrail.capture.importers.interface import ImportInterface, ImportReport
 from backtrail.errors import UsageError
+from backtrail.forget.interface import ForgetInterface
 from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import progress_bars, say, say_json, warn
@@ -42,6 +43,8 @@ def import_(
         raise UsageError("--retry goes with --fetch.")
     files, fetched = [path.absolute() for path in paths or ()], None
     with opened(context) as backtrail, progress_bars() as progress:
+        if files and (caution := backtrail.get(ForgetInterface).expiry().caution):
+            warn(caution)
         if fetch:
             report, fetched = backtrail.get(ImportInterface).import_and_fetch(
                 files, with_log(progress), retry=retry

@@ -8,7 +8,10 @@ from backtrail.capture.importers.interface import ImportReport, Skips
 from backtrail.capture.importers.items import Item, Listed, Skipped, Starred
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
+from backtrail.forget.interface import Expiry
+from backtrail.forget.service import Forgetting
 from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.intake import EXPIRED
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
 from backtrail.store.entries import Visit
@@ -27,7 +30,7 @@ class ImportRun:
         self._notes_pages = notes_pages
         self._history = HistoryIntake(core.archive, core.intake, core.server.is_own_page)
         self._skips: dict[tuple[str, str], Skips] = {}
-        self._lines = 0  # of history, each of which is a visit
+        self._lines: list[str] = []  # of history, each of which is a visit
         self._captures: list[str] = []  # which of these are visits is known once they are read
         self._starred: set[str] = set()
         self._refused = ""  # the address of the last exchange, if that was dropped
@@ -45,9 +48,21 @@ class ImportRun:
             case Problem():
                 self.report.problems.append(str(item))
 
+    def apply_expiry(self) -> None:
+        """At once and not within the hour, so that the report counts only what is kept."""
+        forgetting, has = self._core.get(Forgetting), self._core.archive.records.has
+        # A history is kept until the pages that it names have been fetched.
+        if self._notes_pages or not self.report.records or forgetting.expiry() == Expiry():
+            return
+        forgetting.expire()
+        if expired := sum(not has(each) for each in (*self._lines, *self._captures)):
+            self.report.dropped[EXPIRED] += expired
+            self.report.records = max(self.report.records - expired, 0)
+            self._lines = list(filter(has, self._lines))
+
     def count_visits(self) -> None:
         catalog = self._core.archive.catalog
-        self.report.visits = self._lines + catalog.count_visits(among=self._captures)
+        self.report.visits = len(self._lines) + catalog.count_visits(among=self._captures)
 
     def _admit(self, exchange: Exchange) -> None:
         is_line = exchange.event == HISTORY
@@ -59,8 +74,7 @@ class ImportRun:
             self.report.known += 1
         else:
             self.report.records += 1
-            self._lines += is_line
-            self._captures += () if is_line else admission.added
+            (self._lines if is_line else self._captures).extend(admission.added)
         if is_line and self._notes_pages and not admission.dropped:
             self.pages.add(page_key(redact_url(exchange.url)))
 

@@ -67,6 +67,7 @@ class Importer(ImportInterface):
         try:
             self._store(reader, run, on_progress)
             self._core.get(Indexer).settle(on_progress)
+            run.apply_expiry()
             self._core.get(Indexer).compact()
         finally:
             run.count_visits()

@@ -45,7 +45,8 @@ _ASSIGNED = re.compile(
 _ITEM = re.compile(rb"\s*+%b\s*+,?" % _STRING)
 _PAIRED = re.compile(rb"%b\s*+,\s*+%b?[vV]alue%b?\s*+:\s*+%b" % (_QUOTE, _QUOTE, _QUOTE, _STRING))
 _ELEMENT = re.compile(rb"(?: [^<>]{0,200})?>\s*+(?:<!\[CDATA\[)?(?P<value>[^<\]]{1,16000}+)")
-_FIELD = re.compile(rb"<(input|meta|textarea|add|property|param|entry)\b" + TAG_REST, re.I)
+_FIELD_START = re.compile(rb"<(input|meta|textarea|add|property|param|entry)\b")
+_FIELD = re.compile(_FIELD_START.pattern + TAG_REST, re.IGNORECASE)
 _ATTRIBUTE = re.compile(rb"""([\w:-]++)(?:\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++)))?""")
 _ADDRESS_START = re.compile(rb"""[^\s"'`<>(),]{0,2000}""")  # in reversed text
 _ADDRESS_END = re.compile(
@@ -59,6 +60,7 @@ _SIGN_IN = re.compile(
     rb"|(?<![a-z])(?:user|viewer|expires)"
 )
 _NOT_TYPED_INTO = {b"submit", b"button", b"checkbox", b"radio", b"reset", b"image"}
+_MAX_UNCLOSED = 8
 _MANY_CARDS = 3  # a page that shows so many is listing test numbers
 
 
@@ -84,7 +86,7 @@ class Finder:
         self._is_sign_in = bool(_SIGN_IN.search(url.partition("?")[0].lower().encode()))
         # How far each reader has come, so that none reads a byte twice.
         self._name_end = self._address_end = self._field_end = self._shape_end = self._card_end = 0
-        self._tag_start = self._tags_sought = 0
+        self._unclosed = self._tags_sought = 0
 
     def findings(self) -> list[Finding]:
         stems, readers = _stems()
@@ -169,8 +171,12 @@ class Finder:
         """The value of an `<input>`, a `<meta>` or a setting whose name is a credential's."""
         latest = self._folded.rfind(b"<", self._tags_sought, position)
         self._tags_sought = position
-        tag = _FIELD.match(self._body, latest) if latest >= self._field_end else None
-        if tag is None:
+        if latest < self._field_end or not _FIELD_START.match(self._folded, latest):
+            return
+        # Only so many are read to the end of the body in vain.
+        limit = len(self._body) if self._unclosed < _MAX_UNCLOSED else position + 500
+        if not (tag := _FIELD.match(self._body, latest, limit)):
+            self._unclosed += 1
             return
         self._field_end = tag.end()
         attributes = {

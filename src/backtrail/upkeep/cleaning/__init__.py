@@ -1,0 +1,1 @@
+"""Takes the secrets out of what an earlier release stored."""
