@@ -109,7 +109,7 @@ def report_needs(data):
     trails = backtrails_method(data / "trails.warc.gz")
     by_day = {trail.start.date().isoformat(): trail for trail in trails}
     methods["Backtrail"] |= {day: [(trail.need.text, 1)] for day, trail in by_day.items()}
-    paths = {day: [stop.visit.url for stop in trail.stops] for day, trail in by_day.items()}
+    paths = {day: [entry.visit.url for entry in trail.entries] for day, trail in by_day.items()}
     right = sum(paths.get(label["day"]) == label["pages"] for label in labels)
     print(f"{len(trails)} trails found; {right} of {len(labels)} have exactly the right pages")
 

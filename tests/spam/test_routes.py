@@ -113,8 +113,8 @@ def test_a_site_is_marked_from_a_search_hidden_everywhere_and_brought_back(app, 
     assert len(pages_with_junk()) == 4
     tab.goto(f"{app.url}/?q=ferry")
     result = tab.locator(".waypoint", has_text="Junk")
-    result.get_by_text("More").click()
-    result.get_by_role("button", name="Mark the whole site as spam").click()
+    result.get_by_text("More", exact=True).click()
+    result.get_by_role("button", name="Mark whole site as spam").click()
     expect(tab.locator(".notice")).to_contain_text("Marked junk.example as spam")
     expect(tab).to_have_url(f"{app.url}/?q=ferry")
     expect(tab.locator(".waypoint h2")).to_have_text(["Ferries"])

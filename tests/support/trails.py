@@ -66,7 +66,7 @@ def words(text):
 
 
 def paths(trail):
-    return ["/" + stop.visit.url.split("/", 3)[3] for stop in trail.stops]
+    return ["/" + entry.visit.url.split("/", 3)[3] for entry in trail.entries]
 
 
 def _article(title, *paragraphs):

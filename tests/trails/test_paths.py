@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
-from backtrail.trails.model import FollowedLink, TrailVisit
+from backtrail.trails.model import FollowedLink, TrailEntry
 from backtrail.trails.paths import path_of, trails_among
 from backtrail.trails.profile import near_ties
 from tests.support.exchanges import at
@@ -14,21 +14,22 @@ def visit(name, minute=0):
 
 
 def trails(links, returns=(), queries=(), **minutes):
-    stops = [
-        TrailVisit(
+    entries = [
+        TrailEntry(
             visit(name, minute), "", dict(queries).get(name, ""), FollowedLink(links.get(name, ""))
         )
         for name, minute in minutes.items()
     ]
     return [
-        " ".join(stop.visit.id for stop in trail) for trail in trails_among(stops, dict(returns))
+        " ".join(entry.visit.id for entry in trail)
+        for trail in trails_among(entries, dict(returns))
     ]
 
 
-def drawn(turns):
+def drawn(nodes):
     return "".join(
-        turn.stop.visit.id + "".join(f"({drawn(path)})" for path in turn.side_paths)
-        for turn in turns
+        node.entry.visit.id + "".join(f"({drawn(path)})" for path in node.side_paths)
+        for node in nodes
     )
 
 
@@ -60,8 +61,10 @@ def test_within_one_second_links_give_the_order():
 
 def test_side_paths_leave_the_path_that_went_on():
     sources = {"a": "", "b": "a", "c": "b", "d": "a", "e": "a", "f": "e"}
-    stops = [TrailVisit(visit(name), link=FollowedLink(source)) for name, source in sources.items()]
-    assert drawn(path_of(stops)) == "a(bc)(d)ef"
+    entries = [
+        TrailEntry(visit(name), link=FollowedLink(source)) for name, source in sources.items()
+    ]
+    assert drawn(path_of(entries)) == "a(bc)(d)ef"
 
 
 NAMES = "abcdefghijkl"
@@ -70,12 +73,12 @@ PAIRS = st.dictionaries(st.sampled_from(NAMES), st.sampled_from(NAMES))
 
 @given(PAIRS, PAIRS, PAIRS)
 def test_any_links_returns_and_queries_are_drawn_with_no_page_twice(links, returns, queries):
-    stops = [
-        TrailVisit(visit(name), "", queries.get(name, ""), FollowedLink(links.get(name, "")))
+    entries = [
+        TrailEntry(visit(name), "", queries.get(name, ""), FollowedLink(links.get(name, "")))
         for name in NAMES
     ]
-    found = trails_among(stops, returns)
-    pages = [stop.visit.id for trail in found for stop in trail]
+    found = trails_among(entries, returns)
+    pages = [entry.visit.id for trail in found for entry in trail]
     assert len(set(pages)) == len(pages)
     for trail in found:
         assert sorted(filter(str.isalpha, drawn(path_of(trail)))) == sorted(

@@ -71,18 +71,18 @@ def afternoon(request, tmp_path_factory):
         yield backtrail
 
 
-def paths_of(stops):
-    return [stop.visit.url.removeprefix(SITE) for stop in stops]
+def paths_of(entries):
+    return [entry.visit.url.removeprefix(SITE) for entry in entries]
 
 
 def test_back_neither_breaks_the_way_here_nor_puts_the_dead_end_on_it(afternoon):
     trails = afternoon.get(Trails)
     _, pumps = trails.find()
-    context = trails.context(pumps.stops[-1].visit)
+    context = trails.context(pumps.entries[-1].visit)
     assert paths_of([*context.before, context.here]) == ["/", PUMPS, "/a", "/c", "/d"]
-    main = path_of(pumps.stops)
-    assert paths_of(node.stop for node in main) == ["/", PUMPS, "/a", "/c", "/d"]
-    assert [paths_of(node.stop for node in side) for side in main[2].side_paths] == [["/b"]]
+    main = path_of(pumps.entries)
+    assert paths_of(node.entry for node in main) == ["/", PUMPS, "/a", "/c", "/d"]
+    assert [paths_of(node.entry for node in side) for side in main[2].side_paths] == [["/b"]]
     for visit in afternoon.archive.visit_lists.of_page("web.test/a"):
         context = trails.context(visit)
         assert paths_of(context.before) == ["/", PUMPS]
@@ -99,7 +99,7 @@ def test_two_searches_from_one_start_page_are_two_trails(afternoon):
 
 def test_a_page_that_was_left_at_once_counts_least(afternoon):
     _, pumps = afternoon.get(Trails).find()
-    assert pumps.stops[3].link.seconds <= 2
+    assert pumps.entries[3].link.seconds <= 2
     assert not {"garden", "fence", "larch", "see", "each", "must"} & set(pumps.need.terms[:8])
 
 
@@ -115,9 +115,9 @@ def test_interests_are_the_topics_as_phrases(afternoon):
 def test_a_return_that_comes_later_shortens_the_stay_before_it(backtrail):
     start = page(f"{SITE}/a", "<a href=/b>On</a>")
     browse(backtrail, start, page(f"{SITE}/b", "B", time=9, request={"Referer": start.url}))
-    assert backtrail.get(Trails).find()[0].stops[1].link.seconds is None
+    assert backtrail.get(Trails).find()[0].entries[1].link.seconds is None
     browse(backtrail, page(f"{SITE}/a", "<a href=/b>On</a>", time=11))
-    assert backtrail.get(Trails).find()[0].stops[1].link.seconds == 2
+    assert backtrail.get(Trails).find()[0].entries[1].link.seconds == 2
 
 
 def test_spam_leaves_trails_and_interests(backtrail):
@@ -133,5 +133,5 @@ def test_spam_leaves_trails_and_interests(backtrail):
     backtrail.get(Spam).mark(urls[2], is_spam=True)
     listing = backtrail.get(Trails).listing("", 10, 0)
     assert (paths(listing.trails[0]), listing.hidden) == (["/", "/okapis"], 1)
-    context = backtrail.get(Trails).context(listing.trails[0].stops[0].visit)
+    context = backtrail.get(Trails).context(listing.trails[0].entries[0].visit)
     assert "casino" not in str([listing, context, backtrail.get(Interests).profile()]).lower()

@@ -27,7 +27,7 @@ def test_clicking_through_a_cluttered_site_with_two_topics(app, chromium, tab):
             reader.click("#grommets", modifiers=["ControlOrMeta"])
         expect(opened.value.get_by_role("heading", name="Choosing grommets")).to_be_visible()
         eventually(
-            lambda: any(len(each.stops) == 3 for each in backtrail.get(Trails).find(limit=1))
+            lambda: any(len(each.entries) == 3 for each in backtrail.get(Trails).find(limit=1))
         )
 
     (trail,) = backtrail.get(Trails).find(limit=1, with_text=True)
@@ -81,6 +81,7 @@ def test_interests_can_be_read_pruned_and_turned_off(app):
         page("https://a.test/b", "Narwhals", time=3e7 + 9, request={"Referer": "https://a.test/"}),
     )
     assert "narwhals" in texts(app.page("/interests"), "#months a")
+    assert texts(app.page("/interests"), "[action='/interests/turn']") == ["Turn off"]
     pruned = app.submit("/interests/prune", word="narwhal")
     assert "narwhals" not in texts(pruned, "#current a, #months a")
     assert texts(pruned, "#pruned s") == ["narwhals"]

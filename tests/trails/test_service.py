@@ -61,8 +61,8 @@ def way(backtrail, capture):
     return backtrail.get(Trails).context(backtrail.archive.catalog.visit(capture.id))
 
 
-def ids(stops):
-    return [stop.visit.id for stop in stops]
+def ids(entries):
+    return [entry.visit.id for entry in entries]
 
 
 def found_on(backtrail, site, query):

@@ -86,7 +86,7 @@ def create_server(home: Home) -> FastMCP:
                     "start": iso(trail.start),
                     "end": iso(trail.end),
                     "terms": _as_text(trail.need.terms),
-                    "pages": [stop.visit.url for stop in trail.stops],
+                    "pages": [entry.visit.url for entry in trail.entries],
                 }
                 for trail in trails
             ]

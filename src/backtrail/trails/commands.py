@@ -40,10 +40,10 @@ def trails(
     if not found:
         say("No trails found.")
     for trail in found:
-        typer.echo(styled(trail.need.name or trail.stops[0].visit.url, fg="blue", bold=True))
+        typer.echo(styled(trail.need.name or trail.entries[0].visit.url, fg="blue", bold=True))
         typer.echo(styled(f"{iso(trail.start)}  {', '.join(trail.need.terms)}", fg="green"))
-        for stop in trail.stops:
-            typer.echo(f"  {plain(stop.title)}  {styled(stop.visit.url, dim=True)}")
+        for entry in trail.entries:
+            typer.echo(f"  {plain(entry.title)}  {styled(entry.visit.url, dim=True)}")
         say()
 
 
@@ -89,7 +89,7 @@ def _described(trail: Trail) -> dict[str, object]:
         "start": trail.start,
         "end": trail.end,
         "name": trail.need.name,
-        "pages": [stop.visit.url for stop in trail.stops],
+        "pages": [entry.visit.url for entry in trail.entries],
         "terms": trail.need.terms,
         "text": trail.need.text,
     }

@@ -20,13 +20,13 @@ class FollowedLink:
 
 
 @dataclass(frozen=True, slots=True)
-class TrailVisit:
+class TrailEntry:
     visit: Visit
     title: str = ""
     query: str = ""  # what was typed into a search box to get this page
     link: FollowedLink = FollowedLink()
 
-    def from_source(self, source_id: str) -> "TrailVisit":
+    def from_source(self, source_id: str) -> "TrailEntry":
         return replace(self, link=replace(self.link, source=source_id))
 
 
@@ -39,16 +39,16 @@ class Need:
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    stops: tuple[TrailVisit, ...]  # in the order visited
+    entries: tuple[TrailEntry, ...]  # in the order visited
     need: Need
 
     @property
     def start(self) -> datetime:
-        return self.stops[0].visit.time
+        return self.entries[0].visit.time
 
     @property
     def end(self) -> datetime:
-        return self.stops[-1].visit.time
+        return self.entries[-1].visit.time
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +61,9 @@ class Listing:
 class VisitContext:
     """How a visit was reached, and where it led."""
 
-    before: tuple[TrailVisit, ...]  # the links followed, first to last
-    here: TrailVisit
-    after: tuple[TrailVisit, ...]  # those reached from it, directly or not, in the order visited
+    before: tuple[TrailEntry, ...]  # the links followed, first to last
+    here: TrailEntry
+    after: tuple[TrailEntry, ...]  # those reached from it, directly or not, in the order visited
     trail: Trail | None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from backtrail.trails.method.queries import is_same_topic
-from backtrail.trails.model import PAUSE, TrailVisit
+from backtrail.trails.model import PAUSE, TrailEntry
 
 _MAX_NESTING = 4
 _SIBLINGS = 20  # the latest trails, among which a search looks for its own
@@ -14,9 +14,9 @@ _LONGEST_CHAIN = 100
 
 @dataclass(slots=True)
 class PathNode:
-    """A stop on a path, with the side paths that leave it before the path goes on."""
+    """An entry on a path, with the side paths that leave it before the path goes on."""
 
-    stop: TrailVisit
+    entry: TrailEntry
     side_paths: list[list["PathNode"]] = field(default_factory=list)
 
 
@@ -26,83 +26,85 @@ class _Growing:
 
     origin: str  # the page where it began, or where the trail began that it branched off
     end: datetime
-    stops: list[TrailVisit] = field(default_factory=list)
+    entries: list[TrailEntry] = field(default_factory=list)
 
     def is_about(self, query: str) -> bool:
-        return any(is_same_topic(query, stop.query or stop.title) for stop in self.stops)
+        return any(is_same_topic(query, entry.query or entry.title) for entry in self.entries)
 
 
 def trails_among(
-    stops: Sequence[TrailVisit], originals: Mapping[str, str]
-) -> list[list[TrailVisit]]:
+    entries: Sequence[TrailEntry], originals: Mapping[str, str]
+) -> list[list[TrailEntry]]:
     """The one that ended last comes first.
 
     `originals` gives, for each return to a page, the visit that it returned to. A return is no new
-    stop: what was followed from it was followed from there.
+    entry: what was followed from it was followed from there.
     """
     trails: list[_Growing] = []
-    # By the id of a visit or of its original: the trail that goes on from it, and its stop.
+    # By the id of a visit or of its original: the trail that goes on from it, and its entry.
     places: dict[str, tuple[_Growing, str]] = {}
-    for stop in _sources_first(stops):
-        visit = stop.visit
+    for entry in _sources_first(entries):
+        visit = entry.visit
         original = originals.get(visit.id, visit.id)
         if (place := places.get(original)) and visit.time - place[0].end <= PAUSE:
             places[visit.id], place[0].end = place, visit.time
             continue
-        before, source = places.get(stop.link.source, (None, stop.link.source))
-        if (trail := before and _continued(before, stop, trails)) is None:
+        before, source = places.get(entry.link.source, (None, entry.link.source))
+        if (trail := before and _continued(before, entry, trails)) is None:
             trails.append(trail := _Growing(before.origin if before else visit.page, visit.time))
-            if before and not stop.query:  # after a pause, further links from there join this one
-                places[stop.link.source] = trail, source
-        trail.stops.append(stop.from_source(source))
+            if before and not entry.query:  # after a pause, further links from there join this one
+                places[entry.link.source] = trail, source
+        trail.entries.append(entry.from_source(source))
         trail.end = visit.time
         places[visit.id] = places[original] = trail, visit.id
-    found = [trail.stops for trail in trails if len(trail.stops) > 1]
+    found = [trail.entries for trail in trails if len(trail.entries) > 1]
     return sorted(found, key=lambda each: (each[-1].visit.time, each[-1].visit.id), reverse=True)
 
 
-def _continued(before: _Growing, stop: TrailVisit, trails: list[_Growing]) -> _Growing | None:
+def _continued(before: _Growing, entry: TrailEntry, trails: list[_Growing]) -> _Growing | None:
     """A search for something else begins a new trail, and one for the same rejoins its own."""
 
     def is_open(trail: _Growing) -> bool:
-        return stop.visit.time - trail.end <= PAUSE
+        return entry.visit.time - trail.end <= PAUSE
 
-    is_start_page = len(before.stops) == 1 and not before.stops[0].query
-    if not stop.query or is_start_page:
+    is_start_page = len(before.entries) == 1 and not before.entries[0].query
+    if not entry.query or is_start_page:
         return before if is_open(before) else None
     siblings = (each for each in reversed(trails[-_SIBLINGS:]) if each.origin == before.origin)
-    return next((t for t in (before, *siblings) if is_open(t) and t.is_about(stop.query)), None)
+    return next((t for t in (before, *siblings) if is_open(t) and t.is_about(entry.query)), None)
 
 
-def path_of(stops: Sequence[TrailVisit]) -> list[PathNode]:
+def path_of(entries: Sequence[TrailEntry]) -> list[PathNode]:
     """From each page the last link followed carries the path on; the others are side paths."""
-    ids = {stop.visit.id for stop in stops}
-    last_child = {stop.link.source: stop.visit.id for stop in stops if stop.link.source in ids}
+    ids = {entry.visit.id for entry in entries}
+    last_child = {
+        entry.link.source: entry.visit.id for entry in entries if entry.link.source in ids
+    }
     main: list[PathNode] = []
     placed: dict[str, tuple[PathNode, list[PathNode], int]] = {}
-    for stop in stops:
-        turn, path, nesting = PathNode(stop), main, 0
-        if stop.link.source in placed:
-            parent, path, nesting = placed[stop.link.source]
-            if last_child[stop.link.source] != stop.visit.id and nesting < _MAX_NESTING:
+    for entry in entries:
+        node, path, nesting = PathNode(entry), main, 0
+        if entry.link.source in placed:
+            parent, path, nesting = placed[entry.link.source]
+            if last_child[entry.link.source] != entry.visit.id and nesting < _MAX_NESTING:
                 path, nesting = [], nesting + 1
                 parent.side_paths.append(path)
-        path.append(turn)
-        placed[stop.visit.id] = turn, path, nesting
+        path.append(node)
+        placed[entry.visit.id] = node, path, nesting
     return main
 
 
-def _sources_first(stops: Sequence[TrailVisit]) -> list[TrailVisit]:
+def _sources_first(entries: Sequence[TrailEntry]) -> list[TrailEntry]:
     """Many archives keep whole seconds, so a page and the next can have the same time."""
-    by_id = {stop.visit.id: stop for stop in stops}
+    by_id = {entry.visit.id: entry for entry in entries}
 
-    def rank(stop: TrailVisit) -> int:
-        chain, time = {stop.visit.id}, stop.visit.time
-        while (source := by_id.get(stop.link.source)) and len(chain) < _LONGEST_CHAIN:
+    def rank(entry: TrailEntry) -> int:
+        chain, time = {entry.visit.id}, entry.visit.time
+        while (source := by_id.get(entry.link.source)) and len(chain) < _LONGEST_CHAIN:
             if source.visit.time != time or source.visit.id in chain:
                 break
             chain.add(source.visit.id)
-            stop = source
+            entry = source
         return len(chain)
 
-    return sorted(stops, key=lambda stop: (stop.visit.time, rank(stop)))
+    return sorted(entries, key=lambda entry: (entry.visit.time, rank(entry)))
