@@ -1,4 +1,4 @@
-"""What a recorder that knows its tabs hands to the intake."""
+"""What the extension, which knows its tabs, and the proxy, which does not, hand to the intake."""
 
 from backtrail.store.exchange import make_id
 from tests.support.exchanges import at, exchange, page

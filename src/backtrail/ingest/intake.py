@@ -17,6 +17,7 @@ from backtrail.store.entries import Capture
 from backtrail.store.eraser import Eraser, ForgetRequest
 from backtrail.store.exchange import Event, Exchange, Headers, Source
 from backtrail.store.exclusions import LIFE, Exclusions, Kind
+from backtrail.store.inference.senders import overtakers
 from backtrail.store.pages import HTML_TYPES, is_navigation
 from backtrail.store.sql import to_micros
 from backtrail.store.use_index import CACHED_EVENT, encode_cached
@@ -73,6 +74,9 @@ class Intake:
                 self.retract(visit_id, exchange.url, is_shared=not exchange.id)
         elif admission.dropped == PAUSED and exchange.visit:  # its tab stays out after the pause
             self._leave_out(exchange.visit)
+        elif admission.dropped not in ("", PAUSED) and _may_be_overtaken(exchange):
+            url = redact_url(exchange.url)
+            self._erase(overtakers(self._archive.database, url, exchange.time), url)
         return admission
 
     def admit_cached(
@@ -100,9 +104,12 @@ class Intake:
         with self._archive.write_lock:
             self._leave_out(visit_id)
             stored = self._archive.uses.stored_for(visit_id)
-        if stored:
+        self._erase(stored, page_url, is_shared)
+
+    def _erase(self, capture_ids: list[str], page_url: str, is_shared: bool = True) -> None:
+        if capture_ids:
             with self._policy.skips.keeping(host_of(page_url)):
-                self._eraser.erase(ForgetRequest(stored, is_shared=is_shared))
+                self._eraser.erase(ForgetRequest(capture_ids, is_shared=is_shared))
 
     def _leave_out(self, visit_id: str) -> None:
         if not self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
@@ -178,6 +185,13 @@ class Intake:
             return PART_OF_SKIPPED_PAGE
         quoted = exchange.event and exchange.event.also_about
         return QUOTES_ABSENT_VISIT if quoted and not self._archive.records.has(quoted) else ""
+
+
+def _may_be_overtaken(exchange: Exchange) -> bool:
+    """Whether it is a page of the proxy's, which is judged only once all of it has come."""
+    is_proxied = exchange.source is Source.BROWSED and not (exchange.visit or exchange.event)
+    is_page = exchange.media_type in HTML_TYPES and is_navigation(exchange)
+    return is_proxied and is_page and bool(exchange.body)
 
 
 def _visit_begun_by(exchange: Exchange) -> str:

@@ -5,14 +5,15 @@ origin, or nothing.
 """
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
-from backtrail.page.urls import host_of, root_of
+from backtrail.page.urls import host_of, resource_key, root_of
 from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
-from backtrail.store.sql import EARLIEST, SECOND, prefix_range
+from backtrail.store.sql import EARLIEST, SECOND, listed, prefix_range, to_micros
 
 # Other tools stamp a record when it ends, or to the second, so a page can follow its resources.
 CLOCK_SLACK = 60 * SECOND
@@ -20,6 +21,7 @@ LOADING_TIME = 600 * SECOND
 READING_TIME = 12 * 3600 * SECOND
 
 _JUST_OPENED = 30 * SECOND
+_LEAVING = 5 * SECOND  # a page that is being left may still send something
 _OPEN_TABS = 16
 _PARALLEL_CRAWLERS = 4
 
@@ -67,9 +69,14 @@ class SenderFinder:
         if not sources or request["source"] != Source.BROWSED:
             sources += self._just_after(there, place, time)
         sources = [each for each in sources if each["serial"] != request["serial"]]
-        if sources and request["key"].startswith(root) and not _is_loading(sources[0], request):
+        if not sources:
+            return Senders()
+        is_late = not _is_loading(sources[0], request)
+        if is_late and request["referrer"] == root == root_of(request["key"]):
             # Within a site a Referer is whole as a rule, so it means the front page.
             sources.sort(key=lambda each: not (each["key"] == root and _is_open(each, time)))
+        elif is_late and (rivals := self._active_since(sources[0], sources[1:])):
+            return Senders(None, self._owners([sources[0], *rivals]))
         owners = self._owners(sources[:1] + [each for each in sources if _is_open(each, time)])
         return Senders(owners[0], owners[1:]) if owners else Senders()
 
@@ -93,6 +100,22 @@ class SenderFinder:
         owners = self._owners(sources)
         is_clear = len(owners) == 1 or (owners and time - sources[0]["time"] <= _JUST_OPENED)
         return Senders(owners[0], owners[1:]) if is_clear else Senders(None, owners)
+
+    def _active_since(self, latest: Row, earlier: list[Row]) -> list[Row]:
+        """The pages that went on sending requests in their own name, so from other tabs."""
+        pages = {each["key"]: each for each in reversed(earlier) if each["page"]}
+        active = self._database.column(
+            """SELECT value FROM json_each(?) WHERE EXISTS (
+                   SELECT 1 FROM captures WHERE referrer != '' AND referrer = value
+                   AND time BETWEEN ? AND ? AND destination NOT IN ('document', '')
+               )""",
+            [
+                listed(pages.keys() - {latest["key"], root_of(latest["key"])}),
+                latest["time"] + _LEAVING,
+                latest["time"] + READING_TIME,
+            ],
+        )
+        return [pages[key] for key in active]
 
     def _owners(self, sources: Iterable[Row]) -> list[int]:
         owners = filter(None, map(self._owner, sources))
@@ -123,6 +146,17 @@ class SenderFinder:
             f"{SELECT_CAPTURES} WHERE {condition} AND time BETWEEN ? AND ? ORDER BY time LIMIT 1",
             [*values, time + 1, time + CLOCK_SLACK],
         )
+
+
+def overtakers(database: Database, url: str, opened: datetime) -> list[str]:
+    """The ids of what a page may have loaded, and what was stored, while it was still arriving."""
+    key, since = resource_key(url), to_micros(opened)
+    return database.column(
+        """SELECT id FROM captures WHERE referrer != '' AND referrer IN (?, ?)
+           AND time BETWEEN ? AND ? AND part_of IS NULL AND source = 'browsed'
+           AND id NOT IN (SELECT id FROM visits)""",
+        [key, root_of(key), since + 1, since + LOADING_TIME],
+    )
 
 
 def _is_open(source: Row, time: int) -> bool:
