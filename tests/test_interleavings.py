@@ -45,11 +45,11 @@ class Session:
 
     def open(self):
         site, mark = self.random.choice(SITES), next(self.marks)
-        kind = self.random.choice(["story"] * 4 + ["checkout", "enter"])
+        kind = self.random.choice(["story"] * 4 + ["checkout/payment", "enter"])
         photo, style = f"https://cdn.test/{mark}.png", f"{site}/site.css"
         ordinary = {"markup": f"<link rel=stylesheet href={style}><img src={photo}>"}
         tab = self.browser.open(
-            f"{site}/{kind}/{mark}",
+            f"{site}/{kind}/{len(self.marks_of)}/{mark}",
             "" if kind == "enter" else mark,
             policy=self.random.choice(["no-referrer", "same-origin"]) if "hiding" in site else "",
             came_from=self.random.choice([None, *self.tabs]),
@@ -92,7 +92,7 @@ class Session:
 
     def skip(self):
         tab, backtrail = self.random.choice(self.tabs), self.browser.backtrail
-        rule = backtrail.get(Rules).add(tab.url, Action.SKIP)
+        rule = backtrail.get(Rules).add(tab.url.rpartition("/")[0], Action.SKIP)
         if self.browser.knows_tabs:
             backtrail.get(Forgetting).forget(backtrail.get(Rules).preview_erasing(rule).token)
             self.ban([tab])
@@ -117,10 +117,11 @@ class Session:
 
     def check(self, backtrail):
         backtrail.get(Searcher).settle()
-        if traces(backtrail.home.path, *self.banned):
-            leaked = [mark for mark in self.banned if traces(backtrail.home.path, mark)]
-            tabs = [tab.url for tab, marks in self.marks_of.items() if marks.intersection(leaked)]
-            pytest.fail(f"{leaked} of {tabs} is on disk.")
+        catalog = backtrail.archive.catalog
+        stored = catalog.captures([capture_id for capture_id, _, _ in catalog.addresses()])
+        named = [f"{each.url} from {each.referrer}" for each in stored]
+        assert [line for line in named if any(mark in line for mark in self.banned)] == []
+        assert traces(backtrail.home.path, *self.banned) == []
         for tab, urls in self.owed.items():
             assert {url for url in urls if not tab.replays(url, backtrail)} == set(), tab.url
         assert backtrail.get(Upkeep).check().faults == []

@@ -130,6 +130,15 @@ def test_words_find_a_page_that_has_them_only_in_a_frame(browser):
 
 
 @by_either_recorder
+def test_a_site_goes_from_the_pages_that_frame_it(browser):
+    frame = "https://widget.test/comments"
+    tab = browser.open(f"{SITE}/story", markup=f"<iframe src={frame}></iframe>")
+    tab.load(frame, "iframe", "<p>My zebrafish is ill</p>")
+    assert browser.forget(site="widget.test").pages == []
+    assert traces(browser.backtrail.home.path, "zebrafish") == []
+
+
+@by_either_recorder
 @pytest.mark.parametrize("kind", ["application/zip", "application/pdf"])
 def test_a_page_takes_the_file_that_was_downloaded_from_it(browser, kind):
     tab, file = browser.open(f"{SITE}/results"), "https://files.test/zebrafish"

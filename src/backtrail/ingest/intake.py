@@ -10,7 +10,7 @@ from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, PAUSED, Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.ingest.url_secrets import redact_url
-from backtrail.page.urls import host_of
+from backtrail.page.urls import host_of, resolve
 from backtrail.store.archive import Archive, identified
 from backtrail.store.disk import Disk
 from backtrail.store.entries import Capture
@@ -64,7 +64,8 @@ class Intake:
         """Store an exchange if it may be stored. A visit's records can come in any order."""
         if exchange.source in (Source.IMPORTED, Source.HISTORY):
             self._pipeline.browsing.wait()
-        admission = self._admit(self._with_page_url(exchange), is_synced=is_synced)
+        exchange = self._without_unrecorded_referrer(self._with_page_url(exchange))
+        admission = self._admit(exchange, is_synced=is_synced)
         if visit_id := _visit_begun_by(exchange):
             if not admission.dropped:
                 if refused_before := self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
@@ -120,6 +121,14 @@ class Intake:
         is_wanted = exchange.visit and not exchange.page_url
         visit = self._archive.catalog.capture(exchange.visit) if is_wanted else None
         return replace(exchange, page_url=visit.url) if visit else exchange
+
+    def _without_unrecorded_referrer(self, exchange: Exchange) -> Exchange:
+        """The extension does not report the pages that it leaves out, so name only stored ones."""
+        headers, is_live_page = exchange.request_headers, exchange.is_visit and not exchange.id
+        referrer = resolve(headers.get("referer")) if is_live_page else None
+        if not referrer or self._archive.referrers.is_visited(redact_url(referrer)):
+            return exchange
+        return replace(exchange, request_headers=headers.without("referer", "origin", "ping-from"))
 
     def _admit(self, exchange: Exchange, *, is_synced: bool = False) -> Admission:
         self._secrets.learn(exchange)  # also from a sign-in page, which is skipped

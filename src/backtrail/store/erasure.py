@@ -13,6 +13,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.inference.quotations import Quotations
+from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
 from backtrail.store.sql import IN_LIST, listed, prefix_range
 from backtrail.store.use_index import CACHED, LOADED, NAMED, POSSIBLE, SHARED
@@ -69,7 +70,9 @@ def plan_erasure(
 
     code = {key: row for key, row in candidates.items() if row["is_code"]}
     needed = graph.kept_users(_without(candidates, unwanted), gone, _SURE)
-    needed |= graph.kept_users(unwanted, gone, CACHED | NAMED)
+    # A page keeps the pictures and styles that it names, but not a frame, whose text is its own.
+    parts = {key: row for key, row in unwanted.items() if row["media_type"] not in HTML_TYPES}
+    needed |= graph.kept_users(parts, gone, CACHED | NAMED)
     needed |= graph.kept_users(code, gone, _SURE)
     in_doubt = graph.kept_users(_without(candidates if is_expiry else code, needed), gone, _ANY)
     needed |= in_doubt

@@ -215,9 +215,9 @@ def _traits(stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None)
     """A revisit has no body, and perhaps no head, so it takes after its original."""
     media_type, destination = row["media_type"], row["destination"]
     is_referrer = pages.is_referrer(stored, media_type, destination)
-    hides_referrer = bool(original and original["hides_referrer"]) or (
-        media_type in pages.HTML_TYPES and pages.hides_referrer(stored)
-    )
+    hides_referrer = bool(
+        original and original["host"] == row["host"] and original["hides_referrer"]
+    ) or (media_type in pages.HTML_TYPES and pages.hides_referrer(stored))
     return {
         "is_referrer": is_referrer,
         "hides_referrer": is_referrer and hides_referrer,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from backtrail.page.urls import page_key
+from backtrail.page.urls import page_key, root_of
 from backtrail.store.database import Database
 from backtrail.store.entries import Visit
 from backtrail.store.schema import SELECT_VISITS, as_visit
@@ -21,6 +21,13 @@ class Hop(NamedTuple):
 class Referrers:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def is_visited(self, referrer: str) -> bool:
+        """Whether a Referer names a page that has a visit, or the origin of one."""
+        page = page_key(referrer)
+        bounds = prefix_range(page) if referrer == root_of(referrer) else (page, page)
+        sql = "SELECT 1 FROM visits WHERE page BETWEEN ? AND ? LIMIT 1"
+        return bool(self._database.value(sql, bounds))
 
     def followers(self, visit: Visit, referrer: str, within: timedelta) -> list[str]:
         """The ids of the visits soon after this one that name `referrer`."""
