@@ -1,17 +1,18 @@
 """Commands that erase."""
 
 import sys
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from backtrail.errors import UsageError
-from backtrail.forget.interface import Expiry, ForgetInterface, Preview
+from backtrail.forget.interface import Expiry, ForgetInterface, Preview, ThinningInterface
 from backtrail.ui.amounts import counted, format_size, parse_size
 from backtrail.ui.choosing import typed_selection
 from backtrail.ui.feature import Session
 from backtrail.ui.options import AsJson, Query, Since, Site, Until, Url, Yes, opened
-from backtrail.ui.terminal import confirm, say, say_json, warn
+from backtrail.ui.terminal import confirm, progress_bars, say, say_json, warn
 from backtrail.ui.times import iso
 
 commands = typer.Typer()
@@ -50,12 +51,19 @@ def expiry(
     quota: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Erase the oldest beyond this, as in 50GB.")
     ] = None,
+    thin_days: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=36_500, help="Keep only the readable copy after this; 0 for never."
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     off: Annotated[bool, typer.Option("--off", help="Keep everything, as by default.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show or set when old visits are erased by themselves."""
-    if off and (days or quota):
+    """Show or set when old visits are erased or thinned by themselves. Stars are spared."""
+    if off and (days or quota or thin_days):
         raise UsageError("Give --off or a limit, not both.")
     size = None if quota is None else parse_size(quota)
     with opened(context) as backtrail:
@@ -65,14 +73,34 @@ def expiry(
             preview = backtrail.get(ForgetInterface).preview_expiry(limits)
             if preview.records:
                 say_preview(preview, to_stderr=as_json)
-                if not erase(backtrail, preview, yes=yes):
+                if not (dry_run or erase(backtrail, preview, yes=yes)):
                     return
-        if off or days or size:
+        if (off or days or size) and not dry_run:
             backtrail.get(ForgetInterface).set_expiry(limits)
+        thinning = backtrail.get(ThinningInterface)
+        if thin_days and (saving := thinning.preview(thin_days)).visits:
+            (warn if as_json else say)(saving.forecast)
+            if not (dry_run or _thin(thinning, thin_days, yes=yes)):
+                return
+        if (off or thin_days is not None) and not dry_run:
+            thinning.set_days(thin_days or None)
+        limits, thin_days = backtrail.get(ForgetInterface).expiry(), thinning.days()
     if as_json:
-        say_json(limits)
+        say_json(asdict(limits) | {"thin_days": thin_days})
     else:
         _say_expiry(limits)
+        if thin_days:
+            say(f"Visits are thinned after {counted(thin_days, 'day')}.")
+
+
+def _thin(thinning: ThinningInterface, days: int, *, yes: bool) -> bool:
+    if not (yes or confirm("Thin them?", "Nothing was thinned. Add --yes to thin.")):
+        warn("Nothing was thinned.")
+        return False
+    with progress_bars() as progress:
+        saving = thinning.thin(days, progress)
+    warn(saving.outcome)
+    return True
 
 
 def _say_expiry(limits: Expiry) -> None:

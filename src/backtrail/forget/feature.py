@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from backtrail.forget import commands
-from backtrail.forget.schema import SCHEMA
+from backtrail.forget.schema import SCHEMA, THINNING
 from backtrail.ui.feature import Feature, Link
 
 if TYPE_CHECKING:
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 def _open(core: "Core") -> None:
     from backtrail.forget.linking import Linking
     from backtrail.forget.service import Forgetting
+    from backtrail.forget.thinning import Thinning
 
     core.add(Forgetting(core))
+    core.add(Thinning(core))
     core.add(Linking(core))
 
 
@@ -31,6 +33,6 @@ FEATURE = Feature(
     open=_open,
     routers=_routers,
     commands=[commands.commands],
-    schemas=[SCHEMA],
+    schemas=[SCHEMA, THINNING],
     settings=[Link(60, "Forget", "/forget")],
 )

@@ -5,6 +5,7 @@ from datetime import datetime
 from math import inf
 from typing import Protocol
 
+from backtrail.progress import OnProgress, unwatched
 from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.feature import Interface
@@ -80,3 +81,37 @@ class ForgetInterface(Interface, Protocol):
         """What these limits would erase at once."""
 
     def set_expiry(self, expiry: Expiry) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Saving:
+    """What thinning does to the records of some visits."""
+
+    visits: int = 0
+    before: int = 0  # bytes
+    after: int = 0
+
+    @property
+    def forecast(self) -> str:
+        return (
+            f"Thinning {counted(self.visits, 'visit')} takes their {format_size(self.before)} to "
+            f"about {format_size(self.after)}. Their text, main pictures and thumbnails stay. "
+            "Their looks, scripts and other files go for good."
+        )
+
+    @property
+    def outcome(self) -> str:
+        sizes = f"{format_size(self.before)} to {format_size(self.after)}"
+        return f"Thinned {counted(self.visits, 'visit')}, from {sizes}."
+
+
+class ThinningInterface(Interface, Protocol):
+    def days(self) -> int | None:
+        """The age at which the running service thins a visit."""
+
+    def set_days(self, days: int | None) -> None: ...
+
+    def preview(self, days: int) -> Saving:
+        """The size afterwards is estimated from a sample."""
+
+    def thin(self, days: int, on_progress: OnProgress = unwatched) -> Saving: ...

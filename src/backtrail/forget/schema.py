@@ -7,3 +7,6 @@ CREATE TABLE IF NOT EXISTS expiry (id INTEGER PRIMARY KEY CHECK (id = 1), days I
 """
 
 SCHEMA = Schema("expiry", [_FORMAT_1])
+THINNING = Schema(
+    "thinning", ["CREATE TABLE thinning (id INTEGER PRIMARY KEY CHECK (id = 1), days INT)"]
+)

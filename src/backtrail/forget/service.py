@@ -134,7 +134,8 @@ class Forgetting(ForgetInterface, Activity):
             # Derived data shrinks with the records that it came from.
             share = 1 - expiry.quota * _QUOTA_TARGET / used
             records = sum(self._archive.records.file_sizes().values())
-            if until := self._archive.catalog.oldest_holding(int(records * share)):
+            spared = self._archive.uses.needed_by(self._eraser.spared())
+            if until := self._archive.catalog.oldest_holding(int(records * share), spared):
                 limits.append(until)
         expired = self._searcher.select(Selection(until=max(limits))) if limits else []
         return ForgetRequest(expired, is_expiry=True)

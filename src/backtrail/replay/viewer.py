@@ -18,6 +18,7 @@ from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES, PDF_TYPE
+from backtrail.store.thinning import THIN_STATUS
 from backtrail.ui.replay_hosts import VisitHosts, viewer_url
 
 _HEAD_BYTES = 2**18
@@ -112,6 +113,7 @@ class Viewer:
             frame_url=hosts.replay_url(url),
             sandbox="" if is_pdf else SANDBOX,
             is_partial=capture.truncated or capture.status == 206,
+            is_thin=capture.status == THIN_STATUS,
             place=place + 1,
             count=len(visits),
             earlier=self._link(hosts, visits[place - 1].id) if place else "",

@@ -1,4 +1,4 @@
-"""A star goes with its visit."""
+"""A star goes with its visit, and keeps that from expiring."""
 
 from backtrail.ingest.annotations import Star
 from backtrail.stars.service import Stars
@@ -12,6 +12,9 @@ class StarForgetting(Forgetter):
 
     def __init__(self, stars: Stars) -> None:
         self._stars = stars
+
+    def spared(self) -> list[str]:
+        return [visit.id for visit in map(self._stars.visit_of, self._stars.stars()) if visit]
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         gone = set(erasure.captures)

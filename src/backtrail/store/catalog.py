@@ -162,13 +162,14 @@ class Catalog:
         )
         return [(host, size, visits) for host, size, visits in rows]
 
-    def oldest_holding(self, size: int) -> datetime | None:
+    def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:
         """The time up to which the oldest captures take `size` bytes, or all of them less."""
         micros = self._database.value(
-            """SELECT max(time) FROM (
+            f"""SELECT max(time) FROM (
                    SELECT time, sum(length) OVER (ORDER BY time) - length AS before FROM captures
+                   WHERE id NOT {IN_LIST}
                ) WHERE before < ?""",
-            [size],
+            [listed(but), size],
         )
         return None if micros is None else from_micros(micros)
 

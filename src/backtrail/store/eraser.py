@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
+from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically
 from backtrail.store.check import verify_entries
@@ -23,6 +24,7 @@ from backtrail.store.fragment_erasure import with_fragments
 from backtrail.store.recovery import catch_up
 from backtrail.store.selection import Selection
 from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.thinning import store_replacements
 
 _JOURNAL_FORMAT = 2
 _FRAGMENTS = "fragments"  # among the plans
@@ -56,6 +58,10 @@ class Forgetter:
 
     name: str  # files its plan in the journal
 
+    def spared(self) -> Collection[str]:
+        """The visits that must neither expire nor be thinned."""
+        return ()
+
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         """Say what goes, and change nothing. The pages are still there."""
         return Plan()
@@ -70,6 +76,7 @@ class Journal:
     plans: dict[str, Plan]
     is_expiry: bool = False
     format: int = _JOURNAL_FORMAT
+    replacements: list[bytes] = field(default_factory=list)  # as WARC records
 
 
 class Eraser:
@@ -89,9 +96,9 @@ class Eraser:
 
     def plan(self, request: ForgetRequest) -> Journal:
         """What `erase` would do now."""
-        erasure = plan_erasure(
-            self._archive, self._exclusions, request.capture_ids, request.is_expiry
-        )
+        spared = self._archive.uses.needed_by(self.spared()) if request.is_expiry else set()
+        chosen = set(request.capture_ids) - spared
+        erasure = plan_erasure(self._archive, self._exclusions, chosen, request.is_expiry)
         referring = {*erasure.referring, *request.unlinked}.difference(erasure.captures)
         erasure = replace(erasure, referring=sorted(referring))
         journal = self._with_plans(erasure, request)
@@ -114,6 +121,18 @@ class Eraser:
                 journal = self._begin(self.plan(request))
             self._carry_out(journal, is_first_attempt=True)
             self._erase_returned()
+
+    def replace(self, erasure: Erasure, replacements: Sequence[Exchange]) -> None:
+        """Store new records under old ids, and erase what the old ones needed, as one step."""
+        with self.lock:
+            self.resume()
+            gone = [*erasure.captures, *(each.id for each in replacements)]
+            verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
+            journal = Journal(erasure, {}, replacements=list(map(warc.encode, replacements)))
+            self._carry_out(self._begin(journal), is_first_attempt=True)
+
+    def spared(self) -> set[str]:
+        return {visit_id for each in self._forgetters() for visit_id in each.spared()}
 
     def resume(self) -> None:
         """Finish a forget that was interrupted, and erase what old copies of files bring back."""
@@ -190,6 +209,7 @@ class Eraser:
             # Otherwise some of the rows are gone, and with them what to look for.
             is_all_listed = is_first_attempt and not fragments
             texts = self._texts_of(erasure) if is_all_listed else None
+            store_replacements(archive, journal.replacements, erasure.captures)
             self._rewrite_survivors(erasure)
             archive.files.sync()
             archive.records.strike(erasure.captures)

@@ -17,6 +17,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.home import Home
 from backtrail.store.inference.linker import resource_tags
+from backtrail.store.thinning import THUMBNAIL_EVENT
 from backtrail.store.versions import version_id
 
 if TYPE_CHECKING:
@@ -79,7 +80,10 @@ def _read_words(home: Home, visit: Visit, embedded: Sequence[str]) -> ParseResul
     if layout := _recorded_layout(home, visit):
         return _shown(visit, parsed, segment_layout(layout, parsed))
     document = prepare(visit.url, parsed)
-    return ParseResult(_version(visit, parsed), parsed, document, resource_tags(parsed.resources))
+    kept = archive.catalog.events(visit.id, THUMBNAIL_EVENT)  # by thinning
+    thumbnail = archive.read(kept[0].id).body if kept else b""
+    resources = resource_tags(parsed.resources)
+    return ParseResult(_version(visit, parsed), parsed, document, resources, thumbnail)
 
 
 def _version(visit: Visit, parsed: Rendition) -> str:

@@ -21,6 +21,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.home import Home
+from backtrail.store.thinning import THIN_STATUS
 
 _BATCH = 8
 # A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
@@ -129,7 +130,7 @@ class Layout(Stage):
             is_seen = self._snapshots.is_seen(visit.id)
             known = self._archive.versions.rendition_of(visit.id)
             is_done = not self._lacks_thumbnail(visit) if is_seen else _is_settled(known)
-            if is_done:
+            if is_done or (self._is_thin(visit) and not self._lacks_thumbnail(visit)):
                 self._archive.tasks.finish("layout", [visit.id])
             elif self._snapshots.is_awaited(visit):
                 time.sleep(_SNAPSHOT_POLL_SECONDS)
@@ -139,6 +140,11 @@ class Layout(Stage):
             elif isinstance(result := self._rendering.attempt(worker, visit), BacktrailError):
                 self._archive.tasks.put_aside("layout", visit.id, str(result))
         return bool(visits)
+
+    def _is_thin(self, visit: Visit) -> bool:
+        """Its thumbnail shows the page as it was, which no render of it would."""
+        capture = self._archive.catalog.capture(visit.id)
+        return capture is not None and capture.status == THIN_STATUS
 
     def _lacks_thumbnail(self, visit: Visit) -> bool:
         """Of a page that the proxy recorded. A snapshot alone has no pictures to show."""
