@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-import tarfile
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +15,6 @@ from tests.support.origin import Origin
 from tests.support.service import eventually, kill_family
 
 PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "backtrail-peers"))
-_REPLAYWEB = "2.4.6"
 _SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -33,17 +31,20 @@ def pywb_programs():
     return peer("pywb", "pywb==2.10.0", "setuptools<80")
 
 
-def replayweb_scripts():
-    """The folder with ReplayWeb.page's two scripts. Its package's dependencies only build those."""
-    folder = PEERS / f"replaywebpage-{_REPLAYWEB}"
-    if not (folder / "ui.js").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        pack = ["npm", "pack", f"replaywebpage@{_REPLAYWEB}"]
-        subprocess.run(pack, cwd=folder, check=True, **_SILENT)
-        with tarfile.open(folder / f"{folder.name}.tgz") as package:
-            for name in ("sw.js", "ui.js"):
-                (folder / name).write_bytes(package.extractfile(f"package/{name}").read())
+def npm_package(name, version):
+    """The folder with a package's own files, without its dependencies."""
+    folder = PEERS / f"npm-{name}-{version}"
+    if not folder.exists():
+        PEERS.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=PEERS) as scratch:
+            subprocess.run(["npm", "pack", f"{name}@{version}"], cwd=scratch, check=True, **_SILENT)
+            subprocess.run(["tar", "xzf", f"{name}-{version}.tgz"], cwd=scratch, check=True)
+            Path(scratch, "package").rename(folder)
     return folder
+
+
+def replayweb_scripts():
+    return npm_package("replaywebpage", "2.4.6")
 
 
 def replayweb(*files):

@@ -24,7 +24,7 @@ from backtrail.store.exchange import Event, Exchange, Headers
 from backtrail.store.thinning import THIN_STATUS, THUMBNAIL_EVENT, plan_thinning, unthinned
 
 _BATCH = 500  # each ends in rewriting the files that held it
-_SAMPLE = 20  # thin copies that a preview makes
+_SAMPLE = 50  # thin copies that a preview makes
 _LEAST_TEXT = 400  # characters; with less, a page that has scripts is mostly drawn by them
 _INTERVAL_SECONDS = 24 * 3600
 _STALE_HEADERS = (
