@@ -37,7 +37,7 @@ def applications(folder):
     shell = "<link rel=stylesheet href=lib/themes/vue.css><div id=app></div>"
     (docsify / "index.html").write_text(f"{shell}<script src=lib/docsify.min.js></script>")
     yield docsify, ["/index.html"]
-    slides = ["/demo.html", "/examples/markdown.html", "/examples/layout-helpers.html"]
+    slides = ["/demo.html", "/index.html"]
     yield npm_package("reveal.js", "5.1.0"), slides
 
 

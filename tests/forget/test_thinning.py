@@ -164,3 +164,12 @@ def test_expiry_spares_a_star_and_what_it_borrowed(backtrail, expiry):
     )
     markers = ["code-of-old", "code-of-starred", "shared-style"]
     assert [bool(traces(backtrail.home.path, each)) for each in markers] == [False, True, True]
+
+
+def test_the_app_shows_the_saving_first(new_app):
+    browse(new_app.backtrail, *article("old"))
+    assert "Thinning 1 visit takes" in new_app.submit("/thinning", days="30").text()
+    assert new_app.backtrail.get(Thinning).days() is None
+    done = new_app.submit("/thinning", days="30", confirmed="true")
+    assert done.css_first("[name=days]").attributes["value"] == "30"
+    assert traces(new_app.backtrail.home.path, "code-of-old") == []

@@ -23,9 +23,9 @@ def _open(core: "Core") -> None:
 
 
 def _routers() -> list["APIRouter"]:
-    from backtrail.forget import routes
+    from backtrail.forget import routes, thinning_routes
 
-    return [routes.router]
+    return [routes.router, thinning_routes.router]
 
 
 FEATURE = Feature(
@@ -34,5 +34,5 @@ FEATURE = Feature(
     routers=_routers,
     commands=[commands.commands],
     schemas=[SCHEMA, THINNING],
-    settings=[Link(60, "Forget", "/forget")],
+    settings=[Link(55, "Thinning", "/thinning"), Link(60, "Forget", "/forget")],
 )

@@ -18,7 +18,7 @@ from backtrail.store.compaction import compact
 from backtrail.store.database import Database
 from backtrail.store.erased import Erased
 from backtrail.store.erasure import Erasure, plan_erasure
-from backtrail.store.exchange import without_referrer
+from backtrail.store.exchange import Exchange, without_referrer
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.fragment_erasure import with_fragments
 from backtrail.store.recovery import catch_up
