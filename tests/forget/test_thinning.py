@@ -73,7 +73,14 @@ def test_a_thinned_visit_is_small_and_found_by_the_same_searches_after_a_rebuild
         visit, *_ = browse(backtrail, *article("old"), style(url))
         browse(
             backtrail,
-            note(url, "<p>An afterthought", "snapshot", visit.id, type="text/html", time=5),
+            note(
+                url,
+                "<title>River</title><p>An afterthought",
+                "snapshot",
+                visit.id,
+                type="text/html",
+                time=5,
+            ),
         )
         versions = backtrail.archive.versions
         versions.renditions.put_thumbnail(versions.version_of(visit.id), picture((480, 300)))

@@ -129,6 +129,11 @@ class Stars(StarsInterface, Annotator):
         """A snapshot that was starred may since have joined the response that it shows."""
         return visit_of(self._archive.catalog, star.visit_id)
 
+    def is_starred(self, visit_id: str) -> bool:
+        """Whether its page has a star, on this visit or another."""
+        visit = self._archive.catalog.visit(visit_id)
+        return bool(visit and self.stars(visit.url))
+
     def star_on(self, visit: Visit) -> Star | None:
         return next(iter(self._on(visit)), None)
 

@@ -128,7 +128,9 @@ class Eraser:
             self.resume()
             gone = [*erasure.captures, *(each.id for each in replacements)]
             verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
-            journal = Journal(erasure, {}, replacements=list(map(warc.encode, replacements)))
+            journal = Journal(
+                erasure, {}, is_expiry=True, replacements=list(map(warc.encode, replacements))
+            )
             self._carry_out(self._begin(journal), is_first_attempt=True)
 
     def spared(self) -> set[str]:
