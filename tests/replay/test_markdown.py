@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from backtrail.app.assistant import _as_text
-from backtrail.page.parsed import ParsedPage
+from backtrail.replay.article import divide
 from backtrail.replay.markdown import _converted, escaped, part_of
 
 PARSER = MarkdownIt("commonmark").enable("table")
@@ -34,7 +34,7 @@ MARKUP = [
 
 
 def converted(html):
-    return _converted(ParsedPage("https://a.test/", f"<main>{html}</main>"))
+    return _converted(divide(LexborHTMLParser(f"<main>{html}</main>"), set())[0], "https://a.test/")
 
 
 def assert_inert(markdown):

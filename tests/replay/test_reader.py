@@ -21,9 +21,10 @@ def article(stage, visit):
 def test_it_keeps_the_article_and_leaves_its_surroundings(stage, new_site):
     html = f"""<title>Stones | Daily</title><header>Daily</header><nav><a href=/>Home</a></nav>
         <div class=has-sidebar><div><h1>Stones</h1><p>{PROSE}<div class=ad>Buy</div>
-        <p hidden>Unseen<h2>Later</h2><p>{PROSE}</div><div>Weather</div></div><footer>Us</footer>"""
+        <p hidden>Later<h2>Later</h2><p>{PROSE}</div><div>Weather</div></div><footer>Us</footer>"""
     shown = article(stage, stage.record(exchange(new_site, html)))
-    assert shown.text(separator=" ").split() == f"Stones {PROSE} Later {PROSE}".split()
+    expected = f"Stones {PROSE} Later {PROSE} Also on this page Weather"
+    assert shown.text(separator=" ").split() == expected.split()
 
 
 def test_pictures_and_links_stay_in_the_archive(stage, new_site, new_tab):

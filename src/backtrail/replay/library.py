@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.errors import NotArchivedError
 from backtrail.ingest.address import ServerAddress
-from backtrail.ingest.reading import parse_visit
+from backtrail.ingest.reading import read_visit
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.page.quotes import TextQuote
@@ -20,7 +20,7 @@ _AS_NEAR = timedelta(minutes=1)
 
 def best_rendition(archive: Archive, visit: Visit) -> Rendition:
     known = archive.versions.rendition_of(visit.id)
-    return known if known and known.blocks else parse_visit(archive, visit)
+    return known if known and known.blocks else read_visit(archive, visit)
 
 
 class Library(LibraryInterface):

@@ -1,24 +1,33 @@
 """A visit's main content as Markdown."""
 
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from markdownify import MarkdownConverter
+from selectolax.lexbor import LexborNode
 
-from backtrail.ingest.documents import shown_document
+from backtrail.page.dom import parse_dom
 from backtrail.page.model import Rendition, Role
-from backtrail.page.parsed import ParsedPage
+from backtrail.page.tags import CELLS
 from backtrail.page.urls import resolve
-from backtrail.replay.article import main_content
+from backtrail.replay.flattening import replace_with_content
+from backtrail.replay.readable import REST_HEADING, readable
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
 # What would make a page's text a tag, a link, code, a comment or a formula. Obsidian has the most.
 # A piece of text may end where the next begins, so its last character counts as followed by any.
 _SYNTAX = re.compile(
     r"[\\`\[\]]|(?<=\])\(|^\(|!(?=\s*$)|&(?=#?\w+;|#?\w*$)|(?<=~)~|(?<=%)%|(?<==)=|(?<![^\s])#(?=\w)"
+)
+_LIST_NUMBER = re.compile(r"^\s*\d+(?=[.)](?:\s|$))")
+_COMMENT = re.compile(r"<!--\s*-->")  # React's, which cut a text into pieces
+_OUTER_TABLE_PARTS = ", ".join(
+    f"table:has(table){path}" for path in ("", " > *", " > * > tr", " > * > tr > *")
 )
 _SAFE_IN_LINK = "/:?#@!$&*+,;=%"
 _CODE = re.compile(r"\\.|(?P<fence>`++).*?(?P=fence)", re.DOTALL)
@@ -40,7 +49,9 @@ class _Converter(MarkdownConverter):
     """Code is not escaped, so these make sure that it cannot end its span or block."""
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
-        return str(super().escape(escaped(text), parent_tags))  # type: ignore[misc]
+        text = _LIST_NUMBER.sub(r"\g<0>\\", escaped(text))
+        text = text.replace("|", "\\|") if "table" in parent_tags else text
+        return str(super().escape(text, parent_tags))  # type: ignore[misc]
 
     def convert_a(self, link: Any, text: str, parent_tags: set[str]) -> str:
         href, label = quote(link.get("href") or "", safe=_SAFE_IN_LINK), " ".join(text.split())
@@ -71,12 +82,17 @@ class _Converter(MarkdownConverter):
 
 
 def as_markdown(archive: Archive, visit: Visit, rendition: Rendition) -> str:
-    lines = [block.text for block in rendition.blocks if block.role is Role.CONTENT]
-    plain = "\n\n".join(lines or [block.text for block in rendition.blocks])
-    is_html = visit.media_type in HTML_TYPES
-    marked = _converted(shown_document(archive, visit).page) if is_html else ""
-    # Without a snapshot, what scripts drew is only in the blocks of a rendered page.
-    text = marked if len(marked) * 2 > len(plain) else escaped(plain)
+    text = ""
+    if visit.media_type in HTML_TYPES and visit.source is not Source.HISTORY:
+        page = readable(archive, visit, rendition)
+        with suppress(RecursionError):
+            rest = _converted(page.rest, page.base_url) if page.rest else ""
+            text = _converted(page.main, page.base_url) + (
+                rest and f"\n\n## {REST_HEADING}\n\n{rest}"
+            )
+    if not text:
+        lines = [block.text for block in rendition.blocks if block.role is Role.CONTENT]
+        text = escaped("\n\n".join(lines or [block.text for block in rendition.blocks]))
     has_heading = text.startswith("# ") or not rendition.title
     return text if has_heading else f"# {escaped(rendition.title)}\n\n{text}"
 
@@ -96,16 +112,29 @@ def part_of(markdown: str, start: int, end: int) -> str:
     return "\\" * is_mid_escape + "".join([*pieces, markdown[done:end]])
 
 
-def _converted(page: ParsedPage) -> str:
-    main = main_content(page.dom)
-    if main is None:
-        return ""
-    for link in main.css("a[href]"):
-        link.attrs["href"] = resolve(link.attrs["href"] or "", page.base_url) or ""
-    try:
-        # Without pictures: whatever shows this would fetch them from the live web.
-        return (
-            _Converter(heading_style="atx", strip=["img", "video"]).convert(main.html or "").strip()
-        )
-    except RecursionError:
-        return ""
+def _converted(element: LexborNode, base_url: str) -> str:
+    for link in element.css("a[href]"):
+        link.attrs["href"] = resolve(link.attrs["href"] or "", base_url) or ""
+    for part in reversed(element.css("rp, rt")):
+        part.replace_with(f"({part.text()})" if part.tag == "rt" else "")
+    # Markdown's tables cannot nest. An outer one is there for layout.
+    for part in reversed(element.css(_OUTER_TABLE_PARTS)):
+        replace_with_content(part, part)
+    for table in element.css("table"):
+        _widen_first_row(table)
+    # Without pictures: whatever shows this would fetch them from the live web.
+    converter = _Converter(heading_style="atx", strip=["img", "video"])
+    return converter.convert(_COMMENT.sub("", element.html or "")).strip()
+
+
+def _widen_first_row(table: LexborNode) -> None:
+    """Markdown's readers drop the cells that a table's first row has no column for."""
+
+    def width(row: LexborNode) -> int:
+        spans = (cell.attributes.get("colspan") or "" for cell in row.iter() if cell.tag in CELLS)
+        return sum(int(span) if re.fullmatch("[1-9][0-9]?", span) else 1 for span in spans)
+
+    if rows := table.css("tr"):
+        cell = parse_dom("<table><td>").css("td")[0]
+        for _ in range(max(map(width, rows)) - width(rows[0])):
+            rows[0].insert_child(cell)

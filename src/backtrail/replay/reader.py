@@ -13,17 +13,16 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.annotations import Annotator
-from backtrail.ingest.documents import shown_document
 from backtrail.ingest.reading import parse_visit
-from backtrail.page.dom import parse_dom
 from backtrail.page.outline import tidy
-from backtrail.page.parse import rendition_of
 from backtrail.page.urls import host_of, resolve
-from backtrail.replay.article import choose_pictures, main_content, mark_captions
+from backtrail.replay.article import choose_pictures, mark_captions
 from backtrail.replay.assets import render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE, reader_headers
+from backtrail.replay.library import best_rendition
 from backtrail.replay.marking import marked
 from backtrail.replay.matching import Matcher
+from backtrail.replay.readable import REST_HEADING, readable
 from backtrail.replay.sanitising import anchor, sanitise
 from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
@@ -103,7 +102,7 @@ class Reader:
             return Response(picture.body, 200, INERT, picture.media_type)
         return _notice("This page is not archived", target, back_url=f"/read/{visit.id}")
 
-    def fragment(self, visit: Visit, element: LexborNode, base: str) -> Markup:
+    def _sanitised(self, visit: Visit, element: LexborNode, base: str) -> Markup:
         """One element of the visit's DOM, sanitised, with the pictures that were recorded."""
 
         def is_held(reference: str) -> bool:
@@ -133,19 +132,17 @@ class Reader:
             )
             paragraphs = Markup().join(map(Markup("<p>{}</p>").format, lines))
             return _Article(rendition.title, paragraphs, rendition.language)
-        page = shown_document(self._archive, visit).page
-        whole_title = rendition_of(page).title
-        tree = parse_dom(page.html, scripting=False)  # with the pictures that `<noscript>` holds
-        headings = (tidy(heading.text()) for heading in tree.css("h1")[:10])
-        title = max((text for text in headings if text in whole_title), key=len, default="")
-        title = title or whole_title
-        main = main_content(tree)
-        if main is None:
-            return _Article(title, Markup(), page.language)
-        heading = main.css_first("h1")
-        if heading and tidy(heading.text()) == title:
+        page = readable(self._archive, visit, best_rendition(self._archive, visit))
+        heading = page.main.css_first("h1")
+        if heading and tidy(heading.text()) == page.title:
             heading.decompose()
-        return _Article(title, self.fragment(visit, main, page.base_url), page.language)
+        content = self._sanitised(visit, page.main, page.base_url)
+        if page.rest:
+            rest = self._sanitised(visit, page.rest, page.base_url)
+            content += Markup('<aside class="rest"><h2>{}</h2>{}</aside>').format(
+                REST_HEADING, rest
+            )
+        return _Article(page.title, content, page.language)
 
 
 def _notice(heading: str, live_url: str, status: int = 404, back_url: str = "") -> Response:
