@@ -301,7 +301,7 @@ def test_what_the_extension_saw(home):
     assert screenshot.headers["content-type"] == "image/webp"
 
     export = home.folder / "grafting.warc.gz"
-    home.run("export", export, "--site", "orchard.localhost")
+    home.run("export", export, "--site", "orchard.localhost", "--personal")
     with export.open("rb") as file:
         notes = [
             (record.rec_headers["WARC-Target-URI"].split(":")[1], record.content_stream().read())
