@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-opensearch test-wheel lint pins
+.PHONY: run test test-opensearch test-pins test-wheel lint pins
 
 run: $(VENV)/installed-meaning
 	$(BIN)/backtrail browse
@@ -24,6 +24,9 @@ test-wheel: $(VENV)/installed-dev
 	$(BIN)/uv venv --quiet --python $(PYTHON) "$$scratch/venv" && \
 	$(BIN)/uv pip install --quiet --python "$$scratch/venv" --constraint constraints.txt "$$scratch"/*.whl && \
 	BACKTRAIL_UNDER_TEST="$$scratch/venv/bin/backtrail" $(BIN)/pytest tests/test_main_job.py
+
+test-pins: $(VENV)/installed-dev
+	$(BIN)/python -m tests.support.platforms
 
 lint: $(VENV)/installed-dev node_modules/installed
 	$(BIN)/ruff check .

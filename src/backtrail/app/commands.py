@@ -16,6 +16,7 @@ from backtrail.app.session import running_service, session, sole_session
 from backtrail.errors import BacktrailError
 from backtrail.store.atomic import write_atomically
 from backtrail.store.home import Home
+from backtrail.streams import move_stdin
 from backtrail.ui.options import home_of
 from backtrail.ui.terminal import say, say_rows, warn
 from backtrail.ui.tokens import proxy_password
@@ -109,6 +110,7 @@ def mcp(context: typer.Context) -> None:
         from backtrail.app.assistant import create_server
     except ModuleNotFoundError as error:
         raise BacktrailError("This needs Backtrail installed with its `mcp` extra.") from error
+    move_stdin()
     create_server(home_of(context)).run()
 
 

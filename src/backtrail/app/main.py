@@ -13,6 +13,7 @@ from backtrail.app.features import FEATURES
 from backtrail.app.session import session
 from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
+from backtrail.streams import write_utf8
 from backtrail.ui.options import Invocation
 from backtrail.ui.terminal import say, warn
 
@@ -49,6 +50,7 @@ def choose_home(
 
 def main() -> None:
     os.umask(0o077)
+    write_utf8()
     gc.set_threshold(20_000)  # a search makes thousands of objects, and none of them in cycles
     try:
         try:

@@ -1,5 +1,6 @@
 """The web app, and beside it on the same port the hosts that replay visits."""
 
+import mimetypes
 from collections import defaultdict
 from importlib.metadata import version
 
@@ -22,6 +23,9 @@ from backtrail.ui.templating import slots_in, templates_with
 
 # A route that takes uploads names its own `max_body_size`.
 MAX_BODY_BYTES = 2**20
+
+# Python takes these from the Windows registry, where any installed program may have changed them.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(core: Core) -> ASGIApp:
@@ -60,6 +64,8 @@ def _pages(core: Core) -> FastAPI:
     app.state.slots = slots_in(app.state.templates)
     app.state.flashes = defaultdict(Flash)  # by session
     explain_failures(app)
+    for suffix, media_type in _STATIC_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     folders = [(each.package, "static") for each in FEATURES if each.has_folder("static")]
     shared = [("backtrail.ui", "static"), ("backtrail.capture.extension", "webextension/palette")]
     app.mount("/static", StaticFiles(packages=[*shared, *folders]))

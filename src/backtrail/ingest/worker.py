@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import IO, Any, ParamSpec, Self, TypeVar, cast
 
 from backtrail.errors import BacktrailError
+from backtrail.streams import move_stdin
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -125,6 +126,7 @@ def serve(niceness: int) -> None:
     if hasattr(os, "nice"):
         os.nice(niceness)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    move_stdin()
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not spoil a result
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()

@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 
 from backtrail.capture.fetcher import client
 from backtrail.capture.fetcher.client import Fetcher, Request
-from backtrail.capture.fetcher.failures import FetchError, SkippedError, TransientError
+from backtrail.capture.fetcher.failures import (
+    FetchError,
+    SkippedError,
+    TooLargeError,
+    TransientError,
+)
 from backtrail.capture.fetcher.network import Reach, is_public
 from backtrail.capture.fetcher.pace import REQUESTS_AT_ONCE, retry_time
 from backtrail.capture.fetcher.pages import fetch_plainly
@@ -205,8 +210,8 @@ def test_spam_is_closed_before_its_body(fetch):
         (raw_reply(status=302, Location="file:///etc/hosts"), FetchError, "not a web address"),
         (raw_reply("Half of it")[:-5], TransientError, "broke off"),
         (b"SSH-2.0\r\n\r\n", TransientError, "did not speak HTTP"),
-        (raw_reply(**{"Content-Length": 10**12}), FetchError, "larger than"),
-        (b"HTTP/1.1 200 OK\r\n\r\n" + bytes(5000), FetchError, "larger than"),
+        (raw_reply(**{"Content-Length": 10**12}), TooLargeError, "larger than"),
+        (b"HTTP/1.1 200 OK\r\n\r\n" + bytes(5000), TooLargeError, "larger than"),
         (raw_reply(**{"Content-Length": "9" * 5000}), TransientError, "did not speak HTTP"),
         (raw_reply(content_type="video/mp4"), SkippedError, "audio or video"),
     ],

@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import socket
 import ssl
-import urllib.request
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
@@ -12,10 +11,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import certifi
 import httpcore
 
 from backtrail.capture.fetcher.failures import FetchError, UnreachableError
+from backtrail.capture.system_network import SystemProxies, require_http, trusted_authorities
 from backtrail.errors import BacktrailError
 from backtrail.page.hosts import is_loopback
 from backtrail.store.exchange import Headers
@@ -63,7 +62,7 @@ class Network:
 
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
-        self._proxies = urllib.request.getproxies()
+        self._proxies = SystemProxies(reach.own_proxy_port, reach.loopback_only)
         self._pools: dict[tuple[str, bool], httpcore.AsyncConnectionPool] = {}
 
     async def proxy_for(self, url: str) -> str:
@@ -72,19 +71,10 @@ class Network:
         host = parts.hostname or ""
         if reach.loopback_only and not is_loopback(host):
             raise FetchError("Only this machine may be reached, as loopback_only is set.")
-        proxy = self._proxies.get(parts.scheme) or self._proxies.get("all")
-        if not proxy or urllib.request.proxy_bypass(host):
+        proxy = self._proxies.route(parts.scheme, host)
+        if not proxy or not all(map(reach.is_public, await reach.look_up(host))):
             return ""
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        through = urlsplit(proxy)
-        is_local = is_loopback(through.hostname or "")
-        if through.port == reach.own_proxy_port if is_local else reach.loopback_only:
-            return ""
-        if not all(map(reach.is_public, await reach.look_up(host))):
-            return ""
-        if through.scheme not in ("http", "https"):
-            raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
-        return proxy
+        return require_http(proxy).geturl()
 
     def send(
         self, method: str, url: str, headers: Headers, body: bytes, proxy: str, public_only: bool
@@ -125,10 +115,11 @@ class Network:
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()  # the system's authorities, or SSL_CERT_FILE's
+        context = ssl.create_default_context()
+        context.load_verify_locations(cadata=b"".join(trusted_authorities()))
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which browsers are not
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        for path in filter(None, (certifi.where(), self.reach.upstream_ca)):
+        if path := self.reach.upstream_ca:
             try:
                 context.load_verify_locations(path)
             except OSError:

@@ -5,7 +5,7 @@ import re
 import ssl
 from typing import Any
 
-import certifi
+import wassima
 
 from backtrail.errors import UnavailableError
 from backtrail.store.config import Cluster
@@ -129,6 +129,10 @@ def _credentials(cluster: Cluster) -> str | None:
 
 def _trusting(ca: str) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca or certifi.where())
+        return (
+            ssl.create_default_context(cafile=ca)
+            if ca
+            else wassima.create_default_ssl_context(hybrid_store=True)
+        )
     except OSError:
         raise UnavailableError(f"opensearch_ca: {ca} is not a PEM file of certificates.") from None

@@ -4,12 +4,12 @@ import ssl
 from functools import lru_cache
 from typing import Any
 
-import certifi
 from mitmproxy import connection
 from OpenSSL import SSL, crypto
 
 from backtrail.capture.proxy.authority import Authority, new_key
 from backtrail.capture.proxy.relay.patches import expect_host
+from backtrail.capture.system_network import trusted_authorities
 
 _HTTP1 = b"http/1.1"
 _CIPHERS = b"ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:RSA+AESGCM:RSA+AES:!AESCCM"
@@ -61,12 +61,12 @@ def _context(method: int) -> SSL.Context:
 
 def _trust_system(context: SSL.Context, extra: list[bytes]) -> None:
     # Python's own OpenSSL knows where this system keeps its authorities; pyOpenSSL's does not.
-    system = ssl.create_default_context().get_ca_certs(binary_form=True)
-    context.load_verify_locations(certifi.where(), ssl.get_default_verify_paths().capath)
+    if folder := ssl.get_default_verify_paths().capath:
+        context.load_verify_locations(None, folder)
     store = context.get_cert_store()
     assert store
     store.set_flags(crypto.X509StoreFlags.PARTIAL_CHAIN)
-    for certificate in (*system, *extra):
+    for certificate in (*trusted_authorities(), *extra):
         store.add_cert(crypto.load_certificate(crypto.FILETYPE_ASN1, certificate))
 
 

@@ -1,0 +1,41 @@
+"""What this computer says about reaching others: whom it trusts, and which proxy to go through."""
+
+import ssl
+import urllib.request
+from urllib.parse import SplitResult, urlsplit
+
+import wassima
+
+from backtrail.errors import BacktrailError
+from backtrail.page.hosts import is_loopback
+
+
+def trusted_authorities() -> list[bytes]:
+    """Those of the system's store, such as the Keychain, of Mozilla and of SSL_CERT_FILE."""
+    named = ssl.create_default_context().get_ca_certs(binary_form=True)
+    return list(dict.fromkeys([*wassima.root_der_certificates(hybrid_store=True), *named]))
+
+
+class SystemProxies:
+    """HTTPS_PROXY and its kin, or else the system's settings. Backtrail's own is passed over."""
+
+    def __init__(self, own_port: int, loopback_only: bool) -> None:
+        self._own_port, self._loopback_only = own_port, loopback_only
+        self._named = urllib.request.getproxies()
+
+    def route(self, scheme: str, host: str) -> SplitResult | None:
+        """The proxy for a host, or None to connect directly."""
+        named = self._named.get(scheme) or self._named.get("all")
+        if not named or urllib.request.proxy_bypass(host):
+            return None
+        proxy = urlsplit(named if "://" in named else f"http://{named}")
+        is_local = is_loopback(proxy.hostname or "")
+        if proxy.port == self._own_port if is_local else self._loopback_only:
+            return None
+        return proxy
+
+
+def require_http(proxy: SplitResult) -> SplitResult:
+    if proxy.scheme not in ("http", "https"):
+        raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
+    return proxy
