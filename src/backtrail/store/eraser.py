@@ -188,8 +188,10 @@ class Eraser:
     def _exclude(self, journal: Journal) -> None:
         planned = (each for plan in journal.plans.values() for each in plan.exclusions)
         kind = Kind.EXPIRED if journal.is_expiry else Kind.TOMBSTONE
-        tombstones = (each._replace(kind=kind) for each in journal.erasure.tombstones)
-        self._exclusions.add([*tombstones, *planned])
+        self._exclusions.add(
+            each._replace(kind=kind) if each.kind == Kind.TOMBSTONE else each
+            for each in (*journal.erasure.tombstones, *planned)
+        )
 
     def _read_journal(self) -> Journal:
         written = json.loads(self._path.read_bytes())
