@@ -83,6 +83,14 @@ def test_the_rest_is_there_when_asked_for_and_in_an_export_of_everything(read, t
         assert [each for each in PERSONAL if each not in text] == []
 
 
+def test_an_export_of_everything_brings_its_stars_along(read, tmp_path):
+    read.get(Exporter).export(Selection(), tmp_path / "all.wacz")
+    with opened(make_home(tmp_path / "other")) as other:
+        other.get(ImportInterface).import_files([tmp_path / "all.wacz"])
+        (star,), (original,) = other.get(Stars).stars(), read.get(Stars).stars()
+        assert (star.visit_id, star.annotation) == (original.visit_id, original.annotation)
+
+
 def test_a_page_known_from_a_snapshot_imports_as_one_visit(backtrail, tmp_path):
     browse(backtrail, note(URL, "<p>Otters", "snapshot", type="text/html"))
     backtrail.get(Exporter).export(Selection(url=URL), tmp_path / "out.wacz")

@@ -1,18 +1,16 @@
 """Turns captures into WARC records that stand on their own, and that other tools can replay."""
 
-import json
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-import msgspec
 from zlib_ng import zlib_ng
 
 from backtrail.errors import DamageError, DerivedDamageError, LimitError, NotArchivedError
 from backtrail.export.cdx import CdxEntry, body_as_query
-from backtrail.ingest.annotations import Star
+from backtrail.ingest.annotations import STAR_URN, Star, encode_star
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
@@ -21,7 +19,6 @@ from backtrail.store.exchange import Exchange, Reference
 
 _MIN_SHARED_BYTES = 1024  # a smaller payload is cheaper to repeat than to point at
 _WIDELY_DECODED = ("", "identity", "gzip", "br")
-_STAR_FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,12 +132,11 @@ def _snapshot_as_page(archive: Archive, visit: Capture) -> Written:
 
 
 def _star(star: Star) -> Written:
-    fields = _fields("metadata", star.visit_id, f"urn:star:{star.url}", star.starred) | {
+    fields = _fields("metadata", star.visit_id, STAR_URN + star.url, star.starred) | {
         "WARC-Refers-To": warc.record_id(star.visit_id),
         "Content-Type": "application/json",
     }
-    body = json.dumps({"format": _STAR_FORMAT, **msgspec.to_builtins(star)})
-    return Written([warc.encode_record(fields, body.encode())])
+    return Written([warc.encode_record(fields, encode_star(star))])
 
 
 def _fields(kind: str, visit_id: str, url: str, time: datetime) -> dict[str, str]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import msgspec
+
 from backtrail.page.quotes import TextQuote
 from backtrail.store.entries import Visit
 
@@ -34,6 +36,22 @@ class Star:
     starred: datetime
     edited: datetime
     annotation: Annotation
+
+
+STAR_URN = "urn:star:"  # before the page's address, in an export
+_STAR_FORMAT = 1
+
+
+def encode_star(star: Star) -> bytes:
+    return msgspec.json.encode({"format": _STAR_FORMAT, **msgspec.to_builtins(star)})
+
+
+def decode_star(data: bytes) -> Star:
+    """Raises ValueError."""
+    written = msgspec.json.decode(data, type=dict)
+    if written.get("format") != _STAR_FORMAT:
+        raise ValueError("This star is in another format.")
+    return msgspec.convert(written, Star)
 
 
 class Annotator:

@@ -27,9 +27,9 @@ def _open(core: "Core") -> None:
 
 
 def _routers() -> list["APIRouter"]:
-    from backtrail.stars import routes
+    from backtrail.stars import extension_routes, routes
 
-    return [routes.router]
+    return [routes.router, extension_routes.router]
 
 
 FEATURE = Feature(

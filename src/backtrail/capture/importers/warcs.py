@@ -4,10 +4,10 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from backtrail.capture.importers.items import Items, Skipped
+from backtrail.capture.importers.items import Items, Skipped, Starred
 from backtrail.capture.importers.messages import (
     Request,
     Response,
@@ -17,6 +17,7 @@ from backtrail.capture.importers.messages import (
     parse_response,
 )
 from backtrail.capture.importers.saved import MADE_UP_ORIGIN
+from backtrail.ingest.annotations import STAR_URN, decode_star
 from backtrail.page.urls import resolve
 from backtrail.store import warc
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers, Reference, Source
@@ -95,6 +96,9 @@ def exchanges_of(records: Iterable[Found | Problem], name: str, key: bytes) -> I
                 warc.refuse_newer(found.record, "It")
             elif found.record.fields.get(warc.COPY_OF):
                 continue
+            elif found.record.fields.get("WARC-Target-URI").startswith(STAR_URN):
+                yield from _drain(window, name)  # its visit must be there first
+                yield _starred(found, name)
             elif _type_of(found) in ("request", "response", "revisit", "resource") and (
                 url := _event_address(found) or _address(found.record.fields.get("WARC-Target-URI"))
             ):
@@ -107,6 +111,14 @@ def exchanges_of(records: Iterable[Found | Problem], name: str, key: bytes) -> I
         yield from _drain(window, name)
         raise
     yield from _drain(window, name)
+
+
+def _starred(found: Found, name: str) -> Starred | Problem:
+    try:
+        star = decode_star(found.record.block)
+    except ValueError:
+        return Problem(name, "A star cannot be read and was left out.", found.offset)
+    return Starred(star.url, star.visited.astimezone(UTC), star.annotation)
 
 
 def _drain(window: _Window, name: str) -> Items:
