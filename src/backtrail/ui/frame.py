@@ -16,11 +16,13 @@ from backtrail.core import Core
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.page.hosts import is_loopback
+from backtrail.page.urls import host_of
 from backtrail.store.disk import Space
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.ui.feature import Feature, Link
 from backtrail.ui.forms import Flash, FormState, Refusal
+from backtrail.ui.hiding import hidden_hosts
 from backtrail.ui.replay_hosts import replay_url
 
 T = TypeVar("T")
@@ -144,6 +146,18 @@ class PageFrame:
         if visit is None:
             raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")
         return visit
+
+    def is_hidden(self, visit_id: str) -> bool:
+        visit = self.core.archive.catalog.visit(visit_id)
+        return visit is not None and hidden_hosts(self.core)(host_of(visit.url))
+
+    def copy_of(self, visit_id: str) -> str:
+        """The visit itself; for a line of history, any copy of its page, even one that moved."""
+        catalog = self.core.archive.catalog
+        visit = catalog.visit(visit_id)
+        if visit is None or visit.source is not Source.HISTORY:
+            return visit_id
+        return (catalog.nearest_visit(visit.url, visit.time) or visit).id
 
     def source_of(self, visit_id: str) -> Source | None:
         visit = self.core.archive.catalog.visit(visit_id)
