@@ -15,7 +15,9 @@ from tests.support.service import browse
 URL = "https://example.com/pumps"
 
 
-@pytest.mark.parametrize("name", ["bookmarks", "game", "spam", "stars", "sync", "timeline", "trails"])
+@pytest.mark.parametrize(
+    "name", ["bookmarks", "game", "spam", "stars", "sync", "timeline", "trails"]
+)
 def test_without_a_feature_nothing_leads_to_it(name, tmp_path, monkeypatch):
     for module in (features, web):
         monkeypatch.setattr(module, "FEATURES", [each for each in FEATURES if each.name != name])
