@@ -39,6 +39,7 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BACKTRAIL_HOME", str(make_home(tmp_path / "home").path))
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("BACKTRAIL_PASSPHRASE", "an example needs one")
     write_warc(tmp_path / "crawl.warc.gz", page("https://example.com/", "A quiet heat pump."))
 
 
