@@ -1,6 +1,7 @@
 """Brings the catalog level with the WARC files, which are the truth."""
 
 import logging
+import time
 from typing import TYPE_CHECKING
 
 from backtrail.store import warc
@@ -12,6 +13,8 @@ from backtrail.store.warc_reader import between, read_spans
 if TYPE_CHECKING:
     from backtrail.store.archive import Archive
 
+_SILENT_SECONDS = 3
+
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +25,14 @@ def catch_up(archive: "Archive") -> None:
         files.remove_drafts()
         catalogued, names = records.file_sizes(), files.names()
         changed = [name for name in names if (files.size(name) or -1) != catalogued.get(name)]
-        for name in changed:
+        spoken = time.monotonic()
+        for done, name in enumerate(changed):
+            if time.monotonic() - spoken > _SILENT_SECONDS:
+                spoken = time.monotonic()
+                log.warning(
+                    "Cataloguing WARC files: %d of %d. If stopped, it goes on from here.",
+                    *(done, len(changed)),
+                )
             scan(archive, name)
         for name in catalogued.keys() - set(names):
             _report_loss(name, len(records.contents(name)))
