@@ -45,7 +45,7 @@ class Visitor:
 
     def __init__(self, url):
         self.exchanges, self.secrets = [], {PASSWORD: "typed password"}
-        headers = {"Accept": "text/html", "Sec-Fetch-Dest": "document"}
+        headers = {"Accept": "text/html, */*;q=0.8", "Sec-Fetch-Dest": "document"}
         hooks = {"response": [self._keep]}
         self.client = httpx.Client(
             base_url=url, headers=headers, event_hooks=hooks, follow_redirects=True, timeout=90
@@ -119,6 +119,7 @@ def use_django(visitor, folder):
         visitor.get(f"/admin/oauth2_provider/{path}")
 
     activation = "/accounts/2fa/totp/activate/"
+    visitor.submit("/accounts/reauthenticate/", password=PASSWORD)
     page = visitor.get(activation)
     visitor.note("2FA seed", seed := page.css_first("#authenticator_secret").attributes["value"])
     csrf = page.css_first("[name=csrfmiddlewaretoken]").attributes["value"]

@@ -1,9 +1,12 @@
-"""How many ordinary pages the default rules skip, and what judging and reading cost.
+"""How many ordinary pages the default rules skip, how many private ones they catch, and the cost.
 
     python -m benchmarks.rules DATA
 
 Every page in these sets is ordinary, so every skipped one is a false skip. "Signed in" judges each
 page again gzipped, with a cookie, `Cache-Control: no-store` and a sign-out link added.
+
+rules.screens.tsv has model-written screens: of private applications on hosts that no list names,
+and of ordinary sites that resemble them. Each is a kind, an address, a title and its labels.
 """
 
 import gzip
@@ -11,6 +14,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +28,7 @@ from backtrail.ingest.privacy.rules import Action
 from backtrail.store.bodies import decoded_body
 from backtrail.store.exchange import Exchange
 from backtrail.store.settings import open_settings
+from tests.support.exchanges import exchange
 
 SETS = ("web", "news", "pagers", "layout", "docs", "trails", "languages")
 
@@ -60,6 +66,36 @@ def judge_all(name: str, files: list[Path], *, sign_in: bool) -> None:
     )
 
 
+def screens() -> Iterator[tuple[str, Exchange]]:
+    for line in Path(__file__).with_suffix(".screens.tsv").read_text().splitlines():
+        kind, address, title, labels = line.split("\t")
+        parts = (
+            "<form><input type=password></form>"
+            if label == "PASSWORD"
+            else f"<a href=#>{label}</a> "
+            for label in labels.split(";")
+        )
+        html = f"<meta charset=utf-8><title>{title}</title>{''.join(parts)}"
+        personal = {"request": {"Cookie": "session=1"}, "headers": {"Cache-Control": "no-store"}}
+        yield kind, exchange(f"https://{address}", html, **personal)
+
+
+def judge_screens() -> None:
+    skipped: defaultdict[str, list[bool]] = defaultdict(list)
+    marked: Counter[str] = Counter()
+    for kind, page in screens():
+        with tempfile.TemporaryDirectory() as folder:
+            settings = open_settings(Path(folder, "settings.sqlite"), [rules_schema.SCHEMA])
+            policy = Policy(settings)
+            skipped[kind].append(policy.judge(page).action is Action.SKIP)
+            marked[kind] += any(skip.sign for skip in policy.skips.recent())
+            settings.close()
+        if skipped[kind][-1] == (kind == "ordinary"):
+            print(f"    misjudged, {kind}: {page.url}")
+    for kind, results in skipped.items():
+        print(f"{kind:22} {sum(results)} of {len(results)} screens skipped, {marked[kind]} marked")
+
+
 def compare_readers(path: Path) -> None:
     start = time.process_time()
     ours = sum(1 for _ in read_exchanges(path, b"key"))
@@ -74,6 +110,7 @@ def compare_readers(path: Path) -> None:
 
 
 def main(data: Path) -> None:
+    judge_screens()
     sets = {name: [data / f"{name}.warc.gz"] for name in SETS}
     for name, files in (sets | {"archives": [data / "archives"]}).items():
         judge_all(name, files, sign_in=False)

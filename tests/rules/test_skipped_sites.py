@@ -31,7 +31,7 @@ def bank(host):
     [
         ("wifi router - VidTube", ()),
         ("Inbox - Tasky", ()),
-        ("Inbox - Tasky", ("Inbox", "Today", "Log out")),
+        ("Inbox - Tasky", ("Inbox", "Trash", "Log out")),
         ("Search: router", ("WAN", "WPA3", "Firmware", "DHCP", "$49.99", "Cart", "Sign out")),
         ("Wireless router", ("WAN", "WPA3", "Add to basket", "Sign out")),
     ],

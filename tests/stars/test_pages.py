@@ -122,7 +122,8 @@ def test_highlights_carry_to_a_later_version_and_say_what_became_of_them(app, ta
     expect(tab.locator(".highlight .notice")).to_contain_text([edited, "has gone"])
     gone = tab.locator(".highlight").last
     gone.get_by_text("Edit").click()
-    gone.get_by_role("button", name="Remove highlight").click()
+    gone.get_by_role("button", name="Remove highlight…").click()
+    gone.get_by_role("alertdialog").get_by_role("button", name="Remove highlight").click()
     expect(tab.locator(".highlight")).to_have_count(2)
 
 

@@ -49,12 +49,12 @@ class FormState:
     def value(self, name: str, default: object = "") -> object:
         return self.typed.get(name, default)
 
-    def problem(self, name: str) -> str:
-        """The refusal's message, if this field is the one to show it."""
+    def problem(self, name: str = "") -> str:
+        """The refusal's message, if this field is the one to show it. Without a name, always."""
         refusal = self.refusal
         if refusal is None or refusal.is_shown:
             return ""
         is_blank = not any(self.typed.values())
         is_likely = name in self.typed and (bool(self.typed[name]) or is_blank)
-        refusal.is_shown = refusal.field == name if refusal.field else is_likely
+        refusal.is_shown = not name or (refusal.field == name if refusal.field else is_likely)
         return refusal.message if refusal.is_shown else ""

@@ -49,7 +49,7 @@ def test_from_a_browsers_profile_to_fetched_pages(app, tab, machine):
 
 def test_only_offered_histories_are_read(app, machine):
     elsewhere = chromium_history(machine / "History", ("https://a.example/", "Elsewhere"))
-    refused = app.submit("/past/browsers", 400, history=str(elsewhere))
+    refused = app.submit("/past/browsers", 400, on="/past", history=str(elsewhere))
     assert refused.css_first("[role=alert]").text() == "Tick at least one browser."
 
 
@@ -72,10 +72,10 @@ def test_pasted_addresses_run_alone_and_can_be_stopped(app):
         yield raw_reply("Late")
 
     released = threading.Event()
-    assert "my notes" in app.submit("/past/addresses", 400, addresses="my notes").html
+    assert "my notes" in app.submit("/past/addresses", 400, on="/past", addresses="my notes").html
     with RawServer({"/slow": slow, "/b": raw_reply("The narwhal")}, "127.0.0.1") as server:
         assert app.submit("/past/addresses", addresses=server.url("/slow")).css_first("progress")
-        busy = app.submit("/past/addresses", 400, addresses=server.url("/b"))
+        busy = app.submit("/past/addresses", 400, on="/past", addresses=server.url("/b"))
         assert "already" in busy.css_first("[role=alert]").text()
         app.submit("/past/stop")
         assert outcome(app).startswith("Stopped.")

@@ -17,7 +17,7 @@ from backtrail.capture.importers.interface import ImportReport
 from backtrail.capture.importers.jobs import Job, Jobs
 from backtrail.capture.importers.profiles import find_profiles
 from backtrail.capture.importers.service import Importer
-from backtrail.errors import BacktrailError, UsageError
+from backtrail.errors import UsageError
 from backtrail.ui.amounts import counted
 from backtrail.ui.frame import Frame
 from backtrail.ui.uploads import save_upload
@@ -31,7 +31,7 @@ router = APIRouter(prefix="/past")
 
 @router.get("")
 def past(frame: Frame) -> Response:
-    return _render(frame)
+    return frame.render("importers/past.html", profiles=find_profiles(), **_state(frame))
 
 
 @router.get("/progress")
@@ -46,7 +46,7 @@ def import_browsers(
     # Only what was offered: a phone that is signed in must not name this machine's other files.
     paths = [each.history for each in find_profiles() if str(each.history) in (history or ())]
     if not paths:
-        return _render(frame, "Tick at least one browser.")
+        raise UsageError("Tick at least one browser.")
     return _import(frame, paths, fetch)
 
 
@@ -64,7 +64,7 @@ def import_files(
             if time := parse_time(written):
                 os.utime(path, (time.timestamp(),) * 2)
         if not paths:
-            return _render(frame, "Choose at least one file.")
+            raise UsageError("Choose at least one file.")
         return _import(frame, paths, fetch, resources)
 
 
@@ -78,12 +78,9 @@ def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = 
         queued = fetching.enqueue(listed, report, browser=browser)
         fetching.fetch_queued(job.advance, report, queued)
 
-    try:
-        if not listed.urls:
-            raise UsageError("There is no web address in what you pasted.")
-        frame.get(Jobs).start(work)
-    except BacktrailError as error:
-        return _render(frame, str(error), addresses)
+    if not listed.urls:
+        raise UsageError("There is no web address in what you pasted.")
+    frame.get(Jobs).start(work)
     return frame.redirect("/past")
 
 
@@ -170,14 +167,3 @@ def _state(frame: Frame) -> dict[str, object]:
         "resting": resting,
         "by_reason": by_reason,
     }
-
-
-def _render(frame: Frame, refusal: str = "", addresses: str = "") -> Response:
-    return frame.render(
-        "importers/past.html",
-        400 if refusal else 200,
-        profiles=find_profiles(),
-        refusal=refusal,
-        addresses=addresses,
-        **_state(frame),
-    )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from backtrail.errors import LimitError
-from backtrail.ingest.privacy.key_pages import may_show_keys, shows_keys
+from backtrail.ingest.privacy.key_pages import is_key_file, may_show_keys, shows_keys
 from backtrail.ingest.privacy.screen import Screen, read_screen, title_parts
 from backtrail.ingest.privacy.vocabulary import (
     DATA_FIELDS,
@@ -36,6 +36,7 @@ _PASSWORD_TYPE = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _SHORT_TEXT = re.compile(rb">\s*+([^<>]{2,60}+)\s*+<")
 _JSON_FIELD = re.compile(rb'"(\w{3,30})"\s*:')
 _PUBLIC_ASSET = re.compile(r"text/css|.*(script|font|wasm)|image/")
+_DOWNLOAD = re.compile(r"text/(plain|csv)|application/octet-stream")
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 _LOCAL_HOST = re.compile(r"[\d.]+|.*:.*|[^.]+|.*\.(lan|local|home|home\.arpa|internal)")
 
@@ -48,9 +49,9 @@ class Finding(NamedTuple):
 class _Evidence(NamedTuple):
     ideas: int  # how many of a vocabulary's labels the page has
     is_named: bool  # a heading says that it is such an application
-    is_owner: bool  # its host or its site's name fits
+    is_own_host: bool  # its host's name or address fits
     is_local: bool  # it is a device, at an address on the user's own network
-    is_hinted: bool  # at least a word in the title does
+    is_hinted: bool  # that does, or a word in the site's name
 
 
 def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
@@ -62,6 +63,10 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
             return Finding(host_sign)
         if "json" in exchange.media_type and has_credentials(exchange):
             return _sign_in_data(exchange)
+        if _DOWNLOAD.fullmatch(exchange.media_type) and len(exchange.body) <= _SMALL_BYTES // 4:
+            name = exchange.url + exchange.response_headers.get("content-disposition")
+            text = decoded_start(exchange, _SMALL_BYTES).decode(errors="replace")
+            return Finding("keys") if is_key_file(name, text) else None
     except LimitError:
         return Finding(host_sign) if host_sign else None
     return None
@@ -99,12 +104,13 @@ def _evidence(page: Screen, words: Vocabulary, url: str, title: list[str]) -> _E
         part for part in page.headings if words.name.fullmatch(part) and part not in searched_for
     ]
     is_local = words.is_local and bool(_LOCAL_HOST.fullmatch(host))
-    is_owner = is_local or bool(words.owner.search(" ".join([host, *title[1:][-1:]])))
+    is_own_host = is_local or bool(words.owner.search(host))
+    is_owner = is_own_host or any(map(words.owner.search, title[1:][-1:]))
     is_distinctive = any(not words.common_name.fullmatch(name) for name in names)
     # A search for "wifi router", or a to-do list's "Inbox", is named like the real thing.
     is_named = is_distinctive or (bool(names) and (is_owner or page.asks_password))
-    is_hinted = is_owner or bool(names) or bool(words.owner.search(title[-1]))
-    return _Evidence(words.ideas_in(page.labels), is_named, is_owner, is_local, is_hinted)
+    is_hinted = is_owner or bool(words.owner.search(title[-1]))
+    return _Evidence(words.ideas_in(page.labels), is_named, is_own_host, is_local, is_hinted)
 
 
 def _is_application(
@@ -136,7 +142,7 @@ def _is_conclusive(page: Screen, words: Vocabulary, evidence: _Evidence) -> bool
     nearly_all = min(5, len(words.labels))
     if page.can_sign_out:
         return evidence.ideas >= (
-            2 if evidence.is_named else 3 if evidence.is_owner else nearly_all
+            2 if evidence.is_named else 3 if evidence.is_own_host else nearly_all
         )
     if page.asks_password:
         return evidence.is_named and page.text <= _MAX_SCREEN // 4 and not SHOP.search(page.labels)

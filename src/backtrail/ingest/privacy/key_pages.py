@@ -28,6 +28,9 @@ _CODE = re.compile(r"[A-Za-z\d]{8,24}|[A-Za-z\d]{4,6}(-[A-Za-z\d]{4,6}){1,7}")
 _SEED = re.compile(
     r"(?<!\w)(?=.{0,39}[2-7])(?:[A-Z2-7]{16,64}|(?:[A-Za-z2-7]{4} ){7}[A-Za-z2-7]{4})\b"
 )
+_FILE_NAME = re.compile(
+    r"(?i)(recovery|backup)[-_ ]?(codes|key)|(access|api)[-_]?keys?\b|credentials"
+)
 _FEWEST_CODES = 4
 _MAX_SMALL_PRINT = 1500
 
@@ -47,10 +50,17 @@ def shows_keys(page: Screen, *, is_signed_in: bool) -> bool:
     if any(phrase in named for phrase in _CODES) and (has_key or _lists_codes(text)):
         return True
     if any(phrase in said for phrase in _SHOWN_ONCE) and has_key:
-        return bool(re.search("token|key|secret|password", said))
+        return bool(re.search("token|key|secret|password", said + named))
     if any(phrase in said for phrase in _SEEDS) and _SEED.search(text):
         return True
     return is_signed_in and has_key and not page.is_article and any(k in named for k in _KEYS)
+
+
+def is_key_file(name: str, text: str) -> bool:
+    """Whether a download is such a page's "Save these". `name` has its address and file name."""
+    return bool(_FILE_NAME.search(name)) and (
+        _lists_codes(text) or any(map(_is_key, re.split(r"[\s,]", text)))
+    )
 
 
 def _is_key(word: str) -> bool:
