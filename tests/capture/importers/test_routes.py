@@ -75,7 +75,7 @@ def test_pasted_addresses_run_alone_and_can_be_stopped(app):
     assert "my notes" in app.submit("/past/addresses", 400, on="/past", addresses="my notes").html
     with RawServer({"/slow": slow, "/b": raw_reply("The narwhal")}, "127.0.0.1") as server:
         assert app.submit("/past/addresses", addresses=server.url("/slow")).css_first("progress")
-        busy = app.submit("/past/addresses", 400, on="/past", addresses=server.url("/b"))
+        busy = app.submit("/past/addresses", 409, on="/past", addresses=server.url("/b"))
         assert "already" in busy.css_first("[role=alert]").text()
         app.submit("/past/stop")
         assert outcome(app).startswith("Stopped.")
