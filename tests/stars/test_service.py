@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from backtrail.api import open_archive
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.forget.service import Forgetting
-from backtrail.ingest.annotations import Annotation, Annotator, Highlight
+from backtrail.ingest.annotations import Annotation, Highlight, StarKeeper
 from backtrail.page.quotes import TextQuote
 from backtrail.stars.merging import merged
 from backtrail.stars.service import Stars
@@ -71,9 +71,9 @@ def test_parts_can_be_taken_off(backtrail):
 
 def test_a_line_of_history_is_annotated_once(backtrail):
     (line,) = browse(backtrail, note(URL, '{"title": "Pumps"}', "history", source=Source.HISTORY))
-    visit, annotator = backtrail.archive.catalog.visit(line.id), backtrail.get(Annotator)
+    visit, keeper = backtrail.archive.catalog.visit(line.id), backtrail.get(StarKeeper)
     added = replace(quoting("never copied"), tags=("old",), note="From elsewhere.")
-    assert [annotator.annotate(visit, added, at(5)) for _ in range(2)] == [True, False]
+    assert [keeper.annotate(visit, added, at(5)) for _ in range(2)] == [True, False]
     star = backtrail.get(Stars).star(URL, None, Annotation(note="More."))
     assert (star.title, star.starred, star.has_copy) == ("Pumps", at(5), False)
     assert star.note == "From elsewhere.\n\nMore."
@@ -84,7 +84,7 @@ def test_forget_says_so_and_leaves_no_trace(home):
         browse(backtrail, page(URL, TEXT), page("https://other.test/", "Bees."))
         stars, forgetting = backtrail.get(Stars), backtrail.get(Forgetting)
         stars.star(URL, None, replace(quoting("a whisper"), tags=("zebratag",), note="zebranote"))
-        stars.put(replace(stars.stars()[0], visit_id="0" * 32))  # its visit has not arrived
+        stars.store.put(replace(stars.stars()[0], visit_id="0" * 32))  # its visit has not arrived
         stars.star("https://other.test/", None, Annotation())
         preview = forgetting.preview(Selection(url=URL))
         assert "This also erases 2 stars (1 tag, 2 notes, 2 highlights)." in preview.notes

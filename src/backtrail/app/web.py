@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.app.features import FEATURES
 from backtrail.core import Core
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.replay.access import ReplayAccess
 from backtrail.replay.server import create_replay_app
 from backtrail.ui.access import Access
@@ -34,7 +34,7 @@ def create_app(core: Core) -> ASGIApp:
         core.archive,
         core.server,
         ReplayAccess(core.get(Sessions), core.token),
-        *core.all(Annotator),
+        *core.all(StarKeeper),
     )
 
     async def by_host(scope: Scope, receive: Receive, send: Send) -> None:

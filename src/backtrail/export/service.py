@@ -16,7 +16,7 @@ from backtrail.export.markdown_files import MarkdownPage, as_markdown_file, upda
 from backtrail.export.records import Contents
 from backtrail.export.request_bodies import recover_request_bodies
 from backtrail.export.single_file import as_single_file
-from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
+from backtrail.ingest.annotations import Annotation, Highlight, Star, StarKeeper
 from backtrail.replay.library import Library
 from backtrail.replay.snapshots import visit_of
 from backtrail.search.service import Searcher
@@ -105,7 +105,7 @@ class Exporter(ExportInterface):
         return replace(contents, request_bodies=recover_request_bodies(self._archive, captures))
 
     def _stars(self, url: str | None = None) -> list[Star]:
-        return [star for each in self._core.all(Annotator) for star in each.stars(url)]
+        return [star for each in self._core.all(StarKeeper) for star in each.stars(url)]
 
 
 def _without_notes(annotation: Annotation) -> Annotation:

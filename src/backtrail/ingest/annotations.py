@@ -54,7 +54,7 @@ def decode_star(data: bytes) -> Star:
     return msgspec.convert(written, Star)
 
 
-class Annotator:
+class StarKeeper:
     """The service that keeps stars. Features that may not import it find it by this class."""
 
     def annotate(self, visit: Visit, added: Annotation, time: datetime | None = None) -> bool:
@@ -66,11 +66,4 @@ class Annotator:
 
     def stars(self, url: str | None = None) -> list[Star]:
         """Those of one page, or all. The last starred come first."""
-        raise NotImplementedError
-
-    def put(self, star: Star) -> None:
-        """Store a star as it is, in place of any on its visit, which need not have arrived."""
-        raise NotImplementedError
-
-    def remove(self, visit_id: str) -> None:
         raise NotImplementedError

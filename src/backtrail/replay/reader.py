@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborNode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError, NotArchivedError
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.ingest.reading import parse_visit
 from backtrail.page.outline import tidy
 from backtrail.page.urls import host_of, resolve
@@ -47,8 +47,8 @@ class _Article:
 
 
 class Reader:
-    def __init__(self, archive: Archive, annotator: Annotator | None = None) -> None:
-        self._starring = Starring(archive, annotator)
+    def __init__(self, archive: Archive, keeper: StarKeeper | None = None) -> None:
+        self._starring = Starring(archive, keeper)
         self._archive = archive
         self._matcher = Matcher(archive)
 

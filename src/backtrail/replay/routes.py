@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse
 
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.page.urls import typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.library import Library
@@ -50,14 +50,14 @@ def enter(frame: Frame, visit_id: str, next: str = "/") -> Response:
 @router.get("/read/{visit_id}")
 def read(frame: Frame, visit_id: str) -> Response:
     replay_url = frame.archived_url(visit_id) if frame.can_replay else ""
-    reader = Reader(frame.core.archive, *frame.core.all(Annotator))
+    reader = Reader(frame.core.archive, *frame.core.all(StarKeeper))
     return reader.page(visit_id, replay_url, has_buttons=frame.session is not None)
 
 
 @router.post("/read/{visit_id}/star")
 async def press(frame: Frame, visit_id: str) -> Response:
     """One of the reader view's buttons that star, highlight and quote."""
-    starring = Starring(frame.core.archive, *frame.core.all(Annotator))
+    starring = Starring(frame.core.archive, *frame.core.all(StarKeeper))
     arguments = frame.visit(visit_id), await frame.request.body(), own_origin(frame.request)
     try:
         return JSONResponse(await run_in_threadpool(starring.press, *arguments))

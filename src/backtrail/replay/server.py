@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.ingest.address import ServerAddress
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.page.hosts import bracketed
 from backtrail.replay.access import TICKET_PATH, ReplayAccess
 from backtrail.replay.confinement import (
@@ -36,9 +36,9 @@ def create_replay_app(
     archive: Archive,
     server: ServerAddress,
     access: ReplayAccess,
-    annotator: Annotator | None = None,
+    keeper: StarKeeper | None = None,
 ) -> ASGIApp:
-    return _ReplayApp(archive, server, access, Starring(archive, annotator))
+    return _ReplayApp(archive, server, access, Starring(archive, keeper))
 
 
 class _ReplayApp:

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from backtrail.errors import UsageError
-from backtrail.ingest.annotations import Annotation, Annotator, Highlight
+from backtrail.ingest.annotations import Annotation, Highlight, StarKeeper
 from backtrail.page.quotes import PageText, TextQuote, folded
 from backtrail.replay.highlights import (
     PlacedHighlight,
@@ -47,14 +47,14 @@ class _Press:
 
 
 class Starring:
-    def __init__(self, archive: Archive, annotator: Annotator | None = None) -> None:
+    def __init__(self, archive: Archive, keeper: StarKeeper | None = None) -> None:
         self._archive = archive
-        self._annotator = annotator
+        self._keeper = keeper
 
     def marks(self, visit: Visit) -> Marks:
-        if self._annotator is None:
+        if self._keeper is None:
             return Marks()
-        stars = self._annotator.stars(visit.url)
+        stars = self._keeper.stars(visit.url)
         if not any(star.annotation.highlights for star in stars):
             return Marks(True, bool(stars))
         return Marks(True, True, tuple(place_highlights(stars, visit, self.text(visit))))
@@ -71,9 +71,9 @@ class Starring:
         if press.action == "quote":
             title = self._archive.versions.titles([visit.id]).get(visit.id, "")
             return {"quotation": quotation(visit, title, self.text(visit), passage, origin)}
-        if self._annotator:
+        if self._keeper:
             added = (as_written(Highlight(passage), self.text(visit)),) if press.selector else ()
-            self._annotator.annotate(visit, Annotation(highlights=added))
+            self._keeper.annotate(visit, Annotation(highlights=added))
         return {"highlights": self.marks(visit).selectors}
 
     def text(self, visit: Visit) -> PageText:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
-from backtrail.ingest.annotations import Annotation, Annotator, Highlight, Star
+from backtrail.ingest.annotations import Annotation, Highlight, Star, StarKeeper
 from backtrail.page.quotes import PageText, folded
 from backtrail.page.urls import page_key
 from backtrail.replay.highlights import visit_text
@@ -21,7 +21,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 
 
-class Stars(StarsInterface, Annotator):
+class Stars(StarsInterface, StarKeeper):
     def __init__(self, core: Core) -> None:
         self._core = core
         self._archive = core.archive
@@ -78,10 +78,6 @@ class Stars(StarsInterface, Annotator):
 
     def stars(self, url: str | None = None) -> list[Star]:
         return self.store.all() if url is None else self.store.of_page(url)
-
-    def put(self, star: Star) -> None:
-        self.store.put(star)
-        self.reindex(star.visit_id)
 
     def remove(self, visit_id: str) -> None:
         self.store.remove([visit_id])

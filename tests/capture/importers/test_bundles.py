@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backtrail.capture.importers.service import Importer
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.page.urls import resolve
 from tests.support.warcs import gzipped, read, read_items, record, response, write_files, zipped
 
@@ -113,7 +113,7 @@ def test_an_archivebox_snapshot_is_one_visit(backtrail, tmp_path, lacks, kept):
     (visit,) = backtrail.archive.catalog.all_visits()
     assert (visit.url, visit.time, report.problems) == (URL, TIME, [])
     assert kept.encode() in backtrail.archive.read(visit.id).body
-    assert [star.annotation.tags for star in backtrail.get(Annotator).stars()] == [("fur", "sea")]
+    assert [star.annotation.tags for star in backtrail.get(StarKeeper).stars()] == [("fur", "sea")]
     used = 1 + (lacks < len(COPIES))
     assert sum(each.count for each in report.skipped) == len(files) + len(own) - used
 

@@ -11,7 +11,7 @@ from backtrail.capture.importers.history_intake import OWN_PAGE
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import UsageError
 from backtrail.export.service import Exporter
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.search.indexing import indexer
 from backtrail.search.service import Searcher
 from backtrail.search.tantivy_part import Part
@@ -154,12 +154,12 @@ def test_stars_join_the_visits_that_an_earlier_import_made(backtrail, tmp_path):
         files |= {"annotations/part.json": json.dumps(marks)} if tags else {}
         return backtrail.get(Importer).run([write_files(tmp_path / "pocket", files)])
 
-    assert (pocket("").visits, backtrail.get(Annotator).stars()) == (2, [])
+    assert (pocket("").visits, backtrail.get(StarKeeper).stars()) == (2, [])
     backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection(url=B))))
     report = pocket("sea|fur")
     assert (report.visits, report.stars, report.problems) == (0, 1, [])
     assert [each.count for each in report.skipped] == [2]
-    (star,) = backtrail.get(Annotator).stars()
+    (star,) = backtrail.get(StarKeeper).stars()
     assert (star.url, star.annotation.tags) == (A, ("fur", "sea"))
     assert [each.selector.exact for each in star.annotation.highlights] == ["hands"]
     assert (pocket("sea|fur").stars, len(visits(backtrail))) == (0, 1)

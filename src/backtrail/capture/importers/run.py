@@ -10,7 +10,7 @@ from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
-from backtrail.ingest.annotations import Annotator
+from backtrail.ingest.annotations import StarKeeper
 from backtrail.ingest.intake import EXPIRED
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
@@ -86,8 +86,8 @@ class ImportRun:
             self._skip(Skipped("tags or highlights of a page that is not in the archive"))
             return
         try:
-            for annotator in self._core.all(Annotator):
-                if annotator.annotate(visit, starred.annotation, visit.time):
+            for keeper in self._core.all(StarKeeper):
+                if keeper.annotate(visit, starred.annotation, visit.time):
                     self._starred.add(visit.id)
             self.report.stars = len(self._starred)
         except BacktrailError as error:
