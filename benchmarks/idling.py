@@ -6,7 +6,7 @@ With every stage on, it imports some of `web`, renders and embeds that, and answ
 import time
 from itertools import islice
 
-from backtrail.search import model
+from backtrail.search import models
 from benchmarks.measuring import (
     api_client,
     await_idleness,
@@ -25,7 +25,8 @@ SETTLING_SECONDS, WATCHED_SECONDS = 25, 20
 
 
 def measure(data, folder):
-    model.download()
+    models.ENGLISH.download()
+    models.RERANKER.download()
     home = make_home(folder / "home", meaning=True, layout=True)
     pages = write_warc(folder / "some.warc.gz", *islice(exchanges(data / "web.warc.gz"), PAGES))
     with Service(home) as service, api_client(service) as client:

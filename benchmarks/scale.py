@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backtrail.search import model
+from backtrail.search import models
 from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
 from backtrail.search.vectors import quantise
@@ -70,13 +70,14 @@ def search(home, data, pages):
 
 def meaning(home, data, pages):
     """Embedding would take hours, so the pages get random vectors. Queries get real ones."""
-    model.download()
+    models.ENGLISH.download()
+    models.RERANKER.download()
     chance = np.random.default_rng(0)
-    shape = (PASSAGES, model.DIMENSIONS)
+    shape = (PASSAGES, models.DIMENSIONS)
     with opened(home) as backtrail:
         while batch := backtrail.get(SearchEngine).unembedded(2000):
             backtrail.get(SearchEngine).store_vectors(
-                Embedded(each.number, each.version, quantise(chance.random(shape) - 0.5))
+                Embedded(each.version, each.model, quantise(chance.random(shape) - 0.5))
                 for each in batch
             )
     search(home, data, pages)

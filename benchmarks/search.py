@@ -17,13 +17,15 @@ import numpy as np
 
 from backtrail.errors import BacktrailError
 from backtrail.page.parse import parse_page
-from backtrail.page.urls import page_key
+from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.page.vips import segment_layout
 from backtrail.replay.renderer import Renderer
-from backtrail.search import model
+from backtrail.search import models
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.meaning import Embedded
+from backtrail.search.months import month_of, month_range
+from backtrail.search.searching import Request
 from backtrail.search.vectors import quantise
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
@@ -31,6 +33,7 @@ from backtrail.store.derived import open_derived
 from backtrail.store.entries import Visit
 from backtrail.store.renditions import Renditions
 from backtrail.store.schema import CATALOG
+from backtrail.store.sql import from_micros, to_micros
 from backtrail.store.versions import version_id
 from benchmarks import search_baselines as baselines
 from benchmarks.measuring import exchanges
@@ -67,24 +70,24 @@ def index(pages, folder):
 
 
 def embed(engine, cache_path):
-    model.download()
-    sentences = model.SentenceModel()
-    with closing(sqlite3.connect(cache_path, isolation_level=None)) as cache:
-        cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+    with closing(sqlite3.connect(cache_path or ":memory:", isolation_level=None)) as cache:
+        cache.execute("CREATE TABLE IF NOT EXISTS embedded (key TEXT PRIMARY KEY, vector BLOB)")
 
-        def vector_of(text):
-            row = cache.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone()
+        def vector_of(model, text):
+            key = f"{model.name} {text}"
+            row = cache.execute("SELECT vector FROM embedded WHERE key = ?", [key]).fetchone()
             if row is None:
-                row = [sentences.embed([text]).tobytes()]
-                cache.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?)", [text, *row])
+                model.download()
+                row = [model.embed([text]).tobytes()]
+                cache.execute("INSERT INTO embedded VALUES (?, ?)", [key, *row])
             return np.frombuffer(row[0], np.float32)
 
+        def embedded(each):
+            vectors = [vector_of(each.model, text) for text in each.texts]
+            return Embedded(each.version, each.model, quantise(np.array(vectors)))
+
         while batch := engine.unembedded(100):
-            vectors = [quantise(np.array([*map(vector_of, each.texts)])) for each in batch]
-            engine.store_vectors(
-                Embedded(each.number, each.version, stored)
-                for each, stored in zip(batch, vectors, strict=True)
-            )
+            engine.store_vectors(map(embedded, batch))
 
 
 def report(name, search, queries):
@@ -102,8 +105,50 @@ def report(name, search, queries):
     )
 
 
-def searching(engine):
-    return lambda query: [page_key(result.url) for result in engine.search(query).results]
+def searching(engine, **options):
+    request = Request(**options)
+    return lambda query: [page_key(each.url) for each in engine.search(query, request).results]
+
+
+def report_off_topic(engine):
+    queries = Path(__file__).with_name("search_off_topic.txt").read_text().splitlines()
+    listed = sum(bool(engine.search(query).total) for query in queries)
+    print(f"  {listed} of {len(queries)} off-topic queries list pages", flush=True)
+
+
+def check_narrowing(engine, queries):
+    """Narrow each search to the site, and to the month, of each of its first five results."""
+    searches = lost = miscounted = 0
+    for query in (each["query"] for each in queries):
+        found = engine.search(query, Request(limit=5, with_counts=True))
+        for result in found.results:
+            site, month = site_of(host_of(result.url)), month_of(to_micros(result.visited))
+            since, until = map(from_micros, month_range(month))
+            for count, options in (
+                (dict(found.sites).get(site), {"site": site}),
+                (dict(found.months)[month], {"since": since, "until": until}),
+            ):
+                narrow = engine.search(query, Request(**options))
+                searches += 1
+                lost += result.url not in [each.url for each in narrow.results]
+                miscounted += count not in (None, narrow.total)
+    print(f"  of {searches} narrowed searches, {lost} lose the result and {miscounted} miscount")
+
+
+def across_languages(pages, queries, options, folder):
+    """The English questions, against the same articles in one other language."""
+    english = [query for query in queries if query["kind"] == "en"]
+    for language in ("de", "es", "zh"):
+        asked = [
+            {"query": each["query"], "url": each["url"].replace("//en.", f"//{language}.")}
+            for each in english
+        ]
+        wanted = {page_key(each["url"]) for each in queries if each["kind"] == language}
+        own = [page for page in pages if page[0].page in wanted]
+        with closing(index(own, folder / language)) as engine:
+            report(f"English on {language}, words", searching(engine), asked)
+            embed(engine, options.vectors)
+            report(f"English on {language}, meaning", searching(engine), asked)
 
 
 def compare_segmentations(parsed, segmented, queries):
@@ -139,7 +184,9 @@ def render(path, pages, folder):
 def check_front_pages(engine, pages):
     lines = [line for _, page in pages for line in baselines.paragraphs(page)[::100]]
     queries = ["", *(" ".join(line.split()[:3]) for line in lines)]
-    listings = [[page_key(r.url) for r in engine.search(q, limit=50).results] for q in queries]
+    listings = [
+        [page_key(r.url) for r in engine.search(q, Request(limit=50)).results] for q in queries
+    ]
     twice = sum(len(set(listing)) < len(listing) for listing in listings)
     print(f"  {twice} of {len(queries)} searches list one of {len(listings[0])} front pages twice")
 
@@ -157,9 +204,17 @@ def measure(name, options, folder):
         whole = baselines.Bm25(pages, baselines.whole_page, stemmed=name != "languages")
         report("page BM25", whole.any_word, queries)
         report("Backtrail, words", searching(engine), queries)
+        if name == "web":
+            report_off_topic(engine)
+            check_narrowing(engine, queries)
         if name == "web" and not options.words_only:
-            embed(engine, options.vectors or ":memory:")
-            report("Backtrail, with meaning", searching(engine), queries)
+            embed(engine, options.vectors)
+            models.RERANKER.download()
+            report("Backtrail, with meaning", searching(engine, rerank=False), queries)
+            report("Backtrail, reranked", searching(engine), queries)
+            report_off_topic(engine)
+    if name == "languages" and not options.words_only:
+        across_languages(pages, queries, options, folder)
     if name == "web":
         print("  BM25 of the best part; nothing rendered, so DOM blocks stand in for VIPS's:")
         compare_segmentations(pages, pages, queries)

@@ -16,9 +16,11 @@ from backtrail.search.documents import Document
 from backtrail.search.entries import Entries
 from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.ledger import Ledger
-from backtrail.search.meaning import Embedded, Embeddings, Passages
+from backtrail.search.meaning import Embedded, Embeddings, Passages, QueryVectors
+from backtrail.search.models import ENGLISH, RERANKER
 from backtrail.search.opensearch.location import IndexLocation
-from backtrail.search.query import parse_query
+from backtrail.search.query import Query, parse_query
+from backtrail.search.reranking import JUDGED, RERANKED, Reranker
 from backtrail.search.results import Results
 from backtrail.search.searching import Index, Request, Search
 from backtrail.store.derived import marked_in
@@ -26,7 +28,6 @@ from backtrail.store.digests import short_hash
 from backtrail.store.entries import Visit
 from backtrail.store.renditions import Renditions
 
-_LONG_CLAUSE = 3  # characters of a script without spaces, or words joined by hyphens
 _LEDGER = "ledger.sqlite"
 _MAX_WAITING = 500  # puts held in memory before they are committed unasked
 _CATCHING_UP = "The cluster is catching up."
@@ -53,6 +54,7 @@ class SearchEngine:
         self._writing, self._reading = threading.RLock(), threading.RLock()
         self._waiting: list[tuple[Visit, str, Document | None]] = []
         self._anchor_texts: dict[str, str] = {}
+        self._reranker = Reranker(renditions)
         self._open()
         if self.is_empty() and not self._location.is_as_wanted:
             self.clear()  # with nothing to move, there is no need of a rebuild
@@ -158,17 +160,26 @@ class SearchEngine:
 
     def search(self, query: str, request: Request = Request()) -> Results:  # noqa: B008
         parsed = parse_query(query)
-        # One word is a name or a half-typed word more often than an idea.
-        is_idea = len(parsed.loose) > 1 or sum(map(len, parsed.loose)) > _LONG_CLAUSE
-        vectors = self._embeddings.query_vectors(parsed.text) if is_idea else {}
-        with self._reading:
-            if self._outage and not self._sizes:  # there is nothing to ask the cluster about
-                raise UnavailableError(self._outage)
-            index = Index(
-                self._backend, self._ledger, self._renditions, self._embeddings, self._sizes
-            )
-            found = Search(index, parsed, vectors, request).results()
-        return replace(found, notes=(*found.notes, *self._notes()))
+        vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_idea else {}
+        if ENGLISH not in vectors or parsed.like or not RERANKER.is_usable():
+            return self._search(parsed, vectors, request)[0]
+        if not request.rerank:
+            return replace(self._search(parsed, vectors, request)[0], is_provisional=True)
+        is_reordered = request.sort == "best" and request.offset < RERANKED
+        end = request.offset + request.limit
+        wider = replace(request, offset=0, limit=max(end, RERANKED)) if is_reordered else request
+        found, is_doubtful = self._search(parsed, vectors, wider)
+        results = list(found.results)
+        with suppress(BacktrailError):  # without the model, the order so far stands
+            if found.total and is_doubtful and not request.with_unrelated:
+                # Judged in the whole archive, or a filter could bring back what this leaves out.
+                best = self._search(parsed.unfiltered, vectors, Request(limit=JUDGED))[0].results
+                if self._reranker.are_unrelated(parsed.text, best):
+                    return Results(unrelated=found.total, notes=found.notes)
+            if is_reordered:
+                results = self._reranker.reordered(parsed.text, results)
+        shown = results[request.offset : end] if is_reordered else results
+        return replace(found, results=tuple(shown))
 
     def visits_with_words(self, query: str) -> set[str]:
         """The visits whose title or text has every word as typed. A query without words has none.
@@ -223,6 +234,20 @@ class SearchEngine:
         with self._writing, self._reading:
             self._backend.close()
             self._ledger.database.close()
+
+    def _search(
+        self, query: Query, vectors: QueryVectors, request: Request
+    ) -> tuple[Results, bool]:
+        """Before reranking, which needs no lock. Also returns whether the query is doubtful."""
+        with self._reading:
+            if self._outage and not self._sizes:  # there is nothing to ask the cluster about
+                raise UnavailableError(self._outage)
+            index = Index(
+                self._backend, self._ledger, self._renditions, self._embeddings, self._sizes
+            )
+            search = Search(index, query, vectors, request)
+            found, is_doubtful = search.results(), bool(vectors) and search.is_doubtful()
+        return replace(found, notes=(*found.notes, *self._notes())), is_doubtful
 
     def _open(self) -> None:
         ledger, words = self._folder / _LEDGER, self._folder / "words"

@@ -15,6 +15,7 @@ from backtrail.search.query_terms import QueryTerms
 # the more pages there are in its language, so the bar rises between these numbers of them.
 _LEAST_COVERAGE, _ARCHIVE_SIZES = (0.3, 0.55), (50, 2000)
 _SHORT_QUERY = 5  # words; of a longer one, chance gives less
+_NEARLY_ALL = 0.9
 _LEAST_SHARE_OF_WORDS = 0.25
 
 
@@ -25,14 +26,19 @@ def is_answered(query: QueryTerms, backend: Backend, sizes: Mapping[str, int]) -
     worth = query.weights.max(axis=0)  # of the words that some page has
     highest = np.interp(np.log(sizes[query.language]), np.log(_ARCHIVE_SIZES), _LEAST_COVERAGE)
     # Nearly all that is to be had is enough, and so is one word of two.
-    plenty = 0.9 * (worth.sum() if query.length > 2 else worth.max())
+    plenty = _NEARLY_ALL * (worth.sum() if query.length > 2 else worth.max())
     bar = np.clip(plenty, _LEAST_COVERAGE[0], highest) * min(1, _SHORT_QUERY / query.length) ** 0.5
     return bool(worth.max() >= bar) or backend.reaches(query.groups, float(bar))
 
 
+def is_doubtful(query: QueryTerms, backend: Backend) -> bool:
+    """Whether it has several words, and no page has them all. Then it may be about nothing here."""
+    return query.length > 2 and not (query.groups and backend.reaches(query.groups, _NEARLY_ALL))
+
+
 def has_enough_words(query: QueryTerms) -> Condition:
     """One of its rarer words, and of a long query a fair share."""
-    at_least = round(len(query.groups) * _LEAST_SHARE_OF_WORDS - 0.01)
+    at_least = round(min(len(query.groups), query.length) * _LEAST_SHARE_OF_WORDS - 0.01)
     words = tuple(Has("terms", tuple(term for term, _ in group)) for group in query.groups)
     return all_of(
         Has("terms", query.selective), AnyOf(words, at_least) if at_least > 1 else EVERYTHING

@@ -126,10 +126,12 @@ class Embeddings:
             known = self._stores[model].having(versions)
             for version, vectors in self._stores[model].get(known).items():
                 cosines, total = (vectors @ vector).tolist(), vectors.sum(axis=0)
-                # The best passage answers a query for a detail; the opening and the whole, a gist.
+                # The best passage answers a query for a detail; the start and the whole, a gist.
                 whole = sum(cosines) / float(total @ total) ** 0.5
                 best = max(cosines)
-                measured[version] = Measured((best + cosines[0] + whole) / 3, cosines.index(best))
+                measured[version] = Measured(
+                    (best + max(cosines[:2]) + whole) / 3, cosines.index(best)
+                )
             if unread := known - measured.keys():
                 self._mark(unread - self._stores[model].having(unread), embedded=False)
         return measured

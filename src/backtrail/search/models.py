@@ -82,6 +82,9 @@ class Model:
         converted.rename(target.parent)
         shutil.rmtree(source)
 
+    def load(self) -> None:
+        _loaded(self)
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector for each text."""
         means = np.array([_loaded(self).run(text).mean(axis=0) for text in texts], np.float32)

@@ -15,6 +15,7 @@ from backtrail.search.filetypes import named_filetype
 from backtrail.ui.times import parse_time
 
 MAX_QUERY_LENGTH = 2000
+_LONG_CLAUSE = 3  # characters of a script without spaces, or words joined by hyphens
 _QUOTES = '"“”„«»「」'
 _CLAUSE = re.compile(
     r"(?P<minus>(?<!\S)[-−](?![-−]))?"
@@ -64,6 +65,15 @@ class Query:
     @property
     def required(self) -> list[Phrase]:
         return [phrase for phrase in self.phrases if not phrase.is_excluded]
+
+    @property
+    def unfiltered(self) -> "Query":
+        return Query(self.loose, self.required, text=self.text, is_unfinished=self.is_unfinished)
+
+    @property
+    def is_idea(self) -> bool:
+        """Whether it may have a meaning. One word is more often a name, or half typed."""
+        return len(self.loose) > 1 or sum(map(len, self.loose)) > _LONG_CLAUSE
 
     @property
     def wanted(self) -> list[Sequence[str]]:

@@ -12,7 +12,7 @@ from backtrail.search.meaning import Measured
 from backtrail.search.query_terms import QueryTerms
 from backtrail.search.scoring import Scored, Spot, score
 
-RESCORED = 50
+RESCORED = 100
 _PORTAL_SHARE = 0.7
 _MEANING_SHARE = 0.6
 

@@ -53,5 +53,6 @@ class Results:
     corrections: tuple[tuple[str, str], ...] = ()  # a word that no page has, and what stood in
     hidden: tuple[tuple[str, int], ...] = ()  # a hidden label, and the results that naming it gives
     is_provisional: bool = False  # reranking was left out, and may change the order
+    unrelated: int = 0  # left out, as they share some words with the query but not its subject
     like: str = ""  # the title of the page that `like:` names
     notes: tuple[str, ...] = ()  # parts of the query that were ignored, and why

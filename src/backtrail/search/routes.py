@@ -42,6 +42,7 @@ class Search:
     sort: Sort = "best"
     view: str = ""  # "grid" for pictures instead of a list
     page: int = 1
+    unrelated: bool = False  # whether to list pages that only share words with the query
 
     @property
     def choices(self) -> dict[str, str]:
@@ -52,6 +53,7 @@ class Search:
     def link(self, page: int = 1, **changes: Any) -> str:
         other = replace(self, **changes)
         fields = {"q": other.q, "from": other.since, "to": other.until, **other.choices}
+        fields["unrelated"] = "true" * other.unrelated
         fields["page"] = str(page) if page > 1 else ""
         query = urlencode({name: value for name, value in fields.items() if value})
         return f"/?{query}" if query else "/"
@@ -75,9 +77,10 @@ def search(
     sort: Sort = "best",
     view: Literal["", "grid"] = "",
     page: PageNumber = 1,
+    unrelated: bool = False,
     rerank: bool = True,
 ) -> Response:
-    asked = Search(q, since, until, site, sort, view, page)
+    asked = Search(q, since, until, site, sort, view, page, unrelated)
     try:
         period = typed_selection(since=since or None, until=until or None)
     except UsageError as error:
@@ -92,6 +95,7 @@ def search(
         offset=(page - 1) * _PAGE_SIZES[view],
         with_counts=True,
         rerank=rerank,
+        with_unrelated=unrelated,
     )
     if page == 1 and frame.is_navigation:  # not mid-word
         for hook in frame.core.all(SearchHook):

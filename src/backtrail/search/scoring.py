@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backtrail.page.subwords import MARK
 from backtrail.search.positions import Positions
 from backtrail.search.query_terms import QueryTerms, by_query_term
 from backtrail.search.sections import FULL_WEIGHT, REPEATS, Kind
@@ -57,6 +58,7 @@ class _Hits:
 
     def __init__(self, candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> None:
         self._weights, self._size = query.weights, len(candidates)
+        self._is_whole = np.array([MARK not in term for term in query.terms])
         positions = Positions([part for candidate in candidates for part in candidate])
         self._sections, sizes = positions.sections, positions.section_counts
         self._owners = np.repeat([i for i, c in enumerate(candidates) for _ in c], sizes)
@@ -83,9 +85,11 @@ class _Hits:
     def title_shares(self) -> np.ndarray:
         """How much of each title the query says."""
         is_title = self._sections["kind"] == Kind.TITLE
-        lengths = np.bincount(self._owners, self._lengths * is_title, self._size)
+        lengths = np.bincount(self._owners, self._words * is_title, self._size)
         counts = self._counts(self._owner, self._term, self._size, self._kind == Kind.TITLE)
-        return np.asarray((counts > 0).sum(axis=0) / np.maximum(lengths, _SHORTEST_TITLE))
+        return np.asarray(
+            (counts[self._is_whole] > 0).sum(axis=0) / np.maximum(lengths, _SHORTEST_TITLE)
+        )
 
     def window_scores(self) -> np.ndarray:
         """For each hit, the BM25 score of the better of the two windows that it is in."""

@@ -13,7 +13,7 @@ from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.interface import Sort
 from backtrail.search.keys import has_key
 from backtrail.search.ledger import Ledger
-from backtrail.search.matching import has_enough_words, is_answered
+from backtrail.search.matching import has_enough_words, is_answered, is_doubtful
 from backtrail.search.meaning import Embeddings, QueryVectors
 from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
@@ -37,6 +37,7 @@ class Request:
     offset: int = 0
     with_counts: bool = False  # by site and by month
     rerank: bool = True
+    with_unrelated: bool = False
     hidden_labels: Collection[str] = ()
 
 
@@ -85,6 +86,9 @@ class Search:
             like=self._like,
             notes=tuple(self._query.notes),
         )
+
+    def is_doubtful(self) -> bool:
+        return not self._query.required and is_doubtful(self._terms, self._backend)
 
     def _ask(self) -> tuple[Results, Candidates, list[Candidate], list[Candidate]]:
         """The counts, the candidates to score anew, and those that follow them."""

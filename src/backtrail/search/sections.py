@@ -51,7 +51,7 @@ def sections_of(
         (Kind.TITLE, FULL_WEIGHT, rendition.title),
         (Kind.ADDRESS, FULL_WEIGHT, readable_address(url)),
         *((Kind.TEXT, _weight(block), block.text) for block in rendition.blocks),
-        (Kind.ABOUT, FULL_WEIGHT, rendition.description),
+        (Kind.ABOUT, _BOILERPLATE_WEIGHT, rendition.description),
         *((Kind.TEXT, FULL_WEIGHT, note) for note in notes),
         *((Kind.ABOUT, _ANCHOR_WEIGHT, text) for text in anchor_texts),
     ]
