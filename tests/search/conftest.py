@@ -38,6 +38,7 @@ class Library:
         version=None,
         commit=True,
         source=Source.BROWSED,
+        media_type="text/html",
         **details,
     ):
         url = url if "://" in url else f"https://{url}"
@@ -45,7 +46,7 @@ class Library:
         rendition = Rendition(title, blocks, **details)
         version = version or _digest(page_key(url), rendition)
         time = datetime.fromisoformat(at).replace(tzinfo=UTC)
-        visit = Visit(_digest(url, at), url, page_key(url), time, source)
+        visit = Visit(_digest(url, at), url, page_key(url), time, source, media_type)
         self.renditions.put(version, rendition)
         self.engine.put(visit, version, prepare(url, rendition))
         if commit:

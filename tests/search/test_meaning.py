@@ -70,3 +70,80 @@ def test_vectors_go_with_their_page_even_if_they_arrive_late(library, visits):
     library.engine.store_vectors(batch)
     assert [is_on_disk(each) for each in (tax, dog, car)] == [True, False, False]
     assert library.find("fixing automobile puncture") == []
+
+
+@pytest.mark.usefixtures("visits")
+def test_a_new_index_keeps_the_vectors(library):
+    embed_all(library)
+    library.engine.clear()
+    for url, text in PAGES.items():
+        library.add(url, text)
+    assert library.engine.unembedded(3) == []
+    assert library.find("fixing automobile puncture") == ["a.test/car"]
+
+
+@pytest.mark.usefixtures("visits")
+@pytest.mark.parametrize("name", ["heads", "passages"])
+@pytest.mark.parametrize("keep", [0, 0.5, 1])
+def test_damaged_vectors_are_made_again(library, name, keep):
+    embed_all(library)
+    [path] = library.home.glob(f"vectors/{models.ENGLISH.name}.*/{name}")
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * keep)] if keep < 1 else data[::-1])
+    library.reopen()
+    library.find("car puppies tax")
+    embed_all(library)
+    assert library.find("fixing automobile puncture") == ["a.test/car"]
+
+
+def test_the_converted_reranker_scores_as_its_model_card_says():
+    models.RERANKER.download()
+    question = "How many people live in Berlin?"
+    answer = (
+        "Berlin had a population of 3,520,031 registered inhabitants "
+        "in an area of 891.82 square kilometers."
+    )
+    texts = answer, "Berlin is well known for its museums."
+    odds = [models.RERANKER.relevance(question, text) for text in texts]
+    assert odds == pytest.approx([8.6, -4.3], abs=0.4)
+
+
+def test_reranking_decides_a_close_race_on_whichever_page_of_results(library):
+    library.add(
+        "a.test/answer", "Berlin has 3.5 million people who live there, many of them young."
+    )
+    words = library.add("a.test/words", "Many people would hate to live in a Berlin carriage.")
+    embed_all(library)
+    query = "how many people live in berlin"
+    quick = library.search(query, rerank=False)
+    assert quick.is_provisional
+    answer, other = sorted(quick.results, key=lambda result: result.url)
+    library.engine.weigh("reading", {words.id: 1.05 * answer.score / other.score})
+    assert library.find(query, rerank=False) == ["a.test/words", "a.test/answer"]
+    assert library.find(query) == ["a.test/answer", "a.test/words"]
+    assert library.find(query, offset=1, limit=1) == ["a.test/words"]
+
+
+@pytest.mark.usefixtures("visits")
+def test_pages_that_only_share_words_are_left_out_but_offered(library):
+    embed_all(library)
+    query = "flat end of a trebuchet"
+    library.add("a.test/mixed", "A village fair.", "Our flat is let.", "The end of term.")
+    for narrowed in (query, f"{query} site:a.test/mixed"):
+        found = library.search(narrowed)
+        assert (found.total, found.unrelated) == (
+            0,
+            len(library.find(narrowed, with_unrelated=True)),
+        )
+        assert found.unrelated
+    assert library.find("village flat term")[0] == "a.test/mixed"  # it has them all
+
+
+def test_an_english_query_finds_a_german_page(new_library):
+    library = new_library(None)
+    library.add("a.test/reifen", "So wechseln Sie einen platten Reifen am Auto.", language="de")
+    library.add("a.test/steuer", "Die Steuererklärung ist im Juli abzugeben.", language="de")
+    library.add("a.test/dog", PAGES["a.test/dog"])
+    embed_all(library)
+    assert library.find("changing a flat tyre") == ["a.test/reifen"]
+    assert library.find("deadline for the tax return") == ["a.test/steuer"]

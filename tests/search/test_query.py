@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.errors import UsageError
+from backtrail.store.exchange import Source
 
 OTTERS, BADGERS, RIVERS = "www.zoo.example/animals/otters", "blog.zoo.example/b", "maps.test/rivers"
 
@@ -81,6 +82,7 @@ def test_no_text_is_an_error(library):
         "site:",
         "title:",
         "after:",
+        *("is:", "tag:", "like:", "filetype:", "3.1", "aB", "&"),
         "before:",
         "0001",
         "(",
@@ -100,3 +102,12 @@ def test_no_text_is_an_error(library):
 def test_an_empty_index_answers(new_library):
     engine = new_library().engine
     assert [engine.search(query).total for query in ("", "otter", '"a b" -c site:d')] == [0, 0, 0]
+
+
+def test_filetypes(library):
+    library.add("a.test/report", "The river survey", media_type="application/pdf")
+    library.add("a.test/old.PDF", title="River", source=Source.HISTORY)
+    assert sorted(library.find("river filetype:PDF")) == ["a.test/old.PDF", "a.test/report"]
+    assert sorted(library.find("river -filetype:.pdf")) == sorted([OTTERS, BADGERS, RIVERS])
+    assert library.find("filetype:json") == []
+    assert "'exe'" in library.search("filetype:exe").notes[0]

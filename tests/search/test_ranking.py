@@ -170,3 +170,47 @@ def test_paging_and_counts_cover_all_results(library):
     assert results.sites == (("a.test", 60), ("b.test", 10))
     assert results.months == (("2026-02", 10), ("2026-01", 60))
     assert all(result.snippet.highlights for result in results.results)
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "other", "highlights"),
+    [
+        ("elements by class name", "Call getElementsByClassName.", "A class.", "ElementsClassName"),
+        ("className", "Call getElementsByClassName.", "A name.", "ClassName"),
+        ("java", "On Java.", "On JavaScript.", "Java"),
+        ("3.11.4", "Get v3.11.4 now.", "Get 4.11.3 now.", "3.11.4"),
+        ('"3.11.4"', "Get v3.11.4 now.", "Get 3 11 4 now.", "3.11.4"),
+        ("v3.11", "Get 3.11.4 now.", "Get 11.3 now.", "3.11"),
+        (".NET", "Built on .NET today.", "A net, a net.", ".NET"),
+        ("at&t", "Call AT&T.", "At t = 0.", "AT&T"),
+        ("🌋", "The mountain 🌋 woke.", "The sea 🌊 slept.", "🌋"),
+        ("חיפה", "גרנו בחיפה שנה", "גרנו בעכו שנה", "בחיפה"),
+        ("ובחיפה", "חיפה היא עיר", "עכו היא עיר", "חיפה"),
+        ("مكتبة", "جلسنا وبالمكتبة كتب", "جلسنا في البيت", "وبالمكتبة"),
+    ],
+)
+def test_words_as_people_type_them(library, query, wanted, other, highlights):
+    library.add("a.test/wanted", wanted, at="2026-01-01", commit=False)
+    library.add("a.test/other", other)
+    first = library.first(f"{query} ")
+    assert first.url == "https://a.test/wanted"
+    assert "".join(first.snippet.text[a:b] for a, b in first.snippet.highlights) == highlights
+
+
+def test_a_page_with_many_versions_does_not_crowd_out_others(library):
+    for number in range(200):
+        at = f"2026-01-01T{number // 60:02}:{number % 60:02}"
+        library.add("news.test/", f"kettle kettle story{number}", at=at, commit=False)
+    library.add("a.test/", f"kettle {padding(500)}")
+    assert library.find("kettle") == ["news.test/", "a.test/"]
+    assert "story199" in library.first("kettle").snippet.text
+
+
+def test_more_like_this(library):
+    example = library.add("a.test/1", "Herons stalk eels in the estuary mud.", title="Herons")
+    library.add("a.test/2", "A heron ate eels by the estuary.")
+    library.add("a.test/3", "The tax is due in January.")
+    found = library.search(f"like:{example.id}")
+    assert ([each.url for each in found.results], found.like) == (["https://a.test/2"], "Herons")
+    assert "not in the archive" in library.search("like:gone").notes[0]
+    assert library.find("like:gone") == []

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from backtrail.search.engine import SearchEngine
 from backtrail.ui.replay_hosts import replay_url
 from tests.support.exchanges import NOON, page
 from tests.support.origin import Origin
@@ -151,3 +153,87 @@ def test_the_first_run_page_gives_way_to_the_first_page_read(new_app, tab):
     expect(tab.get_by_role("heading", name="Your trail starts here")).to_be_visible()
     browse(new_app.backtrail, page("https://first.example/", "Hello.", title="First"))
     expect(tab.locator(".waypoint h2")).to_have_text(["First"])
+
+
+def test_a_site_link_narrows_a_query_that_names_several_sites(app):
+    both = app.page("/", q="orchard site:a.example site:b.example")
+    on_site = follow(app, both, "b.example")
+    assert on_site.css_first("#summary strong").text() == "12 pages"
+    assert (
+        follow(app, on_site, "Search all sites").css_first("#summary strong").text() == "25 pages"
+    )
+
+
+def test_reversed_dates_are_refused_and_kept(app):
+    refused = app.page("/", 400, q="jam", **{"from": "2026-03-02", "to": "2026-03-01"})
+    dates = [field.attributes["value"] for field in refused.css("input[type=date]")]
+    assert dates == ["2026-03-02", "2026-03-01"]
+
+
+def test_sorting_by_date_and_more_like_this(app):
+    oldest = follow(app, app.page("/", q="orchard"), "Oldest")
+    assert oldest.css_first(".waypoint .address").text() == "a.example/24"
+    similar = follow(app, oldest, "More like this")
+    assert "pages like “A page”" in similar.css_first("#summary").text()
+    assert "Orchard note" in similar.css_first(".snippet").text()
+    assert "note 24" not in similar.text()
+
+
+def test_back_reload_and_the_banner_keep_each_search(app, tab):
+    box, headings = tab.get_by_role("searchbox"), tab.locator(".waypoint h2")
+    for query, title in (("quince", "Quince jam"), ("lighthouse", "News")):
+        box.fill(query)
+        with tab.expect_event("load"):
+            box.press("Enter")
+        expect(headings).to_have_text([title])
+    with tab.expect_event("load"):
+        tab.evaluate("history.back()")
+    expect(box).to_have_value("quince")
+    expect(headings).to_have_text(["Quince jam"])
+
+    box.fill("reopens")
+    tab.reload()
+    expect(headings).to_have_text(["News"])
+    expect(box).to_have_value("reopens")
+
+    headings.get_by_role("link").click()
+    tab.get_by_title("Back to search").click()
+    expect(box).to_have_value("reopens")
+
+
+def test_old_results_do_not_stay_under_new_words_in_an_outage(app, tab):
+    tab.goto(f"{app.url}/?q=quince")
+    tab.route("**/?q=lighthouse*", lambda route: route.abort())
+    tab.get_by_role("searchbox").fill("lighthouse")
+    expect(tab.locator("#found")).to_contain_text("Search is not answering")
+    expect(tab.locator(".waypoint")).to_have_count(0)
+    tab.unroute_all()
+    expect(tab.locator(".waypoint h2")).to_have_text(["News"])
+
+
+def test_the_reranked_order_waits_until_the_pointer_has_left(app, tab, monkeypatch):
+    engine = app.backtrail.get(SearchEngine)
+
+    def reversing(query, request, search=engine.search):
+        found = search(query, request)
+        results = found.results[::-1] if request.rerank else found.results
+        return replace(found, results=results, is_provisional=not request.rerank)
+
+    monkeypatch.setattr(engine, "search", reversing)
+    first = tab.locator(".waypoint .address").first
+    first.hover()
+    with tab.expect_response(f"{app.url}/?q=jam+lighthouse") as reranked:
+        tab.get_by_role("searchbox").fill("jam lighthouse")
+    reranked.value.finished()
+    expect(first).to_have_text("jam.example/quince")
+    tab.mouse.move(0, 0)
+    expect(first).to_have_text("news.example")
+
+
+def test_on_a_phone_the_filters_come_first_and_a_note_leaves_results_their_width(app, tab):
+    tab.set_viewport_size({"width": 360, "height": 700})
+    tab.goto(f"{app.url}/?q=orchrad+notte")
+    expect(tab.get_by_role("link", name="b.example 12")).to_be_in_viewport()
+    first, second = (tab.locator(".waypoint").nth(n).bounding_box()["width"] for n in (0, 1))
+    assert first == second
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360

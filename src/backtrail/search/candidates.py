@@ -72,7 +72,9 @@ class Candidates:
         if top < _LARGEST:
             # The back end sorts an entry by its outermost visit, and these have that beyond the
             # period. Only those with another visit among the hits' can be among the first.
-            low = max(low, (int(hits[-1].value) >> 14) * 1000) if len(hits) == count else low
+            low = (
+                max(low, (int(hits[-1].value) >> 14) * 1000) if hits and len(hits) == count else low
+            )
             window = Between("times", *sorted((sign * low, sign * high)))
             beyond = all_of(condition, Between(field, top, _LARGEST), window)
             hits = hits + self._backend.highest(beyond, "id", _MOST_ENTRIES + count)

@@ -23,6 +23,7 @@ _CHOSEN_BY_SIGNS = 100
 _NEAREST = 20
 # The cosine from which a page is about the query, even without its words.
 _CLOSE = {ENGLISH: 0.38, MULTILINGUAL: 0.38}
+SURELY_CLOSE = 0.5
 _NEARLY_AS_CLOSE = 0.75
 _WAITING = "FROM versions WHERE NOT is_embedded AND NOT is_bare"
 
@@ -136,15 +137,15 @@ class Embeddings:
                 self._mark(unread - self._stores[model].having(unread), embedded=False)
         return measured
 
-    def neighbours(self, query: QueryVectors) -> list[int]:
-        """The versions in the whole archive that are about the query."""
+    def neighbours(self, query: QueryVectors) -> dict[int, float]:
+        """The versions in the whole archive that are about the query, and their cosines."""
         close: dict[int, float] = {}
         for model, vector in query.items():
             likely = self._stores[model].nearest(vector, _CHOSEN_BY_SIGNS)
             measured = self.measure({model: vector}, likely)
             close |= {key: m.cosine for key, m in measured.items() if m.cosine >= _CLOSE[model]}
         nearest = sorted(close, key=lambda key: (-close[key], key))[:_NEAREST]
-        return [key for key in nearest if close[key] >= _NEARLY_AS_CLOSE * close[nearest[0]]]
+        return {k: close[k] for k in nearest if close[k] >= _NEARLY_AS_CLOSE * close[nearest[0]]}
 
     def _passages(self, version: str) -> list[str]:
         rendition = self._renditions.get(version)

@@ -14,7 +14,7 @@ from backtrail.search.interface import Sort
 from backtrail.search.keys import has_key
 from backtrail.search.ledger import Ledger
 from backtrail.search.matching import has_enough_words, is_answered, is_doubtful
-from backtrail.search.meaning import Embeddings, QueryVectors
+from backtrail.search.meaning import SURELY_CLOSE, Embeddings, QueryVectors
 from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query
@@ -63,7 +63,8 @@ class Search:
         self._terms = self._backend.gather(
             lambda: query_terms(self._query, self._backend, index.sizes)
         )
-        self._near = has_key("version", index.embeddings.neighbours(self._vectors))
+        self._neighbours = index.embeddings.neighbours(self._vectors)
+        self._near = has_key("version", self._neighbours)
         self._asked = asked = VisitFilter.of(query, request.since, request.until)
         named = asked.labels | asked.excluded_labels
         self._hidden = sorted(set(request.hidden_labels) - named)
@@ -88,7 +89,9 @@ class Search:
         )
 
     def is_doubtful(self) -> bool:
-        return not self._query.required and is_doubtful(self._terms, self._backend)
+        """Whether neither its words nor its meaning show that the archive has its subject."""
+        is_close = max(self._neighbours.values(), default=0) >= SURELY_CLOSE
+        return not (is_close or self._query.required) and is_doubtful(self._terms, self._backend)
 
     def _ask(self) -> tuple[Results, Candidates, list[Candidate], list[Candidate]]:
         """The counts, the candidates to score anew, and those that follow them."""

@@ -13,6 +13,8 @@ let underWay;
 let reranked; // a document that waits until its results can move
 let isDraft = Boolean(history.state?.draft); // whether typing made this entry of the history
 
+const here = () => location.pathname + location.search;
+
 function address() {
   const filled = [...new FormData(form)].filter(([, value]) => value);
   return filled.length ? `/?${new URLSearchParams(filled)}` : "/";
@@ -83,14 +85,13 @@ form.querySelector(".to-results").addEventListener("click", (event) => {
 });
 
 addEventListener("popstate", ({ state }) => {
-  if (state?.draft || isDraft) location.reload();
+  if ((state?.draft ?? here()) !== sessionStorage.search) location.reload();
 });
 
 // "Back to search" is on another origin, which must not know the query, so it links to #last.
-const here = location.pathname + location.search;
 const wanted = location.hash === "#last" ? sessionStorage.search : history.state?.draft;
-if (wanted && wanted !== here) location.replace(wanted);
-else sessionStorage.search = here;
+if (wanted && wanted !== here()) location.replace(wanted);
+else sessionStorage.search = here();
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
