@@ -1,204 +1,164 @@
-"""The dedicated profile, in a real Chromium that the launcher itself starts."""
+"""The launcher, with a real Chromium, and with stand-ins for browsers that fail."""
 
 import json
-import shutil
+import shlex
 import sys
-from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import platformdirs
-import psutil
 import pytest
-from playwright.sync_api import Error as PlaywrightError
 
 from backtrail.capture import browser
-from backtrail.capture.browser import browser_flags, open_browser, profile_folder
-from backtrail.capture.proxy import start_page
-from backtrail.capture.proxy.settings import ProxySettings
+from backtrail.capture.browser import Launch, browser_flags, open_browser
+from backtrail.capture.browser_profile import Profile
 from backtrail.errors import BacktrailError
-from backtrail.ingest.privacy.pause import UNTIL_RESUMED
-from backtrail.ingest.privacy.rules import RuleSet
+from backtrail.replay import chromium
+from backtrail.replay.chromium import QUIET_FLAGS, find_chromium, installed_browsers
 from tests.support.browsing import LOOPBACK_ONLY
-from tests.support.origin import Origin, Reply
-from tests.support.proxying import KEY, PATIENCE, Rig
-from tests.support.service import eventually
+from tests.support.service import eventually, kill_family
 
-# With `loopback_only` in the proxy, this keeps Chromium's own requests on this machine.
-FLAGS = ["--headless", "--remote-debugging-port=0", LOOPBACK_ONLY]
-SITE = {
-    "/": "<title>First</title><link rel=stylesheet href=/a.css>",
-    "/a.css": Reply("p{}", "text/css", headers={"cache-control": "max-age=9999"}),
-    "/bare": "<title>Bare</title>",
-    "/unread": Reply("<title>Next</title>", headers={"cache-control": "max-age=9999"}),
-    "/hints": """<link rel=prefetch href=/unread>
-        <script type=speculationrules>{"prefetch": [{"urls": ["/unread"]}]}</script>""",
-}
+REAL = shlex.join(
+    [str(find_chromium()), "--headless", "--remote-debugging-port=0", *QUIET_FLAGS, LOOPBACK_ONLY]
+)
 
 
-class Window:
-    def __init__(self, opened, driver):
-        self.has_extension = opened.has_extension
-        self.context = driver.contexts[0]
-        self.page = eventually(lambda: self.context.pages)[0]
-        self.page.set_default_timeout(PATIENCE * 1000)
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """A user's folder, and a function that installs a browser, as a script, for that user alone."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("DISPLAY", ":none")
+    monkeypatch.delenv("BACKTRAIL_CHROMIUM", raising=False)
+    which = chromium.shutil.which
 
-    def until(self, condition):
-        return eventually(lambda: self.page.wait_for_timeout(20) or condition())
+    def own(name):
+        found = which(name, path=tmp_path / "bin")
+        return found if found and Path(found).is_relative_to(tmp_path) else None
 
-    def try_loading(self, url):
-        # In a new tab: a failed load's error page would interrupt the next attempt.
-        with closing(self.context.new_page()) as page, suppress(PlaywrightError):
-            return page.goto(url).ok
+    monkeypatch.setattr(chromium.shutil, "which", own)
+
+    def install(path, script="exit 0"):
+        program = tmp_path / path
+        program.parent.mkdir(parents=True, exist_ok=True)
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        program.chmod(0o700)
+        return program
+
+    return install
 
 
 @contextmanager
-def browsing(playwright, rig, url, flags=()):
-    profile = rig.home / "profile"
-    (profile / "DevToolsActivePort").unlink(missing_ok=True)
-    settings = replace(rig.settings, port=rig.proxy.port)
-    opened = open_browser(settings, url, profile=profile, flags=[*FLAGS, *flags])
-    family = psutil.Process(opened.process.pid).children(recursive=True)
+def launched(app):
+    opened = open_browser(Launch(app.backtrail.home.path, app.url, app.backtrail.token))
     try:
-        port = (profile / "DevToolsActivePort").read_text().split()[0]
-        devtools = f"http://127.0.0.1:{port}"
-        # Playwright hangs if it attaches to a page in the middle of its first navigation.
-        eventually(
-            lambda: "First" in [tab["title"] for tab in httpx.get(f"{devtools}/json").json()]
-        )
-        yield Window(opened, playwright.chromium.connect_over_cdp(devtools))
+        yield opened
     finally:
-        opened.process.terminate()
-        opened.process.wait()
-        psutil.wait_procs(family, timeout=1)
+        kill_family(opened.process)
 
 
-@pytest.fixture(scope="module")
-def app():
-    with Origin({"/": "<title>App</title>"}, tls=False) as origin:
-        yield origin
+def first_page(opened):
+    """Its address, once it is one of the app's."""
+    port = (opened.profile.folder / "DevToolsActivePort").read_text().split()[0]
+
+    def app_tabs():
+        tabs = httpx.get(f"http://127.0.0.1:{port}/json").json()
+        return [tab["url"] for tab in tabs if tab["title"].endswith("· Backtrail")]
+
+    return eventually(app_tabs)[0]
 
 
-@pytest.fixture(scope="module")
-def site():
-    with Origin(SITE) as origin:
-        yield origin
+def test_the_next_browser_is_tried_and_stays_the_first_choice(machine, app):
+    machine("bin/chromium", "exit 127")
+    brave = machine("bin/brave-browser", f'exec {REAL} "$@"')
+    with launched(app) as opened:
+        assert (opened.profile.program, opened.has_extension) == (brave, True)
+        assert first_page(opened) == f"{app.url}/"
+    first, other = Profile.for_each(installed_browsers(), app.backtrail.home.path)
+    assert first == opened.profile
+    assert other.folder != first.folder
 
 
-@pytest.fixture(scope="module")
-def plain():
-    with Origin(SITE, tls=False) as origin:
-        yield origin
+def test_a_browser_that_loads_no_extension_is_shown_how_to(machine, app):
+    machine("bin/google-chrome", f'exec {REAL} --disable-extensions "$@"')
+    with launched(app) as opened:
+        assert not opened.has_extension
+        page = app.client.get(first_page(opened)).text
+    assert "Load the extension, once" in page
+    assert str(opened.profile.extension) in page
 
 
-class TestOneSitting:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def rig(tmp_path_factory, app):
-        with Rig(tmp_path_factory.mktemp("home"), app_port=app.port) as rig:
-            yield rig
-
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def window(playwright, rig, site):
-        with browsing(playwright, rig, site.url("/?first")) as window:
-            yield window
-
-    def test_the_first_page_is_trusted_and_recorded_though_on_loopback(self, window, rig, site):
-        assert window.has_extension
-        assert rig.recorded(site.url("/?first")).protocol == "h2"
-        assert rig.recorded(site.url("/a.css")).body == b"p{}"
-        assert not [exchange for exchange in rig.exchanges if "backtrail" in exchange.url]
-
-    def test_own_pages_go_round_the_proxy(self, window, app):
-        for host in ("127.0.0.1", "a.b.localhost"):
-            window.page.goto(app.url(host=host))
-        assert len(app.requests) >= 2
-        assert not [request for request in app.requests if "via" in request.headers]
-
-    def test_a_private_window_works_and_is_not_recorded(self, window, rig, plain):
-        open_private = "url => chrome.windows.create({url, incognito: true})"
-        worker = window.until(lambda: window.context.service_workers)[0]
-        worker.evaluate(open_private, plain.url("/bare?private"))
-        window.until(lambda: "/bare?private" in [request.target for request in plain.requests])
-        window.page.goto(plain.url("/bare?ordinary"))
-        rig.recorded(plain.url("/bare?ordinary"))
-        assert rig.all_of(plain.url("/bare?private")) == []
-
-    def test_pages_are_not_fetched_ahead(self, window, rig, site):
-        window.page.goto(site.url("/hints"), wait_until="networkidle")
-        assert "/unread" not in [request.target for request in site.requests]
-        window.page.goto(site.url("/unread"))
-        assert rig.recorded(site.url("/unread")).request_headers.get("sec-fetch-dest") == "document"
-
-    def test_what_was_cached_during_a_pause_is_recorded_after_it(self, window, rig, site):
-        rig.proxy.update(RuleSet(), UNTIL_RESUMED)
-        window.page.goto(site.url(host="localhost"))
-        rig.proxy.update(RuleSet(), None)
-        stylesheet = site.url("/a.css", "localhost")
-
-        def is_recorded():
-            window.page.goto(site.url(f"/?{len(site.requests)}", "localhost"))
-            return rig.all_of(stylesheet)
-
-        window.until(is_recorded)
-
-    def test_browsing_goes_on_without_the_proxy_and_recording_resumes(self, window, rig, plain):
-        rig.proxy.stop()
-        window.until(lambda: window.try_loading(plain.url("/bare?direct")))
-        with Rig(rig.home, port=rig.proxy.port, app_port=rig.settings.app_port) as again:
-            url = plain.url("/bare?again")
-            window.until(lambda: window.try_loading(url) and again.all_of(url))
-
-
-def test_a_second_launch_on_another_port_records_its_first_page(playwright, tmp_path, site):
-    for _ in range(2):
-        with Rig(tmp_path) as rig, browsing(playwright, rig, site.url()) as window:
-            assert window.has_extension
-            rig.recorded(site.url())
-            rig.recorded(site.url("/a.css"))  # which the first launch left in the cache
-
-
-def test_without_extensions_all_is_recorded_and_private_windows_are_off(
-    playwright, tmp_path, monkeypatch, site, plain
+def test_no_browser_no_screen_and_browsers_that_fail_are_clear_errors(
+    machine, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(start_page, "_WAITS", (0,))
-    with Rig(tmp_path) as rig, browsing(playwright, rig, site.url(), ["--disable-extensions"]) as w:
-        assert not w.has_extension
-        rig.recorded(site.url())
-        w.page.goto("chrome://prefs-internals")
-        preferences = json.loads(w.page.inner_text("pre"))
-        assert preferences["incognito"]["mode_availability"]["value"] == 1
-        rig.proxy.stop()
-        w.until(lambda: w.try_loading(plain.url("/bare")))
-
-
-def test_no_browser_no_screen_and_a_browser_that_fails_are_clear_errors(tmp_path, monkeypatch):
     def open_one():
-        open_browser(ProxySettings(tmp_path, KEY), "http://127.0.0.1/", profile=tmp_path / "p")
+        open_browser(Launch(tmp_path, "http://127.0.0.1:1", "00"))
 
-    monkeypatch.setenv("BACKTRAIL_CHROMIUM", str(tmp_path / "missing"))
-    with pytest.raises(BacktrailError, match="not a program"):
+    with pytest.raises(BacktrailError, match="Chromium was not found"):
         open_one()
-    monkeypatch.setenv("BACKTRAIL_CHROMIUM", shutil.which("false"))
-    monkeypatch.setenv("DISPLAY", ":none")
-    with pytest.raises(BacktrailError, match="ended with status 1"):
+    machine("bin/chromium", "echo 'libnss3.so: not found' >&2; exit 127")
+    machine("bin/microsoft-edge", "exit 3")
+    with pytest.raises(
+        BacktrailError, match=r"(?s)status 127.*libnss3.so: not found.*edge.*status 3"
+    ):
         open_one()
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.delenv("DISPLAY")
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     with pytest.raises(BacktrailError, match="no screen"):
         open_one()
+    monkeypatch.setenv("BACKTRAIL_CHROMIUM", str(tmp_path / "missing"))
+    with pytest.raises(BacktrailError, match="not a program"):
+        open_one()
+
+
+@pytest.mark.parametrize(
+    ("path", "script", "profiles"),
+    [
+        ("bin/chromium-browser", 'exec /snap/bin/chromium "$@"', "snap/chromium/common"),
+        (
+            ".local/share/flatpak/exports/bin/com.brave.Browser",
+            "",
+            ".var/app/com.brave.Browser/data",
+        ),
+        ("Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge", "", "data"),
+        ("Local/Google/Chrome/Application/chrome.exe", "", "data"),
+    ],
+)
+def test_each_system_has_its_places(machine, tmp_path, monkeypatch, path, script, profiles):
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / "Local"))
+    program = machine(path, script)
+    (profile,) = Profile.for_each(installed_browsers(), tmp_path / "home")
+    assert profile.program == program
+    assert profile.folder.parent == tmp_path / profiles / "backtrail-browser"
+
+
+def test_a_profile_of_the_first_release_loses_only_what_served_the_proxy(machine, app):
+    (profile,) = Profile.for_each([machine("bin/chromium")], app.backtrail.home.path)
+    profile.extension.mkdir(parents=True)
+    (profile.extension / "manifest.json").write_text('{"name": "Backtrail"}')
+    (profile.extension / "settings.json").write_text('{"proxy": {"port": 8471}}')
+    preferences = profile.folder / "Default" / "Preferences"
+    preferences.parent.mkdir()
+    preferences.write_text('{"incognito": {"mode_availability": 1}, "homepage": "mine"}')
+    machine("bin/chromium", f'exec {REAL} "$@"')
+    with launched(app) as opened:
+        assert (opened.profile, opened.has_extension) == (profile, True)
+    kept = json.loads(preferences.read_text())
+    assert (kept["homepage"], kept.get("incognito", {})) == ("mine", {})
 
 
 @pytest.mark.parametrize("can_sandbox", [False, True])
-def test_the_sandbox_is_on_wherever_it_can_be(tmp_path, monkeypatch, can_sandbox):
+def test_the_browser_keeps_its_protections(tmp_path, monkeypatch, can_sandbox):
     monkeypatch.setattr(browser, "can_sandbox", lambda: can_sandbox)
-    flags = browser_flags(ProxySettings(tmp_path, KEY), tmp_path)
+    flags = browser_flags(Profile(Path("chromium"), tmp_path))
     assert ("--no-sandbox" not in flags) == can_sandbox
+    assert [flag for flag in flags if flag.startswith(("--disable", "--ignore", "--proxy"))] == []
 
 
 def test_each_home_has_a_profile_outside_it(tmp_path):
     default_home = platformdirs.user_data_path("backtrail")
-    assert not profile_folder(default_home).is_relative_to(default_home)
-    assert profile_folder(tmp_path) != profile_folder(default_home)
+    (one,), (other,) = (Profile.for_each([Path("chromium")], h) for h in (default_home, tmp_path))
+    assert not one.folder.is_relative_to(default_home)
+    assert one.folder != other.folder

@@ -2,11 +2,14 @@ import os
 import shutil
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from backtrail.errors import BacktrailError
 from backtrail.forget.service import Forgetting
+from backtrail.ingest import bursts
+from backtrail.ingest.pipeline import Pipeline, Stage
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.worker import Worker, WorkerLostError
 from backtrail.replay.library import Library
@@ -17,7 +20,7 @@ from backtrail.search.service import Searcher
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import exchange, page
-from tests.support.service import browse, found_urls, make_home, opened, traces
+from tests.support.service import browse, eventually, found_urls, make_home, opened, traces
 
 read_words = jobs.read_words
 
@@ -165,3 +168,38 @@ def test_a_stop_that_comes_while_a_lane_yields_to_browsing_is_not_missed(backtra
     is_stuck = stopping.is_alive()
     wake()
     assert not is_stuck
+
+
+class Heavy(Stage):
+    name = activity = purpose = "heavy"
+    waits_for_idle = True
+    left = 1
+
+    def pending(self):
+        return self.left
+
+    def step(self, worker):
+        self.left, had_work = 0, self.left
+        return bool(had_work)
+
+
+def test_heavy_work_waits_until_browsing_stops_unless_a_command_wants_it(monkeypatch):
+    now, deferred = [1e6], threading.Semaphore(0)
+    monkeypatch.setattr(bursts, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=time.sleep))
+    pipeline, heavy = Pipeline(), Heavy()
+    pipeline.add(heavy)
+    defer = pipeline._defer
+    monkeypatch.setattr(pipeline, "_defer", lambda stage: deferred.release() or defer(stage))
+    pipeline.note_page_opened()
+    now[0] += 5
+    pipeline.start()
+    try:
+        for _ in range(2):
+            eventually(lambda: pipeline.wake() or deferred.acquire(blocking=False))
+        assert heavy.left
+        pipeline.drain("heavy", lambda _: None)
+        heavy.left = 1
+        now[0] += 60
+        eventually(lambda: pipeline.wake() or not heavy.left)
+    finally:
+        pipeline.stop()

@@ -157,7 +157,7 @@ def test_set_up_tells_whether_a_browser_trusts_the_downloaded_certificate(app):
     def says(text):
         return eventually(lambda: text in app.page("/setup").css_first("#connection").text())
 
-    assert says("No browser has connected")
+    assert says("Nothing has used the proxy")
     host, port = (node.text() for node in app.page("/setup").css(".figures dd"))
     proxy = f"http://{host}:{port}"
     with Origin({"/": "<p>Hello"}) as site:
@@ -166,4 +166,4 @@ def test_set_up_tells_whether_a_browser_trusts_the_downloaded_certificate(app):
         assert says("does not trust the certificate")
         trust = ssl.create_default_context(cadata=app.client.get("/setup/backtrail-ca.crt").text)
         httpx.get(site.url(), proxy=proxy, verify=trust, timeout=60)
-        assert says("connected and trusts the certificate")
+        assert says("client that trusts the certificate")

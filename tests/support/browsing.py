@@ -30,7 +30,7 @@ def launch_options(*flags):
 def browsing(playwright, home, folder):
     """A headless `backtrail browse`, and its browser's context, whose first page shows the app."""
     program = folder / "chromium"
-    flags = shlex.join([str(find_chromium()), "--headless", LOOPBACK_ONLY])
+    flags = shlex.join([str(find_chromium()), "--headless", *QUIET_FLAGS, LOOPBACK_ONLY])
     program.write_text(f'#!/bin/sh\nexec {flags} --remote-debugging-port=0 "$@"\n')
     program.chmod(0o700)
     env = {

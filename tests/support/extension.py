@@ -1,14 +1,11 @@
 """A browser with the extension and no proxy, and a site that only scripts can show."""
 
-import json
-import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
 from backtrail.app.serving import serving
-from backtrail.capture.extension.package import extension_folder
+from backtrail.capture.extension.package import Pairing, extension_folder, write_unpacked
 from backtrail.search.interface import SearchInterface
-from backtrail.ui.tokens import extension_token
 from tests.support.browsing import launch_options
 from tests.support.origin import Reply
 from tests.support.service import Service, eventually
@@ -86,10 +83,8 @@ def chromium_with_extension(playwright, profile, folder=None):
 
 
 def paired_copy(backtrail, folder):
-    """The extension's files, paired as the launcher does it, but with no proxy."""
-    shutil.copytree(extension_folder(), folder)
-    pairing = {"app": backtrail.server.url, "token": extension_token(backtrail.token)}
-    (folder / "settings.json").write_text(json.dumps({"pairing": pairing}))
+    """The extension as `backtrail extension` writes it."""
+    write_unpacked(folder, Pairing.of(backtrail.server.url, backtrail.token))
     return folder
 
 

@@ -50,7 +50,6 @@ def paths(app):
         f"/game/rounds/{backtrail.get(Game).start(Level.PASSAGE, 0)}",
         *("/bookmarks/digest", "/bookmarks/new", "/bookmarks/phone"),
         *(f"/bookmarks/{bookmark}", f"/bookmarks/{bookmark}/edit"),
-        "/setup/extension",
     ]
 
 

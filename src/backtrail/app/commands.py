@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 import typer
 
@@ -50,13 +49,13 @@ def browse(
     """Run Backtrail, unless it is running, and open a browser that records into it."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
     if status := running_service(home_of(context)):
-        _open_window(home_of(context), status)
+        _open_window(home_of(context), status, upstream_ca)
         return
     with _running(home_of(context), chosen) as status:
         try:
-            _open_window(home_of(context), status)
+            _open_window(home_of(context), status, upstream_ca)
         except BacktrailError as error:
-            warn(f"{error} Open the link above to connect a browser yourself.")
+            warn(f"{error}\nOpen the link above to connect a browser yourself.")
 
 
 @commands.command()
@@ -156,17 +155,17 @@ def _configured_url(home: Home) -> str:
     return ServerAddress.of(config.host, config.port).url
 
 
-def _open_window(home: Home, status: Status) -> None:
-    from backtrail.capture.browser import open_browser
-    from backtrail.capture.proxy.settings import ProxySettings
+def _open_window(home: Home, status: Status, upstream_ca: Path | None) -> None:
+    from backtrail.capture.browser import Launch, open_browser
 
-    app, proxy = urlsplit(status.url or ""), urlsplit(status.proxy or "")
-    assert proxy.hostname and proxy.port and app.port
-    settings = ProxySettings(
-        home.path, home.key, proxy.hostname, proxy.port, app.port, status.token
-    )
-    if not open_browser(settings, f"{status.url}/?token={status.token}").has_extension:
+    assert status.url
+    trusted = [upstream_ca or home.config().upstream_ca]
+    if status.url.startswith("https:"):  # the app's own certificate
+        trusted.append(status.ca)
+    authorities = [Path(path) for path in trusted if path]
+    browser = open_browser(Launch(home.path, status.url, status.token, authorities))
+    if not browser.has_extension:
         warn(
-            "This browser would not load Backtrail's extension, so its private windows are "
-            "turned off. Chromium loads it; name yours in BACKTRAIL_CHROMIUM."
+            "Nothing is recorded until you load the extension, once, by hand. The page that has "
+            f"opened says how. Its folder is {browser.profile.extension}"
         )

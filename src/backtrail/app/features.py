@@ -20,6 +20,7 @@ _PACKAGES = (
     "rules",
     "capture.proxy",
     "capture.extension",
+    "capture.setup",
     "capture.fetcher",
     "capture.importers",
     "export",

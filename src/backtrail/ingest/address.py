@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from backtrail.page.hosts import START_HOST, bracketed, is_loopback
+from backtrail.page.hosts import bracketed, is_backtrails, is_loopback
 from backtrail.page.urls import host_of
 
 
@@ -45,4 +45,4 @@ class ServerAddress:
         host = host_of(url)
         is_here = is_loopback(host) or host in self.network_hosts
         ports = (self.port, self.proxy_port or self.port)
-        return host == START_HOST or (is_here and urlsplit(url).port in ports)
+        return is_backtrails(host) or (is_here and urlsplit(url).port in ports)

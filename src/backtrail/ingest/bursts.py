@@ -15,6 +15,11 @@ class Bursts:
             self._start = now
         self._end = now + self._lull
 
+    @property
+    def left(self) -> float:
+        """The seconds to wait, if nothing more comes."""
+        return max(min(self._end, self._start + self._patience) - time.monotonic(), 0)
+
     def wait(self) -> None:
         limit = self._start + self._patience
         while (left := min(self._end, limit) - time.monotonic()) > 0:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
 from backtrail.page.outline import tidy
 from backtrail.store.archive import Archive
+from backtrail.store.exchange import Exchange, Headers
 
 SNAPSHOT_TYPE = "text/html; charset=utf-8"
 _START_LENGTH = 40
@@ -33,6 +34,14 @@ class Navigation(BaseModel, frozen=True):
     opener: str = Field("", max_length=100)
     transition: Transition = "other"
     is_route: bool = False
+
+
+class Head(BaseModel):
+    """The body of a "head" event: how the server answered, for a visit that is a snapshot."""
+
+    version: Literal[1] = 1
+    ip: str = ""
+    headers: list[tuple[str, str]] = []
 
 
 class _Viewed(BaseModel):
@@ -69,6 +78,16 @@ def read_navigation(archive: Archive, visit_id: str) -> Navigation | None:
         with suppress(ValidationError):
             return Navigation.model_validate_json(archive.read(event.id).body)
     return None
+
+
+def read_head(archive: Archive, capture_id: str) -> Exchange:
+    """A capture with its server's address and headers, which a snapshot has in an event."""
+    exchange = archive.read(capture_id)
+    for event in archive.catalog.events(capture_id, "head") if exchange.event else ():
+        with suppress(ValidationError):
+            head = Head.model_validate_json(archive.read(event.id).body)
+            return replace(exchange, ip=head.ip, response_headers=Headers(head.headers))
+    return exchange
 
 
 def read_attention(archive: Archive, event_ids: Collection[str]) -> Attention:

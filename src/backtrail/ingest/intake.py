@@ -100,6 +100,10 @@ class Intake:
                 self._admit(event)
         return [url for url, copy in copies.items() if copy is None]
 
+    def learn_secrets(self, exchange: Exchange) -> None:
+        """Remember the credentials of a request that is not itself to be stored."""
+        self._secrets.learn(exchange)
+
     def retract(self, visit_id: str, page_url: str, *, is_shared: bool = True) -> None:
         """Leave a visit out: erase what was stored of it, and refuse what is still to come."""
         with self._archive.write_lock:

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection
 
 from backtrail.errors import BacktrailError
@@ -13,6 +14,7 @@ from backtrail.progress import OnProgress, Progress
 
 _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
+_IDLE_AFTER_SECONDS, _LONGEST_DEFERRAL_SECONDS = 20, 3600
 _BACKLOG_PER_LANE = 16
 _GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 0.8
 
@@ -25,6 +27,7 @@ class Stage(ABC):
     purpose: str  # for the status
     follows_words = False  # whether every visit is queued for it once its words are in
     adds_words = False  # whether a search by words is incomplete without it
+    waits_for_idle = False  # whether it is so heavy that it must not run while someone browses
     is_remote = False  # whether it needs other machines, which may be down
     longest_retry = 3600.0
     lanes = 1
@@ -53,6 +56,9 @@ class Pipeline:
         self.troubles: dict[str, str] = {}
         # Work waits while a page loads, but not for a stream that never pauses.
         self.browsing = Bursts(lull=0.15, patience=0.8)
+        # Heavy work waits for longer, but not for good behind a page that reloads itself.
+        self._opening = Bursts(lull=_IDLE_AFTER_SECONDS, patience=_LONGEST_DEFERRAL_SECONDS)
+        self._draining: Counter[str] = Counter()
         self._lanes: list[tuple[threading.Thread, Worker]] = []
         self._started: set[str] = set()
         self._changed = threading.Condition()
@@ -90,8 +96,22 @@ class Pipeline:
             self._generation += 1
             self._changed.notify_all()
 
+    def note_page_opened(self) -> None:
+        """Someone is browsing. What an open page goes on fetching does not show that."""
+        self.browsing.note()
+        self._opening.note()
+
     def drain(self, name: str, on_progress: OnProgress) -> None:
         """Return once a stage has nothing left to do, or raise what keeps it from working."""
+        with self._changed:
+            self._draining[name] += 1
+        try:
+            self._drain(name, on_progress)
+        finally:
+            with self._changed:
+                self._draining[name] -= 1
+
+    def _drain(self, name: str, on_progress: OnProgress) -> None:
         stage, total = self.stages[name], 0
         with self._retry:
             self.troubles.pop(name, None)
@@ -133,6 +153,8 @@ class Pipeline:
         failures, was_busy = 0, False
         while not self._stopping:
             self.browsing.wait()
+            if stage.waits_for_idle and self._defer(stage):
+                continue
             seen = self._generation
             try:
                 is_busy = (was_busy or self._is_wanted(stage, lane)) and self._step(stage, worker)
@@ -148,6 +170,14 @@ class Pipeline:
             elif not self._wait(seen, _IDLE_SECONDS if worker.is_running else None):
                 worker.stop()
             was_busy = is_busy
+
+    def _defer(self, stage: Stage) -> bool:
+        """Wait a while if someone is browsing, unless a command is waiting for this stage."""
+        with self._changed:
+            left = 0 if self._draining[stage.name] or self._stopping else self._opening.left
+            if left:
+                self._changed.wait(left)
+        return bool(left)
 
     def _is_wanted(self, stage: Stage, lane: int) -> bool:
         return lane == 0 or stage.pending() > lane * _BACKLOG_PER_LANE

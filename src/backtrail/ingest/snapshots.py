@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.ingest.events import Attention, read_attention
 from backtrail.page.model import Block, Rendition
-from backtrail.page.urls import page_key
+from backtrail.page.urls import page_key, resource_key
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.store.exchange import Source
-from backtrail.store.sql import SECOND
+from backtrail.store.exchange import Source, make_id
+from backtrail.store.sql import SECOND, to_micros
 
 # The proxy stamps a request a little after the browser does.
 _EARLIEST, _LATEST = -2 * SECOND, 10 * SECOND
@@ -25,6 +25,11 @@ _POPUP_SECONDS = 10  # spent on a pop-up before it counts as looked at
 # A block's weight by its seconds in view: never, scrolled past, read.
 _VIEWING_STEPS = (0.01, 3)
 _BLOCK_WEIGHTS = (0.8, 1.0, 1.2)
+
+
+def view_id(url: str, time: datetime) -> str:
+    """The id of the visit that a tab began at this time, unless the proxy recorded it first."""
+    return make_id("view", resource_key(url), to_micros(time))
 
 
 class Snapshots:
@@ -47,18 +52,25 @@ class Snapshots:
         return is_young and visit.source is Source.BROWSED and self.is_in_touch
 
     def visit_at(self, url: str, time: datetime) -> Visit | None:
-        """The visit that a tab began at this time, whoever recorded it."""
-        return next(iter(self._events.browsed_near(page_key(url), time, _EARLIEST, _LATEST)), None)
+        """The visit that a tab began at this time, or else the proxy's that no tab has claimed."""
+        near = self._events.browsed_near(page_key(url), time, _EARLIEST, _LATEST)
+        claims = [(visit, self._claims(visit)) for visit in near]
+        claimed = (visit for visit, times in claims if time in times)
+        return next(claimed, None) or next((visit for visit, times in claims if not times), None)
 
     def join(self, visit: Visit) -> None:
-        """Make one visit of a snapshot and the response that the proxy delivered after it.
+        """Make one visit of the extension's record and the proxy's, which was delivered after it.
 
         Only the catalog changes, so a rebuild does this again.
         """
         near = self._events.browsed_near
-        for snapshot in near(visit.page, visit.time, -_LATEST, -_EARLIEST, "snapshot"):
-            if responses := near(visit.page, snapshot.time, _EARLIEST, _LATEST, ""):
-                self._merge(snapshot.id, responses[0].id)
+        snapshots = near(visit.page, visit.time, -_LATEST, -_EARLIEST, "snapshot")
+        documents = near(visit.page, visit.time, -_LATEST, -_EARLIEST, "")
+        for own in [*snapshots, *filter(self._is_extensions, documents)]:
+            responses = near(visit.page, own.time, _EARLIEST, _LATEST, "")
+            proxied = (r for r in responses if not (self._is_extensions(r) or self._claims(r)))
+            if response := next(proxied, None):
+                self._merge(own.id, response.id)
 
     def is_seen(self, visit_id: str) -> bool:
         return bool(self._archive.catalog.events(visit_id, "snapshot"))
@@ -94,6 +106,13 @@ class Snapshots:
         """With each block weighted by how long these visits had it in view."""
         attention = read_attention(self._archive, self._readings(visit_ids))
         return replace(rendition, blocks=tuple(_weighted(b, attention) for b in rendition.blocks))
+
+    def _claims(self, visit: Visit) -> list[datetime]:
+        """When the tabs that it is the visit of began it."""
+        return [event.time for event in self._archive.catalog.events(visit.id, "navigation")]
+
+    def _is_extensions(self, visit: Visit) -> bool:
+        return visit.id == view_id(visit.url, visit.time)
 
     def _readings(self, visit_ids: Sequence[str]) -> list[str]:
         events = self._archive.catalog.events

@@ -35,8 +35,9 @@ class Reach:
     def __init__(self, archive: Archive, visit: Visit) -> None:
         self._archive = archive
         self._visit = visit
-        self._is_known = archive.uses.is_known(visit.id)
-        self._users = {visit.id}  # and its frames that were filed as visits
+        user = archive.catalog.subject_of(visit.id, "snapshot") or visit.id  # one may stand in
+        self._is_known = archive.uses.is_known(user)
+        self._users = {user}  # and its frames that were filed as visits
         self._origins = {origin_of(visit.url)}
         self._loaded_by = visit.time + _LOADING_TIME
         if later := archive.catalog.next_visit(visit):

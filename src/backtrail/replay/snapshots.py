@@ -7,7 +7,7 @@ from backtrail.page.dom import parse_dom
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
 from backtrail.store.catalog import Catalog
-from backtrail.store.entries import Visit
+from backtrail.store.entries import Capture, Visit
 from backtrail.store.pages import HTML_TYPES
 from backtrail.ui.replay_hosts import MAX_PASSAGE_LENGTH
 
@@ -28,18 +28,29 @@ def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
 
 
 def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
-    """The id of what holds most of a passage: the visit's document if it can, else a snapshot."""
+    """The id of what holds most of a passage: the page as served if it can, else a snapshot."""
     wanted = _squeezed(passage[:MAX_PASSAGE_LENGTH])
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
-    snapshots = (event.id for event in archive.catalog.events(visit.id, "snapshot"))
-    best, most = visit.id, 0
-    for candidate in dict.fromkeys([visit.id, *snapshots]):
-        text = _text(archive, candidate)
+    # A page fills up as it is read, with pictures too. So the fullest snapshot comes first.
+    events = archive.catalog.events(visit.id, "snapshot")
+    snapshots = [each.id for each in sorted(events, key=lambda e: _fullness(archive, e))][::-1]
+    candidates = snapshots if visit.id in snapshots else [visit.id, *snapshots]
+    best, most = candidates[0], 0
+    for candidate in candidates:
+        text = _text(archive, candidate) if wanted else ""
         if wanted in text:
             return candidate
         if (held := sum(piece in text for piece in pieces)) > most:
             best, most = candidate, held
     return best
+
+
+def _fullness(archive: Archive, snapshot: Capture) -> int:
+    """Only roughly, since a picture's address can be shorter than its stand-in was."""
+    try:
+        return len(archive.read(snapshot.id).body).bit_length()
+    except BacktrailError:
+        return 0
 
 
 def _text(archive: Archive, capture_id: str) -> str:

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
+from backtrail.ingest.events import read_head
 from backtrail.ingest.pipeline import Stage
 from backtrail.ingest.worker import Worker, outcome
 from backtrail.page.urls import host_of
@@ -131,5 +132,5 @@ def _inspect(archive: Archive, visit: Visit, gate: SpamGate) -> Finding:
     evidence = evidence_against(visit.url, rendition) if rendition else ""
     if gate.model is None or visit.source is Source.IMPORTED:
         return Finding(evidence)
-    head = archive.read(visit.id)
+    head = read_head(archive, visit.id)
     return Finding(evidence, gate.suspects(head.ip, head.response_headers))

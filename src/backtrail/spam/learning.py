@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
+from backtrail.ingest.events import read_head
 from backtrail.ingest.pipeline import Stage
 from backtrail.ingest.worker import Worker
 from backtrail.page.urls import host_of
@@ -121,7 +122,7 @@ def _train(home: Home, heads: list[LabelledCapture], listed: list[Sample]) -> Mo
     with closing(Archive(home.path, home.key)) as archive:
         for capture_id, is_spam, is_own in heads:
             with suppress(BacktrailError):  # forgotten meanwhile, or damaged
-                archived.append(Sample.of(archive.read(capture_id), is_spam, is_own=is_own))
+                archived.append(Sample.of(read_head(archive, capture_id), is_spam, is_own=is_own))
     samples = archived + listed
     if not is_enough(samples):
         return None

@@ -99,6 +99,8 @@ def is_page(capture: Capture) -> bool:
     # A PDF is read just as well in a frame or in a viewer that fetches it.
     if capture.media_type == PDF_TYPE:
         return not capture.truncated
+    if capture.media_type.endswith("json"):
+        return capture.destination == "document"
     if capture.media_type not in (*HTML_TYPES, *_TEXT_TYPES):
         return False
     if capture.destination:

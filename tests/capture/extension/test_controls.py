@@ -1,4 +1,4 @@
-"""The pop-up, the rules and the queue, in a Chromium that is paired without the proxy."""
+"""The pop-up, the rules and the queue, in a Chromium that is paired by `backtrail extension`."""
 
 from contextlib import ExitStack, closing, contextmanager
 
@@ -224,13 +224,58 @@ def test_captures_wait_while_backtrail_is_down_and_obey_what_it_was_told(browser
     assert traces(backtrail.home.path, "qzxruled", "qzxerased") == []
 
 
-def test_a_full_queue_drops_its_oldest(browser):
+def test_what_waits_has_its_pictures_and_none_of_its_secrets(browser, site, inside):
+    cookie, url = "qzx7Kp2mVb9Lw4Rt8Nc1", site.url("/member", "club.localhost")
+    html = f"{HEAD}<p>Your session is {cookie}</p><img src=/dot.svg>"
+    site.site["/member"] = Reply(html, headers={"set-cookie": f"session={cookie}; Path=/"})
+    read_queue = """async () => {
+        const waiting = await (await import("/background/queue.js")).waiting();
+        return (await Promise.all(waiting.map(({body}) => body.text()))).join();
+    }"""
+    with browser.outage(), closing(browser.popup(browser.context.pages[0])) as popup:
+        with closing(browser.open(url)):
+            browser.until(lambda: '"kind":"files"' in popup.evaluate(read_queue))
+        assert cookie not in popup.evaluate(read_queue)
+    with closing(browser.open(site.url("/plain?member"))):
+        browser.seen(url, "Your session is")
+        browser.until(lambda: not inside("queue.js", "waiting"))
+    assert browser.backtrail.archive.catalog.holds(site.url("/dot.svg", "club.localhost"))
+
+
+def test_a_pause_holds_for_its_tabs_whatever_the_clock_does(browser, inside):
+    before = inside("service.js", "refreshOrders")
+    view = {"url": "https://example.org/", "time": 9e12, "epoch": before["epoch"]}
+    assert inside("rules.js", "refusal", before, view) == ""
+    browser.backtrail.policy.pause()
+    browser.backtrail.policy.resume()
+    assert inside("rules.js", "refusal", inside("service.js", "refreshOrders"), view) == "paused"
+
+
+def test_a_page_that_was_taken_for_spam_can_be_opened(browser, site):
+    url = site.url("/plain?bargain", "bargains.localhost")
+    browser.backtrail.get(Spam).mark(url, is_spam=True)
+    with closing(browser.context.new_page()) as tab:
+        tab.evaluate("url => void setTimeout(() => location.assign(url))", url)
+        expect(tab.get_by_role("heading")).to_have_text("Backtrail blocked bargains.localhost")
+        tab.get_by_role("button", name="Not spam").click()
+        browser.seen(url)
+
+
+def test_the_icon_does_not_claim_what_is_not_recorded(browser, site):
+    with closing(browser.open(site.url("/dot.svg"))):
+        browser.until(lambda: browser.icon() == "Backtrail: Not recorded")
+    with closing(browser.open("chrome://version")):
+        browser.until(lambda: browser.icon() == "Backtrail: Ready")
+
+
+def test_a_full_queue_drops_files_and_then_its_oldest_pages(browser):
     with browser.outage(), closing(browser.popup(browser.context.pages[0])) as page:
         left = page.evaluate(
             """async () => {
                 const queue = await import("/background/queue.js");
-                for (const url of ["old", "middle", "new"])
-                    await queue.add(`http://${url}.localhost/`, {size: queue.MAX_BYTES / 2});
+                const half = {size: queue.MAX_BYTES / 2};
+                for (const url of ["old", "middle", "new", "files"])
+                    await queue.add(`http://${url}.localhost/`, half, {isFiles: url === "files"});
                 const left = await queue.waiting();
                 await queue.removeWhere(() => true);
                 return left.map(({url}) => url);

@@ -107,7 +107,7 @@ class EitherWay:
                 page = tab.frame_locator("iframe")
                 expect(page.locator("body")).to_contain_text(f"Someone saw one {animal}")
                 expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
-                expect(page.locator("img")).to_have_js_property("naturalWidth", self.picture_width)
+                expect(page.locator("img")).to_have_js_property("naturalWidth", 7)
                 expect(tab.locator("header")).to_contain_text("Snapshot")
         assert len(browser.visits(url)) == 1
         assert not [each for each in browser.events(url, "snapshot") if b"<script" in each.body]
@@ -125,13 +125,11 @@ class EitherWay:
         assert traces(browser.home.path, "qzxsecret", "/secret") == []
 
 
-class TestWithTheProxy(EitherWay):
-    picture_width = 7
-
+class TestInTheWindowThatBrowseOpens(EitherWay):
     @pytest.fixture(scope="class")
     @staticmethod
     def browser(playwright, tmp_path_factory):
-        folder = tmp_path_factory.mktemp("proxied")
+        folder = tmp_path_factory.mktemp("browse")
         home = make_home(folder / "home")
         with browsing(playwright, home, folder) as (service, context):
             yield Extension(context, service, home)
@@ -179,9 +177,7 @@ class TestWithTheProxy(EitherWay):
             }
 
 
-class TestWithoutTheProxy(EitherWay):
-    picture_width = 0
-
+class TestPairedByHand(EitherWay):
     @pytest.fixture(scope="class")
     @staticmethod
     def browser(playwright, tmp_path_factory):
@@ -193,11 +189,30 @@ class TestWithoutTheProxy(EitherWay):
             chromium_with_extension(playwright, folder / "profile") as context,
         ):
             browser = Extension(context, backtrail, home)
-            setup = browser.open(f"{backtrail.server.url}/setup/extension?token={backtrail.token}")
+            setup = browser.open(f"{backtrail.server.url}/setup?token={backtrail.token}")
+            notice = setup.locator("#backtrail-this-browser p:visible")
+            expect(notice).to_contain_text("it is not paired")
             with closing(browser.popup(setup)) as popup:
                 popup.get_by_role("button", name="Pair").click()
-                expect(popup.get_by_role("status")).to_have_text("Recording")
+                expect(popup.get_by_role("status")).to_have_text("Ready")
+            expect(notice).to_contain_text("This browser records pages as you see them")
             yield browser
+
+    def test_the_set_up_page_tells_another_browser_that_it_records_nothing(self, browser, chromium):
+        with closing(chromium.new_page()) as tab:
+            tab.goto(f"{browser.backtrail.server.url}/setup?token={browser.backtrail.token}")
+            expect(tab.locator(".notice.good:visible")).to_have_count(0)
+            expect(tab.get_by_text("This browser does not have the extension")).to_be_visible()
+
+    def test_the_switch_records_scripts(self, browser, site):
+        with closing(browser.popup(browser.context.pages[0])) as popup:
+            for is_on in (True, False):
+                popup.get_by_label("Record scripts too").set_checked(is_on)
+                popup.wait_for_selector("body[aria-busy=false]")
+                with closing(browser.open(url := site.url(f"/plain?{is_on}"))):
+                    browser.seen(url)
+                (visit,) = browser.visits(url)
+                assert (browser.backtrail.archive.read(visit.id).event is None) == is_on
 
     def test_no_form_values_and_no_screenshot_beside_a_password_or_card(self, browser, site):
         for path in ("/members", "/card"):

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.ui.replay_hosts import replay_url
+from backtrail.capture.extension.package import Pairing, write_unpacked
+from backtrail.ui.replay_hosts import replay_url, viewer_url
 from backtrail.ui.tokens import extension_token
 
 
@@ -36,7 +37,7 @@ def test_the_set_up_page_gives_a_code_and_a_package_without_secrets(app):
     code = page.css_first("#pairing-code").attributes["value"]
     assert code == f"{app.url}/#{extension_token(app.backtrail.token)}"
     assert app.backtrail.token not in page.html
-    link = page.css_first("a.primary").attributes["href"]
+    link = page.css_first("a[href*='.zip']").attributes["href"]
     package = zipfile.ZipFile(io.BytesIO(app.client.get(link).content))
     assert json.loads(package.read("manifest.json"))["incognito"] == "not_allowed"
     assert "settings.json" not in package.namelist()
@@ -49,6 +50,8 @@ def test_the_set_up_page_gives_a_code_and_a_package_without_secrets(app):
         {"view": {"url": "file:///notes.html", "time": "2026-01-01T00:00:00Z"}},
         {"time": "9999-12-31T23:59:59-12:00"},
         {"html": ""},
+        {"version": 3},
+        {"kind": "files", "exchanges": [{"url": "https://example.org/"}]},
         {"html": "\ud800"},
         {"kind": "screenshot", "image": "PHN2Zy8+"},
         {"kind": "reading", "spell": {"seconds": -1}},
@@ -67,7 +70,15 @@ def test_a_bad_capture_gets_one_line_and_stores_nothing(app, changes):
 
 def test_backtrails_own_pages_are_not_recorded(app):
     server = app.backtrail.server
-    for url in (replay_url(app.backtrail, "0" * 32), f"{server.proxy_url}/blocked"):
+    elsewhere = viewer_url(b"the key of another home", "0" * 32, 8123)
+    for url in (replay_url(app.backtrail, "0" * 32), f"{server.proxy_url}/blocked", elsewhere):
         view = capture()["view"] | {"url": url}
         answer = app.client.post("/api/extension/capture", json=capture(view=view))
-        assert answer.json() == {"skipped": "part of Backtrail"}
+        assert answer.json()["skipped"] == "part of Backtrail"
+
+
+def test_the_set_up_page_names_only_a_folder_that_holds_this_homes_extension(app, tmp_path):
+    for name, token in (("ours", app.backtrail.token), ("theirs", "another token")):
+        write_unpacked(tmp_path / name, Pairing.of(app.url, token))
+        page = app.page("/setup", load=str(tmp_path / name))
+        assert (str(tmp_path) in page.html) == (name == "ours")

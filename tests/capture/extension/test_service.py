@@ -23,6 +23,7 @@ from backtrail.export.service import Exporter
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest import snapshots as extension_snapshots
+from backtrail.ingest.events import read_navigation
 from backtrail.ingest.feeds import Feeds
 from backtrail.ingest.privacy.rules import Action
 from backtrail.page.dom import parse_dom
@@ -36,7 +37,7 @@ from backtrail.search.service import Searcher
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
-from tests.support.exchanges import exchange, page, part
+from tests.support.exchanges import page, part
 from tests.support.service import browse, eventually, found_urls, make_home, opened, traces
 
 URL = "https://birds.example/list"
@@ -56,7 +57,7 @@ def view(url=URL, opened=0):
 
 def send(backtrail, kind, view, after=1, **parts):
     message = {"kind": kind, "view": view, "time": view["time"] + timedelta(seconds=after), **parts}
-    return backtrail.get(Extension).inbox.receive(MESSAGE.validate_python(message))
+    return backtrail.get(Extension).inbox.receive(MESSAGE.validate_python(message)).skipped
 
 
 def snapshot(backtrail, view, *texts, after=1, **parts):
@@ -263,10 +264,52 @@ def test_nothing_follows_a_snapshot_that_was_skipped_for_its_content(backtrail):
     assert backtrail.archive.catalog.count_captures() == 1
 
 
-def test_a_page_that_the_proxy_skipped_for_its_content_has_no_snapshot(backtrail):
-    html = "<title>Sign in</title><input name=user><input type=password>"
-    browse(backtrail, replace(exchange(URL, html), time=at(0)))
-    assert snapshot(backtrail, view(), "Welcome back") == "sign-in page"
+def served(backtrail, view, text, tab="1", **parts):
+    """The page as a browser that records scripts reports it."""
+    body = base64.b64encode(f"<title>Birds</title><p>{text}</p>".encode())
+    head = {"destination": "document", "response_headers": [["Content-Type", "text/html"]]}
+    exchange = view | head | {"body": body}
+    parts |= {"version": 2, "exchange": exchange, "navigation": {"tab": tab}}
+    return send(backtrail, "document", view, **parts)
+
+
+@pytest.mark.parametrize("first", ["proxy", "extension"])
+def test_a_page_that_both_recorded_as_served_is_one_visit(backtrail, first):
+    if first == "proxy":
+        browse(backtrail, proxied())
+    served(backtrail, view(), "Loading")
+    browse(backtrail, proxied())
+    snapshot(backtrail, view(), "A qzxwryneck in the orchard")
+    assert_rebuilds_alike(backtrail, "qzxwryneck")
+    (visit,) = backtrail.archive.catalog.all_visits()
+    assert read_navigation(backtrail.archive, visit.id).tab == "1"
+    forget(backtrail, visits=(visit.id,))
+    assert backtrail.archive.catalog.count_captures() == 0
+
+
+def test_two_tabs_that_open_a_page_at_once_are_two_visits(backtrail):
+    served(backtrail, view(), "Terns", tab="1")
+    snapshot(backtrail, view(opened=0.2), "Terns", navigation={"tab": "2"})
+    served(backtrail, view(opened=0.4), "Terns", tab="3")
+    assert_rebuilds_alike(backtrail, "terns")
+    visits = backtrail.archive.catalog.visits_of(URL)
+    assert [read_navigation(backtrail.archive, each.id).tab for each in visits] == ["1", "2", "3"]
+
+
+def test_a_page_loses_the_cookies_and_passwords_that_it_repeats(backtrail):
+    cookie, password = "qzx7Kp2mVb9Lw4Rt8Nc1", "qzx-horse-9"
+    secrets = {"headers": [["Cookie", f"session={cookie}"]], "typed": [password]}
+    snapshot(backtrail, view(), f"Gulls know {cookie} and {password}", secrets=secrets)
+    backtrail.get(Searcher).settle()
+    assert found_urls(backtrail, "gulls") == [URL]
+    assert traces(backtrail.home.path, cookie, password) == []
+
+
+def test_a_forget_by_words_takes_a_waiting_page_whose_scripts_drew_them(backtrail):
+    forget(backtrail, query="qzxowls")
+    assert served(backtrail, view(), "Loading") == ""
+    assert snapshot(backtrail, view(), "qzxowls") == "forgotten earlier"
+    assert backtrail.archive.catalog.count_captures() == 0
 
 
 def test_a_page_that_was_open_during_a_pause_stays_out(backtrail):

@@ -10,7 +10,7 @@ from backtrail.errors import BacktrailError
 
 def test_each_home_has_one_authority_of_its_own(tmp_path):
     first, other = Authority(tmp_path / "a"), Authority(tmp_path / "b")
-    assert Authority(tmp_path / "a").spki_hash == first.spki_hash != other.spki_hash
+    assert Authority(tmp_path / "a").certificate == first.certificate != other.certificate
     assert first.certificate.subject != other.certificate.subject
     assert first.certificate.subject.rfc4514_string().startswith("CN=Backtrail CA")
 

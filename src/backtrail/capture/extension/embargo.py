@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from backtrail.capture.extension.messages import Message, Reading, Snapshot
+from backtrail.capture.extension.messages import Document, Message, Reading, Snapshot
 from backtrail.errors import BacktrailError
 from backtrail.ingest.events import SNAPSHOT_TYPE
 from backtrail.page.parse import parse_page
@@ -13,6 +13,7 @@ from backtrail.page.words import words_of
 from backtrail.search.query import parse_query
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
+from backtrail.store.exchange import Headers
 from backtrail.store.exclusions import LIFE, Exclusion, Exclusions, Kind
 from backtrail.store.selection import Selection, port_of
 from backtrail.store.sql import from_micros, to_micros
@@ -36,6 +37,10 @@ class Embargo(Forgetter):
         now = to_micros(datetime.now(UTC))
         ends = [each.last for each in self._exclusions.find(Kind.PAUSE) if each.last <= now]
         return from_micros(max(ends)) if ends else None
+
+    def pauses(self) -> list[str]:
+        """A name for each remembered pause, by which a new one shows whatever the clock does."""
+        return sorted(str(each.first) for each in self._exclusions.find(Kind.PAUSE))
 
     def was_paused(self, start: datetime, end: datetime) -> bool:
         return bool(self._exclusions.find(Kind.PAUSE, None, to_micros(start) + 1, to_micros(end)))
@@ -101,11 +106,17 @@ class Embargo(Forgetter):
 
 
 def _text_of(message: Message) -> str:
-    """Screenshots and clicks have none to go by, and share the fate of their snapshot."""
+    """Files, screenshots and clicks have none to go by, and go with their page."""
     match message:
+        case Document():
+            content_type = Headers(message.exchange.response_headers).get("content-type")
+            return "\n".join(
+                parse_page(message.view.url, content_type, message.exchange.body).texts
+            )
         case Snapshot():
-            page = parse_page(message.view.url, SNAPSHOT_TYPE, message.html.encode())
-            return "\n".join(page.texts)
+            markups = [message.html, *(frame.html for frame in message.frames)]
+            pages = (parse_page(message.view.url, SNAPSHOT_TYPE, each.encode()) for each in markups)
+            return "\n".join(text for page in pages for text in page.texts)
         case Reading():
             return "\n".join(block.text for block in message.spell.blocks)
     return ""

@@ -5,10 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Base64Bytes, BaseModel, Field
 
+from backtrail.ingest.events import Navigation
 from backtrail.page.urls import resolve
+from backtrail.store.exchange import MAX_BODY_BYTES
 
 _CLOCK_SLACK = timedelta(minutes=5)
 _MAX_SNAPSHOT_LENGTH = 16_000_000
+_MAX_FILES = 20_000
 
 
 def _web_address(text: str) -> str:
@@ -33,6 +36,7 @@ Address = Annotated[str, Field(max_length=16_000), AfterValidator(_web_address)]
 _Time = Annotated[AwareDatetime, AfterValidator(_past)]
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _Text = Annotated[str, Field(max_length=2000)]
+_Headers = Annotated[list[tuple[str, str]], Field(max_length=1000)]
 
 
 class Opening(BaseModel, frozen=True):
@@ -51,15 +55,73 @@ class View(Opening, frozen=True):
         return self.route_of or self
 
 
-class _Message(BaseModel):
-    version: Literal[1] = 1  # of this format. The first release's extension sends none.
+class HttpExchange(BaseModel):
+    """A request and its response as the browser reports them, with the body decoded."""
+
+    url: Address
+    time: _Time
+    method: str = Field("GET", pattern=r"^[\w-]{1,40}$")
+    status: int = Field(200, ge=100, le=999)
+    destination: str = Field("", pattern="^[a-z]{0,20}$")  # as in Sec-Fetch-Dest
+    request_headers: _Headers = []
+    response_headers: _Headers = []
+    credentials: _Headers = Field([], repr=False)  # request headers that are never stored
+    request_body: Base64Bytes = Field(b"", repr=False)  # only its keyed digest is stored
+    body: Base64Bytes = Field(b"", max_length=2 * MAX_BODY_BYTES)
+    truncated: Literal["", "length"] = ""
+    ip: str = Field("", max_length=100)
+    protocol: str = Field("", max_length=40)
+
+
+class Secrets(BaseModel):
+    """What must be taken out of any body that repeats it. A capture that waited has none."""
+
+    headers: _Headers = Field([], repr=False)
+    typed: list[_Text] = Field([], max_length=100, repr=False)
+
+
+class Versioned(BaseModel):
+    version: Literal[1, 2] = 1  # of this format. The first release's extension sends none.
+
+
+class _Message(Versioned):
     view: View
     time: _Time
+    secrets: Secrets = Secrets(headers=[], typed=[])
 
 
-class Snapshot(_Message):
+class PageMessage(_Message):
+    """Can begin a visit. The first for its view says how the browser got there."""
+
+    navigation: Navigation | None = None
+    head: HttpExchange | None = None
+    redirects: list[HttpExchange] = Field([], max_length=50)
+
+
+class Document(PageMessage):
+    """The page as it was served."""
+
+    kind: Literal["document"]
+    exchange: HttpExchange
+
+
+class Files(_Message):
+    """What a page loaded, and the addresses of what it used that the browser gave no copy of."""
+
+    kind: Literal["files"]
+    exchanges: list[HttpExchange] = Field([], max_length=_MAX_FILES)
+    cached: list[Address] = Field([], max_length=_MAX_FILES)
+
+
+class FrameSnapshot(BaseModel):
+    url: Address  # the frame's, with a parameter that names this state of it
+    html: str = Field(max_length=_MAX_SNAPSHOT_LENGTH)
+
+
+class Snapshot(PageMessage):
     kind: Literal["snapshot"]
     html: str = Field(min_length=1, max_length=_MAX_SNAPSHOT_LENGTH)
+    frames: list[FrameSnapshot] = Field([], max_length=100)
     layout: str = Field("", max_length=_MAX_SNAPSHOT_LENGTH)
     is_remnant: bool = False  # only the paragraphs that no whole snapshot caught
 
@@ -104,7 +166,14 @@ class Click(_Message):
     link: Link
 
 
-Message = Annotated[Snapshot | Screenshot | Reading | Click, Field(discriminator="kind")]
+Message = Annotated[
+    Document | Files | Snapshot | Screenshot | Reading | Click, Field(discriminator="kind")
+]
+
+
+class StateRequest(Versioned):
+    known: str | None = None  # the tag of the state that the extension has
+    is_browsing: bool = False  # whether a page was opened since it last asked
 
 
 class Page(BaseModel):

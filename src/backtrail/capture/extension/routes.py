@@ -1,4 +1,4 @@
-"""What the browser extension talks to, and the page that pairs it.
+"""What the browser extension talks to.
 
 The extension only posts, since a browser names an extension's origin only then. Its token opens
 no archived page: the links that it is given work in a browser that is signed in.
@@ -9,22 +9,21 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Body, HTTPException, Response
+from fastapi import APIRouter, Body, HTTPException
 from pydantic import AwareDatetime, BaseModel, Field
 
-from backtrail.capture.extension.inbox import TooOftenError
-from backtrail.capture.extension.messages import Message, Page, View
-from backtrail.capture.extension.package import extension_package
+from backtrail.capture.extension.exchanges import as_exchange
+from backtrail.capture.extension.inbox import Receipt, TooOftenError
+from backtrail.capture.extension.messages import HttpExchange, Message, Page, StateRequest, View
 from backtrail.capture.extension.service import Extension
 from backtrail.forget.service import Forgetting
 from backtrail.page.changes import Changes
 from backtrail.search.results import Result
 from backtrail.search.service import Searcher
 from backtrail.store.exchange import Source
-from backtrail.ui.frame import Frame, own_origin
-from backtrail.ui.tokens import extension_token
+from backtrail.ui.frame import Frame
 
-MAX_CAPTURE_BYTES = 32 * 2**20
+MAX_CAPTURE_BYTES = 48 * 2**20  # the largest body, in Base64
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LISTED = 4
@@ -38,31 +37,29 @@ class Pause(BaseModel):
     until: AwareDatetime | None = Field(None, gt=_EPOCH, lt=_EPOCH.replace(year=9000))
 
 
-@router.get("/setup/extension")
-def pairing(frame: Frame) -> Response:
-    code = f"{own_origin(frame.request)}/#{extension_token(frame.core.token)}"
-    return frame.render("extension/pairing.html", code=code)
-
-
-@router.get("/setup/extension/connection")
-def connection(frame: Frame) -> Response:
-    return frame.render("extension/connection.html")
-
-
-@router.get("/setup/extension/backtrail-extension.zip")
-def package() -> Response:
-    return Response(extension_package(), media_type="application/zip")
-
-
 @router.post("/api/extension/orders")
-def orders(frame: Frame) -> dict[str, Any]:
-    return asdict(frame.get(Extension).orders())
+def orders(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] | None:
+    """Null if the extension has them already."""
+    if request and request.is_browsing:
+        frame.core.pipeline.note_page_opened()
+    state = frame.get(Extension).orders()
+    return None if request and request.known == state.tag else asdict(state) | {"tag": state.tag}
+
+
+@router.post("/api/extension/screen")
+def screen(frame: Frame, head: HttpExchange) -> dict[str, str]:
+    return {"reason": frame.get(Extension).screen(as_exchange(head))}
+
+
+@router.post("/api/extension/allow")
+def allow(frame: Frame, page: Page) -> None:
+    frame.get(Extension).allow(page.url)
 
 
 @router.post("/api/extension/capture", max_body_size=MAX_CAPTURE_BYTES)
-def capture(frame: Frame, message: Annotated[Message, Body()]) -> dict[str, str]:
+def capture(frame: Frame, message: Annotated[Message, Body()]) -> Receipt:
     try:
-        return {"skipped": frame.get(Extension).inbox.receive(message)}
+        return frame.get(Extension).inbox.receive(message)
     except TooOftenError as error:
         raise HTTPException(429, str(error)) from error
 

@@ -1,13 +1,19 @@
 """The browser extension, as the rest of Backtrail sees it."""
 
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import msgspec
+
 from backtrail.capture.extension.embargo import Embargo
 from backtrail.capture.extension.inbox import Inbox
-from backtrail.core import Core
+from backtrail.core import Activity, Core
 from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
+from backtrail.ingest.gate import Gate, Gatekeeper
 from backtrail.ingest.privacy.patterns import Pattern
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.url_secrets import redact_url
@@ -17,6 +23,7 @@ from backtrail.page.urls import host_of
 from backtrail.replay.library import Library
 from backtrail.rules.service import Rules
 from backtrail.store.entries import Visit
+from backtrail.store.exchange import Exchange
 from backtrail.store.selection import Selection
 from backtrail.store.sql import to_micros
 
@@ -29,7 +36,14 @@ class RecordingState:
     marked: dict[str, str]  # hosts that their content gave away, with the reason
     paused_until: datetime | None
     resumed: datetime | None  # a page that was open before then is not recorded
+    pauses: list[str]
     stopped: str
+    screens: bool  # whether the spam gate could refuse a page
+
+    @property
+    def tag(self) -> str:
+        """Changes whenever the rest does."""
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +53,19 @@ class Past:
     changes: Changes | None  # since the latest of `earlier`
 
 
-class Extension:
+class Extension(Activity):
     def __init__(self, core: Core, embargo: Embargo) -> None:
         self._core = core
         self._embargo = embargo
+        self._gate = Gate()
         self.inbox = Inbox(core, embargo)
         core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        for gatekeeper in self._core.all(Gatekeeper):
+            gatekeeper.follow(self._use_gate)
+        yield
 
     def orders(self) -> RecordingState:
         self._core.snapshots.note_contact()
@@ -55,8 +76,22 @@ class Extension:
             marked={host: rule.reason for host, rule in marks if rule},
             paused_until=policy.paused_until,
             resumed=self._embargo.last_resumed(),
+            pauses=self._embargo.pauses(),
             stopped=self._core.intake.stopped,
+            screens=not self._gate.is_open,
         )
+
+    def screen(self, head: Exchange) -> str:
+        """Why a page that has begun to arrive is spam; empty if it is not."""
+        if reason := self._gate.refusal(head.url, head.ip, head.response_headers):
+            for gatekeeper in self._core.all(Gatekeeper):
+                gatekeeper.log_refusal(head, reason)
+        return reason
+
+    def allow(self, url: str) -> None:
+        """The user chose to open a page that was taken for spam."""
+        for gatekeeper in self._core.all(Gatekeeper):
+            gatekeeper.allow(url)
 
     def past(self, url: str, opened: datetime) -> Past:
         """A page's visits before the one that a tab `opened`."""
@@ -84,3 +119,6 @@ class Extension:
         # First, since its tab goes on loading while the erasure is planned.
         exclusions.add(exclusions.tombstones_for(url, to_micros(datetime.now(UTC))))
         forgetting.forget(forgetting.preview(Selection(url=url)).token)
+
+    def _use_gate(self, gate: Gate) -> None:
+        self._gate = gate

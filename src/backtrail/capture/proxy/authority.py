@@ -1,7 +1,5 @@
 """The certificate authority that lets the proxy speak for other hosts."""
 
-import base64
-import hashlib
 import ipaddress
 import secrets
 import ssl
@@ -41,14 +39,6 @@ class Authority:
             pem = self.certificate.public_bytes(_PEM)
             if not self.certificate_path.exists() or self.certificate_path.read_bytes() != pem:
                 write_atomically(self.certificate_path, pem)
-
-    @property
-    def spki_hash(self) -> str:
-        """The hash by which Chromium can be told to trust this authority."""
-        info = self._key.public_key().public_bytes(
-            serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
-        )
-        return base64.b64encode(hashlib.sha256(info).digest()).decode()
 
     def issue(self, hosts: Iterable[str], key: ec.EllipticCurvePrivateKey) -> x509.Certificate:
         """A certificate for ASCII host names and IP addresses."""

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from backtrail.ui.feature import Feature, Link
+from backtrail.ui.feature import Feature
 
 if TYPE_CHECKING:
-    from fastapi import APIRouter
-
     from backtrail.core import Core
 
 
@@ -16,15 +14,7 @@ def _open(core: "Core") -> None:
     core.add(ProxyService(core))
 
 
-def _routers() -> list["APIRouter"]:
-    from backtrail.capture.proxy import routes
-
-    return [routes.router]
-
-
 FEATURE = Feature(
     "backtrail.capture.proxy",
     open=_open,
-    routers=_routers,
-    settings=[Link(10, "Set-up", "/setup")],
 )

@@ -120,11 +120,6 @@ class Proxy:
             self._gate = gate
             self._tell(gate)
 
-    def expire_cache(self) -> None:
-        """Have the dedicated browser empty its cache, which holds something that was not stored."""
-        with self._lock:
-            self._tell(Request.EXPIRE_CACHE)
-
     def stop(self) -> None:
         """Hand over what is left, and free the port."""
         self._stopping.set()

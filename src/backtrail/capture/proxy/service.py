@@ -8,13 +8,10 @@ from backtrail.capture.proxy.process import Proxy
 from backtrail.capture.proxy.settings import Blocked, Opened, ProxySettings
 from backtrail.core import Activity, Core
 from backtrail.ingest.gate import Gatekeeper
-from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE
 from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.exchange import Exchange
 from backtrail.store.pages import destination
-
-_SHARED_BETWEEN_PAGES = ("font", "image", "script", "style")
 
 
 class ProxyService(Activity, Forgetter):
@@ -47,7 +44,6 @@ class ProxyService(Activity, Forgetter):
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         self._update()
-        self._expire_cache()  # or the browser would go on using copies that the archive has lost
 
     def _settings(self) -> ProxySettings:
         core, config = self._core, self._core.config
@@ -63,10 +59,9 @@ class ProxyService(Activity, Forgetter):
         )
 
     def _record(self, exchange: Exchange) -> None:
-        # A later page of the site may be recorded, and would take this from the cache unseen.
-        is_dropped = self._core.intake.record(exchange).dropped == PART_OF_SKIPPED_PAGE
-        if is_dropped and destination(exchange.request_headers) in _SHARED_BETWEEN_PAGES:
-            self._expire_cache()
+        if destination(exchange.request_headers) == "document":
+            self._core.pipeline.note_page_opened()
+        self._core.intake.record(exchange)
 
     def _heed(self, notice: Blocked | Opened) -> None:
         for gatekeeper in self._core.all(Gatekeeper):
@@ -78,7 +73,3 @@ class ProxyService(Activity, Forgetter):
     def _update(self) -> None:
         if proxy := self.proxy:
             proxy.update(self._core.policy.rules, self._core.policy.paused_until)
-
-    def _expire_cache(self) -> None:
-        if proxy := self.proxy:
-            proxy.expire_cache()

@@ -35,7 +35,6 @@ class ProxyState:
 
 
 class Request(Enum):
-    EXPIRE_CACHE = auto()
     STOP = auto()
 
 

@@ -77,8 +77,8 @@ handleButtons((all) => {
 nameTimes();
 followCitation();
 if (passage) for (const link of document.querySelectorAll(".step[href]")) link.hash = location.hash;
-if (passage && "maySeek" in frame.dataset && !location.search) {
-  // The passage may be in one of the visit's snapshots alone.
+if ((passage || "isSnapshot" in frame.dataset) && "maySeek" in frame.dataset && !location.search) {
+  // The passage, or pictures that came late, may be in one of the visit's snapshots alone.
   location.replace(`/seek?${new URLSearchParams({ passage })}${location.hash}`);
 } else frame.src = frameFragment() ? frameUrl.split("#")[0] + frameFragment() : frameUrl;
 frame.focus();

@@ -96,6 +96,7 @@ class Meaning(Stage):
     name = "meaning"
     activity = "Embedding"
     purpose = "Indexing meaning"
+    waits_for_idle = True
     time_limit = 900.0  # the first call downloads the model
 
     def __init__(self, engine: SearchEngine) -> None:
@@ -114,6 +115,7 @@ class Layout(Stage):
     name = "layout"
     activity = "Rendering"
     purpose = "Drawing thumbnails and blocks"
+    waits_for_idle = True
 
     def __init__(self, core: Core, rendering: Rendering) -> None:
         self._home = core.home

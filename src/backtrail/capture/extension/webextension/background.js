@@ -1,20 +1,32 @@
 // The browser starts this for any event that it listens to, and ends it when nothing happens.
 
 import { noteNewTab } from "./background/arrivals.js";
-import { POPUP_REQUESTS } from "./background/commands.js";
-import { showStanding, showStandings } from "./background/icon.js";
+import { BLOCKED_PAGE_REQUESTS, POPUP_REQUESTS } from "./background/commands.js";
+import { watchWithDevtools } from "./background/devtools.js";
+import { watchWithFilters } from "./background/filters.js";
+import { STARTING_MS, showStanding, showStandings } from "./background/icon.js";
+import { watchNavigation } from "./background/navigation.js";
 import { openChoice, suggest } from "./background/omnibox.js";
 import { catchUp } from "./background/outbox.js";
-import { PAGE_REQUESTS, receivePieces } from "./background/pages.js";
-import { followProxy } from "./background/proxy.js";
-import { onOrders } from "./background/service.js";
+import { FRAME_REQUESTS, PAGE_REQUESTS, receivePieces } from "./background/pages.js";
+import { onOrders, refreshOrders } from "./background/service.js";
+import { greetLauncher } from "./background/setup.js";
+import { START_HOST } from "./background/tabs.js";
 
 // The browser says who sent a message. A page's own scripts cannot send one.
-const isPopup = (sender) => sender.url?.startsWith(chrome.runtime.getURL("popup/"));
+const isFrom = (sender, folder) => sender.url?.startsWith(chrome.runtime.getURL(folder));
+const isPopup = (sender) => isFrom(sender, "popup/");
 const isPage = ({ tab, frameId }) => tab && !tab.incognito && frameId === 0;
 
+function requestsOf(sender) {
+  if (isPopup(sender)) return POPUP_REQUESTS;
+  if (isFrom(sender, "blocked/")) return BLOCKED_PAGE_REQUESTS;
+  if (isPage(sender)) return PAGE_REQUESTS;
+  return sender.tab ? FRAME_REQUESTS : {};
+}
+
 chrome.runtime.onMessage.addListener(({ type, ...request }, sender, answer) => {
-  const handlers = isPopup(sender) ? POPUP_REQUESTS : isPage(sender) ? PAGE_REQUESTS : {};
+  const handlers = requestsOf(sender);
   if (!Object.hasOwn(handlers, type)) return false;
   handlers[type](request, sender).then(answer, (error) => answer({ error: error.message }));
   return true;
@@ -23,19 +35,24 @@ chrome.runtime.onConnect.addListener((port) => isPage(port.sender) && receivePie
 chrome.webNavigation.onCreatedNavigationTarget.addListener(noteNewTab);
 
 chrome.tabs.onActivated.addListener(catchUp);
+chrome.tabs.onActivated.addListener(showStandings);
 chrome.tabs.onUpdated.addListener((_, { status, url }, tab) => {
   if (status === "complete" || url) showStanding(tab);
+  if (status === "complete") setTimeout(showStandings, STARTING_MS);
 });
 chrome.alarms.onAlarm.addListener(catchUp);
+chrome.alarms.onAlarm.addListener(showStandings); // a pause can end by itself
 onOrders(showStandings);
 
 chrome.omnibox.onInputChanged.addListener((text, show) => void suggest(text).then(show));
 chrome.omnibox.onInputEntered.addListener(openChoice);
 
-// Listening is enough: it has the browser start this script, and with it `followProxy`.
-chrome.runtime.onStartup.addListener(() => {});
-chrome.proxy.onProxyError?.addListener(() => {});
+watchNavigation();
+(chrome.debugger ? watchWithDevtools : watchWithFilters)();
+const greet = () => refreshOrders().then(greetLauncher);
+chrome.webNavigation.onBeforeNavigate.addListener(greet, { url: [{ hostEquals: START_HOST }] });
+greet();
 
-followProxy();
+chrome.runtime.onStartup.addListener(() => {}); // listening has the browser start this script
 chrome.alarms.create("catch up", { periodInMinutes: 0.5 });
 catchUp();

@@ -2,6 +2,8 @@
 // page/layout.py reads the result. Nothing that the user typed or chose is in it.
 
 const MAX_NODES = 400_000;
+const SHADOW_HOST =
+  /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
 const SLICE_MS = 8;
 
 const UNREAD = new Set(
@@ -92,7 +94,7 @@ class Snapshot {
     this.nodes.push([parent.index, tag.toWellFormed(), position, ...names, flow, box, look]);
     if (OPAQUE.has(tag) || own(element, "isContentEditable")) return [];
     if (tag === "svg" && !element.querySelector("text, foreignObject")) return [];
-    const shadow = own(element, "shadowRoot");
+    const shadow = shadowOf(element);
     const slotted = tag === "slot" ? (element.assignedNodes?.() ?? []) : [];
     inside.inShadow = parent.inShadow || !!shadow;
     inside.children = (slotted.length ? slotted : own(shadow ?? element, "childNodes")).values();
@@ -171,6 +173,15 @@ function flowOf(element, style) {
 export function own(node, name) {
   if (node instanceof HTMLFormElement) return Reflect.get(HTMLElement.prototype, name, node);
   return node[name];
+}
+
+/** An extension also sees a closed one, but not what the browser builds its own controls from. */
+export function shadowOf(element) {
+  const open = own(element, "shadowRoot");
+  if (open || !(element instanceof HTMLElement) || !SHADOW_HOST.test(own(element, "localName")))
+    return open;
+  const closed = globalThis.chrome?.dom?.openOrClosedShadowRoot(element);
+  return closed ?? element.openOrClosedShadowRoot ?? null;
 }
 
 function overlap(a, b) {

@@ -6,7 +6,7 @@ import hmac
 from mitmproxy import connection
 
 from backtrail.capture.proxy.settings import ProxySettings
-from backtrail.page.hosts import START_HOST, is_loopback
+from backtrail.page.hosts import is_backtrails, is_loopback
 from backtrail.ui.tokens import proxy_password
 
 CHALLENGE = (
@@ -32,7 +32,7 @@ def is_admitted(settings: ProxySettings, authorization: str) -> bool:
 def names_own_page(settings: ProxySettings, host: str, port: int) -> bool:
     if port == settings.app_port:
         return is_loopback(host) or host.lower() == settings.host.lower()
-    return host == START_HOST
+    return is_backtrails(host.lower())
 
 
 def is_own_server(settings: ProxySettings, server: connection.Server) -> bool:

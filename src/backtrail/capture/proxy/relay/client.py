@@ -25,7 +25,6 @@ from backtrail.page.urls import host_of
 
 _REQUEST_LINE = re.compile(rb"\s*[A-Z-]+ (\S)")
 _RETIRING_SECONDS = 0.2
-_EPOCH_PATH = "/epoch?known="
 _NOT_A_SITE = "This is Backtrail's proxy. The app is at the link that `backtrail serve` printed.\n"
 
 
@@ -111,7 +110,8 @@ class Client(Handler):
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         request = flow.request
         if self._is_direct:
-            return self._answer_directly(flow)
+            self._answer_directly(flow)
+            return None
         if flow.error or not (self._destination or self._admit(flow)):
             return None
         if (request.host, request.port) == own_address(self.client) and is_for_guard(request):
@@ -186,15 +186,10 @@ class Client(Handler):
         flow.kill()  # type: ignore[no-untyped-call]
         return False
 
-    async def _answer_directly(self, flow: http.HTTPFlow) -> None:
+    def _answer_directly(self, flow: http.HTTPFlow) -> None:
         """Never forwarded: a request for the proxy's own address would go round for ever."""
-        path, headers = flow.request.path, {"Content-Type": "text/plain", "Connection": "close"}
-        if path.startswith(_EPOCH_PATH):
-            if (origin := flow.request.headers.get("origin", "")).startswith("chrome-extension:"):
-                headers["Access-Control-Allow-Origin"] = origin
-            epoch = await self._recorder.beacon.epoch_after(path.removeprefix(_EPOCH_PATH))
-            flow.response = http.Response.make(200, epoch, {**headers})
-        elif is_for_guard(flow.request):
+        headers = {"Content-Type": "text/plain", "Connection": "close"}
+        if is_for_guard(flow.request):
             flow.response = self._guard.answer(flow.request)
         else:
             flow.response = http.Response.make(404, _NOT_A_SITE, {**headers})

@@ -74,13 +74,10 @@ async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: C
             shared.recorder.obey(message)
             for client in clients:
                 client.follow_rules()
-            shared.recorder.beacon.expire_cache()
             if not is_accepting:
                 is_accepting = True
                 listener.listen(1024)
                 loop.accept_from(listener, protocol)
-        else:
-            shared.recorder.beacon.expire_cache()
         control.send(None)
     shared.recorder.interrupt_all()
     control.send(None)

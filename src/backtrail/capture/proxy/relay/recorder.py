@@ -1,6 +1,5 @@
 """Turns the flows that pass through the proxy into exchanges, unless recording is paused."""
 
-import asyncio
 import hmac
 import string
 import time
@@ -11,7 +10,6 @@ from weakref import WeakSet
 
 from mitmproxy import http
 
-from backtrail.capture.proxy.relay.beacon import Beacon
 from backtrail.capture.proxy.relay.caching import UnrecordedParts, refuse_dictionaries
 from backtrail.capture.proxy.relay.copies import VALIDATORS, Copies
 from backtrail.capture.proxy.relay.outbox import Outbox, Parcel
@@ -50,7 +48,6 @@ class _Recording:
 class Recorder:
     def __init__(self, settings: ProxySettings, outbox: Outbox) -> None:
         self.rules = RuleSet()
-        self.beacon = Beacon()
         self._key = settings.key
         self._outbox = outbox
         self._copies = Copies(settings)
@@ -67,13 +64,10 @@ class Recorder:
     def obey(self, state: ProxyState) -> None:
         self.rules, self._paused_until = state.rules, state.paused_until
         self._copies.clear()
-        if self._paused_until and self.is_paused:
+        if self.is_paused:
             for flow in list(self._recordings):
                 self.abandon(flow)
                 self._report_paused(flow)
-            if self._paused_until != UNTIL_RESUMED:
-                seconds = (self._paused_until - datetime.now(UTC)).total_seconds()
-                asyncio.get_running_loop().call_later(seconds, self.beacon.expire_cache)
 
     def begin(self, flow: http.HTTPFlow) -> None:
         if self.is_paused:

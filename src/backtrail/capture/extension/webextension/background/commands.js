@@ -1,11 +1,14 @@
-// What the pop-up asks for.
+// What the extension's own pages ask for.
 
+import { withoutFragment } from "../content/urls.js";
+import { followSwitch } from "./devtools.js";
 import { standingOf } from "./icon.js";
+import { loadsIn } from "./loads.js";
 import { catchUp, dropWaiting } from "./outbox.js";
 import { waiting } from "./queue.js";
 import { skipReason } from "./rules.js";
-import { call, lastOrders, refreshOrders } from "./service.js";
-import { readPairing } from "./settings.js";
+import { call, keepOrders, lastOrders, refreshOrders } from "./service.js";
+import { mayChooseScripts, readPairing, recordsScripts, setRecordsScripts } from "./settings.js";
 import { askPage } from "./tabs.js";
 
 const withoutAnchor = (url) => url.replace(/#(?![/!]).*/, "");
@@ -22,7 +25,15 @@ export const POPUP_REQUESTS = {
       stopped: orders?.stopped,
       waiting: (await waiting()).length,
       code: await offeredCode(tab),
+      mayChooseScripts: await mayChooseScripts(),
+      recordsScripts: await recordsScripts(),
     };
+  },
+
+  async scripts({ isOn }) {
+    await setRecordsScripts(isOn);
+    await followSwitch();
+    return {};
   },
 
   past: ({ view }) => call("past", view),
@@ -47,9 +58,19 @@ export const POPUP_REQUESTS = {
       await dropWaiting(() => true); // they were meant for another archive
       await chrome.storage.local.remove("wishes");
     }
-    await chrome.storage.local.set({ pairing: { app, token }, orders });
+    await chrome.storage.local.set({ pairing: { app, token } });
+    await keepOrders(orders);
     await catchUp();
     return {};
+  },
+};
+
+export const BLOCKED_PAGE_REQUESTS = {
+  allow: ({ url }) => call("allow", { url }).then(() => ({})),
+
+  async stepsBack({ url }, { tab }) {
+    const last = loadsIn(tab.id).findLast(({ reports }) => reports.has("navigation"));
+    return { steps: last && withoutFragment(last.url) === url ? 2 : 1 };
   },
 };
 
@@ -63,7 +84,7 @@ async function abandon(tab) {
 
 /** Only from this machine: any site could dress up as the set-up page. */
 async function offeredCode({ id, url }) {
-  const origin = /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup\/extension$/.exec(
+  const origin = /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup(\/extension)?(\?|#|$)/.exec(
     url,
   )?.[1];
   if (!origin) return "";

@@ -1,12 +1,16 @@
 // How a tab stands, and the icon that says so.
 
+import { currentLoad } from "./loads.js";
 import { isPaused, skipReason } from "./rules.js";
 import { lastOrders } from "./service.js";
 import { readPairing } from "./settings.js";
 import { askPage, isOwn } from "./tabs.js";
 
+export const STARTING_MS = 2000; // for a content script to answer
+
 const LOOKS = {
   recording: { title: "Recording", icon: "on", badge: "" },
+  ready: { title: "Ready", icon: "off", badge: "" },
   paused: { title: "Paused", icon: "off", badge: "II", colour: "#f0c674" },
   skipped: { title: "Not recorded", icon: "off", badge: "–", colour: "#d9d6cf" },
   stopped: { title: "Recording has stopped", icon: "off", badge: "!", colour: "#f5a397" },
@@ -18,17 +22,27 @@ export async function standingOf(tab) {
   const [pairing, orders, page] = [await readPairing(), await lastOrders(), await askPage(tab.id)];
   const isWebPage = Boolean(pairing) && /^https?:/.test(tab.url) && !(await isOwn(tab.url));
   const byRule = isWebPage && orders ? skipReason(orders, tab.url) : "";
-  const reason = byRule || (isWebPage && page.refusal) || "";
+  const reason = byRule || (isWebPage && refusalIn(tab, page)) || "";
   const states = {
     unpaired: !pairing,
     paused: orders && isPaused(orders),
     skipped: reason,
     down: !orders || orders.isDown,
     stopped: orders?.stopped,
-    recording: true,
+    recording: isWebPage,
+    ready: true,
   };
   const state = Object.keys(states).find((name) => states[name]);
   return { state, title: LOOKS[state].title, reason, isWebPage, view: page.view };
+}
+
+/** Why a tab's page is not recorded, although no rule skips it. */
+function refusalIn(tab, page) {
+  const load = currentLoad(tab.id);
+  const view = load?.viewAt(Date.now());
+  const isStarting = tab.status === "loading" || load?.time > Date.now() - STARTING_MS;
+  const isReached = page.view || view?.isStored || isStarting;
+  return page.refusal || view?.refusal || (isReached ? "" : "out of reach");
 }
 
 export async function showStanding(tab) {

@@ -2,7 +2,8 @@
 
 import * as queue from "./queue.js";
 import { isPaused, skipReason } from "./rules.js";
-import { OutOfReach, call, lastOrders, refreshOrders } from "./service.js";
+import { withoutSecrets } from "./secrets.js";
+import { OutOfReach, VERSION, call, lastOrders, refreshOrders } from "./service.js";
 import { serial } from "./serial.js";
 
 const CANNOT_STORE = 409;
@@ -10,12 +11,17 @@ const CANNOT_STORE = 409;
 const inTurn = serial((work) => work());
 
 /** Resolves to the reason if Backtrail will not have the page. */
-export function send(capture) {
-  const body = new Blob([JSON.stringify(capture)]);
+export const send = async (capture) => (await deliver(capture)).skipped ?? "";
+
+/** Resolves to Backtrail's answer, which is empty if the capture has to wait. */
+export function deliver(capture) {
+  const message = { version: VERSION, ...capture };
   return inTurn(async () => {
-    const answer = (await sendWaiting()) && (await attempt(body));
-    if (!answer) await queue.add(capture.view.url, body);
-    return answer?.skipped ?? "";
+    const answer = (await sendWaiting()) && (await attempt(message));
+    if (answer) return answer;
+    const body = new Blob([withoutSecrets(message)]);
+    await queue.add(capture.view.url, body, { isFiles: capture.kind === "files" });
+    return {};
   });
 }
 

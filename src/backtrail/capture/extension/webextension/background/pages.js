@@ -1,34 +1,48 @@
 // Answers the content script, and passes on what it captures.
 
 import { arrivalOf, noteClick } from "./arrivals.js";
+import { digestOf } from "./bytes.js";
+import { recoverMissed } from "./devtools.js";
+import { sendShownFile, sendUsedFiles } from "./files.js";
+import { withFrames } from "./frames.js";
 import { showStanding } from "./icon.js";
-import { send } from "./outbox.js";
-import { isProxied } from "./proxy.js";
-import { refusal, skipReason } from "./rules.js";
+import { loadOf } from "./loads.js";
+import { skipReason } from "./rules.js";
 import { takeScreenshot } from "./screenshots.js";
+import { notePassword } from "./secrets.js";
 import { lastOrders, refreshOrders } from "./service.js";
-import { isOwn } from "./tabs.js";
+import { describeSetUp } from "./setup.js";
+import { askPage } from "./tabs.js";
+import { isPageType, sendDocument, sendTraffic } from "./traffic.js";
+import { refusalOf, sendFor, sendPage } from "./visits.js";
 
 const MAX_PIECES = 400;
-const MAX_STYLESHEET_BYTES = 2 ** 21;
 
 export const PAGE_REQUESTS = {
   /** Asked before a page is read. `address` is where its scripts have taken it since. */
-  async permit({ view, address }, { tab }) {
+  async permit({ view: identity, address }, sender) {
+    const { load, view } = find(identity, sender);
     const orders = await refreshOrders();
+    view.refusal ||= (await refusalOf(load, view, orders)) || skipReason(orders, address);
+    if (!view.isStored) showStanding(sender.tab);
     return {
-      refusal: (await refusalOf(view, orders)) || skipReason(orders, address),
-      isProxied: isProxied(),
-      isPopup: (await chrome.windows.get(tab.windowId)).type === "popup",
+      refusal: view.refusal,
+      epoch: await load.epoch,
+      isPopup: (await chrome.windows.get(sender.tab.windowId)).type === "popup",
     };
   },
 
-  stopped: (_, { tab }) => showStanding(tab),
+  async stopped({ view: identity, refusal }, sender) {
+    find(identity, sender).view.refusal ||= refusal;
+    await showStanding(sender.tab);
+  },
 
   capture: pass,
 
-  async click({ view, link }, { tab }) {
-    if (!(await refusalOf(view, await lastOrders()))) await noteClick(tab.id, view, link);
+  async click({ view: identity, link }, sender) {
+    const { load, view } = find(identity, sender);
+    if (!(await refusalOf(load, view, await lastOrders())))
+      await noteClick(sender.tab.id, identity, link);
   },
 
   async screenshot({ view }, sender) {
@@ -36,48 +50,75 @@ export const PAGE_REQUESTS = {
     return image && pass({ kind: "screenshot", view, image }, sender);
   },
 
-  /** A page may use another origin's style sheet without being able to read it. */
-  async stylesheet({ url }) {
-    if (!/^https?:/.test(url) || skipReason(await lastOrders(), url)) return {};
-    const signal = AbortSignal.timeout(5000);
-    const response = await fetch(url, { cache: "force-cache", credentials: "omit", signal });
-    if (!response.ok || !response.headers.get("content-type")?.startsWith("text/css")) return {};
-    const sheet = await response.blob();
-    return sheet.size > MAX_STYLESHEET_BYTES ? {} : { text: await sheet.text() };
+  async file({ view: identity, mediaType }, sender) {
+    const { load, view } = find(identity, sender);
+    view.refusal ||= await refusalOf(load, view, await refreshOrders());
+    if (!isPageType(mediaType)) view.refusal ||= "not a page";
+    if (load.head?.status >= 400) view.refusal ||= "an error page";
+    if (!view.refusal && !load.document && !(await sendShownFile(load, view, mediaType)))
+      view.refusal = "no copy";
+    await showStanding(sender.tab);
   },
+
+  typed: async ({ password }, { url }) => notePassword(url, password),
+
+  setUp: (_, { url }) => describeSetUp(url),
 };
+
+export const FRAME_REQUESTS = {
+  frameChanged: (_, { tab }) => askPage(tab.id, "changed").then(() => ({})),
+};
+
+/** A content script speaks only for pages of its own origin. */
+function find(identity, sender) {
+  if (new URL(identity.url).origin !== new URL(sender.url).origin) throw new Error("not this page");
+  const load = loadOf(sender.tab.id, identity);
+  return { load, view: load.view(identity) };
+}
 
 /** A snapshot comes in pieces, since copying it whole would hold up its page. */
 export function receivePieces(port) {
   const texts = { html: "", layout: "" };
   let count = 0;
-  port.onMessage.addListener(({ field, piece, view, began }) => {
+  port.onDisconnect.addListener(() => chrome.runtime.lastError); // leaving a page is no error
+  port.onMessage.addListener(async ({ field, piece, ...last }) => {
     if (++count > MAX_PIECES) port.disconnect();
     else if (Object.hasOwn(texts, field)) texts[field] += piece;
-    else passSnapshot({ view, began, ...texts }, port);
+    else {
+      const refusal = await passSnapshot({ ...last, ...texts }, port.sender).catch(console.error);
+      try {
+        port.postMessage({ refusal });
+      } catch {
+        // The page has gone meanwhile.
+      }
+    }
   });
 }
 
-async function passSnapshot({ began, ...snapshot }, port) {
-  const answer = await pass({ kind: "snapshot", ...snapshot }, port.sender);
-  const arrival = began && (await arrivalOf(port.sender.tab.id, snapshot.view, began));
-  if (arrival && !answer.refusal)
-    await pass({ kind: "click", view: snapshot.view, ...arrival }, port.sender);
-  try {
-    port.postMessage(answer);
-  } catch {
-    // The page has gone meanwhile.
+/** Resolves to the reason if the page is not recorded. */
+async function passSnapshot({ view: identity, began, uses, html, layout }, sender) {
+  const { load, view } = find(identity, sender);
+  const orders = await refreshOrders();
+  if (!(view.refusal ||= await refusalOf(load, view, orders))) {
+    if (!identity.route_of && !view.isStored) await recoverMissed(load);
+    const [whole] = await Promise.all([withFrames(load.tab, identity, html, orders), sendDocument(load)]);
+    const digest = await digestOf(whole.html);
+    const frames = whole.frames.filter(({ url }) => !view.files.has(url));
+    if (digest !== view.digest || layout)
+      await sendPage(load, view, { kind: "snapshot", html: whole.html, layout, frames });
+    view.digest = digest;
+    for (const { url } of frames) view.files.add(url);
+    uses = [...uses, ...whole.uses];
   }
+  const arrival = began && (await arrivalOf(load.tab, identity, began));
+  if (view.refusal) return view.refusal;
+  await sendTraffic(load);
+  await sendUsedFiles(load, view, uses);
+  if (arrival) await sendFor(load, view, { kind: "click", ...arrival });
+  return view.refusal;
 }
 
 async function pass(capture, sender) {
-  const time = Date.now();
-  const isOwnPage = new URL(capture.view.url).origin === new URL(sender.url).origin;
-  const reason = isOwnPage ? await refusalOf(capture.view, await refreshOrders()) : "not this page";
-  return { refusal: reason || (await send({ ...capture, time })) };
-}
-
-async function refusalOf(view, orders) {
-  if (!orders) return "not paired";
-  return (await isOwn(view.url)) ? "part of Backtrail" : refusal(orders, view);
+  const { load, view } = find(capture.view, sender);
+  return { refusal: (await sendFor(load, view, capture)).skipped ?? "" };
 }

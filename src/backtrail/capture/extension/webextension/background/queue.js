@@ -1,7 +1,8 @@
-// Captures that wait, on disk, while Backtrail is down. When there are too many, the oldest go.
+// Captures that wait, on disk, while Backtrail is down. When there are too many, the oldest go:
+// first pictures and other files, and only then pages.
 
-const MAX_CAPTURES = 2000;
-export const MAX_BYTES = 200 * 2 ** 20;
+const MAX_CAPTURES = 5000;
+export const MAX_BYTES = 2 ** 30;
 const MAX_AGE_MS = 7 * 86_400_000;
 
 let opening = null;
@@ -11,14 +12,16 @@ export const waiting = () => transact((store) => store.getAll());
 
 export const remove = (id) => transact((store) => store.delete(id));
 
-export async function add(url, body) {
-  await transact((store) => store.add({ url, body, time: Date.now() }));
+export async function add(url, body, { isFiles = false } = {}) {
+  await transact((store) => store.add({ url, body, isFiles, time: Date.now() }));
   await trim();
 }
 
+const pagesFirst = (a, b) => Number(Boolean(a.isFiles)) - Number(Boolean(b.isFiles));
+
 export async function trim() {
   let [count, bytes] = [0, 0];
-  for (const { id, time, body } of (await waiting()).reverse()) {
+  for (const { id, time, body } of (await waiting()).reverse().sort(pagesFirst)) {
     count += 1;
     bytes += body.size;
     if (count > MAX_CAPTURES || bytes > MAX_BYTES || time < Date.now() - MAX_AGE_MS)

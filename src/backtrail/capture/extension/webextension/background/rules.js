@@ -1,21 +1,28 @@
-// Decides as capture/privacy/rules.py does for a page. Backtrail judges again whatever passes here.
+// Decides as ingest/privacy/rules.py does. Backtrail judges again whatever passes here.
 
 const PRIVATE_SUFFIX = /\.(localhost|local|lan|internal|corp|test|example)$/;
 
+const expressions = new Map();
+
 export const isPaused = ({ paused_until: until }) => Date.parse(until) > Date.now();
 
+/** Changes with every pause, whatever the clock does. No time outside a pause has that of one. */
+export const epochOf = (orders) => (!orders || isPaused(orders) ? -1 : orders.epoch);
+
 /** Why a view is not recorded; empty if it is. A new route may still show what a pause loaded. */
-export function refusal(orders, view) {
-  const resumed = Date.parse(orders.paused_until ?? orders.resumed);
-  return skipReason(orders, view.url) || ((view.route_of ?? view).time < resumed ? "paused" : "");
+export function refusal(orders, view, epochAtLoad) {
+  const { time, epoch = epochAtLoad } = view.route_of ?? view;
+  const sawPause = isPaused(orders) || epoch !== orders.epoch || time < Date.parse(orders.resumed);
+  return skipReason(orders, view.url) || (sawPause ? "paused" : "");
 }
 
-export function skipReason({ rules, marked }, url) {
-  const address = addressOf(url);
+export function skipReason({ rules, marked }, url, mediaType = "text/html") {
+  const address = { ...addressOf(url), mediaType };
   const own = rules.find((rule) => !rule.default && matches(rule, address));
   if (own?.action === "skip") return own.reason;
   if (own?.host && !own.host.includes("*")) return "";
-  const applies = (rule) => (rule.sign ? shows(rule.sign, address) : matches(rule, address));
+  const applies = (rule) =>
+    rule.sign ? shows(rule.sign, address) : matches(rule, address) && !(own?.type && rule.type);
   const byDefault = rules.find((rule) => rule.default && applies(rule));
   return byDefault?.reason ?? (Object.hasOwn(marked, address.host) ? marked[address.host] : "");
 }
@@ -42,11 +49,16 @@ function plain(text) {
 
 function matches({ host, port, path, type }, address) {
   return (
-    (!host || glob(host, "(.*\\.)?").test(address.host)) &&
+    (!host || coversHost(host, address.host)) &&
     (!port || port === address.port) &&
-    (!type || glob(type).test("text/html")) &&
+    (!type || glob(type).test(address.mediaType)) &&
     (!path || coversPath(path, address))
   );
+}
+
+function coversHost(pattern, host) {
+  if (pattern.includes("*")) return glob(pattern, "(.*\\.)?").test(host);
+  return host === pattern || host.endsWith(`.${pattern}`);
 }
 
 function coversPath(pattern, { path, pairs, route }) {
@@ -61,16 +73,22 @@ function coversPath(pattern, { path, pairs, route }) {
   );
 }
 
+/** Every file of every page is tried against some hundred patterns. */
+function expression(source) {
+  if (!expressions.has(source)) expressions.set(source, new RegExp(source));
+  return expressions.get(source);
+}
+
 function glob(pattern, before = "", after = "") {
   const parts = pattern.split("*").map((part) => part.replace(/[\\^$.|?+()[\]{}]/g, "\\$&"));
-  return new RegExp(`^${before}${parts.join(".*")}${after}$`);
+  return expression(`^${before}${parts.join(".*")}${after}$`);
 }
 
 function shows(sign, { host, path, route }) {
   const labels = host.split(".");
   // Without the list of public suffixes this also skips a site such as pay.co.uk.
   const isSubdomain = labels.length > 2 || PRIVATE_SUFFIX.test(host);
-  const finds = (expression, text) => expression && new RegExp(expression).test(text);
+  const finds = (source, text) => source && expression(source).test(text);
   return (
     finds(sign.host, host) ||
     (isSubdomain && finds(sign.subdomain && `^(${sign.subdomain})$`, labels[0])) ||

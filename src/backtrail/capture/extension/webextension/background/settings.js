@@ -1,18 +1,32 @@
 // Where Backtrail is, from the launcher or from pairing by hand. No page can read either.
 
-/** Read every time: the launcher may have been run again with other ports. */
-export async function launcherSettings() {
-  try {
-    return await (await fetch(chrome.runtime.getURL("settings.json"))).json();
-  } catch {
-    return {};
+const REREAD_MS = 1000; // the launcher may be run again, with another port
+
+let latest = { time: -Infinity };
+
+export function launcherSettings() {
+  if (performance.now() - latest.time > REREAD_MS) {
+    const read = fetch(chrome.runtime.getURL("settings.json")).then((file) => file.json());
+    latest = { time: performance.now(), settings: read.catch(() => ({})) };
   }
+  return latest.settings;
 }
 
 /** `{app, token}`, if there is a pairing. */
 export async function readPairing() {
   return (await launcherSettings()).pairing ?? (await stored("pairing"));
 }
+
+/** Only in a Chromium that the user started does this cost a warning bar, and so is a choice. */
+export async function mayChooseScripts() {
+  return Boolean(chrome.debugger) && !(await launcherSettings()).scripts;
+}
+
+export async function recordsScripts() {
+  return !(await mayChooseScripts()) || Boolean(await stored("scripts"));
+}
+
+export const setRecordsScripts = (scripts) => chrome.storage.local.set({ scripts });
 
 export async function stored(name) {
   return (await chrome.storage.local.get(name))[name];

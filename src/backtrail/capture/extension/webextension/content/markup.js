@@ -1,69 +1,148 @@
-// Writes a page as it stands now as HTML, without its scripts and without any form's values.
+// Writes a document as it stands now as HTML, without its scripts and without any form's values.
 
-import { own } from "../layout.js";
+import { own, shadowOf } from "../layout.js";
 import { Pacer } from "./pacer.js";
+import { pictureOfBlob, pictureOfCanvas } from "./pictures.js";
+import { Styles } from "./styles.js";
 import { pushChildren } from "./text.js";
+import { isWebAddress } from "./urls.js";
+import { Uses } from "./uses.js";
 
 const MAX_LENGTH = 12_000_000;
+const MAX_DRAWN_LENGTH = 4_000_000; // of canvases and the like, which must not crowd out the text
 const MAX_DATA_LENGTH = 100; // style sheets select by short data attributes; long ones are state
 
 const words = (text) => new Set(text.split(/\s+/));
 const DROPPED = words(
   "datalist embed meta noembed noframes noscript object script source template track",
 );
-const VOID = words("area base br col hr img input wbr");
+const VOID = words("area base br col frame hr img input wbr");
 const EMPTIED = words("iframe output textarea");
 const FIELDS = words("input meter option output progress select textarea");
 const FIELD_ATTRIBUTES = words(
   "class cols disabled hidden id multiple placeholder rows size style type",
 );
 const UNWANTED_ATTRIBUTE =
-  /^on|value|^(action|formaction|integrity|nonce|ping|sizes|srcdoc|srcset)$|[^\w:.-]/i;
+  /^on|value|^(action|crossorigin|formaction|integrity|nonce|ping|sizes|srcdoc|srcset)$|[^\w:.-]/i;
+const PICTURE_ATTRIBUTES = { image: ["href", "xlink:href"], use: ["href", "xlink:href"] };
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 export const escapeText = (text) =>
   text.toWellFormed().replace(/[&<>"]/g, (sign) => ENTITIES[sign]);
 
-/** `parts` make up the HTML, and `held` is the text of the nodes in it. */
-export async function snapshotMarkup(styles, feeds) {
+/** The place of a frame's window among its parent's; -1 inside a shadow root. */
+export const placeOf = (frame, parent) =>
+  Array.from({ length: parent.length }, (_, index) => parent[index]).indexOf(frame);
+
+/** `parts` make up the HTML, `held` is the text of the nodes in it, and `uses` are its files. */
+export async function snapshotMarkup(since, feeds = new WeakSet()) {
+  const writer = new Writer(feeds);
   const parts = [document.compatMode === "CSS1Compat" ? "<!doctype html>" : ""];
-  const held = new Set();
   const pacer = new Pacer();
-  // What is still to write, last first: nodes, style sheets, and the end tags around them.
-  const rest = [...adoptedBy(document), document.documentElement];
-  for (let length = 0; rest.length && length < MAX_LENGTH; length += parts.at(-1).length) {
-    const next = rest.pop();
-    if (next instanceof Text) held.add(next.data);
-    if (next instanceof CSSStyleSheet) parts.push(await writeSheet(next, styles));
-    else parts.push(typeof next === "string" ? next : write(next, rest, feeds));
+  for (let length = 0; !writer.isDone && length < MAX_LENGTH; length += parts.at(-1).length) {
+    const part = writer.next();
+    parts.push(typeof part === "string" ? part : await part);
     if (pacer.isDue) await pacer.rest();
   }
-  return { parts, held };
+  writer.uses.addLoadedSince(since);
+  return { parts, held: writer.held, uses: writer.uses.list() };
 }
 
-/** A node's text or start tag. What is inside it goes onto `rest`. */
-function write(node, rest, feeds) {
-  if (node instanceof Text) return escapeText(node.data);
-  if (!(node instanceof Element)) return "";
-  const tag = own(node, "localName");
-  if (DROPPED.has(tag) || /[^\w:.-]/.test(tag) || (tag === "input" && node.type === "hidden"))
-    return "";
-  if (tag === "style" || tag === "link") {
-    if (node.sheet) rest.push(node.sheet);
-    return "";
+class Writer {
+  held = new Set();
+  uses = new Uses();
+  #feeds;
+  #styles = new Styles();
+  #drawnLength = 0;
+  // What is still to write, last first: nodes, style sheets, and the end tags around them.
+  #rest = [...adoptedBy(document), document.documentElement];
+
+  constructor(feeds) {
+    this.#feeds = feeds;
   }
-  if (!VOID.has(tag)) rest.push(`</${tag}>`);
-  if (!VOID.has(tag) && !EMPTIED.has(tag) && !own(node, "isContentEditable")) {
-    pushChildren(node, rest);
-    const shadow = own(node, "shadowRoot");
-    if (shadow) {
-      rest.push("</template>", ...adoptedBy(shadow));
-      pushChildren(shadow, rest);
-      rest.push('<template shadowrootmode="open">');
+
+  get isDone() {
+    return !this.#rest.length;
+  }
+
+  /** The next piece of HTML, or a promise of it. */
+  next() {
+    const next = this.#rest.pop();
+    if (typeof next === "string") return next;
+    if (next instanceof CSSStyleSheet) return this.#sheet(next);
+    if (next instanceof Element) return this.#element(next);
+    if (!(next instanceof Text)) return "";
+    this.held.add(next.data);
+    return escapeText(next.data);
+  }
+
+  /** An element's start tag. What is inside it is put off. */
+  #element(element) {
+    const [tag, rest] = [own(element, "localName"), this.#rest];
+    if (DROPPED.has(tag) || /[^\w:.-]/.test(tag) || (tag === "input" && element.type === "hidden"))
+      return "";
+    if (tag === "style" || tag === "link") {
+      if (element.sheet) rest.push(element.sheet);
+      return "";
     }
+    if (!VOID.has(tag)) rest.push(`</${tag}>`);
+    if (!VOID.has(tag) && !EMPTIED.has(tag) && !own(element, "isContentEditable")) {
+      pushChildren(element, rest);
+      const shadow = shadowOf(element);
+      if (shadow) {
+        rest.push("</template>", ...adoptedBy(shadow));
+        pushChildren(shadow, rest);
+        rest.push('<template shadowrootmode="open">');
+      }
+    }
+    if (tag === "head") rest.push(headStart());
+    const attributes = attributesOf(element, tag);
+    if (this.#feeds.has(element)) attributes.set("data-backtrail-feed", "");
+    this.#noteUses(element, tag, attributes);
+    const isDrawn = tag === "canvas" || (tag === "img" && element.currentSrc.startsWith("blob:"));
+    return isDrawn ? this.#drawn(element, tag, attributes) : startTag(tag, attributes);
   }
-  const mark = feeds.has(node) ? " data-backtrail-feed" : "";
-  return `<${tag}${attributesOf(node, tag)}${mark}>${tag === "head" ? '<meta charset="utf-8">' : ""}`;
+
+  #noteUses(element, tag, attributes) {
+    if (tag === "img" && element.naturalWidth) this.uses.add(element.currentSrc, "image");
+    for (const name of ["poster", "background", ...(PICTURE_ATTRIBUTES[tag] ?? [])]) {
+      if (attributes.has(name)) this.uses.add(attributes.get(name), "image");
+    }
+    if (attributes.has("style")) this.uses.addLoadedBy(attributes.get("style"));
+  }
+
+  async #drawn(element, tag, attributes) {
+    const draw = tag === "img" ? pictureOfBlob : pictureOfCanvas;
+    const picture = this.#drawnLength < MAX_DRAWN_LENGTH ? await draw(element) : "";
+    this.#drawnLength += picture.length;
+    if (picture && tag === "img") attributes.set("src", picture);
+    else if (picture) {
+      const paint = `background-image:url(${picture});background-size:100% 100%`;
+      attributes.set("style", `${attributes.get("style") ?? ""};${paint}`);
+    }
+    return startTag(tag, attributes);
+  }
+
+  async #sheet(sheet) {
+    if (sheet.disabled || /alternate/i.test(sheet.ownerNode?.rel ?? "")) return "";
+    const media = escapeText(sheet.media.mediaText || "all");
+    if (isWebAddress(sheet.href)) {
+      this.uses.add(sheet.href, "style");
+      return `<link rel="stylesheet" href="${escapeText(sheet.href)}" media="${media}">`;
+    }
+    const css = await this.#styles.textOf(sheet);
+    this.uses.addLoadedBy(css);
+    return `<style media="${media}">${css.toWellFormed().replace(/<\/(?=style)/gi, "<\\/")}</style>`;
+  }
+}
+
+const startTag = (tag, attributes) =>
+  `<${tag}${[...attributes].map(([name, value]) => ` ${name}="${escapeText(value)}"`).join("")}>`;
+
+/** A frame that a script wrote has no address, and resolves others as its parent does. */
+function headStart() {
+  const base = isWebAddress(location.href) ? "" : `<base href="${escapeText(document.baseURI)}">`;
+  return `<meta charset="utf-8">${base}`;
 }
 
 function attributesOf(element, tag) {
@@ -75,20 +154,25 @@ function attributesOf(element, tag) {
       : UNWANTED_ATTRIBUTE.test(name);
     if (!isState && !isUnwanted && !/^\s*javascript:/i.test(value)) kept.set(name, value);
   }
-  if (tag === "img" && (element.currentSrc || element.src))
-    kept.set("src", element.currentSrc || element.src);
+  if (tag === "img") setSource(element, kept);
   if (tag === "input" && /^(button|reset|submit)$/.test(element.type))
     kept.set("value", element.value);
-  return [...kept].map(([name, value]) => ` ${name}="${escapeText(value)}"`).join("");
+  if (tag === "iframe" || tag === "frame") {
+    // The background puts the address of the frame's own snapshot in place of these two.
+    kept.delete("src");
+    kept.set("data-backtrail-frame", String(placeOf(element.contentWindow, window)));
+    kept.set("src", isWebAddress(element.src) ? element.src : "");
+  }
+  return kept;
 }
 
-async function writeSheet(sheet, styles) {
-  if (sheet.disabled || /alternate/i.test(sheet.ownerNode?.rel ?? "")) return "";
-  const media = escapeText(sheet.media.mediaText || "all");
-  const css = await styles.textOf(sheet);
-  if (css === null)
-    return `<link rel="stylesheet" href="${escapeText(sheet.href)}" media="${media}">`;
-  return `<style media="${media}">${css.toWellFormed().replace(/<\/(?=style)/gi, "<\\/")}</style>`;
+/** The source that the browser chose, which may have been meant for a denser screen. */
+function setSource(image, attributes) {
+  const source = image.currentSrc || image.src;
+  if (source) attributes.set("src", source);
+  const wasChosen = image.srcset || image.parentElement?.localName === "picture";
+  if (wasChosen && image.naturalWidth && !attributes.has("width") && !attributes.has("height"))
+    attributes.set("width", String(image.width));
 }
 
 /** Last first. */

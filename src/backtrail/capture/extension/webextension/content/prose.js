@@ -1,6 +1,6 @@
 // Watches a page's text: what is new, what comes into view, and what no snapshot holds yet.
 
-import { own } from "../layout.js";
+import { own, shadowOf } from "../layout.js";
 import { Pacer } from "./pacer.js";
 import { isUnread, paragraphOf, pushChildren, textNodesOf, textOf } from "./text.js";
 
@@ -13,22 +13,31 @@ const CHANGES = { subtree: true, childList: true, characterData: true };
 export class Prose {
   feeds = new WeakSet(); // elements to which the page has added more of the same
   #onChange;
+  #onRoot;
   #mutations = new MutationObserver((records) => this.#queue(records));
   #sights;
   #records = [[{ addedNodes: [document.documentElement] }]];
   #scanning = null;
   #isOver = false;
   #isSaved = false;
-  #known = new Set();
+  #known = new Map(); // from a text to when it first appeared
+  #newestAt = 0;
   #unsaved = new Set();
   #shapes = new WeakMap(); // of each paragraph's latest text, without its figures
   #kept = new Map(); // from the text of a paragraph that was in view unsaved
 
-  constructor({ onChange, onSight }) {
+  constructor({ onChange, onSight, onRoot }) {
     this.#onChange = onChange;
+    this.#onRoot = onRoot;
     this.#sights = new IntersectionObserver((entries) => this.#report(entries, onSight));
     this.#mutations.observe(document, CHANGES);
     this.#queue([]);
+  }
+
+  /** Whether any text, or that of one paragraph, first appeared after `time`. */
+  isNewerThan(time, paragraph = null) {
+    if (!paragraph) return this.#newestAt > time;
+    return [...textNodesOf(paragraph)].some(({ data }) => this.#known.get(data) > time);
   }
 
   /** Holds on to the text of a paragraph in view, in case the page drops it before a snapshot. */
@@ -106,8 +115,11 @@ export class Prose {
       if (node.data.trim().length > 1 && node.parentElement && !isUnread(node.parentElement))
         this.#read(node);
     } else if (node instanceof Element && !isUnread(node)) {
-      const shadow = node.shadowRoot instanceof ShadowRoot ? node.shadowRoot : null;
-      if (shadow) this.#mutations.observe(shadow, CHANGES);
+      const shadow = shadowOf(node);
+      if (shadow) {
+        this.#mutations.observe(shadow, CHANGES);
+        this.#onRoot(shadow);
+      }
       for (const parent of [node, shadow]) {
         if (parent) pushChildren(parent, nodes);
       }
@@ -124,7 +136,7 @@ export class Prose {
     const isTicking = this.#shapes.get(paragraph) === shape; // a clock or a counter
     this.#shapes.set(paragraph, shape);
     if (isTicking || this.#known.size >= MAX_KNOWN) return;
-    this.#known.add(text);
+    this.#known.set(text, (this.#newestAt = Date.now()));
     this.#unsaved.add(text);
     this.#onChange();
   }

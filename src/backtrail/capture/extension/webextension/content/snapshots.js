@@ -3,7 +3,6 @@
 import { snapshotLayout } from "../layout.js";
 import { escapeText, snapshotMarkup } from "./markup.js";
 import { Pacer } from "./pacer.js";
-import { Styles } from "./styles.js";
 
 const PIECE_LENGTH = 2 ** 16;
 const MAX_LAYOUT_LENGTH = 8_000_000;
@@ -19,13 +18,12 @@ export async function ask(type, request = {}) {
 }
 
 /** `html` and `layout` are lists of strings, which are never joined in the page. */
-export async function takeSnapshot(prose, { withStyles }) {
-  const styles = new Styles(withStyles ? (url) => ask("stylesheet", { url }) : null);
-  const { parts: html, held } = await snapshotMarkup(styles, prose.feeds);
+export async function takeSnapshot(prose, { since, withLayout }) {
+  const { parts: html, held, uses } = await snapshotMarkup(since, prose.feeds);
   const remnants = prose.remnants(held);
   for (const text of remnants.flat()) held.add(text);
   html.push(...remnants.map(asArticle));
-  return { html, held, layout: await asJson(await snapshotLayout()) };
+  return { html, held, uses, layout: withLayout ? await asJson(await snapshotLayout()) : [] };
 }
 
 /** `began` comes with a view's first snapshot, and has its arrival looked up. */
@@ -42,7 +40,7 @@ export async function sendSnapshot(view, began, snapshot) {
       if (pacer.isDue) await pacer.rest();
     }
   }
-  port.postMessage({ view, began });
+  port.postMessage({ view, began, uses: snapshot.uses });
   return answer.finally(() => port.disconnect());
 }
 

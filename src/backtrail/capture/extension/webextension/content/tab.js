@@ -1,21 +1,30 @@
 // Follows a document through its views: the page as loaded, then each route that it goes to.
 // Only what the browser itself reports counts, never an event that a script made.
+//
+// A view's identity is `{url, time, route_of, shown, epoch}`. `route_of` is the first view, for all
+// later ones. `shown` is when the document was loaded, or last brought back by the Back button.
 
+import { reportToSetUpPage } from "./setup.js";
+import { ask } from "./snapshots.js";
 import { describeLink } from "./text.js";
+import { isWebAddress } from "./urls.js";
 import { View } from "./view.js";
 
 const [request] = performance.getEntriesByType("navigation");
 // The page's own clock stands still while the machine sleeps.
 const origin = Date.now() - performance.now();
+const loadedUrl = isWebAddress(request?.name) ? request.name : location.href;
+const loadedAt = Math.round(origin + (request?.requestStart ?? 0));
 
 let view = null;
-let load; // the first view: the request for this document
+let first;
+let shown = loadedAt;
 let movedAt = 0;
 
 function begin(url, time, began = time) {
   view?.end();
-  const identity = { url, time: Math.round(time), route_of: load };
-  load ??= identity;
+  const identity = { url, time, route_of: first, shown };
+  first ??= identity;
   view = new View(identity, began, () => {
     begin(location.href, movedAt > view.identity.time ? movedAt : Date.now());
   });
@@ -30,28 +39,42 @@ function listen(target, types, listener) {
 
 function follow(event) {
   const link = event.composedPath().find((node) => node instanceof HTMLAnchorElement);
-  if (!link || !/^https?:$/.test(link.protocol)) return;
+  if (!link || !isWebAddress(link.protocol)) return;
   const isElsewhere = event.type !== "click" || event.ctrlKey || event.metaKey || event.shiftKey;
   view.click({ ...describeLink(link), new_tab: isElsewhere || link.target === "_blank" });
 }
 
-function watch() {
-  const loaded = /^https?:/.test(request?.name) ? request.name : location.href;
-  begin(loaded, origin + (request?.requestStart ?? 0), origin);
+function noteMove() {
+  movedAt = Date.now();
+  return view.isCurrent; // it notes when the address stopped being its own
+}
+
+/** So that a page which repeats a password can be stored without it. */
+function notePassword(event) {
+  const [field] = event.composedPath();
+  if (field.type === "password" && field.value) ask("typed", { password: field.value });
+}
+
+function watchPage() {
+  begin(loadedUrl, loadedAt, origin);
   if (request?.responseStatus >= 400) view.stop("an error page");
 
   listen(window, "pointerdown keydown", () => view.touch());
   listen(window, "pointerdown pointermove keydown wheel", () => view.attention.stir());
   listen(window, "popstate", () => view.traverse());
   listen(window, "click auxclick contextmenu", follow);
-  listen(window, window.navigation ? "popstate" : "popstate click", () => (movedAt = Date.now()));
-  listen(window.navigation, "currententrychange", () => (movedAt = Date.now()));
+  listen(window, "change", notePassword);
+  listen(window, window.navigation ? "popstate" : "popstate click", noteMove);
+  listen(window.navigation, "currententrychange", noteMove);
   listen(document, "visibilitychange", () => view.turn());
   listen(window, "pagehide", () => view.end());
-  listen(window, "pageshow", ({ persisted }) => persisted && begin(location.href, Date.now()));
+  listen(window, "pageshow", ({ persisted }) => {
+    if (persisted) begin(location.href, (shown = Date.now()));
+  });
 
   chrome.runtime.onMessage.addListener(({ type }, _, answer) => {
     if (type === "forget") view.stop("forgotten earlier");
+    if (type === "changed") view.plan();
     const { identity, refusal, isCurrent } = view;
     answer({
       view: identity,
@@ -62,7 +85,14 @@ function watch() {
   });
 }
 
-if (document.contentType.includes("html")) {
-  if (document.prerendering) listen(document, "prerenderingchange", watch);
-  else watch();
+/** A PDF, or text. The background gets its bytes, and knows what became of it. */
+function reportFile() {
+  const identity = { url: loadedUrl, time: loadedAt, shown };
+  chrome.runtime.onMessage.addListener((_, __, answer) => answer({ view: identity }));
+  ask("file", { view: identity, mediaType: document.contentType });
 }
+
+const start = document.contentType.includes("html") ? watchPage : reportFile;
+if (document.prerendering) listen(document, "prerenderingchange", start);
+else start();
+reportToSetUpPage();

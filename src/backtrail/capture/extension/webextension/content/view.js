@@ -4,6 +4,7 @@ import { Attention } from "./attention.js";
 import { Prose } from "./prose.js";
 import { ask, sendRemnants, sendSnapshot, takeSnapshot } from "./snapshots.js";
 import { textOf } from "./text.js";
+import { onStyleLoad } from "./uses.js";
 
 const QUIET_MS = 400;
 const PATIENCE_MS = 2000; // for a page that never falls quiet
@@ -12,11 +13,12 @@ const FIRST_GAP_MS = 1000;
 const GAP_GROWTH = 1.2;
 const MAX_SCREENSHOT_TRIES = 3;
 const MIN_ROUTE_TEXT = 12;
+const DRAWING_MS = 200;
 
-const routeOf = ({ pathname, search, hash }) => ({
-  place: pathname + (/^#[/!]./.test(hash) ? hash : ""),
-  search,
-});
+function routeOf({ pathname, search, hash }) {
+  const [place, ...query] = (/^#[/!]./.test(hash) ? hash : "").split("?");
+  return { place: pathname + place, search: search + query.join("?") };
+}
 
 export class View {
   refusal = "";
@@ -26,6 +28,10 @@ export class View {
   #prose;
   #permit = null;
   #isTouched = false;
+  #movedAt = null; // when the address last stopped being this page's
+  #hasNewText = true;
+  #pictures = new Set();
+  #ending = new AbortController();
   #isOver = false;
   #isBusy = false;
   #snapshots = 0;
@@ -34,7 +40,7 @@ export class View {
   #notBefore = 0;
   #timer;
 
-  /** `identity` is `{url, time, route_of}`. `began` is before any redirects. */
+  /** `identity` is as `tab.js` describes it. `began` is before any redirects. */
   constructor(identity, began, onNewRoute) {
     this.identity = identity;
     this.#route = routeOf(new URL(identity.url));
@@ -42,18 +48,33 @@ export class View {
     this.#onNewRoute = onNewRoute;
     this.attention = new Attention((spell, isLast) => this.#report(spell, isLast));
     this.#prose = new Prose({
-      onChange: () => this.#plan(),
+      onChange: () => {
+        this.#hasNewText = true;
+        this.plan();
+      },
       onSight: (paragraph, isInView) => this.#sight(paragraph, isInView),
+      onRoot: (root) => this.#watchLoads(root),
     });
-    this.#mayRecord().then(() => this.#plan());
+    this.#watchLoads(document);
+    this.#ending.signal.onabort = onStyleLoad(() => this.plan());
+    this.#mayRecord().then(() => this.plan());
   }
 
-  /** Whether the address is still this page's. One that tidies or redirects itself stays itself. */
+  /**
+   * Whether this is still the page on show. One that tidies or redirects itself stays itself, and
+   * so does one whose query changes while its text does not.
+   */
   get isCurrent() {
     const now = routeOf(location);
     const isSamePlace = now.place === this.#route.place;
     if (!this.#isTouched && (isSamePlace || !(this.#snapshots || this.refusal))) this.#route = now;
-    return now.place === this.#route.place && now.search === this.#route.search;
+    if (now.place === this.#route.place && now.search === this.#route.search) {
+      this.#movedAt = null;
+      return true;
+    }
+    // A script may draw first, and change the address a moment later.
+    this.#movedAt ??= Date.now() - DRAWING_MS;
+    return isSamePlace && !this.#prose.isNewerThan(this.#movedAt);
   }
 
   touch() {
@@ -81,7 +102,7 @@ export class View {
   stop(refusal) {
     if (!refusal || this.refusal) return;
     this.refusal = refusal;
-    ask("stopped");
+    ask("stopped", { view: this.identity, refusal });
   }
 
   end() {
@@ -89,6 +110,7 @@ export class View {
     if (this.#isRecorded && this.#snapshots) sendRemnants(this.identity, this.#prose.remnants());
     this.attention.end();
     this.#prose.end();
+    this.#ending.abort();
     clearTimeout(this.#timer);
     this.#isOver = true;
   }
@@ -100,6 +122,7 @@ export class View {
   async #mayRecord() {
     const permit = await ask("permit", { view: this.identity, address: location.href });
     this.#permit = "refusal" in permit ? permit : null;
+    (this.identity.route_of ?? this.identity).epoch ??= permit.epoch;
     this.stop(permit.refusal);
     return this.#isRecorded;
   }
@@ -108,13 +131,28 @@ export class View {
   #sight(paragraph, isInView) {
     if (!isInView) return this.attention.leave(paragraph);
     const text = textOf(paragraph);
-    if (this.isCurrent || this.attention.knows(text)) {
+    const isOld = () =>
+      routeOf(location).place === this.#route.place
+        ? !this.#prose.isNewerThan(this.#movedAt, paragraph)
+        : this.attention.knows(text);
+    if (this.isCurrent || isOld()) {
       this.attention.enter(paragraph, text);
       this.#prose.keep(paragraph, text);
     } else if (text.length >= MIN_ROUTE_TEXT) this.#onNewRoute();
   }
 
-  #plan() {
+  /** Pictures, frames and style sheets that arrive late are worth a snapshot. Counters are not. */
+  #watchLoads(root) {
+    const notice = ({ target: { localName, naturalWidth, currentSrc, sheet } }) => {
+      const isNewPicture = naturalWidth > 1 && !this.#pictures.has(currentSrc);
+      if (isNewPicture) this.#pictures.add(currentSrc);
+      if (isNewPicture || sheet || /^i?frame$/.test(localName)) this.plan();
+    };
+    root.addEventListener("load", notice, { capture: true, signal: this.#ending.signal });
+  }
+
+  /** Something has changed, so a snapshot is due once the page falls quiet. */
+  plan() {
     if (this.refusal || this.#isOver) return;
     const now = performance.now();
     this.#changedAt ??= now;
@@ -132,7 +170,7 @@ export class View {
     } finally {
       this.#isBusy = false;
     }
-    if (this.#changedAt !== null) this.#plan();
+    if (this.#changedAt !== null) this.plan();
     this.#screenshot();
   }
 
@@ -140,9 +178,14 @@ export class View {
     await this.#prose.scan();
     this.#changedAt = null;
     const address = location.href;
-    const snapshot = await takeSnapshot(this.#prose, { withStyles: !this.#permit.isProxied });
-    if (!this.#isRecorded || !this.isCurrent) return;
-    if (address !== location.href) return this.#plan(); // the new one has to pass the rules
+    const withLayout = this.#hasNewText;
+    this.#hasNewText = false;
+    const since = this.identity.route_of ? this.identity.time : 0;
+    const snapshot = await takeSnapshot(this.#prose, { since, withLayout });
+    if (!this.#isRecorded || !this.isCurrent || address !== location.href) {
+      this.#hasNewText ||= withLayout;
+      return this.plan(); // a new address has to pass the rules
+    }
     const began = this.#snapshots ? null : this.#began;
     this.#notBefore = performance.now() + FIRST_GAP_MS * GAP_GROWTH ** this.#snapshots++;
     this.#prose.saved(snapshot.held);

@@ -8,6 +8,11 @@ const REASONS = {
   paused: "This page was open during a pause. Reload it to record it.",
   "forgotten earlier": "This page is forgotten. Opening it again records it anew.",
   "not paired": "This page was open before pairing. Reload it to record it.",
+  "out of reach": "The extension cannot read this page. If it was open before, reload it.",
+  "not a page": "Only web pages, PDFs, text and JSON are recorded.",
+  "no copy":
+    "The browser kept no copy of this file, and asking for it again could have an effect. " +
+    "With scripts recorded, it is kept as it arrives.",
 };
 
 const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
@@ -32,6 +37,8 @@ async function show() {
   part("pairing").elements.code.value = code;
   part("pausing").hidden = !app || state === "paused";
   part("resume").hidden = state !== "paused";
+  part("scripts-choice").hidden = !app || !standing.mayChooseScripts;
+  part("scripts").checked = standing.recordsScripts;
   part("actions").hidden = !isWebPage;
   part("skip").hidden = standing.reason === "your rule";
   part("bookmark").href = `${app}/bookmarks/new?${new URLSearchParams({ url: tab.url })}`;
@@ -48,9 +55,10 @@ function explain({ state, reason, pausedUntil, stopped, waiting, code }) {
     ? ` ${counted(waiting, "capture")} ${waiting === 1 ? "is" : "are"} waiting.`
     : "";
   return {
+    ready: "Web pages that you open are recorded. This is not one.",
     unpaired: code
       ? `Record into the Backtrail at ${new URL(code).host}?`
-      : "In Backtrail, open More, Set-up, and “add the extension”. Then click this icon again.",
+      : "In Backtrail, open More and Set-up. Then click this icon again.",
     paused: until.getUTCFullYear() < 9000 ? `Until ${MOMENT.format(until)}.` : "Until you resume.",
     skipped: REASONS[reason] ?? `This page is skipped: ${reason}.`,
     down: `Backtrail does not answer. What you read is kept here until it does.${inQueue}`,
@@ -141,6 +149,11 @@ for (const button of document.querySelectorAll("[data-pause]")) {
     wish("pause", { until: seconds ? new Date(Date.now() + seconds * 1000).toISOString() : null });
 }
 const page = { url: tab.url };
+part("scripts").onchange = ({ target }) =>
+  act(async () => {
+    await ask("scripts", { isOn: target.checked });
+    return target.checked ? "This holds for pages that you open from now on." : "";
+  });
 part("resume").onclick = () => wish("resume", {});
 part("skip").onclick = () => act(skipSite);
 part("spam").onclick = () => wish("spam", page, "This site is marked as spam.");

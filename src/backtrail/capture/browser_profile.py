@@ -1,0 +1,105 @@
+"""The profile that `browse` opens. It lies outside the home: cookies are no part of the archive."""
+
+import base64
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from backtrail.capture.extension.package import Pairing, settings_in, write_unpacked
+from backtrail.errors import BacktrailError
+from backtrail.replay.chromium import own_folder_of
+from backtrail.store.atomic import write_atomically
+
+_PROFILES = "backtrail-browser"
+_OWNER = "Backtrail browser"  # names the program whose profile it is
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    program: Path
+    folder: Path
+
+    @classmethod
+    def for_each(cls, programs: Sequence[Path], home: Path) -> list["Profile"]:
+        """No two share one, as none can read another's sign-ins. Those in use come first."""
+        name = hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:16]
+        usual = platformdirs.user_data_path(_PROFILES, appauthor=False) / name
+        owner = _owner_of(usual) or programs[0].name
+        profiles = []
+        for program in programs:
+            if own_folder := own_folder_of(program):
+                folder = own_folder / _PROFILES / name
+            else:
+                folder = (
+                    usual if program.name == owner else usual.with_name(f"{name}-{program.name}")
+                )
+            profiles.append(cls(program, folder))
+        return sorted(profiles, key=lambda profile: not _owner_of(profile.folder))
+
+    @property
+    def extension(self) -> Path:
+        return self.folder / "Backtrail extension"
+
+    def prepare(self, pairing: Pairing, launcher: str, authorities: Sequence[Path]) -> None:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if "proxy" in settings_in(self.extension):
+                self._stop_using_proxy()
+            write_unpacked(self.extension, pairing, scripts=True, launcher=launcher)
+            with _editing(self.folder / "Default" / "Preferences") as preferences:
+                trusted = [each for path in authorities for each in _certificates_in(path)]
+                preferences.setdefault("certificates", {})["ca_certificates"] = trusted
+        except OSError as error:
+            raise BacktrailError(
+                f"Cannot set up the browser in {self.folder}: {error.strerror}."
+            ) from error
+
+    def claim(self) -> None:
+        """Note that the program has started with it."""
+        write_atomically(self.folder / _OWNER, os.fsencode(self.program.name))
+
+    def _stop_using_proxy(self) -> None:
+        """Undo what release 0.1.0 set up, and leave the sign-ins and all else."""
+        shutil.rmtree(self.folder / "Backtrail cache", ignore_errors=True)
+        with _editing(self.folder / "Default" / "Preferences") as preferences:
+            preferences.get("incognito", {}).pop("mode_availability", None)
+            preferences.get("net", {}).pop("network_prediction_options", None)
+        with _editing(self.folder / "Local State") as state:
+            state.get("profile", {}).pop("browser_guest_enabled", None)
+
+
+def _owner_of(folder: Path) -> str:
+    try:
+        return os.fsdecode((folder / _OWNER).read_bytes())
+    except OSError:
+        return ""
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[dict[str, Any]]:
+    """One of Chromium's files of settings."""
+    try:
+        settings = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        settings = {}
+    yield settings
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, json.dumps(settings).encode())
+
+
+def _certificates_in(path: Path) -> list[str]:
+    try:
+        certificates = x509.load_pem_x509_certificates(path.read_bytes())
+    except ValueError as error:
+        raise BacktrailError(f"{path} holds no certificate in PEM format.") from error
+    return [base64.b64encode(each.public_bytes(Encoding.DER)).decode() for each in certificates]

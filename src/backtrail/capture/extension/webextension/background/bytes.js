@@ -1,0 +1,15 @@
+// Bodies travel in Base64.
+
+export const MAX_BODY_BYTES = 2 ** 25;
+
+export const toBase64 = (bytes) => bytes.toBase64();
+
+export const textToBase64 = (text) => toBase64(new TextEncoder().encode(text));
+
+export const base64ToText = (body) => new TextDecoder().decode(Uint8Array.fromBase64(body));
+
+/** A short name for a text, the same whenever the text is. */
+export async function digestOf(text) {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  return new Uint8Array(digest, 0, 6).toHex();
+}

@@ -1,0 +1,17 @@
+// Has Backtrail judge a page by its response's head, and puts a notice in the place of spam.
+// Nothing waits for the answer, so such a page may be on show for a moment.
+
+import { call, refreshOrders } from "./service.js";
+import { isOwn } from "./tabs.js";
+
+/** Resolves to the reason if the page is spam. What a form brought could not be had again. */
+export async function screen(tab, head, isStillWanted) {
+  if (head.method !== "GET" || ![200, 203, 304].includes(head.status)) return "";
+  const orders = await refreshOrders();
+  if (!orders?.screens || orders.isDown || (await isOwn(head.url))) return "";
+  const { reason } = await call("screen", head).catch(() => ({}));
+  if (!reason) return "";
+  const notice = `blocked/blocked.html?${new URLSearchParams({ url: head.url, reason })}`;
+  if (isStillWanted()) chrome.tabs.update(tab, { url: chrome.runtime.getURL(notice) }).catch(() => {});
+  return "spam";
+}

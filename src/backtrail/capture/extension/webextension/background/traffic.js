@@ -1,0 +1,138 @@
+// With scripts recorded: gives each of a document's exchanges to the view that it was for.
+// Bodies are read and sent in a lull, so that the page has the machine while it loads.
+
+import { mediaTypeOf } from "./exchanges.js";
+import { showStandings } from "./icon.js";
+import { isPaused, refusal, skipReason } from "./rules.js";
+import { lastOrders } from "./service.js";
+import { isOwn } from "./tabs.js";
+import { isAllowed, sendFiles, sendPage, withoutPrivateReferrer } from "./visits.js";
+
+const LULL_MS = 400;
+const PATIENCE_MS = 3000;
+// An app fetches a route's data first, and changes its address within this time of getting it.
+const ROUTING_MS = 300;
+const NEW_VIEW_MS = 2000; // from a change of address to the text that makes it a page
+const MAX_WAITING = 5000;
+const PAGE_TYPE = /html$|json$|^application\/pdf$|^text\/(plain|markdown)$/;
+
+const UNDECIDED = Symbol("it may be for a route that has yet to show");
+
+const timers = new WeakMap();
+
+export const isPageType = (mediaType) => PAGE_TYPE.test(mediaType);
+
+/** Whether a request is worth watching, as far as can be told at once. */
+export function mayRecord(load, url, orders) {
+  if (!orders || !isAllowed(orders, url)) return false;
+  const address = load.addressAt(Date.now());
+  return !refusal(orders, { url: address, time: load.time }, orders.epoch);
+}
+
+/** `read` resolves to the exchange with its body, or to nothing. It is called at most once. */
+export function addExchange(load, exchange, read) {
+  const isOurs = exchange.destination === "empty" && load.asked.delete(exchange.url);
+  if (isOurs || load.traffic.length >= MAX_WAITING) return;
+  const isData = exchange.destination === "empty";
+  const usedAt = isData ? Date.now() + ROUTING_MS : exchange.time;
+  load.traffic.push({ exchange, read, usedAt, whole: null });
+  if (load.readsAtOnce) readBodies(load, load.traffic.slice(-1));
+  schedule(load);
+}
+
+/** `whole` is a promise of the document with its body, or of nothing. */
+export function addDocument(load, whole) {
+  load.document = whole;
+  // No content script speaks for a file in Firefox.
+  Promise.all([whole, load.commit.promise]).then(
+    ([found]) => found && !/html/.test(mediaTypeOf(found)) && sendDocument(load),
+  );
+}
+
+function schedule(load) {
+  const { timer, since = Date.now() } = timers.get(load) ?? {};
+  clearTimeout(timer);
+  const delay = Math.min(LULL_MS, since + PATIENCE_MS - Date.now());
+  timers.set(load, { since, timer: setTimeout(() => sendTraffic(load), delay) });
+}
+
+/** The page has loaded, or is being left. Its bodies go when its tab closes or moves on. */
+export function readFromNowOn(load) {
+  load.readsAtOnce = true;
+  readBodies(load, load.traffic);
+}
+
+async function readBodies(load, entries) {
+  const orders = await lastOrders();
+  for (const each of entries) {
+    if (!each.whole && isWanted(load, each, orders)) each.whole = each.read().catch(() => null);
+  }
+}
+
+const isWanted = (load, { exchange, usedAt }, orders) =>
+  orders &&
+  !isPaused(orders) &&
+  isAllowed(orders, exchange.url, mediaTypeOf(exchange)) &&
+  [exchange.time, usedAt].every((time) => !skipReason(orders, load.addressAt(time))) &&
+  !load.viewAt(usedAt)?.refusal;
+
+/** Sends all that has a stored view to go with. The rest waits for one. */
+export async function sendTraffic(load) {
+  clearTimeout(timers.get(load)?.timer);
+  timers.delete(load);
+  const orders = await lastOrders();
+  load.traffic = load.traffic.filter((each) => isWanted(load, each, orders));
+  await readBodies(load, [...load.traffic]);
+  const byView = Map.groupBy(load.traffic, (each) => each.whole && viewFor(load, each));
+  load.traffic = [];
+  const ready = [];
+  for (const [view, entries] of byView) {
+    if (view?.isStored) ready.push([view, entries]);
+    else if (!load.isOver) load.traffic.push(...entries);
+    if (view === UNDECIDED) schedule(load);
+  }
+  for (const [view, entries] of ready) {
+    for (const { exchange } of entries) view.files.add(exchange.url);
+    const exchanges = [];
+    for (const whole of await Promise.all(entries.map((each) => each.whole))) {
+      if (whole && !(await isOwn(whole.url))) exchanges.push(whole);
+    }
+    const read = new Set(exchanges.map(({ url }) => url));
+    for (const { exchange } of entries) if (!read.has(exchange.url)) view.files.delete(exchange.url);
+    await sendFiles(load, view, exchanges);
+  }
+}
+
+function viewFor(load, { usedAt }) {
+  const view = load.viewAt(usedAt);
+  const move = load.moves.findLast(({ time }) => time <= usedAt);
+  if (!load.isOver && usedAt > Date.now()) return UNDECIDED;
+  if (!move) return view;
+  const routed = [...load.views.values()].find(
+    ({ identity }) => identity.url === move.url && Math.abs(identity.time - move.time) < NEW_VIEW_MS,
+  );
+  const mayYetShow = !load.isOver && move.time + NEW_VIEW_MS > Date.now();
+  return routed ?? (mayYetShow ? UNDECIDED : view);
+}
+
+/** Once, and before the first snapshot, so that the visit is the page as it was served. */
+export function sendDocument(load) {
+  if (!load.document) return Promise.resolve();
+  return (load.sentDocument ??= load.document.then(async (whole) => {
+    if (!whole?.body || whole.truncated || ![200, 203].includes(whole.status)) return;
+    const view = load.firstView ?? load.view({ url: load.url, time: whole.time });
+    load.shown ??= view.identity.time;
+    const exchange = withoutPrivateReferrer(load, whole);
+    if (!view.isStored) await sendPage(load, view, { kind: "document", exchange });
+    showStandings();
+  }));
+}
+
+/** Its tab has moved on, or closed. */
+export async function endLoad(load) {
+  if (load.isOver) return;
+  load.isOver = true;
+  if (load.reports.has("navigation")) await sendDocument(load); // or it was never shown
+  await sendTraffic(load);
+  load.document = null;
+}

@@ -1,0 +1,79 @@
+// Sends what belongs to a view, if the rules, the pause and Backtrail's own verdicts allow it.
+
+import { MAX_URL_LENGTH, mediaTypeOf } from "./exchanges.js";
+import { navigationOf } from "./navigation.js";
+import { deliver } from "./outbox.js";
+import { refusal, skipReason } from "./rules.js";
+import { refreshOrders } from "./service.js";
+import { isOwn } from "./tabs.js";
+
+const BATCH_LENGTH = 2 ** 22;
+
+/** Why a view is not recorded; empty if it is. */
+export async function refusalOf(load, view, orders) {
+  if (!orders) return "not paired";
+  if (await isOwn(view.identity.url)) return "part of Backtrail";
+  return view.refusal || (await load.verdict) || refusal(orders, view.identity, await load.epoch);
+}
+
+/** Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded. */
+export async function sendFor(load, view, capture) {
+  const time = Date.now();
+  const skipped = await refusalOf(load, view, await refreshOrders());
+  const secrets = load.secrets.for(view.identity.url);
+  const message = { ...capture, view: view.identity, time, secrets };
+  const answer = skipped ? { skipped } : await deliver(message);
+  view.refusal ||= answer.skipped ?? "";
+  return answer;
+}
+
+/** For a document or a snapshot. The first of a view to arrive becomes its visit. */
+export async function sendPage(load, view, capture) {
+  const opening = view.isStored ? {} : await openingOf(load, view);
+  const answer = await sendFor(load, view, { ...capture, ...opening });
+  view.isStored ||= !answer.skipped;
+  return answer;
+}
+
+async function openingOf(load, view) {
+  const navigation = await navigationOf(load, view.identity);
+  if (navigation.is_route) return { navigation };
+  const orders = await refreshOrders();
+  const redirects = load.redirects.filter(({ url }) => orders && !skipReason(orders, url));
+  const plain = (exchange) => withoutPrivateReferrer(load, exchange);
+  return { navigation, head: load.head && plain(load.head), redirects: redirects.map(plain) };
+}
+
+/** A referrer is kept only where the page that it names is known to be recorded. */
+export function withoutPrivateReferrer({ referrer }, exchange) {
+  if (referrer?.isStored && !referrer.refusal) return exchange;
+  const headers = exchange.request_headers.filter(([name]) => !/^(referer|origin)$/i.test(name));
+  return { ...exchange, request_headers: headers };
+}
+
+export const isAllowed = (orders, url, mediaType = "") =>
+  url.length <= MAX_URL_LENGTH && !skipReason(orders, url, mediaType);
+
+/** Sends exchanges that have their bodies. `cached` are files that it used, and that have none. */
+export async function sendFiles(load, view, exchanges, cached = []) {
+  const orders = await refreshOrders();
+  const batches = [[]];
+  let length = 0;
+  for (const exchange of exchanges) {
+    if (!isAllowed(orders, exchange.url, mediaTypeOf(exchange))) continue;
+    if (length && length + exchange.body.length > BATCH_LENGTH) {
+      batches.push([]);
+      length = 0;
+    }
+    length += exchange.body.length;
+    batches.at(-1).push(exchange);
+    view.files.add(exchange.url);
+  }
+  for (const url of cached) view.files.add(url);
+  let answer = {};
+  for (const batch of batches) {
+    const capture = { kind: "files", exchanges: batch, cached: batch === batches.at(-1) ? cached : [] };
+    if (batch.length || capture.cached.length) answer = await sendFor(load, view, capture);
+  }
+  return answer;
+}

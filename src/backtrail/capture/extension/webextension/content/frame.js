@@ -1,0 +1,65 @@
+// What the background has a frame do, the top one included, once the rules allow reading it.
+
+import { placeOf, snapshotMarkup } from "./markup.js";
+import { asDataUrl } from "./pictures.js";
+import { ask } from "./snapshots.js";
+
+const MAX_BODY_BYTES = 2 ** 25;
+const PATIENCE_MS = 10_000;
+const MAX_CHANGES = 5; // an advertisement never stops
+
+let changes = 0;
+let watching = null;
+
+/** Nothing for a frame that nobody can see. */
+export async function snapshotFrame() {
+  if (innerWidth <= 1 || innerHeight <= 1 || !document.contentType.includes("html")) return null;
+  reportNextChange();
+  const { parts, uses } = await snapshotMarkup(0);
+  return { html: parts.join(""), uses, url: location.href, place: placeOf(window, parent) };
+}
+
+function reportNextChange() {
+  if (watching || changes >= MAX_CHANGES) return;
+  const report = () => {
+    watching.disconnect();
+    document.removeEventListener("load", report, true);
+    [watching, changes] = [null, changes + 1];
+    ask("frameChanged");
+  };
+  watching = new MutationObserver(report);
+  watching.observe(document, { subtree: true, childList: true, characterData: true });
+  document.addEventListener("load", report, true);
+}
+
+/**
+ * `{url, headers, body}` from the cache that this frame filled, or null. No request leaves the
+ * browser unless `mayRepeat`. The browser then asks again for what its cache lacks.
+ */
+export async function readCopy({ url, mayRepeat }) {
+  const way = mayRepeat ? { cache: "force-cache" } : { cache: "only-if-cached", mode: "same-origin" };
+  try {
+    const signal = AbortSignal.timeout(mayRepeat ? 6 * PATIENCE_MS : PATIENCE_MS);
+    const response = await fetch(url, { ...way, signal, priority: "low" });
+    const data = response.status === 200 && (await asDataUrl(await response.blob(), MAX_BODY_BYTES));
+    if (!data) return null;
+    const headers = [];
+    response.headers.forEach((value, name) => headers.push([name, value]));
+    return { url, headers, body: data.slice(data.lastIndexOf(",") + 1) };
+  } catch {
+    return null;
+  }
+}
+
+export const readCopies = (wanted) => Promise.all(wanted.map(readCopy));
+
+export function loadedFonts() {
+  const faces = [];
+  document.fonts.forEach(({ status, family, weight, style, unicodeRange }) => {
+    if (status === "loaded") faces.push({ family, weight, style, unicodeRange });
+  });
+  return faces;
+}
+
+/** The browser shows a text file as a document with one element. */
+export const shownText = () => document.querySelector("body > pre")?.textContent ?? null;

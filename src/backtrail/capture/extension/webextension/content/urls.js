@@ -1,0 +1,18 @@
+// Addresses. The background uses these too.
+
+const CSS_ADDRESS =
+  /(@import\s*)?url\(\s*(?:"([^"\\]*)"|'([^'\\]*)'|([^"'()\s\\]*))\s*\)|(@import\s*)["']([^"']*)/gi;
+
+export const isWebAddress = (url) => /^https?:/.test(url);
+
+export const withoutFragment = (url) => url.split("#", 1)[0];
+
+/** `{url, isImport}` for each web address in a style sheet. */
+export function* cssAddresses(css, base) {
+  for (const [, before, double, single, bare, bareImport, imported] of css.matchAll(CSS_ADDRESS)) {
+    const reference = double ?? single ?? bare ?? imported;
+    const url = /^(data:|#|$)/.test(reference) ? "" : (URL.parse(reference, base)?.href ?? "");
+    if (isWebAddress(url))
+      yield { url: withoutFragment(url), isImport: Boolean(before ?? bareImport) };
+  }
+}

@@ -1,0 +1,70 @@
+// The files that a page uses, by what it shows and by what the browser says that it loaded.
+
+import { cssAddresses, isWebAddress, withoutFragment } from "./urls.js";
+
+const MAX_LOADED = 10_000;
+const FONT = /\.(woff2?|[ot]tf)(\?|$)/i;
+const DESTINATIONS = { fetch: "empty", xmlhttprequest: "empty", script: "script" };
+
+const loaded = new Map(); // from an address to its latest timing entry
+const listeners = new Set();
+
+new PerformanceObserver((list) => {
+  for (const entry of list.getEntries()) if (note(entry)) listeners.forEach((each) => each());
+}).observe({ type: "resource", buffered: true });
+performance.getEntriesByType("resource").forEach(note);
+
+/** Whether it is a new file that a style sheet asked for. */
+function note(entry) {
+  const url = withoutFragment(entry.name);
+  if (loaded.size >= MAX_LOADED || !isWebAddress(url)) return false;
+  const isNew = !loaded.has(url);
+  loaded.set(url, entry);
+  return isNew && entry.initiatorType === "css";
+}
+
+/** Returns a function that ends the calls. */
+export function onStyleLoad(listener) {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** Collects `{url, destination}`, where a destination is as in Sec-Fetch-Dest. */
+export class Uses {
+  #destinations = new Map();
+
+  add(reference, destination) {
+    const url = withoutFragment(URL.parse(reference, document.baseURI)?.href ?? "");
+    const isThisPage = url === withoutFragment(document.baseURI);
+    if (isWebAddress(url) && !isThisPage && !this.#destinations.has(url))
+      this.#destinations.set(url, destination);
+  }
+
+  /** CSS names many files that no element needs. */
+  addLoadedBy(css) {
+    for (const { url, isImport } of cssAddresses(css, document.baseURI)) {
+      if (isImport) this.add(url, "style");
+      else if (loaded.has(url)) this.add(url, destinationOf(loaded.get(url)));
+    }
+  }
+
+  /** What was loaded before `time` belongs to an earlier route, but for its fonts. */
+  addLoadedSince(time) {
+    const start = time - (Date.now() - performance.now());
+    for (const [url, entry] of loaded) {
+      const destination = destinationOf(entry);
+      const isFor = entry.initiatorType === "css" || entry.initiatorType in DESTINATIONS;
+      if (destination === "font" || (isFor && entry.startTime >= start)) this.add(url, destination);
+    }
+  }
+
+  list() {
+    return [...this.#destinations].map(([url, destination]) => ({ url, destination }));
+  }
+}
+
+function destinationOf({ name, initiatorType }) {
+  if (initiatorType in DESTINATIONS) return DESTINATIONS[initiatorType];
+  if (FONT.test(name)) return "font";
+  return /\.css(\?|$)/i.test(name) ? "style" : "image";
+}

@@ -1,0 +1,94 @@
+"""The browser's first address, which leads on once the extension has said that it is there.
+
+So an extension that did not load is noticed, and the link that signs the browser in is not on a
+command line for every user of the machine to read.
+"""
+
+import secrets
+import subprocess
+import threading
+import time
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any, Self
+
+from backtrail.errors import BacktrailError
+from backtrail.page.hosts import START_HOST
+
+_STARTING_SECONDS = 120
+_POLL_SECONDS = 0.05
+_HOLD_SECONDS = 0.5
+
+
+class StartPage(ThreadingTCPServer):
+    daemon_threads = True
+
+    def __init__(self, with_extension: str, without_extension: str, patience: float) -> None:
+        """The two addresses that it can lead to, and the seconds that the extension is given."""
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self._destinations = {True: with_extension, False: without_extension}
+        self._patience = patience
+        self._deadline = 0.0
+        self._path = f"/{secrets.token_urlsafe(16)}"
+        self._greeted = threading.Event()
+        self._has_extension: bool | None = None
+        self.url = f"http://{START_HOST}:{self.server_address[1]}{self._path}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def wait_for(self, browser: "subprocess.Popen[bytes]") -> bool:
+        """Whether the browser has the extension, once it has been led on."""
+        deadline = time.monotonic() + _STARTING_SECONDS
+        while self._has_extension is None:
+            if status := browser.poll():
+                raise BacktrailError(f"ended with status {status} as it started")
+            if time.monotonic() > deadline:
+                raise BacktrailError("did not open its first page")
+            time.sleep(_POLL_SECONDS)
+        return self._has_extension
+
+    def greet(self, path: str) -> None:
+        if path == self._path:
+            self._greeted.set()
+
+    def lead_on(self, path: str, answer: "_Handler") -> None:
+        """No request is held for long: a browser that is still starting may drop it."""
+        if path != self._path or self._has_extension is not None:
+            answer.send(HTTPStatus.NOT_FOUND)
+            return
+        self._deadline = self._deadline or time.monotonic() + self._patience
+        has_extension = self._greeted.is_set()
+        if has_extension or time.monotonic() > self._deadline:
+            answer.send(HTTPStatus.FOUND, Location=self._destinations[has_extension])
+            self._has_extension = has_extension
+        else:
+            self._greeted.wait(_HOLD_SECONDS)
+            answer.send(HTTPStatus.OK, Refresh="0")
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A browser that hangs up is no news."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: StartPage
+
+    def do_GET(self) -> None:
+        self.server.lead_on(self.path, self)
+
+    def do_POST(self) -> None:
+        self.server.greet(self.path)
+        self.send(HTTPStatus.OK)
+
+    def send(self, status: HTTPStatus, **headers: str) -> None:
+        self.send_response_only(status)
+        headers |= {"Cache-Control": "no-store", "Content-Type": "text/html", "Content-Length": "0"}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()

@@ -1,0 +1,374 @@
+"""Real Chromium and Firefox, with only the extension: what is recorded, and what never is."""
+
+import random
+
+from playwright.sync_api import expect
+
+from backtrail.ingest.events import read_head, read_navigation
+from backtrail.ingest.privacy.rules import Action
+from backtrail.spam.service import Spam
+from tests.capture.extension.conftest import picture
+from tests.page.test_pdf import make_pdf
+from tests.support.origin import Origin, Reply, write_origin_ca
+from tests.support.remote import remote_browser
+from tests.support.service import Service, eventually, found_urls, traces
+
+CACHED = {"cache-control": "max-age=9999"}
+GALLERY = """<link rel=stylesheet href=/own.css><link rel=stylesheet href=CDN/far.css>
+<h1>The {name} gallery</h1><h2>Lettering</h2><h3>Imported</h3>
+<img id=own src=/picture?own> <img id=far src=CDN/picture?far> <img id=late>
+<div id=host></div><canvas width=20 height=20></canvas>
+<iframe id=embedded src="{frame}"></iframe>
+<iframe id=written srcdoc="<p>Written in place</p><img src=/picture?written>"></iframe>
+<script src=CDN/gallery.js></script>"""
+GALLERY_SCRIPT = """
+document.querySelector('#host').attachShadow({mode: 'closed'}).innerHTML =
+    '<p style="height: 33px; margin: 0">Hidden among the ' + 'penumbra</p>';
+const brush = document.querySelector('canvas').getContext('2d');
+brush.fillStyle = '#f00';
+brush.fillRect(0, 0, 20, 20);
+fetch('/data?gallery').then(answer => answer.json()).then(([text]) => window.fetched = text);
+window.showLate = () => document.querySelector('#late').src = 'CDN/picture?late';
+"""
+GALLERY_FILES = [
+    "own.css",
+    "far.css",
+    "deep.css",
+    "/font",
+    "?own",
+    "?far",
+    "?back",
+    "?framed",
+    "?written",
+]
+
+
+def css(text):
+    return Reply(text, "text/css", headers=CACHED)
+
+
+def script(text):
+    return Reply(text, "text/javascript", headers=CACHED)
+
+
+def assert_shown(image):
+    expect(image).to_have_js_property("naturalWidth", 9)
+
+
+def assert_left_out(reading, *markers):
+    reading.settle()
+    assert traces(reading.backtrail.home.path, *markers) == []
+
+
+def test_pages_in_several_tabs_beside_a_skipped_one_are_found_and_replayed_whole(reading):
+    browser, publish = reading.browser, reading.publish
+    publish("news", "/own.css", css("h1 { color: rgb(1, 2, 3) }"))
+    publish("cdn", "/deep.css", css("h3 { color: rgb(4, 5, 6) }"))
+    far = """@import "deep.css"; @font-face { font-family: Far; src: url(font?far) }
+        @font-face { font-family: Unused; src: url(font?unused) }
+        h2 { font-family: Far; background: url(picture?back) }"""
+    publish("cdn", "/far.css", css(far))
+    publish("cdn", "/gallery.js", script(GALLERY_SCRIPT.replace("CDN", reading.url("cdn", ""))))
+    frame = publish("embed", "/frame", "<p>Inside the frame</p><img src=CDN/picture?framed>")
+    names = ("marzipan", "nougat", "praline")
+    urls = [publish("news", f"/{n}", GALLERY.format(name=n, frame=frame)) for n in names]
+    reading.backtrail.policy.add("bank.localhost", Action.SKIP)
+    bank = publish(
+        "bank",
+        "/balance",
+        "<p>qzxbalance</p><img src=CDN/picture?qzxcheque>",
+        **{"referrer-policy": "no-referrer"},
+    )
+
+    first, bank_tab = browser.open(urls[0]), browser.open(bank)
+    browser.open(urls[1], active=False)
+    reading.visit(urls[0], using=GALLERY_FILES)
+    browser.run(bank_tab, f"new Image().src = '{reading.url('cdn', '/picture?qzxlater')}'")
+    browser.run(first, "showLate()")
+    reading.visit(urls[0], using=["?late"])
+    browser.go(first, urls[2])  # all of whose files the browser now has in memory
+    visits = [reading.visit(url, using=GALLERY_FILES) for url in urls]
+    assert_left_out(reading, "qzxbalance", "qzxcheque", "qzxlater", "/balance")
+    assert reading.requests_for("/picture?qzxlater")
+    assert not reading.requests_for("/font?unused")
+    browser.close_tabs()
+
+    assert eventually(lambda: len(found_urls(reading.backtrail, "penumbra")) == 3)
+    for name, url, visit in zip(names, urls, visits, strict=True):
+        assert found_urls(reading.backtrail, name) == [url]
+        assert reading.archive.catalog.visits_of(url) == [visit]
+        with reading.replay(visit) as page:
+            expect(page.locator("h1")).to_have_css("color", "rgb(1, 2, 3)")
+            expect(page.locator("h3")).to_have_css("color", "rgb(4, 5, 6)")
+            expect(page.locator("#host")).to_have_css("height", "33px")
+            expect(page.frame_locator("#embedded").locator("p")).to_have_text("Inside the frame")
+            for image in ("#own", "#far"):
+                assert_shown(page.locator(image))
+            for inner in ("#embedded", "#written"):
+                assert_shown(page.frame_locator(inner).locator("img"))
+            body = page.locator("body")
+            assert body.evaluate("async () => (await document.fonts.load('1em Far')).length") == 1
+            if reading.has_scripts:
+                eventually(lambda body=body: body.evaluate("window.fetched") == "/data?gallery")
+            else:
+                assert "data:image/webp" in page.locator("canvas").get_attribute("style")
+                if url == urls[0]:
+                    assert_shown(page.locator("#late"))
+
+
+def test_a_link_that_opens_a_new_tab_is_recorded_with_its_opener(reading):
+    reading.publish("news", "/beside.js", script("document.title = 'It ' + 'ran'"))
+    beside = reading.publish(
+        "news",
+        "/beside",
+        "<p>Next door to it</p><img src=CDN/picture?beside><script src=/beside.js></script>",
+    )
+    url = reading.publish("news", "/opener", "<p>The page with a link</p>")
+    tab = reading.browser.open(url)
+    opener = read_navigation(reading.archive, reading.visit(url).id)
+    reading.browser.run(tab, f"void open('{beside}', '_blank', 'noopener')")
+    visit = reading.visit(beside, using=["?beside", *["beside.js"] * reading.has_scripts])
+    navigation = read_navigation(reading.archive, visit.id)
+    assert navigation.opener == opener.tab != navigation.tab
+    assert (reading.archive.read(visit.id).event is None) == reading.has_scripts
+
+
+def test_back_reload_and_a_service_worker_each_make_a_visit(reading):
+    browser = reading.browser
+    worker = """oninstall = () => skipWaiting();
+        onactivate = event => event.waitUntil(clients.claim());
+        const page = '<p>Served by the ' + 'dumbwaiter</p><img src=/picture?offline>';
+        onfetch = event => event.respondWith(event.request.url.endsWith('/offline')
+            ? new Response(page, {headers: {'content-type': 'text/html'}})
+            : fetch(event.request));"""
+    reading.publish("worker", "/worker.js", script(worker))
+    start = reading.publish(
+        "worker",
+        "/start",
+        """<p>Where it all begins</p><img src=CDN/picture?start>
+        <script>navigator.serviceWorker.register('/worker.js')</script>""",
+        via="Lighthouse/2",
+    )
+    tab = browser.open(start)
+    first = reading.visit(start, using=["?start"])
+    assert read_head(reading.archive, first.id).response_headers.get("via") == "Lighthouse/2"
+    eventually(lambda: browser.run(tab, "Boolean(navigator.serviceWorker.controller)"))
+    offline = reading.url("worker", "/offline")
+    browser.go(tab, offline)
+    visits = [reading.visit(offline, using=["?offline"])]
+    browser.run(tab, "history.back()")
+    visits.append(reading.visit(start, 1, using=["?start"]))
+    browser.do("reload", tab)
+    visits.append(reading.visit(start, 2, using=["?start"]))
+    navigations = [read_navigation(reading.archive, visit.id) for visit in visits]
+    assert [each.transition for each in navigations[1:]] == ["back_forward", "reload"]
+    assert len({each.tab for each in navigations}) == 1
+    assert eventually(lambda: found_urls(reading.backtrail, "dumbwaiter")) == [offline]
+
+
+def test_files_in_tabs_are_pages_and_no_request_with_an_effect_is_repeated(reading):
+    browser, once = reading.browser, {"cache-control": "no-store"}
+    files = {
+        "astrolabe": Reply(make_pdf("The astrolabe explained"), "application/pdf"),
+        "sextant": Reply("A sextant, für Anfänger", "text/plain; charset=utf-8", headers=once),
+        "octant": Reply('{"instrument": "octant"}', "application/json", headers=once),
+        "voucher": Reply(make_pdf("A voucher for one use"), "application/pdf", headers=once),
+    }
+    urls = {word: reading.publish("shop", f"/{word}", reply) for word, reply in files.items()}
+    for url in urls.values():
+        browser.go(browser.open(reading.publish("shop", "/list", "<p>Some files</p>")), url)
+    reading.publish("shop", "/count", Reply(b"", "image/gif", headers=once))
+    ordered = reading.publish("shop", "/ordered", "<p>Thanks for the order</p><img src=/count>")
+    form = reading.publish("shop", "/form", "<form method=post action=/ordered></form>")
+    browser.run(browser.open(form), "document.forms[0].submit()")
+    reading.visit(ordered)
+    for word in [*files][: 4 if reading.has_scripts else 3]:
+        assert eventually(lambda word=word: found_urls(reading.backtrail, word)) == [urls[word]]
+    assert "für".encode() in reading.archive.read(reading.visit(urls["sextant"]).id).body
+    reading.settle()
+    for target in ("/sextant", "/octant", "/voucher", "/ordered", "/count"):
+        assert len(reading.requests_for(target)) == 1, target
+
+
+def test_forgetting_a_page_takes_all_that_is_its_own_and_leaves_its_neighbour_whole(reading):
+    browser = reading.browser
+    reading.publish(
+        "cdn", "/chunk.js", script("document.querySelector('main').textContent = 'Arrived'")
+    )
+    loader = """<main>Loading…</main><img src=CDN/picture?shared><script>document.head.append(
+        Object.assign(document.createElement('script'), {src: 'CDN/chunk' + '.js'}))</script>"""
+    own = "<script>fetch('CDN/data?qzx' + 'suggest')</script><img src=CDN/picture?qzxportrait>"
+    headers = {"referrer-policy": "same-origin"}
+    first = reading.publish("app", "/one", f"<p>The qzxfirst page</p>{loader}{own}", **headers)
+    second = reading.publish("app", "/two", f"<p>The second page</p>{loader}")
+    tab = browser.open(first)
+    scripts = ["chunk.js"] * reading.has_scripts
+    reading.visit(first, using=["qzxportrait", *scripts, *["qzxsuggest"] * reading.has_scripts])
+    browser.go(tab, second)
+    visit = reading.visit(second, using=["?shared", *scripts])
+    reading.forget(url=first)
+    assert_left_out(reading, "qzxfirst", "qzxsuggest", "qzxportrait")
+    with reading.replay(visit) as page:
+        expect(page.locator("main")).to_have_text("Arrived")
+        assert_shown(page.locator("img"))
+
+
+def test_skipped_pages_of_a_site_take_nothing_from_its_others_and_leave_nothing(reading):
+    browser, cdn = reading.browser, reading.url("cdn", "")
+    checkout = browser.open(reading.publish("shop", "/checkout", "<p>Pay qzxtotal now</p>"))
+    login = reading.publish(
+        "shop",
+        "/login",
+        """<main><p>Who goes there, qzxwho?</p><img src=CDN/picture?qzxlock></main><script>
+        window.enter = (path, html) => {
+            history.pushState(null, '', path);
+            document.querySelector('main').innerHTML = html;
+        }</script>""",
+    )
+    product = reading.publish(
+        "shop", "/teapot", "<p>A teapot for two</p><img src=CDN/picture?teapot>"
+    )
+    app, tab = browser.open(login), browser.open(product)
+    browser.run(checkout, f"fetch('{cdn}/data?qzxcard').then(() => 1)")
+    reading.visit(product, using=["?teapot"])
+    browser.go(tab, login)
+    browser.run(tab, "history.back()")
+    again = reading.visit(product, 1, using=["?teapot"])
+
+    browser.do("update", app, {"active": True})
+    browser.run(
+        app, f"enter('/feed', '<p>News of the day for you</p><img src={cdn}/picture?feed>')"
+    )
+    feed = reading.visit(reading.url("shop", "/feed"), using=["?feed"])
+    assert read_navigation(reading.archive, feed.id).is_route
+    # As apps do: the data first, and then the address.
+    basket = "enter('/checkout', '<p>All of your qzx' + 'basket</p>')"
+    browser.run(
+        app, f"fetch('{cdn}/data?qzxsaved').then(answer => answer.text()).then(() => {basket})"
+    )
+    for visit in (again, feed):
+        with reading.replay(visit) as page:
+            assert_shown(page.locator("img"))
+    assert_left_out(reading, "qzxtotal", "qzxcard", "qzxwho", "qzxlock", "qzxsaved", "qzxbasket")
+
+
+def test_a_heading_in_the_address_is_no_new_page(reading):
+    text = "<h1>Workspaces at length</h1><p style='margin-top: 300vh'>Far below the fold</p><img>"
+    url = reading.publish("app", "/manual", text) + "#/workspaces"
+    tab = reading.browser.open(url)
+    reading.visit(url)
+    reading.browser.run(tab, "location.hash = '#/workspaces?id=below'; scrollTo(0, 1e5)")
+    reading.browser.run(tab, "document.images[0].src = '/picture?below'")
+    reading.visit(url, using=["?below"])
+    assert reading.archive.catalog.visits_of(f"{url}?id=below") == []
+
+
+def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_cached(reading):
+    browser, policy = reading.browser, reading.backtrail.policy
+    reading.publish("cdn", "/paused.css", css("p { color: rgb(7, 8, 9) }"))
+    sheet = "<link rel=stylesheet href=CDN/paused.css>"
+    during = reading.publish("app", "/during", f"{sheet}<p>Read in a qzxpause</p>")
+    after = reading.publish("app", "/after", f"{sheet}<p>Read after it was over</p>")
+    policy.pause()
+    tab, stays = browser.open(during), browser.open(during)
+    policy.resume()
+    browser.run(
+        stays, "fetch('/data?qzxpolled').then(() => document.body.append('More qzxpause text'))"
+    )
+    browser.go(tab, after)
+    with reading.replay(reading.visit(after, using=["paused.css"])) as page:
+        expect(page.locator("p")).to_have_css("color", "rgb(7, 8, 9)")
+    assert_left_out(reading, "qzxpause", "qzxpolled", "/during")
+
+
+def test_spam_gives_way_to_a_notice(reading):
+    url = reading.publish("embed", "/prize", "<p>You have won a qzxprize</p>")
+    spam = reading.backtrail.get(Spam)
+    spam.mark(url, is_spam=True)
+    try:
+        reading.browser.do("open", url, True)
+        eventually(lambda: any("blocked.html" in tab["url"] for tab in reading.browser.do("tabs")))
+        assert spam.overview().pages_blocked == 1
+        assert_left_out(reading, "qzxprize")
+    finally:
+        spam.unmark(url)
+
+
+def test_random_tabs_pauses_rules_and_forgets_leak_nothing_and_damage_nothing(reading):
+    browser, policy, chance = reading.browser, reading.backtrail.policy, random.Random(15)
+    reading.publish("cdn", "/common.css", css("p { color: rgb(3, 2, 1) }"))
+    tabs, kept, excluded = {}, {}, []  # a page is known by its mark
+    page = """<link rel=stylesheet href=CDN/common.css><p>The page of {mark} alone</p>
+        <img src=CDN/picture?{mark}><img src=CDN/picture?common><iframe src=/inner?{mark}></iframe>
+        <script>fetch('CDN/data?{mark}')</script>"""
+    reading.publish("news", "/inner", lambda request: f"<p>Framed by {request.target}</p>")
+
+    def wait_for_kept():
+        for mark, url in kept.items():
+            files = ["common.css", "?common", f"picture?{mark}", f"inner?{mark}"]
+            yield reading.visit(url, using=files)
+
+    steps = ["open"] * 9 + ["skipped"] * 3 + ["pause", "forget", "poll", "close"] * 2
+    for number, step in enumerate(chance.sample(steps, len(steps))):
+        if policy.paused_until and chance.random() < 0.5:
+            policy.resume()
+        mark = f"qzxpage{number:02}"
+        if step == "pause":
+            list(wait_for_kept())
+            policy.pause()
+        elif step == "forget" and kept:
+            list(wait_for_kept())
+            excluded.append(chance.choice(sorted(kept)))
+            reading.forget(url=kept.pop(excluded[-1]))
+        elif step == "poll":
+            for tab, shown in tabs.items():
+                browser.run(tab, f"void (new Image().src = '/picture?{shown}-{number}')")
+        elif step == "close" and tabs:
+            list(wait_for_kept())
+            tabs.pop(tab := chance.choice(sorted(tabs)))
+            browser.do("close", tab)
+        elif step in ("open", "skipped"):
+            host = chance.choice(["news", "shop"])
+            referrers = {"referrer-policy": chance.choice(["no-referrer", "origin", "same-origin"])}
+            url = reading.publish(host, f"/{number}/{mark}", page.format(mark=mark), **referrers)
+            if step == "skipped":
+                policy.add(f"{host}.localhost/{number}", Action.SKIP)
+            if tabs and chance.random() < 0.4:
+                list(wait_for_kept())
+                tabs[browser.go(chance.choice(sorted(tabs)), url)] = mark
+            else:
+                tabs[browser.open(url, active=chance.random() < 0.7)] = mark
+            if step == "skipped" or policy.paused_until:
+                excluded.append(mark)
+            else:
+                kept[mark] = url
+    policy.resume()
+    for tab, shown in tabs.items():
+        browser.run(tab, f"fetch('/data?{shown}-last').then(() => 1)")
+    visits = list(wait_for_kept())
+    assert min(len(kept), len(excluded)) >= 3
+    assert_left_out(reading, *excluded)
+    for mark, visit in zip(kept, visits, strict=True):
+        with reading.replay(visit) as shown:
+            expect(shown.locator("p")).to_have_css("color", "rgb(3, 2, 1)")
+            expect(shown.frame_locator("iframe").locator("p")).to_contain_text(mark)
+            for image in shown.locator("img").all():
+                assert_shown(image)
+
+
+def test_a_browser_with_the_proxy_too_gives_one_visit_a_page(home, tmp_path):
+    pages = {"/": lambda request: f"<p>The page at {request.target}</p><img src=/picture>"}
+    with (
+        Origin(pages | {"/picture": picture}) as site,
+        Service(home, "--upstream-ca", write_origin_ca(tmp_path)) as service,
+        remote_browser("chromium-scripts", tmp_path, service, proxy=service) as browser,
+    ):
+        catalog = service.archive.catalog
+        urls = [site.url(f"/?{word}", "localhost") for word in ("heron", "egret")]
+        tab = browser.open(urls[0])
+        for url in urls:
+            if url != urls[0]:
+                browser.go(tab, url)
+            eventually(lambda url=url: service.search(url.partition("?")[2]))
+            eventually(lambda url=url: catalog.events(catalog.nearest_visit(url).id, "navigation"))
+        eventually(lambda: [visit.url for visit in catalog.all_visits()] == urls)
