@@ -252,6 +252,22 @@ def test_skipped_pages_of_a_site_take_nothing_from_its_others_and_leave_nothing(
     assert_left_out(reading, "qzxtotal", "qzxcard", "qzxwho", "qzxlock", "qzxsaved", "qzxbasket")
 
 
+def test_a_skipped_frame_leaves_nothing_of_what_it_loads(reading):
+    reading.backtrail.policy.add("bank.localhost", Action.SKIP)
+    nested = reading.publish("embed", "/nested", "<p>A qzxnested</p><img src=CDN/picture?qzxdeep>")
+    till = f"<p>The qzxtill</p><img src=CDN/picture?qzxstamp><iframe src={nested}></iframe>"
+    frame = reading.publish("bank", "/till", till)
+    url = reading.publish(
+        "shop", "/kiosk", f"<img src=CDN/picture?kiosk><iframe src={frame}></iframe>"
+    )
+    reading.browser.go(
+        reading.browser.open(reading.publish("shop", "/door", "<p>Come in</p>")), url
+    )
+    reading.visit(url, using=["?kiosk"])
+    assert reading.requests_for("/picture?qzxdeep")
+    assert_left_out(reading, "qzxtill", "qzxstamp", "qzxnested", "qzxdeep")
+
+
 def test_a_heading_in_the_address_is_no_new_page(reading):
     text = "<h1>Workspaces at length</h1><p style='margin-top: 300vh'>Far below the fold</p><img>"
     url = reading.publish("app", "/manual", text) + "#/workspaces"

@@ -104,6 +104,7 @@ class WatchedTab {
   #load = null; // the document on show
   #mainFrame = "";
   #loads = new Map(); // by the id of a frame's loader, or of a frame's or worker's session
+  #frames = new Map(); // `{url, parent}` by their id
   #requests = new Map();
   #files = new Map(); // PDFs that could not be asked for again, by their address
 
@@ -135,13 +136,19 @@ class WatchedTab {
     this.#loads = new Map([[frame.loaderId, this.#load]]);
     if (this.#load && this.#files.has(frame.url)) addDocument(this.#load, this.#files.get(frame.url));
     this.#files.clear();
+    this.#frames.clear();
   }
 
-  "Target.attachedToTarget"({ sessionId }, parent) {
+  "Page.frameAttached"({ frameId, parentFrameId: parent }) {
+    this.#frames.set(frameId, { ...this.#frames.get(frameId), parent });
+  }
+
+  "Target.attachedToTarget"({ sessionId, targetInfo }, parent) {
     const session = { ...this.#session, sessionId };
     this.#loads.set(sessionId, parent.sessionId ? this.#loads.get(parent.sessionId) : this.#load);
     command(session, "Network.enable", BUFFERS).catch(() => {});
     command(session, "Target.setAutoAttach", CHILDREN).catch(() => {});
+    if (targetInfo.type === "iframe") command(session, "Page.enable").catch(() => {});
   }
 
   "Page.loadEventFired"() {
@@ -171,11 +178,14 @@ class WatchedTab {
     const open = this.#request(requestId);
     if (redirectResponse && !isPage && open.load) {
       const redirect = { ...this.#exchange(open, redirectResponse), body: "" };
-      addExchange(open.load, redirect, async () => redirect);
+      addExchange(open.load, redirect, async () => redirect, open.within);
     }
     const isExtensions = initiator.stack?.callFrames[0]?.url.startsWith("chrome-extension:");
     const load = isPage || isExtensions ? null : this.#loadOf(event, session);
-    Object.assign(open, { load, request, type, time: Math.round(wallTime * 1000) });
+    if (type === "Document" && !isPage)
+      this.#frames.set(frameId, { ...this.#frames.get(frameId), url: request.url });
+    const within = [event.documentURL, ...this.#addressesAround(frameId)];
+    Object.assign(open, { load, request, type, within, time: Math.round(wallTime * 1000) });
     open.secrets.push(...secretsAmong(pairsOf(request.headers)));
   }
 
@@ -207,7 +217,7 @@ class WatchedTab {
       withBody(head, await command(session, "Network.getResponseBody", { requestId }));
     if (open.isPage) {
       if (/html/.test(open.response.mimeType)) addDocument(load, read().catch(() => null));
-    } else if (head.destination) addExchange(load, head, read);
+    } else if (head.destination) addExchange(load, head, read, open.within);
   }
 
   async recover(load) {
@@ -230,6 +240,11 @@ class WatchedTab {
       if (head.destination && isWebAddress(head.url) && !seen.has(head.url) && !resource.failed)
         addExchange(load, head, () => read(head));
     }
+  }
+
+  #addressesAround(frameId) {
+    const frame = this.#frames.get(frameId);
+    return frame ? [frame.url ?? "", ...this.#addressesAround(frame.parent)] : [];
   }
 
   #request(id) {

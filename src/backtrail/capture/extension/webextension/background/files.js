@@ -19,10 +19,12 @@ const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 /** `uses` are `{url, destination, frameId}`. What cannot be had, the archive may hold already. */
 export async function sendUsedFiles(load, view, uses) {
   const orders = await lastOrders();
+  const coming = new Set(load.traffic.map(({ exchange }) => exchange.url));
   const isNew = ({ url }) => !view.files.has(url) && isAllowed(orders, url);
   const runsAgain = view === load.firstView && load.document && (await recordsScripts());
   const all = new Map(uses.map((use) => [use.url, use]));
-  const wanted = [...all.values()].filter((use) => isNew(use) && (runsAgain || isShown(use)));
+  const isNeeded = (use) => isShown(use) || (runsAgain && !coming.has(use.url));
+  const wanted = [...all.values()].filter((use) => isNew(use) && isNeeded(use));
   // What an earlier route sent need only be named.
   const earlier = [...load.views.values()].filter((each) => each.isStored && !each.refusal);
   const known = wanted.filter(({ url }) => earlier.some(({ files }) => files.has(url)));

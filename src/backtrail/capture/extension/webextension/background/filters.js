@@ -76,6 +76,9 @@ function begin(details) {
   if (isPage ? !isAllowed(orders, url) : !(load && mayRecord(load, url, orders))) return;
   if (type === "script") load.scripts.add(url);
   const request = { load, destination, time: Math.round(details.timeStamp), headers: [] };
+  // The top document keeps its first address here, whatever its route.
+  const around = [details.documentUrl, ...(details.frameAncestors ?? []).map((each) => each.url)];
+  request.within = around.slice(0, -1);
   request.body = details.requestBody?.raw?.[0]?.bytes;
   requests.set(keyOf(details), request);
   if (requests.size > MAX_OPEN_REQUESTS) requests.delete(requests.keys().next().value);
@@ -119,7 +122,7 @@ function noteResponse(details) {
   }
   request.load.secrets.add(secretsAmong([...headers, ...response]));
   if (!isRepeatable(head)) request.load.unrepeatable.add(head.url);
-  if (isRedirect) addExchange(request.load, head, async () => ({ ...head, body: "" }));
+  if (isRedirect) addExchange(request.load, head, async () => ({ ...head, body: "" }), request.within);
   else if (type !== "text/event-stream" && isAllowed(orders, url, type)) request.head = head;
   passOn(request);
 }
@@ -144,12 +147,12 @@ function copy(requestId, request) {
 }
 
 /** Once both its head and its body are there. */
-function passOn({ load, head, content }) {
+function passOn({ load, head, content, within }) {
   if (!head || !content) return;
   const read = async () => {
     const bytes = await new Blob(content.chunks).slice(0, MAX_BODY_BYTES).bytes();
     return { ...head, truncated: content.truncated, body: toBase64(bytes) };
   };
   if (head.destination === "document") addDocument(load, read());
-  else addExchange(load, head, read);
+  else addExchange(load, head, read, within);
 }

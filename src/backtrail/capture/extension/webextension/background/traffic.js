@@ -1,6 +1,7 @@
 // With scripts recorded: gives each of a document's exchanges to the view that it was for.
 // Bodies are read and sent in a lull, so that the page has the machine while it loads.
 
+import { isWebAddress } from "../content/urls.js";
 import { mediaTypeOf } from "./exchanges.js";
 import { showStandings } from "./icon.js";
 import { isPaused, refusal, skipReason } from "./rules.js";
@@ -29,13 +30,16 @@ export function mayRecord(load, url, orders) {
   return !refusal(orders, { url: address, time: load.time }, orders.epoch);
 }
 
-/** `read` resolves to the exchange with its body, or to nothing. It is called at most once. */
-export function addExchange(load, exchange, read) {
+/**
+ * `read` resolves to the exchange with its body, or to nothing, and is called at most once.
+ * `within` are the addresses of the frame that asked and of those around it.
+ */
+export function addExchange(load, exchange, read, within = []) {
   const isOurs = exchange.destination === "empty" && load.asked.delete(exchange.url);
   if (isOurs || load.traffic.length >= MAX_WAITING) return;
-  const isData = exchange.destination === "empty";
-  const usedAt = isData ? Date.now() + ROUTING_MS : exchange.time;
-  load.traffic.push({ exchange, read, usedAt, whole: null });
+  const endsAt = Date.now() + ROUTING_MS;
+  const usedAt = exchange.destination === "empty" ? endsAt : exchange.time + ROUTING_MS;
+  load.traffic.push({ exchange, read, within, usedAt, endsAt, whole: null });
   if (load.readsAtOnce) readBodies(load, load.traffic.slice(-1));
   schedule(load);
 }
@@ -69,12 +73,16 @@ async function readBodies(load, entries) {
   }
 }
 
-const isWanted = (load, { exchange, usedAt }, orders) =>
-  orders &&
-  !isPaused(orders) &&
-  isAllowed(orders, exchange.url, mediaTypeOf(exchange)) &&
-  [exchange.time, usedAt].every((time) => !skipReason(orders, load.addressAt(time))) &&
-  !load.viewAt(usedAt)?.refusal;
+/** Not if any page or frame that it may have been for is skipped. */
+function isWanted(load, { exchange, within, usedAt, endsAt }, orders) {
+  if (!orders || isPaused(orders) || load.viewAt(usedAt)?.refusal) return false;
+  const moves = load.moves.filter(({ time }) => time > exchange.time && time <= endsAt);
+  const pages = new Set([load.addressAt(exchange.time), ...moves.map(({ url }) => url), ...within]);
+  return (
+    isAllowed(orders, exchange.url, mediaTypeOf(exchange)) &&
+    ![...pages].some((url) => isWebAddress(url) && skipReason(orders, url))
+  );
+}
 
 /** Sends all that has a stored view to go with. The rest waits for one. */
 export async function sendTraffic(load) {
@@ -103,10 +111,10 @@ export async function sendTraffic(load) {
   }
 }
 
-function viewFor(load, { usedAt }) {
+function viewFor(load, { usedAt, endsAt }) {
   const view = load.viewAt(usedAt);
   const move = load.moves.findLast(({ time }) => time <= usedAt);
-  if (!load.isOver && usedAt > Date.now()) return UNDECIDED;
+  if (!load.isOver && endsAt > Date.now()) return UNDECIDED;
   if (!move) return view;
   const routed = [...load.views.values()].find(
     ({ identity }) => identity.url === move.url && Math.abs(identity.time - move.time) < NEW_VIEW_MS,
