@@ -75,7 +75,8 @@ def _open(profile: Profile, launch: Launch) -> Browser:
     with StartPage(app, setup, patience) as start, tempfile.TemporaryFile() as errors:
         pairing = Pairing.of(launch.app_url, launch.token)
         profile.prepare(pairing, start.url, launch.authorities)
-        process = _spawn([str(profile.program), *browser_flags(profile), start.url], errors)
+        first = start.write_file(profile.folder / "Backtrail start.html")
+        process = _spawn([str(profile.program), *browser_flags(profile), first], errors)
         try:
             has_extension = start.wait_for(process)
         except BacktrailError as error:

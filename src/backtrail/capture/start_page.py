@@ -10,15 +10,21 @@ import threading
 import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any, Self
 
 from backtrail.errors import BacktrailError
 from backtrail.page.hosts import START_HOST
+from backtrail.store.atomic import write_atomically
 
 _STARTING_SECONDS = 120
 _POLL_SECONDS = 0.05
 _HOLD_SECONDS = 0.5
+_FIRST_PAGE = """<!doctype html><title>Starting Backtrail</title><script>
+const go = wait => {{ location.replace("{url}"); setTimeout(go, wait, wait * 1.5) }};
+go(1000);
+</script>"""
 
 
 class StartPage(ThreadingTCPServer):
@@ -43,6 +49,11 @@ class StartPage(ThreadingTCPServer):
         self.shutdown()
         self.server_close()
 
+    def write_file(self, path: Path) -> str:
+        """The address to open first. A request made while the extension loads may never end."""
+        write_atomically(path, _FIRST_PAGE.format(url=self.url).encode())
+        return path.as_uri()
+
     def wait_for(self, browser: "subprocess.Popen[bytes]") -> bool:
         """Whether the browser has the extension, once it has been led on."""
         deadline = time.monotonic() + _STARTING_SECONDS
@@ -58,19 +69,22 @@ class StartPage(ThreadingTCPServer):
         if path == self._path:
             self._greeted.set()
 
-    def lead_on(self, path: str, answer: "_Handler") -> None:
+    def lead_on(self, target: str, answer: "_Handler") -> None:
         """No request is held for long: a browser that is still starting may drop it."""
+        path, _, query = target.partition("?")
         if path != self._path or self._has_extension is not None:
             answer.send(HTTPStatus.NOT_FOUND)
             return
-        self._deadline = self._deadline or time.monotonic() + self._patience
-        has_extension = self._greeted.is_set()
-        if has_extension or time.monotonic() > self._deadline:
+        has_extension, again = self._greeted.is_set(), f"0; url={self._path}?again"
+        if "again" not in query:  # the file may yet try again, until this has taken its place
+            self._deadline = time.monotonic() + self._patience
+            answer.send(HTTPStatus.OK, Refresh=again)
+        elif has_extension or time.monotonic() > self._deadline:
             answer.send(HTTPStatus.FOUND, Location=self._destinations[has_extension])
             self._has_extension = has_extension
         else:
             self._greeted.wait(_HOLD_SECONDS)
-            answer.send(HTTPStatus.OK, Refresh="0")
+            answer.send(HTTPStatus.OK, Refresh=again)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser that hangs up is no news."""
