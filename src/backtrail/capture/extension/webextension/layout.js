@@ -79,7 +79,8 @@ class Snapshot {
       const cuts = parent.index >= 0 && /hidden|clip/.test(style.overflowY);
       flow = flowOf(element, style);
       box = boxOf(overlap(edges, clip));
-      inside.clip = cuts && !/^(inline|contents)$/.test(style.display) ? overlap(edges, clip) : clip;
+      inside.clip =
+        cuts && !/^(inline|contents)$/.test(style.display) ? overlap(edges, clip) : clip;
       inside.background = this.#colour(style.backgroundColor) ?? parent.background ?? 0xffffff;
       inside.fontSize = Math.round(parseFloat(style.fontSize)) || 0;
       inside.folded = tag === "details" && !element.open;

@@ -84,9 +84,10 @@ async function abandon(tab) {
 
 /** Only from this machine: any site could dress up as the set-up page. */
 async function offeredCode({ id, url }) {
-  const origin = /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup(\/extension)?(\?|#|$)/.exec(
-    url,
-  )?.[1];
+  const origin =
+    /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup(\/extension)?(\?|#|$)/.exec(
+      url,
+    )?.[1];
   if (!origin) return "";
   const func = () => document.getElementById("pairing-code")?.value;
   const [{ result }] = await chrome.scripting.executeScript({ target: { tabId: id }, func });

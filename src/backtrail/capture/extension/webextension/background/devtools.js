@@ -134,7 +134,8 @@ class WatchedTab {
     const url = frame.url + (frame.urlFragment ?? "");
     this.#load = isWebAddress(url) ? loadFor(this.#session.tabId, url, "traffic") : null;
     this.#loads = new Map([[frame.loaderId, this.#load]]);
-    if (this.#load && this.#files.has(frame.url)) addDocument(this.#load, this.#files.get(frame.url));
+    if (this.#load && this.#files.has(frame.url))
+      addDocument(this.#load, this.#files.get(frame.url));
     this.#files.clear();
     this.#frames.clear();
   }
@@ -156,7 +157,10 @@ class WatchedTab {
   }
 
   /** The viewer takes a PDF's bytes, so they are read on their way if no cache will have them. */
-  async "Fetch.requestPaused"({ requestId, request, responseStatusCode, responseHeaders }, session) {
+  async "Fetch.requestPaused"(
+    { requestId, request, responseStatusCode, responseHeaders },
+    session,
+  ) {
     const { url, method } = request;
     const response = pairsOf(responseHeaders);
     const head = exchangeOf({ url, method, status: responseStatusCode, response });
@@ -165,7 +169,10 @@ class WatchedTab {
     const isPdf = head.status === 200 && mediaTypeOf(head) === "application/pdf";
     if (isPdf && isShown && !isRepeatable(head) && size <= MAX_BODY_BYTES) {
       const read = command(session, "Fetch.getResponseBody", { requestId });
-      const whole = read.then((content) => withBody(head, content), () => null);
+      const whole = read.then(
+        (content) => withBody(head, content),
+        () => null,
+      );
       this.#files.set(url, whole);
       await whole;
     }
@@ -216,7 +223,11 @@ class WatchedTab {
     const read = async () =>
       withBody(head, await command(session, "Network.getResponseBody", { requestId }));
     if (open.isPage) {
-      if (/html/.test(open.response.mimeType)) addDocument(load, read().catch(() => null));
+      if (/html/.test(open.response.mimeType))
+        addDocument(
+          load,
+          read().catch(() => null),
+        );
     } else if (head.destination) addExchange(load, head, read, open.within);
   }
 
@@ -233,7 +244,10 @@ class WatchedTab {
     const headOf = ({ url, mimeType }, destination) =>
       exchangeOf({ url, destination, time: load.time, response: [["Content-Type", mimeType]] });
     readFromNowOn(load);
-    addDocument(load, read(load.head ?? headOf(frame, "document")).catch(() => null));
+    addDocument(
+      load,
+      read(load.head ?? headOf(frame, "document")).catch(() => null),
+    );
     const seen = new Set(load.traffic.map(({ exchange }) => exchange.url));
     for (const resource of resources) {
       const head = headOf(resource, DESTINATIONS[resource.type]);

@@ -63,11 +63,15 @@ async function readCopies(load, uses) {
     for (let rest = own.filter(isReadable); rest.length; rest = rest.slice(AT_ONCE)) {
       const some = rest.slice(0, AT_ONCE);
       for (const { url } of some) load.asked.add(url);
-      const asked = some.map(({ url, destination }) => ({ url, mayRepeat: destination === "font" }));
+      const asked = some.map(({ url, destination }) => ({
+        url,
+        mayRepeat: destination === "font",
+      }));
       const copies = (await inFrame(load.tab, frameId, "readCopies", asked)) ?? [];
       for (const [index, copy] of copies.entries()) {
         const { url, destination } = some[index];
-        if (copy) read.set(url, exchangeOf({ url, destination, response: copy.headers, body: copy.body }));
+        if (copy)
+          read.set(url, exchangeOf({ url, destination, response: copy.headers, body: copy.body }));
       }
     }
   }
@@ -111,7 +115,8 @@ export function fontsIn(css, base, loaded) {
   return [...css.matchAll(FONT_FACE)].flatMap(([, rule]) => {
     const value = (name) => new RegExp(`${name}\\s*:\\s*([^;]*)`, "i").exec(rule)?.[1].trim() ?? "";
     const [family, weight, style] = ["family", "weight", "style"].map((n) => value(`font-${n}`));
-    if (!names.has(nameOf({ family, weight, style, unicodeRange: value("unicode-range") }))) return [];
+    if (!names.has(nameOf({ family, weight, style, unicodeRange: value("unicode-range") })))
+      return [];
     const sources = [...cssAddresses(rule, base)].map(({ url }) => url);
     return sources.filter((url) => !/\.(eot|svg)(\?|$)/i.test(url)).slice(0, 1);
   });
@@ -139,7 +144,8 @@ export async function sendShownFile(load, view, mediaType) {
   if (mediaType === "application/pdf") {
     load.asked.add(url);
     const mayRepeat = Boolean(load.head) && isRepeatable(head);
-    const copy = head.method === "GET" && (await inFrame(load.tab, 0, "readCopy", { url, mayRepeat }));
+    const copy =
+      head.method === "GET" && (await inFrame(load.tab, 0, "readCopy", { url, mayRepeat }));
     if (copy && mediaTypeOf({ response_headers: copy.headers }) === mediaType)
       exchange = { ...head, body: copy.body };
   } else {

@@ -122,7 +122,8 @@ function noteResponse(details) {
   }
   request.load.secrets.add(secretsAmong([...headers, ...response]));
   if (!isRepeatable(head)) request.load.unrepeatable.add(head.url);
-  if (isRedirect) addExchange(request.load, head, async () => ({ ...head, body: "" }), request.within);
+  if (isRedirect)
+    addExchange(request.load, head, async () => ({ ...head, body: "" }), request.within);
   else if (type !== "text/event-stream" && isAllowed(orders, url, type)) request.head = head;
   passOn(request);
 }

@@ -24,7 +24,8 @@ export async function withFrames(tab, view, html, orders) {
     const children = await Promise.all((all || []).filter(isWanted).map((f) => taken(f, base)));
     return markup.replace(PLACEHOLDER, (_, place, source) => {
       const child = children.find(
-        (each) => each?.place === Number(place) && (each.place >= 0 || escaped(each.url) === source),
+        (each) =>
+          each?.place === Number(place) && (each.place >= 0 || escaped(each.url) === source),
       );
       const address = child ? escaped(child.address) : source;
       return address && ` src="${address}"`;

@@ -63,7 +63,9 @@ export class Load {
   }
 
   viewAt(time) {
-    return [...this.views.values()].findLast((view) => view.identity.time <= time) ?? this.firstView;
+    return (
+      [...this.views.values()].findLast((view) => view.identity.time <= time) ?? this.firstView
+    );
   }
 }
 
@@ -77,7 +79,9 @@ export const currentLoad = (tab) =>
 
 /** The load that a report is about. `report` is "navigation", "script" or "traffic". */
 export function loadFor(tab, url, report) {
-  const latest = loadsIn(tab).findLast((each) => withoutFragment(each.url) === withoutFragment(url));
+  const latest = loadsIn(tab).findLast(
+    (each) => withoutFragment(each.url) === withoutFragment(url),
+  );
   const isSame = latest && !latest.reports.has(report) && latest.time > Date.now() - SAME_LOAD_MS;
   // Only a content script can be so late that its tab has moved on.
   const load = isSame && (report === "script" || !latest.isOver) ? latest : new Load(tab, url);

@@ -32,7 +32,11 @@ export function partsOf(mhtml) {
     const [url, type, text] = [field("Location"), field("Type"), part.slice(end + 4)];
     if (end < 0 || /html/.test(type)) continue;
     const response = [["Content-Type", type]];
-    const file = exchangeOf({ url, destination: type === "text/css" ? "style" : "image", response });
+    const file = exchangeOf({
+      url,
+      destination: type === "text/css" ? "style" : "image",
+      response,
+    });
     if (field("Transfer-Encoding") === "base64")
       files.set(url, { ...file, body: text.replace(/\s+/g, "") });
     else files.set(url, { ...(type === "text/css" ? asUtf8(file) : file), body: unquoted(text) });

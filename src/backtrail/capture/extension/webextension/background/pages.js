@@ -101,7 +101,10 @@ async function passSnapshot({ view: identity, began, uses, html, layout }, sende
   const orders = await refreshOrders();
   if (!(view.refusal ||= await refusalOf(load, view, orders))) {
     if (!identity.route_of && !view.isStored) await recoverMissed(load);
-    const [whole] = await Promise.all([withFrames(load.tab, identity, html, orders), sendDocument(load)]);
+    const [whole] = await Promise.all([
+      withFrames(load.tab, identity, html, orders),
+      sendDocument(load),
+    ]);
     const digest = await digestOf(whole.html);
     const frames = whole.frames.filter(({ url }) => !view.files.has(url));
     if (digest !== view.digest || layout)

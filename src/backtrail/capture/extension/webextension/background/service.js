@@ -90,7 +90,11 @@ const refresh = serial(async (wish = null) => {
         failure = error;
       });
     }
-    const request = { version: VERSION, known: orders?.isDown ? "" : orders?.tag, is_browsing: isBrowsing };
+    const request = {
+      version: VERSION,
+      known: orders?.isDown ? "" : orders?.tag,
+      is_browsing: isBrowsing,
+    };
     isBrowsing = false;
     orders = (await call("orders", request)) ?? orders;
   } catch {

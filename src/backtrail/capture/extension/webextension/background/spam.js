@@ -12,6 +12,7 @@ export async function screen(tab, head, isStillWanted) {
   const { reason } = await call("screen", head).catch(() => ({}));
   if (!reason) return "";
   const notice = `blocked/blocked.html?${new URLSearchParams({ url: head.url, reason })}`;
-  if (isStillWanted()) chrome.tabs.update(tab, { url: chrome.runtime.getURL(notice) }).catch(() => {});
+  if (isStillWanted())
+    chrome.tabs.update(tab, { url: chrome.runtime.getURL(notice) }).catch(() => {});
   return "spam";
 }

@@ -106,7 +106,8 @@ export async function sendTraffic(load) {
       if (whole && !(await isOwn(whole.url))) exchanges.push(whole);
     }
     const read = new Set(exchanges.map(({ url }) => url));
-    for (const { exchange } of entries) if (!read.has(exchange.url)) view.files.delete(exchange.url);
+    for (const { exchange } of entries)
+      if (!read.has(exchange.url)) view.files.delete(exchange.url);
     await sendFiles(load, view, exchanges);
   }
 }
@@ -117,7 +118,8 @@ function viewFor(load, { usedAt, endsAt }) {
   if (!load.isOver && endsAt > Date.now()) return UNDECIDED;
   if (!move) return view;
   const routed = [...load.views.values()].find(
-    ({ identity }) => identity.url === move.url && Math.abs(identity.time - move.time) < NEW_VIEW_MS,
+    ({ identity }) =>
+      identity.url === move.url && Math.abs(identity.time - move.time) < NEW_VIEW_MS,
   );
   const mayYetShow = !load.isOver && move.time + NEW_VIEW_MS > Date.now();
   return routed ?? (mayYetShow ? UNDECIDED : view);

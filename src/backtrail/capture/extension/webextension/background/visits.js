@@ -72,7 +72,11 @@ export async function sendFiles(load, view, exchanges, cached = []) {
   for (const url of cached) view.files.add(url);
   let answer = {};
   for (const batch of batches) {
-    const capture = { kind: "files", exchanges: batch, cached: batch === batches.at(-1) ? cached : [] };
+    const capture = {
+      kind: "files",
+      exchanges: batch,
+      cached: batch === batches.at(-1) ? cached : [],
+    };
     if (batch.length || capture.cached.length) answer = await sendFor(load, view, capture);
   }
   return answer;

@@ -37,11 +37,14 @@ function reportNextChange() {
  * browser unless `mayRepeat`. The browser then asks again for what its cache lacks.
  */
 export async function readCopy({ url, mayRepeat }) {
-  const way = mayRepeat ? { cache: "force-cache" } : { cache: "only-if-cached", mode: "same-origin" };
+  const way = mayRepeat
+    ? { cache: "force-cache" }
+    : { cache: "only-if-cached", mode: "same-origin" };
   try {
     const signal = AbortSignal.timeout(mayRepeat ? 6 * PATIENCE_MS : PATIENCE_MS);
     const response = await fetch(url, { ...way, signal, priority: "low" });
-    const data = response.status === 200 && (await asDataUrl(await response.blob(), MAX_BODY_BYTES));
+    const data =
+      response.status === 200 && (await asDataUrl(await response.blob(), MAX_BODY_BYTES));
     if (!data) return null;
     const headers = [];
     response.headers.forEach((value, name) => headers.push([name, value]));
