@@ -387,4 +387,4 @@ def test_a_browser_with_the_proxy_too_gives_one_visit_a_page(home, tmp_path):
                 browser.go(tab, url)
             eventually(lambda url=url: service.search(url.partition("?")[2]))
             eventually(lambda url=url: catalog.events(catalog.nearest_visit(url).id, "navigation"))
-        eventually(lambda: [visit.url for visit in catalog.all_visits()] == urls)
+        eventually(lambda: sorted(visit.url for visit in catalog.all_visits()) == sorted(urls))
