@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from backtrail.forget.service import Forgetting
-from backtrail.search.service import Searcher
+from backtrail.progress import unwatched
 from backtrail.store.exchange import make_id
 from backtrail.store.selection import Selection
 from benchmarks.measuring import say
@@ -50,7 +50,7 @@ def measure(backtrail, visits, revisits, knows_tabs):
     for number in range(visits):
         url = f"https://site{number // PAGES_A_SITE}.test/{number}"
         record(backtrail, number, url if number % every else OFTEN, knows_tabs, cache)
-    backtrail.get(Searcher).settle()
+    backtrail.pipeline.settle(unwatched)
     linking = cpu_of(backtrail.archive.linker.catch_up)
     preview = backtrail.get(Forgetting).preview
     one, often = (cpu_of(preview, Selection(url=url)) for url in ("https://site0.test/1", OFTEN))

@@ -49,7 +49,12 @@ class Catalog:
     def captures_of(self, url: str, near: datetime, limit: int = 50) -> list[Capture]:
         """The captures of an address by any method, nearest in time first."""
         return self._traffic(
-            "key = ? ORDER BY abs(time - ?), id LIMIT ?",
+            """serial IN (
+                   SELECT * FROM (SELECT serial FROM captures WHERE key = ?1 AND time <= ?2
+                                  AND kind = '' ORDER BY time DESC LIMIT ?3)
+                   UNION ALL SELECT * FROM (SELECT serial FROM captures WHERE key = ?1 AND time > ?2
+                                            AND kind = '' ORDER BY time LIMIT ?3)
+               ) ORDER BY abs(time - ?2), id LIMIT ?3""",
             [resource_key(url), to_micros(near), limit],
         )
 

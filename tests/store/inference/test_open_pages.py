@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from backtrail.ingest.privacy.rules import Action
-from backtrail.store.inference.open_pages import DOUBT
+from backtrail.store.inference.open_page import DOUBT
 from tests.support.exchanges import page
 from tests.support.recording import SIGN_IN, Browser, Tab, by_either_recorder
-from tests.support.service import traces
+from tests.support.service import opened, traces
 
 SHOP, PHOTO = "https://shop.test", "https://cdn.test/photo.png"
 
@@ -108,3 +108,13 @@ def test_what_overtook_a_page_goes_once_its_content_has_it_skipped(browser):
     assert tab.load("https://cdn.test/zebrafish.png")
     assert browser.backtrail.intake.admit(document).dropped
     assert traces(browser.backtrail.home.path, "zebrafish") == []
+
+
+@by_either_recorder
+def test_a_skipped_tab_stays_out_after_a_restart(home, recorder):
+    with opened(home) as backtrail:
+        checkout = Browser(backtrail, recorder).open(f"{SHOP}/checkout")
+    with opened(home) as backtrail:
+        checkout.browser = browser = Browser(backtrail, recorder)
+        assert not checkout.load("https://pay.test/basket.json", "empty")
+        assert browser.open(f"{SHOP}/kettle").load(PHOTO)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from backtrail.errors import UsageError
 from backtrail.ingest.privacy.content_signs import sign_in_content
@@ -16,7 +16,7 @@ from backtrail.ingest.privacy.skips import SkipLog
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.hosts import bracketed
-from backtrail.page.urls import resolve, without_www
+from backtrail.page.urls import resolve, root_of, without_www
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
 from backtrail.store.inference.left_out import LeftOut
@@ -74,7 +74,7 @@ class Policy:
             if not exchange.visit:
                 self.note_request(exchange, is_paused=True)
             return Verdict(Action.SKIP, PAUSED)
-        judge = _PageJudge(self, is_forgotten if source is Source.BROWSED else _nothing_forgotten)
+        judge = _PageJudge(self, is_forgotten, is_live=source is Source.BROWSED)
         if exchange.visit:
             return self._judge_known(exchange, self._open_pages[source], judge)
         with self._lock:
@@ -269,6 +269,7 @@ class Policy:
 class _PageJudge:
     policy: Policy
     is_forgotten: IsForgotten
+    is_live: bool
 
     @property
     def revision(self) -> int:
@@ -280,7 +281,20 @@ class _PageJudge:
             is_skipped = rule is not None and rule.action is Action.SKIP
         else:
             is_skipped = self.policy.why(page.key, "text/html").action is Action.SKIP
-        return is_skipped or self.is_forgotten(page.key, page.opened)
+        return is_skipped or (
+            self.is_live
+            and (self._may_be_skipped(page) or self.is_forgotten(page.key, page.opened))
+        )
+
+    def _may_be_skipped(self, page: OpenPage) -> bool:
+        """After a restart, a bare origin may stand for the tab that was last skipped there."""
+        if page.opened or page.key != root_of(page.key):
+            return False
+        host, since = address_of(page.key).host, datetime.now(UTC) - timedelta(days=1)
+        return any(
+            skip.host == host and skip.time > since and skip.reason != SIGNS["sign-in"].reason
+            for skip in self.policy.skips.recent()
+        )
 
 
 def _status(reason: str, if_refused: Status) -> Status:

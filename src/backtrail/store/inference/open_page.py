@@ -8,6 +8,9 @@ from backtrail.errors import BacktrailError
 from backtrail.store.exchange import Exchange
 from backtrail.store.inference.contents import read_contents
 
+# For so long after its last sign of life, a page counts as open beside later ones.
+DOUBT = timedelta(hours=3)
+
 _JUST_OPENED = timedelta(seconds=30)
 
 
@@ -17,6 +20,9 @@ class Status(Enum):
     SIGN_IN = auto()  # skipped, but a tab soon moves on from it
     SKIPPED = auto()
     UNRECORDED = auto()  # as after a pause: with all its routes, until it is opened anew
+
+
+KEPT = (Status.RECORDED, Status.ARRIVING)
 
 
 class Role(Enum):
