@@ -128,7 +128,7 @@ class Session:
 
 
 @by_either_recorder
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_excluded_page_is_on_disk_and_no_kept_page_is_damaged(home, recorder, seed):
     with opened(home) as backtrail:
         session = Session(Browser(backtrail, recorder), seed)

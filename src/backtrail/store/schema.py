@@ -101,6 +101,7 @@ CREATE TABLE visits (
 ) WITHOUT ROWID;
 CREATE INDEX visits_by_time ON visits (visited, id, visited_host);
 CREATE INDEX visits_by_page ON visits (page, visited);
+CREATE INDEX visits_by_host ON visits (visited_host);
 
 -- A version's number in the files of renditions and thumbnails, and the files that lost a row.
 CREATE TABLE renditions (number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE);
@@ -111,6 +112,7 @@ CREATE TABLE scanned (name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE versions (
     number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE, has_title INTEGER NOT NULL
 );
+CREATE INDEX untitled ON versions (number) WHERE NOT has_title;
 CREATE TABLE shown (
     visit TEXT PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
     number INTEGER NOT NULL REFERENCES versions
@@ -131,7 +133,7 @@ CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
     INSERT OR IGNORE INTO removed_visits VALUES (old.id);
 END;
 """
-CATALOG = DerivedSchema(8, _TABLES)
+CATALOG = DerivedSchema(9, _TABLES)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"

@@ -62,7 +62,7 @@ class Versions:
 
     def untitled_visits(self) -> list[str]:
         """Among them are all those whose text is not kept."""
-        sql = "SELECT visit FROM versions JOIN shown USING (number) WHERE NOT has_title"
+        sql = "SELECT visit FROM versions CROSS JOIN shown USING (number) WHERE NOT has_title"
         return self._database.column(sql)
 
     def prune(self, versions: Collection[str] | None = None) -> None:

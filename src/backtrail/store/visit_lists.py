@@ -82,7 +82,15 @@ class VisitLists:
 
     def hosts(self, but: Collection[str] = ()) -> list[str]:
         """The hosts that have a visit other than these."""
-        sql = f"SELECT DISTINCT visited_host FROM visits WHERE id NOT {IN_LIST}"
+        # It steps from host to host, where DISTINCT would read every visit.
+        sql = f"""WITH RECURSIVE hosts (name) AS (
+                      SELECT min(visited_host) FROM visits UNION ALL
+                      SELECT (SELECT min(visited_host) FROM visits WHERE visited_host > name)
+                      FROM hosts WHERE name IS NOT NULL
+                  )
+                  SELECT name FROM hosts WHERE EXISTS (
+                      SELECT 1 FROM visits WHERE visited_host = name AND +id NOT {IN_LIST}
+                  )"""
         return self._database.column(sql, [listed(but)])
 
     def on_hosts(self, hosts: Collection[str]) -> list[str]:
