@@ -195,6 +195,38 @@ BEHAVIOURS = {
         "new Promise((done) => new Worker('/worker.js').onmessage = (event) => done(event.data))",
         ["open", NOON.month - 1],
     ),
+    "a worker made from a string": (
+        "new Promise((done) => Object.assign(new Worker(URL.createObjectURL(new Blob(["
+        "`importScripts('${hidden.replace('large.png', 'here.js')}'); postMessage(moved)`"
+        "]))), {onmessage: (event) => done(event.data), onerror: (event) => done(event.message)}))",
+        True,
+    ),
+    "a module made from a string": (
+        "window.eval('imp' + 'ort(URL.createObjectURL(new Blob([`export { default } from "
+        '"${hidden.replace(`large.png`, `lazy.js`)}"`], {type: `text/javascript`})))\')'
+        ".then((module) => module.default)",
+        "lazy",
+    ),
+    "integrity of a fetch": (
+        f"fetch('{CDN}/signed.js', {{integrity: 'sha256-{SIGNATURE}'}}).then((r) => r.status)",
+        200,
+    ),
+    "markup parsed by a script": (
+        "new DOMParser().parseFromString(`<img src=${hidden}>`, 'text/html').images[0].src"
+        ".includes('.localhost')",
+        True,
+    ),
+    "style set in a shadow tree": (
+        "{ const root = added('<div>').attachShadow({mode: 'open'}); root.innerHTML = '<p>';"
+        "root.firstChild.style.background = `url(${hidden})`;"
+        "Promise.resolve().then(() => root.firstChild.style.background.includes('.localhost')) }",
+        True,
+    ),
+    "a service worker": (
+        "navigator.serviceWorker.register('/worker.js').then(() => navigator.serviceWorker.ready)"
+        ".then((registration) => [registration.active.state, navigator.serviceWorker.controller])",
+        ["activated", None],
+    ),
     "src set by a script": ("width(Object.assign(new Image(), {src: hidden}))", 20),
     "markup added by a script": ("width(added(`<img src=${hidden}>`))", 20),
     "style set by a script": (

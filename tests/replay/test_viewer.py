@@ -31,9 +31,11 @@ def test_the_banner_names_the_visit_and_steps_through_the_others(stage, new_site
     show(second)
     expect(new_tab).to_have_title("News & <i> · Backtrail")
     expect(new_tab.locator(".when")).to_have_text("2 Mar 2026, 21:00 2 of 3")  # in Tokyo
-    links = new_tab.eval_on_selector_all("header a", "(links) => links.map((link) => link.href)")
+    links = new_tab.eval_on_selector_all(
+        "header > a, nav a", "(links) => links.map((link) => link.href)"
+    )
     assert links == [
-        f"{stage.app_url}/",
+        f"{stage.app_url}/#last",
         stage.viewer(first),
         stage.viewer(third),
         f"{stage.app_url}/read/{second.id}",

@@ -105,14 +105,14 @@ def test_hostile_text_stays_text_on_every_page(app, visits):
         assert not document.css("#planted, [onerror]")
 
 
-def test_another_device_gets_the_reader_view(app, visits, monkeypatch):
+def test_another_device_gets_the_script_free_copy(app, visits, monkeypatch):
     monkeypatch.setattr(app.backtrail.server, "network_hosts", ("desk.example",))
     monkeypatch.setitem(app.client.headers, "Host", "desk.example")
     document = app.page("/", q="sets")
     assert ".localhost" not in document.html
     href = document.css_first(".waypoint h2 a").attributes["href"]
-    assert href.startswith(f"/read/{visits[0].id}#:~:text=")
-    assert "Quince jam sets in no time." in app.page(href).text()
+    assert href.startswith(f"/copy/{visits[0].id}#passage=")
+    assert "Quince jam sets in no time." in app.page(f"/copy/{visits[0].id}/page").text()
 
 
 def test_typing_finds_a_page_and_the_keyboard_opens_it(app, tab):

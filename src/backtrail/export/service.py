@@ -15,9 +15,9 @@ from backtrail.export.interface import ArchiveReport, ExportInterface, FolderRep
 from backtrail.export.markdown_files import MarkdownPage, as_markdown_file, update_folder
 from backtrail.export.records import Contents
 from backtrail.export.request_bodies import recover_request_bodies
-from backtrail.export.single_file import as_single_file
 from backtrail.ingest.annotations import Annotation, Highlight, Star, StarKeeper
 from backtrail.replay.library import Library
+from backtrail.replay.single_file import as_single_file
 from backtrail.replay.snapshots import visit_of
 from backtrail.search.service import Searcher
 from backtrail.store.atomic import written_atomically

@@ -21,7 +21,7 @@ _NEVER_READ = (
     "title, annotation, svg:not(:has(text, foreignObject)), svg :is(defs, desc, symbol, metadata)"
 )
 # The sanitiser would drop these with their text, or run that into its neighbours'.
-_RENAMED = {"button": "span", "svg": "span", "text": "span", "select": "ul", "option": "li"}
+_RENAMED = {"button": "span", "select": "ul", "option": "li"}
 _RENAMED |= {"textarea": "pre", "xmp": "pre", "legend": "div", "dialog": "div"}
 _RENAMED_TAG = re.compile(rf"<(/?)({'|'.join(_RENAMED)})(?=[ >])")
 _LAZY_SOURCE = re.compile(r"data-.*(src|original)")
@@ -217,6 +217,8 @@ def _main(body: LexborNode, needed: _Needed) -> LexborNode:
 
 def _with_plain_tags(root: LexborNode) -> LexborNode:
     """A copy, in which what was collapsed is open."""
+    for drawing in reversed(root.css("svg")):
+        drawing.replace_with(f" {drawing.text(separator=' ')} ")
     for fold in root.css("details"):
         fold.attrs["open"] = ""
     html = _RENAMED_TAG.sub(lambda tag: f" <{tag[1]}{_RENAMED[tag[2]]}", root.inner_html or "")

@@ -14,9 +14,10 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 # The body of one function, `install(settings)`, in this order.
-# A worker has no DOM, so it gets only the first group.
-_EVERYWHERE = ("addresses.js", "clock.js", "requests.js")
-_IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", "passage.js", "highlights.js")
+# A worker has no DOM, so it runs only the first group.
+_EVERYWHERE = ("addresses.js", "clock.js", "requests.js", "workers.js")
+_PASSAGES = ("passage.js", "highlights.js")
+_IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", *_PASSAGES, "progress.js")
 
 
 def render(template: str, **values: object) -> str:
@@ -38,7 +39,17 @@ def source(path: str) -> str:
     return files("backtrail").joinpath(path).read_text(encoding="utf-8")
 
 
-def injected_script(settings: dict[str, object], *, in_worker: bool) -> str:
-    parts = _EVERYWHERE if in_worker else _EVERYWHERE + _IN_DOCUMENTS
-    body = "".join(source(f"replay/injected/{part}") for part in parts)
+def injected_script(settings: dict[str, object]) -> str:
+    body = f"{_joined(_EVERYWHERE)}if (!globalThis.document) return;\n{_joined(_IN_DOCUMENTS)}"
     return f'(function install(settings) {{\n"use strict";\n{body}}})({json.dumps(settings)});\n'
+
+
+def passages_module() -> str:
+    """What shows passages and highlights in a replay, for a window with no script of its own."""
+    names = "const { document, CSS, CSSStyleSheet, Highlight, Range } = window;"
+    body = f"{names}\n{_joined(_PASSAGES)}return {{ showPassage, showHighlights, tellSelection }};"
+    return f"export function passagesIn(window, tellViewer) {{\n{body}\n}}\n"
+
+
+def _joined(parts: tuple[str, ...]) -> str:
+    return "".join(source(f"replay/injected/{part}") for part in parts)

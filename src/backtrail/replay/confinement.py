@@ -5,6 +5,8 @@ from starlette.datastructures import Headers
 from backtrail.ui.replay_hosts import VisitHosts
 
 SANDBOX = "allow-scripts allow-same-origin allow-forms"
+# Without scripts, the frame's origin only lets ours reach into it, to show a passage.
+COPY_SANDBOX = "allow-same-origin allow-top-navigation-by-user-activation"
 
 PRIVATE = {
     "Cache-Control": "no-store",  # nothing may outlive a forgotten visit
@@ -28,6 +30,22 @@ INERT = PRIVATE | {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+COPY_HEADERS = SCRIPT_FREE | {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; img-src data:; "
+        "connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    )
+}
+
+
+def framed_headers(policy: str) -> dict[str, str]:
+    """For the content of the script-free copy, which only the app's own pages may frame."""
+    return PRIVATE | {
+        "Content-Security-Policy": f"{policy}; frame-ancestors 'self'",
+        "X-Content-Type-Options": "nosniff",
+        "X-Frame-Options": "SAMEORIGIN",
+    }
 
 
 def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, str]:
@@ -72,7 +90,7 @@ def may_ask_viewer(request: Headers) -> bool:
 
 
 def may_press(method: str, request: Headers) -> bool:
-    """Only the viewer's own script may star or highlight. Its page is another origin."""
+    """Only the viewer's own script may star, or ask about visits. Its page is another origin."""
     return method == "POST" and request.get("sec-fetch-site") == "same-origin"
 
 

@@ -51,12 +51,18 @@ def as_written(highlight: Highlight, text: PageText) -> Highlight:
     return replace(highlight, selector=text.quote(match))
 
 
-def quotation(visit: Visit, title: str, text: PageText, passage: TextQuote, origin: str) -> str:
-    """The passage, with what someone needs to cite it and to find it again."""
+def quotation(
+    visit: Visit, title: str, text: PageText, passage: TextQuote, origin: str, route: str = ""
+) -> str:
+    """The passage, with what someone needs to cite it and to find it again.
+
+    `route` is the address that the visit's page had moved to, if it had.
+    """
     passage = as_written(Highlight(passage), text).selector
     is_repeated = folded(text.text).count(folded(passage.exact)) > 1
     cited = passage if is_repeated else TextQuote(passage.exact)
     link = lasting_link(origin, visit.url, visit.time, cited)
+    title, url = ("", route) if route else (title, visit.url)
     day = visit.time.astimezone()
-    source = ", ".join(filter(None, [title, visit.url, f"seen {day.day} {day:%B %Y}"]))
+    source = ", ".join(filter(None, [title, url, f"seen {day.day} {day:%B %Y}"]))
     return f"“{' '.join(passage.exact.split())}”\n{source}\nArchived: {link}"

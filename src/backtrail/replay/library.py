@@ -4,16 +4,19 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.errors import NotArchivedError
 from backtrail.ingest.address import ServerAddress
+from backtrail.ingest.documents import Document, shown_document
 from backtrail.ingest.reading import read_visit
 from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.page.quotes import TextQuote
 from backtrail.page.urls import likely_meant
+from backtrail.replay.destinations import is_route
 from backtrail.replay.interface import LibraryInterface
 from backtrail.replay.lasting_links import lasting_link
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
-from backtrail.store.entries import Visit
+from backtrail.store.entries import Capture, Visit
+from backtrail.store.pages import HTML_TYPES
 
 _AS_NEAR = timedelta(minutes=1)
 
@@ -46,10 +49,12 @@ class Library(LibraryInterface):
             default=None,
         )
         visit = self._nearest_visit(url, at)
-        chosen = best or visit
+        chosen: Capture | Visit | Document | None = best or visit
         # The page may have been read nearer to that time under an address with tracking parameters.
         if at and best and visit and abs(visit.time - at) + _AS_NEAR < abs(best.time - at):
             chosen = visit
+        if visit and is_route(visit.url) and visit.media_type in HTML_TYPES:
+            chosen = shown_document(self._archive, visit)  # every route is sent the same shell
         if chosen is None:
             if any(each.status == 206 for each in captures):
                 raise NotArchivedError(f"{url} is only partly archived.")

@@ -8,6 +8,8 @@ from starlette.responses import HTMLResponse, Response
 from w3lib.encoding import html_encoding
 
 from backtrail.errors import BacktrailError
+from backtrail.page.model import Block
+from backtrail.page.parse import parse_page
 from backtrail.page.text import decode_text
 from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.assets import injected_script, render
@@ -24,6 +26,7 @@ from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 from backtrail.ui.replay_hosts import VisitHosts
 
 SCRIPT_PATH = "/.backtrail.js"
+_PDF_PATH = "/.backtrail.pdf"
 
 _WORKERS = ("worker", "sharedworker")
 # The page cannot read these as data, and crawlers fetch them without asking for permission.
@@ -31,12 +34,18 @@ _ALWAYS_SHARED = ("font", "script", "style")
 _SCRIPT_TYPE = re.compile("(java|ecma)script")
 
 
+def pdf_url(url: str) -> str:
+    """What the viewer asks for to get a framed PDF itself, and not the page that stands for it."""
+    return re.sub(r"^\w+://[^/]+", lambda origin: origin[0] + _PDF_PATH, url)
+
+
 class Playback:
-    def __init__(self, archive: Archive, visit: Visit, hosts: VisitHosts) -> None:
+    def __init__(self, archive: Archive, visit: Visit, hosts: VisitHosts, app_url: str) -> None:
         self.visit = visit
         self.hosts = hosts
         self.matcher = VisitMatcher(archive, visit)
         self._archive = archive
+        self._follow_url = f"{app_url}/follow/{visit.id}?url="
         self._origins: set[str] = set()
         self._learn_origins()
 
@@ -45,9 +54,11 @@ class Playback:
         if method == "OPTIONS" and "access-control-request-method" in request:
             return Response(None, 204, content_headers(self.hosts) | _preflight_grant(request))
         if url == origin_of(url) + SCRIPT_PATH:
-            script = self._injected(in_worker=False)
+            script = self._injected()
             return Response(script, 200, content_headers(self.hosts), "text/javascript")
         destination = request.get("sec-fetch-dest", "iframe")
+        is_for_viewer = url.startswith(pdf_url(origin_of(url)) + "/")
+        url = url.replace(_PDF_PATH, "", 1) if is_for_viewer else url
         body = _bytes(self.hosts.restore(_text(body)))
         if capture := self.matcher.find(method, url, body, destination=destination):
             with suppress(BacktrailError):
@@ -55,14 +66,16 @@ class Playback:
                 if is_media and (part := partial(self._archive, capture, request.get("range", ""))):
                     return self._part(*part)
                 exchange = recorded_response(self._archive, capture)
+                if exchange.media_type == PDF_TYPE and destination in FRAME_DESTINATIONS:
+                    if is_for_viewer or exchange.id == self.visit.id:
+                        return self._pdf(exchange)
+                    return self._framed_pdf(exchange)
                 return self._replayed(exchange, destination, request)
         return self._missing(url, destination, request)
 
     def _replayed(self, exchange: Exchange, destination: str, request: Headers) -> Response:
         is_frame = destination in FRAME_DESTINATIONS
-        is_pdf = exchange.media_type == PDF_TYPE
-        headers = harmless_headers(exchange.response_headers)
-        headers |= content_headers(self.hosts, sandboxed=not is_pdf)  # a sandbox shows no PDF
+        headers = harmless_headers(exchange.response_headers) | content_headers(self.hosts)
         headers |= self._cross_origin_grant(exchange, destination, request.get("origin", ""))
         if exchange.truncated:
             headers["Backtrail-Truncated"] = "true"
@@ -72,14 +85,26 @@ class Playback:
                 return self._missing(exchange.url, destination, request)
             headers["Location"] = self.hosts.replay_url(target)
             return Response(None, exchange.status, headers)
-        if is_pdf:
-            body = exchange.body
-            headers |= {"content-type": PDF_TYPE, "x-content-type-options": "nosniff"}
-        elif is_frame and (exchange.id == self.visit.id or exchange.media_type in HTML_TYPES):
+        if is_frame and (exchange.id == self.visit.id or exchange.media_type in HTML_TYPES):
             body, headers["content-type"] = self._document(exchange)
         else:
             body = self._resource(exchange, destination)
         return ranged(body, exchange.status, headers, request.get("range", ""))
+
+    def _pdf(self, exchange: Exchange) -> Response:
+        from backtrail.replay.pdf_links import with_archived_links  # slow to import
+
+        headers = content_headers(self.hosts, sandboxed=False)  # a sandbox shows no PDF
+        body = with_archived_links(exchange.body, exchange.url, self._follow_url)
+        return Response(body, 200, headers | {"X-Content-Type-Options": "nosniff"}, PDF_TYPE)
+
+    def _framed_pdf(self, exchange: Exchange) -> Response:
+        """Its text, and a link that opens it outside the page's sandbox."""
+        blocks: tuple[Block, ...] = ()
+        with suppress(BacktrailError):
+            blocks = parse_page(exchange.url, PDF_TYPE, exchange.body).blocks
+        page = with_script(render("pdf.html", url=exchange.url, blocks=blocks), SCRIPT_PATH)
+        return HTMLResponse(page, 200, content_headers(self.hosts))
 
     def _part(self, exchange: Exchange, content_range: str) -> Response:
         headers = harmless_headers(exchange.response_headers) | content_headers(self.hosts)
@@ -116,7 +141,7 @@ class Playback:
         else:
             return exchange.body
         text = rewrite(_text(exchange.body))
-        return _bytes(self._injected(in_worker=True) + text if destination in _WORKERS else text)
+        return _bytes(self._injected() + text if destination in _WORKERS else text)
 
     def _missing(self, url: str, destination: str, request: Headers) -> Response:
         headers = content_headers(self.hosts) | _grant(request.get("origin", "null"))
@@ -147,7 +172,7 @@ class Playback:
     def _markup(self, exchange: Exchange) -> MarkupRewriter:
         return MarkupRewriter(self._sources(exchange), self.matcher.holds, SCRIPT_PATH)
 
-    def _injected(self, *, in_worker: bool) -> str:
+    def _injected(self) -> str:
         settings: dict[str, object] = {
             "viewer": self.hosts.viewer,
             "frames": f"{self.hosts.scheme}://{self.hosts.frame_authority}",
@@ -155,7 +180,7 @@ class Playback:
             "time": round(self.visit.time.timestamp() * 1000),
             "abridged": self.hosts.abridged.copy(),
         }
-        return injected_script(settings, in_worker=in_worker)
+        return injected_script(settings)
 
 
 def _grant(asker: str) -> dict[str, str]:

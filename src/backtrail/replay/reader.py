@@ -19,6 +19,7 @@ from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, mark_captions
 from backtrail.replay.assets import render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE, reader_headers
+from backtrail.replay.destinations import linked_visit
 from backtrail.replay.library import best_rendition
 from backtrail.replay.marking import marked
 from backtrail.replay.matching import Matcher
@@ -89,18 +90,20 @@ class Reader:
         media_type = picture.media_type if is_labelled else "application/octet-stream"
         return Response(picture.body, 200, INERT, media_type)
 
-    def link(self, visit_id: str, url: str) -> Response:
+    def link(self, visit_id: str, url: str, back_url: str = "") -> Response:
         """Leads to the reader view of the linked page, at the nearest time."""
         visit, target = self._visit(visit_id), resolve(url)
         if target is None:
             return _notice("That is not a web address", "", 400)
-        if found := self._archive.catalog.nearest_visit(target, visit.time):
+        if found := linked_visit(self._archive, target, visit.time):
             address = f"/read/{found.id}{anchor(target.partition('#')[2])}"
             return RedirectResponse(address, 303, PRIVATE)
         picture = self._matcher.load(visit, target, "image")
         if picture and _IMAGE_TYPE.fullmatch(picture.media_type):
             return Response(picture.body, 200, INERT, picture.media_type)
-        return _notice("This page is not archived", target, back_url=f"/read/{visit.id}")
+        return _notice(
+            "This page is not archived", target, back_url=back_url or f"/read/{visit.id}"
+        )
 
     def _sanitised(self, visit: Visit, element: LexborNode, base: str) -> Markup:
         """One element of the visit's DOM, sanitised, with the pictures that were recorded."""

@@ -1,21 +1,28 @@
-"""Ways to an archived page: by time and address, as the reader view, and as a thumbnail."""
+"""Ways to an archived page: by time and address, as a copy or the reader view, as a thumbnail."""
 
 import calendar
 import re
 from datetime import datetime, timedelta
+from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse
 
 from backtrail.errors import BacktrailError, NotArchivedError, UsageError
 from backtrail.ingest.annotations import StarKeeper
-from backtrail.page.urls import typed_url
+from backtrail.page.urls import resolve, typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
+from backtrail.replay.assets import passages_module
+from backtrail.replay.copy import ScriptFreeCopy
+from backtrail.replay.destinations import is_route, linked_visit, past_short_links
 from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
+from backtrail.replay.snapshots import holders_of, visit_of
 from backtrail.replay.starring import Starring
+from backtrail.store.exchange import Source
+from backtrail.store.pages import PDF_TYPE
 from backtrail.ui.frame import Frame, own_origin
 from backtrail.ui.replay_hosts import VisitHosts, visit_label
 from backtrail.ui.sign_in.sessions import Sessions
@@ -31,7 +38,47 @@ def nearest(frame: Frame, stamp: str) -> Response:
     """The browser carries a `#:~:text=` along to where this leads."""
     time = stamped_time(stamp) + HALF_A_SECOND
     visit = frame.get(Library).visit(address_in_path(frame, 2), time)
-    return frame.redirect(frame.archived_url(visit.id) + "?cited" * frame.can_replay)
+    visit = past_short_links(frame.core.archive, visit)
+    return frame.redirect(f"{frame.archived_url(visit.id)}?cited")
+
+
+@router.get("/follow/{visit_id}")
+def follow(frame: Frame, visit_id: str, url: str) -> Response:
+    """Where a link in a script-free copy or in a PDF leads."""
+    archive, visit = frame.core.archive, visit_of(frame.core.archive.catalog, visit_id)
+    target = resolve(url)
+    if found := visit and target and linked_visit(archive, target, visit.time):
+        fragment = "" if is_route(url) else url.partition("#")[2]
+        return frame.redirect(frame.archived_url(found.id) + (fragment and f"#anchor={fragment}"))
+    return Reader(archive).link(visit_id, url, back_url=frame.archived_url(visit_id))
+
+
+@router.get("/copy/{visit_id}")
+def copy(frame: Frame, visit_id: str, cited: str | None = None) -> Response:
+    archive = frame.core.archive
+    visit = visit_of(archive.catalog, visit_id) or frame.visit(visit_id)
+    # Phones show no PDF in a frame.
+    if visit.source is Source.HISTORY or (visit.media_type == PDF_TYPE and not frame.can_replay):
+        return frame.redirect(frame.reader_url(visit.id))
+    starring = Starring(archive, *frame.core.all(StarKeeper))
+    return ScriptFreeCopy(archive, visit).page(starring, is_cited=cited is not None)
+
+
+@router.get("/copy/{visit_id}/page")
+def copy_content(frame: Frame, visit_id: str, snapshot: str = "") -> Response:
+    shown = ScriptFreeCopy(frame.core.archive, frame.visit(visit_id))
+    return shown.content(snapshot, own_origin(frame.request))
+
+
+@router.post("/copy/{visit_id}/holders")
+def copy_holders(frame: Frame, visit_id: str, passage: Annotated[str, Form()]) -> Response:
+    """The ids of the snapshots to try for a passage."""
+    return JSONResponse(holders_of(frame.core.archive, frame.visit(visit_id), passage))
+
+
+@router.get("/passages.js")
+def passages() -> Response:
+    return Response(passages_module(), media_type="text/javascript")
 
 
 @router.get("/replay/{visit_id}")
@@ -49,9 +96,10 @@ def enter(frame: Frame, visit_id: str, next: str = "/") -> Response:
 
 @router.get("/read/{visit_id}")
 def read(frame: Frame, visit_id: str) -> Response:
-    replay_url = frame.archived_url(visit_id) if frame.can_replay else ""
     reader = Reader(frame.core.archive, *frame.core.all(StarKeeper))
-    return reader.page(visit_id, replay_url, has_buttons=frame.session is not None)
+    return reader.page(
+        visit_id, frame.archived_url(visit_id), has_buttons=frame.session is not None
+    )
 
 
 @router.post("/read/{visit_id}/star")

@@ -27,7 +27,7 @@ from backtrail.replay.viewer import Viewer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.ui.frame import path_and_query
-from backtrail.ui.replay_hosts import ReplayHost, VisitHosts, parse_host, visit_label
+from backtrail.ui.replay_hosts import ReplayHost, VisitHosts, is_confining, parse_host, visit_label
 
 MAX_REQUEST_BYTES = 8 * 2**20
 
@@ -76,23 +76,36 @@ class _ReplayApp:
         if host.origin_label:
             return self._content(request, host, body)
         path = request.scope["path"]
+        if not is_confining(request.headers.get("user-agent", "")):
+            return self._to_app(request, f"/copy/{host.visit_id}")
         if path == TICKET_PATH:
             return self._access.redeem(request, host.visit_id)
         if path in ("/follow", "/seek") and not may_leave_visit(request.headers):
             return self._nothing_here(request)
         grant = self._access.grant_for_viewer(request, host.visit_id)
         if grant is None:
-            return self._to_sign_in(request, host.visit_id)
+            query = urlencode({"next": path_and_query(request)})
+            return self._to_app(request, f"/replay/{host.visit_id}?{query}")
         playback = self._playback_of(request, host.visit_id, grant)
         if playback is None:
             return self._nothing_here(request)
+        return self._view(request, playback, body)
+
+    def _view(self, request: Request, playback: Playback, body: bytes) -> Response:
+        path, viewer = request.scope["path"], self._viewer
+        passage, url = (request.query_params.get(name, "") for name in ("passage", "url"))
         if path == "/seek":
-            return self._viewer.seek(playback, request.query_params.get("passage", ""))
+            return viewer.seek(playback, passage)
         if path == "/follow":
-            return self._viewer.follow(playback, request.query_params.get("url", ""))
-        if path == "/star" and may_press(request.method, request.headers):
-            return self._viewer.press(playback, body)
-        return self._viewer.answer(playback, path, is_cited="cited" in request.query_params)
+            return viewer.follow(playback, url)
+        if may_press(request.method, request.headers):
+            if path == "/star":
+                return viewer.press(playback, body)
+            if path == "/stand-in":
+                return viewer.stand_in(playback, passage, body.decode(errors="replace"))
+            if path == "/route":
+                return viewer.route(playback, url)
+        return viewer.answer(playback, path, is_cited="cited" in request.query_params)
 
     def _content(self, request: Request, host: ReplayHost, body: bytes) -> Response:
         is_admitted = self._access.admits_to_frame(request, host.visit_id, host.grant)
@@ -114,12 +127,12 @@ class _ReplayApp:
             return self._nothing_here(request)
         return playback.answer(request.method, url, request.headers, body)
 
-    def _to_sign_in(self, request: Request, visit_id: str) -> Response:
+    def _to_app(self, request: Request, path: str) -> Response:
+        return RedirectResponse(self._app_url(*_port_and_scheme(request)) + path, 303, PRIVATE)
+
+    def _app_url(self, port: int, scheme: str) -> str:
         # At the port that the browser used, which may be a forwarded one.
-        port, scheme = _port_and_scheme(request)
-        app = f"{scheme}://{bracketed(self._server.local_host)}:{port}"
-        query = urlencode({"next": path_and_query(request)})
-        return RedirectResponse(f"{app}/replay/{visit_id}?{query}", 303, PRIVATE)
+        return f"{scheme}://{bracketed(self._server.local_host)}:{port}"
 
     def _nothing_here(self, request: Request) -> Response:
         if request.headers.get("sec-fetch-dest", "document") != "document":
@@ -131,7 +144,8 @@ class _ReplayApp:
         return self._playback(visit, *_port_and_scheme(request), grant) if visit else None
 
     def _start_playback(self, visit: Visit, port: int, scheme: str, grant: str) -> Playback:
-        return Playback(self._archive, visit, self._hosts(visit.id, port, scheme, grant))
+        hosts = self._hosts(visit.id, port, scheme, grant)
+        return Playback(self._archive, visit, hosts, self._app_url(port, scheme))
 
     def _hosts(self, visit_id: str, port: int, scheme: str, grant: str) -> VisitHosts:
         return VisitHosts(visit_label(self._archive.key, visit_id), port, scheme, grant)

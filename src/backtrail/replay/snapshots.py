@@ -1,8 +1,10 @@
 """The extension's snapshots of a visit. Each is replayed on hosts of its own, as a visit is."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from backtrail.errors import BacktrailError
+from backtrail.ingest.documents import read_document
 from backtrail.page.dom import parse_dom
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
@@ -12,6 +14,9 @@ from backtrail.store.pages import HTML_TYPES
 from backtrail.ui.replay_hosts import MAX_PASSAGE_LENGTH
 
 _PIECE_LENGTH = 16
+_MOST_HOLDERS = 12
+_MOST_RUNS = 2000
+_TOLERANCE = 0.1  # for clocks, counters and the like
 
 
 def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
@@ -27,22 +32,37 @@ def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
     return visit
 
 
-def holder_of(archive: Archive, visit: Visit, passage: str) -> str:
-    """The id of what holds most of a passage: the page as served if it can, else a snapshot."""
+def holders_of(archive: Archive, visit: Visit, passage: str) -> list[str]:
+    """The ids of what holds most of a passage: the page as served first, and then its snapshots."""
     wanted = _squeezed(passage[:MAX_PASSAGE_LENGTH])
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
     # A page fills up as it is read, with pictures too. So the fullest snapshot comes first.
     events = archive.catalog.events(visit.id, "snapshot")
     snapshots = [each.id for each in sorted(events, key=lambda e: _fullness(archive, e))][::-1]
-    candidates = snapshots if visit.id in snapshots else [visit.id, *snapshots]
-    best, most = candidates[0], 0
-    for candidate in candidates:
+    held = {}
+    for candidate in snapshots if visit.id in snapshots else [visit.id, *snapshots]:
         text = _text(archive, candidate) if wanted else ""
-        if wanted in text:
-            return candidate
-        if (held := sum(piece in text for piece in pieces)) > most:
-            best, most = candidate, held
-    return best
+        held[candidate] = sum(piece in text for piece in pieces) + (wanted in text)
+    most = max(held.values())
+    return [each for each, count in held.items() if count == most][: _MOST_HOLDERS if most else 1]
+
+
+def missed_snapshot(archive: Archive, visit: Visit, text: str) -> str | None:
+    """The id of the snapshot of which a running copy with this text lacks much, if it does.
+
+    Those after the first that scripts drew in do not count: they have what clicks brought.
+    """
+    running = _squeezed(text)
+    with suppress(BacktrailError):
+        sent = {run.text for run in read_document(archive, visit, visit.id).runs}
+        for snapshot in archive.catalog.events(visit.id, "snapshot")[:_MOST_HOLDERS]:
+            seen = read_document(archive, visit, snapshot.id).content[:_MOST_RUNS]
+            lacking = sum(run.size for run in seen if _squeezed(run.text) not in running)
+            if lacking > _TOLERANCE * sum(run.size for run in seen):
+                return snapshot.id
+            if any(run.text not in sent for run in seen):
+                break
+    return None
 
 
 def _fullness(archive: Archive, snapshot: Capture) -> int:

@@ -8,6 +8,7 @@ import msgspec
 from backtrail.errors import UsageError
 from backtrail.ingest.annotations import Annotation, Highlight, StarKeeper
 from backtrail.page.quotes import PageText, TextQuote, folded
+from backtrail.page.urls import resolve
 from backtrail.replay.highlights import (
     PlacedHighlight,
     as_written,
@@ -43,6 +44,7 @@ class Marks:
 class _Press:
     action: Literal["star", "highlight", "quote"]
     selector: TextQuote | None = None
+    route: str = ""  # where the page has moved to, if that has no visit of its own
     version: Literal[1] = 1
 
 
@@ -70,7 +72,8 @@ class Starring:
             raise UsageError("Select some text first.")
         if press.action == "quote":
             title = self._archive.versions.titles([visit.id]).get(visit.id, "")
-            return {"quotation": quotation(visit, title, self.text(visit), passage, origin)}
+            route = resolve(press.route) or ""
+            return {"quotation": quotation(visit, title, self.text(visit), passage, origin, route)}
         if self._keeper:
             added = (as_written(Highlight(passage), self.text(visit)),) if press.selector else ()
             self._keeper.annotate(visit, Annotation(highlights=added))

@@ -1,28 +1,23 @@
 """The page around a replay: its banner, and the way from one visit to the next."""
 
-import html
-import re
+from functools import partial
 
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError
-from backtrail.page.text import decode_text
-from backtrail.page.urls import host_of, resolve
+from backtrail.page.urls import host_of, page_key, resolve
 from backtrail.replay.assets import render, source, styles
+from backtrail.replay.banner import banner
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
-from backtrail.replay.playback import Playback
-from backtrail.replay.snapshots import holder_of, visit_of
+from backtrail.replay.destinations import application_of, linked_visit
+from backtrail.replay.playback import Playback, pdf_url
+from backtrail.replay.snapshots import holders_of, missed_snapshot, visit_of
 from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
-from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
-from backtrail.store.pages import HTML_TYPES, PDF_TYPE
-from backtrail.store.thinning import THIN_STATUS
+from backtrail.store.pages import PDF_TYPE
 from backtrail.ui.replay_hosts import VisitHosts, viewer_url
-
-_HEAD_BYTES = 2**18
-_TITLE = re.compile(r"<title[^<>]*>((?:(?!</title).){0,300})", re.IGNORECASE | re.DOTALL)
 
 
 class Viewer:
@@ -38,18 +33,38 @@ class Viewer:
         headers = viewer_headers(playback.hosts)
         if path == "/viewer.css":
             return Response(styles("viewer.css"), 200, headers, "text/css")
-        if path in ("/viewer.js", "/quoting.js", "/citation.js"):
+        if path in ("/viewer.js", "/banner.js", "/quoting.js", "/citation.js"):
             return Response(source(f"replay/static{path}"), 200, headers, "text/javascript")
         return Response("Not found.\n", 404, headers, "text/plain")
 
     def press(self, playback: Playback, message: bytes) -> Response:
         """One of the buttons that star, highlight and quote."""
-        visit = visit_of(self._archive.catalog, playback.visit.id) or playback.visit
         headers = viewer_headers(playback.hosts)
         try:
-            return JSONResponse(self._starring.press(visit, message, self._app_url), 200, headers)
+            answer = self._starring.press(self._visit(playback), message, self._app_url)
         except BacktrailError as error:
             return JSONResponse({"error": str(error)}, 400, headers)
+        return JSONResponse(answer, 200, headers)
+
+    def stand_in(self, playback: Playback, passage: str, text: str) -> Response:
+        """The viewer of the next snapshot to try, for a copy that has `text` and not `passage`."""
+        visit, shown_id = self._visit(playback), playback.visit.id
+        if passage:
+            holders = holders_of(self._archive, visit, passage)
+            after = holders.index(shown_id) + 1 if shown_id in holders else 0
+            found = next((each for each in holders[after:] if each != visit.id), None)
+        else:
+            found = missed_snapshot(self._archive, visit, text)
+        address = found and self._link(playback.hosts, found)
+        return JSONResponse({"url": address}, 200, viewer_headers(playback.hosts))
+
+    def route(self, playback: Playback, url: str) -> Response:
+        """Whether an address that the page has moved to is another page, and has a visit."""
+        is_other = page_key(url) != playback.visit.page
+        visit = linked_visit(self._archive, url, playback.visit.time) if is_other else None
+        is_own = visit and visit.page == playback.visit.page
+        answer = {"isOther": is_other and not is_own, "hasVisit": bool(visit) and not is_own}
+        return JSONResponse(answer, 200, viewer_headers(playback.hosts))
 
     def follow(self, playback: Playback, reference: str) -> Response:
         """Opens the nearest visit to a page that the replayed one links to."""
@@ -57,22 +72,21 @@ class Viewer:
         url = resolve(hosts.restore(reference))
         if url is None:
             return self.notice("That is not a web address", status=400)
-        if visit := self._archive.catalog.nearest_visit(url, playback.visit.time):
-            address = self._link(hosts, visit.id)
-            fragment = url.partition("#")[2]
-            address += f"#anchor={fragment}" if fragment else ""
+        archive, time = self._archive, playback.visit.time
+        if visit := linked_visit(archive, url, time) or application_of(archive, url, time):
+            address, fragment = self._link(hosts, visit.id), url.partition("#")[2]
+            if fragment and not visit.url.endswith(f"#{fragment}"):
+                address += f"#anchor={fragment}"
             return RedirectResponse(address, 303, viewer_headers(hosts))
         capture = playback.matcher.find("GET", url, destination="image")
-        if capture and capture.media_type.startswith(("image/", "video/", "audio/")):
+        if capture and capture.media_type.startswith(("image/", "video/", "audio/", PDF_TYPE)):
             return self._show(playback, url)
         return self.notice("This page is not archived", live_url=url, came_from=True)
 
     def seek(self, playback: Playback, passage: str) -> Response:
         """Opens the recorded page or, if that lacks the passage, the snapshot that has it."""
-        holder = holder_of(self._archive, playback.visit, passage)
-        address = (
-            "/?recorded" if holder == playback.visit.id else self._link(playback.hosts, holder)
-        )
+        holder = holders_of(self._archive, playback.visit, passage)[0]
+        address = "/?sought" if holder == playback.visit.id else self._link(playback.hosts, holder)
         return RedirectResponse(address, 303, viewer_headers(playback.hosts))
 
     def notice(
@@ -93,52 +107,34 @@ class Viewer:
         return HTMLResponse(page, status, SCRIPT_FREE)
 
     def _show(self, playback: Playback, url: str, is_cited: bool = False) -> Response:
-        catalog, hosts = self._archive.catalog, playback.hosts
-        visit = visit_of(catalog, playback.visit.id) or playback.visit
+        """`url` is the visit's, or that of a picture or a PDF which it links to."""
+        catalog, hosts, visit = self._archive.catalog, playback.hosts, self._visit(playback)
         capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:
             return self.notice("This page is not archived", live_url=visit.url)
-        visits = catalog.visits_of(visit.url)
         snapshots = [
             event.id for event in catalog.events(visit.id, "snapshot") if event.id != visit.id
         ]
-        place = visits.index(visit) if visit in visits else 0
-        is_pdf = visit.media_type == PDF_TYPE and url == visit.url
+        link = partial(self._link, hosts)
+        shown = capture if url == visit.url else playback.matcher.find("GET", url)
+        is_pdf = shown and shown.media_type == PDF_TYPE
         page = render(
             "viewer.html",
-            visit=visit,
-            url=url,
-            title=self._title(playback.visit) or host_of(url),
-            host=host_of(url),
-            frame_url=hosts.replay_url(url),
+            **banner(self._archive, self._starring, visit, capture, link, is_cited=is_cited)
+            | {"url": url, "host": host_of(url)},
+            frame_url=hosts.replay_url(pdf_url(url) if is_pdf and url != visit.url else url),
             sandbox="" if is_pdf else SANDBOX,
-            is_partial=capture.truncated or capture.status == 206,
-            is_thin=capture.status == THIN_STATUS,
-            place=place + 1,
-            count=len(visits),
-            earlier=self._link(hosts, visits[place - 1].id) if place else "",
-            later=self._link(hosts, visits[place + 1].id) if place + 1 < len(visits) else "",
             is_snapshot=capture.kind == "snapshot",
-            may_seek=bool(snapshots) and capture.is_visit,
-            snapshot_url=self._link(hosts, snapshots[-1]) if snapshots else "",
-            visit_url=self._link(hosts, visit.id),
-            marks=self._starring.marks(visit),
-            citable=self._starring.text(visit).text.split("\n") if is_cited else (),
+            may_seek=bool(snapshots) and capture.is_visit and url == visit.url,
+            snapshot_url=link(snapshots[-1]) if snapshots else "",
+            visit_url=link(visit.id),
             app_url=self._app_url,
         )
         return HTMLResponse(page, 200, viewer_headers(hosts))
 
-    def _title(self, visit: Visit) -> str:
-        """Read here, since a title that the frame reported could be anything."""
-        if visit.media_type not in HTML_TYPES:
-            return ""
-        try:
-            document = self._archive.read(visit.id)
-            head = decoded_body(document)[:_HEAD_BYTES]
-        except BacktrailError:
-            return ""
-        title = _TITLE.search(decode_text(head, document.response_headers.get("content-type")))
-        return html.unescape(title[1]).strip() if title else ""
+    def _visit(self, playback: Playback) -> Visit:
+        """Itself, where a snapshot stands in for it."""
+        return visit_of(self._archive.catalog, playback.visit.id) or playback.visit
 
     def _link(self, hosts: VisitHosts, shown_id: str) -> str:
         return viewer_url(self._archive.key, shown_id, hosts.port, scheme=hosts.scheme)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Literal, TypeVar
-from urllib.parse import quote
 
 from fastapi import Depends, Query, Request
 from jinja2 import Environment
@@ -23,7 +22,7 @@ from backtrail.store.exchange import Source
 from backtrail.ui.feature import Feature, Link
 from backtrail.ui.forms import Flash, FormState, Refusal
 from backtrail.ui.hiding import hidden_hosts
-from backtrail.ui.replay_hosts import replay_url
+from backtrail.ui.replay_hosts import is_confining, passage_fragment, replay_url
 
 T = TypeVar("T")
 
@@ -170,11 +169,12 @@ class PageFrame:
 
     def archived_url(self, visit_id: str, passage: str = "") -> str:
         """The best view of a visit that this browser can open."""
-        if self.can_replay:
+        if self.can_replay and is_confining(self.request.headers.get("user-agent", "")):
             return replay_url(self.core, visit_id, passage)
-        # The reader view has no scripts, so the browser itself is asked to find the passage.
-        text = quote(" ".join(passage.split()), safe="", errors="replace").replace("-", "%2D")
-        return f"/read/{visit_id}#:~:text={text}" if text else f"/read/{visit_id}"
+        return f"/copy/{visit_id}{passage_fragment(passage)}"
+
+    def reader_url(self, visit_id: str, passage: str = "") -> str:
+        return f"/read/{visit_id}{passage_fragment(passage)}"
 
     def thumbnail(self, visit_id: str) -> bytes | None:
         versions = self.core.archive.versions

@@ -42,14 +42,25 @@ def viewer_url(
     key: bytes, visit_id: str, port: int, *, passage: str = "", scheme: str = "http"
 ) -> str:
     """The link that replays a visit, scrolled to `passage` if one is given."""
-    passage = " ".join(passage.split())[:MAX_PASSAGE_LENGTH]
-    fragment = f"#passage={quote(passage, safe='', errors='replace')}" if passage else ""
-    return f"{scheme}://{visit_label(key, visit_id)}{_SUFFIX}:{port}/{fragment}"
+    return f"{scheme}://{visit_label(key, visit_id)}{_SUFFIX}:{port}/{passage_fragment(passage)}"
 
 
 def passage_in(url: str) -> str:
     """The one that `viewer_url` was given."""
     return unquote(url.partition("#passage=")[2])
+
+
+def is_confining(user_agent: str) -> bool:
+    """Whether a page's scripts may run there. Only Chromium can deny them every connection.
+
+    A program that is no browser runs none.
+    """
+    return "Chrome/" in user_agent or not user_agent.startswith("Mozilla/")
+
+
+def passage_fragment(passage: str) -> str:
+    passage = " ".join(passage.split())[:MAX_PASSAGE_LENGTH]
+    return f"#passage={quote(passage, safe='', errors='replace')}" if passage else ""
 
 
 def is_replay_host(host: str) -> bool:

@@ -20,6 +20,7 @@ function mapAttribute(tag, name, value) {
   name = String(name).toLowerCase();
   if (name === "integrity") return ""; // the rewritten body has another digest
   if (name === "sandbox") return `${value} allow-same-origin`;
+  if (name === "srcdoc") return mapMarkup(value);
   if (!MAPPED_ATTRIBUTES.includes(name)) return value;
   if (name === "style") return mapCss(value);
   if (name.endsWith("srcset")) return mapSrcset(value);
@@ -27,7 +28,7 @@ function mapAttribute(tag, name, value) {
 }
 
 function mapMarkup(markup) {
-  if (typeof markup !== "string" || !markup.includes("//")) return markup;
+  if (typeof markup !== "string" || !/\/\/|integrity/i.test(markup)) return markup;
   return markup.replace(/<([a-z][\w-]*)\s[^<>]*/gi, (opening, tag) =>
     opening.replace(/(\s([\w:-]+)\s*=\s*)("[^"]*"|'[^']*'|\S+)/g, (_, lead, name, quoted) => {
       const quote = /^["']/.test(quoted) ? quoted[0] : "";
@@ -43,7 +44,7 @@ const REFLECTED = {
   Embed: ["src"],
   Form: ["action"],
   Frame: ["src"],
-  IFrame: ["src", "sandbox"],
+  IFrame: ["src", "sandbox", "srcdoc"],
   Image: ["src", "srcset"],
   Input: ["src", "formAction"],
   Link: ["href", "imageSrcset", "integrity"],
@@ -75,6 +76,11 @@ wrapProperty(Element.prototype, "outerHTML", { set: mapMarkup });
 wrapProperty(ShadowRoot.prototype, "innerHTML", { set: mapMarkup });
 wrapArguments(Element.prototype, "insertAdjacentHTML", mappingMarkup);
 wrapArguments(Range.prototype, "createContextualFragment", mappingMarkup);
+wrapArguments(Element.prototype, "setHTMLUnsafe", mappingMarkup);
+wrapArguments(ShadowRoot.prototype, "setHTMLUnsafe", mappingMarkup);
+wrapArguments(DOMParser.prototype, "parseFromString", (args) =>
+  args[1] === "text/html" ? mappingMarkup(args) : args,
+);
 wrapArguments(Document.prototype, "write", mappingMarkup);
 wrapArguments(Document.prototype, "writeln", mappingMarkup);
 
@@ -102,27 +108,57 @@ function mendText(node) {
   if (mended !== node.data) node.data = mended;
 }
 
+/** A sandbox loads no plug-in, but replay answers a frame with the PDF's text and a link. */
+function framePdf(element) {
+  const source = element.getAttribute("src") ?? element.getAttribute("data");
+  if (!source || !(element.type === "application/pdf" || /\.pdf($|[?#])/i.test(source))) return;
+  const frame = document.createElement("iframe");
+  for (const name of ["id", "class", "style", "width", "height", "title"]) {
+    if (element.hasAttribute(name)) frame.setAttribute(name, element.getAttribute(name));
+  }
+  frame.src = source;
+  queueMicrotask(() => element.replaceWith(frame));
+}
+
 function mendTree(root, done) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
   for (let node = root; node && !done.has(node); node = walker.nextNode()) {
     done.add(node);
     if (node.nodeType === Node.TEXT_NODE) mendText(node);
+    if (node.localName === "embed" || node.localName === "object") framePdf(node);
     for (const name of node.getAttributeNames?.() ?? []) {
       if (MAPPED_ATTRIBUTES.includes(name)) mendAttribute(node, name);
     }
   }
 }
 
-new MutationObserver((changes) => {
+const mender = new MutationObserver((changes) => {
   const done = new Set();
   for (const { type, target, addedNodes } of changes) {
     if (type === "attributes") mendAttribute(target, "style");
     else if (type === "characterData") mendTree(target, done);
     else for (const node of addedNodes) mendTree(node, done);
   }
-}).observe(document, {
-  subtree: true,
-  childList: true,
-  characterData: true,
-  attributeFilter: ["style"],
 });
+const MENDED = { subtree: true, childList: true, characterData: true, attributeFilter: ["style"] };
+mender.observe(document, MENDED);
+Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
+  apply(target, host, args) {
+    const root = Reflect.apply(target, host, args);
+    mender.observe(root, MENDED);
+    return root;
+  },
+});
+
+/** An import map is read as it enters the document, so its text is mapped as it is set. */
+function mapScriptText(text, element) {
+  if (element.localName !== "script" || typeof text !== "string") return text;
+  if (element.type !== "importmap") return element.type === "module" ? mapImports(text) : text;
+  return text
+    .replace(/"integrity"(?=\s*:\s*\{)/g, '"recorded-integrity"')
+    .replace(/https?:\/\/[^/\s"]+\//g, replayUrl);
+}
+wrapProperty(Element.prototype, "innerHTML", { set: mapScriptText });
+for (const name of ["text", "textContent", "innerText"]) {
+  wrapProperty(HTMLScriptElement.prototype, name, { set: mapScriptText });
+}

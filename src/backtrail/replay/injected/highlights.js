@@ -32,18 +32,15 @@ function keepHighlighted() {
 }
 
 let highlightObserver = null;
-onViewerMessage((message) => {
-  if (message.passage) showPassage({ exact: message.passage, prefix: message.prefix });
-  highlights = message.highlights;
-  if (message.isNew) getSelection().removeAllRanges();
+function showHighlights(all, isNew) {
+  highlights = all;
+  if (isNew) window.getSelection().removeAllRanges();
   highlightObserver?.disconnect();
   highlightObserver = highlights.length ? keepHighlighted() : null;
-});
+}
 
-addEventListener("DOMContentLoaded", () => tellViewer({ ready: true }), { once: true });
-
-document.addEventListener("selectionchange", () => {
-  const selection = getSelection();
+function tellSelection() {
+  const selection = window.getSelection();
   const exact = String(selection);
   if (!exact || !selection.rangeCount) return tellViewer({ selected: null });
   const range = selection.getRangeAt(0);
@@ -55,4 +52,4 @@ document.addEventListener("selectionchange", () => {
   after.setStart(range.endContainer, range.endOffset);
   const prefix = String(before).slice(-QUOTE_CONTEXT);
   tellViewer({ selected: { exact, prefix, suffix: String(after).slice(0, QUOTE_CONTEXT) } });
-});
+}

@@ -59,13 +59,20 @@ for (const type of ["click", "auxclick"]) {
   );
 }
 
+/** Once by itself, as after storing a setting. More would be a loop, or a page that refreshes. */
+const mayReload = () =>
+  navigator.userActivation.isActive ||
+  performance.getEntriesByType("navigation")[0]?.type !== "reload";
+
 globalThis.navigation?.addEventListener("navigate", (event) => {
   const { url, sameDocument } = event.destination;
   if (sameDocument || !event.cancelable || !isWebAddress(url)) return;
   if (isMainFrame) {
-    event.preventDefault();
     const isReload = url === location.href && !event.formData;
+    if (isReload && mayReload() && event.navigationType === "reload") return;
+    event.preventDefault();
     if (!isReload) follow(url);
+    else if (mayReload()) setTimeout(() => location.reload());
   } else if (replayUrl(url) !== url && !url.includes(viewer.host)) {
     event.preventDefault();
     location.replace(replayUrl(url));

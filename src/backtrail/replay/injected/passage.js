@@ -22,7 +22,7 @@ function* textNodes(root) {
 
 function isShown(node) {
   let element = node.parentElement ?? node.parentNode.host;
-  while (element.parentElement && getComputedStyle(element).display === "contents") {
+  while (element.parentElement && window.getComputedStyle(element).display === "contents") {
     element = element.parentElement;
   }
   return element.checkVisibility() || Boolean(element.closest("details"));
@@ -111,7 +111,17 @@ function scrollToRange(range) {
   }
   holder.scrollIntoView({ block: "center", behavior: "instant" });
   // The holder may be much taller than the window, as a plain text is.
-  scrollBy({ top: range.getBoundingClientRect().top - innerHeight / 3, behavior: "instant" });
+  const top = range.getBoundingClientRect().top - window.innerHeight / 3;
+  window.scrollBy({ top, behavior: "instant" });
+}
+
+/** Another slide is often laid out too, but transparent or off to one side. */
+function isOnScreen(range) {
+  let holder = range.startContainer.parentElement ?? range.startContainer.parentNode.host;
+  while (holder.parentElement && !holder.getClientRects().length) holder = holder.parentElement;
+  const { left, right, top, bottom } = range.getBoundingClientRect();
+  const isWithin = right > 0 && bottom > 0 && left < window.innerWidth && top < window.innerHeight;
+  return isWithin && holder.checkVisibility({ opacityProperty: true, visibilityProperty: true });
 }
 
 /** A passage from captions starts with its time, to which the page's video is wound. */
@@ -130,20 +140,25 @@ function showPassage(quote) {
   let shown = null;
   let mayScroll = true;
   for (const type of ["wheel", "pointerdown", "keydown"]) {
-    addEventListener(type, () => (mayScroll = false), { once: true, capture: true });
+    window.addEventListener(type, () => (mayScroll = false), { once: true, capture: true });
   }
   let lastTop = null;
+  let isTold = false;
   const attempt = () => {
     const started = performance.now();
     const isIntact = shown?.isWhole && shown.ranges.every((range) => !range.collapsed);
     if (!isIntact && (shown = findQuote(pageText(), quote))) {
       paint("backtrail-passage", "#ffe066", shown.ranges);
     }
-    if (!shown && windTo(quote.exact)) return;
-    const place = () => Math.round(shown.ranges[0].getBoundingClientRect().top + scrollY);
+    if (!shown && windTo(quote.exact)) return tellViewer({ hasPassage: true });
+    const place = () => Math.round(shown.ranges[0].getBoundingClientRect().top + window.scrollY);
     if (shown && mayScroll && place() !== lastTop) {
       scrollToRange(shown.ranges[0]);
       lastTop = place();
+    }
+    if (shown && !isTold && (!mayScroll || isOnScreen(shown.ranges[0]))) {
+      isTold = true;
+      tellViewer({ hasPassage: true });
     }
     const cost = performance.now() - started;
     if (started < deadline) setTimeout(attempt, Math.max(200, cost * 5));

@@ -2,14 +2,22 @@
 // keeps a page off the live web is the response headers, which no script can undo.
 
 const NativeRequest = Request;
+const mapResource = (resource) =>
+  resource instanceof NativeRequest ? resource : replayUrl(resource);
+// The rewritten body has another digest.
+const withoutIntegrity = (options) =>
+  options?.integrity && !(options instanceof NativeRequest) ? { ...options, integrity: "" } : options;
 const mappingResource = (args) =>
-  args[0] instanceof NativeRequest ? args : mappingArgument(0)(args);
+  args.map((value, index) => (index ? withoutIntegrity(value) : mapResource(value)));
 
 wrapArguments(globalThis, "fetch", mappingResource);
 wrapArguments(globalThis, "Request", mappingResource);
 wrapArguments(globalThis.XMLHttpRequest?.prototype, "open", mappingArgument(1));
 wrapArguments(globalThis.Navigator?.prototype, "sendBeacon", mappingArgument(0));
-for (const name of ["EventSource", "Worker", "SharedWorker", "Audio"]) {
+wrapArguments(globalThis.Worklet?.prototype, "addModule", mappingArgument(0));
+wrapArguments(globalThis.Cache?.prototype, "add", mappingResource);
+wrapArguments(globalThis.Cache?.prototype, "addAll", ([all]) => [[...all].map(mapResource)]);
+for (const name of ["EventSource", "Audio"]) {
   wrapArguments(globalThis, name, mappingArgument(0));
 }
 wrapArguments(globalThis, "importScripts", (args) => args.map(replayUrl));

@@ -35,9 +35,29 @@ wrapProperty(Document.prototype, "domain", { set: () => location.hostname });
 wrapArguments(History.prototype, "pushState", mappingArgument(2));
 wrapArguments(History.prototype, "replaceState", mappingArgument(2));
 
+// A service worker would outlive the visit, so a page gets one that does nothing.
+const idle = (members) => Object.assign(new EventTarget(), members);
+const registration = idle({
+  active: idle({ state: "activated", scriptURL: "", postMessage() {} }),
+  installing: null,
+  waiting: null,
+  scope: `${location.origin}/`,
+  pushManager: { getSubscription: async () => null },
+  update: async () => registration,
+  unregister: async () => true,
+});
+const serviceWorker = idle({
+  controller: null,
+  ready: Promise.resolve(registration),
+  register: async () => registration,
+  getRegistration: async () => undefined,
+  getRegistrations: async () => [],
+  startMessages() {},
+});
+wrapProperty(Navigator.prototype, "serviceWorker", { get: () => serviceWorker });
+
 // Pages check for these and do without. Chromium ends a confined page that starts WebRTC, and
 // browsers without Connection-Allowlist would let it out.
-delete Navigator.prototype.serviceWorker;
 delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
 

@@ -5,7 +5,7 @@ const CONTEXT = 32;
 const PATIENCE_MS = 5000;
 
 function open(passage, prefix = "") {
-  location.replace(`/#${new URLSearchParams({ passage, prefix })}`);
+  location.replace(`${location.pathname}#${new URLSearchParams({ passage, prefix })}`);
 }
 
 /** Chromium tells the whole address here, which gives the exact words. */

@@ -8,7 +8,12 @@ async function send(action) {
   const response = await fetch(bar.dataset.url, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ version: 1, action, selector: action === "star" ? null : selector }),
+    body: JSON.stringify({
+      version: 1,
+      action,
+      selector: action === "star" ? null : selector,
+      route: bar.dataset.route,
+    }),
   }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (!response?.ok) throw new Error(answer?.error ?? "Backtrail cannot be reached.");

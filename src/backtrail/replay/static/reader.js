@@ -1,4 +1,6 @@
-// Highlighting and quoting in the reader view.
+// The passage, highlighting and quoting in the reader view.
+
+import { passagesIn } from "/passages.js";
 
 import { handleButtons, offer } from "./quoting.js";
 
@@ -21,3 +23,15 @@ document.addEventListener("selectionchange", () => {
 });
 
 handleButtons(() => location.reload());
+
+const sought = new URLSearchParams(location.hash.slice(1));
+if (sought.get("passage")) {
+  for (const link of document.querySelectorAll(".full")) link.hash = location.hash;
+  // Coming back, the reader's own place counts for more.
+  if (performance.getEntriesByType("navigation")[0].type === "navigate") {
+    const absent = document.querySelector("#absent");
+    absent.hidden = false;
+    const { showPassage } = passagesIn(window, () => (absent.hidden = true));
+    showPassage({ exact: sought.get("passage"), prefix: sought.get("prefix") ?? "" });
+  }
+}

@@ -1,43 +1,35 @@
-// The banner. Messages come from the archived page, so none is trusted to be what it claims.
+// The viewer. Messages come from the archived page, so none is trusted to be what it claims.
 
-import { followCitation } from "./citation.js";
+import * as banner from "./banner.js";
 import { handleButtons, offer } from "./quoting.js";
 
+const PATIENCE_MS = 15_000; // with a page that never says that it has settled
+const FRAMES_MS = 400; // for the page's own frames to find the passage
+const MAX_TEXT_LENGTH = 2_000_000;
+
+const { passage, prefix, anchor } = banner;
 const frame = document.querySelector("iframe");
-const frameUrl = frame.dataset.src;
-const [, wish, wished = ""] = /^#(passage|anchor)=(.*)/s.exec(location.hash) ?? [];
-const sought = new URLSearchParams(wish === "passage" ? location.hash.slice(1) : "");
-const [passage, prefix] = ["passage", "prefix"].map((name) => sought.get(name) ?? "");
-let highlights = JSON.parse(frame.dataset.highlights);
+const { src: frameUrl, url: visitUrl } = frame.dataset;
+const [maySeek, isSnapshot] = ["maySeek", "isSnapshot"].map((name) => name in frame.dataset);
+const isPdf = !frame.hasAttribute("sandbox");
+const asked = new URLSearchParams(location.search);
 const documents = new Map(); // the windows of the page and its frames, with their origins
+let highlights = JSON.parse(frame.dataset.highlights);
+const { position } = history.state ?? {};
+let [hasPassage, isJudged, route] = [Boolean(position), false, visitUrl];
 
-function nameTimes() {
-  const format = new Intl.DateTimeFormat(undefined, {
-    year: "numeric",
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
-  const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
-  for (const time of document.querySelectorAll("time")) {
-    time.textContent = format.format(new Date(time.dateTime));
-    time.title = exact.format(new Date(time.dateTime));
-  }
-}
+const followUrl = (url) => `/follow?url=${encodeURIComponent(url.toWellFormed())}`;
+const atAnchor = (url, fragment) => (fragment ? `${url.split("#")[0]}#${fragment}` : url);
 
-function frameFragment() {
-  if (wish === "anchor") return `#${wished}`;
-  if (!passage || frame.hasAttribute("sandbox")) return "";
-  // The browser's own PDF viewer runs no script of ours, but it knows text fragments.
-  const words = passage.split(" ").slice(0, 5).join(" ");
-  return `#:~:text=${encodeURIComponent(words).replaceAll("-", "%2D")}`;
+async function ask(path, parameters, body) {
+  const address = `${path}?${new URLSearchParams(parameters)}`;
+  return (await fetch(address, { method: "POST", body })).json();
 }
 
 /** Only the reader's click or key leaves the page. Where it wants to go by itself is an offer. */
 function follow(url, newTab) {
   if (!/^https?:\/\//.test(url)) return;
-  const address = `/follow?url=${encodeURIComponent(url.toWellFormed())}`;
+  const address = followUrl(url);
   if (navigator.userActivation.isActive) {
     if (newTab) open(address, "_blank", "noopener");
     else location.assign(address);
@@ -48,37 +40,85 @@ function follow(url, newTab) {
   }
 }
 
-const shortcuts = [...document.querySelectorAll("a[aria-keyshortcuts]")];
-const press = (key) => shortcuts.find((link) => link.ariaKeyShortcuts === key)?.click();
+/** If this copy does not show what was seen, a snapshot that may takes its place. */
+async function judge(text) {
+  if (isJudged) return;
+  isJudged = true;
+  await banner.inForeground();
+  await new Promise((done) => setTimeout(done, FRAMES_MS));
+  const hasMoved = banner.isRoute || document.body.classList.contains("moved");
+  if (hasMoved || (passage ? hasPassage : isSnapshot || !maySeek)) return;
+  // The reader may have asked for this very copy.
+  const { url } = asked.has("recorded") ? {} : await ask("/stand-in", { passage }, text);
+  if (passage && hasPassage) return;
+  const why = isSnapshot && !asked.has("instead") ? "sought" : "instead";
+  if (url) location.replace(`${url}?${why}${location.hash}`);
+  else banner.sayPassageIsAbsent(Boolean(passage));
+}
+
+/** The page has changed its address, as a single-page app does for each of its routes. */
+async function moveTo(url, isStep) {
+  const isReaders = navigator.userActivation.hasBeenActive || banner.isRoute;
+  if (!isReaders || URL.parse(url)?.origin !== new URL(visitUrl).origin) return;
+  const isClick = isStep && navigator.userActivation.isActive;
+  route = url;
+  const { isOther, hasVisit } = await ask("/route", { url });
+  if (route !== url) return;
+  // A snapshot has no scripts to draw the route.
+  if (isClick && (hasVisit || (isOther && isSnapshot))) return location.replace(followUrl(url));
+  const shown = new URL(isOther ? url : visitUrl);
+  const [address, host] = [document.querySelector(".url"), document.querySelector(".url b")];
+  const rest = shown.href.slice(shown.href.indexOf(host.textContent) + host.textContent.length);
+  address.replaceChildren(host, rest === "/" ? "" : rest);
+  address.title = document.querySelector(".live").href = shown.href;
+  document.querySelector("#quoting").dataset.route = isOther ? url : "";
+  document.body.classList.toggle("moved", isOther);
+}
+
+function hear(data, origin, source) {
+  if (data.ready) {
+    documents.set(source, origin);
+    // Coming back, the reader's own place counts for more than the passage.
+    source.postMessage(position ? { position, highlights } : { passage, prefix, highlights }, origin);
+  }
+  if (data.hasPassage) {
+    hasPassage = true;
+    banner.sayPassageIsAbsent(false);
+  }
+  if (data.selected !== undefined) offer(data.selected);
+  if (typeof data.follow === "string") follow(data.follow, data.newTab === true);
+  if (["[", "]"].includes(data.key) && navigator.userActivation.isActive) banner.press(data.key);
+  if (source !== frame.contentWindow) return;
+  if (typeof data.settled === "string") judge(data.settled.slice(0, MAX_TEXT_LENGTH));
+  if (typeof data.route === "string") moveTo(data.route, data.isStep === true);
+  if (data.position) history.replaceState({ position: data.position }, "");
+}
+
+function start() {
+  if (banner.isRoute && !location.hash.startsWith("#anchor=")) {
+    return location.replace(followUrl(atAnchor(visitUrl, anchor)));
+  }
+  // The passage, or pictures that came late, may be in one of the visit's snapshots alone.
+  if ((passage || isSnapshot) && maySeek && !location.search) {
+    return location.replace(`/seek?${new URLSearchParams({ passage })}${location.hash}`);
+  }
+  // The browser's own PDF viewer runs no script of ours, but it knows text fragments.
+  const words = isPdf && passage && `:~:text=${banner.firstWords.replaceAll("-", "%2D")}`;
+  frame.src = atAnchor(frameUrl, words || anchor);
+  frame.focus();
+  if (banner.isRoute) moveTo(atAnchor(visitUrl, anchor), false);
+  if (!isPdf) banner.inForeground().then(() => setTimeout(judge, PATIENCE_MS, ""));
+}
 
 addEventListener("message", ({ data, origin, source }) => {
-  if (!origin.endsWith(`.${location.host}`)) return;
-  if (data?.ready) {
-    documents.set(source, origin);
-    source.postMessage({ passage, prefix, highlights }, origin);
-  }
-  if (data?.selected !== undefined) offer(data.selected);
-  if (typeof data?.follow === "string") follow(data.follow, data.newTab === true);
-  if (["[", "]"].includes(data?.key) && navigator.userActivation.isActive) press(data.key);
+  if (data && origin.endsWith(`.${location.host}`)) hear(data, origin, source);
 });
-addEventListener("keydown", (event) => {
-  if (!event.metaKey && event.ctrlKey === event.altKey) press(event.key);
-});
-addEventListener("hashchange", () => location.reload());
 document.querySelector("#onward button").addEventListener("click", ({ currentTarget }) => {
   currentTarget.parentElement.hidden = true;
 });
-
 handleButtons((all) => {
   highlights = all;
   for (const [each, origin] of documents) each.postMessage({ highlights, isNew: true }, origin);
 });
-
-nameTimes();
-followCitation();
-if (passage) for (const link of document.querySelectorAll(".step[href]")) link.hash = location.hash;
-if ((passage || "isSnapshot" in frame.dataset) && "maySeek" in frame.dataset && !location.search) {
-  // The passage, or pictures that came late, may be in one of the visit's snapshots alone.
-  location.replace(`/seek?${new URLSearchParams({ passage })}${location.hash}`);
-} else frame.src = frameFragment() ? frameUrl.split("#")[0] + frameFragment() : frameUrl;
-frame.focus();
+if (asked.has("instead")) document.querySelector("#instead")?.removeAttribute("hidden");
+start();

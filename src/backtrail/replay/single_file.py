@@ -1,10 +1,9 @@
 """A visit as one HTML file that has no scripts and opens offline."""
 
-import re
 import secrets
 from contextlib import suppress
 from html import escape
-from urllib.parse import urldefrag
+from urllib.parse import quote, urldefrag
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -14,6 +13,8 @@ from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.model import Rendition
 from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import resolve, resource_key
+from backtrail.replay.destinations import is_route
+from backtrail.replay.flattening import with_shadow_roots_as
 from backtrail.replay.inlining import Inliner, inert
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
@@ -24,24 +25,23 @@ from backtrail.ui.times import iso
 MAX_BYTES = 256 * 2**20
 _DEEPEST_FRAME = 3
 _PLACEHOLDER_LENGTH = 400  # characters that scripts may take away
-_POLICY = (
+POLICY = (
     "default-src 'none'; style-src 'unsafe-inline' data:; img-src data:; font-src data:; "
     "media-src data:; base-uri 'none'; form-action 'none'"
 )
-_TEMPLATE_TAG = re.compile(r"<(/?)template\b([^<>]*)>", re.IGNORECASE)
 
 
 def as_single_file(archive: Archive, visit: Visit, rendition: Rendition) -> str:
-    html = _as_seen(archive, visit) if visit.media_type in HTML_TYPES else _as_text(rendition)
+    html = as_seen(archive, visit) if visit.media_type in HTML_TYPES else as_text(rendition)
     inliner = Inliner(archive, visit, MAX_BYTES)
-    doctype, markup = _inlined(inliner, html, visit.url)
+    doctype, markup = inlined(inliner, html, visit.url)
     if inliner.is_exhausted:
         raise LimitError("This page has too much to fit into one HTML file. Export it as .wacz.")
     # Importers, ours included, take the address from this comment.
     origin = f"<!-- saved from url=({len(visit.url):04}){visit.url.replace('>', '%3E')} -->"
     head = (
         '<meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         '<meta name="referrer" content="no-referrer">'
         '<meta http-equiv="x-dns-prefetch-control" content="off">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -52,7 +52,7 @@ def as_single_file(archive: Archive, visit: Visit, rendition: Rendition) -> str:
     return f"{doctype}{head}\n{origin}\n{markup}"
 
 
-def _as_seen(archive: Archive, visit: Visit) -> str:
+def as_seen(archive: Archive, visit: Visit, *, may_render: bool = True) -> str:
     """What scripts made of the page, unless they took its text away, as a paywall's do."""
     shown = shown_document(archive, visit)
     if shown.id != visit.id or not shown.page.dom.css_first("script:not([type*=json])"):
@@ -60,6 +60,8 @@ def _as_seen(archive: Archive, visit: Visit) -> str:
     with suppress(BacktrailError):
         if snapshots := document_ids(archive, visit)[1:]:
             drawn = read_document(archive, visit, snapshots[0])
+        elif not may_render:
+            drawn = shown.page
         else:
             from backtrail.replay.renderer import Renderer  # slow to import
 
@@ -74,7 +76,7 @@ def _length(page: ParsedPage) -> int:
     return sum(run.size for run in page.content)
 
 
-def _as_text(rendition: Rendition) -> str:
+def as_text(rendition: Rendition) -> str:
     style = "body{max-width:45em;margin:2em auto;padding:0 1em;white-space:pre-wrap}"
     paragraphs = "".join(f"<p>{escape(block.text)}</p>" for block in rendition.blocks)
     return (
@@ -82,10 +84,12 @@ def _as_text(rendition: Rendition) -> str:
     )
 
 
-def _inlined(inliner: Inliner, html: str, url: str, depth: int = 0) -> tuple[str, str]:
-    # The parser hides what a template holds, so a shadow root goes by another name meanwhile.
+def inlined(
+    inliner: Inliner, html: str, url: str, follow_url: str = "", depth: int = 0
+) -> tuple[str, str]:
+    """Its doctype and markup. With `follow_url`, links lead there, followed by their address."""
     shadow = f"shadow-{secrets.token_hex(8)}"
-    dom = parse_dom(_with_shadow_roots_as(shadow, html))
+    dom = parse_dom(with_shadow_roots_as(shadow, html))
     base = base_url(dom, url)
     for field in dom.css("input[type=hidden i]"):  # they hold the reader's tokens
         field.decompose()
@@ -96,29 +100,24 @@ def _inlined(inliner: Inliner, html: str, url: str, depth: int = 0) -> tuple[str
         files = (inliner.file(source, base, player.tag or "") for source in sources)
         player.attrs["src"] = next(filter(None, files), "data:,")
     for frame in dom.css("iframe"):
-        _inline_frame(inliner, frame, base, depth)
+        _inline_frame(inliner, frame, base, follow_url, depth)
     for link in dom.css("a[href]"):
         target, fragment = urldefrag(resolve(link.attributes["href"] or "", base) or "")
         is_jump = fragment and resource_key(target) == resource_key(url)
-        link.attrs["href"] = ("" if is_jump else target) + (f"#{fragment}" if fragment else "")
+        address = target + (f"#{fragment}" if fragment else "")
+        if is_jump and not is_route(address):
+            address, link.attrs["target"] = f"#{fragment}", "_self"
+        elif follow_url and target:
+            address, link.attrs["target"] = follow_url + quote(address, safe=""), "_top"
+        link.attrs["href"] = address
     doctype, markup = inert(dom, keep_links=True)
     markup = markup.replace(f"<{shadow}>", "<template shadowrootmode=open>")
     return doctype, markup.replace(f"</{shadow}>", "</template>")
 
 
-def _with_shadow_roots_as(name: str, html: str) -> str:
-    are_shadow_roots: list[bool] = []
-
-    def renamed(tag: re.Match[str]) -> str:
-        if tag[1]:
-            return f"</{name}>" if are_shadow_roots and are_shadow_roots.pop() else tag[0]
-        are_shadow_roots.append("shadowrootmode" in tag[2].lower())
-        return f"<{name}>" if are_shadow_roots[-1] else tag[0]
-
-    return _TEMPLATE_TAG.sub(renamed, html)
-
-
-def _inline_frame(inliner: Inliner, frame: LexborNode, base: str, depth: int) -> None:
+def _inline_frame(
+    inliner: Inliner, frame: LexborNode, base: str, follow_url: str, depth: int
+) -> None:
     """One that was not recorded stays, empty, to keep its room."""
     html = frame.attributes.get("srcdoc") or ""
     recorded = inliner.recorded(frame.attributes.get("src") or "", base, "iframe")
@@ -127,7 +126,7 @@ def _inline_frame(inliner: Inliner, frame: LexborNode, base: str, depth: int) ->
     frame.attrs["sandbox"] = frame.attrs["srcdoc"] = ""
     if html and depth < _DEEPEST_FRAME:
         with suppress(LimitError):
-            frame.attrs["srcdoc"] = "".join(_inlined(inliner, html, base, depth + 1))
+            frame.attrs["srcdoc"] = "".join(inlined(inliner, html, base, follow_url, depth + 1))
 
 
 def _inline_symbols(inliner: Inliner, dom: LexborHTMLParser, base: str) -> None:
