@@ -2,6 +2,7 @@
 
 import { noteNewTab } from "./background/arrivals.js";
 import { BLOCKED_PAGE_REQUESTS, POPUP_REQUESTS } from "./background/commands.js";
+import { watchDeadLinks } from "./background/dead-links.js";
 import { watchWithDevtools } from "./background/devtools.js";
 import { watchWithFilters } from "./background/filters.js";
 import { STARTING_MS, showStanding, showStandings } from "./background/icon.js";
@@ -11,6 +12,7 @@ import { catchUp } from "./background/outbox.js";
 import { FRAME_REQUESTS, PAGE_REQUESTS, receivePieces } from "./background/pages.js";
 import { onOrders, refreshOrders } from "./background/service.js";
 import { greetLauncher } from "./background/setup.js";
+import { STAR_REQUESTS, watchStarring } from "./background/stars.js";
 import { START_HOST } from "./background/tabs.js";
 
 // The browser says who sent a message. A page's own scripts cannot send one.
@@ -19,7 +21,7 @@ const isPopup = (sender) => isFrom(sender, "popup/");
 const isPage = ({ tab, frameId }) => tab && !tab.incognito && frameId === 0;
 
 function requestsOf(sender) {
-  if (isPopup(sender)) return POPUP_REQUESTS;
+  if (isPopup(sender)) return { ...POPUP_REQUESTS, ...STAR_REQUESTS };
   if (isFrom(sender, "blocked/")) return BLOCKED_PAGE_REQUESTS;
   if (isPage(sender)) return PAGE_REQUESTS;
   return sender.tab ? FRAME_REQUESTS : {};
@@ -48,6 +50,8 @@ chrome.omnibox.onInputChanged.addListener((text, show) => void suggest(text).the
 chrome.omnibox.onInputEntered.addListener(openChoice);
 
 watchNavigation();
+watchStarring();
+watchDeadLinks(showStandings);
 (chrome.debugger ? watchWithDevtools : watchWithFilters)();
 const greet = () => refreshOrders().then(greetLauncher);
 chrome.webNavigation.onBeforeNavigate.addListener(greet, { url: [{ hostEquals: START_HOST }] });

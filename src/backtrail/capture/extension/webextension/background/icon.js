@@ -1,5 +1,6 @@
 // How a tab stands, and the icon that says so.
 
+import { copyFor } from "./dead-links.js";
 import { currentLoad } from "./loads.js";
 import { isPaused, skipReason } from "./rules.js";
 import { lastOrders } from "./service.js";
@@ -11,6 +12,7 @@ export const STARTING_MS = 2000; // for a content script to answer
 const LOOKS = {
   recording: { title: "Recording", icon: "on", badge: "" },
   ready: { title: "Ready", icon: "off", badge: "" },
+  gone: { title: "Gone, but archived", icon: "on", badge: "↩", colour: "#86c9b0" },
   paused: { title: "Paused", icon: "off", badge: "II", colour: "#f0c674" },
   skipped: { title: "Not recorded", icon: "off", badge: "–", colour: "#d9d6cf" },
   stopped: { title: "Recording has stopped", icon: "off", badge: "!", colour: "#f5a397" },
@@ -23,9 +25,11 @@ export async function standingOf(tab) {
   const isWebPage = Boolean(pairing) && /^https?:/.test(tab.url) && !(await isOwn(tab.url));
   const byRule = isWebPage && orders ? skipReason(orders, tab.url) : "";
   const reason = byRule || (isWebPage && refusalIn(tab, page)) || "";
+  const copy = await copyFor(tab);
   const states = {
     unpaired: !pairing,
     paused: orders && isPaused(orders),
+    gone: copy,
     skipped: reason,
     down: !orders || orders.isDown,
     stopped: orders?.stopped,
@@ -33,7 +37,7 @@ export async function standingOf(tab) {
     ready: true,
   };
   const state = Object.keys(states).find((name) => states[name]);
-  return { state, title: LOOKS[state].title, reason, isWebPage, view: page.view };
+  return { state, title: LOOKS[state].title, reason, isWebPage, copy, view: page.view };
 }
 
 /** Why a tab's page is not recorded, although no rule skips it. */

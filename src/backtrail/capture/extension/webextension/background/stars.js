@@ -33,7 +33,7 @@ async function selectionIn(tab, frameId = 0) {
 }
 
 async function change(tab, action, details = {}) {
-  await catchUp();
+  if (action !== "show") await catchUp();
   for (let attempt = 1; ; attempt += 1) {
     const { view = { url: tab.url } } = await askPage(tab.id);
     const page = { url: view.url, time: view.time };

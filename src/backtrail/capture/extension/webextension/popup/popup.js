@@ -1,5 +1,7 @@
 // The pop-up. It shows what the background tells it, and holds no token.
 
+import { starSection } from "./star.js";
+
 const part = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -16,6 +18,8 @@ const REASONS = {
 };
 
 const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
+
+const showStar = starSection(tab, ask, act);
 
 async function ask(type, request = {}) {
   const answer = await chrome.runtime.sendMessage({ type, tab, ...request });
@@ -43,6 +47,7 @@ async function show() {
   part("skip").hidden = standing.reason === "your rule";
   part("bookmark").href = `${app}/bookmarks/new?${new URLSearchParams({ url: tab.url })}`;
   if (app) part("home").href = app;
+  await showStar(standing);
   if (isWebPage && !isDown) {
     const view = standing.view ?? { url: tab.url, time: Date.now() };
     showPast(app, await ask("past", { view }));

@@ -31,7 +31,7 @@ export function starSection(tab, ask, act) {
       const textContent = `This page is gone. Open your copy of ${DAY.format(new Date(copy.time))}`;
       Object.assign(part("copy"), { href: copy.link, textContent });
     }
-    const answer = isWebPage && !isDown && (await ask("star", { action: "show" }));
+    const answer = isWebPage && !isDown && (await ask("star", { action: "show" }).catch(() => null));
     const star = answer?.star;
     part("starring").hidden = !(star || (answer && (state === "recording" || copy)));
     part("star").hidden = Boolean(star || answer?.hasSelection);
