@@ -8,9 +8,12 @@ from backtrail.bookmarks.service import Bookmarks
 from backtrail.forget.service import Forgetting
 from backtrail.game.clues import Level
 from backtrail.game.service import Game
+from backtrail.ingest.annotations import Annotation, Highlight
+from backtrail.page.quotes import TextQuote
 from backtrail.replay.library import Library
 from backtrail.search.service import Searcher
 from backtrail.spam.service import Spam
+from backtrail.stars.service import Stars
 from backtrail.store.backup import restore
 from backtrail.store.selection import Selection
 from backtrail.trails.service import Trails
@@ -40,13 +43,16 @@ def paths(app):
         front = backtrail.get(Library).visit(f"https://{name}.test/")
         backtrail.get(Bookmarks).add("headlines", front, "#top")
     backtrail.get(Spam).mark("https://zebrafish.test/herons", is_spam=False)
+    for name in ("zebrafish", "riverside"):
+        added = Annotation((name,), f"Seen at {name}", (Highlight(TextQuote(f"{name} herons of")),))
+        backtrail.get(Stars).star(f"https://{name}.test/herons", None, added)
     backtrail.get(Game).log.keep_real_searches(True)
     bookmark = backtrail.get(Bookmarks).named("headlines").id
     return [
         *(link.path for each in FEATURES for link in (*each.navigation, *each.settings)),
         *("/?q=zebrafish", "/?q=herons&view=grid", "/?q=xylophone", "/missing"),
         *(f"/page/{story.id}", f"/page/{story.id}/changes", f"/read/{story.id}"),
-        f"/trails/visit/{story.id}",
+        *(f"/trails/visit/{story.id}", f"/stars/{story.id}"),
         f"/game/rounds/{backtrail.get(Game).start(Level.PASSAGE, 0)}",
         *("/bookmarks/digest", "/bookmarks/new", "/bookmarks/phone"),
         *(f"/bookmarks/{bookmark}", f"/bookmarks/{bookmark}/edit"),
