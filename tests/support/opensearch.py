@@ -156,7 +156,7 @@ def cluster_traces(alias, marker):
     return found
 
 
-class SpamGate:
+class Gate:
     """TLS and a password in front of the node, as its security plugin would have, and a switch."""
 
     USER, PASSWORD = "librarian", "pâss:w@rd/42"
