@@ -1,3 +1,4 @@
+from contextlib import closing
 from io import BytesIO
 
 import pytest
@@ -47,6 +48,38 @@ def test_pages_become_blocks_and_broken_words_are_mended():
     assert [block.text for block in paper.blocks] == ["Tides\nThe estuary floods", "Second page"]
 
 
+def test_a_compound_keeps_its_hyphen_at_the_end_of_a_line():
+    paper = parse(make_pdf("A long-term plan for Anglo-\nSaxon and long-\nterm sites"))
+    assert paper.blocks[0].text == "A long-term plan for Anglo-Saxon and long-term sites"
+
+
+def test_a_page_that_a_browser_printed_reads_as_it_looks(chromium):
+    columns = "A tide moni&shy;toring sta&shy;tion keeps in&shy;for&shy;ma&shy;tion " * 4
+    lines = ["הספרייה החדשה נפתחה אתמול", "The official record"]
+    with closing(chromium.new_page()) as tab:
+        tab.set_content(
+            f"<div style='columns: 2; width: 400px; text-align: justify'>{columns}</div>"
+            f"<p dir=rtl>{lines[0]}<p>{lines[1]}"
+        )
+        text = " ".join(block.text for block in parse(tab.pdf()).blocks)
+    assert text.split() == " ".join([columns.replace("&shy;", ""), *lines]).split()
+
+
+def test_forms_count_as_often_as_they_are_drawn():
+    writer, drawn = PdfWriter(), None
+    for _ in range(12):
+        form = StreamObject()
+        form.set_data(b"/X Do " * 10)
+        form.update(names(Subtype="/Form", Resources=names(XObject=names(**drawn or {}))))
+        drawn = {"X": writer._add_object(form)}
+    page = writer.add_blank_page(600, 800)
+    page[NameObject("/Resources")] = names(XObject=names(**drawn))
+    page.replace_contents(form.flate_encode())
+    writer.write(file := BytesIO())
+    with pytest.raises(LimitError):
+        parse(file.getvalue())
+
+
 def test_a_mislabelled_pdf_that_opens_without_a_password():
     assert parse(make_pdf("Tides", password=""), "application/octet-stream").title == "Tides"
 
@@ -63,7 +96,7 @@ def test_a_stream_that_unpacks_to_too_much():
         parse(make_pdf("x" * (pdf.MAX_STREAM_BYTES + 1)))
 
 
-@pytest.mark.parametrize("limit", ["MAX_PAGES", "MAX_OPERATORS", "MAX_TEXT_LENGTH"])
+@pytest.mark.parametrize("limit", ["MAX_PAGES", "MAX_DRAWN_BYTES", "MAX_TEXT_LENGTH"])
 def test_limits(limit, monkeypatch):
     monkeypatch.setattr(pdf, limit, 2)
     with pytest.raises(LimitError):
