@@ -139,8 +139,8 @@ class Finder:
 
     def _since_last_example(self, bookmark: Bookmark, visit: Visit) -> list[Visit]:
         """The page's earlier visits, but for those that the user's later word has overtaken."""
-        told = (each.time for each in bookmark.examples if page_key(each.url) == visit.page)
-        since = max((time for time in told if time <= visit.time), default=None)
+        times = (each.time for each in bookmark.examples if page_key(each.url) == visit.page)
+        since = max((time for time in times if time <= visit.time), default=None)
         return [
             each
             for each in self._archive.catalog.visits_of(visit.url)
@@ -179,9 +179,9 @@ class Finder:
         tree, concept = page.features.tree, self._concept(examples)
         if learned:
             concept = replace(concept, examples=[learned.features])
-        if told := [e for e in examples if e.visit == visit.id and self._selected(e, page)]:
+        if own_examples := [e for e in examples if e.visit == visit.id and self._selected(e, page)]:
             # What the user said of this very document stands.
-            selector = ",".join(each.selector for each in told if not each.is_mistake)
+            selector = ",".join(each.selector for each in own_examples if not each.is_mistake)
             nodes, confidence = tree.select(selector) if selector else [], 1.0
         elif match := find(concept, page.features, [*map(self._concept, rivals)]):
             nodes, confidence = match.nodes, match.confidence

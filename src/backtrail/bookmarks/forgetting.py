@@ -1,4 +1,4 @@
-"""What bookmarks lose in a forget: with archived pages, and what was imported without any."""
+"""Removes the examples and followed pages that a forget covers, imported ones included."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

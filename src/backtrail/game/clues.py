@@ -1,4 +1,4 @@
-"""The glimpses of a page that the game shows."""
+"""The passages and pictures that the game shows of a page."""
 
 import io
 from enum import StrEnum

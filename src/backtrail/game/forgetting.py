@@ -1,4 +1,4 @@
-"""Which rounds of the search log go with a forget: a query can give away what it did not find."""
+"""Erases the rounds of the search log that name, found or quote a forgotten page."""
 
 from contextlib import suppress
 from functools import cache

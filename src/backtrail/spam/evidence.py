@@ -1,4 +1,4 @@
-"""Signs of spam in a page's blocks. Each is strict, since it ranks a page down unasked."""
+"""Signs of spam in a page's text. Each is strict, since it ranks a page down unasked."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What the spam gate has flagged and blocked, and the ways to teach it."""
+"""The Spam page, marking sites, and uploading blocklists and training files."""
 
 import tempfile
 from pathlib import Path

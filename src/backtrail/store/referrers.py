@@ -84,9 +84,10 @@ class Referrers:
 
     def same_page(self, visit: Visit, within: timedelta, limit: int) -> list[Visit]:
         """The visits to its own page shortly before one, newest first. None that was fetched."""
+        # By the index of times, since a start page can have any number of visits.
         rows = self._database.rows(
-            f"""{SELECT_VISITS} WHERE page = ? AND +visited >= ? AND (+visited, id) < (?, ?)
-                AND source != 'fetched' ORDER BY +visited DESC, id DESC LIMIT ?""",
+            f"""{SELECT_VISITS} WHERE +page = ? AND visited >= ? AND (visited, id) < (?, ?)
+                AND source != 'fetched' ORDER BY visited DESC, id DESC LIMIT ?""",
             [visit.page, *_period_before(visit, within), visit.id, limit],
         )
         return list(map(as_visit, rows))

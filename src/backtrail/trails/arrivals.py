@@ -1,4 +1,4 @@
-"""What the catalog knows of how a visit was reached."""
+"""The candidates for a visit's source, and the events that tell how it was read."""
 
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""The followed links as they are stored."""
+"""The store of steps. A step is one followed link, with what was read from its two pages."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime

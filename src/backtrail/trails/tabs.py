@@ -43,7 +43,8 @@ class Tabs:
         own = self.navigation(visit)
         if own.transition not in ("back_forward", "reload"):
             return None
-        earlier = self._archive.referrers.same_page(visit, TAB_LIFE, _COPIES_SEARCHED)
+        limit = _COPIES_SEARCHED if own.tab else 1
+        earlier = self._archive.referrers.same_page(visit, TAB_LIFE, limit)
         in_tab = [each for each in earlier if self.navigation(each).tab == own.tab]
         return next(iter(in_tab or earlier), None)
 

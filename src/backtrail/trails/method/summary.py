@@ -18,24 +18,26 @@ _PHRASE_TERMS = 6
 _SHORT_SENTENCE = 8  # words added to each, so that a bare heading does not beat a sentence
 
 
-class _Draft:
+class _Summary:
     """Text that is to have each term about as often as the need weighs it."""
 
     def __init__(self, weights: Bag) -> None:
         scale = MAX_WORDS / (sum(weights.values()) or 1)
         self._wanted = defaultdict(float, {term: w * scale for term, w in weights.items()})
-        self._said: list[str] = []
+        self._added: list[str] = []
         self.lines: list[str] = []
         self.length = 0
 
     def has(self, text: str) -> bool:
         """Also if a long piece of it is there, as a link's context may be."""
         plain = _plain(text)
-        return any(plain in said or (len(said) > _PIECE and said in plain) for said in self._said)
+        return any(
+            plain in added or (len(added) > _PIECE and added in plain) for added in self._added
+        )
 
-    def say(self, text: str, bag: Bag) -> None:
+    def add(self, text: str, bag: Bag) -> None:
         self.lines.append(text)
-        self._said.append(_plain(text))
+        self._added.append(_plain(text))
         self.count(text, bag)
 
     def count(self, text: str, bag: Bag) -> None:
@@ -50,12 +52,12 @@ class _Draft:
 
 
 def summarise(evidence: Sequence[Evidence], weights: Bag) -> str:
-    draft = _Draft(weights)
+    summary = _Summary(weights)
     for each in reversed(evidence):
         for text in (*each.queries, each.context, each.anchor, each.title):
             for sentence in sentences_of(text):
-                if not draft.has(sentence) and draft.length + _length(sentence) <= _LINK_WORDS:
-                    draft.say(sentence, bag_of(sentence, each.language))
+                if not summary.has(sentence) and summary.length + _length(sentence) <= _LINK_WORDS:
+                    summary.add(sentence, bag_of(sentence, each.language))
 
     languages = {
         sentence: each.language
@@ -64,35 +66,35 @@ def summarise(evidence: Sequence[Evidence], weights: Bag) -> str:
         for sentence in sentences_of(passage.text)
     }
     bags = {sentence: bag_of(sentence, language) for sentence, language in languages.items()}
-    limit = draft.length + _SENTENCE_WORDS
+    limit = summary.length + _SENTENCE_WORDS
     phrases: dict[str, tuple[str, Bag]] = {}
     for sentence in sorted(bags, key=lambda each: -_density(bags[each], weights)):
-        if draft.has(sentence):
+        if summary.has(sentence):
             continue
-        if draft.length + _length(sentence) <= limit and _density(bags[sentence], weights):
-            draft.say(sentence, bags[sentence])
+        if summary.length + _length(sentence) <= limit and _density(bags[sentence], weights):
+            summary.add(sentence, bags[sentence])
             continue
         for phrase in phrases_of(sentence, languages[sentence]):
             bag = bag_of(phrase, languages[sentence])
             if 0 < bag.total() <= _PHRASE_TERMS:
                 phrases.setdefault(_plain(phrase), (phrase, bag))
-    last = ", ".join(_key_phrases(draft, list(phrases.values())))
-    return "\n".join(filter(None, [*draft.lines, last]))
+    last = ", ".join(_key_phrases(summary, list(phrases.values())))
+    return "\n".join(filter(None, [*summary.lines, last]))
 
 
-def _key_phrases(draft: _Draft, phrases: list[tuple[str, Bag]]) -> Iterator[str]:
+def _key_phrases(summary: _Summary, phrases: list[tuple[str, Bag]]) -> Iterator[str]:
     """Greedily. A phrase's gain only falls, so it is reckoned again only when it comes up."""
-    queue = [(-draft.gain(bag), index) for index, (_, bag) in enumerate(phrases)]
+    queue = [(-summary.gain(bag), index) for index, (_, bag) in enumerate(phrases)]
     heapq.heapify(queue)
     while queue:
         promised, index = heapq.heappop(queue)
         phrase, bag = phrases[index]
-        if promised >= 0 or draft.length + _length(phrase) > MAX_WORDS:
+        if promised >= 0 or summary.length + _length(phrase) > MAX_WORDS:
             return
-        if (gain := draft.gain(bag)) < -promised:
+        if (gain := summary.gain(bag)) < -promised:
             heapq.heappush(queue, (-gain, index))
         else:
-            draft.count(phrase, bag)
+            summary.count(phrase, bag)
             yield phrase
 
 
