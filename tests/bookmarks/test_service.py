@@ -15,7 +15,7 @@ from backtrail.store.schema import as_visit
 from backtrail.store.selection import Selection
 from tests.support.exchanges import at, exchange, note
 from tests.support.fetching import redirect
-from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links
+from tests.support.newspapers import ESSAY, classic, flat, generated, issue, links, stories
 from tests.support.origin import Origin, Reply
 from tests.support.service import eventually, make_home, opened, run, traces
 
@@ -406,6 +406,22 @@ def test_a_part_is_found_while_a_redesign_is_only_half_done(backtrail, bookmarks
     )
     (visit,) = read(backtrail, exchange(f"{COURIER}/", html, time=86400))
     assert list(bookmarks.get("Headlines", visit).links) == links(COURIER, 1, "top", 5)
+
+
+def test_a_part_whose_markup_was_rewritten_is_a_guess_and_one_that_is_gone_is_not_found(
+    backtrail, bookmarks
+):
+    before, rest = classic(1).split("<section class=top-stories>")
+    rest = rest.partition("</section>")[2]
+    items = (f"<div><a href={url}>{text}</a></div>" for url, text in stories(1, "top", 5))
+    rewritten, gone = read(
+        backtrail,
+        exchange(f"{COURIER}/", f"{before}<div id=storiesTop>{''.join(items)}</div>{rest}", time=9),
+        exchange(f"{COURIER}/", before + rest, time=99),
+    )
+    part = bookmarks.get("Headlines", rewritten)
+    assert (list(part.links), part.is_guess) == (links(COURIER, 1, "top", 5), True)
+    assert not bookmarks.get("Headlines", gone).found
 
 
 @pytest.mark.parametrize("hours", [1, 9, 40])

@@ -1,5 +1,6 @@
 """Finds a bookmark's part of a page, or finds that it is not there."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -56,6 +57,9 @@ _CONTENDERS = 64
 _LEAST_CONFIDENCE = 0.25
 _MAX_MATCHES = 3  # for each bookmark, when several contend for a page's parts
 _CLEAR_LEAD = 2  # in log odds
+_RENAMED = 0.25  # how much more alike the words in names are than the names
+_SAME_PLACE = 0.05  # of a page's text
+_SAME_SIZE = 0.7  # of the example's links
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +144,10 @@ def _best_matches(concept: Concept, page: PageFeatures, most: int) -> list[Match
     }
     spans = page.candidates(selections)
     similarities = compare(concept.examples, page, spans)
+    starts, ends = extents(page)[[spans.starts, spans.ends]]
     scores = _scores(similarities)
+    if is_rebuilt := choose(scores, starts, ends) is None:
+        scores = np.where(spans.starts == spans.lasts, _scores_if_rebuilt(similarities), -np.inf)
     for mistake in concept.mistakes:
         for wrong in (
             _best_matches(Concept([mistake]), page, 1) if is_of_site(mistake, page) else ()
@@ -148,17 +155,14 @@ def _best_matches(concept: Concept, page: PageFeatures, most: int) -> list[Match
             if not any(is_of_site(each, page) for each in concept.examples):
                 return []  # the user said that this site lacks the part, and it looks as it did
             scores[spans.meeting(wrong.span) & (scores < wrong.score - _CLEAR_LEAD)] = -np.inf
-    starts, ends = extents(page)[[spans.starts, spans.ends]]
     claims: list[Match] = []
     while len(claims) < most and (chosen := choose(scores, starts, ends)):
         number, confidence = chosen
         score = min([float(scores[number]), *(each.score for each in claims)])  # keeps their order
         if claims and score < claims[0].score - _CLEAR_LEAD:
             break
-        if (
-            all(each.title for each in concept.examples)
-            and similarities["title"][number] < MIN_EVIDENCE
-        ):
+        is_titled = all(each.title for each in concept.examples)
+        if is_rebuilt or (is_titled and similarities["title"][number] < MIN_EVIDENCE):
             confidence /= 2  # renamed, or replaced by something else: only the user can tell
         span = int(spans.starts[number]), int(spans.ends[number])
         nodes = selections.get(span) or trimmed(concept.examples, page, span)
@@ -169,6 +173,24 @@ def _best_matches(concept: Concept, page: PageFeatures, most: int) -> list[Match
 
 def _scores(similarities: Similarities) -> Floats:
     return np.asarray(sum(weight * similarities[name] for name, weight in WEIGHTS.items()))
+
+
+def _scores_if_rebuilt(similarities: Similarities) -> Floats:
+    """On a known template, a part whose markup was rewritten looks just like one that is gone.
+
+    But what merely moved up into its place shares whole names with it, or nothing. A rewritten
+    element has its place and size, and new names made of the same words. It is judged as on an unknown
+    template.
+    """
+    is_renamed = (
+        (similarities["own name gone"] < 0)
+        & (similarities["hints"] - similarities["names"] > _RENAMED)
+        & (similarities["way down"] > -_SAME_PLACE)
+        & (similarities["landmarks"] > -MIN_EVIDENCE)
+        & (similarities["fewer links"] > math.log(_SAME_SIZE))
+    )
+    unknown = dict.fromkeys(("known template", "own name gone"), np.zeros(len(is_renamed)))
+    return np.where(is_renamed, _scores(similarities | unknown), -np.inf)
 
 
 def _overlaps(starts: Floats, ends: Floats) -> Floats:
