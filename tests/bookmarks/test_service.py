@@ -408,19 +408,24 @@ def test_a_part_is_found_while_a_redesign_is_only_half_done(backtrail, bookmarks
     assert list(bookmarks.get("Headlines", visit).links) == links(COURIER, 1, "top", 5)
 
 
-def test_a_part_whose_markup_was_rewritten_is_a_guess_and_one_that_is_gone_is_not_found(
-    backtrail, bookmarks
-):
-    before, rest = classic(1).split("<section class=top-stories>")
-    rest = rest.partition("</section>")[2]
-    items = (f"<div><a href={url}>{text}</a></div>" for url, text in stories(1, "top", 5))
-    rewritten, gone = read(
+def test_a_part_whose_markup_was_rewritten_is_a_guess_and_one_that_is_gone_is_not_found(backtrail):
+    def edition(day, part, item):
+        items = "".join(item.format(*story) for story in stories(day, "top", 5))
+        template = f"<p class='{' '.join(f'u{n}' for n in range(60))}'>Small print</p>" * 30
+        html = f"<nav><a href=/>Home</a></nav>{part.format(items)}<div>{ESSAY}</div>{template}"
+        return exchange(f"{COURIER}/", html, time=day * 86400)
+
+    first, rewritten, gone = read(
         backtrail,
-        exchange(f"{COURIER}/", f"{before}<div id=storiesTop>{''.join(items)}</div>{rest}", time=9),
-        exchange(f"{COURIER}/", before + rest, time=99),
+        edition(0, "<ul class=top-stories>{}</ul>", "<li class=teaser><a href={}>{}</a>"),
+        edition(1, "<div id=lead-stories>{}</div>", "<h3><a href=/read?p={}>{}</a></h3>"),
+        edition(2, "", ""),
     )
+    bookmarks = backtrail.get(Bookmarks)
+    bookmarks.add("Headlines", first, ".top-stories")
     part = bookmarks.get("Headlines", rewritten)
-    assert (list(part.links), part.is_guess) == (links(COURIER, 1, "top", 5), True)
+    assert part.text.splitlines() == [text for _, text in stories(1, "top", 5)]
+    assert part.is_guess
     assert not bookmarks.get("Headlines", gone).found
 
 

@@ -5,6 +5,7 @@ import pytest
 from backtrail.capture.importers.service import Importer
 from backtrail.search.service import Searcher
 from backtrail.spam.service import Spam
+from backtrail.store.exchange import Source
 from backtrail.trails.interests import Interests
 from backtrail.trails.paths import path_of
 from backtrail.trails.service import Trails
@@ -135,3 +136,12 @@ def test_spam_leaves_trails_and_interests(backtrail):
     assert (paths(listing.trails[0]), listing.hidden) == (["/", "/okapis"], 1)
     context = backtrail.get(Trails).context(listing.trails[0].entries[0].visit)
     assert "casino" not in str([listing, context, backtrail.get(Interests).profile()]).lower()
+
+
+def test_search_too_counts_least_a_page_that_was_left_before_any_snapshot(backtrail):
+    left, fetched = browse(
+        backtrail, page(f"{SITE}/a", "A"), page(f"{SITE}/b", "B", source=Source.FETCHED)
+    )
+    browse(backtrail, noted("navigation", left, tab="main"), noted("snapshot", fetched))
+    assert backtrail.snapshots.weight(left.id) < 1
+    assert backtrail.snapshots.weight(fetched.id) is None

@@ -95,8 +95,11 @@ class Snapshots:
 
     def weight(self, visit_id: str) -> float | None:
         """None for a visit that the extension did not see."""
-        events = self._readings([visit_id])
-        if not (events or self.is_seen(visit_id)):
+        events, catalog = self._readings([visit_id]), self._archive.catalog
+        # One that was left at once has no snapshot, and the fetcher's snapshots had no reader.
+        is_watched = self.is_seen(visit_id) or catalog.events(visit_id, "navigation")
+        visit = catalog.visit(visit_id) if is_watched else None
+        if not (events or (visit and visit.source is not Source.FETCHED)):
             return None
         attention = read_attention(self._archive, events)
         seconds = (attention.seconds or 0) - _POPUP_SECONDS * attention.is_popup

@@ -179,8 +179,8 @@ def _scores_if_rebuilt(similarities: Similarities) -> Floats:
     """On a known template, a part whose markup was rewritten looks just like one that is gone.
 
     But what merely moved up into its place shares whole names with it, or nothing. A rewritten
-    element has its place and size, and new names made of the same words. It is judged as on an unknown
-    template.
+    element has its place and size, and new names made of the same words. It is judged as on an
+    unknown template.
     """
     is_renamed = (
         (similarities["own name gone"] < 0)
