@@ -335,8 +335,8 @@ def test_rules_pause_and_expiry(home):
     assert defaults & {"sign:router", "sign:banking"} == {"sign:banking"}
     log = home.text("/rules")
     assert "diary.localhost Your rule" in log
-    assert "post.localhost Webmail or messenger" in log
-    assert "savings.localhost Banking or payment" in log
+    assert "post.localhost Whole site Webmail or messenger" in log
+    assert "savings.localhost Whole site Banking or payment" in log
     assert pick(home.status, "paused", "paused_until") == (True, None)
     assert pick(home.json("expiry"), "days", "quota") == (36_500, 500 * 10**9)
 

@@ -83,7 +83,7 @@ def test_a_newer_schema_or_file_is_refused_before_anything_changes(tmp_path):
 def test_a_kill_at_any_statement_of_the_upgrade_from_format_1_loses_nothing(tmp_path):
     with tarfile.open(RELEASED / "backup.tar.xz") as backup:
         released = backup.extractfile("settings.sqlite").read()
-    paths = [tmp_path / f"{number}.sqlite" for number in range(100)]
+    paths = [tmp_path / f"{number}.sqlite" for number in range(200)]
     for path in paths:
         path.write_bytes(released)
 

@@ -20,7 +20,6 @@ if sys.argv.pop(1) == "named":
 add = tarfile.TarFile.addfile
 def add_and_die(tar, member, file):
     add(tar, member, file)
-    tar.fileobj.flush()
     if member.name.startswith("warc/"):
         os.kill(os.getpid(), signal.SIGKILL)
 tarfile.TarFile.addfile = add_and_die

@@ -26,5 +26,6 @@ def test_each_fault_comes_with_its_cure(tmp_path, monkeypatch):
 
 
 def test_a_broken_config_is_named(tmp_path):
-    (finding,) = examine(make_home(tmp_path, prot=1))
+    home = make_home(tmp_path, prot=1)
+    (finding,) = examine(home, session(home))
     assert (finding.level, "Did you mean port?" in finding.text) == ("fault", True)

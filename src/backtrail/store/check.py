@@ -12,7 +12,7 @@ from backtrail.store.derived import mark_damaged, read_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
-from backtrail.store.record_index import row_of
+from backtrail.store.record_index import row_of, traits_of
 from backtrail.store.sql import IN_LIST, listed
 from backtrail.store.warc_reader import Span, between, read_spans
 
@@ -104,6 +104,8 @@ def unsearchable(archive: Archive) -> list[str]:
 
 def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
     expected = row_of(stored)
+    if not (stored.revisit_of or stored.event):
+        expected |= traits_of(stored, expected, None)
     differing = {name for name, value in expected.items() if not _is_written_as(row[name], value)}
     differing -= {name for name in differing & _REASSIGNED if archive.records.has(row[name])}
     if stored.event:

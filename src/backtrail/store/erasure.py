@@ -74,7 +74,10 @@ def plan_erasure(
     parts = {key: row for key, row in unwanted.items() if row["media_type"] not in HTML_TYPES}
     needed |= graph.kept_users(parts, gone, CACHED | NAMED)
     needed |= graph.kept_users(code, gone, _SURE)
-    in_doubt = graph.kept_users(_without(candidates if is_expiry else code, needed), gone, _ANY)
+    # Doubt does not spare the code of a site that is forgotten whole: its address would name it.
+    named = {key for key, row in unwanted.items() if root_of(row["key"]) in deserted}
+    doubtful = candidates if is_expiry else _without(code, named)
+    in_doubt = graph.kept_users(_without(doubtful, needed), gone, _ANY)
     needed |= in_doubt
     gone |= _without(candidates, needed)
     vanished = graph.vanished_keys(gone)

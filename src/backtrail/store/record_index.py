@@ -37,7 +37,7 @@ class RecordIndex:
             original = revisits.find_original(self._database, stored) if stored.revisit_of else None
             if original:
                 row |= _inherited(stored, original)
-            row |= _traits(stored, row, original)
+            row |= traits_of(stored, row, original)
             self._database.execute(
                 """UPDATE files SET has_waste = 1 WHERE name = (
                        SELECT file FROM captures WHERE id = ? AND (file != ? OR offset != ?)
@@ -211,7 +211,9 @@ def row_of(stored: Exchange) -> dict[str, Any]:
     }
 
 
-def _traits(stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None) -> dict[str, bool]:
+def traits_of(
+    stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None
+) -> dict[str, bool]:
     """A revisit has no body, and perhaps no head, so it takes after its original."""
     media_type, destination = row["media_type"], row["destination"]
     is_referrer = pages.is_referrer(stored, media_type, destination)
