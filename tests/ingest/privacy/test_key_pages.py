@@ -38,6 +38,7 @@ def test_a_page_of_keys_is_skipped_and_its_host_is_not_marked(title, body):
         ("Recovery codes", f"{PROSE * 6}<pre>{' '.join(CODES)}</pre>"),
         ("API keys", f"{PROSE * 20}{SIGN_OUT}<p>It is shown once: <code>{KEY}</code>"),
         ("Security", f"{SIGN_OUT}<h2>Recovery codes</h2><p>You have 8 left."),
+        ("Access keys", f"{SIGN_OUT}<p>AKIAIOSFODNN7EXAMPLE, in S3ReferenceDataSource"),
         ("Commits", f"{SIGN_OUT}<p>Fix the build <code>{KEY}</code>"),
     ],
 )

@@ -15,7 +15,14 @@ _CODES = (
 )
 _SHOWN_ONCE = (
     *("see it again", "view it again", "shown again", "displayed again", "access it again"),
-    *("shown once", "only once", "displayed once", "copy your new", "only time"),
+    *(
+        "shown once",
+        "shown only once",
+        "displayed only once",
+        "displayed once",
+        "copy your new",
+        "only time",
+    ),
 )
 _KEYS = (
     *("api key", "api token", "access token", "auth token", "secret key", "access key"),
@@ -31,6 +38,7 @@ _SEED = re.compile(
 _FILE_NAME = re.compile(
     r"(?i)(recovery|backup)[-_ ]?(codes|key)|(access|api)[-_]?keys?\b|credentials"
 )
+_NO_KEY = re.compile(f"^(http|0x|SHA256:|{REDACTED})|EXAMPLE")
 _FEWEST_CODES = 4
 _MAX_SMALL_PRINT = 1500
 
@@ -64,9 +72,11 @@ def is_key_file(name: str, text: str) -> bool:
 
 
 def _is_key(word: str) -> bool:
+    if len(word) < 20 or not looks_random(word) or _NO_KEY.search(word):
+        return False
     has_noise = any(len(part) >= 12 and not is_slug(part) for part in re.split("[-_./:]", word))
-    is_other = word.startswith(("http", "0x", "SHA256:", REDACTED)) or not re.search(r"\d", word)
-    return len(word) >= 20 and has_noise and looks_random(word) and not is_other
+    is_name = len(re.sub("[A-Z][a-z]{3,}", "", word)) * 2 < len(word)  # S3ReferenceDataSource
+    return has_noise and not is_name and bool(re.search(r"\d", word))
 
 
 def _lists_codes(text: str) -> bool:
