@@ -26,7 +26,7 @@ def form(frame: Frame) -> Response:
 def by_token(frame: Frame, token: Text = "", next: Text = "/") -> Response:
     if signs_in(frame.core.token, token, host_name(frame.request)):
         return sign_in(frame, local_path(next))
-    problem = "That is not this archive’s link or token. Copy it again from `backtrail status`."
+    problem = "That is not this archive’s link or token."
     return signed_out(frame.request, local_path(next), problem, typed=token)
 
 

@@ -17,4 +17,4 @@ def clean(frame: Frame) -> Response:
 @router.post("/decline")
 def decline(frame: Frame) -> Response:
     frame.get(Cleaning).decline()
-    return frame.redirect(frame.came_from or "/", "You can run `backtrail clean` at any time.")
+    return frame.redirect(frame.came_from or "/", "The command “backtrail clean” does it later.")
