@@ -36,6 +36,7 @@ def markdown(stage, visit):
         ("<x-a><template shadowrootmode=open><p>Shade</template></x-a><p>On", "Shade On"),
         ("<iframe srcdoc='<p>Framed'></iframe><p>On", "Framed On"),
         ("<p><svg><g><text>Drawn</text></g></svg>On", "Drawn On"),
+        ("<list><p>Listed</p></list>", "Listed"),
         ("<p>1. One<p>2<!-- -->. Two", "1. One 2. Two"),
         ("<table><tr><td>a<tr><td>b|c<td>d</table>", "a b|c d"),
         ("<table><tr><td>a<table><tr><td>b<td>c</table><td>d</table>", "a b c d"),

@@ -32,6 +32,7 @@ def test_nothing_opens_without_the_token(app, stranger, visit, authorization):
     for path in (
         *("/", "/?token=wrong", "/?token=", "/api/search", "/api/status", "/openapi.json"),
         *("/rules", "/recording", "/setup/backtrail-ca.crt", "/no-such-page"),
+        *(f"/copy/{visit}", f"/copy/{visit}/page"),
         *(f"/page/{visit}", f"/read/{visit}", "/web/20260301120000/https://diary.example/"),
     ):
         response = stranger.get(path, headers=headers)

@@ -1,5 +1,6 @@
 """Archived markup made safe to show on the app's own origin."""
 
+import re
 from urllib.parse import quote
 
 import nh3
@@ -17,6 +18,7 @@ _DROPPED_WITH_CONTENT = {
     *("annotation", "audio", "button", "canvas", "iframe", "noembed", "noframes", "script"),
     *("select", "style", "svg", "template", "textarea", "title", "video"),
 }
+_TAG_OR_FORMULA = re.compile(r"<math\b.*?(?:</math>|\Z)|(</?)([a-z]++)(?=[ >])", re.DOTALL)
 _ATTRIBUTES = {
     "*": {"dir", "id", "lang", "title"},
     "a": {"href"},
@@ -45,7 +47,7 @@ def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
         return url and f"/read/{visit_id}/{route}?url={quote(url, safe='')}"
 
     cleaned = nh3.clean(
-        html,
+        _TAG_OR_FORMULA.sub(_as_custom_if_unknown, html),
         tags=_TAGS,
         clean_content_tags=_DROPPED_WITH_CONTENT,
         attributes=_ATTRIBUTES,
@@ -62,3 +64,9 @@ def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
 def anchor(fragment: str) -> str:
     """What follows a sanitised page's address to lead to one of its original anchors."""
     return f"#{_ID_PREFIX}{fragment}" if fragment else ""
+
+
+def _as_custom_if_unknown(tag: re.Match[str]) -> str:
+    """nh3 drops an element with its text if it has a name from SVG or MathML, as `<list>` has."""
+    is_known = tag[2] is None or tag[2] in _TAGS or tag[2] in _DROPPED_WITH_CONTENT
+    return tag[0] if is_known else f"{tag[1]}x-{tag[2]}"
