@@ -10,7 +10,7 @@ from backtrail.store.entries import Capture
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
 
 # Any other kind is about its reader.
-_EVENTS_OF_THE_PAGE = ("snapshot", "layout", "screenshot", "cached")
+_EVENTS_OF_THE_PAGE = ("snapshot", "layout", "screenshot", "thumbnail", "cached")
 _ADDRESS = re.compile(r"https?://[^?&#\"\s]+")
 _NAMING_THE_SENDER = ("referer", "origin", "ping-from", "ping-to", "sec-fetch-site")
 
