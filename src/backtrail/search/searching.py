@@ -11,7 +11,7 @@ from backtrail.search.conditions import EVERYTHING, NOTHING, Condition, all_of, 
 from backtrail.search.counting import count_months, count_sites
 from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.interface import Sort
-from backtrail.search.keys import has_key
+from backtrail.search.keys import has_key, key
 from backtrail.search.ledger import Ledger
 from backtrail.search.matching import has_enough_words, is_answered, is_doubtful
 from backtrail.search.meaning import SURELY_CLOSE, Embeddings, QueryVectors
@@ -104,6 +104,7 @@ class Search:
                 backend.count(all_of(matching, self._asked.condition, has_key("label", [label]))),
             )
             for label in self._hidden
+            if backend.frequencies("keys", [key("label", label)])[0]
         )
         counted = Results(
             total=backend.count(condition),

@@ -21,6 +21,7 @@ _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
 _SEGMENTS_PER_MERGE = 8
 NOT_PADDING = any_query(token_query("is_shared", each) for each in (False, True))
+_FEW, _SMALL = 2, 4000  # entries
 _MAX_BUCKETS = 65_000  # tantivy's limit
 _SHARED = token_query("is_shared", True)
 
@@ -52,6 +53,7 @@ class Part:
             self._has_deletions = any(segment["deletes"] for segment in segments)
             self._written_documents = sum(segment["max_doc"] for segment in segments)
             self.searcher = self._index.searcher()
+            self._is_small = self.searcher.num_docs < _SMALL
             self._has_shared = bool(self.searcher.doc_freq("is_shared", True))
         self._period: tuple[int, int] | None = None
 
@@ -117,8 +119,10 @@ class Part:
                 yield bucket["key"], 0, [inner["key"] for inner in bucket["of"]["buckets"]]
 
     def frequency(self, field: str, token: str) -> int:
-        count = self.searcher.doc_freq(field, token)  # quick, but includes the deleted
-        return self._count(token_query(field, token)) if count and self._has_deletions else count
+        """Of a word that is common in a large part, it includes deleted entries: that is quick."""
+        count = self.searcher.doc_freq(field, token)
+        is_telling = count and self._has_deletions and (count <= _FEW or self._is_small)
+        return self._count(token_query(field, token)) if is_telling else count
 
     def weighted(self, term: str, weight: float) -> Query:
         """Scores by BM25, with `weight` in place of how rare the term is in this part."""
