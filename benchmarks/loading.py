@@ -28,7 +28,7 @@ from tests.support.service import Service, command, eventually, make_home
 
 RESOURCES = 100
 ROUND_TRIP = 0.040
-READING_SECONDS = 2.5  # from opening one page to opening the next
+READING_SECONDS = 4  # from opening one page to opening the next
 HOSTS = [f"site{number}.localhost" for number in range(100)]
 # Each with the browser that it uses, and the set-up that it is compared with.
 SET_UPS = {

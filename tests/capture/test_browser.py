@@ -136,15 +136,14 @@ def test_each_system_has_its_places(machine, tmp_path, monkeypatch, path, script
 
 def test_a_profile_of_the_first_release_loses_only_what_served_the_proxy(machine, app):
     (profile,) = Profile.for_each([machine("bin/chromium")], app.backtrail.home.path)
-    profile.extension.mkdir(parents=True)
-    (profile.extension / "manifest.json").write_text('{"name": "Backtrail"}')
-    (profile.extension / "settings.json").write_text('{"proxy": {"port": 8471}}')
+    (old_extension := profile.folder / "Backtrail extension").mkdir(parents=True)
     preferences = profile.folder / "Default" / "Preferences"
     preferences.parent.mkdir()
     preferences.write_text('{"incognito": {"mode_availability": 1}, "homepage": "mine"}')
     machine("bin/chromium", f'exec {REAL} "$@"')
     with launched(app) as opened:
         assert (opened.profile, opened.has_extension) == (profile, True)
+    assert not old_extension.exists()
     kept = json.loads(preferences.read_text())
     assert (kept["homepage"], kept.get("incognito", {})) == ("mine", {})
 

@@ -15,12 +15,14 @@ import platformdirs
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from backtrail.capture.extension.package import Pairing, settings_in, write_unpacked
+from backtrail.capture.extension.package import Pairing, write_unpacked
 from backtrail.errors import BacktrailError
 from backtrail.replay.chromium import own_folder_of
 from backtrail.store.atomic import write_atomically
 
 _PROFILES = "backtrail-browser"
+# Chromium keeps the proxy that this one set for as long as any extension is loaded from there.
+_PROXY_EXTENSION = "Backtrail extension"
 _OWNER = "Backtrail browser"  # names the program whose profile it is
 
 
@@ -48,12 +50,12 @@ class Profile:
 
     @property
     def extension(self) -> Path:
-        return self.folder / "Backtrail extension"
+        return self.folder / "Backtrail recorder"
 
     def prepare(self, pairing: Pairing, launcher: str, authorities: Sequence[Path]) -> None:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if "proxy" in settings_in(self.extension):
+            if (self.folder / _PROXY_EXTENSION).exists():
                 self._stop_using_proxy()
             write_unpacked(self.extension, pairing, scripts=True, launcher=launcher)
             with _editing(self.folder / "Default" / "Preferences") as preferences:
@@ -70,7 +72,8 @@ class Profile:
 
     def _stop_using_proxy(self) -> None:
         """Undo what release 0.1.0 set up, and leave the sign-ins and all else."""
-        shutil.rmtree(self.folder / "Backtrail cache", ignore_errors=True)
+        for name in (_PROXY_EXTENSION, "Backtrail cache"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
         with _editing(self.folder / "Default" / "Preferences") as preferences:
             preferences.get("incognito", {}).pop("mode_availability", None)
             preferences.get("net", {}).pop("network_prediction_options", None)

@@ -52,6 +52,7 @@ PAGES = {
         fetch('/accounts').then(r => r.json()).then(([html]) => app.innerHTML = html)</script>""",
     "/accounts": Reply(
         '["<a href=/t>Transfers</a> <a href=/s>Statements</a> <a href=/logout>Log out</a>'
+        "<a href=/a>Transactions</a> <a href=/n>Account number</a> <a href=/p>Payees</a>"
         '<h1>Account overview</h1><h2>Available balance</h2>qzxpayee"]',
         "application/json",
     ),
@@ -155,7 +156,9 @@ class TestInTheWindowThatBrowseOpens(EitherWay):
                 tab.get_by_text(target).click()
                 (note,) = browser.until(lambda: browser.events(site.url(path), "click"))
                 assert note.event.also_about == browser.visits(url)[0].id
-                return json.loads(note.body)
+                link = json.loads(note.body)
+                assert link.pop("version") == 1
+                return link
 
             with tab.expect_popup() as beside:
                 link = click_to("Another in a new tab", "/plain?beside")

@@ -44,6 +44,7 @@ URL = "https://birds.example/list"
 START = datetime.now(UTC) - timedelta(hours=1)
 MESSAGE = TypeAdapter(Message)
 BANK = """<title>Nordvik</title><nav><a href=/t>Transfers</a> <a href=/s>Statements</a>
+    <a href=/a>Transactions</a> <a href=/n>Account number</a> <a href=/p>Payees</a>
     <a href=/logout>Log out</a></nav><h1>Account overview</h1><h2>Available balance</h2>"""
 
 
@@ -195,7 +196,7 @@ def test_an_export_carries_snapshots_to_another_home(backtrail, tmp_path):
     snapshot(backtrail, view(), "Avocets sweep the mud")
     read(backtrail, view(), 30, "Avocets sweep the mud")
     before = state(backtrail, "avocets")
-    backtrail.get(Exporter).export(Selection(url=URL), tmp_path / "birds.warc.gz")
+    backtrail.get(Exporter).export(Selection(url=URL), tmp_path / "birds.warc.gz", personal=True)
     with opened(make_home(tmp_path / "other")) as other:
         other.get(Importer).run([tmp_path / "birds.warc.gz"])
         assert state(other, "avocets") == before

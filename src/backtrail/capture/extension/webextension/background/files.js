@@ -14,6 +14,7 @@ const PATIENCE_MS = 10_000;
 const FONT_FACE = /@font-face\s*{([^}]*)}/gi;
 const WEIGHTS = { normal: "400", bold: "700" };
 
+const isPicture = ({ destination }) => destination === "image";
 const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 
 /** `uses` are `{url, destination, frameId}`. What cannot be had, the archive may hold already. */
@@ -31,12 +32,8 @@ export async function sendUsedFiles(load, view, uses) {
   const { lacking = urlsOf(known) } = await sendFiles(load, view, [], urlsOf(known));
   const toRead = wanted.filter((use) => !known.includes(use) || lacking.includes(use.url));
 
-  const read = await readCopies(load, toRead);
+  const read = await readFiles(load, toRead, isNew);
   let rest = toRead.filter(({ url }) => !read.has(url));
-  if (chrome.pageCapture && rest.some(isShown) && (await isOnShow(load))) {
-    for (const file of await readShown(load, rest.filter(isShown), isNew)) read.set(file.url, file);
-    rest = rest.filter(({ url }) => !read.has(url));
-  }
   // Data is the answer to one request, so no earlier copy stands in for it.
   for (const { url } of rest) view.files.add(url);
   rest = rest.filter(({ destination }) => destination !== "empty");
@@ -51,6 +48,21 @@ export async function sendUsedFiles(load, view, uses) {
 const urlsOf = (uses) => uses.map(({ url }) => url);
 
 const isOnShow = async (load) => (await askPage(load.tab)).view?.shown === load.shown;
+
+/** The cache has a file's own bytes and headers, but shows a page only those of its origin. */
+async function readFiles(load, uses, isNew) {
+  const { origin } = new URL(load.url);
+  const isForeign = (use) => isPicture(use) && new URL(use.url).origin !== origin;
+  // If the tab must be saved anyway, that brings all pictures at once.
+  const later = chrome.pageCapture && uses.some(isForeign) ? uses.filter(isPicture) : [];
+  const read = await readCopies(load, later.length ? uses.filter((use) => !isPicture(use)) : uses);
+  const isMissing = (use) => isShown(use) && !read.has(use.url);
+  if (chrome.pageCapture && uses.some(isMissing) && (await isOnShow(load))) {
+    for (const file of await readShown(load, uses.filter(isMissing), isNew))
+      read.set(file.url, file);
+  }
+  return new Map([...read, ...(await readCopies(load, later.filter(isMissing)))]);
+}
 
 /** From the cache. Only a font, which has no effect, may be asked for again. */
 async function readCopies(load, uses) {

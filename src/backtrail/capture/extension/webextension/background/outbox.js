@@ -45,7 +45,9 @@ async function sendWaiting() {
 
 /** Backtrail's answer, or null if it is worth trying again. */
 function attempt(body) {
-  return call("capture", body).catch((error) =>
-    error instanceof OutOfReach || error.status === CANNOT_STORE ? null : {},
-  );
+  return call("capture", body).catch((error) => {
+    if (error instanceof OutOfReach || error.status === CANNOT_STORE) return null;
+    console.error(`Backtrail refused a capture: ${error.message}`);
+    return {};
+  });
 }

@@ -96,7 +96,7 @@ export async function sendTraffic(load) {
   const ready = [];
   for (const [view, entries] of byView) {
     if (view?.isStored) ready.push([view, entries]);
-    else if (!load.isOver) load.traffic.push(...entries);
+    else load.traffic.push(...entries);
     if (view === UNDECIDED) schedule(load);
   }
   for (const [view, entries] of ready) {
@@ -122,7 +122,9 @@ function viewFor(load, { usedAt, endsAt }) {
       identity.url === move.url && Math.abs(identity.time - move.time) < NEW_VIEW_MS,
   );
   const mayYetShow = !load.isOver && move.time + NEW_VIEW_MS > Date.now();
-  return routed ?? (mayYetShow ? UNDECIDED : view);
+  const owner = routed ?? (mayYetShow ? UNDECIDED : view);
+  // A route that was left before its snapshot was never a page of its own.
+  return load.isOver && owner && !owner.isStored && !owner.refusal ? load.firstView : owner;
 }
 
 /** Once, and before the first snapshot, so that the visit is the page as it was served. */
@@ -144,5 +146,5 @@ export async function endLoad(load) {
   load.isOver = true;
   if (load.reports.has("navigation")) await sendDocument(load); // or it was never shown
   await sendTraffic(load);
-  load.document = null;
+  Object.assign(load, { document: null, traffic: [] });
 }
