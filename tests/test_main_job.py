@@ -107,6 +107,6 @@ def test_record_search_and_replay(playwright, origins, tmp_path):
         assert [origin.connections for origin in origins] == contacts
         hosts = {host for host, _, _ in catalog.use_by_host()}
         assert hosts == {"keeper.localhost", "cdn.localhost"}
-        assert [result["url"] for result in service.search("frame")] == []
+        assert [result["url"] for result in service.search("frame")] == [url]
     assert traces(home.path, "zebrafish") == []
     run(home, "check")

@@ -1,4 +1,4 @@
-"""What the catalog knows of visits that the extension saw, and what that means for ranking."""
+"""Finds the visit that a tab began, and weighs visits and blocks by their reading time."""
 
 from bisect import bisect
 from collections.abc import Collection, Sequence
@@ -36,15 +36,15 @@ class Snapshots:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._events = archive.events
-        self._heard = datetime.min.replace(tzinfo=UTC)
+        self._last_contact = datetime.min.replace(tzinfo=UTC)
 
     def note_contact(self) -> None:
         """Note that an extension has just called."""
-        self._heard = datetime.now(UTC)
+        self._last_contact = datetime.now(UTC)
 
     @property
     def is_in_touch(self) -> bool:
-        return datetime.now(UTC) - self._heard < _SILENCE
+        return datetime.now(UTC) - self._last_contact < _SILENCE
 
     def is_awaited(self, visit: Visit) -> bool:
         """Whether an extension may be about to send a snapshot of it."""
@@ -85,7 +85,7 @@ class Snapshots:
         return latest or versions.visits_of(version, limit=1)
 
     def drop_thumbnails(self, pages: Collection[str]) -> list[str]:
-        """Drop pictures that a forgotten visit may have lent. Returns the visits to read again."""
+        """Drop thumbnails that may be a forgotten visit's. Returns the visits to read again."""
         visit_ids = []
         for version in self._archive.versions.of_pages(pages):
             if found := self.visits_to_reindex(version):
