@@ -40,10 +40,7 @@ def seen_rendition(archive: Archive, visit: Visit, parsed: Rendition) -> Renditi
         return None
     latest, *earlier = views
     # What was served but is in no snapshot stays too, as it does after a render.
-    dropped = (
-        *text_blocks_only_in([latest], earlier),
-        *text_blocks_only_in([*views, *written], [parsed]),
-    )
+    dropped = (*text_beyond([latest], earlier), *text_beyond([*views, *written], [parsed]))
     embedded = (url for view in (parsed, *views) for url in view.resources)
     return replace(
         parsed,
@@ -79,7 +76,7 @@ def _laid_out(archive: Archive, written: Rendition, layout: Capture | None) -> R
     return written
 
 
-def text_blocks_only_in(kept: Iterable[Rendition], others: Iterable[Rendition]) -> Iterator[Block]:
+def text_beyond(kept: Iterable[Rendition], others: Iterable[Rendition]) -> Iterator[Block]:
     """The text that only `others` have.
 
     A block that is mostly new stays whole, so a feed's item keeps a byline that others share.

@@ -149,11 +149,9 @@ class Layout(Stage):
         return capture is not None and capture.status == THIN_STATUS
 
     def _lacks_thumbnail(self, visit: Visit) -> bool:
-        """Of a page that the proxy recorded. A snapshot alone has no pictures to show."""
-        versions, capture = self._archive.versions, self._archive.catalog.capture(visit.id)
+        versions = self._archive.versions
         version = versions.version_of(visit.id)
-        is_proxied = capture is not None and not capture.kind
-        return is_proxied and version is not None and not versions.renditions.thumbnail(version)
+        return version is not None and not versions.renditions.thumbnail(version)
 
     def _add_thumbnail(self, worker: Worker, visit: Visit) -> None:
         """For a tab that was never in front for long enough to have its picture taken."""
