@@ -139,11 +139,19 @@ def test_a_profile_of_the_first_release_loses_only_what_served_the_proxy(machine
     (old_extension := profile.folder / "Backtrail extension").mkdir(parents=True)
     preferences = profile.folder / "Default" / "Preferences"
     preferences.parent.mkdir()
-    preferences.write_text('{"incognito": {"mode_availability": 1}, "homepage": "mine"}')
+    proxy = {"mode": "fixed_servers", "server": app.url, "bypass_list": "<-loopback>"}
+    entry = {
+        "path": str(old_extension),
+        "location": 8,
+        "regular_only_preferences": {"proxy": proxy},
+    }
+    stored = {"incognito": {"mode_availability": 1}, "extensions": {"settings": {"a" * 32: entry}}}
+    preferences.write_text(json.dumps(stored | {"homepage": "mine"}))
     machine("bin/chromium", f'exec {REAL} "$@"')
     with launched(app) as opened:
         assert (opened.profile, opened.has_extension) == (profile, True)
     assert not old_extension.exists()
+    assert "fixed_servers" not in preferences.read_text()
     kept = json.loads(preferences.read_text())
     assert (kept["homepage"], kept.get("incognito", {})) == ("mine", {})
 

@@ -21,8 +21,7 @@ from backtrail.replay.chromium import own_folder_of
 from backtrail.store.atomic import write_atomically
 
 _PROFILES = "backtrail-browser"
-# Chromium keeps the proxy that this one set for as long as any extension is loaded from there.
-_PROXY_EXTENSION = "Backtrail extension"
+_PROXY_EXTENSION = "Backtrail extension"  # the folder of release 0.1.0's
 _OWNER = "Backtrail browser"  # names the program whose profile it is
 
 
@@ -72,13 +71,20 @@ class Profile:
 
     def _stop_using_proxy(self) -> None:
         """Undo what release 0.1.0 set up, and leave the sign-ins and all else."""
-        for name in (_PROXY_EXTENSION, "Backtrail cache"):
-            shutil.rmtree(self.folder / name, ignore_errors=True)
+        # Chromium obeys the proxy that an extension once set, even if that is no longer loaded.
+        for path in (self.folder / "Default").glob("*Preferences"):
+            with _editing(path) as preferences:
+                extensions = preferences.get("extensions", {}).get("settings", {})
+                for key, extension in list(extensions.items()):
+                    if extension.get("path", "").endswith(_PROXY_EXTENSION):
+                        del extensions[key]
         with _editing(self.folder / "Default" / "Preferences") as preferences:
             preferences.get("incognito", {}).pop("mode_availability", None)
             preferences.get("net", {}).pop("network_prediction_options", None)
         with _editing(self.folder / "Local State") as state:
             state.get("profile", {}).pop("browser_guest_enabled", None)
+        for name in ("Backtrail cache", _PROXY_EXTENSION):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
 
 
 def _owner_of(folder: Path) -> str:
