@@ -412,6 +412,8 @@ def test_a_bank_is_taken_back_off_the_requests_path_and_keeps_its_mark(home):
         with backtrail.eraser.lock:
             assert send(backtrail, "snapshot", view(), html=BANK)
         eventually(lambda: not stored_urls(backtrail))
+        with backtrail.eraser.lock:  # until the erasure has ended
+            pass
     with opened(home) as backtrail:
         assert backtrail.policy.why(URL).action is Action.SKIP
 

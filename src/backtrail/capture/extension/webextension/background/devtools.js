@@ -122,6 +122,10 @@ class WatchedTab {
       send("Target.setAutoAttach", CHILDREN),
     ]);
     if (!this.#mainFrame) this["Page.frameNavigated"](frameTree, this.#session);
+    const { status } = await chrome.tabs.get(this.#session.tabId);
+    // Not for a page that was open before: it may never have been recorded.
+    if (status === "complete" && this.#load?.reports.has("navigation"))
+      this["Page.loadEventFired"]();
   }
 
   "Page.frameNavigated"({ frame }, { sessionId }) {
@@ -153,7 +157,9 @@ class WatchedTab {
   }
 
   "Page.loadEventFired"() {
-    if (this.#load) readFromNowOn(this.#load);
+    if (!this.#load) return;
+    readFromNowOn(this.#load);
+    recoverMissed(this.#load);
   }
 
   /** The viewer takes a PDF's bytes, so they are read on their way if no cache will have them. */
