@@ -110,6 +110,16 @@ def test_a_link_by_time_opens_its_route(app, tab):
     assert app.backtrail.get(Library).body(routed.url)[0] == b"<p>What its scripts drew"
 
 
+def test_a_page_that_a_script_fetched_ahead_opens(app, tab):
+    start, url = "https://ahead.test/", "https://ahead.test/next"
+    fetched = part(url, "<p>From the cache", start, type="text/html", destination="empty", time=1)
+    browse(app.backtrail, page(start, "Results"), fetched)
+    tab.goto(f"{app.url}/web/2026/{url}")
+    expect(archived(tab)).to_have_text("From the cache", **SLOW)
+    expect(tab.locator(".url")).to_have_text("ahead.test/next")
+    expect(tab.get_by_role("button", name="Star")).to_be_hidden()
+
+
 @pytest.mark.parametrize("style", ["", "position: fixed; inset: 0; overflow: auto"])
 def test_back_returns_to_the_same_place(stage, new_site, new_tab, show, style):
     markup = f"<div style='{style}'>{FILLER}<a href=/next>Go</a>{FILLER}</div>"

@@ -16,7 +16,7 @@ from backtrail.page.urls import resolve, typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.assets import passages_module
 from backtrail.replay.copy import ScriptFreeCopy
-from backtrail.replay.destinations import is_route, linked_visit, past_short_links
+from backtrail.replay.destinations import is_route, linked_visit, loader_of, past_short_links
 from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
 from backtrail.replay.snapshots import holders_of, visit_of
@@ -37,8 +37,14 @@ router = APIRouter()
 def nearest(frame: Frame, stamp: str) -> Response:
     """The browser carries a `#:~:text=` along to where this leads."""
     time = stamped_time(stamp) + HALF_A_SECOND
-    visit = frame.get(Library).visit(address_in_path(frame, 2), time)
-    visit = past_short_links(frame.core.archive, visit)
+    archive, url = frame.core.archive, address_in_path(frame, 2)
+    try:
+        visit = past_short_links(archive, frame.get(Library).visit(url, time))
+    except NotArchivedError:
+        loader = loader_of(archive, url, time)
+        if not (loader and frame.can_run_scripts):
+            raise
+        return frame.redirect(f"{frame.archived_url(loader.id)}?{urlencode({'open': url})}")
     return frame.redirect(f"{frame.archived_url(visit.id)}?cited")
 
 

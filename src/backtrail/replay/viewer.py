@@ -16,8 +16,10 @@ from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
-from backtrail.store.pages import PDF_TYPE
+from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 from backtrail.ui.replay_hosts import VisitHosts, viewer_url
+
+_SHOWABLE = ("image/", "video/", "audio/", PDF_TYPE, *HTML_TYPES)
 
 
 class Viewer:
@@ -79,7 +81,9 @@ class Viewer:
                 address += f"#anchor={fragment}"
             return RedirectResponse(address, 303, viewer_headers(hosts))
         capture = playback.matcher.find("GET", url, destination="image")
-        if capture and capture.media_type.startswith(("image/", "video/", "audio/", PDF_TYPE)):
+        # A page that a script fetched ahead opens from the browser's cache, which no proxy sees.
+        is_showable = capture and capture.media_type.startswith(_SHOWABLE)
+        if capture and is_showable and capture.status < 300 and capture.id != playback.visit.id:
             return self._show(playback, url)
         return self.notice("This page is not archived", live_url=url, came_from=True)
 
@@ -107,7 +111,7 @@ class Viewer:
         return HTMLResponse(page, status, SCRIPT_FREE)
 
     def _show(self, playback: Playback, url: str, is_cited: bool = False) -> Response:
-        """`url` is the visit's, or that of a picture or a PDF which it links to."""
+        """`url` is the visit's, or that of a picture, a PDF or a page which it loaded."""
         catalog, hosts, visit = self._archive.catalog, playback.hosts, self._visit(playback)
         capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:

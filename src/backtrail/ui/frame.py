@@ -167,9 +167,13 @@ class PageFrame:
         """Replay lives on *.localhost, which only this machine's browsers reach."""
         return is_loopback(host_name(self.request))
 
+    @property
+    def can_run_scripts(self) -> bool:
+        return self.can_replay and is_confining(self.request.headers.get("user-agent", ""))
+
     def archived_url(self, visit_id: str, passage: str = "") -> str:
         """The best view of a visit that this browser can open."""
-        if self.can_replay and is_confining(self.request.headers.get("user-agent", "")):
+        if self.can_run_scripts:
             return replay_url(self.core, visit_id, passage)
         return f"/copy/{visit_id}{passage_fragment(passage)}"
 

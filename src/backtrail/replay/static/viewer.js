@@ -95,6 +95,7 @@ function hear(data, origin, source) {
 }
 
 function start() {
+  if (asked.has("open")) return location.replace(followUrl(asked.get("open")));
   if (banner.isRoute && !location.hash.startsWith("#anchor=")) {
     return location.replace(followUrl(atAnchor(visitUrl, anchor)));
   }
