@@ -121,7 +121,7 @@ def test_a_site_is_marked_from_a_search_hidden_everywhere_and_brought_back(app, 
     expect(tab.get_by_text("1 page hidden as spam")).to_be_visible()
     assert pages_with_junk() == []
     assert "1 visit hidden" in app.page("/timeline").css_first("#hidden").text()
-    assert texts(app.page("/", q="is:spam"), ".waypoint .badge") == ["Spam"]
+    assert texts(app.page("/", q="ferry is:spam"), ".waypoint .badge") == ["Spam"]
     game = app.backtrail.get(Game)
     assert {game.round(game.start(Level.PASSAGE, 0)).url for _ in range(12)} == {good}
 

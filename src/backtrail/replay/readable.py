@@ -49,7 +49,9 @@ def readable(archive: Archive, visit: Visit, rendition: Rendition) -> Readable:
     title = max((text for text in headings if text in rendition.title), key=len, default="")
     main, rest = divide(tree, wanted)
     lacking = _lacking(lines, main, rest)
-    if sum(map(len, lacking)) * 2 > sum(map(len, lines)) or (placeholder and page is document.sent):
+    # The markup may be newer than the rendition, and then has more to show than it lacks.
+    is_shell = sum(map(len, lacking)) > max(sum(map(len, lines)) / 2, len(tidy(main.text())))
+    if is_shell or (placeholder and page is document.sent):
         main, rest = _paragraphs(lines), _paragraphs([])
     elif lacking:
         rest.insert_child(_paragraphs(lacking))

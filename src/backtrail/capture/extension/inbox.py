@@ -59,7 +59,7 @@ class Inbox:
     def __init__(self, core: Core, embargo: Embargo) -> None:
         self._core = core
         self._embargo = embargo
-        self._retractions = Retractions(core)
+        self.retractions = Retractions(core)
         self._lock = threading.Lock()
         self._arrivals: deque[float] = deque(maxlen=MAX_MESSAGES_A_MINUTE)
         self._refused: dict[str, str] = {}  # by a view's id, which gives no address away
@@ -155,7 +155,7 @@ class Inbox:
             exchange = replace(exchange, is_visit=True, request_headers=sent)
         if not (visit and is_first) and (reason := self._core.intake.admit(exchange).dropped):
             self._core.policy.note_page(view.url, snapshot.time, reason)
-            self._retractions.consider(view, reason)
+            self.retractions.consider(view, reason)
             return reason
         self._core.policy.note_page(view.url, view.time)
         if is_first and snapshot.head:

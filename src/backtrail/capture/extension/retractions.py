@@ -28,6 +28,10 @@ class Retractions:
         if reason in _PRIVATE:
             self._thread.submit(self._retract, view)
 
+    def finish(self) -> None:
+        """Wait for those under way, which need every feature's stores to be open still."""
+        self._thread.submit(lambda: None).result()
+
     def _retract(self, view: View) -> None:
         forgetting = self._core.get(Forgetting)
         try:

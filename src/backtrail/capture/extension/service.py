@@ -65,7 +65,10 @@ class Extension(Activity):
     def running(self) -> Iterator[None]:
         for gatekeeper in self._core.all(Gatekeeper):
             gatekeeper.follow(self._use_gate)
-        yield
+        try:
+            yield
+        finally:
+            self.inbox.retractions.finish()
 
     def orders(self) -> RecordingState:
         self._core.snapshots.note_contact()
