@@ -55,7 +55,8 @@ export const PAGE_REQUESTS = {
     view.refusal ||= await refusalOf(load, view, await refreshOrders());
     if (!isPageType(mediaType)) view.refusal ||= "not a page";
     if (load.head?.status >= 400) view.refusal ||= "an error page";
-    if (!view.refusal && !load.document && !(await sendShownFile(load, view, mediaType)))
+    // Its traffic may have been looked for in vain, as when no cache may keep it.
+    if (!view.refusal && !(await load.document) && !(await sendShownFile(load, view, mediaType)))
       view.refusal = "no copy";
     await showStanding(sender.tab);
   },
