@@ -74,6 +74,7 @@ async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: C
             shared.recorder.obey(message)
             for client in clients:
                 client.follow_rules()
+            await asyncio.sleep(0)  # those that were ended close before the owner hears of it
             if not is_accepting:
                 is_accepting = True
                 listener.listen(1024)
