@@ -7,9 +7,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed-meaning
 	$(BIN)/backtrail browse
 
+# One process more than there are cores, since the browsers' tests often wait.
 test: $(VENV)/installed-dev
 	$(BIN)/python -m tests.support.programs
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 # Needs Java and micromamba. Six processes, since erasing from a cluster is mostly waiting.
 test-opensearch: $(VENV)/installed-dev

@@ -163,7 +163,7 @@ def test_a_pdf_in_a_frame_shows_its_text_and_opens(stage, new_site, new_tab, sho
     expect(inner.get_by_text("Tides")).to_be_visible(**SLOW)
     inner.get_by_text("Open this PDF").click()
     frame = new_tab.wait_for_selector("iframe:not([sandbox])").content_frame()
-    frame.wait_for_function("document.contentType === 'application/pdf'")
+    frame.wait_for_function("() => document.contentType === 'application/pdf'")
 
 
 @pytest.mark.parametrize("options", [{}, {"user_password": "", "owner_password": "x"}])

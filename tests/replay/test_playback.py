@@ -141,7 +141,7 @@ def replayed(stage, chromium):
     tab = chromium.new_page()
     tab.goto(stage.viewer(stage.record(*RECORDING)))
     frame = tab.wait_for_selector("iframe").content_frame()
-    frame.wait_for_function("window.modules && heard.length === 2")
+    frame.wait_for_function("() => window.modules && heard.length === 2")
     frame.wait_for_load_state()
     frame.evaluate(f"() => {{ {HELPERS} }}")
     yield frame
@@ -344,7 +344,7 @@ def test_a_pdf_opens_in_the_browsers_own_viewer(stage, new_site, new_tab):
     )
     new_tab.goto(stage.viewer(stage.record(pdf)))
     frame = new_tab.wait_for_selector("iframe").content_frame()
-    frame.wait_for_function("document.contentType === 'application/pdf'")
+    frame.wait_for_function("() => document.contentType === 'application/pdf'")
     assert new_tab.get_attribute("iframe", "sandbox") is None
 
 

@@ -65,4 +65,6 @@ def test_results_open_in_the_frame_and_at_the_time_of_a_caption(app, tab):
     tab.locator(".waypoint h2 a").click()
     text = tab.frame_locator("iframe").frame_locator("iframe").get_by_text("bittern")
     expect(text).to_be_visible()
-    text.element_handle().owner_frame().wait_for_function("CSS.highlights.has('backtrail-passage')")
+    text.element_handle().owner_frame().wait_for_function(
+        "() => CSS.highlights.has('backtrail-passage')"
+    )
