@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backtrail.search import searching, tantivy_backend
-from backtrail.search.annotations import Annotation
+from backtrail.search.enrichments import Enrichment
 from backtrail.search.months import month_range
 from backtrail.store.exchange import Source
 from backtrail.store.sql import from_micros
@@ -34,7 +34,7 @@ def fill(library):
             commit=number % 50 == 0,
         )
         if chance.random() < 0.2:
-            library.engine.annotate({visit.id: Annotation([chance.choice(["is:kept", "is:junk"])])})
+            library.engine.enrich({visit.id: Enrichment([chance.choice(["is:kept", "is:junk"])])})
     for part, word in enumerate(WORDS[:3], 1):
         following = f"https://s1.test/story?page={part + 1}"
         url, at = f"s1.test/story?page={part}", f"2026-0{part}-09"

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtrail.search.annotations import Annotation, Annotator
+from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 
 LABEL = "is:signed-in"
 
 
-class SignedInVisits(Annotator):
+class SignedInVisits(Enricher):
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
 
-    def annotations(self, visits: Sequence[Visit]) -> Mapping[str, Annotation]:
+    def enrichments(self, visits: Sequence[Visit]) -> Mapping[str, Enrichment]:
         signed_in = self._archive.events.signed_in([visit.id for visit in visits])
-        return dict.fromkeys(signed_in, Annotation([LABEL]))
+        return dict.fromkeys(signed_in, Enrichment([LABEL]))

@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, UnavailableError, UsageError
-from backtrail.search.annotations import Annotation
 from backtrail.search.conditions import HasPhrase, all_of
 from backtrail.search.documents import Document
+from backtrail.search.enrichments import Enrichment
 from backtrail.search.entries import Entries
 from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.ledger import Ledger
@@ -80,11 +80,11 @@ class SearchEngine:
         with self._writing:
             self._anchor_texts[visit_id] = words.encode(errors="replace").decode()
 
-    def annotate(self, annotations: Mapping[str, Annotation]) -> None:
-        """Replace these visits' annotations. It takes effect at the next commit."""
+    def enrich(self, enrichments: Mapping[str, Enrichment]) -> None:
+        """Replace these visits' enrichments. It takes effect at the next commit."""
         with self._writing, self._ledger.database.transaction():
-            for visit_id, annotation in annotations.items():
-                self._ledger.annotate(visit_id, annotation)
+            for visit_id, enrichment in enrichments.items():
+                self._ledger.enrich(visit_id, enrichment)
 
     def weigh(self, signal: str, weights: Mapping[str, float]) -> None:
         """Set a multiplier for each of these visits, at once. Different signals multiply."""
@@ -142,7 +142,7 @@ class SearchEngine:
             self._entries.begin_erasing(numbers)
             with self._reading:
                 self._embeddings.erase(numbers)
-            self._ledger.drop_annotations(visit_ids)
+            self._ledger.drop_enrichments(visit_ids)
             if self._location.is_remote or not self.finish_erasing():
                 self._ledger.database.scrub()
 

@@ -11,8 +11,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.search.annotations import Annotation
 from backtrail.search.documents import Document
+from backtrail.search.enrichments import Enrichment
 from backtrail.search.filetypes import filetype_of
 from backtrail.store.database import Row
 from backtrail.store.derived import DerivedSchema, open_derived
@@ -31,12 +31,12 @@ class State(IntEnum):
 # Pages, versions and articles are known by the `short_hash` of their names.
 _TABLES = f"""
 CREATE TABLE visits (
-    id TEXT PRIMARY KEY, page INTEGER NOT NULL, version INTEGER NOT NULL, time INTEGER NOT NULL,
+    id TEXT NOT NULL UNIQUE, page INTEGER NOT NULL, version INTEGER NOT NULL, time INTEGER NOT NULL,
     url TEXT NOT NULL, source TEXT NOT NULL, filetype TEXT NOT NULL,
-    attached INTEGER  -- for a visit without a body, the version of the nearest one with a body
+    attached INTEGER,  -- for a visit without a body, the version of the nearest one with a body
+    PRIMARY KEY (page, version, id)
 ) WITHOUT ROWID;
-CREATE INDEX visits_by_page ON visits (page, version);
-CREATE TABLE annotations (
+CREATE TABLE enrichments (
     visit TEXT PRIMARY KEY,
     labels TEXT NOT NULL DEFAULT '',  -- one a line
     note TEXT NOT NULL DEFAULT '',
@@ -74,7 +74,7 @@ CREATE TABLE erasing_pages (page INTEGER PRIMARY KEY);
 CREATE TABLE time_zone (offsets TEXT NOT NULL);  -- that in which the entries' months are told
 INSERT INTO time_zone VALUES ('');
 """
-_SCHEMA = DerivedSchema(5, _TABLES)
+_SCHEMA = DerivedSchema(6, _TABLES)
 
 
 class VisitRow(NamedTuple):
@@ -128,10 +128,10 @@ class Ledger:
             self.mark_changed(self.pages_of(visit_ids))
             self.database.execute(f"DELETE FROM visits WHERE id {IN_LIST}", [listed(visit_ids)])
 
-    def annotate(self, visit_id: str, annotation: Annotation) -> None:
-        self._set_text(visit_id, "labels", "\n".join(annotation.labels))
-        self._set_text(visit_id, "note", annotation.text)
-        self.set_weights("annotations", {visit_id: annotation.weight})
+    def enrich(self, visit_id: str, enrichment: Enrichment) -> None:
+        self._set_text(visit_id, "labels", "\n".join(enrichment.labels))
+        self._set_text(visit_id, "note", enrichment.text)
+        self.set_weights("enrichments", {visit_id: enrichment.weight})
 
     def set_anchor_text(self, visit_id: str, text: str) -> None:
         self._set_text(visit_id, "anchor_text", text)
@@ -139,14 +139,14 @@ class Ledger:
     def set_weights(self, signal: str, weights: Mapping[str, float]) -> None:
         with self.database.transaction():
             for visit_id, weight in weights.items():
-                signals = json.loads(self._annotation(visit_id, "signals") or "{}")
+                signals = json.loads(self._enrichment(visit_id, "signals") or "{}")
                 if signals.get(signal, 1) != weight:
                     signals[signal] = weight
                     self._set(visit_id, "signals", json.dumps(signals))
                     self._set(visit_id, "weight", math.prod(sorted(signals.values())))
 
-    def drop_annotations(self, visit_ids: Collection[str]) -> None:
-        self.database.execute(f"DELETE FROM annotations WHERE visit {IN_LIST}", [listed(visit_ids)])
+    def drop_enrichments(self, visit_ids: Collection[str]) -> None:
+        self.database.execute(f"DELETE FROM enrichments WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def mark_changed(self, pages: Iterable[int]) -> None:
         sql = "INSERT OR IGNORE INTO changed_pages SELECT value FROM json_each(?)"
@@ -176,7 +176,7 @@ class Ledger:
         for row in self.database.rows(
             f"""SELECT visits.*, coalesce(labels, ''), coalesce(note, ''),
                        coalesce(anchor_text, ''), coalesce(weight, 1)
-                FROM visits LEFT JOIN annotations ON visit = id
+                FROM visits LEFT JOIN enrichments ON visit = id
                 WHERE page {IN_LIST} ORDER BY time DESC, id""",
             [listed(pages)],
         ):
@@ -197,18 +197,18 @@ class Ledger:
         return {row["id"]: EntryRow(*row) for row in self.database.rows(sql, [listed(ids)])}
 
     def _set_text(self, visit_id: str, column: str, text: str) -> None:
-        if text != (self._annotation(visit_id, column) or ""):
+        if text != (self._enrichment(visit_id, column) or ""):
             self._set(visit_id, column, text)
             self.mark_changed(self.pages_of([visit_id]))
 
-    def _annotation(self, visit_id: str, column: str) -> str | None:
-        sql = f"SELECT {column} FROM annotations WHERE visit = ?"
+    def _enrichment(self, visit_id: str, column: str) -> str | None:
+        sql = f"SELECT {column} FROM enrichments WHERE visit = ?"
         value: str | None = self.database.value(sql, [visit_id])
         return value
 
     def _set(self, visit_id: str, column: str, value: str | float) -> None:
         self.database.execute(
-            f"""INSERT INTO annotations (visit, {column}) VALUES (?1, ?2)
+            f"""INSERT INTO enrichments (visit, {column}) VALUES (?1, ?2)
                 ON CONFLICT DO UPDATE SET {column} = ?2""",
             [visit_id, value],
         )

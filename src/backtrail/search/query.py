@@ -10,7 +10,7 @@ from typing import Literal
 from backtrail.errors import UsageError
 from backtrail.page.urls import host_of, page_key, typed_url
 from backtrail.page.words import words_of
-from backtrail.search.annotations import folded_label
+from backtrail.search.enrichments import folded_label
 from backtrail.search.filetypes import named_filetype
 from backtrail.ui.times import parse_time
 

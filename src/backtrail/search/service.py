@@ -10,8 +10,8 @@ from backtrail.ingest.reading import parse_visit, read_visit
 from backtrail.ingest.worker import outcome
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
-from backtrail.search.annotations import Annotator, merged
 from backtrail.search.engine import SearchEngine
+from backtrail.search.enrichments import Enricher, merged
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.interface import Answer, AnswerResult, SearchInterface, Sort
 from backtrail.search.literal import has_words
@@ -59,7 +59,7 @@ class Searcher(SearchInterface):
 
     def find(self, query: str, **options: Any) -> Results:
         """The options are the fields of a `Request`."""
-        hidden = [label for each in self._core.all(Annotator) for label in each.hidden_labels]
+        hidden = [label for each in self._core.all(Enricher) for label in each.hidden_labels]
         request = Request(hidden_labels=hidden, **options)
         found = self._engine.search(query, request)
         for hook in self._core.all(SearchHook) if request.sort == "best" else ():
@@ -129,7 +129,7 @@ class Searcher(SearchInterface):
                 yield visit.id
 
     def _has_words(self, query: str, visit: Visit, rendition: Rendition) -> bool:
-        notes = (each.annotations([visit]).get(visit.id) for each in self._core.all(Annotator))
+        notes = (each.enrichments([visit]).get(visit.id) for each in self._core.all(Enricher))
         return has_words(query, visit, rendition, merged(filter(None, notes)).labels)
 
     def _with_copy(self, result: Result) -> Result:

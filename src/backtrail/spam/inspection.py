@@ -9,7 +9,7 @@ from backtrail.ingest.events import read_head
 from backtrail.ingest.pipeline import Stage
 from backtrail.ingest.worker import Worker, outcome
 from backtrail.page.urls import host_of
-from backtrail.search.annotations import Annotation, Annotator
+from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.spam.evidence import evidence_against
 from backtrail.spam.findings import TASK, Finding, Findings
@@ -28,7 +28,7 @@ _BATCH = 200
 _SUSPECT_WEIGHT = 0.3
 
 
-class Inspection(Stage, Annotator, SiteHider):
+class Inspection(Stage, Enricher, SiteHider):
     name = TASK
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
@@ -80,17 +80,17 @@ class Inspection(Stage, Annotator, SiteHider):
     def drop(self, visit_ids: Collection[str]) -> None:
         self.findings.remove(visit_ids)
 
-    def annotations(self, visits: Sequence[Visit]) -> dict[str, Annotation]:
+    def enrichments(self, visits: Sequence[Visit]) -> dict[str, Enrichment]:
         """A flag alone ranks nothing down: its model may be unproven."""
-        gate, annotations = self._gate(), {}
+        gate, enrichments = self._gate(), {}
         accused = self.findings.with_evidence([visit.id for visit in visits])
         for visit in visits:
             label = gate.label(host_of(visit.url))
             if label and label.is_spam:
-                annotations[visit.id] = Annotation(labels=[SPAM_LABEL])
+                enrichments[visit.id] = Enrichment(labels=[SPAM_LABEL])
             elif not label and visit.id in accused:
-                annotations[visit.id] = Annotation(weight=_SUSPECT_WEIGHT)
-        return annotations
+                enrichments[visit.id] = Enrichment(weight=_SUSPECT_WEIGHT)
+        return enrichments
 
     def hides(self, host: str) -> bool:
         return (label := self._gate().label(host)) is not None and label.is_spam
@@ -100,7 +100,7 @@ class Inspection(Stage, Annotator, SiteHider):
         lists = self._core.archive.visit_lists
         changed = [host for host in lists.hosts() if before.label(host) != after.label(host)]
         if visit_ids := lists.on_hosts(changed):
-            self._core.get(Indexer).annotate(visit_ids)
+            self._core.get(Indexer).enrich(visit_ids)
 
     def suspects(self) -> tuple[list[Suspect], list[Suspect]]:
         """The latest page of each unmarked host: those flagged, and those with evidence."""
@@ -118,7 +118,7 @@ class Inspection(Stage, Annotator, SiteHider):
         before = self.findings.with_evidence(findings)
         self.findings.put(findings)
         if changed := before ^ {key for key, finding in findings.items() if finding.evidence}:
-            self._core.get(Indexer).annotate(changed)
+            self._core.get(Indexer).enrich(changed)
 
 
 def _inspect_all(home: Home, visits: list[Visit], gate: SpamGate) -> dict[str, Finding]:

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 
-from backtrail.search.annotations import Annotation, Annotator
+from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.stars.service import Stars
 from backtrail.store.entries import Visit
 
 _WEIGHT = 1.5  # enough to lead among pages that match about as well, and no further
 
 
-class StarIndexing(Annotator):
+class StarIndexing(Enricher):
     """Only the starred visit carries a star's words, so they leave the index with it."""
 
     def __init__(self, stars: Stars) -> None:
         self._stars = stars
 
-    def annotations(self, visits: Sequence[Visit]) -> Mapping[str, Annotation]:
+    def enrichments(self, visits: Sequence[Visit]) -> Mapping[str, Enrichment]:
         found = {}
         for star in self._stars.store.of_pages({visit.page for visit in visits}):
             if visit := self._stars.visit_of(star):
@@ -23,5 +23,5 @@ class StarIndexing(Annotator):
                 labels = ["is:starred", *(f"tag:{tag}" for tag in written.tags)]
                 texts = [written.note, *written.tags]
                 texts += (t for h in written.highlights for t in (h.selector.exact, h.comment))
-                found[visit.id] = Annotation(labels, "\n".join(filter(None, texts)), _WEIGHT)
+                found[visit.id] = Enrichment(labels, "\n".join(filter(None, texts)), _WEIGHT)
         return found

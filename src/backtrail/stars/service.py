@@ -158,7 +158,7 @@ class Stars(StarsInterface, StarKeeper):
         """The indexer asks by itself about a visit that it has yet to read."""
         visit = visit_of(self._archive.catalog, visit_id)
         if visit and self._archive.versions.version_of(visit.id):
-            self._core.get(Indexer).annotate([visit.id])
+            self._core.get(Indexer).enrich([visit.id])
 
     def _on(self, visit: Visit) -> list[Star]:
         snapshots = self._archive.catalog.events(visit.id, "snapshot")

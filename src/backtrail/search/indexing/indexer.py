@@ -9,9 +9,9 @@ from typing import NamedTuple
 from backtrail.core import Core
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress
-from backtrail.search.annotations import Annotator, merged
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
+from backtrail.search.enrichments import Enricher, merged
 from backtrail.search.indexing.jobs import ParseResult
 from backtrail.store.embedded_text import embedded_in, visits_showing
 from backtrail.store.entries import Visit
@@ -106,10 +106,10 @@ class Indexer(Forgetter):
             self._archive.linker.note_markup(visit.id, result.resources, result.rendition.frames)
             self.drop_removed()
 
-    def annotate(self, visit_ids: Collection[str]) -> None:
-        """Ask every `Annotator` about these visits again. Searches see it when this returns."""
+    def enrich(self, visit_ids: Collection[str]) -> None:
+        """Ask every `Enricher` about these visits again. Searches see it when this returns."""
         with self.lock:
-            self._ask_annotators(visit_ids)
+            self._ask_enrichers(visit_ids)
             self._engine.commit()
 
     def drop_removed(self) -> None:
@@ -128,7 +128,7 @@ class Indexer(Forgetter):
                 return
             if self._weights:
                 self._engine.weigh("reading", self._weights)
-            self._ask_annotators(self._uncommitted["words"])
+            self._ask_enrichers(self._uncommitted["words"])
             self._engine.commit()
             with self._archive.transaction():
                 for visit, inputs in self._inputs_read.items():
@@ -185,11 +185,11 @@ class Indexer(Forgetter):
                 self._engine.erase(erasure.visits, erasure.pages)
             self.drop_removed()
 
-    def _ask_annotators(self, visit_ids: Collection[str]) -> None:
-        if annotators := self._core.all(Annotator):
+    def _ask_enrichers(self, visit_ids: Collection[str]) -> None:
+        if enrichers := self._core.all(Enricher):
             visits = self._archive.catalog.visits(visit_ids)
-            answers = [annotator.annotations(visits) for annotator in annotators]
-            self._engine.annotate(
+            answers = [enricher.enrichments(visits) for enricher in enrichers]
+            self._engine.enrich(
                 {v.id: merged(each[v.id] for each in answers if v.id in each) for v in visits}
             )
 

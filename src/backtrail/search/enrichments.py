@@ -9,28 +9,28 @@ from backtrail.store.entries import Visit
 
 
 @dataclass(frozen=True, slots=True)
-class Annotation:
+class Enrichment:
     labels: Collection[str] = ()  # as a query names them: "is:starred", "tag:to read"
     text: str = ""  # searched with the page's own. A phrase does not span two lines
     weight: float = 1.0  # multiplies the page's score
 
 
-class Annotator:
-    """A service that annotates visits. It is asked whenever a visit is indexed.
+class Enricher:
+    """A service that enriches visits. It is asked whenever a visit is indexed.
 
-    When its answer for a visit changes, it calls `Indexer.annotate`.
+    When its answer for a visit changes, it calls `Indexer.enrich`.
     """
 
     hidden_labels: Collection[str] = ()  # visits with one are left out unless a query names it
 
-    def annotations(self, visits: Sequence[Visit]) -> Mapping[str, Annotation]:
+    def enrichments(self, visits: Sequence[Visit]) -> Mapping[str, Enrichment]:
         """By visit id, for those that have one. It runs under the indexer's lock."""
         raise NotImplementedError
 
 
-def merged(annotations: Iterable[Annotation]) -> Annotation:
-    parts = list(annotations)
-    return Annotation(
+def merged(enrichments: Iterable[Enrichment]) -> Enrichment:
+    parts = list(enrichments)
+    return Enrichment(
         tuple(sorted({folded_label(label) for part in parts for label in part.labels})),
         "\n".join(part.text for part in parts if part.text).encode(errors="replace").decode(),
         math.prod(part.weight for part in parts),

@@ -1,6 +1,6 @@
 import pytest
 
-from backtrail.search.annotations import Annotation, Annotator
+from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
 from backtrail.upkeep.interface import UpkeepInterface
@@ -10,30 +10,30 @@ from tests.support.service import browse, found_urls
 TEA, JUNK = "https://a.example/tea", "https://junk.example/"
 
 
-class Notes(Annotator):
+class Notes(Enricher):
     hidden_labels = ("is:junk",)
 
     def __init__(self):
         self.known = {}
 
-    def annotations(self, visits):
+    def enrichments(self, visits):
         return {visit.id: self.known[visit.id] for visit in visits if visit.id in self.known}
 
 
-def annotated(backtrail):
+def enriched(backtrail):
     notes = backtrail.add(Notes())
     first, _, junk = browse(
         backtrail, page(TEA, "Kettle"), page(TEA, "Kettle", time=60), page(JUNK, "Kettle")
     )
-    notes.known[first.id] = Annotation(["is:kept", "tag:To Read"], "For grandmother")
-    notes.known[junk.id] = Annotation(["is:junk"])
-    backtrail.get(Indexer).annotate([first.id, junk.id])
+    notes.known[first.id] = Enrichment(["is:kept", "tag:To Read"], "For grandmother")
+    notes.known[junk.id] = Enrichment(["is:junk"])
+    backtrail.get(Indexer).enrich([first.id, junk.id])
     return notes, first
 
 
 @pytest.mark.parametrize("rebuild", [False, True])
 def test_labels_filter_and_text_is_found(backtrail, rebuild):
-    _, first = annotated(backtrail)
+    _, first = enriched(backtrail)
     searcher = backtrail.get(Searcher)
     if rebuild:
         backtrail.get(UpkeepInterface).start_over()
@@ -48,15 +48,15 @@ def test_labels_filter_and_text_is_found(backtrail, rebuild):
     assert searcher.search("grandmother")["hidden"] == searcher.search("is:junk")["hidden"] == {}
 
 
-def test_an_annotation_can_be_taken_back(backtrail):
-    notes, first = annotated(backtrail)
+def test_an_enrichment_can_be_taken_back(backtrail):
+    notes, first = enriched(backtrail)
     del notes.known[first.id]
-    backtrail.get(Indexer).annotate([first.id])
+    backtrail.get(Indexer).enrich([first.id])
     assert found_urls(backtrail, "grandmother") == found_urls(backtrail, "is:kept") == []
 
 
 def test_the_page_says_what_is_hidden_and_links_to_it(new_app):
-    annotated(new_app.backtrail)
+    enriched(new_app.backtrail)
     line = new_app.page("/", q="kettle").css_first(".hidden-results")
     assert line.text() == "1 page hidden as junk. Show it"
     shown = new_app.page(line.css_first("a").attributes["href"])
