@@ -19,7 +19,9 @@ from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.replay.article import picture_sources
 from backtrail.replay.library import Library
 from backtrail.replay.matching import Matcher
+from backtrail.search.service import Searcher
 from backtrail.stars.interface import Completion, CompletionInterface
+from backtrail.stars.parts import MAX_PARTS, next_part_url
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers, Source
 from backtrail.store.ranges import part_holding, part_of
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from backtrail.capture.fetcher.client import Request
 
 MAX_FILES = 500
-MAX_PARTS = 20
 MAX_MEDIA_BYTES = 2 * 2**30  # of one file
 RANGE_BYTES = 4 * 2**20  # no more of it is ever in memory
 
@@ -59,8 +60,9 @@ class Completer(CompletionInterface):
         return done
 
     def _next_part(self, visit: Visit, seen: set[str], done: Completion) -> Visit | None:
-        url = self._library.rendition(visit).next_url
-        if not url or host_of(url) != host_of(visit.url) or page_key(url) in seen:
+        self._core.get(Searcher).settle()  # only a page that has been read names its next part
+        url = next_part_url(self._archive, visit)
+        if not url or page_key(url) in seen:
             return None
         if len(seen) > MAX_PARTS:
             done.missed[url] = f"Only {MAX_PARTS} further parts are fetched."

@@ -20,7 +20,7 @@ def _open(core: "Core") -> None:
     from backtrail.stars.syncing import StarReplica
 
     stars = core.add(Stars(core))
-    core.add(StarForgetting(stars))
+    core.add(StarForgetting(core.archive, stars))
     core.add(StarIndexing(stars))
     core.add(Completer(core))
     core.add(StarReplica(core, stars))

@@ -1,7 +1,9 @@
-"""A star goes with its visit, and keeps that from expiring."""
+"""Erases a star with its visit, and spares starred articles from expiry and thinning."""
 
 from backtrail.ingest.annotations import Star
+from backtrail.stars.parts import with_further_parts
 from backtrail.stars.service import Stars
+from backtrail.store.archive import Archive
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.ui.amounts import counted
@@ -10,18 +12,21 @@ from backtrail.ui.amounts import counted
 class StarForgetting(Forgetter):
     name = "stars"
 
-    def __init__(self, stars: Stars) -> None:
+    def __init__(self, archive: Archive, stars: Stars) -> None:
+        self._archive = archive
         self._stars = stars
 
     def spared(self) -> list[str]:
-        return [visit.id for visit in map(self._stars.visit_of, self._stars.stars()) if visit]
+        starred = filter(None, map(self._stars.visit_of, self._stars.stars()))
+        return [part.id for visit in starred for part in with_further_parts(self._archive, visit)]
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         gone = set(erasure.captures)
         stars = [
             star
             for star in self._stars.stars()
-            if star.visit_id in gone or (_names(request, star) and not self._stars.visit_of(star))
+            if star.visit_id in gone
+            or (_is_chosen(request, star) and not self._stars.visit_of(star))
         ]
         return Plan([_describe(stars)] if stars else [], {"stars": [s.visit_id for s in stars]})
 
@@ -30,8 +35,8 @@ class StarForgetting(Forgetter):
         self._stars.store.remove([*plan.keys.get("stars", ()), *erasure.captures])
 
 
-def _names(request: ForgetRequest, star: Star) -> bool:
-    """For a star whose visit this home does not hold."""
+def _is_chosen(request: ForgetRequest, star: Star) -> bool:
+    """Whether the request covers a star whose visit this home does not hold."""
     return request.is_skipped(star.url) or any(
         each.query is None
         and (each.visits is None or star.visit_id in each.visits)
