@@ -48,8 +48,8 @@ class Computer:
     def close(self):
         self._stack.close()
 
-    def join(self, passphrase=PASSPHRASE):
-        self.service.join(self.target, self.access, passphrase, self.home.path.name)
+    def join(self, passphrase=PASSPHRASE, **options):
+        self.service.join(self.target, self.access, passphrase, self.home.path.name, **options)
         return self.sync()
 
     def sync(self, **options):

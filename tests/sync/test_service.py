@@ -176,6 +176,45 @@ def test_a_forget_reaches_visits_that_only_another_device_had(computer, tmp_path
 
 
 @in_a_folder
+@pytest.mark.parametrize("shares", [True, False])
+def test_a_forget_from_before_joining_takes_the_others_copies_and_no_more(
+    computer, tmp_path, shares
+):
+    desktop, laptop = computer("desktop"), computer("laptop", joins=False)
+    desktop.browse(GONE, "A zqxsurprise party")
+    desktop.core.get(Exporter).export(Selection(), tmp_path / "copy.warc.gz")
+    laptop.core.get(Importer).import_files([tmp_path / "copy.warc.gz"])
+    desktop.browse(KEPT, "Compost", referrer=GONE)
+    desktop.sync()
+    laptop.forget(site="garden.test")
+    assert laptop.service.status().forgotten_visits == 1
+
+    laptop.join(share_forgets=shares)
+    settle(desktop, laptop)
+    assert laptop.urls() == [KEPT]
+    assert desktop.urls() == ([KEPT] if shares else [KEPT, GONE])
+    desktop.assert_whole(KEPT, "Compost")
+    if shares:
+        assert_no_trace(tmp_path, desktop, laptop)
+
+
+@in_a_folder
+def test_forgets_that_the_target_missed_travel_when_a_device_joins_again(computer, tmp_path):
+    laptop, desktop = computer("laptop"), computer("desktop")
+    for url in (GONE, f"{GONE}/2"):
+        laptop.browse(url, "A zqxsurprise party")
+    settle(laptop, desktop)
+    laptop.forget(url=GONE)
+    (tmp_path / "target").rename(tmp_path / "unplugged")
+    laptop.service.leave()
+    (tmp_path / "unplugged").rename(tmp_path / "target")
+    laptop.forget(url=f"{GONE}/2")
+    laptop.join()
+    settle(desktop, laptop)
+    assert_no_trace(tmp_path, desktop, laptop)
+
+
+@in_a_folder
 def test_no_import_brings_back_what_another_device_forgot(computer, tmp_path):
     laptop, desktop = computer("laptop"), computer("desktop")
     laptop.browse(GONE, "A zqxsurprise party")

@@ -1,12 +1,14 @@
 """Commands that sync this home with others."""
 
 import os
+import sys
 from typing import Annotated
 
 import typer
 
 from backtrail.search.interface import SearchInterface
 from backtrail.sync.interface import BucketAccess, Round, SyncInterface, typed_target
+from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
 from backtrail.ui.times import iso
@@ -27,15 +29,31 @@ def join(
     name: Annotated[
         str, typer.Option(help="What the others call this device; else its host name.")
     ] = "",
+    share_forgets: Annotated[
+        bool | None,
+        typer.Option(
+            help="Have the others erase their copies of what you forgot here while sync was off. "
+            "A terminal asks; otherwise they do.",
+            show_default=False,
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Tie this home to storage that your devices share, and sync. The first to join creates it."""
     address, access = typed_target(target), _bucket_access(target)
     with opened(context) as backtrail:
         is_new = backtrail.get(SyncInterface).is_new(address, access)
+        forgotten = backtrail.get(SyncInterface).status().forgotten_visits
     passphrase = ask_passphrase(is_new=is_new)
+    if share_forgets is None and forgotten and sys.stdin.isatty():
+        question = (
+            f"You forgot {counted(forgotten, 'visit')} here. Erase other devices' copies too?"
+        )
+        share_forgets = typer.confirm(question, default=True, err=True)
     with opened(context) as backtrail:
-        backtrail.get(SyncInterface).join(address, access, passphrase, name)
+        backtrail.get(SyncInterface).join(
+            address, access, passphrase, name, share_forgets=share_forgets is not False
+        )
     warn(
         f"Created {address}. Nothing can recover its passphrase."
         if is_new
@@ -109,7 +127,7 @@ def leave(context: typer.Context) -> None:
     """Stop syncing. This home and the target both keep what they have."""
     with opened(context) as backtrail:
         backtrail.get(SyncInterface).leave()
-    say("This home no longer syncs. What you forget here now stays on the others.")
+    say("This home no longer syncs. Until you join again, what you forget stays on the others.")
 
 
 def _bucket_access(target: str) -> BucketAccess:

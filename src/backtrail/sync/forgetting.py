@@ -24,13 +24,15 @@ class SyncForgetting(Forgetter):
         self._sync = sync
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        if membership.load(self._core.settings) is None:
-            return Plan()
+        is_joined = membership.load(self._core.settings) is not None
         if not request.is_shared:
-            return Plan(keys={"edited": self._sync.items.edited()})
+            return Plan(keys={"edited": self._sync.items.edited()} if is_joined else {})
         notice = self._notice(erasure, request)
+        if not is_joined:
+            # It waits for a join, and then takes only these records: no preview named any others.
+            notice = Notice(b"", notice.time, notice.records, notice.visits, notice.unlinked)
         keys = {"notices": [] if notice.is_empty else [[new_id(), msgspec.to_builtins(notice)]]}
-        return Plan(self._describe(notice) if erasure.captures else [], keys)
+        return Plan(self._describe(notice) if is_joined and erasure.captures else [], keys)
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         entries = self._sync.entries
@@ -40,8 +42,9 @@ class SyncForgetting(Forgetter):
             with self._core.settings.transaction():
                 for notice_id, notice in plan.keys["notices"]:
                     entries.note_applied([entries.add(Kind.NOTICE, notice, notice_id)])
-            self._sync.items.record_edits()  # the entries of what other features dropped go too
-            self._sync.wake()
+            if membership.load(self._core.settings):
+                self._sync.items.record_edits()  # the entries of what other features dropped go too
+                self._sync.wake()
 
     def _notice(self, erasure: Erasure, request: ForgetRequest) -> Notice:
         """Of what no notice has named yet: a forget that came from elsewhere is not sent back."""

@@ -54,6 +54,7 @@ class SyncStatus:
     to_fetch: int = 0  # files
     is_running: bool = False
     last: Round | None = None
+    forgotten_visits: int = 0  # while sync was off
 
     @property
     def waiting(self) -> str:
@@ -66,8 +67,19 @@ class SyncInterface(Interface, Protocol):
     def is_new(self, target: str, access: BucketAccess) -> bool:
         """Whether joining would create an archive there."""
 
-    def join(self, target: str, access: BucketAccess, passphrase: str, name: str = "") -> None:
-        """Tie this home to a folder's absolute path or an s3:// address. Nothing is synced yet."""
+    def join(
+        self,
+        target: str,
+        access: BucketAccess,
+        passphrase: str,
+        name: str = "",
+        *,
+        share_forgets: bool = True,
+    ) -> None:
+        """Tie this home to a folder's absolute path or an s3:// address. Nothing is synced yet.
+
+        With `share_forgets`, the others erase their copies of what it forgot while sync was off.
+        """
 
     def sync(self, on_progress: OnProgress = unwatched, *, reread: bool = False) -> Round:
         """One round. With `reread`, every file is verified and offered to the intake again."""

@@ -28,7 +28,9 @@ def state(frame: Frame) -> Response:
 
 
 @router.post("/join")
-def join(frame: Frame, folder: Text = "", passphrase: Text = "", again: Text = "") -> Response:
+def join(
+    frame: Frame, folder: Text = "", passphrase: Text = "", again: Text = "", forgets: Text = ""
+) -> Response:
     # Another device that is signed in must not name this machine's files.
     if not frame.can_replay:
         raise UsageError("Join on the computer that Backtrail runs on.")
@@ -44,7 +46,7 @@ def join(frame: Frame, folder: Text = "", passphrase: Text = "", again: Text = "
         if is_new and again != passphrase:
             raise UsageError("This makes a new archive there, so type the same passphrase twice.")
     with about_field("passphrase"):
-        service.join(target, access, passphrase)
+        service.join(target, access, passphrase, share_forgets=forgets != "here")
     return frame.redirect("/sync", f"{'Created' if is_new else 'Joined'} {target}.")
 
 

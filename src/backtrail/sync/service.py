@@ -22,6 +22,7 @@ from backtrail.sync.interface import BucketAccess, Device, Round, SyncInterface,
 from backtrail.sync.items import Items
 from backtrail.sync.key_change import finish_key_change
 from backtrail.sync.membership import Membership
+from backtrail.sync.notices import Notice
 from backtrail.sync.rounds import RemovedError, run_round
 from backtrail.sync.schema import INDEX
 from backtrail.sync.state_files import StateFiles
@@ -55,7 +56,15 @@ class Sync(SyncInterface, Activity):
         opened = self._open(target, access)
         return read_key_file(opened, opened.files()) is None
 
-    def join(self, target: str, access: BucketAccess, passphrase: str, name: str = "") -> None:
+    def join(
+        self,
+        target: str,
+        access: BucketAccess,
+        passphrase: str,
+        name: str = "",
+        *,
+        share_forgets: bool = True,
+    ) -> None:
         with self._lock:
             before = membership.load(self._settings)
             name = _tidy_name(name or (before.name if before else socket.gethostname()))
@@ -76,6 +85,8 @@ class Sync(SyncInterface, Activity):
             with self._settings.transaction():
                 # What this device knew of files may be true of another target, or of none.
                 self.entries.discard(Kind.SEGMENT)
+                if not (before or share_forgets):
+                    self.entries.discard(Kind.NOTICE)
                 self.entries.send_again()
                 self._settings.execute("DELETE FROM sync_state_files")
                 membership.save(self._settings, own)
@@ -88,7 +99,8 @@ class Sync(SyncInterface, Activity):
 
     def status(self) -> SyncStatus:
         if (own := membership.load(self._settings)) is None:
-            return SyncStatus()
+            notices = self.entries.of(Kind.NOTICE, Notice).values()
+            return SyncStatus(forgotten_visits=sum(len(each.visits) for each in notices))
         self.index.queue_new(self._core.archive.records)
         edits = len(self.items.edited()) + self.entries.count_unsent([Kind.ITEM, Kind.NOTICE])
         read = {name for name, each in self.index.segments().items() if each.phase != Phase.UNREAD}
@@ -245,8 +257,11 @@ class Sync(SyncInterface, Activity):
     def _leave(self) -> None:
         self.index.clear()
         with self._settings.transaction():
-            for table in ("membership", "entries", "state_files", "bases"):
+            for table in ("membership", "state_files", "bases"):
                 self._settings.execute(f"DELETE FROM sync_{table}")
+            # A forget that has not reached the target waits for the next join.
+            sql = "DELETE FROM sync_entries WHERE is_sent OR kind != ?"
+            self._settings.execute(sql, [Kind.NOTICE])
         self._settings.scrub()
 
 
