@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from backtrail.core import Activity, Core
 from backtrail.errors import BacktrailError, UsageError
+from backtrail.forget.fetched_copies import copies_fetched_for
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
 from backtrail.forget.typed_words import requests_with_words
 from backtrail.page.urls import likely_meant
@@ -51,6 +52,7 @@ class Forgetting(ForgetInterface, Activity):
             selection = replace(selection, url=next(held, url))
         chosen = self._searcher.select(selection)
         chosen += requests_with_words(self._archive, selection, chosen)
+        chosen += copies_fetched_for(self._archive, chosen)
         return self.preview_request(ForgetRequest(chosen, [selection]))
 
     def preview_request(self, request: ForgetRequest) -> Preview:
