@@ -27,7 +27,7 @@ WALK = "https://walks.example/lighthouse"
 TIDES = "https://walks.example/tides"
 DEALS = "https://deals.example/quiet-heat-pump"
 NEWS, VALLEY = "https://news.example/", "https://valley.example/"
-PASSAGE = "At night its fan slows down, and most neighbours no longer hear it."
+HIGHLIGHT = "A low hum carries further than the rush of the fan."
 
 ARTICLES = {
     GUIDE: (
@@ -40,8 +40,9 @@ ARTICLES = {
     NOISE: (
         "How loud is a heat pump?",
         "From three metres away, a modern outdoor unit is about as loud as a refrigerator. "
-        f"{PASSAGE} The worst moment is the defrost cycle, on damp days just above freezing.",
-        "A low hum carries further than the rush of the fan. Several owners describe "
+        "At night its fan slows down, and most neighbours no longer hear it. The worst moment is "
+        "the defrost cycle, on damp days just above freezing.",
+        f"{HIGHLIGHT} Several owners describe "
         f"<a href={THREAD}>a humming noise in the bedroom</a>, which came through the wall.",
     ),
     THREAD: (

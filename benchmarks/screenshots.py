@@ -24,7 +24,7 @@ def fill(home):
     with opened(home) as backtrail:
         browse(backtrail, *sites.exchanges())
     note = "Ask the installer about the night mode."
-    run(home, "star", sites.NOISE, "--tag", "house", "--note", note, "--quote", sites.PASSAGE)
+    run(home, "star", sites.NOISE, "--tag", "house", "--note", note, "--quote", sites.HIGHLIGHT)
     run(home, "star", sites.BREAD, "--tag", "baking", "--tag", "weekend")
     run(home, "bookmark", "add", "Headlines", sites.NEWS, "--select", "section.top")
     run(home, "bookmark", "follow", "Headlines", sites.VALLEY)
@@ -41,8 +41,8 @@ def scenes(tab, service):
     def visit(url):
         return service.archive.catalog.nearest_visit(url).id
 
-    show("/?q=heat+pump+fan+at+night")
-    yield "search", 640
+    show("/?q=neighbours+hear+the+fan+at+night")
+    yield "search", 760
     tab.get_by_role("link", name="How loud is a heat pump?").first.click()
     tab.frame_locator("iframe").get_by_text("refrigerator").wait_for()
     yield "replay", 640
@@ -58,16 +58,20 @@ def scenes(tab, service):
     tab.frame_locator("iframe").get_by_text("Top stories").click()
     tab.get_by_role("button", name="Wider").click()
     yield "picker", 640
+    show("/forget")
+    tab.get_by_label("A site").fill("kitchen.example")
+    tab.get_by_role("button", name="Show what would go").click()
+    tab.wait_for_url("**/erase/*")
+    yield "forget", 560
     for name, path, height in [
         ("digest", "/bookmarks/digest", 600),
         ("stars", "/stars", 560),
         ("trails", "/trails", 640),
         ("spam", "/spam", 640),
         ("past", "/past", 720),
-        ("sync", "/sync", 560),
+        ("sync", "/sync", 600),
         ("rules", "/rules", 640),
         ("setup", "/setup", 640),
-        ("storage", "/storage", 640),
     ]:
         show(path)
         yield name, height
