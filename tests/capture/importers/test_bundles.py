@@ -64,24 +64,33 @@ def resource(url, media_type, body):
     return {"WebResourceURL": url, "WebResourceMIMEType": media_type, "WebResourceData": body}
 
 
+def picture(date):
+    fields = {"NS.keys": [plistlib.UID(1)], "NS.objects": [plistlib.UID(2)]}
+    answer = plistlib.dumps({"$objects": [fields, "Date", date]}, fmt=plistlib.FMT_BINARY)
+    return resource(f"{URL}.png", "image/png", b"png") | {"WebResourceResponse": answer}
+
+
 @pytest.mark.parametrize("form", [plistlib.FMT_BINARY, plistlib.FMT_XML])
 def test_safaris_web_archive(tmp_path, form):
-    fields = {"NS.keys": [plistlib.UID(1)], "NS.objects": [plistlib.UID(2)]}
-    answer = {"$objects": [fields, "Date", "Mon, 07 Jun 2021 08:09:10 GMT"]}
     main = resource(URL, "text/html", "café".encode("cp1252")) | {
         "WebResourceTextEncodingName": "windows-1252",
-        "WebResourceResponse": plistlib.dumps(answer, fmt=plistlib.FMT_BINARY),
     }
     frame = {
         "WebMainResource": resource("https://b.example/", "text/html", b"inner"),
         "WebSubresources": [resource("https://b.example/a.css", "text/css", b"p {}")],
     }
-    archive = {"WebMainResource": main, "WebSubframeArchives": [frame]}
+    cached, fresh = (picture(f"Mon, {day} 2021 08:09:10 GMT") for day in ("03 May", "07 Jun"))
+    archive = {
+        "WebMainResource": main,
+        "WebSubresources": [cached, fresh],
+        "WebSubframeArchives": [frame],
+    }
     content = plistlib.dumps(archive, fmt=form)
     (page, *parts), problems = read(tmp_path / "saved", content)
     assert (page.url, page.time, problems) == (URL, TIME, [])
     assert page.response_headers.get("content-type") == "text/html; charset=windows-1252"
     assert [(part.body, part.request_headers.get("referer")) for part in parts] == [
+        *[(b"png", URL)] * 2,
         (b"inner", URL),
         (b"p {}", "https://b.example/"),
     ]
@@ -116,6 +125,34 @@ def test_an_archivebox_snapshot_is_one_visit(backtrail, tmp_path, lacks, kept):
     assert [star.annotation.tags for star in backtrail.get(StarKeeper).stars()] == [("fur", "sea")]
     used = 1 + (lacks < len(COPIES))
     assert sum(each.count for each in report.skipped) == len(files) + len(own) - used
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "kept"),
+    [
+        ("singlefile/singlefile.html", "<html>whole", b"whole"),
+        ("wget/warc/1623053350.warc.gz", COPIES["warc/1623053350.warc.gz"], b"crawled"),
+        (
+            "archivewebpage/archivewebpage.wacz",
+            zipped({"archive/data.warc.gz": COPIES["warc/1623053350.warc.gz"]}),
+            b"crawled",
+        ),
+        ("dom/output.html", "<html>rendered", b"rendered"),
+        ("staticfile/otters.pdf", "%PDF-1.4 downloaded", b"downloaded"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "/" in value else "",
+)
+def test_archivebox_0_9_keeps_each_copy_in_its_plugins_folder(tmp_path, path, content, kept):
+    index = {"type": "Snapshot", "url": URL, "timestamp": "1623053350", "notes": "Mine"}
+    lines = f"{json.dumps(index)}\n{json.dumps({'type': 'Crawl'})}\n"
+    files = {"index.jsonl": lines, path: content, "pdf/output.pdf": "%PDF-1.4 printed"}
+    write_files(tmp_path / "archive/users/me/snapshots/20210607/a.example/0190", files)
+    own = {"index.sqlite3": "", "archive/users/me/crawls/20210607/a.example/0189/a.html": PAGE}
+    items = read_items(write_files(tmp_path, own))
+    (page,) = (each for each in items["Exchange"] if each.url == URL)
+    assert kept in page.body and not items["Problem"]
+    assert PAGE.encode() not in (each.body for each in items["Exchange"])
+    assert [star.annotation.note for star in items["Starred"]] == ["Mine"]
 
 
 def test_other_files_of_a_markers_name_hide_nothing(tmp_path):

@@ -318,3 +318,37 @@ def test_exports_that_were_joined_into_one_file(tmp_path):
     content = json.dumps(EXPORTS["Pinboard"][0]) * 2
     exchanges, problems = read(tmp_path / "both.json", content.encode())
     assert (names(exchanges), problems) == (["otters"] * 2, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "more", "tags", "note"),
+    [
+        ("Title,Note,URL", "", (), "Mine"),
+        ("Title,Note,URL,Comment", ",Go early", (), "Mine\n\nGo early"),
+        ("By the sea\n\ntitle,note,item_content_url,tags,comment", ",zoo,", ("zoo",), "Mine"),
+        ("Titel,Notiz,URL,Tags,Kommentar\n,,,,", ",zoo,", ("zoo",), "Mine"),
+    ],
+)
+def test_googles_saved_lists_in_any_language(tmp_path, header, more, tags, note):
+    url = "https://www.google.com/maps/place/Zoo"
+    items = read_items(write_files(tmp_path, {"Trip.csv": f"{header}\nZoo,Mine,{url}{more}\n"}))
+    (visit,), (star,) = items["Exchange"], items["Starred"]
+    assert (visit.url, json.loads(visit.body)["title"]) == (url, "Zoo")
+    assert (star.annotation.tags, star.annotation.note) == (tags, note)
+
+
+def test_instapapers_html_gives_folders_and_selections(tmp_path):
+    links = f'<h1>Unread</h1><ol><li><a href="{URL}/1">One</a></ol>'
+    links += f'<h1>Zoo</h1><ol>\n\n<li><a href="{URL}/2">Two</a>: hold hands\n\n</ol>'
+    page = f"<!DOCTYPE html><html><head><title>Instapaper: Export</title></head><body>{links}"
+    items = read_items(write_files(tmp_path, {"export.html": page}))
+    (star,) = items["Starred"]
+    assert (len(items["Exchange"]), star.url, star.annotation.tags) == (2, f"{URL}/2", ("Zoo",))
+    assert [each.selector.exact for each in star.annotation.highlights] == ["hold hands"]
+
+
+def test_a_chrome_profile_gives_the_bookmarks_of_its_account_too(tmp_path):
+    link = {"date_added": "13267526950000000", "name": TITLE, "type": "url", "url": URL}
+    bookmarks = json.dumps({"roots": {"bookmark_bar": {"children": [link]}}})
+    files = {"Preferences": "{}", "History": "", "AccountBookmarks": bookmarks}
+    assert [star.url for star in read_items(write_files(tmp_path, files))["Starred"]] == [URL]

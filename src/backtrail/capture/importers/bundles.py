@@ -23,14 +23,20 @@ from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 
 Read = Callable[[File], Items]  # reads a file by its own format
 
-_ARCHIVEBOX = Tool("ArchiveBox", "", tags="tags")
+_ARCHIVEBOX = Tool("ArchiveBox", "", tags="tags", note="notes")
 # The copies in a snapshot, best first, where versions before and since 0.9 put them.
 _WHOLE_PAGES = ("singlefile.html", "singlefile/singlefile.html")
-_WARC = re.compile(r"(?:wget/)?warc/[^/]+\.warc(?:\.gz)?")
+_ARCHIVE = re.compile(r"(?:wget/)?warc/[^/]+\.warc(?:\.gz)?|archivewebpage/[^/]+\.wacz")
+_DOWNLOADED_PDF = re.compile(r"staticfile/[^/]+\.pdf")  # if the address is that of a PDF
 _LESSER_PAGES = (
     *("output.html", "dom/output.html", "readability/content.html", "mercury/content.html"),
-    *("output.pdf", "pdf/output.pdf"),
+    *("defuddle/content.html", "trafilatura/content.html", "output.pdf", "pdf/output.pdf"),
 )
+_ARCHIVEBOX_OWN = re.compile(
+    r"(sources|logs|personas|lib|cache|tmp|custom_\w+|archive/users/[^/]+/crawls)/"
+)
+# Chrome keeps those of a signed-in account in a file of their own.
+_PROFILE_FILES = ("History", "Bookmarks", "AccountBookmarks", "places.sqlite")
 _TAKEOUT_EXPORT = re.compile(r"(?i)\.(json|csv)$|^Chrome/|MyActivity\.html$")
 
 
@@ -88,10 +94,11 @@ def _best_copy(marker: File, url: str, time: datetime, read: Read) -> list[Item]
                 return [saved_exchange(url, time, media_type, file.take())]
         return []
 
-    if whole := first_of(_WHOLE_PAGES):
+    files = dict(marker.folder.all_files())
+    if whole := first_of((*filter(_DOWNLOADED_PDF.fullmatch, files), *_WHOLE_PAGES)):
         return whole
-    warcs = [file for path, file in marker.folder.all_files() if _WARC.fullmatch(path)]
-    crawled = list(_with_one_page(read(warcs[-1]))) if warcs else []
+    archives = list(filter(_ARCHIVE.fullmatch, files))
+    crawled = list(_with_one_page(read(files[archives[-1]]))) if archives else []
     return crawled if any(map(_is_page, crawled)) else [*crawled, *first_of(_LESSER_PAGES)]
 
 
@@ -115,7 +122,7 @@ def _archivebox(marker: File, _read: Read) -> Items:
     """Beside its snapshots, it keeps an index of them and the lists that they came from."""
     if "archive" in marker.folder.listing.folders:
         for path, file in marker.folder.all_files():
-            if "/" not in path or path.startswith(("sources/", "logs/", "personas/", "lib/")):
+            if "/" not in path or _ARCHIVEBOX_OWN.match(path):
                 yield from file.skip("ArchiveBox's own")
 
 
@@ -125,7 +132,7 @@ def _profile(marker: File, _read: Read) -> Items:
         files = dict(marker.folder.all_files())
         backups = sorted(path for path in files if path.startswith("bookmarkbackups/"))
         for path, file in files.items():
-            if path not in ("History", "Bookmarks", "places.sqlite", *backups[-1:]):
+            if path not in (*_PROFILE_FILES, *backups[-1:]):
                 yield from file.skip("a part of a browser's profile")
 
 

@@ -22,7 +22,8 @@ def read_webarchive(file: File, data: bytes) -> Items:
     if not (main := values(root, "WebMainResource")) or not _body(main[0]):
         raise BacktrailError("The web archive is cut off or damaged.")
     url = resolve(text(main[0], "WebResourceURL")) or made_up_address(file.name, data)
-    time = _date(main[0]) or file.modified
+    # WebKit keeps no response for the page itself, and older resources came from its cache.
+    time = max(filter(None, map(_date, values(root, "WebSubresources"))), default=file.modified)
     yield _exchange(main[0], url, time)
     waiting, seen = [(root, url)], set()
     while waiting:
@@ -57,14 +58,14 @@ def _body(resource: object) -> bytes:
 
 
 def _date(resource: object) -> datetime | None:
-    """The `Date` of its response, where Safari kept that. It is a keyed archive of its own."""
+    """The `Date` header of its response, which is an NSKeyedArchiver's property list."""
     responses = map(_plist, values(resource, "WebResourceResponse"))
     objects = [each for response in responses for each in values(response, "$objects")]
     with suppress(*_PLIST_ERRORS, TypeError):
         for fields in objects:
             if isinstance(fields, dict) and "NS.keys" in fields:
                 for name, value in zip(fields["NS.keys"], fields["NS.objects"], strict=True):
-                    if objects[name.data] == "Date":
+                    if objects[name.data] in ("Date", "date"):
                         return parse_time(objects[value.data])
     return None
 

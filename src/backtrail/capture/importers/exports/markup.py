@@ -31,6 +31,7 @@ _BOOKMARKS = Tool(
 
 def _instapaper(record: Record, _: File) -> None:
     record["starred"] = record["heading"] == "Starred"
+    record["highlights"] = {"quote": record.get("after", "").removeprefix(":")}
 
 
 # Here a signature is a pattern for the start of the file.
@@ -50,6 +51,7 @@ TOOLS = (
         folders="heading",
         default_folders=("Unread", "Archive", "Starred"),
         favorite="starred",
+        highlights="highlights",
         prepare=_instapaper,
     ),
     Tool(
@@ -65,7 +67,7 @@ TOOLS = (
 )
 
 # These files leave their elements unclosed, and nest too deeply for an HTML parser's limits.
-_TAG = re.compile(r"""<(a|post|h1|h3|dd|/?dl)\b((?:[^<>"]++|"[^"]*+")*+)(>?)([^<]*)""", re.I)
+_TAG = re.compile(r"""<(/?a|post|h1|h3|dd|/?dl)\b((?:[^<>"]++|"[^"]*+")*+)(>?)([^<]*)""", re.I)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+("[^"]*+"|'[^']*+'|\S++)""")
 _ENTITY = re.compile(r"&#?\w+;")
 _BUILT_IN = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
@@ -92,8 +94,8 @@ def _links(markup: str, file: File) -> Iterator[Record]:
     for found in _TAG.finditer(markup):
         tag, words = found[1].lower(), unescape(found[4]).strip()
         fields = {name.lower(): _value(value) for name, value in _ATTRIBUTE.findall(found[2])}
-        if tag == "dd":
-            link["note"] = words
+        if tag in ("dd", "/a"):
+            link["note" if tag == "dd" else "after"] = words
             continue
         if "href" in link:
             file.share = found.start() / len(markup)

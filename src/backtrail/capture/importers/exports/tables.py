@@ -24,6 +24,7 @@ _HEADER_LINES = 20
 _TIME_COLUMN = re.compile(
     r"(?:date|time)?(?:last)?(?:added|created|saved|visit(?:ed)?)?(?:at|on|date|time|timestamp)?"
 )
+_GOOGLE_MAPS = re.compile(r"https?://(www\.google\.[a-z.]+/maps/|maps\.google\.)")
 
 
 def _instapaper(record: Record, _: File) -> None:
@@ -36,6 +37,10 @@ def _raindrop(record: Record, _: File) -> None:
     marked = re.split(r"(?m)^Highlight:", text(record, "highlights"))
     parts = (each.partition("\nNote:") for each in marked)
     record["highlights"] = [{"quote": quote, "text": comment} for quote, _, comment in parts]
+
+
+def _saved(record: Record, _: File) -> None:
+    record["notes"] = [record.get("savednote"), record.get("comment")]
 
 
 def _reader(record: Record, _: File) -> str | None:
@@ -85,7 +90,7 @@ TOOLS = (
         html="content",
         prepare=_wallabag,
     ),
-    Tool("Google's Saved", "title,note,url,comment", tags="tags", note="note"),
+    Tool("Google's Saved", "title,savednote,url", tags="tags", note="notes", prepare=_saved),
 )
 _ANY = Tool("a table", "", tags="tags", folders="folder", note="note", favorite="favorite")
 
@@ -117,9 +122,20 @@ def find_header(start: str) -> Header | None:
     for index, line in enumerate(lines_of(start)[:_HEADER_LINES]):
         for delimiter in DELIMITERS if "url" in line.lower() else "":
             names = [column_name(cell) for cell in cells_of(line, delimiter)]
+            if _is_googles_saved(names, start):
+                middle = ["tags"] * (len(names) == 5)
+                names = ["title", "savednote", "url", *middle, "comment"]
             if "url" in names and names[1:]:
                 return Header(index, delimiter, names)
     return None
+
+
+def _is_googles_saved(names: list[str], start: str) -> bool:
+    """Takeout names the columns in the account's language, but keeps their order."""
+    if len(names) > 5 or names[2:3] not in (["url"], ["itemcontenturl"]) or "password" in names:
+        return False
+    is_dated = any(map(_TIME_COLUMN.fullmatch, filter(None, names)))
+    return not is_dated and (names[:2] == ["title", "note"] or bool(_GOOGLE_MAPS.search(start)))
 
 
 def read_table(file: File, data: bytes) -> Items:
