@@ -6,13 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backtrail.errors import BacktrailError
-from backtrail.ingest.events import SNAPSHOT_TYPE
+from backtrail.ingest.documents import read_document
 from backtrail.ingest.feeds import Feeds
-from backtrail.page.dom import parse_dom
 from backtrail.page.layout import read_layout
 from backtrail.page.model import Block, Rendition
-from backtrail.page.parse import parse_page
-from backtrail.page.text import decode_text
+from backtrail.page.parse import rendition_of
 from backtrail.page.vips import segment_layout
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Capture, Visit
@@ -31,10 +29,10 @@ def seen_rendition(archive: Archive, visit: Visit, parsed: Rendition) -> Renditi
     feeds = Feeds()
     for event in snapshots:
         with suppress(BacktrailError):  # one bad snapshot does not cost the others
-            html = archive.read(event.id).body
-            written.append(parse_page(event.url, SNAPSHOT_TYPE, html))
+            page = read_document(archive, replace(visit, url=event.url), event.id)
+            written.append(rendition_of(page))
             view = _laid_out(archive, written[-1], layouts.get(event.time))
-            blocks = feeds.divide(parse_dom(decode_text(html, SNAPSHOT_TYPE)), view.blocks)
+            blocks = feeds.divide(page.dom, view.blocks)
             views.append(replace(view, blocks=tuple(blocks)))
     if not views:
         return None

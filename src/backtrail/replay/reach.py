@@ -5,10 +5,9 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from backtrail.errors import BacktrailError
-from backtrail.page.dom import parse_dom
+from backtrail.ingest.documents import read_document
 from backtrail.page.urls import host_of, origin_of, page_key, resolve, resource_key, site_of
 from backtrail.store.archive import Archive
-from backtrail.store.bodies import decoded_text
 from backtrail.store.dates import http_date
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Headers
@@ -93,14 +92,13 @@ class Reach:
     @cached_property
     def _frames_and_links(self) -> tuple[set[str], set[str]]:
         try:
-            document = self._archive.read(self._visit.id)
-            tree = parse_dom(decoded_text(document))
+            page = read_document(self._archive, self._visit, self._visit.id)
         except BacktrailError:
             return set(), set()
 
         def addresses(selector: str, name: str) -> set[str]:
             urls = (
-                resolve(node.attrs.get(name) or "", document.url) for node in tree.css(selector)
+                resolve(node.attrs.get(name) or "", page.url) for node in page.dom.css(selector)
             )
             return {resource_key(url) for url in urls if url}
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.documents import read_document
-from backtrail.page.dom import parse_dom
 from backtrail.store.archive import Archive
-from backtrail.store.bodies import decoded_text
 from backtrail.store.catalog import Catalog
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.pages import HTML_TYPES
@@ -41,7 +39,7 @@ def holders_of(archive: Archive, visit: Visit, passage: str) -> list[str]:
     snapshots = [each.id for each in sorted(events, key=lambda e: _fullness(archive, e))][::-1]
     held = {}
     for candidate in snapshots if visit.id in snapshots else [visit.id, *snapshots]:
-        text = _text(archive, candidate) if wanted else ""
+        text = _text(archive, visit, candidate) if wanted else ""
         held[candidate] = sum(piece in text for piece in pieces) + (wanted in text)
     most = max(held.values())
     return [each for each, count in held.items() if count == most][: _MOST_HOLDERS if most else 1]
@@ -73,14 +71,12 @@ def _fullness(archive: Archive, snapshot: Capture) -> int:
         return 0
 
 
-def _text(archive: Archive, capture_id: str) -> str:
+def _text(archive: Archive, visit: Visit, capture_id: str) -> str:
     try:
-        html = decoded_text(archive.read(capture_id))
-        tree = parse_dom(html.replace('<template shadowrootmode="open">', ""))
+        runs = read_document(archive, visit, capture_id).runs
     except BacktrailError:
         return ""
-    tree.strip_tags(["script", "style", "noscript"])
-    return _squeezed(tree.body.text()) if tree.body else ""
+    return _squeezed("".join(run.text for run in runs))
 
 
 def _squeezed(text: str) -> str:
