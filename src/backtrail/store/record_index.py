@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 from backtrail.page.urls import host_of, page_key, resolve, resource_key
@@ -11,7 +12,7 @@ from backtrail.store.database import Database
 from backtrail.store.digests import short_hash
 from backtrail.store.exchange import Event, Exchange, Headers
 from backtrail.store.files import Location
-from backtrail.store.schema import SELECT_CAPTURES, as_capture
+from backtrail.store.schema import as_capture
 from backtrail.store.sql import IN_LIST, listed, to_micros
 from backtrail.store.tasks import Tasks
 from backtrail.store.use_index import enter_uses
@@ -32,40 +33,29 @@ class RecordIndex:
         """Catalog an exchange as it was written. A later copy with the same id replaces it."""
         row = row_of(stored) | location._asdict()
         with self._database.transaction():
-            if row["kind"] in _INDEXED_EVENTS and row["about"] and not self.has(stored.id):
+            earlier = self.location(stored.id)
+            if earlier is None and row["kind"] in _INDEXED_EVENTS and row["about"]:
                 self._tasks.add("words", [row["about"]])
+            if earlier and earlier != location:
+                self.mark_wasteful(earlier.file)
             original = revisits.find_original(self._database, stored) if stored.revisit_of else None
             if original:
                 row |= _inherited(stored, original)
             row |= traits_of(stored, row, original)
-            self._database.execute(
-                """UPDATE files SET has_waste = 1 WHERE name = (
-                       SELECT file FROM captures WHERE id = ? AND (file != ? OR offset != ?)
-                   )""",
-                [stored.id, location.file, location.offset],
-            )
-            self._database.execute(
-                f"""INSERT INTO captures ({", ".join(row)}) VALUES (:{", :".join(row)})
-                    ON CONFLICT (id) DO UPDATE
-                    SET {", ".join(f"{name} = :{name}" for name in row if name != "id")}""",
-                row,
-            )
-            self._database.execute_many(
-                "INSERT OR IGNORE INTO aliases SELECT serial, ? FROM captures WHERE id = ?",
-                [(revisits.alias_hash(alias), stored.id) for alias in stored.aliases],
-            )
+            serial = self._database.value(_upsert(tuple(row)), list(row.values()))
+            for alias in stored.aliases:
+                sql = "INSERT OR IGNORE INTO aliases VALUES (?, ?)"
+                self._database.execute(sql, [serial, revisits.alias_hash(alias)])
             self._database.execute(
                 """INSERT INTO files VALUES (?1, ?2, 0)
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
-                [location.file, location.offset + location.length],
+                [location.file, location.end],
             )
-            enter_uses(self._database, stored)
+            enter_uses(self._database, stored, serial)
             if row["original"] and not row["about"]:
-                self._database.execute(
-                    "INSERT OR IGNORE INTO unlinked SELECT serial, time FROM captures WHERE id = ?",
-                    [stored.id],
-                )
-                self._enter_visit(stored.id)
+                sql = "INSERT OR IGNORE INTO unlinked VALUES (?, ?)"
+                self._database.execute(sql, [serial, row["time"]])
+                self._enter_visit(row)
 
     def has(self, capture_id: str) -> bool:
         return self.location(capture_id) is not None
@@ -127,6 +117,10 @@ class RecordIndex:
             "INSERT INTO files VALUES (?1, ?2, 0) ON CONFLICT DO UPDATE SET size = ?2", [name, size]
         )
 
+    def mark_wasteful(self, name: str) -> None:
+        """Have a file compacted, since it holds bytes that the catalog does not list."""
+        self._database.execute("UPDATE files SET has_waste = 1 WHERE name = ?", [name])
+
     def wasteful_files(self) -> list[str]:
         return self._database.column("SELECT name FROM files WHERE has_waste ORDER BY name")
 
@@ -149,21 +143,27 @@ class RecordIndex:
             self.strike(self.contents(name))
             self._database.execute("DELETE FROM files WHERE name = ?", [name])
 
-    def _enter_visit(self, capture_id: str) -> None:
-        (row,) = self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [capture_id])
+    def _enter_visit(self, row: dict[str, Any]) -> None:
         if not _is_visit(row):
             return
-        visit = [capture_id, page_key(row["url"]), row["time"], row["host"]]
+        visit = [row["id"], page_key(row["url"]), row["time"], row["host"]]
         if self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit):
-            self._tasks.add("words", [capture_id])
+            self._tasks.add("words", [row["id"]])
 
 
-def _is_visit(row: sqlite3.Row) -> bool:
+@cache
+def _upsert(columns: tuple[str, ...]) -> str:
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != "id")
+    return f"""INSERT INTO captures ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+               ON CONFLICT (id) DO UPDATE SET {changes} RETURNING serial"""
+
+
+def _is_visit(row: dict[str, Any]) -> bool:
     if row["kind"] or row["part_of"] == row["id"]:
         return True
     if row["part_of"] and row["media_type"] != pages.PDF_TYPE:
         return False
-    return bool(row["size"]) and pages.is_page(as_capture(row))
+    return bool(row["size"]) and pages.is_page(as_capture(row | {"page": None}))
 
 
 def row_of(stored: Exchange) -> dict[str, Any]:

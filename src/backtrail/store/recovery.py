@@ -72,7 +72,7 @@ def scan(archive: "Archive", name: str, *, afresh: bool = False) -> None:
         _report_loss(name, len(listed))
         records.strike(listed)
         if has_waste:
-            archive.database.execute("UPDATE files SET has_waste = 1 WHERE name = ?", [name])
+            records.mark_wasteful(name)
         archive.database.execute("INSERT OR IGNORE INTO scanned VALUES (?)", [name])
     if not files.size(name):
         files.remove(name)

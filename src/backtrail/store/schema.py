@@ -1,6 +1,8 @@
 """The catalog's tables, and their rows as entries."""
 
 import sqlite3
+from collections.abc import Mapping
+from typing import Any
 
 from backtrail.store.derived import DerivedSchema
 from backtrail.store.entries import Capture, Visit
@@ -139,7 +141,7 @@ SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING 
 SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"
 
 
-def as_capture(row: sqlite3.Row) -> Capture:
+def as_capture(row: sqlite3.Row | Mapping[str, Any]) -> Capture:
     return Capture(
         id=row["id"],
         url=row["url"],

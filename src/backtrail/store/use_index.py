@@ -10,6 +10,7 @@ import msgspec
 from backtrail.store.database import Database
 from backtrail.store.embedded_text import queue_readers
 from backtrail.store.exchange import Exchange
+from backtrail.store.sql import IN_LIST, listed
 
 CACHED_EVENT = "cached"
 
@@ -30,7 +31,7 @@ class _Cached:
 
 
 def encode_cached(capture_ids: Iterable[str]) -> bytes:
-    return msgspec.json.encode(_Cached(sorted(map(uuid.UUID, capture_ids))))
+    return msgspec.json.encode(_Cached(msgspec.convert(sorted(capture_ids), list[uuid.UUID])))
 
 
 def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
@@ -44,16 +45,20 @@ def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
     )
 
 
-def enter_uses(database: Database, stored: Exchange) -> None:
+def enter_uses(database: Database, stored: Exchange, serial: int) -> None:
     """Catalog the uses that a record states, and those that waited for it."""
-    if stated := _stated(stored):
-        database.execute_many("INSERT OR IGNORE INTO early_uses VALUES (?, ?, ?)", stated)
+    if stored.event and stored.event.kind == CACHED_EVENT:
+        with suppress(msgspec.DecodeError):  # events also come in imported files
+            captures = msgspec.json.decode(stored.body, type=_Cached).captures
+            _enter_stated(database, stored.event.about, [each.hex for each in captures], CACHED)
+    elif stored.visit and not (stored.is_visit or stored.event):
+        _enter_stated(database, stored.visit, [stored.id], LOADED)
     ready = database.rows(
-        """SELECT user.serial, used.serial, how, user.id, used.id FROM early_uses
-           CROSS JOIN captures AS user ON user.id = visit
-           CROSS JOIN captures AS used ON used.id = capture
-           WHERE visit IN (?1, ?2) OR capture = ?1""",
-        [stored.id, stored.event and stored.event.about],
+        """SELECT ?2, serial, how, visit, capture FROM early_uses
+           CROSS JOIN captures ON id = capture WHERE visit = ?1
+           UNION ALL SELECT serial, ?2, how, visit, capture FROM early_uses
+           CROSS JOIN captures ON id = visit WHERE capture = ?1""",
+        [stored.id, serial],
     )
     if ready:
         add_uses(database, (row[:3] for row in ready))
@@ -61,11 +66,11 @@ def enter_uses(database: Database, stored: Exchange) -> None:
         database.execute_many(sql, (row[3:] for row in ready))
 
 
-def _stated(stored: Exchange) -> list[tuple[str, str, int]]:
-    if stored.event and stored.event.kind == CACHED_EVENT:
-        with suppress(msgspec.DecodeError):  # events also come in imported files
-            captures = msgspec.json.decode(stored.body, type=_Cached).captures
-            return [(stored.event.about, each.hex, CACHED) for each in captures]
-    if stored.visit and not (stored.is_visit or stored.event):
-        return [(stored.visit, stored.id, LOADED)]
-    return []
+def _enter_stated(database: Database, visit_id: str, capture_ids: list[str], how: int) -> None:
+    sql = f"SELECT id, serial FROM captures WHERE id {IN_LIST}"
+    rows = database.rows(sql, [listed([visit_id, *capture_ids])])
+    serials = {row["id"]: row["serial"] for row in rows}
+    if visit := serials.get(visit_id):
+        add_uses(database, ((visit, serials[key], how) for key in capture_ids if key in serials))
+    if early := [(visit_id, key, how) for key in capture_ids if not (visit and key in serials)]:
+        database.execute_many("INSERT OR IGNORE INTO early_uses VALUES (?, ?, ?)", early)

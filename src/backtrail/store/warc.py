@@ -101,7 +101,8 @@ def decode(response: Record, request: Record | None = None) -> Exchange:
 
 
 def record_id(capture_id: str) -> str:
-    return f"<{uuid.UUID(capture_id).urn}>"
+    digits = capture_id
+    return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}>"
 
 
 def _capture_id(field: str) -> str:
@@ -236,7 +237,7 @@ def _message_head(first_line: str, headers: Headers) -> bytes:
 
 def _lines(lines: list[str]) -> str:
     # A line break inside a value would let a page write fields of its own.
-    if any(mark in "".join(lines) for mark in "\r\n"):
+    if "\r" in (joined := "".join(lines)) or "\n" in joined:
         lines = [_LINE_BREAKS.sub(" ", line) for line in lines]
     return "\r\n".join(lines) + "\r\n\r\n"
 
