@@ -5,16 +5,20 @@ come from the browser's cache after their first use. A third of the visits retur
 """
 
 import random
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import shake_128
+from html import escape
+from typing import NamedTuple
 
 from backtrail.page.dom import parse_dom
-from backtrail.store.archive import identified
+from backtrail.page.model import Block, Rendition
 from backtrail.store.bodies import decoded_text
-from backtrail.store.exchange import Event, Exchange, Headers, make_id
+from backtrail.store.exchange import Event, Exchange, Headers, Reference, make_id
 from backtrail.store.use_index import CACHED_EVENT, encode_cached
+from backtrail.store.warc import record_id
 from benchmarks.measuring import exchanges
 
 START, INTERVAL = datetime(2016, 1, 1, tzinfo=UTC), timedelta(minutes=17)  # 300,000 in ten years
@@ -26,6 +30,7 @@ _RELEASE = 500  # of a site's visits, after which its scripts have new names
 _RETURNS, _EDITED, _SAME_SITE = 0.33, 0.2, 0.5
 _PARAGRAPHS, _RUNS, _RUN_LENGTH = 4, 8, 6
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_JSON = Headers([("Content-Type", "application/json")])
 _KINDS = [("js", "script", "text/javascript"), *[("png", "image", "image/png")] * 2]
 
 
@@ -34,7 +39,7 @@ class Page:
     url: str
     edition: int = 0
 
-    @property
+    @cached_property
     def site(self):
         return "/".join(self.url.split("/")[:3])
 
@@ -68,47 +73,56 @@ def history(visits):
         yield page
 
 
+class Recorded(NamedTuple):
+    records: list[Exchange]  # the page's own, those of what it loaded, and the list of the rest
+    cached: list[str]  # the ids in that list
+    rendition: Rendition | None  # unless an earlier visit saw the same
+
+
 class Browser:
-    """Turns visits into records, and remembers what it has loaded."""
+    """Turns visits into records as they are stored, and remembers what it has loaded."""
 
     def __init__(self, topics):
         self._topics = topics
         self._cache = {}  # the id of the capture of each address
-        self._site_visits = {}
-        self._last = None
-        self._html = lru_cache(maxsize=5000)(self._write_html)
+        self._originals = {}  # by page
+        self._site_visits = Counter()
+        self._last = Page("")
 
     def visit(self, number, page):
-        """The page's own record, then what it loaded, then the list of what was cached."""
         time, visit = START + number * INTERVAL, make_id("made up", number)
-        is_followed = self._last and self._last.site == page.site and self._last.url != page.url
+        is_followed = self._last.site == page.site and self._last.url != page.url
         referrer, self._last = self._last.url if is_followed else "", page
-        head = _head("document", "text/html; charset=utf-8", referrer)
-        records = [Exchange(page.url, time, body=self._html(page), **head, **_own(visit))]
-        cached = []
+        own = _head("document", "text/html; charset=utf-8", referrer) | {"is_visit": True}
+        if original := self._originals.get(page):
+            rendition, own["revisit_of"] = None, original
+        else:
+            rendition = self._rendition(page)
+            own["body"] = _html(rendition)
+        records, cached = [Exchange(page.url, time, id=visit, visit=visit, **own)], []
+        if not original:
+            digest = records[0].body_digest
+            self._originals[page] = Reference(digest, record_id(visit), page.url, time)
         for url, (_, destination, media_type) in self._files(page):
             if url in self._cache:
                 cached.append(self._cache[url])
                 continue
-            head, body = (
-                _head(destination, media_type, page.url),
-                shake_128(url.encode()).digest(200),
-            )
-            records.append(identified(Exchange(url, time, body=body, visit=visit, **head)))
-            self._cache[url] = records[-1].id
+            head, body = _head(destination, media_type, page.url), shake_128(url.encode())
+            key = self._cache[url] = make_id(url)
+            records.append(Exchange(url, time, body=body.digest(200), id=key, visit=visit, **head))
         if cached:
-            head = {"response_headers": Headers([("Content-Type", "application/json")])}
-            event, body = Event(CACHED_EVENT, about=visit), encode_cached(cached)
-            records.append(Exchange(page.url, time, body=body, event=event, visit=visit, **head))
-        return [identified(each) for each in records]
+            event = {"event": Event(CACHED_EVENT, about=visit), "response_headers": _JSON}
+            body, key = encode_cached(cached), make_id(visit)
+            records.append(Exchange(page.url, time, body=body, id=key, visit=visit, **event))
+        return Recorded(records, cached, rendition)
 
     def _files(self, page):
-        count = self._site_visits[page.site] = self._site_visits.get(page.site, 0) + 1
+        self._site_visits[page.site] += 1
         stem = page.url.removesuffix(".html")
         own = [(f"{stem}-{n}.png", _KINDS[1]) for n in range(_OWN_FILES)]
-        return own + _shared_files(page.site, count // _RELEASE)
+        return own + _shared_files(page.site, self._site_visits[page.site] // _RELEASE)
 
-    def _write_html(self, page):
+    def _rendition(self, page):
         """An edition differs in its last paragraph."""
         chance = random.Random(page.url)
         topic = chance.choice(self._topics)
@@ -120,13 +134,17 @@ class Browser:
 
         def paragraph():
             name = "".join(chance.choices(_SYLLABLES, k=4))  # keeps the vocabulary growing
-            return f"<p>{' '.join(run() for _ in range(_RUNS))} {name}</p>"
+            return Block(f"{' '.join(run() for _ in range(_RUNS))} {name}")
 
-        html = f"<!doctype html><html lang=en><title>{run()}</title>"
-        html += "<nav><a href=/>Home</a> <a href=/about>About</a></nav>"
-        html += "".join(paragraph() for _ in range(_PARAGRAPHS - 1))
+        title, blocks = run(), [paragraph() for _ in range(_PARAGRAPHS - 1)]
         chance.seed(f"{page.url} {page.edition}")
-        return (html + paragraph()).encode()
+        return Rendition(title, (*blocks, paragraph()), language="en")
+
+
+def _html(rendition):
+    paragraphs = "".join(f"<p>{escape(block.text)}</p>" for block in rendition.blocks)
+    title = f"<title>{escape(rendition.title)}</title>"
+    return f"<!doctype html><html lang=en>{title}{paragraphs}".encode()
 
 
 @lru_cache(maxsize=_SITES)
@@ -137,10 +155,6 @@ def _shared_files(site, release):
         kind = _KINDS[n % len(_KINDS)]
         files.append((f"{site}/static/{n}.{release * (kind[0] == 'js')}.{kind[0]}", kind))
     return files
-
-
-def _own(visit):
-    return {"visit": visit, "is_visit": True}
 
 
 def _head(destination, media_type, referrer):
