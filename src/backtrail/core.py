@@ -39,7 +39,9 @@ class Core:
 
     is_remote = False
 
-    def __init__(self, home: Home, schemas: Sequence[Schema] = ()) -> None:
+    def __init__(
+        self, home: Home, schemas: Sequence[Schema] = (), *, is_service: bool = False
+    ) -> None:
         self._services: list[object] = []
         self.derived_stores: list[DerivedStore] = []  # those of the features
         with ExitStack() as stack:
@@ -50,7 +52,8 @@ class Core:
             self.token = home.token
             key = checked_key(home, settings)
             self.server = ServerAddress(self.config.port)
-            archive = Archive(home.path, key, writable=True)
+            may_lag = is_service and not home.journal.exists()  # a forget is finished first
+            archive = Archive(home.path, key, writable=True, may_lag=may_lag)
             self.archive = stack.enter_context(closing(archive))
             self.exclusions = Exclusions(settings, archive.key, read_peer_keys(home.path))
             self.policy = Policy(settings, LeftOut(self.exclusions))

@@ -39,11 +39,12 @@ FEATURES: list[Feature] = [import_module(f"backtrail.{name}.feature").FEATURE fo
 log = logging.getLogger(__name__)
 
 
-def open_home(home: Home) -> "Core":
+def open_home(home: Home, *, is_service: bool = False) -> "Core":
     """The home with the services of all features. The caller holds its lock, and closes it."""
     from backtrail.core import Core  # a command that meets a running service has no need of it
 
-    core = Core(home, [schema for feature in FEATURES for schema in feature.schemas])
+    schemas = [schema for feature in FEATURES for schema in feature.schemas]
+    core = Core(home, schemas, is_service=is_service)
     try:
         for feature in FEATURES:
             feature.open(core)
@@ -51,7 +52,8 @@ def open_home(home: Home) -> "Core":
         core.close()
         raise
     try:
-        core.eraser.resume()
+        if not core.archive.cataloguer.waiting:
+            core.eraser.resume()
     except (BacktrailError, OSError) as error:
         log.warning("An interrupted forget could not be finished yet. %s", error)
     return core

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 _SILENT_SECONDS = 10
 _MAX_DAMAGED_STORES = 8
+_CATALOGUING = (
+    "Backtrail is still cataloguing the archive. Until it is done, some pages are missing from "
+    "answers, and forgetting, imports and exports wait."
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,8 @@ def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
                     yield core
                 return
         if client := _connect(home, attempt):
+            if home.new_catalog_mark.exists():
+                log.warning(_CATALOGUING)
             with closing(client), _repairing(home, client):
                 yield client
                 return
@@ -61,14 +67,14 @@ def running_service(home: Home) -> Status | None:
     return None
 
 
-def _open(home: Home) -> "Core":
+def _open(home: Home, is_service: bool) -> "Core":
     """Each attempt that meets a damaged store marks it, so that the next begins it anew."""
     for _ in range(_MAX_DAMAGED_STORES):
         try:
-            return open_home(home)
+            return open_home(home, is_service=is_service)
         except DerivedDamageError as error:
             log.warning("%s", error)
-    return open_home(home)
+    return open_home(home, is_service=is_service)
 
 
 @contextmanager
@@ -124,7 +130,7 @@ def _locked(
         if afresh:
             open_settings(home.settings).close()  # a newer format is refused before anything goes
             discard_derived(home.path)
-        core = stack.enter_context(closing(_open(home)))
+        core = stack.enter_context(closing(_open(home, is_service)))
         core.get(UpkeepInterface).repair()
         stack.callback(RpcServer(core).close, wait=not is_service)
         yield core

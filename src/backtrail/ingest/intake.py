@@ -14,7 +14,7 @@ from backtrail.page.urls import host_of, resolve
 from backtrail.store.archive import Archive, identified
 from backtrail.store.disk import Disk
 from backtrail.store.entries import Capture
-from backtrail.store.eraser import Eraser, ForgetRequest
+from backtrail.store.eraser import Eraser
 from backtrail.store.exchange import Event, Exchange, Headers, Source
 from backtrail.store.exclusions import LIFE, Exclusions, Kind
 from backtrail.store.inference.senders import overtakers
@@ -84,6 +84,8 @@ class Intake:
         self, visit_id: str, page_url: str, urls: Iterable[str], time: datetime
     ) -> list[str]:
         """Store that a visit took these from the browser's cache. Returns those that we lack."""
+        if self._archive.cataloguer.waiting:  # the latest copy may not be catalogued yet
+            return list(urls)
         # Under the lock, so that no forget takes a copy between the look and the write.
         with self._archive.write_lock:
             copies = {url: self._archive.catalog.cached_copy(redact_url(url), time) for url in urls}
@@ -114,7 +116,7 @@ class Intake:
     def _erase(self, capture_ids: list[str], page_url: str, is_shared: bool = True) -> None:
         if capture_ids:
             with self._policy.skips.keeping(host_of(page_url)):
-                self._eraser.erase(ForgetRequest(capture_ids, is_shared=is_shared))
+                self._eraser.erase_soon(capture_ids, is_shared=is_shared)
 
     def _leave_out(self, visit_id: str) -> None:
         if not self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):

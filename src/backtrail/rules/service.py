@@ -95,6 +95,7 @@ class Rules(RulesInterface, Forgetter):
         def decides(url: str, media_type: str = "text/html") -> bool:
             return bool(alone.deciding(url, media_type)) and rules.deciding(url, media_type) == rule
 
+        self._core.eraser.await_catalog()
         captures = self._archive.catalog.addresses()
         chosen = [
             capture_id for capture_id, url, media_type in captures if decides(url, media_type)

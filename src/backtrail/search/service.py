@@ -100,6 +100,7 @@ class Searcher(SearchInterface):
 
     def select(self, selection: Selection) -> list[str]:
         """The ids of the captures that a selection names."""
+        self._core.eraser.await_catalog()
         with_words = None
         if selection.query is not None:
             self.settle()

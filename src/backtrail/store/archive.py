@@ -10,6 +10,7 @@ from backtrail.errors import BacktrailError, DamageError, NotArchivedError
 from backtrail.page.urls import resolve
 from backtrail.store import event_bodies, ranges, revisits, schema, warc
 from backtrail.store.catalog import Catalog
+from backtrail.store.cataloguer import Cataloguer
 from backtrail.store.derived import DerivedStore, discard_derived, open_derived, read_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.entries import Capture
@@ -17,6 +18,7 @@ from backtrail.store.event_index import EventIndex
 from backtrail.store.exchange import Exchange, Reference, Source, make_id
 from backtrail.store.files import MAX_FILE_BYTES, Location, WarcFiles
 from backtrail.store.fragments import Fragments
+from backtrail.store.home import Home
 from backtrail.store.inference.linker import Linker
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.recovery import catch_up
@@ -37,16 +39,15 @@ class Archive:
         key: bytes,
         *,
         writable: bool = False,
+        may_lag: bool = False,
         max_file_bytes: int = MAX_FILE_BYTES,
     ) -> None:
+        """With `may_lag`, a new catalog is left for the `cataloguer` to fill."""
         self.folder = folder
         self.key = key
         path = folder / "derived" / "catalog.sqlite"
-        # The other derived stores are kept in step with this catalog, and go with it.
         self.database = (
-            open_derived(path, schema.CATALOG, lambda: discard_derived(folder))
-            if writable
-            else read_derived(path)
+            open_derived(path, schema.CATALOG, self._start_over) if writable else read_derived(path)
         )
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)
@@ -60,13 +61,18 @@ class Archive:
         self.files = WarcFiles(folder / "warc", max_file_bytes)
         self.fragments = Fragments(folder)
         self.write_lock = threading.RLock()
+        self.cataloguer = Cataloguer(self)
         if writable:
             try:
+                if may_lag and Home(folder).new_catalog_mark.exists():
+                    self.cataloguer.put_off()
                 catch_up(self)
             except BaseException:
                 self.close()
                 raise
-            self.resolve_revisits()
+            if not self.cataloguer.waiting:
+                self.resolve_revisits()
+                Home(folder).new_catalog_mark.unlink(missing_ok=True)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Make several changes to the catalog one."""
@@ -147,7 +153,8 @@ class Archive:
     def renew_catalog(self) -> None:
         """Make it again from the files, while it is in use. Recording waits."""
         assert isinstance(self.database, DerivedStore), "Only its keeper may."
-        with self.write_lock, self.database.lock:
+        with self.cataloguer.lock, self.write_lock, self.database.lock:
+            self.cataloguer.waiting = []
             self.versions.renditions.delete_files()
             self.database.replace()
             catch_up(self)
@@ -158,6 +165,13 @@ class Archive:
             self.files.close()
             self.versions.renditions.close()
             self.database.close()
+
+    def _start_over(self) -> None:
+        """The other derived stores are kept in step with the catalog, and go with it."""
+        discard_derived(self.folder)
+        mark = Home(self.folder).new_catalog_mark
+        mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mark.touch()
 
     def _resolve(self, capture_id: str, location: Location) -> None:
         stored = self.files.read_record(location, capture_id)

@@ -3,7 +3,7 @@
 A tombstone cannot serve for this: it covers minutes, in which other records were kept.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from backtrail.page.urls import root_of
@@ -23,7 +23,9 @@ CREATE TABLE erased_times (time INTEGER PRIMARY KEY);
 INSERT OR IGNORE INTO erased_times SELECT first + 120000000 -- a tombstone begins that much earlier
 FROM exclusions WHERE kind = 'tombstone';
 """
-SCHEMA = Schema("erased", [_TABLES])
+# Records that are to be erased as soon as a new catalog is whole.
+_DUE = "CREATE TABLE due_erasures (id TEXT PRIMARY KEY, is_shared INTEGER NOT NULL) WITHOUT ROWID"
+SCHEMA = Schema("erased", [_TABLES, _DUE])
 
 
 class Erased:
@@ -43,6 +45,20 @@ class Erased:
             self._settings.execute(
                 "DELETE FROM erased_records WHERE hash = ?", [short_hash(record_id)]
             )
+
+    def put_off(self, ids: Iterable[str], is_shared: bool) -> None:
+        sql = "INSERT OR REPLACE INTO due_erasures VALUES (?, ?)"
+        self._settings.execute_many(sql, [(each, is_shared) for each in ids])
+
+    def due(self) -> dict[bool, list[str]]:
+        """What was put off, by whether it also goes on other devices."""
+        due = defaultdict(list)
+        for record_id, is_shared in self._settings.rows("SELECT * FROM due_erasures"):
+            due[bool(is_shared)].append(record_id)
+        return due
+
+    def drop_due(self, ids: Iterable[str]) -> None:
+        self._settings.execute(f"DELETE FROM due_erasures WHERE id {IN_LIST}", [listed(ids)])
 
     def among(self, ids: Iterable[str], *, whole: bool = True) -> set[str]:
         """Those that were erased or, if not `whole`, that lost their Referer."""

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
+from backtrail.progress import OnProgress, unwatched
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically
@@ -21,6 +22,7 @@ from backtrail.store.erasure import Erasure, plan_erasure
 from backtrail.store.exchange import Exchange, without_referrer
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.fragment_erasure import with_fragments
+from backtrail.store.home import Home
 from backtrail.store.recovery import catch_up
 from backtrail.store.selection import Selection
 from backtrail.store.sql import IN_LIST, listed
@@ -92,7 +94,9 @@ class Eraser:
         self._exclusions = Exclusions(settings, archive.key)
         self._erased = Erased(settings)
         self._forgetters = forgetters
-        self._path = archive.folder / "forgetting.json"
+        self._home = Home(archive.folder)
+        self._path = self._home.journal
+        self._is_catalogued = not archive.cataloguer.waiting
 
     def plan(self, request: ForgetRequest) -> Journal:
         """What `erase` would do now."""
@@ -110,17 +114,21 @@ class Eraser:
     def erase(self, request: ForgetRequest) -> None:
         with self.lock:
             self.resume()
-            newest = self._archive.records.newest()
-            journal = self.plan(request)
-            # Where the catalog is wrong, a record would be missed, or a kept one harmed.
-            gone = journal.erasure.captures
-            verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
-            self._begin(journal)
-            # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
-            if self._archive.records.newest() != newest:
-                journal = self._begin(self.plan(request))
-            self._carry_out(journal, is_first_attempt=True)
-            self._erase_returned()
+            self._erase(request)
+
+    def erase_soon(self, capture_ids: Collection[str], *, is_shared: bool) -> None:
+        """For recording, which must not wait for a new catalog: then they go once that is whole."""
+        with self._settings.lock:
+            if not self._is_catalogued:
+                self._erased.put_off(capture_ids, is_shared)
+                return
+        self.erase(ForgetRequest(capture_ids, is_shared=is_shared))
+
+    def await_catalog(self, on_progress: OnProgress = unwatched) -> None:
+        """Return once the catalog has every record, and none that was to be erased."""
+        if not self._is_catalogued:
+            self._archive.cataloguer.finish(on_progress)
+            self.resume()
 
     def replace(self, erasure: Erasure, replacements: Sequence[Exchange]) -> None:
         """Store new records under old ids, and erase what the old ones needed, as one step."""
@@ -138,6 +146,7 @@ class Eraser:
 
     def resume(self) -> None:
         """Finish a forget that was interrupted, and erase what old copies of files bring back."""
+        self._archive.cataloguer.finish()
         with self.lock:
             catch_up(self._archive)
             draft_of(self._path).unlink(missing_ok=True)
@@ -148,6 +157,31 @@ class Eraser:
             self._erase_returned()
             self._compact_files(())
             self._erase_returned()
+            self._erase_put_off()
+
+    def _erase(self, request: ForgetRequest) -> None:
+        newest = self._archive.records.newest()
+        journal = self.plan(request)
+        # Where the catalog is wrong, a record would be missed, or a kept one harmed.
+        gone = journal.erasure.captures
+        verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
+        self._begin(journal)
+        # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
+        if self._archive.records.newest() != newest:
+            journal = self._begin(self.plan(request))
+        self._carry_out(journal, is_first_attempt=True)
+        self._erase_returned()
+
+    def _erase_put_off(self) -> None:
+        while True:
+            with self._settings.lock:
+                if not (due := self._erased.due()):
+                    self._is_catalogued = True
+                    self._home.new_catalog_mark.unlink(missing_ok=True)
+                    return
+            for is_shared, capture_ids in due.items():
+                self._erase(ForgetRequest(capture_ids, is_shared=is_shared))
+                self._erased.drop_due(capture_ids)
 
     def _erase_returned(self) -> None:
         archive = self._archive

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from backtrail.store import warc
-from backtrail.store.atomic import draft_of, sync_folder, written_atomically
+from backtrail.store.atomic import draft_of, sync_folder, write_atomically, written_atomically
 from backtrail.store.exchange import Exchange
 from backtrail.store.warc_reader import between, read_spans
 
@@ -106,6 +106,13 @@ class WarcFiles:
                 self._pending_sync.daemon = True
                 self._pending_sync.start()
             return Location(Path(file.name).name, start + len(info), len(data))
+
+    def begin_next(self) -> str:
+        """Add a file after the newest, which takes no more records. Returns its name."""
+        self.close()
+        name = _name(_number_and_generation(self.names()[-1])[0] + 1, 0)
+        write_atomically(self.folder / name, warc.encode_warcinfo())
+        return name
 
     def truncate(self, name: str, size: int) -> None:
         os.truncate(self.folder / name, size)

@@ -33,6 +33,16 @@ class Home:
         return self.path / "derived"
 
     @property
+    def new_catalog_mark(self) -> Path:
+        """Exists until a new catalog has every WARC file."""
+        return self.derived / "cataloguing"
+
+    @property
+    def journal(self) -> Path:
+        """Exists while a forget is under way."""
+        return self.path / "forgetting.json"
+
+    @property
     def rpc_address(self) -> Path:
         """Says where the holder of the lock takes commands."""
         return self.path / "owner"

@@ -2,18 +2,20 @@
 
 import logging
 import time
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from backtrail.store import warc
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.fragments import GZIP_MAGIC, unpack_members
-from backtrail.store.warc_reader import between, read_spans
+from backtrail.store.warc_reader import Span, between, read_spans
 
 if TYPE_CHECKING:
     from backtrail.store.archive import Archive
 
 _SILENT_SECONDS = 3
+_BATCH = 200  # records, for which recording waits
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,9 @@ def catch_up(archive: "Archive") -> None:
     with archive.write_lock:
         files.remove_drafts()
         catalogued, names = records.file_sizes(), files.names()
-        changed = [name for name in names if (files.size(name) or -1) != catalogued.get(name)]
+        waiting = set(archive.cataloguer.waiting)
+        sizes = {name: files.size(name) for name in names if name not in waiting}
+        changed = [name for name, size in sizes.items() if (size or -1) != catalogued.get(name)]
         spoken = time.monotonic()
         for done, name in enumerate(changed):
             if time.monotonic() - spoken > _SILENT_SECONDS:
@@ -37,46 +41,49 @@ def catch_up(archive: "Archive") -> None:
         for name in catalogued.keys() - set(names):
             _report_loss(name, len(records.contents(name)))
             records.drop_file(name)
-    if changed:
+    if changed and not waiting:
         archive.resolve_revisits()
 
 
 def scan(archive: "Archive", name: str, *, afresh: bool = False) -> None:
     """Catalog a file, and drop the entries that it does not bear out.
 
-    `afresh` also enters the records that the catalog has in the right place.
+    `afresh` also enters the records that the catalog has in the right place. The caller holds the
+    `write_lock` if anything could append to this file or rewrite it.
     """
     files, records = archive.files, archive.records
-    data = files.read_whole(name)
-    spans = list(read_spans(data))
-    for span in spans:
-        if span.records[0].type == "warcinfo":
-            warc.refuse_newer(span.records[0], name)
-    with records.batch():
-        damaged = between(spans, len(data))
-        # Only the newest file is appended to. Damage elsewhere is set aside by its rewrite.
-        if damaged and damaged[-1].stop == len(data) and name == files.names()[-1]:
-            is_known = records.file_sizes().get(name) == len(data)
-            _cut_tail(archive, name, data, damaged.pop().start, may_be_torn=not is_known)
-        records.set_file_size(name, files.size(name))
-        listed, has_waste = records.contents(name), bool(damaged)
-        for span in spans:
-            if stored := span.exchange():
+    data, spans, damaged = _read_file(archive, name)
+    # Only the newest file is appended to. Damage elsewhere is set aside by its rewrite.
+    if damaged and damaged[-1].stop == len(data) and name == files.names()[-1]:
+        _cut_tail(archive, name, data, damaged.pop().start)
+    unconfirmed, has_waste = records.contents(name), bool(damaged)
+    for start in range(0, len(spans) or 1, _BATCH):
+        batch = [(span.exchange(), span) for span in spans[start : start + _BATCH]]
+        with archive.write_lock, records.batch():
+            for stored, span in batch:
                 location = Location(name, span.offset, span.length)
-                if listed.pop(stored.id, None) == location and not afresh:
+                if not stored or (unconfirmed.pop(stored.id, None) == location and not afresh):
                     continue
                 if _has_later_copy(archive, stored, location):
                     has_waste = True
                 else:
                     records.enter(stored, location)
-        _report_loss(name, len(listed))
-        records.strike(listed)
-        if has_waste:
-            records.mark_wasteful(name)
-        archive.database.execute("INSERT OR IGNORE INTO scanned VALUES (?)", [name])
+            # In the commit of the last record, by which the file counts as catalogued.
+            if start + _BATCH >= len(spans):
+                _finish_scan(archive, name, unconfirmed, has_waste)
     if not files.size(name):
         files.remove(name)
         records.drop_file(name)
+
+
+def close_newest_file(archive: "Archive") -> None:
+    """Have records go to a new file, so that the newest can be scanned later like any other."""
+    name = archive.files.names()[-1]
+    data, _, damaged = _read_file(archive, name)
+    if damaged and damaged[-1].stop == len(data):
+        _cut_tail(archive, name, data, damaged[-1].start)
+    following = archive.files.begin_next()
+    archive.records.set_file_size(following, archive.files.size(following))
 
 
 def set_aside(archive: "Archive", name: str, data: bytes, part: range) -> None:
@@ -87,7 +94,27 @@ def set_aside(archive: "Archive", name: str, data: bytes, part: range) -> None:
     )
 
 
-def _cut_tail(archive: "Archive", name: str, data: bytes, start: int, may_be_torn: bool) -> None:
+def _read_file(archive: "Archive", name: str) -> tuple[bytes, list[Span], list[range]]:
+    """Its bytes, its whole records, and the parts that are damaged."""
+    data = archive.files.read_whole(name)
+    spans = list(read_spans(data))
+    for span in spans:
+        if span.records[0].type == "warcinfo":
+            warc.refuse_newer(span.records[0], name)
+    return data, spans, between(spans, len(data))
+
+
+def _finish_scan(archive: "Archive", name: str, lost: Collection[str], has_waste: bool) -> None:
+    archive.records.set_file_size(name, archive.files.size(name))
+    _report_loss(name, len(lost))
+    archive.records.strike(lost)
+    if has_waste:
+        archive.records.mark_wasteful(name)
+    archive.database.execute("INSERT OR IGNORE INTO scanned VALUES (?)", [name])
+
+
+def _cut_tail(archive: "Archive", name: str, data: bytes, start: int) -> None:
+    may_be_torn = archive.records.file_sizes().get(name) != len(data)
     tail = data[start:].rstrip(b"\0")  # a power cut can leave a file longer than what was written
     # Later ones may be a picture's bytes that only look like the start of a member.
     members = enumerate(unpack_members(tail))

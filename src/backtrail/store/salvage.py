@@ -21,10 +21,11 @@ def records_alone(home: Home) -> Iterator[Archive]:
 def without_forgotten(home: Home, ids: set[str]) -> set[str]:
     """Less what an unfinished forget names, and what the settings or their copy know was erased."""
     with suppress(FileNotFoundError):
-        journal = json.loads((home.path / "forgetting.json").read_bytes())
+        journal = json.loads(home.journal.read_bytes())
         ids = ids.difference(journal.get("erasure", journal)["captures"])
     for path in (home.settings, last_good_of(home.settings)):
         if path.exists():
             with suppress(BacktrailError), closing(Database(path)) as settings:
-                return ids - Erased(settings).among(ids)
+                erased = Erased(settings)
+                return ids.difference(erased.among(ids), *erased.due().values())
     return ids

@@ -189,6 +189,7 @@ class Sync(SyncInterface, Activity):
 
     def _round(self, on_progress: OnProgress, *, reread: bool = False) -> Round:
         own = self._membership()
+        self._core.eraser.await_catalog(on_progress)
         if own.place != self._place():
             own = replace(
                 own, device=new_id(), name=_tidy_name(f"Copy of {own.name}"), place=self._place()

@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 
 def _open(core: "Core") -> None:
     from backtrail.store.backup import remove_leftovers
+    from backtrail.upkeep.cataloguing import Cataloguing
     from backtrail.upkeep.repair import Repairs
     from backtrail.upkeep.service import Upkeep
 
     remove_leftovers(core.home)
+    core.add(Cataloguing(core))
     core.add(Repairs(core))
     core.add(Upkeep(core))
 

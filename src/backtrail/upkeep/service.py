@@ -18,6 +18,7 @@ from backtrail.store.check import derived_faults
 from backtrail.store.key import checked_key
 from backtrail.store.recovery import scan
 from backtrail.ui.tokens import proxy_password
+from backtrail.upkeep.cataloguing import Cataloguing
 from backtrail.upkeep.checking import check_records
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 from backtrail.upkeep.repair import Repairs
@@ -41,6 +42,11 @@ class Upkeep(UpkeepInterface):
         core, stages = self._core, dict(self._pipeline.stages)
         background = {name: stage.pending() for name, stage in stages.items()}
         troubles = {n: why for n, why in dict(self._pipeline.troubles).items() if background.get(n)}
+        purposes = {name: stage.purpose for name, stage in stages.items()}
+        if progress := (cataloguing := core.get(Cataloguing)).progress:
+            background = {"catalog": progress.total - progress.done} | background
+            purposes["catalog"] = "Cataloguing WARC files"
+            troubles |= {"catalog": cataloguing.trouble} if cataloguing.trouble else {}
         if note := core.get(IndexLocation).note():
             troubles["index"] = note
         server, until = core.server, core.policy.paused_until
@@ -55,7 +61,7 @@ class Upkeep(UpkeepInterface):
             visits=self._archive.catalog.count_visits(),
             pending=background["words"],
             background=background,
-            purposes={name: stage.purpose for name, stage in stages.items()},
+            purposes=purposes,
             troubles=troubles,
             paused=until is not None,
             paused_until=None if until == UNTIL_RESUMED else until,
@@ -68,11 +74,13 @@ class Upkeep(UpkeepInterface):
         self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
     ) -> None:
         core = self._core
+        core.eraser.await_catalog(on_progress)
         Backups(core.home, core.archive, core.settings, core.eraser).write(
             target, on_progress, passphrase
         )
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
+        self._eraser.await_catalog(on_progress)
         faults = []
         with self._eraser.lock:
             try:

@@ -61,6 +61,7 @@ class Importer(ImportInterface):
         """The run's report is true even if this is stopped halfway."""
         for path in paths:
             self._home.refuse_database(path)
+        self._core.eraser.await_catalog(on_progress)  # or it could not tell what is here already
         reader = Reader(paths, self._archive.key, self._home.owns)
         earlier_notes = set(unsearchable(self._archive))
         self._pipeline.start("words")

@@ -145,6 +145,7 @@ class Indexer(Forgetter):
 
     def settle(self, on_progress: OnProgress, *, strict: bool = True) -> None:
         """Return once every page is searchable, with the frames that turn out to be its own."""
+        self._core.eraser.await_catalog(on_progress)
         self._core.pipeline.settle(on_progress, strict=strict)
         self._archive.linker.catch_up()
         self._core.pipeline.settle(on_progress, strict=strict)

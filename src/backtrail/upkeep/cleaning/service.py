@@ -27,7 +27,9 @@ class Cleaning(CleaningInterface):
         stored = core.settings.value("SELECT is_offered FROM cleaning")
         self.is_offered = bool(stored)
         if stored is None:  # this release's first start, so any record is an earlier one's
-            self._set_offered(bool(core.archive.records.newest()))
+            self._set_offered(
+                bool(core.archive.records.newest() or core.archive.cataloguer.waiting)
+            )
 
     def decline(self) -> None:
         self._set_offered(False)
@@ -35,6 +37,7 @@ class Cleaning(CleaningInterface):
     def clean(self, on_progress: OnProgress = unwatched) -> CleaningReport:
         """The offer stands until this has finished, so an interrupted one is made again."""
         core, archive, known = self._core, self._archive, KnownSecrets()
+        core.eraser.await_catalog(on_progress)
         ids, rewritten, key_pages = archive.records.entered_after(0), 0, []
         for done, capture_id in enumerate(ids):
             if done % _PROGRESS_STEP == 0:

@@ -1,0 +1,74 @@
+"""Finishes a new catalog, as after an upgrade, while the service records."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from backtrail.core import Activity, Core
+from backtrail.progress import Progress
+
+_RETRY_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Cataloguing(Activity):
+    def __init__(self, core: Core) -> None:
+        self.trouble = ""
+        self._core = core
+        self._stopping = threading.Event()
+
+    @property
+    def progress(self) -> Progress | None:
+        """In WARC files. None once the catalog is whole."""
+        cataloguer = self._core.archive.cataloguer
+        left, total = len(cataloguer.waiting), cataloguer.total
+        return Progress("Cataloguing", total - left, total) if left else None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._stopping.clear()
+        thread = threading.Thread(target=self._run, name="cataloguing", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            thread.join()
+
+    def _run(self) -> None:
+        if progress := self.progress:
+            log.warning(
+                "Cataloguing the archive: %d WARC files to go. Recording goes on meanwhile, and "
+                "`backtrail status` shows how far it is. If stopped, it goes on at the next start.",
+                progress.total - progress.done,
+            )
+            with suppress(_StoppedError):
+                while not self._attempt():
+                    if self._stopping.wait(_RETRY_SECONDS):
+                        return
+                log.warning("The archive is catalogued. Its pages are being indexed.")
+
+    def _attempt(self) -> bool:
+        try:
+            self._core.eraser.await_catalog(self._between_files)
+        except _StoppedError:
+            raise
+        except Exception as error:  # the thread must live to try again
+            self.trouble = str(error)
+            log.warning("The archive could not be catalogued yet. %s", error)
+            return False
+        self._core.pipeline.wake()
+        return True
+
+    def _between_files(self, _: Progress) -> None:
+        self.trouble = ""
+        self._core.pipeline.wake()
+        self._core.pipeline.browsing.wait()
+        if self._stopping.is_set():
+            raise _StoppedError

@@ -1,0 +1,122 @@
+"""A service that meets a catalog of an earlier format records while it makes the new one."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+
+from backtrail.app.features import open_home
+from backtrail.forget.service import Forgetting
+from backtrail.store import recovery
+from backtrail.store.archive import Archive
+from backtrail.store.exchange import make_id
+from backtrail.store.selection import Selection
+from backtrail.upkeep.cleaning.service import Cleaning
+from backtrail.upkeep.service import Upkeep
+from tests.support.exchanges import at, page, part
+from tests.support.service import Service, eventually, opened, traces
+
+PAGES = 12
+STYLE = "https://old.test/site.css"
+
+
+class StopError(Exception):
+    pass
+
+
+@pytest.fixture
+def outdated(home):
+    with (
+        home.lock(),
+        closing(Archive(home.path, home.key, writable=True, max_file_bytes=3000)) as old,
+    ):
+        for number in range(PAGES):
+            url = f"https://old.test/{number}"
+            old.add(page(url, f"Written{number}x long ago", time=number * 1000))
+            old.add(part(STYLE, f"p {{ top: {number // 5} }}", url, time=number * 1000 + 1))
+        old.database.set_version(1)
+    return home
+
+
+@contextmanager
+def as_service(home):
+    with home.lock(), closing(open_home(home, is_service=True)) as backtrail:
+        assert backtrail.archive.cataloguer.waiting
+        yield backtrail
+
+
+def catalog_files(backtrail, count):
+    goal = len(backtrail.archive.cataloguer.waiting) - count
+
+    def stop(_):
+        if len(backtrail.archive.cataloguer.waiting) == goal:
+            raise StopError
+
+    with pytest.raises(StopError):
+        backtrail.eraser.await_catalog(stop)
+
+
+def test_recording_goes_on_and_a_stop_loses_nothing(outdated):
+    with as_service(outdated) as backtrail:
+        files = backtrail.get(Upkeep).status().background["catalog"]
+        assert backtrail.get(Cleaning).is_offered
+        assert backtrail.intake.record(page("https://new.test/", "Fresh")).capture.is_visit
+        catalog_files(backtrail, 2)
+    with as_service(outdated) as backtrail:
+        assert backtrail.get(Upkeep).status().background["catalog"] == files - 2
+        assert backtrail.get(Upkeep).check().faults == []
+        assert backtrail.archive.catalog.count_visits() == PAGES + 1
+        assert "catalog" not in backtrail.get(Upkeep).status().background
+    assert not outdated.new_catalog_mark.exists()
+
+
+def test_a_file_that_was_half_catalogued_is_finished(outdated, monkeypatch):
+    monkeypatch.setattr(recovery, "_BATCH", 2)
+    with as_service(outdated) as backtrail, monkeypatch.context() as patch:
+        patch.setattr(recovery, "_finish_scan", lambda *_: sqlite3.connect("/"))
+        with pytest.raises(Exception, match="unable to open"):
+            backtrail.eraser.await_catalog()
+        assert backtrail.archive.catalog.count_captures()
+    with opened(outdated) as backtrail:
+        assert backtrail.archive.catalog.count_captures() == 2 * PAGES
+
+
+def test_half_a_record_from_before_the_upgrade_is_no_fault(outdated):
+    newest = max(outdated.path.glob("warc/*"))
+    newest.write_bytes(newest.read_bytes() + newest.read_bytes()[:100])
+    with as_service(outdated) as backtrail:
+        backtrail.intake.record(page("https://new.test/", "Fresh"))
+        assert backtrail.get(Upkeep).check().faults == []
+
+
+def test_a_forget_waits_for_the_pages_that_are_not_catalogued_yet(outdated):
+    with as_service(outdated) as backtrail:
+        forgetting = backtrail.get(Forgetting)
+        forgetting.forget(forgetting.preview(Selection(site="old.test")).token)
+    assert traces(outdated.path, "old.test", "Written11x") == []
+
+
+def test_a_private_page_does_not_hold_up_recording_and_goes_after_a_restart(outdated):
+    url, visit = "https://old.test/private", make_id("private")
+    with as_service(outdated) as backtrail:
+        backtrail.intake.record(page(url, "Confidential", visit=visit, is_visit=True, time=10**6))
+        backtrail.intake.retract(visit, url)
+        assert not backtrail.archive.catalog.visits_of("https://old.test/0")
+    with opened(outdated) as backtrail:
+        assert backtrail.archive.catalog.count_captures() == 2 * PAGES
+    assert traces(outdated.path, "Confidential", "old.test/private") == []
+
+
+def test_an_early_copy_is_not_taken_for_what_the_browser_has_cached(outdated):
+    with as_service(outdated) as backtrail:
+        catalog_files(backtrail, 1)
+        assert backtrail.archive.catalog.cached_copy(STYLE, at(10**6))
+        lacking = backtrail.intake.admit_cached(make_id(1), "https://old.test/", [STYLE], at(10**6))
+        assert lacking == [STYLE]
+
+
+def test_the_service_finishes_by_itself(outdated):
+    with Service(outdated) as service:
+        eventually(lambda: service.search("Written11x"))
+        eventually(lambda: not outdated.new_catalog_mark.exists())
+        assert "cataloguing" not in service.get("/storage").text
