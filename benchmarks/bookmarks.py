@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 from backtrail.bookmarks.method.drift import find_after_drift
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
-from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
+from backtrail.bookmarks.method.matching import Concept, find
 from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.resolution import resolve
 from backtrail.bookmarks.method.tree import Tree, enclosing_span

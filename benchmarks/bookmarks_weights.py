@@ -1,4 +1,4 @@
-"""Estimates the weights in bookmarks/method/finding.py.
+"""Estimates the weights in bookmarks/method/matching.py.
 
 python -m benchmarks.bookmarks_weights DATA
 
@@ -18,7 +18,7 @@ from statistics import fmean
 import numpy as np
 from scipy.optimize import minimize
 
-from backtrail.bookmarks.method.finding import WEIGHTS, choose, extents
+from backtrail.bookmarks.method.matching import WEIGHTS, choose, extents
 from backtrail.bookmarks.method.similarity import compare
 from backtrail.bookmarks.method.tree import enclosing_span
 from backtrail.page.urls import host_of, resource_key
@@ -148,7 +148,7 @@ def estimate(tasks):
     sizes = np.array([len(task.gains) + 1 for task in tasks])
     firsts = np.cumsum(sizes) - sizes
 
-    def loss(weights):
+    def removal(weights):
         scores = (rows @ weights.astype("f4")).astype(float)
         odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, firsts), sizes))
         total, gained = np.add.reduceat(odds, firsts), np.add.reduceat(odds * gains, firsts)
@@ -159,7 +159,7 @@ def estimate(tasks):
         )
 
     bounds = [(LEAST.get(name, 0), None) for name in WEIGHTS]
-    return minimize(loss, np.ones(len(WEIGHTS)), jac=True, bounds=bounds).x
+    return minimize(removal, np.ones(len(WEIGHTS)), jac=True, bounds=bounds).x
 
 
 def report(name, gains):

@@ -25,10 +25,10 @@ from backtrail.spam import evaluation
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evidence import evidence_against
+from backtrail.spam.feature_table import Table
 from backtrail.spam.gate import SpamGate
 from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample, read_samples
-from backtrail.spam.selection import Table
 from backtrail.spam.service import Spam
 from backtrail.store.bodies import decoded_body
 from backtrail.store.exchange import Exchange, Headers

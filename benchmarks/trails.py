@@ -28,9 +28,9 @@ from backtrail.store.derived import open_derived
 from backtrail.store.digests import short_hash
 from backtrail.store.home import Home
 from backtrail.trails.method.expansion import related_runs, widen
-from backtrail.trails.method.gathering import compare, link_block
+from backtrail.trails.method.link_analysis import compare, link_block
 from backtrail.trails.method.relations import Relations
-from backtrail.trails.method.shapes import shape_of
+from backtrail.trails.method.tag_trees import tag_tree_of
 from backtrail.trails.method.templates import Templates
 from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
@@ -78,8 +78,8 @@ def papers_methods(path):
                 widened = widen(link_text, left, left.language, THRESHOLD)
                 alike = related_runs(reached, widened.text, left.language, THRESHOLD)
                 clusters = (
-                    templates.place(left_id, shape_of(left.root)),
-                    templates.place(reached_id, shape_of(reached.root)),
+                    templates.place(left_id, tag_tree_of(left.root)),
+                    templates.place(reached_id, tag_tree_of(reached.root)),
                 )
                 block = link_block(left, link)
                 relations.count(reached_id, clusters, block, compare(reached, alike))
@@ -150,7 +150,7 @@ def report_templates(data):
             templates = Templates(database)
             for number, (exchange, page) in enumerate(pages_in(data / f"{name}.warc.gz")):
                 started = time.thread_time()
-                cluster = templates.place(str(number), shape_of(page.root))
+                cluster = templates.place(str(number), tag_tree_of(page.root))
                 seconds.append(time.thread_time() - started)
                 clusters[cluster][site_of(host_of(exchange.url))] += 1
         sites = sum(clusters.values(), Counter())

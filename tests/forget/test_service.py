@@ -20,7 +20,7 @@ from backtrail.store.exchange import Source
 from backtrail.store.files import WarcFiles
 from backtrail.store.record_index import RecordIndex
 from backtrail.store.selection import Selection
-from backtrail.ui.choosing import typed_selection
+from backtrail.ui.selections import typed_selection
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import NOON, at, exchange, note, page, part
 from tests.support.service import browse, found_urls, opened, traces, write_warc

@@ -27,7 +27,7 @@ def test_forgetting_erases_a_search_that_did_not_list_the_page(backtrail, query,
     )
     log, forgetting = backtrail.get(Game).log, backtrail.get(Forgetting)
     for text in (query, "wool socks"):
-        log.note_query(log.begin("real"), text, [])
+        log.log_query(log.begin("real"), text, [])
     preview = forgetting.preview(selection)
     assert preview.notes == ["This also erases 1 round of the search log."]
     forgetting.forget(preview.token)
@@ -37,7 +37,7 @@ def test_forgetting_erases_a_search_that_did_not_list_the_page(backtrail, query,
 
 def test_forgetting_a_period_erases_the_searches_made_in_it(backtrail):
     log, forgetting = backtrail.get(Game).log, backtrail.get(Forgetting)
-    log.note_query(log.begin("real"), "paprikaword", [])
+    log.log_query(log.begin("real"), "paprikaword", [])
     assert forgetting.preview(Selection(until=datetime(2020, 1, 1, tzinfo=UTC))).is_empty
     forgetting.forget(forgetting.preview(Selection(since=datetime(2020, 1, 1, tzinfo=UTC))).token)
     assert traces(backtrail.home.path, "paprikaword") == []

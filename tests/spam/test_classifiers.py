@@ -10,10 +10,10 @@ from sklearn.naive_bayes import BernoulliNB
 from backtrail.errors import BacktrailError
 from backtrail.spam import evaluation
 from backtrail.spam.classifiers import CLASSIFIERS, hyperpipes, naive_bayes
+from backtrail.spam.feature_table import Table
 from backtrail.spam.features import features_of
 from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample
-from backtrail.spam.selection import Table
 from tests.support.spam import good_samples, head, spam_samples
 
 

@@ -12,7 +12,7 @@ from backtrail.spam.evidence import PARKED
 from backtrail.spam.gate import MARKED, SUSPECTED, SpamGate
 from backtrail.spam.samples import Sample
 from backtrail.spam.service import Spam
-from backtrail.spam.store import Store
+from backtrail.spam.store import SpamStore
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
@@ -207,7 +207,7 @@ def test_the_commands(home, tmp_path):
 def test_a_row_in_two_files_counts_once_and_stays_until_both_are_gone(backtrail, tmp_path):
     for name in ("first", "second"):
         backtrail.get(Spam).add_samples(write_samples(tmp_path / name, spam_samples(2)))
-    store = Store(backtrail.settings)
+    store = SpamStore(backtrail.settings)
     assert (len(store.samples()), store.count_samples(["spam0.example"])) == (2, 1)
     backtrail.get(Spam).remove("second")
     assert (len(store.samples()), store.files()) == (2, {"first": 2})

@@ -65,7 +65,7 @@ def test_parts_can_be_taken_off(backtrail):
     browse(backtrail, page(URL, TEXT))
     stars = backtrail.get(Stars)
     stars.star(URL, None, replace(quoting("a whisper"), tags=("a", "b"), note="Hm."))
-    (left,) = stars.take_off(URL, None, ["A"], ["A whisper"], note=False)
+    (left,) = stars.remove_parts(URL, None, ["A"], ["A whisper"], note=False)
     assert (left.tags, left.note, left.quotes) == (("b",), "Hm.", [])
 
 

@@ -14,13 +14,13 @@ PUBLIC = "127.0.0.2"
 
 
 @contextmanager
-def fetching_home(folder, **reach):
-    """An open home that trusts the tests' origins. `reach` replaces fields of its `Reach`."""
+def fetching_home(folder, **network_config):
+    """An open home that trusts the tests' origins. Keywords replace its `NetworkConfig`'s."""
     home = make_home(folder / "home", upstream_ca=str(write_origin_ca(folder)))
     with opened(home) as backtrail:
-        usual = backtrail.get(Fetching).reach()
-        reach = {"is_public": lambda address: address == PUBLIC} | reach
-        backtrail.get(Fetching).reach = lambda: replace(usual, **reach)
+        usual = backtrail.get(Fetching).network_config()
+        network_config = {"is_public": lambda address: address == PUBLIC} | network_config
+        backtrail.get(Fetching).network_config = lambda: replace(usual, **network_config)
         yield backtrail
 
 

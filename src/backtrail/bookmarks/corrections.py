@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from backtrail.bookmarks.finder import Finder, MeasuredPage
 from backtrail.bookmarks.interface import Bookmark, Example
 from backtrail.bookmarks.method.example_features import ExampleFeatures
-from backtrail.bookmarks.method.finding import Concept, find
+from backtrail.bookmarks.method.matching import Concept, find
 from backtrail.bookmarks.method.tree import Node
 from backtrail.page.urls import page_key
 from backtrail.store.entries import Visit
@@ -20,17 +20,22 @@ class Revision:
     overruled: list[Example] = field(default_factory=list)
 
 
-def adding(finder: Finder, earlier: list[Example], visit: Visit, selector: str) -> Revision:
-    return _pointing(finder, earlier, visit, selector, _SAME_PART)
+def revision_for_example(
+    finder: Finder, earlier: list[Example], visit: Visit, selector: str
+) -> Revision:
+    """The changes that a new example makes to a bookmark."""
+    return _revision_for_selection(finder, earlier, visit, selector, _SAME_PART)
 
 
-def correcting(finder: Finder, bookmark: Bookmark, visit: Visit, selector: str | None) -> Revision:
-    """With no selector, the part is not on the page."""
+def revision_for_correction(
+    finder: Finder, bookmark: Bookmark, visit: Visit, selector: str | None
+) -> Revision:
+    """The changes that a correction makes. No selector means that the part is absent."""
     if selector is None:
         made_here = [e for e in bookmark.examples if e.visit == visit.id and not e.is_mistake]
         revision = Revision(overruled=made_here)
     else:
-        revision = _pointing(finder, bookmark.examples, visit, selector, _SAME_EXTENT)
+        revision = _revision_for_selection(finder, bookmark.examples, visit, selector, _SAME_EXTENT)
     if wrong_selector := finder.matched_selector(bookmark, visit):
         page = finder.page(visit)
         select = page.features.tree.select
@@ -42,7 +47,7 @@ def correcting(finder: Finder, bookmark: Bookmark, visit: Visit, selector: str |
     return revision
 
 
-def _pointing(
+def _revision_for_selection(
     finder: Finder, earlier: list[Example], visit: Visit, selector: str, least_overlap: float
 ) -> Revision:
     page = finder.page(visit)
@@ -69,12 +74,12 @@ def _pointing(
 
 
 def _agreement(example: ExampleFeatures, page: MeasuredPage, nodes: list[Node]) -> float | None:
-    """How far what an example finds on a page is these nodes; None if it finds nothing."""
+    """The overlap of `nodes` with what an example finds on a page; None if it finds nothing."""
     match = find(Concept([example]), page.features)
     return _overlap(page, match.nodes, nodes) if match else None
 
 
 def _overlap(page: MeasuredPage, one: list[Node], other: list[Node]) -> float:
-    """Dice's coefficient of what they show."""
+    """Dice's coefficient of the leaves under two lists of nodes."""
     first, second = (set(page.features.tree.leaves(nodes)) for nodes in (one, other))
     return 2 * len(first & second) / (len(first) + len(second))

@@ -1,4 +1,4 @@
-"""A bookmark's part of each page that it follows: the latest copy that has it, and what is new."""
+"""Builds the digest: the latest copy of a bookmark's part on each page, and what is new in it."""
 
 from bisect import bisect_left
 from contextlib import suppress
@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from backtrail.bookmarks.interface import Bookmark, DigestEntry, FollowedPage, Part
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
@@ -24,7 +24,7 @@ _TRIED_ONE_BY_ONE = 8  # visits, in looking back for the part
 
 
 class Digest:
-    def __init__(self, archive: Archive, store: Store, finder: "Finder") -> None:
+    def __init__(self, archive: Archive, store: BookmarkStore, finder: "Finder") -> None:
         self._catalog = archive.catalog
         self._versions = archive.versions
         self._store = store
@@ -44,9 +44,11 @@ class Digest:
         problem = site.problem if site.tried and site.tried > latest.time else ""
         problem = problem or (REDIRECTED_AWAY if is_redirected_away else "")
         if part.found:
-            return DigestEntry(site.url, part, problem, *self._news(bookmark, site, part, earlier))
+            return DigestEntry(
+                site.url, part, problem, *self._changes_since_seen(bookmark, site, part, earlier)
+            )
         if last_good := self.last_found(bookmark, site):
-            news = self._news(bookmark, site, last_good, [])
+            news = self._changes_since_seen(bookmark, site, last_good, [])
             return DigestEntry(site.url, last_good, problem or PART_MISSING, *news, lacking=latest)
         return DigestEntry(site.url, part, problem)
 
@@ -81,13 +83,13 @@ class Digest:
         return is_elsewhere and not self._found(bookmark, [visit])
 
     def latest_visits(self, site: FollowedPage, number: int) -> list[Visit]:
-        """So many, or with -1 all, to each page that its addresses lead to. Oldest first."""
+        """The latest visits to each page that its addresses lead to, oldest first. -1 is all."""
         latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
         visits = {each for visit in latest for each in self._catalog.visits_of(visit.url, number)}
         return sorted(visits, key=lambda visit: (visit.time, visit.id))
 
     def latest_changes(self, bookmark: Bookmark, site: FollowedPage, number: int) -> list[Part]:
-        """In the visits that brought a new text, and the last one, whose links may differ."""
+        """The part in each recent visit that brought a new text, and in the last visit."""
         visits = self.latest_visits(site, _SEARCHED_FOR_CHANGES)
         chosen = set(visits[-1:])
         for page in {visit.page for visit in visits}:
@@ -97,7 +99,7 @@ class Digest:
         found = (self._found(bookmark, [visit]) for visit in visits if visit in chosen)
         return list(filter(None, found)) or list(filter(None, [self.last_found(bookmark, site)]))
 
-    def _news(
+    def _changes_since_seen(
         self, bookmark: Bookmark, site: FollowedPage, part: Part, earlier: list[Visit]
     ) -> tuple[frozenset[str], bool]:
         """Its new links and whether its text changed, since the visit that was shown before."""

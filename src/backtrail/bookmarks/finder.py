@@ -8,11 +8,11 @@ from backtrail.bookmarks.interface import Bookmark, Example, Part
 from backtrail.bookmarks.method.drift import find_after_drift, is_like_in_size
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
-from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
+from backtrail.bookmarks.method.matching import Concept, find
 from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.tree import Node, Span, Tree, enclosing_span, selector_of
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.documents import document_ids, shown_document
 from backtrail.page.urls import page_key, resolve
@@ -23,7 +23,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
-_MOST_RIVALS = 8
+_MAX_RIVALS = 8
 _DRAWN_SHARE = 0.1  # of a part's text; with less, scripts only touch it up
 
 Examples = tuple[Example, ...]
@@ -58,9 +58,9 @@ class _Found:
 
 
 class Finder:
-    """Caches pages and matches, so it is thrown away when anything is forgotten."""
+    """Finds parts, and caches pages and matches. It is discarded when anything is forgotten."""
 
-    def __init__(self, archive: Archive, store: Store) -> None:
+    def __init__(self, archive: Archive, store: BookmarkStore) -> None:
         self._archive = archive
         self._store = store
         self._cached_page = lru_cache(maxsize=2)(self._measure)
@@ -69,13 +69,14 @@ class Finder:
         self.text_of = lru_cache(maxsize=256)(self._read_text)
 
     def check(self, visit: Visit) -> None:
+        """Raise unless the visit has an HTML copy."""
         if visit.source is Source.HISTORY:
             raise NotArchivedError(f"{visit.url} is known from a history, and has no copy.")
         if visit.media_type not in HTML_TYPES:
             raise BacktrailError(f"{visit.url} is not an HTML page, so it has no parts.")
 
     def tree(self, visit: Visit) -> Tree:
-        """A tree of the caller's own, to change as it likes."""
+        """Parse a fresh tree, which the caller may change."""
         self.check(visit)
         return Tree(shown_document(self._archive, visit).page)
 
@@ -84,7 +85,7 @@ class Finder:
         return self._cached_page(visit, document_ids(self._archive, visit))
 
     def selection(self, example: Example) -> tuple[MeasuredPage, list[Node]] | None:
-        """An example where it was made; None if that document is not at hand."""
+        """An example's page and nodes; None if that document cannot be read."""
         try:
             visit = self._archive.catalog.visit(example.visit)
             page = self.page(visit) if visit else None
@@ -138,7 +139,7 @@ class Finder:
         return found
 
     def _since_last_example(self, bookmark: Bookmark, visit: Visit) -> list[Visit]:
-        """The page's earlier visits, but for those that the user's later word has overtaken."""
+        """The page's visits between its latest example and this visit."""
         times = (each.time for each in bookmark.examples if page_key(each.url) == visit.page)
         since = max((time for time in times if time <= visit.time), default=None)
         return [
@@ -162,10 +163,10 @@ class Finder:
                 for theirs in other.examples
                 if mine.visit == theirs.visit and not theirs.is_mistake
             ]
-            if pairs and not any(_meet(*map(self._span, pair)) for pair in pairs):
+            if pairs and not any(_spans_overlap(*map(self._span, pair)) for pair in pairs):
                 shared = tuple(theirs for _, theirs in pairs)
                 rivals[tuple((each.visit, self._span(each)) for each in shared)] = shared
-        return tuple(rivals.values())[:_MOST_RIVALS]
+        return tuple(rivals.values())[:_MAX_RIVALS]
 
     def _find(
         self,
@@ -193,7 +194,7 @@ class Finder:
         return _Found(markup, selector, tree.base_url, confidence, page.size, page.learn(nodes))
 
     def _selected(self, example: Example, page: MeasuredPage) -> list[Node]:
-        """Nothing if a snapshot that came after the example has its elements in other places."""
+        """An example's nodes on a page; none if a later snapshot has moved them."""
         nodes = page.features.tree.select(example.selector)
         return nodes if nodes and enclosing_span(nodes) == self._span(example) else []
 
@@ -225,5 +226,5 @@ class Finder:
         return MeasuredPage(document_id, features, len(page.html.encode()), sent_texts)
 
 
-def _meet(one: Span, other: Span) -> bool:
+def _spans_overlap(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]

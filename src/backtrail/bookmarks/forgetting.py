@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from backtrail.bookmarks.interface import Bookmark, Example, FollowedPage
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.core import Core
 from backtrail.page.urls import page_key
 from backtrail.page.words import words_of
@@ -17,7 +17,7 @@ from backtrail.ui.amounts import counted
 
 
 @dataclass(frozen=True, slots=True)
-class _Loss:
+class _Removal:
     examples: set[Example]
     pages: set[str]  # the keys of followed addresses that must go
 
@@ -25,7 +25,7 @@ class _Loss:
 class BookmarkForgetting(Forgetter):
     name = "bookmarks"
 
-    def __init__(self, core: Core, store: Store, on_change: Callable[[], None]) -> None:
+    def __init__(self, core: Core, store: BookmarkStore, on_change: Callable[[], None]) -> None:
         self._catalog = core.archive.catalog
         self._exclusions = core.exclusions
         self._store = store
@@ -34,15 +34,15 @@ class BookmarkForgetting(Forgetter):
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         plan = Plan(keys={"examples": [], "sites": [], "redirects": []})
         for bookmark in self._store.all():
-            loss = self._loss(bookmark, erasure, request)
-            lost = [site for site in bookmark.sites if self._is_lost(site, loss, erasure)]
-            cut = [site for site in bookmark.sites if page_key(site.reached) in loss.pages]
-            plan.notes.extend(_describe(bookmark, loss.examples, len(lost)))
-            plan.keys["examples"] += [example.id for example in loss.examples]
+            removal = self._removal(bookmark, erasure, request)
+            lost = [site for site in bookmark.sites if self._is_lost(site, removal, erasure)]
+            cut = [site for site in bookmark.sites if page_key(site.reached) in removal.pages]
+            plan.notes.extend(_describe(bookmark, removal.examples, len(lost)))
+            plan.keys["examples"] += [example.id for example in removal.examples]
             plan.keys["sites"] += [[bookmark.id, site.url] for site in lost]
             plan.keys["redirects"] += [[bookmark.id, site.url] for site in cut]
             # An imported example has no record whose tombstone would keep it from coming back.
-            for each in loss.examples:
+            for each in removal.examples:
                 plan.exclusions.extend(
                     self._exclusions.tombstones_for(each.url, to_micros(each.time))
                 )
@@ -60,43 +60,43 @@ class BookmarkForgetting(Forgetter):
                     self._store.drop_redirect(bookmark, site)
         self._on_change()
 
-    def _loss(self, bookmark: Bookmark, erasure: Erasure, request: ForgetRequest) -> _Loss:
+    def _removal(self, bookmark: Bookmark, erasure: Erasure, request: ForgetRequest) -> _Removal:
         held = _addresses(bookmark) | {example.url for example in bookmark.examples}
         skipped = (Selection(url=url) for url in held if request.is_skipped(url))
-        loss = self._erased(bookmark, erasure)
+        removal = self._erased(bookmark, erasure)
         for selection in (*request.selections, *skipped):
             more = self._selected(bookmark, selection)
-            loss = _Loss(loss.examples | more.examples, loss.pages | more.pages)
-        return loss
+            removal = _Removal(removal.examples | more.examples, removal.pages | more.pages)
+        return removal
 
-    def _is_lost(self, site: FollowedPage, loss: _Loss, erasure: Erasure) -> bool:
-        """A page with copies of its own outlasts one that it once redirected to."""
-        return page_key(site.url) in loss.pages or (
-            page_key(site.reached) in loss.pages and self._has_no_copy_left(site.url, erasure)
+    def _is_lost(self, site: FollowedPage, removal: _Removal, erasure: Erasure) -> bool:
+        """Whether to unfollow a page. One with copies of its own outlasts its redirect."""
+        return page_key(site.url) in removal.pages or (
+            page_key(site.reached) in removal.pages and self._has_no_copy_left(site.url, erasure)
         )
 
     def _has_no_copy_left(self, url: str, erasure: Erasure) -> bool:
         return set(erasure.visits).issuperset(each.id for each in self._catalog.visits_of(url))
 
-    def _erased(self, bookmark: Bookmark, erasure: Erasure) -> _Loss:
-        """Also the imported examples of a forgotten page, and a page with no visit left."""
+    def _erased(self, bookmark: Bookmark, erasure: Erasure) -> _Removal:
+        """The examples from the erased visits or pages, and the pages with no visit left."""
         visits, pages = set(erasure.visits), set(erasure.pages)
         examples = {
             each
             for each in bookmark.examples
             if each.visit in visits or (page_key(each.url) in pages and self._is_imported(each))
         }
-        deserted = {
+        without_visits = {
             page_key(url)
             for url in _addresses(bookmark)
             if page_key(url) in pages and self._has_no_copy_left(url, erasure)
         }
-        return _Loss(examples, deserted)
+        return _Removal(examples, without_visits)
 
-    def _selected(self, bookmark: Bookmark, selection: Selection) -> _Loss:
-        """What the selection names, but no visit in the archive stands for."""
+    def _selected(self, bookmark: Bookmark, selection: Selection) -> _Removal:
+        """The imported examples and unarchived pages that a selection covers."""
         if selection.visits is not None:
-            return _Loss(set(), set())
+            return _Removal(set(), set())
         examples = {
             each
             for each in bookmark.examples
@@ -113,13 +113,13 @@ class BookmarkForgetting(Forgetter):
             if (page_key(url) in taught or (is_place and selection.covers_address(url)))
             and not self._catalog.visits_of(url, 1)
         }
-        return _Loss(examples, unarchived)
+        return _Removal(examples, unarchived)
 
     def _is_imported(self, example: Example) -> bool:
         return self._catalog.visit(example.visit) is None
 
     def _has_learned(self, example: Example, query: str) -> bool:
-        """Word order is not learned, so a phrase counts as its words."""
+        """Whether an example's features have all of a query's words, in any order."""
         if (features := self._store.features(example)) is None:
             return False
         wanted = parse_query(query).wanted

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from backtrail.bookmarks.digest import REDIRECTED_AWAY, Digest
 from backtrail.bookmarks.interface import Bookmark, FollowedPage
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Activity
 from backtrail.errors import BacktrailError
@@ -24,7 +24,9 @@ _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
 
 
 class Refresher(Activity):
-    def __init__(self, store: Store, fetching: Fetching, digests: Callable[[], Digest]) -> None:
+    def __init__(
+        self, store: BookmarkStore, fetching: Fetching, digests: Callable[[], Digest]
+    ) -> None:
         self._digests = digests
         self._store = store
         self._fetching = fetching
@@ -32,7 +34,7 @@ class Refresher(Activity):
         self._is_running = False
 
     def refresh(self, sites: list[FollowedPage]) -> dict[str, str]:
-        """The problem of each address, which is empty if it was fetched."""
+        """Fetch the pages. Returns each address with its problem, which is empty on success."""
         urls = list({page_key(site.url): site.url for site in sites}.values())
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             return dict(zip(urls, pool.map(self._fetch, urls), strict=True))
@@ -43,7 +45,7 @@ class Refresher(Activity):
     @contextmanager
     def running(self) -> Iterator[None]:
         self._is_running = True
-        thread = threading.Thread(target=self._keep_fresh, name="bookmarks", daemon=True)
+        thread = threading.Thread(target=self._run_schedule, name="bookmarks", daemon=True)
         thread.start()
         try:
             yield
@@ -52,7 +54,7 @@ class Refresher(Activity):
             self._changed.set()
             thread.join(_STOP_TIMEOUT)
 
-    def _keep_fresh(self) -> None:
+    def _run_schedule(self) -> None:
         while self._is_running:
             try:
                 wait = self._refresh_next()

@@ -14,7 +14,7 @@ from backtrail.bookmarks.interface import (
     Part,
 )
 from backtrail.bookmarks.refreshing import Refresher
-from backtrail.bookmarks.store import Store, tidy_name
+from backtrail.bookmarks.store import BookmarkStore, tidy_name
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Core
 from backtrail.errors import NotArchivedError, UsageError
@@ -34,7 +34,7 @@ class Bookmarks(BookmarksInterface):
         self._core = core
         self._catalog = core.archive.catalog
         self._fetching = core.get(Fetching)
-        self._store = Store(core.settings)
+        self._store = BookmarkStore(core.settings)
         self.refresher = core.add(Refresher(self._store, self._fetching, self.digests))
         self._finder: Finder | None = None
         core.add(BookmarkForgetting(core, self._store, self._drop_finder))
@@ -74,19 +74,19 @@ class Bookmarks(BookmarksInterface):
         return self._fetching.fetch_page(url)
 
     def visit_for(self, bookmark: Bookmark, url: str) -> Visit:
-        """The latest, or one that is fetched as the bookmark's part needs it."""
+        """The page's latest visit. Without one, fetch it, in a browser if the part needs that."""
         try:
             return self.visit(url)
         except NotArchivedError:
             return self._fetching.fetch_page(url, browser=self.digests().needs_browser(bookmark))
 
     def add(self, name: str, visit: Visit, selector: str) -> Part:
-        from backtrail.bookmarks.corrections import adding
+        from backtrail.bookmarks.corrections import revision_for_example
 
         name, earlier = tidy_name(name), []
         with suppress(NotArchivedError):
             earlier = self.named(name).examples
-        revision = adding(self.finder, earlier, visit, selector)
+        revision = revision_for_example(self.finder, earlier, visit, selector)
         with self._core.eraser.lock, self._store.transaction():
             bookmark = self._store.named_or_new(name)
             self._revise(bookmark, visit, revision)
@@ -94,10 +94,10 @@ class Bookmarks(BookmarksInterface):
         return self.get(name, visit)
 
     def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
-        from backtrail.bookmarks.corrections import correcting
+        from backtrail.bookmarks.corrections import revision_for_correction
 
         bookmark = self.named(name)
-        revision = correcting(self.finder, bookmark, visit, selector)
+        revision = revision_for_correction(self.finder, bookmark, visit, selector)
         with self._core.eraser.lock, self._store.transaction():
             self._revise(bookmark, visit, revision)
         return self.get(name, visit)
@@ -131,7 +131,7 @@ class Bookmarks(BookmarksInterface):
         bookmark = self.named(name)
         visit = self.visit_for(bookmark, url)
         with self._core.eraser.lock:
-            self._store.follow(bookmark, url, self._unforgotten(visit).url)
+            self._store.follow(bookmark, url, self._require_archived(visit).url)
         return self.get(name, visit)
 
     def unfollow(self, name: str, url: str) -> None:
@@ -156,24 +156,24 @@ class Bookmarks(BookmarksInterface):
         return [self.digests().entry(bookmark, site) for site in bookmark.sites]
 
     def export(self) -> str:
-        from backtrail.bookmarks.transfer import exported
+        from backtrail.bookmarks.export_file import exported
 
         return exported(self._store)
 
     def import_(self, data: bytes) -> list[str]:
-        from backtrail.bookmarks.transfer import merge
+        from backtrail.bookmarks.export_file import merge
 
         with self._core.eraser.lock:
             return merge(data, self._store, self._core.exclusions)
 
     def _revise(self, bookmark: Bookmark, visit: Visit, revision: "Revision") -> None:
-        self._unforgotten(visit)
+        self._require_archived(visit)
         for example in revision.overruled:
             self._store.remove_example(example)
         for example, features in revision.added:
             self._store.add_example(bookmark, example, features)
 
-    def _unforgotten(self, visit: Visit) -> Visit:
+    def _require_archived(self, visit: Visit) -> Visit:
         if self._catalog.visit(visit.id) is None:
             raise NotArchivedError("This visit has been forgotten meanwhile.")
         return visit

@@ -13,7 +13,7 @@ from backtrail.store.database import Database
 MAX_NAME_LENGTH = 100
 
 
-class Store:
+class BookmarkStore:
     def __init__(self, settings: Database) -> None:
         self._settings = settings
         self.transaction = settings.transaction
@@ -87,7 +87,7 @@ class Store:
         self._settings.execute("DELETE FROM bookmarks WHERE id = ?", [bookmark.id])
 
     def add_example(self, bookmark: Bookmark, example: Example, features: ExampleFeatures) -> None:
-        """The example gets an id of its own, whatever it had."""
+        """Insert an example, under a new id."""
         origin = example.visit, example.url, example.time.isoformat()
         self._settings.execute(
             "INSERT INTO bookmark_examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
@@ -95,7 +95,7 @@ class Store:
         )
 
     def features(self, example: Example) -> ExampleFeatures | None:
-        """None if the example has gone meanwhile."""
+        """What was learned from an example; None if it has been removed."""
         sql = "SELECT sketch FROM bookmark_examples WHERE id = ?"
         stored = self._settings.value(sql, [example.id])
         return ExampleFeatures.from_json(stored) if stored else None
@@ -121,7 +121,7 @@ class Store:
         self._settings.execute(sql, [bookmark.id, site.url])
 
     def note_refresh(self, url: str, time: datetime, reached: str | None, problem: str) -> None:
-        """For every bookmark that follows the page."""
+        """Record a refresh's outcome, for every bookmark that follows the page."""
         self._settings.execute(
             """UPDATE bookmark_sites SET tried = ?, problem = ?, reached = coalesce(?, reached)
                WHERE page = ?""",

@@ -11,20 +11,23 @@ import msgspec
 
 from backtrail.bookmarks.interface import Bookmark, Example
 from backtrail.bookmarks.method.example_features import ExampleFeatures
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.core import Core
 from backtrail.ingest.replica import Replica
 from backtrail.page.urls import page_key
 
 
 class BookmarkReplica(Replica):
-    """A bookmark goes by its name. Each value has that too, so that an edit outlasts a deletion."""
+    """Keys items by their bookmark's name.
+
+    Each value has the name too, so that an edit can outlast the bookmark's deletion.
+    """
 
     name = "bookmarks"
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._store = Store(core.settings)
+        self._store = BookmarkStore(core.settings)
 
     def items(self) -> dict[str, Any]:
         with self._store.transaction():
@@ -67,7 +70,7 @@ class BookmarkReplica(Replica):
         return {key: value | {"name": bookmark.name} for key, value in items.items()}
 
     def _rename_or_delete(self, bookmark: Bookmark, new: Mapping[str, dict[str, Any]]) -> None:
-        """One that has the same parts under a new name keeps its feed and schedule."""
+        """Rename it if a new bookmark has the same parts, which keeps its feed and schedule."""
         parts = _parts(self._items_of(bookmark))
         taken = {each.name.casefold() for each in self._store.all()}
         for folded, items in new.items():

@@ -6,7 +6,6 @@ from urllib.parse import SplitResult, urlsplit
 
 import wassima
 
-from backtrail.errors import BacktrailError
 from backtrail.page.hosts import is_loopback
 
 
@@ -33,9 +32,3 @@ class SystemProxies:
         if proxy.port == self._own_port if is_local else self._loopback_only:
             return None
         return proxy
-
-
-def require_http(proxy: SplitResult) -> SplitResult:
-    if proxy.scheme not in ("http", "https"):
-        raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
-    return proxy

@@ -11,8 +11,8 @@ from backtrail.export.interface import PAGE_SUFFIXES, ArchiveReport, ExportInter
 from backtrail.replay.interface import LibraryInterface
 from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
-from backtrail.ui.choosing import typed_selection
 from backtrail.ui.options import AsJson, At, Query, Since, Site, Until, Url, home_of, moment, opened
+from backtrail.ui.selections import typed_selection
 from backtrail.ui.terminal import say, say_json, warn
 
 commands = typer.Typer()

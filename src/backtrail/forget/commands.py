@@ -9,9 +9,9 @@ import typer
 from backtrail.errors import UsageError
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, ThinningInterface
 from backtrail.ui.amounts import counted, format_size, parse_size
-from backtrail.ui.choosing import typed_selection
 from backtrail.ui.feature import Session
 from backtrail.ui.options import AsJson, Query, Since, Site, Until, Url, Yes, opened
+from backtrail.ui.selections import typed_selection
 from backtrail.ui.terminal import confirm, progress_bars, say, say_json, warn
 from backtrail.ui.times import iso
 

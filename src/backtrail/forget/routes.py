@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from backtrail.errors import NotArchivedError
 from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
-from backtrail.ui.choosing import typed_selection
 from backtrail.ui.frame import Frame, local_path
+from backtrail.ui.selections import typed_selection
 
 ERASED = "Erased. Your browser’s own history and cache, and any backups, still have these pages."
 

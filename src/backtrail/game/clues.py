@@ -11,7 +11,7 @@ _CROPS_TRIED = 6
 
 
 class Level(StrEnum):
-    """Easiest first."""
+    """The kinds of clue, easiest first."""
 
     PASSAGE = "passage"
     SCREENSHOT = "screenshot"

@@ -35,7 +35,7 @@ class LogForgetting(Forgetter):
         self._log.erase([*plan.keys.get("rounds", ()), *self._log.touched_by(erasure)])
 
     def _selected(self, selection: Selection) -> set[int]:
-        """With a query from the selection's period that has its words and names its place."""
+        """The rounds with a query in the selection's period that has its words and place."""
         if selection.visits is not None:
             return set()
         phrases = parse_query(selection.query or "").wanted
@@ -51,7 +51,7 @@ class LogForgetting(Forgetter):
         }
 
     def _quoting(self, erasure: Erasure) -> set[int]:
-        """With a query that names a forgotten place, or has a word that only these pages have."""
+        """The rounds with a query that names a forgotten place, or a word found only there."""
         queries = self._log.queries() if erasure.visits else []
         if not queries:
             return set()
@@ -60,7 +60,7 @@ class LogForgetting(Forgetter):
         places = {*erasure.hosts, *(page for page in erasure.pages if "/" in page.rstrip("/"))}
 
         @cache
-        def is_telling(phrase: str) -> bool:
+        def is_only_in_forgotten(phrase: str) -> bool:
             if not words.issuperset(phrase.split()):
                 return False
             try:
@@ -72,7 +72,8 @@ class LogForgetting(Forgetter):
         return {
             round_id
             for round_id, text, _ in queries
-            if any(map(spaced(text).__contains__, names)) or any(map(is_telling, _phrases(text)))
+            if any(map(spaced(text).__contains__, names))
+            or any(map(is_only_in_forgotten, _phrases(text)))
         }
 
     def _words_of(self, visits: set[str]) -> set[str]:
@@ -88,6 +89,6 @@ class LogForgetting(Forgetter):
 
 
 def _phrases(query: str) -> list[str]:
-    """Its words; in scripts where a word is one character, also the runs that it was typed in."""
+    """A query's words and, in scripts without spaces, the runs that it was typed in."""
     runs = (" ".join(words_of(run)) for run in query.split() if has_unspaced(run))
     return [*words_of(query), *runs]

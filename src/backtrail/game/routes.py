@@ -81,7 +81,7 @@ def give_up(frame: Frame, round_id: RoundId) -> Response:
 
 @router.post("/rounds/{round_id}/clicks", status_code=204)
 def click_in_round(frame: Frame, round_id: RoundId, visit: Text) -> None:
-    frame.get(Game).log.note_click(round_id, frame.visit(visit).id)
+    frame.get(Game).log.log_click(round_id, frame.visit(visit).id)
 
 
 @router.post("/clicks", status_code=204)

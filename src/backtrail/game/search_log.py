@@ -14,7 +14,7 @@ from backtrail.store.sql import IN_LIST, listed
 
 REAL = "real"
 
-_ONE_HUNT_SECONDS = 300
+_ROUND_GAP_SECONDS = 300
 _LONGEST_QUERY = 1000
 
 
@@ -53,38 +53,41 @@ class SearchLog(SearchLogInterface):
         sql = "UPDATE rounds SET outcome = ? WHERE id = ? AND outcome = ''"
         self._settings.execute(sql, [outcome, round_id])
 
-    def note_query(self, round_id: int, query: str, results: Sequence[Result]) -> None:
+    def log_query(self, round_id: int, query: str, results: Sequence[Result]) -> None:
         shown = json.dumps([result.visit_id for result in results])
         self._settings.execute(
             "INSERT INTO queries (round, text, time, shown) VALUES (?, ?, ?, ?)",
             [round_id, query.strip()[:_LONGEST_QUERY], time.time(), shown],
         )
 
-    def note_click(self, round_id: int, visit: str) -> None:
+    def log_click(self, round_id: int, visit: str) -> None:
         sql = (
             "INSERT INTO clicks SELECT id, ? FROM queries WHERE round = ? ORDER BY id DESC LIMIT 1"
         )
         self._settings.execute(sql, [visit, round_id])
 
-    def note_real_search(self, query: str, results: Sequence[Result]) -> int | None:
-        """Queries in quick succession are one round, whose id this returns, until a click."""
+    def log_real_search(self, query: str, results: Sequence[Result]) -> int | None:
+        """Log a search, if the user opted in, and return its round.
+
+        Queries in quick succession are one round, until a result is opened.
+        """
         if not (query.strip() and self.keeps_real_searches()):
             return None
         with self._settings.transaction():
             latest = self._settings.rows(
                 """SELECT round, text, outcome FROM queries JOIN rounds ON rounds.id = round
                    WHERE kind = ? AND time > ? ORDER BY queries.id DESC LIMIT 1""",
-                [REAL, time.time() - _ONE_HUNT_SECONDS],
+                [REAL, time.time() - _ROUND_GAP_SECONDS],
             )
             search_id, last_query, outcome = latest[0] if latest else (0, "", "")
             if last_query != query.strip():
                 search_id = self.begin(REAL) if outcome or not search_id else search_id
-                self.note_query(search_id, query, results)
+                self.log_query(search_id, query, results)
             return int(search_id)
 
-    def note_real_click(self, search_id: int, visit: str, url: str) -> None:
-        """The last page opened is taken for the one that was sought."""
-        self.note_click(search_id, visit)
+    def log_real_click(self, search_id: int, visit: str, url: str) -> None:
+        """Log an opened result. The last one counts as the page that was sought."""
+        self.log_click(search_id, visit)
         sql = "UPDATE rounds SET visit = ?, url = ?, outcome = 'found' WHERE id = ?"
         self._settings.execute(sql, [visit, url, search_id])
 
@@ -111,12 +114,12 @@ class SearchLog(SearchLogInterface):
         self._settings.scrub()
 
     def queries(self) -> list[tuple[int, str, datetime]]:
-        """Each with its round and its time."""
+        """Every query, with its round and its time."""
         rows = self._settings.rows("SELECT round, text, time FROM queries")
         return [(key, text, datetime.fromtimestamp(when, UTC)) for key, text, when in rows]
 
     def touched_by(self, erasure: Erasure) -> list[int]:
-        """A query that led to a page may well hold its words, so its whole round goes too."""
+        """The rounds that sought, listed or opened an erased visit."""
         return self._settings.column(
             f"""SELECT id FROM rounds WHERE visit {IN_LIST}
                 UNION SELECT round FROM queries, json_each(shown) AS listed

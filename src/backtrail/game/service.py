@@ -24,7 +24,7 @@ class Game(SearchHook):
         self._core = core
         self._archive = core.archive
         self._searcher = core.get(Searcher)
-        self._no_forgetting = core.eraser.lock  # so that no forgotten address is logged
+        self._eraser_lock = core.eraser.lock  # so that no forgotten address is logged
         self.log = log
 
     @property
@@ -32,11 +32,11 @@ class Game(SearchHook):
         return self.log.keeps_real_searches()
 
     def on_search(self, query: str, results: Sequence[Result]) -> None:
-        self.log.note_real_search(query, results)
+        self.log.log_real_search(query, results)
 
     def start(self, level: Level, days_ago: int) -> int:
-        """A round on a page read about that long ago; with 0, at any time."""
-        with self._no_forgetting:
+        """Begin a round on a page read about `days_ago`, or with 0 at any time."""
+        with self._eraser_lock:
             candidates = self._candidates(days_ago)
             for visit in random.sample(candidates, len(candidates)):
                 if self._clue(level, visit.id, seed=0):
@@ -65,7 +65,7 @@ class Game(SearchHook):
             raise UsageError("Type some words to search for.")
         if not found.outcome:
             results = self.top(query)
-            self.log.note_query(round_id, query, results)
+            self.log.log_query(round_id, query, results)
             if self.rank(found, results):
                 self.log.end(round_id, "found")
 
@@ -77,11 +77,11 @@ class Game(SearchHook):
         return next((n for n, each in enumerate(results, 1) if page_key(each.url) == page), None)
 
     def opened_from_search(self, query: str, visit_id: str) -> None:
-        with self._no_forgetting:
+        with self._eraser_lock:
             visit = self._archive.catalog.visit(visit_id)
             results = self._searcher.find(query).results
-            if visit and (search_id := self.log.note_real_search(query, results)):
-                self.log.note_real_click(search_id, visit.id, visit.url)
+            if visit and (search_id := self.log.log_real_search(query, results)):
+                self.log.log_real_click(search_id, visit.id, visit.url)
 
     def _candidates(self, days_ago: int) -> list[Visit]:
         now, age = datetime.now(UTC), timedelta(days=days_ago)
@@ -91,7 +91,7 @@ class Game(SearchHook):
         return self._archive.catalog.visits(lists.sample(since, until, hidden, _CANDIDATES))
 
     def _clue(self, level: Level, visit_id: str, seed: int) -> str | bytes:
-        """Empty if the visit cannot give one."""
+        """A passage or picture of a visit; empty if it has none."""
         versions, chance = self._archive.versions, random.Random(seed)
         version = versions.version_of(visit_id) or ""
         if level is Level.PASSAGE:

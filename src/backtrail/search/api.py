@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from backtrail.search.interface import Sort
 from backtrail.search.service import Searcher
 from backtrail.ui.api import api_router
-from backtrail.ui.choosing import typed_selection
 from backtrail.ui.frame import Frame
+from backtrail.ui.selections import typed_selection
 
 MAX_LIMIT = 1000
 MAX_OFFSET = 1_000_000

@@ -12,8 +12,8 @@ from backtrail.errors import UsageError
 from backtrail.search.interface import Sort
 from backtrail.search.results import Results
 from backtrail.search.service import Searcher, SearchHook
-from backtrail.ui.choosing import typed_selection
 from backtrail.ui.frame import Frame, PageNumber, own_origin
+from backtrail.ui.selections import typed_selection
 
 _PAGE_SIZES = {"": 10, "grid": 24}
 

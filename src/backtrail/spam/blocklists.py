@@ -79,7 +79,7 @@ def _entries(text: str) -> Iterator[tuple[bool, list[str]]]:
 
 
 def _cells(line: str) -> list[str]:
-    """A quoted cell is only looked at if it is one word, so its separators can go."""
+    """Split a line into cells. Only a cell of one word matters, so quoted separators can go."""
     line = _QUOTED.sub(lambda quoted: re.sub(r"[,;\s]+", " ", quoted[0]), line)
     return [cell.strip(_QUOTES) for cell in _BETWEEN_CELLS.split(line)]
 

@@ -13,8 +13,8 @@ from sklearn.naive_bayes import BernoulliNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from backtrail.spam.feature_table import Floats, Table
 from backtrail.spam.models import Linear, Radial, Scorer, Tree
-from backtrail.spam.selection import Floats, Table
 
 _CENTRES_PER_CLASS = 8
 _MAX_DEPTH = 40

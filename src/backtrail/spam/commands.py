@@ -63,7 +63,7 @@ def evaluate(
 
     samples = read_samples(file)
     from backtrail.spam import evaluation  # only now, for it takes a second
-    from backtrail.spam.selection import Table
+    from backtrail.spam.feature_table import Table
 
     table = Table.of(samples)
     classifiers, top = evaluation.evaluate(table, features), evaluation.top_features(table)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from backtrail.errors import BacktrailError
 from backtrail.spam.classifiers import CLASSIFIERS
-from backtrail.spam.selection import Floats, Table
+from backtrail.spam.feature_table import Floats, Table
 from backtrail.store.digests import short_hash
 
 FALSE_POSITIVES = 0.004
@@ -79,7 +79,7 @@ def cross_validate(table: Table, features: int = FEATURES) -> dict[str, Floats]:
 
 
 def folds_of(table: Table) -> NDArray[np.int_]:
-    """Hosts are shuffled and dealt out, so that every fold has its share of both classes."""
+    """Deal the hosts out to folds, so that each fold has its share of both classes."""
     spam, legitimate = set(table.hosts[table.labels]), set(table.hosts[~table.labels])
     kinds = spam - legitimate, spam & legitimate, legitimate - spam
     if min(len(spam), len(legitimate)) < 2:
@@ -114,5 +114,5 @@ def performance(name: str, scores: Floats, labels: NDArray[np.bool_]) -> Perform
 
 
 def threshold_for(legitimate: Sequence[float], mistakes: int) -> float:
-    """The lowest that at most so many of these scores are above."""
+    """The lowest threshold that at most `mistakes` legitimate scores exceed."""
     return sorted(legitimate, reverse=True)[mistakes]

@@ -22,7 +22,7 @@ class Findings:
         self._database = core.open_derived("spam", FINDINGS, inspect_all)
 
     def all(self) -> dict[str, Finding]:
-        """By visit. Those against which there is nothing are left out."""
+        """The findings by visit. Visits without any are left out."""
         rows = self._database.rows("SELECT * FROM findings")
         return {key: Finding(evidence, bool(is_flagged)) for key, evidence, is_flagged in rows}
 

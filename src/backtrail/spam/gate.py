@@ -65,7 +65,7 @@ class SpamGate(Gate):
         return next((name for name in _with_parents(host) if name in self.marks), None)
 
     def suspects(self, ip: str, headers: Headers) -> bool:
-        """The model is tested on web pages alone, so it has no say about other documents."""
+        """Whether the model takes an HTML response for spam. It judges no other type."""
         is_html = headers.get("content-type").lower().startswith(HTML_TYPES)
         return is_html and self.model is not None and self.model.suspects(ip, headers)
 
@@ -76,7 +76,7 @@ def marked_name(host: str) -> str:
 
 
 def _with_parents(host: str) -> Iterator[str]:
-    """Up to the registrable domain: `github.io` on a list says nothing of its tenants."""
+    """A host and its parents, up to its registrable domain, so never `github.io`."""
     site = site_of(host)
     yield host
     while len(host) > len(site):

@@ -28,7 +28,7 @@ _BATCH = 200
 _SUSPECT_WEIGHT = 0.3
 
 
-class Inspection(Stage, Enricher, SiteHider):
+class InspectionStage(Stage, Enricher, SiteHider):
     name = TASK
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
@@ -81,14 +81,14 @@ class Inspection(Stage, Enricher, SiteHider):
         self.findings.remove(visit_ids)
 
     def enrichments(self, visits: Sequence[Visit]) -> dict[str, Enrichment]:
-        """A flag alone ranks nothing down: its model may be unproven."""
+        """Label known spam, and rank down pages with evidence. A model's flag does neither."""
         gate, enrichments = self._gate(), {}
-        accused = self.findings.with_evidence([visit.id for visit in visits])
+        with_evidence = self.findings.with_evidence([visit.id for visit in visits])
         for visit in visits:
             label = gate.label(host_of(visit.url))
             if label and label.is_spam:
                 enrichments[visit.id] = Enrichment(labels=[SPAM_LABEL])
-            elif not label and visit.id in accused:
+            elif not label and visit.id in with_evidence:
                 enrichments[visit.id] = Enrichment(weight=_SUSPECT_WEIGHT)
         return enrichments
 

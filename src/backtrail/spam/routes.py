@@ -35,7 +35,7 @@ def mark(
     url: Field = "",
     spam: Annotated[bool, Form()] = True,
 ) -> Response:
-    """Any page can post `visit` here, as often as it likes, and is led back to."""
+    """Mark the sites of `url` or of each `visit`, and lead back to the page that asked."""
     urls = [each.url for each in frame.core.archive.catalog.visits(visit or ())]
     if visit and not urls:
         raise NotArchivedError("This visit is not in the archive. It may have been forgotten.")

@@ -34,7 +34,10 @@ class Sample:
 
     @classmethod
     def of(cls, head: Exchange, is_spam: bool, *, is_own: bool = False) -> "Sample":
-        """Redacted as the archive's are, or a model would take any cookie for a sign of spam."""
+        """A sample from a response's head, redacted as the archive's are.
+
+        Otherwise a model would take any cookie for a sign of spam.
+        """
         headers = redact(replace(head, body=b"")).response_headers
         return cls(host_of(head.url), head.ip, headers, is_spam, is_own)
 

@@ -16,12 +16,12 @@ from backtrail.progress import OnProgress, unwatched
 from backtrail.spam.blocklists import read_blocklist
 from backtrail.spam.findings import Findings
 from backtrail.spam.gate import SpamGate, marked_name
-from backtrail.spam.inspection import Inspection
+from backtrail.spam.inspection import InspectionStage
 from backtrail.spam.interface import BlockedSite, Overview, SpamInterface
-from backtrail.spam.learning import Learning
 from backtrail.spam.models import ModelStats
 from backtrail.spam.samples import read_samples, read_text
-from backtrail.spam.store import Store
+from backtrail.spam.store import SpamStore
+from backtrail.spam.training_stage import TrainingStage
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.exchange import Exchange, Headers, Source
@@ -40,16 +40,16 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._store = Store(core.settings)
+        self._store = SpamStore(core.settings)
         self._lock = threading.RLock()
         self._gate: SpamGate | None = None  # most commands never need it
         self._subscribers: list[Callable[[SpamGate], None]] = []
         findings = Findings(core)
-        self._learning = Learning(core, self._store, findings, self._lock, self._reload)
+        self._training = TrainingStage(core, self._store, findings, self._lock, self._reload)
         self._inspection = core.add(
-            Inspection(core, findings, self.gate, self._learning.notice_browsing)
+            InspectionStage(core, findings, self.gate, self._training.retrain_if_due)
         )
-        core.add(self._learning)
+        core.add(self._training)
 
     def gate(self) -> SpamGate:
         if (gate := self._gate) is None:
@@ -81,11 +81,11 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return next(iter(self.mark_all([url], is_spam)))
 
     def mark_all(self, urls: Collection[str], is_spam: bool) -> dict[str, bool | None]:
-        """Returns the names that the marks go by, each with the mark that it had before."""
+        """Mark sites. Returns each marked name with the mark that it had before."""
         return self.set_marks(dict.fromkeys(map(self._markable_name, urls), is_spam))
 
     def set_marks(self, marks: Mapping[str, bool | None]) -> dict[str, bool | None]:
-        """None takes a mark away. Returns what undoes the change."""
+        """Set marks, or with None remove them. Returns the marks that would undo this."""
         with self._changing():
             before = {name: self.gate().marks.get(name) for name in marks}
             for name, is_spam in marks.items():
@@ -121,7 +121,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
                 raise BacktrailError(f"No blocklist or labelled file is named {_printable(name)}.")
 
     def learn(self, on_progress: OnProgress = unwatched) -> ModelStats | None:
-        self._core.pipeline.drain(self._learning.name, on_progress)
+        self._core.pipeline.drain(self._training.name, on_progress)
         with self._lock:
             return model.standing if (model := self.gate().model) else None
 
@@ -155,7 +155,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
             before = self.gate()
             with self._core.settings.transaction():
                 yield
-                self._learning.expire()
+                self._training.mark_stale()
             after = self._reload()
         self._inspection.relabel(before, after)
 
@@ -166,8 +166,10 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return gate
 
     def log_refusal(self, head: Exchange, reason: str) -> None:
-        """Only its head was taken, so it is archived as a HEAD, which is no visit. That way the
-        rules, redaction and forgetting apply to it as to everything else."""
+        """Archive a refused response's head as a HEAD exchange, which is no visit.
+
+        That way the rules, redaction and forgetting apply to it as to everything else.
+        """
         if not (capture := self._core.intake.record(replace(head, method="HEAD")).capture):
             return
         host, length = host_of(head.url), head.response_headers.get("content-length")
@@ -176,11 +178,11 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
             if not self._core.archive.catalog.capture(capture.id):
                 return  # forgotten already
             if self.gate().label(host) and not self._store.has_blocked(host):
-                self._learning.expire()
+                self._training.mark_stale()
             self._store.log_block(capture.id, host, reason, int(length) if is_size else 0)
 
     def _markable_name(self, url: str) -> str:
-        """A public suffix is no site, unless it has served a page itself, as a few do."""
+        """The name to mark for an address. Refuses a public suffix that has served no page."""
         name = _name_of(url)
         if is_public_suffix(name) and not (
             self._store.has_blocked(name) or self._core.archive.visit_lists.on_hosts([name])
@@ -195,7 +197,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return {host for host in known if is_within(host, site)}
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        hosts, marks = self._orphans(erasure)
+        hosts, marks = self._hosts_and_marks_lost(erasure)
         # A site can have a mark or training rows, and yet no page in the archive.
         for named in map(self._named_by, request.selections):
             hosts, marks = hosts | named, marks | (named & self.gate().marks.keys())
@@ -214,7 +216,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
                 self._store.unmark(plan.keys.get("marks", []))
                 self._store.erase(erasure.captures, hosts)
 
-    def _orphans(self, erasure: Erasure) -> tuple[set[str], set[str]]:
+    def _hosts_and_marks_lost(self, erasure: Erasure) -> tuple[set[str], set[str]]:
         """The hosts of which nothing will remain, and the marks that cover no other."""
         hosts = {*erasure.hosts, *self._store.blocked_hosts(erasure.captures, among=True)}
         if not hosts:
@@ -227,7 +229,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
 
 
 def _name_of(url: str) -> str:
-    """A mark covers subdomains anyway, so `*.example.com` is `example.com`, as in a blocklist."""
+    """The name that a mark on this address goes by. `*.example.com` is `example.com`."""
     typed = host_of(typed_url(url))
     host = typed.removeprefix("*.").removeprefix(".")
     if "*" in host or (host != typed and site_of(f"a.{host}") != site_of(host)):

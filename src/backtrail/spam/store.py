@@ -27,7 +27,7 @@ class HostBlocks(NamedTuple):
     size: int
 
 
-class Store:
+class SpamStore:
     def __init__(self, settings: Database) -> None:
         self._settings = settings
 
@@ -61,7 +61,7 @@ class Store:
         )
 
     def samples(self) -> list[Sample]:
-        """Newest first."""
+        """The training rows, newest first."""
         sql = f"SELECT * FROM {_DISTINCT_SAMPLES} ORDER BY newest DESC"
         return [
             Sample(host, ip, Headers(map(tuple, json.loads(headers))), bool(spam))
@@ -82,7 +82,7 @@ class Store:
         self._settings.execute(sql, [capture_id, host, reason, size])
 
     def blocks(self) -> list[HostBlocks]:
-        """Latest first."""
+        """The blocked pages by host, latest first."""
         rows = self._settings.rows(
             """SELECT host, capture, reason, count(*), sum(size), max(rowid) AS last
                FROM spam_blocks GROUP BY host ORDER BY last DESC"""
@@ -105,7 +105,7 @@ class Store:
         return int(self._settings.value(sql, [listed(hosts)]))
 
     def erase(self, capture_ids: Collection[str], hosts: Collection[str]) -> None:
-        """The model goes too, since its features quote headers."""
+        """Delete blocks and training rows, and the model, whose features quote headers."""
         self._delete("spam_blocks", "capture", capture_ids)
         self._delete("spam_samples", "host", hosts)
         self._settings.execute("UPDATE spam_model SET model = NULL, is_stale = 1")
@@ -120,7 +120,7 @@ class Store:
         micros: int | None = self._settings.value("SELECT trained FROM spam_model")
         return micros
 
-    def expire_model(self) -> None:
+    def mark_model_stale(self) -> None:
         self._settings.execute(
             "INSERT INTO spam_model VALUES (1, NULL, 0, 1) ON CONFLICT DO UPDATE SET is_stale = 1"
         )

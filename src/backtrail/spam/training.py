@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 from backtrail.page.urls import site_of
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evaluation import FALSE_POSITIVES, FEATURES, cross_validate, threshold_for
+from backtrail.spam.feature_table import Floats, Table
 from backtrail.spam.features import features_of
 from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample, is_enough
-from backtrail.spam.selection import Floats, Table
 from backtrail.store.digests import short_hash
 
 _CONFIDENCE = 0.95
@@ -29,13 +29,13 @@ _LEARNT_FROM = 4  # one own site in so many; the others are held out
 
 
 def train(samples: Sequence[Sample]) -> Model | None:
-    """None while there is too little to learn from."""
+    """Train the best classifier, and set its threshold; None with too few samples."""
     own_sites = {site_of(sample.host) for sample in samples if sample.is_own}
     held_out = {site for site in own_sites if short_hash(site) % _LEARNT_FROM}
     if allowed_mistakes(len(held_out)) is None:
         held_out = set()
     # Marked spam on a site that is held out is still spam to learn from.
-    known = _thinned(s for s in samples if s.is_spam or site_of(s.host) not in held_out)
+    known = _subsampled(s for s in samples if s.is_spam or site_of(s.host) not in held_out)
     if not is_enough(known):
         return None
 
@@ -77,8 +77,8 @@ def allowed_mistakes(trials: int) -> int | None:
     return max((n for n in counts if upper_bound(n, trials) <= FALSE_POSITIVES), default=None)
 
 
-def _thinned(samples: Iterable[Sample]) -> list[Sample]:
-    """Bounds the work. The earlier samples stay."""
+def _subsampled(samples: Iterable[Sample]) -> list[Sample]:
+    """At most as many samples as training can take, the earlier ones first."""
     by_host: defaultdict[tuple[bool, str], int] = defaultdict(int)
     kept: dict[bool, list[Sample]] = {True: [], False: []}
     for sample in samples:
@@ -89,7 +89,7 @@ def _thinned(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _flagging_threshold(samples: list[Sample], scores: Floats) -> float:
-    """Others' legitimate sites must not hide that a model is wrong about the user's."""
+    """The score above which a page is flagged, set by the user's own sites too."""
     legitimate = [
         pair for pair in zip(samples, scores.tolist(), strict=True) if not pair[0].is_spam
     ]
@@ -99,7 +99,7 @@ def _flagging_threshold(samples: list[Sample], scores: Floats) -> float:
 
 
 def _worst_by_site(scored: Iterable[tuple[Sample, float]]) -> list[float]:
-    """The hosts of one site share their servers, so they are one trial, failed by any page."""
+    """Each site's highest score. Its hosts share their servers, so they count as one trial."""
     worst: dict[str, float] = {}
     for sample, score in scored:
         site = site_of(sample.host)

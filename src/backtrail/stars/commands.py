@@ -55,7 +55,10 @@ def unstar(
     with opened(context) as backtrail:
         service = backtrail.get(StarsInterface)
         if tag or note or quote:
-            heading, shown = "Left:", service.take_off(address, time, tag or [], quote or [], note)
+            heading, shown = (
+                "Left:",
+                service.remove_parts(address, time, tag or [], quote or [], note),
+            )
         else:
             shown = service.unstar(address, time)
             heading = f"Removed {counted(len(shown), 'star')}:"

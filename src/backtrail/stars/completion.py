@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborNode
 
-from backtrail.capture.fetcher.failures import FetchError, SkippedError, TooLargeError
+from backtrail.capture.fetcher.errors import FetchError, SkippedError, TooLargeError
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Core
 from backtrail.errors import NotArchivedError
@@ -48,7 +48,7 @@ class Completer(CompletionInterface):
         return self.complete_visit(self._library.visit(url, at), on_progress)
 
     def complete_visit(self, visit: Visit, on_progress: OnProgress = unwatched) -> Completion:
-        """Asking again fetches only what is still missing."""
+        """Fetch what a visit and its further parts still lack."""
         if visit.source is Source.HISTORY:
             raise NotArchivedError("This visit has no copy. `backtrail add` fetches one.")
         done, seen = Completion(), {visit.page}
@@ -94,7 +94,7 @@ class Completer(CompletionInterface):
                 done.missed[url] = str(error)
 
     def _fetch_media(self, visit: Visit, request: "Request", on_progress: OnProgress) -> None:
-        """A large file comes in ranges, each stored as it arrives."""
+        """Fetch and store a file; a large one in ranges, each stored as it arrives."""
         try:
             self._store(visit, self._fetching.follow(request))
             return
@@ -154,13 +154,13 @@ class Completer(CompletionInterface):
         return part_holding(self._archive.database, found.id, -1) is not None
 
     def _is_public(self, visit: Visit) -> bool:
-        """A page from the internet must not have us fetch from the local network."""
+        """Whether a page came from the internet, and so must not lead to the local network."""
         host = host_of(visit.url)
         address = self._archive.read_stored(visit.id).ip or (
             "127.0.0.1" if is_loopback(host) else host
         )
         with suppress(ValueError):
-            return self._fetching.reach().is_public(str(ipaddress.ip_address(address)))
+            return self._fetching.network_config().is_public(str(ipaddress.ip_address(address)))
         return True
 
 

@@ -45,7 +45,7 @@ def star(frame: Frame, message: StarMessage) -> dict[str, object]:
     if message.action == "save":
         visit = (shown and stars.visit_of(shown)) or _visit(frame, url, message)
         tags, note, was = tidy_tags([message.tags]), tidy_text(message.note), tidy_text(message.was)
-        stars.rewrite(visit, tags, note, was)
+        stars.set_tags_and_note(visit, tags, note, was)
     elif message.action == "remove" and shown:
         stars.remove(shown.visit_id)
     if message.action != "show" or shown is None:

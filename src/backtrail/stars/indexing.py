@@ -10,7 +10,7 @@ _WEIGHT = 1.5  # enough to lead among pages that match about as well, and no fur
 
 
 class StarIndexing(Enricher):
-    """Only the starred visit carries a star's words, so they leave the index with it."""
+    """Gives starred visits their labels, notes and weight in the search index."""
 
     def __init__(self, stars: Stars) -> None:
         self._stars = stars

@@ -47,7 +47,7 @@ class StarsInterface(Interface, Protocol):
     def unstar(self, url: str, at: datetime | None = None) -> list[StarredVisit]:
         """Remove a page's stars, or the one nearest `at`. Returns them as they were."""
 
-    def take_off(
+    def remove_parts(
         self, url: str, at: datetime | None, tags: list[str], quotes: list[str], note: bool
     ) -> list[StarredVisit]:
         """Remove only these from the stars that `unstar` would remove. Returns what is left."""

@@ -16,7 +16,7 @@ _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def merged(old: Annotation, added: Annotation) -> Annotation:
-    """Adding the same again changes nothing."""
+    """Add one annotation to another. Adding the same again changes nothing."""
     highlights = {_identity(each.selector): each for each in old.highlights}
     passages = {key[0]: key for key in highlights}
     for each in map(_tidy_highlight, added.highlights):
@@ -36,7 +36,7 @@ def merged(old: Annotation, added: Annotation) -> Annotation:
 
 
 def tidy_tags(typed: Iterable[str]) -> tuple[str, ...]:
-    """Commas part tags. Of those that differ only in case, the first spelling stays."""
+    """Split tags at commas, and sort them. Of those that differ only in case, the first stays."""
     tags: dict[str, str] = {}
     for part in (part for text in typed for part in text.split(",")):
         if tag := " ".join(tidy_text(part, "A tag", MAX_TAG).split()).lstrip("# "):
@@ -71,5 +71,8 @@ def _tidy_highlight(highlight: Highlight) -> Highlight:
 
 
 def _identity(quote: TextQuote) -> tuple[str, str, str]:
-    """The reader, the replay and the live page agree on the nearest context at most."""
+    """What tells two highlights apart: the passage, and the nearest of its context.
+
+    The reader, the replay and the live page agree on no more than that.
+    """
     return folded(quote.exact), folded(quote.prefix)[-8:], folded(quote.suffix)[:8]

@@ -46,7 +46,7 @@ def listing(frame: Frame, tag: str = "", page: PageNumber = 1) -> Response:
 
 @router.get("/stars/{visit_id}")
 def editor(frame: Frame, visit_id: str) -> Response:
-    """With the highlights from every visit to the page, as this visit has them."""
+    """Show a star for editing, with the highlights from every visit to its page."""
     stars, visit = frame.get(Stars), frame.visit(visit_id)
     of_page, own, text = stars.stars(visit.url), stars.star_on(visit), stars.text_of(visit)
     if own is None and of_page:  # the page's tags and note are on another visit
@@ -79,11 +79,13 @@ def add(frame: Frame, visit_id: str) -> Response:
 
 @router.post("/stars/{visit_id}")
 def save(frame: Frame, visit_id: str, tags: Text = "", note: Text = "", was: Text = "") -> Response:
-    """`was` is the note that the form started from."""
+    """Save tags and note. `was` is the note that the form started from."""
     with about_field("tags"):
         tidied = tidy_tags([tags])
     with about_field("note"):
-        frame.get(Stars).rewrite(frame.visit(visit_id), tidied, tidy_text(note), tidy_text(was))
+        frame.get(Stars).set_tags_and_note(
+            frame.visit(visit_id), tidied, tidy_text(note), tidy_text(was)
+        )
     return frame.redirect(frame.came_from or f"/stars/{visit_id}", "Saved.")
 
 

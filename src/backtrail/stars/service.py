@@ -38,7 +38,7 @@ class Stars(StarsInterface, StarKeeper):
             text = self.text_of(visit)
             added = replace(added, highlights=tuple(_anchored(h, text) for h in added.highlights))
         self.annotate(visit, added)
-        return self.described(self._on(visit))[0]
+        return self.described(self._stars_on(visit))[0]
 
     def unstar(self, url: str, at: datetime | None = None) -> list[StarredVisit]:
         stars = self._chosen(url, at)
@@ -46,7 +46,7 @@ class Stars(StarsInterface, StarKeeper):
             self.remove(star.visit_id)
         return self.described(stars)
 
-    def take_off(
+    def remove_parts(
         self, url: str, at: datetime | None, tags: list[str], quotes: list[str], note: bool
     ) -> list[StarredVisit]:
         unwanted, passages = {tag.casefold() for tag in tidy_tags(tags)}, set(map(folded, quotes))
@@ -83,7 +83,7 @@ class Stars(StarsInterface, StarKeeper):
         self.store.remove([visit_id])
         self.reindex(visit_id)
 
-    def rewrite(self, visit: Visit, tags: tuple[str, ...], note: str, was: str) -> None:
+    def set_tags_and_note(self, visit: Visit, tags: tuple[str, ...], note: str, was: str) -> None:
         """Set the tags and the note. If the note no longer is what it `was`, both texts stay."""
 
         def rewritten(old: Annotation) -> Annotation:
@@ -111,7 +111,7 @@ class Stars(StarsInterface, StarKeeper):
         with self._archive.write_lock:
             if not self._archive.records.has(visit.id):
                 raise NotArchivedError("This visit is not in the archive.")
-            known = self._on(visit)
+            known = self._stars_on(visit)
             blank = Star(visit.id, visit.url, visit.time, time or now, now, Annotation())
             star = known[0] if known else blank
             annotation = change(star.annotation)
@@ -122,7 +122,7 @@ class Stars(StarsInterface, StarKeeper):
         return True
 
     def visit_of(self, star: Star) -> Visit | None:
-        """A snapshot that was starred may since have joined the response that it shows."""
+        """A star's visit. A starred snapshot may since have joined the response that it shows."""
         return visit_of(self._archive.catalog, star.visit_id)
 
     def is_starred(self, visit_id: str) -> bool:
@@ -131,7 +131,7 @@ class Stars(StarsInterface, StarKeeper):
         return bool(visit and self.stars(visit.url))
 
     def star_on(self, visit: Visit) -> Star | None:
-        return next(iter(self._on(visit)), None)
+        return next(iter(self._stars_on(visit)), None)
 
     def text_of(self, visit: Visit) -> PageText:
         return visit_text(self._archive, visit)
@@ -155,17 +155,17 @@ class Stars(StarsInterface, StarKeeper):
         ]
 
     def reindex(self, visit_id: str) -> None:
-        """The indexer asks by itself about a visit that it has yet to read."""
+        """Update search with a star. A visit that is not indexed yet gets it when it is."""
         visit = visit_of(self._archive.catalog, visit_id)
         if visit and self._archive.versions.version_of(visit.id):
             self._core.get(Indexer).enrich([visit.id])
 
-    def _on(self, visit: Visit) -> list[Star]:
+    def _stars_on(self, visit: Visit) -> list[Star]:
         snapshots = self._archive.catalog.events(visit.id, "snapshot")
         return self.store.of_visits([visit.id, *(each.id for each in snapshots)])
 
     def _visit(self, url: str, at: datetime | None) -> Visit:
-        """One with a copy if there is any, or else a line of history."""
+        """The page's nearest visit with a copy, or else its nearest line of history."""
         try:
             return self._library.visit(url, at)
         except NotArchivedError:
@@ -181,7 +181,7 @@ class Stars(StarsInterface, StarKeeper):
 
 
 def _anchored(highlight: Highlight, text: PageText) -> Highlight:
-    """As the page writes it, and with its surroundings."""
+    """The highlight as the page spells it, with its context. Raises if it is not there."""
     if not folded(highlight.selector.exact):
         raise UsageError("The quote is empty.")
     match = text.find(highlight.selector)

@@ -11,7 +11,7 @@ from backtrail.store.sql import IN_LIST, from_micros, listed, to_micros
 
 
 class StarStore:
-    """Every list has the last starred first."""
+    """The stars' tables. Every list has the last starred first."""
 
     def __init__(self, settings: Database) -> None:
         self._settings = settings

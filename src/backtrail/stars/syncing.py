@@ -17,7 +17,7 @@ from backtrail.stars.service import Stars
 
 
 class StarReplica(Replica):
-    """Each value names the visit too, so that an edit can outlast the removal of its star."""
+    """Syncs stars. Each value names its visit, so an edit can outlast the star's removal."""
 
     name = "stars"
 

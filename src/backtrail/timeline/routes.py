@@ -71,7 +71,7 @@ def timeline(
 
 
 def _site_filter(typed: str) -> SiteFilter:
-    """A site's name, or any address on it."""
+    """The filter for what was typed: a site's name, or any address on it."""
     if not typed.strip():
         return SiteFilter()
     url = typed_url(typed.strip().removeprefix("*."))

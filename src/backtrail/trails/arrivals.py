@@ -6,11 +6,11 @@ from datetime import timedelta
 from backtrail.page.urls import page_key, resource_key, root_of
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.trails.model import PAUSE
+from backtrail.trails.model import SESSION_GAP
 from backtrail.trails.tabs import TAB_LIFE, Tabs
 
 _REDIRECT_TIME = timedelta(minutes=1)
-_GLANCE = timedelta(seconds=10)
+_QUICK_RETURN = timedelta(seconds=10)
 _MAX_RETURNS = 20
 _MAX_REDIRECTS = 10
 _CANDIDATES = 5
@@ -18,6 +18,8 @@ _CANDIDATES = 5
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    """A visit, with all that the catalog tells of how it was reached."""
+
     visit: Visit
     pages: tuple[str, ...]  # what a link to it may name: it, and the addresses that redirected
     candidates: tuple[Visit, ...]  # where it may have come from, likeliest first
@@ -25,11 +27,11 @@ class Arrival:
     is_by_link: bool = False  # as far as the browser has said
     click: str = ""  # the ids of the extension's events
     readings: tuple[str, ...] = ()
-    longest_stay: float | None = None  # seconds, for when there are no readings
+    max_dwell: float | None = None  # seconds, for when there are no readings
 
 
 class Arrivals:
-    """Lasts for one batch, like its `Tabs`."""
+    """Works out arrivals. It caches what it reads, so make one for each batch."""
 
     def __init__(self, archive: Archive) -> None:
         self._catalog = archive.catalog
@@ -37,7 +39,7 @@ class Arrivals:
         self._tabs = Tabs(archive)
 
     def of(self, visit: Visit) -> Arrival | None:
-        """None if there is no earlier page that it can have come from."""
+        """A visit's arrival; None if it cannot have come from an earlier page."""
         capture, transition = (
             self._catalog.capture(visit.id),
             self._tabs.navigation(visit).transition,
@@ -69,21 +71,21 @@ class Arrivals:
             is_by_link=transition == "link",
             click=click,
             readings=self._readings(visit),
-            longest_stay=self._longest_stay(visit, candidates[0], is_watched=bool(click)),
+            max_dwell=self._max_dwell(visit, candidates[0], is_watched=bool(click)),
         )
 
     def affected_by(self, visit: Visit) -> list[str]:
         """The earlier visits whose time of reading this one changes, if it is a return."""
         if original := self._tabs.returned_to(visit):
             originals = [original]
-        elif not (originals := self._referrers.same_page(visit, PAUSE, 1)):
+        elif not (originals := self._referrers.same_page(visit, SESSION_GAP, 1)):
             return []
-        just_left = self._referrers.between(visit.time, visit.time - _GLANCE, 1)
+        just_left = self._referrers.between(visit.time, visit.time - _QUICK_RETURN, 1)
         return [each.id for each in (*originals, *just_left)]
 
     def followers(self, visit: Visit) -> list[str]:
         """The later visits whose Referer may mean this one."""
-        names = {root_of(visit.url): PAUSE, resource_key(visit.url): TAB_LIFE}
+        names = {root_of(visit.url): SESSION_GAP, resource_key(visit.url): TAB_LIFE}
         return [
             follower
             for name, life in names.items()
@@ -91,8 +93,10 @@ class Arrivals:
         ]
 
     def _readings(self, visit: Visit) -> tuple[str, ...]:
-        """With those of the times that its reader came back to it."""
-        later = self._referrers.between(visit.time, visit.time + PAUSE, _MAX_RETURNS, visit.page)
+        """The reading events of a visit, and of the returns to it."""
+        later = self._referrers.between(
+            visit.time, visit.time + SESSION_GAP, _MAX_RETURNS, visit.page
+        )
         stays = [visit]
         for each in later:
             if self._tabs.returned_to(each) in stays:
@@ -101,12 +105,15 @@ class Arrivals:
             event.id for each in stays for event in self._catalog.events(each.id, "reading")
         )
 
-    def _longest_stay(self, visit: Visit, source: Visit, *, is_watched: bool) -> float | None:
-        """The extension reports all but a glance. Without it, only a quick return shows one."""
+    def _max_dwell(self, visit: Visit, source: Visit, *, is_watched: bool) -> float | None:
+        """The most seconds that a visit with no reading events can have lasted, if known.
+
+        The extension reports all but a glance. Without it, only a quick return shows one.
+        """
         events = (self._catalog.events(visit.id, kind) for kind in ("navigation", "snapshot"))
         if is_watched or any(events):
             return 0.0
-        for following in self._referrers.between(visit.time, visit.time + _GLANCE, 1):
+        for following in self._referrers.between(visit.time, visit.time + _QUICK_RETURN, 1):
             if following.page == source.page:
                 return (following.time - visit.time).total_seconds()
         return None
@@ -138,7 +145,7 @@ class Arrivals:
         return named[:1] + recent if visit.url.startswith(referrer) else recent + named[:1]
 
     def _recent(self, visit: Visit, prefix: str) -> list[Visit]:
-        return self._referrers.earlier_under(prefix, visit, PAUSE, _CANDIDATES)
+        return self._referrers.earlier_under(prefix, visit, SESSION_GAP, _CANDIDATES)
 
 
 def _may_be_named(visit: Visit, referrer: str) -> bool:

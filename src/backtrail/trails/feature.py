@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 def _open(core: "Core") -> None:
     from backtrail.trails.interests import Interests
     from backtrail.trails.service import Trails
-    from backtrail.trails.stage import Tracing
+    from backtrail.trails.stage import TrailStage
     from backtrail.trails.steps import Steps
 
-    trace_all = partial(core.archive.tasks.add_every_visit, Tracing.name)
+    trace_all = partial(core.archive.tasks.add_every_visit, TrailStage.name)
     steps = Steps(core.open_derived("trails", STEPS, trace_all))
-    core.add(Tracing(core, steps))
+    core.add(TrailStage(core, steps))
     core.add(Trails(core, steps))
     core.add(Interests(core, steps))
 

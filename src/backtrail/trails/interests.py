@@ -15,7 +15,7 @@ from backtrail.store.digests import keyed_digest
 from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.trails.interface import InterestsInterface
-from backtrail.trails.method.terms import Bag, bag_of, cosine, readings_of
+from backtrail.trails.method.terms import Bag, bag_of, cosine, terms_by_word
 from backtrail.trails.model import Interest, Profile
 from backtrail.trails.profile import (
     Topics,
@@ -116,9 +116,9 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         return lambda term: bool(digests) and self._digest(term) in digests
 
     def _digests(self, words: str) -> list[list[str]]:
-        if not (readings := readings_of(words)):
+        if not (by_word := terms_by_word(words)):
             raise UsageError("Name an interest by its word.")
-        return [[self._digest(term)] for terms in readings.values() for term in terms]
+        return [[self._digest(term)] for terms in by_word.values() for term in terms]
 
     def _digest(self, term: str) -> str:
         return keyed_digest(self._core.archive.key, "interest", term)[:16]

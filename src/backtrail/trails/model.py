@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from backtrail.store.entries import Visit
 
-PAUSE = timedelta(minutes=30)  # a longer one ends a trail
+SESSION_GAP = timedelta(minutes=30)  # a longer pause ends a trail
 
 
 @dataclass(frozen=True, slots=True)

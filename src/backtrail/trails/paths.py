@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from backtrail.trails.method.queries import is_same_topic
-from backtrail.trails.model import PAUSE, TrailEntry
+from backtrail.trails.model import SESSION_GAP, TrailEntry
 
 _MAX_NESTING = 4
 _SIBLINGS = 20  # the latest trails, among which a search looks for its own
@@ -21,8 +21,8 @@ class PathNode:
 
 
 @dataclass(slots=True, eq=False)
-class _Growing:
-    """A trail while its visits are being gathered."""
+class _TrailBuilder:
+    """A trail while its visits are being added."""
 
     origin: str  # the page where it began, or where the trail began that it branched off
     end: datetime
@@ -40,18 +40,20 @@ def trails_among(
     `originals` gives, for each return to a page, the visit that it returned to. A return is no new
     entry: what was followed from it was followed from there.
     """
-    trails: list[_Growing] = []
+    trails: list[_TrailBuilder] = []
     # By the id of a visit or of its original: the trail that goes on from it, and its entry.
-    places: dict[str, tuple[_Growing, str]] = {}
+    places: dict[str, tuple[_TrailBuilder, str]] = {}
     for entry in _sources_first(entries):
         visit = entry.visit
         original = originals.get(visit.id, visit.id)
-        if (place := places.get(original)) and visit.time - place[0].end <= PAUSE:
+        if (place := places.get(original)) and visit.time - place[0].end <= SESSION_GAP:
             places[visit.id], place[0].end = place, visit.time
             continue
         before, source = places.get(entry.link.source, (None, entry.link.source))
         if (trail := before and _continued(before, entry, trails)) is None:
-            trails.append(trail := _Growing(before.origin if before else visit.page, visit.time))
+            trails.append(
+                trail := _TrailBuilder(before.origin if before else visit.page, visit.time)
+            )
             if before and not entry.query:  # after a pause, further links from there join this one
                 places[entry.link.source] = trail, source
         trail.entries.append(entry.from_source(source))
@@ -61,11 +63,16 @@ def trails_among(
     return sorted(found, key=lambda each: (each[-1].visit.time, each[-1].visit.id), reverse=True)
 
 
-def _continued(before: _Growing, entry: TrailEntry, trails: list[_Growing]) -> _Growing | None:
-    """A search for something else begins a new trail, and one for the same rejoins its own."""
+def _continued(
+    before: _TrailBuilder, entry: TrailEntry, trails: list[_TrailBuilder]
+) -> _TrailBuilder | None:
+    """The open trail that an entry goes on; None if it begins a new one.
 
-    def is_open(trail: _Growing) -> bool:
-        return entry.visit.time - trail.end <= PAUSE
+    A search for something else begins a new trail, and one for the same rejoins its own.
+    """
+
+    def is_open(trail: _TrailBuilder) -> bool:
+        return entry.visit.time - trail.end <= SESSION_GAP
 
     is_start_page = len(before.entries) == 1 and not before.entries[0].query
     if not entry.query or is_start_page:
@@ -75,7 +82,7 @@ def _continued(before: _Growing, entry: TrailEntry, trails: list[_Growing]) -> _
 
 
 def path_of(entries: Sequence[TrailEntry]) -> list[PathNode]:
-    """From each page the last link followed carries the path on; the others are side paths."""
+    """Lay entries out as a path. A page's last link continues it; the others branch off."""
     ids = {entry.visit.id for entry in entries}
     last_child = {
         entry.link.source: entry.visit.id for entry in entries if entry.link.source in ids
@@ -95,7 +102,7 @@ def path_of(entries: Sequence[TrailEntry]) -> list[PathNode]:
 
 
 def _sources_first(entries: Sequence[TrailEntry]) -> list[TrailEntry]:
-    """Many archives keep whole seconds, so a page and the next can have the same time."""
+    """Sort by time and, where two have the same second, with a link's source first."""
     by_id = {entry.visit.id: entry for entry in entries}
 
     def rank(entry: TrailEntry) -> int:

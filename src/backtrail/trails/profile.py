@@ -41,14 +41,17 @@ def latest_steps(database: Database, is_hidden: IsHidden) -> tuple[str, ...]:
 
 
 def steps_by_month(database: Database, is_hidden: IsHidden) -> Iterator[tuple[str, list[str]]]:
-    """Local months, newest first."""
+    """The steps of each local month, newest first."""
     steps = _steps(database, is_hidden, limit=-1)
     for month, rows in groupby(steps, lambda row: f"{from_micros(row['time']).astimezone():%Y-%m}"):
         yield month, [row["visit"] for row in rows]
 
 
 def topics_of(database: Database, steps: Sequence[str], rarity: Rarity, *, fade: bool) -> Topics:
-    """With `fade`, age counts from the latest step, so a holiday does not empty the profile."""
+    """Sum the steps' keywords and phrases. With `fade`, older steps count less.
+
+    Age counts from the latest step, so a holiday does not empty the profile.
+    """
     sql = _ROWS.format(columns="term, weight", table="keywords")
     rows = database.rows(sql, [listed(steps)])
     sums: defaultdict[str, float] = defaultdict(float)
@@ -73,7 +76,7 @@ def topics_of(database: Database, steps: Sequence[str], rarity: Rarity, *, fade:
 
 
 def distinct(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
-    """Without those that only repeat the words of stronger ones."""
+    """The phrases, without those that only repeat the words of stronger ones."""
     said: set[str] = set()
     for phrase in phrases:
         if phrase.text not in said and not said.issuperset(terms := phrase.terms.split()):
@@ -89,7 +92,7 @@ def words_for(database: Database, is_wanted: Callable[[str], bool]) -> list[str]
 
 
 def near_ties(ranked: Sequence[T], score: Callable[[T], float]) -> Iterator[list[T]]:
-    """Runs in which nothing scores clearly less than the first."""
+    """Split a ranking into runs whose scores are within `NEAR_TIE` of the run's first."""
     run: list[T] = []
     for item in ranked:
         if run and not (1 - NEAR_TIE) * score(run[0]) < score(item) <= score(run[0]):

@@ -7,7 +7,7 @@ from functools import cache
 
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.trails.model import PAUSE
+from backtrail.trails.model import SESSION_GAP
 from backtrail.trails.steps import Steps
 from backtrail.trails.tabs import TAB_LIFE, Tabs
 
@@ -15,7 +15,7 @@ _MAX_RETURNS = 50  # to one visit; after so many, a page that reloads itself beg
 
 
 class Returns:
-    """Lasts for one request."""
+    """Tells returns from first visits. It caches what it reads, so make one for each request."""
 
     def __init__(self, archive: Archive, steps: Steps) -> None:
         self._archive = archive
@@ -41,11 +41,14 @@ class Returns:
         return self._archive.catalog.visit(source_id) if source_id else None
 
     def _returned_to(self, visit: Visit) -> Visit | None:
-        """Unless a browser says, it is a return if the page came again by no link, or the same."""
+        """The earlier visit that this one showed again, if any.
+
+        Unless the browser says, it is a return if the page came again by no link, or by the same.
+        """
         transition = self._tabs.navigation(visit).transition
         if (known := self._tabs.returned_to(visit)) or transition == "typed":
             return known
-        for earlier in self._archive.referrers.same_page(visit, PAUSE, 1):
+        for earlier in self._archive.referrers.same_page(visit, SESSION_GAP, 1):
             source, earlier_source = self.source_of(visit), self.source_of(earlier)
             if source is None:
                 return earlier if transition == "other" else None

@@ -10,7 +10,7 @@ from backtrail.store.entries import Visit
 from backtrail.trails.interface import TrailsInterface
 from backtrail.trails.method.need import WeightedEvidence, need_of
 from backtrail.trails.method.queries import typed_query
-from backtrail.trails.method.terms import readings_of
+from backtrail.trails.method.terms import terms_by_word
 from backtrail.trails.model import FollowedLink, Listing, Trail, TrailEntry, VisitContext
 from backtrail.trails.paths import trails_among
 from backtrail.trails.returns import Returns
@@ -53,7 +53,7 @@ class Trails(TrailsInterface):
         return Listing(trails, hidden)
 
     def context(self, visit: Visit) -> VisitContext:
-        """Unlike a trail, this reaches across pauses."""
+        """The links that led to a visit and on from it, also across pauses."""
         returns = Returns(self._core.archive, self._steps)
         chain = [first := returns.original(visit)]
         while len(chain) <= _MAX_ENTRIES and (source := returns.source_of(chain[-1])):
@@ -95,7 +95,7 @@ class Trails(TrailsInterface):
     def _matching(self, query: str) -> Iterator[list[TrailEntry]]:
         holders = [
             self._steps.with_keywords(terms) | self._core.get(SearchEngine).visits_with_words(word)
-            for word, terms in list(readings_of(query).items())[:_MAX_QUERY_WORDS]
+            for word, terms in list(terms_by_word(query).items())[:_MAX_QUERY_WORDS]
         ]
         times = self._steps.times(min(holders, key=len, default=set()))
         for entries in self._within(self._steps.sessions(times)):
@@ -110,7 +110,7 @@ class Trails(TrailsInterface):
             yield from trails_among(self._entries(visits), originals)
 
     def _trail(self, entries: Sequence[TrailEntry], with_text: bool) -> Trail:
-        """The page from which a new search began says nothing of its need."""
+        """A trail with its need. The page from which a new search began adds nothing to that."""
         ids = {entry.visit.id for entry in entries}
         steps = [
             WeightedEvidence(evidence, self._steps.relations.reliabilities(entry.visit.id))
@@ -122,7 +122,7 @@ class Trails(TrailsInterface):
         return Trail(tuple(entries), need)
 
     def _entries(self, visits: Sequence[Visit], returns: Returns | None = None) -> list[TrailEntry]:
-        """With `returns`, a link that was followed from a return counts as from its original."""
+        """The visits as entries. With `returns`, a link from a return is from its original."""
         ids = [visit.id for visit in visits]
         titles, links = self._core.archive.versions.titles(ids), self._steps.links(ids)
         entries = []
@@ -137,7 +137,7 @@ class Trails(TrailsInterface):
 
 
 def _shown(entries: Sequence[TrailEntry], is_hidden: IsHidden, but: str = "") -> list[TrailEntry]:
-    """Without the hidden pages and the words of their links."""
+    """The entries, without hidden sites' pages and the words of their links."""
     hidden = {entry.visit.id for entry in entries if is_hidden(host_of(entry.visit.url))} - {but}
     return [
         replace(entry, link=FollowedLink()) if entry.link.source in hidden else entry

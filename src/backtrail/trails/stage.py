@@ -29,7 +29,7 @@ _TAKEN = 2000
 _BATCH = 64
 
 
-class Tracing(Stage, Forgetter):
+class TrailStage(Stage, Forgetter):
     name = "trails"
     activity = "Tracing links"
     purpose = "Following trails"
@@ -76,15 +76,15 @@ class Tracing(Stage, Forgetter):
                 self._steps.database.scrub()
 
     def _requeue_neighbours(self, arrivals: Arrivals, visits: list[Visit]) -> None:
-        """A page can be imported after the one it led to, come under a rule, or be returned to."""
+        """Queue the visits whose source or reading time these visits may change."""
         taken = {visit.id for visit in visits}
         links = {(each, visit.id) for visit in visits for each in arrivals.followers(visit)}
         links -= self._steps.sources({follower for follower, _ in links}).items()
         again = {follower for follower, _ in links}
         source_of = self._steps.followers_of(taken)
         sources = self._archive.catalog.visits(set(source_of.values()))
-        barred = {visit.id for visit in sources if not self._may_read(visit)}
-        again |= {follower for follower, source in source_of.items() if source in barred}
+        unreadable = {visit.id for visit in sources if not self._may_read(visit)}
+        again |= {follower for follower, source in source_of.items() if source in unreadable}
         affected = {each for visit in visits for each in arrivals.affected_by(visit)}
         again |= self._steps.sources(affected).keys()
         self._archive.tasks.add(self.name, again - taken)
@@ -125,7 +125,7 @@ class Tracing(Stage, Forgetter):
             self._archive.tasks.finish_taken(self.name, traced)
 
     def _put(self, step: "Step") -> bool:
-        """If one of its visits was forgotten meanwhile, it is traced again."""
+        """Store a step, or queue it again if one of its visits was forgotten meanwhile."""
         ids = {step.visit.id, step.source.id, step.forwarder or step.visit.id}
         if is_whole := len(self._archive.catalog.visits(ids)) == len(ids):
             self._steps.put(step)
@@ -134,7 +134,10 @@ class Tracing(Stage, Forgetter):
         return is_whole
 
     def _remove_steps(self, visit_ids: Collection[str]) -> None:
-        """Erased now, for once the step is gone nothing tells which page its words came from."""
+        """Remove steps, and erase their anchor text from the index at once.
+
+        Once a step is gone, nothing tells which page those words came from.
+        """
         if visits := self._archive.catalog.visits(visit_ids):
             for visit in visits:
                 self._core.get(SearchEngine).set_anchor_text(visit.id, "")

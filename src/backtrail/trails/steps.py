@@ -11,12 +11,12 @@ from backtrail.store.sql import IN_LIST, SECOND, from_micros, listed, to_micros
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.templates import Templates
-from backtrail.trails.model import PAUSE, FollowedLink
+from backtrail.trails.model import SESSION_GAP, FollowedLink
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
 
-_PAUSE = PAUSE.seconds * SECOND
+_SESSION_GAP = SESSION_GAP.seconds * SECOND
 
 Links = dict[str, str]  # each visit reached, and the visit that it was reached from
 
@@ -48,9 +48,9 @@ class Steps:
                 "INSERT INTO phrases VALUES (?, ?, ?, ?)",
                 [(visit.id, *phrase) for phrase in step.phrases],
             )
-            if step.shapes:
-                left = self.templates.place(step.source.id, step.shapes[0])
-                templates = left, self.templates.place(visit.id, step.shapes[1])
+            if step.tag_trees:
+                left = self.templates.place(step.source.id, step.tag_trees[0])
+                templates = left, self.templates.place(visit.id, step.tag_trees[1])
                 self.relations.count(visit.id, templates, analysis.link_block, analysis.comparisons)
 
     def remove(self, visit_ids: Collection[str]) -> None:
@@ -127,6 +127,6 @@ class Steps:
 
     def _edge(self, time: int, outermost: str) -> int:
         sql = f"SELECT {outermost}(time) FROM followed WHERE time BETWEEN ?1 - ?2 AND ?1 + ?2"
-        while (further := self.database.value(sql, [time, _PAUSE])) not in (time, None):
+        while (further := self.database.value(sql, [time, _SESSION_GAP])) not in (time, None):
             time = further
         return time

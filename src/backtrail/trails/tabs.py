@@ -19,7 +19,7 @@ _COPIES_SEARCHED = 5
 
 
 class Tabs:
-    """Caches what it reads, so it lasts for one batch or request."""
+    """Reads navigation events. It caches them, so make one for each batch or request."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive

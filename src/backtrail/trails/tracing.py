@@ -12,10 +12,10 @@ from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.trails.arrivals import Arrival, Arrivals
-from backtrail.trails.method.gathering import LinkAnalysis, gather
+from backtrail.trails.method.link_analysis import LinkAnalysis, analyse_link
 from backtrail.trails.method.need import Keyword, keywords
 from backtrail.trails.method.phrases import Phrase, key_phrases
-from backtrail.trails.method.shapes import Shape, shape_of
+from backtrail.trails.method.tag_trees import TagTree, tag_tree_of
 from backtrail.trails.method.units import Link, PageUnits
 
 _CACHED_PAGES = 6
@@ -28,13 +28,13 @@ class Step:
     source: Visit
     forwarder: str | None  # the last visit in between that only sent the browser on
     analysis: LinkAnalysis
-    shapes: tuple[Shape, Shape] | None  # none unless both pages have text
+    tag_trees: tuple[TagTree, TagTree] | None  # none unless both pages have text
     keywords: list[Keyword]
     phrases: list[Phrase]
 
 
 @dataclass(frozen=True, slots=True)
-class _Origin:
+class _Referral:
     source: Visit
     links: list[Link]  # on it, to one of `pages`
     click: Click
@@ -42,7 +42,7 @@ class _Origin:
 
 
 class Tracer:
-    """Holds pages in memory, so it lasts for one batch."""
+    """Turns arrivals into steps. It holds pages in memory, so make one for each batch."""
 
     def __init__(self, archive: Archive, threshold: float) -> None:
         self._archive = archive
@@ -53,26 +53,30 @@ class Tracer:
         self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(read)
 
     def trace(self, arrival: Arrival) -> Step | None:
-        if (origin := self._origin(arrival)) is None:
+        if (referral := self._referral(arrival)) is None:
             return None
         forwarder = None
         for _ in range(_MAX_FORWARDERS):
-            if (earlier := self._before_forwarder(origin)) is None:
+            if (earlier := self._before_forwarder(referral)) is None:
                 break
-            forwarder, origin = forwarder or origin.source.id, earlier
-        left, reached = self._units(origin.source), self._units(arrival.visit)
+            forwarder, referral = forwarder or referral.source.id, earlier
+        left, reached = self._units(referral.source), self._units(arrival.visit)
         attention = read_attention(self._archive, arrival.readings)
         if attention.seconds is None:
-            attention = replace(attention, seconds=arrival.longest_stay)
-        analysis = gather(left, reached, origin.links, origin.click, attention, self._threshold)
-        shapes = (
-            (shape_of(left.root), shape_of(reached.root)) if left.runs and reached.runs else None
+            attention = replace(attention, seconds=arrival.max_dwell)
+        analysis = analyse_link(
+            left, reached, referral.links, referral.click, attention, self._threshold
+        )
+        tag_trees = (
+            (tag_tree_of(left.root), tag_tree_of(reached.root))
+            if left.runs and reached.runs
+            else None
         )
         words = keywords(analysis.evidence), key_phrases(analysis.evidence)
-        return Step(arrival.visit, origin.source, forwarder, analysis, shapes, *words)
+        return Step(arrival.visit, referral.source, forwarder, analysis, tag_trees, *words)
 
-    def _origin(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Origin | None:
-        """`onward` are the pages that the visit sent the browser on to."""
+    def _referral(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Referral | None:
+        """The page and links that led to a visit. `onward` are the pages that it forwarded to."""
         if not (arrival.is_referred or arrival.is_by_link or self._came_from_a_page(arrival.visit)):
             return None
         click = read_click(self._archive, arrival.click)
@@ -80,16 +84,18 @@ class Tracer:
         named = (*pages, page_key(click.href)) if click.href else pages
         for candidate in arrival.candidates:
             if links := self._units(candidate).links_to(named, click.path):
-                return _Origin(candidate, links, click, pages)
-        return _Origin(arrival.candidates[0], [], click, pages) if arrival.is_referred else None
+                return _Referral(candidate, links, click, pages)
+        return _Referral(arrival.candidates[0], [], click, pages) if arrival.is_referred else None
 
-    def _before_forwarder(self, origin: _Origin) -> _Origin | None:
-        if self._units(origin.source).forwards and (arrival := self._arrivals.of(origin.source)):
-            return self._origin(arrival, origin.pages)
+    def _before_forwarder(self, referral: _Referral) -> _Referral | None:
+        if self._units(referral.source).forwards and (
+            arrival := self._arrivals.of(referral.source)
+        ):
+            return self._referral(arrival, referral.pages)
         return None
 
     def _came_from_a_page(self, visit: Visit) -> bool:
-        """Rather than from the address bar or a bookmark."""
+        """Whether a page sent the request, rather than the address bar or a bookmark."""
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
 

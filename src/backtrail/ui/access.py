@@ -1,4 +1,4 @@
-"""Who may ask the app anything: its owner, by one of its own names, from one of its own pages."""
+"""Access control: a request needs a sign-in, and the app's own host name and origin."""
 
 from urllib.parse import unquote_plus
 
@@ -72,7 +72,7 @@ def _intercept(frame: PageFrame) -> Response | None:
     request.scope["session"] = session_of(frame)
     if not has_token:
         if not frame.session:
-            return _turned_away(request)
+            return _sign_in_page(request)
         if not (only_reads or "origin" in request.headers):
             return failure(request, 403, "A change must come from Backtrail's own pages.")
     request.scope["user"] = "owner"
@@ -80,12 +80,12 @@ def _intercept(frame: PageFrame) -> Response | None:
 
 
 def _is_own_name(server: ServerAddress, name: str) -> bool:
-    """Any other name may be a site's own, pointed at this machine to get round the browser."""
+    """Whether the app answers to a host name. Any other may be a DNS rebinding attack."""
     return is_loopback(name) or name in map(str.lower, (server.host, *server.network_hosts))
 
 
 def _to_local_host(frame: PageFrame) -> Response | None:
-    """A sign-in holds for one origin, so browsers are led from `localhost` and its like to one."""
+    """Redirect from `localhost` and its like to one name, since a sign-in holds for one origin."""
     request, name = frame.request, frame.core.server.local_host
     if host_name(request) == name or not is_local_browser(request):
         return None
@@ -95,7 +95,7 @@ def _to_local_host(frame: PageFrame) -> Response | None:
 
 
 def _sign_in_by_link(frame: PageFrame) -> Response | None:
-    """Trades the token in an address for a session. An archived address may have its own."""
+    """Trade the token in an address for a session, and leave any other `token` parameter."""
     path, _, query = path_and_query(frame.request).partition("?")
     pairs, token, host = query.split("&"), frame.core.token, host_name(frame.request)
     kept = [
@@ -108,7 +108,7 @@ def _sign_in_by_link(frame: PageFrame) -> Response | None:
     return sign_in(frame, f"{path}?{'&'.join(kept)}" if kept else path)
 
 
-def _turned_away(request: Request) -> Response:
+def _sign_in_page(request: Request) -> Response:
     if "token" not in request.query_params:
         return signed_out(request, path_and_query(request) if request.method == "GET" else "/")
     problem = "That link is not this archive’s, or it has lapsed."

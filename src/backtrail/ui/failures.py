@@ -62,7 +62,7 @@ def explain_failures(app: FastAPI) -> None:
 
 
 async def _refuse(request: Request, status: int, message: str, field: str) -> Response:
-    """A form's refusal goes back to the page that has the form, with what was typed."""
+    """Answer an error. A form is shown again, with the message and what was typed."""
     frame = PageFrame(request)
     is_form = request.method == "POST" and frame.is_navigation and not _wants_json(request)
     if not (is_form and frame.came_from):

@@ -37,7 +37,7 @@ class Recording:
 
 
 class PageFrame:
-    """One request's way to the service and to an answer. Handlers ask for it as `frame: Frame`."""
+    """A request's context: the services, templates and session. Handlers take `frame: Frame`."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -77,7 +77,7 @@ class PageFrame:
         return HTMLResponse(page, self.refusal.status if self.refusal and status == 200 else status)
 
     def redirect(self, path: str, notice: str = "") -> RedirectResponse:
-        """Ends a change. The next page shows `notice`, which so stays out of the address."""
+        """Redirect after a change. The next page shows `notice`, which stays out of the address."""
         if notice:
             self.notify(notice)
         return RedirectResponse(path, 303)
@@ -164,7 +164,7 @@ class PageFrame:
 
     @property
     def can_replay(self) -> bool:
-        """Replay lives on *.localhost, which only this machine's browsers reach."""
+        """Whether this browser can reach replay's *.localhost hosts."""
         return is_loopback(host_name(self.request))
 
     @property
@@ -187,7 +187,7 @@ class PageFrame:
 
 
 async def _frame(request: Request) -> PageFrame:
-    """Were it not `async`, each request would go to another thread and back for it."""
+    """The dependency behind `Frame`. It is `async` so that it needs no thread of its own."""
     return PageFrame(request)
 
 
@@ -208,7 +208,7 @@ def own_origin(request: Request) -> str:
 
 
 def path_and_query(request: Request) -> str:
-    """As they were sent."""
+    """The request's path and query, exactly as they were sent."""
     path, query = request.scope["raw_path"], request.scope["query_string"]
     return str((path + b"?" + query if query else path).decode("latin-1"))
 

@@ -19,6 +19,6 @@ class SiteHider:
 
 
 def hidden_hosts(core: Core) -> IsHidden:
-    """It remembers its answers, so keep it for one request only."""
+    """A test for hidden hosts. It caches its answers, so keep it for one request only."""
     hiders = core.all(SiteHider)
     return cache(lambda host: any(hider.hides(host) for hider in hiders))

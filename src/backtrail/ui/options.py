@@ -1,4 +1,4 @@
-"""Arguments that several commands take, and their way to the home."""
+"""The options that several commands take, and opening a command's home."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

@@ -46,7 +46,7 @@ def viewer_url(
 
 
 def passage_in(url: str) -> str:
-    """The one that `viewer_url` was given."""
+    """The passage that `viewer_url` put into a link."""
     return unquote(url.partition("#passage=")[2])
 
 

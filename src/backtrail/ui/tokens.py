@@ -11,12 +11,12 @@ _PERIOD_SECONDS = 300
 
 
 def extension_token(token: str) -> str:
-    """Opens the addresses under `EXTENSION_API` and nothing else."""
+    """The extension's secret, which opens only the addresses under `EXTENSION_API`."""
     return keyed_digest(token.encode(), "extension", "")
 
 
 def proxy_password(token: str) -> str:
-    """Opens the proxy and nothing else, since it crosses the network in the clear."""
+    """The proxy's secret. It crosses the network in the clear, so it opens nothing else."""
     return keyed_digest(token.encode(), "proxy", "")[:24]
 
 

@@ -50,7 +50,7 @@ def visits(frame: Frame, visit_id: str, page: PageNumber | None = None) -> Respo
 
 @router.get("/changes")
 def changes(frame: Frame, visit_id: str, old: str = "", new: str = "") -> Response:
-    """Between `old` and `new`; by default, since the last visit that saw something else."""
+    """Compare visit `old` with `new`; by default, this visit with the version before."""
     library = frame.get(Library)
     visit = frame.visit(visit_id)
     later = frame.visit(new) if new else visit

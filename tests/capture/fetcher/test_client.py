@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 from backtrail.capture.fetcher import client
 from backtrail.capture.fetcher.client import Fetcher, Request
-from backtrail.capture.fetcher.failures import (
+from backtrail.capture.fetcher.errors import (
     FetchError,
     SkippedError,
     TooLargeError,
     TransientError,
 )
-from backtrail.capture.fetcher.network import Reach, is_public
-from backtrail.capture.fetcher.pace import REQUESTS_AT_ONCE, retry_time
-from backtrail.capture.fetcher.pages import fetch_plainly
+from backtrail.capture.fetcher.network import NetworkConfig, is_public
+from backtrail.capture.fetcher.pages import fetch_without_browser
+from backtrail.capture.fetcher.throttle import REQUESTS_AT_ONCE, retry_time
 from backtrail.errors import BacktrailError
 from backtrail.ingest.privacy import schema as rules_schema
 from backtrail.ingest.privacy.policy import Policy
@@ -48,15 +48,19 @@ def fetch(policy, monkeypatch):
     """Fetches addresses in turn with one fetcher. Gives the last one's result."""
     without_proxies(monkeypatch)
 
-    async def run(urls, gate, reach):
+    async def run(urls, gate, network_config):
         usual = {"loopback_only": True, "is_public": lambda address: address == PUBLIC}
-        fetcher = Fetcher(policy, gate, Reach(**usual | reach))
+        fetcher = Fetcher(policy, gate, NetworkConfig(**usual | network_config))
         try:
-            return [await fetch_plainly(fetcher, Request(url), lambda _: False) for url in urls][-1]
+            return [
+                await fetch_without_browser(fetcher, Request(url), lambda _: False) for url in urls
+            ][-1]
         finally:
             await fetcher.close()
 
-    return lambda *urls, gate=lambda *_: "", **reach: asyncio.run(run(urls, gate, reach))
+    return lambda *urls, gate=lambda *_: "", **network_config: asyncio.run(
+        run(urls, gate, network_config)
+    )
 
 
 def test_a_page_comes_with_its_redirects_and_resources_and_no_cookie(fetch):
@@ -120,10 +124,10 @@ def test_nothing_public_leads_to_a_private_address(fetch):
 
 
 def test_a_name_that_turns_private_is_not_dialled(fetch):
-    answers = iter([[PUBLIC], ["127.0.0.1"]])
+    responses = iter([[PUBLIC], ["127.0.0.1"]])
 
     async def look_up(_):
-        return next(answers)
+        return next(responses)
 
     public = RawServer({"/": raw_reply(status=302, Location="/again")})
     with public, pytest.raises(FetchError, match="public address to a private"):

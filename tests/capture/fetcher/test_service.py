@@ -7,7 +7,7 @@ import pytest
 from backtrail.capture.fetcher import run as fetching_run
 from backtrail.capture.fetcher.addresses import AddressList
 from backtrail.capture.fetcher.client import HAS_SIDE_EFFECT, NOT_A_PAGE
-from backtrail.capture.fetcher.interface import FetchReport, Missed
+from backtrail.capture.fetcher.interface import FetchReport, NotFetched
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.capture.importers.interface import ImportReport
 from backtrail.capture.importers.jobs import Jobs
@@ -46,7 +46,7 @@ SITE = {
 @pytest.fixture
 def backtrail(tmp_path, monkeypatch):
     without_proxies(monkeypatch)
-    monkeypatch.setattr(fetching_run, "SHORTEST_PAUSE", 0)
+    monkeypatch.setattr(fetching_run, "MIN_DELAY", 0)
     with fetching_home(tmp_path) as backtrail:
         yield backtrail
 
@@ -173,13 +173,13 @@ def test_a_job_that_overlaps_a_forget_reports_no_address(backtrail):
     def work(job):
         backtrail.eraser.erase(ForgetRequest([]))
         job.imported = ImportReport(notes=["https://a.example/ is only partly archived."])
-        job.fetched = FetchReport(failed=[Missed("https://a.example/", "Gone.")])
+        job.fetched = FetchReport(failed=[NotFetched("https://a.example/", "Gone.")])
 
     background = backtrail.get(Jobs)
     background.start(work)
     background.close()
     assert background.job.imported.notes == []
-    assert background.job.fetched.failed == [Missed("", "Gone.")]
+    assert background.job.fetched.failed == [NotFetched("", "Gone.")]
 
 
 def test_the_commands_through_a_running_service(home, origin, tmp_path):

@@ -8,24 +8,24 @@ from backtrail.page.parsed import ParsedPage
 from backtrail.store.derived import open_derived
 from backtrail.trails.method import templates as module
 from backtrail.trails.method.relations import Relations
-from backtrail.trails.method.shapes import Centroid, distance, shape_of
+from backtrail.trails.method.tag_trees import Centroid, distance, tag_tree_of
 from backtrail.trails.method.templates import Templates
 from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
 
 
-def shape(html):
-    return shape_of(PageUnits(ParsedPage("https://site.test/", html)).root)
+def tag_tree(html):
+    return tag_tree_of(PageUnits(ParsedPage("https://site.test/", html)).root)
 
 
 def article(paragraphs=3, extra=""):
-    return shape(
+    return tag_tree(
         "<header><nav><ul><li>a<li>b</ul></nav></header><main><article><h1>t</h1>"
         f"{'<p>text' * paragraphs}{extra}</article></main><footer><p>c</footer>"
     )
 
 
-FORUM = shape("<table><tr><td><dl><dt>a<dd>b</dl><td><blockquote>c</blockquote></table>")
+FORUM = tag_tree("<table><tr><td><dl><dt>a<dd>b</dl><td><blockquote>c</blockquote></table>")
 
 
 @pytest.fixture
@@ -43,21 +43,23 @@ def test_length_is_not_template():
 
 def test_a_frequent_tag_weighs_more_than_a_rare_one():
     nest = "<div>a<div>b<div>c<div>d{}</div></div></div></div>".format
-    plain = shape(nest(""))
-    assert distance(plain, shape(nest("<div>e</div>"))) > distance(plain, shape(nest("<h3>e</h3>")))
+    plain = tag_tree(nest(""))
+    assert distance(plain, tag_tree(nest("<div>e</div>"))) > distance(
+        plain, tag_tree(nest("<h3>e</h3>"))
+    )
 
 
 def test_a_centroid_is_what_most_pages_have():
     centroid = Centroid()
     for page in (article(extra="<pre>x</pre>"), article(), article(extra="<h2>x</h2>")):
         centroid = centroid.merged(page)
-    assert (centroid.shape, centroid.pages) == (article(), 3)
+    assert (centroid.tag_tree, centroid.pages) == (article(), 3)
 
 
 @given(st.lists(st.lists(st.integers(1, 300), max_size=20), min_size=1, max_size=30))
-def test_a_centroid_comes_round_to_a_new_design(shapes):
+def test_a_centroid_comes_round_to_a_new_design(tag_trees):
     centroid = Centroid()
-    for nodes in (*shapes, *[article()[1:]] * 40):
+    for nodes in (*tag_trees, *[article()[1:]] * 40):
         centroid = centroid.merged((article()[0], *nodes))
     assert centroid.nodes == article()
 

@@ -6,8 +6,8 @@ from typing import Protocol, TypeVar
 
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 
-_LEAST_CONFIDENCE = 0.8  # of a match that is learned from
-_MOST_PROBES = 16
+_MIN_CONFIDENCE_TO_LEARN = 0.8  # of a match that is learned from
+_MAX_PROBES = 16
 
 
 class Scored(Protocol):
@@ -33,14 +33,14 @@ def find_after_drift(
     """
     learned: Found | None = None
     position, stride = -1, 1 << len(earlier).bit_length()
-    for _ in range(_MOST_PROBES):
+    for _ in range(_MAX_PROBES):
         while stride and position + stride >= len(earlier):
             stride //= 2
         if not stride:
             break
         probe = earlier[position + stride]
         found = find_in(probe, None) or (learned and find_in(probe, learned))
-        if found and found.confidence >= _LEAST_CONFIDENCE:
+        if found and found.confidence >= _MIN_CONFIDENCE_TO_LEARN:
             position, learned = position + stride, found
         else:
             stride //= 2

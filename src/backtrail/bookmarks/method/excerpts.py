@@ -40,7 +40,7 @@ class Excerpt:
 
 
 def cut_out(nodes: list[Node]) -> str:
-    """Their markup as it was, within the lists, tables and links that they were in."""
+    """The nodes' markup, wrapped in the lists, tables and links that they were in."""
     pieces = []
     for parent, siblings in groupby(nodes, key=lambda node: node.parent):
         markup = " ".join(node.element.html or "" for node in siblings)
@@ -57,7 +57,7 @@ def cut_out(nodes: list[Node]) -> str:
 def excerpt_of(
     markup: str, base_url: str, choose_pictures: Callable[[LexborNode], None]
 ) -> Excerpt:
-    """`choose_pictures` gives each picture the `src` that should be shown, or removes it."""
+    """Sanitise markup. `choose_pictures` sets each picture's `src`, or removes the picture."""
 
     def absolute(tag: str, name: str, value: str) -> str | None:
         return resolve(value, base_url) if name in ("href", "src") else value

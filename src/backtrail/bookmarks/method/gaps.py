@@ -8,8 +8,8 @@ from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.similarity import is_of_site
 from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
-_MOST_SORTS = 24
-_LEAST_LIKENESS = 0.5
+_MAX_KINDS = 24
+_MIN_SIMILARITY = 0.5
 
 
 def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
@@ -26,7 +26,7 @@ def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
             skipped.append(node)
     if not skipped:
         return Gaps([], [], [])
-    return Gaps(_sorts(page, selected), _sorts(page, holders), _sorts(page, skipped))
+    return Gaps(_kinds(page, selected), _kinds(page, holders), _kinds(page, skipped))
 
 
 def trimmed(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span) -> list[Node]:
@@ -39,24 +39,24 @@ def trimmed(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span)
     while pending:
         node = pending.pop()
         names = page.names[node.start]
-        selected = _likeness(names, (sort for each in gaps for sort in each.selected))
-        holding = _likeness(names, (sort for each in gaps for sort in each.holding))
-        skipped = _likeness(names, (sort for each in gaps for sort in each.skipped))
-        if skipped > max(selected, holding, _LEAST_LIKENESS):
+        selected = _similarity(names, (sort for each in gaps for sort in each.selected))
+        holding = _similarity(names, (sort for each in gaps for sort in each.holding))
+        skipped = _similarity(names, (sort for each in gaps for sort in each.skipped))
+        if skipped > max(selected, holding, _MIN_SIMILARITY):
             continue
-        if node.children and holding > max(selected, _LEAST_LIKENESS):
+        if node.children and holding > max(selected, _MIN_SIMILARITY):
             pending += node.children[::-1]
         else:
             kept.append(node)
     return kept or members
 
 
-def _sorts(page: PageFeatures, nodes: list[Node]) -> list[list[str]]:
+def _kinds(page: PageFeatures, nodes: list[Node]) -> list[list[str]]:
     counts = Counter(page.names[node.start] for node in nodes)
-    return [sorted(names) for names, _ in counts.most_common(_MOST_SORTS)]
+    return [sorted(names) for names, _ in counts.most_common(_MAX_KINDS)]
 
 
-def _likeness(names: frozenset[str], sorts: Iterable[list[str]]) -> float:
+def _similarity(names: frozenset[str], sorts: Iterable[list[str]]) -> float:
     return max(
         (len(names.intersection(sort)) / max(len(names.union(sort)), 1) for sort in sorts),
         default=0,

@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections import Counter
 
 from backtrail.bookmarks.method import span_features
+from backtrail.bookmarks.method.element_names import hints_in
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.gaps import gaps_in
-from backtrail.bookmarks.method.names import hints_in
-from backtrail.bookmarks.method.page_features import CONTENTS, MOST_TOKENS, Index, PageFeatures
+from backtrail.bookmarks.method.page_features import CONTENTS, MAX_TOKENS, Index, PageFeatures
 from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
 # A bare tag, or a name that ends in a number, may be another part's tomorrow.
@@ -17,6 +17,7 @@ _ONLY_COUNTS = re.compile(r"(body(>:nth-child\(\d+\))*,?)+")
 
 
 def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> ExampleFeatures:
+    """The features of the selected nodes."""
     start, end = span = enclosing_span(selected)
     own, members = page.spans([span]), page.tree.members(span)
     names = page.indexes["names"]
@@ -59,7 +60,7 @@ def _other_titles(page: PageFeatures, span: Span, own: str) -> list[str]:
     inner.add(own.casefold())
     nearest = sorted(titles, key=lambda number: abs(number - span[0]))
     others = dict.fromkeys(titles[number] for number in nearest)
-    return [text for text in others if text not in inner][:MOST_TOKENS]
+    return [text for text in others if text not in inner][:MAX_TOKENS]
 
 
 def _weighed(index: Index, owners: list[frozenset[str]]) -> dict[str, float]:
@@ -81,4 +82,4 @@ def _contents(index: Index, span: Span, unit: float) -> dict[str, tuple[float, f
 
 
 def _heaviest(weights: dict[str, float]) -> dict[str, float]:
-    return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:MOST_TOKENS])
+    return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:MAX_TOKENS])

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from backtrail.bookmarks.method.names import hints_in, names_of
+from backtrail.bookmarks.method.element_names import hints_in, names_of
 from backtrail.bookmarks.method.partition import Kind, Partition, Types, analyse, walk
 from backtrail.bookmarks.method.titles import titles_of
 from backtrail.bookmarks.method.tree import Node, Span, Tree
@@ -24,7 +24,7 @@ Floats = NDArray[np.float64]
 Numbers = NDArray[np.intp]
 
 CONTENTS = ("names", "words", "paths")  # the indexes that say what a span holds
-MOST_TOKENS = 48  # of each kind, that an example keeps
+MAX_TOKENS = 48  # of each kind, that an example keeps
 _LONGEST_RUN = 16  # siblings; a longer run is a candidate only as a node of the partition tree
 _MAIN = ("main", "role=main")
 _LANDMARKS = (Role.NAVIGATION, Role.HEADER, Role.FOOTER, Role.ASIDE)
@@ -119,7 +119,7 @@ class PageFeatures:
         """Its commonest classes."""
         names = self.indexes["names"]
         classes = sorted(name for name in names if name.startswith("."))
-        return sorted(classes, key=lambda name: -len(names[name]))[:MOST_TOKENS]
+        return sorted(classes, key=lambda name: -len(names[name]))[:MAX_TOKENS]
 
     def spans(self, spans: Iterable[Span]) -> Spans:
         return self._spans(map(self._first_and_last, spans))
@@ -198,7 +198,7 @@ def _links(nodes: list[Node]) -> list[_Link]:
 
 
 def _words(text: str) -> set[str]:
-    """With the form of a leading number: times, prices and ranks change, but not their forms."""
+    """A text's words, and the form of a leading number such as a time, price or rank."""
     return {*words_of(text), *(f"#{_DIGITS.sub('0', number)}" for number in _NUMBER.findall(text))}
 
 

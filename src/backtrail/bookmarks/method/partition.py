@@ -10,7 +10,7 @@ from backtrail.bookmarks.method.tree import Span
 
 # Bounds that keep the analysis linear in the number of siblings.
 _LONGEST_PATTERN = 12
-_MOST_ROUNDS = 12
+_MAX_ROUNDS = 12
 
 
 class Kind(Enum):
@@ -40,7 +40,7 @@ def analyse(siblings: Sequence[Partition], types: Types) -> list[Partition]:
     """Groups and mines patterns until none is left, then gathers the last patterns in a group."""
     sequence = _grouped(siblings)
     last = None
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         repeat = maximal_repeat([each.type for each in sequence])
         if not repeat:
             break

@@ -24,19 +24,19 @@ from backtrail.page.urls import host_of, page_key, site_of
 Similarities = dict[str, Floats]
 
 MIN_EVIDENCE = 0.2
-_MOST_EXAMPLES = 12  # the latest
+_MAX_EXAMPLES = 12  # the latest
 _STABLE_SHARE = 0.85  # of a page's commonest classes, from day to day
 # Of these, the best over all examples counts. The others are averaged.
 _MAXIMISED = ("title", "selector", "no sign")
 
 
 def compare(examples: Sequence[ExampleFeatures], page: PageFeatures, spans: Spans) -> Similarities:
-    """With the examples of this page if there are any, else those of its site, else all."""
+    """Compare spans with this page's examples if there are any, else its site's, else all."""
     of_site = [each for each in examples if is_of_site(each, page)]
     of_page = [each for each in of_site if page_key(each.url) == page_key(page.tree.url)]
-    examples = (of_page or of_site or examples)[-_MOST_EXAMPLES:]
+    examples = (of_page or of_site or examples)[-_MAX_EXAMPLES:]
     # After a redesign, an example of the new design outweighs those of the old.
-    weights = [0.1 + _familiarity(each, page) ** 2 for each in examples]
+    weights = [0.1 + _template_overlap(each, page) ** 2 for each in examples]
     per_example = [_similarities(each, page, spans) for each in examples]
     return {
         name: np.max([similarities[name] for similarities in per_example], axis=0)
@@ -60,7 +60,7 @@ def selected_by(example: ExampleFeatures, page: PageFeatures) -> list[Node]:
 
 
 def _similarities(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Similarities:
-    familiar, is_titled = _familiarity(example, page), bool(example.title)
+    familiar, is_titled = _template_overlap(example, page), bool(example.title)
     everywhere = np.ones(len(spans.starts))
     similarities = {
         **_shape(example, page, spans),
@@ -90,11 +90,11 @@ def _similarities(example: ExampleFeatures, page: PageFeatures, spans: Spans) ->
 
 
 def _is_content(example: ExampleFeatures) -> bool:
-    """In a menu or a footer, a heading is just the first entry."""
+    """Whether an example lies outside menus and footers, where a heading is just an entry."""
     return all(example.shape.get(role, 0) < 0.7 for role in ("navigation", "header", "footer"))
 
 
-def _familiarity(example: ExampleFeatures, page: PageFeatures) -> float:
+def _template_overlap(example: ExampleFeatures, page: PageFeatures) -> float:
     """How far the two share a template.
 
     It is checked both ways, because a redesign that goes part by part adds new classes long
@@ -122,7 +122,7 @@ def _shape(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Simila
 
 
 def _place(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Similarities:
-    """Headlines are the first links of their kind, however long the menus above them are."""
+    """Compare positions on the page, by text and among links of the same kind."""
     text_before, like_before, like_after = example.place
     before, after, within = span_features.like_links(page, spans, np.array(example.typical_link))
     has_such = np.minimum(within, 1)
@@ -182,7 +182,7 @@ def _over_members(page: PageFeatures, spans: Spans, values: Floats) -> Floats:
 
 
 def _shared(example: ExampleFeatures, page: PageFeatures, spans: Spans, kind: str) -> Floats:
-    """The overlap of two histograms: too small a span lacks tokens, too large dilutes them."""
+    """The overlap of each span's token histogram with the example's."""
     index, contents = page.indexes[kind], example.contents.get(kind, {})
     unit = span_features.share_of_units(page, spans, kind)
     shared = np.zeros(len(unit))

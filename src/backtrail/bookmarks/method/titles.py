@@ -18,7 +18,7 @@ class Title:
 
 
 def titles_of(tree: Tree, is_link: Iterable[float], in_heading: list[float]) -> dict[int, Title]:
-    """By node number. A short line within a single teaser changes with it, and is no title."""
+    """A page's titles, by node number. A short line within a single teaser is not one."""
     nodes = tree.nodes
     links = [0, *accumulate(is_link)]
     texts = [0, *accumulate(bool(node.text) for node in nodes)]

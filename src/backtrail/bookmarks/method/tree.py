@@ -118,7 +118,7 @@ def selector_of(nodes: Iterable[Node]) -> str:
 
 
 def _read(body: LexborNode, base_url: str) -> Node:
-    """A loop, since pages nest deeper than Python recurses."""
+    """Build the tree without recursion, since pages nest deeper than Python allows."""
     opened = [Node([body])]
     current = body.first_child
     while True:

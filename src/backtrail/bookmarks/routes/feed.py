@@ -14,7 +14,7 @@ from backtrail.page.urls import host_of, page_key
 from backtrail.ui.frame import Frame, own_origin
 
 _VERSIONS = 8  # of each page, so that a reader that looks seldom misses little
-_FEWEST_ITEMS = 3
+_MIN_ITEMS = 3
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PICTURE = re.compile(r"""<img\b(?:[^>"]|"[^"]*")*>""")
 
@@ -57,7 +57,7 @@ def feed(frame: Frame, secret: str) -> Response:
 def _items(bookmark: Bookmark, part: Part) -> Iterator[_Item]:
     """An entry for each link of a list, and otherwise one for each wording of the part."""
     visit, site = part.visit, host_of(part.visit.url)
-    if len(part.links) >= _FEWEST_ITEMS:
+    if len(part.links) >= _MIN_ITEMS:
         for url, text in part.links.items():
             yield _Item(f"{bookmark.id} {page_key(url)}", text, url, site, visit.time)
     else:

@@ -28,7 +28,7 @@ router = APIRouter(prefix="/bookmarks")
 
 @router.get("/new")
 def new(frame: Frame, url: str = "", name: str = "") -> Response:
-    """Only a form makes Backtrail fetch: any site can send the user to this address."""
+    """Open the picker, or ask for an address. It never fetches, since any site can link here."""
     with suppress(NotArchivedError, UsageError):
         if url and not frame.flash.refusal:
             return _to_picker(frame, frame.get(Bookmarks).visit(typed_url(url)), name)
@@ -63,7 +63,7 @@ def pick(frame: Frame, visit_id: str, name: str = "", correct: int = 0) -> Respo
 def draw(
     frame: Frame, visit_id: str, name: Text = "", correct: Annotated[int, Form()] = 0
 ) -> Response:
-    """For a part that only scripts draw, if the archived copy was taken without them."""
+    """Fetch the page again in a browser, for a part that only scripts draw."""
     visit = frame.get(Fetching).fetch_page(frame.visit(visit_id).url, browser=True)
     return _to_picker(frame, visit, name, correct)
 
@@ -95,11 +95,11 @@ def save(
 
 
 @router.get("/pick/{visit_id}/page")
-def still_page(frame: Frame, visit_id: str) -> Response:
-    from backtrail.bookmarks.routes.still import still
+def page_to_point_at(frame: Frame, visit_id: str) -> Response:
+    from backtrail.bookmarks.routes.static_page import static_page
 
     visit, nonce = frame.visit(visit_id), secrets.token_urlsafe()
-    html = still(frame.core.archive, visit, frame.get(Bookmarks).finder.tree(visit), nonce)
+    html = static_page(frame.core.archive, visit, frame.get(Bookmarks).finder.tree(visit), nonce)
     headers = {
         # The sandbox gives it an origin of its own, also if it is opened in a tab.
         "Content-Security-Policy": (
@@ -115,7 +115,7 @@ def still_page(frame: Frame, visit_id: str) -> Response:
 
 
 def _selector(frame: Frame, visit: Visit, document: str, picked: str) -> str:
-    """`picked` has the numbers of nodes, which the still page carries as attributes."""
+    """A CSS selector for the node numbers in `picked`."""
     from backtrail.bookmarks.method.tree import selector_of
 
     page, numbers = frame.get(Bookmarks).finder.page(visit), set(picked.split())

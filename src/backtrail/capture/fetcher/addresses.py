@@ -1,4 +1,4 @@
-"""A list of web addresses, as people paste or save one."""
+"""Reads a list of web addresses, in whatever form people paste or save one."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from backtrail.capture.fetcher.prose import BULLETS, addresses_in, may_be_cut
 from backtrail.capture.fetcher.tables import DELIMITERS, cells_of, column_name, lines_of, read_rows
+from backtrail.capture.fetcher.text_urls import BULLETS, addresses_in, may_be_cut
 from backtrail.errors import LimitError
 from backtrail.page.urls import host_of, resolve, typed_url
 from backtrail.ui.amounts import counted
@@ -51,7 +51,7 @@ class _Table(NamedTuple):
 
 
 def read_addresses(text: str) -> AddressList:
-    """Takes them from among bullets, quotes, titles, Markdown, comments and table columns."""
+    """Find the addresses among bullets, quotes, titles, Markdown, comments and table columns."""
     if len(text) > MAX_LIST_BYTES:
         raise LimitError(f"A list of addresses may have {MAX_LIST_BYTES // 2**20} MiB.")
     found, lines = AddressList(), lines_of(_INVISIBLE.sub("", text))
@@ -99,7 +99,7 @@ def _read_table(lines: list[str], table: _Table, found: AddressList) -> None:
 
 
 def _find_table(lines: list[str]) -> _Table | None:
-    """The earliest line from which the rows have a column of addresses."""
+    """Find the earliest line from which the rows have a column of addresses."""
     for first, line in enumerate(lines[:_HEADER_LINES]):
         tables = (_table_at(lines, first, each) for each in DELIMITERS if each in line)
         if not _is_blank(line) and (table := next(filter(None, tables), None)):
@@ -130,7 +130,10 @@ def _table_at(lines: list[str], first: int, delimiter: str) -> _Table | None:
 
 
 def _address_columns(names: list[str], rows: list[list[str]]) -> Iterator[int]:
-    """Not those of pictures and referrers. Bare names count only where none has a scheme."""
+    """The columns that hold pages' addresses, not those of pictures or referrers.
+
+    An address without a scheme counts only if no cell has one with a scheme.
+    """
     has_scheme = any(_WHOLE_ADDRESS.match(cell) for cells in rows for cell in cells)
     for at, name in enumerate(names):
         filled = [cells[at] for cells in rows if cells[at]]
@@ -146,7 +149,7 @@ def _address_columns(names: list[str], rows: list[list[str]]) -> Iterator[int]:
 
 
 def _is_table_without_header(rows: list[list[str]], columns: list[int]) -> bool:
-    """One site's addresses can all have as many commas, as maps do, and so can lines of prose."""
+    """Whether these are rows, and not prose or addresses that have commas in them."""
     cells = [row[columns[0]] for row in rows]
     linked = [cell for row in rows for cell in row if "://" in cell and not _PICTURE.search(cell)]
     if linked != cells or any(" " in cell or not _address_of(cell) for cell in cells):

@@ -10,9 +10,9 @@ from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.sql import IN_LIST, LATEST, listed, to_micros
 
-_FREE_ATTEMPTS = 3
-_REST = timedelta(days=7)
-# A failure hangs on a visit, so it holds no address.
+_QUICK_RETRIES = 3
+_RETRY_INTERVAL = timedelta(days=7)
+# Keyed by visit, so that the table holds no address.
 _FAILURES = DerivedSchema(
     1,
     """CREATE TABLE failures (
@@ -22,6 +22,8 @@ _FAILURES = DerivedSchema(
 
 
 class Backlog(Forgetter):
+    """Lists the pages that are due for fetching, and remembers their failures."""
+
     name = "backlog"
 
     def __init__(self, core: Core) -> None:
@@ -29,7 +31,7 @@ class Backlog(Forgetter):
         self._database = core.open_derived("fetching", _FAILURES)
 
     def due(self, pages: Collection[str] | None, *, retry: bool) -> tuple[list[Visit], int]:
-        """Each page's last visit, newest first, and how many pages are resting after a failure."""
+        """The last visit to each due page, newest first, and how many pages are postponed."""
         catalog, moved = self._archive.catalog, self._archive.referrers.redirected_pages()
         waiting = [
             visit
@@ -39,8 +41,8 @@ class Backlog(Forgetter):
         ]
         sql = "SELECT visit FROM failures WHERE not_before > ?"
         failed = self._database.column(sql, [to_micros(datetime.now(UTC))])
-        resting = {visit.page for visit in catalog.visits(failed)}
-        due = [visit for visit in waiting if retry or visit.page not in resting]
+        postponed = {visit.page for visit in catalog.visits(failed)}
+        due = [visit for visit in waiting if retry or visit.page not in postponed]
         return due, len(waiting) - len(due)
 
     def give_up(self, visit: Visit) -> None:
@@ -48,7 +50,7 @@ class Backlog(Forgetter):
 
     def postpone(self, visit: Visit, not_before: datetime | None) -> None:
         now = datetime.now(UTC)
-        self._fail(visit, to_micros(not_before or now), to_micros(now + _REST))
+        self._fail(visit, to_micros(not_before or now), to_micros(now + _RETRY_INTERVAL))
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         sql = f"DELETE FROM failures WHERE visit {IN_LIST}"
@@ -61,5 +63,5 @@ class Backlog(Forgetter):
                 self._database.execute(
                     """INSERT INTO failures VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE
                        SET attempts = attempts + 1, not_before = iif(attempts + 1 < ?4, ?2, ?3)""",
-                    [visit.id, at_first, later, _FREE_ATTEMPTS],
+                    [visit.id, at_first, later, _QUICK_RETRIES],
                 )

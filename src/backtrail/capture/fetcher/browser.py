@@ -12,8 +12,8 @@ from typing import Any
 from playwright.async_api import Browser, CDPSession, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from backtrail.capture.fetcher.client import Answer, Fetcher, Request
-from backtrail.capture.fetcher.failures import FetchError, TransientError
+from backtrail.capture.fetcher.client import Fetcher, Request, Response
+from backtrail.capture.fetcher.errors import FetchError, TransientError
 from backtrail.capture.fetcher.pages import MAX_RESOURCE_BYTES, FetchResult, fetch_document
 from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
@@ -61,7 +61,7 @@ _SCROLL = """[document.scrollingElement, ...document.querySelectorAll("body, bod
 async def chromium(
     fetcher: Fetcher, key: bytes
 ) -> AsyncIterator[Callable[[Request], Awaitable[FetchResult]]]:
-    """Gives a function that fetches pages, one at a time."""
+    """Launch Chromium, and yield a function that fetches one page at a time in it."""
     program = find_chromium()
     async with async_playwright() as driver:
         yield partial(_fetch, await launch_offline(driver, program), fetcher, key)
@@ -69,21 +69,25 @@ async def chromium(
 
 async def _fetch(browser: Browser, fetcher: Fetcher, key: bytes, request: Request) -> FetchResult:
     *redirects, page = await fetch_document(fetcher, request)
-    traffic, layout, snapshot = _Traffic(fetcher, key, page), "", ""
+    interceptor, layout, snapshot = _Interceptor(fetcher, key, page), "", ""
     if page.exchange.media_type in HTML_TYPES:
         try:
-            layout, snapshot = await _show(browser, traffic)
+            layout, snapshot = await _render(browser, interceptor)
         except BrowserError:
             raise TransientError("Chromium could not show it.") from None
         except TimeoutError:
             raise FetchError("Its scripts hang. Add it without the browser.") from None
     return FetchResult(
-        [each.exchange for each in redirects], page.exchange, traffic.exchanges, layout, snapshot
+        [each.exchange for each in redirects],
+        page.exchange,
+        interceptor.exchanges,
+        layout,
+        snapshot,
     )
 
 
-async def _show(browser: Browser, traffic: "_Traffic") -> tuple[str, str]:
-    """The page's layout, and its HTML without scripts."""
+async def _render(browser: Browser, interceptor: "_Interceptor") -> tuple[str, str]:
+    """Load and scroll the page. Returns its layout, and its HTML without scripts."""
     context = await browser.new_context(
         viewport={"width": WIDTH, "height": HEIGHT}, service_workers="block", accept_downloads=False
     )
@@ -92,15 +96,15 @@ async def _show(browser: Browser, traffic: "_Traffic") -> tuple[str, str]:
     try:
         page = await context.new_page()
         tab = await context.new_cdp_session(page)
-        await traffic.attach(network, await main_frame_of(tab))
-        await page.goto(traffic.page.exchange.url, wait_until="commit")
+        await interceptor.attach(network, await main_frame_of(tab))
+        await page.goto(interceptor.page.exchange.url, wait_until="commit")
         with suppress(TimeoutError):
             async with asyncio.timeout(SCROLLING_SECONDS):
-                await _scroll_through(tab, traffic)
+                await _scroll_through(tab, interceptor)
         async with asyncio.timeout(_READING_SECONDS):
             layout, html = await snapshot_json(tab), str(await evaluate(tab, _HTML))
     finally:
-        traffic.end()
+        interceptor.end()
         await context.close()
         await network.detach()
     try:
@@ -112,21 +116,21 @@ async def _show(browser: Browser, traffic: "_Traffic") -> tuple[str, str]:
     return layout, dom.html or ""
 
 
-async def _scroll_through(tab: CDPSession, traffic: "_Traffic") -> None:
-    """Until the end stays the end, though the page has had time to add to itself."""
-    await traffic.quiet_for(_SCREEN_QUIET)
+async def _scroll_through(tab: CDPSession, interceptor: "_Interceptor") -> None:
+    """Scroll down until the page stops growing."""
+    await interceptor.quiet_for(_SCREEN_QUIET)
     for _ in range(MAX_SCREENS):
         if not await evaluate(tab, _SCROLL):
-            await traffic.quiet_for(_FINAL_QUIET)
+            await interceptor.quiet_for(_FINAL_QUIET)
             if not await evaluate(tab, _SCROLL):
                 return
-        await traffic.quiet_for(_SCREEN_QUIET)
+        await interceptor.quiet_for(_SCREEN_QUIET)
 
 
-class _Traffic:
+class _Interceptor:
     """Answers the requests of one page through the fetcher, and keeps the exchanges."""
 
-    def __init__(self, fetcher: Fetcher, key: bytes, page: Answer) -> None:
+    def __init__(self, fetcher: Fetcher, key: bytes, page: Response) -> None:
         self.page = page
         self.exchanges: list[Exchange] = []
         self._fetcher = fetcher
@@ -141,7 +145,7 @@ class _Traffic:
     async def attach(self, network: CDPSession, frame: str) -> None:
         def begin(event: dict[str, Any]) -> None:
             if not self._is_over:
-                task = asyncio.create_task(self._answer(network, event))
+                task = asyncio.create_task(self._intercept(network, event))
                 self._loading[task] = time.monotonic()
                 task.add_done_callback(self._finish)
 
@@ -165,24 +169,24 @@ class _Traffic:
         del self._loading[task]
         self._last_change = time.monotonic()
 
-    async def _answer(self, network: CDPSession, event: dict[str, Any]) -> None:
+    async def _intercept(self, network: CDPSession, event: dict[str, Any]) -> None:
         request = {"requestId": event["requestId"]}
         with suppress(BrowserError):  # the page has closed, or no longer wants it
             try:
-                await network.send("Fetch.fulfillRequest", request | await self._response(event))
+                await network.send("Fetch.fulfillRequest", request | await self._fulfilment(event))
             except (BacktrailError, BrowserError):
                 await network.send("Fetch.failRequest", request | {"errorReason": "Failed"})
 
-    async def _response(self, event: dict[str, Any]) -> dict[str, Any]:
+    async def _fulfilment(self, event: dict[str, Any]) -> dict[str, Any]:
         if event["resourceType"] == "Document" and event["frameId"] == self._frame:
             if self._is_served:  # "No content" keeps a page that tries to leave where it is
                 return {"responseCode": 204}
             self._is_served = True
             return document_fulfilment(self.page.exchange)
         request = self._request(event)
-        answer = await self._fetcher.ask(request)
-        exchange = answer.exchange
-        if answer.is_public:
+        response = await self._fetcher.send(request)
+        exchange = response.exchange
+        if response.is_public:
             self._public.add(event["requestId"])
         self._size += len(exchange.body)
         if request.body:
@@ -209,7 +213,10 @@ class _Traffic:
         )
 
     def _may_come_from_public(self, url: str, event: dict[str, Any]) -> bool:
-        """Once a private page has taken in anything public, only its own server stays open."""
+        """Whether a request must be kept from private addresses.
+
+        Once a private page has loaded anything public, it may reach only its own server.
+        """
         if self.page.is_public or event.get("redirectedRequestId") in self._public:
             return True
         is_own = origin_of(url) == origin_of(self.page.exchange.url)

@@ -9,16 +9,16 @@ from http.client import responses
 
 import httpcore
 
-from backtrail.capture.fetcher.acting import has_side_effect, holds_token
-from backtrail.capture.fetcher.failures import (
+from backtrail.capture.fetcher.errors import (
     FetchError,
     SkippedError,
     TooLargeError,
     TransientError,
     UnreachableError,
 )
-from backtrail.capture.fetcher.network import Network, Reach
-from backtrail.capture.fetcher.pace import ASKED_TO_WAIT, Pace, retry_time, server_of
+from backtrail.capture.fetcher.network import Network, NetworkConfig
+from backtrail.capture.fetcher.side_effects import has_side_effect, holds_token
+from backtrail.capture.fetcher.throttle import ASKED_TO_WAIT, Throttle, retry_time, server_of
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.privacy.rules import Action
 from backtrail.page.urls import page_key, resolve, root_of
@@ -45,7 +45,7 @@ class Request:
     destination: str = "document"  # as in Sec-Fetch-Dest
     referrer: str = ""
     from_public: bool = False  # something public led here, so nothing private may be reached
-    avoids_actions: bool = True  # nobody chose this very link, so it must not act
+    avoids_side_effects: bool = True  # nobody chose this very link, so it must not act
     pages_only: bool = False
     method: str = "GET"
     headers: Headers = field(default_factory=Headers)
@@ -54,7 +54,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Response:
     exchange: Exchange
     is_public: bool  # it, or anything that led to it
 
@@ -70,42 +70,44 @@ class Answer:
 
 
 class Fetcher:
-    def __init__(self, policy: Policy, gate: Gate, reach: Reach) -> None:
-        self.policy = policy
-        self.pace = Pace()
-        self._gate = gate
-        self._network = Network(reach)
+    """An HTTP client that applies the rules, the spam gate and the throttle to every request."""
 
-    async def follow(self, request: Request) -> list[Answer]:
-        """Every redirect, and last the answer that they lead to."""
-        answers: list[Answer] = []
+    def __init__(self, policy: Policy, gate: Gate, config: NetworkConfig) -> None:
+        self.policy = policy
+        self.throttle = Throttle()
+        self._gate = gate
+        self._network = Network(config)
+
+    async def follow(self, request: Request) -> list[Response]:
+        """Send a request and follow its redirects. Returns every response, in order."""
+        responses: list[Response] = []
         for _ in range(MAX_REDIRECTS + 1):
             try:
-                answers.append(answer := await self.ask(request))
+                responses.append(response := await self.send(request))
             except UnreachableError as error:
                 # After a redirect, it is not the host we were asked for that is down.
-                raise (TransientError(str(error)) if answers else error) from None
-            if not (target := answer.redirect):
-                return answers
-            request = replace(request, url=target, from_public=answer.is_public)
+                raise (TransientError(str(error)) if responses else error) from None
+            if not (target := response.redirect):
+                return responses
+            request = replace(request, url=target, from_public=response.is_public)
         raise FetchError(f"It redirects more than {MAX_REDIRECTS} times.")
 
-    async def ask(self, request: Request) -> Answer:
-        """One answer, asking again if the server says when to."""
+    async def send(self, request: Request) -> Response:
+        """Send one request, and retry it after a 429, or a 503 with `Retry-After`."""
         self.check(request)
         for attempt in range(_ATTEMPTS):
-            async with self.pace.turn(request.url):
-                answer = await self._try(request)
-                status, now = answer.exchange.status, datetime.now(UTC)
-                until = retry_time(answer.exchange.response_headers, now)
+            async with self.throttle.slot(request.url):
+                response = await self._send_once(request)
+                status, now = response.exchange.status, datetime.now(UTC)
+                until = retry_time(response.exchange.response_headers, now)
                 if status != 429 and not (status == 503 and until):
-                    return answer
+                    return response
                 until = until or now + _FIRST_BACK_OFF * 2**attempt
-                self.pace.hold_off(request.url, until)
+                self.throttle.back_off(request.url, until)
         raise TransientError(ASKED_TO_WAIT, until)
 
     def check(self, request: Request) -> None:
-        """Raises SkippedError for what must not even be requested."""
+        """Raise SkippedError if the request must not be sent at all."""
         is_media = request.destination in ("audio", "video") and not request.visit
         verdict = self.policy.why(request.url, f"{request.destination}/unknown" if is_media else "")
         if verdict.action is Action.SKIP:
@@ -113,13 +115,17 @@ class Fetcher:
         # A token in a resource's address was given to us, by its page.
         is_spent = request.destination == "document" and holds_token(request.url)
         is_asset = request.destination in ("style", "script", "font", "image")
-        if request.avoids_actions and not is_asset and (is_spent or has_side_effect(request.url)):
+        if (
+            request.avoids_side_effects
+            and not is_asset
+            and (is_spent or has_side_effect(request.url))
+        ):
             raise SkippedError(HAS_SIDE_EFFECT)
 
     async def close(self) -> None:
         await self._network.close()
 
-    async def _try(self, request: Request) -> Answer:
+    async def _send_once(self, request: Request) -> Response:
         try:
             async with asyncio.timeout(TIME_LIMIT):
                 return await self._exchange(request)
@@ -134,17 +140,17 @@ class Fetcher:
         except (httpcore.NetworkError, httpcore.ProtocolError, OSError, ValueError):
             raise TransientError("The server broke off, or did not speak HTTP.") from None
 
-    async def _exchange(self, request: Request) -> Answer:
+    async def _exchange(self, request: Request) -> Response:
         url, method, headers = request.url, request.method, _headers(request)
         proxy, time = await self._network.proxy_for(url), datetime.now(UTC)
         sending = self._network.send(method, url, headers, request.body, proxy, request.from_public)
-        async with sending as response:
-            peer = response.extensions["network_stream"].get_extra_info("server_addr")
+        async with sending as reply:
+            peer = reply.extensions["network_stream"].get_extra_info("server_addr")
             head = Exchange(
                 _as_recorded(url),
                 time,
-                response.status,
-                Headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in response.headers),
+                reply.status,
+                Headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in reply.headers),
                 method=method,
                 request_headers=headers,
                 source=Source.FETCHED,
@@ -152,13 +158,15 @@ class Fetcher:
                 protocol="http/1.1",
                 visit=request.visit,
             )
-            is_public = request.from_public or not head.ip or self._network.reach.is_public(head.ip)
+            is_public = (
+                request.from_public or not head.ip or self._network.config.is_public(head.ip)
+            )
             if head.status >= 300:  # nobody reads the body of a redirect or an error
                 empty = head.response_headers.without("content-encoding")
                 head = replace(head, response_headers=empty.replacing("Content-Length", "0"))
-                return Answer(head, is_public)
+                return Response(head, is_public)
             self._check_head(request, head)
-            return Answer(replace(head, body=await _read(response)), is_public)
+            return Response(replace(head, body=await _read(reply)), is_public)
 
     def _check_head(self, request: Request, head: Exchange) -> None:
         rule = self.policy.rules.deciding_on(head)
@@ -184,7 +192,7 @@ def status_error(status: int) -> FetchError:
 
 
 def _as_recorded(url: str) -> str:
-    """Without a password, which a Referer would pass on. A fragment stays only if it routes."""
+    """The address without its password, and without a fragment that is not a route."""
     url = root_of(url) + url.split("/", 3)[3]
     return url if "#" in page_key(url) else url.partition("#")[0]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, Missed, by_reason
+from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, NotFetched, by_reason
 from backtrail.errors import UsageError
 from backtrail.progress import OnProgress, Progress
 from backtrail.ui.amounts import counted
@@ -63,7 +63,7 @@ def add(
 
 
 def summarise(report: FetchReport, *, is_quiet: bool) -> None:
-    """Failures go to standard error, so also beside JSON."""
+    """Print what was fetched. Failures go to standard error, even if `is_quiet`."""
     if not is_quiet:
         files = sum(each.visit is None for each in report.fetched)
         others = f", and {counted(files, 'file')} that cannot be searched" if files else ""
@@ -76,7 +76,7 @@ def summarise(report: FetchReport, *, is_quiet: bool) -> None:
 
 
 def with_log(progress: OnProgress) -> OnProgress:
-    """Where there is no terminal for a bar, a long run writes a line now and then."""
+    """Report progress in occasional lines where there is no terminal for a bar."""
     written = time.monotonic()
 
     def log(step: Progress) -> None:
@@ -88,7 +88,7 @@ def with_log(progress: OnProgress) -> OnProgress:
     return progress if sys.stderr.isatty() else log
 
 
-def _list(outcome: str, missed: list[Missed]) -> None:
+def _list(outcome: str, missed: list[NotFetched]) -> None:
     for reason, urls in by_reason(missed):
         warn(f"{len(urls):,} {outcome}: {reason}")
         for url in urls[:_EXAMPLES]:

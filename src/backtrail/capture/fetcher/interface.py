@@ -16,7 +16,7 @@ class Fetched:
 
 
 @dataclass(frozen=True, slots=True)
-class Missed:
+class NotFetched:
     url: str
     reason: str
 
@@ -24,8 +24,8 @@ class Missed:
 @dataclass(slots=True)
 class FetchReport:
     fetched: list[Fetched] = field(default_factory=list)
-    failed: list[Missed] = field(default_factory=list)
-    skipped: list[Missed] = field(default_factory=list)  # on purpose
+    failed: list[NotFetched] = field(default_factory=list)
+    skipped: list[NotFetched] = field(default_factory=list)  # on purpose
     failed_earlier: int = 0  # and not tried again
 
     @property
@@ -35,13 +35,13 @@ class FetchReport:
     def without_addresses(self) -> "FetchReport":
         return FetchReport(
             [Fetched("", None) for _ in self.fetched],
-            [Missed("", each.reason) for each in self.failed],
-            [Missed("", each.reason) for each in self.skipped],
+            [NotFetched("", each.reason) for each in self.failed],
+            [NotFetched("", each.reason) for each in self.skipped],
             self.failed_earlier,
         )
 
 
-def by_reason(missed: list[Missed]) -> list[tuple[str, list[str]]]:
+def by_reason(missed: list[NotFetched]) -> list[tuple[str, list[str]]]:
     """Each reason with its addresses, commonest first."""
     groups = defaultdict(list)
     for each in missed:
@@ -59,4 +59,7 @@ class FetchInterface(Interface, Protocol):
         is_list: bool = True,
         mistyped: Sequence[str] = (),
     ) -> FetchReport:
-        """Returns once they are searchable. In a list, links that act are left alone."""
+        """Archive pages, and wait until they are searchable.
+
+        With `is_list`, links that may have a side effect are skipped.
+        """

@@ -1,4 +1,4 @@
-"""Connections, and which addresses they may go to."""
+"""Opens connections, and keeps public pages from reaching private addresses."""
 
 import asyncio
 import ipaddress
@@ -13,8 +13,8 @@ from urllib.parse import unquote, urlsplit
 
 import httpcore
 
-from backtrail.capture.fetcher.failures import FetchError, UnreachableError
-from backtrail.capture.system_network import SystemProxies, require_http, trusted_authorities
+from backtrail.capture.fetcher.errors import FetchError, UnreachableError
+from backtrail.capture.system_network import SystemProxies, trusted_authorities
 from backtrail.errors import BacktrailError
 from backtrail.page.hosts import is_loopback
 from backtrail.store.exchange import Headers
@@ -47,8 +47,8 @@ async def look_up(host: str) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Reach:
-    """Where the fetcher may connect, and whom it trusts."""
+class NetworkConfig:
+    """Where the fetcher may connect, and which authority it trusts besides the system's."""
 
     upstream_ca: str = ""
     loopback_only: bool = False
@@ -60,26 +60,28 @@ class Reach:
 class Network:
     """Sends single requests over HTTP/1.1. It knows nothing of cookies or redirects."""
 
-    def __init__(self, reach: Reach) -> None:
-        self.reach = reach
-        self._proxies = SystemProxies(reach.own_proxy_port, reach.loopback_only)
+    def __init__(self, config: NetworkConfig) -> None:
+        self.config = config
+        self._proxies = SystemProxies(config.own_proxy_port, config.loopback_only)
         self._pools: dict[tuple[str, bool], httpcore.AsyncConnectionPool] = {}
 
     async def proxy_for(self, url: str) -> str:
         """The environment's proxy, unless that is Backtrail or the host is a private one."""
-        parts, reach = urlsplit(url), self.reach
+        parts, config = urlsplit(url), self.config
         host = parts.hostname or ""
-        if reach.loopback_only and not is_loopback(host):
+        if config.loopback_only and not is_loopback(host):
             raise FetchError("Only this machine may be reached, as loopback_only is set.")
         proxy = self._proxies.route(parts.scheme, host)
-        if not proxy or not all(map(reach.is_public, await reach.look_up(host))):
+        if not proxy or not all(map(config.is_public, await config.look_up(host))):
             return ""
-        return require_http(proxy).geturl()
+        if proxy.scheme not in ("http", "https"):
+            raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
+        return proxy.geturl()
 
     def send(
         self, method: str, url: str, headers: Headers, body: bytes, proxy: str, public_only: bool
     ) -> AbstractAsyncContextManager[httpcore.Response]:
-        """Leaving before the body's end closes the connection."""
+        """Stream a response. Leaving the context before its end closes the connection."""
         parts = urlsplit(url)
         target = httpcore.URL(
             scheme=parts.scheme,
@@ -103,7 +105,7 @@ class Network:
                 proxy=self._proxy(proxy) if proxy else None,
                 max_connections=None,
                 keepalive_expiry=4,
-                network_backend=_CheckedBackend(self.reach, public_only),
+                network_backend=_CheckedBackend(self.config, public_only),
             )
         return self._pools[proxy, public_only]
 
@@ -119,7 +121,7 @@ class Network:
         context.load_verify_locations(cadata=b"".join(trusted_authorities()))
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # which browsers are not
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        if path := self.reach.upstream_ca:
+        if path := self.config.upstream_ca:
             try:
                 context.load_verify_locations(path)
             except OSError:
@@ -130,17 +132,17 @@ class Network:
 class _CheckedBackend(httpcore.AsyncNetworkBackend):
     """Looks a name up once and dials the very address it approved, so DNS cannot swap it."""
 
-    def __init__(self, reach: Reach, public_only: bool) -> None:
-        self._reach = reach
+    def __init__(self, config: NetworkConfig, public_only: bool) -> None:
+        self._config = config
         self._public_only = public_only
 
     async def connect_tcp(
         self, host: str, port: int, *_: Any, **__: Any
     ) -> httpcore.AsyncNetworkStream:
-        found = await self._reach.look_up(host)
+        found = await self._config.look_up(host)
         if not found:
             raise UnreachableError("The host's name was not found.")
-        allowed = [each for each in found if not self._public_only or self._reach.is_public(each)]
+        allowed = [each for each in found if not self._public_only or self._config.is_public(each)]
         if not allowed:
             raise FetchError("It leads from a public address to a private one.")
         # The first and the last are of different families if the host has both.

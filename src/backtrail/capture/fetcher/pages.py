@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from backtrail.capture.fetcher.client import (
-    Answer,
     Fetcher,
     Request,
+    Response,
     skipped_by_rule,
     status_error,
 )
@@ -33,7 +33,7 @@ _DESTINATIONS = {"css": "style", "javascript": "script", "font": "font", "image"
 
 @dataclass(frozen=True, slots=True)
 class FetchResult:
-    """What one page brought, in the order in which it is to be stored."""
+    """A fetched page with its redirects and resources."""
 
     redirects: list[Exchange]
     document: Exchange
@@ -42,25 +42,25 @@ class FetchResult:
     snapshot: str = ""  # its HTML by then
 
 
-async def fetch_plainly(
+async def fetch_without_browser(
     fetcher: Fetcher, request: Request, is_stored: Callable[[str], bool]
 ) -> FetchResult:
-    """The page, and what its markup and style sheets name, but for what `is_stored`."""
+    """Fetch a page and the files that its markup and styles name, unless `is_stored`."""
     *redirects, page = await fetch_document(fetcher, request)
     resources = await _Resources(fetcher, is_stored).collect(page)
     return FetchResult([each.exchange for each in redirects], page.exchange, resources)
 
 
-async def fetch_document(fetcher: Fetcher, request: Request) -> list[Answer]:
-    """The redirects and then the page, unless it is an error or turns out to be a private one."""
-    answers = await fetcher.follow(request)
-    document = answers[-1].exchange
+async def fetch_document(fetcher: Fetcher, request: Request) -> list[Response]:
+    """Fetch a page through its redirects. Raises for an error page or a private one."""
+    responses = await fetcher.follow(request)
+    document = responses[-1].exchange
     if document.status not in (200, 203):
         raise status_error(document.status)
     verdict = await asyncio.to_thread(fetcher.policy.judge, document)
     if verdict.action is Action.SKIP:
         raise skipped_by_rule(verdict.reason)
-    return answers
+    return responses
 
 
 class _Resources:
@@ -74,14 +74,14 @@ class _Resources:
         self._asked: set[str] = set()
         self._size = 0
 
-    async def collect(self, page: Answer) -> list[Exchange]:
+    async def collect(self, page: Response) -> list[Exchange]:
         self._asked.add(page.exchange.url)
         with suppress(TimeoutError):
             async with asyncio.timeout(RESOURCE_SECONDS):
                 await self._collect(page, 1)
         return self.exchanges
 
-    async def _collect(self, parent: Answer, depth: int) -> None:
+    async def _collect(self, parent: Response, depth: int) -> None:
         async with asyncio.TaskGroup() as loads:
             for url, destination in await asyncio.to_thread(_embedded, parent.exchange):
                 if len(self._asked) > MAX_RESOURCES:
@@ -96,20 +96,23 @@ class _Resources:
             if self._size > MAX_RESOURCE_BYTES:
                 return
             try:
-                answers = await self._fetcher.follow(request)
+                responses = await self._fetcher.follow(request)
             except BacktrailError:
                 return
-        answer = answers[-1]
-        if answer.exchange.status == 200:
-            self.exchanges += (each.exchange for each in answers)
-            self._size += len(answer.exchange.body)
+        response = responses[-1]
+        if response.exchange.status == 200:
+            self.exchanges += (each.exchange for each in responses)
+            self._size += len(response.exchange.body)
             is_frame = request.destination == "iframe"
-            if depth < _MAX_DEPTH and (is_frame or answer.exchange.media_type == "text/css"):
-                await self._collect(answer, depth + 1)
+            if depth < _MAX_DEPTH and (is_frame or response.exchange.media_type == "text/css"):
+                await self._collect(response, depth + 1)
 
 
 def _embedded(exchange: Exchange) -> Iterable[tuple[str, str]]:
-    """Addresses with their likely destinations, images last, since a limit may cut the list."""
+    """The addresses that a page or stylesheet loads, each with its likely destination.
+
+    Images come last, since a limit may cut the list.
+    """
     content_type = exchange.response_headers.get("content-type")
     found: dict[str, str] = {}
     with suppress(BacktrailError):

@@ -1,4 +1,4 @@
-"""One run of the fetcher over some addresses: hosts side by side, each one's pages in turn."""
+"""Fetches and stores a list of pages: servers in parallel, and each server's pages in turn."""
 
 import asyncio
 import time
@@ -10,16 +10,16 @@ from functools import partial
 
 from backtrail.capture.fetcher.backlog import Backlog
 from backtrail.capture.fetcher.client import NOT_A_PAGE, Fetcher, Request, skipped_by_rule
-from backtrail.capture.fetcher.failures import (
+from backtrail.capture.fetcher.errors import (
     FetchError,
     SkippedError,
     TransientError,
     UnreachableError,
 )
-from backtrail.capture.fetcher.interface import Fetched, FetchReport, Missed
-from backtrail.capture.fetcher.pace import server_of
-from backtrail.capture.fetcher.pages import FetchResult, fetch_plainly
+from backtrail.capture.fetcher.interface import Fetched, FetchReport, NotFetched
+from backtrail.capture.fetcher.pages import FetchResult, fetch_without_browser
 from backtrail.capture.fetcher.queue import FetchQueue
+from backtrail.capture.fetcher.throttle import server_of
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.events import SNAPSHOT_TYPE
@@ -28,7 +28,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Event, Exchange, Headers, Source
 
 PAGES_AT_ONCE = 12
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 5.0
+MIN_DELAY, MAX_DELAY = 0.25, 5.0
 
 _MAX_UNANSWERED = 3  # in a row, after which a host counts as down for the rest of the run
 
@@ -40,7 +40,7 @@ class FetchJob:
     is_queued: bool = False
 
 
-class Run:
+class FetchRun:
     def __init__(
         self, core: Core, fetcher: Fetcher, backlog: Backlog, queue: FetchQueue, report: FetchReport
     ) -> None:
@@ -52,13 +52,13 @@ class Run:
         self._stored: set[str] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
         self._fetch: Callable[[Request], Awaitable[FetchResult]] = partial(
-            fetch_plainly, fetcher, is_stored=self._is_stored
+            fetch_without_browser, fetcher, is_stored=self._is_stored
         )
 
-    async def carry_out(self, jobs: Sequence[FetchJob], *, browser: bool) -> None:
-        lanes = defaultdict(list)
+    async def fetch_all(self, jobs: Sequence[FetchJob], *, browser: bool) -> None:
+        by_server = defaultdict(list)
         for job in jobs:
-            lanes[server_of(job.request.url)].append(job)
+            by_server[server_of(job.request.url)].append(job)
         async with AsyncExitStack() as stack:
             if browser:
                 from backtrail.capture.fetcher.browser import chromium  # Playwright is heavy
@@ -68,36 +68,36 @@ class Run:
                 self._slots = asyncio.Semaphore(1)
             try:
                 async with asyncio.TaskGroup() as group:
-                    for lane in lanes.values():
-                        group.create_task(self._work_through(lane))
-            except ExceptionGroup as errors:  # what ends every lane, such as a full disk
+                    for jobs_of_server in by_server.values():
+                        group.create_task(self._fetch_in_turn(jobs_of_server))
+            except ExceptionGroup as errors:  # what ends them all, such as a full disk
                 raise errors.exceptions[0] from None
 
-    async def _work_through(self, lane: list[FetchJob]) -> None:
+    async def _fetch_in_turn(self, jobs_of_server: list[FetchJob]) -> None:
         unanswered: list[FetchError] = []
-        pause = 0.0
-        for job in lane:
+        delay = 0.0
+        for job in jobs_of_server:
             await asyncio.sleep(0)
             if not self._may_start(job):
                 continue
             if len(unanswered) == _MAX_UNANSWERED:
-                self._miss(job, unanswered[-1])
+                self._report_failure(job, unanswered[-1])
                 continue
-            await asyncio.sleep(pause)
+            await asyncio.sleep(delay)
             async with self._slots:
                 started = time.monotonic()
                 error = await self._attempt(job)
-            # A slow server is a busy one, and gets a longer rest.
-            pause = min(max(time.monotonic() - started, SHORTEST_PAUSE), LONGEST_PAUSE)
+            # A slow server is a busy one, and gets a longer delay.
+            delay = min(max(time.monotonic() - started, MIN_DELAY), MAX_DELAY)
             unanswered = [*unanswered, error] if isinstance(error, UnreachableError) else []
             if error:
-                self._miss(job, error)
+                self._report_failure(job, error)
 
     def _may_start(self, job: FetchJob) -> bool:
         try:
             self._fetcher.check(job.request)
         except SkippedError as error:
-            self._miss(job, error)
+            self._report_failure(job, error)
             return False
         return True
 
@@ -137,9 +137,9 @@ class Run:
         if job.is_queued:
             self._queue.remove(job.request.url)
 
-    def _miss(self, job: FetchJob, error: FetchError) -> None:
+    def _report_failure(self, job: FetchJob, error: FetchError) -> None:
         missed = self._report.skipped if isinstance(error, SkippedError) else self._report.failed
-        missed.append(Missed(job.request.url, str(error)))
+        missed.append(NotFetched(job.request.url, str(error)))
         if job.is_queued:
             self._queue.remove(job.request.url)
         elif job.visit and isinstance(error, TransientError):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from backtrail.capture.fetcher.addresses import AddressList
 from backtrail.capture.fetcher.backlog import Backlog
-from backtrail.capture.fetcher.failures import SkippedError
-from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, Missed
+from backtrail.capture.fetcher.errors import SkippedError
+from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, NotFetched
 from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
@@ -22,12 +22,12 @@ from backtrail.store.exchange import Exchange, Headers
 
 if TYPE_CHECKING:
     from backtrail.capture.fetcher.client import Request
-    from backtrail.capture.fetcher.network import Reach
+    from backtrail.capture.fetcher.network import NetworkConfig
     from backtrail.capture.fetcher.thread import FetcherThread
 
 
 class Fetching(FetchInterface):
-    """Thread-safe. All callers share one fetcher, and so one pace for each host."""
+    """The fetching service. It is thread-safe, and all callers share one throttle."""
 
     def __init__(self, core: Core, backlog: Backlog, queue: FetchQueue) -> None:
         self._core = core
@@ -40,7 +40,9 @@ class Fetching(FetchInterface):
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
         url = typed_url(url)
         report = FetchReport()
-        self._run([url], unwatched, report, avoids_actions=False, pages_only=True, browser=browser)
+        self._run(
+            [url], unwatched, report, avoids_side_effects=False, pages_only=True, browser=browser
+        )
         if missed := report.failed or report.skipped:
             raise BacktrailError(f"{host_of(url)} was not fetched. {missed[0].reason}")
         visit = self._core.archive.catalog.visit(report.fetched[0].visit or "")
@@ -58,7 +60,9 @@ class Fetching(FetchInterface):
         mistyped: Sequence[str] = (),
     ) -> FetchReport:
         report = FetchReport(failed=_as_failures(mistyped))
-        self._run(_distinct(urls), on_progress, report, avoids_actions=is_list, browser=browser)
+        self._run(
+            _distinct(urls), on_progress, report, avoids_side_effects=is_list, browser=browser
+        )
         return report
 
     def fetch_list(self, listed: AddressList, on_progress: OnProgress, report: FetchReport) -> None:
@@ -68,17 +72,17 @@ class Fetching(FetchInterface):
     def enqueue(
         self, listed: AddressList, report: FetchReport, *, browser: bool = False
     ) -> list[str]:
-        """Returns those queued. What must not be requested is reported, and never written down."""
+        """Queue addresses, and return those queued. Skipped ones are reported, never stored."""
         from backtrail.capture.fetcher.client import Request
 
         report.failed += _as_failures(listed.mistyped)
         fetcher, allowed = self._start().fetcher, []
         for url in _distinct(listed.urls):
             try:
-                fetcher.check(Request(url, avoids_actions=True))
+                fetcher.check(Request(url, avoids_side_effects=True))
                 allowed.append(url)
             except SkippedError as error:
-                report.skipped.append(Missed(url, str(error)))
+                report.skipped.append(NotFetched(url, str(error)))
         self._queue.add(allowed, browser=browser)
         return allowed
 
@@ -106,27 +110,21 @@ class Fetching(FetchInterface):
         return report
 
     def follow(self, request: "Request") -> list[Exchange]:
-        """One file after its redirects, for the caller to store."""
+        """Fetch one file and its redirects, for the caller to store."""
         thread = self._start()
-        exchanges: list[Exchange] = []
-
-        async def fetch() -> None:
-            exchanges.extend(each.exchange for each in await thread.fetcher.follow(request))
-
-        thread.start(fetch()).result()
-        return exchanges
+        return [each.exchange for each in thread.start(thread.fetcher.follow(request)).result()]
 
     def count_without_copy(self) -> tuple[int, int]:
         """How many pages `fetch_history` would try, and how many it leaves after a failure."""
-        due, resting = self._backlog.due(None, retry=False)
-        return len(due), resting
+        due, postponed = self._backlog.due(None, retry=False)
+        return len(due), postponed
 
-    def reach(self) -> "Reach":
-        from backtrail.capture.fetcher.network import Reach
+    def network_config(self) -> "NetworkConfig":
+        from backtrail.capture.fetcher.network import NetworkConfig
 
         config = self._core.config
         port = self._core.server.proxy_port or config.proxy_port
-        return Reach(config.upstream_ca, config.loopback_only, port)
+        return NetworkConfig(config.upstream_ca, config.loopback_only, port)
 
     def _run(
         self,
@@ -134,17 +132,17 @@ class Fetching(FetchInterface):
         on_progress: OnProgress,
         report: FetchReport,
         *,
-        avoids_actions: bool = True,
+        avoids_side_effects: bool = True,
         pages_only: bool = False,
         browser: bool = False,
         is_queued: bool = False,
     ) -> None:
-        """Adds to the report as it goes, so that one that is stopped still has its counts."""
+        """Fetch and store pages. `report` is updated as it goes, so a stopped run has counts."""
         # Imported late: most commands fetch nothing.
         from backtrail.capture.fetcher.client import Request
-        from backtrail.capture.fetcher.run import FetchJob, Run
+        from backtrail.capture.fetcher.run import FetchJob, FetchRun
 
-        request = partial(Request, avoids_actions=avoids_actions, pages_only=pages_only)
+        request = partial(Request, avoids_side_effects=avoids_side_effects, pages_only=pages_only)
         jobs = [
             FetchJob(request(each), is_queued=is_queued)
             if isinstance(each, str)
@@ -153,9 +151,9 @@ class Fetching(FetchInterface):
         ]
         thread = self._start()
         earlier = report.done
-        run = Run(self._core, thread.fetcher, self._backlog, self._queue, report)
+        run = FetchRun(self._core, thread.fetcher, self._backlog, self._queue, report)
         self._core.pipeline.start("words")
-        running = thread.start(run.carry_out(jobs, browser=browser))
+        running = thread.start(run.fetch_all(jobs, browser=browser))
         try:
             while wait([running], 0.25).not_done and not running.cancelled():
                 on_progress(Progress("Fetching", report.done - earlier, len(jobs)))
@@ -178,7 +176,7 @@ class Fetching(FetchInterface):
 
         with self._starting:
             if self._thread is None:
-                fetcher = Fetcher(self._core.policy, self._refusal, self.reach())
+                fetcher = Fetcher(self._core.policy, self._refusal, self.network_config())
                 self._thread = self._core.resources.enter_context(closing(FetcherThread(fetcher)))
             return self._thread
 
@@ -187,5 +185,5 @@ def _distinct(urls: Sequence[str]) -> list[str]:
     return list({(url.partition(":")[0], page_key(url)): url for url in urls}.values())
 
 
-def _as_failures(mistyped: Sequence[str]) -> list[Missed]:
-    return [Missed(line, "It is not a web address.") for line in mistyped]
+def _as_failures(mistyped: Sequence[str]) -> list[NotFetched]:
+    return [NotFetched(line, "It is not a web address.") for line in mistyped]

@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 def lines_of(text: str) -> list[str]:
-    """Unlike `splitlines`, this leaves a title's form feed or U+2028 in its line."""
+    """Split text into lines. Unlike `splitlines`, not at a form feed or U+2028."""
     return io.StringIO(text, newline="").readlines()
 
 
@@ -59,5 +59,5 @@ def read_rows(lines: Sequence[str], delimiter: str, first: int = 0) -> Iterator[
 
 
 def column_name(cell: str) -> str:
-    """`Time Added` and `time_added` are both `timeadded`."""
+    """Normalise a header: `Time Added` and `time_added` both become `timeadded`."""
     return re.sub(r"[\W_]+", "", cell.casefold())

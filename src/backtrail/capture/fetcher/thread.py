@@ -4,9 +4,11 @@ import asyncio
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from backtrail.capture.fetcher.client import Fetcher
+
+T = TypeVar("T")
 
 _BLOCKING_CALLS = 32  # mostly look-ups, and those of dead names are slow
 
@@ -17,13 +19,13 @@ class FetcherThread:
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(_BLOCKING_CALLS, "fetcher"))
         self._closing = asyncio.Event()
-        self._working: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._thread = threading.Thread(target=self._run, name="fetcher", daemon=True)
         self._thread.start()
 
-    def start(self, work: Coroutine[Any, Any, None]) -> Future[None]:
-        """Cancelling the future cancels the work, and so does closing."""
-        return asyncio.run_coroutine_threadsafe(self._carry_out(work), self._loop)
+    def start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Run a coroutine on the loop. Cancelling the future, or `close`, cancels it."""
+        return asyncio.run_coroutine_threadsafe(self._tracked(work), self._loop)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
@@ -33,17 +35,17 @@ class FetcherThread:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._serve())
 
-    async def _carry_out(self, work: Coroutine[Any, Any, None]) -> None:
+    async def _tracked(self, work: Coroutine[Any, Any, T]) -> T:
         task = asyncio.create_task(work)
-        self._working.add(task)
-        task.add_done_callback(self._working.discard)
-        await task
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await task
 
     async def _serve(self) -> None:
         await self._closing.wait()
         # Only the work itself, and only once: it needs Playwright's tasks to close its browser.
-        for task in self._working:
+        for task in self._tasks:
             if not task.cancelling():
                 task.cancel()
-        await asyncio.gather(*self._working, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
         await self.fetcher.close()

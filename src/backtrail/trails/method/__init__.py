@@ -1,1 +1,1 @@
-"""Gasparetti and Micarelli's method: `gathering` reads a link's pages, `need` weighs that."""
+"""Gasparetti and Micarelli's method. `link_analysis` reads a link's pages; `need` weighs them."""

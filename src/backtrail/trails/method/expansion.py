@@ -34,7 +34,7 @@ class Widened(NamedTuple):
 
 
 def widen(link_text: str, page: PageUnits, language: str, threshold: float) -> Widened:
-    """`link_text` is a link's anchor, its target's title and its context; `page` holds the link."""
+    """Add to `link_text` (anchor, context and target's title) the like units of its `page`."""
     runs = related_runs(page, link_text, language, threshold)
     added = dict.fromkeys(run.text for run in runs if run.text not in link_text)
     return Widened("\n".join([link_text, *added]), runs)

@@ -38,7 +38,7 @@ class Keyword(NamedTuple):
 
 
 def need_of(steps: Sequence[WeightedEvidence], rarity: Rarity, *, with_text: bool = False) -> Need:
-    """`steps` are in the order followed."""
+    """The name, terms and text for a trail's steps, which are in the order followed."""
     weights = weigh(steps, rarity)
     evidence = [step.evidence for step in steps]
     written: dict[str, str] = {}
@@ -104,7 +104,7 @@ def _sum(passages: Iterable[Passage], reliabilities: Mapping[int, float], langua
 
 
 def _engagement(evidence: Evidence) -> float:
-    """A page left at once was a wrong turn."""
+    """A step's weight by its reading time. A page left at once counts little."""
     if evidence.seconds is None:
         return 1.0
     return min(max(math.sqrt(evidence.seconds / _PAGE_SECONDS), 0.1), 2.0)
@@ -133,6 +133,6 @@ def _is_label(term: str, written: str) -> bool:
 
 
 def _is_word(term: str) -> bool:
-    """Numbers and single letters make poor labels."""
+    """Whether a term is more than a number or a single letter."""
     stem = term.partition(":")[2]
     return len(stem) > 1 and any(map(str.isalpha, stem))

@@ -34,7 +34,7 @@ def key_phrases(evidence: Evidence) -> list[Phrase]:
 
 
 def _candidates(evidence: Evidence) -> Iterator[tuple[float, str]]:
-    """Weightiest first."""
+    """A step's candidate phrases, weightiest first."""
 
     def stretches(text: str) -> list[str]:
         lines = text.lower().splitlines()

@@ -24,7 +24,7 @@ def typed_query(url: str, title: str) -> str:
 
 
 def _is_typed(value: str) -> bool:
-    """Not a number, nor the path or address that some sites keep in `q`."""
+    """Whether a value is a query, and not a number, path or address."""
     is_path = "/" in value and " " not in value
     return any(map(str.isalpha, value)) and not is_path and len(value) <= _MAX_LENGTH
 

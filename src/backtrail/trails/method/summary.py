@@ -29,7 +29,7 @@ class _Summary:
         self.length = 0
 
     def has(self, text: str) -> bool:
-        """Also if a long piece of it is there, as a link's context may be."""
+        """Whether the summary has this text, or a long piece of it."""
         plain = _plain(text)
         return any(
             plain in added or (len(added) > _PIECE and added in plain) for added in self._added
@@ -83,7 +83,10 @@ def summarise(evidence: Sequence[Evidence], weights: Bag) -> str:
 
 
 def _key_phrases(summary: _Summary, phrases: list[tuple[str, Bag]]) -> Iterator[str]:
-    """Greedily. A phrase's gain only falls, so it is reckoned again only when it comes up."""
+    """Add the phrases that gain most, greedily.
+
+    A phrase's gain only falls, so it is computed again only when the phrase comes up.
+    """
     queue = [(-summary.gain(bag), index) for index, (_, bag) in enumerate(phrases)]
     heapq.heapify(queue)
     while queue:

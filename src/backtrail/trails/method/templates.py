@@ -6,7 +6,7 @@ from collections.abc import Collection
 from backtrail.store.database import Database
 from backtrail.store.packing import pack, unpack
 from backtrail.store.sql import IN_LIST, listed
-from backtrail.trails.method.shapes import Centroid, Shape, distance, fingerprints
+from backtrail.trails.method.tag_trees import Centroid, TagTree, distance, fingerprints
 
 MAX_DISTANCE = 0.4
 
@@ -20,16 +20,17 @@ class Templates:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def place(self, visit_id: str, shape: Shape) -> int:
+    def place(self, visit_id: str, tag_tree: TagTree) -> int:
         """The visit's cluster: the nearest, whose centroid takes it in, or else a new one."""
         sql = "SELECT template FROM template_members WHERE visit = ?"
         if known := self._database.value(sql, [visit_id]):
             return int(known)
         with self._database.transaction():
-            template, centroid = self._nearest(shape)
-            template = self._store(template, centroid.merged(shape))
+            template, centroid = self._nearest(tag_tree)
+            template = self._store(template, centroid.merged(tag_tree))
             self._database.execute(
-                "INSERT INTO template_members VALUES (?, ?, ?)", [visit_id, template, pack(shape)]
+                "INSERT INTO template_members VALUES (?, ?, ?)",
+                [visit_id, template, pack(tag_tree)],
             )
         return template
 
@@ -47,7 +48,7 @@ class Templates:
                 sql = "SELECT shape FROM template_members WHERE template = ? ORDER BY rowid"
                 centroid = Centroid()
                 for packed in self._database.column(sql, [template]):
-                    centroid = centroid.merged(unpack(packed, Shape))
+                    centroid = centroid.merged(unpack(packed, TagTree))
                 if centroid.pages:
                     self._store(template, centroid)
                 else:
@@ -56,11 +57,11 @@ class Templates:
     def clear(self) -> None:
         self._database.execute("DELETE FROM templates")
 
-    def _nearest(self, shape: Shape) -> tuple[int | None, Centroid]:
+    def _nearest(self, tag_tree: TagTree) -> tuple[int | None, Centroid]:
         sql = "SELECT template FROM template_prints WHERE print = ? ORDER BY template DESC LIMIT ?"
         votes = Counter(
             template
-            for each in fingerprints(shape, _PRINTS)
+            for each in fingerprints(tag_tree, _PRINTS)
             for template in self._database.column(sql, [each, _TEMPLATES_PER_PRINT])
         )
         nearest: tuple[int | None, Centroid] = None, Centroid()
@@ -68,7 +69,7 @@ class Templates:
         for template, _ in votes.most_common(_COMPARISONS):
             packed = self._database.value("SELECT centroid FROM templates WHERE id = ?", [template])
             centroid = unpack(packed, Centroid)
-            if (found := distance(centroid.shape, shape)) < least:
+            if (found := distance(centroid.tag_tree, tag_tree)) < least:
                 nearest, least = (template, centroid), found
         return nearest
 
@@ -81,6 +82,6 @@ class Templates:
         self._database.execute("DELETE FROM template_prints WHERE template = ?", [stored])
         self._database.execute_many(
             "INSERT INTO template_prints VALUES (?, ?)",
-            [(each, stored) for each in fingerprints(centroid.shape, _PRINTS)],
+            [(each, stored) for each in fingerprints(centroid.tag_tree, _PRINTS)],
         )
         return stored

@@ -13,20 +13,20 @@ Rarity = Callable[[Sequence[str]], Sequence[float]]  # each term's inverse docum
 
 def bag_of(text: str, language: str) -> Counter[str]:
     """Stems without filler words, as in TextTiling."""
-    return Counter(terms_of(_telling_words(text, language), language))
+    return Counter(terms_of(_content_words(text, language), language))
 
 
 def spellings(text: str, language: str) -> dict[str, str]:
     """Each term as the text first writes it."""
     accented = [word for word in dict.fromkeys(WORD.findall(text)) if not word.isascii()]
     written = {"".join(words_of(word)): word for word in reversed(accented)}
-    units = dict.fromkeys(units_of(_telling_words(text, language)))
+    units = dict.fromkeys(units_of(_content_words(text, language)))
     return {term_of(unit, language): written.get(unit, unit).lower() for unit in reversed(units)}
 
 
-def readings_of(query: str) -> dict[str, set[str]]:
+def terms_by_word(query: str) -> dict[str, set[str]]:
     """For each word of a query, the terms that it would be in any language."""
-    units = units_of(_telling_words(query, "en") or words_of(query))
+    units = units_of(_content_words(query, "en") or words_of(query))
     return {unit: {term_of(unit, language) for language in LANGUAGES} for unit in units}
 
 
@@ -44,5 +44,5 @@ def cosine(first: Bag, second: Bag) -> float:
     return product / (norm(first) * norm(second)) if (product := dot(first, second)) else 0.0
 
 
-def _telling_words(text: str, language: str) -> list[str]:
+def _content_words(text: str, language: str) -> list[str]:
     return [word for word in words_of(text) if not is_filler(word, language)]

@@ -28,7 +28,10 @@ def topic_of(cue: Counter[str], page: PageUnits, language: str) -> Bag:
 
 
 def on_topic(page: PageUnits, topic: Bag, language: str) -> dict[Part, float]:
-    """Each with its cosine. In a long section that is mostly on topic, a low one is enough."""
+    """The runs that are on the topic, each with its cosine.
+
+    In a long section that is mostly on topic, a low cosine is enough.
+    """
     length = norm(topic)
     found: dict[Part, float] = {}
     for section in _sections(page):

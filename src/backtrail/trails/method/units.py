@@ -137,7 +137,7 @@ class PageUnits:
 
 
 def _wrapped_in(url: str) -> list[str]:
-    """Search engines and click counters put the real address in a parameter of their own."""
+    """The addresses in a URL's parameters, where search engines and click counters put them."""
     if "=http" not in url:
         return []
     return [inner for _, value in parse_qsl(urlsplit(url).query) if (inner := resolve(value))]

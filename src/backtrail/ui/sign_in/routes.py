@@ -39,7 +39,7 @@ def resume(frame: Frame, credential: Text = "", next: Text = "/") -> Response:
 
 @router.get(HANDSHAKE_PATH)
 def handshake(frame: Frame, session: str = "", next: str = "/") -> Response:
-    """A browser uses the password in an address only once it is challenged."""
+    """Challenge the browser once, since only then does it use the password in an address."""
     if session in frame.get(Sessions) and session_of(frame) != session:
         return Response(None, 401, {"WWW-Authenticate": 'Basic realm="Backtrail"'})
     return frame.redirect(own_origin(frame.request) + local_path(next))
@@ -47,7 +47,7 @@ def handshake(frame: Frame, session: str = "", next: str = "/") -> Response:
 
 @router.get("/sign-in/credential")
 def credential(frame: Frame) -> Response:
-    """For `frame.js` to keep until the browser has been restarted."""
+    """Give `frame.js` a credential with which to sign in again after a browser's restart."""
     session = frame.session
     return PlainTextResponse(frame.get(Sessions).credential(session, APP) if session else "")
 

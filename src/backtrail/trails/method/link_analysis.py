@@ -39,7 +39,7 @@ class LinkAnalysis:
     comparisons: Comparisons
 
 
-def gather(
+def analyse_link(
     left: PageUnits,
     reached: PageUnits,
     links: list[Link],
@@ -47,6 +47,7 @@ def gather(
     attention: Attention,
     threshold: float,
 ) -> LinkAnalysis:
+    """Find the followed link, and the passages of both pages that are on its topic."""
     language = (reached if reached.runs else left).language
     if article_of(left.url, left.title) == article_of(reached.url, reached.title):
         # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
@@ -114,7 +115,7 @@ def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
 
 
 def _without_site(url: str, title: str, other_title: str) -> str:
-    """A part of a title names the site if another page has it too, or if it spells the domain."""
+    """A title without its site's name: a part that the other title has, or the domain."""
     shared = _TITLE_PARTS.split(other_title)
     domain = site_of(host_of(url))
     names = {domain.replace(".", ""), name := domain.partition(".")[0], f"the{name}"}
@@ -139,7 +140,7 @@ def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Lin
 
 
 def _context(link: Link | None, links: list[Link], click: Click, anchor: str) -> str:
-    """The link's unit; for a bare headline its teaser; and in a menu nothing but its own words."""
+    """The text around a link: its unit, a headline's teaser, or in a menu just the anchor."""
     if link is None:  # a script made it, or the page came with no copy
         return tidy(click.context)[:_CONTEXT_LENGTH] if anchor in tidy(click.context) else anchor
     unit = link.unit
@@ -160,7 +161,7 @@ def _context(link: Link | None, links: list[Link], click: Click, anchor: str) ->
 
 
 def _best(page: PageUnits, fits: dict[Part, float], length: int) -> list[Part]:
-    """In reading order, and no text twice."""
+    """The best-fitting runs within `length` characters, in reading order and each text once."""
     runs = list({run.text: run for run in page.runs if run in fits}.values())
     kept = set()
     for run in sorted(runs, key=lambda run: -fits[run]):

@@ -1,4 +1,4 @@
-"""Why an address was not fetched. No message repeats the address, so they can be counted."""
+"""Errors of fetching. No message names the address, so like ones can be counted together."""
 
 from datetime import datetime
 
@@ -6,11 +6,11 @@ from backtrail.errors import BacktrailError
 
 
 class FetchError(BacktrailError):
-    """Trying again would most likely end the same way."""
+    """A failure that a retry would most likely repeat."""
 
 
 class TransientError(FetchError):
-    """It may work another time."""
+    """A failure that a later retry may not meet."""
 
     def __init__(self, message: str, not_before: datetime | None = None) -> None:
         super().__init__(message)
@@ -22,7 +22,7 @@ class UnreachableError(TransientError):
 
 
 class SkippedError(FetchError):
-    """We chose not to."""
+    """A rule, the spam gate or a likely side effect ruled the request out."""
 
 
 class TooLargeError(FetchError):

@@ -15,7 +15,7 @@ def typed_selection(
     since: str | None = None,
     until: str | None = None,
 ) -> Selection:
-    """A part that is given but blank is refused: ignoring it would choose more than was meant."""
+    """Parse typed selectors. A blank one is refused, since ignoring it would choose too much."""
     with about_field("query"):
         if query is not None and not any(map(str.isalnum, query)):
             raise UsageError("The query has no words.")
@@ -35,7 +35,7 @@ def typed_site(text: str) -> str:
 
 
 def _typed_port(site: str) -> int | None:
-    """Read from the text, since an address drops its scheme's usual port."""
+    """The port in the typed text, even if it is the scheme's usual one."""
     return port_of(_front_page(site)) if re.search(r":\d+[/.\\\s]*$", site) else None
 
 

@@ -1,4 +1,4 @@
-"""Tells the links that do something from those that only show something."""
+"""Recognises links whose mere request signs out, unsubscribes, deletes or uses up a token."""
 
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -7,7 +7,7 @@ from backtrail.ingest.url_secrets import REDACTED, looks_random, redact_url
 
 # Each is matched against a whole name, in lower case and without punctuation, so that an article
 # called /how-to-unsubscribe is fetched.
-_LEAVING = re.compile(
+_ALWAYS_AN_ACTION = re.compile(
     r"(special)?(do|user|account|sso|saml|auth|global|email|newsletter|list|oneclick)?"
     r"((log|sign)(out|off)|unsub|unsubscribe|optout|endsession)(user|me|all|confirm|email|now)?"
     r"|abmelden|abmeldung|ausloggen|abbestellen|d[eé]connexion|d[eé]sinscription|d[eé]sabonnement"
@@ -37,14 +37,16 @@ def has_side_effect(url: str) -> bool:
     """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
     parts = urlsplit(url)
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]
-    names = [_plain(_SUFFIX.sub("", segment.lower())) for segment in segments]
-    query = [(_plain(key), value) for key, value in parse_qsl(parts.query, keep_blank_values=True)]
+    names = [_normalised(_SUFFIX.sub("", segment.lower())) for segment in segments]
+    query = [
+        (_normalised(key), value) for key, value in parse_qsl(parts.query, keep_blank_values=True)
+    ]
     if any(_is_command(key, value) for key, value in query):
         return True
     is_special = any(segment.lower().startswith("special:") for segment in segments)
     if not (query or is_special) and any(map(_REFERENCE.fullmatch, names[:-1])):
         return False
-    if any(map(_LEAVING.fullmatch, [(parts.hostname or "").partition(".")[0], *names])):
+    if any(map(_ALWAYS_AN_ACTION.fullmatch, [(parts.hostname or "").partition(".")[0], *names])):
         return True
     has_object = query or any(each.isdigit() or looks_random(each) for each in segments)
     return bool(has_object) and any(map(_ACTION.fullmatch, names))
@@ -53,11 +55,13 @@ def has_side_effect(url: str) -> bool:
 def _is_command(key: str, value: str) -> bool:
     if key == "title" and value.lower().startswith("special:"):  # MediaWiki's way
         key, value = "action", value.partition(":")[2]
-    name = _plain(value) if _COMMAND_NAME.fullmatch(key) else key
+    name = _normalised(value) if _COMMAND_NAME.fullmatch(key) else key
     return bool(
-        _LEAVING.fullmatch(name) or _ACTION.fullmatch(name) or _ONE_TIME_NAME.fullmatch(key)
+        _ALWAYS_AN_ACTION.fullmatch(name)
+        or _ACTION.fullmatch(name)
+        or _ONE_TIME_NAME.fullmatch(key)
     )
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from backtrail.bookmarks.method.finding import Concept, find
 from backtrail.bookmarks.method.learning import learn
+from backtrail.bookmarks.method.matching import Concept, find
 from backtrail.bookmarks.method.page_features import PageFeatures
 from backtrail.bookmarks.method.tree import Tree, selector_of
 from backtrail.page.parsed import ParsedPage

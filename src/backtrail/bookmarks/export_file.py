@@ -17,7 +17,7 @@ from pydantic import (
 from backtrail.bookmarks.interface import Example
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.tree import Tree
-from backtrail.bookmarks.store import Store
+from backtrail.bookmarks.store import BookmarkStore
 from backtrail.capture.importers.messages import checked_time
 from backtrail.errors import BacktrailError
 from backtrail.page.parsed import ParsedPage
@@ -29,7 +29,7 @@ _LARGEST = 10**9
 
 
 def _in_range(features: ExampleFeatures) -> ExampleFeatures:
-    """Its numbers are counts, shares and weights. Others would make every score NaN."""
+    """Refuse features with numbers out of range, which would make every score NaN."""
     weights = (each.values() for each in (features.shape, features.names, features.hints))
     pairs = (pair for tokens in features.contents.values() for pair in tokens.values())
     numbers = chain(features.span, features.typical_link, features.place, *weights, *pairs)
@@ -60,8 +60,11 @@ class _File(BaseModel):
     bookmarks: list[_Bookmark]
 
 
-def exported(store: Store) -> str:
-    """Feed addresses and schedules stay behind: a file must not open a feed or start fetching."""
+def exported(store: BookmarkStore) -> str:
+    """All bookmarks as JSON, without the feed addresses and schedules.
+
+    A file must not open a feed or start any fetching.
+    """
     with store.transaction():
         bookmarks = [
             _Bookmark(
@@ -79,8 +82,8 @@ def exported(store: Store) -> str:
     return file.model_dump_json(indent=1, ensure_ascii=True) + "\n"
 
 
-def merge(data: bytes, store: Store, exclusions: Exclusions) -> list[str]:
-    """All or nothing. Examples that are already there, or were forgotten, are passed over."""
+def merge(data: bytes, store: BookmarkStore, exclusions: Exclusions) -> list[str]:
+    """Import an export in one transaction, but for known or forgotten examples."""
     incoming = _read(data).bookmarks
     with store.transaction():
         for each in incoming:

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 from backtrail.page.outline import Part
 
 # Chawathe's representation: the nodes in preorder, each a tag and its depth, here in one number.
-Shape = tuple[int, ...]
+TagTree = tuple[int, ...]
 
 _DEPTHS = 64
 _MAX_NODES = 1000
@@ -18,12 +18,12 @@ _MEMORY = 10  # a centroid follows about this many pages, so it keeps up with a 
 _FADED = 0.05
 
 
-def shape_of(root: Part) -> Shape:
-    """Siblings of one shape count once: how many paragraphs a page has is not its template."""
-    return _shape(root, 0)
+def tag_tree_of(root: Part) -> TagTree:
+    """A page's tag tree. Like siblings count once, so its number of paragraphs does not matter."""
+    return _tag_tree(root, 0)
 
 
-def distance(first: Shape, second: Shape) -> float:
+def distance(first: TagTree, second: TagTree) -> float:
     """The insertions, deletions and updates between two trees, as a share of their nodes.
 
     The more often a tag occurs, the more its nodes weigh.
@@ -40,11 +40,11 @@ def distance(first: Shape, second: Shape) -> float:
     return sum(weights[node // _DEPTHS] for node in edited) / whole
 
 
-def fingerprints(shape: Shape, limit: int) -> list[int]:
+def fingerprints(tag_tree: TagTree, limit: int) -> list[int]:
     """The lowest hashes of its paths from the root. Trees that are alike share most of them."""
     above = [0] * (_DEPTHS + 1)
     paths = set()
-    for node in shape:
+    for node in tag_tree:
         depth = node % _DEPTHS
         above[depth + 1] = zlib.crc32(node.to_bytes(4), above[depth])
         paths.add(above[depth + 1])
@@ -55,20 +55,20 @@ def fingerprints(shape: Shape, limit: int) -> list[int]:
 class Centroid:
     """Merged trees, with the share of pages that have each node."""
 
-    nodes: Shape = ()
+    nodes: TagTree = ()
     shares: tuple[float, ...] = ()
     pages: int = 0
 
     @property
-    def shape(self) -> Shape:
+    def tag_tree(self) -> TagTree:
         return tuple(n for n, share in zip(self.nodes, self.shares, strict=True) if share >= 0.5)
 
-    def merged(self, shape: Shape) -> "Centroid":
+    def merged(self, tag_tree: TagTree) -> "Centroid":
         rate = 1 / min(self.pages + 1, _MEMORY)
         merged = []
-        for span in Indel.opcodes(self.nodes, shape):
+        for span in Indel.opcodes(self.nodes, tag_tree):
             if span.tag == "insert":
-                merged += [(node, rate) for node in shape[span.dest_start : span.dest_end]]
+                merged += [(node, rate) for node in tag_tree[span.dest_start : span.dest_end]]
                 continue
             gain = rate if span.tag == "equal" else 0
             for index in range(span.src_start, span.src_end):
@@ -77,9 +77,11 @@ class Centroid:
         return Centroid(nodes, shares, self.pages + 1)
 
 
-def _shape(unit: Part, depth: int) -> Shape:
+def _tag_tree(unit: Part, depth: int) -> TagTree:
     nodes = [zlib.crc32(unit.tag.encode(errors="replace")) % 2**24 * _DEPTHS + depth]
     if depth + 1 < _DEPTHS:
-        for child in dict.fromkeys(_shape(each, depth + 1) for each in unit.children if each.tag):
+        for child in dict.fromkeys(
+            _tag_tree(each, depth + 1) for each in unit.children if each.tag
+        ):
             nodes += child
     return tuple(nodes[:_MAX_NODES])

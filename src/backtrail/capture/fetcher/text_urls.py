@@ -39,7 +39,7 @@ _WORDS_FOLLOW = re.compile(r"https?://[^\s/]++/\S*[^\W_] [^\W_](?!.*://)", re.IG
 
 
 def addresses_in(line: str) -> list[str]:
-    """Without those of pictures that Markdown or HTML embeds."""
+    """The addresses in a line, except those of pictures that Markdown or HTML embeds."""
     line = BULLETS.sub("", _ESCAPE.sub(r"\1", line)).strip()
     return [url for text in _written(line) if (url := resolve(text.replace("&amp;", "&")))]
 
@@ -72,7 +72,7 @@ def _is_file(line: str) -> bool:
 
 
 def _enclosed(before: str, rest: str) -> str:
-    """An address between quotes, or in a Markdown link, ends at the closing mark."""
+    """The address up to its closing quote or Markdown bracket; empty if there is none."""
     if before.endswith("]("):
         depth = 1
         for mark in _MARKDOWN_END.finditer(rest):
@@ -105,7 +105,7 @@ def _open_ended(line: str, start: int, before: str) -> str:
 
 
 def _trimmed(address: str, marks: str) -> str:
-    """Up to a bracket that it did not open itself, and without the punctuation at its end."""
+    """Cut an address at a bracket that it did not open, and strip `marks` from its end."""
     depths = dict.fromkeys(_BRACKETS.values(), 0)
     for bracket in re.finditer(r"[()\[\]{}（）]", address):
         opener = _BRACKETS.get(bracket[0], bracket[0])

@@ -53,8 +53,8 @@ WEIGHTS: dict[str, float] = {
     "known title": 3,
     "both known": 7.5,
 }
-_CONTENDERS = 64
-_LEAST_CONFIDENCE = 0.25
+_MAX_CANDIDATES = 64
+_MIN_CONFIDENCE_TO_KEEP = 0.25
 _MAX_MATCHES = 3  # for each bookmark, when several contend for a page's parts
 _CLEAR_LEAD = 2  # in log odds
 _RENAMED = 0.25  # how much more alike the words in names are than the names
@@ -77,7 +77,7 @@ class Match:
 
 
 def find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept] = ()) -> Match | None:
-    """`rivals` are known to mean other parts, so what is clearly theirs is not this one's.
+    """The best match for a concept, among the parts that do not clearly belong to a rival.
 
     Examples from different pages of a site can disagree so much that together they find nothing.
     After a correction, the latest then decides alone.
@@ -122,10 +122,10 @@ def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | 
     """
     top = max(scores.max(), 0)
     odds, absent = np.exp(scores - top), np.exp(-top)
-    best = np.argsort(-scores, kind="stable")[:_CONTENDERS]
+    best = np.argsort(-scores, kind="stable")[:_MAX_CANDIDATES]
     expected = _overlaps(starts[best], ends[best]) @ odds[best]
     confidence = expected.max() / (odds.sum() + absent)
-    if expected.max() <= absent or confidence < _LEAST_CONFIDENCE:
+    if expected.max() <= absent or confidence < _MIN_CONFIDENCE_TO_KEEP:
         return None
     return int(best[expected.argmax()]), float(confidence)
 

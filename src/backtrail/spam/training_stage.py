@@ -17,15 +17,15 @@ from backtrail.spam.findings import Findings
 from backtrail.spam.gate import SpamGate
 from backtrail.spam.models import Model
 from backtrail.spam.samples import Sample, is_enough
-from backtrail.spam.store import Store
+from backtrail.spam.store import SpamStore
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.store.sql import from_micros, to_micros
 
 # A model that knows few of the user's sites flags too much, so at first it is retrained sooner.
-_FEWEST_NEW_VISITS = 10
-_MOST_NEW_VISITS = 200
+_MIN_NEW_VISITS = 10
+_MAX_NEW_VISITS = 200
 _MAX_HEADS = 20_000
 _HEADS_A_HOST = 3
 
@@ -36,7 +36,7 @@ class LabelledCapture(NamedTuple):
     is_own: bool
 
 
-class Learning(Stage):
+class TrainingStage(Stage):
     name = "spam model"
     activity = "Learning"
     purpose = "Training the spam model"
@@ -46,7 +46,7 @@ class Learning(Stage):
     def __init__(
         self,
         core: Core,
-        store: Store,
+        store: SpamStore,
         findings: Findings,
         lock: threading.RLock,
         on_model: Callable[[], object],
@@ -61,19 +61,19 @@ class Learning(Stage):
     def pending(self) -> int:
         return int(self._store.is_stale)
 
-    def expire(self) -> None:
+    def mark_stale(self) -> None:
         with self._lock:
             self._revision += 1
-            self._store.expire_model()
+            self._store.mark_model_stale()
         self._core.pipeline.wake()
 
-    def notice_browsing(self, gate: SpamGate) -> None:
-        """What is browsed and not marked is what the model must let through."""
+    def retrain_if_due(self, gate: SpamGate) -> None:
+        """Mark the model stale once enough new sites have been browsed."""
         if (trained := self._store.trained) and not self._store.is_stale:
             count = self._core.archive.visit_lists.count_browsed(from_micros(trained))
-            known = gate.model.standing.own_sites if gate.model else _MOST_NEW_VISITS
-            if count >= min(max(known, _FEWEST_NEW_VISITS), _MOST_NEW_VISITS):
-                self.expire()
+            known = gate.model.standing.own_sites if gate.model else _MAX_NEW_VISITS
+            if count >= min(max(known, _MIN_NEW_VISITS), _MAX_NEW_VISITS):
+                self.mark_stale()
 
     def step(self, worker: Worker) -> bool:
         with self._lock:
@@ -95,7 +95,10 @@ class Learning(Stage):
         return True
 
     def _heads(self, gate: SpamGate, listed_as_spam: set[str]) -> Iterator[LabelledCapture]:
-        """A site that the model flagged still counts as legitimate, or it would grade itself."""
+        """The archived responses to train on, with their labels.
+
+        A site that the model flagged still counts as legitimate, or it would grade itself.
+        """
         for blocked in self._store.blocks():
             if label := gate.label(blocked.host):
                 yield LabelledCapture(blocked.capture_id, label.is_spam, is_own=not label.is_spam)

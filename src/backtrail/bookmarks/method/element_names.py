@@ -10,7 +10,7 @@ _WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]{2,}")
 
 
 def names_of(tags: list[Tag]) -> frozenset[str]:
-    """Tags, classes and attributes to the letter. They last as long as a site's template does."""
+    """An element's tags, classes and naming attributes, exactly as its template has them."""
     names = set()
     for tag, attributes in tags:
         if tag not in ("div", "span"):

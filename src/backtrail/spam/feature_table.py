@@ -46,7 +46,7 @@ class Table:
         return [set(self.features[row]) for row in rows]
 
     def weights(self) -> Floats:
-        """The pages of one host are much alike, so a hundred of them count as ten."""
+        """Each row's weight. A host's pages are much alike, so a hundred count as ten."""
         pages = Counter(self.hosts)
         return np.array([pages[host] ** -0.5 for host in self.hosts])
 

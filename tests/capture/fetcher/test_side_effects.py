@@ -1,6 +1,6 @@
 import pytest
 
-from backtrail.capture.fetcher.acting import has_side_effect, holds_token
+from backtrail.capture.fetcher.side_effects import has_side_effect, holds_token
 
 
 def acts(path):

@@ -6,7 +6,7 @@ from backtrail.ingest.events import Attention, Click
 from backtrail.page.parsed import ParsedPage
 from backtrail.store.packing import pack, unpack
 from backtrail.trails.method.evidence import Evidence
-from backtrail.trails.method.gathering import gather
+from backtrail.trails.method.link_analysis import analyse_link
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.sentences import around
 from backtrail.trails.method.units import PageUnits
@@ -20,7 +20,7 @@ def evidence(html, click=None, target="<p>Heat pumps move heat.", title="Heat pu
     left = PageUnits(ParsedPage("https://site.test/list/", html), "Front | Site")
     reached = PageUnits(ParsedPage("https://site.test/t", target), title)
     links = left.links_to(["site.test/t"], click.path)
-    return gather(left, reached, links, click, Attention(None, {}), THRESHOLD).evidence
+    return analyse_link(left, reached, links, click, Attention(None, {}), THRESHOLD).evidence
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_passage_that_was_read_belongs_whatever_its_words():
     )
     attention = Attention(30, {"grantscoverhalf.": 20})
     links = left.links_to(["site.test/t"])
-    found = gather(left, reached, links, Click(), attention, THRESHOLD).evidence
+    found = analyse_link(left, reached, links, Click(), attention, THRESHOLD).evidence
     assert [(each.text, each.seconds) for each in found.reached] == [
         ("Heat pumps move heat.", 0),
         ("Grants cover half.", 20),
