@@ -1,11 +1,13 @@
 """How much longer a page takes to load while it is recorded: python -m benchmarks.loading [DATA]
 
 No driver is attached to the browsers, since that slows every load and hides a recorder's cost.
+Two extensions that record nothing show what Chromium's interfaces cost by themselves.
 Rendering and embedding are on. With DATA, `web` is also imported while the default mode records.
 """
 
 import argparse
 import asyncio
+import json
 import logging
 import multiprocessing
 import os
@@ -29,15 +31,28 @@ from tests.support.service import Service, command, eventually, make_home
 RESOURCES = 100
 ROUND_TRIP = 0.040
 READING_SECONDS = 4  # from opening one page to opening the next
-HOSTS = [f"site{number}.localhost" for number in range(100)]
+HOSTS = [f"site{number}.localhost" for number in range(12)]
 # Each with the browser that it uses, and the set-up that it is compared with.
 SET_UPS = {
     "Chromium": ("chromium", "Chromium"),
+    "webRequest alone": ("chromium", "Chromium"),
     "extension": ("chromium", "Chromium"),
+    "debugger alone": ("chromium", "Chromium"),
     "extension with scripts": ("chromium-scripts", "Chromium"),
     "proxy": ("chromium", "Chromium"),
     "Firefox": ("firefox", "Firefox"),
     "extension in Firefox": ("firefox", "Firefox"),
+}
+IDLE_EXTENSIONS = {
+    "webRequest alone": (["webRequest"], ""),
+    "debugger alone": (
+        ["debugger"],
+        """chrome.debugger.onEvent.addListener(() => {});
+        chrome.tabs.onCreated.addListener(async ({id: tabId}) => {
+            await chrome.debugger.attach({tabId}, "1.3");
+            await chrome.debugger.sendCommand({tabId}, "Network.enable");
+        });""",
+    ),
 }
 _TIMING = """[location.href, performance.getEntriesByType('navigation')[0].loadEventStart,
     [...document.images].filter(image => image.naturalWidth).length]"""
@@ -91,8 +106,9 @@ def run_origin(ports, ca):
 class Reader:
     def __init__(self, browser, port):
         self._browser, self._port, self._numbers = browser, port, count()
+        time.sleep(2 * READING_SECONDS)  # the browser is still starting
         self._tab = browser.open(self._url(HOSTS[0], "cached"))
-        time.sleep(3 * READING_SECONDS)  # the browser is still starting
+        time.sleep(READING_SECONDS)
         self.opened = []
 
     def load(self, host, kind):
@@ -112,15 +128,26 @@ class Reader:
         return f"https://{host}:{self._port}/?{kind}{next(self._numbers)}"
 
 
+def write_extension(folder, permissions, script):
+    manifest = {"manifest_version": 3, "name": "Idle", "version": "1", "permissions": permissions}
+    manifest |= {"host_permissions": ["<all_urls>"], "background": {"service_worker": "idle.js"}}
+    folder.mkdir()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (folder / "idle.js").write_text(script)
+    return folder
+
+
 def measure(name, folder, port, loads, data):
     """Load times by kind: on a new site, on one with open connections, and from the cache."""
     (kind, baseline), times = SET_UPS[name], {}
     with ExitStack() as stack:
-        service = None
-        if name != baseline:
+        service, recorder = None, {}
+        if name in IDLE_EXTENSIONS:
+            recorder = {"load": [write_extension(folder / "idle", *IDLE_EXTENSIONS[name])]}
+        elif name != baseline:
             home = make_home(folder / "home", meaning=True, layout=True)
             service = stack.enter_context(Service(home, "--upstream-ca", write_origin_ca(folder)))
-        recorder = {"proxy": service} if name == "proxy" else {"service": service}
+            recorder = {"proxy" if name == "proxy" else "service": service}
         https = [(host, port) for host in [*HOSTS[: loads + 1], "cdn.localhost"]]
         browser = stack.enter_context(remote_browser(kind, folder, https=https, **recorder))
         reader = Reader(browser, port)
@@ -148,7 +175,7 @@ def is_whole(archive, url):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--loads", type=int, default=6, help="of each kind, in each round")
+    parser.add_argument("--loads", type=int, default=6, choices=range(1, len(HOSTS)))
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", nargs="+", default=list(SET_UPS), choices=list(SET_UPS))
     options = parser.parse_args()

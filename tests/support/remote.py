@@ -100,10 +100,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def remote_browser(kind, folder, service=None, *, https=(), proxy=None):
+def remote_browser(kind, folder, service=None, *, https=(), proxy=None, load=()):
     """With the extension if there is a `service`: an open home that is served, or a `Service`.
 
     `https` are the `(host, port)` of the origins to trust. `proxy` is a `Service` to go through.
+    `load` are the folders of more extensions, for Chromium.
     """
     (folder / "profile").mkdir(parents=True)
     app_url = service and (service.server.url if hasattr(service, "server") else service.url)
@@ -113,7 +114,7 @@ def remote_browser(kind, folder, service=None, *, https=(), proxy=None):
         if kind == "firefox":
             command = _firefox(folder, remote, pairing, https)
         else:
-            command = _chromium(folder, remote.script, pairing, kind != "chromium", proxy)
+            command = _chromium(folder, remote.script, pairing, kind != "chromium", proxy, load)
         with (folder / "browser.log").open("wb") as log:
             env = os.environ | {"HOME": str(folder)}
             remote.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
@@ -125,7 +126,7 @@ def remote_browser(kind, folder, service=None, *, https=(), proxy=None):
             remote.shutdown()
 
 
-def _chromium(folder, script, pairing, scripts, proxy):
+def _chromium(folder, script, pairing, scripts, proxy, more):
     extensions = [folder / "remote"]
     extensions[0].mkdir()
     (extensions[0] / "remote.js").write_text(script)
@@ -148,7 +149,7 @@ def _chromium(folder, script, pairing, scripts, proxy):
         *("--headless", "--disable-popup-blocking", "--enable-logging=stderr", *flags),
         *(*QUIET_FLAGS, LOOPBACK_ONLY, *([] if can_sandbox() else ["--no-sandbox"])),
         f"--user-data-dir={folder / 'profile'}",
-        f"--load-extension={','.join(map(str, extensions))}",
+        f"--load-extension={','.join(map(str, [*extensions, *more]))}",
         "about:blank",
     ]
 

@@ -116,21 +116,27 @@ def test_pages_in_several_tabs_beside_a_skipped_one_are_found_and_replayed_whole
                     assert_shown(page.locator("#late"))
 
 
-def test_a_link_that_opens_a_new_tab_is_recorded_with_its_opener(reading):
+def test_a_link_that_opens_a_new_tab_is_recorded_with_its_opener_and_no_cookie(reading):
+    key = "qzx7Kp2mVb9Lw4Rt8Nc1"
     reading.publish("news", "/beside.js", script("document.title = 'It ' + 'ran'"))
     beside = reading.publish(
         "news",
         "/beside",
-        "<p>Next door to it</p><img src=CDN/picture?beside><script src=/beside.js></script>",
+        f"<p>Next door to {key}</p><img src=CDN/picture?beside><script src=/beside.js></script>",
     )
-    url = reading.publish("news", "/opener", "<p>The page with a link</p>")
+    cookie = {"set-cookie": f"session={key}; HttpOnly; Path=/beside"}
+    url = reading.publish("news", "/opener", "<p>The page with a link</p>", **cookie)
     tab = reading.browser.open(url)
     opener = read_navigation(reading.archive, reading.visit(url).id)
     reading.browser.run(tab, f"void open('{beside}', '_blank', 'noopener')")
     visit = reading.visit(beside, using=["?beside", *["beside.js"] * reading.has_scripts])
     navigation = read_navigation(reading.archive, visit.id)
     assert navigation.opener == opener.tab != navigation.tab
-    assert (reading.archive.read(visit.id).event is None) == reading.has_scripts
+    stored = reading.archive.read(visit.id)
+    assert (stored.event is None) == reading.has_scripts
+    assert stored.request_headers.get("referer") == url
+    assert b"Next door to" in stored.body
+    assert traces(reading.backtrail.home.path, key) == []
 
 
 def test_back_reload_and_a_service_worker_each_make_a_visit(reading):

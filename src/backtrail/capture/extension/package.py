@@ -24,7 +24,13 @@ class Family(StrEnum):
 
 # The manifest in the source serves both families. Stores refuse what is meant for the other.
 _ONLY_FOR = {
-    Family.CHROMIUM: {"minimum_chrome_version", "service_worker", "debugger", "pageCapture"},
+    Family.CHROMIUM: {
+        "minimum_chrome_version",
+        "service_worker",
+        "cookies",
+        "debugger",
+        "pageCapture",
+    },
     Family.FIREFOX: {
         "browser_specific_settings",
         "scripts",

@@ -6,6 +6,7 @@ import { watchDeadLinks } from "./background/dead-links.js";
 import { watchWithDevtools } from "./background/devtools.js";
 import { watchWithFilters } from "./background/filters.js";
 import { STARTING_MS, showStanding, showStandings } from "./background/icon.js";
+import { loaded } from "./background/loading.js";
 import { watchNavigation } from "./background/navigation.js";
 import { openChoice, suggest } from "./background/omnibox.js";
 import { catchUp } from "./background/outbox.js";
@@ -38,8 +39,8 @@ chrome.webNavigation.onCreatedNavigationTarget.addListener(noteNewTab);
 
 chrome.tabs.onActivated.addListener(catchUp);
 chrome.tabs.onActivated.addListener(showStandings);
-chrome.tabs.onUpdated.addListener((_, { status, url }, tab) => {
-  if (status === "complete" || url) showStanding(tab);
+chrome.tabs.onUpdated.addListener((id, { status, url }, tab) => {
+  if (status === "complete" || url) loaded(id).then(() => showStanding(tab));
   if (status === "complete") setTimeout(showStandings, STARTING_MS);
 });
 chrome.alarms.onAlarm.addListener(catchUp);

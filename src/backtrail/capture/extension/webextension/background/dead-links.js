@@ -42,11 +42,12 @@ async function offer({ tabId, url }) {
   });
 }
 
-/** `onChange` is called once a tab has got an offer, or lost it. */
+/** `onChange` is called once a tab has got an offer. */
 export function watchDeadLinks(onChange) {
   const { onResponseStarted, onErrorOccurred } = chrome.webRequest;
   onResponseStarted.addListener((details) => {
-    (GONE.includes(details.statusCode) ? offer(details) : withdraw(details.tabId)).then(onChange);
+    if (GONE.includes(details.statusCode)) offer(details).then(onChange);
+    else withdraw(details.tabId);
   }, PAGES);
   onErrorOccurred.addListener((details) => {
     if (NO_SUCH_HOST.test(details.error)) offer(details).then(onChange);

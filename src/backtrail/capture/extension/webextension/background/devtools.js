@@ -11,6 +11,7 @@ import {
   pairsOf,
   secretsAmong,
 } from "./exchanges.js";
+import { loaded } from "./loading.js";
 import { loadFor } from "./loads.js";
 import { recordsScripts, setRecordsScripts } from "./settings.js";
 import { addDocument, addExchange, readFromNowOn } from "./traffic.js";
@@ -164,7 +165,7 @@ class WatchedTab {
 
   /** The viewer takes a PDF's bytes, so they are read on their way if no cache will have them. */
   async "Fetch.requestPaused"(
-    { requestId, request, responseStatusCode, responseHeaders },
+    { requestId, request, responseStatusCode, responseHeaders, frameId },
     session,
   ) {
     const { url, method } = request;
@@ -181,7 +182,17 @@ class WatchedTab {
       );
       this.#files.set(url, whole);
       await whole;
+    } else if (frameId === this.#mainFrame && mediaTypeOf(head) === "text/html") {
+      if (head.status === 200) await this.#stopIntercepting();
     }
+  }
+
+  /** For as long as a page loads, since it slows all requests, whatever their kind. */
+  async #stopIntercepting() {
+    await command(this.#session, "Fetch.disable");
+    loaded(this.#session.tabId)
+      .then(() => command(this.#session, "Fetch.enable", DOCUMENT_RESPONSES))
+      .catch(() => {});
   }
 
   "Network.requestWillBeSent"(event, session) {

@@ -4,6 +4,7 @@
 // its content script, and in its traffic. Each report finds the same `Load`.
 
 import { withoutFragment } from "../content/urls.js";
+import { loaded } from "./loading.js";
 import { Secrets } from "./secrets.js";
 import { epochOf } from "./rules.js";
 import { noteBrowsing, refreshOrders } from "./service.js";
@@ -35,12 +36,18 @@ export class Load {
   verdict = ""; // why none of it is recorded, or a promise of that
   commit = Promise.withResolvers(); // of its navigation
   isOver = false;
+  #epoch = null;
 
   constructor(tab, url) {
     this.tab = tab;
     this.url = url;
     noteBrowsing();
-    this.epoch = refreshOrders().then(epochOf);
+    loaded(tab).then(() => this.epoch());
+  }
+
+  /** Of the pauses, as it was when this had loaded, or when that was first needed. */
+  epoch() {
+    return (this.#epoch ??= refreshOrders().then(epochOf));
   }
 
   move(url, time, transition) {

@@ -2,13 +2,12 @@
 
 import { isWebAddress, withoutFragment } from "../content/urls.js";
 import { exchangeOf, pairsOf, secretsAmong } from "./exchanges.js";
+import { noteLoaded, noteLoading } from "./loading.js";
 import { currentLoad, dropLoads, loadFor, loadsIn } from "./loads.js";
 import { screen } from "./spam.js";
 import { endLoad } from "./traffic.js";
 
 const DOCUMENTS = { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] };
-// Chromium shows cookies and the referrer only to those who ask.
-const EXTRA = chrome.webRequest.OnSendHeadersOptions?.EXTRA_HEADERS ? ["extraHeaders"] : [];
 const TRANSITIONS = {
   link: "link",
   typed: "typed",
@@ -32,16 +31,18 @@ const sessionName = (async () => {
 
 export function watchNavigation() {
   const { webNavigation, webRequest } = chrome;
-  webRequest.onSendHeaders.addListener(noteRequest, DOCUMENTS, ["requestHeaders", ...EXTRA]);
-  webRequest.onBeforeRedirect.addListener(noteRedirect, DOCUMENTS, ["responseHeaders", ...EXTRA]);
-  webRequest.onResponseStarted.addListener(noteResponse, DOCUMENTS, ["responseHeaders", ...EXTRA]);
+  webRequest.onSendHeaders.addListener(noteRequest, DOCUMENTS, ["requestHeaders"]);
+  webRequest.onBeforeRedirect.addListener(noteRedirect, DOCUMENTS, ["responseHeaders"]);
+  webRequest.onResponseStarted.addListener(noteResponse, DOCUMENTS, ["responseHeaders"]);
   webNavigation.onCreatedNavigationTarget.addListener(({ tabId, sourceTabId }) =>
     openers.set(tabId, { tab: sourceTabId, load: currentLoad(sourceTabId) }),
   );
   webNavigation.onCommitted.addListener(noteCommit);
   webNavigation.onHistoryStateUpdated.addListener(noteMove);
   webNavigation.onReferenceFragmentUpdated.addListener(noteMove);
+  chrome.tabs.onUpdated.addListener((tab, { status }) => status === "complete" && noteLoaded(tab));
   chrome.tabs.onRemoved.addListener((tab) => {
+    noteLoaded(tab);
     loadsIn(tab).forEach(endLoad);
     dropLoads(tab);
     requests.delete(tab);
@@ -71,6 +72,7 @@ function requestOf({ tabId, requestId }) {
 }
 
 function noteRequest(details) {
+  noteLoading(details.tabId);
   const request = requestOf(details);
   Object.assign(request, { headers: pairsOf(details.requestHeaders), time: details.timeStamp });
   request.secrets.push(...secretsAmong(request.headers));

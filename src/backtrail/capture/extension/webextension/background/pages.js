@@ -5,7 +5,9 @@ import { digestOf } from "./bytes.js";
 import { recoverMissed } from "./devtools.js";
 import { sendShownFile, sendUsedFiles } from "./files.js";
 import { withFrames } from "./frames.js";
+import { addReferrer } from "./hidden-headers.js";
 import { showStanding } from "./icon.js";
+import { loaded } from "./loading.js";
 import { loadOf } from "./loads.js";
 import { skipReason } from "./rules.js";
 import { takeScreenshot } from "./screenshots.js";
@@ -20,14 +22,15 @@ const MAX_PIECES = 400;
 
 export const PAGE_REQUESTS = {
   /** Asked before a page is read. `address` is where its scripts have taken it since. */
-  async permit({ view: identity, address }, sender) {
+  async permit({ view: identity, address, referrer }, sender) {
     const { load, view } = find(identity, sender);
+    addReferrer(load, referrer);
     const orders = await refreshOrders();
     view.refusal ||= (await refusalOf(load, view, orders)) || skipReason(orders, address);
     if (!view.isStored) showStanding(sender.tab);
     return {
       refusal: view.refusal,
-      epoch: await load.epoch,
+      epoch: await load.epoch(),
       isPopup: (await chrome.windows.get(sender.tab.windowId)).type === "popup",
     };
   },
@@ -50,8 +53,9 @@ export const PAGE_REQUESTS = {
     return image && pass({ kind: "screenshot", view, image }, sender);
   },
 
-  async file({ view: identity, mediaType }, sender) {
+  async file({ view: identity, mediaType, referrer }, sender) {
     const { load, view } = find(identity, sender);
+    addReferrer(load, referrer);
     view.refusal ||= await refusalOf(load, view, await refreshOrders());
     if (!isPageType(mediaType)) view.refusal ||= "not a page";
     if (load.head?.status >= 400) view.refusal ||= "an error page";
@@ -124,5 +128,6 @@ async function passSnapshot({ view: identity, began, uses, html, layout }, sende
 
 async function pass(capture, sender) {
   const { load, view } = find(capture.view, sender);
+  await loaded(load.tab); // a page's last words come while the next one loads
   return { refusal: (await sendFor(load, view, capture)).skipped ?? "" };
 }

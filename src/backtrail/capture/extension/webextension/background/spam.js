@@ -1,12 +1,14 @@
 // Has Backtrail judge a page by its response's head, and puts a notice in the place of spam.
 // Nothing waits for the answer, so such a page may be on show for a moment.
 
-import { call, refreshOrders } from "./service.js";
+import { loaded } from "./loading.js";
+import { call, lastOrders, refreshOrders } from "./service.js";
 import { isOwn } from "./tabs.js";
 
 /** Resolves to the reason if the page is spam. What a form brought could not be had again. */
 export async function screen(tab, head, isStillWanted) {
   if (head.method !== "GET" || ![200, 203, 304].includes(head.status)) return "";
+  if (!(await lastOrders())?.screens) await loaded(tab); // there is seldom anything to judge by
   const orders = await refreshOrders();
   if (!orders?.screens || orders.isDown || (await isOwn(head.url))) return "";
   const { reason } = await call("screen", head).catch(() => ({}));

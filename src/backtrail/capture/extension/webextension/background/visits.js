@@ -1,6 +1,7 @@
 // Sends what belongs to a view, if the rules, the pause and Backtrail's own verdicts allow it.
 
 import { MAX_URL_LENGTH, mediaTypeOf } from "./exchanges.js";
+import { cookiesFor } from "./hidden-headers.js";
 import { navigationOf } from "./navigation.js";
 import { deliver } from "./outbox.js";
 import { refusal, skipReason } from "./rules.js";
@@ -13,13 +14,14 @@ const BATCH_LENGTH = 2 ** 22;
 export async function refusalOf(load, view, orders) {
   if (!orders) return "not paired";
   if (await isOwn(view.identity.url)) return "part of Backtrail";
-  return view.refusal || (await load.verdict) || refusal(orders, view.identity, await load.epoch);
+  return view.refusal || (await load.verdict) || refusal(orders, view.identity, await load.epoch());
 }
 
 /** Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded. */
 export async function sendFor(load, view, capture) {
   const time = Date.now();
   const skipped = await refusalOf(load, view, await refreshOrders());
+  if (!skipped) load.secrets.add(await cookiesFor(view.identity.url));
   const secrets = load.secrets.for(view.identity.url);
   const message = { ...capture, view: view.identity, time, secrets };
   const answer = skipped ? { skipped } : await deliver(message);
@@ -41,7 +43,9 @@ async function openingOf(load, view) {
   const orders = await refreshOrders();
   const redirects = load.redirects.filter(({ url }) => orders && !skipReason(orders, url));
   const plain = (exchange) => withoutPrivateReferrer(load, exchange);
-  return { navigation, head: load.head && plain(load.head), redirects: redirects.map(plain) };
+  const credentials = [...(load.head?.credentials ?? []), ...(await cookiesFor(load.url))];
+  const head = load.head && { ...plain(load.head), credentials };
+  return { navigation, head, redirects: redirects.map(plain) };
 }
 
 /** A referrer is kept only where the page that it names is known to be recorded. */

@@ -89,7 +89,7 @@ function watchPage() {
 function reportFile() {
   const identity = { url: loadedUrl, time: loadedAt, shown };
   chrome.runtime.onMessage.addListener((_, __, answer) => answer({ view: identity }));
-  ask("file", { view: identity, mediaType: document.contentType });
+  ask("file", { view: identity, mediaType: document.contentType, referrer: document.referrer });
 }
 
 const start = document.contentType.includes("html") ? watchPage : reportFile;

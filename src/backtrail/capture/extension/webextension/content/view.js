@@ -120,7 +120,8 @@ export class View {
   }
 
   async #mayRecord() {
-    const permit = await ask("permit", { view: this.identity, address: location.href });
+    const [address, referrer] = [location.href, document.referrer];
+    const permit = await ask("permit", { view: this.identity, address, referrer });
     this.#permit = "refusal" in permit ? permit : null;
     (this.identity.route_of ?? this.identity).epoch ??= permit.epoch;
     this.stop(permit.refusal);
