@@ -203,3 +203,24 @@ def test_heavy_work_waits_until_browsing_stops_unless_a_command_wants_it(monkeyp
         eventually(lambda: pipeline.wake() or not heavy.left)
     finally:
         pipeline.stop()
+
+
+def test_a_backlog_makes_the_pipeline_busy_and_gives_way_for_a_whole_page_load(monkeypatch):
+    monkeypatch.setattr("backtrail.ingest.pipeline._BUSY_AFTER_SECONDS", 0)
+    monkeypatch.setattr(bursts, "time", SimpleNamespace(monotonic=lambda: 9e9, sleep=time.sleep))
+    pipeline, heavy = Pipeline(), Heavy()
+    monkeypatch.setattr(pipeline.browsing, "wait", lambda: None)
+    heavy.step = lambda _: time.sleep(0.001) or bool(heavy.left)
+    heavy.waits_for_idle = False
+    pipeline.add(heavy)
+    pipeline.note_page_opened()
+    assert pipeline.browsing.left == pytest.approx(0.15, abs=0.01)
+    pipeline.start()
+    try:
+        eventually(lambda: pipeline.is_busy)
+        pipeline.note_page_opened()
+        assert pipeline.browsing.left == pytest.approx(0.8, abs=0.01)
+        heavy.left = 0
+        eventually(lambda: not pipeline.is_busy)
+    finally:
+        pipeline.stop()

@@ -9,11 +9,12 @@ class Bursts:
         self._lull, self._patience = lull, patience
         self._start = self._end = 0.0
 
-    def note(self) -> None:
+    def note(self, *, is_long: bool = False) -> None:
+        """`is_long` if no more will be heard of this burst, so that it gets all the patience."""
         now = time.monotonic()
         if now > self._end:
             self._start = now
-        self._end = now + self._lull
+        self._end = max(self._end, now + (self._patience if is_long else self._lull))
 
     @property
     def left(self) -> float:

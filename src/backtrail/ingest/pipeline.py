@@ -12,6 +12,7 @@ from backtrail.ingest.bursts import Bursts
 from backtrail.ingest.worker import Worker
 from backtrail.progress import OnProgress, Progress
 
+_BUSY_AFTER_SECONDS = 3  # longer than the work for one page takes
 _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
 _IDLE_AFTER_SECONDS, _LONGEST_DEFERRAL_SECONDS = 20, 3600
@@ -58,6 +59,7 @@ class Pipeline:
         self.browsing = Bursts(lull=0.15, patience=0.8)
         # Heavy work waits for longer, but not for good behind a page that reloads itself.
         self._opening = Bursts(lull=_IDLE_AFTER_SECONDS, patience=_LONGEST_DEFERRAL_SECONDS)
+        self._working_since: dict[tuple[str, int], float] = {}  # by stage and lane
         self._draining: Counter[str] = Counter()
         self._lanes: list[tuple[threading.Thread, Worker]] = []
         self._started: set[str] = set()
@@ -69,6 +71,12 @@ class Pipeline:
     @property
     def is_started(self) -> bool:
         return bool(self._started)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a stage is working through a backlog, or waiting to go on with one."""
+        limit = time.monotonic() - _BUSY_AFTER_SECONDS
+        return any(since < limit for since in self._working_since.copy().values())
 
     @property
     def _first(self) -> Stage:
@@ -98,7 +106,7 @@ class Pipeline:
 
     def note_page_opened(self) -> None:
         """Someone is browsing. What an open page goes on fetching does not show that."""
-        self.browsing.note()
+        self.browsing.note(is_long=self.is_busy)
         self._opening.note()
 
     def drain(self, name: str, on_progress: OnProgress) -> None:
@@ -165,7 +173,9 @@ class Pipeline:
             failures = 0
             if is_busy:
                 self.troubles.pop(stage.name, None)
+                self._working_since.setdefault((stage.name, lane), time.monotonic())
             elif was_busy:
+                del self._working_since[stage.name, lane]
                 self.wake()
             elif not self._wait(seen, _IDLE_SECONDS if worker.is_running else None):
                 worker.stop()

@@ -39,6 +39,7 @@ class RecordingState:
     pauses: list[str]
     stopped: str
     screens: bool  # whether the spam gate could refuse a page
+    is_busy: bool  # so that Backtrail has to hear of a page before it has loaded
 
     @property
     def tag(self) -> str:
@@ -82,6 +83,7 @@ class Extension(Activity):
             pauses=self._embargo.pauses(),
             stopped=self._core.intake.stopped,
             screens=not self._gate.is_open,
+            is_busy=self._core.pipeline.is_busy,
         )
 
     def screen(self, head: Exchange) -> str:

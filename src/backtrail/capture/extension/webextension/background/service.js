@@ -71,8 +71,9 @@ export async function keepOrders(orders) {
 export const refreshOrders = (wish = null) => (wish ? refresh(wish) : (next ??= refresh()));
 
 /** Backtrail holds its heavy work back for as long as pages are being opened. */
-export function noteBrowsing() {
+export async function noteBrowsing() {
   isBrowsing = true;
+  if ((await lastOrders())?.is_busy) refreshOrders();
 }
 
 const refresh = serial(async (wish = null) => {
