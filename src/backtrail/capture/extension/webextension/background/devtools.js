@@ -11,7 +11,6 @@ import {
   pairsOf,
   secretsAmong,
 } from "./exchanges.js";
-import { loaded } from "./loading.js";
 import { loadFor } from "./loads.js";
 import { recordsScripts, setRecordsScripts } from "./settings.js";
 import { addDocument, addExchange, readFromNowOn } from "./traffic.js";
@@ -182,17 +181,14 @@ class WatchedTab {
       );
       this.#files.set(url, whole);
       await whole;
-    } else if (frameId === this.#mainFrame && mediaTypeOf(head) === "text/html") {
-      if (head.status === 200) await this.#stopIntercepting();
     }
+    // Intercepting documents slows requests of every kind, so it rests while a page is parsed.
+    const isPage = head.status === 200 && mediaTypeOf(head) === "text/html";
+    if (isPage && frameId === this.#mainFrame) await command(session, "Fetch.disable");
   }
 
-  /** For as long as a page loads, since it slows all requests, whatever their kind. */
-  async #stopIntercepting() {
-    await command(this.#session, "Fetch.disable");
-    loaded(this.#session.tabId)
-      .then(() => command(this.#session, "Fetch.enable", DOCUMENT_RESPONSES))
-      .catch(() => {});
+  "Page.domContentEventFired"() {
+    command(this.#session, "Fetch.enable", DOCUMENT_RESPONSES).catch(() => {});
   }
 
   "Network.requestWillBeSent"(event, session) {
