@@ -7,7 +7,7 @@ import globals from "globals";
 const injected = "src/backtrail/replay/injected";
 const sharedNames = readdirSync(injected)
   .map((name) => readFileSync(`${injected}/${name}`, "utf8"))
-  .flatMap((source) => [...source.matchAll(/^(const|let|function)\*? (\w+)/gm)])
+  .flatMap((source) => [...source.matchAll(/^(?:async )?(const|let|function)\*? (\w+)/gm)])
   .map(([, kind, name]) => [name, kind === "let" ? "writable" : "readonly"]);
 
 export default [

@@ -80,7 +80,7 @@ def test_it_looks_as_the_page_did_and_has_no_scripts(backtrail, open_export, tmp
     expect(tab.locator("body")).to_contain_text("Drawn by a script.")
     expect(tab.frame_locator("iframe").locator("p")).to_have_text("Framed")
     links = [tab.locator(f"#{name}").get_attribute("href") for name in ("on", "js", "up")]
-    assert links == ["https://a.test/next", "#", "#top"]
+    assert links == ["https://a.test/next", "#-", "#top"]
     text = (tmp_path / "out.html").read_text()
     assert [each for each in ("script>", "go()", "secrettoken", "away.test") if each in text] == []
 

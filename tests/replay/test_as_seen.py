@@ -3,12 +3,14 @@
 import io
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from pypdf import PdfReader, PdfWriter
 from pypdf.annotations import Link
 
 from backtrail.replay.library import Library
 from backtrail.replay.pdf_links import with_archived_links
+from backtrail.replay.single_file import as_seen
 from backtrail.ui.replay_hosts import replay_url
 from tests.page.test_pdf import make_pdf
 from tests.support.exchanges import exchange, note, page, part
@@ -42,6 +44,28 @@ def test_a_page_may_reload_itself(stage, new_site, new_tab, reload):
     script = f"if (localStorage.seen) document.write('Shown'); else localStorage.seen = 1, {reload}"
     new_tab.goto(stage.viewer(stage.record(exchange(new_site, f"<script>{script}</script>"))))
     expect(archived(new_tab)).to_have_text("Shown", **SLOW)
+
+
+@pytest.mark.parametrize("is_inline", [True, False])
+def test_a_gate_opens_to_the_cookie_that_it_names(stage, new_site, new_tab, is_inline):
+    gate = "document.write(document.cookie.includes('in=1') ? 'Notes' : 'Sign in')"
+    request = {"Cookie": "in=1", "Referer": f"{new_site}/", "Sec-Fetch-Dest": "script"}
+    html = f"<script>{gate}</script>" if is_inline else "<script src=/a.js></script>"
+    visit = stage.record(
+        exchange(f"{new_site}/", html, headers={"Set-Cookie": "in=1"}),
+        exchange(f"{new_site}/a.js", gate, type="text/javascript", request=request, time=1),
+    )
+    new_tab.goto(stage.viewer(visit))
+    expect(archived(new_tab)).to_have_text("Notes", **SLOW)
+    assert "<body>Notes" in as_seen(stage.archive, visit)
+
+
+def test_axe_finds_nothing_around_the_page(app, tab):
+    [visit] = browse(app.backtrail, page("https://axe.test/", "Text"))
+    for url in (replay_url(app.backtrail, visit.id), f"{app.url}/copy/{visit.id}"):
+        tab.goto(url)
+        expect(archived(tab)).to_have_text("Text", **SLOW)
+        assert Axe().run(tab, options={"iframes": False}).response["violations"] == []
 
 
 def test_a_snapshot_stands_in_for_a_page_behind_a_cookie(stage, new_site, new_tab):
@@ -108,16 +132,6 @@ def test_a_link_by_time_opens_its_route(app, tab):
     tab.wait_for_url(replay_url(app.backtrail, routed.id))
     app.backtrail.intake.admit(snapshot(routed, "<p>What its scripts drew", 601))
     assert app.backtrail.get(Library).body(routed.url)[0] == b"<p>What its scripts drew"
-
-
-def test_a_page_that_a_script_fetched_ahead_opens(app, tab):
-    start, url = "https://ahead.test/", "https://ahead.test/next"
-    fetched = part(url, "<p>From the cache", start, type="text/html", destination="empty", time=1)
-    browse(app.backtrail, page(start, "Results"), fetched)
-    tab.goto(f"{app.url}/web/2026/{url}")
-    expect(archived(tab)).to_have_text("From the cache", **SLOW)
-    expect(tab.locator(".url")).to_have_text("ahead.test/next")
-    expect(tab.get_by_role("button", name="Star")).to_be_hidden()
 
 
 @pytest.mark.parametrize("style", ["", "position: fixed; inset: 0; overflow: auto"])

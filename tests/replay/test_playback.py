@@ -67,7 +67,8 @@ PAGE = f"""<!doctype html><html><head>
     event.source.postMessage("hi", event.origin);
   }});
 </script>
-<body><p id=styled>Text</p>
+<style>a {{ color: green }} a:visited {{ color: red }}</style>
+<body><p id=styled>Text</p><a id=unopened href=/never>Link</a>
 <img id=set src=/small.png srcset="/small.png 1x, {CDN}/large.png 2x">
 <picture><source srcset="/never.avif"><img id=picture src=/plain.png></picture>
 <iframe id=own src=/frame.html></iframe><iframe id=widget src="{WIDGET}/"></iframe>
@@ -103,6 +104,8 @@ RECORDING = [
     script(f"{SITE}/module.js", 'export { value } from "https://modules.test/deep.js"'),
     script("https://modules.test/deep.js", "export const value = 'deep'", time=-3 * DAY),
     script("https://esm.test/bare.js", "export default 'bare'", time=-3 * DAY),
+    script(f"{CDN}/mapped.js", "export default 'mapped'"),
+    script(f"{CDN}/sound.js", "registerProcessor('hum', class extends AudioWorkletProcessor {})"),
     script(f"{CDN}/lazy.js", "export default 'lazy'"),
     script(
         f"{SITE}/worker.js",
@@ -206,6 +209,36 @@ BEHAVIOURS = {
         '"${hidden.replace(`large.png`, `lazy.js`)}"`], {type: `text/javascript`})))\')'
         ".then((module) => module.default)",
         "lazy",
+    ),
+    "an import map that a script adds": (
+        "{ const url = hidden.replace('large.png', 'mapped.js');"
+        "const map = {imports: {late: url}, integrity: {[url]: `sha256-${btoa('x'.repeat(32))}`}};"
+        "document.head.append(Object.assign(document.createElement('script'),"
+        "{type: 'importmap', textContent: JSON.stringify(map)}));"
+        "window.eval('imp' + 'ort(`late`)').then((module) => module.default) }",
+        "mapped",
+    ),
+    "a worklet": (
+        "{ const audio = new OfflineAudioContext(1, 1, 8000);"
+        "audio.audioWorklet.addModule(hidden.replace('large.png', 'sound.js'))"
+        ".then(() => new AudioWorkletNode(audio, 'hum').numberOfInputs) }",
+        1,
+    ),
+    "the Cache API": (
+        "caches.open('c').then(async (cache) => { const [a, b] = ['open', 'ours'].map("
+        "(path) => `https://api.test/${path}`); await cache.add(a); await cache.addAll([b]);"
+        "await cache.put(`${a}?own`, new Response('1'));"
+        "const found = [cache.match(a), caches.match(b), cache.match(new Request(`${a}?own`))];"
+        "return [...await Promise.all(found.map(async (each) => (await each)?.json())),"
+        "await cache.delete(a)] })",
+        ["open", "ours", 1, True],
+    ),
+    "a link that was never opened": (
+        "{ const colour = () => getComputedStyle(unopened).color, sent = colour();"
+        "added('<style></style>').textContent = 'p ~ a:visited { color: blue }';"
+        "added('<style></style>').sheet.insertRule('#unopened:visited { color: pink }');"
+        "Promise.resolve().then(() => [sent, colour()]) }",
+        ["rgb(0, 128, 0)"] * 2,
     ),
     "integrity of a fetch": (
         f"fetch('{CDN}/signed.js', {{integrity: 'sha256-{SIGNATURE}'}}).then((r) => r.status)",

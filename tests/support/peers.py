@@ -18,10 +18,10 @@ PEERS = Path(os.environ.get("BACKTRAIL_PEERS") or Path(tempfile.gettempdir(), "b
 _SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def peer(name, *requirements):
+def peer(name, *requirements, program=None):
     """The folder of a peer's programs. It is installed on first use."""
     programs = PEERS / name / "bin"
-    if not (programs / name).exists():
+    if not (programs / (program or name)).exists():
         subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
         subprocess.run([programs / "pip", "install", "--quiet", name, *requirements], check=True)
     return programs

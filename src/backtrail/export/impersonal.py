@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from urllib.parse import unquote
 
+from backtrail.ingest.secrets.script_flags import FLAGS_HEADER
 from backtrail.page.urls import host_of, page_key, resolve, resource_key, root_of, site_of
 from backtrail.store.entries import Capture
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
@@ -34,11 +35,9 @@ class Impersonal:
         """A part of a page goes on naming that page, which is how an import tells whose it is."""
         referrer = resolve(exchange.request_headers.get("referer"))
         is_part = not (capture.is_visit or capture.destination == "document")
-        if is_part and (referrer is None or page_key(referrer) in self._own):
-            return exchange
-        return replace(
-            exchange, request_headers=exchange.request_headers.without(*_NAMING_THE_SENDER)
-        )
+        is_own = is_part and (referrer is None or page_key(referrer) in self._own)
+        personal = (FLAGS_HEADER.lower(), *(() if is_own else _NAMING_THE_SENDER))
+        return replace(exchange, request_headers=exchange.request_headers.without(*personal))
 
     def _is_of_a_page(self, capture: Capture) -> bool:
         if capture.kind:

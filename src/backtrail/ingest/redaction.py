@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from backtrail.ingest.secrets.bodies import may_hold_secrets, redact_body
 from backtrail.ingest.secrets.known import KnownSecrets, Secret, Trust, spellings
+from backtrail.ingest.secrets.script_flags import FLAGS_HEADER, script_flags
 from backtrail.ingest.secrets.signing_in import is_signed_in
 from backtrail.ingest.secrets.token_responses import without_tokens
 from backtrail.ingest.url_secrets import JWT, REDACTED, redact_url, redact_url_for_id, stand_in
@@ -58,10 +59,11 @@ def redact(exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
     # A page's address must lead back to it. A part's must match what the redacted page asks for.
     is_page = exchange.event or is_navigation(exchange)
     named = [] if is_page else [secret for secret in secrets if secret.trust is Trust.NAMED]
-    original = cleaned.revisit_of
+    original, request = cleaned.revisit_of, _redact_headers(cleaned.request_headers, certain)
+    flags = script_flags(exchange, cleaned)
     return cleaned.with_head(
         url=_without(redact_url(cleaned.url), certain + named),
-        request_headers=_redact_headers(cleaned.request_headers, certain),
+        request_headers=request.replacing(FLAGS_HEADER, flags) if flags else request,
         response_headers=_redact_headers(cleaned.response_headers, certain + named),
         revisit_of=original and replace(original, url=_without(redact_url(original.url), certain)),
         request_start=b"",

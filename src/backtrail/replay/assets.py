@@ -17,7 +17,14 @@ _TEMPLATES = Environment(
 # A worker has no DOM, so it runs only the first group.
 _EVERYWHERE = ("addresses.js", "clock.js", "requests.js", "workers.js")
 _PASSAGES = ("passage.js", "highlights.js")
-_IN_DOCUMENTS = ("elements.js", "window.js", "navigation.js", *_PASSAGES, "progress.js")
+_IN_DOCUMENTS = (
+    "elements.js",
+    "window.js",
+    "navigation.js",
+    "routing.js",
+    *_PASSAGES,
+    "progress.js",
+)
 
 
 def render(template: str, **values: object) -> str:

@@ -24,17 +24,21 @@ def banner(
     visit: Visit,
     shown: Capture,
     link: Callable[[str], str],
+    url: str,
     *,
     is_cited: bool,
 ) -> dict[str, object]:
-    """The values for banner.html. `link` gives the address that shows another visit likewise."""
+    """The values for banner.html, above the page at `url`.
+
+    `link` gives the address that shows another visit likewise.
+    """
     visits = archive.catalog.visits_of(visit.url)
     place = visits.index(visit) if visit in visits else 0
     return {
         "visit": visit,
-        "url": visit.url,
-        "host": host_of(visit.url),
-        "title": _title(archive, shown) or host_of(visit.url),
+        "url": url,
+        "host": host_of(url),
+        "title": (url == visit.url and _title(archive, shown)) or host_of(url),
         "is_partial": shown.truncated or shown.status == 206,
         "is_thin": shown.status == THIN_STATUS,
         "place": place + 1,

@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, Response
 
 from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.ingest.documents import read_document
+from backtrail.page.urls import resolve
 from backtrail.replay.assets import render
 from backtrail.replay.banner import banner
 from backtrail.replay.confinement import COPY_HEADERS, COPY_SANDBOX, framed_headers
@@ -28,13 +29,17 @@ _ONE_RENDERER = threading.Lock()
 
 
 class ScriptFreeCopy:
-    def __init__(self, archive: Archive, visit: Visit) -> None:
+    def __init__(self, archive: Archive, visit: Visit, url: str = "") -> None:
+        """`url` is that of a page with no visit of its own, to show from what this one loaded."""
         self._archive = archive
         self._visit = visit
+        self._url = resolve(url) or visit.url
 
     def page(self, starring: Starring, *, is_cited: bool) -> Response:
         visit, link = self._visit, "/copy/{}".format
-        values = banner(self._archive, starring, visit, self._capture(), link, is_cited=is_cited)
+        values = banner(
+            self._archive, starring, visit, self._capture(), link, self._url, is_cited=is_cited
+        )
         sandbox = "" if visit.media_type == PDF_TYPE else COPY_SANDBOX
         page = render("copy.html", **values, sandbox=sandbox, app_url="")
         return HTMLResponse(page, 200, COPY_HEADERS)
@@ -47,7 +52,11 @@ class ScriptFreeCopy:
             if visit.media_type == PDF_TYPE:
                 return self._pdf(follow_url)
             inliner = Inliner(self._archive, visit, _MOST_BYTES)
-            doctype, markup = inlined(inliner, self._markup(snapshot_id), visit.url, follow_url)
+            is_stray = self._url != visit.url
+            html = self._stray_markup() if is_stray else self._markup(snapshot_id)
+            if is_stray and not html:
+                return HTMLResponse("", 404, headers)
+            doctype, markup = inlined(inliner, html, self._url, follow_url)
         except BacktrailError as error:
             doctype, markup = "", f"<p>{escape(str(error))}</p>"
         return HTMLResponse((doctype + markup).encode(errors="replace"), 200, headers)
@@ -69,6 +78,12 @@ class ScriptFreeCopy:
             return as_seen(archive, visit, may_render=False)
         with _ONE_RENDERER:
             return as_seen(archive, visit)
+
+    def _stray_markup(self) -> str:
+        from backtrail.replay.renderer import Renderer  # slow to import
+
+        with _ONE_RENDERER, Renderer(self._archive) as renderer:
+            return renderer.markup_at(self._visit, self._url)
 
     def _is_drawn(self) -> bool:
         """Whether its scripts draw text, or may. Running them first takes seconds."""

@@ -31,21 +31,6 @@ def linked_visit(archive: Archive, url: str, time: datetime) -> Visit | None:
     return visit and past_short_links(archive, visit)
 
 
-def application_of(archive: Archive, url: str, time: datetime) -> Visit | None:
-    """For a route with no visit of its own: the page whose scripts may be able to draw it."""
-    visit = archive.catalog.nearest_visit(url.partition("#")[0], time) if is_route(url) else None
-    capture = visit and archive.catalog.capture(visit.id)
-    return visit if capture and capture.kind != "snapshot" else None
-
-
-def loader_of(archive: Archive, url: str, time: datetime) -> Visit | None:
-    """For a page with no visit of its own: one whose scripts fetched it."""
-    captures = archive.catalog.captures_of(url, time)
-    pages = [each.id for each in captures if each.status == 200 and each.media_type in HTML_TYPES]
-    users = map(archive.catalog.visit, set().union(*archive.uses.users_of(pages[:1]).values()))
-    return min(filter(None, users), key=lambda visit: abs(visit.time - time), default=None)
-
-
 def past_short_links(archive: Archive, visit: Visit) -> Visit:
     """Where it ends up, if it only sends the browser on to a page that is archived."""
     for _ in range(_MOST_HOPS):

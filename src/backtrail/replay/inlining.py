@@ -60,7 +60,7 @@ def _disarm(dom: LexborHTMLParser, keep_links: bool) -> bool:
                 was_armed = True
                 del element.attrs[name]
                 if name == "href":
-                    element.attrs[name] = "#"  # so that it still looks like a link
+                    element.attrs[name] = "#-"  # it still looks like a link, and not a visited one
     return was_armed
 
 

@@ -17,7 +17,13 @@ from backtrail.replay.confinement import content_headers
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import VisitMatcher
 from backtrail.replay.reach import FRAME_DESTINATIONS
-from backtrail.replay.responses import harmless_headers, partial, ranged, recorded_response
+from backtrail.replay.responses import (
+    harmless_headers,
+    partial,
+    ranged,
+    recorded_response,
+    stand_in_cookies,
+)
 from backtrail.replay.sources import SourceRewriter
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -30,7 +36,7 @@ _PDF_PATH = "/.backtrail.pdf"
 
 _WORKERS = ("worker", "sharedworker")
 # The page cannot read these as data, and crawlers fetch them without asking for permission.
-_ALWAYS_SHARED = ("font", "script", "style")
+_ALWAYS_SHARED = ("font", "script", "style", "audioworklet", "paintworklet")
 _SCRIPT_TYPE = re.compile("(java|ecma)script")
 
 
@@ -89,7 +95,10 @@ class Playback:
             body, headers["content-type"] = self._document(exchange)
         else:
             body = self._resource(exchange, destination)
-        return ranged(body, exchange.status, headers, request.get("range", ""))
+        response = ranged(body, exchange.status, headers, request.get("range", ""))
+        for field in stand_in_cookies(exchange, self.visit):
+            response.headers.append(*field)
+        return response
 
     def _pdf(self, exchange: Exchange) -> Response:
         from backtrail.replay.pdf_links import with_archived_links  # slow to import

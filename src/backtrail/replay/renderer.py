@@ -2,19 +2,22 @@
 
 import asyncio
 import base64
+import json
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
 
-from backtrail.errors import BacktrailError, LimitError
+from backtrail.errors import BacktrailError, LimitError, NotArchivedError
 from backtrail.page.layout import Layout, read_layout
+from backtrail.page.urls import origin_of
 from backtrail.replay.assets import source
 from backtrail.replay.chromium import find_chromium
+from backtrail.replay.destinations import is_route
 from backtrail.replay.devtools import (
     DESTINATIONS,
     HEIGHT,
@@ -26,10 +29,12 @@ from backtrail.replay.devtools import (
     snapshot_json,
 )
 from backtrail.replay.matching import Matcher
-from backtrail.replay.responses import recorded_response
+from backtrail.replay.responses import recorded_response, stand_in_cookies
+from backtrail.replay.stray_pages import has_been_at
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.store.exchange import Headers
+from backtrail.store.exchange import Exchange, Headers
+from backtrail.store.pages import HTML_TYPES
 
 THUMBNAIL_WIDTH = 480
 MAX_PICTURE_HEIGHT = 16_000  # WebP holds little more
@@ -78,7 +83,7 @@ class Renderer:
             thumbnail = await _screenshot(tab, HEIGHT, THUMBNAIL_WIDTH / WIDTH)
             return Rendered(layout, thumbnail, tuple(sorted(answers.frames)))
 
-        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+        return self._run(answers, read)
 
     def picture(self, visit: Visit) -> bytes:
         """The whole page as WebP, one pixel for each of those in its blocks' boxes."""
@@ -87,24 +92,38 @@ class Renderer:
             height = (await _snapshot(tab)).height
             return await _screenshot(tab, min(max(height, HEIGHT), MAX_PICTURE_HEIGHT), 1)
 
-        answers = _Answers(self._archive, visit)
-        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+        return self._run(_Answers(self._archive, visit), read)
 
     def markup(self, visit: Visit) -> str:
         """The page as its scripts leave it, with its shadow roots and the styles that they made."""
+        return self._run(_Answers(self._archive, visit), _serialised)
 
-        async def read(tab: CDPSession) -> str:
-            script = {"expression": source("replay/injected/serialise.js")}
-            return str((await tab.send("Runtime.evaluate", script))["result"].get("value", ""))
-
+    def markup_at(self, visit: Visit, url: str) -> str:
+        """Likewise for a page that the visit fetched or routed to; empty if it can show none."""
         answers = _Answers(self._archive, visit)
-        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+        fetched = None if is_route(url) else Matcher(self._archive).load(visit, url, "image")
+        if fetched and fetched.media_type in HTML_TYPES:
+            answers.url, answers.document = url, fetched
+        elif origin_of(url) != origin_of(visit.url):
+            return ""
+        elif is_route(url):
+            answers.url = url
+        else:
+            arguments = json.dumps([url, has_been_at(self._archive, visit, url)])
+            answers.routing = f"({source('replay/injected/routing.js')})(...{arguments})"
+        try:
+            return self._run(answers, _serialised)
+        except NotArchivedError:
+            return ""
 
     def request_bodies(self, visit: Visit) -> list[bytes]:
         """What the page posts while it loads."""
         answers = _Answers(self._archive, visit)
-        self._thread.submit(self._loop.run, self._visit(answers, _snapshot)).result()
+        self._run(answers, _snapshot)
         return answers.request_bodies
+
+    def _run(self, answers: "_Answers", read: _Reading[T]) -> T:
+        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
 
     async def _visit(self, answers: "_Answers", read: _Reading[T]) -> T:
         browser = await self._start()
@@ -132,8 +151,12 @@ class Renderer:
         # The browser's session, unlike Playwright's routes, also sees redirects and workers.
         network = await browser.new_browser_cdp_session()
         await answers.attach(network, await main_frame_of(tab))
-        await page.goto(answers.visit.url, wait_until="commit")
+        await page.goto(answers.url, wait_until="commit")
         await _settle(tab, answers)
+        if answers.routing:
+            if not await _value(tab, answers.routing):
+                raise NotArchivedError("The page's scripts do not draw that address.")
+            await _settle(tab, answers)
         try:
             result = await asyncio.wait_for(read(tab), _HUNG_SECONDS)
         except TimeoutError:  # a script hangs; the rest of the page is still worth having
@@ -164,19 +187,22 @@ class _Answers:
         if "html" not in visit.media_type:
             raise BacktrailError("Only HTML pages have a layout.")
         self.visit = visit
+        self.url, self.document = visit.url, archive.read(visit.id)  # where the tab starts
+        self.routing = ""  # a script that takes it on from there
         self.frames: set[str] = set()
         self.request_bodies: list[bytes] = []
         self._archive = archive
         self._matcher = Matcher(archive)
-        self._documents = [document_fulfilment(archive.read(visit.id))]
         self.traffic = 0  # requests and answers so far
 
     async def attach(self, network: CDPSession, main_frame: str) -> None:
+        documents = [document_fulfilment(self._with_cookies(self.document))]
+
         async def answer(event: dict[str, Any]) -> None:
             self.traffic += 1
             if event["resourceType"] == "Document" and event["frameId"] == main_frame:
                 # "No content" keeps a page that tries to leave where it is.
-                response = self._documents.pop() if self._documents else {"responseCode": 204}
+                response = documents.pop() if documents else {"responseCode": 204}
             else:
                 response = self._response(event["request"], event["resourceType"])
             request = {"requestId": event["requestId"]}
@@ -204,10 +230,14 @@ class _Answers:
             if found := self._matcher.find(self.visit, method, url, body, destination=destination):
                 if kind == "Document":
                     self.frames.add(found.url)
-                exchange = recorded_response(self._archive, found)
+                exchange = self._with_cookies(recorded_response(self._archive, found))
                 headers = exchange.response_headers.without(*(name for name, _ in permissions))
                 return fulfilment(exchange.status, Headers(headers + permissions), exchange.body)
         return fulfilment(404, permissions, b"")
+
+    def _with_cookies(self, exchange: Exchange) -> Exchange:
+        cookies = stand_in_cookies(exchange, self.visit)
+        return replace(exchange, response_headers=Headers(exchange.response_headers + cookies))
 
 
 def _permissions(asked: Headers) -> Headers:
@@ -228,11 +258,20 @@ async def _settle(tab: CDPSession, answers: _Answers) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(_LOADING_SECONDS):
             while True:
-                state = await tab.send("Runtime.evaluate", {"expression": "document.readyState"})
-                loaded, traffic = state["result"].get("value") == "complete", answers.traffic
+                loaded = await _value(tab, "document.readyState") == "complete"
+                traffic = answers.traffic
                 await asyncio.sleep(_QUIET_SECONDS if loaded else _QUIET_SECONDS / 4)
                 if loaded and traffic == answers.traffic:
                     return
+
+
+async def _value(tab: CDPSession, script: str) -> object:
+    reply = await tab.send("Runtime.evaluate", {"expression": script, "awaitPromise": True})
+    return reply["result"].get("value", "")
+
+
+async def _serialised(tab: CDPSession) -> str:
+    return str(await _value(tab, source("replay/injected/serialise.js")))
 
 
 async def _snapshot(tab: CDPSession) -> Layout:

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 
 from starlette.responses import Response
 
 from backtrail.errors import NotArchivedError
+from backtrail.ingest.secrets.script_flags import noted_flags
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
-from backtrail.store.entries import Capture
+from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Exchange, Headers
 from backtrail.store.ranges import part_holding, part_of
 
@@ -19,6 +21,7 @@ _HARMLESS_HEADER = re.compile(
     r"|x-(?!frame-|xss-|dns-|content-security-|webkit-|ua-)[a-z0-9-]+"
 )
 _SENDABLE = re.compile(r"[\t -~\x80-\xff]{1,8000}")
+_SAME_LOAD = timedelta(minutes=10)
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})")
 
 
@@ -35,6 +38,12 @@ def recorded_response(archive: Archive, capture: Capture) -> Exchange:
         exchange = replace(exchange, body=exchange.body[:-2])  # some tools count the record's end
     headers = exchange.response_headers.without(*_WIRE_HEADERS)
     return replace(exchange, body=decoded_body(exchange), response_headers=headers)
+
+
+def stand_in_cookies(exchange: Exchange, visit: Visit) -> Headers:
+    """Headers that set the cookies which its scripts found during this visit."""
+    flags = noted_flags(exchange) if abs(exchange.time - visit.time) < _SAME_LOAD else ()
+    return Headers(("Set-Cookie", f"{flag}; Path=/") for flag in flags)
 
 
 def harmless_headers(recorded: Headers) -> dict[str, str]:

@@ -16,14 +16,16 @@ from backtrail.page.urls import resolve, typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.assets import passages_module
 from backtrail.replay.copy import ScriptFreeCopy
-from backtrail.replay.destinations import is_route, linked_visit, loader_of, past_short_links
+from backtrail.replay.destinations import is_route, linked_visit, past_short_links
 from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
 from backtrail.replay.snapshots import holders_of, visit_of
 from backtrail.replay.starring import Starring
+from backtrail.replay.stray_pages import host_visit
+from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import PDF_TYPE
-from backtrail.ui.frame import Frame, own_origin
+from backtrail.ui.frame import Frame, PageFrame, own_origin
 from backtrail.ui.replay_hosts import VisitHosts, visit_label
 from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.times import parse_time
@@ -41,38 +43,40 @@ def nearest(frame: Frame, stamp: str) -> Response:
     try:
         visit = past_short_links(archive, frame.get(Library).visit(url, time))
     except NotArchivedError:
-        loader = loader_of(archive, url, time)
-        if not (loader and frame.can_run_scripts):
-            raise
-        return frame.redirect(f"{frame.archived_url(loader.id)}?{urlencode({'open': url})}")
+        # A program would not run the page, and so never learn that the link leads nowhere.
+        if host := host_visit(archive, url, time, by_link=frame.session is not None):
+            return _opened_in(frame, host, url)
+        raise
     return frame.redirect(f"{frame.archived_url(visit.id)}?cited")
 
 
 @router.get("/follow/{visit_id}")
-def follow(frame: Frame, visit_id: str, url: str) -> Response:
-    """Where a link in a script-free copy or in a PDF leads."""
+def follow(frame: Frame, visit_id: str, url: str, tried: str | None = None) -> Response:
+    """Where a link in a script-free copy or in a PDF leads. If `tried`, no script could draw it."""
     archive, visit = frame.core.archive, visit_of(frame.core.archive.catalog, visit_id)
     target = resolve(url)
     if found := visit and target and linked_visit(archive, target, visit.time):
         fragment = "" if is_route(url) else url.partition("#")[2]
         return frame.redirect(frame.archived_url(found.id) + (fragment and f"#anchor={fragment}"))
+    if host := visit and target and tried is None and host_visit(archive, target, visit.time):
+        return _opened_in(frame, host, url)
     return Reader(archive).link(visit_id, url, back_url=frame.archived_url(visit_id))
 
 
 @router.get("/copy/{visit_id}")
-def copy(frame: Frame, visit_id: str, cited: str | None = None) -> Response:
+def copy(frame: Frame, visit_id: str, cited: str | None = None, open: str = "") -> Response:
     archive = frame.core.archive
     visit = visit_of(archive.catalog, visit_id) or frame.visit(visit_id)
     # Phones show no PDF in a frame.
     if visit.source is Source.HISTORY or (visit.media_type == PDF_TYPE and not frame.can_replay):
         return frame.redirect(frame.reader_url(visit.id))
     starring = Starring(archive, *frame.core.all(StarKeeper))
-    return ScriptFreeCopy(archive, visit).page(starring, is_cited=cited is not None)
+    return ScriptFreeCopy(archive, visit, open).page(starring, is_cited=cited is not None)
 
 
 @router.get("/copy/{visit_id}/page")
-def copy_content(frame: Frame, visit_id: str, snapshot: str = "") -> Response:
-    shown = ScriptFreeCopy(frame.core.archive, frame.visit(visit_id))
+def copy_content(frame: Frame, visit_id: str, snapshot: str = "", open: str = "") -> Response:
+    shown = ScriptFreeCopy(frame.core.archive, frame.visit(visit_id), open)
     return shown.content(snapshot, own_origin(frame.request))
 
 
@@ -135,6 +139,10 @@ def thumbnail(frame: Frame, visit_id: str) -> Response:
     if image is None:
         raise NotArchivedError("This visit has no thumbnail.")
     return Response(image, media_type="image/webp")
+
+
+def _opened_in(frame: PageFrame, host: Visit, url: str) -> Response:
+    return frame.redirect(f"{frame.archived_url(host.id)}?{urlencode({'open': url})}")
 
 
 def stamped_time(stamp: str, *, end: bool = True) -> datetime:

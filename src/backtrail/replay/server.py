@@ -97,7 +97,7 @@ class _ReplayApp:
         if path == "/seek":
             return viewer.seek(playback, passage)
         if path == "/follow":
-            return viewer.follow(playback, url)
+            return viewer.follow(playback, url, is_tried="tried" in request.query_params)
         if may_press(request.method, request.headers):
             if path == "/star":
                 return viewer.press(playback, body)
@@ -105,6 +105,8 @@ class _ReplayApp:
                 return viewer.stand_in(playback, passage, body.decode(errors="replace"))
             if path == "/route":
                 return viewer.route(playback, url)
+        if path == "/" and (wanted := request.query_params.get("open")):
+            return viewer.open(playback, wanted)
         return viewer.answer(playback, path, is_cited="cited" in request.query_params)
 
     def _content(self, request: Request, host: ReplayHost, body: bytes) -> Response:

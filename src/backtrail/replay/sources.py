@@ -11,6 +11,8 @@ _AUTHORITY = r"(?:(?:[\w.-]|\\{1,2}\.)++|\[[\da-f:]++])(?::\d++)?"
 _CSS_ADDRESS = re.compile(
     rf"""((?:url\(|image-set\(|@import|x,)\s*+["']?)((?:https?:)?//{_AUTHORITY})""", re.IGNORECASE
 )
+# Chromium applies these rules to every link in a credentialless frame.
+_VISITED = re.compile(r":visited(?<!\\:visited)(?![\w-])", re.IGNORECASE)
 _SLASH = r"(?:\\{0,3}/|\\u002[fF])"
 _QUOTED_ORIGIN = re.compile(
     rf"""(https?:|["'`(])({_SLASH}){_SLASH}({_AUTHORITY})(?=({_SLASH}(\d{{4}}/)?)?)"""
@@ -58,6 +60,7 @@ class SourceRewriter:
         return self._hosts.replay_url(origin_of(url)) + rest
 
     def css(self, text: str) -> str:
+        text = _VISITED.sub(":not(*)", text)
         return _CSS_ADDRESS.sub(lambda match: match[1] + self.address(match[2]), text)
 
     def data(self, text: str) -> str:

@@ -1,18 +1,20 @@
 """The page around a replay: its banner, and the way from one visit to the next."""
 
 from functools import partial
+from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from backtrail.errors import BacktrailError
-from backtrail.page.urls import host_of, page_key, resolve
+from backtrail.page.urls import origin_of, page_key, resolve
 from backtrail.replay.assets import render, source, styles
 from backtrail.replay.banner import banner
 from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
-from backtrail.replay.destinations import application_of, linked_visit
+from backtrail.replay.destinations import is_route, linked_visit
 from backtrail.replay.playback import Playback, pdf_url
 from backtrail.replay.snapshots import holders_of, missed_snapshot, visit_of
 from backtrail.replay.starring import Starring
+from backtrail.replay.stray_pages import has_been_at, host_visit
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
@@ -31,7 +33,7 @@ class Viewer:
     def answer(self, playback: Playback, path: str, *, is_cited: bool = False) -> Response:
         """`is_cited` says that the address may have a text fragment."""
         if path == "/":
-            return self._show(playback, playback.visit.url, is_cited)
+            return self._show(playback, playback.visit.url, is_cited=is_cited)
         headers = viewer_headers(playback.hosts)
         if path == "/viewer.css":
             return Response(styles("viewer.css"), 200, headers, "text/css")
@@ -68,23 +70,33 @@ class Viewer:
         answer = {"isOther": is_other and not is_own, "hasVisit": bool(visit) and not is_own}
         return JSONResponse(answer, 200, viewer_headers(playback.hosts))
 
-    def follow(self, playback: Playback, reference: str) -> Response:
-        """Opens the nearest visit to a page that the replayed one links to."""
+    def follow(self, playback: Playback, reference: str, *, is_tried: bool) -> Response:
+        """Opens the nearest visit to a linked page. If `is_tried`, no script could draw it."""
         hosts = playback.hosts
         url = resolve(hosts.restore(reference))
         if url is None:
             return self.notice("That is not a web address", status=400)
         archive, time = self._archive, playback.visit.time
-        if visit := linked_visit(archive, url, time) or application_of(archive, url, time):
+        if visit := linked_visit(archive, url, time):
             address, fragment = self._link(hosts, visit.id), url.partition("#")[2]
             if fragment and not visit.url.endswith(f"#{fragment}"):
                 address += f"#anchor={fragment}"
             return RedirectResponse(address, 303, viewer_headers(hosts))
-        capture = playback.matcher.find("GET", url, destination="image")
-        # A page that a script fetched ahead opens from the browser's cache, which no proxy sees.
-        is_showable = capture and capture.media_type.startswith(_SHOWABLE)
-        if capture and is_showable and capture.status < 300 and capture.id != playback.visit.id:
+        if _has_loaded(playback, url):
             return self._show(playback, url)
+        if host := not is_tried and host_visit(archive, url, time):
+            address = f"{self._link(hosts, host.id)}?{urlencode({'open': url})}"
+            return RedirectResponse(address, 303, viewer_headers(hosts))
+        return self.notice("This page is not archived", live_url=url, came_from=True)
+
+    def open(self, playback: Playback, reference: str) -> Response:
+        """Shows a page that has no visit of its own, from what this one loaded."""
+        url = resolve(reference) or ""
+        is_own = origin_of(url) == origin_of(playback.visit.url)
+        if (is_own and is_route(url)) or (url and _has_loaded(playback, url)):
+            return self._show(playback, url)
+        if is_own:
+            return self._show(playback, url, is_routed=True)
         return self.notice("This page is not archived", live_url=url, came_from=True)
 
     def seek(self, playback: Playback, passage: str) -> Response:
@@ -110,8 +122,10 @@ class Viewer:
         )
         return HTMLResponse(page, status, SCRIPT_FREE)
 
-    def _show(self, playback: Playback, url: str, is_cited: bool = False) -> Response:
-        """`url` is the visit's, or that of a picture, a PDF or a page which it loaded."""
+    def _show(
+        self, playback: Playback, url: str, *, is_cited: bool = False, is_routed: bool = False
+    ) -> Response:
+        """`url` is the visit's, one that it loaded, or one that its scripts are to route to."""
         catalog, hosts, visit = self._archive.catalog, playback.hosts, self._visit(playback)
         capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:
@@ -122,11 +136,14 @@ class Viewer:
         link = partial(self._link, hosts)
         shown = capture if url == visit.url else playback.matcher.find("GET", url)
         is_pdf = shown and shown.media_type == PDF_TYPE
+        start = pdf_url(url) if is_pdf and url != visit.url else url
         page = render(
             "viewer.html",
-            **banner(self._archive, self._starring, visit, capture, link, is_cited=is_cited)
-            | {"url": url, "host": host_of(url)},
-            frame_url=hosts.replay_url(pdf_url(url) if is_pdf and url != visit.url else url),
+            **banner(self._archive, self._starring, visit, capture, link, url, is_cited=is_cited),
+            frame_url=hosts.replay_url(visit.url if is_routed else start),
+            routing={"open": url, "hasBeenThere": has_been_at(self._archive, visit, url)}
+            if is_routed
+            else None,
             sandbox="" if is_pdf else SANDBOX,
             is_snapshot=capture.kind == "snapshot",
             may_seek=bool(snapshots) and capture.is_visit and url == visit.url,
@@ -142,3 +159,10 @@ class Viewer:
 
     def _link(self, hosts: VisitHosts, shown_id: str) -> str:
         return viewer_url(self._archive.key, shown_id, hosts.port, scheme=hosts.scheme)
+
+
+def _has_loaded(playback: Playback, url: str) -> bool:
+    """Whether it is a picture, a PDF or a page that the visit fetched and a frame can show."""
+    capture = None if is_route(url) else playback.matcher.find("GET", url, destination="image")
+    is_showable = capture and capture.media_type.startswith(_SHOWABLE) and capture.status < 300
+    return bool(capture and is_showable and capture.id != playback.visit.id)

@@ -107,6 +107,13 @@ class Catalog:
         condition = f"page = ? AND {_HAS_BODY} ORDER BY time DESC, id DESC LIMIT ?"
         return self._visits(condition, [page_key(url), latest])[::-1]
 
+    def visits_at(self, origin: str, near: datetime, limit: int) -> list[Visit]:
+        """The visits to an origin that have a body, nearest first, and earlier before later."""
+        pages = prefix_range(page_key(f"{origin}/"))
+        order = "visited > ?3, abs(visited - ?3) LIMIT ?4"
+        condition = f"page BETWEEN ?1 AND ?2 AND {_HAS_BODY} ORDER BY {order}"
+        return self._visits(condition, [*pages, to_micros(near), limit])
+
     def next_visit(self, visit: Visit) -> Visit | None:
         """The first later visit to the same page that has a body."""
         condition = f"page = ? AND +time > ? AND {_HAS_BODY} ORDER BY +time LIMIT 1"

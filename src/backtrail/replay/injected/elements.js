@@ -5,10 +5,12 @@ const MAPPED_ATTRIBUTES = [...ADDRESS_ATTRIBUTES, "xlink:href", "srcset", "image
 const nativeSetAttribute = Element.prototype.setAttribute;
 
 const mapCss = (css) =>
-  String(css).replace(
-    /((?:url\(|@import)\s*["']?)((?:https?:)?\/\/[^/\s"')]+\/)/gi,
-    (_, lead, origin) => lead + replayUrl(origin),
-  );
+  String(css)
+    .replace(/(?<!\\):visited(?![\w-])/gi, ":not(*)") // sources.py says why
+    .replace(
+      /((?:url\(|@import)\s*["']?)((?:https?:)?\/\/[^/\s"')]+\/)/gi,
+      (_, lead, origin) => lead + replayUrl(origin),
+    );
 
 const mapSrcset = (srcset) =>
   String(srcset).replace(
@@ -103,7 +105,7 @@ function mendAttribute(element, name) {
 /** Style rules point at replay; text that the reader sees names the recorded address. */
 function mendText(node) {
   const tag = node.parentNode?.localName;
-  if (tag === "script" || !node.data.includes("//")) return;
+  if (tag === "script" || !(tag === "style" || node.data.includes("//"))) return;
   const mended = tag === "style" ? mapCss(node.data) : restore(node.data);
   if (mended !== node.data) node.data = mended;
 }

@@ -10,6 +10,9 @@ for (const type of ["wheel", "pointerdown", "keydown"]) {
 }
 
 onViewerMessage((message) => {
+  if (message.open && isMainFrame) {
+    goToRoute(replayUrl(message.open), message.hasBeenThere).then((isOpen) => tellViewer({ isOpen }));
+  }
   if (message.passage) showPassage({ exact: message.passage, prefix: message.prefix });
   if (message.position && isMainFrame) restorePosition(message.position);
   showHighlights(message.highlights, message.isNew);

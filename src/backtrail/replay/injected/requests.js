@@ -15,7 +15,11 @@ wrapArguments(globalThis, "Request", mappingResource);
 wrapArguments(globalThis.XMLHttpRequest?.prototype, "open", mappingArgument(1));
 wrapArguments(globalThis.Navigator?.prototype, "sendBeacon", mappingArgument(0));
 wrapArguments(globalThis.Worklet?.prototype, "addModule", mappingArgument(0));
-wrapArguments(globalThis.Cache?.prototype, "add", mappingResource);
+const mappingKey = (args) => args.map((value, index) => (index ? value : mapResource(value)));
+for (const name of ["add", "put", "match", "matchAll", "keys", "delete"]) {
+  wrapArguments(globalThis.Cache?.prototype, name, mappingKey);
+}
+wrapArguments(globalThis.CacheStorage?.prototype, "match", mappingKey);
 wrapArguments(globalThis.Cache?.prototype, "addAll", ([all]) => [[...all].map(mapResource)]);
 for (const name of ["EventSource", "Audio"]) {
   wrapArguments(globalThis, name, mappingArgument(0));

@@ -9,7 +9,7 @@ const SETTLING_MS = 500;
 
 const { passage, prefix, anchor } = banner;
 const frame = document.querySelector("iframe");
-const { visit, url } = frame.dataset;
+const { visit, url, open } = frame.dataset;
 const { top } = history.state ?? {};
 let highlights = JSON.parse(frame.dataset.highlights);
 let [inside, hasPassage] = [null, false];
@@ -23,9 +23,13 @@ function hear(message) {
 
 async function load(snapshot) {
   const loaded = new Promise((done) => frame.addEventListener("load", done, { once: true }));
-  frame.contentWindow.location.replace(`/copy/${visit}/page?snapshot=${snapshot}#${anchor}`);
+  const query = new URLSearchParams({ snapshot, open });
+  frame.contentWindow.location.replace(`/copy/${visit}/page?${query}#${anchor}`);
   await loaded;
   const page = frame.contentWindow;
+  if (open && !page.document.body.hasChildNodes()) {
+    return location.replace(`/follow/${visit}?${new URLSearchParams({ url: open, tried: "" })}`);
+  }
   inside = passagesIn(page, hear);
   inside.showHighlights(highlights);
   page.addEventListener("selectionchange", inside.tellSelection, true);
@@ -48,11 +52,11 @@ async function showPassage() {
 }
 
 handleButtons((all) => inside?.showHighlights((highlights = all), true));
-if (banner.isRoute) {
+if (banner.isRoute && !open) {
   const route = `${url.split("#")[0]}#${anchor}`;
   location.replace(`/follow/${visit}?${new URLSearchParams({ url: route })}`);
 } else if (!frame.hasAttribute("sandbox")) {
   frame.src = `/copy/${visit}/page#${passage ? `search=${banner.firstWords}&phrase=true` : anchor}`;
-} else if (passage) showPassage();
+} else if (passage && !open) showPassage();
 else load("");
 frame.focus();

@@ -15,6 +15,7 @@ const isPdf = !frame.hasAttribute("sandbox");
 const asked = new URLSearchParams(location.search);
 const documents = new Map(); // the windows of the page and its frames, with their origins
 let highlights = JSON.parse(frame.dataset.highlights);
+let routing = JSON.parse(frame.dataset.routing ?? "null"); // where the page's router is to take it
 const { position } = history.state ?? {};
 let [hasPassage, isJudged, route] = [Boolean(position), false, visitUrl];
 
@@ -28,7 +29,7 @@ async function ask(path, parameters, body) {
 
 /** Only the reader's click or key leaves the page. Where it wants to go by itself is an offer. */
 function follow(url, newTab) {
-  if (!/^https?:\/\//.test(url)) return;
+  if (routing || !/^https?:\/\//.test(url)) return;
   const address = followUrl(url);
   if (navigator.userActivation.isActive) {
     if (newTab) open(address, "_blank", "noopener");
@@ -59,7 +60,7 @@ async function judge(text) {
 /** The page has changed its address, as a single-page app does for each of its routes. */
 async function moveTo(url, isStep) {
   const isReaders = navigator.userActivation.hasBeenActive || banner.isRoute;
-  if (!isReaders || URL.parse(url)?.origin !== new URL(visitUrl).origin) return;
+  if (routing || !isReaders || URL.parse(url)?.origin !== new URL(visitUrl).origin) return;
   const isClick = isStep && navigator.userActivation.isActive;
   route = url;
   const { isOther, hasVisit } = await ask("/route", { url });
@@ -79,7 +80,8 @@ function hear(data, origin, source) {
   if (data.ready) {
     documents.set(source, origin);
     // Coming back, the reader's own place counts for more than the passage.
-    source.postMessage(position ? { position, highlights } : { passage, prefix, highlights }, origin);
+    const place = position ? { position } : { passage, prefix };
+    source.postMessage({ ...place, ...(source === frame.contentWindow && routing), highlights }, origin);
   }
   if (data.hasPassage) {
     hasPassage = true;
@@ -91,12 +93,16 @@ function hear(data, origin, source) {
   if (source !== frame.contentWindow) return;
   if (typeof data.settled === "string") judge(data.settled.slice(0, MAX_TEXT_LENGTH));
   if (typeof data.route === "string") moveTo(data.route, data.isStep === true);
+  if (typeof data.isOpen === "boolean" && routing) {
+    if (!data.isOpen) return location.replace(`${followUrl(routing.open)}&tried`);
+    routing = null;
+    frame.classList.remove("waiting");
+  }
   if (data.position) history.replaceState({ position: data.position }, "");
 }
 
 function start() {
-  if (asked.has("open")) return location.replace(followUrl(asked.get("open")));
-  if (banner.isRoute && !location.hash.startsWith("#anchor=")) {
+  if (banner.isRoute && !asked.has("open") && !location.hash.startsWith("#anchor=")) {
     return location.replace(followUrl(atAnchor(visitUrl, anchor)));
   }
   // The passage, or pictures that came late, may be in one of the visit's snapshots alone.
