@@ -78,6 +78,12 @@ def test_scripts_can_neither_forge_the_snapshot_nor_swap_the_page(stored, render
     assert text_of(renderer.render(visit(stored, "https://sly.example/#top", html))) == "Real"
 
 
+def test_a_page_may_reload_once(stored, renderer):
+    html = """<script>document.write(localStorage.n = +(localStorage.n ?? 0) + 1);
+        onload = () => location.reload()</script>"""
+    assert text_of(renderer.render(visit(stored, "https://again.example/", html))) == "2"
+
+
 def test_a_hanging_script_is_stopped_and_its_page_kept(stored, renderer, monkeypatch):
     monkeypatch.setattr("backtrail.replay.renderer._LOADING_SECONDS", 3)
     monkeypatch.setattr("backtrail.replay.renderer._HUNG_SECONDS", 1)

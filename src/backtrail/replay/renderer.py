@@ -14,7 +14,7 @@ from playwright.async_api import Error as BrowserError
 
 from backtrail.errors import BacktrailError, LimitError, NotArchivedError
 from backtrail.page.layout import Layout, read_layout
-from backtrail.page.urls import origin_of
+from backtrail.page.urls import origin_of, resource_key
 from backtrail.replay.assets import source
 from backtrail.replay.chromium import find_chromium
 from backtrail.replay.destinations import is_route
@@ -196,13 +196,16 @@ class _Answers:
         self.traffic = 0  # requests and answers so far
 
     async def attach(self, network: CDPSession, main_frame: str) -> None:
-        documents = [document_fulfilment(self._with_cookies(self.document))]
+        # Twice, since a page may reload itself once, as after storing a setting.
+        documents = [document_fulfilment(self._with_cookies(self.document))] * 2
 
         async def answer(event: dict[str, Any]) -> None:
             self.traffic += 1
             if event["resourceType"] == "Document" and event["frameId"] == main_frame:
                 # "No content" keeps a page that tries to leave where it is.
-                response = documents.pop() if documents else {"responseCode": 204}
+                is_own = resource_key(event["request"]["url"]) == resource_key(self.url)
+                is_served = len(documents) == 2 or (documents and is_own)
+                response = documents.pop() if is_served else {"responseCode": 204}
             else:
                 response = self._response(event["request"], event["resourceType"])
             request = {"requestId": event["requestId"]}
