@@ -124,7 +124,7 @@ def test_a_folder_of_stars_is_updated_around_what_its_owner_wrote(read, tmp_path
     report = exporter.export_stars(folder)
     assert (report.written, report.removed, thread.exists()) == (1, 1, False)
     assert "my own note\n\nA second thought." in otters.read_text()
-    assert otters.read_text().endswith("Added in the vault.")
+    assert otters.read_text().endswith("Added in the vault.\n")
     otters.write_text("Rewritten.")
     stars.unstar(URL)
     assert (exporter.export_stars(folder).edited, otters.read_text()) == (

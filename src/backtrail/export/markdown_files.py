@@ -1,5 +1,6 @@
 """A visit as Markdown that Obsidian reads, and a folder of such files that is kept up to date."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import indent
+from typing import Annotated
 
 import msgspec
 
@@ -71,7 +73,7 @@ def _obsidian_tag(tag: str) -> str:
 class _File:
     """What was written. Whatever follows that in the file is the person's own."""
 
-    name: str
+    name: Annotated[str, msgspec.Meta(pattern=r"\A[^\0/\\]+\.md\Z")]
     size: int
     digest: str
 
@@ -93,13 +95,14 @@ def update_folder(folder: Path, pages: Iterable[MarkdownPage]) -> FolderReport:
     try:
         for page in pages:
             stale.discard(page.visit.id)
-            data, known = page.text.encode(errors="replace"), manifest.files.get(page.visit.id)
+            data = _normalised(page.text.encode(errors="replace"))
+            known = manifest.files.get(page.visit.id)
             file = _File(
                 known.name if known else file_name(page.visit, page.title, "md"),
                 len(data),
                 _digest(data),
             )
-            path = folder / Path(file.name).name
+            path = folder / file.name
             if file == known and path.exists():
                 report.unchanged += 1
             elif (added := _added_to(path, known or file)) is None:
@@ -109,7 +112,7 @@ def update_folder(folder: Path, pages: Iterable[MarkdownPage]) -> FolderReport:
                 manifest.files[page.visit.id] = file
                 report.written += 1
         for visit_id in stale:
-            path = folder / Path(manifest.files[visit_id].name).name
+            path = folder / manifest.files[visit_id].name
             if _added_to(path, manifest.files[visit_id]) == b"":
                 path.unlink(missing_ok=True)
                 del manifest.files[visit_id]
@@ -137,8 +140,14 @@ def _added_to(path: Path, written: _File) -> bytes | None:
     """What follows our text. None if that text was changed."""
     if not path.exists():
         return b""
-    data = path.read_bytes()
-    return data[written.size :] if _digest(data[: written.size]) == written.digest else None
+    data = _normalised(path.read_bytes())
+    ours, added = data[: written.size], data[written.size :]
+    return (added if added.strip() else b"") if _digest(ours) == written.digest else None
+
+
+def _normalised(data: bytes) -> bytes:
+    """Undo what editors change on saving: the byte-order mark, line ends and the last newline."""
+    return b"".join(line + b"\n" for line in data.removeprefix(codecs.BOM_UTF8).splitlines())
 
 
 def _digest(data: bytes) -> str:
