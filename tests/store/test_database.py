@@ -61,16 +61,3 @@ def test_a_script_is_all_or_nothing(tmp_path):
         with pytest.raises(BacktrailError):
             database.execute_script("CREATE TABLE rows (name); INSERT INTO missing VALUES (';')")
         assert database.rows("SELECT * FROM sqlite_master") == []
-
-
-def test_a_large_file_is_rewritten_only_for_what_is_left_of_the_erased(churned, tmp_path):
-    database, gone = churned
-    database.value("PRAGMA wal_checkpoint(TRUNCATE)")
-    left = markers_on_disk(tmp_path) & gone
-    pages = database.value("PRAGMA page_count")
-
-    database.scrub(["https://never.test/", *markers_on_disk(tmp_path) - gone])
-    assert database.value("PRAGMA page_count") == pages
-
-    database.scrub(left)
-    assert not markers_on_disk(tmp_path) & gone

@@ -51,8 +51,9 @@ def browse(
     if status := running_service(home_of(context)):
         _open_window(home_of(context), status, upstream_ca)
         return
-    with _running(home_of(context), chosen) as status:
+    with _running(home_of(context), chosen) as upkeep:
         try:
+            status = upkeep.status()
             _open_window(home_of(context), status, upstream_ca)
         except BacktrailError as error:
             warn(f"{error}\nOpen the link above to connect a browser yourself.")
@@ -114,7 +115,7 @@ def mcp(context: typer.Context) -> None:
 
 
 @contextmanager
-def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
+def _running(home: Home, chosen: dict[str, Any]) -> Iterator[UpkeepInterface]:
     """Starts the service, lets the caller act, and then serves until told to stop."""
     # Imported late, so that other commands start quickly.
     from backtrail.app.serving import serving
@@ -140,7 +141,7 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[Status]:
         state = "running, but paused" if core.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)
-        yield core.get(UpkeepInterface).status()
+        yield core.get(UpkeepInterface)
         while True:
             time.sleep(1)  # a signal that lands on another thread is only acted on after this
 

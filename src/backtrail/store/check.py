@@ -1,9 +1,9 @@
 """Verifies the WARC files against their digests, and what is derived against the files."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
-from backtrail.errors import DamageError, DerivedDamageError, NotArchivedError
+from backtrail.errors import DerivedDamageError
 from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
 from backtrail.store.compaction import is_replaced
@@ -77,17 +77,20 @@ def fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
     return faults, notes
 
 
-def verify_entries(archive: Archive, ids: Collection[str]) -> None:
-    """Raise if the catalog is wrong about any of these. A damaged record is not its fault."""
+def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location]:
+    """Raise if the catalog is wrong about any of these. Returns where the undamaged ones lie."""
+    verified = {}
     for row in archive.database.rows(f"{_ROWS} WHERE id {IN_LIST}", [listed(ids)]):
-        try:
-            with suppress(NotArchivedError):
-                if not _agrees(archive, row, archive.read_stored(row["id"])):
-                    raise archive.database.damage("it is wrong about a record")
-        except DerivedDamageError:
-            raise
-        except DamageError:
-            continue
+        location = Location(row["file"], row["offset"], row["length"])
+        if stored := archive.files.read_record(location, row["id"]):
+            if not _agrees(archive, row, stored):
+                raise archive.database.damage("it is wrong about a record")
+            verified[row["id"]] = location
+        elif (
+            not archive.lies_in_damage(location) and archive.records.location(row["id"]) == location
+        ):
+            raise archive.database.damage("it misplaces a record")
+    return verified
 
 
 def unsearchable(archive: Archive) -> list[str]:
@@ -106,7 +109,8 @@ def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
     expected = row_of(stored)
     if not (stored.revisit_of or stored.event):
         expected |= traits_of(stored, expected, None)
-    differing = {name for name, value in expected.items() if not _is_written_as(row[name], value)}
+    differing = {name for name, value in expected.items() if row[name] != value}
+    differing = {name for name in differing if not _is_written_as(row[name], expected[name])}
     differing -= {name for name in differing & _REASSIGNED if archive.records.has(row[name])}
     if stored.event:
         differing -= _NOT_IN_AN_EVENT
@@ -124,8 +128,8 @@ def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
 
 def _is_written_as(entered: object, read: object) -> bool:
     """A header's value reaches the catalog as it came, and the file in Latin-1 on one line."""
-    if entered == read or not isinstance(entered, str):
-        return entered == read
+    if not isinstance(entered, str):
+        return False
     return entered.encode("latin-1", "replace").decode("latin-1").split() == str(read).split()
 
 

@@ -14,15 +14,18 @@ from backtrail.store.recovery import scan, set_aside
 from backtrail.store.warc_reader import Span, between, read_spans
 
 
-def compact(archive: Archive, name: str, erased: Collection[str]) -> None:
+def compact(
+    archive: Archive, name: str, erased: Collection[str], verified: Collection[Location] = ()
+) -> None:
+    """`verified` are erased records of this file that have just been read."""
     files, records = archive.files, archive.records
     with archive.write_lock:
         if name in files.names():
             data, listed = files.read_whole(name), records.contents(name)
-            if not _rest_is_waste(archive, name, data, listed, erased):
+            if not _rest_is_waste(archive, name, data, [*listed.values(), *verified], erased):
                 _copy_healthy(archive, name, data, listed, erased)
             elif listed:
-                records.move(listed, files.copy_spans(name, listed.values()))
+                records.move(name, files.copy_spans(name, listed.values()))
             files.remove(name)
         records.drop_file(name)
 
@@ -37,13 +40,13 @@ def _rest_is_waste(
     archive: Archive,
     name: str,
     data: bytes,
-    listed: Mapping[str, Location],
+    known: Collection[Location],
     erased: Collection[str],
 ) -> bool:
-    """Whether the listed records fill the file exactly, but for whole records that may go."""
-    if not all(each.is_plausible for each in listed.values()):
+    """Whether the known records fill the file exactly, but for whole records that may go."""
+    if not all(each.is_plausible for each in known):
         return False
-    edges = [0, *(edge for each in listed.values() for edge in (each.offset, each.end)), len(data)]
+    edges = [0, *(edge for each in sorted(known) for edge in (each.offset, each.end)), len(data)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if start > end:
             return False

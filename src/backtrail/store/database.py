@@ -1,8 +1,6 @@
 """A SQLite file that threads can share and that can be scrubbed."""
 
 import sqlite3
-import subprocess
-import sys
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -10,14 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.errors import BacktrailError, DamageError
-from backtrail.store import residue
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 _PAGE_SIZE = 2048  # small, since a row leaves part of its last page empty
-_SMALL_PAGES = 2000  # rewriting so few is quicker than looking for residue
-_MOST_FREE = 0.1  # of its pages
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "unsupported file format", "malformed JSON")
 _OUR_MISTAKES = (sqlite3.IntegrityError, sqlite3.ProgrammingError)
@@ -89,7 +84,10 @@ class Database:
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement and return how many rows it changed."""
         with self.lock, self._domain_errors:
-            return self._connection.execute(sql, parameters).rowcount
+            changed = self._connection.execute(sql, parameters).rowcount
+            if not self._connection.in_transaction:
+                self._after_commit()
+            return changed
 
     def execute_many(self, sql: str, parameters: Iterable[Parameters]) -> None:
         with self.transaction():
@@ -105,19 +103,16 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
+            self._after_commit()
 
     def scrub(self, erased: Collection[str] | None = None) -> None:
         """Leave no trace of deleted rows, in the file or its log.
 
-        Given all the texts that were `erased`, a large file is only rewritten if any are left.
+        Given all the texts that were `erased`, a derived store need not rewrite itself.
         """
         with self.lock:
             self._empty_log()
-            if erased is None or self._is_worth_shrinking() or self._has_residue(erased):
-                try:
-                    self.execute("VACUUM")
-                finally:
-                    self._empty_log()
+            self._rewrite("VACUUM")
 
     def close(self) -> None:
         with self.lock:
@@ -140,16 +135,14 @@ class Database:
             )
             on_failure.pop_all()
 
-    def _is_worth_shrinking(self) -> bool:
-        pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
-        return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
+    def _after_commit(self) -> None:
+        pass
 
-    def _has_residue(self, erased: Collection[str]) -> bool:
-        program = [sys.executable, "-I", "-S", residue.__file__, str(self.path)]
-        texts = "\0".join(erased).encode(errors="replace")
-        return (
-            subprocess.run(program, input=texts, capture_output=True, check=False).returncode != 0
-        )
+    def _rewrite(self, sql: str) -> None:
+        try:
+            self.execute(sql)
+        finally:
+            self._empty_log()
 
     def _empty_log(self) -> None:
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -158,7 +151,7 @@ class Database:
 
 def remove_database(path: Path) -> None:
     """Delete a closed database. Its log goes first, so that a new file never meets it."""
-    for suffix in ("-wal", "-shm", ""):
+    for suffix in ("-wal", "-shm", "-pages", ""):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from backtrail.errors import DerivedDamageError, NewerFormatError
 from backtrail.store.database import Database, NoRoomError, Parameters, Row, remove_database
+from backtrail.store.large_database import LargeDatabase
 
 _MARK = ".damaged"
 _DEFINITIONS = "SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
@@ -29,12 +30,7 @@ class DerivedSchema:
     tables: str
 
 
-class _Derived(Database):
-    def damage(self, symptom: str) -> DerivedDamageError:
-        return mark_damaged(self.path, symptom)
-
-
-class DerivedStore(_Derived):
+class DerivedStore(LargeDatabase):
     """A store as the holder of the home's lock has it."""
 
     def __init__(
@@ -52,6 +48,9 @@ class DerivedStore(_Derived):
             log.warning("%s", error)
         on_reset()  # first, so that a crash repeats it
         self._create()
+
+    def damage(self, symptom: str) -> DerivedDamageError:
+        return mark_damaged(self.path, symptom)
 
     @property
     def is_marked(self) -> bool:
@@ -101,8 +100,11 @@ class DerivedStore(_Derived):
             self.set_version(self._schema.version)
 
 
-class _Reader(_Derived):
-    """Follows the file when its keeper replaces it."""
+class _Reader(Database):
+    """Follows the file when the process that writes it replaces it."""
+
+    def damage(self, symptom: str) -> DerivedDamageError:
+        return mark_damaged(self.path, symptom)
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         with self.lock:

@@ -3,7 +3,8 @@
 import json
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from backtrail.store.erased import Erased
 from backtrail.store.erasure import Erasure, plan_erasure
 from backtrail.store.exchange import Exchange, without_referrer
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
+from backtrail.store.files import Location
 from backtrail.store.fragment_erasure import with_fragments
 from backtrail.store.home import Home
 from backtrail.store.recovery import catch_up
@@ -134,12 +136,11 @@ class Eraser:
         """Store new records under old ids, and erase what the old ones needed, as one step."""
         with self.lock:
             self.resume()
-            gone = [*erasure.captures, *(each.id for each in replacements)]
-            verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
+            verified = self._verify([*erasure.captures, *(each.id for each in replacements)])
             journal = Journal(
                 erasure, {}, is_expiry=True, replacements=list(map(warc.encode, replacements))
             )
-            self._carry_out(self._begin(journal), is_first_attempt=True)
+            self._carry_out(self._begin(journal), verified)
 
     def spared(self) -> set[str]:
         return {visit_id for each in self._forgetters() for visit_id in each.spared()}
@@ -163,14 +164,16 @@ class Eraser:
         newest = self._archive.records.newest()
         journal = self.plan(request)
         # Where the catalog is wrong, a record would be missed, or a kept one harmed.
-        gone = journal.erasure.captures
-        verify_entries(self._archive, [*gone, *self._archive.records.revisits_of(gone)])
+        verified = self._verify(journal.erasure.captures)
         self._begin(journal)
         # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
         if self._archive.records.newest() != newest:
             journal = self._begin(self.plan(request))
-        self._carry_out(journal, is_first_attempt=True)
+        self._carry_out(journal, verified)
         self._erase_returned()
+
+    def _verify(self, ids: Collection[str]) -> dict[str, Location]:
+        return verify_entries(self._archive, [*ids, *self._archive.records.revisits_of(ids)])
 
     def _erase_put_off(self) -> None:
         while True:
@@ -236,7 +239,8 @@ class Eraser:
             return self._with_plans(msgspec.convert(written, Erasure), ForgetRequest())
         return msgspec.convert(written, Journal)
 
-    def _carry_out(self, journal: Journal, *, is_first_attempt: bool = False) -> None:
+    def _carry_out(self, journal: Journal, verified: dict[str, Location] | None = None) -> None:
+        """A first attempt has `verified` the records. A later one may find some steps done."""
         archive, erasure = self._archive, journal.erasure
         if not journal.is_expiry:  # what expired may be imported again, under the same ids
             self._erased.add(erasure.captures, erasure.referring)
@@ -245,7 +249,7 @@ class Eraser:
             archive.fragments.remove(name)
         with archive.write_lock:
             # Otherwise some of the rows are gone, and with them what to look for.
-            is_all_listed = is_first_attempt and not fragments
+            is_all_listed = verified is not None and not fragments
             texts = self._texts_of(erasure) if is_all_listed else None
             store_replacements(archive, journal.replacements, erasure.captures)
             self._rewrite_survivors(erasure)
@@ -255,7 +259,7 @@ class Eraser:
             for forgetter in self._forgetters():
                 forgetter.apply(erasure, journal.plans.get(forgetter.name, Plan()))
         finally:  # a fault in derived data must not keep the records themselves on the disk
-            self._compact_files(set(erasure.captures))
+            self._compact_files(set(erasure.captures), verified or {})
         if erasure.captures or erasure.referring or fragments:
             archive.versions.prune()
             archive.versions.renditions.scrub()
@@ -289,6 +293,12 @@ class Eraser:
                 )
             archive.store(exchange, avoiding=gone)
 
-    def _compact_files(self, erased: Collection[str]) -> None:
+    def _compact_files(
+        self, erased: Collection[str], verified: Mapping[str, Location] = {}
+    ) -> None:
+        by_file = defaultdict(list)
+        for capture_id, location in verified.items():
+            if capture_id in erased:
+                by_file[location.file].append(location)
         for name in self._archive.records.wasteful_files():
-            compact(self._archive, name, erased)
+            compact(self._archive, name, erased, by_file[name])

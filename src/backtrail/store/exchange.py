@@ -36,9 +36,9 @@ class Headers(tuple[tuple[str, str], ...]):
     __slots__ = ()
 
     def get(self, name: str, default: str = "") -> str:
-        name = name.lower()
+        name, length = name.lower(), len(name)
         for key, value in self:
-            if key.lower() == name:
+            if len(key) == length and key.lower() == name:
                 return value
         return default
 

@@ -35,7 +35,7 @@ class Location(NamedTuple):
         """A damaged catalog can hold any value."""
         if (type(self.file), type(self.offset), type(self.length)) != (str, int, int):
             return False
-        return self.offset >= 0 and self.length > 0 and bool(_NAME.fullmatch(self.file))
+        return self.offset >= 0 and self.length > 0 and _is_name(self.file)
 
     @property
     def order(self) -> tuple[int, int, int]:
@@ -177,6 +177,11 @@ class WarcFiles:
 @lru_cache(maxsize=8)
 def _damaged_parts(path: Path, size: int, _changed: int) -> list[range]:
     return between(read_spans(path.read_bytes()[:size]), size)
+
+
+@lru_cache(maxsize=8)
+def _is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
 
 
 def _name(number: int, generation: int) -> str:

@@ -128,15 +128,16 @@ class RecordIndex:
         sql = "SELECT id, file, offset, length FROM captures WHERE file = ? ORDER BY offset"
         return {row[0]: Location(*row[1:]) for row in self._database.rows(sql, [name])}
 
-    def move(self, ids: Collection[str], locations: Sequence[Location]) -> None:
-        """Point captures at a rewritten file, which they fill in this order."""
+    def move(self, name: str, locations: Sequence[Location]) -> None:
+        """Point a file's captures, in their order, at their places in its rewritten copy."""
         with self._database.transaction():
+            sql = "SELECT serial FROM captures WHERE file = ? ORDER BY offset"
+            moves = zip(self._database.column(sql, [name]), locations, strict=True)
             self._database.execute_many(
-                "UPDATE captures SET file = ?, offset = ? WHERE id = ?",
-                [(new.file, new.offset, moved) for moved, new in zip(ids, locations, strict=True)],
+                "UPDATE captures SET file = ?, offset = ? WHERE serial = ?",
+                [(new.file, new.offset, serial) for serial, new in moves],
             )
-            last = locations[-1]
-            self.set_file_size(last.file, last.offset + last.length)
+            self.set_file_size(locations[-1].file, locations[-1].end)
 
     def drop_file(self, name: str) -> None:
         with self._database.transaction():

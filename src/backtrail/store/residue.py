@@ -1,58 +1,115 @@
-"""Tells whether unused space in a SQLite file still holds text of deleted rows. It only reads.
+"""Tells where unused space in a SQLite file still holds text of deleted rows. It only reads.
 
 `secure_delete` zeroes a deleted row. But when SQLite repacks a page, it can leave old copies of
-rows between the page's cell pointers and its cells (sqlite.org/fileformat2.html). Only VACUUM
-removes those, at the cost of writing the whole file twice, so it pays to look first.
+rows between the page's cell pointers and its cells (sqlite.org/fileformat2.html). Only a rewrite
+of that index or of the file removes those, so it pays to look first.
 
-Run as `python residue.py FILE < TEXTS`, since closing a file drops all of a process's POSIX locks
-on it. TEXTS are separated by zero bytes. Any exit status but 0 means that something may be left.
+Run as `python residue.py FILE`, since closing a file drops all of a process's POSIX locks on it.
+It takes the arguments of `search` on its input and gives the result on its output, by `marshal`.
 """
 
+import marshal
 import mmap
+import re
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
+# What is known of a page's unused space.
+UNKNOWN, BLANK, HAS_TEXT = range(3)
+
 _RUN = 8  # bytes: a shorter piece of a text is not noticed
+_TEXT = re.compile(rb"[^\0-\7]{%d,}" % _RUN)  # old cell pointers have one of those in two bytes
 _HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a b-tree page's first byte
-_MAX_SUSPECTS = 2000
+_INTERIOR = (2, 5)
+_MAX_LOOKUPS = 2000
 
 
-def has_residue(file: mmap.mmap, texts: Iterable[bytes]) -> bool:
-    """Whether unused space holds a run of bytes that one of `texts` has and no row has."""
-    (page_size,) = struct.unpack_from(">H", file, 16)
-    gaps = {page: _unused(file, page) for page in range(page_size, len(file), page_size)}
-    unused = memoryview(b"".join(file[gap.start : gap.stop].strip(b"\0") for gap in gaps.values()))
-    runs = {run for text in texts for words in _words(memoryview(text)) for run in words}
-    suspects = {run for words in _words(unused) for run in runs.intersection(words)}
+class _File:
+    """Pages count from 1. The first has the schema, and is left out."""
 
-    def is_in_a_row(run: bytes) -> bool:
-        at = file.find(run, 0)
-        while at >= 0 and at in gaps.get(at - at % page_size, ()):
-            at = file.find(run, at + 1)
+    def __init__(self, data: mmap.mmap) -> None:
+        self.data = data
+        (self.page_size,) = struct.unpack_from(">H", data, 16)
+
+    def unused(self, page: int) -> range:
+        """From the end of a page's cell pointers to the start of its cells."""
+        start = (page - 1) * self.page_size
+        kind, cells, content = struct.unpack_from(">BxxHH", self.data, start)
+        if kind not in _HEADER_SIZES:
+            return range(0)
+        return range(start + _HEADER_SIZES[kind] + 2 * cells, start + content)
+
+    def old_texts(self, page: int) -> list[bytes]:
+        unused = self.unused(page)
+        return _TEXT.findall(self.data[unused.start : unused.stop].strip(b"\0"))
+
+    def is_in_a_row(self, run: bytes, start: int = 0, end: int = sys.maxsize) -> bool:
+        at = self.data.find(run, start, end)
+        while at >= 0 and at in self.unused(at // self.page_size + 1):
+            at = self.data.find(run, at + 1, end)
         return at >= 0
 
-    return len(suspects) > _MAX_SUSPECTS or not all(
-        is_in_a_row(struct.pack("Q", run)) for run in suspects
-    )
+    def pages_of(self, root: int) -> Iterator[int]:
+        """Those of one table or index, without reading its leaves."""
+        level = [root]
+        while level:
+            yield from level
+            is_interior = self.data[(level[0] - 1) * self.page_size] in _INTERIOR
+            level = (
+                [child for page in level for child in self._children(page)] if is_interior else []
+            )
+
+    def _children(self, page: int) -> list[int]:
+        start = (page - 1) * self.page_size
+        cells, last = struct.unpack_from(">3xH3xI", self.data, start)
+        offsets = struct.unpack_from(f">{cells}H", self.data, start + 12)
+        return [*(struct.unpack_from(">I", self.data, start + at)[0] for at in offsets), last]
 
 
-def _unused(file: mmap.mmap, page: int) -> range:
-    """From the end of a page's cell pointers to the start of its cells."""
-    kind, cells, content = struct.unpack_from(">BxxHH", file, page)
-    if kind not in _HEADER_SIZES:
-        return range(0)
-    return range(page + _HEADER_SIZES[kind] + 2 * cells, page + content)
+def search(
+    data: mmap.mmap, known: bytes, texts: list[bytes], roots: list[int], limit: int
+) -> tuple[bytes, list[int] | None]:
+    """Look at up to `limit` pages that are not `known`, and at all that have text.
+
+    Returns what is then known of each page, and those `roots` of indexes whose unused space holds
+    a run of bytes that one of `texts` has and no row has. None if any other page may hold one.
+    """
+    file = _File(data)
+    count = len(data) // file.page_size + 1
+    states = bytearray([BLANK, BLANK]) + known[2:count].ljust(count - 2, b"\0")
+    for page in islice(_pages_in(bytes(states), UNKNOWN), limit):
+        states[page] = HAS_TEXT if file.old_texts(page) else BLANK
+    erased = {run for text in texts for run in _runs(text)}
+    is_anywhere = cache(file.is_in_a_row)
+    found: list[int] = []
+    condemned: set[int] = set()  # the pages of those
+    for page in _pages_in(states, HAS_TEXT) if erased else ():
+        runs = erased.intersection(run for text in file.old_texts(page) for run in _runs(text))
+        own = (page - 1) * file.page_size, page * file.page_size  # which most likely has it
+        if page in condemned or all(file.is_in_a_row(r, *own) or is_anywhere(r) for r in runs):
+            if is_anywhere.cache_info().misses > _MAX_LOOKUPS:
+                return bytes(states), None
+        elif root := next((each for each in roots if page in file.pages_of(each)), None):
+            found.append(root)
+            condemned.update(file.pages_of(root))
+        else:
+            return bytes(states), None
+    return bytes(states), found
 
 
-def _words(data: memoryview) -> Iterable[Iterable[int]]:
-    """Every run as a number, in one array for each alignment."""
-    for start in range(min(_RUN, len(data) - _RUN + 1)):
-        yield data[start : len(data) - (len(data) - start) % _RUN].cast("Q")
+def _pages_in(states: bytes | bytearray, state: int) -> Iterator[int]:
+    return (found.start() for found in re.finditer(bytes([state]), states))
+
+
+def _runs(text: bytes) -> Iterable[bytes]:
+    return (text[start : start + _RUN] for start in range(len(text) - _RUN + 1))
 
 
 if __name__ == "__main__":
     with Path(sys.argv[1]).open("rb") as opened:
         mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
-        sys.exit(has_residue(mapped, sys.stdin.buffer.read().split(b"\0")))
+        marshal.dump(search(mapped, *marshal.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -67,12 +67,16 @@ class Versions:
 
     def prune(self, versions: Collection[str] | None = None) -> None:
         """Drop those of `versions`, or of all, that no visit shows any more."""
-        among = "" if versions is None else f"version {IN_LIST} AND"
+        # EXCEPT steps through two indexes side by side, where NOT EXISTS would seek for each.
+        unshown = (
+            "number IN (SELECT number FROM versions EXCEPT SELECT number FROM shown ORDER BY 1)"
+        )
+        if versions is not None:
+            unshown = f"""version {IN_LIST}
+                          AND NOT EXISTS (SELECT 1 FROM shown WHERE number = versions.number)"""
         with self._database.transaction():
             for version in self._database.column(
-                f"""DELETE FROM versions WHERE {among}
-                    NOT EXISTS (SELECT 1 FROM shown WHERE number = versions.number)
-                    RETURNING version""",
+                f"DELETE FROM versions WHERE {unshown} RETURNING version",
                 [] if versions is None else [listed(versions)],
             ):
                 self.renditions.remove(version)

@@ -3,16 +3,19 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from backtrail.core import Activity, Core
+from backtrail.errors import BacktrailError
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.store.derived import damage_marked, marked_in, unmark
+from backtrail.store.large_database import LargeDatabase
 
 _ROUND_SECONDS = 600  # for marks that other processes left, and for the copy
+_SURVEY_REST_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +53,18 @@ class Repairs(Activity):
                 log.warning("Damaged data could not be made again yet. %s", error)
                 stopping.wait(_ROUND_SECONDS)
             self._core.settings.keep_copy_if_changed()
-            if not stopping.is_set():
-                damage_marked.wait(_ROUND_SECONDS)
+            is_woken = stopping.is_set() or damage_marked.wait(_ROUND_SECONDS)
             damage_marked.clear()
+            if not is_woken:
+                self._survey(stopping)
+
+    def _survey(self, stopping: threading.Event) -> None:
+        """Look at what the catalog has gained, so that a forget need not."""
+        catalog = self._core.archive.database
+        assert isinstance(catalog, LargeDatabase)
+        with suppress(BacktrailError, OSError):
+            while not stopping.wait(_SURVEY_REST_SECONDS) and catalog.survey():
+                self._core.pipeline.browsing.wait()
 
     def _renew(self, marked: list[Path]) -> None:
         core, archive = self._core, self._core.archive

@@ -1,0 +1,96 @@
+"""A SQLite file whose scrub costs as much as has changed since the last, whatever its size."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from backtrail.errors import BacktrailError
+from backtrail.store.database import Database
+from backtrail.store.page_map import PageMap
+
+_SMALL_PAGES = 2000  # rewriting so few is quicker than looking for residue
+_MOST_FREE = 0.1  # of its pages
+_SURVEYED_PAGES = 40_000  # at a time, for which other threads wait
+_LOG_BYTES = 2**22
+
+
+class LargeDatabase(Database):
+    def scrub(self, erased: Collection[str] | None = None) -> None:
+        """Only an index that still holds some of `erased` is rewritten. For a table, all is."""
+        with self.lock:
+            if erased is None or self._is_worth_shrinking():
+                indexes = None
+            else:
+                self._empty_log()
+                indexes = self._indexes_holding(erased)
+            if indexes is None:
+                self._pages.states.clear()
+                self._take_checkpoints()
+                super().scrub()
+            for name in indexes or ():
+                self._rewrite(f'REINDEX "{name}"')
+
+    def survey(self) -> bool:
+        """Look at some pages ahead of the next scrub. False if that is not worth repeating."""
+        with self.lock:
+            unknown = self._pages.count_unknown(self.value("PRAGMA page_count"))
+            if unknown < _SURVEYED_PAGES / 4 or not self._checkpoint():
+                return False
+            is_done = self._pages.search((), (), _SURVEYED_PAGES) is not None
+            self._take_checkpoints()
+            return is_done
+
+    def close(self) -> None:
+        with self.lock:
+            is_mapped = False
+            if self._pages.states:
+                with suppress(BacktrailError, OSError):
+                    is_mapped = self._checkpoint()
+            super().close()
+            if is_mapped:
+                self._pages.save()
+            self._pages.states.clear()
+
+    def _connect(self) -> None:
+        self._pages = PageMap(self.path)
+        self._pages.load()
+        super()._connect()
+        if self._pages.states:
+            self._take_checkpoints()
+
+    def _is_worth_shrinking(self) -> bool:
+        pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
+        return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
+
+    def _indexes_holding(self, erased: Collection[str]) -> list[str] | None:
+        """None if a table may hold some."""
+        rows = self.rows("SELECT rootpage, name FROM sqlite_master WHERE type = 'index'")
+        names = {row["rootpage"]: row["name"] for row in rows}
+        roots = self._pages.search(erased, names)
+        self._take_checkpoints()
+        return None if roots is None else [names[root] for root in roots]
+
+    def _take_checkpoints(self) -> None:
+        """From SQLite while any page is known; otherwise give them back."""
+        self.value(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+        self.value(f"PRAGMA wal_autocheckpoint = {0 if self._pages.states else 1000}")
+
+    def _after_commit(self) -> None:
+        if self._pages.states:
+            with suppress(BacktrailError, OSError):  # as SQLite's own does; the commit stands
+                if self._pages.log.stat().st_size > _LOG_BYTES:
+                    self._checkpoint()
+
+    def _checkpoint(self) -> bool:
+        """Whether the file now has all that the log has."""
+        ((_, frames, copied),) = self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+        try:
+            self._pages.read_log(frames)
+        finally:
+            if not self._pages.states:
+                self._take_checkpoints()
+        return bool(0 <= frames == copied)
+
+    def _empty_log(self) -> None:
+        if self._pages.states:
+            self._checkpoint()
+        super()._empty_log()
