@@ -1,26 +1,31 @@
-"""A decade of browsing: python -m benchmarks.scale DATA [STEP...]
+"""A decade of browsing: python -m benchmarks.scale DATA [STEP...] [--visits N...] [--homes DIR]
 
-It imports 100,000 made-up pages, the first tenth apart, and then works with that archive.
+It builds a home of made-up visits for each size, unless `--homes` has it already, and takes the
+steps on a copy. The larger one takes 15 minutes of CPU to build, and 8 GB with its copy.
 """
 
 import argparse
+import os
 import random
+import shutil
+import socket
+import statistics
+import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
+import httpx
 
 from backtrail.search import models
-from backtrail.search.engine import SearchEngine
-from backtrail.search.meaning import Embedded
-from backtrail.search.vectors import quantise
-from benchmarks import made_up
+from backtrail.store.database import Database
+from benchmarks import made_up, scale_homes
 from benchmarks.measuring import (
     api_client,
-    await_idleness,
-    cost_of,
+    cpu_seconds,
+    family,
     megabytes,
     milliseconds,
     queries,
@@ -28,84 +33,171 @@ from benchmarks.measuring import (
     size_of,
     spread,
 )
-from tests.support.service import Service, command, make_home, opened, run
+from tests.support.origin import Origin
+from tests.support.service import Service, command, eventually, make_home, run
 
-FORGETS = 9
-PASSAGES = 12  # the most that a page has
-
-
-def build(home, data, pages):
-    topics = made_up.topics_in(data / "web.warc.gz")
-    for numbers in (range(pages // 10), range(pages // 10, pages)):
-        path = home.path / "made-up.warc"
-        made_up.write_pages(path, topics, numbers)
-        cost = cost_of(command(home, "import", path))
-        path.unlink()
-        say(
-            f"up to {numbers.stop} pages: {cost.cpu / len(numbers) * 1000:.2f} ms of CPU and "
-            f"{cost.seconds / len(numbers) * 1000:.2f} ms a page, {cost.megabytes:.0f} MB at most; "
-            f"WARC {size_of(home.path / 'warc'):.0f} MB, derived {size_of(home.derived):.0f} MB"
-        )
-        search(home, data, numbers.stop)
+STARTS, FORGETS, SEARCHES = 3, 9, 200
+SETTLING_SECONDS, UPGRADE_SECONDS = 20, 60
 
 
-def search(home, data, pages):
+def start(home, data, visits):
+    """Until a search by words is answered."""
+    times = []
+    for _ in range(STARTS):
+        began = time.perf_counter()
+        with _searching(home) as (pid, ask):
+            eventually(lambda: ask("water"))
+            times.append((time.perf_counter() - began, cpu_seconds(pid)))
+    seconds, cpu = map(statistics.median, zip(*times, strict=True))
+    say(f"start, until a search is answered: {seconds:.2f} s, {cpu:.2f} s of CPU")
+
+
+def search(home, data, visits):
     """Each query is held to some stretch of the archive, from a tenth of it to nearly all."""
     chance, times = random.Random(0), []
-    start = time.perf_counter()
     with Service(home) as service, api_client(service) as client:
-        say(f"the service starts in {time.perf_counter() - start:.1f} s")
-        await_idleness(client)
         client.get("/api/search", params={"q": "warming up"})
-        for query in queries(data, "web"):
-            length = chance.uniform(0.1, 0.9) * pages
-            first = chance.uniform(0, pages - length)
+        for query in queries(data, "web")[:SEARCHES]:
+            length = chance.uniform(0.1, 0.9) * visits
+            first = chance.uniform(0, visits - length)
             since, until = (made_up.START + n * made_up.INTERVAL for n in (first, first + length))
             period = {"from": f"{since:%Y-%m-%d}", "to": f"{until:%Y-%m-%d}"}
             times.append(milliseconds(client.get, "/api/search", params={"q": query, **period}))
         say(f"search with a time filter: {spread(times)}")
         say(f"timeline: {spread([milliseconds(client.get, '/timeline') for _ in range(10)])}")
-        say(f"all its processes: {megabytes(service.process.pid):.0f} MB")
 
 
-def meaning(home, data, pages):
-    """Embedding would take hours, so the pages get random vectors. Queries get real ones."""
+def memory(home, data, visits):
+    """Idle, after searches that load the models and the vectors."""
     models.ENGLISH.download()
     models.RERANKER.download()
-    chance = np.random.default_rng(0)
-    shape = (PASSAGES, models.DIMENSIONS)
-    with opened(home) as backtrail:
-        while batch := backtrail.get(SearchEngine).unembedded(2000):
-            backtrail.get(SearchEngine).store_vectors(
-                Embedded(each.version, each.model, quantise(chance.random(shape) - 0.5))
-                for each in batch
-            )
-    search(home, data, pages)
+    with Service(make_home(home.path, meaning=True)) as service, api_client(service) as client:
+        for query in queries(data, "web")[:20]:
+            client.get("/api/search", params={"q": query})
+        time.sleep(SETTLING_SECONDS)
+        each = [round(one.memory_info().rss / 10**6) for one in family(service.process.pid)]
+        say(f"idle: {megabytes(service.process.pid):.0f} MB, in processes of {each}")
+    make_home(home.path)
 
 
-def forget(home, _, pages):
-    """Several, since now and then one has to rewrite the catalog."""
-    urls = [made_up.address(number) for number in random.sample(range(pages), FORGETS)]
-    with Service(home):
-        times = [milliseconds(run, home, "forget", "--url", url, "--yes") for url in urls]
-        say(f"forgetting a page: {spread(times)}, at most {max(times):.0f} ms")
-    for path in home.derived.rglob("*.sqlite*"):
-        data = path.read_bytes()
-        assert not [url for url in urls if url.partition("://")[2].encode() in data], path
+def forget(home, data, visits):
+    """The first also looks through all of the catalog, as the service does when it is idle."""
+    counts = Counter(page.url for page in made_up.history(visits))
+    urls = random.Random(0).sample([url for url in counts if counts[url] == 1], FORGETS + 1)
+    with Service(home) as service:
+        first, *others = (_cost(service, "forget", "--url", url, "--yes") for url in urls)
+    say(f"forgetting the first page: {_describe([first])}")
+    say(f"forgetting a page: {_describe(others)}")
+    _assert_gone(home, urls)
+
+
+def forget_many(home, data, visits):
+    """A start page, whose visits lie in every WARC file."""
+    with Service(home) as service:
+        cost = _cost(service, "forget", "--url", made_up.START_PAGE, "--yes")
+    files = len(list(home.path.glob("warc/*")))
+    say(f"forgetting {made_up.START_PAGE_VISITS} visits in {files} files: {_describe([cost])}")
+    _assert_gone(home, [made_up.START_PAGE])
+
+
+def sync(home, data, visits):
+    os.environ["BACKTRAIL_PASSPHRASE"] = "a benchmark's passphrase"
+    with tempfile.TemporaryDirectory(dir=home.path.parent) as target, Service(home) as service:
+        say(f"first upload: {_describe([_cost(service, 'sync', 'join', target)])}")
+        idle = [_cost(service, "sync", "now") for _ in range(5)]
+        say(f"sync with nothing new: {_describe(idle)}")
+
+
+def upgrade(home, data, visits):
+    """The catalog is of an earlier format. Pages are loaded through the proxy meanwhile."""
+    with closing(Database(home.derived / "catalog.sqlite")) as catalog:
+        records = catalog.value("SELECT count(*) FROM captures")
+        catalog.set_version(1)
+    began, delays = time.perf_counter(), []
+    site = {"/page": lambda request: f"<p>Read meanwhile: {request.target}</p>"}
+    with Origin(site, tls=False) as origin, Service(home) as service:
+        say(f"recording begins after {time.perf_counter() - began:.1f} s")
+        catalog, proxy = service.archive.catalog, httpx.Client(proxy=service.proxy)
+        while home.new_catalog_mark.exists() and time.perf_counter() - began < UPGRADE_SECONDS:
+            proxy.get(url := origin.url(f"/page?{len(delays)}")).raise_for_status()
+            delays.append(milliseconds(eventually, lambda url=url: catalog.visits_of(url)))
+            time.sleep(1)
+        seconds, done = time.perf_counter() - began, catalog.count_captures()
+        cpu = sum(family(service.process.pid)[0].cpu_times()[:2])
+        say(f"{done} of {records} records in {seconds:.0f} s, {cpu:.0f} s of the service's CPU")
+        say(f"{len(delays)} pages were archived: {spread(delays)}, at most {max(delays):.0f} ms")
+    say(f"it stops in {time.perf_counter() - began - seconds:.1f} s")
+
+
+@contextmanager
+def _searching(home):
+    """A service that is asked from its first moment on."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    client = httpx.Client(headers={"Authorization": f"Bearer {home.token}"}, trust_env=False)
+
+    def ask(query):
+        with suppress(httpx.ConnectError):
+            url = f"http://127.0.0.1:{port}/api/search"
+            return client.get(url, params={"q": query}, timeout=60).json()["results"]
+
+    arguments = command(home, "serve", "--port", port, "--proxy-port", 0)
+    with client, subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+        try:
+            yield process.pid, ask
+            process.stdout.readline()
+        finally:
+            process.terminate()
+
+
+def _cost(service, *arguments):
+    """Of a command, by the clock and in its own and the service's CPU time."""
+
+    def cpu():
+        return cpu_seconds(service.process.pid) + sum(os.times()[2:4])
+
+    before = cpu()
+    return milliseconds(run, service.home, *arguments) / 1000, cpu() - before
+
+
+def _describe(costs):
+    seconds, cpu = zip(*costs, strict=True)
+    most = f" (at most {max(seconds):.2f})" * (len(costs) > 1)
+    return f"{statistics.median(seconds):.2f} s{most}, {statistics.median(cpu):.2f} s of CPU"
+
+
+def _assert_gone(home, urls):
+    needles = [part for url in urls for part in ("-e", url.partition("://")[2])]
+    assert subprocess.run(["grep", "-rlF", *needles, home.derived], check=False).returncode == 1
+
+
+def _built(folder, data, visits):
+    if not folder.exists():
+        draft = folder.with_suffix(".part")
+        shutil.rmtree(draft, ignore_errors=True)
+        scale_homes.build(make_home(draft), made_up.topics_in(data / "web.warc.gz"), visits)
+        draft.rename(folder)
+    return folder
 
 
 def main():
-    steps = {step.__name__: step for step in (build, search, meaning, forget)}
+    steps = (start, search, memory, forget, forget_many, sync, upgrade)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("steps", nargs="*", default=["build", "meaning", "forget"])
-    parser.add_argument("--pages", type=int, default=100_000)
-    parser.add_argument("--home", type=Path, help="keep the archive here, for later steps")
+    parser.add_argument("steps", nargs="*", default=[step.__name__ for step in steps])
+    parser.add_argument("--visits", type=int, nargs="+", default=[30_000, 300_000])
+    parser.add_argument("--homes", type=Path, help="keep the built homes here, and use them again")
+    parser.add_argument("--copy", type=Path, help="take the steps on this copy, made before")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        home = make_home(options.home or Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        for name in options.steps:
-            steps[name](home, options.data, options.pages)
+    for visits in options.visits:
+        with ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.homes)))
+            built = _built((options.homes or scratch) / str(visits), options.data, visits)
+            home = make_home(options.copy or shutil.copytree(built, scratch / "copy"))
+            sizes = size_of(home.path / "warc"), size_of(home.derived)
+            say("{} visits: {:.0f} MB of WARC files, {:.0f} MB derived".format(visits, *sizes))
+            for name in options.steps:
+                {step.__name__: step for step in steps}[name](home, options.data, visits)
 
 
 if __name__ == "__main__":
