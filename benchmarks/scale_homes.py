@@ -20,7 +20,7 @@ from backtrail.search.passages import MAX_PASSAGES
 from backtrail.search.vectors import quantise
 from backtrail.store import warc
 from backtrail.store.entries import Visit
-from backtrail.store.record_index import row_of, traits_of
+from backtrail.store.record_index import flags_of, row_of
 from backtrail.store.sql import from_micros, listed
 from backtrail.store.use_index import CACHED, LOADED
 from backtrail.store.versions import version_id
@@ -61,7 +61,7 @@ def _make_up(topics, visits, batches):
             rows = [row_of(record) for record in records]
             for record, row in zip(records, rows, strict=True):
                 serials[record.id] = row["serial"] = len(serials) + 1
-                row |= traits_of(record, row, None)
+                row |= flags_of(record, row, None)
             if rendition:
                 version = version_id(page_key(page.url), "", *rendition.texts)
                 seen[page] = version, {key: rows[0][key] for key in ("original", "digest", "size")}

@@ -115,7 +115,7 @@ def test_opening_the_page_again_is_a_new_visit(backtrail):
 @pytest.mark.parametrize(
     ("owner", "step"),
     [
-        (RecordIndex, "strike"),
+        (RecordIndex, "remove"),
         (SearchEngine, "erase"),
         (WarcFiles, "copy_spans"),
         (RecordIndex, "move"),

@@ -148,7 +148,7 @@ def test_an_interrupted_thinning_is_finished_at_the_next_start(home, monkeypatch
         browse(
             backtrail, *article("old"), replace(article("old")[0], time=article("old", 900)[0].time)
         )
-        monkeypatch.setattr(backtrail.archive.records, "strike", lambda _: 1 / 0)
+        monkeypatch.setattr(backtrail.archive.records, "remove", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             backtrail.get(Thinning).thin(30)
     with opened(home) as backtrail:

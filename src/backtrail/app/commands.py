@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from backtrail.app.session import running_service, session, sole_session
+from backtrail.app.session import exclusive_session, running_service, session
 from backtrail.errors import BacktrailError
 from backtrail.store.atomic import write_atomically
 from backtrail.store.home import Home
@@ -127,7 +127,7 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[UpkeepInterface]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        sole_session(home) as core,
+        exclusive_session(home) as core,
         serving(core, config),
     ):
         server = core.server

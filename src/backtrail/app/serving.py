@@ -23,7 +23,7 @@ _LOCALHOST = ("127.0.0.1", "::1")  # where browsers look for replay's hosts
 
 @contextmanager
 def serving(core: Core, config: Config) -> Iterator[None]:
-    """Everything answers once this is entered."""
+    """Run the web app and every activity. All of them answer once this is entered."""
     with ExitStack() as stack:
         core.config = config
         cure = "Choose another with --port."

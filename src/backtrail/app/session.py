@@ -50,7 +50,7 @@ def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
 
 
 @contextmanager
-def sole_session(home: Home) -> Iterator["Core"]:
+def exclusive_session(home: Home) -> Iterator["Core"]:
     """For the service, which must hold the lock. Waits for a running command to end."""
     for attempt in _attempts(home, pause=0.3):
         with _locked(home, is_service=True) as core:
@@ -68,7 +68,7 @@ def running_service(home: Home) -> Status | None:
 
 
 def _open(home: Home, is_service: bool) -> "Core":
-    """Each attempt that meets a damaged store marks it, so that the next begins it anew."""
+    """Open the home. An attempt that meets a damaged store marks it, and the next rebuilds it."""
     for _ in range(_MAX_DAMAGED_STORES):
         try:
             return open_home(home, is_service=is_service)
@@ -79,7 +79,7 @@ def _open(home: Home, is_service: bool) -> "Core":
 
 @contextmanager
 def _repairing(home: Home, backtrail: Session) -> Iterator[None]:
-    """After a `DerivedDamageError` from here, it is worth trying again."""
+    """Rebuild damaged derived data, then raise `DerivedDamageError` so that the caller retries."""
     try:
         yield
     except BacktrailError as error:
@@ -99,14 +99,14 @@ def _status_if_serving(client: RpcClient | None) -> Status | None:
 
 
 def _connect(home: Home, attempt: int) -> RpcClient | None:
-    """At the first attempt, the address may be a stale one that the lock's taker is removing."""
+    """Connect to the lock's holder. At the first attempt, its address file may still be stale."""
     with suppress(VersionError) if attempt == 0 else nullcontext():
         return RpcClient.connect(home)
     return None
 
 
 def _attempts(home: Home, pause: float) -> Iterator[int]:
-    """Without end, but after a while it says what it is waiting for."""
+    """Count attempts for ever, with a pause between them and a warning after a while."""
     for attempt in count():
         if attempt == round(_SILENT_SECONDS / pause):
             log.warning("Waiting for another program that has %s open.", home.path)
@@ -118,7 +118,7 @@ def _attempts(home: Home, pause: float) -> Iterator[int]:
 def _locked(
     home: Home, *, afresh: bool = False, is_service: bool = False
 ) -> Iterator["Core | None"]:
-    """None if another process has the lock."""
+    """Take the lock and open the home. Yields None if another process has the lock."""
     with ExitStack() as stack:
         lock = home.lock()
         with suppress(Timeout):

@@ -41,12 +41,12 @@ def choose(frame: Frame) -> Response:
 def preview(frame: Frame, choice: Annotated[Choice, Form()]) -> Response:
     typed = choice.model_dump(by_alias=True, exclude={"visit"})
     selection = typed_selection(*(part or None for part in typed.values()))
-    doomed = frame.get(Forgetting).preview(replace(selection, visits=tuple(choice.visit) or None))
-    if doomed.is_empty:
-        raise NotArchivedError(doomed.remainder or "Nothing in the archive matches.")
+    planned = frame.get(Forgetting).preview(replace(selection, visits=tuple(choice.visit) or None))
+    if planned.is_empty:
+        raise NotArchivedError(planned.remainder or "Nothing in the archive matches.")
     if frame.came_from == "/forget":
         frame.flash.keep_draft("/forget", typed)
-    return ask_to_erase(frame, "forget/confirm.html", doomed)
+    return ask_to_erase(frame, "forget/confirm.html", planned)
 
 
 def ask_to_erase(frame: Frame, template: str, preview: Preview, **context: object) -> Response:

@@ -1,4 +1,4 @@
-"""Forgetting as people do it: choose, preview, confirm. Also by age or quota, if they ask."""
+"""Previews and carries out forgets, and expires visits by age or quota."""
 
 import logging
 import secrets

@@ -143,7 +143,7 @@ def _is_drawn(page: ParsedPage, texts: list[str]) -> bool:
 
 
 def _document(original: Exchange, body: bytes, content_type: str) -> Exchange:
-    """It names itself as its visit, so that nothing is inferred to be a part of it."""
+    """The thin copy's record. It names itself as its visit, so no uses are inferred for it."""
     headers = original.response_headers.without(*_STALE_HEADERS)
     return replace(
         original,

@@ -17,14 +17,14 @@ from backtrail.store.selection import Selection
 def requests_with_words(
     archive: Archive, selection: Selection, chosen: Collection[str]
 ) -> list[str]:
-    """The page that sent them may stay. `chosen` are the visits that have the words."""
+    """The ids of those requests, even of kept pages. `chosen` are the visits with the words."""
     query = selection.query
     words = [word for clause in parse_query(query or "").wanted for word in clause]
     if not (query and words):
         return []
 
     def is_selected(request: Capture, text: str) -> bool:
-        """By its own address, or that of a page that sent it."""
+        """Whether the selection covers its address, or that of a page that sent it."""
         users = archive.catalog.visits(archive.uses.users_of([request.id]).get(request.id, ()))
         urls = [request.url, *(user.url for user in users)]
         pages = [Visit("", url, page_key(url), request.time, Source.BROWSED) for url in urls]

@@ -1,4 +1,4 @@
-"""The archive: exchanges go in once and come out whole."""
+"""Stores exchanges in the WARC files, and reads them back through the catalog."""
 
 import threading
 from collections.abc import Collection
@@ -75,7 +75,7 @@ class Archive:
                 Home(folder).new_catalog_mark.unlink(missing_ok=True)
 
     def transaction(self) -> AbstractContextManager[None]:
-        """Make several changes to the catalog one."""
+        """One transaction around several changes to the catalog."""
         return self.database.transaction()
 
     def add(self, exchange: Exchange) -> Capture | None:
@@ -96,7 +96,7 @@ class Archive:
         stored = self.read_stored(capture_id)
         if stored.revisit_of is None:
             return stored
-        repeated = self.records.repeated_by(capture_id)
+        repeated = self.records.original_of(capture_id)
         if repeated is None:
             raise NotArchivedError("This revisit's original is not in the archive.")
         original = self.read(repeated)
@@ -113,7 +113,7 @@ class Archive:
             raise NotArchivedError("That is not in the archive.")
         if stored := self.files.read_record(location, capture_id):
             return stored
-        is_damaged = self.lies_in_damage(location)
+        is_damaged = self.is_in_damaged_part(location)
         if self.records.location(capture_id) != location:  # moved or erased just now
             return self.read_stored(capture_id)
         if not is_damaged:
@@ -122,8 +122,8 @@ class Archive:
             f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
         )
 
-    def lies_in_damage(self, location: Location) -> bool:
-        """Whether a record cannot be read for a fault of its file, and not of the catalog."""
+    def is_in_damaged_part(self, location: Location) -> bool:
+        """Whether the bytes at this location are damaged. If not, the catalog is wrong."""
         parts = self.files.damaged_parts(location.file) if location.is_plausible else ()
         return any(part.start <= location.offset < location.end <= part.stop for part in parts)
 
@@ -140,7 +140,7 @@ class Archive:
                 raise
 
     def resolve_revisits(self) -> None:
-        """Join the revisits that came before their originals."""
+        """Link each revisit that was stored before its original to that original."""
         waiting = self.records.unresolved()
         while waiting:
             for capture_id in waiting:
@@ -151,8 +151,8 @@ class Archive:
             waiting = still_waiting if len(still_waiting) < len(waiting) else []
 
     def renew_catalog(self) -> None:
-        """Make it again from the files, while it is in use. Recording waits."""
-        assert isinstance(self.database, DerivedStore), "Only its keeper may."
+        """Rebuild the catalog from the WARC files while it is in use. Recording waits."""
+        assert isinstance(self.database, DerivedStore), "Only a writable archive can."
         with self.cataloguer.lock, self.write_lock, self.database.lock:
             self.cataloguer.waiting = []
             self.versions.renditions.delete_files()
@@ -184,7 +184,7 @@ class Archive:
             exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())
             original = revisits.find_original(self.database, exchange)
         elif exchange.body and not (exchange.truncated or exchange.event):
-            holders = self.records.holders(exchange.body_digest)
+            holders = self.records.with_payload(exchange.body_digest)
             usable = (row for row in holders if row["id"] not in avoiding)
             original = next((row for row in usable if row["id"] != exchange.id), None)
         if original is None:
@@ -199,7 +199,7 @@ class Archive:
 
 
 def identified(exchange: Exchange) -> Exchange:
-    """With a tidy address, and an id that depends only on what was exchanged and when."""
+    """A copy with a normalised address, and an id that depends only on content and time."""
     event_bodies.refuse_newer(exchange)
     if exchange.id:
         return exchange

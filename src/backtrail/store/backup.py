@@ -26,8 +26,8 @@ FORMAT = 2  # in the first member. A backup without that has format 1.
 _FORMAT_MEMBER = "format"
 _MEMBER = re.compile(r"settings\.sqlite|config\.toml|(keys|warc|damaged)/\w[\w.-]*")
 # Whoever has the authority's key can pose as any site to a browser that trusts it.
-_OF_THE_AUTHORITY = re.compile(rb"-----BEGIN [A-Z ]*(PRIVATE KEY|CERTIFICATE)-----")
-_UNDER_WAY = "backing-up"  # names the target, while it is being written
+_PEM_BLOCK = re.compile(rb"-----BEGIN [A-Z ]*(PRIVATE KEY|CERTIFICATE)-----")
+_IN_PROGRESS = "backing-up"  # names the target, while it is being written
 _UNPACKED = "restoring"
 
 
@@ -54,7 +54,7 @@ class Backups:
             self._eraser.resume()
             checked_key(self._home, self._settings)
             self._settings.keep_copy()
-            write_atomically(home / _UNDER_WAY, os.fsencode(target.resolve()))
+            write_atomically(home / _IN_PROGRESS, os.fsencode(target.resolve()))
             try:
                 # `restore` refuses links and odd names, so none may get in.
                 with (
@@ -91,7 +91,7 @@ class Backups:
             name = path.relative_to(home).as_posix()
             if not (path.is_file() and _MEMBER.fullmatch(name)):
                 continue
-            if not (name.startswith("keys/") and _OF_THE_AUTHORITY.search(path.read_bytes())):
+            if not (name.startswith("keys/") and _PEM_BLOCK.search(path.read_bytes())):
                 yield name, path
 
 
@@ -99,7 +99,7 @@ def remove_leftovers(home: Home) -> None:
     """Delete what a backup or restore that was killed has left."""
     shutil.rmtree(home.path / _UNPACKED, ignore_errors=True)
     with suppress(OSError):
-        note = home.path / _UNDER_WAY
+        note = home.path / _IN_PROGRESS
         draft_of(Path(os.fsdecode(note.read_bytes()))).unlink(missing_ok=True)
         note.unlink()
 

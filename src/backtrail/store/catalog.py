@@ -59,7 +59,7 @@ class Catalog:
         )
 
     def captures_at_path(self, url: str, near: datetime, limit: int = 200) -> list[Capture]:
-        """Likewise, whatever their query."""
+        """Like `captures_of`, but with any query string."""
         path = resource_key(url).partition("?")[0]
         return self._traffic(
             "(key = ? OR key BETWEEN ? AND ?) ORDER BY abs(time - ?), id LIMIT ?",
@@ -85,7 +85,7 @@ class Catalog:
         return self._traffic(f"({where}) AND +time BETWEEN ? AND ?", [*hosts, *period])
 
     def holds(self, url: str) -> bool:
-        """Whether a 304 for this address would have something to stand for."""
+        """Whether the archive has a whole response to a GET of this address."""
         condition = "key = ? AND method = 'GET' AND status = 200 AND NOT truncated LIMIT 1"
         return bool(self._traffic(condition, [resource_key(url)]))
 
@@ -175,7 +175,7 @@ class Catalog:
         return [(host, size, visits) for host, size, visits in rows]
 
     def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:
-        """The time up to which the oldest captures take `size` bytes, or all of them less."""
+        """The time up to which the oldest captures take `size` bytes. At most, the newest's."""
         micros = self._database.value(
             f"""SELECT max(time) FROM (
                    SELECT time, sum(length) OVER (ORDER BY time) - length AS before FROM captures

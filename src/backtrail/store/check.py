@@ -12,9 +12,9 @@ from backtrail.store.derived import mark_damaged, read_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
-from backtrail.store.record_index import row_of, traits_of
+from backtrail.store.record_index import flags_of, row_of
 from backtrail.store.sql import IN_LIST, listed
-from backtrail.store.warc_reader import Span, between, read_spans
+from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 _ROWS = "SELECT * FROM captures LEFT JOIN visits USING (id)"
 _FROM_ORIGINAL = {
@@ -25,7 +25,7 @@ _REASSIGNED = {"about", "also_about", "part_of"}  # when two visits turn out to 
 
 
 def derived_faults(archive: Archive) -> list[str]:
-    """Each store that is damaged is also marked, to be made again."""
+    """The faults of the derived stores. Each damaged one is marked, to be rebuilt."""
     faults = []
     for path in sorted((archive.folder / "derived").rglob("*.sqlite")):
         try:
@@ -37,12 +37,12 @@ def derived_faults(archive: Archive) -> list[str]:
 
 
 def file_faults(archive: Archive, name: str) -> Iterator[str]:
-    """If the catalog differs from the file, it is also marked, to be made again."""
+    """The faults of one WARC file. A catalog that differs from it is marked as damaged."""
     with archive.write_lock:
         size = archive.files.size(name)
         rows = {row["id"]: row for row in archive.database.rows(f"{_ROWS} WHERE file = ?", [name])}
     spans = list(read_spans(archive.files.read(Location(name, 0, size))))
-    damaged = between(spans, size)
+    damaged = gaps_between(spans, size)
     yield from (f"{name}: bytes {part.start} to {part.stop} are damaged" for part in damaged)
     wrong = []
     for span in spans:
@@ -55,7 +55,7 @@ def file_faults(archive: Archive, name: str) -> Iterator[str]:
             if not (row and is_there and _agrees(archive, row, stored)):
                 wrong.append(span.offset)
     for row in rows.values():
-        if archive.lies_in_damage(Location(name, row["offset"], row["length"])):
+        if archive.is_in_damaged_part(Location(name, row["offset"], row["length"])):
             yield f"{name}: the record of {row['url']}, at byte {row['offset']}, cannot be read"
         else:
             wrong.append(row["offset"])
@@ -68,8 +68,8 @@ def fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
     """The faults and the notes about bytes that were set aside."""
     faults, notes = [], []
     for name in archive.fragments.names():
-        path, legible = archive.fragments.folder / name, archive.fragments.legible(name)
-        of = f" of {min(legible.addresses)}" if legible.addresses else ""
+        path, headers = archive.fragments.folder / name, archive.fragments.headers(name)
+        of = f" of {min(headers.addresses)}" if headers.addresses else ""
         if archive.fragments.is_torn(name):
             notes.append(f"{path} is the start of a record{of} that a crash cut short.")
         else:
@@ -87,7 +87,8 @@ def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location
                 raise archive.database.damage("it is wrong about a record")
             verified[row["id"]] = location
         elif (
-            not archive.lies_in_damage(location) and archive.records.location(row["id"]) == location
+            not archive.is_in_damaged_part(location)
+            and archive.records.location(row["id"]) == location
         ):
             raise archive.database.damage("it misplaces a record")
     return verified
@@ -108,7 +109,7 @@ def unsearchable(archive: Archive) -> list[str]:
 def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
     expected = row_of(stored)
     if not (stored.revisit_of or stored.event):
-        expected |= traits_of(stored, expected, None)
+        expected |= flags_of(stored, expected, None)
     differing = {name for name, value in expected.items() if row[name] != value}
     differing = {name for name in differing if not _is_written_as(row[name], expected[name])}
     differing -= {name for name in differing & _REASSIGNED if archive.records.has(row[name])}

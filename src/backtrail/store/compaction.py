@@ -1,6 +1,6 @@
 """Rewrites a WARC file without the records that were erased or replaced.
 
-The catalog is not trusted with what may go: every byte that is left out is read first.
+The catalog may be wrong, so every byte that is left out is read and identified first.
 """
 
 from collections.abc import Collection, Mapping
@@ -9,9 +9,9 @@ from itertools import pairwise
 from backtrail.store.archive import Archive
 from backtrail.store.derived import mark_damaged
 from backtrail.store.files import Location
-from backtrail.store.fragments import Legible
+from backtrail.store.fragments import FragmentHeaders
 from backtrail.store.recovery import scan, set_aside
-from backtrail.store.warc_reader import Span, between, read_spans
+from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 
 def compact(
@@ -22,7 +22,7 @@ def compact(
     with archive.write_lock:
         if name in files.names():
             data, listed = files.read_whole(name), records.contents(name)
-            if not _rest_is_waste(archive, name, data, [*listed.values(), *verified], erased):
+            if not _is_accounted_for(archive, name, data, [*listed.values(), *verified], erased):
                 _copy_healthy(archive, name, data, listed, erased)
             elif listed:
                 records.move(name, files.copy_spans(name, listed.values()))
@@ -36,7 +36,7 @@ def is_replaced(archive: Archive, capture_id: str, location: Location) -> bool:
     return bool(other and other != location and archive.files.read_record(other, capture_id))
 
 
-def _rest_is_waste(
+def _is_accounted_for(
     archive: Archive,
     name: str,
     data: bytes,
@@ -52,7 +52,7 @@ def _rest_is_waste(
             return False
         if start < end:
             spans = list(read_spans(data[start:end]))
-            if between(spans, end - start) or not all(
+            if gaps_between(spans, end - start) or not all(
                 _is_waste(archive, span, Location(name, start + span.offset, span.length), erased)
                 for span in spans
             ):
@@ -67,13 +67,13 @@ def _copy_healthy(
     listed: Mapping[str, Location],
     erased: Collection[str],
 ) -> None:
-    """Go by the file alone, and catalog its copy afresh."""
+    """Copy the readable records without relying on the catalog, then scan the copy."""
     spans = list(read_spans(data))
     places = [each for each in listed.values() if each.is_plausible]
-    for damaged in between(spans, len(data)):
+    for damaged in gaps_between(spans, len(data)):
         edges = {edge for each in places for edge in (each.offset, each.end) if edge in damaged}
         for start, end in pairwise(sorted({damaged.start, *edges, damaged.stop})):
-            ids = Legible.of(data[start:end]).ids
+            ids = FragmentHeaders.of(data[start:end]).ids
             is_listed = any(each.offset < end and start < each.end for each in places)
             if is_listed or not erased or (ids and ids.isdisjoint(erased)):
                 set_aside(archive, name, data, range(start, end))
@@ -81,7 +81,7 @@ def _copy_healthy(
     if kept := [at for span, at in located if not _is_waste(archive, span, at, erased)]:
         scan(archive, archive.files.copy_spans(name, kept)[0].file)
     for location in archive.records.contents(name).values():
-        if not archive.lies_in_damage(location):
+        if not archive.is_in_damaged_part(location):
             mark_damaged(archive.database.path, "it misplaces a record")
 
 

@@ -100,7 +100,7 @@ class Config:
         return [urlsplit(url) for url in self.opensearch.replace(",", " ").split()]
 
     def _cluster_fault(self) -> str:
-        """It quotes no address, since a mistyped one may show its password anywhere."""
+        """The fault of the cluster's settings. It quotes no address, which may hold a password."""
         try:
             nodes = self._nodes()
             is_readable = all(map(_is_node, nodes))

@@ -31,7 +31,7 @@ class DerivedSchema:
 
 
 class DerivedStore(LargeDatabase):
-    """A store as the holder of the home's lock has it."""
+    """A derived store, opened for writing by the holder of the home's lock."""
 
     def __init__(
         self, path: Path, schema: DerivedSchema, on_reset: Callable[[], None], durable: bool
@@ -57,7 +57,7 @@ class DerivedStore(LargeDatabase):
         return _mark_of(self.path).exists()
 
     def renew(self) -> None:
-        """Begin anew while in use, with the work queued that fills it."""
+        """Empty the store while it is in use, and queue the work that fills it."""
         self._on_reset()
         self.replace()
 
@@ -134,7 +134,7 @@ def open_derived(
 
 
 def read_derived(path: Path) -> Database:
-    """Open a store that another process keeps."""
+    """Open a store that another process writes."""
     return _Reader(path)
 
 

@@ -41,7 +41,7 @@ def keyed_digest(key: bytes, purpose: str, text: str) -> str:
 
 
 def tag_of(text: str) -> bytes:
-    """A stand-in for what a page has a hundred of, such as its blocks or its resources' keys.
+    """A 6-byte hash, for what a page has a hundred of, such as blocks or resources' keys.
 
     Among ten million, one page in 300,000 has a tag that also fits another.
     """
@@ -53,6 +53,6 @@ def tags_in(joined: bytes) -> list[bytes]:
 
 
 def short_hash(text: str) -> int:
-    """A 64-bit stand-in for a long look-up key, which fits SQLite's and numpy's integers."""
+    """A 64-bit hash of a long look-up key, which fits SQLite's and numpy's integers."""
     digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)

@@ -23,7 +23,7 @@ _MOST = 500  # a stream's captions come in many parts
 
 
 def embedded_in(database: Database, visit_id: str) -> list[Capture]:
-    """In the order in which they came."""
+    """A visit's frames and captions, oldest first."""
     sql = f"""{SELECT_CAPTURES} WHERE serial IN (
                   SELECT capture FROM uses WHERE {_IS_SURE}
                   AND visit IN (SELECT serial FROM captures WHERE id = ?1 OR about = ?1)

@@ -22,7 +22,7 @@ _UNREADABLE = "It is incomplete, altered, or under another key."
 
 
 def check_passphrase(passphrase: str) -> None:
-    """For a new one."""
+    """Raise if a new passphrase is too short."""
     if len(passphrase) < MIN_PASSPHRASE:
         raise UsageError(f"Choose a passphrase of at least {MIN_PASSPHRASE} characters.")
 
@@ -99,5 +99,5 @@ def _pipe() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _normal(passphrase: str) -> str:
-    """The same letters, however a keyboard composes their accents."""
+    """In Unicode's NFC, since keyboards compose accents differently."""
     return unicodedata.normalize("NFC", passphrase)

@@ -66,7 +66,7 @@ class Erased:
         sql = f"SELECT hash FROM erased_records WHERE is_whole = ? AND hash {IN_LIST}"
         return {by_hash[each] for each in self._settings.column(sql, [whole, listed(by_hash)])}
 
-    def returned(
+    def restored_in(
         self, archive: Archive, exclusions: Exclusions, name: str
     ) -> tuple[set[str], set[str]]:
         """The records of a file that must be erased again, and those that must lose a Referer."""
@@ -74,11 +74,11 @@ class Erased:
         by_tombstone = self._named_by_tombstones(exclusions, rows)
         erased = self.among(row["id"] for row in rows) | {row["id"] for row in by_tombstone}
         stripped = self.among((row["id"] for row in rows if row["referrer"]), whole=False)
-        keys = vanished(archive, {row["key"] for row in by_tombstone}, erased)
+        keys = unused_keys(archive, {row["key"] for row in by_tombstone}, erased)
         return erased, stripped | {row["id"] for row in rows if row["referrer"] in keys}
 
     def _named_by_tombstones(self, exclusions: Exclusions, rows: Collection[Row]) -> list[Row]:
-        """What release 0.1.0 erased, as far as an address and an exact time can tell."""
+        """The records that release 0.1.0 erased, recognised by address and exact time."""
         sql = f"SELECT time FROM erased_times WHERE time {IN_LIST}"
         times = set(self._settings.column(sql, [listed(row["time"] for row in rows)]))
         named = [
@@ -93,7 +93,7 @@ class Erased:
         return sure and [*sure, *(row for row in named if copies[row["key"], row["time"]] == 1)]
 
 
-def vanished(archive: Archive, keys: Collection[str], erased: Collection[str]) -> set[str]:
+def unused_keys(archive: Archive, keys: Collection[str], erased: Collection[str]) -> set[str]:
     """Those of these addresses, and of their origins, that no Referer may name any more."""
     return {key for key in {*keys, *map(root_of, keys)} if not _has_other(archive, key, erased)}
 

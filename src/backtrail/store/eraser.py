@@ -1,4 +1,7 @@
-"""The one mechanism of forgetting. Every step can be repeated, so an interrupted one resumes."""
+"""Erases records for forgetting, expiry and thinning.
+
+The plan is journalled and every step can be repeated, so an interrupted erasure resumes.
+"""
 
 import json
 import logging
@@ -38,7 +41,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class ForgetRequest:
-    """What was asked for. It can also name things that have no record in the archive."""
+    """What to forget. It can also name things that have no record in the archive."""
 
     capture_ids: Collection[str] = ()
     selections: Sequence[Selection] = ()
@@ -67,11 +70,11 @@ class Forgetter:
         return ()
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        """Say what goes, and change nothing. The pages are still there."""
+        """List what this service will delete. The pages can still be read; change nothing."""
         return Plan()
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
-        """Drop it, once the catalog has. It may be called twice. The settings get scrubbed."""
+        """Delete what `plan` listed. It may be called twice. The eraser scrubs the settings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,13 +143,13 @@ class Eraser:
             journal = Journal(
                 erasure, {}, is_expiry=True, replacements=list(map(warc.encode, replacements))
             )
-            self._carry_out(self._begin(journal), verified)
+            self._apply(self._write_journal(journal), verified)
 
     def spared(self) -> set[str]:
         return {visit_id for each in self._forgetters() for visit_id in each.spared()}
 
     def resume(self) -> None:
-        """Finish a forget that was interrupted, and erase what old copies of files bring back."""
+        """Finish a forget that was interrupted, and erase again what restored files hold."""
         self._archive.cataloguer.finish()
         with self.lock:
             catch_up(self._archive)
@@ -154,10 +157,10 @@ class Eraser:
             if self._path.exists():
                 journal = self._read_journal()
                 self._exclude(journal)
-                self._carry_out(journal)
-            self._erase_returned()
+                self._apply(journal)
+            self._erase_restored()
             self._compact_files(())
-            self._erase_returned()
+            self._erase_restored()
             self._erase_put_off()
 
     def _erase(self, request: ForgetRequest) -> None:
@@ -165,12 +168,12 @@ class Eraser:
         journal = self.plan(request)
         # Where the catalog is wrong, a record would be missed, or a kept one harmed.
         verified = self._verify(journal.erasure.captures)
-        self._begin(journal)
+        self._write_journal(journal)
         # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
         if self._archive.records.newest() != newest:
-            journal = self._begin(self.plan(request))
-        self._carry_out(journal, verified)
-        self._erase_returned()
+            journal = self._write_journal(self.plan(request))
+        self._apply(journal, verified)
+        self._erase_restored()
 
     def _verify(self, ids: Collection[str]) -> dict[str, Location]:
         return verify_entries(self._archive, [*ids, *self._archive.records.revisits_of(ids)])
@@ -186,11 +189,11 @@ class Eraser:
                 self._erase(ForgetRequest(capture_ids, is_shared=is_shared))
                 self._erased.drop_due(capture_ids)
 
-    def _erase_returned(self) -> None:
+    def _erase_restored(self) -> None:
         archive = self._archive
         if not (names := archive.database.column("SELECT name FROM scanned")):
             return
-        found = [self._erased.returned(archive, self._exclusions, name) for name in names]
+        found = [self._erased.restored_in(archive, self._exclusions, name) for name in names]
         gone = {each for erased, _ in found for each in erased}
         referring = {each for _, stripped in found for each in stripped} - gone
         if gone or referring:
@@ -205,10 +208,10 @@ class Eraser:
                 tombstones=[],
                 size=0,
             )
-            self._carry_out(self._begin(Journal(erasure, {})))
+            self._apply(self._write_journal(Journal(erasure, {})))
         self._compact_files(())
         for name in archive.fragments.names():
-            if self._erased.among(archive.fragments.legible(name).ids):
+            if self._erased.among(archive.fragments.headers(name).ids):
                 archive.fragments.remove(name)
         archive.database.execute(f"DELETE FROM scanned WHERE name {IN_LIST}", [listed(names)])
 
@@ -217,7 +220,7 @@ class Eraser:
             erasure, {each.name: each.plan(erasure, request) for each in self._forgetters()}
         )
 
-    def _begin(self, journal: Journal) -> Journal:
+    def _write_journal(self, journal: Journal) -> Journal:
         write_atomically(self._path, json.dumps(msgspec.to_builtins(journal)).encode())
         self._exclude(journal)
         return journal
@@ -239,7 +242,7 @@ class Eraser:
             return self._with_plans(msgspec.convert(written, Erasure), ForgetRequest())
         return msgspec.convert(written, Journal)
 
-    def _carry_out(self, journal: Journal, verified: dict[str, Location] | None = None) -> None:
+    def _apply(self, journal: Journal, verified: dict[str, Location] | None = None) -> None:
         """A first attempt has `verified` the records. A later one may find some steps done."""
         archive, erasure = self._archive, journal.erasure
         if not journal.is_expiry:  # what expired may be imported again, under the same ids
@@ -252,9 +255,9 @@ class Eraser:
             is_all_listed = verified is not None and not fragments
             texts = self._texts_of(erasure) if is_all_listed else None
             store_replacements(archive, journal.replacements, erasure.captures)
-            self._rewrite_survivors(erasure)
+            self._rewrite_dependents(erasure)
             archive.files.sync()
-            archive.records.strike(erasure.captures)
+            archive.records.remove(erasure.captures)
         try:
             for forgetter in self._forgetters():
                 forgetter.apply(erasure, journal.plans.get(forgetter.name, Plan()))
@@ -268,20 +271,20 @@ class Eraser:
         self._path.unlink()
 
     def _texts_of(self, erasure: Erasure) -> set[str]:
-        """All that the catalog says of these records in words."""
+        """The text values in these records' rows of the catalog."""
         sql = f"SELECT * FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}"
         rows = self._archive.database.rows(sql, [listed([*erasure.captures, *erasure.referring])])
         texts = {text for row in rows for text in row if isinstance(text, str)}
         return texts.difference(erasure.captures, erasure.referring)
 
-    def _rewrite_survivors(self, erasure: Erasure) -> None:
-        """Append new copies of records that lean on a forgotten one or name it."""
+    def _rewrite_dependents(self, erasure: Erasure) -> None:
+        """Append new copies of the kept records that repeat or refer to an erased one."""
         archive, gone, referring = self._archive, set(erasure.captures), set(erasure.referring)
-        leaning = [key for key in archive.records.revisits_of(gone) if key not in gone]
-        for capture_id in dict.fromkeys([*leaning, *referring]):
+        dependent = [key for key in archive.records.revisits_of(gone) if key not in gone]
+        for capture_id in dict.fromkeys([*dependent, *referring]):
             try:
-                is_leaning = archive.records.repeated_by(capture_id) in gone
-                exchange = (archive.read if is_leaning else archive.read_stored)(capture_id)
+                is_dependent = archive.records.original_of(capture_id) in gone
+                exchange = (archive.read if is_dependent else archive.read_stored)(capture_id)
             except DerivedDamageError:
                 raise
             except BacktrailError:

@@ -44,27 +44,27 @@ class Erasure:
 def plan_erasure(
     archive: Archive, exclusions: Exclusions, chosen_ids: Iterable[str], is_expiry: bool = False
 ) -> Erasure:
-    """An expiry takes nothing that a kept page may use, nor what only quotes the expired ones."""
+    """Unlike a forget, expiry keeps all that a kept page may use, and requests that quote."""
     quotations, graph = Quotations(archive), _Graph(archive.database)
     chosen = graph.where(f"id {IN_LIST}", [listed(chosen_ids)])
-    gone = graph.with_events({key: row for key, row in chosen.items() if _stands_alone(row)})
+    gone = graph.with_events({key: row for key, row in chosen.items() if _is_top_level(row)})
     if not is_expiry:  # a PDF in a frame, or one that was downloaded, is a visit too
         files = {key: row for key, row in graph.used_by(gone, LOADED).items() if row["page"]}
         gone |= graph.with_events(_without(files, graph.kept_users(files, gone, _SURE)))
     users, visits = gone.copy(), {key: row for key, row in gone.items() if row["page"]}
     roots = Counter(root_of(row["key"]) for row in visits.values())
-    inhabited = {root for root, count in roots.items() if graph.has_more_visits(root, count)}
-    deserted = roots.keys() - inhabited
+    kept_origins = {root for root, count in roots.items() if graph.has_more_visits(root, count)}
+    emptied_origins = roots.keys() - kept_origins
 
     unwanted = _without(chosen, gone)
     if not is_expiry:
         # A bare origin gives nothing away while other pages of that origin remain.
-        pages = graph.vanished_pages(visits) - set(map(page_key, inhabited))
+        pages = graph.unvisited_pages(visits) - set(map(page_key, kept_origins))
         quoting = [*quotations.fetched_ahead(gone), *quotations.reporting(pages)]
         unwanted |= {row["id"]: row for row in quoting}
     released = graph.used_by(gone, _ANY)
-    for root in deserted:
-        released |= graph.leftovers(root)
+    for root in emptied_origins:
+        released |= graph.unshared_resources(root)
     released = {key: row for key, row in released.items() if not row["page"]}
     candidates = _without(released | unwanted, gone)
 
@@ -75,18 +75,18 @@ def plan_erasure(
     needed |= graph.kept_users(parts, gone, CACHED | NAMED)
     needed |= graph.kept_users(code, gone, _SURE)
     # Doubt does not spare the code of a site that is forgotten whole: its address would name it.
-    named = {key for key, row in unwanted.items() if root_of(row["key"]) in deserted}
+    named = {key for key, row in unwanted.items() if root_of(row["key"]) in emptied_origins}
     doubtful = candidates if is_expiry else _without(code, named)
     in_doubt = graph.kept_users(_without(doubtful, needed), gone, _ANY)
     needed |= in_doubt
     gone |= _without(candidates, needed)
-    vanished = graph.vanished_keys(gone)
-    gone |= graph.where(f"redirect {IN_LIST}", [listed(vanished)])
+    unused = graph.unused_keys(gone)
+    gone |= graph.where(f"redirect {IN_LIST}", [listed(unused)])
 
     # What stays of a page's requests passes to a visit that needs it, and no longer names the page.
-    orphans = _without(graph.used_by(users, LOADED), gone)
-    new_owners = {key: needed[key] for key in orphans.keys() & needed.keys()}
-    referring = graph.referring(vanished - inhabited, deserted) | new_owners.keys()
+    kept_requests = _without(graph.used_by(users, LOADED), gone)
+    new_owners = {key: needed[key] for key in kept_requests.keys() & needed.keys()}
+    referring = graph.referring(unused - kept_origins, emptied_origins) | new_owners.keys()
     tombstones = [exclusions.of_visit(Kind.TOMBSTONE, k, row["time"]) for k, row in visits.items()]
     for row in gone.values():
         tombstones += exclusions.tombstones_for(row["url"], row["time"])
@@ -94,7 +94,7 @@ def plan_erasure(
         captures=sorted(gone),
         visits=sorted(visits),
         pages=sorted({row["page"] for row in visits.values()}),
-        hosts=sorted(set(map(host_of, deserted)) - set(map(host_of, inhabited))),
+        hosts=sorted(set(map(host_of, emptied_origins)) - set(map(host_of, kept_origins))),
         referring=sorted(referring - gone.keys()),
         tombstones=tombstones,
         size=sum(row["length"] for row in gone.values()),
@@ -145,12 +145,12 @@ class _Graph:
             )
         )
 
-    def leftovers(self, root: str) -> Rows:
+    def unshared_resources(self, root: str) -> Rows:
         """What an origin served that no other site asked for. With its last page, that goes too."""
         condition = "key BETWEEN ?1 AND ?2 AND (referrer = '' OR +referrer BETWEEN ?1 AND ?2)"
         return self.where(condition, prefix_range(root))
 
-    def vanished_pages(self, visits: Rows) -> set[str]:
+    def unvisited_pages(self, visits: Rows) -> set[str]:
         """The keys of the pages that have no other visit."""
         return set(
             self._database.column(
@@ -161,8 +161,8 @@ class _Graph:
             )
         )
 
-    def vanished_keys(self, gone: Rows) -> set[str]:
-        """The addresses that no remaining capture has, also as a page may have tidied them."""
+    def unused_keys(self, gone: Rows) -> set[str]:
+        """The addresses, also without tracking parameters, that no remaining capture has."""
         keys = {row["key"] for row in gone.values()}
         keys |= {f"{key.partition(':')[0]}://{page_key(key)}" for key in keys}
         return set(
@@ -184,7 +184,7 @@ class _Graph:
         return set(ids)
 
 
-def _stands_alone(row: Row) -> bool:
+def _is_top_level(row: Row) -> bool:
     """Whether no other page can need it: a visit, an event, or an error page."""
     is_page = row["destination"] == "document" and row["is_referrer"]
     return bool(row["page"] or row["kind"] or is_page)

@@ -9,7 +9,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.schema import SELECT_VISITS, as_visit
 from backtrail.store.sql import IN_LIST, listed, to_micros
 
-_VISITS_HEEDED = 20
+_MAX_VISITS = 20
 
 _SHOWING = "id IN (SELECT visit FROM shown JOIN versions USING (number) WHERE version = ?1)"
 
@@ -46,7 +46,7 @@ class EventIndex:
         return self._database.column(
             f"""SELECT id FROM visits JOIN captures USING (id)
                 WHERE ({_SHOWING} OR id = ?3) AND {_HAS_EVENT} ORDER BY time DESC, id LIMIT ?4""",
-            [version, kind, also, _VISITS_HEEDED],
+            [version, kind, also, _MAX_VISITS],
         )
 
     def browsed_near(

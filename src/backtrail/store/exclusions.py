@@ -82,7 +82,7 @@ class Exclusions:
         return _subject(self._key, purpose, text)
 
     def page_subjects(self, kind: Kind, url: str) -> set[str]:
-        """One that names this address for good, and one for the page as it is known today."""
+        """The digests of a page's key, by 0.1.0's list of tracking parameters and by today's."""
         return {self.subject(kind, key) for key in _page_keys(url)}
 
     def add(self, exclusions: Iterable[Exclusion]) -> None:
@@ -134,7 +134,7 @@ class Exclusions:
         return is_same or bool(self.find_visits(Kind.EXPIRED, visit_ids))
 
     def tombstones_for(self, url: str, micros: int) -> list[Exclusion]:
-        """They never reach past now: opening the page again is a new visit."""
+        """A record's tombstones. They end now at the latest, so a new visit is recorded."""
         last = max(micros, min(micros + _SAME_VISIT, time.time_ns() // 1000))
         subjects = self.page_subjects(Kind.TOMBSTONE, url)
         return [Exclusion(Kind.TOMBSTONE, each, micros - _SAME_VISIT, last) for each in subjects]
@@ -149,7 +149,7 @@ class Exclusions:
             self.replace(found, [])
 
     def of_visit(self, kind: Kind, visit_id: str, micros: int) -> Exclusion:
-        """It keeps out whatever names this visit, however late."""
+        """An exclusion of every record that names this visit, whatever its time."""
         return Exclusion(kind, self.subject("visit", visit_id), micros, micros)
 
     def find_visits(self, kind: Kind, visit_ids: Collection[str]) -> list[Exclusion]:

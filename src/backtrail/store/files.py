@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from backtrail.store import warc
 from backtrail.store.atomic import draft_of, sync_folder, write_atomically, written_atomically
 from backtrail.store.exchange import Exchange
-from backtrail.store.warc_reader import between, read_spans
+from backtrail.store.warc_reader import gaps_between, read_spans
 
 MAX_FILE_BYTES = 16 * 2**20  # forgetting a record rewrites its file
 
@@ -176,7 +176,7 @@ class WarcFiles:
 
 @lru_cache(maxsize=8)
 def _damaged_parts(path: Path, size: int, _changed: int) -> list[range]:
-    return between(read_spans(path.read_bytes()[:size]), size)
+    return gaps_between(read_spans(path.read_bytes()[:size]), size)
 
 
 @lru_cache(maxsize=8)

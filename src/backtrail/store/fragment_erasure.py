@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from backtrail.page.urls import page_key, resource_key
 from backtrail.store.archive import Archive
-from backtrail.store.erased import vanished
+from backtrail.store.erased import unused_keys
 from backtrail.store.erasure import Erasure
 from backtrail.store.exclusions import Exclusions
-from backtrail.store.fragments import Legible
+from backtrail.store.fragments import FragmentHeaders
 from backtrail.store.selection import Selection
 from backtrail.store.sql import IN_LIST, listed, to_micros
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def with_fragments(
     archive: Archive, exclusions: Exclusions, erasure: Erasure, request: "ForgetRequest"
 ) -> tuple[Erasure, list[str]]:
-    """The names of the fragments that go, and the erasure with what their records left behind."""
-    found = {name: archive.fragments.legible(name) for name in archive.fragments.names()}
-    chosen = {name: each for name, each in found.items() if _may_concern(each, erasure, request)}
+    """The erasure, extended to what the fragments' records left elsewhere, and their names."""
+    found = {name: archive.fragments.headers(name) for name in archive.fragments.names()}
+    chosen = {name: each for name, each in found.items() if _may_hold(each, erasure, request)}
     if request.is_expiry and found and (expired := archive.catalog.visits(erasure.visits)):
         until = expired[-1].time
         chosen |= {n: each for n, each in found.items() if each.times and max(each.times) <= until}
@@ -32,7 +32,7 @@ def with_fragments(
     pages = {page_key(url) for each in chosen.values() for url in each.addresses}
     # What only goes for being in doubt may still be put back from a backup.
     named = [each for each in chosen.values() if _is_named(each, request)]
-    keys = vanished(
+    keys = unused_keys(
         archive, {resource_key(url) for each in named for url in each.addresses}, erasure.captures
     )
     sql = f"SELECT id FROM captures WHERE referrer != '' AND referrer {IN_LIST}"
@@ -55,29 +55,29 @@ def with_fragments(
     ), list(chosen)
 
 
-def _may_concern(legible: Legible, erasure: Erasure, request: "ForgetRequest") -> bool:
-    """In doubt, damaged bytes go with what the user forgets, but not with what expires."""
-    urls = legible.addresses | legible.referrers
-    if not (legible.ids | legible.visits).isdisjoint(erasure.captures):
+def _may_hold(headers: FragmentHeaders, erasure: Erasure, request: "ForgetRequest") -> bool:
+    """Whether a fragment may hold something that is erased. Doubt counts only in a forget."""
+    urls = headers.addresses | headers.referrers
+    if not (headers.ids | headers.visits).isdisjoint(erasure.captures):
         return True
     if any(map(request.is_skipped, urls)):
         return True
-    if request.selections and not (legible.is_complete and legible.addresses):
+    if request.selections and not (headers.is_complete and headers.addresses):
         return True
-    return not set(map(page_key, legible.referrers)).isdisjoint(erasure.pages) or any(
-        _covers(selection, url, legible) for selection in request.selections for url in urls
+    return not set(map(page_key, headers.referrers)).isdisjoint(erasure.pages) or any(
+        _covers(selection, url, headers) for selection in request.selections for url in urls
     )
 
 
-def _is_named(legible: Legible, request: "ForgetRequest") -> bool:
+def _is_named(headers: FragmentHeaders, request: "ForgetRequest") -> bool:
     selections = [each for each in request.selections if each.query is None]
     return all(
-        request.is_skipped(url) or any(_covers(each, url, legible) for each in selections)
-        for url in legible.addresses
+        request.is_skipped(url) or any(_covers(each, url, headers) for each in selections)
+        for url in headers.addresses
     )
 
 
-def _covers(selection: Selection, url: str, legible: Legible) -> bool:
+def _covers(selection: Selection, url: str, headers: FragmentHeaders) -> bool:
     """Its words are not compared, since a damaged body cannot be read."""
-    is_then = any(map(selection.covers_time, legible.times)) or not legible.times
+    is_then = any(map(selection.covers_time, headers.times)) or not headers.times
     return selection.visits is None and is_then and selection.covers_address(url)

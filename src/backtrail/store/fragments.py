@@ -32,8 +32,8 @@ _DATE = re.compile(r"^WARC-Date: (\S+Z)\r", re.M)
 
 
 @dataclass(frozen=True, slots=True)
-class Legible:
-    """What the heads of damaged records say."""
+class FragmentHeaders:
+    """What can still be read from the headers of damaged records."""
 
     ids: set[str]
     visits: set[str]  # the ids of those that they belong to or quote
@@ -43,8 +43,8 @@ class Legible:
     is_complete: bool  # whether every damaged member may be the other half of a legible one
 
     @classmethod
-    def of(cls, data: bytes) -> "Legible":
-        """Only from the members that are whole, or merely cut short."""
+    def of(cls, data: bytes) -> "FragmentHeaders":
+        """Reads only the gzip members that are whole, or merely cut short."""
         members = list(unpack_members(data))
         sound = [member.data for member in members if not member.is_damaged]
         heads = [each.decode(errors="replace") for each in sound if each.startswith(b"WARC/")]
@@ -80,9 +80,9 @@ class Fragments:
         write_atomically(path, data)
         return path
 
-    def legible(self, name: str) -> Legible:
+    def headers(self, name: str) -> FragmentHeaders:
         # A database that was set aside may hold anything.
-        return Legible.of((self.folder / name).read_bytes() if ".warc" in name else b"")
+        return FragmentHeaders.of((self.folder / name).read_bytes() if ".warc" in name else b"")
 
     def remove(self, name: str) -> None:
         (self.folder / name).unlink(missing_ok=True)

@@ -44,7 +44,7 @@ class Home:
 
     @property
     def rpc_address(self) -> Path:
-        """Says where the holder of the lock takes commands."""
+        """The file with the socket address of the process that holds the lock."""
         return self.path / "owner"
 
     @property
@@ -67,7 +67,7 @@ class Home:
         return self._is_database(path) or _lies_in(path, self.path / "warc")
 
     def refuse_database(self, path: Path) -> None:
-        """For a path from the user. Even to read and close one drops this process's locks on it."""
+        """Raise if a user's path is one of our databases: closing it would drop our locks."""
         if self._is_database(path):
             raise UsageError(f"{path} is one of Backtrail's own databases. Choose another file.")
 
@@ -94,7 +94,7 @@ class Home:
         return _lies_in(path, self.derived, *settings)
 
     def _secret(self, name: str) -> str:
-        """Made on first use, which is by the holder of the lock."""
+        """Read a secret from `keys/`. The holder of the lock creates it on first use."""
         path = self.path / "keys" / name
         if not path.exists():
             path.parent.mkdir(mode=0o700, exist_ok=True)

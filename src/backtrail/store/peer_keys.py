@@ -14,7 +14,7 @@ def read_peer_keys(home: Path) -> list[bytes]:
 
 
 def add_peer_keys(home: Path, keys: Iterable[bytes]) -> list[bytes]:
-    """Returns them all."""
+    """Store these keys too, and return all that are stored."""
     known = read_peer_keys(home)
     if new := sorted(set(keys) - set(known)):
         write_atomically(_path(home), "".join(f"{key.hex()}\n" for key in [*known, *new]).encode())

@@ -1,4 +1,4 @@
-"""Where each record lies, and all writes to the catalog. The WARC files can repeat them all."""
+"""Writes records into the catalog, and tells their locations in the WARC files."""
 
 import sqlite3
 from collections.abc import Collection, Sequence
@@ -41,7 +41,7 @@ class RecordIndex:
             original = revisits.find_original(self._database, stored) if stored.revisit_of else None
             if original:
                 row |= _inherited(stored, original)
-            row |= traits_of(stored, row, original)
+            row |= flags_of(stored, row, original)
             serial = self._database.value(_upsert(tuple(row)), list(row.values()))
             for alias in stored.aliases:
                 sql = "INSERT OR IGNORE INTO aliases VALUES (?, ?)"
@@ -71,13 +71,13 @@ class RecordIndex:
         sql = "SELECT file, offset, length FROM captures WHERE id = ?"
         return next((Location(*row) for row in self._database.rows(sql, [capture_id])), None)
 
-    def holders(self, digest: str) -> list[sqlite3.Row]:
+    def with_payload(self, digest: str) -> list[sqlite3.Row]:
         """The captures that hold this payload themselves."""
         sql = """SELECT * FROM captures
                  WHERE original = id AND digest = ? AND NOT truncated AND kind = ''"""
         return self._database.rows(sql, [digest])
 
-    def repeated_by(self, capture_id: str) -> str | None:
+    def original_of(self, capture_id: str) -> str | None:
         sql = "SELECT original FROM captures WHERE id = ?"
         original: str | None = self._database.value(sql, [capture_id])
         return original
@@ -89,23 +89,23 @@ class RecordIndex:
     def unresolved(self) -> list[str]:
         return self._database.column("SELECT id FROM captures WHERE original IS NULL ORDER BY time")
 
-    def strike(self, ids: Collection[str]) -> None:
+    def remove(self, ids: Collection[str]) -> None:
         """Drop captures. Their bytes stay in the files until those are compacted."""
-        struck = [listed(ids)]
+        removed = [listed(ids)]
         with self._database.transaction():
             self._database.execute(
                 f"""UPDATE files SET has_waste = 1
                     WHERE name IN (SELECT file FROM captures WHERE id {IN_LIST})""",
-                struck,
+                removed,
             )
             self._database.execute(
                 f"UPDATE captures SET original = NULL WHERE original != id AND original {IN_LIST}",
-                struck,
+                removed,
             )
-            self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", struck)
+            self._database.execute(f"DELETE FROM captures WHERE id {IN_LIST}", removed)
 
     def demote(self, visit_ids: Collection[str]) -> None:
-        """Keep these captures, but not as visits."""
+        """Remove these from the visits. They stay as captures."""
         sql = f"DELETE FROM visits WHERE id {IN_LIST}"
         self._database.execute(sql, [listed(visit_ids)])
 
@@ -141,7 +141,7 @@ class RecordIndex:
 
     def drop_file(self, name: str) -> None:
         with self._database.transaction():
-            self.strike(self.contents(name))
+            self.remove(self.contents(name))
             self._database.execute("DELETE FROM files WHERE name = ?", [name])
 
     def _enter_visit(self, row: dict[str, Any]) -> None:
@@ -212,10 +212,10 @@ def row_of(stored: Exchange) -> dict[str, Any]:
     }
 
 
-def traits_of(
+def flags_of(
     stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None
 ) -> dict[str, bool]:
-    """A revisit has no body, and perhaps no head, so it takes after its original."""
+    """The boolean columns. A revisit has no body, so some come from its original."""
     media_type, destination = row["media_type"], row["destination"]
     is_referrer = pages.is_referrer(stored, media_type, destination)
     hides_referrer = bool(

@@ -1,4 +1,4 @@
-"""Brings the catalog level with the WARC files, which are the truth."""
+"""Scans WARC files and corrects the catalog to match them."""
 
 import logging
 import time
@@ -9,7 +9,7 @@ from backtrail.store import warc
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.fragments import GZIP_MAGIC, unpack_members
-from backtrail.store.warc_reader import Span, between, read_spans
+from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 if TYPE_CHECKING:
     from backtrail.store.archive import Archive
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def catch_up(archive: "Archive") -> None:
-    """Scan the files that are not as the catalog knows them: after a crash, or put back."""
+    """Scan the files whose size differs from the catalog's, as after a crash or a restore."""
     files, records = archive.files, archive.records
     with archive.write_lock:
         files.remove_drafts()
@@ -46,7 +46,7 @@ def catch_up(archive: "Archive") -> None:
 
 
 def scan(archive: "Archive", name: str, *, afresh: bool = False) -> None:
-    """Catalog a file, and drop the entries that it does not bear out.
+    """Catalog a file, and drop the entries of records that are not in it.
 
     `afresh` also enters the records that the catalog has in the right place. The caller holds the
     `write_lock` if anything could append to this file or rewrite it.
@@ -101,13 +101,13 @@ def _read_file(archive: "Archive", name: str) -> tuple[bytes, list[Span], list[r
     for span in spans:
         if span.records[0].type == "warcinfo":
             warc.refuse_newer(span.records[0], name)
-    return data, spans, between(spans, len(data))
+    return data, spans, gaps_between(spans, len(data))
 
 
 def _finish_scan(archive: "Archive", name: str, lost: Collection[str], has_waste: bool) -> None:
     archive.records.set_file_size(name, archive.files.size(name))
     _report_loss(name, len(lost))
-    archive.records.strike(lost)
+    archive.records.remove(lost)
     if has_waste:
         archive.records.mark_wasteful(name)
     archive.database.execute("INSERT OR IGNORE INTO scanned VALUES (?)", [name])

@@ -78,7 +78,7 @@ class Referrers:
     def earlier_under(
         self, prefix: str, visit: Visit, within: timedelta, limit: int
     ) -> list[Visit]:
-        """Likewise, to any page whose address starts so."""
+        """Like `earlier_of_page`, for all pages whose address starts with `prefix`."""
         # The plus keeps SQLite on the index of times, whose range does not grow with the archive.
         return self._earlier("+key BETWEEN ? AND ?", prefix_range(prefix), visit, within, limit)
 

@@ -86,8 +86,8 @@ class Renditions:
 
     def __init__(self, catalog: Database) -> None:
         self._catalog = catalog
-        self._is_keeper = isinstance(catalog, DerivedStore)
-        folder, on_loss = catalog.path.parent, self._read_again if self._is_keeper else None
+        self._is_writer = isinstance(catalog, DerivedStore)
+        folder, on_loss = catalog.path.parent, self._requeue if self._is_writer else None
         self._renditions = Partitions(
             folder / "renditions", _RENDITIONS, _RENDITIONS_A_FILE, on_loss
         )
@@ -109,7 +109,7 @@ class Renditions:
         return self._read(self._renditions, "title", version) or ""
 
     def put(self, version: str, rendition: Rendition) -> None:
-        """All but its `resources`, which `Versions` keeps."""
+        """Store a rendition, without its `resources`."""
         row = [version, rendition.title, pack(_Columns.of(rendition))]
         with self._catalog.transaction():
             self._catalog.execute(
@@ -173,7 +173,7 @@ class Renditions:
             store.close()
 
     def _number(self, version: str) -> int:
-        """0 for an unknown one."""
+        """A version's row number; 0 if it has none."""
         sql = "SELECT number FROM renditions WHERE version = ?"
         return self._catalog.value(sql, [version]) or 0
 
@@ -187,8 +187,8 @@ class Renditions:
 
     def _unpacked(self, version: str, kind: type[T]) -> T | None:
         if (packed := self._read(self._renditions, "packed", version)) is None:
-            if self._is_keeper and (number := self._number(version)):  # as after a power cut
-                self._read_again(range(number, number + 1))
+            if self._is_writer and (number := self._number(version)):  # as after a power cut
+                self._requeue(range(number, number + 1))
             return None
         try:
             return unpack(packed, kind)
@@ -204,7 +204,7 @@ class Renditions:
             sql = "INSERT OR IGNORE INTO unscrubbed VALUES (?, ?)"
             self._catalog.execute(sql, [name, number - number % store.size])
 
-    def _read_again(self, numbers: range) -> None:
+    def _requeue(self, numbers: range) -> None:
         visits = self._catalog.column(
             """SELECT visit FROM renditions JOIN versions USING (version)
                JOIN shown ON shown.number = versions.number

@@ -26,7 +26,7 @@ def names_empty_payload(reference: Reference) -> bool:
 def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
     """The capture with the payload or, if `revisit` has no head of its own, with that head."""
     needs_head = revisit.status in (0, 304)
-    for condition, parameters in _clues(revisit, revisit.revisit_of or Reference()):
+    for condition, parameters in _lookups(revisit, revisit.revisit_of or Reference()):
         sql = f"""SELECT * FROM captures
                   WHERE original IS NOT NULL AND kind = '' AND id != ? AND {condition}"""
         rows = database.rows(f"{sql} LIMIT 1", [revisit.id, *parameters])
@@ -40,8 +40,8 @@ def find_original(database: Database, revisit: Exchange) -> sqlite3.Row | None:
     return None
 
 
-def _clues(revisit: Exchange, reference: Reference) -> Iterator[tuple[str, list[str | int]]]:
-    """Surest first. Tools leave out, or get wrong, any of them."""
+def _lookups(revisit: Exchange, reference: Reference) -> Iterator[tuple[str, list[str | int]]]:
+    """SQL conditions that may find the original, surest first. Tools omit or garble any."""
     by_alias = "serial IN (SELECT capture FROM aliases WHERE alias = ?)"
     if reference.record_id:
         with suppress(ValueError):

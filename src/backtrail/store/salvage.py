@@ -19,7 +19,7 @@ def records_alone(home: Home) -> Iterator[Archive]:
 
 
 def without_forgotten(home: Home, ids: set[str]) -> set[str]:
-    """Less what an unfinished forget names, and what the settings or their copy know was erased."""
+    """`ids` without those that an unfinished forget, the settings or their copy call erased."""
     with suppress(FileNotFoundError):
         journal = json.loads(home.journal.read_bytes())
         ids = ids.difference(journal.get("erasure", journal)["captures"])

@@ -40,7 +40,7 @@ class Settings(Database):
         return super().is_damage(message) or bool(_MISSING_NAME.match(message))
 
     def scrub(self, erased: Collection[str] | None = None) -> None:
-        """The last good copy must not keep what was deleted either."""
+        """Also renews the last good copy, which must not keep what was deleted."""
         with self.lock:
             super().scrub()
             try:

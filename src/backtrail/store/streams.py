@@ -19,7 +19,7 @@ _MAX_LINE_BYTES = 2**17
 
 
 class StreamError(Exception):
-    """Some bytes are lost. The next read gives what follows them."""
+    """Some bytes are damaged. The next read gives what follows them."""
 
     def __init__(self, message: str, offset: int) -> None:
         super().__init__(message)

@@ -21,7 +21,7 @@ _REPLACED_EVENTS = ("snapshot", "layout", "screenshot", CACHED_EVENT)
 
 
 def unthinned(archive: Archive, before: datetime) -> list[Visit]:
-    """Web pages only, since a PDF or a text is its own readable copy. Oldest first."""
+    """The HTML visits before a time that are not thinned yet, oldest first."""
     rows = archive.database.rows(
         f"""{SELECT_VISITS} WHERE visited < ? AND status != {THIN_STATUS} AND source != 'history'
             AND media_type {IN_LIST} ORDER BY visited, id""",
@@ -54,7 +54,7 @@ def plan_thinning(archive: Archive, exclusions: Exclusions, visit_ids: Collectio
 
 
 def store_replacements(archive: Archive, records: list[bytes], erased: Collection[str]) -> None:
-    """Revisits of the old payloads get copies of their own first. It can be repeated."""
+    """Store records under existing ids. Revisits of those first get the old payloads."""
     exchanges = [each for data in records for span in read_spans(data) if (each := span.exchange())]
     ids = {each.id for each in exchanges}
     going = ids.union(erased)

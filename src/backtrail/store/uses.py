@@ -69,7 +69,7 @@ class Uses:
         return {row[0]: row[1] for row in rows}
 
     def catch_up_on(self, visit: Visit) -> None:
-        """Infer what is still to be inferred of one visit, for `how` and `captures` to tell."""
+        """Finish inferring one visit's uses. Call it before `how` or `captures`."""
         self._linker.catch_up(visit.time)
 
     def how(self, visit_id: str, capture_id: str) -> int:

@@ -32,7 +32,7 @@ class Versions:
                 self.prune([earlier])
 
     def unrecord(self, visit_ids: Collection[str]) -> None:
-        """Make these visits unread. `prune` then drops what only they showed."""
+        """Detach these visits from their versions. `prune` then drops what only they showed."""
         self._database.execute(f"DELETE FROM shown WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def version_of(self, visit_id: str) -> str | None:
@@ -61,7 +61,7 @@ class Versions:
         return {visit: self.renditions.title(version) for visit, version in rows}
 
     def untitled_visits(self) -> list[str]:
-        """Among them are all those whose text is not kept."""
+        """The visits without a title, which include all that a rule keeps out of the index."""
         sql = "SELECT visit FROM versions CROSS JOIN shown USING (number) WHERE NOT has_title"
         return self._database.column(sql)
 

@@ -55,7 +55,7 @@ class Span:
         return None if self.records[0].type == "warcinfo" else decode(*self.records)
 
 
-def between(spans: Iterable[Span], size: int) -> list[range]:
+def gaps_between(spans: Iterable[Span], size: int) -> list[range]:
     """The bytes of a file that are in none of its spans."""
     edges = [0, *(edge for span in spans for edge in (span.offset, span.end)), size]
     return list(filter(None, map(range, edges[::2], edges[1::2])))

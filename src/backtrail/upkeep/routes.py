@@ -47,8 +47,8 @@ def set_expiry(
         expiry = Expiry(age, parse_size(quota) if quota.strip() else None)
     if preview:
         erase_previewed(frame, preview)
-    elif (doomed := forgetting.preview_expiry(expiry)).records:
-        return ask_to_erase(frame, "forget/by_expiry.html", doomed, days=days, quota=quota)
+    elif (planned := forgetting.preview_expiry(expiry)).records:
+        return ask_to_erase(frame, "forget/by_expiry.html", planned, days=days, quota=quota)
     forgetting.set_expiry(expiry)
     return frame.redirect(
         "/storage", "Nothing expires." if expiry == Expiry() else "Saved the limits."
