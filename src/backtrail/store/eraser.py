@@ -275,7 +275,9 @@ class Eraser:
         sql = f"SELECT * FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}"
         rows = self._archive.database.rows(sql, [listed([*erasure.captures, *erasure.referring])])
         texts = {text for row in rows for text in row if isinstance(text, str)}
-        return texts.difference(erasure.captures, erasure.referring)
+        # A WARC file's name says nothing, and is in no row once that file has been rewritten.
+        names = (row["file"] for row in rows)
+        return texts.difference(erasure.captures, erasure.referring, names)
 
     def _rewrite_dependents(self, erasure: Erasure) -> None:
         """Append new copies of the kept records that repeat or refer to an erased one."""
