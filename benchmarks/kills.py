@@ -22,6 +22,7 @@ import httpx
 
 from backtrail.bookmarks.interface import BookmarksInterface
 from backtrail.capture.importers.service import Importer
+from backtrail.page.urls import page_key
 from backtrail.search.service import Searcher
 from backtrail.store.home import Home
 from backtrail.sync.interface import BucketAccess
@@ -145,7 +146,7 @@ class Trial:
         process = subprocess.Popen(command(self.home, *serving), stderr=subprocess.PIPE, **_MUTE)
         with process.stderr:
             assert b"Cataloguing" in process.stderr.readline()
-            time.sleep(self.chance.uniform(0, 0.1))
+            time.sleep(self.chance.uniform(0, 0.04))
             kill_family(process)
         self.tally["kills during cataloguing"] += mark.exists()
         self.verify()
@@ -158,10 +159,11 @@ class Trial:
             has_begun = (old.path / "settings.sqlite-wal").exists
             within = self.chance.choice([0.05, 0.5])  # the settings, or the derived data too
             self._kill("migration", [*old.command, "status"], has_begun, within, old.env)
-            found = {each["url"] for each in old.json("search", "--limit", 100)["results"]}
-            self.tally["pages lost"] += len({url for url, *_ in released.PAGES} - found)
-            self.tally["pages verified"] += len(released.PAGES)
             with opened(Home(old.path)) as backtrail:
+                for url, *_ in released.PAGES:
+                    visits = backtrail.archive.visit_lists.of_page(page_key(url))
+                    self.tally["pages lost"] += not visits
+                    self.tally["pages verified"] += 1
                 self.tally["faults found by check"] += len(backtrail.get(Upkeep).check().faults)
                 names = {each.name for each in backtrail.get(BookmarksInterface).all()}
             self.tally["bookmarks lost"] += len(released.BOOKMARKS.keys() - names)
