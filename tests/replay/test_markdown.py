@@ -9,7 +9,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from backtrail.app.assistant import _as_text
 from backtrail.replay.article import divide
-from backtrail.replay.markdown import _converted, escaped, part_of
+from backtrail.replay.markdown import _converted, part_of
+from backtrail.replay.markdown_text import escaped
 
 PARSER = MarkdownIt("commonmark").enable("table")
 PARSER.validateLink = lambda _: True

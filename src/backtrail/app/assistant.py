@@ -11,7 +11,8 @@ from backtrail.app.session import session
 from backtrail.bookmarks.interface import BookmarksInterface
 from backtrail.page.urls import typed_url
 from backtrail.replay.interface import LibraryInterface
-from backtrail.replay.markdown import escaped, part_of
+from backtrail.replay.markdown import part_of
+from backtrail.replay.markdown_text import escaped
 from backtrail.search.interface import AnswerResult, SearchInterface
 from backtrail.stars.interface import StarredVisit, StarsInterface
 from backtrail.store.exchange import Source

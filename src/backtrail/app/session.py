@@ -15,7 +15,6 @@ from backtrail.errors import BacktrailError, DerivedDamageError
 from backtrail.search.interface import SearchInterface
 from backtrail.store.derived import discard_derived, marked_in
 from backtrail.store.home import Home
-from backtrail.store.settings import open_settings
 from backtrail.ui.feature import Session
 from backtrail.upkeep.interface import Status, UpkeepInterface
 
@@ -128,6 +127,8 @@ def _locked(
             return
         home.rpc_address.unlink(missing_ok=True)
         if afresh:
+            from backtrail.store.settings import open_settings  # slow to import
+
             open_settings(home.settings).close()  # a newer format is refused before anything goes
             discard_derived(home.path)
         core = stack.enter_context(closing(_open(home, is_service)))

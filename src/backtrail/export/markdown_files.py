@@ -15,7 +15,7 @@ import msgspec
 from backtrail.errors import DamageError, NewerFormatError
 from backtrail.export.interface import FolderReport
 from backtrail.ingest.annotations import Annotation
-from backtrail.replay.markdown import escaped
+from backtrail.replay.markdown_text import escaped
 from backtrail.store.atomic import write_atomically
 from backtrail.store.entries import Visit
 from backtrail.ui.times import iso

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from backtrail.errors import BacktrailError
 
+WIDTH, HEIGHT = 1280, 800  # of the window that pages are rendered in
 # For each: its commands, its application on macOS, its program on Windows, and its Flatpak.
 # Google's own comes last, since it refuses to load an extension from the command line.
 _BROWSERS = (

@@ -15,7 +15,6 @@ from backtrail.replay.chromium import QUIET_FLAGS, NoChromiumError, can_sandbox
 from backtrail.store.bodies import decoded_body
 from backtrail.store.exchange import Exchange, Headers
 
-WIDTH, HEIGHT = 1280, 800
 # The Sec-Fetch-Dest of each of the protocol's resource types.
 DESTINATIONS = {
     "Document": "iframe",

@@ -13,17 +13,13 @@ from backtrail.page.model import Rendition, Role
 from backtrail.page.tags import CELLS
 from backtrail.page.urls import resolve
 from backtrail.replay.flattening import replace_with_content
+from backtrail.replay.markdown_text import CONTROLS, escaped
 from backtrail.replay.readable import REST_HEADING, readable
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 
-# What would make a page's text a tag, a link, code, a comment or a formula. Obsidian has the most.
-# A piece of text may end where the next begins, so its last character counts as followed by any.
-_SYNTAX = re.compile(
-    r"[\\`\[\]]|(?<=\])\(|^\(|!(?=\s*$)|&(?=#?\w+;|#?\w*$)|(?<=~)~|(?<=%)%|(?<==)=|(?<![^\s])#(?=\w)"
-)
 _LIST_NUMBER = re.compile(r"^\s*\d+(?=[.)](?:\s|$))")
 _COMMENT = re.compile(r"<!--\s*-->")  # React's, which cut a text into pieces
 _OUTER_TABLE_PARTS = ", ".join(
@@ -31,18 +27,11 @@ _OUTER_TABLE_PARTS = ", ".join(
 )
 _SAFE_IN_LINK = "/:?#@!$&*+,;=%"
 _CODE = re.compile(r"\\.|(?P<fence>`++).*?(?P=fence)", re.DOTALL)
-_TAG_START = re.compile(r"<(?![\s\d=])")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Within anything else, a code block would not start a line, and so be none.
 _BLOCKS = frozenset(
     {"[document]", "html", "body", "main", "article", "section", "div", "figure", "details", "dl"}
     | {"dd", "ul", "ol", "li", "blockquote", "form", "header", "footer", "aside", "center", "span"}
 )
-
-
-def escaped(text: str) -> str:
-    """Text that stays text in Markdown, in HTML and in a terminal."""
-    return _TAG_START.sub("&lt;", _SYNTAX.sub(r"\\\g<0>", _CONTROLS.sub("", text)))
 
 
 class _Converter(MarkdownConverter):
@@ -60,7 +49,7 @@ class _Converter(MarkdownConverter):
         return f"{' ' * text[0].isspace()}[{label}]({href}){' ' * text[-1].isspace()}"
 
     def convert_code(self, code: Any, _: str, parent_tags: set[str]) -> str:
-        text = _CONTROLS.sub("", code.get_text())
+        text = CONTROLS.sub("", code.get_text())
         if "_noformat" in parent_tags or not (words := " ".join(text.split())):
             return text
         is_safe = not re.search(r"[`|]" if "table" in parent_tags else "`", words)
@@ -72,7 +61,7 @@ class _Converter(MarkdownConverter):
     def convert_pre(self, code: Any, text: str, parent_tags: set[str]) -> str:
         if not all(tag in _BLOCKS or "-" in tag for tag in parent_tags):
             return self.convert_code(code, text, parent_tags)
-        text = _CONTROLS.sub("", text).strip("\n")
+        text = CONTROLS.sub("", text).strip("\n")
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
         return f"\n\n{fence}\n{text}\n{fence}\n\n" if text.strip() else ""
 

@@ -16,12 +16,10 @@ from backtrail.errors import BacktrailError, LimitError, NotArchivedError
 from backtrail.page.layout import Layout, read_layout
 from backtrail.page.urls import origin_of, resource_key
 from backtrail.replay.assets import source
-from backtrail.replay.chromium import find_chromium
+from backtrail.replay.chromium import HEIGHT, WIDTH, find_chromium
 from backtrail.replay.destinations import is_route
 from backtrail.replay.devtools import (
     DESTINATIONS,
-    HEIGHT,
-    WIDTH,
     document_fulfilment,
     fulfilment,
     launch_offline,

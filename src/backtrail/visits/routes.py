@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from backtrail.errors import BacktrailError
 from backtrail.page.hosts import bracketed
 from backtrail.page.urls import host_of, site_of
-from backtrail.replay.devtools import WIDTH
+from backtrail.replay.chromium import WIDTH
 from backtrail.replay.library import Library
 from backtrail.replay.renderer import MAX_PICTURE_HEIGHT
 from backtrail.search.indexing.rendering import Rendering

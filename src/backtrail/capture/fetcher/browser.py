@@ -19,11 +19,9 @@ from backtrail.errors import BacktrailError
 from backtrail.page.dom import parse_dom
 from backtrail.page.layout import read_layout
 from backtrail.page.urls import origin_of, resolve
-from backtrail.replay.chromium import find_chromium
+from backtrail.replay.chromium import HEIGHT, WIDTH, find_chromium
 from backtrail.replay.devtools import (
     DESTINATIONS,
-    HEIGHT,
-    WIDTH,
     document_fulfilment,
     evaluate,
     fulfilment,
