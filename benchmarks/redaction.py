@@ -216,7 +216,7 @@ def shown_text(exchange):
 def measure_pages(data, name):
     seconds, changed, reworded, unstable = [], 0, [], 0
     for page in exchanges(data / f"{name}.warc.gz"):
-        page = page.with_id("0" * 32)  # as the intake takes its digest anyway
+        page = page.with_head(id="0" * 32, body_digest=page.body_digest)  # the intake takes both
         start = time.process_time()
         cleaned = redact(page)
         seconds.append(time.process_time() - start)

@@ -39,7 +39,8 @@ def shown_document(archive: Archive, visit: Visit) -> Document:
     text gives a paragraph for each block, and a line of history an empty page.
     """
     if visit.source is Source.HISTORY or visit.media_type not in HTML_TYPES:
-        rendition = archive.versions.rendition_of(visit.id)
+        has_text = visit.source is not Source.HISTORY
+        rendition = archive.versions.rendition_of(visit.id) if has_text else None
         paragraphs = (f"<p>{escape(b.text)}</p>" for b in (rendition.blocks if rendition else ()))
         page = ParsedPage(visit.url, "".join(paragraphs))
         return Document(visit.id, page, page)

@@ -1,16 +1,23 @@
 """The one way into the archive: rules, redaction, then the WARC file."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import TypeVar
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Pipeline
-from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, PAUSED, Policy
+from backtrail.ingest.preparation import Prepared, prepare_all
+from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, PAUSED, Policy, Verdict
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.ingest.url_secrets import redact_url
+from backtrail.ingest.worker import ClosedError, Worker, WorkerLostError
 from backtrail.page.urls import host_of, resolve
+from backtrail.store import warc
 from backtrail.store.archive import Archive, identified
 from backtrail.store.disk import Disk
 from backtrail.store.entries import Capture
@@ -26,6 +33,9 @@ FORGOTTEN = "forgotten earlier"
 EXPIRED = "past the expiry limit"
 QUOTES_ABSENT_VISIT = "quotes a visit that is not here"
 _DISK_FULL = "The disk is full."
+_IMPORTS = (Source.IMPORTED, Source.HISTORY)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +43,21 @@ class Admission:
     capture: Capture | None = None
     dropped: str = ""  # the reason
     was_known: bool = False
-    added: Sequence[str] = ()  # the ids of the records written, with any made whole from ranges
+    added: range = range(0)  # the serials of the records written, with any made whole from ranges
+
+
+@dataclass(slots=True)
+class Batch:
+    """Imported exchanges that are judged one by one, and then stored with one commit."""
+
+    records: dict[str, tuple[Exchange, bytes]] = field(default_factory=dict)  # by id
+    added: range = range(0)  # their serials, once they are stored
+
+    @staticmethod
+    def accepts(exchange: Exchange) -> bool:
+        """Not Backtrail's own records, which name each other, nor ranges, which are joined."""
+        is_foreign = not (exchange.id or exchange.visits_named)
+        return is_foreign and exchange.source in _IMPORTS and exchange.status != 206
 
 
 class Intake:
@@ -60,12 +84,16 @@ class Intake:
         """Why nothing can be recorded just now; empty if all is well."""
         return _DISK_FULL if self._disk.space().level == "full" else self._failure
 
-    def admit(self, exchange: Exchange, *, is_synced: bool = False) -> Admission:
+    def admit(
+        self, exchange: Exchange, prepared: Prepared | None = None, *, is_synced: bool = False
+    ) -> Admission:
         """Store an exchange if it may be stored. A visit's records can come in any order."""
-        if exchange.source in (Source.IMPORTED, Source.HISTORY):
+        if exchange.source in _IMPORTS:
             self._pipeline.browsing.wait()
-        exchange = self._without_unrecorded_referrer(self._with_page_url(exchange))
-        admission = self._admit(exchange, is_synced=is_synced)
+        given, exchange = exchange, self._without_unrecorded_referrer(self._with_page_url(exchange))
+        admission = self._admit(
+            exchange, prepared if exchange is given else None, is_synced=is_synced
+        )
         if visit_id := _visit_begun_by(exchange):
             if not admission.dropped:
                 if refused_before := self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
@@ -79,6 +107,32 @@ class Intake:
             url = redact_url(exchange.url)
             self._erase(overtakers(self._archive.database, url, exchange.time), url)
         return admission
+
+    @contextmanager
+    def batch(self) -> Iterator[Batch]:
+        """Other writes wait meanwhile. What was admitted to it is stored at its end."""
+        self._pipeline.browsing.wait()
+        with self._archive.write_lock:
+            yield (batch := Batch())
+            if records := batch.records.values():
+                _, batch.added = self._write(partial(self._archive.add_all, records))
+        # A history is indexed once all of it is in, when a page's visits can be taken together.
+        if any(exchange.source is not Source.HISTORY for exchange, _ in records):
+            self._pipeline.wake()
+
+    def admit_to(
+        self, batch: Batch, exchange: Exchange, prepared: Prepared | None = None
+    ) -> Admission:
+        """Like `admit`, for an exchange that the batch `accepts`."""
+        assert batch.accepts(exchange)
+        return self._admit(exchange, prepared, batch=batch)
+
+    def prepare(self, worker: Worker, exchanges: Sequence[Exchange]) -> Sequence[Prepared | None]:
+        """Have a worker do most of the work of admitting these. It stores and changes nothing."""
+        try:
+            return worker.call(prepare_all, exchanges, self._secrets.copy_for(exchanges))
+        except (WorkerLostError, ClosedError, OSError):
+            return [None] * len(exchanges)
 
     def admit_cached(
         self, visit_id: str, page_url: str, urls: Iterable[str], time: datetime
@@ -136,29 +190,54 @@ class Intake:
             return exchange
         return replace(exchange, request_headers=headers.without("referer", "origin", "ping-from"))
 
-    def _admit(self, exchange: Exchange, *, is_synced: bool = False) -> Admission:
+    def _admit(
+        self,
+        exchange: Exchange,
+        prepared: Prepared | None = None,
+        *,
+        is_synced: bool = False,
+        batch: "Batch | None" = None,
+    ) -> Admission:
         self._secrets.learn(exchange)  # also from a sign-in page, which is skipped
-        verdict = self._policy.judge(exchange, self._is_forgotten_tab)
+        find_sign = prepared.sign_in_content if prepared else sign_in_content
+        verdict = self._policy.judge(exchange, self._is_forgotten_tab, find_sign)
         if verdict.action is Action.SKIP:
             return Admission(dropped=verdict.reason)
-        exchange = identified(verdict.cleaned(exchange, self._secrets))
-        if self._archive.records.has(exchange.id):
+        exchange, record = self._redacted(exchange, verdict, prepared)
+        if self._archive.records.has(exchange.id) or (batch and exchange.id in batch.records):
             return Admission(was_known=True)
-        if self._disk.space().level == "full":
-            raise BacktrailError(_DISK_FULL)
-        try:
-            # Under the lock, so that a forget cannot pass between the look and the write.
-            with self._archive.write_lock:
-                if reason := self._exclusion_of(exchange, is_synced):
-                    return Admission(dropped=reason)
-                newest = self._archive.records.newest()
-                capture = self._archive.add(exchange)
-                added = self._archive.records.entered_after(newest)
-        except OSError as error:
-            raise BacktrailError(f"The archive cannot be written: {error.strerror}.") from error
+        # Under the lock, so that a forget cannot pass between the look and the write.
+        with self._archive.write_lock:
+            if reason := self._exclusion_of(exchange, is_synced):
+                return Admission(dropped=reason)
+            if batch:
+                batch.records[exchange.id] = exchange, record or warc.encode(exchange)
+                return Admission()
+            capture, added = self._write(partial(self._archive.add, exchange, record))
         if capture and (capture.is_visit or capture.kind or capture.status == 206):
             self._pipeline.wake()
         return Admission(capture, was_known=not added, added=added)
+
+    def _redacted(
+        self, exchange: Exchange, verdict: Verdict, prepared: Prepared | None
+    ) -> tuple[Exchange, bytes]:
+        """With its id, and with its record if a worker has made that."""
+        if prepared and not verdict.hides_referrer:
+            secrets = self._secrets.around(exchange)
+            if redacted := prepared.redaction_of(exchange, secrets):
+                self._secrets.add(exchange, prepared.found)
+                return redacted, prepared.record
+        return identified(verdict.cleaned(exchange, self._secrets)), b""
+
+    def _write(self, write: Callable[[], T]) -> tuple[T, range]:
+        """Call it with the write lock. Also returns the serials of what was written."""
+        if self._disk.space().level == "full":
+            raise BacktrailError(_DISK_FULL)
+        newest = self._archive.records.newest()
+        try:
+            return write(), range(newest + 1, self._archive.records.newest() + 1)
+        except OSError as error:
+            raise BacktrailError(f"The archive cannot be written: {error.strerror}.") from error
 
     def record(self, exchange: Exchange) -> Admission:
         """Admit live traffic. Browsing goes on whatever fails here."""

@@ -17,6 +17,7 @@ _IDLE_SECONDS = 15
 _RETRY_SECONDS = 5
 _IDLE_AFTER_SECONDS, _LONGEST_DEFERRAL_SECONDS = 20, 3600
 _BACKLOG_PER_LANE = 16
+_POLL_SECONDS, _POLL_SECONDS_A_TASK = 0.2, 1e-5  # counting a long queue takes a while
 _GATHER_SECONDS, _LONGEST_GATHER_SECONDS = 0.02, 0.8
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,10 @@ class Pipeline:
                     self._lanes.append((thread, worker))
                     thread.start()
 
+    def workers_of(self, name: str) -> list[Worker]:
+        """Those of a stage that has been started. Other work may take turns with it in them."""
+        return [worker for thread, worker in self._lanes if thread.name == name]
+
     def wake(self) -> None:
         with self._changed:
             self._generation += 1
@@ -133,7 +138,7 @@ class Pipeline:
             total = max(total, left)
             on_progress(Progress(stage.activity, total - left, total))
             with self._changed:
-                self._changed.wait(0.2)
+                self._changed.wait(_POLL_SECONDS + left * _POLL_SECONDS_A_TASK)
         if total:
             on_progress(Progress(stage.activity, total, total))
 

@@ -2,9 +2,12 @@
 
 import gzip
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
-from backtrail.ingest.secrets.bodies import may_hold_secrets, redact_body
+from ahocorasick_rs import BytesAhoCorasick
+
+from backtrail.ingest.secrets.bodies import UTF16, may_hold_secrets, redact_body
 from backtrail.ingest.secrets.known import KnownSecrets, Secret, Trust, spellings
 from backtrail.ingest.secrets.script_flags import FLAGS_HEADER, script_flags
 from backtrail.ingest.secrets.signing_in import is_signed_in
@@ -45,23 +48,27 @@ def redact(exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
     if known is None:
         known = KnownSecrets()
         known.learn(exchange)
+    cleaned, found = redact_with(exchange, known.around(exchange))
+    known.add(exchange, found)
+    return cleaned
+
+
+def redact_with(exchange: Exchange, secrets: list[Secret]) -> tuple[Exchange, list[Secret]]:
+    """`exchange` without its own secrets and these, and the secrets that its body showed."""
     cleaned = _without_issued_tokens(exchange)
     if exchange.source in (Source.IMPORTED, Source.HISTORY) and not exchange.id:
         # So that no later rule, and nothing in `known`, makes a second import a new record.
         url = redact_url_for_id(exchange.url)
         cleaned = identified(cleaned if url == exchange.url else replace(cleaned, url=url))
-    secrets = known.around(exchange)
     body = decoded_start(cleaned, MAX_DECODED_BYTES) if may_hold_secrets(cleaned) else b""
-    if body:
-        cleaned, found = _without_body_secrets(cleaned, body, secrets)
-        known.add(exchange, found)
+    cleaned, found = _without_body_secrets(cleaned, body, secrets) if body else (cleaned, [])
     certain = [secret for secret in secrets if secret.trust is Trust.CERTAIN]
     # A page's address must lead back to it. A part's must match what the redacted page asks for.
     is_page = exchange.event or is_navigation(exchange)
     named = [] if is_page else [secret for secret in secrets if secret.trust is Trust.NAMED]
     original, request = cleaned.revisit_of, _redact_headers(cleaned.request_headers, certain)
     flags = script_flags(exchange, cleaned)
-    return cleaned.with_head(
+    cleaned = cleaned.with_head(
         url=_without(redact_url(cleaned.url), certain + named),
         request_headers=request.replacing(FLAGS_HEADER, flags) if flags else request,
         response_headers=_redact_headers(cleaned.response_headers, certain + named),
@@ -69,6 +76,18 @@ def redact(exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
         request_start=b"",
         is_signed_in=is_signed_in(exchange, body),
     )
+    return cleaned, found
+
+
+def may_repeat(exchange: Exchange, redacted: Exchange, secrets: Iterable[Secret]) -> bool:
+    """False if knowing these secrets, or not knowing them, cannot change how it is redacted."""
+    body = decoded_start(exchange, MAX_DECODED_BYTES) if may_hold_secrets(exchange) else b""
+    if body[:2] in UTF16:
+        return True
+    # Redacting an address can change how the rest of it is escaped.
+    heads = "\n".join([*_head_of(exchange), *_head_of(redacted)]).encode(errors="replace")
+    finder = BytesAhoCorasick([each for secret in secrets for each in spellings(secret.value)])
+    return any(map(finder.find_matches_as_indexes, (heads, body)))
 
 
 def redact_snapshot(html: str) -> str:
@@ -79,6 +98,12 @@ def redact_snapshot(html: str) -> str:
         return start + (redact_url(address) if "/" in address or "=" in address else address)
 
     return _MARKUP.sub(lambda markup: _ADDRESS_IN_SNAPSHOT.sub(redacted, markup[0]), html)
+
+
+def _head_of(exchange: Exchange) -> list[str]:
+    headers = (*exchange.request_headers, *exchange.response_headers)
+    original = exchange.revisit_of.url if exchange.revisit_of else ""
+    return [exchange.url, original, *(value for _, value in headers)]
 
 
 def _without_issued_tokens(exchange: Exchange) -> Exchange:

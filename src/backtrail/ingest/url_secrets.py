@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 REDACTED = "REDACTED"
@@ -60,6 +61,7 @@ _BLANK_JWT = "eyJhbGciOiJub25lIn0.eyJleHAiOjk5OTk5OTk5OTl9."
 _PADDED_STAND_IN = re.compile(rf"(?:{re.escape(_BLANK_JWT)})?({REDACTED}-[0-9a-f]{{8}})_*")
 
 
+@lru_cache(maxsize=64)  # several steps ask about each address
 def redact_url(url: str) -> str:
     """`url`, which may be relative, without its secrets. Redacting twice changes nothing more."""
     return _Redaction().of(without_padding(url))

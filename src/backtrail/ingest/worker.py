@@ -32,13 +32,14 @@ class ClosedError(Exception):
 
 
 class Worker:
-    """Starts on its first call, and ends with its parent."""
+    """Starts on its first call, and ends with its parent. Threads that share it take turns."""
 
     def __init__(self, niceness: int, time_limit: float) -> None:
         self.time_limit = time_limit
         self._niceness = niceness
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
+        self._calling = threading.Lock()
         self._is_closed = False
 
     def __enter__(self) -> Self:
@@ -52,14 +53,21 @@ class Worker:
         return self._process is not None
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        with self._calling:
+            result = self._result_of((function, args, kwargs))
+        if isinstance(result, BacktrailError):
+            raise result
+        return cast(T, result)
+
+    def _result_of(self, call: object) -> object:
         process = self._process or self._start()
         assert process.stdin and process.stdout
         deadline = threading.Timer(self.time_limit, self.stop)
         deadline.daemon = True
         deadline.start()
         try:
-            _send(process.stdin, (function, args, kwargs))
-            result = pickle.load(process.stdout)
+            _send(process.stdin, call)
+            return pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             was_stopped = self._process is not process
             self.stop()
@@ -71,9 +79,6 @@ class Worker:
             ) from None
         finally:
             deadline.cancel()
-        if isinstance(result, BacktrailError):
-            raise result
-        return cast(T, result)
 
     def call_with_retry(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call, and once more if the worker is lost: the first time may not be the page's fault."""

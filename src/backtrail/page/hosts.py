@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 
 # The launcher's waiting page. Like the app's, it is never recorded.
 START_HOST = "start.backtrail.localhost"
@@ -14,6 +15,7 @@ def is_backtrails(host: str) -> bool:
     return host == START_HOST or bool(_REPLAY_HOST.fullmatch(host))
 
 
+@lru_cache(maxsize=1024)
 def is_loopback(host: str) -> bool:
     host = host.lower().removesuffix(".")
     try:

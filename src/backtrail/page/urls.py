@@ -13,6 +13,7 @@ from backtrail.errors import UsageError
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
+_RECENT = 64  # addresses: each step of storing a record asks about the same few
 # Most addresses are already as a browser writes them, and this is far quicker than parsing.
 _is_written_plainly = re.compile(
     r"https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++"
@@ -62,6 +63,7 @@ def likely_meant(url: str) -> list[str]:
     return list(dict.fromkeys([url, *filter(resolve, spellings)]))
 
 
+@lru_cache(maxsize=_RECENT)
 def resource_key(url: str) -> str:
     """One spelling for all the ways to write a request's address."""
     scheme, _, rest = (resolve(url) or url).partition("#")[0].partition("://")
@@ -70,6 +72,7 @@ def resource_key(url: str) -> str:
     return f"{scheme}://{authority.rpartition('@')[2]}{slash}{target}"
 
 
+@lru_cache(maxsize=_RECENT)
 def page_key(url: str, tracking: re.Pattern[str] | None = None) -> str:
     """What names a page: no scheme, no tracking parameters, and a fragment only if it routes."""
     path, _, query = resource_key(url).partition("://")[2].partition("?")
@@ -81,6 +84,7 @@ def page_key(url: str, tracking: re.Pattern[str] | None = None) -> str:
     return path + ("?" + "&".join(kept) if kept else "") + route
 
 
+@lru_cache(maxsize=_RECENT)
 def host_of(url: str) -> str:
     """The lower-case ASCII host, without port or brackets; empty if `url` is no web address."""
     return (urlsplit(resolve(url) or "").hostname or "").removesuffix(".")

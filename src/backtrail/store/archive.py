@@ -1,9 +1,9 @@
 """Stores exchanges in the WARC files, and reads them back through the catalog."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, DamageError, NotArchivedError
@@ -78,18 +78,34 @@ class Archive:
         """One transaction around several changes to the catalog."""
         return self.database.transaction()
 
-    def add(self, exchange: Exchange) -> Capture | None:
-        """Store an exchange. None if it was here already, or is a revisit with no original yet."""
+    def add(self, exchange: Exchange, record: bytes = b"") -> Capture | None:
+        """Store an exchange. None if it was here already, or is a revisit with no original yet.
+
+        `record` is its `warc.encode`, if that is at hand.
+        """
         exchange = identified(exchange)
         with self.write_lock:
             if self.records.has(exchange.id):
                 return None
-            self.store(exchange)
+            self.store(exchange, record=record)
             if ranges.part_of(exchange):
                 parts = ranges.parts_completed_by(self.database, exchange.id)
                 if parts:
                     self.add(ranges.assemble(map(self.read, parts)))
             return self.catalog.capture(exchange.id)
+
+    def add_all(self, records: Iterable[tuple[Exchange, bytes]]) -> None:
+        """Store new exchanges with one commit, all or none. Ranges are not joined."""
+        written: dict[str, Location] = {}
+        with self.write_lock:
+            try:
+                with self.transaction():
+                    for exchange, record in records:
+                        stored, written[exchange.id] = self._append(exchange, (), record)
+                        self.records.enter(stored, written[exchange.id])
+            except BaseException:
+                self._take_back(written)
+                raise
 
     def read(self, capture_id: str) -> Exchange:
         """The exchange with its payload. A 304 comes back as the response that it confirmed."""
@@ -127,16 +143,16 @@ class Archive:
         parts = self.files.damaged_parts(location.file) if location.is_plausible else ()
         return any(part.start <= location.offset < location.end <= part.stop for part in parts)
 
-    def store(self, exchange: Exchange, avoiding: Collection[str] = ()) -> None:
+    def store(
+        self, exchange: Exchange, avoiding: Collection[str] = (), record: bytes = b""
+    ) -> None:
         """Write an exchange, as a revisit if a capture outside `avoiding` holds its payload."""
         with self.write_lock:
-            stored = self._as_stored(exchange, avoiding)
-            location = self.files.append(warc.encode(stored))
+            stored, location = self._append(exchange, avoiding, record)
             try:
                 self.records.enter(stored, location)
             except BaseException:
-                if self.records.location(stored.id) != location:
-                    self.files.truncate(location.file, location.offset)
+                self._take_back({stored.id: location})
                 raise
 
     def resolve_revisits(self) -> None:
@@ -172,6 +188,19 @@ class Archive:
         mark = Home(self.folder).new_catalog_mark
         mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         mark.touch()
+
+    def _append(
+        self, exchange: Exchange, avoiding: Collection[str], record: bytes
+    ) -> tuple[Exchange, Location]:
+        stored = self._as_stored(exchange, avoiding)
+        is_encoded = record and stored is exchange
+        return stored, self.files.append(record if is_encoded else warc.encode(stored))
+
+    def _take_back(self, written: dict[str, Location]) -> None:
+        """Cut the records that the catalog did not take off their files."""
+        for capture_id, location in reversed(written.items()):
+            if self.records.location(capture_id) != location:
+                self.files.truncate(location.file, location.offset)
 
     def _resolve(self, capture_id: str, location: Location) -> None:
         stored = self.files.read_record(location, capture_id)
@@ -214,13 +243,17 @@ def identified(exchange: Exchange) -> Exchange:
         # A revisit in another file may name this payload by a digest that its own record lacks.
         aliases += tuple(labelled_digest(exchange.body, name) for name in ("sha1", "md5"))
     headers = exchange.response_headers.without("transfer-encoding")
-    tidy = replace(
-        exchange, url=url, revisit_of=reference, aliases=aliases, response_headers=headers
+    tidy = exchange.with_head(
+        url=url, revisit_of=reference, aliases=aliases, response_headers=headers
     )
-    payload = reference.digest if reference else tidy.body_digest
+    payload, event = reference.digest if reference else tidy.body_digest, tidy.event
     identity = (url, to_micros(tidy.time), tidy.method, tidy.request_digest)
-    content = (tidy.status, payload, *(astuple(tidy.event) if tidy.event else ()))
+    content = (
+        tidy.status,
+        payload,
+        *((event.kind, event.about, event.also_about) if event else ()),
+    )
     visit = (tidy.visit,) if tidy.visit else ()  # two tabs can ask for the same at once
-    named = tidy.with_id(tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))
+    named = tidy.with_head(id=tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))
     # Last, so that an event keeps the id that it had before bodies had versions.
     return event_bodies.versioned(named)

@@ -142,11 +142,8 @@ class Catalog:
     def count_pages(self) -> int:
         return int(self._database.value("SELECT count(DISTINCT page) FROM visits"))
 
-    def count_visits(self, among: Collection[str] | None = None) -> int:
-        if among is None:
-            return int(self._database.value("SELECT count(*) FROM visits"))
-        sql = f"SELECT count(*) FROM visits WHERE id {IN_LIST}"
-        return int(self._database.value(sql, [listed(among)]))
+    def count_visits(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM visits"))
 
     def count_unresolved(self) -> int:
         """Revisit records whose original is not in the archive."""

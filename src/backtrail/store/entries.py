@@ -35,3 +35,7 @@ class Visit:
     time: datetime
     source: Source
     media_type: str = "text/html"
+
+    def __reduce__(self) -> tuple[type["Visit"], tuple[object, ...]]:
+        """Several times as quick to pickle as a dataclass's own way."""
+        return Visit, (self.id, self.url, self.page, self.time, self.source, self.media_type)

@@ -106,17 +106,10 @@ class Exchange:
     def body_digest(self) -> str:
         return labelled_digest(self.body)
 
-    def with_id(self, capture_id: str) -> "Exchange":
-        """A copy that need not digest the body again."""
-        named = replace(self, id=capture_id)
-        vars(named)["body_digest"] = self.body_digest
-        return named
-
     def with_head(self, **changes: Any) -> "Exchange":
         """A copy with the same body, and its digest if that has been taken."""
-        changed = replace(self, **changes)
-        if "body_digest" in vars(self):
-            vars(changed)["body_digest"] = self.body_digest
+        changed = object.__new__(Exchange)  # `replace` takes ten times as long
+        vars(changed).update(vars(self), **changes)
         return changed
 
     @property

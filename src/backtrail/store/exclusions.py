@@ -124,9 +124,7 @@ class Exclusions:
 
     def is_expired(self, url: str, when: datetime, visit_ids: Collection[str] = ()) -> bool:
         """Whether expiry erased the record from exactly this time, or one of these visits."""
-        if not self._settings.value(
-            "SELECT 1 FROM exclusions WHERE kind = ? LIMIT 1", [Kind.EXPIRED]
-        ):
+        if not self._has_any(Kind.EXPIRED):
             return False
         micros = to_micros(when)
         found = self.find(Kind.EXPIRED, self.page_subjects(Kind.TOMBSTONE, url), micros, micros)
@@ -161,7 +159,12 @@ class Exclusions:
         found = self.find(Kind.TOMBSTONE, self.page_subjects(Kind.TOMBSTONE, url), to_micros(since))
         return from_micros(max(each.first for each in found) + _SAME_VISIT) if found else None
 
+    def _has_any(self, kind: Kind) -> bool:
+        return bool(self._settings.value("SELECT 1 FROM exclusions WHERE kind = ? LIMIT 1", [kind]))
+
     def _tombstones_over(self, url: str, micros: int, *, exactly: bool) -> list[Exclusion]:
+        if not self._has_any(Kind.TOMBSTONE):
+            return []
         keys = (self._key, *self.peer_keys)
         subjects = [_subject(key, Kind.TOMBSTONE, page) for page in _page_keys(url) for key in keys]
         found = self.find(Kind.TOMBSTONE, subjects, micros, micros)

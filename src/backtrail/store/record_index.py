@@ -67,6 +67,13 @@ class RecordIndex:
     def entered_after(self, newest: int) -> list[str]:
         return self._database.column("SELECT id FROM captures WHERE serial > ?", [newest])
 
+    def count(self, serials: range) -> tuple[int, int]:
+        """How many of the captures with these numbers are still here, and how many are visits."""
+        sql = """SELECT count(*), count(page) FROM captures LEFT JOIN visits USING (id)
+                 WHERE serial >= ? AND serial < ?"""
+        captures, visits = self._database.rows(sql, [serials.start, serials.stop])[0]
+        return captures, visits
+
     def location(self, capture_id: str) -> Location | None:
         sql = "SELECT file, offset, length FROM captures WHERE id = ?"
         return next((Location(*row) for row in self._database.rows(sql, [capture_id])), None)

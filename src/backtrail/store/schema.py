@@ -138,7 +138,8 @@ END;
 CATALOG = DerivedSchema(9, _TABLES)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
-SELECT_VISITS = "SELECT captures.*, page FROM visits JOIN captures USING (id)"
+SELECT_VISITS = """SELECT id, url, page, time, source, media_type
+                   FROM visits JOIN captures USING (id)"""
 
 
 def as_capture(row: sqlite3.Row | Mapping[str, Any]) -> Capture:

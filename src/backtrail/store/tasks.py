@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from backtrail.store.database import Database
 from backtrail.store.sql import IN_LIST, listed
 
-# What was just browsed goes first, newest first; the rest goes in order of arrival. Rendering is
-# so slow that it takes the newest first whatever their source.
-_ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency)
-              SELECT id, ?1, time * (source = 'browsed' OR ?1 = 'layout')
-              FROM visits JOIN captures USING (id)"""
-_TAKEN = -1  # in place of an urgency
+_ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency) SELECT id, ?1, CASE
+    WHEN ?1 = 'trails' THEN -2 * time                   -- oldest first; odd once taken
+    WHEN ?1 = 'layout' OR source = 'browsed' THEN time  -- newest first
+    WHEN ?1 = 'words' AND source = 'history' THEN ~(key_tag & 0xFFFFFFFF) -- last, page by page
+    ELSE 0 END                                          -- in order of arrival
+    FROM visits JOIN captures USING (id)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +44,17 @@ class Tasks:
     def take_oldest(self, task: str, limit: int) -> list[str]:
         """Mark the tasks of the oldest visits as taken. Queueing one again takes its mark off."""
         return self._database.column(
-            """UPDATE tasks SET urgency = ?3 WHERE rowid IN (
-                   SELECT tasks.rowid FROM tasks JOIN captures ON id = visit
-                   WHERE task = ?1 AND problem IS NULL ORDER BY time, id LIMIT ?2
+            """UPDATE tasks SET urgency = urgency | 1 WHERE rowid IN (
+                   SELECT rowid FROM tasks WHERE task = ? AND problem IS NULL
+                   ORDER BY urgency DESC, visit LIMIT ?
                ) RETURNING visit""",
-            [task, limit, _TAKEN],
+            [task, limit],
         )
 
     def finish_taken(self, task: str, visit_ids: Collection[str]) -> None:
         """Like `finish`, but a task that was queued again since `take_oldest` stays."""
-        sql = f"DELETE FROM tasks WHERE +task = ? AND urgency = ? AND visit {IN_LIST}"
-        self._database.execute(sql, [task, _TAKEN, listed(visit_ids)])
+        sql = f"DELETE FROM tasks WHERE +task = ? AND urgency & 1 AND visit {IN_LIST}"
+        self._database.execute(sql, [task, listed(visit_ids)])
 
     def removed_visits(self) -> list[str]:
         """The visits that have left the catalog, and that other derived stores may still hold."""
@@ -69,7 +69,7 @@ class Tasks:
         return int(self._database.value(sql, [task]))
 
     def finish(self, task: str, visit_ids: Collection[str]) -> None:
-        sql = f"DELETE FROM tasks WHERE task = ? AND visit {IN_LIST}"
+        sql = f"DELETE FROM tasks WHERE +task = ? AND visit {IN_LIST}"
         self._database.execute(sql, [task, listed(visit_ids)])
 
     def put_aside(self, task: str, visit_id: str, problem: str) -> None:

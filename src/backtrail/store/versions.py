@@ -19,17 +19,22 @@ class Versions:
         self.renditions = Renditions(database)
 
     def record(self, visit_id: str, version: str, rendition: Rendition) -> None:
+        self.record_all([visit_id], version, rendition)
+
+    def record_all(self, visit_ids: Collection[str], version: str, rendition: Rendition) -> None:
         with self._database.transaction():
-            earlier = self.version_of(visit_id)
+            earlier = set(filter(None, map(self.version_of, visit_ids))) - {version}
             self.renditions.put(version, rendition)
             number = self._database.value(
                 """INSERT INTO versions (version, has_title) VALUES (?1, ?2)
                    ON CONFLICT DO UPDATE SET has_title = ?2 RETURNING number""",
                 [version, bool(rendition.title)],
             )
-            self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?)", [visit_id, number])
-            if earlier and earlier != version:
-                self.prune([earlier])
+            for visit_id in visit_ids:
+                sql = "INSERT OR REPLACE INTO shown VALUES (?, ?)"
+                self._database.execute(sql, [visit_id, number])
+            if earlier:
+                self.prune(earlier)
 
     def unrecord(self, visit_ids: Collection[str]) -> None:
         """Detach these visits from their versions. `prune` then drops what only they showed."""

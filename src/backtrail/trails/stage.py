@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Traced = dict[str, "Step | None"]  # by visit
 
 _TAKEN = 2000
-_BATCH = 64
+_BATCH, _HISTORY_BATCH = 64, 500  # a line of history has no page to read
 
 
 class TrailStage(Stage, Forgetter):
@@ -54,8 +54,10 @@ class TrailStage(Stage, Forgetter):
         # Those with no page to come from are finished without being read.
         self._store({key: None for key, arrival in found.items() if arrival is None})
         traceable = [arrival for arrival in found.values() if arrival]
-        for start in range(0, len(traceable), _BATCH):
-            batch = traceable[start : start + _BATCH]
+        is_history = all(each.visit.source is Source.HISTORY for each in traceable)
+        size = _HISTORY_BATCH if is_history else _BATCH
+        for start in range(0, len(traceable), size):
+            batch = traceable[start : start + size]
             self._store(self._trace(worker, batch))
         return bool(visits)
 
@@ -114,8 +116,7 @@ class TrailStage(Stage, Forgetter):
         with self._core.get(Indexer).lock:
             sources = {step.visit.id: step.source.id for step in steps}
             self._remove_steps(dict(self._steps.sources(traced).items() - sources.items()))
-            with self._steps.database.transaction():
-                kept = [step for step in steps if self._put(step)]
+            kept = self._put(steps)
             for step in kept:
                 self._core.get(SearchEngine).set_anchor_text(
                     step.visit.id, step.analysis.evidence.anchor_text
@@ -124,14 +125,18 @@ class TrailStage(Stage, Forgetter):
                 self._core.get(SearchEngine).commit()
             self._archive.tasks.finish_taken(self.name, traced)
 
-    def _put(self, step: "Step") -> bool:
-        """Store a step, or queue it again if one of its visits was forgotten meanwhile."""
-        ids = {step.visit.id, step.source.id, step.forwarder or step.visit.id}
-        if is_whole := len(self._archive.catalog.visits(ids)) == len(ids):
-            self._steps.put(step)
-        else:
-            self._archive.tasks.add(self.name, [step.visit.id])
-        return is_whole
+    def _put(self, steps: list["Step"]) -> list["Step"]:
+        """Store and return steps, but queue again those that have lost a visit meanwhile."""
+        needed = {s.visit.id: {s.visit.id, s.source.id, s.forwarder or s.visit.id} for s in steps}
+        present = {
+            visit.id for visit in self._archive.catalog.visits(set().union(*needed.values()))
+        }
+        kept = [step for step in steps if needed[step.visit.id] <= present]
+        with self._steps.database.transaction():
+            for step in kept:
+                self._steps.put(step)
+        self._archive.tasks.add(self.name, [key for key, ids in needed.items() if ids - present])
+        return kept
 
     def _remove_steps(self, visit_ids: Collection[str]) -> None:
         """Remove steps, and erase their anchor text from the index at once.

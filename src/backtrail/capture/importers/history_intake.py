@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from backtrail.capture.importers.history import is_undated
-from backtrail.ingest.intake import Admission, Intake
+from backtrail.ingest.intake import Admission
 from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
@@ -18,7 +18,10 @@ OWN_PAGE = "Backtrail's own page"
 # The proxy and the browser's history give the same visit slightly different times.
 SAME_VISIT = 60 * SECOND
 
-_PAGES_REMEMBERED = 4096  # enough for those with many visits, which are slow to look up
+Admit = Callable[[Exchange], Admission]
+
+# Those with many visits are slow to look up, and those in an unfinished batch cannot be.
+_PAGES_REMEMBERED = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +39,21 @@ class _Times:
 class HistoryIntake:
     """For one import. A visit is its page and time: a browser rewrites titles as pages change."""
 
-    def __init__(self, archive: Archive, intake: Intake, is_own: Callable[[str], bool]) -> None:
+    def __init__(self, archive: Archive, is_own: Callable[[str], bool]) -> None:
         self._archive = archive
-        self._intake = intake
         self._is_own = is_own
         self._times_of = lru_cache(_PAGES_REMEMBERED)(self._look_up)
         self._dropped: set[int] = set()  # hashes, since addresses can be long
 
-    def admit(self, visit: Exchange) -> Admission:
-        admission = Admission(dropped=OWN_PAGE) if self._is_own(visit.url) else self._admit(visit)
+    def admit(self, visit: Exchange, admit: Admit) -> Admission:
+        admission = (
+            Admission(dropped=OWN_PAGE) if self._is_own(visit.url) else self._admit(visit, admit)
+        )
         if admission.dropped:
             self._dropped.add(hash(visit.url))
         return admission
 
-    def _admit(self, visit: Exchange) -> Admission:
+    def _admit(self, visit: Exchange, admit: Admit) -> Admission:
         times, time = self._times_of(page_key(redact_url(visit.url))), to_micros(visit.time)
         if time in times.in_history:
             return Admission(was_known=True)
@@ -58,11 +62,11 @@ class HistoryIntake:
             if is_listed or times.has_recorded(time):
                 return Admission(was_known=True)
         # A page that was skipped or forgotten must not live on as the next one's referrer.
-        unlinked = replace(visit, request_headers=Headers())
+        unlinked = visit.with_head(request_headers=Headers())
         is_hidden = hash(visit.request_headers.get("referer")) in self._dropped
-        admission = self._intake.admit(unlinked if is_hidden else visit)
+        admission = admit(unlinked if is_hidden else visit)
         if admission.dropped == PART_OF_SKIPPED_PAGE:
-            admission = self._intake.admit(unlinked)
+            admission = admit(unlinked)
         if not admission.dropped:
             times.in_history.add(time)
         return admission

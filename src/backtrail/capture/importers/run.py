@@ -1,17 +1,20 @@
-"""One import: stores what the readers find, and keeps the account of it."""
+"""One import: stores what the readers find, and counts what became of it."""
 
 from datetime import timedelta
+from functools import partial
+from itertools import groupby
 
 from backtrail.capture.importers.history import HISTORY
-from backtrail.capture.importers.history_intake import SAME_VISIT, HistoryIntake
+from backtrail.capture.importers.history_intake import SAME_VISIT, Admit, HistoryIntake
 from backtrail.capture.importers.interface import ImportReport, Skips
 from backtrail.capture.importers.items import Item, Listed, Skipped, Starred
+from backtrail.capture.importers.read_ahead import Chunk
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.annotations import StarKeeper
-from backtrail.ingest.intake import EXPIRED
+from backtrail.ingest.intake import EXPIRED, Batch
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
 from backtrail.store.entries import Visit
@@ -28,17 +31,44 @@ class ImportRun:
         self.lists: list[Listed] = []
         self._core = core
         self._notes_pages = notes_pages
-        self._history = HistoryIntake(core.archive, core.intake, core.server.is_own_page)
+        self._history = HistoryIntake(core.archive, core.server.is_own_page)
         self._skips: dict[tuple[str, str], Skips] = {}
-        self._lines: list[str] = []  # of history, each of which is a visit
-        self._captures: list[str] = []  # which of these are visits is known once they are read
+        self._added: list[range] = []  # the serials of its records in the catalog
         self._starred: set[str] = set()
         self._refused = ""  # the address of the last exchange, if that was dropped
 
-    def add(self, item: Item) -> None:
+    def add(self, chunk: Chunk) -> None:
+        intake = self._core.intake
+        for is_batched, items in groupby(chunk, lambda pair: _may_be_batched(pair[0])):
+            if not is_batched:
+                for item, prepared in items:
+                    self._add(item, partial(intake.admit, prepared=prepared))
+                continue
+            with intake.batch() as batch:
+                for item, prepared in items:
+                    self._add(item, partial(intake.admit_to, batch, prepared=prepared))
+            self._note_added(batch.added, len(batch.records))
+
+    def apply_expiry(self) -> None:
+        """At once and not within the hour, so that the report counts only what is kept."""
+        forgetting = self._core.get(Forgetting)
+        # A history is kept until the pages that it names have been fetched.
+        if self._notes_pages or not self.report.records or forgetting.expiry() == Expiry():
+            return
+        before, _ = self._count_added()
+        forgetting.expire()
+        if expired := before - self._count_added()[0]:
+            self.report.dropped[EXPIRED] += expired
+            self.report.records = max(self.report.records - expired, 0)
+
+    def count_visits(self) -> None:
+        """Call it last: which pages are frames is known only once they have been read."""
+        _, self.report.visits = self._count_added()
+
+    def _add(self, item: Item, admit: Admit) -> None:
         match item:
             case Exchange():
-                self._admit(item)
+                self._admit(item, admit)
             case Starred():
                 self._star(item)
             case Listed():
@@ -48,35 +78,30 @@ class ImportRun:
             case Problem():
                 self.report.problems.append(str(item))
 
-    def apply_expiry(self) -> None:
-        """At once and not within the hour, so that the report counts only what is kept."""
-        forgetting, has = self._core.get(Forgetting), self._core.archive.records.has
-        # A history is kept until the pages that it names have been fetched.
-        if self._notes_pages or not self.report.records or forgetting.expiry() == Expiry():
-            return
-        forgetting.expire()
-        if expired := sum(not has(each) for each in (*self._lines, *self._captures)):
-            self.report.dropped[EXPIRED] += expired
-            self.report.records = max(self.report.records - expired, 0)
-            self._lines = list(filter(has, self._lines))
-
-    def count_visits(self) -> None:
-        catalog = self._core.archive.catalog
-        self.report.visits = len(self._lines) + catalog.count_visits(among=self._captures)
-
-    def _admit(self, exchange: Exchange) -> None:
+    def _admit(self, exchange: Exchange, admit: Admit) -> None:
         is_line = exchange.event == HISTORY
-        admission = (self._history if is_line else self._core.intake).admit(exchange)
+        admission = self._history.admit(exchange, admit) if is_line else admit(exchange)
         self._refused = exchange.url if admission.dropped else ""
         if admission.dropped:
             self.report.dropped[admission.dropped] += 1
         elif admission.was_known:
             self.report.known += 1
-        else:
-            self.report.records += 1
-            (self._lines if is_line else self._captures).extend(admission.added)
+        elif admission.added:  # not yet, in a batch
+            self._note_added(admission.added, 1)
         if is_line and self._notes_pages and not admission.dropped:
             self.pages.add(page_key(redact_url(exchange.url)))
+
+    def _note_added(self, serials: range, records: int) -> None:
+        self.report.records += records
+        if self._added and self._added[-1].stop == serials.start:
+            serials = range(self._added.pop().start, serials.stop)
+        if serials:
+            self._added.append(serials)
+
+    def _count_added(self) -> tuple[int, int]:
+        """The captures that this import stored and that are still here, and the visits."""
+        counts = list(map(self._core.archive.records.count, self._added))
+        return sum(captures for captures, _ in counts), sum(visits for _, visits in counts)
 
     def _star(self, starred: Starred) -> None:
         refused, self._refused = self._refused, ""
@@ -112,3 +137,8 @@ class ImportRun:
             skips.files.append(
                 "".join(each if each.isprintable() else "?" for each in skipped.file)
             )
+
+
+def _may_be_batched(item: Item) -> bool:
+    """A star needs its visit stored."""
+    return Batch.accepts(item) if isinstance(item, Exchange) else not isinstance(item, Starred)

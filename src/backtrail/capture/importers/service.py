@@ -7,6 +7,7 @@ from pathlib import Path
 from backtrail.capture.fetcher.interface import FetchReport
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.capture.importers.interface import ImportInterface, ImportReport
+from backtrail.capture.importers.read_ahead import read_ahead
 from backtrail.capture.importers.reading import Reader
 from backtrail.capture.importers.run import ImportRun
 from backtrail.core import Core
@@ -79,13 +80,16 @@ class Importer(ImportInterface):
 
     def _store(self, reader: Reader, run: ImportRun, on_progress: OnProgress) -> None:
         shown = time.monotonic()
+        chunks = read_ahead(reader.items, self._core.intake, self._pipeline.workers_of("words"))
         try:
-            for item in reader.items():
-                run.add(item)
+            for chunk in chunks:
+                run.add(chunk)
                 if time.monotonic() - shown > _PROGRESS_SECONDS:
                     shown = time.monotonic()
                     on_progress(Progress("Importing", int(reader.done), reader.total))
         finally:
+            chunks.close()
+            self._pipeline.wake()
             self._archive.resolve_revisits()
             self._archive.files.sync()
         on_progress(Progress("Importing", reader.total, reader.total))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from backtrail.errors import UsageError
-from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.content_signs import Finding, sign_in_content
 from backtrail.ingest.privacy.defaults import DEFAULT_RULES
 from backtrail.ingest.privacy.patterns import Pattern, address_of
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED, Pause
@@ -28,6 +28,7 @@ PAUSED = "paused"
 PART_OF_SKIPPED_PAGE = "part of a skipped page"
 
 IsForgotten = Callable[[str, datetime | None], bool]
+FindSign = Callable[[Exchange, str], Finding | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,12 @@ class Policy:
         self.skips = SkipLog(settings)
         self.rules, self._indexing = self._stored_rules()
 
-    def judge(self, exchange: Exchange, is_forgotten: IsForgotten = _nothing_forgotten) -> Verdict:
+    def judge(
+        self,
+        exchange: Exchange,
+        is_forgotten: IsForgotten = _nothing_forgotten,
+        find_sign: FindSign = sign_in_content,
+    ) -> Verdict:
         """Decide on an exchange before it is redacted.
 
         Unless it names its visit, a page must come before its resources. `is_forgotten` is asked
@@ -76,7 +82,7 @@ class Policy:
             return Verdict(Action.SKIP, PAUSED)
         judge = _PageJudge(self, is_forgotten, is_live=source is Source.BROWSED)
         if exchange.visit:
-            return self._judge_known(exchange, self._open_pages[source], judge)
+            return self._judge_known(exchange, self._open_pages[source], judge, find_sign)
         with self._lock:
             pages = self._open_pages[source]
             sender = pages.sender_of(exchange, judge)
@@ -86,13 +92,17 @@ class Policy:
         elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
             verdict = Verdict(Action.SKIP, skipped_before)
         else:
-            verdict = replace(self._judge_alone(exchange), hides_referrer=sender.is_left_out)
+            verdict = replace(
+                self._judge_alone(exchange, find_sign), hides_referrer=sender.is_left_out
+            )
         with self._lock:
             reason = verdict.reason if verdict.action is Action.SKIP else ""
             pages.note(exchange, sender, _status(reason, Status.SKIPPED), reason)
         return verdict
 
-    def _judge_known(self, exchange: Exchange, pages: OpenPages, judge: "_PageJudge") -> Verdict:
+    def _judge_known(
+        self, exchange: Exchange, pages: OpenPages, judge: "_PageJudge", find_sign: FindSign
+    ) -> Verdict:
         """The browser said which page asked, so no other page has a say."""
         is_part = exchange.page_url and not exchange.is_visit
         rule = self.rules.deciding(exchange.page_url, "text/html") if is_part else None
@@ -101,7 +111,7 @@ class Policy:
         referrer = resolve(exchange.request_headers.get("referer"))
         with self._lock:
             hides = bool(referrer and pages.is_left_out(referrer, judge))
-        return replace(self._judge_alone(exchange), hides_referrer=hides)
+        return replace(self._judge_alone(exchange, find_sign), hides_referrer=hides)
 
     def note_request(self, request: Exchange, is_paused: bool) -> None:
         """Note a request made in a pause, or a page that has begun to arrive outside one."""
@@ -213,14 +223,14 @@ class Policy:
         finally:  # it holds even if it could not be saved, and the proxy must agree
             self._announce()
 
-    def _judge_alone(self, exchange: Exchange) -> Verdict:
+    def _judge_alone(self, exchange: Exchange, find_sign: FindSign) -> Verdict:
         host = address_of(exchange.url).host
         rule = self.rules.deciding_on(exchange)
         shown = ""
         if not (rule and rule.is_final):
             if target := self._skipped_target(exchange):
                 return Verdict(Action.SKIP, target.reason)
-            found = sign_in_content(exchange, self.skips.sign_of(host))
+            found = find_sign(exchange, self.skips.sign_of(host))
             if found and (sign_rule := self.rules.sign(found.sign, exchange.url)):
                 rule, shown = sign_rule, found.sign if found.marks_host else ""
         if rule is None:

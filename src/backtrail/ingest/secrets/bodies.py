@@ -19,7 +19,7 @@ _BINARY = re.compile(
 _DATA_START = re.compile(rb"(\xef\xbb\xbf)?(\)]}'?,?|for ?\(;;\);|[\w.$]{1,80}\()?\s*[{\[]")
 _MARKUP_START = re.compile(rb"(\xef\xbb\xbf)?\s*<[\w!?]")
 _SHARED = re.compile(r"public|immutable|max-age=\d{4}")
-_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Syntax(Enum):
@@ -39,7 +39,7 @@ def redact_body(
     body: bytes, exchange: Exchange, known: Sequence[Secret]
 ) -> tuple[bytes, list[Secret]]:
     """The body without its secrets, and those of them that it showed for the first time."""
-    if encoding := _UTF16.get(body[:2]):
+    if encoding := UTF16.get(body[:2]):
         as_utf8 = body.decode(encoding, "replace").encode()
         cleaned, secrets = redact_body(as_utf8, exchange, known)
         return body if cleaned == as_utf8 else cleaned.decode().encode(encoding), secrets

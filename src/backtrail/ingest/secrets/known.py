@@ -63,9 +63,12 @@ class Secret(NamedTuple):
 class KnownSecrets:
     """A body may repeat what an earlier exchange sent, and a snapshot has no headers at all."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_site: dict[str, dict[str, Secret]] | None = None) -> None:
         self._lock = threading.Lock()
-        self._by_site: dict[str, dict[str, Secret]] = {}
+        self._by_site = by_site or {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return KnownSecrets, (self._by_site,)
 
     def learn(self, exchange: Exchange) -> None:
         """Remember what its headers, addresses and request body show."""
@@ -87,10 +90,15 @@ class KnownSecrets:
 
     def around(self, exchange: Exchange) -> list[Secret]:
         """Those of its own site, and of the page that asked for it."""
-        urls = (exchange.url, exchange.page_url or exchange.request_headers.get("referer"))
-        sites = {_site(url) for url in urls if url}
+        sites = _sites_around(exchange)
         with self._lock:
             return [secret for site in sites for secret in self._by_site.get(site, {}).values()]
+
+    def copy_for(self, exchanges: Iterable[Exchange]) -> "KnownSecrets":
+        """With only the secrets around these, for a worker."""
+        sites = {site for exchange in exchanges for site in _sites_around(exchange)}
+        with self._lock:
+            return KnownSecrets({s: dict(self._by_site[s]) for s in sites & self._by_site.keys()})
 
 
 def secrets_sent(exchange: Exchange) -> Iterator[Secret]:
@@ -173,6 +181,11 @@ def _in_address(url: str) -> tuple[Secret, ...]:
         for value, stand_in in secrets_in_url(url).items()
         if len(value) >= 16 or not is_slug(value)
     )
+
+
+def _sites_around(exchange: Exchange) -> set[str]:
+    urls = (exchange.url, exchange.page_url or exchange.request_headers.get("referer"))
+    return {_site(url) for url in urls if url}
 
 
 @lru_cache(maxsize=256)

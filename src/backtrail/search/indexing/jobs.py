@@ -40,6 +40,29 @@ def read_words(
     return [outcome(_read_words, home, v, (embedded or {}).get(v.id, ())) for v in visits]
 
 
+def read_titles(home: Home, visits: list[Visit]) -> list[ParseResult | BacktrailError]:
+    """Like `read_words`, for lines of history. Those of a page that say the same are read once."""
+    archive = _archive(home)
+    digests = {each.id: each.digest for each in archive.catalog.captures([v.id for v in visits])}
+    alike = [(visit.page, digests.get(visit.id, visit.id)) for visit in visits]
+    by_title: dict[tuple[str, str], ParseResult] = {}
+
+    def read(visit: Visit) -> ParseResult:
+        parsed = parse_visit(archive, visit)
+        if (key := (visit.page, parsed.title)) not in by_title:
+            document = prepare(visit.url, parsed)
+            by_title[key] = ParseResult(_version(visit, parsed), parsed, document, set())
+        return by_title[key]
+
+    results: dict[tuple[str, str], ParseResult | BacktrailError] = {}
+    found = []
+    for key, visit in zip(alike, visits, strict=True):
+        if not isinstance(results.get(key), ParseResult):  # a damaged record fails alone
+            results[key] = outcome(read, visit)
+        found.append(results[key])
+    return found
+
+
 def render(home: Home, visit: Visit, embedded: Sequence[str] = ()) -> ParseResult:
     parsed = parse_visit(_archive(home), visit, embedded)
     shown = _renderer(home).render(visit)

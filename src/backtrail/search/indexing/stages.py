@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +24,9 @@ from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.store.thinning import THIN_STATUS
 
-_BATCH = 8
+_Job = Callable[..., list[jobs.ParseResult | BacktrailError]]
+
+_BATCH, _HISTORY_BATCH = 8, 1000
 # A page that was just opened is soon searchable. Old ones are indexed far more cheaply in bulk.
 _RECENT = timedelta(hours=1)
 _BULK, _BULK_SECONDS = 400, 8.0
@@ -53,19 +56,14 @@ class Words(Stage):
         return self._archive.tasks.count("words")
 
     def step(self, worker: Worker) -> bool:
-        with self._taking, self._indexer.lock:
-            busy = self._taken | self._indexer.uncommitted("words")
-            ids = self._archive.tasks.next("words", _BATCH, busy)
-            self._taken.update(ids)
+        ids = self._take(_BATCH)
         try:
             visits = self._archive.catalog.visits(ids)
-            inputs = {visit.id: self._indexer.inputs(visit) for visit in visits}
-            embedded = {key: each.embedded for key, each in inputs.items()}
-            for visit, result in zip(visits, self._read(worker, visits, embedded), strict=True):
-                if isinstance(result, BacktrailError):
-                    self._archive.tasks.put_aside("words", visit.id, str(result))
-                else:
-                    self._indexer.store("words", visit, result, inputs[visit.id])
+            if len(visits) == _BATCH and all(visit.source is Source.HISTORY for visit in visits):
+                ids += self._take(_HISTORY_BATCH)  # history is last in the queue
+                visits = self._archive.catalog.visits(ids)
+            self._index_pages(worker, [v for v in visits if v.source is not Source.HISTORY])
+            self._index_titles(worker, [v for v in visits if v.source is Source.HISTORY])
         finally:
             with self._taking:
                 self._taken.difference_update(ids)
@@ -78,18 +76,41 @@ class Words(Stage):
         is_late = time.monotonic() - self._committed > _BULK_SECONDS
         return is_late or len(self._indexer.uncommitted("words")) >= _BULK
 
+    def _take(self, limit: int) -> list[str]:
+        with self._taking, self._indexer.lock:
+            busy = self._taken | self._indexer.uncommitted("words")
+            ids = self._archive.tasks.next("words", limit, busy)
+            self._taken.update(ids)
+        return ids
+
+    def _index_pages(self, worker: Worker, visits: list[Visit]) -> None:
+        inputs = {visit.id: self._indexer.inputs(visit) for visit in visits}
+        embedded = {key: each.embedded for key, each in inputs.items()}
+        for visit, result in self._read(worker, jobs.read_words, visits, embedded):
+            self._indexer.store("words", visit, result, inputs[visit.id])
+
+    def _index_titles(self, worker: Worker, visits: list[Visit]) -> None:
+        if results := self._read(worker, jobs.read_titles, visits):
+            self._indexer.store_titles({visit.id: result for visit, result in results})
+
     def _read(
-        self, worker: Worker, visits: list[Visit], embedded: dict[str, list[str]]
-    ) -> list[jobs.ParseResult | BacktrailError]:
-        if not visits:
-            return []
+        self, worker: Worker, job: _Job, visits: list[Visit], *more: object
+    ) -> list[tuple[Visit, jobs.ParseResult]]:
+        """Those that cannot be read are set aside."""
         try:
             call = worker.call_with_retry if len(visits) == 1 else worker.call
-            return call(jobs.read_words, self._home, visits, embedded)
+            results = call(job, self._home, visits, *more) if visits else []
         except WorkerLostError as error:
-            if len(visits) == 1:
-                return [error]
-            return [result for visit in visits for result in self._read(worker, [visit], embedded)]
+            if len(visits) > 1:
+                return [each for one in visits for each in self._read(worker, job, [one], *more)]
+            results = [error]
+        read = []
+        for visit, result in zip(visits, results, strict=True):
+            if isinstance(result, BacktrailError):
+                self._archive.tasks.put_aside("words", visit.id, str(result))
+            else:
+                read.append((visit, result))
+        return read
 
 
 class Meaning(Stage):
