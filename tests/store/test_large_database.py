@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from backtrail.store import large_database, residue
+from backtrail.store.derived import DerivedSchema, open_derived
 from backtrail.store.large_database import LargeDatabase
 from tests.store.test_database import marker, markers_on_disk
 
@@ -92,3 +93,27 @@ def test_no_page_passes_for_known_once_it_has_been_written(tmp_path, between):
     assert churn.database._pages.states == remembered
     assert residue.HAS_TEXT in remembered
     churn.database.close()
+
+
+@pytest.mark.parametrize("ending", ["scrub", "close", "crash"])
+def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, ending):
+    path, schema = tmp_path / "rows.sqlite", DerivedSchema(1, TABLE, {"rows": ["name"]})
+    store, chance = open_derived(path, schema), random.Random(1)
+    names = list(map(marker, chance.sample(range(10**6), 8000)))
+    rows = [(name, b"." * chance.choice([0, 25, 150])) for name in names]
+    store.execute_many("INSERT INTO rows VALUES (?, ?)", rows)
+    store._connection.set_trace_callback((statements := []).append)
+    store.scrub()
+    assert "VACUUM" not in statements
+    store.execute_many("DELETE FROM rows WHERE name = ?", [[name] for name in names[:800]])
+    store._empty_log()
+    assert markers_on_disk(tmp_path) > set(names[800:]), "secure_delete alone was enough"
+
+    if ending == "crash":
+        store._connection.close()
+        store = open_derived(path, schema)
+    if ending != "close":
+        store.scrub()
+        assert markers_on_disk(tmp_path) == set(names[800:])
+    store.close()
+    assert markers_on_disk(tmp_path) == set(names[800:])

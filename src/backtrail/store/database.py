@@ -105,7 +105,7 @@ class Database:
                 yield
             self._after_commit()
 
-    def scrub(self, erased: Collection[str] | None = None) -> None:
+    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
         """Leave no trace of deleted rows, in the file or its log.
 
         Given all the texts that were `erased`, a derived store need not rewrite itself.

@@ -8,13 +8,14 @@ import logging
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from backtrail.errors import DerivedDamageError, NewerFormatError
+from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
 from backtrail.store.database import Database, NoRoomError, Parameters, Row, remove_database
+from backtrail.store.deleted_values import DeletedValues
 from backtrail.store.large_database import LargeDatabase
 
 _MARK = ".damaged"
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 class DerivedSchema:
     version: int  # raise it whenever the tables, or what goes into them, change
     tables: str
+    # For a large store: by table, the columns that hold anything of a page, and are never updated.
+    watched: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class DerivedStore(LargeDatabase):
@@ -37,11 +40,13 @@ class DerivedStore(LargeDatabase):
         self, path: Path, schema: DerivedSchema, on_reset: Callable[[], None], durable: bool
     ) -> None:
         self._schema, self._on_reset = schema, on_reset
+        self._deleted = DeletedValues(path, schema.watched)
         try:
             with ExitStack() as on_failure:
                 super().__init__(path, durable=durable)
                 on_failure.callback(self._connection.close)
                 if not self.is_marked and self._is_current():
+                    self._deleted.watch(self._connection)
                     on_failure.pop_all()
                     return
         except DerivedDamageError as error:
@@ -56,6 +61,10 @@ class DerivedStore(LargeDatabase):
     def is_marked(self) -> bool:
         return _mark_of(self.path).exists()
 
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._schema.watched)
+
     def renew(self) -> None:
         """Empty the store while it is in use, and queue the work that fills it."""
         self._on_reset()
@@ -67,15 +76,20 @@ class DerivedStore(LargeDatabase):
             self._connection.close()
             self._create()
 
-    def scrub(self, erased: Collection[str] | None = None) -> None:
+    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
         """With no room to rewrite the file, it is deleted and made again."""
         try:
-            super().scrub(erased)
+            with self.lock:
+                super().scrub(self._deleted.values if erased is None else erased)
+                self._deleted.clear()
         except NoRoomError:
             mark_damaged(self.path, "")
             log.warning("There is no room to rewrite %s, so it is made again.", self.path)
 
     def close(self) -> None:
+        if self._deleted.values:
+            with suppress(BacktrailError):  # the next scrub then rewrites the file
+                self.scrub()
         super().close()
         if self.is_marked:
             remove_database(self.path)
@@ -98,6 +112,8 @@ class DerivedStore(LargeDatabase):
         with self.transaction():
             self.execute_script(self._schema.tables)
             self.set_version(self._schema.version)
+        self._deleted.clear()
+        self._deleted.watch(self._connection)
 
 
 class _Reader(Database):

@@ -14,7 +14,7 @@ _LOG_BYTES = 2**22
 
 
 class LargeDatabase(Database):
-    def scrub(self, erased: Collection[str] | None = None) -> None:
+    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
         """Only an index that still holds some of `erased` is rewritten. For a table, all is."""
         with self.lock:
             if erased is None or self._is_worth_shrinking():
@@ -61,7 +61,7 @@ class LargeDatabase(Database):
         pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
         return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
 
-    def _indexes_holding(self, erased: Collection[str]) -> list[str] | None:
+    def _indexes_holding(self, erased: Collection[str | bytes]) -> list[str] | None:
         """None if a table may hold some."""
         rows = self.rows("SELECT rootpage, name FROM sqlite_master WHERE type = 'index'")
         names = {row["rootpage"]: row["name"] for row in rows}

@@ -61,11 +61,11 @@ class PageMap:
             self.states = states
 
     def search(
-        self, texts: Collection[str], roots: Collection[int], limit: int = sys.maxsize
+        self, texts: Collection[str | bytes], roots: Collection[int], limit: int = sys.maxsize
     ) -> list[int] | None:
         """As `residue.search`. The log must hold nothing that the file lacks."""
         program = [sys.executable, "-I", "-S", residue.__file__, str(self._database)]
-        encoded = [text.encode(errors="replace") for text in texts]
+        encoded = [t.encode(errors="replace") if isinstance(t, str) else t for t in texts]
         question = marshal.dumps((bytes(self.states), encoded, list(roots), limit))
         done = subprocess.run(program, input=question, capture_output=True, check=False)
         found: list[int] | None

@@ -39,7 +39,7 @@ class Settings(Database):
         """Migrations made every table, so a missing name is a garbled one."""
         return super().is_damage(message) or bool(_MISSING_NAME.match(message))
 
-    def scrub(self, erased: Collection[str] | None = None) -> None:
+    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
         """Also renews the last good copy, which must not keep what was deleted."""
         with self.lock:
             super().scrub()

@@ -76,4 +76,9 @@ CREATE TRIGGER uncount_comparison AFTER DELETE ON comparisons BEGIN
 END;
 """
 
-STEPS = DerivedSchema(2, _STEPS)
+_WATCHED = {
+    "steps": ("visit", "host", "source_host", "anchor", "context", "evidence"),
+    "keywords": ("visit", "term", "word"),
+    "phrases": ("visit", "terms", "text"),
+}
+STEPS = DerivedSchema(2, _STEPS, _WATCHED)

@@ -59,12 +59,13 @@ class Repairs(Activity):
                 self._survey(stopping)
 
     def _survey(self, stopping: threading.Event) -> None:
-        """Look at what the catalog has gained, so that a forget need not."""
+        """Look at what the large stores have gained, so that a forget need not."""
         catalog = self._core.archive.database
         assert isinstance(catalog, LargeDatabase)
-        with suppress(BacktrailError, OSError):
-            while not stopping.wait(_SURVEY_REST_SECONDS) and catalog.survey():
-                self._core.pipeline.browsing.wait()
+        for store in (catalog, *(each for each in self._core.derived_stores if each.is_watched)):
+            with suppress(BacktrailError, OSError):
+                while not stopping.wait(_SURVEY_REST_SECONDS) and store.survey():
+                    self._core.pipeline.browsing.wait()
 
     def _renew(self, marked: list[Path]) -> None:
         core, archive = self._core, self._core.archive

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from backtrail.store.database import Database
 from backtrail.store.packing import pack, unpack
@@ -14,6 +15,7 @@ MAX_DISTANCE = 0.4
 _PRINTS = 24
 _TEMPLATES_PER_PRINT = 8
 _COMPARISONS = 6
+_MERGED_ANEW = 100  # of a cluster's latest pages; earlier ones have faded from its centroid
 
 
 class Templates:
@@ -45,12 +47,13 @@ class Templates:
                 """SELECT id FROM templates
                    WHERE pages != (SELECT count(*) FROM template_members WHERE template = id)"""
             ):
-                sql = "SELECT shape FROM template_members WHERE template = ? ORDER BY rowid"
+                members = "FROM template_members WHERE template = ?"
+                sql = f"SELECT shape {members} ORDER BY rowid DESC LIMIT {_MERGED_ANEW}"
                 centroid = Centroid()
-                for packed in self._database.column(sql, [template]):
+                for packed in reversed(self._database.column(sql, [template])):
                     centroid = centroid.merged(unpack(packed, TagTree))
-                if centroid.pages:
-                    self._store(template, centroid)
+                if pages := self._database.value(f"SELECT count(*) {members}", [template]):
+                    self._store(template, replace(centroid, pages=pages))
                 else:
                     self._database.execute("DELETE FROM templates WHERE id = ?", [template])
 

@@ -1,0 +1,40 @@
+"""Collects what rows said before they were deleted, so that a scrub knows what to look for."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+_MOST_VALUES = 20_000  # past that, the whole file is rewritten
+
+
+class DeletedValues:
+    def __init__(self, database: Path, columns: Mapping[str, Sequence[str]]) -> None:
+        """`columns` are the ones to watch, by table."""
+        self._columns = columns
+        self._mark = Path(f"{database}-unscrubbed")  # outlives a crash, which the values do not
+        self.values: set[str | bytes] | None = set()  # None if they are not all known
+        if not columns or self._mark.exists():
+            self.values = None
+
+    def watch(self, connection: sqlite3.Connection) -> None:
+        connection.create_function("note_deleted", -1, self._note)
+        for table, columns in self._columns.items():
+            old = ", ".join(f"old.{each}" for each in columns)
+            connection.execute(
+                f"""CREATE TEMP TRIGGER deleted_{table} AFTER DELETE ON main.{table}
+                    BEGIN SELECT note_deleted({old}); END"""
+            )
+
+    def clear(self) -> None:
+        """Call it once the file holds none of them."""
+        if self._columns:
+            self.values = set()
+            self._mark.unlink(missing_ok=True)
+
+    def _note(self, *values: str | bytes | None) -> None:
+        if self.values is not None:
+            if not self.values:
+                self._mark.touch()
+            self.values.update(filter(None, values))
+            if len(self.values) > _MOST_VALUES:
+                self.values = None
