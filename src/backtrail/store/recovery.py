@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from backtrail.store import warc
@@ -45,11 +45,14 @@ def catch_up(archive: "Archive") -> None:
         archive.resolve_revisits()
 
 
-def scan(archive: "Archive", name: str, *, afresh: bool = False) -> None:
+def scan(
+    archive: "Archive", name: str, *, afresh: bool = False, pause: Callable[[], None] = lambda: None
+) -> None:
     """Catalog a file, and drop the entries of records that are not in it.
 
     `afresh` also enters the records that the catalog has in the right place. The caller holds the
-    `write_lock` if anything could append to this file or rewrite it.
+    `write_lock` if anything could append to this file or rewrite it. `pause` is called between
+    batches, and may raise to stop.
     """
     files, records = archive.files, archive.records
     data, spans, damaged = _read_file(archive, name)
@@ -58,6 +61,7 @@ def scan(archive: "Archive", name: str, *, afresh: bool = False) -> None:
         _cut_tail(archive, name, data, damaged.pop().start)
     unconfirmed, has_waste = records.contents(name), bool(damaged)
     for start in range(0, len(spans) or 1, _BATCH):
+        pause()
         batch = [(span.exchange(), span) for span in spans[start : start + _BATCH]]
         with archive.write_lock, records.batch():
             for stored, span in batch:

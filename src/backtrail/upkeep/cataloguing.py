@@ -56,7 +56,7 @@ class Cataloguing(Activity):
 
     def _attempt(self) -> bool:
         try:
-            self._core.eraser.await_catalog(self._between_files)
+            self._core.eraser.await_catalog(self._between_batches)
         except _StoppedError:
             raise
         except Exception as error:  # the thread must live to try again
@@ -66,7 +66,7 @@ class Cataloguing(Activity):
         self._core.pipeline.wake()
         return True
 
-    def _between_files(self, _: Progress) -> None:
+    def _between_batches(self, _: Progress) -> None:
         self.trouble = ""
         self._core.pipeline.wake()
         self._core.pipeline.browsing.wait()
