@@ -1,5 +1,7 @@
 import random
+import re
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -7,7 +9,9 @@ import pytest
 from backtrail.store import large_database, residue
 from backtrail.store.derived import DerivedSchema, open_derived
 from backtrail.store.large_database import LargeDatabase
+from backtrail.store.sql import IN_LIST, listed
 from tests.store.test_database import marker, markers_on_disk
+from tests.support.service import on_disk
 
 INDEXED = "CREATE TABLE rows (name TEXT, filler BLOB); CREATE INDEX names ON rows (name, filler)"
 TABLE = "CREATE TABLE rows (name TEXT PRIMARY KEY, filler BLOB) WITHOUT ROWID"
@@ -105,15 +109,17 @@ def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, endi
     store._connection.set_trace_callback((statements := []).append)
     store.scrub()
     assert "VACUUM" not in statements
-    store.execute_many("DELETE FROM rows WHERE name = ?", [[name] for name in names[:800]])
+    copies = Counter(re.findall(r"marker\d{6}x", on_disk(path).decode("latin-1")))
+    kept = {name for name in names if copies[name] == 1}
+    store.execute(f"DELETE FROM rows WHERE name NOT {IN_LIST}", [listed(kept)])
     store._empty_log()
-    assert markers_on_disk(tmp_path) > set(names[800:]), "secure_delete alone was enough"
+    assert markers_on_disk(tmp_path) > kept, "secure_delete alone was enough"
 
     if ending == "crash":
         store._connection.close()
         store = open_derived(path, schema)
     if ending != "close":
         store.scrub()
-        assert markers_on_disk(tmp_path) == set(names[800:])
+        assert markers_on_disk(tmp_path) == kept
     store.close()
-    assert markers_on_disk(tmp_path) == set(names[800:])
+    assert markers_on_disk(tmp_path) == kept

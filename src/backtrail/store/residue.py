@@ -13,9 +13,8 @@ import mmap
 import re
 import struct
 import sys
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 # What is known of a page's unused space.
@@ -83,16 +82,20 @@ def search(
     states = bytearray([BLANK, BLANK]) + known[2:count].ljust(count - 2, b"\0")
     for page in islice(_pages_in(bytes(states), UNKNOWN), limit):
         states[page] = HAS_TEXT if file.old_texts(page) else BLANK
-    erased = {run for text in texts for run in _runs(text)}
-    is_anywhere = cache(file.is_in_a_row)
+    suspects = {run for text in texts for run in _runs(text)}
     found: list[int] = []
     condemned: set[int] = set()  # the pages of those
-    for page in _pages_in(states, HAS_TEXT) if erased else ():
-        runs = erased.intersection(run for text in file.old_texts(page) for run in _runs(text))
-        own = (page - 1) * file.page_size, page * file.page_size  # which most likely has it
-        if page in condemned or all(file.is_in_a_row(r, *own) or is_anywhere(r) for r in runs):
-            if is_anywhere.cache_info().misses > _MAX_LOOKUPS:
-                return bytes(states), None
+    lookups = 0
+    for page in _pages_in(states, HAS_TEXT) if suspects else ():
+        runs = suspects.intersection(chain.from_iterable(map(_runs, file.old_texts(page))))
+        if page in condemned or not runs:
+            continue
+        start = (page - 1) * file.page_size  # a row that shares them is most likely in this page
+        rare = [run for run in runs if not file.is_in_a_row(run, start, start + file.page_size)]
+        if (lookups := lookups + len(rare)) > _MAX_LOOKUPS:
+            return bytes(states), None
+        if all(map(file.is_in_a_row, rare)):
+            suspects -= runs
         elif root := next((each for each in roots if page in file.pages_of(each)), None):
             found.append(root)
             condemned.update(file.pages_of(root))
@@ -105,8 +108,8 @@ def _pages_in(states: bytes | bytearray, state: int) -> Iterator[int]:
     return (found.start() for found in re.finditer(bytes([state]), states))
 
 
-def _runs(text: bytes) -> Iterable[bytes]:
-    return (text[start : start + _RUN] for start in range(len(text) - _RUN + 1))
+def _runs(text: bytes) -> list[bytes]:
+    return [text[start : start + _RUN] for start in range(len(text) - _RUN + 1)]
 
 
 if __name__ == "__main__":
