@@ -78,7 +78,7 @@ class Tasks:
 
     def set_aside(self, task: str) -> list[SetAside]:
         rows = self._database.rows(
-            """SELECT visit, url, problem FROM tasks JOIN captures ON id = visit
+            """SELECT visit, url, problem FROM tasks CROSS JOIN captures ON id = visit
                WHERE task = ? AND problem IS NOT NULL ORDER BY time""",
             [task],
         )
