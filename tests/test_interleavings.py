@@ -71,9 +71,7 @@ class Session:
     def load(self):
         tab, mark = self.random.choice(self.tabs), next(self.marks)
         url = self.random.choice([root_of(tab.url), "https://api.test/"]) + mark
-        # By proxy, a picture that comes long after a sign-in form goes to the article beside it.
-        purpose = "empty" if "/enter/" in tab.url else self.random.choice(["empty", "image"])
-        tab.load(url, purpose)
+        tab.load(url, self.random.choice(["empty", "image"]))
         self.marks_of[tab].add(mark)
         if self.policy.paused_until or tab not in self.owed:
             self.banned.add(mark)
@@ -85,7 +83,7 @@ class Session:
         self.tabs.remove(self.random.choice(self.tabs))
 
     def wait(self):
-        self.browser.wait(self.random.choice([1, 31, 300]))
+        self.browser.wait(self.random.choice([1, 31, 300, 4 * 3600]))
 
     def pause(self):
         self.policy.resume() if self.policy.paused_until else self.policy.pause()

@@ -20,6 +20,7 @@ class Tabs:
         self.backtrail = backtrail
         self.flowing = threading.Event()
         self.flowing.set()
+        self.start = b"Some text"
         self.origin = Origin(self._site, tls=False)
         self.client = httpx.Client(proxy=backtrail.server.proxy_url, timeout=60)
 
@@ -51,7 +52,7 @@ class Tabs:
         is_page = not scope["path"].endswith(".json")
         headers = [(b"content-type", b"text/html" if is_page else b"application/json")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": b"Some text", "more_body": True})
+        await send({"type": "http.response.body", "body": self.start, "more_body": True})
         while is_page and not self.flowing.is_set():
             await asyncio.sleep(0.01)
         await send({"type": "http.response.body", "body": b""})
@@ -114,9 +115,13 @@ def test_the_next_page_of_the_site_keeps_the_parts_that_overtake_it(tabs, leave_
     name = leave_out.__name__
     leave_out(tabs, f"/before-{name}")
     picture = tabs.origin.url(f"/{name}.json", "cdn.localhost")
+    stranger = tabs.origin.url("/qzxstranger.json", "cdn.localhost")
+    tabs.start = f"Some text <img src={picture}>".encode()
     with tabs.loading(f"/slow-{name}"):
-        tabs.client.request(**tabs.request("", "image", "/") | {"url": picture})
+        for url in (stranger, picture):
+            tabs.client.request(**tabs.request("", "image", "/") | {"url": url})
         eventually(lambda: tabs.backtrail.archive.catalog.holds(picture))
+    assert not tabs.backtrail.archive.catalog.holds(stranger)
 
 
 def test_later_routes_of_a_page_from_a_pause_stay_out(tabs):

@@ -13,10 +13,11 @@ import psutil
 
 from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.process import Proxy
-from backtrail.capture.proxy.settings import ProxySettings
+from backtrail.capture.proxy.settings import Blocked, Opened, ProxySettings, Tunnelled
 from backtrail.ingest.privacy.patterns import Pattern
 from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
 from backtrail.spam.gate import SpamGate
+from backtrail.store.exchange import Exchange
 from tests.support.origin import write_origin_ca
 from tests.support.service import eventually
 
@@ -43,13 +44,7 @@ class Rig:
         self.taking.set()
         defaults = {"port": 0, "upstream_ca": write_origin_ca(home), "loopback_only": True}
         self.settings = ProxySettings(home, KEY, **defaults | settings)
-        self.proxy = Proxy(
-            self.settings,
-            self._record,
-            lambda *told: self.tunnels.append(told),
-            self.gated.append,
-            lambda *_: None,
-        )
+        self.proxy = Proxy(self.settings, self._receive)
         self.proxy.update(RuleSet(), None)
         self.proxy.start()
         self.authority = Authority(home)
@@ -120,6 +115,14 @@ class Rig:
         with connection:
             connection.sendall(head.encode())
             return connection.makefile("rb").read()
+
+    def _receive(self, message):
+        if isinstance(message, Exchange):
+            self._record(message)
+        elif isinstance(message, Tunnelled):
+            self.tunnels.append((message.host, message.reason))
+        elif isinstance(message, Blocked | Opened):
+            self.gated.append(message)
 
     def _record(self, exchange):
         self.taking.wait()

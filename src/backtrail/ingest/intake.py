@@ -24,7 +24,6 @@ from backtrail.store.entries import Capture
 from backtrail.store.eraser import Eraser
 from backtrail.store.exchange import Event, Exchange, Headers, Source
 from backtrail.store.exclusions import LIFE, Exclusions, Kind
-from backtrail.store.inference.senders import overtakers
 from backtrail.store.pages import HTML_TYPES, is_navigation
 from backtrail.store.sql import to_micros
 from backtrail.store.use_index import CACHED_EVENT, encode_cached
@@ -103,9 +102,6 @@ class Intake:
                 self.retract(visit_id, exchange.url, is_shared=not exchange.id)
         elif admission.dropped == PAUSED and exchange.visit:  # its tab stays out after the pause
             self._leave_out(exchange.visit)
-        elif admission.dropped not in ("", PAUSED) and _may_be_overtaken(exchange):
-            url = redact_url(exchange.url)
-            self._erase(overtakers(self._archive.database, url, exchange.time), url)
         return admission
 
     @contextmanager
@@ -156,6 +152,10 @@ class Intake:
                 self._admit(event)
         return [url for url, copy in copies.items() if copy is None]
 
+    def note_arriving(self, start: Exchange) -> None:
+        """Take note of the start of a slow page or frame. It is admitted once it is whole."""
+        self._policy.note_arriving(start, self._is_forgotten_tab)
+
     def learn_secrets(self, exchange: Exchange) -> None:
         """Remember the credentials of a request that is not itself to be stored."""
         self._secrets.learn(exchange)
@@ -171,6 +171,17 @@ class Intake:
         if capture_ids:
             with self._policy.skips.keeping(host_of(page_url)):
                 self._eraser.erase_soon(capture_ids, is_shared=is_shared)
+
+    def _erase_overtakers(self, overtakers: Iterable[Exchange], page_url: str) -> None:
+        stored = [
+            capture.id
+            for each in overtakers
+            for capture in self._archive.catalog.captures_of(redact_url(each.url), each.time, 1)
+            if capture.time == each.time
+        ]
+        if stored:
+            self._archive.linker.unlink(stored)
+            self._erase(stored, page_url)
 
     def _leave_out(self, visit_id: str) -> None:
         if not self._exclusions.find_visits(Kind.LEFT_OUT, [visit_id]):
@@ -202,6 +213,7 @@ class Intake:
         find_sign = prepared.sign_in_content if prepared else sign_in_content
         verdict = self._policy.judge(exchange, self._is_forgotten_tab, find_sign)
         if verdict.action is Action.SKIP:
+            self._erase_overtakers(verdict.overtakers, exchange.url)
             return Admission(dropped=verdict.reason)
         exchange, record = self._redacted(exchange, verdict, prepared)
         if self._archive.records.has(exchange.id) or (batch and exchange.id in batch.records):
@@ -279,13 +291,6 @@ class Intake:
             return PART_OF_SKIPPED_PAGE
         quoted = exchange.event and exchange.event.also_about
         return QUOTES_ABSENT_VISIT if quoted and not self._archive.records.has(quoted) else ""
-
-
-def _may_be_overtaken(exchange: Exchange) -> bool:
-    """Whether it is a page of the proxy's, which is judged only once all of it has come."""
-    is_proxied = exchange.source is Source.BROWSED and not (exchange.visit or exchange.event)
-    is_page = exchange.media_type in HTML_TYPES and is_navigation(exchange)
-    return is_proxied and is_page and bool(exchange.body)
 
 
 def _visit_begun_by(exchange: Exchange) -> str:

@@ -27,7 +27,7 @@ input()
 
 
 def start(home, **settings):
-    Proxy(ProxySettings(home, KEY, **{"port": 0} | settings), print, print, print, print).start()
+    Proxy(ProxySettings(home, KEY, **{"port": 0} | settings), print).start()
 
 
 def is_listening(port):

@@ -154,7 +154,7 @@ def test_everything_that_a_skipped_page_loads_is_skipped(policy):
         assert not stores(policy, item), item.url
     assert [skip.host for skip in policy.skips.recent()] == ["a.com"]
     for item in (
-        page("https://a.com/public", "x"),
+        page("https://a.com/public", "x", markup="<link rel=stylesheet href=//cdn.com/a.css>"),
         part("https://cdn.com/a.css", "x", "https://a.com/", **css),
         part("https://cdn.com/a.woff", "x", "https://cdn.com/a.css"),
         part("https://fonts.com/b.woff", "x", "https://cdn.com/"),
@@ -180,10 +180,11 @@ def test_a_new_rule_reaches_a_page_that_is_already_open(policy):
 
 
 def test_a_sign_in_frame_does_not_cost_the_article_its_images(policy):
-    assert stores(policy, page("https://a.com/story", ARTICLE))
+    assert stores(policy, page("https://a.com/story", ARTICLE, markup="<img src=//cdn.com/1.png>"))
     frame = {"type": "text/html", "destination": "iframe"}
     assert not stores(policy, part("https://a.com/box", BOX, "https://a.com/story", **frame))
     assert stores(policy, part("https://cdn.com/1.png", "x", "https://a.com/"))
+    assert not stores(policy, part("https://cdn.com/captcha.png", "x", "https://a.com/"))
 
 
 @pytest.mark.parametrize("request_headers", [{}, {"Sec-Fetch-Dest": "document"}])
@@ -233,19 +234,19 @@ def test_the_skip_log_is_bounded_under_many_threads_and_keeps_the_bank(policy, s
 
 
 def test_a_tab_from_a_pause_is_not_remembered_for_ever(settings):
-    left_out, now = LeftOut(Exclusions(settings, b"key")), datetime.now(UTC)
-    left_out.set("https://a.com/recent", now)
-    left_out.set("https://a.com/old", now - LIFE)
-    restarted = LeftOut(Exclusions(settings, b"key"))
-    assert restarted.seen("https://a.com/recent") == now
-    assert restarted.seen("https://a.com/old") is None
+    policy, now = Policy(settings, LeftOut(Exclusions(settings, b"key"))), datetime.now(UTC)
+    for host, time in (("recent", now), ("old", now - LIFE)):
+        policy.note_paused(replace(page(f"https://{host}.com/a", "x"), time=time))
+    restarted = Policy(settings, LeftOut(Exclusions(settings, b"key")))
+    assert not stores(restarted, part("https://cdn.com/1.png", "x", "https://recent.com/"))
+    assert stores(restarted, part("https://cdn.com/2.png", "x", "https://old.com/"))
     assert len(settings.rows("SELECT * FROM exclusions")) == 1
 
 
 def test_after_a_restart_a_paused_front_page_claims_only_what_may_be_its_own(settings):
     def judged(policy, url, purpose, headers=(), **request):
         request = {"Sec-Fetch-Dest": purpose, **request}
-        sent = exchange(url, "text", request=request, headers=headers)
+        sent = exchange(url, "<link rel=stylesheet href=a.css>", request=request, headers=headers)
         return policy.judge(replace(sent, time=datetime.now(UTC))).action
 
     before = Policy(settings, LeftOut(Exclusions(settings, b"key")))

@@ -18,17 +18,14 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from backtrail.capture.listening import listen
 from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.settings import (
-    Blocked,
     Contact,
     Delivery,
     Dropped,
     Notice,
-    Opened,
     ProxySettings,
     ProxyState,
+    Report,
     Request,
-    RequestSeen,
-    Tunnelled,
 )
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.gate import Gate
@@ -44,26 +41,18 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    """Calls its callbacks from one thread of its own, which they may hold up.
+    """Calls `receive` from one thread of its own, which that may hold up.
 
     Nothing is recorded before the first `update`.
     """
 
     def __init__(
-        self,
-        settings: ProxySettings,
-        record: Callable[[Exchange], None],
-        tunnelled: Callable[[str, str], None],
-        gated: Callable[[Blocked | Opened], None],
-        glimpsed: Callable[[Exchange, bool], None],
+        self, settings: ProxySettings, receive: Callable[[Exchange | Report], None]
     ) -> None:
         self.port = settings.port
-        self.dropped = 0  # exchanges lost because `record` fell too far behind
+        self.dropped = 0  # exchanges lost because `receive` fell too far behind
         self._settings = settings
-        self._record = record
-        self._tunnelled = tunnelled
-        self._gated = gated
-        self._glimpsed = glimpsed
+        self._receive = receive
         self._gate = Gate()
         self._contacts: dict[Contact, datetime] = {}
         self._state = ProxyState(RuleSet(), UNTIL_RESUMED)
@@ -134,7 +123,7 @@ class Proxy:
             self._supervisor.join()
 
     def _tell(self, message: ProxyState | Gate | Request) -> None:
-        # A stopping child no longer answers, and `record` may call us while it hands over the rest.
+        # A stopping child no longer answers, and `receive` may call us while it sends the rest.
         if self._child and not self._stopping.is_set():
             self._child.tell(message)
 
@@ -171,19 +160,13 @@ class Proxy:
     def _deliver(self, message: Exchange | Notice) -> None:
         try:
             match message:
-                case Exchange():
-                    self._record(message)
-                case RequestSeen(request, is_paused):
-                    self._glimpsed(request, is_paused)
-                case Tunnelled(host, reason):
-                    self._tunnelled(host, reason)
-                case Blocked() | Opened():
-                    self._gated(message)
                 case Dropped(count):
                     self.dropped += count
                     log.warning("Recording fell behind, and %d exchanges were lost.", count)
                 case Contact():
                     self._contacts[message] = datetime.now(UTC)
+                case _:
+                    self._receive(message)
         except Exception as error:
             # Only the kind: its message could hold an address.
             log.error("An exchange could not be recorded (%s).", type(error).__name__)

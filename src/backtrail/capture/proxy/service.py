@@ -5,12 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from backtrail.capture.proxy.process import Proxy
-from backtrail.capture.proxy.settings import Blocked, Opened, ProxySettings
+from backtrail.capture.proxy.settings import (
+    Arriving,
+    Blocked,
+    Opened,
+    PausedRequest,
+    ProxySettings,
+    Report,
+    Tunnelled,
+)
 from backtrail.core import Activity, Core
 from backtrail.ingest.gate import Gatekeeper
-from backtrail.store.eraser import Forgetter, Plan
+from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.exchange import Exchange
+from backtrail.store.inference.left_out import forgotten_tabs
 from backtrail.store.pages import destination
 
 
@@ -24,10 +33,8 @@ class ProxyService(Activity, Forgetter):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        core, policy = self._core, self._core.policy
-        proxy = Proxy(
-            self._settings(), self._record, policy.note_tunnel, self._heed, policy.note_request
-        )
+        core = self._core
+        proxy = Proxy(self._settings(), self._receive)
         for gatekeeper in core.all(Gatekeeper):
             gatekeeper.follow(proxy.guard)
         self.proxy = proxy
@@ -42,7 +49,16 @@ class ProxyService(Activity, Forgetter):
         finally:
             self.proxy = core.server.proxy_port = None
 
+    def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
+        """A forgotten page may still be open, and stays out after a restart too."""
+        gone = [] if request.is_expiry else erasure.captures
+        return Plan(
+            exclusions=forgotten_tabs(self._core.exclusions, self._core.archive.database, gone)
+        )
+
     def apply(self, erasure: Erasure, plan: Plan) -> None:
+        if plan.exclusions:
+            self._core.policy.note_forget()
         self._update()
 
     def _settings(self) -> ProxySettings:
@@ -58,17 +74,25 @@ class ProxyService(Activity, Forgetter):
             loopback_only=config.loopback_only,
         )
 
-    def _record(self, exchange: Exchange) -> None:
-        if destination(exchange.request_headers) == "document":
-            self._core.pipeline.note_page_opened()
-        self._core.intake.record(exchange)
-
-    def _heed(self, notice: Blocked | Opened) -> None:
-        for gatekeeper in self._core.all(Gatekeeper):
-            if isinstance(notice, Opened):
-                gatekeeper.allow(notice.url)
-            else:
-                gatekeeper.log_refusal(notice.head, notice.reason)
+    def _receive(self, message: Exchange | Report) -> None:
+        core = self._core
+        match message:
+            case Exchange():
+                if destination(message.request_headers) == "document":
+                    core.pipeline.note_page_opened()
+                core.intake.record(message)
+            case Arriving(start):
+                core.intake.note_arriving(start)
+            case PausedRequest(request):
+                core.policy.note_paused(request)
+            case Tunnelled(host, reason):
+                core.policy.note_tunnel(host, reason)
+            case Opened(url):
+                for gatekeeper in core.all(Gatekeeper):
+                    gatekeeper.allow(url)
+            case Blocked(head, reason):
+                for gatekeeper in core.all(Gatekeeper):
+                    gatekeeper.log_refusal(head, reason)
 
     def _update(self) -> None:
         if proxy := self.proxy:

@@ -47,11 +47,17 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
-class RequestSeen:
-    """A request that tells how a tab stands: one in a pause, or a page's ahead of its body."""
+class PausedRequest:
+    """A request made in a pause, so that its page can stay out afterwards."""
 
     request: Exchange
-    is_paused: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Arriving:
+    """As much as has come of a slow page or frame, sent ahead of the parts that overtake it."""
+
+    start: Exchange
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,4 +94,5 @@ class Contact(Enum):
     REFUSED = auto()  # a client refused the authority's certificate
 
 
-Notice = RequestSeen | Tunnelled | Blocked | Opened | Dropped | Contact
+Report = Arriving | PausedRequest | Tunnelled | Blocked | Opened  # for the rules and the spam gate
+Notice = Report | Dropped | Contact

@@ -1,9 +1,9 @@
 """Decides what may be stored. Every way into the archive asks here first."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from backtrail.errors import UsageError
 from backtrail.ingest.privacy.content_signs import Finding, sign_in_content
@@ -16,13 +16,13 @@ from backtrail.ingest.privacy.skips import SkipLog
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.hosts import bracketed
-from backtrail.page.urls import resolve, root_of, without_www
+from backtrail.page.urls import resolve, without_www
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
 from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.inference.open_page import OpenPage, Status
-from backtrail.store.inference.open_pages import OpenPages
-from backtrail.store.pages import destination, is_download, is_navigation
+from backtrail.store.inference.open_pages import OpenPages, is_link
+from backtrail.store.pages import is_navigation
 
 PAUSED = "paused"
 PART_OF_SKIPPED_PAGE = "part of a skipped page"
@@ -36,6 +36,7 @@ class Verdict:
     action: Action
     reason: str = ""
     hides_referrer: bool = False  # the link that led here was on a skipped page
+    overtakers: Sequence[Exchange] = ()  # parts of a skipped page that were admitted ahead of it
 
     def cleaned(self, exchange: Exchange, known: KnownSecrets | None = None) -> Exchange:
         """What may be stored of an exchange that is not skipped."""
@@ -59,7 +60,6 @@ class Policy:
         # Apart, or an import or a fetch would be taken for the page that the user just opened.
         self._open_pages = {source: OpenPages() for source in Source}
         self._open_pages[Source.BROWSED] = OpenPages(left_out)
-        self._reloads = 0
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
         self.rules, self._indexing = self._stored_rules()
@@ -78,16 +78,16 @@ class Policy:
         source = Source.IMPORTED if exchange.id else exchange.source  # an export keeps its sources
         if source is Source.BROWSED and self.paused_until:
             if not exchange.visit:
-                self.note_request(exchange, is_paused=True)
+                self.note_paused(exchange)
             return Verdict(Action.SKIP, PAUSED)
-        judge = _PageJudge(self, is_forgotten, is_live=source is Source.BROWSED)
+        pages = self._open_pages[source]
+        judge = _PageJudge(self, is_forgotten if source is Source.BROWSED else _nothing_forgotten)
         if exchange.visit:
-            return self._judge_known(exchange, self._open_pages[source], judge, find_sign)
+            return self._judge_known(exchange, pages, judge, find_sign)
         with self._lock:
-            pages = self._open_pages[source]
             sender = pages.sender_of(exchange, judge)
             skipped_before = exchange.revisit_of and pages.skip_reason(exchange.url)
-        if sender.is_left_out and (not is_navigation(exchange) or _is_download(exchange)):
+        if sender.is_left_out and not is_link(exchange):
             verdict = Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
         elif skipped_before and skipped_before != PART_OF_SKIPPED_PAGE:  # it has no body to judge
             verdict = Verdict(Action.SKIP, skipped_before)
@@ -96,31 +96,36 @@ class Policy:
                 self._judge_alone(exchange, find_sign), hides_referrer=sender.is_left_out
             )
         with self._lock:
-            reason = verdict.reason if verdict.action is Action.SKIP else ""
-            pages.note(exchange, sender, _status(reason, Status.SKIPPED), reason)
-        return verdict
+            if verdict.action is not Action.SKIP:
+                pages.note(exchange, sender, Status.RECORDED)
+                return verdict
+            status = self.refusal_of(exchange.url) or _status(verdict.reason, Status.SKIPPED)
+            pages.note(exchange, sender, status, verdict.reason)
+            return replace(verdict, overtakers=pages.overtakers_of(exchange, judge))
 
     def _judge_known(
         self, exchange: Exchange, pages: OpenPages, judge: "_PageJudge", find_sign: FindSign
     ) -> Verdict:
         """The browser said which page asked, so no other page has a say."""
         is_part = exchange.page_url and not exchange.is_visit
-        rule = self.rules.deciding(exchange.page_url, "text/html") if is_part else None
-        if rule and rule.action is Action.SKIP:
+        if is_part and self.refusal_of(exchange.page_url):
             return Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
         referrer = resolve(exchange.request_headers.get("referer"))
         with self._lock:
             hides = bool(referrer and pages.is_left_out(referrer, judge))
         return replace(self._judge_alone(exchange, find_sign), hides_referrer=hides)
 
-    def note_request(self, request: Exchange, is_paused: bool) -> None:
-        """Note a request made in a pause, or a page that has begun to arrive outside one."""
+    def note_paused(self, request: Exchange) -> None:
+        """Note a request made in a pause, whose page stays out afterwards."""
+        with self._lock:
+            self._open_pages[Source.BROWSED].note_paused(request)
+
+    def note_arriving(self, start: Exchange, is_forgotten: IsForgotten) -> None:
+        """Note as much as has come of a slow page or frame, whose parts are overtaking it."""
         with self._lock:
             pages = self._open_pages[Source.BROWSED]
-            if is_paused:
-                pages.note_paused(request)
-            else:
-                pages.note_arriving(request)
+            sender = pages.sender_of(start, _PageJudge(self, is_forgotten))
+            pages.note(start, sender, Status.ARRIVING)
 
     def note_page(self, url: str, since: datetime, refusal: str = "") -> None:
         """Note whether a tab's page is being recorded. What it loads goes the same way."""
@@ -133,13 +138,23 @@ class Policy:
         self.skips.note(host, reason)
         if reason != SIGNS["background"].reason:
             with self._lock:
-                url, status = f"https://{bracketed(host)}/", _status(reason, Status.SKIPPED)
+                url, status = f"https://{bracketed(host)}/", _status(reason, Status.RULED_OUT)
                 self._open_pages[Source.BROWSED].note_page(url, datetime.now(UTC), status)
+
+    def note_forget(self) -> None:
+        with self._lock:
+            self._open_pages[Source.BROWSED].follow_forget()
 
     @property
     def revision(self) -> int:
         """It changes with the rules, and with every forget."""
-        return self._settings.revision + self._reloads
+        return self._settings.revision
+
+    def refusal_of(self, url: str) -> Status | None:
+        """How a page is left out for its address alone, if it is."""
+        rule = self.rules.deciding(url, "text/html")
+        is_skipped = rule and rule.action is Action.SKIP
+        return _status(rule.reason, Status.RULED_OUT) if rule and is_skipped else None
 
     def why(self, url: str, media_type: str = "") -> Verdict:
         """What would become of an address, as far as can be told without its content."""
@@ -267,7 +282,8 @@ class Policy:
     def reload(self) -> None:
         with self._lock:
             self.rules, self._indexing = self._stored_rules()
-            self._reloads += 1
+            for pages in self._open_pages.values():
+                pages.follow_rules(self.refusal_of)
         self._announce()
 
     def _announce(self) -> None:
@@ -279,40 +295,21 @@ class Policy:
 class _PageJudge:
     policy: Policy
     is_forgotten: IsForgotten
-    is_live: bool
 
     @property
     def revision(self) -> int:
         return self.policy.revision
 
-    def excludes(self, page: OpenPage) -> bool:
-        if page.opened:  # its content has been judged, but a rule may have come since
-            rule = self.policy.rules.deciding(page.key, "text/html")
-            is_skipped = rule is not None and rule.action is Action.SKIP
-        else:
-            is_skipped = self.policy.why(page.key, "text/html").action is Action.SKIP
-        return is_skipped or (
-            self.is_live
-            and (self._may_be_skipped(page) or self.is_forgotten(page.key, page.opened))
-        )
-
-    def _may_be_skipped(self, page: OpenPage) -> bool:
-        """After a restart, a bare origin may stand for the tab that was last skipped there."""
-        if page.opened or page.key != root_of(page.key):
-            return False
-        host, since = address_of(page.key).host, datetime.now(UTC) - timedelta(days=1)
-        return any(
-            skip.host == host and skip.time > since and skip.reason != SIGNS["sign-in"].reason
-            for skip in self.policy.skips.recent()
-        )
+    def exclusion_of(self, page: OpenPage) -> Status | None:
+        if refusal := self.policy.refusal_of(page.key):
+            return refusal
+        # A marked host's articles are recorded, but only its content shows a page to be one.
+        if not page.opened and self.policy.why(page.key, "text/html").action is Action.SKIP:
+            return Status.SKIPPED
+        return Status.FORGOTTEN if self.is_forgotten(page.key, page.opened) else None
 
 
 def _status(reason: str, if_refused: Status) -> Status:
     if reason == SIGNS["sign-in"].reason:
         return Status.SIGN_IN
     return if_refused if reason else Status.RECORDED
-
-
-def _is_download(exchange: Exchange) -> bool:
-    purpose = destination(exchange.request_headers)
-    return exchange.status == 200 and is_download(exchange, exchange.media_type, purpose)

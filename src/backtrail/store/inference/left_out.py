@@ -1,39 +1,110 @@
-"""Which open pages are left out, kept across restarts."""
+"""Remembers the open pages that are left out, since tabs outlive a restart. It holds no address."""
 
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import msgspec
 
 from backtrail.errors import BacktrailError
-from backtrail.store.exclusions import Exclusion, Exclusions, Kind
-from backtrail.store.sql import from_micros, to_micros
+from backtrail.page.urls import origin_of
+from backtrail.store.database import Database
+from backtrail.store.exclusions import LIFE, Exclusion, Exclusions, Kind
+from backtrail.store.inference.open_page import OpenPage, Status
+from backtrail.store.pages import HTML_TYPES
+from backtrail.store.sql import EARLIEST, IN_LIST, from_micros, listed, to_micros
 
-_REFRESH = timedelta(days=1)
+_REFRESH = timedelta(minutes=10) // timedelta.resolution
+
+
+@dataclass(frozen=True, slots=True)
+class _Details:
+    """The `phrases` of an exclusion whose subject is the page's origin."""
+
+    address: str  # a digest; empty where the rules know the page by themselves
+    status: Status
+    policy: str | None
+    version: int = 1
 
 
 class LeftOut:
     def __init__(self, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
-        exclusions.drop_lapsed()  # or a route that is never reloaded would stay out for good
-        self._known = {each.subject: each for each in exclusions.find(Kind.LEFT_OUT)}
+        self._saved: dict[tuple[str, _Details], int] = {}  # when, by subject and details
+        exclusions.drop_lapsed()
 
-    def seen(self, place: str) -> datetime | None:
-        """When a page or origin was known to be left out, if it still is."""
-        known = self._known.get(self._subject(place)) if self._known else None
-        return from_micros(known.last) if known else None
+    def digest(self, place: str) -> str:
+        return self._exclusions.subject(Kind.LEFT_OUT, place)
 
-    def set(self, place: str, since: datetime | None) -> None:
-        """Leave a page or origin out from then on, or with None, record it again."""
-        seen = self.seen(place)
-        if since == seen or (since and seen and since - seen <= _REFRESH):
-            return
-        subject = self._subject(place)
-        old = [self._known.pop(subject)] if seen else []
-        new = (
-            [Exclusion(Kind.LEFT_OUT, subject, to_micros(since), to_micros(since))] if since else []
-        )
-        self._known.update((subject, each) for each in new)
+    def read_new(self) -> Iterator[tuple[str, str, OpenPage]]:
+        """Each page that was not met before, after the digests of its origin and its address."""
+        for row in reversed(self._exclusions.find(Kind.LEFT_OUT)):
+            details = _details_of(row)
+            if (row.subject, details) not in self._saved:
+                self._saved[row.subject, details] = row.last
+                page = OpenPage("", details.status, from_micros(row.last), policy=details.policy)
+                yield row.subject, details.address, page
+
+    def save(self, page: OpenPage) -> None:
+        new = _row_of(self._exclusions, page)
+        place = new.subject, _details_of(new)
+        if new.last - self._saved.get(place, EARLIEST) > _REFRESH:
+            self._replace(page, [new])
+            self._saved[place] = new.last
+
+    def clear(self, page: OpenPage) -> None:
+        self._replace(page, [])
+
+    def _replace(self, page: OpenPage, new: list[Exclusion]) -> None:
+        row = _row_of(self._exclusions, page)
+        found = self._exclusions.find(Kind.LEFT_OUT, [row.subject, self.digest(page.key)])
+        old = [each for each in found if _details_of(each).address == _details_of(row).address]
+        for each in old:
+            self._saved.pop((each.subject, _details_of(each)), None)
         with suppress(BacktrailError):  # a full disk must not stop the judging
             self._exclusions.replace(old, new)
 
-    def _subject(self, place: str) -> str:
-        return self._exclusions.subject(Kind.LEFT_OUT, place)
+
+def forgotten_tabs(
+    exclusions: Exclusions, catalog: Database, capture_ids: Collection[str]
+) -> list[Exclusion]:
+    """What to remember of the pages and frames among these that the proxy may yet hear from."""
+    ids = listed(capture_ids)
+    rows = catalog.rows(
+        f"""SELECT key, hides_referrer, max(max(time), coalesce((
+                SELECT max(time) FROM captures WHERE referrer != '' AND referrer = gone.key
+            ), 0)) FROM captures AS gone
+            WHERE id {IN_LIST} AND is_referrer AND media_type {IN_LIST} AND kind = ''
+            AND source = 'browsed' AND part_of IS NULL AND time > ? AND NOT EXISTS (
+                SELECT 1 FROM captures WHERE key = gone.key AND time > gone.time
+                AND +id NOT {IN_LIST}
+            ) GROUP BY key""",
+        [ids, listed(HTML_TYPES), to_micros(datetime.now(UTC) - LIFE), ids],
+    )
+    pages = (
+        OpenPage(key, Status.FORGOTTEN, from_micros(active), policy=None if hides else "")
+        for key, hides, active in rows
+    )
+    return [_row_of(exclusions, page) for page in pages]
+
+
+def _row_of(exclusions: Exclusions, page: OpenPage) -> Exclusion:
+    address, origin = (
+        exclusions.subject(Kind.LEFT_OUT, x) for x in (page.key, origin_of(page.key))
+    )
+    is_ruled_out = page.status is Status.RULED_OUT
+    details = (
+        _Details("", page.status, None)
+        if is_ruled_out
+        else _Details(address, page.status, page.policy)
+    )
+    time = to_micros(page.active)
+    return Exclusion(Kind.LEFT_OUT, origin, time, time, msgspec.json.encode(details).decode())
+
+
+def _details_of(row: Exclusion) -> _Details:
+    """Release 0.1.0 wrote none. Its subject is either an address or an origin."""
+    if not row.phrases:
+        return _Details(row.subject, Status.UNRECORDED, "")
+    return msgspec.json.decode(row.phrases, type=_Details)

@@ -30,7 +30,7 @@ from backtrail.store.inference.senders import (
 from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
 from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, SECOND, listed, to_micros
-from backtrail.store.use_index import LOADED, POSSIBLE, add_uses
+from backtrail.store.use_index import CACHED, LOADED, POSSIBLE, add_uses
 
 _BATCH, _VISITS_A_BATCH = 100, 10  # recording waits for one
 _MAX_REDIRECTS = 20
@@ -62,6 +62,15 @@ class Linker:
                 self._add_mentions(visit, resources)
                 self._queue_visits([visit["serial"]])
                 demote_frames(self._database, visit, resource_tags(frames))
+
+    def unlink(self, capture_ids: Collection[str]) -> None:
+        """Withdraw the guesses about captures that prove to be a refused page's or frame's."""
+        self.catch_up()
+        self._database.execute(
+            f"""DELETE FROM uses WHERE NOT how & {CACHED}
+                AND capture IN (SELECT serial FROM captures WHERE id {IN_LIST})""",
+            [listed(capture_ids)],
+        )
 
     def catch_up(self, visit_time: datetime | None = None) -> None:
         """Link all that is queued, or only what bears on the visits of one time."""

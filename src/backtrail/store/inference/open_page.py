@@ -1,24 +1,24 @@
 """A page, frame, stylesheet or script that was lately loaded, and that may send requests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
-from backtrail.errors import BacktrailError
 from backtrail.store.exchange import Exchange
-from backtrail.store.inference.contents import read_contents
+from backtrail.store.exclusions import LIFE
+from backtrail.store.pages import HIDING_POLICIES
 
-# For so long after its last sign of life, a page counts as open beside later ones.
-DOUBT = timedelta(hours=3)
-
-_JUST_OPENED = timedelta(seconds=30)
+MOMENT = timedelta(seconds=30)
+DORMANT_AFTER = timedelta(hours=3)
 
 
-class Status(Enum):
+class Status(StrEnum):
     RECORDED = auto()
-    ARRIVING = auto()  # its head has come, and its body is yet to be judged
-    SIGN_IN = auto()  # skipped, but a tab soon moves on from it
-    SKIPPED = auto()
+    ARRIVING = auto()  # only its start has come, so it is yet to be judged
+    SIGN_IN = auto()  # skipped, but its tab will soon show another page
+    RULED_OUT = auto()  # skipped for its address
+    SKIPPED = auto()  # for its content, or as part of another
+    FORGOTTEN = auto()
     UNRECORDED = auto()  # as after a pause: with all its routes, until it is opened anew
 
 
@@ -34,36 +34,36 @@ class Role(Enum):
 
 @dataclass(eq=False, slots=True)
 class OpenPage:
-    key: str
+    key: str  # empty if it is from before a restart, and has not named itself since
     status: Status
-    active: datetime  # when it last gave a sure sign of life
+    active: datetime  # when it was loaded, or last sent a request in its own name
     opened: datetime | None = None  # None if that was not seen
     role: Role = Role.PAGE
     parent: "OpenPage | None" = None  # of a frame
     skip_reason: str = ""
     policy: str | None = None  # on referrers; None if its markup was not seen
-    is_left: bool = False  # a sign-in page that has led on to another
-    is_excluded: bool = False  # by a rule or a forget that came after it
-    checked: int = -1  # the revision of the settings for which that holds
-    source: Exchange | None = None  # kept for a while, in case `names` is asked
-    _mentions: frozenset[int] = frozenset()
+    has_posted: bool = False
+    was_left: bool = False  # by a link, which may have opened another tab
+    closed: datetime | None = None
+    checked: int = -1  # the revision of the settings for which its status holds
+    overtakers: list[Exchange] = field(default_factory=list)  # admitted while it was arriving
 
     @property
     def is_document(self) -> bool:
         return self.role in (Role.PAGE, Role.FRAME)
 
+    @property
+    def may_hide_address(self) -> bool:
+        return self.policy in (None, *HIDING_POLICIES)
+
     def was_just_opened(self, now: datetime) -> bool:
-        return self.opened is not None and abs(now - self.opened) <= _JUST_OPENED
+        return self.opened is not None and abs(now - self.opened) <= MOMENT
 
-    def names(self, key_tag: int) -> bool:
-        """Whether its markup embeds an address."""
-        if source := self.source:
-            self.source = None
-            try:
-                self._mentions = read_contents(source, source.media_type).mentions
-            except BacktrailError:
-                return False
-        return key_tag in self._mentions
+    def may_be_open(self, now: datetime) -> bool:
+        if self.parent and self.parent.closed:
+            return self.parent.may_be_open(now)
+        return now <= self.closed if self.closed else now - self.active <= LIFE
 
-    def drop_source(self) -> None:
-        self.source, self._mentions = None, frozenset()
+    def is_dormant(self, now: datetime) -> bool:
+        """Whether its tab has most likely been closed, or has moved on."""
+        return self.was_left or now - self.active > DORMANT_AFTER

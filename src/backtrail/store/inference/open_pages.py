@@ -1,29 +1,32 @@
-"""Tells whether a request may come from a page that is left out. Addresses stay in memory.
+"""Tells whether a request may come from a page that is left out.
 
 A request often names only an origin, or nothing, so several open pages may have sent it. If one of
-them is left out, so is the request, unless a recorded one is known to need it. The order of events
-is that of their arrival, since the clock can jump.
+them is left out, so is the request, unless the recorded ones vouch for it. The order of events is
+that of their arrival, since the clock can jump.
 """
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
 
-from backtrail.page.urls import resolve, resource_key, root_of
-from backtrail.store.digests import short_hash
+from backtrail.page.urls import host_of, origin_of, resolve, resource_key, root_of
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
+from backtrail.store.inference.kept_texts import KeptText, KeptTexts, embedding, spell_out
 from backtrail.store.inference.left_out import LeftOut
-from backtrail.store.inference.open_page import DOUBT, KEPT, OpenPage, Role, Status
+from backtrail.store.inference.open_page import KEPT, MOMENT, OpenPage, Role, Status
 from backtrail.store.inference.recent_pages import RecentPages
 from backtrail.store.pages import (
     FRAME_DESTINATIONS,
-    HIDING_POLICIES,
     destination,
+    is_download,
     is_navigation,
     referrer_policy,
 )
 
 _ONLY_ORIGIN = ("origin", "strict-origin")
+_MAX_ARRIVING, _MAX_OVERTAKERS = 16, 2000
 
 
 class Judge(Protocol):
@@ -31,8 +34,8 @@ class Judge(Protocol):
     def revision(self) -> int:
         """It changes whenever an answer may."""
 
-    def excludes(self, page: OpenPage) -> bool:
-        """Whether a rule or a forget now covers a page that was not refused when it opened."""
+    def exclusion_of(self, page: OpenPage) -> Status | None:
+        """How a rule or a forget covers a page that was not refused when it opened."""
 
 
 class Sender(NamedTuple):
@@ -43,6 +46,8 @@ class Sender(NamedTuple):
 class OpenPages:
     def __init__(self, left_out: LeftOut | None = None) -> None:
         self._pages = RecentPages(left_out)
+        self._texts = KeptTexts()
+        self._arriving: deque[OpenPage] = deque(maxlen=_MAX_ARRIVING)
 
     def sender_of(self, request: Exchange, judge: Judge) -> Sender:
         headers = request.request_headers
@@ -50,143 +55,205 @@ class OpenPages:
         if referrer and referrer != root_of(referrer):
             return self._at_address(resource_key(referrer), request, judge)
         if named := referrer or resolve(headers.get("origin")):
-            pages = self._pages.of_origin(named) or [self._assume(root_of(named), request.time)]
+            pages = self._pages.of_origin(named) or [self._unseen(root_of(named), request.time)]
             if referrer == root_of(request.url):
                 pages = self._naming_only_origin(pages, request)
             return self._among(pages, request, judge)
-        is_embedded = not headers.get("sec-fetch-dest") and destination(headers) in (
-            "image",
-            "style",
-        )
-        if is_navigation(request) or site == "none" or not (site or is_embedded):
+        purpose = destination(headers)
+        if is_link(request) or site == "none" or not (site or purpose in ("image", "style")):
             return Sender()
         if site == "same-origin":
             return self._among(self._pages.of_origin(request.url), request, judge)
-        if self._is_named_by(self._pages.with_source, request, judge):
-            return Sender()
-        pages = [
-            page
-            for page in self._pages.documents
-            if page.policy in (None, *HIDING_POLICIES) or page.was_just_opened(request.time)
-        ]
+        # Any page can hide its address from a single picture or frame.
+        if text := embedding(self._kept_texts(judge), request):
+            return Sender(text.page)
+        documents = self._pages.documents
+        pages = [p for p in documents if p.may_hide_address or p.was_just_opened(request.time)]
         return self._among(pages, request, judge) if pages else Sender(None, bool(site))
 
     def is_left_out(self, url: str, judge: Judge) -> bool:
         """Whether the page at exactly this address is."""
-        unseen = OpenPage(resource_key(url), Status.RECORDED, datetime.now(UTC))
-        return _is_out(self._pages.find(unseen.key) or unseen, judge)
+        return self._is_out(self._unseen(resource_key(url), datetime.now(UTC)), judge)
 
     def skip_reason(self, url: str) -> str:
         """Why this address was refused when it was last loaded."""
         page = self._pages.find(resource_key(url))
         return page.skip_reason if page else ""
 
-    def note(self, exchange: Exchange, sender: Sender, status: Status, skip_reason: str) -> None:
-        """Remember an exchange that has been judged."""
-        if sender.page and is_navigation(exchange):
-            sender.page.is_left = True
+    def note(self, exchange: Exchange, sender: Sender, status: Status, reason: str = "") -> None:
+        """Remember an exchange that has been judged, or the start of a page that is arriving."""
+        if sender.page and sender.page.status is Status.SIGN_IN:
+            self._follow_sign_in(sender.page, exchange)
+        if status is Status.RECORDED and not is_link(exchange):
+            for slow in self._arriving:
+                if slow.status is Status.ARRIVING and len(slow.overtakers) < _MAX_OVERTAKERS:
+                    slow.overtakers.append(replace(exchange, body=b""))
         role = _role_of(exchange)
-        if role is None or exchange.status in REDIRECT_STATUSES:
-            return
-        key = resource_key(exchange.url)
-        known = self._pages.find(key)
-        if known and known.status is Status.UNRECORDED and known.opened == exchange.time:
-            return  # a pause overtook it
-        page = OpenPage(key, status, exchange.time, exchange.time, role, skip_reason=skip_reason)
-        if role is Role.FRAME:
-            page.parent = sender.page
-        if not page.is_document:
-            page.policy = ""
-        elif exchange.status == 304 and known:
-            page.policy = known.policy
-        elif exchange.body or exchange.response_headers.get("referrer-policy"):
-            page.policy = referrer_policy(exchange)
-        if status is Status.RECORDED:
-            self._pages.keep_source(page, exchange)
-        self._pages.open(page)
+        page = self._open(exchange, role, sender, status, reason) if role else None
+        owner = sender.page if role in (None, Role.SCRIPT) else page
+        if owner and status in KEPT and not exchange.event:
+            self._texts.add(owner, exchange)
 
-    def note_arriving(self, head: Exchange) -> None:
-        """A slow page's parts overtake it."""
-        self._pages.open(OpenPage(resource_key(head.url), Status.ARRIVING, head.time, head.time))
+    def overtakers_of(self, refused: Exchange, judge: Judge) -> list[Exchange]:
+        """What was admitted while this page or frame was arriving, and goes with it after all."""
+        page = self._pages.find(resource_key(refused.url))
+        if page is None or page.status in KEPT:
+            return []
+        admitted, page.overtakers = page.overtakers, []
+        family, found = {page}, []
+        for request in admitted:
+            sender = self.sender_of(request, judge)
+            if sender.is_left_out and sender.page in family:
+                found.append(request)
+                self.note(request, sender, Status.SKIPPED)
+                family.add(self._pages.find(resource_key(request.url)) or page)
+        return found
 
     def note_paused(self, request: Exchange) -> None:
         """A request in a pause shows a page to be open: the one that it loads, or that sends it."""
-        purpose, key = destination(request.request_headers), resource_key(request.url)
+        headers, key = request.request_headers, resource_key(request.url)
+        purpose = destination(headers)
+        referrer = resolve(headers.get("referer") or headers.get("origin"))
         if is_navigation(request) or purpose in FRAME_DESTINATIONS:
             self._pages.open(OpenPage(key, Status.UNRECORDED, request.time, request.time))
-        elif purpose == "empty":
-            headers = request.request_headers
-            if not (referrer := resolve(headers.get("referer") or headers.get("origin"))):
-                return
+        elif purpose == "empty" and referrer:
             key = resource_key(referrer)
             documents = [page for page in self._pages.of_origin(key) if page.is_document]
             is_cut = key == root_of(key) and key != root_of(request.url)
             page = documents[-1] if is_cut and documents else self._pages.find(key)
-            if page is None and not _is_script(key):
+            if page is None and not _is_file(key):
                 self._pages.open(OpenPage(key, Status.UNRECORDED, request.time))
             elif page and page.is_document:
-                page.status, page.active = Status.UNRECORDED, max(page.active, request.time)
-                self._pages.activate(page)
+                if page.status in KEPT:
+                    page.status = Status.UNRECORDED
+                self._pages.activate(page, request.time)
 
     def note_page(self, url: str, since: datetime, status: Status) -> None:
         """Note how a page has stood since some time. The report may come late."""
         known = self._pages.find(key := resource_key(url))
         if known and known.status is Status.UNRECORDED and since <= known.active:
             return
-        if known and known.status in KEPT and known.opened:
-            is_the_same = status is Status.RECORDED and not known.is_excluded
-            if is_the_same or since < known.opened:
-                return
+        opened = known.opened if known and known.status in KEPT else None
+        if opened and (status is Status.RECORDED or since < opened):
+            return
         policy = known.policy if known else "" if status is Status.RECORDED else None
         self._pages.open(OpenPage(key, status, since, since, policy=policy))
 
+    def follow_rules(self, refusal_of: Callable[[str], Status | None]) -> None:
+        """Leave out the pages that the rules now skip, and let go of those that they have freed."""
+        pages = [(page, refusal_of(page.key)) for page in self._pages.documents if page.key]
+        for page, refusal in pages:
+            if page.status is Status.RULED_OUT and not refusal and not page.closed:
+                self._pages.close(page, page.active)
+        for page, refusal in pages:
+            if refusal and not page.closed:
+                page.status = refusal if page.status in KEPT else page.status
+                self._pages.save(page)
+
+    def follow_forget(self) -> None:
+        self._pages.restore()
+
+    def _open(
+        self, exchange: Exchange, role: Role, sender: Sender, status: Status, reason: str
+    ) -> OpenPage:
+        key = resource_key(exchange.url)
+        known = self._pages.find(key)
+        if known and known.opened == exchange.time and known.status in KEPT:
+            page = known  # its frames and texts point to it
+            page.status, page.skip_reason = status, reason
+            if status is Status.RECORDED:
+                page.overtakers = []
+        elif known and known.opened == exchange.time and known.status is Status.UNRECORDED:
+            return known  # a pause overtook it
+        else:
+            page = OpenPage(key, status, exchange.time, exchange.time, role, skip_reason=reason)
+            page.parent = sender.page if role is Role.FRAME else None
+            if status is Status.ARRIVING:
+                self._arriving.append(page)
+        if not page.is_document:
+            page.policy = ""
+        elif exchange.status == 304 and known:
+            page.policy = known.policy
+        elif exchange.body or exchange.response_headers.get("referrer-policy"):
+            page.policy = referrer_policy(exchange)
+        self._pages.open(page)
+        return page
+
+    def _follow_sign_in(self, page: OpenPage, request: Exchange) -> None:
+        page.has_posted |= request.method == "POST"
+        if is_link(request):
+            page.was_left = True
+            if page.has_posted:
+                self._end_sign_in(page, request.time)
+
+    def _end_sign_in(self, page: OpenPage, now: datetime) -> None:
+        self._pages.close(page, now)
+        for earlier in self._pages.of_origin(page.key):  # such as the form's first step
+            earlier.was_left |= earlier.status is Status.SIGN_IN
+
     def _at_address(self, key: str, request: Exchange, judge: Judge) -> Sender:
         if page := self._pages.find(key):
-            page.active = max(page.active, request.time)
-            self._pages.activate(page)
-            return Sender(page, _is_out(page, judge))
+            if not page.closed or request.time - page.closed > MOMENT:  # not just its last words
+                self._pages.activate(page, request.time)
+            return Sender(page, self._is_out(page, judge))
         # It was never loaded, so it is a route of an open page, or a file from the cache.
         pages = [page for page in self._pages.of_origin(key) if page.is_document]
         latest = pages[-1] if pages else None
-        is_route = destination(request.request_headers) == "empty" and not _is_script(key)
-        if latest and _passes_on(latest, key, judge):
+        is_route = destination(request.request_headers) in ("empty", "image") and not _is_file(key)
+        route = OpenPage(
+            key, Status.RECORDED, request.time, policy=(latest and latest.policy) or ""
+        )
+        if self._is_out(route, judge):
+            if is_route:
+                self._pages.open(route)
+            return Sender(route, True)
+        if latest and self._passes_on(latest, key, judge):
             if is_route:
                 self._pages.add_route(key, latest)
-            return Sender(latest, not self._is_named_by(pages, request, judge))
-        route = OpenPage(key, Status.RECORDED, request.time, policy="")
-        if _is_out(route, judge):
-            return Sender(route, True)
-        paused = [page for page in pages if page.status is Status.UNRECORDED]
-        if any(request.time - page.active <= DOUBT for page in paused):
-            return Sender(paused[-1], not self._is_named_by(pages, request, judge))
+            return self._vouched(pages, request, judge) or Sender(latest, True)
+        for page in reversed(pages):
+            if page.status is Status.UNRECORDED and not page.is_dormant(request.time):
+                return self._vouched(pages, request, judge) or Sender(page, True)
         if is_route:
-            if latest:
-                latest.is_left, route.policy = True, latest.policy or ""
+            if latest and latest.status is Status.SIGN_IN:
+                self._end_sign_in(latest, request.time)
             self._pages.open(route)
         return Sender(route)
 
     def _among(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender:
         """Judge a request that any of these may have sent."""
-        purpose = destination(request.request_headers)
-        documents = [page for page in pages if page.is_document]
-        if is_navigation(request):
+        now, documents = request.time, [page for page in pages if page.is_document]
+        if is_link(request):
             documents = [page for page in documents if page.status is not Status.ARRIVING]
         if not (senders := documents or pages):
             return Sender()
         latest = senders[-1]
-        if is_navigation(request):
-            return Sender(latest, _is_out(latest, judge))
-        still_open = [p for p in senders if p is latest or request.time - p.active <= DOUBT]
-        out = [page for page in still_open if _is_out(page, judge)]
-        if not out or self._is_named_by(pages, request, judge):
-            return Sender(next((p for p in reversed(still_open) if p not in out), None))
-        if len(out) == len(still_open):
-            return Sender(latest, True)
-        if latest not in out and purpose in ("style", "font"):  # these tell nothing of a page
+        if is_link(request):
+            return Sender(latest, self._is_out(latest, judge))
+        out = [p for p in senders if (p is latest or p.may_be_open(now)) and self._is_out(p, judge)]
+        if not out:
             return Sender(latest)
-        suspects = [page for page in out if _casts_doubt(page, latest, request)]
-        kept = next(page for page in reversed(still_open) if page not in out)
-        return Sender(suspects[-1], True) if suspects else Sender(kept)
+        if vouched := self._vouched(pages, request, judge):
+            return vouched
+        # Or one page that was left out would cost its site every other site's data for a week.
+        is_busy = latest not in out and abs(now - latest.active) <= MOMENT
+        if is_busy and all(page.is_dormant(now) for page in out):
+            host = host_of(request.url)
+            if any(text.has(host) for text in self._kept_texts(judge, [latest])):
+                return Sender(latest)
+        return Sender(out[-1], True)
+
+    def _vouched(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender | None:
+        texts = [] if is_link(request) else self._kept_texts(judge, pages)
+        if text := embedding(texts, request):
+            return Sender(text.page)
+        return Sender(texts[0].page) if texts and spell_out(texts, request) else None
+
+    def _kept_texts(self, judge: Judge, pages: list[OpenPage] | None = None) -> list[KeptText]:
+        """Those of any origin, or of these pages' origins, whose pages share cached scripts."""
+        origins = {origin_of(page.key) for page in pages or () if page.status in KEPT}
+        texts = (text for text in self._texts if pages is None or text.origin in origins)
+        return [text for text in texts if not self._is_out(text.page, judge)]
 
     def _naming_only_origin(self, pages: list[OpenPage], request: Exchange) -> list[OpenPage]:
         """Within a site a Referer is whole, unless a page's policy cuts it."""
@@ -201,46 +268,35 @@ class OpenPages:
             or (page.policy is None and page.was_just_opened(request.time))
         ] or [front]
 
-    def _is_named_by(self, pages: Iterable[OpenPage], request: Exchange, judge: Judge) -> bool:
-        tag = short_hash(resource_key(request.url))
-        is_part = request.method == "GET" and not is_navigation(request)
-        return is_part and any(not _is_out(page, judge) and page.names(tag) for page in pages)
-
-    def _assume(self, key: str, now: datetime) -> OpenPage:
-        """A page that was opened before this run began."""
+    def _unseen(self, key: str, now: datetime) -> OpenPage:
+        """A page that may have been opened before this run began."""
         return self._pages.find(key) or OpenPage(key, Status.RECORDED, now, policy="")
 
+    def _is_out(self, page: OpenPage, judge: Judge) -> bool:
+        if page.status in KEPT and page.checked != judge.revision:
+            page.status, page.checked = judge.exclusion_of(page) or page.status, judge.revision
+        return page.status not in KEPT or bool(page.parent and self._is_out(page.parent, judge))
 
-def _is_out(page: OpenPage, judge: Judge) -> bool:
-    if page.status not in KEPT:
-        return True
-    if page.checked != judge.revision:
-        page.is_excluded, page.checked = judge.excludes(page), judge.revision
-    return page.is_excluded or (page.parent is not None and _is_out(page.parent, judge))
-
-
-def _passes_on(page: OpenPage, route: str, judge: Judge) -> bool:
-    """Whether a route of this page is left out with it. One of a skipped page is judged alone."""
-    if page.status is Status.SIGN_IN:
-        return route.partition("?")[0] == page.key.partition("?")[0]
-    return page.status is not Status.SKIPPED and _is_out(page, judge)
+    def _passes_on(self, page: OpenPage, route: str, judge: Judge) -> bool:
+        """Whether this page's route is left out with it. That of a skipped page is judged alone."""
+        if not self._is_out(page, judge):
+            return False
+        if page.status is Status.SIGN_IN:
+            return route.partition("?")[0] == page.key.partition("?")[0]
+        return page.status not in (Status.RULED_OUT, Status.SKIPPED)
 
 
-def _casts_doubt(page: OpenPage, latest: OpenPage, request: Exchange) -> bool:
-    """Whether a page that is left out has a claim to a request, beside one that is recorded."""
-    is_data = destination(request.request_headers) in ("empty", "")
-    if page.status is Status.SIGN_IN:
-        if page is latest:
-            return is_data or page.was_just_opened(request.time)
-        return is_data and not page.is_left
-    is_overtaking = latest.status is Status.ARRIVING and latest.was_just_opened(request.time)
-    return is_data or page.status is Status.SKIPPED or not is_overtaking
+def is_link(exchange: Exchange) -> bool:
+    """Whether it opens a page. A download is part of the page that it came from."""
+    purpose = destination(exchange.request_headers)
+    is_file = exchange.status == 200 and is_download(exchange, exchange.media_type, purpose)
+    return is_navigation(exchange) and not is_file
 
 
 def _role_of(exchange: Exchange) -> Role | None:
-    if exchange.event:
+    if exchange.event or exchange.status in REDIRECT_STATUSES:
         return None
-    if is_navigation(exchange):
+    if is_link(exchange):
         return Role.PAGE
     if destination(exchange.request_headers) in FRAME_DESTINATIONS:
         return Role.FRAME
@@ -249,5 +305,5 @@ def _role_of(exchange: Exchange) -> Role | None:
     return Role.SCRIPT if "script" in exchange.media_type else None
 
 
-def _is_script(key: str) -> bool:
-    return key.partition("?")[0].endswith((".js", ".mjs"))
+def _is_file(key: str) -> bool:
+    return key.partition("?")[0].endswith((".js", ".mjs", ".css"))

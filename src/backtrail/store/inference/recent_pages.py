@@ -1,17 +1,14 @@
 """The pages that may be open, by address and by origin. Only so many are remembered."""
 
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict
+from datetime import datetime
 from typing import TypeVar
 
-from backtrail.page.urls import origin_of, root_of
-from backtrail.store.exchange import Exchange
+from backtrail.page.urls import origin_of
 from backtrail.store.inference.left_out import LeftOut
-from backtrail.store.inference.open_page import DOUBT, KEPT, OpenPage, Role, Status
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.inference.open_page import KEPT, OpenPage, Role, Status
 
 _REMEMBERED, _OF_ONE_ORIGIN, _OF_ALL_ORIGINS = 4096, 64, 256
-_SOURCES, _MAX_SOURCE_BYTES = 24, 2**20
-_NAMELESS = ".left-out"  # stands for a page of which only the origin is remembered
 
 T = TypeVar("T")
 
@@ -23,68 +20,77 @@ class RecentPages:
         # Each list ends with the page that was active last.
         self._by_origin: OrderedDict[str, list[OpenPage]] = OrderedDict()
         self.documents: list[OpenPage] = []
-        self.with_source: deque[OpenPage] = deque()
+        # Those from the disk, by digest, until their origin or their address is seen.
+        self._unplaced: defaultdict[str, list[OpenPage]] = defaultdict(list)
+        self._unnamed: dict[str, OpenPage] = {}
+        self.restore()
 
-    def add_route(self, key: str, page: OpenPage) -> None:
-        _remember(self._by_key, key, page)
-        self._save(key, page)
+    def restore(self) -> None:
+        """Take in the pages that an earlier run, or a forget, has left out."""
+        for origin, address, page in self._left_out.read_new() if self._left_out else ():
+            self._unplaced[origin].append(page)
+            if address:
+                self._unnamed[address] = page
+            if page.may_hide_address:
+                self.documents.insert(0, page)
 
     def find(self, key: str) -> OpenPage | None:
-        if key not in self._by_key and self._left_out and (seen := self._left_out.seen(key)):
-            self._by_key[key] = page = OpenPage(key, Status.UNRECORDED, seen)
-            self.of_origin(key).insert(0, page)
+        digest = self._left_out.digest(key) if self._left_out and self._unnamed else ""
+        if page := self._unnamed.pop(digest, None):
+            page.key = key
+            if known := self._by_key.get(key):
+                page.active = max(page.active, known.active)
+                known.status = page.status
+                self._unlist(known)
+            _remember(self._by_key, key, page)
         return self._by_key.get(key)
 
     def of_origin(self, url: str) -> list[OpenPage]:
         origin = origin_of(url)
-        pages = self._by_origin.get(origin)
-        if pages is None:
-            seen = self._left_out and self._left_out.seen(origin)
-            pages = [OpenPage(root_of(url) + _NAMELESS, Status.UNRECORDED, seen)] if seen else []
-            self.documents += pages
+        pages = self._by_origin.get(origin, [])
+        digest = self._left_out.digest(origin) if self._left_out and self._unplaced else ""
+        if restored := self._unplaced.pop(digest, None):
+            pages += restored
+            pages.sort(key=lambda page: page.active)
         _remember(self._by_origin, origin, pages)
         return pages
 
     def open(self, page: OpenPage) -> None:
         """It takes the place of the page that was at its address."""
         if old := self.find(page.key):
-            nameless = root_of(page.key) + _NAMELESS if old.opened is None else ""
-            for pages in (self.of_origin(page.key), self.documents):
-                pages[:] = [each for each in pages if each is not old and each.key != nameless]
+            self._unlist(old)
+            old.closed = page.active
+            is_saved = old.status not in (*KEPT, Status.RULED_OUT)
+            if self._left_out and is_saved and page.status in KEPT and old.key == page.key:
+                self._left_out.clear(old)
         _remember(self._by_key, page.key, page)
-        self.activate(page)
+        self.activate(page, page.active)
 
-    def activate(self, page: OpenPage) -> None:
-        if page.status is Status.SIGN_IN and page.parent and _share_origin(page, page.parent):
-            return  # a sign-in box must not speak for the article that holds it
-        if page.role is not Role.SCRIPT:
+    def add_route(self, key: str, page: OpenPage) -> None:
+        _remember(self._by_key, key, page)
+
+    def activate(self, page: OpenPage, now: datetime) -> None:
+        page.active, page.closed = max(page.active, now), None
+        if page.key and page.role is not Role.SCRIPT:
             _move_last(self.of_origin(page.key), page, _OF_ONE_ORIGIN)
         if page.is_document:
             _move_last(self.documents, page, _OF_ALL_ORIGINS)
-            self._save(page.key, page)
+        self.save(page)
 
-    def _save(self, key: str, page: OpenPage) -> None:
-        """Tabs outlive a restart, so what is unrecorded at an address and its origin must too."""
-        if self._left_out and not key.endswith(_NAMELESS):
-            self._left_out.set(key, page.active if page.status is Status.UNRECORDED else None)
-            times = [
-                each.active
-                for each in self.of_origin(key)
-                if each.status is Status.UNRECORDED and page.active - each.active <= DOUBT
-            ]
-            self._left_out.set(origin_of(key), max(times, default=None))
+    def close(self, page: OpenPage, now: datetime) -> None:
+        """No tab shows it any more, nor its frames."""
+        page.closed = now
+        for each in [page, *(frame for frame in self.documents if frame.parent is page)]:
+            if self._left_out and each.key and each.status not in KEPT:
+                self._left_out.clear(each)
 
-    def keep_source(self, page: OpenPage, exchange: Exchange) -> None:
-        is_readable = exchange.media_type in (*HTML_TYPES, "text/css")
-        if is_readable and 0 < len(exchange.body) <= _MAX_SOURCE_BYTES:
-            page.source = exchange
-            self.with_source.append(page)
-            if len(self.with_source) > _SOURCES:
-                self.with_source.popleft().drop_source()
+    def save(self, page: OpenPage) -> None:
+        if self._left_out and page.key and page.is_document and page.status not in KEPT:
+            self._left_out.save(page)
 
-
-def _share_origin(one: OpenPage, other: OpenPage) -> bool:
-    return origin_of(one.key) == origin_of(other.key)
+    def _unlist(self, page: OpenPage) -> None:
+        for pages in (self.of_origin(page.key) if page.key else [], self.documents):
+            pages[:] = [each for each in pages if each is not page]
 
 
 def _move_last(pages: list[OpenPage], page: OpenPage, limit: int) -> None:
@@ -92,7 +98,7 @@ def _move_last(pages: list[OpenPage], page: OpenPage, limit: int) -> None:
         pages.remove(page)
     pages.append(page)
     if len(pages) > limit:  # those that are left out stay longest
-        pages.remove(next((each for each in pages[:-1] if each.status in KEPT), pages[0]))
+        pages.remove(next((each for each in pages[: limit // -2] if each.status in KEPT), pages[0]))
 
 
 def _remember(recent: OrderedDict[str, T], key: str, value: T) -> None:

@@ -5,15 +5,14 @@ origin, or nothing.
 """
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import NamedTuple
 
-from backtrail.page.urls import host_of, resource_key, root_of
+from backtrail.page.urls import host_of, root_of
 from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
-from backtrail.store.sql import EARLIEST, SECOND, listed, prefix_range, to_micros
+from backtrail.store.sql import EARLIEST, SECOND, listed, prefix_range
 
 # Other tools stamp a record when it ends, or to the second, so a page can follow its resources.
 CLOCK_SLACK = 60 * SECOND
@@ -146,17 +145,6 @@ class SenderFinder:
             f"{SELECT_CAPTURES} WHERE {condition} AND time BETWEEN ? AND ? ORDER BY time LIMIT 1",
             [*values, time + 1, time + CLOCK_SLACK],
         )
-
-
-def overtakers(database: Database, url: str, opened: datetime) -> list[str]:
-    """The ids of what a page may have loaded, and what was stored, while it was still arriving."""
-    key, since = resource_key(url), to_micros(opened)
-    return database.column(
-        """SELECT id FROM captures WHERE referrer != '' AND referrer IN (?, ?)
-           AND time BETWEEN ? AND ? AND part_of IS NULL AND source = 'browsed'
-           AND id NOT IN (SELECT id FROM visits)""",
-        [key, root_of(key), since + 1, since + LOADING_TIME],
-    )
 
 
 def _is_open(source: Row, time: int) -> bool:

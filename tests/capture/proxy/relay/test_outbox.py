@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from backtrail.capture.proxy.relay import outbox as outbox_module
 from backtrail.capture.proxy.relay.outbox import Outbox
-from backtrail.capture.proxy.settings import Dropped
+from backtrail.capture.proxy.settings import Arriving, Dropped
 from backtrail.store.exchange import Exchange, Headers
 from tests.support.service import eventually
 
@@ -25,6 +25,9 @@ class Owner:
         self.taking.wait()
         if isinstance(message, Dropped):
             self.dropped += message.count
+        elif isinstance(message, Arriving):
+            self.heads.append(message.start)
+            self.bodies.append(message.start.body)
         else:
             self.heads.append(message.head)
             self.bodies.append(b"")
@@ -90,11 +93,11 @@ def test_a_resource_that_finishes_first_comes_after_its_page(monkeypatch):
     assert list(owner.take_all(outbox)) == ["earlier", "page", "picture"]
 
 
-def test_a_page_that_never_ends_holds_nothing_up_for_long():
+def test_a_page_that_never_ends_is_shown_as_far_as_it_came_ahead_of_its_parts():
     owner = Owner()
     owner.taking.set()
     outbox = Outbox(owner)
-    outbox.open(head("endless", "text/html"))
+    outbox.append(outbox.open(head("endless", "text/html")), b"<img>")
     post(outbox, "picture", b"pixels")
-    eventually(lambda: owner.bodies == [b"pixels"])
+    eventually(lambda: owner.bodies == [b"<img>", b"pixels"])
     outbox.close()

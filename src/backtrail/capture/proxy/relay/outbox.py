@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 
-from backtrail.capture.proxy.settings import Delivery, Dropped, Notice
+from backtrail.capture.proxy.settings import Arriving, Delivery, Dropped, Notice
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.pages import HTML_TYPES, destination
 
 BUDGET_BYTES = 48 * 2**20
 _PIECE_BYTES = 32 * 2**10  # and what is left of a body that had to make room
 _FIELD_BYTES = 200  # what Python spends on a header field, beyond its text
 _MAX_NOTICES = 1000
+_MAX_ANNOUNCED_BYTES = 2**20
 # Whether a resource is stored depends on its page, so it waits for it. But not for a whole second,
 # after which it has to be on the disk.
 _PAGE_WAIT_SECONDS = 0.6
@@ -30,6 +31,7 @@ class Parcel:
     size: int = 0
     truncated: str = ""
     is_open: bool = True
+    announced: int = -1  # how much of it the owner has been shown while it was open
 
     def add(self, data: bytes) -> None:
         if len(self.pieces[-1]) < _PIECE_BYTES:
@@ -37,6 +39,10 @@ class Parcel:
         else:
             self.pieces.append(bytearray(data))
         self.size += len(data)
+
+    def announce(self) -> Arriving:
+        self.announced = self.size
+        return Arriving(replace(self.head, body=b"".join(self.pieces)[:_MAX_ANNOUNCED_BYTES]))
 
     def cut(self, size: int) -> None:
         self.pieces, self.size = [self.pieces[0][:size]], size
@@ -51,7 +57,7 @@ class Outbox:
         self._numbers = itertools.count()
         self._changed = threading.Condition()
         self._held: set[Parcel] = set()
-        self._open_pages: set[int] = set()
+        self._open_pages: set[Parcel] = set()
         self._finished: list[tuple[float, Parcel]] = []
         self._notices: dict[Notice, None] = {}
         self._dropped = 0
@@ -65,8 +71,8 @@ class Outbox:
         parcel = Parcel(head, next(self._numbers), size)
         with self._changed:
             self._held.add(parcel)
-            if head.media_type in HTML_TYPES:
-                self._open_pages.add(parcel.number)
+            if head.media_type in HTML_TYPES and destination(head.request_headers) != "empty":
+                self._open_pages.add(parcel)
             self._take_room(size, parcel)
         return parcel
 
@@ -109,7 +115,7 @@ class Outbox:
 
     def _seal(self, parcel: Parcel) -> None:
         parcel.is_open = False
-        self._open_pages.discard(parcel.number)
+        self._open_pages.discard(parcel)
         self._changed.notify()
 
     def _release(self, parcel: Parcel) -> None:
@@ -163,15 +169,20 @@ class Outbox:
         self._notices, self._dropped = {}, 0
         return notices
 
-    def _due_parcels(self) -> list[Parcel]:
+    def _due_parcels(self) -> list[Parcel | Notice]:
         """In the order they began, and none ahead of a page that may have asked for it."""
-        first_page = min(self._open_pages, default=float("inf"))
+        first_page = min((page.number for page in self._open_pages), default=float("inf"))
         overdue = float("inf") if self._is_closing else time.monotonic() - _PAGE_WAIT_SECONDS
-        due, waiting = [], []
-        for finished, parcel in self._finished:
-            if parcel.number < first_page or finished <= overdue:
-                due.append(parcel)
-            else:
-                waiting.append((finished, parcel))
-        self._finished = waiting
-        return sorted(due, key=lambda parcel: parcel.number)
+        last = max(
+            (p.number for ended, p in self._finished if p.number < first_page or ended <= overdue),
+            default=-1,
+        )
+        due = [parcel for _, parcel in self._finished if parcel.number <= last]
+        self._finished = [each for each in self._finished if each[1].number > last]
+        due += (
+            page
+            for page in self._open_pages
+            if page.number < last and page.announced < min(page.size, _MAX_ANNOUNCED_BYTES)
+        )
+        due.sort(key=lambda parcel: parcel.number)
+        return [parcel.announce() if parcel.is_open else parcel for parcel in due]

@@ -15,9 +15,9 @@ from backtrail.capture.proxy.relay.copies import VALIDATORS, Copies
 from backtrail.capture.proxy.relay.outbox import Outbox, Parcel
 from backtrail.capture.proxy.settings import (
     Contact,
+    PausedRequest,
     ProxySettings,
     ProxyState,
-    RequestSeen,
     Tunnelled,
 )
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
@@ -25,7 +25,7 @@ from backtrail.ingest.privacy.rules import Action, RuleSet
 from backtrail.page.hosts import bracketed
 from backtrail.store.digests import request_digester
 from backtrail.store.exchange import MAX_REQUEST_START, Exchange, Headers
-from backtrail.store.pages import HTML_TYPES, is_navigation
+from backtrail.store.pages import is_navigation
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _CONTACT_SECONDS = 1
@@ -122,9 +122,6 @@ class Recorder:
             # The head alone lets the owner say why, and skip what this page loads.
             self._outbox.finish(parcel, "unspecified")
             return
-        if head.status == 200 and head.media_type in HTML_TYPES and is_navigation(head):
-            # A slow page's parts overtake it, and must not be put down to an earlier opening.
-            self._outbox.notify(RequestSeen(head, is_paused=False))
 
         def copy(data: bytes) -> bytes:
             self._outbox.append(parcel, data)
@@ -167,7 +164,7 @@ class Recorder:
         self._paused.add(flow)
         url, headers = url_of(flow.request), headers_of(flow.request)
         request = Exchange(url, datetime.now(UTC), request_headers=headers)
-        self._outbox.notify(RequestSeen(request, is_paused=True))
+        self._outbox.notify(PausedRequest(request))
 
 
 def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange:
