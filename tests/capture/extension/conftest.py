@@ -17,6 +17,7 @@ from tests.support.remote import KINDS, remote_browser
 from tests.support.service import eventually, make_home, opened
 
 HOSTS = [f"{name}.localhost" for name in ("news", "shop", "app", "bank", "cdn", "embed", "worker")]
+HOSTS += [f"{name}.localhost" for name in ("diary", "prize", "casino", "parked")]
 CACHED = {"cache-control": "max-age=9999"}
 
 

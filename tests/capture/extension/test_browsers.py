@@ -1,17 +1,21 @@
 """Real Chromium and Firefox, with only the extension: what is recorded, and what never is."""
 
 import random
+from dataclasses import replace
 
 from playwright.sync_api import expect
 
 from backtrail.ingest.events import read_head, read_navigation
 from backtrail.ingest.privacy.rules import Action
+from backtrail.spam.gate import MARKED, SUSPECTED
 from backtrail.spam.service import Spam
 from tests.capture.extension.conftest import picture
 from tests.page.test_pdf import make_pdf
+from tests.support.dictionaries import DICTIONARY, packed
 from tests.support.origin import Origin, Reply, write_origin_ca
 from tests.support.remote import remote_browser
 from tests.support.service import Service, eventually, found_urls, traces
+from tests.support.spam import PARKER, gate_against
 
 CACHED = {"cache-control": "max-age=9999"}
 GALLERY = """<link rel=stylesheet href=/own.css><link rel=stylesheet href=CDN/far.css>
@@ -219,6 +223,56 @@ def test_forgetting_a_page_takes_all_that_is_its_own_and_leaves_its_neighbour_wh
         assert_shown(page.locator("img"))
 
 
+def test_a_site_words_and_a_download_are_forgotten_with_all_that_they_loaded(reading):
+    browser, publish = reading.browser, reading.publish
+    late = (
+        "<script>new Image().src = 'CDN/picture?qzx' + 'drawn'; fetch('CDN/data?qzxsent')</script>"
+    )
+    diary = publish(
+        "diary", "/diary", f"<p>Dear diary</p>{late}", **{"referrer-policy": "same-origin"}
+    )
+    frame = publish("embed", "/comments", "<p>My qzxaxolotl is ill</p>")
+    story = publish("news", "/story", f"<p>A story with comments</p><iframe src={frame}></iframe>")
+    front = publish("shop", "/front", "<p>Look for anything</p><img src=CDN/picture?front>")
+    results = publish("shop", "/find?q=qzxquince", "<p>Results for qzxquince</p>")
+    attachment = {"content-disposition": "attachment; filename=report.txt"}
+    file = publish("cdn", "/qzxreport", Reply("All of qzxreport", "text/plain", headers=attachment))
+    lab = publish("app", "/lab", f"<p>Your results are ready</p><a href={file}>Report</a>")
+
+    for url, files in ((diary, ["qzxsent"] * reading.has_scripts), (story, ["/comments"])):
+        browser.open(url)
+        reading.visit(url, using=files)
+    tab = browser.open(front)
+    browser.run(tab, "fetch('/data?q=qzxqui').then(() => fetch('/data?q=qzxquince')).then(() => 1)")
+    kept = reading.visit(front, using=["?front", *["q=qzxquince"] * reading.has_scripts])
+    browser.go(tab, results)
+    reading.visit(results)
+    browser.go(tab, lab)
+    reading.visit(lab)
+    browser.run(tab, "document.links[0].click()")
+    eventually(lambda: reading.requests_for("/qzxreport"))
+    reading.settle()
+    assert not reading.archive.catalog.holds(file)  # the browser's own folder has it
+
+    reading.forget(site="diary.localhost")
+    reading.forget(query="qzxaxolotl")
+    reading.forget(query="qzxquince")
+    reading.forget(url=lab)
+    assert reading.archive.catalog.visits_of(story) == []
+    assert_left_out(reading, "qzxdrawn", "qzxsent", "qzxaxolotl", "qzxqui", "qzxreport")
+    assert any("?front" in url for url in reading.files_of(kept))
+
+
+def test_a_page_that_came_packed_against_a_dictionary_is_found(reading):
+    first = reading.publish("app", "/dictionary", DICTIONARY)
+    tab = reading.browser.open(first)
+    reading.visit(first)
+    url = reading.publish("app", "/packed", packed)
+    reading.browser.go(tab, url)
+    assert eventually(lambda: found_urls(reading.backtrail, "wombat")) == [url]
+    print("ENC", reading.requests_for("/packed")[0].headers["accept-encoding"])
+
+
 def test_skipped_pages_of_a_site_take_nothing_from_its_others_and_leave_nothing(reading):
     browser, cdn = reading.browser, reading.url("cdn", "")
     checkout = browser.open(reading.publish("shop", "/checkout", "<p>Pay qzxtotal now</p>"))
@@ -274,6 +328,15 @@ def test_a_skipped_frame_leaves_nothing_of_what_it_loads(reading):
     assert_left_out(reading, "qzxtill", "qzxstamp", "qzxnested", "qzxdeep")
 
 
+def test_a_frame_that_is_refused_for_its_content_takes_its_pictures(reading):
+    form = "<h1>Sign in</h1><input type=password><img src=CDN/picture?qzxcaptcha>"
+    frame = reading.publish("embed", "/box", form)
+    markup = f"<p>A column to read</p><img src=CDN/picture?column><iframe src={frame}></iframe>"
+    reading.browser.open(url := reading.publish("news", "/column", markup))
+    reading.visit(url, using=["?column"])
+    assert_left_out(reading, "qzxcaptcha")
+
+
 def test_a_heading_in_the_address_is_no_new_page(reading):
     text = "<h1>Workspaces at length</h1><p style='margin-top: 300vh'>Far below the fold</p><img>"
     url = reading.publish("app", "/manual", text) + "#/workspaces"
@@ -303,17 +366,22 @@ def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_ca
     assert_left_out(reading, "qzxpause", "qzxpolled", "/during")
 
 
-def test_spam_gives_way_to_a_notice(reading):
-    url = reading.publish("embed", "/prize", "<p>You have won a qzxprize</p>")
-    spam = reading.backtrail.get(Spam)
-    spam.mark(url, is_spam=True)
-    try:
-        reading.browser.do("open", url, True)
-        eventually(lambda: any("blocked.html" in tab["url"] for tab in reading.browser.do("tabs")))
-        assert spam.overview().pages_blocked == 1
-        assert_left_out(reading, "qzxprize")
-    finally:
-        spam.unmark(url)
+def test_spam_by_a_mark_a_list_or_the_model_gives_way_to_a_notice(reading, tmp_path, monkeypatch):
+    browser, spam = reading.browser, reading.backtrail.get(Spam)
+    marked = reading.publish("prize", "/prize", "<p>You have won a qzxprize</p>")
+    listed = reading.publish("casino", "/casino", "<p>Place your qzxwager</p>")
+    parked = reading.publish("parked", "/parked", "<p>Buy this qzxdomain</p>", **PARKER)
+    (blocklist := tmp_path / "hosts.txt").write_text("0.0.0.0 casino.localhost\n")
+    spam.mark(marked, is_spam=True)
+    spam.add_blocklist(blocklist)
+    monkeypatch.setattr(spam, "_gate", replace(spam.gate(), model=gate_against().model))
+    for url in (marked, listed, parked):
+        browser.do("open", url, True)
+    eventually(lambda: sum("blocked.html" in tab["url"] for tab in browser.do("tabs")) == 3)
+    reasons = {each.host: each.reason for each in spam.overview().blocked}
+    assert (reasons["prize.localhost"], reasons["parked.localhost"]) == (MARKED, SUSPECTED)
+    assert "hosts.txt" in reasons["casino.localhost"]
+    assert_left_out(reading, "qzxprize", "qzxwager", "qzxdomain")
 
 
 def test_random_tabs_pauses_rules_and_forgets_leak_nothing_and_damage_nothing(reading):
