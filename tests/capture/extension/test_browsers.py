@@ -270,7 +270,6 @@ def test_a_page_that_came_packed_against_a_dictionary_is_found(reading):
     url = reading.publish("app", "/packed", packed)
     reading.browser.go(tab, url)
     assert eventually(lambda: found_urls(reading.backtrail, "wombat")) == [url]
-    print("ENC", reading.requests_for("/packed")[0].headers["accept-encoding"])
 
 
 def test_skipped_pages_of_a_site_take_nothing_from_its_others_and_leave_nothing(reading):
@@ -329,12 +328,14 @@ def test_a_skipped_frame_leaves_nothing_of_what_it_loads(reading):
 
 
 def test_a_frame_that_is_refused_for_its_content_takes_its_pictures(reading):
-    form = "<h1>Sign in</h1><input type=password><img src=CDN/picture?qzxcaptcha>"
+    inner = reading.publish("app", "/puzzle", "<p>The qzxpuzzle</p><img src=CDN/picture?qzxpiece>")
+    form = f"""<h1>Sign in</h1><input type=password><img src=CDN/picture?qzxcaptcha>
+        <iframe src={inner}></iframe>"""
     frame = reading.publish("embed", "/box", form)
     markup = f"<p>A column to read</p><img src=CDN/picture?column><iframe src={frame}></iframe>"
     reading.browser.open(url := reading.publish("news", "/column", markup))
     reading.visit(url, using=["?column"])
-    assert_left_out(reading, "qzxcaptcha")
+    assert_left_out(reading, "qzxcaptcha", "qzxpuzzle", "qzxpiece")
 
 
 def test_a_heading_in_the_address_is_no_new_page(reading):
@@ -372,9 +373,10 @@ def test_spam_by_a_mark_a_list_or_the_model_gives_way_to_a_notice(reading, tmp_p
     listed = reading.publish("casino", "/casino", "<p>Place your qzxwager</p>")
     parked = reading.publish("parked", "/parked", "<p>Buy this qzxdomain</p>", **PARKER)
     (blocklist := tmp_path / "hosts.txt").write_text("0.0.0.0 casino.localhost\n")
+    stored_gate, model = spam._store.gate, gate_against().model
+    monkeypatch.setattr(spam._store, "gate", lambda: replace(stored_gate(), model=model))
     spam.mark(marked, is_spam=True)
     spam.add_blocklist(blocklist)
-    monkeypatch.setattr(spam, "_gate", replace(spam.gate(), model=gate_against().model))
     for url in (marked, listed, parked):
         browser.do("open", url, True)
     eventually(lambda: sum("blocked.html" in tab["url"] for tab in browser.do("tabs")) == 3)

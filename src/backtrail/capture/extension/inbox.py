@@ -13,6 +13,7 @@ from backtrail.capture.extension.messages import (
     Click,
     Document,
     Files,
+    FrameSnapshot,
     Link,
     Message,
     PageMessage,
@@ -35,6 +36,7 @@ from backtrail.ingest.url_secrets import redact_url
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Event, Headers
 from backtrail.store.exclusions import LIFE
+from backtrail.store.pages import FRAME_DESTINATIONS
 
 MAX_MESSAGES_A_MINUTE = 2400
 MAX_EVENTS_A_VISIT = 1000
@@ -53,6 +55,7 @@ class TooOftenError(BacktrailError):
 class Receipt:
     skipped: str = ""  # why the page is not recorded
     lacking: tuple[str, ...] = ()  # the cached files of which the archive has no copy
+    refused_frames: tuple[str, ...] = ()  # what these loaded is not wanted either
 
 
 class Inbox:
@@ -111,7 +114,7 @@ class Inbox:
         own = VisitExchanges(visit_id, message.view.url, message.secrets, self._core.archive.key)
         self._core.intake.learn_secrets(own.credentials(message.time))
         if isinstance(message, Files):
-            return Receipt(lacking=self._store_files(message, own) if visit else ())
+            return self._store_files(message, own) if visit else Receipt()
         count, size = self._core.archive.events.totals(visit_id)
         if count >= MAX_EVENTS_A_VISIT or size >= MAX_BYTES_A_VISIT:
             raise LimitError("This visit holds as much as one can.")
@@ -120,7 +123,7 @@ class Inbox:
             case Document() if message.exchange.body:
                 reason = self._store_document(message, own, visit)
             case Snapshot() if visit or not message.is_remnant:
-                reason = self._store_snapshot(message, own, visit)
+                return self._store_snapshot(message, own, visit)
             case Screenshot() if visit:
                 reason = self._add_event(own, "screenshot", message, "image/webp", message.image)
             case Reading() if visit:
@@ -142,7 +145,9 @@ class Inbox:
         self._store_arrival(document, own)
         return ""
 
-    def _store_snapshot(self, snapshot: Snapshot, own: VisitExchanges, visit: Visit | None) -> str:
+    def _store_snapshot(
+        self, snapshot: Snapshot, own: VisitExchanges, visit: Visit | None
+    ) -> Receipt:
         """A layout goes with the snapshot that has its time."""
         view, html = snapshot.view, redact_snapshot(snapshot.html).encode()
         is_first = visit is None or self._is_own_record(html, visit)  # it may be sent twice
@@ -156,18 +161,27 @@ class Inbox:
         if not (visit and is_first) and (reason := self._core.intake.admit(exchange).dropped):
             self._core.policy.note_page(view.url, snapshot.time, reason)
             self.retractions.consider(view, reason)
-            return reason
+            return Receipt(reason)
         self._core.policy.note_page(view.url, view.time)
         if is_first and snapshot.head:
             head = redact(as_exchange(snapshot.head))
             body = Head(ip=head.ip, headers=list(head.response_headers)).model_dump_json()
             self._add_event(own, "head", snapshot, _JSON, body.encode())
         self._store_arrival(snapshot, own)
-        for frame in snapshot.frames:
-            self._core.intake.admit(own.frame(frame, snapshot.time))
+        refused = self._store_frames(snapshot, own)
         if snapshot.layout:
             self._add_event(own, "layout", snapshot, _JSON, snapshot.layout.encode())
-        return ""
+        return Receipt(refused_frames=refused)
+
+    def _store_frames(self, snapshot: Snapshot, own: VisitExchanges) -> tuple[str, ...]:
+        """Returns those that were refused, and those inside them. A frame follows those inside it."""
+        refused: list[FrameSnapshot] = []
+        for frame in reversed(snapshot.frames):
+            mark = frame.url.rpartition("backtrail-frame=")[2]
+            is_inside = any(mark in outer.html for outer in refused)
+            if is_inside or self._core.intake.admit(own.frame(frame, snapshot.time)).dropped:
+                refused.append(frame)
+        return tuple(frame.url for frame in refused)
 
     def _is_own_record(self, html: bytes, visit: Visit) -> bool:
         """Whether this very snapshot began the visit."""
@@ -182,13 +196,13 @@ class Inbox:
         for redirect in message.redirects:
             self._core.intake.admit(own.loaded(redirect))
 
-    def _store_files(self, files: Files, own: VisitExchanges) -> tuple[str, ...]:
-        """Returns the addresses of the cached ones that the archive lacks."""
+    def _store_files(self, files: Files, own: VisitExchanges) -> Receipt:
         intake, is_own_page = self._core.intake, self._core.server.is_own_page
-        sheets = list(files.cached)
+        sheets, refused = list(files.cached), []
         for reported in files.exchanges:
-            if not is_own_page(reported.url):
-                intake.admit(own.loaded(reported))
+            is_refused = is_own_page(reported.url) or intake.admit(own.loaded(reported)).dropped
+            if is_refused and reported.destination in FRAME_DESTINATIONS:
+                refused.append(reported.url)
             if reported.destination == "style":
                 sheets.append(reported.url)
         # A browser does not tell what a style sheet took from its memory.
@@ -196,7 +210,7 @@ class Inbox:
         named -= {reported.url for reported in files.exchanges}
         urls = [url for url in {*files.cached, *named} if not self._skip_reason(url)]
         lacking = set(intake.admit_cached(own.visit_id, own.url, urls, files.time))
-        return tuple(url for url in files.cached if url in lacking)
+        return Receipt("", tuple(url for url in files.cached if url in lacking), tuple(refused))
 
     def _store_click(self, click: Click, own: VisitExchanges) -> None:
         left = self._visit_of(click.left)

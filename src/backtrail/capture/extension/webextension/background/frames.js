@@ -11,9 +11,12 @@ const PLACEHOLDER = / data-backtrail-frame="(-?\d+)" src="([^"]*)"/g;
 
 const escaped = (url) => url.replaceAll("&", "&amp;");
 
-/** `html` with its frames' addresses, those `frames` as `{url, html}`, and the `uses` of each. */
+/**
+ * `html` with its frames' addresses, those `frames` as `{url, html}`, the `uses` of each, and the
+ * `sources` that they were loaded from.
+ */
 export async function withFrames(tab, view, html, orders) {
-  const found = { frames: [], uses: [], count: 0, length: 0 };
+  const found = { frames: [], uses: [], sources: new Map(), count: 0, length: 0 };
   const all = html.includes(" data-backtrail-frame=") && (await allFrames(tab));
 
   async function filled(markup, frameId, base) {
@@ -42,7 +45,8 @@ export async function withFrames(tab, view, html, orders) {
     const markup = await filled(frame.html, frameId, base);
     const address = `${base}${base.includes("?") ? "&" : "?"}backtrail-frame=${await digestOf(markup)}`;
     found.frames.push({ url: address, html: markup });
-    found.uses.push(...frame.uses.map((use) => ({ ...use, frameId })));
+    found.uses.push(...frame.uses.map((use) => ({ ...use, frameId, address })));
+    if (isWebAddress(listed)) found.sources.set(address, base);
     return { ...frame, address };
   }
 
@@ -56,5 +60,5 @@ const allFrames = (tabId) => chrome.webNavigation.getAllFrames({ tabId }).catch(
 
 function withoutFrames(html) {
   const plain = html.replace(PLACEHOLDER, (_, __, source) => source && ` src="${source}"`);
-  return { html: plain, frames: [], uses: [] };
+  return { html: plain, frames: [], uses: [], sources: new Map() };
 }

@@ -32,6 +32,7 @@ export class Load {
   asked = new Set(); // addresses that the extension itself has asked the page's cache for
   unrepeatable = new Set(); // addresses whose responses no cache may keep
   scripts = new Set(); // since a worker's requests name its script as their document
+  refusedFrames = new Set(); // the addresses of those that Backtrail would not have
   secrets = new Secrets();
   verdict = ""; // why none of it is recorded, or a promise of that
   commit = Promise.withResolvers(); // of its navigation

@@ -116,7 +116,9 @@ async function passSnapshot({ view: identity, began, uses, html, layout }, sende
       await sendPage(load, view, { kind: "snapshot", html: whole.html, layout, frames });
     view.digest = digest;
     for (const { url } of frames) view.files.add(url);
-    uses = [...uses, ...whole.uses];
+    const refused = load.refusedFrames;
+    for (const [address, source] of whole.sources) if (refused.has(address)) refused.add(source);
+    uses = [...uses, ...whole.uses.filter(({ address }) => !refused.has(address))];
   }
   const arrival = began && (await arrivalOf(load.tab, identity, began));
   if (view.refusal) return view.refusal;

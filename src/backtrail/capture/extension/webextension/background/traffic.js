@@ -1,7 +1,7 @@
 // With scripts recorded: gives each of a document's exchanges to the view that it was for.
 // Bodies are read and sent in a lull, so that the page has the machine while it loads.
 
-import { isWebAddress } from "../content/urls.js";
+import { isWebAddress, withoutFragment } from "../content/urls.js";
 import { mediaTypeOf } from "./exchanges.js";
 import { showStandings } from "./icon.js";
 import { isPaused, refusal, skipReason } from "./rules.js";
@@ -20,6 +20,9 @@ const PAGE_TYPE = /html$|json$|^application\/pdf$|^text\/(plain|markdown)$/;
 const UNDECIDED = Symbol("it may be for a route that has yet to show");
 
 const timers = new WeakMap();
+
+const isFrame = ({ exchange }) => /frame$/.test(exchange.destination);
+const isNoFrame = (entry) => !isFrame(entry);
 
 export const isPageType = (mediaType) => PAGE_TYPE.test(mediaType);
 
@@ -80,6 +83,7 @@ function isWanted(load, { exchange, within, usedAt, endsAt }, orders) {
   const pages = new Set([load.addressAt(exchange.time), ...moves.map(({ url }) => url), ...within]);
   return (
     isAllowed(orders, exchange.url, mediaTypeOf(exchange)) &&
+    !within.some((url = "") => load.refusedFrames.has(withoutFragment(url))) &&
     ![...pages].some((url) => isWebAddress(url) && skipReason(orders, url))
   );
 }
@@ -95,11 +99,14 @@ export async function sendTraffic(load) {
   load.traffic = [];
   const ready = [];
   for (const [view, entries] of byView) {
-    if (view?.isStored) ready.push([view, entries]);
+    // Frames go first, since one that is refused for its content takes with it what it loaded.
+    const batches = [...entries.filter(isFrame).map((each) => [each]), entries.filter(isNoFrame)];
+    if (view?.isStored) ready.push(...batches.map((batch) => [view, batch]));
     else load.traffic.push(...entries);
     if (view === UNDECIDED) schedule(load);
   }
-  for (const [view, entries] of ready) {
+  for (const [view, all] of ready) {
+    const entries = all.filter((each) => isWanted(load, each, orders));
     for (const { exchange } of entries) view.files.add(exchange.url);
     const exchanges = [];
     for (const whole of await Promise.all(entries.map((each) => each.whole))) {

@@ -26,6 +26,7 @@ export async function sendFor(load, view, capture) {
   const message = { ...capture, view: view.identity, time, secrets };
   const answer = skipped ? { skipped } : await deliver(message);
   view.refusal ||= answer.skipped ?? "";
+  for (const url of answer.refused_frames ?? []) load.refusedFrames.add(url);
   return answer;
 }
 
