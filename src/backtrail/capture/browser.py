@@ -17,7 +17,7 @@ from backtrail.errors import BacktrailError
 from backtrail.replay.chromium import can_sandbox, installed_browsers
 
 # Google's own builds have the extension only if it was once loaded by hand.
-_PATIENCE_SECONDS, _GOOGLES_PATIENCE_SECONDS = 30, 4
+_TIMEOUT_SECONDS, _CHROME_TIMEOUT_SECONDS = 30, 4
 _QUOTED_LINES = 3
 
 
@@ -69,10 +69,10 @@ def _open(profile: Profile, launch: Launch) -> Browser:
     setup = (
         f"{launch.app_url}/setup?{urlencode({'load': profile.extension, 'token': launch.token})}"
     )
-    is_googles = "google" in str(profile.program).lower()
-    patience = _GOOGLES_PATIENCE_SECONDS if is_googles else _PATIENCE_SECONDS
+    is_chrome = "google" in str(profile.program).lower()
+    timeout = _CHROME_TIMEOUT_SECONDS if is_chrome else _TIMEOUT_SECONDS
     # A file, since a pipe would break when this process ends.
-    with StartPage(app, setup, patience) as start, tempfile.TemporaryFile() as errors:
+    with StartPage(app, setup, timeout) as start, tempfile.TemporaryFile() as errors:
         pairing = Pairing.of(launch.app_url, launch.token)
         profile.prepare(pairing, start.url, launch.authorities)
         first = start.write_file(profile.folder / "Backtrail start.html")
@@ -82,12 +82,12 @@ def _open(profile: Profile, launch: Launch) -> Browser:
         except BacktrailError as error:
             process.terminate()
             process.wait()
-            raise BacktrailError(f"{profile.program} {error}.{_last_words(errors)}") from None
+            raise BacktrailError(f"{profile.program} {error}.{_quoted_errors(errors)}") from None
     profile.claim()
     return Browser(process, profile, has_extension)
 
 
-def _last_words(errors: IO[bytes]) -> str:
+def _quoted_errors(errors: IO[bytes]) -> str:
     errors.seek(0)
     lines = errors.read().decode(errors="replace").strip().splitlines()[-_QUOTED_LINES:]
     return "".join([" It said:", *(f"\n    {line[:500]}" for line in lines)]) if lines else ""

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding
 
 from backtrail.capture.extension.package import Pairing, write_unpacked
+from backtrail.capture.system_network import read_certificates
 from backtrail.errors import BacktrailError
 from backtrail.replay.chromium import own_folder_of
 from backtrail.store.atomic import write_atomically
@@ -32,7 +31,7 @@ class Profile:
 
     @classmethod
     def for_each(cls, programs: Sequence[Path], home: Path) -> list["Profile"]:
-        """No two share one, as none can read another's sign-ins. Those in use come first."""
+        """A profile for each browser, since none can read another's sign-ins. Used ones first."""
         name = hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:16]
         usual = platformdirs.user_data_path(_PROFILES, appauthor=False) / name
         owner = _owner_of(usual) or programs[0].name
@@ -58,7 +57,8 @@ class Profile:
                 self._stop_using_proxy()
             write_unpacked(self.extension, pairing, scripts=True, launcher=launcher)
             with _editing(self.folder / "Default" / "Preferences") as preferences:
-                trusted = [each for path in authorities for each in _certificates_in(path)]
+                certificates = (each for path in authorities for each in read_certificates(path))
+                trusted = [base64.b64encode(each).decode() for each in certificates]
                 preferences.setdefault("certificates", {})["ca_certificates"] = trusted
         except OSError as error:
             raise BacktrailError(
@@ -66,7 +66,7 @@ class Profile:
             ) from error
 
     def claim(self) -> None:
-        """Note that the program has started with it."""
+        """Record that this profile belongs to its program."""
         write_atomically(self.folder / _OWNER, os.fsencode(self.program.name))
 
     def _stop_using_proxy(self) -> None:
@@ -96,7 +96,7 @@ def _owner_of(folder: Path) -> str:
 
 @contextmanager
 def _editing(path: Path) -> Iterator[dict[str, Any]]:
-    """One of Chromium's files of settings."""
+    """Yield one of Chromium's JSON files of settings, and write it back."""
     try:
         settings = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
@@ -104,11 +104,3 @@ def _editing(path: Path) -> Iterator[dict[str, Any]]:
     yield settings
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, json.dumps(settings).encode())
-
-
-def _certificates_in(path: Path) -> list[str]:
-    try:
-        certificates = x509.load_pem_x509_certificates(path.read_bytes())
-    except ValueError as error:
-        raise BacktrailError(f"{path} holds no certificate in PEM format.") from error
-    return [base64.b64encode(each.public_bytes(Encoding.DER)).decode() for each in certificates]

@@ -6,8 +6,8 @@ import socket
 from backtrail.errors import BacktrailError, UsageError
 
 
-def listen(host: str, port: int, cure: str) -> socket.socket:
-    """`cure` tells the user how to choose another port."""
+def listen(host: str, port: int, advice: str) -> socket.socket:
+    """`advice` tells the user how to choose another port."""
     if not host.strip():  # the system would take that for every address
         raise UsageError("The host to listen on is empty. Leave it out to stay on loopback.")
     if not 0 <= port < 2**16:
@@ -19,7 +19,7 @@ def listen(host: str, port: int, cure: str) -> socket.socket:
         )
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise BacktrailError(f"Port {port} is in use. {cure}") from None
+            raise BacktrailError(f"Port {port} is in use. {advice}") from None
         raise BacktrailError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     # Accepted connections inherit this. Without it each small response waits for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

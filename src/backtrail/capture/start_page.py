@@ -1,4 +1,4 @@
-"""The browser's first address, which leads on once the extension has said that it is there.
+"""The first page that `browse` opens. It redirects to the app once the extension has reported.
 
 So an extension that did not load is noticed, and the link that signs the browser in is not on a
 command line for every user of the machine to read.
@@ -30,14 +30,14 @@ go(1000);
 class StartPage(ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, with_extension: str, without_extension: str, patience: float) -> None:
-        """The two addresses that it can lead to, and the seconds that the extension is given."""
+    def __init__(self, with_extension: str, without_extension: str, timeout: float) -> None:
+        """The two addresses to redirect to, and the seconds to wait for the extension."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self._destinations = {True: with_extension, False: without_extension}
-        self._patience = patience
+        self._timeout = timeout
         self._deadline = 0.0
         self._path = f"/{secrets.token_urlsafe(16)}"
-        self._greeted = threading.Event()
+        self._extension_loaded = threading.Event()
         self._has_extension: bool | None = None
         self.url = f"http://{START_HOST}:{self.server_address[1]}{self._path}"
 
@@ -55,7 +55,7 @@ class StartPage(ThreadingTCPServer):
         return path.as_uri()
 
     def wait_for(self, browser: "subprocess.Popen[bytes]") -> bool:
-        """Whether the browser has the extension, once it has been led on."""
+        """Wait until the browser was redirected. Returns whether it has the extension."""
         deadline = time.monotonic() + _STARTING_SECONDS
         while self._has_extension is None:
             if status := browser.poll():
@@ -65,39 +65,39 @@ class StartPage(ThreadingTCPServer):
             time.sleep(_POLL_SECONDS)
         return self._has_extension
 
-    def greet(self, path: str) -> None:
+    def note_extension(self, path: str) -> None:
         if path == self._path:
-            self._greeted.set()
+            self._extension_loaded.set()
 
-    def lead_on(self, target: str, answer: "_Handler") -> None:
-        """No request is held for long: a browser that is still starting may drop it."""
+    def redirect(self, target: str, handler: "_Handler") -> None:
+        """Redirect, or have the page reload: a browser that is starting may drop a long request."""
         path, _, query = target.partition("?")
         if path != self._path or self._has_extension is not None:
-            answer.send(HTTPStatus.NOT_FOUND)
+            handler.send(HTTPStatus.NOT_FOUND)
             return
-        has_extension, again = self._greeted.is_set(), f"0; url={self._path}?again"
+        has_extension, again = self._extension_loaded.is_set(), f"0; url={self._path}?again"
         if "again" not in query:  # the file may yet try again, until this has taken its place
-            self._deadline = time.monotonic() + self._patience
-            answer.send(HTTPStatus.OK, Refresh=again)
+            self._deadline = time.monotonic() + self._timeout
+            handler.send(HTTPStatus.OK, Refresh=again)
         elif has_extension or time.monotonic() > self._deadline:
-            answer.send(HTTPStatus.FOUND, Location=self._destinations[has_extension])
+            handler.send(HTTPStatus.FOUND, Location=self._destinations[has_extension])
             self._has_extension = has_extension
         else:
-            self._greeted.wait(_HOLD_SECONDS)
-            answer.send(HTTPStatus.OK, Refresh=again)
+            self._extension_loaded.wait(_HOLD_SECONDS)
+            handler.send(HTTPStatus.OK, Refresh=again)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that hangs up is no news."""
+        """Ignore a browser that closes its connection."""
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: StartPage
 
     def do_GET(self) -> None:
-        self.server.lead_on(self.path, self)
+        self.server.redirect(self.path, self)
 
     def do_POST(self) -> None:
-        self.server.greet(self.path)
+        self.server.note_extension(self.path)
         self.send(HTTPStatus.OK)
 
     def send(self, status: HTTPStatus, **headers: str) -> None:

@@ -1,11 +1,15 @@
-"""What this computer says about reaching others: whom it trusts, and which proxy to go through."""
+"""The certificate authorities that this computer trusts, and the proxy that it goes through."""
 
 import ssl
 import urllib.request
+from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
 import wassima
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 
+from backtrail.errors import UsageError
 from backtrail.page.hosts import is_loopback
 
 
@@ -32,3 +36,14 @@ class SystemProxies:
         if proxy.port == self._own_port if is_local else self._loopback_only:
             return None
         return proxy
+
+
+def read_certificates(path: Path) -> list[bytes]:
+    """Those of a PEM file, each in DER."""
+    try:
+        certificates = x509.load_pem_x509_certificates(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise UsageError(f"{path} holds no certificate in PEM format.") from error
+    return [certificate.public_bytes(Encoding.DER) for certificate in certificates]

@@ -10,7 +10,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Source
 from backtrail.store.inference.contents import query_values
-from backtrail.store.inference.quotations import Quotations
+from backtrail.store.inference.related_requests import RelatedRequests
 from backtrail.store.selection import Selection
 
 
@@ -33,13 +33,13 @@ def requests_with_words(
             for page in pages
         )
 
-    quotations = Quotations(archive)
+    related = RelatedRequests(archive)
     found = [
         request.id
-        for request in quotations.requests_with(words)
+        for request in related.requests_with(words)
         if selection.visits is None and is_selected(request, "\n".join(query_values(request.url)))
     ]
-    half_typed = quotations.half_typed(words, [*chosen, *found])
+    half_typed = related.half_typed(words, [*chosen, *found])
     return found + [each.id for each in half_typed if is_selected(each, " ".join(words))]
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Pipeline
 from backtrail.ingest.preparation import Prepared, prepare_all
-from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.content_signs import find_content_sign
 from backtrail.ingest.privacy.policy import PART_OF_SKIPPED_PAGE, PAUSED, Policy, Verdict
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.secrets.known import KnownSecrets
@@ -210,7 +210,7 @@ class Intake:
         batch: "Batch | None" = None,
     ) -> Admission:
         self._secrets.learn(exchange)  # also from a sign-in page, which is skipped
-        find_sign = prepared.sign_in_content if prepared else sign_in_content
+        find_sign = prepared.find_content_sign if prepared else find_content_sign
         verdict = self._policy.judge(exchange, self._is_forgotten_tab, find_sign)
         if verdict.action is Action.SKIP:
             self._erase_overtakers(verdict.overtakers, exchange.url)

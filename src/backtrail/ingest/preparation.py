@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from backtrail.errors import BacktrailError
-from backtrail.ingest.privacy.content_signs import Finding, sign_in_content
+from backtrail.ingest.privacy.content_signs import Finding, find_content_sign
 from backtrail.ingest.redaction import may_repeat, redact_with
 from backtrail.ingest.secrets.known import KnownSecrets, Secret
 from backtrail.ingest.worker import outcome
@@ -26,8 +26,8 @@ class Prepared:
     keeps_body: bool
     record: bytes  # as it is written, unless it turns out to be a revisit
 
-    def sign_in_content(self, exchange: Exchange, host_sign: str) -> Finding | None:
-        return sign_in_content(exchange, host_sign) if host_sign else self.sign
+    def find_content_sign(self, exchange: Exchange, host_sign: str) -> Finding | None:
+        return find_content_sign(exchange, host_sign) if host_sign else self.sign
 
     def redaction_of(self, exchange: Exchange, known: Collection[Secret]) -> Exchange | None:
         """None if redacting it with these secrets might give another result."""
@@ -52,5 +52,5 @@ def _prepare(exchange: Exchange, known: KnownSecrets) -> Prepared:
     record, keeps_body = warc.encode(redacted), redacted.body == exchange.body
     if keeps_body:
         redacted = redacted.with_head(body=b"")
-    sign = sign_in_content(exchange)
+    sign = find_content_sign(exchange)
     return Prepared(sign, frozenset(secrets), found, redacted, keeps_body, record)

@@ -20,7 +20,7 @@ from backtrail.search.results import Result, Results
 from backtrail.search.searching import Request
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
-from backtrail.store.inference.quotations import Quotations
+from backtrail.store.inference.related_requests import RelatedRequests
 from backtrail.store.selecting import selected
 from backtrail.store.selection import Selection
 from backtrail.ui.replay_hosts import replay_url
@@ -112,7 +112,7 @@ class Searcher(SearchInterface):
     def _framing_words(self, query: str) -> Iterator[str]:
         """The visits with a frame that has the words, which a rule may keep out of the index."""
         archive, words = self._archive, [w for each in parse_query(query).wanted for w in each]
-        frames = {frame.id: frame for frame in Quotations(archive).frames_with(words)}
+        frames = {frame.id: frame for frame in RelatedRequests(archive).frames_with(words)}
         for frame_id, visit_ids in archive.uses.users_of(frames).items():
             frame = frames[frame_id]
             as_page = Visit(frame.id, frame.url, "", frame.time, Source.IMPORTED, frame.media_type)

@@ -12,7 +12,7 @@ from backtrail.page.urls import host_of, page_key, root_of
 from backtrail.store.archive import Archive
 from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
-from backtrail.store.inference.quotations import Quotations
+from backtrail.store.inference.related_requests import RelatedRequests
 from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
 from backtrail.store.sql import IN_LIST, listed, prefix_range
@@ -45,7 +45,7 @@ def plan_erasure(
     archive: Archive, exclusions: Exclusions, chosen_ids: Iterable[str], is_expiry: bool = False
 ) -> Erasure:
     """Unlike a forget, expiry keeps all that a kept page may use, and requests that quote."""
-    quotations, graph = Quotations(archive), _Graph(archive.database)
+    related, graph = RelatedRequests(archive), _Graph(archive.database)
     chosen = graph.where(f"id {IN_LIST}", [listed(chosen_ids)])
     gone = graph.with_events({key: row for key, row in chosen.items() if _is_top_level(row)})
     if not is_expiry:  # a PDF in a frame, or one that was downloaded, is a visit too
@@ -60,7 +60,7 @@ def plan_erasure(
     if not is_expiry:
         # A bare origin gives nothing away while other pages of that origin remain.
         pages = graph.unvisited_pages(visits) - set(map(page_key, kept_origins))
-        quoting = [*quotations.fetched_ahead(gone), *quotations.reporting(pages)]
+        quoting = [*related.fetched_ahead(gone), *related.reporting(pages)]
         unwanted |= {row["id"]: row for row in quoting}
     released = graph.used_by(gone, _ANY)
     for root in emptied_origins:
@@ -99,7 +99,7 @@ def plan_erasure(
         tombstones=tombstones,
         size=sum(row["length"] for row in gone.values()),
         spared=sum(row["length"] for row in _without(chosen, gone).values()),
-        impaired=sorted(quotations.drawn_from(_without(unwanted, needed).values(), gone)),
+        impaired=sorted(related.drawn_from(_without(unwanted, needed).values(), gone)),
         new_owners=new_owners,
         in_doubt=len(in_doubt.keys() & code.keys()),
         downloads=sorted({row["url"] for row in gone.values() if row["is_download"]}),

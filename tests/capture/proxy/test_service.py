@@ -37,10 +37,10 @@ def tab(backtrail, chromium):
     context.close()
 
 
-@pytest.mark.parametrize("first", ["/paused", "/login"])
+@pytest.mark.parametrize("first", ["/paused", "/login", "/form"])
 def test_a_page_has_the_stylesheet_that_an_unrecorded_one_loaded_first(backtrail, tab, first):
     site = {
-        first: f"{STYLED}<a href=/kept>On</a>",
+        first: f"{STYLED}<title>Sign in</title><input type=password><a href=/kept>On</a>",
         "/kept": f"{STYLED}<p>Kept",
         "/site.css": Reply("p{color:red}", "text/css", headers=FOR_A_YEAR | {"ETag": '"1"'}),
     }

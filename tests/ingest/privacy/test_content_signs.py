@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.content_signs import find_content_sign
 from tests.support.exchanges import exchange
 
 URL = "https://www.northgate.example/home"
@@ -20,7 +20,7 @@ def menu(*labels):
 
 def sign(title, body, url=URL, charset="utf-8", **rest):
     html = f"<!doctype html><meta charset={charset}><title>{title}</title>{body}".encode(charset)
-    found = sign_in_content(exchange(url, html, **rest))
+    found = find_content_sign(exchange(url, html, **rest))
     return found and found.sign
 
 
@@ -98,11 +98,11 @@ def test_a_compressed_page_in_an_old_charset():
     html = "<title>Вход</title><p>Добро пожаловать на наш замечательный сайт" + BOX
     body, type = gzip.compress(html.encode("cp1251")), "text/html; charset=windows-1251"
     page = exchange(URL, body, type=type, headers={"Content-Encoding": "gzip"})
-    assert sign_in_content(page).sign == "sign-in"
+    assert find_content_sign(page).sign == "sign-in"
 
 
 def test_account_data_counts_only_when_signed_in():
     data = '[{"account_number": "1", "availableBalance": 5}]'
-    assert sign_in_content(exchange(URL, data, type="application/json")) is None
+    assert find_content_sign(exchange(URL, data, type="application/json")) is None
     mine = exchange(URL, data, type="application/json", request={"Authorization": "Bearer x"})
-    assert sign_in_content(mine).sign == "banking"
+    assert find_content_sign(mine).sign == "banking"

@@ -1,6 +1,6 @@
 import pytest
 
-from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.content_signs import find_content_sign
 from tests.support.exchanges import exchange
 
 KEY = "s3cr3tXk9Qv27LmPz8Rw41"
@@ -13,7 +13,7 @@ SIGN_OUT = "<a href=/bye>Sign out</a>"
 
 
 def sign(title, body):
-    found = sign_in_content(exchange("https://a.example/s", f"<title>{title}</title>{body}"))
+    found = find_content_sign(exchange("https://a.example/s", f"<title>{title}</title>{body}"))
     return found and (found.sign, found.marks_host)
 
 
@@ -50,7 +50,7 @@ def test_a_download_of_codes_is_skipped_too():
     def found(name):
         saved = {"Content-Disposition": f'attachment; filename="{name}"'}
         body = "\n".join(CODES)
-        return sign_in_content(
+        return find_content_sign(
             exchange("https://a.example/d", body, type="text/plain", headers=saved)
         )
 

@@ -174,7 +174,7 @@ class Inbox:
         return Receipt(refused_frames=refused)
 
     def _store_frames(self, snapshot: Snapshot, own: VisitExchanges) -> tuple[str, ...]:
-        """Returns those that were refused, and those inside them. A frame follows those inside it."""
+        """Returns the refused ones and all inside them. Inner frames come first in the list."""
         refused: list[FrameSnapshot] = []
         for frame in reversed(snapshot.frames):
             mark = frame.url.rpartition("backtrail-frame=")[2]

@@ -1,4 +1,4 @@
-"""The certificate authority that lets the proxy speak for other hosts."""
+"""The certificate authority with which the proxy signs certificates for other hosts."""
 
 import ipaddress
 import secrets

@@ -1,4 +1,4 @@
-"""The recording proxy, as its owner sees it: a child process that is kept running."""
+"""Starts the proxy in a child process, talks to it, and restarts it if it dies."""
 
 import logging
 import multiprocessing
@@ -10,10 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from multiprocessing.connection import Connection
-from pathlib import Path
-
-from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding
 
 from backtrail.capture.listening import listen
 from backtrail.capture.proxy.authority import Authority
@@ -27,6 +23,7 @@ from backtrail.capture.proxy.settings import (
     Report,
     Request,
 )
+from backtrail.capture.system_network import read_certificates
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.gate import Gate
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
@@ -81,7 +78,8 @@ class Proxy:
         if self._settings.needs_credentials and not self._settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
         Authority(self._settings.home)
-        trusted = _read_certificates(self._settings.upstream_ca)
+        upstream_ca = self._settings.upstream_ca
+        trusted = read_certificates(upstream_ca) if upstream_ca else []
         # The socket outlives a child, so that during a restart browsers wait and do not go round.
         listener = listen(
             self._settings.host, self._settings.port, "Choose another with --proxy-port."
@@ -98,40 +96,40 @@ class Proxy:
         self._supervisor.start()
 
     def update(self, rules: RuleSet, paused_until: datetime | None) -> None:
-        """Holds for every request after it returns. Call it after a forget, too."""
+        """Send the rules and the pause, which hold once this returns. Call it after a forget."""
         with self._lock:
             self._state = ProxyState(rules, paused_until)
-            self._tell(self._state)
+            self._send(self._state)
 
     def guard(self, gate: Gate) -> None:
-        """Judge every page after it returns by this spam gate."""
+        """Send the spam gate, which judges every page once this returns."""
         with self._lock:
             self._gate = gate
-            self._tell(gate)
+            self._send(gate)
 
     def stop(self) -> None:
-        """Hand over what is left, and free the port."""
+        """Deliver the remaining exchanges, and free the port."""
         self._stopping.set()
         with self._lock:
             child = self._child
             if child:
-                child.tell(Request.STOP)
+                child.send(Request.STOP)
         if self._supervisor:
             self._supervisor.join(_STOP_SECONDS)
             if child:
                 child.process.kill()
             self._supervisor.join()
 
-    def _tell(self, message: ProxyState | Gate | Request) -> None:
+    def _send(self, message: ProxyState | Gate | Request) -> None:
         # A stopping child no longer answers, and `receive` may call us while it sends the rest.
         if self._child and not self._stopping.is_set():
-            self._child.tell(message)
+            self._child.send(message)
 
     def _launch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child":
         with self._lock:
             child = _Child(self._settings, listener, trusted, [self._gate, self._state])
             if self._stopping.is_set():
-                child.tell(Request.STOP)
+                child.send(Request.STOP)
             self._child = child
             return child
 
@@ -173,14 +171,14 @@ class Proxy:
 
 
 class _Child:
-    """One run of the proxy's process. ProxyState have their own pipe, so they never queue."""
+    """One run of the proxy's process. Commands have their own pipe, so they never wait."""
 
     def __init__(
         self,
         settings: ProxySettings,
         listener: socket.socket,
         trusted: list[bytes],
-        briefing: list[ProxyState | Gate],
+        initial_messages: list[ProxyState | Gate],
     ) -> None:
         spawning = multiprocessing.get_context("spawn")
         self._control, control = spawning.Pipe()
@@ -190,12 +188,12 @@ class _Child:
         )
         with control, records:
             self.process.start()
-        if not all(map(self.tell, briefing)):
+        if not all(map(self.send, initial_messages)):
             self.close()
             raise BacktrailError("The proxy did not start.")
 
-    def tell(self, message: ProxyState | Gate | Request) -> bool:
-        """Whether it was taken. A child that does not answer is ended, lest it record on."""
+    def send(self, message: ProxyState | Gate | Request) -> bool:
+        """Whether it was acknowledged. A child that does not answer is killed, to stop it."""
         with suppress(EOFError, OSError):
             self._control.send(message)
             if self._control.poll(_ANSWER_SECONDS):
@@ -225,22 +223,9 @@ def _run(
     control: Connection,
     records: Connection,
 ) -> None:
-    # Ctrl-C reaches the whole process group, and it is for the owner to say when to stop.
+    # Ctrl-C reaches the whole process group, and it is for the parent to say when to stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    from backtrail.capture.proxy.relay.main import (
-        run,  # the owner never pays for mitmproxy's import
-    )
+    # Imported here, so that the parent never loads mitmproxy.
+    from backtrail.capture.proxy.relay.main import run
 
     run(settings, listener, trusted, control, records)
-
-
-def _read_certificates(path: Path | None) -> list[bytes]:
-    if path is None:
-        return []
-    try:
-        certificates = x509.load_pem_x509_certificates(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise UsageError(f"{path} holds no certificate in PEM format.") from error
-    return [certificate.public_bytes(Encoding.DER) for certificate in certificates]

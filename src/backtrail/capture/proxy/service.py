@@ -1,4 +1,4 @@
-"""Runs the proxy while the service does, and keeps it told of rules, pauses and forgets."""
+"""Runs the proxy while the service does, and sends it each change of rules or pause."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What the proxy's process and its owner tell each other."""
+"""The proxy's settings, and the messages between its process and the parent."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -28,7 +28,7 @@ class ProxySettings:
 
 @dataclass(frozen=True, slots=True)
 class ProxyState:
-    """The owner's latest word. The proxy answers each one once it holds."""
+    """The current rules and pause. The proxy acknowledges each once it is in force."""
 
     rules: RuleSet
     paused_until: datetime | None
@@ -40,7 +40,7 @@ class Request(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """An exchange whose body follows in so many messages."""
+    """An exchange without its body, which follows in `pieces` further messages."""
 
     head: Exchange
     pieces: int
@@ -68,7 +68,7 @@ class Tunnelled:
 
 @dataclass(frozen=True, slots=True)
 class Dropped:
-    """Exchanges that found no room while the owner was not taking any."""
+    """How many exchanges were lost because the buffer was full."""
 
     count: int
 

@@ -47,22 +47,22 @@ class Finding(NamedTuple):
 
 
 class _Evidence(NamedTuple):
-    ideas: int  # how many of a vocabulary's labels the page has
+    label_count: int  # how many of a vocabulary's labels the page has
     is_named: bool  # a heading says that it is such an application
     is_own_host: bool  # its host's name or address fits
     is_local: bool  # it is a device, at an address on the user's own network
     is_hinted: bool  # that does, or a word in the site's name
 
 
-def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
-    """The sign that an exchange shows. `host_sign` is one that its host has shown before."""
+def find_content_sign(exchange: Exchange, host_sign: str = "") -> Finding | None:
+    """The kind of private page or data that this is. `host_sign` is its host's mark, if any."""
     try:
         if "html" in exchange.media_type:
-            return _sign_in_page(exchange, host_sign)
+            return _sign_of_page(exchange, host_sign)
         if host_sign and not _PUBLIC_ASSET.match(exchange.media_type):
             return Finding(host_sign)
         if "json" in exchange.media_type and has_credentials(exchange):
-            return _sign_in_data(exchange)
+            return _sign_of_data(exchange)
         if _DOWNLOAD.fullmatch(exchange.media_type) and len(exchange.body) <= _SMALL_BYTES // 4:
             name = exchange.url + exchange.response_headers.get("content-disposition")
             text = decoded_start(exchange, _SMALL_BYTES).decode(errors="replace")
@@ -72,7 +72,7 @@ def sign_in_content(exchange: Exchange, host_sign: str = "") -> Finding | None:
     return None
 
 
-def _sign_in_page(exchange: Exchange, host_sign: str) -> Finding | None:
+def _sign_of_page(exchange: Exchange, host_sign: str) -> Finding | None:
     start = decoded_start(exchange, _START_BYTES)
     content_type = exchange.response_headers.get("content-type")
     title = title_parts(start, content_type)
@@ -110,22 +110,26 @@ def _evidence(page: Screen, words: Vocabulary, url: str, title: list[str]) -> _E
     # A search for "wifi router", or a to-do list's "Inbox", is named like the real thing.
     is_named = is_distinctive or (bool(names) and (is_owner or page.asks_password))
     is_hinted = is_owner or bool(words.owner.search(title[-1]))
-    return _Evidence(words.ideas_in(page.labels), is_named, is_own_host, is_local, is_hinted)
+    return _Evidence(words.count_labels(page.labels), is_named, is_own_host, is_local, is_hinted)
 
 
 def _is_application(
     page: Screen, words: Vocabulary, evidence: _Evidence, is_personal: bool
 ) -> bool:
-    """The more a page looks like something to read, the more evidence it takes."""
-    ideas, is_named = evidence.ideas, evidence.is_named
-    score = ideas + (2 if is_named else evidence.is_hinted)
+    """Whether it is such an application's screen. A page with prose needs more evidence."""
+    label_count, is_named = evidence.label_count, evidence.is_named
+    score = label_count + (2 if is_named else evidence.is_hinted)
     fits_screen = page.text <= _MAX_SCREEN
     if words.is_local and not evidence.is_local and SHOP.search(page.labels):
         return False  # it sells them
     if _is_sign_in(page) or (is_named and page.asks_password and not page.is_article):
         return is_named or (score >= 2 and fits_screen)
     if page.is_article:  # or a message, or a screen with much small print
-        is_sure = ideas >= 4 if words.shows_prose else score >= 5 and (fits_screen or score > ideas)
+        is_sure = (
+            label_count >= 4
+            if words.shows_prose
+            else score >= 5 and (fits_screen or score > label_count)
+        )
         return page.can_sign_out and is_sure
     if page.can_sign_out:
         return score >= (3 if fits_screen else 4)
@@ -141,15 +145,15 @@ def _is_conclusive(page: Screen, words: Vocabulary, evidence: _Evidence) -> bool
     """
     nearly_all = min(5, len(words.labels))
     if page.can_sign_out:
-        return evidence.ideas >= (
+        return evidence.label_count >= (
             2 if evidence.is_named else 3 if evidence.is_own_host else nearly_all
         )
     if page.asks_password:
         return evidence.is_named and page.text <= _MAX_SCREEN // 4 and not SHOP.search(page.labels)
-    return evidence.is_named and evidence.ideas >= 3
+    return evidence.is_named and evidence.label_count >= 3
 
 
-def _sign_in_data(exchange: Exchange) -> Finding | None:
+def _sign_of_data(exchange: Exchange) -> Finding | None:
     start = decoded_start(exchange, _SMALL_BYTES // 4)
     fields = {name.lower().replace(b"_", b"") for name in _JSON_FIELD.findall(start)}
     for sign, pattern in DATA_FIELDS.items():
@@ -172,7 +176,7 @@ def _deserves_parsing(exchange: Exchange, start: bytes, title: list[str]) -> boo
         return False
     texts = b"\n".join(set(_SHORT_TEXT.findall(start)))
     labels = unescape(decode_text(texts, exchange.response_headers.get("content-type"))).lower()
-    return any(words.ideas_in(labels) >= 3 for words in VOCABULARIES.values())
+    return any(words.count_labels(labels) >= 3 for words in VOCABULARIES.values())
 
 
 def _has_password_field(body: bytes) -> bool:

@@ -48,7 +48,7 @@ def may_show_keys(html: bytes) -> bool:
 
 
 def shows_keys(page: Screen, *, is_signed_in: bool) -> bool:
-    """A manual has the same words and sample codes, but much more prose, and is anyone's."""
+    """Whether it shows real keys. A manual has samples too, but more prose and no sign-in."""
     is_signed_in = is_signed_in or page.can_sign_out
     if page.is_article and not (page.can_sign_out and page.prose <= _MAX_SMALL_PRINT):
         return False
@@ -65,7 +65,7 @@ def shows_keys(page: Screen, *, is_signed_in: bool) -> bool:
 
 
 def is_key_file(name: str, text: str) -> bool:
-    """Whether a download is such a page's "Save these". `name` has its address and file name."""
+    """Whether a download holds such codes or keys. `name` has its address and file name."""
     return bool(_FILE_NAME.search(name)) and (
         _lists_codes(text) or any(map(_is_key, re.split(r"[\s,]", text)))
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from backtrail.errors import UsageError
-from backtrail.ingest.privacy.content_signs import Finding, sign_in_content
+from backtrail.ingest.privacy.content_signs import Finding, find_content_sign
 from backtrail.ingest.privacy.defaults import DEFAULT_RULES
 from backtrail.ingest.privacy.patterns import Pattern, address_of
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED, Pause
@@ -68,7 +68,7 @@ class Policy:
         self,
         exchange: Exchange,
         is_forgotten: IsForgotten = _nothing_forgotten,
-        find_sign: FindSign = sign_in_content,
+        find_sign: FindSign = find_content_sign,
     ) -> Verdict:
         """Decide on an exchange before it is redacted.
 
@@ -106,7 +106,7 @@ class Policy:
     def _judge_known(
         self, exchange: Exchange, pages: OpenPages, judge: "_PageJudge", find_sign: FindSign
     ) -> Verdict:
-        """The browser said which page asked, so no other page has a say."""
+        """Judge an exchange whose visit the browser has named. No other page matters."""
         is_part = exchange.page_url and not exchange.is_visit
         if is_part and self.refusal_of(exchange.page_url):
             return Verdict(Action.SKIP, PART_OF_SKIPPED_PAGE)
@@ -201,7 +201,7 @@ class Policy:
             self.skips.erase(skip.host for skip in skips)
             self._settings.scrub()
         if rule is None and skips:
-            self._announce()
+            self._notify_listeners()
             return Rule(pattern, Action.SKIP, skips[0].reason, is_default=True)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
@@ -236,7 +236,7 @@ class Policy:
         try:
             self._pause.set(until)
         finally:  # it holds even if it could not be saved, and the proxy must agree
-            self._announce()
+            self._notify_listeners()
 
     def _judge_alone(self, exchange: Exchange, find_sign: FindSign) -> Verdict:
         host = address_of(exchange.url).host
@@ -284,9 +284,9 @@ class Policy:
             self.rules, self._indexing = self._stored_rules()
             for pages in self._open_pages.values():
                 pages.follow_rules(self.refusal_of)
-        self._announce()
+        self._notify_listeners()
 
-    def _announce(self) -> None:
+    def _notify_listeners(self) -> None:
         for listener in self._listeners:
             listener()
 

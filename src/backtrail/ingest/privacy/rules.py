@@ -70,7 +70,7 @@ class RuleSet:
         return own
 
     def deciding_on(self, exchange: Exchange) -> Rule | None:
-        """Like `deciding`, but also heeding what the headers say a request was for."""
+        """Like `deciding`, but also using the request's Sec-Fetch headers."""
         site, mode, destination = (
             exchange.request_headers.get(f"sec-fetch-{name}") for name in ("site", "mode", "dest")
         )
@@ -137,7 +137,7 @@ class RuleSet:
 
 @lru_cache(maxsize=1024)
 def _defaults_on(rules: RuleSet, host: str) -> list[Rule]:
-    """Most defaults name another site, and this is asked several times for every request."""
+    """The defaults that can match a host. Cached, since every request asks several times."""
     defaults = (rule for rule in rules if rule.is_default)
     return [rule for rule in defaults if rule.pattern.sign or rule.pattern.covers_host(host)]
 

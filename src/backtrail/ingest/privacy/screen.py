@@ -1,4 +1,4 @@
-"""A page as the signs need it: its headings, labels and controls, and how much of it is prose."""
+"""Extracts a page's headings, labels and controls, and how much of it is prose."""
 
 import re
 from dataclasses import dataclass

@@ -80,7 +80,7 @@ class SkipLog:
 
     @contextmanager
     def keeping(self, host: str) -> Iterator[None]:
-        """Meanwhile a host keeps its mark, even if its last page is erased."""
+        """Within this block, a host keeps its mark even if its last page is erased."""
         self._kept.add(host)
         try:
             yield

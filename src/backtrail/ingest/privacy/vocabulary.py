@@ -1,4 +1,4 @@
-"""The words by which private applications give themselves away, in the main languages.
+"""The words that identify private applications, in the main languages.
 
 All are regular expressions over lower-case text.
 """
@@ -13,11 +13,13 @@ class Vocabulary(NamedTuple):
     name: re.Pattern[str]  # what such an application calls itself in its title
     common_name: re.Pattern[str]  # those of the names that ordinary pages bear too
     owner: re.Pattern[str]  # a weaker hint, in the title or host, at who runs the site
-    labels: tuple[re.Pattern[str], ...]  # its menus and headings: one pattern for each idea
+    labels: tuple[
+        re.Pattern[str], ...
+    ]  # its menus and headings: one pattern for each, in all languages
     shows_prose: bool = False  # whether its screens can be mostly text to read
     is_local: bool = False  # whether it is a device on the user's own network
 
-    def ideas_in(self, text: str) -> int:
+    def count_labels(self, text: str) -> int:
         return sum(bool(label.search(text)) for label in self.labels)
 
 

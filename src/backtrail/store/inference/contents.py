@@ -1,4 +1,4 @@
-"""What a request's address, a frame or a stylesheet says: words, pages and other resources."""
+"""Extracts the words and addresses in a request's URL, a frame or a stylesheet."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MAX_ADDRESS_WORDS = 64
 
 
 class Contents(NamedTuple):
-    """As the hashes that the catalog keeps."""
+    """Hashes of the addresses that it embeds, and of its words."""
 
     mentions: frozenset[int] = frozenset()
     terms: frozenset[int] = frozenset()
@@ -38,7 +38,7 @@ def frame_term(word: str) -> int:
 
 
 def read_contents(exchange: Exchange, media_type: str) -> Contents:
-    """Of a frame or a stylesheet. Raises BacktrailError."""
+    """Parse a page, frame or stylesheet. Raises BacktrailError."""
     if media_type == "text/css":
         return Contents(_tags(stylesheet_references(decoded_text(exchange), exchange.url)))
     content_type = exchange.response_headers.get("content-type") or media_type

@@ -1,7 +1,7 @@
 """Works through new captures, oldest first, and enters the uses that it infers.
 
 The catalog queues each capture in `unlinked`. Once none is left there, each visit whose links have
-changed gets what it borrowed. Evidence that arrives late queues the captures that it bears on.
+changed is linked to what it took from the cache. Late evidence queues again what it bears on.
 """
 
 import threading
@@ -13,7 +13,7 @@ from backtrail.page.urls import resource_key, root_of
 from backtrail.store.database import Database, Row
 from backtrail.store.digests import short_hash
 from backtrail.store.exchange import Exchange, Source
-from backtrail.store.inference.borrowing import (
+from backtrail.store.inference.cached_uses import (
     link_named,
     link_shared_code,
     pack_tags,
@@ -56,7 +56,7 @@ class Linker:
         self._lock = threading.Lock()
 
     def note_markup(self, visit_id: str, resources: set[int], frames: Iterable[str]) -> None:
-        """Take in what a visit's markup names. Visits that turn out to be frames are no more."""
+        """Store what a visit's markup names, and demote visits that turn out to be its frames."""
         with self._database.transaction():
             for visit in self._database.rows(f"{SELECT_CAPTURES} WHERE id = ?", [visit_id]):
                 self._add_mentions(visit, resources)
@@ -78,7 +78,7 @@ class Linker:
             pass
 
     def step(self, visit_time: datetime | None = None) -> bool:
-        """Do a little of that. False if nothing was left."""
+        """Link one batch of it. Returns False if nothing was left."""
         period = visit_period = [EARLIEST, LATEST]
         if visit_time:
             time = to_micros(visit_time)
@@ -155,9 +155,9 @@ class Linker:
         self._database.execute(sql, [row["serial"], packed])
 
     def _link(self, row: Row) -> bool:
-        """Returns whether it is settled which visit this belongs to."""
+        """Link a capture to its visit. Returns False if it is not known which that is."""
         if row["page"]:
-            self._link_preliminaries(row, row["serial"])
+            self._link_redirects_and_ranges(row, row["serial"])
             self._queue_overtakers(row)
             self._queue_visits([row["serial"]])
         if row["part_of"] and row["is_referrer"]:
@@ -173,12 +173,12 @@ class Linker:
         senders.pop(row["serial"], None)
         add_uses(self._database, ((visit, row["serial"], how) for visit, how in senders.items()))
         if likely and row["is_download"]:
-            self._link_preliminaries(row, likely)
+            self._link_redirects_and_ranges(row, likely)
         if row["destination"] != "empty":  # markup names no data, and data names nothing
             self._queue_visits(senders)
         return likely is not None
 
-    def _link_preliminaries(self, row: Row, visit: int) -> None:
+    def _link_redirects_and_ranges(self, row: Row, visit: int) -> None:
         """Link the redirects that led to a page or download, and the ranges that it was made of."""
         serials = self._database.column(
             f"SELECT serial FROM captures WHERE key = ? AND range_total = ? AND {_IS_INFERRED}",
@@ -227,7 +227,7 @@ class Linker:
         )
 
     def _queue_visits_near(self, rows: list[Row]) -> None:
-        """A crawl's pages may have come in an earlier file, and name these."""
+        """Queue the visits that may name these, since a crawl's pages can be in an earlier file."""
         for span in {row["time"] // LOADING_TIME for row in rows}:
             self._database.execute(
                 """INSERT OR IGNORE INTO unlinked_visits SELECT serial, time

@@ -26,7 +26,7 @@ _PARALLEL_CRAWLERS = 4
 
 
 class Senders(NamedTuple):
-    """By their serials."""
+    """The serials of the visits that may have sent a request."""
 
     likely: int | None = None
     possible: Iterable[int] = ()

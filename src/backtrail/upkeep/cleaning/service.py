@@ -6,7 +6,7 @@ from itertools import chain
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.forget.service import Forgetting
-from backtrail.ingest.privacy.content_signs import sign_in_content
+from backtrail.ingest.privacy.content_signs import find_content_sign
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.progress import OnProgress, Progress, unwatched
@@ -64,7 +64,7 @@ class Cleaning(CleaningInterface):
     def _shows_keys(self, stored: Exchange) -> bool:
         rules = self._core.policy.rules
         rule = rules.deciding(stored.url, stored.media_type)
-        found = None if rule and rule.is_final else sign_in_content(stored)
+        found = None if rule and rule.is_final else find_content_sign(stored)
         return bool(found and found.sign == "keys" and rules.sign("keys"))
 
     def _replace(self, stored: Exchange, cleaned: Exchange, known: KnownSecrets) -> None:

@@ -101,7 +101,7 @@ def test_the_page_says_why_and_its_button_opens_the_site(rig, origin, http2):
     url = origin.url("/?q=<b>&x=1")
     with rig.client(http2=http2) as browser:
         refusal = browser.get(url, headers=NAVIGATION)
-        assert "seal" not in refusal.text
+        assert "signature" not in refusal.text
         page = browser.get(refusal.headers["location"])
         assert SUSPECTED in page.text
         assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
@@ -109,14 +109,14 @@ def test_the_page_says_why_and_its_button_opens_the_site(rig, origin, http2):
         assert browser.post(page.url, follow_redirects=True).text == "Buy now"
     eventually(lambda: Opened(str(refusal.url)) in rig.gated)
     rig.recorded(str(refusal.url))
-    assert not [each for each in rig.exchanges if "seal" in each.url]
+    assert not [each for each in rig.exchanges if "signature" in each.url]
 
 
 def test_only_the_address_that_was_sealed_can_be_opened(rig, origin):
     rig.proxy.guard(GATE)
     with rig.client() as browser:
         page = httpx.URL(browser.get(origin.url(), headers=NAVIGATION).headers["location"])
-        for name, value in ("url", "https://b.example/"), ("seal", "é"), ("reason", "<b>"):
+        for name, value in ("url", "https://b.example/"), ("signature", "é"), ("reason", "<b>"):
             assert browser.post(page.copy_set_param(name, value)).status_code == 404
     assert httpx.get(page, trust_env=False).status_code == 403  # browsers go round a proxy for this
     assert not [each for each in rig.gated if isinstance(each, Opened)]

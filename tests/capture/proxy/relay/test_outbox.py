@@ -47,9 +47,9 @@ def head(name, content_type="image/png"):
 
 
 def post(outbox, name, body):
-    parcel = outbox.open(head(name))
-    outbox.append(parcel, body)
-    outbox.finish(parcel)
+    buffered = outbox.open(head(name))
+    outbox.append(buffered, body)
+    outbox.finish(buffered)
 
 
 def test_a_download_gives_way_to_a_page():

@@ -45,7 +45,7 @@ class Client(Handler):
         self._recorder = shared.recorder
         self._handshakes = shared.handshakes
         self._guard = shared.guard
-        self._is_direct = False  # it takes us for a web server
+        self._is_direct = False  # it sends requests as to a web server, not a proxy
         self._destination: tuple[str, int] | None = None  # of its CONNECT
         self._inner_http: HttpLayer | None = None
         self._is_tunnelled = False
@@ -163,7 +163,7 @@ class Client(Handler):
             self._recorder.end(flow, "disconnect")
 
     def _inner_layer(self, context: Context, data: bytes) -> layer.Layer | None:
-        """What to make of the bytes inside a CONNECT, or inside its TLS."""
+        """Choose the protocol layer for the bytes inside a CONNECT, or inside its TLS."""
         if self._is_tunnelled:
             return layers.TCPLayer(context, ignore=True)
         if not self.client.tls and starts_like_tls_record(data):
@@ -182,7 +182,7 @@ class Client(Handler):
             self.lift_size_limit()
             self._recorder.report_contact(Contact.SEEN)
             return True
-        self.hang_up(last_words=access.CHALLENGE)  # and so never take in a stranger's upload
+        self.hang_up(response=access.CHALLENGE)  # and so never take in a stranger's upload
         flow.kill()  # type: ignore[no-untyped-call]
         return False
 
@@ -208,5 +208,5 @@ class Client(Handler):
 
 
 def _plain_host(host: str) -> str:
-    """As the rules spell it, and the skip log, in which forgetting must find it."""
+    """The host as the rules and the skip log spell it."""
     return host_of(f"http://{bracketed(host)}/")

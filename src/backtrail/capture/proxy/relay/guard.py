@@ -53,13 +53,15 @@ class Guard:
 
     def answer(self, request: http.Request) -> http.Response:
         """The page that says why, or what pressing its button does."""
-        url, reason, seal = (request.query.get(name, "") for name in ("url", "reason", "seal"))
-        if not self._is_sealed(url, reason, seal):
+        url, reason, signature = (
+            request.query.get(name, "") for name in ("url", "reason", "signature")
+        )
+        if not self._is_signed(url, reason, signature):
             return _response(404, "Backtrail did not block this address.\n", _TEXT)
         if request.method != "POST":
             page = blocked_page(host_of(url), reason)
             return _response(403, page, {"Content-Type": "text/html; charset=utf-8"})
-        # At once, for the browser will be back before the owner has sent a new gate.
+        # At once, for the browser will be back before the parent has sent a new gate.
         self.gate = self.gate.allowing(url)
         self._outbox.notify(Opened(url))
         return _response(303, "", {"Location": url})
@@ -87,16 +89,18 @@ class Guard:
         if not self._recorder.is_paused:
             self._outbox.notify(Blocked(head, reason))
         host, port = own_address(flow.client_conn)
-        query = urlencode({"url": head.url, "reason": reason, "seal": self._seal(head.url, reason)})
+        query = urlencode(
+            {"url": head.url, "reason": reason, "signature": self._signature(head.url, reason)}
+        )
         location = f"http://{bracketed(host)}:{port}{_PATH}{query}"
         text = "Backtrail blocked this page as spam.\n"
         return _response(303, text, _TEXT | {"Location": location})
 
-    def _seal(self, url: str, reason: str) -> str:
+    def _signature(self, url: str, reason: str) -> str:
         return keyed_digest(self._key, "blocked", ascii((url, reason)))
 
-    def _is_sealed(self, url: str, reason: str, seal: str) -> bool:
-        return seal.isascii() and hmac.compare_digest(seal, self._seal(url, reason))
+    def _is_signed(self, url: str, reason: str, signature: str) -> bool:
+        return signature.isascii() and hmac.compare_digest(signature, self._signature(url, reason))
 
 
 def own_address(client: connection.Client) -> tuple[str, int]:

@@ -1,7 +1,7 @@
 """Drives mitmproxy's protocol layers for one client, without its addon machinery.
 
 mitmproxy starts a task for every hook and a write for every frame. Here a hook is a method call,
-and what one read gives rise to is one write.
+and all the output for one read is sent in one write.
 """
 
 import asyncio
@@ -17,13 +17,13 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 from mitmproxy.proxy.server import LiveConnectionHandler
 
 _IDLE_SECONDS = 24 * 3600  # an event stream or a WebSocket may well be silent for hours
-_STRANGER_BYTES = 2**20  # as much as a client may send before it is admitted
+_UNAUTHENTICATED_BYTES = 2**20  # as much as a client may send before it is admitted
 
 log = logging.getLogger(__name__)
 
 
 class Handler(LiveConnectionHandler):
-    """A subclass has a method for each hook that it wants. One that must wait returns what for."""
+    """A subclass has a method for each hook that it wants, which may return an awaitable."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(reader, writer, _options(), ProxyMode.parse("regular"))
@@ -33,22 +33,22 @@ class Handler(LiveConnectionHandler):
         self._waiting: dict[commands.StartHook, Awaitable[None]] = {}
         self._is_connected = asyncio.Event()
         self._is_connected.set()
-        self._allowance: float = _STRANGER_BYTES
+        self._bytes_allowed: float = _UNAUTHENTICATED_BYTES
 
     def lift_size_limit(self) -> None:
-        self._allowance = float("inf")
+        self._bytes_allowed = float("inf")
 
-    def hang_up(self, connection: Connection | None = None, last_words: bytes = b"") -> None:
+    def hang_up(self, connection: Connection | None = None, response: bytes = b"") -> None:
         """Close a connection, by default the client's. The layers see it as the peer's doing."""
         transport = self.transports.get(connection or self.client)
         if transport and transport.writer and not transport.writer.is_closing():
-            transport.writer.write(last_words)
+            transport.writer.write(response)
             transport.writer.close()
 
     def handle_event(self, event: events.Event) -> layer.CommandGenerator[None]:
         if isinstance(event, events.DataReceived):
-            self._allowance -= len(event.data)
-            if self._allowance < 0:
+            self._bytes_allowed -= len(event.data)
+            if self._bytes_allowed < 0:
                 self.hang_up()
                 return
         try:

@@ -1,4 +1,4 @@
-"""The proxy's process: accepts clients, obeys its owner, and dies with it."""
+"""The proxy's process: accepts clients, takes its parent's commands, and exits with it."""
 
 import asyncio
 import gc
@@ -52,7 +52,7 @@ def run(
 async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: Connection) -> None:
     loop.set_default_executor(ThreadPoolExecutor(_LOOKUP_THREADS))
     inbox: asyncio.Queue[_Message] = asyncio.Queue()
-    threading.Thread(target=_listen_to_owner, args=(control, loop, inbox), daemon=True).start()
+    threading.Thread(target=_listen_to_parent, args=(control, loop, inbox), daemon=True).start()
     clients: set[Client] = set()
 
     async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -71,10 +71,10 @@ async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: C
         if isinstance(message, Gate):
             shared.guard.gate = message
         elif isinstance(message, ProxyState):
-            shared.recorder.obey(message)
+            shared.recorder.set_state(message)
             for client in clients:
                 client.follow_rules()
-            await asyncio.sleep(0)  # those that were ended close before the owner hears of it
+            await asyncio.sleep(0)  # those that were ended close before the parent hears of it
             if not is_accepting:
                 is_accepting = True
                 listener.listen(1024)
@@ -84,13 +84,13 @@ async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: C
     control.send(None)
 
 
-def _listen_to_owner(
+def _listen_to_parent(
     control: Connection, loop: asyncio.AbstractEventLoop, inbox: asyncio.Queue[_Message]
 ) -> None:
     with suppress(EOFError, OSError):
         while True:
             loop.call_soon_threadsafe(inbox.put_nowait, control.recv())
-    os._exit(0)  # the owner is gone, and its successor will want the port
+    os._exit(0)  # the parent is gone, and its successor will want the port
 
 
 def _allow_many_connections() -> None:

@@ -1,4 +1,4 @@
-"""Holds bodies, within a fixed budget, until the owner has taken them."""
+"""Buffers exchanges, within a fixed budget of memory, and sends them to the parent process."""
 
 import itertools
 import threading
@@ -22,7 +22,7 @@ _PAGE_WAIT_SECONDS = 0.6
 
 
 @dataclass(eq=False, slots=True)
-class Parcel:
+class BufferedExchange:
     head: Exchange
     number: int
     head_bytes: int
@@ -31,7 +31,7 @@ class Parcel:
     size: int = 0
     truncated: str = ""
     is_open: bool = True
-    announced: int = -1  # how much of it the owner has been shown while it was open
+    announced: int = -1  # how much of it the parent has been shown while it was open
 
     def add(self, data: bytes) -> None:
         if len(self.pieces[-1]) < _PIECE_BYTES:
@@ -49,56 +49,56 @@ class Parcel:
 
 
 class Outbox:
-    """No method but `close` waits for the owner: a thread does the sending."""
+    """No method but `close` waits for the parent: a thread does the sending."""
 
     def __init__(self, pipe: Connection, budget: int = BUDGET_BYTES) -> None:
         self._pipe = pipe
         self._room = budget
         self._numbers = itertools.count()
         self._changed = threading.Condition()
-        self._held: set[Parcel] = set()
-        self._open_pages: set[Parcel] = set()
-        self._finished: list[tuple[float, Parcel]] = []
+        self._held: set[BufferedExchange] = set()
+        self._open_pages: set[BufferedExchange] = set()
+        self._finished: list[tuple[float, BufferedExchange]] = []
         self._notices: dict[Notice, None] = {}
         self._dropped = 0
         self._is_closing = False
         self._sender = threading.Thread(target=self._send_all, daemon=True)
         self._sender.start()
 
-    def open(self, head: Exchange) -> Parcel:
+    def open(self, head: Exchange) -> BufferedExchange:
         fields = (*head.request_headers, *head.response_headers, ("", head.url))
         size = sum(len(name) + len(value) + _FIELD_BYTES for name, value in fields)
-        parcel = Parcel(head, next(self._numbers), size)
+        buffered = BufferedExchange(head, next(self._numbers), size)
         with self._changed:
-            self._held.add(parcel)
+            self._held.add(buffered)
             if head.media_type in HTML_TYPES and destination(head.request_headers) != "empty":
-                self._open_pages.add(parcel)
-            self._take_room(size, parcel)
-        return parcel
+                self._open_pages.add(buffered)
+            self._take_room(size, buffered)
+        return buffered
 
-    def append(self, parcel: Parcel, data: bytes) -> None:
+    def append(self, buffered: BufferedExchange, data: bytes) -> None:
         with self._changed:
-            if not parcel.is_open:
+            if not buffered.is_open:
                 return
-            fitting = data[: MAX_BODY_BYTES - parcel.size]
-            parcel.add(fitting)
-            self._take_room(len(fitting), parcel)
+            fitting = data[: MAX_BODY_BYTES - buffered.size]
+            buffered.add(fitting)
+            self._take_room(len(fitting), buffered)
             if len(fitting) < len(data):
-                self.finish(parcel, "length")
+                self.finish(buffered, "length")
 
-    def finish(self, parcel: Parcel, truncated: str = "") -> None:
+    def finish(self, buffered: BufferedExchange, truncated: str = "") -> None:
         with self._changed:
-            if parcel.is_open:
-                parcel.truncated = truncated
-                self._finished.append((time.monotonic(), parcel))
-                self._seal(parcel)
+            if buffered.is_open:
+                buffered.truncated = truncated
+                self._finished.append((time.monotonic(), buffered))
+                self._mark_closed(buffered)
 
-    def discard(self, parcel: Parcel) -> None:
+    def discard(self, buffered: BufferedExchange) -> None:
         with self._changed:
-            if parcel.is_open:
-                self._held.remove(parcel)
-                self._seal(parcel)
-                self._release(parcel)
+            if buffered.is_open:
+                self._held.remove(buffered)
+                self._mark_closed(buffered)
+                self._release(buffered)
 
     def notify(self, notice: Notice) -> None:
         with self._changed:
@@ -113,20 +113,20 @@ class Outbox:
             self._changed.notify()
         self._sender.join()
 
-    def _seal(self, parcel: Parcel) -> None:
-        parcel.is_open = False
-        self._open_pages.discard(parcel)
+    def _mark_closed(self, buffered: BufferedExchange) -> None:
+        buffered.is_open = False
+        self._open_pages.discard(buffered)
         self._changed.notify()
 
-    def _release(self, parcel: Parcel) -> None:
-        self._room += parcel.head_bytes + parcel.size
-        parcel.cut(0)
+    def _release(self, buffered: BufferedExchange) -> None:
+        self._room += buffered.head_bytes + buffered.size
+        buffered.cut(0)
 
-    def _take_room(self, size: int, newest: Parcel) -> None:
-        """The largest bodies give way, so that downloads never cost a page."""
+    def _take_room(self, size: int, newest: BufferedExchange) -> None:
+        """When the budget is spent, cut the largest bodies, so that no download costs a page."""
         self._room -= size
         while self._room < 0:
-            largest = max(self._held, key=lambda parcel: parcel.size)
+            largest = max(self._held, key=lambda buffered: buffered.size)
             if largest.size <= _PIECE_BYTES:
                 self._dropped += newest.is_open
                 self.discard(newest)
@@ -137,27 +137,27 @@ class Outbox:
             largest.truncated = "length"
 
     def _send_all(self) -> None:
-        with suppress(OSError):  # the owner is gone
+        with suppress(OSError):  # the parent is gone
             while due := self._wait_for_due():
                 for item in due:
-                    if isinstance(item, Parcel):
+                    if isinstance(item, BufferedExchange):
                         self._send(item)
                     else:
                         self._pipe.send(item)
 
-    def _send(self, parcel: Parcel) -> None:
+    def _send(self, buffered: BufferedExchange) -> None:
         with self._changed:
-            self._held.remove(parcel)
-        head = replace(parcel.head, truncated=parcel.truncated)
-        self._pipe.send(Delivery(head, len(parcel.pieces)))
-        for piece in parcel.pieces:
+            self._held.remove(buffered)
+        head = replace(buffered.head, truncated=buffered.truncated)
+        self._pipe.send(Delivery(head, len(buffered.pieces)))
+        for piece in buffered.pieces:
             self._pipe.send_bytes(piece)
         with self._changed:
-            self._release(parcel)
+            self._release(buffered)
 
-    def _wait_for_due(self) -> list[Parcel | Notice]:
+    def _wait_for_due(self) -> list[BufferedExchange | Notice]:
         with self._changed:
-            while not (due := [*self._due_notices(), *self._due_parcels()]):
+            while not (due := [*self._due_notices(), *self._due_exchanges()]):
                 if self._is_closing:
                     break
                 deadline = self._finished[0][0] + _PAGE_WAIT_SECONDS if self._finished else None
@@ -169,7 +169,7 @@ class Outbox:
         self._notices, self._dropped = {}, 0
         return notices
 
-    def _due_parcels(self) -> list[Parcel | Notice]:
+    def _due_exchanges(self) -> list[BufferedExchange | Notice]:
         """In the order they began, and none ahead of a page that may have asked for it."""
         first_page = min((page.number for page in self._open_pages), default=float("inf"))
         overdue = float("inf") if self._is_closing else time.monotonic() - _PAGE_WAIT_SECONDS
@@ -177,12 +177,12 @@ class Outbox:
             (p.number for ended, p in self._finished if p.number < first_page or ended <= overdue),
             default=-1,
         )
-        due = [parcel for _, parcel in self._finished if parcel.number <= last]
+        due = [buffered for _, buffered in self._finished if buffered.number <= last]
         self._finished = [each for each in self._finished if each[1].number > last]
         due += (
             page
             for page in self._open_pages
             if page.number < last and page.announced < min(page.size, _MAX_ANNOUNCED_BYTES)
         )
-        due.sort(key=lambda parcel: parcel.number)
-        return [parcel.announce() if parcel.is_open else parcel for parcel in due]
+        due.sort(key=lambda buffered: buffered.number)
+        return [buffered.announce() if buffered.is_open else buffered for buffered in due]

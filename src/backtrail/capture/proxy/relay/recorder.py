@@ -10,9 +10,9 @@ from weakref import WeakSet
 
 from mitmproxy import http
 
-from backtrail.capture.proxy.relay.caching import UnrecordedParts, refuse_dictionaries
-from backtrail.capture.proxy.relay.copies import VALIDATORS, Copies
-from backtrail.capture.proxy.relay.outbox import Outbox, Parcel
+from backtrail.capture.proxy.relay.caching import UnrecordedResources, refuse_dictionaries
+from backtrail.capture.proxy.relay.outbox import BufferedExchange, Outbox
+from backtrail.capture.proxy.relay.revalidation import VALIDATORS, ArchivedVersions
 from backtrail.capture.proxy.settings import (
     Contact,
     PausedRequest,
@@ -37,7 +37,7 @@ class _Recording:
     request_headers: Headers
     digester: hmac.HMAC | None = None
     request_start: bytes = b""
-    parcel: Parcel | None = None
+    buffered: BufferedExchange | None = None
 
     def with_request(self, head: Exchange) -> Exchange:
         """`head` with what has passed of the request's body."""
@@ -50,8 +50,8 @@ class Recorder:
         self.rules = RuleSet()
         self._key = settings.key
         self._outbox = outbox
-        self._copies = Copies(settings)
-        self._unrecorded = UnrecordedParts()
+        self._archived = ArchivedVersions(settings)
+        self._unrecorded = UnrecordedResources()
         self._paused_until: datetime | None = UNTIL_RESUMED
         self._recordings: dict[http.HTTPFlow, _Recording] = {}
         self._paused: WeakSet[http.HTTPFlow] = WeakSet()
@@ -61,9 +61,9 @@ class Recorder:
     def is_paused(self) -> bool:
         return self._paused_until is not None and datetime.now(UTC) < self._paused_until
 
-    def obey(self, state: ProxyState) -> None:
+    def set_state(self, state: ProxyState) -> None:
         self.rules, self._paused_until = state.rules, state.paused_until
-        self._copies.clear()
+        self._archived.clear()
         if self.is_paused:
             for flow in list(self._recordings):
                 self.abandon(flow)
@@ -95,7 +95,7 @@ class Recorder:
     async def ensure_copy(self, flow: http.HTTPFlow) -> None:
         """Ask for the whole response, unless the archive has what a 304 would stand for."""
         recording = self._recordings.get(flow)
-        if recording and not await self._copies.has(recording.url, recording.request_headers):
+        if recording and not await self._archived.has(recording.url, recording.request_headers):
             recording.request_headers = recording.request_headers.without(*VALIDATORS)
             for name in VALIDATORS:
                 flow.request.headers.pop(name, None)
@@ -108,43 +108,44 @@ class Recorder:
         if recording is None:
             if flow in self._paused:
                 head = head_of(flow, url_of(flow.request), headers_of(flow.request))
-                self._unrecorded.heed(head, response, is_recorded=False)
+                self._unrecorded.note(head, response, is_recorded=False)
             return
         head = head_of(flow, recording.url, recording.request_headers)
         if recording.digester:
             head = recording.with_request(head)
-        parcel = recording.parcel = self._outbox.open(head)
+        buffered = recording.buffered = self._outbox.open(head)
         rule = self.rules.deciding(head.url, head.media_type)
         is_skipped = rule is not None and rule.action is Action.SKIP
         if is_navigation(head) or not is_skipped:  # no page would have a skipped part recorded
-            self._unrecorded.heed(head, response, is_recorded=not is_skipped)
+            self._unrecorded.note(head, response, is_recorded=not is_skipped)
         if is_skipped:
-            # The head alone lets the owner say why, and skip what this page loads.
-            self._outbox.finish(parcel, "unspecified")
+            # The head alone lets the parent say why, and skip what this page loads.
+            self._outbox.finish(buffered, "unspecified")
             return
 
         def copy(data: bytes) -> bytes:
-            self._outbox.append(parcel, data)
+            self._outbox.append(buffered, data)
             return data
 
         response.stream = copy
 
     def end(self, flow: http.HTTPFlow, truncated: str = "") -> None:
         recording = self._recordings.pop(flow, None)
-        if not (recording and (parcel := recording.parcel) and parcel.is_open):
+        if not (recording and (buffered := recording.buffered) and buffered.is_open):
             return
         if recording.digester:  # a server may answer before the request is all there
-            parcel.head = recording.with_request(parcel.head)
-        if parcel.head.response_headers.get("content-length") == str(parcel.size):
+            buffered.head = recording.with_request(buffered.head)
+        if buffered.head.response_headers.get("content-length") == str(buffered.size):
             truncated = ""  # a browser that has every byte need not wait for the stream's end
         if not truncated:
-            self._copies.note(parcel.head)
-        self._outbox.finish(parcel, truncated)
+            self._archived.note(buffered.head)
+            self._unrecorded.note_body(buffered.head, buffered.pieces[0])
+        self._outbox.finish(buffered, truncated)
 
     def abandon(self, flow: http.HTTPFlow) -> None:
         recording = self._recordings.pop(flow, None)
-        if recording and recording.parcel:
-            self._outbox.discard(recording.parcel)
+        if recording and recording.buffered:
+            self._outbox.discard(recording.buffered)
 
     def interrupt_all(self) -> None:
         for flow in list(self._recordings):
@@ -160,7 +161,7 @@ class Recorder:
             self._outbox.notify(contact)
 
     def _report_paused(self, flow: http.HTTPFlow) -> None:
-        """So that the owner can leave out what this page goes on loading after the pause."""
+        """Report a request made in a pause, so that its page stays out afterwards."""
         self._paused.add(flow)
         url, headers = url_of(flow.request), headers_of(flow.request)
         request = Exchange(url, datetime.now(UTC), request_headers=headers)

@@ -22,7 +22,6 @@ class Handshakes:
 
         self._toward_client = _context(SSL.TLS_SERVER_METHOD)
         self._toward_client.use_privatekey(key)
-        # Chromium looks for the key that it was told to trust among the certificates it is sent.
         self._toward_client.add_extra_chain_cert(authority.certificate)
         self._toward_client.set_alpn_select_callback(_select_protocol)
 

@@ -1,4 +1,4 @@
-"""What a visit used without asking for it: copies that the browser or a crawler had already."""
+"""Infers what a visit used without a request, since the browser or crawler had it cached."""
 
 from array import array
 from collections.abc import Collection, Iterable
@@ -86,7 +86,7 @@ def _mentioned_by(row: Row) -> set[int]:
 
 
 def _likeliest_copies(database: Database, visit: Row, tags: Collection[int]) -> list[Row]:
-    """A browser's cache held the last one before the visit. A crawler may have come later."""
+    """The copy of each that the visit used: in a browser the last before it, else the nearest."""
     pairs = database.rows(
         f"""SELECT ({_COPY} AND time <= ?2 ORDER BY time DESC LIMIT 1),
                    ({_COPY} AND time > ?2 ORDER BY time LIMIT 1) FROM json_each(?1)""",
@@ -113,5 +113,5 @@ def _code_of(database: Database, visit: int) -> list[Row]:
 
 
 def _scripts(code: list[Row]) -> set[int]:
-    """Those that a page surely ran."""
+    """The tags of the scripts that a page surely ran."""
     return {row["key_tag"] for row in code if "script" in row["media_type"] and row["how"] >= NAMED}

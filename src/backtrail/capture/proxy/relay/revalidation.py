@@ -1,4 +1,4 @@
-"""Whether the archive has the version that a browser is asking to have confirmed."""
+"""Whether the archive has the version that a conditional request names."""
 
 import asyncio
 import time
@@ -17,27 +17,27 @@ _STORED_WITHIN_SECONDS = 3
 _REMEMBERED = 1000
 
 
-class Copies:
+class ArchivedVersions:
     """When in doubt it says no, which only costs a download."""
 
     def __init__(self, settings: ProxySettings) -> None:
         self._settings = settings
-        self._on_their_way: OrderedDict[str, tuple[float, Headers]] = OrderedDict()
+        self._not_yet_stored: OrderedDict[str, tuple[float, Headers]] = OrderedDict()
 
     def note(self, head: Exchange) -> None:
         """A whole response has been handed over, and the catalog will have it shortly."""
         if head.method == "GET" and head.status == 200:
             headers = head.response_headers
             validators = Headers((name, headers.get(name)) for name in VALIDATORS.values())
-            self._on_their_way[head.url] = time.monotonic(), validators
-            if len(self._on_their_way) > _REMEMBERED:
-                self._on_their_way.popitem(last=False)
+            self._not_yet_stored[head.url] = time.monotonic(), validators
+            if len(self._not_yet_stored) > _REMEMBERED:
+                self._not_yet_stored.popitem(last=False)
 
     def clear(self) -> None:
-        self._on_their_way.clear()
+        self._not_yet_stored.clear()
 
     async def has(self, url: str, request: Headers) -> bool:
-        if recent := self._on_their_way.get(url):
+        if recent := self._not_yet_stored.get(url):
             handed_over, response = recent
             if time.monotonic() - handed_over < _STORED_WITHIN_SECONDS:
                 return _is_same_version(request, response)

@@ -1,4 +1,4 @@
-"""Captures that hold a page's address or words, whichever visit used them."""
+"""Finds the captures that hold a page's address or words, whichever visit used them."""
 
 import re
 from bisect import bisect
@@ -25,8 +25,8 @@ _JSON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _IS_DATA = "destination IN ('empty', '') AND kind = '' AND page IS NULL"
 
 
-class Quotations:
-    """Made for one plan, since it remembers what it has read."""
+class RelatedRequests:
+    """Make one for each plan of erasure, since it caches what it has read."""
 
     def __init__(self, archive: Archive) -> None:
         archive.linker.catch_up()
