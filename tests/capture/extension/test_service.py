@@ -220,12 +220,16 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
 def test_a_tab_without_a_screenshot_gets_a_thumbnail_and_keeps_its_snapshot(tmp_path):
     with opened(make_home(tmp_path, layout=True)) as backtrail:
         (capture,) = browse(backtrail, proxied())
-        snapshot(backtrail, view(), "Godwits fly for eleven days without landing")
+        text, box = "Godwits fly for eleven days without landing", [300, 0, 100, 20]
+        nodes = [[-1, "body", 1, "", "", "", "block", box, 0], [0, text, box]]
+        narrow = {"title": "", "width": 400, "height": 20, "looks": [[16, False, 0, 0, 0]]}
+        snapshot(backtrail, view(), text, layout=json.dumps(narrow | {"nodes": nodes}))
         assert backtrail.get(Upkeep).index("layout") == []
         versions = backtrail.archive.versions
         assert versions.renditions.thumbnail(versions.version_of(capture.id))[8:12] == b"WEBP"
         visit = backtrail.archive.catalog.visit(capture.id)
-        assert backtrail.get(Rendering).as_pictured(visit).kind == "rendered"
+        assert versions.rendition_of(capture.id).blocks[0].box.x == 300
+        assert backtrail.get(Rendering).as_pictured(visit).blocks[0].box.x == 8
         assert versions.rendition_of(capture.id).kind == "seen"
 
 

@@ -91,6 +91,12 @@ def _shown(visit: Visit, parsed: Rendition, rendered: Rendition) -> ParseResult:
     return ParseResult(version, rendered, document, resource_tags(rendered.resources))
 
 
+def blocks_of_picture(home: Home, visit: Visit) -> Rendition:
+    """The blocks as our own render lays them out, whatever layout was recorded."""
+    layout = _renderer(home).render(visit).layout
+    return segment_layout(layout, parse_visit(_archive(home), visit))
+
+
 def take_picture(home: Home, visit: Visit) -> bytes:
     return _renderer(home).picture(visit)
 

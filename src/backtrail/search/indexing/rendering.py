@@ -34,7 +34,7 @@ class Rendering(RenderingInterface):
         if rendition.kind != "seen":
             return rendition
         with Worker(0, Stage.time_limit) as worker:
-            return worker.call(jobs.render, self._home, visit).rendition
+            return worker.call(jobs.blocks_of_picture, self._home, visit)
 
     def picture(self, visit: Visit) -> bytes:
         with Worker(0, Stage.time_limit) as worker:
