@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 import platformdirs
 import pytest
+from playwright.sync_api import expect
 
 from backtrail.capture import browser
 from backtrail.capture.browser import Launch, browser_flags, open_browser
@@ -16,8 +17,12 @@ from backtrail.capture.browser_profile import Profile
 from backtrail.errors import BacktrailError
 from backtrail.replay import chromium
 from backtrail.replay.chromium import QUIET_FLAGS, find_chromium, installed_browsers
-from tests.support.browsing import LOOPBACK_ONLY
-from tests.support.service import eventually, kill_family
+from backtrail.ui.replay_hosts import replay_url
+from tests.support.browsing import LOOPBACK_ONLY, browsing
+from tests.support.exchanges import page
+from tests.support.extension import served
+from tests.support.origin import Origin
+from tests.support.service import browse, eventually, kill_family, make_home, opened, traces
 
 REAL = shlex.join(
     [str(find_chromium()), "--headless", "--remote-debugging-port=0", *QUIET_FLAGS, LOOPBACK_ONLY]
@@ -51,16 +56,16 @@ def machine(tmp_path, monkeypatch):
 
 @contextmanager
 def launched(app):
-    opened = open_browser(Launch(app.backtrail.home.path, app.url, app.backtrail.token))
+    window = open_browser(Launch(app.backtrail.home.path, app.url, app.backtrail.token))
     try:
-        yield opened
+        yield window
     finally:
-        kill_family(opened.process)
+        kill_family(window.process)
 
 
-def first_page(opened):
+def first_page(window):
     """Its address, once it is one of the app's."""
-    port = (opened.profile.folder / "DevToolsActivePort").read_text().split()[0]
+    port = (window.profile.folder / "DevToolsActivePort").read_text().split()[0]
 
     def app_tabs():
         tabs = httpx.get(f"http://127.0.0.1:{port}/json").json()
@@ -72,21 +77,21 @@ def first_page(opened):
 def test_the_next_browser_is_tried_and_stays_the_first_choice(machine, app):
     machine("bin/chromium", "exit 127")
     brave = machine("bin/brave-browser", f'exec {REAL} "$@"')
-    with launched(app) as opened:
-        assert (opened.profile.program, opened.has_extension) == (brave, True)
-        assert first_page(opened) == f"{app.url}/"
+    with launched(app) as window:
+        assert (window.profile.program, window.has_extension) == (brave, True)
+        assert first_page(window) == f"{app.url}/"
     first, other = Profile.for_each(installed_browsers(), app.backtrail.home.path)
-    assert first == opened.profile
+    assert first == window.profile
     assert other.folder != first.folder
 
 
 def test_a_browser_that_loads_no_extension_is_shown_how_to(machine, app):
     machine("bin/google-chrome", f'exec {REAL} --disable-extensions "$@"')
-    with launched(app) as opened:
-        assert not opened.has_extension
-        page = app.client.get(first_page(opened)).text
-    assert "Load the extension, once" in page
-    assert str(opened.profile.extension) in page
+    with launched(app) as window:
+        assert not window.has_extension
+        html = app.client.get(first_page(window)).text
+    assert "Load the extension, once" in html
+    assert str(window.profile.extension) in html
 
 
 def test_no_browser_no_screen_and_browsers_that_fail_are_clear_errors(
@@ -148,8 +153,8 @@ def test_a_profile_of_the_first_release_loses_only_what_served_the_proxy(machine
     stored = {"incognito": {"mode_availability": 1}, "extensions": {"settings": {"a" * 32: entry}}}
     preferences.write_text(json.dumps(stored | {"homepage": "mine"}))
     machine("bin/chromium", f'exec {REAL} "$@"')
-    with launched(app) as opened:
-        assert (opened.profile, opened.has_extension) == (profile, True)
+    with launched(app) as window:
+        assert (window.profile, window.has_extension) == (profile, True)
     assert not old_extension.exists()
     assert "fixed_servers" not in preferences.read_text()
     kept = json.loads(preferences.read_text())
@@ -169,3 +174,26 @@ def test_each_home_has_a_profile_outside_it(tmp_path):
     (one,), (other,) = (Profile.for_each([Path("chromium")], h) for h in (default_home, tmp_path))
     assert not one.folder.is_relative_to(default_home)
     assert one.folder != other.folder
+
+
+def test_with_a_host_it_records_over_tls_but_nothing_of_another_home(playwright, home, tmp_path):
+    with (
+        opened(make_home(tmp_path / "other")) as other,
+        served(other),
+        Origin({"/": "<p>A heron stands in the shallows.</p>"}) as site,
+        browsing(playwright, home, tmp_path, "--host", "0.0.0.0") as (service, context),
+    ):
+        (visit,) = browse(other, page("https://other.test/", "The qzxother home holds this."))
+        tab = context.pages[0]
+        assert tab.url.startswith("https://127.0.0.1:")
+        tab.goto(f"{service.url}/setup")
+        expect(tab.locator(".notice.scripts")).to_be_visible(timeout=60_000)
+        expect(tab.get_by_text("Pairing code")).to_be_hidden()
+        tab.goto(f"{other.server.url}/setup?token={other.token}")
+        expect(tab.locator(".notice.elsewhere")).to_be_visible(timeout=60_000)
+        for url in (f"{other.server.url}/?q=qzxother", replay_url(other, visit.id)):
+            context.new_page().goto(url)
+        context.new_page().goto(site.url("/"))
+        eventually(lambda: tab.wait_for_timeout(50) or service.search("heron"))
+        assert [each.url for each in service.archive.catalog.all_visits()] == [site.url("/")]
+    assert traces(home.path, "qzxother", "Pairing code") == []

@@ -27,7 +27,7 @@ def launch_options(*flags):
 
 
 @contextmanager
-def browsing(playwright, home, folder):
+def browsing(playwright, home, folder, *arguments):
     """A headless `backtrail browse`, and its browser's context, whose first page shows the app."""
     program = folder / "chromium"
     flags = shlex.join([str(find_chromium()), "--headless", *QUIET_FLAGS, LOOPBACK_ONLY])
@@ -39,7 +39,8 @@ def browsing(playwright, home, folder):
         "HOME": str(folder),
         "XDG_DATA_HOME": str(folder),
     }
-    with Service(home, "--upstream-ca", write_origin_ca(folder), verb="browse", env=env) as service:
+    arguments = ("--upstream-ca", write_origin_ca(folder), *arguments)
+    with Service(home, *arguments, verb="browse", env=env) as service:
         try:
             port_file = eventually(lambda: next(folder.rglob("DevToolsActivePort"), None))
             devtools = f"http://127.0.0.1:{eventually(port_file.read_text).split()[0]}"

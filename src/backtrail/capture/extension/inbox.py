@@ -28,7 +28,7 @@ from backtrail.core import Core
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.ingest.events import SNAPSHOT_TYPE, Head
 from backtrail.ingest.intake import FORGOTTEN
-from backtrail.ingest.privacy.policy import PAUSED
+from backtrail.ingest.privacy.policy import PART_OF_BACKTRAIL, PAUSED
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.redaction import redact, redact_snapshot
 from backtrail.ingest.snapshots import view_id
@@ -92,7 +92,7 @@ class Inbox:
         if reason := self._refused.get(_id_of(view)):
             return reason
         if self._core.server.is_own_page(url):
-            return "part of Backtrail"
+            return PART_OF_BACKTRAIL
         if until < datetime.now(UTC) - LIFE:
             return "too late"
         if self._embargo.was_paused(view.load.time, until):

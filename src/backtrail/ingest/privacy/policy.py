@@ -1,5 +1,6 @@
 """Decides what may be stored. Every way into the archive asks here first."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.hosts import bracketed
 from backtrail.page.urls import resolve, without_www
+from backtrail.store.bodies import decoded_start
 from backtrail.store.database import Database
 from backtrail.store.exchange import Exchange, Source
 from backtrail.store.inference.left_out import LeftOut
@@ -26,6 +28,9 @@ from backtrail.store.pages import is_navigation
 
 PAUSED = "paused"
 PART_OF_SKIPPED_PAGE = "part of a skipped page"
+PART_OF_BACKTRAIL = "part of Backtrail"
+
+_APP_MARK = re.compile(rb"<html[^<>]* data-backtrail-app")
 
 IsForgotten = Callable[[str, datetime | None], bool]
 FindSign = Callable[[Exchange, str], Finding | None]
@@ -239,6 +244,8 @@ class Policy:
             self._notify_listeners()
 
     def _judge_alone(self, exchange: Exchange, find_sign: FindSign) -> Verdict:
+        if _is_app_page(exchange):
+            return Verdict(Action.SKIP, PART_OF_BACKTRAIL)
         host = address_of(exchange.url).host
         rule = self.rules.deciding_on(exchange)
         shown = ""
@@ -313,3 +320,9 @@ def _status(reason: str, if_refused: Status) -> Status:
     if reason == SIGNS["sign-in"].reason:
         return Status.SIGN_IN
     return if_refused if reason else Status.RECORDED
+
+
+def _is_app_page(exchange: Exchange) -> bool:
+    """Whether it is of some home's app, whose pages quote an archive and show its pairing code."""
+    is_page = exchange.source is Source.BROWSED and exchange.media_type == "text/html"
+    return is_page and bool(_APP_MARK.search(decoded_start(exchange, 1024)))
