@@ -183,6 +183,10 @@ def webpack(folder):
     _run("node_modules/.bin/webpack", "--output-path", folder, cwd=project)
 
 
+def _datasette():
+    return peer("datasette", "datasette==0.65.1") / "datasette"
+
+
 def _django_programs():
     return peer("django", "django==5.2.3", program="django-admin")
 
@@ -207,7 +211,7 @@ def django_admin(folder):
     "/",
     "a[href='/manual/paragraphs']",
     ".suggested-facets a",
-    command=lambda port: [peer("datasette", "datasette==0.65.1") / "datasette", ".", "-p", port],
+    command=lambda port: [_datasette(), "--immutable", "manual.db", "--port", port],
 )
 def datasette(folder):
     rows = [(name, text) for name in PAGES for text in json.loads(_paragraphs(name))]

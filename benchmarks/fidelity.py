@@ -107,7 +107,8 @@ def read(tab, application, url):
         if selector:
             tab.evaluate(f"document.querySelector({json.dumps(selector)}).click()")
         moment, words = datetime.now(UTC), _settled_words(tab)
-        yield Seen(tab.evaluate("location.href"), moment, words, tab.screenshot())
+        address = tab.evaluate("location.href") if selector else url
+        yield Seen(address, moment, words, tab.screenshot())
 
 
 def _settled_words(tab):
@@ -146,7 +147,7 @@ def record(playwright, way, names, folder):
 
 
 @contextmanager
-def playing(playwright, player, service):
+def playing(playwright, player, home):
     """Its tab, the selector of its frame, and its address for a page at a time."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -156,11 +157,12 @@ def playing(playwright, player, service):
             browser = stack.enter_context(playwright.chromium.launch(**launch_options()))
             tab = ChromiumTab(browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}))
         if player in ("Chromium", "Firefox"):
+            service = stack.enter_context(Service(home))
             tab.goto(service.link)
             eventually(lambda: tab.wait(1) or "token" not in tab.evaluate("location.href"))
             yield tab, "iframe", lambda url, stamp: f"{service.url}/web/{stamp}/{url}"
             return
-        run(service.home, "export", file := scratch / "all.wacz")
+        run(home, "export", file := scratch / "all.wacz")
         if player == "pywb":
             port = stack.enter_context(pywb(scratch / "pywb", files=[file]))
             start = f"http://127.0.0.1:{port}/all"
@@ -197,10 +199,7 @@ def _same_pixels(first, second):
 
 
 def replay(playwright, way, player, names, folder):
-    with (
-        Service(make_home(folder / way / "home")) as service,
-        playing(playwright, player, service) as (tab, selector, address),
-    ):
+    with playing(playwright, player, make_home(folder / way / "home")) as (tab, selector, address):
         for name in names:
             seen = lives = _load(folder / way / f"{name}.seen")
             if player == "Firefox":

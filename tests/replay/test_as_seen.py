@@ -117,6 +117,14 @@ def test_the_banner_follows_a_route(stage, new_site, new_tab, show):
     expect(new_tab.locator(".url")).to_have_text(new_site[8:])
 
 
+def test_a_link_by_time_opens_the_fullest_snapshot(app):
+    early = note("https://slow.test/", "<p>Loading", "snapshot", type="text/html")
+    visit = app.backtrail.archive.catalog.visit(browse(app.backtrail, early)[0].id)
+    [full] = browse(app.backtrail, snapshot(visit, "<p>All that it drew" * 9))
+    led = app.client.get("/web/2026/https://slow.test/").headers["location"]
+    assert led == f"{replay_url(app.backtrail, full.id)}?cited"
+
+
 def test_a_link_by_time_opens_its_route(app, tab):
     shell, _ = browse(
         app.backtrail,

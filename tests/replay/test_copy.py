@@ -56,6 +56,20 @@ def test_a_phone_signs_in_by_its_code_and_sees_the_page_as_it_was(app, playwrigh
         expect(phone.locator("#absent")).to_be_hidden()
         inside.get_by_text("Next").click()
         expect(inside.locator("body")).to_have_text("Pears take longer", timeout=60_000)
+        phone.go_back()
+        expect(inside.get_by_text("Quince")).to_be_in_viewport(timeout=60_000)
+
+
+@pytest.mark.parametrize("markup", ["<iframe src=/a.pdf></iframe>", "<embed src=/a.pdf>"])
+def test_a_pdf_inside_a_copy_shows_its_text(app, new_site, markup):
+    pdf = make_pdf("Tides")
+    visit, _ = browse(
+        app.backtrail,
+        page(new_site, "", markup=markup),
+        part(f"{new_site}/a.pdf", pdf, new_site, type="application/pdf", destination="iframe"),
+    )
+    frame = app.page(f"/copy/{visit.id}/page").css_first("iframe")
+    assert "<p>Tides</p>" in frame.attributes["srcdoc"]
 
 
 @pytest.fixture(scope="module")

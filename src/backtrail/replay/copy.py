@@ -3,7 +3,6 @@
 The app serves `page` at /copy/<visit id>, with `content` in its frame.
 """
 
-import threading
 from html import escape
 
 from starlette.responses import HTMLResponse, Response
@@ -17,15 +16,13 @@ from backtrail.replay.confinement import COPY_HEADERS, COPY_SANDBOX, framed_head
 from backtrail.replay.inlining import Inliner
 from backtrail.replay.library import best_rendition
 from backtrail.replay.responses import recorded_response
-from backtrail.replay.single_file import POLICY, as_seen, as_text, inlined
+from backtrail.replay.single_file import POLICY, as_seen, as_text, drawn, inlined
 from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 
 _MOST_BYTES = 96 * 2**20  # past this, pictures are left out
-_SHELL_LENGTH = 400
-_ONE_RENDERER = threading.Lock()
 
 
 class ScriptFreeCopy:
@@ -53,7 +50,7 @@ class ScriptFreeCopy:
                 return self._pdf(follow_url)
             inliner = Inliner(self._archive, visit, _MOST_BYTES)
             is_stray = self._url != visit.url
-            html = self._stray_markup() if is_stray else self._markup(snapshot_id)
+            html = drawn(self._archive, visit, self._url) if is_stray else self._markup(snapshot_id)
             if is_stray and not html:
                 return HTMLResponse("", 404, headers)
             doctype, markup = inlined(inliner, html, self._url, follow_url)
@@ -74,25 +71,7 @@ class ScriptFreeCopy:
             return read_document(archive, visit, snapshot_id).html
         if visit.media_type not in HTML_TYPES:
             return as_text(best_rendition(archive, visit))
-        if not self._is_drawn():
-            return as_seen(archive, visit, may_render=False)
-        with _ONE_RENDERER:
-            return as_seen(archive, visit)
-
-    def _stray_markup(self) -> str:
-        from backtrail.replay.renderer import Renderer  # slow to import
-
-        with _ONE_RENDERER, Renderer(self._archive) as renderer:
-            return renderer.markup_at(self._visit, self._url)
-
-    def _is_drawn(self) -> bool:
-        """Whether its scripts draw text, or may. Running them first takes seconds."""
-        sent = read_document(self._archive, self._visit, self._visit.id)
-        rendition = best_rendition(self._archive, self._visit)
-        if rendition.kind == "parsed":
-            return sum(run.size for run in sent.content) < _SHELL_LENGTH
-        words = {word for run in sent.runs for word in run.text.split()}
-        return any(not words.issuperset(block.text.split()) for block in rendition.blocks)
+        return as_seen(archive, visit)
 
     def _capture(self) -> Capture:
         if (capture := self._archive.catalog.capture(self._visit.id)) is None:

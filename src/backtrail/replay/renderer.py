@@ -92,19 +92,21 @@ class Renderer:
 
         return self._run(_Answers(self._archive, visit), read)
 
-    def markup(self, visit: Visit) -> str:
-        """The page as its scripts leave it, with its shadow roots and the styles that they made."""
-        return self._run(_Answers(self._archive, visit), _serialised)
+    def markup(self, visit: Visit, url: str = "") -> str:
+        """The page as its scripts leave it, with its shadow roots and the styles that they made.
 
-    def markup_at(self, visit: Visit, url: str) -> str:
-        """Likewise for a page that the visit fetched or routed to; empty if it can show none."""
+        `url` names another that the visit fetched or routed to. Empty if that cannot be shown.
+        """
+        url = url or visit.url
         answers = _Answers(self._archive, visit)
-        fetched = None if is_route(url) else Matcher(self._archive).load(visit, url, "image")
+        answers.awaits_text = True
+        is_loaded = url == visit.url or is_route(url)
+        fetched = None if is_loaded else Matcher(self._archive).load(visit, url, "image")
         if fetched and fetched.media_type in HTML_TYPES:
             answers.url, answers.document = url, fetched
         elif origin_of(url) != origin_of(visit.url):
             return ""
-        elif is_route(url):
+        elif is_loaded:
             answers.url = url
         else:
             arguments = json.dumps([url, has_been_at(self._archive, visit, url)])
@@ -155,6 +157,8 @@ class Renderer:
             if not await _value(tab, answers.routing):
                 raise NotArchivedError("The page's scripts do not draw that address.")
             await _settle(tab, answers)
+        if answers.awaits_text:
+            await _await_text(tab)
         try:
             result = await asyncio.wait_for(read(tab), _HUNG_SECONDS)
         except TimeoutError:  # a script hangs; the rest of the page is still worth having
@@ -187,6 +191,7 @@ class _Answers:
         self.visit = visit
         self.url, self.document = visit.url, archive.read(visit.id)  # where the tab starts
         self.routing = ""  # a script that takes it on from there
+        self.awaits_text = False
         self.frames: set[str] = set()
         self.request_bodies: list[bytes] = []
         self._archive = archive
@@ -264,6 +269,18 @@ async def _settle(tab: CDPSession, answers: _Answers) -> None:
                 await asyncio.sleep(_QUIET_SECONDS if loaded else _QUIET_SECONDS / 4)
                 if loaded and traffic == answers.traffic:
                     return
+
+
+async def _await_text(tab: CDPSession) -> None:
+    """An application may go on drawing well after its last request."""
+    with suppress(TimeoutError, BrowserError):
+        async with asyncio.timeout(_LOADING_SECONDS):
+            before = None
+            while (
+                text := await _value(tab, "document.body.innerText.trim()")
+            ) != before or not text:
+                await asyncio.sleep(_QUIET_SECONDS * (1 if before is None else 3))
+                before = text
 
 
 async def _value(tab: CDPSession, script: str) -> object:

@@ -47,7 +47,9 @@ def nearest(frame: Frame, stamp: str) -> Response:
         if host := host_visit(archive, url, time, by_link=frame.session is not None):
             return _opened_in(frame, host, url)
         raise
-    return frame.redirect(f"{frame.archived_url(visit.id)}?cited")
+    # The viewer cannot seek its fullest snapshot itself: a script's redirect loses the fragment.
+    shown_id = holders_of(archive, visit, "")[0] if frame.can_run_scripts else visit.id
+    return frame.redirect(f"{frame.archived_url(shown_id)}?cited")
 
 
 @router.get("/follow/{visit_id}")

@@ -1,6 +1,8 @@
 """A visit as one HTML file that has no scripts and opens offline."""
 
+import re
 import secrets
+import threading
 from contextlib import suppress
 from html import escape
 from urllib.parse import quote, urldefrag
@@ -11,6 +13,7 @@ from backtrail.errors import BacktrailError, LimitError
 from backtrail.ingest.documents import document_ids, read_document, shown_document
 from backtrail.page.dom import base_url, parse_dom
 from backtrail.page.model import Rendition
+from backtrail.page.parse import parse_page
 from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.destinations import is_route
@@ -19,12 +22,13 @@ from backtrail.replay.inlining import Inliner, inert
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
 from backtrail.store.entries import Visit
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 from backtrail.ui.times import iso
 
 MAX_BYTES = 256 * 2**20
 _DEEPEST_FRAME = 3
 _PLACEHOLDER_LENGTH = 400  # characters that scripts may take away
+_ONE_RENDERER = threading.Lock()
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline' data:; img-src data:; font-src data:; "
     "media-src data:; base-uri 'none'; form-action 'none'"
@@ -52,24 +56,27 @@ def as_single_file(archive: Archive, visit: Visit, rendition: Rendition) -> str:
     return f"{doctype}{head}\n{origin}\n{markup}"
 
 
-def as_seen(archive: Archive, visit: Visit, *, may_render: bool = True) -> str:
+def as_seen(archive: Archive, visit: Visit) -> str:
     """What scripts made of the page, unless they took its text away, as a paywall's do."""
     shown = shown_document(archive, visit)
     if shown.id != visit.id or not shown.page.dom.css_first("script:not([type*=json])"):
         return shown.page.html
     with suppress(BacktrailError):
         if snapshots := document_ids(archive, visit)[1:]:
-            drawn = read_document(archive, visit, snapshots[0])
-        elif not may_render:
-            drawn = shown.page
+            later = read_document(archive, visit, snapshots[0])
         else:
-            from backtrail.replay.renderer import Renderer  # slow to import
-
-            with Renderer(archive) as renderer:
-                drawn = ParsedPage(visit.url, renderer.markup(visit))
-        if drawn.html and _length(drawn) + _PLACEHOLDER_LENGTH >= _length(shown.page):
-            return drawn.html
+            later = ParsedPage(visit.url, drawn(archive, visit, visit.url))
+        if later.html and _length(later) + _PLACEHOLDER_LENGTH >= _length(shown.page):
+            return later.html
     return shown.page.html
+
+
+def drawn(archive: Archive, visit: Visit, url: str) -> str:
+    """The page at `url` as the visit's scripts draw it offline; empty if they cannot."""
+    from backtrail.replay.renderer import Renderer  # slow to import
+
+    with _ONE_RENDERER, Renderer(archive) as renderer:
+        return renderer.markup(visit, url)
 
 
 def _length(page: ParsedPage) -> int:
@@ -99,6 +106,8 @@ def inlined(
         sources = (each.attributes.get("src") or "" for each in player.css("[src]"))
         files = (inliner.file(source, base, player.tag or "") for source in sources)
         player.attrs["src"] = next(filter(None, files), "data:,")
+    for plugin in reversed(dom.css("embed,object")):
+        _frame_pdf(plugin)
     for frame in dom.css("iframe"):
         _inline_frame(inliner, frame, base, follow_url, depth)
     for link in dom.css("a[href]"):
@@ -115,6 +124,18 @@ def inlined(
     return doctype, markup.replace(f"</{shadow}>", "</template>")
 
 
+def _frame_pdf(plugin: LexborNode) -> None:
+    """No plug-in may load, but a frame can show a PDF's text."""
+    attributes = plugin.attributes
+    source = attributes.get("src") or attributes.get("data") or ""
+    if attributes.get("type") == PDF_TYPE or re.search(r"(?i)\.pdf($|[?#])", source):
+        frame = parse_dom("<iframe></iframe>").css("iframe")[0]
+        for name in {"id", "class", "style", "width", "height"} & attributes.keys():
+            frame.attrs[name] = attributes[name] or ""
+        frame.attrs["src"] = source
+        plugin.replace_with(frame)
+
+
 def _inline_frame(
     inliner: Inliner, frame: LexborNode, base: str, follow_url: str, depth: int
 ) -> None:
@@ -124,6 +145,9 @@ def _inline_frame(
     if not html and recorded and recorded.media_type in HTML_TYPES:
         html, base = decoded_text(recorded), recorded.url
     frame.attrs["sandbox"] = frame.attrs["srcdoc"] = ""
+    if not html and recorded and recorded.media_type == PDF_TYPE:
+        with suppress(BacktrailError):
+            html = as_text(parse_page(recorded.url, PDF_TYPE, recorded.body))
     if html and depth < _DEEPEST_FRAME:
         with suppress(LimitError):
             frame.attrs["srcdoc"] = "".join(inlined(inliner, html, base, follow_url, depth + 1))

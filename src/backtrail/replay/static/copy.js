@@ -22,11 +22,12 @@ function hear(message) {
 }
 
 async function load(snapshot) {
-  const loaded = new Promise((done) => frame.addEventListener("load", done, { once: true }));
-  const query = new URLSearchParams({ snapshot, open });
-  frame.contentWindow.location.replace(`/copy/${visit}/page?${query}#${anchor}`);
-  await loaded;
+  // After Back, the browser loads the frame's last address by itself. This one must differ from it.
+  const query = `?${new URLSearchParams({ snapshot, open, load: Date.now() })}`;
   const page = frame.contentWindow;
+  page.location.replace(`/copy/${visit}/page${query}${anchor && `#${anchor}`}`);
+  do await new Promise((done) => frame.addEventListener("load", done, { once: true }));
+  while (page.location.search !== query);
   if (open && !page.document.body.hasChildNodes()) {
     return location.replace(`/follow/${visit}?${new URLSearchParams({ url: open, tried: "" })}`);
   }
