@@ -84,6 +84,12 @@ def test_a_page_may_reload_once(stored, renderer):
     assert text_of(renderer.render(visit(stored, "https://again.example/", html))) == "2"
 
 
+def test_markup_waits_for_a_spinner(stored, renderer):
+    html = """<p id=out>Loading<script>const spin = out.animate({rotate: "1turn"}, 1e6);
+        setTimeout(() => (spin.cancel(), out.textContent = "Rea" + "dy"), 2000)</script>"""
+    assert ">Ready" in renderer.markup(visit(stored, "https://spinner.example/", html))
+
+
 def test_a_hanging_script_is_stopped_and_its_page_kept(stored, renderer, monkeypatch):
     monkeypatch.setattr("backtrail.replay.renderer._LOADING_SECONDS", 3)
     monkeypatch.setattr("backtrail.replay.renderer._HUNG_SECONDS", 1)

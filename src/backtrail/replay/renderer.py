@@ -41,6 +41,13 @@ TIME_LIMIT = 45.0
 _LOADING_SECONDS = 10
 _HUNG_SECONDS = 8
 _QUIET_SECONDS = 0.3
+# False for a blank page, and for a few words beside a spinner.
+_TEXT_IF_READY = """{
+    const text = document.body.innerText.trim();
+    const isBlank = !text && !document.querySelector("img, svg, canvas, video, iframe, embed");
+    const isSpinning = document.getAnimations().some((each) => each.playState === "running");
+    !isBlank && !(text.length < 80 && isSpinning) && text;
+}"""
 
 T = TypeVar("T")
 _Reading = Callable[[CDPSession], Coroutine[Any, Any, T]]
@@ -276,9 +283,7 @@ async def _await_text(tab: CDPSession) -> None:
     with suppress(TimeoutError, BrowserError):
         async with asyncio.timeout(_LOADING_SECONDS):
             before = None
-            while (
-                text := await _value(tab, "document.body.innerText.trim()")
-            ) != before or not text:
+            while (text := await _value(tab, _TEXT_IF_READY)) is False or text != before:
                 await asyncio.sleep(_QUIET_SECONDS * (1 if before is None else 3))
                 before = text
 
