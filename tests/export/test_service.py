@@ -22,6 +22,7 @@ PERSONAL = [
     '"seconds"',
     "my own note",
     "reader7",
+    "member=1",
 ]
 STAR = Annotation(
     ("river life", "2026"), "my own note", (Highlight(TextQuote("hold hands"), "my own note, too"),)
@@ -31,8 +32,9 @@ STAR = Annotation(
 @pytest.fixture
 def read(backtrail):
     """A page that was reached by a click and a tracking link, read and starred."""
-    arrival = {"Referer": BEFORE, "Sec-Fetch-Dest": "document"}
+    arrival = {"Referer": BEFORE, "Sec-Fetch-Dest": "document", "Cookie": "member=1"}
     markup = "<img src=https://cdn.test/shared.png><p>&lt;img src=//x.test&gt; ![a](b) [[c]] #d"
+    markup += "<script>getCookie('member')</script>"
     before, _, _, visit, *_ = browse(
         backtrail,
         page(BEFORE, "A thread.", markup="<img src=https://cdn.test/shared.png>"),
