@@ -58,7 +58,7 @@ def processor_seconds():
     return sum(os.times()[:4]) + sum(sum(each.cpu_times()[:2]) for each in workers)
 
 
-def measure(label, work):
+def measure(label, work, rows):
     """With the most memory that this process and its workers held together."""
     start, most = processor_seconds(), 0
     with ThreadPoolExecutor(1) as pool:
@@ -66,10 +66,8 @@ def measure(label, work):
         while wait([working], 0.5).not_done:
             most = max(most, megabytes())
         working.result()
-    print(
-        f"{label:<16}{processor_seconds() - start:7.1f} s{max(most, megabytes()):6.0f} MB",
-        flush=True,
-    )
+    seconds, most = processor_seconds() - start, max(most, megabytes())
+    print(f"{label:<16}{seconds:7.1f} s{seconds / rows * 1000:7.3f} ms a row{most:6.0f} MB")
 
 
 def megabytes():
@@ -99,11 +97,11 @@ def main(data, visits):
         folder.mkdir()
         (folder / "config.toml").write_text("meaning = false\nlayout = false\n")
         home = Home.at(folder)
-        measure("FTS5 baseline", lambda: baseline(history))
+        measure("FTS5 baseline", lambda: baseline(history), visits)
         with home.lock(), closing(open_home(home)) as backtrail:
-            measure("import", lambda: backtrail.get(Importer).run([history]))
-            measure("import again", lambda: backtrail.get(Importer).run([history]))
-            measure("list unfetched", backtrail.get(Fetching).count_without_copy)
+            measure("import", lambda: backtrail.get(Importer).run([history]), visits)
+            measure("import again", lambda: backtrail.get(Importer).run([history]), visits)
+            measure("list unfetched", backtrail.get(Fetching).count_without_copy, visits)
             kept, size = backtrail.archive.catalog.count_visits(), backtrail.disk.used()
             print(f"{kept:,} visits in {size / 1e6:.0f} MB")
 

@@ -29,7 +29,10 @@ def measure(path, home):
         f"Backtrail: {ours.cpu / len(pages) * 1000:.1f} ms of CPU a page, {ours.seconds:.1f} s in "
         f"all on {ours.cpu / ours.seconds:.2f} cores, {ours.megabytes:.0f} MB at most"
     )
-    say(f"Its serial share would keep {ours.cpu / ours.serial:.1f} cores busy at most")
+    say(
+        f"Outside the workers, the busiest thread does {ours.serial / ours.cpu:.1%} of it, "
+        f"and all threads together {ours.own / ours.cpu:.1%}"
+    )
     warcs, derived = size_of(home.path / "warc"), size_of(home.derived)
     index = size_of(home.derived / "search")
     say(f"WARC {warcs:.1f} MB, derived {derived:.1f} MB ({derived / warcs:.3f}), index {index:.0f}")

@@ -26,6 +26,7 @@ class Cost:
     cpu: float  # of all its processes
     megabytes: float  # at its peak
     serial: float  # the CPU time of its first process's busiest thread
+    own: float  # that of all the threads of that process
 
 
 def run_on_data(measure, description):
@@ -59,20 +60,23 @@ def await_idleness(client):
 
 
 def cost_of(arguments):
-    start, cpu, peak, serial = time.perf_counter(), _children_cpu(), 0, 0
+    start, cpu, peak, threads = time.perf_counter(), _children_cpu(), 0, {}
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
-            serial = max([serial, *_thread_seconds(process.pid)])
+            threads |= _thread_seconds(process.pid)
             time.sleep(0.1)
     assert process.returncode == 0
-    return Cost(time.perf_counter() - start, _children_cpu() - cpu, peak, serial)
+    serial, own = max(threads.values(), default=0), sum(threads.values())
+    return Cost(time.perf_counter() - start, _children_cpu() - cpu, peak, serial, own)
 
 
 def _thread_seconds(pid):
     with suppress(psutil.NoSuchProcess):
-        return [thread.user_time + thread.system_time for thread in psutil.Process(pid).threads()]
-    return []
+        return {
+            each.id: each.user_time + each.system_time for each in psutil.Process(pid).threads()
+        }
+    return {}
 
 
 def family(pid):

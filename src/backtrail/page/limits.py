@@ -29,8 +29,10 @@ _LONG_TAG = re.compile(
     r"""<(?=[a-zA-Z](?>[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60})""", re.ASCII
 )
 # Formatting that the parser may clone without bound, and tags whose attributes add up.
+_RISKY = sorted(tags.FORMATTING - {"a"} | {"html", "body"})
+_INITIALS = "".join(dict.fromkeys(name[0] for name in _RISKY))  # these rule out most tags quickly
 _RISKY_TAG = re.compile(
-    rf"<({'|'.join(sorted(tags.FORMATTING - {'a'}))}|html|body)(?=[\s/])"
+    rf"<(?=[{_INITIALS}])({'|'.join(_RISKY)})(?=[\s/])"
     r"""(?!(?:\s++[\w-]++="[^"]*+")*+>[^<]*+</\1>(?<!</html>)(?<!</body>))""",
     re.IGNORECASE | re.ASCII,
 )

@@ -115,7 +115,7 @@ def _named_role(names: str) -> Role | None:
     return next(filter(None, map(_role_in_name, names.split())), None)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2**15)
 def _role_in_name(name: str) -> Role | None:
     for word in reversed(_WORD.findall(name)):
         if (role := _BY_WORD.get(word.lower())) and not _BESIDE_THE_POINT.search(name):

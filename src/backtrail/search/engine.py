@@ -75,6 +75,12 @@ class SearchEngine:
             if len(self._waiting) >= _MAX_WAITING:
                 self.commit()
 
+    def put_all(self, visits: Sequence[Visit], version: str, document: Document) -> None:
+        """Like `put`, for many visits to a version. It leaves committing to the caller."""
+        with self._writing:
+            self._waiting.append((visits[0], version, document))
+            self._waiting += ((visit, version, None) for visit in visits[1:])
+
     def set_anchor_text(self, visit_id: str, words: str) -> None:
         """Set the text of the link that led to a visit. It takes effect at the next commit."""
         with self._writing:

@@ -21,6 +21,7 @@ _ISSUED = re.compile(
 def is_card_number(written: bytes) -> bool:
     """Whether a card network could have issued it, and its check digit is right (Luhn's rule)."""
     digits = re.sub(rb"\D", b"", written).decode()
+    if not _ISSUED.fullmatch(digits):
+        return False
     doubled = (sum(divmod(int(digit) * 2, 10)) for digit in digits[-2::-2])
-    total = sum(doubled) + sum(map(int, digits[::-2]))
-    return total % 10 == 0 and bool(_ISSUED.fullmatch(digits))
+    return (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0

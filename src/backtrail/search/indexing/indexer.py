@@ -109,28 +109,27 @@ class Indexer(Forgetter):
     def store_titles(self, results: Mapping[str, ParseResult]) -> None:
         """Like `store`, by visit id, for lines of history, which have no events or resources."""
         alike: defaultdict[tuple[str, bool], list[Visit]] = defaultdict(list)
-        best = {}
+        stored = []
         with self.lock:
             self.drop_removed()
             with self._archive.transaction():
                 for visit in self._archive.catalog.visits(results):
                     is_searchable = self._policy.indexes(visit.url, visit.media_type)
                     alike[results[visit.id].version, is_searchable].append(visit)
-                for key, visits in alike.items():
-                    result = results[visits[0].id]
-                    result = self._best(visits[0], result) if key[1] else _without_text(result)
-                    ids, best[key] = [visit.id for visit in visits], result
+                for (_, is_searchable), visits in alike.items():
+                    ids, read = [visit.id for visit in visits], results[visits[0].id]
+                    result = self._best(visits[0], read) if is_searchable else _without_text(read)
                     self._archive.versions.record_all(ids, result.version, result.rendition)
-            for (version, is_searchable), visits in alike.items():
-                if not is_searchable:
-                    self._engine.remove([visit.id for visit in visits])
+                    stored.append((visits, result, is_searchable))
+            unindexed = (visits for visits, _, is_searchable in stored if not is_searchable)
+            self._engine.remove({visit.id for visits in unindexed for visit in visits})
+            for visits, result, is_searchable in stored:
+                if is_searchable:
+                    self._engine.put_all(visits, result.version, result.document)
                 for visit in visits:
-                    if is_searchable:
-                        document = best[version, True].document if visit is visits[0] else None
-                        self._engine.put(visit, version, document)
                     self._uncommitted["words"].add(visit.id)
                     self._queue_later_tasks(visit, is_searchable)
-            self._stored_since_compacting += len(alike)
+            self._stored_since_compacting += len(stored)
             self.drop_removed()
 
     def enrich(self, visit_ids: Collection[str]) -> None:
