@@ -51,7 +51,7 @@ class Stage(ABC):
 
 
 class Pipeline:
-    """The first stage to be added is the one that people wait for. The others yield to it."""
+    """Runs stages in threads. The others wait while the first that was added has work."""
 
     def __init__(self) -> None:
         self.stages: dict[str, Stage] = {}

@@ -23,7 +23,7 @@ _WIDGET_LENGTH = 200  # a frame with less text is a button or an advert more oft
 
 
 def parse_visit(archive: Archive, visit: Visit, embedded: Sequence[str] = ()) -> Rendition:
-    """With the text of the captures `embedded`, which are frames and captions of its own."""
+    """Parse a visit's response, and add the text of the frames and captions in `embedded`."""
     exchange = archive.read(visit.id)
     if visit.source is Source.HISTORY:
         return Rendition(str(msgspec.json.decode(exchange.body)["title"]), ())
@@ -33,7 +33,7 @@ def parse_visit(archive: Archive, visit: Visit, embedded: Sequence[str] = ()) ->
 
 
 def read_visit(archive: Archive, visit: Visit) -> Rendition:
-    """All that it showed, with what the extension saw."""
+    """A visit's whole text: its response, frames, captions and snapshots."""
     embedded = [capture.id for capture in embedded_in(archive.database, visit.id)]
     parsed = parse_visit(archive, visit, embedded)
     return seen_rendition(archive, visit, parsed) or parsed

@@ -95,7 +95,7 @@ class Worker:
                 process.kill()
 
     def close(self) -> None:
-        """Stop for good, from any thread. What was under way is not held against its page."""
+        """Stop for good, from any thread. A call under way raises ClosedError."""
         self._is_closed = True
         self.stop()
 

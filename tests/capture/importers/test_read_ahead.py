@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from backtrail.capture.importers import read_ahead
+from backtrail.capture.importers import read_ahead, service
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError
 from backtrail.ingest import intake
@@ -102,10 +102,18 @@ def test_a_batch_that_fails_leaves_nothing_in_the_files(backtrail, pages, monkey
 
     with monkeypatch.context() as patch, pytest.raises(BacktrailError, match="No room"):
         patch.setattr(records, "enter", failing)
-        importer.carry_out(run := importer.new_run(), [pages], lambda _: None)
+        importer.run_into(run := importer.new_run(), [pages], lambda _: None)
     (file,) = backtrail.archive.files.folder.iterdir()
     assert names(read(file)[0]) == names(stored(backtrail)) == list("01234")
     assert (run.report.records, run.report.visits) == (5, 5)
     assert not any(thread.name.startswith("reading") for thread in threading.enumerate())
     report = importer.run([pages])
     assert (report.known, report.visits) == (5, 18)
+
+
+def test_an_import_can_be_stopped_after_any_batch(backtrail, pages, monkeypatch):
+    monkeypatch.setattr(service, "_PROGRESS_SECONDS", -1)
+    importer = backtrail.get(Importer)
+    with pytest.raises(ZeroDivisionError):
+        importer.run_into(run := importer.new_run(), [pages], lambda _: 1 / 0)
+    assert run.report.visits == backtrail.archive.catalog.count_visits() == 5

@@ -68,7 +68,7 @@ class _Columns(dict[str, str]):
 
 
 def may_be_history(file: File, start: bytes) -> bool:
-    """For a database among other files. A damaged history counts, so that it is reported."""
+    """Whether a database in a folder is a history. A damaged one counts, to be reported."""
     if file.name in _USUAL_NAMES:
         return True
     if file.path is None:  # its first page usually names its tables
@@ -82,14 +82,14 @@ def may_be_history(file: File, start: bytes) -> bool:
 
 
 def read_history(file: File, source: Path | Stream) -> Items:
-    """Oldest first. It reads a copy, gone by the first visit, as the browser locks the original."""
+    """The visits, oldest first. The browser locks its file, so this reads a temporary copy."""
     # SQLite keeps a database without a name in a file that not even a crash leaves behind.
     with closing(sqlite3.connect("")) as rows:
         rows.execute(f"CREATE TABLE rows (id PRIMARY KEY, {', '.join(_Row._fields[1:])})")
         with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
             copy = Path(folder, "history")
             if isinstance(source, Path):
-                _copy_at_rest(source.resolve(), copy)
+                _copy_database(source.resolve(), copy)
             else:
                 with copy.open("wb") as opened:
                     while piece := source.read(2**20):
@@ -127,8 +127,8 @@ def _referrer(row: _Row, rows: sqlite3.Connection) -> str:
     return ""
 
 
-def _copy_at_rest(original: Path, copy: Path) -> None:
-    """With its log, which holds the latest visits, and again if the browser wrote meanwhile."""
+def _copy_database(original: Path, copy: Path) -> None:
+    """Copy a database with its log, and copy it again if the browser wrote meanwhile."""
     pairs = [(Path(f"{original}{suffix}"), Path(f"{copy}{suffix}")) for suffix in _SUFFIXES]
     for _ in range(_COPY_ATTEMPTS):
         before = [_state(source) for source, _ in pairs]
@@ -151,7 +151,7 @@ def _state(path: Path) -> tuple[int, int] | None:
 
 
 def _copy_rows(path: Path, rows: sqlite3.Connection) -> bool:
-    """False if damage ended it early."""
+    """Copy a history's visits into `rows`. False if damage ended that early."""
     try:
         with closing(sqlite3.connect(path)) as database:
             database.text_factory = lambda text: text.decode(errors="replace")

@@ -45,7 +45,7 @@ class File:
         return str(self.path) if self.path else f"{self.folder.label}/{self.name}"
 
     def read(self) -> bytes:
-        """As much as a body may have, and one byte to tell if there is more."""
+        """Its bytes, up to one more than a body may have."""
         try:
             with self.open() as opened:
                 return opened.read(MAX_BODY_BYTES + 1)
@@ -149,7 +149,7 @@ class _DiskFolder(Folder):
         return listing
 
     def _add(self, path: Path, listing: Listing) -> str:
-        """Returns why not, if it is not added."""
+        """Add a file or folder to the listing, or return the reason to leave it out."""
         if path.name.startswith("."):
             return HIDDEN
         if stat.S_ISDIR(path.lstat().st_mode):

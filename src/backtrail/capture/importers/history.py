@@ -26,7 +26,7 @@ def history_visit(
     transition: str = "",
     is_dated: bool = True,
 ) -> Exchange | None:
-    """None if it is not a page on the web. `transition` is as in a navigation event."""
+    """A line of history, or None if it is no page on the web. `transition` is a `Transition`."""
     address = resolve(url) if len(url) <= _MAX_URL_LENGTH else None
     if address is None:
         return None

@@ -37,7 +37,7 @@ class _Times:
 
 
 class HistoryIntake:
-    """For one import. A visit is its page and time: a browser rewrites titles as pages change."""
+    """Filters the lines of one import. Page and time identify a visit, since titles change."""
 
     def __init__(self, archive: Archive, is_own: Callable[[str], bool]) -> None:
         self._archive = archive

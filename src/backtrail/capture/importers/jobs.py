@@ -62,7 +62,7 @@ class Jobs(Activity, Forgetter):
                 raise BacktrailError("Something is being brought in already. Wait, or stop it.")
             self.job = Job(Progress("Starting", 0, 0))
             arguments = (self.job, work, resources.pop_all() if resources else ExitStack())
-            self._thread = threading.Thread(target=self._carry_out, args=arguments, daemon=True)
+            self._thread = threading.Thread(target=self._run, args=arguments, daemon=True)
             self._thread.start()
 
     def stop(self) -> None:
@@ -70,7 +70,7 @@ class Jobs(Activity, Forgetter):
             self.job.is_stopped = True
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
-        """A report lists addresses, which may be among the forgotten."""
+        """Drop the report, since its addresses may be among the forgotten."""
         with self._lock:
             if self.job and self.job.is_running:
                 self.job.saw_forget = True
@@ -85,7 +85,7 @@ class Jobs(Activity, Forgetter):
         if self._thread:
             self._thread.join()
 
-    def _carry_out(self, job: Job, work: Work, resources: ExitStack) -> None:
+    def _run(self, job: Job, work: Work, resources: ExitStack) -> None:
         try:
             with resources:
                 work(job)

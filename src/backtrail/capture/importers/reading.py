@@ -52,7 +52,7 @@ _OFFICE_PARTS = {"mimetype", "[Content_Types].xml"}  # e-books and documents are
 
 
 class Reader:
-    """For one import. `done` and `total` are bytes of the files on disk."""
+    """Reads the files of one import. `done` and `total` count their bytes on disk."""
 
     def __init__(
         self, paths: Sequence[Path], key: bytes, is_own: Callable[[Path], bool] = lambda _: False
@@ -117,7 +117,7 @@ class Reader:
         return self._read(file, 0.0, 1, is_named=False)
 
     def _checked(self, file: File, items: Items) -> Items:
-        """Whatever ends the reading of a file, what was read before is good."""
+        """Cut bodies that are too long, and report an error as a problem of this file."""
         try:
             for item in items:
                 if isinstance(item, Exchange) and len(item.body) > MAX_BODY_BYTES:

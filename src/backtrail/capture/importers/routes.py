@@ -125,7 +125,7 @@ def _import(
         run, fetched = importer.new_run(notes_pages=fetch), FetchReport()
         job.imported = run.report
         try:
-            importer.carry_out(run, paths, job.advance)
+            importer.run_into(run, paths, job.advance)
         finally:
             for path in paths if uploads else ():
                 _remove_upload(path, run.report)

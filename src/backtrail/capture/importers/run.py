@@ -2,19 +2,18 @@
 
 from datetime import timedelta
 from functools import partial
-from itertools import groupby
 
 from backtrail.capture.importers.history import HISTORY
 from backtrail.capture.importers.history_intake import SAME_VISIT, Admit, HistoryIntake
 from backtrail.capture.importers.interface import ImportReport, Skips
 from backtrail.capture.importers.items import Item, Listed, Skipped, Starred
-from backtrail.capture.importers.read_ahead import Chunk
+from backtrail.capture.importers.read_ahead import ReadItem
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.annotations import StarKeeper
-from backtrail.ingest.intake import EXPIRED, Batch
+from backtrail.ingest.intake import EXPIRED
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
 from backtrail.store.entries import Visit
@@ -37,20 +36,20 @@ class ImportRun:
         self._starred: set[str] = set()
         self._refused = ""  # the address of the last exchange, if that was dropped
 
-    def add(self, chunk: Chunk) -> None:
+    def add(self, items: list[ReadItem]) -> None:
+        """Store a batch of items, or one that fits no batch."""
         intake = self._core.intake
-        for is_batched, items in groupby(chunk, lambda pair: _may_be_batched(pair[0])):
-            if not is_batched:
-                for item, prepared in items:
-                    self._add(item, partial(intake.admit, prepared=prepared))
-                continue
-            with intake.batch() as batch:
-                for item, prepared in items:
-                    self._add(item, partial(intake.admit_to, batch, prepared=prepared))
-            self._note_added(batch.added, len(batch.records))
+        if not items[0].fits_batch:
+            (only,) = items
+            self._add(only.item, partial(intake.admit, prepared=only.prepared))
+            return
+        with intake.batch() as batch:
+            for each in items:
+                self._add(each.item, partial(intake.admit_to, batch, prepared=each.prepared))
+        self._note_added(batch.added, len(batch.records))
 
     def apply_expiry(self) -> None:
-        """At once and not within the hour, so that the report counts only what is kept."""
+        """Expire what is too old now, so that the report counts only what is kept."""
         forgetting = self._core.get(Forgetting)
         # A history is kept until the pages that it names have been fetched.
         if self._notes_pages or not self.report.records or forgetting.expiry() == Expiry():
@@ -119,7 +118,7 @@ class ImportRun:
             self.report.problems.append(f"The star on {visit.url} was left out. {error}")
 
     def _visit_of(self, starred: Starred) -> Visit | None:
-        """Without a time, the first, so that every import finds the same."""
+        """The visit that a star is about. If it has no time, the page's first visit."""
         visits = self._core.archive.visit_lists.of_page(page_key(redact_url(starred.url)))
         if (time := starred.time) is None:
             return min(visits, key=lambda visit: visit.time, default=None)
@@ -137,8 +136,3 @@ class ImportRun:
             skips.files.append(
                 "".join(each if each.isprintable() else "?" for each in skipped.file)
             )
-
-
-def _may_be_batched(item: Item) -> bool:
-    """A star needs its visit stored."""
-    return Batch.accepts(item) if isinstance(item, Exchange) else not isinstance(item, Starred)

@@ -39,7 +39,7 @@ class Importer(ImportInterface):
         self, paths: Sequence[Path], on_progress: OnProgress = unwatched, *, retry: bool = False
     ) -> tuple[ImportReport, FetchReport]:
         run = self.new_run(notes_pages=True)
-        self.carry_out(run, paths, on_progress)
+        self.run_into(run, paths, on_progress)
         fetching = self._core.get(Fetching)
         fetched = fetching.fetch_history(
             on_progress, pages=run.pages if paths else None, retry=retry
@@ -51,15 +51,15 @@ class Importer(ImportInterface):
 
     def run(self, paths: Sequence[Path], on_progress: OnProgress = unwatched) -> ImportReport:
         run = self.new_run()
-        self.carry_out(run, paths, on_progress)
+        self.run_into(run, paths, on_progress)
         run.report.problems += (str(Problem(each.file, _ONLY_ADDRESSES)) for each in run.lists)
         return run.report
 
     def new_run(self, *, notes_pages: bool = False) -> ImportRun:
         return ImportRun(self._core, notes_pages=notes_pages)
 
-    def carry_out(self, run: ImportRun, paths: Sequence[Path], on_progress: OnProgress) -> None:
-        """The run's report is true even if this is stopped halfway."""
+    def run_into(self, run: ImportRun, paths: Sequence[Path], on_progress: OnProgress) -> None:
+        """Import files into a run, whose report is true even if this is stopped halfway."""
         for path in paths:
             self._home.refuse_database(path)
         self._core.eraser.await_catalog(on_progress)  # or it could not tell what is here already
@@ -80,15 +80,15 @@ class Importer(ImportInterface):
 
     def _store(self, reader: Reader, run: ImportRun, on_progress: OnProgress) -> None:
         shown = time.monotonic()
-        chunks = read_ahead(reader.items, self._core.intake, self._pipeline.workers_of("words"))
+        batches = read_ahead(reader, self._core.intake, self._pipeline.workers_of("words"))
         try:
-            for chunk in chunks:
-                run.add(chunk)
+            for items in batches:
+                run.add(items)
                 if time.monotonic() - shown > _PROGRESS_SECONDS:
                     shown = time.monotonic()
-                    on_progress(Progress("Importing", int(reader.done), reader.total))
+                    on_progress(Progress("Importing", int(items[-1].done), reader.total))
         finally:
-            chunks.close()
+            batches.close()
             self._pipeline.wake()
             self._archive.resolve_revisits()
             self._archive.files.sync()

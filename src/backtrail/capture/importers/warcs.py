@@ -188,7 +188,7 @@ def _foreign(found: Found, url: str, request: Request) -> Exchange | None:
 
 
 def _time(fields: Headers, response: Headers) -> datetime:
-    """The server's, if the crawler's is impossible, as all of ClueWeb09's are."""
+    """The record's date, or the response's if that is impossible, as all of ClueWeb09's are."""
     try:
         return parse_date(fields.get("WARC-Date"))
     except ValueError:
@@ -196,7 +196,7 @@ def _time(fields: Headers, response: Headers) -> datetime:
 
 
 def _response(found: Found) -> Response:
-    """With status 0 if the record holds no answer."""
+    """The record's HTTP response, with status 0 if it holds none."""
     kind, block = _type_of(found), found.record.block
     if kind != "resource" and (response := parse_response(block)):
         return response
