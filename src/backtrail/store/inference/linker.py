@@ -158,6 +158,7 @@ class Linker:
         """Link a capture to its visit. Returns False if it is not known which that is."""
         if row["page"]:
             self._link_redirects_and_ranges(row, row["serial"])
+        if row["page"] and row["source"] != Source.HISTORY:  # a line of history sent no requests
             self._queue_overtakers(row)
             self._queue_visits([row["serial"]])
         if row["part_of"] and row["is_referrer"]:
