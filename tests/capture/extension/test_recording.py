@@ -56,6 +56,7 @@ PAGES = {
         '<h1>Account overview</h1><h2>Available balance</h2>qzxpayee"]',
         "application/json",
     ),
+    "/folded": f"{HEAD}<p>{PROSE}</p><div style='height: 0; overflow: hidden'><p id=folded></div>",
     "/members": f"{HEAD}<title>Club news</title><p>{PROSE}</p><input type=password>",
 }
 
@@ -112,6 +113,18 @@ class EitherWay:
                 expect(tab.locator("header")).to_contain_text("Snapshot")
         assert len(browser.visits(url)) == 1
         assert not [each for each in browser.events(url, "snapshot") if b"<script" in each.body]
+
+    def test_text_that_came_and_went_in_a_closed_box_is_not_kept(self, browser, site):
+        url = site.url("/folded")
+        with closing(browser.open(url)) as tab:
+            browser.seen(url, "regatta")
+            for text in ("Warming up the qzxgadget", "The gadget is ready at last"):
+                tab.evaluate("text => folded.textContent = text", text)
+                tab.evaluate(GLANCE)
+            browser.until(
+                lambda: any(b"at last" in e.body for e in browser.events(url, "snapshot"))
+            )
+        assert not [each for each in browser.events(url, "snapshot") if b"<article>" in each.body]
 
     def test_nothing_of_a_skipped_site_or_a_private_window(self, browser, site):
         browser.session.get(RulesInterface).add("skipped.localhost", Action.SKIP)

@@ -9,6 +9,7 @@ const MIN_LENGTH = 12; // of text that is worth a snapshot
 const MAX_KNOWN = 100_000;
 const MAX_REMNANTS = 500;
 const CHANGES = { subtree: true, childList: true, characterData: true };
+const ANY_PART = { threshold: 1e-6 }; // by default, text in a box of no height counts as in view
 
 export class Prose {
   feeds = new WeakSet(); // elements to which the page has added more of the same
@@ -29,7 +30,7 @@ export class Prose {
   constructor({ onChange, onSight, onRoot }) {
     this.#onChange = onChange;
     this.#onRoot = onRoot;
-    this.#sights = new IntersectionObserver((entries) => this.#report(entries, onSight));
+    this.#sights = new IntersectionObserver((entries) => this.#report(entries, onSight), ANY_PART);
     this.#mutations.observe(document, CHANGES);
     this.#queue([]);
   }
@@ -143,9 +144,9 @@ export class Prose {
 
   async #report(entries, onSight) {
     const pacer = new Pacer();
-    for (const { target, isIntersecting } of entries) {
+    for (const { target, intersectionRatio } of entries) {
       if (this.#isOver) return;
-      onSight(target, isIntersecting);
+      onSight(target, intersectionRatio >= ANY_PART.threshold);
       if (pacer.isDue) await pacer.rest();
     }
   }
