@@ -145,7 +145,6 @@ def _searching(home):
     with client, subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
         try:
             yield process.pid, ask
-            process.stdout.readline()
         finally:
             process.terminate()
 

@@ -1,6 +1,7 @@
 import errno
 import socket
 import ssl
+import subprocess
 from collections import namedtuple
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from backtrail.upkeep.service import Upkeep
 from tests.support.app import replay_headers
 from tests.support.exchanges import page
 from tests.support.origin import Origin, write_origin_ca
-from tests.support.service import Service, browse, eventually, make_home, run, run_json
+from tests.support.service import Service, browse, command, eventually, make_home, run, run_json
 
 Usage = namedtuple("Usage", "total used free")
 
@@ -138,3 +139,11 @@ def test_a_failed_write_leaves_the_file_whole_and_recording_resumes(backtrail, m
     backtrail.intake.record(page("https://a.test/3", "after"))
     assert (backtrail.get(Upkeep).status().stopped, backtrail.get(Upkeep).status().pages) == ("", 2)
     assert backtrail.get(Upkeep).check().faults == []
+
+
+def test_a_stop_during_the_start_is_a_clean_one(home):
+    serve = command(home, "serve", "--port", 0, "--proxy-port", 0)
+    with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as service:
+        eventually(lambda: home.rpc_address.exists() and psutil.Process(service.pid).children())
+        service.terminate()
+        assert (service.communicate(timeout=60)[1], service.returncode) == (b"", 0)

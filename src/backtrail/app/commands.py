@@ -3,8 +3,8 @@
 import logging
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,12 +51,14 @@ def browse(
     if status := running_service(home_of(context)):
         _open_window(home_of(context), status, upstream_ca)
         return
-    with _running(home_of(context), chosen) as upkeep:
+
+    def open_window(upkeep: UpkeepInterface) -> None:
         try:
-            status = upkeep.status()
-            _open_window(home_of(context), status, upstream_ca)
+            _open_window(home_of(context), upkeep.status(), upstream_ca)
         except BacktrailError as error:
             warn(f"{error}\nOpen the link above to connect a browser yourself.")
+
+    _serve(home_of(context), chosen, open_window)
 
 
 @commands.command()
@@ -69,8 +71,7 @@ def serve(
 ) -> None:
     """Run the proxy, the web app and the background work, until Ctrl-C."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    with _running(home_of(context), chosen):
-        pass
+    _serve(home_of(context), chosen)
 
 
 @commands.command()
@@ -114,9 +115,10 @@ def mcp(context: typer.Context) -> None:
     create_server(home_of(context)).run()
 
 
-@contextmanager
-def _running(home: Home, chosen: dict[str, Any]) -> Iterator[UpkeepInterface]:
-    """Starts the service, lets the caller act, and then serves until told to stop."""
+def _serve(
+    home: Home, chosen: dict[str, Any], on_start: Callable[[UpkeepInterface], None] = lambda _: None
+) -> None:
+    """Run the service until it is told to stop."""
     # Imported late, so that other commands start quickly.
     from backtrail.app.serving import serving
 
@@ -125,11 +127,9 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[UpkeepInterface]:
         chosen["upstream_ca"] = str(chosen["upstream_ca"].absolute())
     config = replace(home.config(), **{k: v for k, v in chosen.items() if v is not None})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with (
-        suppress(KeyboardInterrupt),
-        exclusive_session(home) as core,
-        serving(core, config),
-    ):
+    with suppress(KeyboardInterrupt), exclusive_session(home) as core, ExitStack() as stack:
+        with _uninterrupted():
+            stack.enter_context(serving(core, config))
         server = core.server
         rows = {"Open": f"{server.url}/?token={core.token}"}
         if server.network_hosts and server.network_hosts[0] != server.host:
@@ -141,9 +141,26 @@ def _running(home: Home, chosen: dict[str, Any]) -> Iterator[UpkeepInterface]:
         state = "running, but paused" if core.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)
-        yield core.get(UpkeepInterface)
+        on_start(core.get(UpkeepInterface))
         while True:
             time.sleep(1)  # a signal that lands on another thread is only acted on after this
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and SIGTERM, so that no thread or process is left half started."""
+    received: list[int] = []
+    handlers = {
+        each: signal.signal(each, lambda number, _: received.append(number))
+        for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+    if received:
+        raise KeyboardInterrupt
 
 
 def _configured_url(home: Home) -> str:
