@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from backtrail.replay.single_file import as_seen
 from backtrail.ui.replay_hosts import is_confining, replay_url
 from tests.page.test_pdf import make_pdf
 from tests.support.browsing import launch_options
@@ -98,3 +99,11 @@ def test_a_pdf_opens_at_its_passage_in_firefox(app, browser):
     browser.goto(replay_url(app.backtrail, visit.id, "Three tides"))
     browser.send("SwitchToFrame", id=0)
     eventually(lambda: browser.evaluate("document.querySelector('#pageNumber')?.value") == "3")
+
+
+@pytest.mark.parametrize(("later", "is_shown"), [("<nav>{}</nav>Drawn", True), ("Drawn", False)])
+def test_scripts_may_move_text_but_not_take_it_away(stage, new_site, later, is_shown):
+    prose = "".join(f"<p>Paragraph {number} is about the tides." for number in range(30))
+    visit = stage.record(exchange(new_site, f"{prose}<script>run()</script>"))
+    stage.record(note(visit.url, later.format(prose), "snapshot", visit.id, type="text/html"))
+    assert ("Drawn" in as_seen(stage.archive, visit)) == is_shown

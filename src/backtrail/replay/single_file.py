@@ -28,6 +28,7 @@ from backtrail.ui.times import iso
 MAX_BYTES = 256 * 2**20
 _DEEPEST_FRAME = 3
 _PLACEHOLDER_LENGTH = 400  # characters that scripts may take away
+_MOST_RUNS = 2000
 _ONE_RENDERER = threading.Lock()
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline' data:; img-src data:; font-src data:; "
@@ -66,7 +67,7 @@ def as_seen(archive: Archive, visit: Visit) -> str:
             later = read_document(archive, visit, snapshots[0])
         else:
             later = ParsedPage(visit.url, drawn(archive, visit, visit.url))
-        if later.html and _length(later) + _PLACEHOLDER_LENGTH >= _length(shown.page):
+        if later.html and not _has_lost_text(shown.page, later):
             return later.html
     return shown.page.html
 
@@ -79,8 +80,12 @@ def drawn(archive: Archive, visit: Visit, url: str) -> str:
         return renderer.markup(visit, url)
 
 
-def _length(page: ParsedPage) -> int:
-    return sum(run.size for run in page.content)
+def _has_lost_text(sent: ParsedPage, later: ParsedPage) -> bool:
+    """Content that is still there counts, even if it now looks like a menu or a form."""
+    before, after = ("".join(run.text for run in page.runs) for page in (sent, later))
+    lost = sum(run.size for run in sent.content[:_MOST_RUNS] if run.text not in after)
+    added = sum(run.size for run in later.content[:_MOST_RUNS] if run.text not in before)
+    return lost > added + _PLACEHOLDER_LENGTH
 
 
 def as_text(rendition: Rendition) -> str:
