@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import chain
 
 from backtrail.core import Core
 from backtrail.errors import UsageError
@@ -16,6 +17,7 @@ from backtrail.page.urls import is_within, site_of
 from backtrail.rules.interface import RulesInterface
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
+from backtrail.store.embedded_text import embedded_addresses, visits_showing
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.selection import Selection
@@ -132,17 +134,22 @@ class Rules(RulesInterface, Forgetter):
 
     @contextmanager
     def reindexing(self) -> Iterator[None]:
+        """Around a change of rules: what it takes out of the index, or lets in, is read again."""
         before = self._unindexed()
         yield
         if changed := before ^ self._unindexed():
-            self._core.get(Indexer).requeue(changed)
+            visits = [visit.id for visit in self._archive.catalog.visits(changed)]
+            framing = visits_showing(self._archive.database, changed)
+            self._core.get(Indexer).requeue({*visits, *framing})
             self._core.get(Searcher).settle()
 
     def _unindexed(self) -> set[str]:
+        """The ids of the visits, frames and captions that a rule keeps out of the index."""
         if self._policy.indexes_everything:
             return set()
-        visits = self._archive.catalog.all_visits()
-        return {v.id for v in visits if not self._policy.indexes(v.url, v.media_type)}
+        visits = ((v.id, v.url, v.media_type) for v in self._archive.catalog.all_visits())
+        texts = chain(visits, embedded_addresses(self._archive.database))
+        return {key for key, url, media_type in texts if not self._policy.indexes(url, media_type)}
 
 
 def _covers(selection: Selection, skip: Skip) -> bool:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
+from backtrail.rules.service import Rules
 from backtrail.search.service import Searcher
 from backtrail.store.selection import Selection
 from backtrail.upkeep.interface import UpkeepInterface
@@ -38,6 +39,18 @@ def test_a_frame_that_is_kept_unindexed_stays_so(backtrail):
     backtrail.policy.add("widgets.example", Action.KEEP)
     browse(backtrail, FRAMING, FRAMED)
     assert (found_urls(backtrail, "bittern"), found_urls(backtrail, "heron")) == ([], [PAGE])
+
+
+@pytest.mark.parametrize("pattern", ["widgets.example", "text/vtt"])
+def test_a_later_rule_takes_frames_and_captions_out_until_it_is_removed(backtrail, pattern):
+    track = part(f"{FRAME}.vtt", CAPTIONS, PAGE, type="text/vtt", destination="track", time=2)
+    browse(backtrail, FRAMING, FRAMED, track)
+    assert found_urls(backtrail, "spoonbill") == [PAGE]
+    backtrail.get(Rules).add(pattern, Action.KEEP)
+    assert (found_urls(backtrail, "spoonbill"), found_urls(backtrail, "heron")) == ([], [PAGE])
+    assert found_urls(backtrail, "bittern") == [PAGE] * (pattern == "text/vtt")
+    backtrail.get(Rules).remove(pattern)
+    assert found_urls(backtrail, "spoonbill") == found_urls(backtrail, "bittern") == [PAGE]
 
 
 def test_a_forgotten_frame_leaves_its_page_without_a_trace(backtrail):
