@@ -201,6 +201,17 @@ def test_back_reload_and_the_banner_keep_each_search(app, tab):
     expect(box).to_have_value("reopens")
 
 
+def test_the_banner_leads_back_to_the_search_from_a_new_tab(app, tab):
+    tab.get_by_role("searchbox").fill("quince")
+    expect(tab.locator(".waypoint h2")).to_have_text(["Quince jam"])
+    with tab.context.expect_page() as opening:
+        tab.locator(".waypoint h2 a").click(button="middle")
+    tab.get_by_role("searchbox").fill("lighthouse")
+    opening.value.get_by_title("Back to search").click()
+    expect(opening.value.get_by_role("searchbox")).to_have_value("quince")
+    opening.value.close()
+
+
 def test_old_results_do_not_stay_under_new_words_in_an_outage(app, tab):
     tab.goto(f"{app.url}/?q=quince")
     tab.route("**/?q=lighthouse*", lambda route: route.abort())

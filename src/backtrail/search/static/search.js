@@ -88,8 +88,14 @@ addEventListener("popstate", ({ state }) => {
   if ((state?.draft ?? here()) !== sessionStorage.search) location.reload();
 });
 
+// A result may open in a new tab, which has a session of its own.
+for (const type of ["click", "auxclick", "contextmenu"]) {
+  found.addEventListener(type, () => (localStorage.search = sessionStorage.search));
+}
+
 // "Back to search" is on another origin, which must not know the query, so it links to #last.
-const wanted = location.hash === "#last" ? sessionStorage.search : history.state?.draft;
+const last = sessionStorage.search ?? localStorage.search;
+const wanted = location.hash === "#last" ? last : history.state?.draft;
 if (wanted && wanted !== here()) location.replace(wanted);
 else sessionStorage.search = here();
 
