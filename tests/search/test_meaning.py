@@ -140,6 +140,7 @@ def test_pages_that_only_share_words_are_left_out_but_offered(library):
 
 
 def test_an_english_query_finds_a_german_page(new_library):
+    models.MULTILINGUAL.download()
     library = new_library(None)
     library.add("a.test/reifen", "So wechseln Sie einen platten Reifen am Auto.", language="de")
     library.add("a.test/steuer", "Die Steuererklärung ist im Juli abzugeben.", language="de")
@@ -147,3 +148,19 @@ def test_an_english_query_finds_a_german_page(new_library):
     embed_all(library)
     assert library.find("changing a flat tyre") == ["a.test/reifen"]
     assert library.find("deadline for the tax return") == ["a.test/steuer"]
+
+
+def test_the_multilingual_model_is_not_fetched_for_a_stray_page(new_library, monkeypatch, tmp_path):
+    monkeypatch.setenv("BACKTRAIL_MODELS", str(tmp_path))
+    library = new_library(None)
+
+    def add_german(url, number):
+        library.add(url, f"Nachricht {number}", language="de", at=f"2026-03-{number + 1:02}")
+
+    for number in range(12):
+        add_german("a.test/one", number)
+    assert (library.engine.count_unembedded(), library.engine.unembedded(1)) == (0, [])
+    for number in range(9):
+        add_german(f"a.test/other?id={number}", number)
+    assert library.engine.count_unembedded() == 21
+    assert library.engine.unembedded(1)[0].model == models.MULTILINGUAL

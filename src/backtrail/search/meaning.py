@@ -25,7 +25,10 @@ _NEAREST = 20
 _CLOSE = {ENGLISH: 0.38, MULTILINGUAL: 0.38}
 SURELY_CLOSE = 0.5
 _NEARLY_AS_CLOSE = 0.75
-_WAITING = "FROM versions WHERE NOT is_embedded AND NOT is_bare"
+# The multilingual model is large. It is fetched for this share of the archive's pages, but for no
+# fewer than the first number, and at the latest for the second.
+_WORTH_FETCHING, _FEWEST_PAGES, _PLENTY_OF_PAGES = 0.01, 10, 200
+_WAITING = "FROM versions WHERE NOT is_embedded AND NOT is_bare AND (language = 'en') = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,15 +79,17 @@ class Embeddings:
 
     def count_waiting(self) -> int:
         self._notice_losses()
-        return int(self._ledger.database.value(f"SELECT count(*) {_WAITING}"))
+        sql = f"SELECT count(*) {_WAITING}"
+        return sum(self._ledger.database.value(sql, [m == ENGLISH]) for m in self._wanted_models())
 
     def waiting(self, limit: int) -> list[Passages]:
         """The newest first, and English first, since the other model takes long to download."""
         self._notice_losses()
-        sql = f"SELECT key, id, language {_WAITING} AND (language = 'en') = ? ORDER BY rowid DESC"
-        for model, store in self._stores.items():
-            while rows := self._ledger.database.rows(f"{sql} LIMIT ?", [model == ENGLISH, limit]):
-                self._mark(known := store.having([row["key"] for row in rows]), embedded=True)
+        sql = f"SELECT key, id {_WAITING} ORDER BY rowid DESC LIMIT ?"
+        for model in self._wanted_models():
+            while rows := self._ledger.database.rows(sql, [model == ENGLISH, limit]):
+                known = self._stores[model].having([row["key"] for row in rows])
+                self._mark(known, embedded=True)
                 if new := [row for row in rows if row["key"] not in known]:
                     return [Passages(row["key"], model, self._passages(row["id"])) for row in new]
         return []
@@ -146,6 +151,15 @@ class Embeddings:
             close |= {key: m.cosine for key, m in measured.items() if m.cosine >= _CLOSE[model]}
         nearest = sorted(close, key=lambda key: (-close[key], key))[:_NEAREST]
         return {k: close[k] for k in nearest if close[k] >= _NEARLY_AS_CLOSE * close[nearest[0]]}
+
+    def _wanted_models(self) -> list[Model]:
+        """A stray page in another language waits, uncounted, until there are more."""
+        share = int(sum(self._ledger.sizes().values()) * _WORTH_FETCHING)
+        enough = min(max(share, _FEWEST_PAGES), _PLENTY_OF_PAGES)
+        sql = f"SELECT count(*) FROM (SELECT DISTINCT page {_WAITING} LIMIT ?)"
+        if MULTILINGUAL.is_downloaded() or self._ledger.database.value(sql, [0, enough]) == enough:
+            return [ENGLISH, MULTILINGUAL]
+        return [ENGLISH]
 
     def _passages(self, version: str) -> list[str]:
         rendition = self._renditions.get(version)
