@@ -150,7 +150,7 @@ class SearchEngine:
                 self._embeddings.erase(numbers)
             self._ledger.drop_enrichments(visit_ids)
             if self._location.is_remote or not self.finish_erasing():
-                self._ledger.database.scrub()
+                self._ledger.scrub()
 
     def count_erasing(self) -> int:
         return self._entries.count_erasing()
@@ -161,7 +161,7 @@ class SearchEngine:
             if self._index_some() or not self._backend.expunge(self._entries.to_expunge()):
                 return False
             self._entries.finish_erasing()
-            self._ledger.database.scrub()
+            self._ledger.scrub()
             return True
 
     def search(self, query: str, request: Request = Request()) -> Results:  # noqa: B008
@@ -239,7 +239,7 @@ class SearchEngine:
         """Puts since the last commit are lost."""
         with self._writing, self._reading:
             self._backend.close()
-            self._ledger.database.close()
+            self._ledger.close()
 
     def _search(
         self, query: Query, vectors: QueryVectors, request: Request
