@@ -48,7 +48,7 @@ class Reading:
         self.browser, self.backtrail, self.origin = browser, backtrail, origin
         self.has_scripts = kind != "chromium"
         self.archive = backtrail.archive
-        self._viewer = viewer
+        self.viewer = viewer
 
     def url(self, host, path):
         return self.origin.url(path, f"{host}.localhost")
@@ -106,7 +106,7 @@ class Reading:
     def replay(self, visit):
         """Its frame. Meanwhile the sites are gone."""
         site, self.origin.site = self.origin.site, {}
-        tab = self._viewer.new_page()
+        tab = self.viewer.new_page()
         try:
             tab.goto(replay_url(self.backtrail, visit.id))
             yield tab.frame_locator("iframe")

@@ -14,6 +14,7 @@ const PATIENCE_MS = 10_000;
 const FONT_FACE = /@font-face\s*{([^}]*)}/gi;
 const WEIGHTS = { normal: "400", bold: "700" };
 
+const mayRepeat = ({ destination }) => ["font", "track"].includes(destination);
 const isPicture = ({ destination }) => destination === "image";
 const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 
@@ -64,21 +65,18 @@ async function readFiles(load, uses, isNew) {
   return new Map([...read, ...(await readCopies(load, later.filter(isMissing)))]);
 }
 
-/** From the cache. Only a font, which has no effect, may be asked for again. */
+/** From the cache. Only fonts and captions, which have no effect, may be asked for again. */
 async function readCopies(load, uses) {
   const read = new Map();
   for (const [frameId, own] of Map.groupBy(uses, (use) => use.frameId ?? 0)) {
     const { url: frameUrl } = (await frameOf(load.tab, frameId)) ?? {};
     const origin = URL.parse(frameUrl)?.origin;
-    const isReadable = ({ url, destination }) =>
-      destination === "font" || origin === "null" || new URL(url).origin === origin;
+    const isReadable = (use) =>
+      mayRepeat(use) || origin === "null" || new URL(use.url).origin === origin;
     for (let rest = own.filter(isReadable); rest.length; rest = rest.slice(AT_ONCE)) {
       const some = rest.slice(0, AT_ONCE);
       for (const { url } of some) load.asked.add(url);
-      const asked = some.map(({ url, destination }) => ({
-        url,
-        mayRepeat: destination === "font",
-      }));
+      const asked = some.map((use) => ({ url: use.url, mayRepeat: mayRepeat(use) }));
       const copies = (await inFrame(load.tab, frameId, "readCopies", asked)) ?? [];
       for (const [index, copy] of copies.entries()) {
         const { url, destination } = some[index];

@@ -3,6 +3,7 @@
 import { placeOf, snapshotMarkup } from "./markup.js";
 import { asDataUrl } from "./pictures.js";
 import { ask } from "./snapshots.js";
+import { onFileLoad } from "./uses.js";
 
 const MAX_BODY_BYTES = 2 ** 25;
 const PATIENCE_MS = 10_000;
@@ -10,6 +11,9 @@ const MAX_CHANGES = 5; // an advertisement never stops
 
 let changes = 0;
 let watching = null;
+
+// An embedded player loads its captions when it is started.
+onFileLoad((destination) => destination === "track" && window !== top && ask("frameChanged"));
 
 /** Nothing for a frame that nobody can see. */
 export async function snapshotFrame() {

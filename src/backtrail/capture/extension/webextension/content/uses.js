@@ -4,27 +4,30 @@ import { cssAddresses, isWebAddress, withoutFragment } from "./urls.js";
 
 const MAX_LOADED = 10_000;
 const FONT = /\.(woff2?|[ot]tf)(\?|$)/i;
+const CAPTIONS = /\.(vtt|srt|ttml)(\?|$)|\/timedtext\?|\/bfs\/\w*subtitle\//i;
 const DESTINATIONS = { fetch: "empty", xmlhttprequest: "empty", script: "script" };
 
 const loaded = new Map(); // from an address to its latest timing entry
 const listeners = new Set();
 
 new PerformanceObserver((list) => {
-  for (const entry of list.getEntries()) if (note(entry)) listeners.forEach((each) => each());
+  for (const entry of list.getEntries()) {
+    if (note(entry)) listeners.forEach((each) => each(destinationOf(entry)));
+  }
 }).observe({ type: "resource", buffered: true });
 performance.getEntriesByType("resource").forEach(note);
 
-/** Whether it is a new file that a style sheet asked for. */
+/** Whether it is a new file that no change of the document announces. */
 function note(entry) {
   const url = withoutFragment(entry.name);
   if (loaded.size >= MAX_LOADED || !isWebAddress(url)) return false;
   const isNew = !loaded.has(url);
   loaded.set(url, entry);
-  return isNew && entry.initiatorType === "css";
+  return isNew && (entry.initiatorType === "css" || isCaptions(entry));
 }
 
-/** Returns a function that ends the calls. */
-export function onStyleLoad(listener) {
+/** `listener` is given such a file's destination. Returns a function that ends the calls. */
+export function onFileLoad(listener) {
   listeners.add(listener);
   return () => listeners.delete(listener);
 }
@@ -53,7 +56,8 @@ export class Uses {
     const start = time - (Date.now() - performance.now());
     for (const [url, entry] of loaded) {
       const destination = destinationOf(entry);
-      const isFor = entry.initiatorType === "css" || entry.initiatorType in DESTINATIONS;
+      const { initiatorType } = entry;
+      const isFor = initiatorType === "css" || initiatorType in DESTINATIONS || isCaptions(entry);
       if (destination === "font" || (isFor && entry.startTime >= start)) this.add(url, destination);
     }
   }
@@ -63,7 +67,13 @@ export class Uses {
   }
 }
 
-function destinationOf({ name, initiatorType }) {
+function isCaptions({ name, initiatorType }) {
+  return initiatorType === "track" || (DESTINATIONS[initiatorType] === "empty" && CAPTIONS.test(name));
+}
+
+function destinationOf(entry) {
+  const { name, initiatorType } = entry;
+  if (isCaptions(entry)) return "track";
   if (initiatorType in DESTINATIONS) return DESTINATIONS[initiatorType];
   if (FONT.test(name)) return "font";
   return /\.css(\?|$)/i.test(name) ? "style" : "image";

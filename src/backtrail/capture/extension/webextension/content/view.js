@@ -4,7 +4,7 @@ import { Attention } from "./attention.js";
 import { Prose } from "./prose.js";
 import { ask, sendRemnants, sendSnapshot, takeSnapshot } from "./snapshots.js";
 import { textOf } from "./text.js";
-import { onStyleLoad } from "./uses.js";
+import { onFileLoad } from "./uses.js";
 
 const QUIET_MS = 400;
 const PATIENCE_MS = 2000; // for a page that never falls quiet
@@ -56,7 +56,7 @@ export class View {
       onRoot: (root) => this.#watchLoads(root),
     });
     this.#watchLoads(document);
-    this.#ending.signal.onabort = onStyleLoad(() => this.plan());
+    this.#ending.signal.onabort = onFileLoad(() => this.plan());
     this.#mayRecord().then(() => this.plan());
   }
 
