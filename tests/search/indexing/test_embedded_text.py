@@ -81,3 +81,12 @@ def test_results_open_in_the_frame_and_at_the_time_of_a_caption(app, tab):
     text.element_handle().owner_frame().wait_for_function(
         "() => CSS.highlights.has('backtrail-passage')"
     )
+
+
+def test_a_result_opens_at_text_that_only_a_noscript_has(app, tab):
+    text = "<p>An opening line.<div style='height: 3000px'></div><p>Then a godwit came down."
+    shell = f"<!doctype html><title>Marsh</title><div id=app></div><noscript>{text}</noscript>"
+    browse(app.backtrail, exchange("https://shell.example/", shell, time=200))
+    tab.goto(f"{app.url}/?q=godwit")
+    tab.locator(".waypoint h2 a").click()
+    expect(tab.frame_locator("iframe").locator("p", has_text="godwit")).to_be_in_viewport()

@@ -1,6 +1,7 @@
 // Scrolls to the passage that the reader searched for, and highlights it without touching the DOM.
 
 const PATIENCE_MS = 20_000;
+const DRAWING_MS = 1500; // for a page's scripts, before its <noscript> stands in
 const PIECE_LENGTH = 24;
 const IGNORED = /[\s\u00ad\u200b-\u200f\u2060]/;
 const IGNORED_RUNS = new RegExp(`${IGNORED.source}+`, "g");
@@ -134,9 +135,18 @@ function windTo(passage) {
   return true;
 }
 
+/** Some pages that scripts draw have their text only in a <noscript>. */
+function showNoscriptWith(passage) {
+  for (const fallback of document.querySelectorAll("body noscript")) {
+    const { body } = new DOMParser().parseFromString(fallback.textContent, "text/html");
+    if (squeeze(body.textContent).includes(squeeze(passage))) fallback.replaceWith(...body.childNodes);
+  }
+}
+
 /** Keeps the passage in view while the page settles, until the reader takes over. */
-function showPassage(quote) {
+function showPassage(quote, { mustBeWhole = false } = {}) {
   const deadline = performance.now() + PATIENCE_MS;
+  const drawn = performance.now() + DRAWING_MS;
   let shown = null;
   let mayScroll = true;
   for (const type of ["wheel", "pointerdown", "keydown"]) {
@@ -147,8 +157,11 @@ function showPassage(quote) {
   const attempt = () => {
     const started = performance.now();
     const isIntact = shown?.isWhole && shown.ranges.every((range) => !range.collapsed);
-    if (!isIntact && (shown = findQuote(pageText(), quote))) {
-      paint("backtrail-passage", "#ffe066", shown.ranges);
+    if (!isIntact) {
+      if (!shown && started > drawn) showNoscriptWith(quote.exact);
+      shown = findQuote(pageText(), quote);
+      if (mustBeWhole && !shown?.isWhole) shown = null;
+      if (shown) paint("backtrail-passage", "#ffe066", shown.ranges);
     }
     if (!shown && windTo(quote.exact)) return tellViewer({ hasPassage: true });
     const place = () => Math.round(shown.ranges[0].getBoundingClientRect().top + window.scrollY);

@@ -13,7 +13,9 @@ onViewerMessage((message) => {
   if (message.open && isMainFrame) {
     goToRoute(replayUrl(message.open), message.hasBeenThere).then((isOpen) => tellViewer({ isOpen }));
   }
-  if (message.passage) showPassage({ exact: message.passage, prefix: message.prefix });
+  // A frame that has only some of its words would scroll the page away from it.
+  const quote = { exact: message.passage, prefix: message.prefix };
+  if (message.passage) showPassage(quote, { mustBeWhole: !isMainFrame });
   if (message.position && isMainFrame) restorePosition(message.position);
   showHighlights(message.highlights, message.isNew);
 });
