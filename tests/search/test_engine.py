@@ -7,9 +7,12 @@ import tantivy
 
 from backtrail.errors import BacktrailError
 from backtrail.search import tantivy_backend
+from backtrail.search.enrichments import Enrichment
+from backtrail.search.ledger import Ledger
 from backtrail.search.tantivy_backend import TantivyBackend
 from backtrail.search.tantivy_part import Part
 from backtrail.search.tantivy_queries import SCHEMA
+from backtrail.store.derived import DerivedStore
 from tests.support.opensearch import aliases, cluster_traces
 
 MARKER = "qzxmarkerjv"
@@ -231,3 +234,39 @@ def test_compacting_changes_no_result_and_hides_nothing_from_erasing(library):
     assert traces(library) == []
     library.reopen()
     assert library.search("kettle").total == 5
+
+
+@pytest.mark.parametrize("has_crashed", [False, True])
+def test_the_ledger_is_scrubbed_of_all_that_its_rows_lost(new_library, monkeypatch, has_crashed):
+    library, scrubs = new_library(None), []
+    visit = library.add("a.test/secret", "kettle")
+    for note in ("first note", "second note"):
+        library.engine.enrich({visit.id: Enrichment(["tag:tea"], note)})
+    library.engine.remove([visit.id])
+    if has_crashed:
+        with monkeypatch.context() as patch:
+            patch.setattr(Ledger, "scrub", lambda _: None)
+            library.reopen()
+    monkeypatch.setattr(DerivedStore, "scrub", lambda _, erased=None: scrubs.append(erased))
+    for _ in range(2):
+        library.erase([visit.id], [visit.page])
+    lost = {visit.url, "first note", "second note", "tag:tea"}
+    assert scrubs == [None if has_crashed else lost, set()]
+
+
+def test_many_parts_answer_as_one(new_library, monkeypatch):
+    def answers():
+        library = new_library(None)
+        for number in range(40):
+            text = "kettle " * (number % 7 + 1) + "copper " * (number % 3)
+            url, at = f"s{number % 4}.test/{number % 30}", f"2026-0{number % 9 + 1}-01"
+            library.add(url, text, at=at, commit=False)
+        library.engine.commit()
+        library.engine.compact()
+        return library.search("copper kettle", limit=50, with_counts=True)
+
+    whole = answers()
+    monkeypatch.setattr(tantivy_backend, "PART_SIZE", 8)
+    monkeypatch.setattr(tantivy_backend, "_FEWEST_PARTS_A_THREAD", 1)
+    assert answers() == whole
+    assert whole.total == 40

@@ -214,3 +214,10 @@ def test_more_like_this(library):
     assert ([each.url for each in found.results], found.like) == (["https://a.test/2"], "Herons")
     assert "not in the archive" in library.search("like:gone").notes[0]
     assert library.find("like:gone") == []
+
+
+def test_the_fillers_of_a_query_count_for_nothing_in_a_page_of_another_language(library):
+    for number in range(3):
+        library.add(f"a.test/{number}", "What is the use of a kettle? The limit is two litres.")
+    library.add("b.test/", "Le titre est What is the use of it", language="fr")
+    assert "b.test/" not in library.find("what is the limit of a kettle")

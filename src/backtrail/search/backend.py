@@ -51,6 +51,18 @@ def date_rank(time: int, result: int) -> int:
     return time // 1000 << 14 | result & 0x3FFF
 
 
+def essential_terms(weights: Weights, least: float) -> tuple[str, ...]:
+    """An entry with none of these has words that weigh less than `least` together."""
+    left = sum(max(weight for _, weight in group) for group in weights)
+    terms: list[str] = []
+    for group in weights:
+        if left < least - 1e-6:
+            break
+        terms += (term for term, _ in group)
+        left -= max(weight for _, weight in group)
+    return tuple(terms)
+
+
 class Backend(Protocol):
     def write(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
         """Change the index durably. Deleting what is not there does nothing.
@@ -80,7 +92,10 @@ class Backend(Protocol):
         """How many entries have each token."""
 
     def words_from(self, prefix: str) -> dict[str, int]:
-        """The words that begin with `prefix`, and how many entries have each."""
+        """The words that begin with `prefix`, and about how many entries have each.
+
+        In a large index, some may be those of deleted entries only.
+        """
 
     def count(self, condition: Condition) -> int:
         """How many results have an entry that meets it."""
@@ -91,8 +106,8 @@ class Backend(Protocol):
     def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
         """By BM25, with `weights` in place of the engine's own idea of rarity."""
 
-    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
-        """By the sum of the weights of the words that an entry has at all."""
+    def coverage(self, ids: Collection[int], condition: Condition, weights: Weights) -> list[Hit]:
+        """Those that meet it, each with the sum of the weights of the words that it has at all."""
 
     def reaches(self, weights: Weights, least: float) -> bool:
         """Whether that sum is at least this for any entry."""

@@ -9,7 +9,7 @@ from backtrail.search.backend import Backend, Hit, Weights, date_rank
 from backtrail.search.conditions import Between, Condition, all_of
 from backtrail.search.filters import VisitFilter
 from backtrail.search.keys import has_key
-from backtrail.search.ledger import EntryRow, Ledger, VisitRow
+from backtrail.search.ledger import EntryRow, Ledger
 
 _MOST_ENTRIES = 2000  # that are looked at to choose among pages' versions, or among their visits
 _LARGEST = 2**63 - 1
@@ -21,6 +21,7 @@ class Candidate:
     seen: int  # when, last within the filter
     weight: float  # of its page's best visit within the filter
     score: float = 0.0
+    cosine: float = 0.0
 
 
 class Candidates:
@@ -31,7 +32,10 @@ class Candidates:
     ) -> None:
         self._backend, self._ledger = backend, ledger
         self._condition, self._filter = condition, visits
-        self._visits: dict[int, list[VisitRow]] = {}
+        # Of the visits within the filter: the highest weight by page, and the first and last time
+        # by version and labels.
+        self._weights: dict[int, float] = {}
+        self._times = defaultdict[tuple[int | None, str], list[int]](list)
 
     def best_hits(self, weights: Weights, count: int, among: Condition) -> list[Hit]:
         """The best entry of each of the best results."""
@@ -42,12 +46,12 @@ class Candidates:
         """Of a page's versions that have the most of the query, the newest with a body."""
         entries = self._entries(hits)
         coverage = {hit.id: -1.0 for hit in hits}
-        if shared := [entry.result for entry in entries.values() if not entry.is_alone]:
-            condition = all_of(self._condition, has_key("result", shared))
-            others = self._backend.fullest(condition, weights, _MOST_ENTRIES)
+        shared = [entry.result for entry in entries.values() if not entry.is_alone]
+        if ids := shared and self._ledger.entry_ids_of(shared, _MOST_ENTRIES):
+            others = self._backend.coverage(ids, self._condition, weights)
             coverage |= {hit.id: round(hit.value, 5) for hit in others}
-            entries |= self._entries(others)
-        seen = self._times(entries.values(), max)
+            entries |= self._entries(hit for hit in others if hit.id not in entries)
+        seen = self._seen(entries.values(), max)
         parts = defaultdict[int, dict[int, EntryRow]](dict)
         for entry in sorted(
             entries.values(), key=lambda e: (-coverage[e.id], e.is_bare, -seen[e.id], e.version)
@@ -55,7 +59,7 @@ class Candidates:
             parts[entry.result].setdefault(entry.page, entry)
         chosen = ((hit, [*parts[hit.result].values()]) for hit in hits if hit.result in parts)
         return [
-            Candidate(own, seen[own[0].id], self._weight(own[0].page), hit.value)
+            Candidate(own, seen[own[0].id], self._weights.get(own[0].page, 1), hit.value)
             for hit, own in chosen
         ]
 
@@ -79,7 +83,7 @@ class Candidates:
             beyond = all_of(condition, Between(field, top, _LARGEST), window)
             hits = hits + self._backend.highest(beyond, "id", _MOST_ENTRIES + count)
         entries = self._entries(hits).values()
-        times = self._times(entries, max if sign > 0 else min)
+        times = self._seen(entries, max if sign > 0 else min)
         first: dict[int, EntryRow] = {}
         for entry in sorted(
             entries, key=lambda e: (-date_rank(sign * times[e.id], e.result), e.is_bare, e.version)
@@ -87,32 +91,19 @@ class Candidates:
             first.setdefault(entry.result, entry)
         return [Candidate([entry], times[entry.id], 1) for entry in first.values()][:count]
 
-    def visits_to(self, page: int) -> list[VisitRow]:
-        """All of them, newest first. The page is a candidate's."""
-        return self._visits[page]
-
-    def admitted(self, page: int) -> list[VisitRow]:
-        admits = self._filter.admits
-        return [v for v in self._visits[page] if admits(v.time, v.labels.splitlines())]
-
     def _entries(self, hits: Iterable[Hit]) -> dict[int, EntryRow]:
-        entries = self._ledger.entries(hit.id for hit in hits)
-        if pages := {entry.page for entry in entries.values()} - self._visits.keys():
-            visits = self._ledger.visits_to(pages)
-            self._visits |= {page: visits[page] for page in pages}
+        entries, visits = self._ledger.entries(hit.id for hit in hits), self._filter
+        pages = {entry.page for entry in entries.values()} - self._weights.keys()
+        for each in self._ledger.summaries(pages, visits.since, visits.until) if pages else ():
+            if visits.admits(each.last, each.labels.splitlines()):
+                self._weights[each.page] = max(each.weight, self._weights.get(each.page, 0))
+                for version in (each.version, each.attached):
+                    self._times[version, each.labels] += each.first, each.last
         return entries
 
-    def _times(self, entries: Iterable[EntryRow], pick: Callable[..., int]) -> dict[int, int]:
-        """By entry, the time of one of its visits within the filter."""
-        entries, times = list(entries), defaultdict(list)
-        for page in {entry.page for entry in entries}:
-            for visit in self.admitted(page):
-                for version in (visit.version, visit.attached):
-                    times[version, visit.labels].append(visit.time)
-        return {entry.id: pick(times[entry.version, entry.labels], default=0) for entry in entries}
-
-    def _weight(self, page: int) -> float:
-        return max((visit.weight for visit in self.admitted(page)), default=1)
+    def _seen(self, entries: Iterable[EntryRow], pick: Callable[..., int]) -> dict[int, int]:
+        """By entry, the time of its first or last visit within the filter."""
+        return {e.id: pick(self._times[e.version, e.labels], default=0) for e in entries}
 
 
 def _one_each(

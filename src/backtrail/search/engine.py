@@ -16,11 +16,13 @@ from backtrail.search.enrichments import Enrichment
 from backtrail.search.entries import Entries
 from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.ledger import Ledger
+from backtrail.search.matching import Doubt
 from backtrail.search.meaning import Embedded, Embeddings, Passages, QueryVectors
 from backtrail.search.models import ENGLISH, RERANKER
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.query import Query, parse_query
-from backtrail.search.reranking import JUDGED, RERANKED, Reranker
+from backtrail.search.ranking import RERANKED
+from backtrail.search.reranking import JUDGED, Reranker
 from backtrail.search.results import Results
 from backtrail.search.searching import Index, Request, Search
 from backtrail.store.derived import marked_in
@@ -168,19 +170,19 @@ class SearchEngine:
         parsed = parse_query(query)
         vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_idea else {}
         if ENGLISH not in vectors or parsed.like or not RERANKER.is_usable():
-            return self._search(parsed, vectors, request)[0]
+            return self._search(parsed, vectors, replace(request, rerank=False))[0]
         if not request.rerank:
             return replace(self._search(parsed, vectors, request)[0], is_provisional=True)
         is_reordered = request.sort == "best" and request.offset < RERANKED
         end = request.offset + request.limit
         wider = replace(request, offset=0, limit=max(end, RERANKED)) if is_reordered else request
-        found, is_doubtful = self._search(parsed, vectors, wider)
+        found, doubt = self._search(parsed, vectors, wider)
         results = list(found.results)
         with suppress(BacktrailError):  # without the model, the order so far stands
-            if found.total and is_doubtful and not request.with_unrelated:
+            if found.total and doubt and not request.with_unrelated:
                 # Judged in the whole archive, or a filter could bring back what this leaves out.
                 best = self._search(parsed.unfiltered, vectors, Request(limit=JUDGED))[0].results
-                if self._reranker.are_unrelated(parsed.text, best):
+                if self._reranker.are_unrelated(parsed.text, best, doubt):
                     return Results(unrelated=found.total, notes=found.notes)
             if is_reordered:
                 results = self._reranker.reordered(parsed.text, results)
@@ -243,8 +245,8 @@ class SearchEngine:
 
     def _search(
         self, query: Query, vectors: QueryVectors, request: Request
-    ) -> tuple[Results, bool]:
-        """Before reranking, which needs no lock. Also returns whether the query is doubtful."""
+    ) -> tuple[Results, Doubt]:
+        """Before reranking, which needs no lock."""
         with self._reading:
             if self._outage and not self._sizes:  # there is nothing to ask the cluster about
                 raise UnavailableError(self._outage)
@@ -252,8 +254,8 @@ class SearchEngine:
                 self._backend, self._ledger, self._renditions, self._embeddings, self._sizes
             )
             search = Search(index, query, vectors, request)
-            found, is_doubtful = search.results(), bool(vectors) and search.is_doubtful()
-        return replace(found, notes=(*found.notes, *self._notes())), is_doubtful
+            found, doubt = search.results(), search.doubt() if request.rerank else Doubt.NONE
+        return replace(found, notes=(*found.notes, *self._notes())), doubt
 
     def _open(self) -> None:
         ledger, words = self._folder / _LEDGER, self._folder / "words"

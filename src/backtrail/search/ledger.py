@@ -95,6 +95,18 @@ class VisitRow(NamedTuple):
     weight: float
 
 
+class VisitSummary(NamedTuple):
+    """Of those visits to a page that saw one version and have the same labels."""
+
+    page: int
+    version: int
+    attached: int | None
+    labels: str
+    first: int
+    last: int
+    weight: float  # the highest
+
+
 class EntryRow(NamedTuple):
     id: int
     page: int
@@ -205,6 +217,18 @@ class Ledger:
             visits[row["page"]].append(VisitRow(*row))
         return visits
 
+    def summaries(self, pages: Iterable[int], since: int, until: int) -> list[VisitSummary]:
+        """Of the visits in this period, of which a page may have thousands."""
+        rows = self.database.rows(
+            f"""SELECT page, version, attached, coalesce(labels, '') AS own,
+                       min(time), max(time), max(coalesce(weight, 1))
+                FROM visits LEFT JOIN enrichments ON visit = id
+                WHERE page {IN_LIST} AND time BETWEEN ? AND ?
+                GROUP BY page, version, attached, own""",
+            [listed(pages), since, until],
+        )
+        return list(map(VisitSummary._make, rows))
+
     def versions_of(self, pages: Iterable[int]) -> dict[int, Row]:
         rows = self.database.rows(f"SELECT * FROM versions WHERE page {IN_LIST}", [listed(pages)])
         return {row["key"]: row for row in rows}
@@ -216,7 +240,17 @@ class Ledger:
 
     def entries(self, ids: Iterable[int]) -> dict[int, EntryRow]:
         sql = f"SELECT {', '.join(EntryRow._fields)} FROM entries WHERE id {IN_LIST}"
-        return {row["id"]: EntryRow(*row) for row in self.database.rows(sql, [listed(ids)])}
+        return {row[0]: EntryRow._make(row) for row in self.database.rows(sql, [listed(ids)])}
+
+    def entry_ids_of(self, results: Collection[int], limit: int) -> list[int]:
+        """Those that the back end may have for these pages and articles, the latest first."""
+        return self.database.column(
+            f"""SELECT id FROM entries WHERE page {IN_LIST} AND +state != {State.DELETED}
+                UNION SELECT id FROM entries
+                WHERE result {IN_LIST} AND result != page AND +state != {State.DELETED}
+                ORDER BY id DESC LIMIT ?""",
+            [listed(results), listed(results), limit],
+        )
 
     def _note_dropped(self, texts: Iterable[str]) -> None:
         """Call it before the change is committed."""

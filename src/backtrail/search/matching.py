@@ -4,6 +4,7 @@ That depends only on the query and the whole archive, so a filter can only ever 
 """
 
 from collections.abc import Mapping
+from enum import IntEnum
 
 import numpy as np
 
@@ -19,6 +20,14 @@ _NEARLY_ALL = 0.9
 _LEAST_SHARE_OF_WORDS = 0.25
 
 
+class Doubt(IntEnum):
+    """Whether a query may be about nothing in the archive."""
+
+    NONE = 0  # some page has all its words, or is very close in meaning
+    SOME = 1
+    MUCH = 2  # no page is even close
+
+
 def is_answered(query: QueryTerms, backend: Backend, sizes: Mapping[str, int]) -> bool:
     """Whether any page has enough of the query's words."""
     if not query.groups:
@@ -31,8 +40,8 @@ def is_answered(query: QueryTerms, backend: Backend, sizes: Mapping[str, int]) -
     return bool(worth.max() >= bar) or backend.reaches(query.groups, float(bar))
 
 
-def is_doubtful(query: QueryTerms, backend: Backend) -> bool:
-    """Whether it has several words, and no page has them all. Then it may be about nothing here."""
+def lacks_words(query: QueryTerms, backend: Backend) -> bool:
+    """Whether it has several words, and no page has them all."""
     return query.length > 2 and not (query.groups and backend.reaches(query.groups, _NEARLY_ALL))
 
 

@@ -1,10 +1,11 @@
 """From a ranked entry to what the user sees: a result with its snippet and versions."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from backtrail.search import snippets
-from backtrail.search.candidates import Candidates
-from backtrail.search.ledger import Ledger
+from backtrail.search.filters import VisitFilter
+from backtrail.search.ledger import Ledger, VisitRow
 from backtrail.search.passages import passages_of
 from backtrail.search.query_terms import QueryTerms
 from backtrail.search.ranking import Found
@@ -16,18 +17,24 @@ from backtrail.store.sql import from_micros
 
 class Presenter:
     def __init__(
-        self, ledger: Ledger, renditions: Renditions, candidates: Candidates, query: QueryTerms
+        self, ledger: Ledger, renditions: Renditions, visits: VisitFilter, query: QueryTerms
     ) -> None:
         self._ledger, self._renditions = ledger, renditions
-        self._candidates, self._query = candidates, query
+        self._filter, self._query = visits, query
 
-    def result(self, found: Found, *, is_oldest_first: bool = False) -> Result | None:
-        """None if the page went while the search ran."""
+    def results(self, found: Sequence[Found], *, is_oldest_first: bool) -> tuple[Result, ...]:
+        """Without the pages that went while the search ran."""
+        pages = [each.entry.page for each in found]
+        visits = self._ledger.visits_to(pages)
+        names = {key: row["id"] for key, row in self._ledger.versions_of(pages).items()}
+        results = (self._result(f, visits[f.entry.page], names, is_oldest_first) for f in found)
+        return tuple(filter(None, results))
+
+    def _result(
+        self, found: Found, visits: list[VisitRow], names: dict[int, str], is_oldest_first: bool
+    ) -> Result | None:
         entry = found.entry
-        visits, within = (
-            self._candidates.visits_to(entry.page),
-            self._candidates.admitted(entry.page),
-        )
+        within = [v for v in visits if self._filter.admits(v.time, v.labels.splitlines())]
         own = [v for v in within if entry.version in (v.version, v.attached)]
         # While a commit replaces the version, the page's latest visit stands in.
         matches = [visit for visit in own if visit.labels == entry.labels] or own or within
@@ -38,7 +45,6 @@ class Presenter:
         if when.attached:  # known from history alone, so show what was recorded nearest to it
             bodies = [visit for visit in visits if visit.version == when.attached]
             shown = min(bodies or [when], key=lambda visit: abs(visit.time - when.time))
-        names = {key: row["id"] for key, row in self._ledger.versions_of([entry.page]).items()}
         version = names.get(shown.version, "")
         if (texts := self._renditions.texts(version)) is None:
             return None

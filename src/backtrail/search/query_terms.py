@@ -24,7 +24,8 @@ _GUESS_SHARE = 0.8  # what a guess is worth beside a word as typed
 _DOUBT_SHARE = 0.4  # the same, when the word as typed is about as common
 _SUBWORD_SHARE = 0.6
 _RARE, _MUCH_COMMONER = 2, 10
-_UNCOMMON = 0.02  # a word on fewer pages than this may be two words run together
+# A word may be two words run together if it is on less than this share, and number, of entries.
+_UNCOMMON, _UNCOMMON_ENTRIES = 0.02, 300
 _FEW_ENTRIES = 3000
 
 
@@ -95,11 +96,13 @@ class _Reader:
         self._sizes = sizes
         self._entries = sum(sizes.values()) + _UNSEEN_PAGES
         self._frequencies: dict[str, int] = {}
+        self._language = ""
         self._corrections: list[tuple[str, str]] = []
 
     def read(self, query: Query) -> QueryTerms:
         loose = [unit for words in query.loose for unit in units_of(words)]
         quoted = [unit for phrase in query.required for unit in units_of(list(phrase.words))]
+        self._language = self._language_of([*loose, *quoted])
         words = {unit: self._look_up(unit) for unit in dict.fromkeys([*loose, *quoted])}
         names = map(self._look_up, dict.fromkeys(names_in(query.text)[:MAX_WORDS]))
         extra = [name for name in names if name.terms]
@@ -127,21 +130,29 @@ class _Reader:
 
     def _look_up(self, unit: str) -> QueryTerm:
         terms = [term_of(unit, language) for language in self._sizes]
-        counts = self._backend.frequencies("terms", terms)
-        self._frequencies.update(zip(terms, counts, strict=True))
-        overall = max(sum(counts), 1) / self._entries
+        if new := [term for term in terms if term not in self._frequencies]:
+            self._frequencies.update(zip(new, self._backend.frequencies("terms", new), strict=True))
+        overall = max(sum(map(self._frequencies.__getitem__, terms)), 1) / self._entries
         weights, fillers = {}, set()
         for (language, size), term in zip(self._sizes.items(), terms, strict=True):
             # A word that most pages of one language have is common there, however few they are.
             share = max(overall, (self._frequencies[term] / (size + _UNSEEN_PAGES)) ** 2)
             # The root, because a rare word is also the likeliest to be misremembered.
             weights[term] = math.sqrt(-math.log(min(share, 0.999)))
-            if is_filler(unit, language):
+            if is_filler(unit, language) or is_filler(unit, self._language):
                 weights[term] *= _FILLER_SHARE
                 fillers.add(term)
         found = {term: weight for term, weight in weights.items() if self._frequencies[term]}
         usual = max(terms, key=self._frequencies.__getitem__)
         return QueryTerm(weights[usual], found, usual in fillers, fillers)
+
+    def _language_of(self, units: list[str]) -> str:
+        """That in which most of the words are commonest. Its fillers are fillers in any page."""
+        votes: Counter[str] = Counter()
+        for word in map(self._look_up, units):
+            if word.terms:
+                votes[max(word.terms, key=self._frequencies.__getitem__).partition(":")[0]] += 1
+        return next((name for name, n in votes.items() if 3 * n > 2 * votes.total()), "")
 
     def _frequency(self, word: QueryTerm) -> int:
         return sum(self._frequencies[term] for term in word.terms)
@@ -164,7 +175,8 @@ class _Reader:
             guesses = {guess: n for guess, n in near.items() if n > least}
         if is_unfinished and len(unit) >= (3 if count else 2):
             guesses |= spelling.completions(self._backend, unit)
-        if count <= _RARE + self._entries * _UNCOMMON:
+        guesses = {guess: n for guess, n in guesses.items() if self._look_up(guess).terms}
+        if count <= _RARE + min(self._entries * _UNCOMMON, _UNCOMMON_ENTRIES):
             pairs = spelling.splits(self._backend, unit, least=count + 1)
         is_unknown = not word.terms
         if pairs and max(pairs.values()) >= max(guesses.values(), default=0):

@@ -13,8 +13,10 @@ from backtrail.search.query_terms import QueryTerms
 from backtrail.search.scoring import Scored, Spot, score
 
 RESCORED = 100
+RERANKED, _NEAREST_TO_RERANK = 12, 5
 _PORTAL_SHARE = 0.7
-_MEANING_SHARE = 0.6
+# Meaning may count more where the cross-encoder follows, since that restores the exact matches.
+_MEANING_SHARE, _MEANING_SHARE_TO_RERANK = 0.6, 1.2
 
 Measure = Callable[[Collection[int]], dict[int, Measured]]  # by version
 
@@ -32,19 +34,20 @@ class Ranker:
         self._backend, self._query, self._measure = backend, query, measure
         self._scored: dict[int, Scored] = {}
 
-    def ranked(self, best: list[Candidate], rest: list[Candidate]) -> list[Candidate]:
+    def ranked(
+        self, best: list[Candidate], rest: list[Candidate], *, is_for_reranking: bool
+    ) -> list[Candidate]:
         """The `best` are scored anew, the newest first among equals. The `rest` follow as is."""
         points = np.array([scored.score for scored in self._score(best)])
-        points += _MEANING_SHARE * np.maximum(self._cosines(best, points), 0)
-        for candidate, own in zip(best, points.tolist(), strict=True):
+        cosines = np.maximum(self._cosines(best, points), 0)
+        points += cosines * (_MEANING_SHARE_TO_RERANK if is_for_reranking else _MEANING_SHARE)
+        for candidate, own, cosine in zip(best, points.tolist(), cosines.tolist(), strict=True):
             share = _PORTAL_SHARE if candidate.parts[0].is_portal else 1
-            candidate.score = own * share * candidate.weight
+            candidate.score, candidate.cosine = own * share * candidate.weight, cosine
         best = sorted(best, key=lambda each: (-each.score, -each.seen, each.parts[0].version))
-        if best and rest and rest[0].score:
-            scale = best[-1].score / rest[0].score  # so that scores never rise
-            for candidate in rest:
-                candidate.score *= scale
-        return best + rest
+        if is_for_reranking:
+            best = _followed_by(*_with_nearest(best))
+        return _followed_by(best, rest)
 
     def found(self, candidates: Sequence[Candidate]) -> list[Found]:
         """With the place in each that matches best."""
@@ -74,3 +77,19 @@ class Ranker:
         # gains nor loses by waiting for the model.
         expected = np.nanmax([0, *cosines]) * points / (points.max(initial=0) or 1)
         return np.where(np.isnan(cosines), expected, cosines)
+
+
+def _with_nearest(ranked: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    """Those to rerank, which include the nearest in meaning whatever their words, and the rest."""
+    nearest = sorted(range(len(ranked)), key=lambda i: -ranked[i].cosine)[:_NEAREST_TO_RERANK]
+    chosen = sorted([*dict.fromkeys([*nearest, *range(len(ranked))])][:RERANKED])
+    return [ranked[i] for i in chosen], [x for i, x in enumerate(ranked) if i not in chosen]
+
+
+def _followed_by(first: list[Candidate], rest: list[Candidate]) -> list[Candidate]:
+    """The scores of the `rest` are scaled, so that scores never rise."""
+    if first and rest and rest[0].score:
+        scale = first[-1].score / rest[0].score
+        for candidate in rest:
+            candidate.score *= scale
+    return first + rest

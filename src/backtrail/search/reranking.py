@@ -1,20 +1,23 @@
 """The final order of the first results, by a cross-encoder that reads each beside the query."""
 
 import hashlib
+import statistics
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backtrail.page.model import Rendition
+from backtrail.page.urls import host_of
+from backtrail.search.matching import Doubt
 from backtrail.search.models import RERANKER
+from backtrail.search.ranking import RERANKED
 from backtrail.search.results import Result
 from backtrail.search.snippets import opening
 from backtrail.store.renditions import Renditions
 
-RERANKED = 10
 JUDGED = 3  # results, of which one must seem to be about a doubtful query
-_SHARES = (0.015, 0.01)  # of the log odds for a page's summary and for its snippet
-_UNRELATED = -8.0  # log odds
+_SHARE = 0.015  # of the log odds for a page's summary, and of those for its snippet
+_LEAST_LOG_ODDS = {Doubt.SOME: -8.0, Doubt.MUCH: -6.0}
 _LANGUAGE = "en"  # the only one that it knows
 _THREADS = 2
 _REMEMBERED = 2000
@@ -28,23 +31,23 @@ class Reranker:
         self._known: dict[bytes, float] = {}  # by a digest, so that no forgotten text stays
 
     def reordered(self, query: str, results: Sequence[Result]) -> list[Result]:
-        """Pages in other languages keep their places, and each place keeps its score."""
-        places = [i for i, each in enumerate(results[:RERANKED]) if each.language == _LANGUAGE]
+        """Each place keeps its score."""
+        first, rest = results[:RERANKED], results[RERANKED:]
+        places = [i for i, each in enumerate(first) if each.language == _LANGUAGE]
         if len(places) < 2:
             return list(results)
-        odds = self._log_odds(query, [results[i] for i in places])
-        points = {
-            i: results[i].score + sum(share * x for share, x in zip(_SHARES, pair, strict=True))
-            for i, pair in zip(places, odds, strict=True)
-        }
-        moved = dict(zip(places, sorted(places, key=lambda i: -points[i]), strict=True))
-        return [replace(results[moved.get(i, i)], score=x.score) for i, x in enumerate(results)]
+        odds = self._log_odds(query, [first[i] for i in places])
+        sums = dict(zip(places, map(sum, odds), strict=True))
+        usual = statistics.median(sums.values())  # stands in for a page that the model cannot read
+        points = [each.score + _SHARE * sums.get(i, usual) for i, each in enumerate(first)]
+        order = sorted(range(len(first)), key=lambda i: -points[i])
+        return [*(replace(first[i], score=first[at].score) for at, i in enumerate(order)), *rest]
 
-    def are_unrelated(self, query: str, results: Sequence[Result]) -> bool:
+    def are_unrelated(self, query: str, results: Sequence[Result], doubt: Doubt) -> bool:
         return (
             bool(results)
             and all(result.language == _LANGUAGE for result in results)
-            and max(map(max, self._log_odds(query, results))) < _UNRELATED
+            and max(map(max, self._log_odds(query, results))) < _LEAST_LOG_ODDS[doubt]
         )
 
     def _log_odds(self, query: str, results: Sequence[Result]) -> list[tuple[float, float]]:
@@ -59,7 +62,8 @@ class Reranker:
     def _texts(self, result: Result) -> tuple[str, str]:
         rendition = self._renditions.get(result.version) or Rendition("", ())
         summary = f"{rendition.description} {opening(rendition).text}".strip()
-        return f"{result.title}. {summary}", f"{result.title}. {result.snippet.text}"
+        host = host_of(result.url).removeprefix("www.")
+        return f"{result.title} ({host}). {summary}", f"{result.title}. {result.snippet.text}"
 
     def _relevance(self, query: str, text: str) -> float:
         digest = hashlib.sha256(f"{query}\0{text}".encode(errors="replace")).digest()

@@ -13,7 +13,7 @@ from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.interface import Sort
 from backtrail.search.keys import has_key, key
 from backtrail.search.ledger import Ledger
-from backtrail.search.matching import has_enough_words, is_answered, is_doubtful
+from backtrail.search.matching import Doubt, has_enough_words, is_answered, lacks_words
 from backtrail.search.meaning import SURELY_CLOSE, Embeddings, QueryVectors
 from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
@@ -73,27 +73,25 @@ class Search:
     def results(self) -> Results:
         index, request, terms = self._index, self._request, self._terms
         ranker = Ranker(self._backend, terms, partial(index.embeddings.measure, self._vectors))
-        counted, candidates, best, rest = self._backend.gather(self._ask)
-        ordered = ranker.ranked(best, rest) if best else rest
-        presenter = Presenter(index.ledger, index.renditions, candidates, terms)
-        shown = (
-            presenter.result(found, is_oldest_first=request.sort == "oldest")
-            for found in ranker.found(ordered[request.offset :][: request.limit])
-        )
+        counted, best, rest = self._backend.gather(self._ask)
+        ordered = ranker.ranked(best, rest, is_for_reranking=request.rerank) if best else rest
+        presenter = Presenter(index.ledger, index.renditions, self._visits, terms)
+        shown = ranker.found(ordered[request.offset :][: request.limit])
         return replace(
             counted,
-            results=tuple(filter(None, shown)),
+            results=presenter.results(shown, is_oldest_first=request.sort == "oldest"),
             corrections=terms.corrections if counted.total and not self._like else (),
             like=self._like,
             notes=tuple(self._query.notes),
         )
 
-    def is_doubtful(self) -> bool:
-        """Whether neither its words nor its meaning show that the archive has its subject."""
+    def doubt(self) -> Doubt:
         is_close = max(self._neighbours.values(), default=0) >= SURELY_CLOSE
-        return not (is_close or self._query.required) and is_doubtful(self._terms, self._backend)
+        if is_close or self._query.required or not lacks_words(self._terms, self._backend):
+            return Doubt.NONE
+        return Doubt.SOME if self._neighbours else Doubt.MUCH
 
-    def _ask(self) -> tuple[Results, Candidates, list[Candidate], list[Candidate]]:
+    def _ask(self) -> tuple[Results, list[Candidate], list[Candidate]]:
         """The counts, the candidates to score anew, and those that follow them."""
         backend, request, weights = self._backend, self._request, self._terms.groups
         matching = all_of(self._matching(), self._pages)
@@ -116,7 +114,7 @@ class Search:
         wanted = request.offset + request.limit
         if request.sort != "best" or not (weights or self._vectors):
             dated = candidates.by_date("oldest" if request.sort == "oldest" else "newest", wanted)
-            return counted, candidates, [], dated
+            return counted, [], dated
         hits = candidates.best_hits(weights, max(wanted, RESCORED), EVERYTHING)
         best: dict[int, Hit] = {hit.result: hit for hit in hits[:RESCORED]}
         if self._near != NOTHING:
@@ -124,7 +122,7 @@ class Search:
         rest = [hit for hit in hits if hit.result not in best]
         chosen = candidates.with_fullest_versions([*best.values(), *rest], weights)
         rescored = [each for each in chosen if each.parts[0].result in best]
-        return counted, candidates, rescored, chosen[len(rescored) :]
+        return counted, rescored, chosen[len(rescored) :]
 
     def _matching(self) -> Condition:
         query, terms = self._query, self._terms

@@ -1,21 +1,24 @@
 """The embedded back end: tantivy indexes that each hold a range of ids."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, starmap, takewhile
 from pathlib import Path
 
 from tantivy import Query
 
-from backtrail.search.backend import Entry, Facet, Hit, T, Weights
-from backtrail.search.conditions import AllOf, Between, Condition, NumberField, TextField
+from backtrail.search.backend import Entry, Facet, Hit, T, Weights, essential_terms
+from backtrail.search.conditions import AllOf, Between, Condition, Has, NumberField, TextField
 from backtrail.search.tantivy_damage import explaining_failures
 from backtrail.search.tantivy_part import NOT_PADDING, Hits, Part, domain_errors
 from backtrail.search.tantivy_queries import (
-    any_query,
     best_of,
     coverage,
     document_of,
     entry_in,
+    ids_query,
     query_of,
     scored,
 )
@@ -24,6 +27,8 @@ PART_SIZE = 8000
 # tantivy rewrites a whole part at every eighth commit. So single pages gather in a small part,
 # the inbox, and move on together.
 INBOX_SIZE = 128
+_RARE = 8  # entries
+_THREADS, _FEWEST_PARTS_A_THREAD = min(os.cpu_count() or 1, 4), 4
 
 
 class TantivyBackend:
@@ -33,6 +38,7 @@ class TantivyBackend:
         numbers = sorted(int(path.name) for path in folder.glob("[0-9]*"))
         self._parts = {number: Part(folder / str(number)) for number in numbers}
         self._written: set[Part] = set()
+        self._threads = ThreadPoolExecutor(_THREADS, "searching")
         self._recover()
 
     def write(self, added: Sequence[Entry], deleted: Collection[int]) -> None:
@@ -69,30 +75,42 @@ class TantivyBackend:
             return read()
 
     def frequencies(self, field: TextField, tokens: Sequence[str]) -> list[int]:
+        """Those of common tokens include what large parts have deleted, since that is quick."""
         with domain_errors(self._folder):
             parts = self._all_parts()
-            return [sum([part.frequency(field, token) for part in parts]) for token in tokens]
+            quick = [part.searcher.doc_freq for part in parts if not part.is_counted_exactly]
+            exact = [part for part in parts if part.is_counted_exactly]
+            counts = [sum([frequency(field, token) for frequency in quick]) for token in tokens]
+            return [
+                sum([part.frequency(field, token) for part in parts])
+                if 0 < count <= _RARE
+                else count + sum([part.frequency(field, token) for part in exact])
+                for token, count in zip(tokens, counts, strict=True)
+            ]
 
     def words_from(self, prefix: str) -> dict[str, int]:
-        counts: Counter[str] = Counter()
+        counts: dict[str, int] = {}
         with domain_errors(self._folder):
             for part in self._all_parts():
-                counts.update(dict(part.words_from(prefix)))
-        return +counts
+                for word, count in part.words_from(prefix):
+                    counts[word] = counts.get(word, 0) + count
+        return {word: count for word, count in counts.items() if count}
 
     def count(self, condition: Condition) -> int:
         with domain_errors(self._folder):
-            counts = [part.count(query) for part, query in self._queries(condition)]
+            counts = self._in_each(self._queries(condition), Part.count)
         return sum(alone for alone, _ in counts) + len(set().union(*(ids for _, ids in counts)))
 
     def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
         counts: Counter[str] = Counter()
         shared = defaultdict(set)
         with domain_errors(self._folder):
-            for part, query in self._queries(condition):
-                for value, alone, results in part.count_by(query, facet, limit):
-                    counts[value] += alone
-                    shared[value].update(results)
+            found = self._in_each(
+                self._queries(condition), lambda part, q: [*part.count_by(q, facet, limit)]
+            )
+        for value, alone, results in chain.from_iterable(found):
+            counts[value] += alone
+            shared[value].update(results)
         counts.update({value: len(results) for value, results in shared.items()})
         return dict(counts.most_common(limit))
 
@@ -103,12 +121,21 @@ class TantivyBackend:
 
         return self._top(condition, search, limit)
 
-    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
-        words = coverage(weights)
-        return self._top(condition, lambda part, q: part.hits(scored(q, words), limit), limit)
+    def coverage(self, ids: Collection[int], condition: Condition, weights: Weights) -> list[Hit]:
+        held = {self._parts.get(number): own for number, own in _by_part(ids).items()}
+        held[self._inbox], words = list(ids), coverage(weights)
+        with domain_errors(self._folder):
+            return [
+                hit
+                for part, query in self._queries(condition)
+                if (own := held.get(part))
+                for hit in part.named(
+                    part.hits(scored(ids_query(own).and_must_match(query), words), len(own))
+                )
+            ]
 
     def reaches(self, weights: Weights, least: float) -> bool:
-        query = any_query(coverage(weights))
+        query = scored(query_of(Has("terms", essential_terms(weights, least))), coverage(weights))
         with domain_errors(self._folder):
             return any(x >= least for part in self._all_parts() for x, _ in part.hits(query, 1))
 
@@ -121,6 +148,7 @@ class TantivyBackend:
 
     def close(self) -> None:
         self._parts = {}
+        self._threads.shutdown()
 
     def _recover(self) -> None:
         """Catch up with a write that failed half way, perhaps while emptying the inbox."""
@@ -149,16 +177,30 @@ class TantivyBackend:
                 cutting = [query_of(p) for p in periods if first < p.low or p.high < last]
                 yield part, query.and_must_match(*cutting) if cutting else query
 
+    def _in_each(
+        self, queries: Iterable[tuple[Part, Query]], search: Callable[[Part, Query], T]
+    ) -> list[T]:
+        """Many parts are shared out among threads, since tantivy lets go of Python's lock."""
+        pairs = list(queries)
+        size = max(-(-len(pairs) // _THREADS), _FEWEST_PARTS_A_THREAD)
+
+        def share(start: int) -> list[T]:
+            return list(starmap(search, pairs[start : start + size]))
+
+        others = self._threads.map(share, range(size, len(pairs), size))
+        return [*share(0), *chain.from_iterable(others)]
+
     def _top(
         self, condition: Condition, search: Callable[[Part, Query], Hits], limit: int
     ) -> list[Hit]:
         with domain_errors(self._folder):
-            found = [(part, search(part, query)) for part, query in self._queries(condition)]
-            values = sorted(value for _, hits in found for value, _ in hits)[-limit:]
+            found = self._in_each(self._queries(condition), lambda p, q: (p, search(p, q)))
+            values = sorted([value for _, hits in found for value, _ in hits])[-limit:]
             named = [
                 hit
                 for part, hits in found
-                for hit in part.named([each for each in hits if each[0] >= values[0]])
+                if hits and hits[0][0] >= values[0]
+                for hit in part.named([*takewhile(lambda each: each[0] >= values[0], hits)])
             ]
         return sorted(named, key=lambda hit: -hit.value)[:limit]
 

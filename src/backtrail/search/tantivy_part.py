@@ -14,14 +14,14 @@ from backtrail.errors import BacktrailError
 from backtrail.search.backend import Facet, Hit
 from backtrail.search.memory import release_freed_memory
 from backtrail.search.tantivy_damage import explaining_failures, verify_indexes
-from backtrail.search.tantivy_queries import SCHEMA, any_query, token_query
+from backtrail.search.tantivy_queries import SCHEMA, any_query, ids_query, token_query
 from backtrail.store.derived import mark_damaged
 
 _WRITER_BYTES = 64_000_000
 _PADDING_ID = 0
 _SEGMENTS_PER_MERGE = 8
 NOT_PADDING = any_query(token_query("is_shared", each) for each in (False, True))
-_FEW, _SMALL = 2, 4000  # entries
+_SMALL = 4000  # entries
 _MAX_BUCKETS = 65_000  # tantivy's limit
 _SHARED = token_query("is_shared", True)
 
@@ -53,7 +53,7 @@ class Part:
             self._has_deletions = any(segment["deletes"] for segment in segments)
             self._written_documents = sum(segment["max_doc"] for segment in segments)
             self.searcher = self._index.searcher()
-            self._is_small = self.searcher.num_docs < _SMALL
+            self.is_counted_exactly = self._has_deletions and self.searcher.num_docs < _SMALL
             self._has_shared = bool(self.searcher.doc_freq("is_shared", True))
         self._period: tuple[int, int] | None = None
 
@@ -104,8 +104,8 @@ class Part:
         count = self._count(query)
         if not (count and self._has_shared):
             return count, []
-        buckets = self._buckets(query.and_must_match(_SHARED), _terms("result", _MAX_BUCKETS))
-        return count - sum(b["doc_count"] for b in buckets), [b["key"] for b in buckets]
+        shared = self.hits(query.and_must_match(_SHARED), count, "result")
+        return count - len(shared), [int(result) for result, _ in shared]
 
     def count_by(
         self, query: Query, facet: Facet, limit: int
@@ -119,10 +119,9 @@ class Part:
                 yield bucket["key"], 0, [inner["key"] for inner in bucket["of"]["buckets"]]
 
     def frequency(self, field: str, token: str) -> int:
-        """Of a word that is common in a large part, it includes deleted entries: that is quick."""
+        """Unlike tantivy's own `doc_freq`, it leaves out deleted entries."""
         count = self.searcher.doc_freq(field, token)
-        is_telling = count and self._has_deletions and (count <= _FEW or self._is_small)
-        return self._count(token_query(field, token)) if is_telling else count
+        return self._count(token_query(field, token)) if count and self._has_deletions else count
 
     def weighted(self, term: str, weight: float) -> Query:
         """Scores by BM25, with `weight` in place of how rare the term is in this part."""
@@ -132,8 +131,7 @@ class Part:
 
     def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
         searcher = self.searcher
-        # A term set query would take longer to build than this takes to run.
-        query = any_query(token_query("id", each) for each in ids)
+        query = ids_query(ids)
         addresses = [hit[1] for hit in searcher.search(query, len(ids) or 1, count=False).hits]
         numbers = searcher.fast_field_values("id", addresses)
         return {
@@ -142,7 +140,7 @@ class Part:
         }
 
     def words_from(self, prefix: str) -> list[tuple[str, int]]:
-        living = Query.all_query() if self._has_deletions else None
+        living = Query.all_query() if self.is_counted_exactly else None
         return self.searcher.terms_with_prefix("words", prefix, living)
 
     def _count(self, query: Query) -> int:

@@ -63,6 +63,11 @@ def any_query(queries: Iterable[Query], at_least: int = 1) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries], at_least)
 
 
+def ids_query(ids: Iterable[int]) -> Query:
+    """A term set query would take longer to build than this takes to run."""
+    return any_query(token_query("id", each) for each in ids)
+
+
 def query_of(condition: Condition) -> Query:
     match condition:
         case Has(field, tokens):

@@ -93,8 +93,9 @@ class OpenSearchBackend:
     def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
         return self._answers([Top(condition, limit, weights=weights, by_frequency=True)])[0]
 
-    def fullest(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
-        return self._answers([Top(condition, limit, weights=weights)])[0]
+    def coverage(self, ids: Collection[int], condition: Condition, weights: Weights) -> list[Hit]:
+        among = tuple(sorted(ids))
+        return self._answers([Top(condition, len(among), weights=weights, among=among)])[0]
 
     def reaches(self, weights: Weights, least: float) -> bool:
         return self._answers([Reaches(weights, least)])[0]

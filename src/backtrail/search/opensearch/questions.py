@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from backtrail.search.backend import Facet, Hit, Weights
+from backtrail.search.backend import Facet, Hit, Weights, essential_terms
 from backtrail.search.conditions import Condition, Has, NumberField, TextField
 from backtrail.search.opensearch.connection import BusyError, Connection
 from backtrail.search.opensearch.queries import Json, query_of, scored
@@ -133,14 +133,20 @@ class Top:
     field: NumberField | None = None
     weights: Weights = ()
     by_frequency: bool = False
+    among: tuple[int, ...] = ()  # if any, the ids of the only entries to look at
 
     @property
     def placeholder(self) -> list[Hit]:
         return []
 
     def search(self) -> Json:
+        query = scored(self.condition, self.weights, by_frequency=self.by_frequency)
+        if self.among:
+            query = {
+                "bool": {"must": query, "filter": {"ids": {"values": [*map(str, self.among)]}}}
+            }
         return {
-            "query": scored(self.condition, self.weights, by_frequency=self.by_frequency),
+            "query": query,
             "size": min(self.limit, MAX_HITS),
             "sort": [{self.field or "_score": "desc"}, {"id": "desc"}],
             "stored_fields": "_none_",
@@ -162,7 +168,7 @@ class Reaches:
         return True
 
     def search(self) -> Json:
-        terms = tuple(term for group in self.weights for term, _ in group)
+        terms = essential_terms(self.weights, self.least)
         query = scored(Has("terms", terms), self.weights, by_frequency=False)
         return {"query": query, "min_score": self.least, "track_total_hits": 1}
 
