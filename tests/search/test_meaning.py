@@ -3,6 +3,7 @@
 import pytest
 
 from backtrail.search import meaning, models
+from backtrail.search.engine import SearchEngine
 
 PAGES = {
     "a.test/car": "How to repair a flat tyre on your car, and when to call a mechanic.",
@@ -164,3 +165,14 @@ def test_the_multilingual_model_is_not_fetched_for_a_stray_page(new_library, mon
         add_german(f"a.test/other?id={number}", number)
     assert library.engine.count_unembedded() == 21
     assert library.engine.unembedded(1)[0].model == models.MULTILINGUAL
+
+
+@pytest.mark.usefixtures("visits")
+def test_with_meaning_turned_off_the_stored_vectors_are_not_used(library):
+    embed_all(library)
+    library.engine.close()
+    library.engine = SearchEngine(
+        library.folder, library.renditions, library.location, with_meaning=False
+    )
+    assert library.find("flat tyre") == ["a.test/car"]
+    assert library.find("fixing automobile puncture") == []

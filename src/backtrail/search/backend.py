@@ -116,4 +116,7 @@ class Backend(Protocol):
 
     def positions(self, ids: Collection[int]) -> dict[int, bytes]: ...
 
+    def release_memory(self) -> None:
+        """Let go of what searches have read. Nothing else may use it meanwhile."""
+
     def close(self) -> None: ...

@@ -18,6 +18,7 @@ from backtrail.search.filters import VisitFilter, page_condition
 from backtrail.search.ledger import Ledger
 from backtrail.search.matching import Doubt
 from backtrail.search.meaning import Embedded, Embeddings, Passages, QueryVectors
+from backtrail.search.memory import release_freed_memory
 from backtrail.search.models import ENGLISH, RERANKER
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.query import Query, parse_query
@@ -49,6 +50,8 @@ class SearchEngine:
         renditions: Renditions,
         location: IndexLocation | None = None,
         on_reset: Callable[[], None] = lambda: None,
+        *,
+        with_meaning: bool = True,
     ) -> None:
         """`on_reset` runs before an index is begun anew, to queue the work that fills it."""
         self._folder, self._renditions, self._on_reset = folder, renditions, on_reset
@@ -57,6 +60,8 @@ class SearchEngine:
         self._waiting: list[tuple[Visit, str, Document | None]] = []
         self._anchor_texts: dict[str, str] = {}
         self._reranker = Reranker(renditions)
+        self._with_meaning = with_meaning
+        self.has_searched = threading.Event()
         self._open()
         if self.is_empty() and not self._location.is_as_wanted:
             self.clear()  # with nothing to move, there is no need of a rebuild
@@ -167,6 +172,7 @@ class SearchEngine:
             return True
 
     def search(self, query: str, request: Request = Request()) -> Results:  # noqa: B008
+        self.has_searched.set()
         parsed = parse_query(query)
         vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_idea else {}
         if ENGLISH not in vectors or parsed.like or not RERANKER.is_usable():
@@ -237,6 +243,11 @@ class SearchEngine:
         with self._writing, self._reading:
             self._embeddings.store(batch)
 
+    def release_memory(self) -> None:
+        with self._writing, self._reading:
+            self._backend.release_memory()
+        release_freed_memory()
+
     def close(self) -> None:
         """Puts since the last commit are lost."""
         with self._writing, self._reading:
@@ -264,7 +275,7 @@ class SearchEngine:
         self._ledger = Ledger(ledger, self._discard)
         self._entries = Entries(self._ledger, self._renditions)
         vectors = self._folder.with_name("vectors")
-        self._embeddings = Embeddings(vectors, self._ledger, self._renditions)
+        self._embeddings = Embeddings(vectors, self._ledger, self._renditions, self._with_meaning)
         self._backend = self._location.open(words)
         self._sizes = self._ledger.sizes()
         self._waiting, self._anchor_texts = [], {}

@@ -72,7 +72,9 @@ def _fetch_reranker() -> None:
 class Embeddings:
     """Keeps the vectors in step with the ledger's versions."""
 
-    def __init__(self, folder: Path, ledger: Ledger, renditions: Renditions) -> None:
+    def __init__(self, folder: Path, ledger: Ledger, renditions: Renditions, is_on: bool) -> None:
+        """While it is off, no query loads a model, but vectors still go with their pages."""
+        self._is_on = is_on
         self._ledger, self._renditions = ledger, renditions
         self._stores = {model: Vectors(folder, model.name) for model in (ENGLISH, MULTILINGUAL)}
         self._is_checked = False
@@ -120,7 +122,7 @@ class Embeddings:
         """By each model that is here and has pages. A query never downloads one."""
         vectors = {}
         for model, store in self._stores.items():
-            if store and model.is_usable():
+            if self._is_on and store and model.is_usable():
                 with suppress(BacktrailError):  # the worker reports a damaged model
                     vectors[model] = model.embed([text])[0]
         return vectors

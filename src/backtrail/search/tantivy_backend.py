@@ -146,6 +146,10 @@ class TantivyBackend:
         with domain_errors(self._folder):
             return self._inbox.stored("positions", ids) | self._in_parts(ids)
 
+    def release_memory(self) -> None:
+        for part in set(self._parts.values()) - self._written:
+            part.reopen()
+
     def close(self) -> None:
         self._parts = {}
         self._threads.shutdown()

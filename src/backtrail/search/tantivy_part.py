@@ -57,6 +57,13 @@ class Part:
             self._has_shared = bool(self.searcher.doc_freq("is_shared", True))
         self._period: tuple[int, int] | None = None
 
+    def reopen(self) -> None:
+        """Its files are mapped, and what was read of them counts as our memory until now."""
+        with domain_errors(self._folder):
+            self._index = tantivy.Index(SCHEMA, str(self._folder))
+            self._index.config_reader("manual")
+            self.searcher = self._index.searcher()
+
     def write(self, added: Iterable[tantivy.Document], deleted: Iterable[int]) -> None:
         with self._writer() as writer:
             for number in deleted:

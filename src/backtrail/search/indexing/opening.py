@@ -11,14 +11,17 @@ from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.indexing.rendering import Rendering
 from backtrail.search.indexing.stages import Layout, Meaning, Words
 from backtrail.search.opensearch.location import IndexLocation
+from backtrail.search.resting import Resting
 
 
 def open_index(core: Core) -> None:
     home, archive, config = core.home, core.archive, core.config
     location = core.add(IndexLocation(home.path / "opensearch", config.cluster))
     queue_all = partial(archive.tasks.add_every_visit, "words")
-    engine = SearchEngine(home.derived / "search", archive.versions.renditions, location, queue_all)
+    folder, renditions = home.derived / "search", archive.versions.renditions
+    engine = SearchEngine(folder, renditions, location, queue_all, with_meaning=config.meaning)
     core.add(core.resources.enter_context(closing(engine)))
+    core.add(Resting(engine))
     indexer = core.add(Indexer(core, engine))
     core.add(Words(home, archive, indexer))
     rendering = core.add(Rendering(core, indexer))

@@ -116,6 +116,9 @@ class OpenSearchBackend:
                 positions[int(found["_id"])] = base64.b64decode(found["fields"]["positions"][0])
         return positions
 
+    def release_memory(self) -> None:
+        """The cluster's is its own."""
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
