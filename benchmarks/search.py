@@ -36,7 +36,7 @@ from backtrail.store.schema import CATALOG
 from backtrail.store.sql import from_micros, to_micros
 from backtrail.store.versions import version_id
 from benchmarks import search_baselines as baselines
-from benchmarks.measuring import exchanges
+from benchmarks.measuring import exchanges, spread
 
 KEY = b"benchmark"
 
@@ -91,18 +91,18 @@ def embed(engine, cache_path):
 
 
 def report(name, search, queries):
-    ranks, times = defaultdict(list), []
+    ranks, times, waits = defaultdict(list), [], []
     for query in queries:
-        start = time.process_time()
+        start, began = time.process_time(), time.perf_counter()
         found = search(query["query"])
         times.append(time.process_time() - start)
+        waits.append((time.perf_counter() - began) * 1000)
         wanted = page_key(query["url"])
         ranks[query.get("kind")].append(1 / (found.index(wanted) + 1) if wanted in found else 0)
     mean = statistics.mean(rank for kind in ranks.values() for rank in kind)
     kinds = " ".join(f"{kind} {statistics.mean(own):.2f}" for kind, own in ranks.items() if kind)
-    print(
-        f"  {name:<24} {mean:.3f}  {statistics.median(times) * 1000:5.1f} ms  {kinds}", flush=True
-    )
+    cost = f"{statistics.median(times) * 1000:5.1f} ms of CPU ({spread(waits)} by the clock)"
+    print(f"  {name:<24} {mean:.3f}  {cost}  {kinds}", flush=True)
 
 
 def searching(engine, **options):

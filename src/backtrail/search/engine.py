@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -22,8 +23,7 @@ from backtrail.search.memory import release_freed_memory
 from backtrail.search.models import ENGLISH, RERANKER
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.query import Query, parse_query
-from backtrail.search.ranking import RERANKED
-from backtrail.search.reranking import JUDGED, Reranker
+from backtrail.search.reranking import Reranker
 from backtrail.search.results import Results
 from backtrail.search.searching import Index, Request, Search
 from backtrail.store.derived import marked_in
@@ -176,24 +176,10 @@ class SearchEngine:
         parsed = parse_query(query)
         vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_idea else {}
         if ENGLISH not in vectors or parsed.like or not RERANKER.is_usable():
-            return self._search(parsed, vectors, replace(request, rerank=False))[0]
+            return self._search(vectors, parsed, replace(request, rerank=False))[0]
         if not request.rerank:
-            return replace(self._search(parsed, vectors, request)[0], is_provisional=True)
-        is_reordered = request.sort == "best" and request.offset < RERANKED
-        end = request.offset + request.limit
-        wider = replace(request, offset=0, limit=max(end, RERANKED)) if is_reordered else request
-        found, doubt = self._search(parsed, vectors, wider)
-        results = list(found.results)
-        with suppress(BacktrailError):  # without the model, the order so far stands
-            if found.total and doubt and not request.with_unrelated:
-                # Judged in the whole archive, or a filter could bring back what this leaves out.
-                best = self._search(parsed.unfiltered, vectors, Request(limit=JUDGED))[0].results
-                if self._reranker.are_unrelated(parsed.text, best, doubt):
-                    return Results(unrelated=found.total, notes=found.notes)
-            if is_reordered:
-                results = self._reranker.reordered(parsed.text, results)
-        shown = results[request.offset : end] if is_reordered else results
-        return replace(found, results=tuple(shown))
+            return replace(self._search(vectors, parsed, request)[0], is_provisional=True)
+        return self._reranker.results(parsed, request, partial(self._search, vectors))
 
     def visits_with_words(self, query: str) -> set[str]:
         """The visits whose title or text has every word as typed. A query without words has none.
@@ -244,6 +230,8 @@ class SearchEngine:
             self._embeddings.store(batch)
 
     def release_memory(self) -> None:
+        """The other models stay, since the first answer to a search waits for them."""
+        RERANKER.unload()
         with self._writing, self._reading:
             self._backend.release_memory()
         release_freed_memory()
@@ -255,7 +243,7 @@ class SearchEngine:
             self._ledger.close()
 
     def _search(
-        self, query: Query, vectors: QueryVectors, request: Request
+        self, vectors: QueryVectors, query: Query, request: Request
     ) -> tuple[Results, Doubt]:
         """Before reranking, which needs no lock."""
         with self._reading:

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +83,9 @@ class Model:
 
     def load(self) -> None:
         _loaded(self)
+
+    def unload(self) -> None:
+        _runners.pop(self, None)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One unit vector for each text."""
@@ -176,4 +178,8 @@ def _sentence_pieces(path: Path) -> _Encoder:
     return encode
 
 
-_loaded = cache(_Runner)
+_runners: dict[Model, _Runner] = {}
+
+
+def _loaded(model: Model) -> _Runner:
+    return _runners.get(model) or _runners.setdefault(model, _Runner(model))

@@ -2,35 +2,57 @@
 
 import hashlib
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
+from backtrail.errors import BacktrailError
 from backtrail.page.model import Rendition
 from backtrail.page.urls import host_of
 from backtrail.search.matching import Doubt
 from backtrail.search.models import RERANKER
+from backtrail.search.query import Query
 from backtrail.search.ranking import RERANKED
-from backtrail.search.results import Result
+from backtrail.search.results import Result, Results
+from backtrail.search.searching import Request
 from backtrail.search.snippets import opening
 from backtrail.store.renditions import Renditions
 
-JUDGED = 3  # results, of which one must seem to be about a doubtful query
+_JUDGED = 3  # results, of which one must seem to be about a doubtful query
 _SHARE = 0.015  # of the log odds for a page's summary, and of those for its snippet
 _LEAST_LOG_ODDS = {Doubt.SOME: -8.0, Doubt.MUCH: -6.0}
 _LANGUAGE = "en"  # the only one that it knows
 _THREADS = 2
 _REMEMBERED = 2000
 
+FirstSearch = Callable[[Query, Request], tuple[Results, Doubt]]
+
 
 class Reranker:
-    """Its methods raise BacktrailError if the model is damaged."""
-
     def __init__(self, renditions: Renditions) -> None:
         self._renditions = renditions
         self._known: dict[bytes, float] = {}  # by a digest, so that no forgotten text stays
 
-    def reordered(self, query: str, results: Sequence[Result]) -> list[Result]:
+    def results(self, query: Query, request: Request, search: FirstSearch) -> Results:
+        """In their final order, unless the query seems to be about nothing in the archive."""
+        is_reordered = request.sort == "best" and request.offset < RERANKED
+        end = request.offset + request.limit
+        wider = replace(request, offset=0, limit=max(end, RERANKED)) if is_reordered else request
+        found, doubt = search(query, wider)
+        results = list(found.results)
+        with suppress(BacktrailError):  # if the model is damaged, the order so far stands
+            if found.total and doubt and not request.with_unrelated:
+                # Judged in the whole archive, or a filter could bring back what this leaves out.
+                best = search(query.unfiltered, Request(limit=_JUDGED))[0].results
+                if self._are_unrelated(query.text, best, doubt):
+                    return Results(unrelated=found.total, notes=found.notes)
+            if is_reordered:
+                results = self._reordered(query.text, results)
+        shown = results[request.offset : end] if is_reordered else results
+        return replace(found, results=tuple(shown))
+
+    def _reordered(self, query: str, results: Sequence[Result]) -> list[Result]:
         """Each place keeps its score."""
         first, rest = results[:RERANKED], results[RERANKED:]
         places = [i for i, each in enumerate(first) if each.language == _LANGUAGE]
@@ -43,7 +65,7 @@ class Reranker:
         order = sorted(range(len(first)), key=lambda i: -points[i])
         return [*(replace(first[i], score=first[at].score) for at, i in enumerate(order)), *rest]
 
-    def are_unrelated(self, query: str, results: Sequence[Result], doubt: Doubt) -> bool:
+    def _are_unrelated(self, query: str, results: Sequence[Result], doubt: Doubt) -> bool:
         return (
             bool(results)
             and all(result.language == _LANGUAGE for result in results)
