@@ -1,7 +1,7 @@
 """A decade of browsing: python -m benchmarks.scale DATA [STEP...] [--visits N...] [--homes DIR]
 
 It builds a home of made-up visits for each size, unless `--homes` has it already, and takes the
-steps on a copy. The larger one takes 15 minutes of CPU to build, and 8 GB with its copy.
+steps on a copy. The larger one takes 18 minutes of CPU to build, and 10 GB with its copy.
 """
 
 import argparse
@@ -94,7 +94,9 @@ def forget(home, data, visits):
 def forget_many(home, data, visits):
     """A start page, whose visits lie in every WARC file."""
     with Service(home) as service:
+        preview = _cost(service, "forget", "--url", made_up.START_PAGE, "--dry-run")
         cost = _cost(service, "forget", "--url", made_up.START_PAGE, "--yes")
+    say(f"previewing the start page: {_describe([preview])}")
     files = len(list(home.path.glob("warc/*")))
     say(f"forgetting {made_up.START_PAGE_VISITS} visits in {files} files: {_describe([cost])}")
     _assert_gone(home, [made_up.START_PAGE])

@@ -2,15 +2,19 @@
 
 import sqlite3
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
+import httpx
 import pytest
 
 from backtrail.app.features import open_home
+from backtrail.app.serving import serving
 from backtrail.forget.service import Forgetting
 from backtrail.store import recovery
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import make_id
 from backtrail.store.selection import Selection
+from backtrail.upkeep.cataloguing import Cataloguing
 from backtrail.upkeep.cleaning.service import Cleaning
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import at, page, part
@@ -113,6 +117,17 @@ def test_an_early_copy_is_not_taken_for_what_the_browser_has_cached(outdated):
         assert backtrail.archive.catalog.cached_copy(STYLE, at(10**6))
         lacking = backtrail.intake.admit_cached(make_id(1), "https://old.test/", [STYLE], at(10**6))
         assert lacking == [STYLE]
+
+
+def test_every_page_says_how_far_it_is(outdated, monkeypatch):
+    monkeypatch.setattr(Cataloguing, "_run", lambda _: None)
+    config = replace(outdated.config(), port=0, proxy_port=0)
+    with as_service(outdated) as backtrail, serving(backtrail, config):
+        catalog_files(backtrail, 2)
+        headers = {"Authorization": f"Bearer {backtrail.token}"}
+        text = httpx.get(f"{backtrail.server.url}/storage", headers=headers).text
+        assert f"2 of {backtrail.archive.cataloguer.total} files" in text
+        assert "Cataloguing WARC files" in text
 
 
 def test_the_service_finishes_by_itself(outdated):
