@@ -74,7 +74,16 @@ def test_every_command_and_setting_is_documented():
     assert tomllib.loads(defaults) == asdict(Config())
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def sections_of(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda path: path.name)
 def test_links_between_pages_lead_somewhere(path):
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", path.read_text())
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+    def exists(name, section):
+        target = path.parent / name if name else path
+        return target.exists() and (not section or section in sections_of(target))
+
+    links = re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", path.read_text())
+    assert [link for link in links if not exists(*link)] == []
