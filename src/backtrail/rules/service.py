@@ -1,4 +1,4 @@
-"""Changes of rules, carried through to what is already in the archive."""
+"""Changes the rules, and applies each change to what is already in the archive."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class Rules(RulesInterface, Forgetter):
             return self._policy.remove(pattern)
 
     def sites_meant(self, pattern: str) -> list[str]:
-        """What a bare word such as `facebook` could mean; nothing if it is no such word."""
+        """The sites that a bare word such as `facebook` could mean; empty for other patterns."""
         word = pattern.strip().lower()
         if not re.fullmatch(r"[^\W_][\w-]*", word) or word == "localhost":
             return []
@@ -70,7 +70,7 @@ class Rules(RulesInterface, Forgetter):
         return [*(similar[:_MOST_SUGGESTIONS] or [f"{word}.com"]), f"{word}.*"]
 
     def rules_behind(self, skip: Skip) -> list[Rule]:
-        """The rules on this site that can have skipped it. A sign or a general rule is none."""
+        """The skip rules that name this site, without signs and general rules."""
         return [
             rule
             for rule in self._policy.rules
@@ -118,7 +118,7 @@ class Rules(RulesInterface, Forgetter):
         self._policy.resume()
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        """A site that was always skipped has no page that would take its entry along."""
+        """Plan to erase skip log entries, also of sites that have no stored page."""
         hosts = [
             skip.host
             for skip in self._policy.skips.recent()
@@ -153,7 +153,7 @@ class Rules(RulesInterface, Forgetter):
 
 
 def _covers(selection: Selection, skip: Skip) -> bool:
-    """An entry has only a host and a time, so a selection that says more does not name it."""
+    """Whether a selection covers a skip log entry, which has only a host and a time."""
     return (
         selection == Selection(site=selection.site, since=selection.since, until=selection.until)
         and (selection.site is None or is_within(skip.host, selection.site))
