@@ -63,7 +63,6 @@ def test_text_in_frames_shadow_trees_and_json(reading, viewer):
         assert_opens_at(reading, viewer, word)
 
 
-@pytest.mark.parametrize("running", ["chromium", "chromium-scripts"], indirect=True)
 def test_captions_of_a_video_and_of_an_embedded_player(reading, viewer):
     captions = f"WEBVTT\n\n01:01.000 --> 01:09.000\n{sentence('spoonbill')}\n"
     timed_text = {"events": [{"tStartMs": 61000, "segs": [{"utf8": sentence("curlew")}]}]}

@@ -79,6 +79,8 @@ class Writer {
   /** An element's start tag. What is inside it is put off. */
   #element(element) {
     const [tag, rest] = [own(element, "localName"), this.#rest];
+    // Firefox's timing entries do not tell a track from other files.
+    if (tag === "track" && element.readyState === element.LOADED) this.uses.add(element.src, "track");
     if (DROPPED.has(tag) || /[^\w:.-]/.test(tag) || (tag === "input" && element.type === "hidden"))
       return "";
     if (tag === "style" || tag === "link") {

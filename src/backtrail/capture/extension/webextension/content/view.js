@@ -147,7 +147,7 @@ export class View {
     const notice = ({ target: { localName, naturalWidth, currentSrc, sheet } }) => {
       const isNewPicture = naturalWidth > 1 && !this.#pictures.has(currentSrc);
       if (isNewPicture) this.#pictures.add(currentSrc);
-      if (isNewPicture || sheet || /^i?frame$/.test(localName)) this.plan();
+      if (isNewPicture || sheet || /^(i?frame|track)$/.test(localName)) this.plan();
     };
     root.addEventListener("load", notice, { capture: true, signal: this.#ending.signal });
   }
