@@ -243,12 +243,12 @@ def test_what_waits_has_its_pictures_and_none_of_its_secrets(browser, site, insi
 
 
 def test_a_pause_holds_for_its_tabs_whatever_the_clock_does(browser, inside):
-    before = inside("service.js", "refreshOrders")
+    before = inside("service.js", "refreshPolicy")
     view = {"url": "https://example.org/", "time": 9e12, "epoch": before["epoch"]}
     assert inside("rules.js", "refusal", before, view) == ""
     browser.backtrail.policy.pause()
     browser.backtrail.policy.resume()
-    assert inside("rules.js", "refusal", inside("service.js", "refreshOrders"), view) == "paused"
+    assert inside("rules.js", "refusal", inside("service.js", "refreshPolicy"), view) == "paused"
 
 
 def test_a_page_that_was_taken_for_spam_can_be_opened(browser, site):

@@ -206,7 +206,7 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
     monkeypatch.setenv("BACKTRAIL_CHROMIUM", str(tmp_path / "missing"))
     monkeypatch.setattr(extension_snapshots, "_SNAPSHOT_DELAY", timedelta(hours=1))
     with opened(make_home(tmp_path / "home", layout=True)) as backtrail:
-        backtrail.get(Extension).orders()
+        backtrail.get(Extension).recording_state()
         now = datetime.now(UTC)
         browse(backtrail, replace(proxied(), time=now))
         assert Layout(backtrail, backtrail.get(Rendering)).step(

@@ -38,11 +38,11 @@ class Pause(BaseModel):
 
 
 @router.post("/api/extension/orders")
-def orders(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] | None:
+def policy(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] | None:
     """Null if the extension has them already."""
     if request and request.is_browsing:
         frame.core.pipeline.note_page_opened()
-    state = frame.get(Extension).orders()
+    state = frame.get(Extension).recording_state()
     return None if request and request.known == state.tag else asdict(state) | {"tag": state.tag}
 
 
@@ -65,8 +65,8 @@ def capture(frame: Frame, message: Annotated[Message, Body()]) -> Receipt:
 
 
 @router.post("/api/extension/pause")
-def pause(frame: Frame, wish: Pause) -> None:
-    frame.core.policy.pause(wish.until and wish.until.astimezone(UTC))
+def pause(frame: Frame, request: Pause) -> None:
+    frame.core.policy.pause(request.until and request.until.astimezone(UTC))
 
 
 @router.post("/api/extension/resume")

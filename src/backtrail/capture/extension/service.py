@@ -71,7 +71,7 @@ class Extension(Activity):
         finally:
             self.inbox.retractions.finish()
 
-    def orders(self) -> RecordingState:
+    def recording_state(self) -> RecordingState:
         self._core.snapshots.note_contact()
         policy = self._core.policy
         marks = ((skip.host, policy.rules.sign(skip.sign)) for skip in policy.skips.recent())

@@ -5,13 +5,13 @@ import { BLOCKED_PAGE_REQUESTS, POPUP_REQUESTS } from "./background/commands.js"
 import { watchDeadLinks } from "./background/dead-links.js";
 import { watchWithDevtools } from "./background/devtools.js";
 import { watchWithFilters } from "./background/filters.js";
-import { STARTING_MS, showStanding, showStandings } from "./background/icon.js";
+import { STARTING_MS, updateIcon, updateIcons } from "./background/icon.js";
 import { loaded } from "./background/loading.js";
 import { watchNavigation } from "./background/navigation.js";
 import { openChoice, suggest } from "./background/omnibox.js";
 import { catchUp } from "./background/outbox.js";
 import { FRAME_REQUESTS, PAGE_REQUESTS, receivePieces } from "./background/pages.js";
-import { onOrders, refreshOrders } from "./background/service.js";
+import { onPolicyChange, refreshPolicy } from "./background/service.js";
 import { greetLauncher } from "./background/setup.js";
 import { STAR_REQUESTS, watchStarring } from "./background/stars.js";
 import { START_HOST } from "./background/tabs.js";
@@ -38,23 +38,23 @@ chrome.runtime.onConnect.addListener((port) => isPage(port.sender) && receivePie
 chrome.webNavigation.onCreatedNavigationTarget.addListener(noteNewTab);
 
 chrome.tabs.onActivated.addListener(catchUp);
-chrome.tabs.onActivated.addListener(showStandings);
+chrome.tabs.onActivated.addListener(updateIcons);
 chrome.tabs.onUpdated.addListener((id, { status, url }, tab) => {
-  if (status === "complete" || url) loaded(id).then(() => showStanding(tab));
-  if (status === "complete") setTimeout(showStandings, STARTING_MS);
+  if (status === "complete" || url) loaded(id).then(() => updateIcon(tab));
+  if (status === "complete") setTimeout(updateIcons, STARTING_MS);
 });
 chrome.alarms.onAlarm.addListener(catchUp);
-chrome.alarms.onAlarm.addListener(showStandings); // a pause can end by itself
-onOrders(showStandings);
+chrome.alarms.onAlarm.addListener(updateIcons); // a pause can end by itself
+onPolicyChange(updateIcons);
 
 chrome.omnibox.onInputChanged.addListener((text, show) => void suggest(text).then(show));
 chrome.omnibox.onInputEntered.addListener(openChoice);
 
 watchNavigation();
 watchStarring();
-watchDeadLinks(showStandings);
+watchDeadLinks(updateIcons);
 (chrome.debugger ? watchWithDevtools : watchWithFilters)();
-const greet = () => refreshOrders().then(greetLauncher);
+const greet = () => refreshPolicy().then(greetLauncher);
 chrome.webNavigation.onBeforeNavigate.addListener(greet, { url: [{ hostEquals: START_HOST }] });
 greet();
 

@@ -2,12 +2,12 @@
 
 import { withoutFragment } from "../content/urls.js";
 import { followSwitch } from "./devtools.js";
-import { standingOf } from "./icon.js";
+import { statusOf } from "./icon.js";
 import { loadsIn } from "./loads.js";
 import { catchUp, dropWaiting } from "./outbox.js";
 import { waiting } from "./queue.js";
 import { skipReason } from "./rules.js";
-import { call, keepOrders, lastOrders, refreshOrders } from "./service.js";
+import { call, savePolicy, lastPolicy, refreshPolicy } from "./service.js";
 import { mayChooseScripts, readPairing, recordsScripts, setRecordsScripts } from "./settings.js";
 import { askPage } from "./tabs.js";
 
@@ -15,14 +15,14 @@ const withoutAnchor = (url) => url.replace(/#(?![/!]).*/, "");
 
 export const POPUP_REQUESTS = {
   async describe({ tab }) {
-    const orders = await refreshOrders();
-    const standing = await standingOf(tab);
+    const policy = await refreshPolicy();
+    const status = await statusOf(tab);
     return {
-      ...standing,
+      ...status,
       app: (await readPairing())?.app,
-      isDown: !orders || orders.isDown,
-      pausedUntil: orders?.paused_until,
-      stopped: orders?.stopped,
+      isDown: !policy || policy.isDown,
+      pausedUntil: policy?.paused_until,
+      stopped: policy?.stopped,
       waiting: (await waiting()).length,
       code: await offeredCode(tab),
       mayChooseScripts: await mayChooseScripts(),
@@ -42,24 +42,24 @@ export const POPUP_REQUESTS = {
 
   erase: ({ preview }) => call("erase", { preview }).then(() => ({})),
 
-  async wish({ action, body, tab }) {
+  async command({ action, body, tab }) {
     const bodies = action === "forget" ? await abandon(tab) : [body];
-    let orders;
-    for (const each of bodies) orders = await refreshOrders({ action, body: each });
-    await dropWaiting((url) => skipReason(orders, url));
-    return { isDown: orders.isDown };
+    let policy;
+    for (const each of bodies) policy = await refreshPolicy({ action, body: each });
+    await dropWaiting((url) => skipReason(policy, url));
+    return { isDown: policy.isDown };
   },
 
   async pair({ code }) {
     const [, app, token] = /^(https?:\/\/[^/\s]+)\/#(\w+)$/.exec(code.trim()) ?? [];
     if (!app) throw new Error("That is not a pairing code. Copy it from Backtrail’s set-up page.");
-    const orders = await call("orders", {}, { app, token });
-    if (token !== (await readPairing())?.token && (await lastOrders())) {
+    const policy = await call("orders", {}, { app, token });
+    if (token !== (await readPairing())?.token && (await lastPolicy())) {
       await dropWaiting(() => true); // they were meant for another archive
       await chrome.storage.local.remove("wishes");
     }
     await chrome.storage.local.set({ pairing: { app, token } });
-    await keepOrders(orders);
+    await savePolicy(policy);
     await catchUp();
     return {};
   },

@@ -1,7 +1,7 @@
 // Offers the archived copy of a page that is gone. The page is left alone, so its site cannot tell.
 
 import { skipReason } from "./rules.js";
-import { call, lastOrders } from "./service.js";
+import { call, lastPolicy } from "./service.js";
 import { readPairing } from "./settings.js";
 import { isOwn } from "./tabs.js";
 
@@ -26,8 +26,8 @@ async function withdraw(tabId) {
 }
 
 async function offer({ tabId, url }) {
-  const [pairing, orders] = [await readPairing(), await lastOrders()];
-  if (tabId < 0 || !pairing || !orders || skipReason(orders, url) || (await isOwn(url))) return;
+  const [pairing, policy] = [await readPairing(), await lastPolicy()];
+  if (tabId < 0 || !pairing || !policy || skipReason(policy, url) || (await isOwn(url))) return;
   const { visits } = await call("past", { url, time: Date.now() }).catch(() => ({ visits: [] }));
   if (!visits.length) return;
   const [{ path, time }] = visits;

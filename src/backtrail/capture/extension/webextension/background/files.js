@@ -4,7 +4,7 @@ import { cssAddresses, withoutFragment } from "../content/urls.js";
 import { MAX_BODY_BYTES, base64ToText, textToBase64, toBase64 } from "./bytes.js";
 import { asUtf8, exchangeOf, isRepeatable, mediaTypeOf } from "./exchanges.js";
 import { filesShownIn } from "./mhtml.js";
-import { lastOrders } from "./service.js";
+import { lastPolicy } from "./service.js";
 import { recordsScripts } from "./settings.js";
 import { askPage, inFrame } from "./tabs.js";
 import { isAllowed, sendFiles, sendPage, withoutPrivateReferrer } from "./visits.js";
@@ -20,9 +20,9 @@ const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 
 /** `uses` are `{url, destination, frameId}`. What cannot be had, the archive may hold already. */
 export async function sendUsedFiles(load, view, uses) {
-  const orders = await lastOrders();
+  const policy = await lastPolicy();
   const coming = new Set(load.traffic.map(({ exchange }) => exchange.url));
-  const isNew = ({ url }) => !view.files.has(url) && isAllowed(orders, url);
+  const isNew = ({ url }) => !view.files.has(url) && isAllowed(policy, url);
   const runsAgain = view === load.firstView && load.document && (await recordsScripts());
   const all = new Map(uses.map((use) => [use.url, use]));
   const isNeeded = (use) => isShown(use) || (runsAgain && !coming.has(use.url));

@@ -12,7 +12,7 @@ import {
 } from "./exchanges.js";
 import { currentLoad, loadFor, loadsIn } from "./loads.js";
 import { isPaused } from "./rules.js";
-import { lastOrders, onOrders } from "./service.js";
+import { lastPolicy, onPolicyChange } from "./service.js";
 import { addDocument, addExchange, isPageType, mayRecord } from "./traffic.js";
 import { isAllowed } from "./visits.js";
 
@@ -33,7 +33,7 @@ const MAX_OPEN_REQUESTS = 5000;
 const AWAKE_MS = 15_000;
 
 const requests = new Map();
-let orders = null; // kept at hand, since every request waits for `begin`
+let policy = null; // kept at hand, since every request waits for `begin`
 
 export function watchWithFilters() {
   const { webRequest } = chrome;
@@ -52,8 +52,8 @@ export function watchWithFilters() {
   listen(pages, "blocking");
   listen(parts);
   webRequest.onErrorOccurred.addListener((details) => requests.delete(keyOf(details)), EVERY);
-  const update = async () => (orders = await lastOrders());
-  onOrders(update);
+  const update = async () => (policy = await lastPolicy());
+  onPolicyChange(update);
   // Firefox ends an idle background, and with it every filter and all that is known of the tabs.
   setInterval(() => chrome.runtime.getPlatformInfo(), AWAKE_MS);
   update();
@@ -71,9 +71,9 @@ function loadOf({ tabId, documentUrl, frameAncestors }) {
 function begin(details) {
   const { requestId, tabId, type, url } = details;
   const [destination, isPage] = [DESTINATIONS[type], type === "main_frame"];
-  if (!destination || tabId < 0 || !orders || isPaused(orders)) return;
+  if (!destination || tabId < 0 || !policy || isPaused(policy)) return;
   const load = isPage ? null : loadOf(details);
-  if (isPage ? !isAllowed(orders, url) : !(load && mayRecord(load, url, orders))) return;
+  if (isPage ? !isAllowed(policy, url) : !(load && mayRecord(load, url, policy))) return;
   if (type === "script") load.scripts.add(url);
   const request = { load, destination, time: Math.round(details.timeStamp), headers: [] };
   // The top document keeps its first address here, whatever its route.
@@ -124,7 +124,7 @@ function noteResponse(details) {
   if (!isRepeatable(head)) request.load.unrepeatable.add(head.url);
   if (isRedirect)
     addExchange(request.load, head, async () => ({ ...head, body: "" }), request.within);
-  else if (type !== "text/event-stream" && isAllowed(orders, url, type)) request.head = head;
+  else if (type !== "text/event-stream" && isAllowed(policy, url, type)) request.head = head;
   passOn(request);
 }
 

@@ -15,14 +15,14 @@ const escaped = (url) => url.replaceAll("&", "&amp;");
  * `html` with its frames' addresses, those `frames` as `{url, html}`, the `uses` of each, and the
  * `sources` that they were loaded from.
  */
-export async function withFrames(tab, view, html, orders) {
+export async function withFrames(tab, view, html, policy) {
   const found = { frames: [], uses: [], sources: new Map(), count: 0, length: 0 };
   const all = html.includes(" data-backtrail-frame=") && (await allFrames(tab));
 
   async function filled(markup, frameId, base) {
     const isWanted = ({ parentFrameId, url }) =>
       parentFrameId === frameId &&
-      (!isWebAddress(url.replace(/^blob:/, "")) || isAllowed(orders, url.replace(/^blob:/, ""))) &&
+      (!isWebAddress(url.replace(/^blob:/, "")) || isAllowed(policy, url.replace(/^blob:/, ""))) &&
       ++found.count <= MAX_FRAMES;
     const children = await Promise.all((all || []).filter(isWanted).map((f) => taken(f, base)));
     return markup.replace(PLACEHOLDER, (_, place, source) => {
@@ -39,7 +39,7 @@ export async function withFrames(tab, view, html, orders) {
     const frame = await inFrame(tab, frameId, "snapshotFrame");
     // It may have gone elsewhere since the rules were asked.
     if (!frame || (isWebAddress(listed) && frame.url !== listed)) return null;
-    if (isWebAddress(frame.url) && !isAllowed(orders, frame.url)) return null;
+    if (isWebAddress(frame.url) && !isAllowed(policy, frame.url)) return null;
     if ((found.length += frame.html.length) > MAX_LENGTH) return null;
     const base = withoutFragment(isWebAddress(listed) ? listed : parentBase);
     const markup = await filled(frame.html, frameId, base);

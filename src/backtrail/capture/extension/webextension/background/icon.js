@@ -1,9 +1,9 @@
-// How a tab stands, and the icon that says so.
+// Whether a tab is recorded, and the icon that says so.
 
 import { copyFor } from "./dead-links.js";
 import { currentLoad } from "./loads.js";
 import { isPaused, skipReason } from "./rules.js";
-import { lastOrders } from "./service.js";
+import { lastPolicy } from "./service.js";
 import { readPairing } from "./settings.js";
 import { askPage, isOwn } from "./tabs.js";
 
@@ -20,19 +20,19 @@ const LOOKS = {
   unpaired: { title: "Not paired", icon: "off", badge: "?", colour: "#d9d6cf" },
 };
 
-export async function standingOf(tab) {
-  const [pairing, orders, page] = [await readPairing(), await lastOrders(), await askPage(tab.id)];
+export async function statusOf(tab) {
+  const [pairing, policy, page] = [await readPairing(), await lastPolicy(), await askPage(tab.id)];
   const isWebPage = Boolean(pairing) && /^https?:/.test(tab.url) && !(await isOwn(tab.url));
-  const byRule = isWebPage && orders ? skipReason(orders, tab.url) : "";
+  const byRule = isWebPage && policy ? skipReason(policy, tab.url) : "";
   const reason = byRule || (isWebPage && refusalIn(tab, page)) || "";
   const copy = await copyFor(tab);
   const states = {
     unpaired: !pairing,
-    paused: orders && isPaused(orders),
+    paused: policy && isPaused(policy),
     gone: copy,
     skipped: reason,
-    down: !orders || orders.isDown,
-    stopped: orders?.stopped,
+    down: !policy || policy.isDown,
+    stopped: policy?.stopped,
     recording: isWebPage,
     ready: true,
   };
@@ -49,8 +49,8 @@ function refusalIn(tab, page) {
   return page.refusal || view?.refusal || (isReached ? "" : "out of reach");
 }
 
-export async function showStanding(tab) {
-  const { title, icon, badge, colour } = LOOKS[(await standingOf(tab)).state];
+export async function updateIcon(tab) {
+  const { title, icon, badge, colour } = LOOKS[(await statusOf(tab)).state];
   const tabId = tab.id;
   // The tab may have closed meanwhile.
   await Promise.allSettled([
@@ -61,6 +61,6 @@ export async function showStanding(tab) {
   ]);
 }
 
-export async function showStandings() {
-  await Promise.all((await chrome.tabs.query({ active: true })).map(showStanding));
+export async function updateIcons() {
+  await Promise.all((await chrome.tabs.query({ active: true })).map(updateIcon));
 }

@@ -7,7 +7,7 @@ import { withoutFragment } from "../content/urls.js";
 import { loaded } from "./loading.js";
 import { Secrets } from "./secrets.js";
 import { epochOf } from "./rules.js";
-import { noteBrowsing, refreshOrders } from "./service.js";
+import { noteBrowsing, refreshPolicy } from "./service.js";
 
 const KEPT_LOADS = 10; // for each tab, since Back can bring one to life again
 const SAME_LOAD_MS = 120_000;
@@ -48,7 +48,7 @@ export class Load {
 
   /** Of the pauses, as it was when this had loaded, or when that was first needed. */
   epoch() {
-    return (this.#epoch ??= refreshOrders().then(epochOf));
+    return (this.#epoch ??= refreshPolicy().then(epochOf));
   }
 
   move(url, time, transition) {

@@ -3,7 +3,7 @@
 import * as queue from "./queue.js";
 import { isPaused, skipReason } from "./rules.js";
 import { withoutSecrets } from "./secrets.js";
-import { OutOfReach, VERSION, call, lastOrders, refreshOrders } from "./service.js";
+import { OutOfReach, VERSION, call, lastPolicy, refreshPolicy } from "./service.js";
 import { serial } from "./serial.js";
 
 const CANNOT_STORE = 409;
@@ -26,7 +26,7 @@ export function deliver(capture) {
 }
 
 export async function catchUp() {
-  await refreshOrders();
+  await refreshPolicy();
   await inTurn(() => queue.trim().then(sendWaiting));
 }
 
@@ -34,10 +34,10 @@ export const dropWaiting = (isUnwanted) => inTurn(() => queue.removeWhere(isUnwa
 
 /** Whether the way is clear. During a pause, what came before it goes on waiting. */
 async function sendWaiting() {
-  const orders = await lastOrders();
-  if (!orders || orders.isDown || isPaused(orders)) return false;
+  const policy = await lastPolicy();
+  if (!policy || policy.isDown || isPaused(policy)) return false;
   for (const { id, url, body } of await queue.waiting()) {
-    if (!skipReason(orders, url) && !(await attempt(body))) return false;
+    if (!skipReason(policy, url) && !(await attempt(body))) return false;
     await queue.remove(id);
   }
   return true;

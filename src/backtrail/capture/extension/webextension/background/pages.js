@@ -6,13 +6,13 @@ import { recoverMissed } from "./devtools.js";
 import { sendShownFile, sendUsedFiles } from "./files.js";
 import { withFrames } from "./frames.js";
 import { addReferrer } from "./hidden-headers.js";
-import { showStanding } from "./icon.js";
+import { updateIcon } from "./icon.js";
 import { loaded } from "./loading.js";
 import { loadOf } from "./loads.js";
 import { skipReason } from "./rules.js";
 import { takeScreenshot } from "./screenshots.js";
 import { notePassword } from "./secrets.js";
-import { lastOrders, refreshOrders } from "./service.js";
+import { lastPolicy, refreshPolicy } from "./service.js";
 import { describeSetUp } from "./setup.js";
 import { askPage } from "./tabs.js";
 import { isPageType, sendDocument, sendTraffic } from "./traffic.js";
@@ -25,9 +25,9 @@ export const PAGE_REQUESTS = {
   async permit({ view: identity, address, referrer }, sender) {
     const { load, view } = find(identity, sender);
     addReferrer(load, referrer);
-    const orders = await refreshOrders();
-    view.refusal ||= (await refusalOf(load, view, orders)) || skipReason(orders, address);
-    if (!view.isStored) showStanding(sender.tab);
+    const policy = await refreshPolicy();
+    view.refusal ||= (await refusalOf(load, view, policy)) || skipReason(policy, address);
+    if (!view.isStored) updateIcon(sender.tab);
     return {
       refusal: view.refusal,
       epoch: await load.epoch(),
@@ -37,14 +37,14 @@ export const PAGE_REQUESTS = {
 
   async stopped({ view: identity, refusal }, sender) {
     find(identity, sender).view.refusal ||= refusal;
-    await showStanding(sender.tab);
+    await updateIcon(sender.tab);
   },
 
   capture: pass,
 
   async click({ view: identity, link }, sender) {
     const { load, view } = find(identity, sender);
-    if (!(await refusalOf(load, view, await lastOrders())))
+    if (!(await refusalOf(load, view, await lastPolicy())))
       await noteClick(sender.tab.id, identity, link);
   },
 
@@ -56,13 +56,13 @@ export const PAGE_REQUESTS = {
   async file({ view: identity, mediaType, referrer }, sender) {
     const { load, view } = find(identity, sender);
     addReferrer(load, referrer);
-    view.refusal ||= await refusalOf(load, view, await refreshOrders());
+    view.refusal ||= await refusalOf(load, view, await refreshPolicy());
     if (!isPageType(mediaType)) view.refusal ||= "not a page";
     if (load.head?.status >= 400) view.refusal ||= "an error page";
     // Its traffic may have been looked for in vain, as when no cache may keep it.
     if (!view.refusal && !(await load.document) && !(await sendShownFile(load, view, mediaType)))
       view.refusal = "no copy";
-    await showStanding(sender.tab);
+    await updateIcon(sender.tab);
   },
 
   typed: async ({ password }, { url }) => notePassword(url, password),
@@ -103,11 +103,11 @@ export function receivePieces(port) {
 /** Resolves to the reason if the page is not recorded. */
 async function passSnapshot({ view: identity, began, uses, html, layout }, sender) {
   const { load, view } = find(identity, sender);
-  const orders = await refreshOrders();
-  if (!(view.refusal ||= await refusalOf(load, view, orders))) {
+  const policy = await refreshPolicy();
+  if (!(view.refusal ||= await refusalOf(load, view, policy))) {
     if (!identity.route_of && !view.isStored) await recoverMissed(load);
     const [whole] = await Promise.all([
-      withFrames(load.tab, identity, html, orders),
+      withFrames(load.tab, identity, html, policy),
       sendDocument(load),
     ]);
     const digest = await digestOf(whole.html);

@@ -7,13 +7,13 @@ const expressions = new Map();
 export const isPaused = ({ paused_until: until }) => Date.parse(until) > Date.now();
 
 /** Changes with every pause, whatever the clock does. No time outside a pause has that of one. */
-export const epochOf = (orders) => (!orders || isPaused(orders) ? -1 : orders.epoch);
+export const epochOf = (policy) => (!policy || isPaused(policy) ? -1 : policy.epoch);
 
 /** Why a view is not recorded; empty if it is. A new route may still show what a pause loaded. */
-export function refusal(orders, view, epochAtLoad) {
+export function refusal(policy, view, epochAtLoad) {
   const { time, epoch = epochAtLoad } = view.route_of ?? view;
-  const sawPause = isPaused(orders) || epoch !== orders.epoch || time < Date.parse(orders.resumed);
-  return skipReason(orders, view.url) || (sawPause ? "paused" : "");
+  const sawPause = isPaused(policy) || epoch !== policy.epoch || time < Date.parse(policy.resumed);
+  return skipReason(policy, view.url) || (sawPause ? "paused" : "");
 }
 
 export function skipReason({ rules, marked }, url, mediaType = "text/html") {

@@ -2,7 +2,7 @@
 
 import { skipReason } from "./rules.js";
 import { serial } from "./serial.js";
-import { lastOrders } from "./service.js";
+import { lastPolicy } from "./service.js";
 import { askPage } from "./tabs.js";
 
 const WIDTH = 960;
@@ -52,13 +52,13 @@ async function showsSkipped(tabId, inspected) {
   const isHidden = ({ frameId }) =>
     inspected.some((frame) => frame.frameId === frameId && frame.result.isTiny);
   const frames = (await chrome.webNavigation.getAllFrames({ tabId })) ?? [];
-  const orders = await lastOrders();
+  const policy = await lastPolicy();
   return [
     ...frames.filter((frame) => !isHidden(frame)).map(({ url }) => url),
     ...inspected.flatMap(({ result }) => result.media),
   ]
     .map((url) => url.replace(/^blob:/, ""))
-    .some((url) => /^https?:/.test(url) && URL.canParse(url) && skipReason(orders, url));
+    .some((url) => /^https?:/.test(url) && URL.canParse(url) && skipReason(policy, url));
 }
 
 /** Runs in each frame, so it can use nothing from this module. */

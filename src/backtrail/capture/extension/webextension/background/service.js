@@ -1,4 +1,5 @@
-// Talks to Backtrail, and remembers its last orders for the times when it does not answer.
+// Talks to Backtrail, and remembers its last policy (the rules and the pause) for when it is down.
+// The stored names and the address stay as release 0.1.0 had them: "orders" and "wishes".
 
 import { serial } from "./serial.js";
 import { readPairing, stored } from "./settings.js";
@@ -41,70 +42,70 @@ export async function call(action, body = {}, pairing = null) {
 }
 
 const listeners = [];
-let latest = null; // a promise of the orders
+let latest = null; // a promise of the policy
 let isBrowsing = false;
 let next = null; // a refresh that has yet to begin, and so can serve any number of callers
 
-/** `listener` is called whenever the orders change. */
-export const onOrders = (listener) => listeners.push(listener);
+/** `listener` is called whenever the policy changes. */
+export const onPolicyChange = (listener) => listeners.push(listener);
 
 /** The rules and the pause as last heard, with `isDown` and `epoch`; nothing if they never were. */
-export const lastOrders = () => (latest ??= stored("orders"));
+export const lastPolicy = () => (latest ??= stored("orders"));
 
-chrome.storage.local.onChanged.addListener(({ orders }) => orders && (latest = null));
+chrome.storage.local.onChanged.addListener((changes) => changes.orders && (latest = null));
 
-export async function keepOrders(orders) {
-  const old = await lastOrders();
-  const isNewPause = orders?.pauses?.some((name) => !old?.pauses?.includes(name));
-  orders &&= { ...orders, epoch: (orders.epoch ?? old?.epoch ?? 0) + (isNewPause ? 1 : 0) };
-  if (JSON.stringify(orders) === JSON.stringify(old)) return old;
-  latest = Promise.resolve(orders);
-  await chrome.storage.local.set({ orders: orders ?? null });
+export async function savePolicy(policy) {
+  const old = await lastPolicy();
+  const isNewPause = policy?.pauses?.some((name) => !old?.pauses?.includes(name));
+  policy &&= { ...policy, epoch: (policy.epoch ?? old?.epoch ?? 0) + (isNewPause ? 1 : 0) };
+  if (JSON.stringify(policy) === JSON.stringify(old)) return old;
+  latest = Promise.resolve(policy);
+  await chrome.storage.local.set({ orders: policy ?? null });
   for (const listener of listeners) listener();
-  return orders;
+  return policy;
 }
 
 /**
- * Passes on a `{action, body}` from the pop-up, after any that are waiting, and fetches the orders.
- * If Backtrail is down the wish waits, and holds here meanwhile.
+ * Passes on a `{action, body}` from the pop-up, after any that are waiting, and fetches the policy.
+ * If Backtrail is down the command waits, and holds here meanwhile.
  */
-export const refreshOrders = (wish = null) => (wish ? refresh(wish) : (next ??= refresh()));
+export const refreshPolicy = (command = null) => (command ? refresh(command) : (next ??= refresh()));
 
 /** Backtrail holds its heavy work back for as long as pages are being opened. */
 export async function noteBrowsing() {
   isBrowsing = true;
-  if ((await lastOrders())?.is_busy) refreshOrders();
+  if ((await lastPolicy())?.is_busy) refreshPolicy();
 }
 
-const refresh = serial(async (wish = null) => {
-  if (!wish) next = null;
+const refresh = serial(async (command = null) => {
+  if (!command) next = null;
   if (!(await readPairing())) return undefined;
-  const wishes = [...((await stored("wishes")) ?? []), ...(wish ? [wish] : [])];
-  const hadWishes = wishes.length > 0;
-  let orders = await lastOrders();
+  const commands = [...((await stored("wishes")) ?? []), ...(command ? [command] : [])];
+  const hadCommands = commands.length > 0;
+  let policy = await lastPolicy();
   let failure = null;
-  if (wish) await chrome.storage.local.set({ wishes });
+  if (command) await chrome.storage.local.set({ wishes: commands });
   try {
-    for (; wishes.length; wishes.shift()) {
-      await call(wishes[0].action, wishes[0].body).catch((error) => {
+    for (; commands.length; commands.shift()) {
+      await call(commands[0].action, commands[0].body).catch((error) => {
         if (error instanceof OutOfReach) throw error;
         failure = error;
       });
     }
     const request = {
       version: VERSION,
-      known: orders?.isDown ? "" : orders?.tag,
+      known: policy?.isDown ? "" : policy?.tag,
       is_browsing: isBrowsing,
     };
     isBrowsing = false;
-    orders = (await call("orders", request)) ?? orders;
+    policy = (await call("orders", request)) ?? policy;
   } catch {
-    orders &&= { ...orders, ...(wish && effectOf(wish, orders)), isDown: true };
+    policy &&= { ...policy, ...(command && effectOf(command, policy)), isDown: true };
   }
-  if (hadWishes) await chrome.storage.local.set({ wishes });
-  orders = await keepOrders(orders);
-  if (wish && failure) throw failure;
-  return orders;
+  if (hadCommands) await chrome.storage.local.set({ wishes: commands });
+  policy = await savePolicy(policy);
+  if (command && failure) throw failure;
+  return policy;
 });
 
 function effectOf({ action, body }, { rules, epoch }) {

@@ -1,6 +1,6 @@
 // Tells the launcher and the set-up page that this browser has the extension.
 
-import { lastOrders } from "./service.js";
+import { lastPolicy } from "./service.js";
 import { launcherSettings, readPairing, recordsScripts } from "./settings.js";
 import { isApp } from "./tabs.js";
 
@@ -13,6 +13,6 @@ export async function greetLauncher() {
 /** For the page at `url`, which only learns whether it is the one that this is paired with. */
 export async function describeSetUp(url) {
   if (!(await readPairing())) return { state: "unpaired" };
-  if (!(await isApp(url)) || (await lastOrders())?.isDown) return { state: "elsewhere" };
+  if (!(await isApp(url)) || (await lastPolicy())?.isDown) return { state: "elsewhere" };
   return { state: (await recordsScripts()) ? "scripts" : "pages" };
 }

@@ -2,15 +2,15 @@
 // Nothing waits for the answer, so such a page may be on show for a moment.
 
 import { loaded } from "./loading.js";
-import { call, lastOrders, refreshOrders } from "./service.js";
+import { call, lastPolicy, refreshPolicy } from "./service.js";
 import { isOwn } from "./tabs.js";
 
 /** Resolves to the reason if the page is spam. What a form brought could not be had again. */
 export async function screen(tab, head, isStillWanted) {
   if (head.method !== "GET" || ![200, 203, 304].includes(head.status)) return "";
-  if (!(await lastOrders())?.screens) await loaded(tab); // there is seldom anything to judge by
-  const orders = await refreshOrders();
-  if (!orders?.screens || orders.isDown || (await isOwn(head.url))) return "";
+  if (!(await lastPolicy())?.screens) await loaded(tab); // there is seldom anything to judge by
+  const policy = await refreshPolicy();
+  if (!policy?.screens || policy.isDown || (await isOwn(head.url))) return "";
   const { reason } = await call("screen", head).catch(() => ({}));
   if (!reason) return "";
   const notice = `blocked/blocked.html?${new URLSearchParams({ url: head.url, reason })}`;

@@ -10,7 +10,7 @@ const REPLAY_HOST = /(^|\.)[0-9a-f]{56}\.localhost$/;
 export const START_HOST = "start.backtrail.localhost";
 
 /** What the content script says of its page; nothing where none runs. */
-export async function askPage(tabId, type = "standing") {
+export async function askPage(tabId, type = "status") {
   const answer = chrome.tabs.sendMessage(tabId, { type }, { frameId: 0 });
   return (await answer.catch(() => null)) ?? {};
 }

@@ -3,9 +3,9 @@
 
 import { isWebAddress, withoutFragment } from "../content/urls.js";
 import { mediaTypeOf } from "./exchanges.js";
-import { showStandings } from "./icon.js";
+import { updateIcons } from "./icon.js";
 import { isPaused, refusal, skipReason } from "./rules.js";
-import { lastOrders } from "./service.js";
+import { lastPolicy } from "./service.js";
 import { isOwn } from "./tabs.js";
 import { isAllowed, sendFiles, sendPage, withoutPrivateReferrer } from "./visits.js";
 
@@ -27,10 +27,10 @@ const isNoFrame = (entry) => !isFrame(entry);
 export const isPageType = (mediaType) => PAGE_TYPE.test(mediaType);
 
 /** Whether a request is worth watching, as far as can be told at once. */
-export function mayRecord(load, url, orders) {
-  if (!orders || !isAllowed(orders, url)) return false;
+export function mayRecord(load, url, policy) {
+  if (!policy || !isAllowed(policy, url)) return false;
   const address = load.addressAt(Date.now());
-  return !refusal(orders, { url: address, time: load.time }, orders.epoch);
+  return !refusal(policy, { url: address, time: load.time }, policy.epoch);
 }
 
 /**
@@ -70,21 +70,21 @@ export function readFromNowOn(load) {
 }
 
 async function readBodies(load, entries) {
-  const orders = await lastOrders();
+  const policy = await lastPolicy();
   for (const each of entries) {
-    if (!each.whole && isWanted(load, each, orders)) each.whole = each.read().catch(() => null);
+    if (!each.whole && isWanted(load, each, policy)) each.whole = each.read().catch(() => null);
   }
 }
 
 /** Not if any page or frame that it may have been for is skipped. */
-function isWanted(load, { exchange, within, usedAt, endsAt }, orders) {
-  if (!orders || isPaused(orders) || load.viewAt(usedAt)?.refusal) return false;
+function isWanted(load, { exchange, within, usedAt, endsAt }, policy) {
+  if (!policy || isPaused(policy) || load.viewAt(usedAt)?.refusal) return false;
   const moves = load.moves.filter(({ time }) => time > exchange.time && time <= endsAt);
   const pages = new Set([load.addressAt(exchange.time), ...moves.map(({ url }) => url), ...within]);
   return (
-    isAllowed(orders, exchange.url, mediaTypeOf(exchange)) &&
+    isAllowed(policy, exchange.url, mediaTypeOf(exchange)) &&
     !within.some((url = "") => load.refusedFrames.has(withoutFragment(url))) &&
-    ![...pages].some((url) => isWebAddress(url) && skipReason(orders, url))
+    ![...pages].some((url) => isWebAddress(url) && skipReason(policy, url))
   );
 }
 
@@ -92,8 +92,8 @@ function isWanted(load, { exchange, within, usedAt, endsAt }, orders) {
 export async function sendTraffic(load) {
   clearTimeout(timers.get(load)?.timer);
   timers.delete(load);
-  const orders = await lastOrders();
-  load.traffic = load.traffic.filter((each) => isWanted(load, each, orders));
+  const policy = await lastPolicy();
+  load.traffic = load.traffic.filter((each) => isWanted(load, each, policy));
   await readBodies(load, [...load.traffic]);
   const byView = Map.groupBy(load.traffic, (each) => each.whole && viewFor(load, each));
   load.traffic = [];
@@ -106,7 +106,7 @@ export async function sendTraffic(load) {
     if (view === UNDECIDED) schedule(load);
   }
   for (const [view, all] of ready) {
-    const entries = all.filter((each) => isWanted(load, each, orders));
+    const entries = all.filter((each) => isWanted(load, each, policy));
     for (const { exchange } of entries) view.files.add(exchange.url);
     const exchanges = [];
     for (const whole of await Promise.all(entries.map((each) => each.whole))) {
@@ -143,7 +143,7 @@ export function sendDocument(load) {
     load.shown ??= view.identity.time;
     const exchange = withoutPrivateReferrer(load, whole);
     if (!view.isStored) await sendPage(load, view, { kind: "document", exchange });
-    showStandings();
+    updateIcons();
   }));
 }
 

@@ -5,22 +5,22 @@ import { cookiesFor } from "./hidden-headers.js";
 import { navigationOf } from "./navigation.js";
 import { deliver } from "./outbox.js";
 import { refusal, skipReason } from "./rules.js";
-import { refreshOrders } from "./service.js";
+import { refreshPolicy } from "./service.js";
 import { isOwn } from "./tabs.js";
 
 const BATCH_LENGTH = 2 ** 22;
 
 /** Why a view is not recorded; empty if it is. */
-export async function refusalOf(load, view, orders) {
-  if (!orders) return "not paired";
+export async function refusalOf(load, view, policy) {
+  if (!policy) return "not paired";
   if (await isOwn(view.identity.url)) return "part of Backtrail";
-  return view.refusal || (await load.verdict) || refusal(orders, view.identity, await load.epoch());
+  return view.refusal || (await load.verdict) || refusal(policy, view.identity, await load.epoch());
 }
 
 /** Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded. */
 export async function sendFor(load, view, capture) {
   const time = Date.now();
-  const skipped = await refusalOf(load, view, await refreshOrders());
+  const skipped = await refusalOf(load, view, await refreshPolicy());
   if (!skipped) load.secrets.add(await cookiesFor(view.identity.url));
   const secrets = load.secrets.for(view.identity.url);
   const message = { ...capture, view: view.identity, time, secrets };
@@ -41,8 +41,8 @@ export async function sendPage(load, view, capture) {
 async function openingOf(load, view) {
   const navigation = await navigationOf(load, view.identity);
   if (navigation.is_route) return { navigation };
-  const orders = await refreshOrders();
-  const redirects = load.redirects.filter(({ url }) => orders && !skipReason(orders, url));
+  const policy = await refreshPolicy();
+  const redirects = load.redirects.filter(({ url }) => policy && !skipReason(policy, url));
   const plain = (exchange) => withoutPrivateReferrer(load, exchange);
   const credentials = [...(load.head?.credentials ?? []), ...(await cookiesFor(load.url))];
   const head = load.head && { ...plain(load.head), credentials };
@@ -56,16 +56,16 @@ export function withoutPrivateReferrer({ referrer }, exchange) {
   return { ...exchange, request_headers: headers };
 }
 
-export const isAllowed = (orders, url, mediaType = "") =>
-  url.length <= MAX_URL_LENGTH && !skipReason(orders, url, mediaType);
+export const isAllowed = (policy, url, mediaType = "") =>
+  url.length <= MAX_URL_LENGTH && !skipReason(policy, url, mediaType);
 
 /** Sends exchanges that have their bodies. `cached` are files that it used, and that have none. */
 export async function sendFiles(load, view, exchanges, cached = []) {
-  const orders = await refreshOrders();
+  const policy = await refreshPolicy();
   const batches = [[]];
   let length = 0;
   for (const exchange of exchanges) {
-    if (!isAllowed(orders, exchange.url, mediaTypeOf(exchange))) continue;
+    if (!isAllowed(policy, exchange.url, mediaTypeOf(exchange))) continue;
     if (length && length + exchange.body.length > BATCH_LENGTH) {
       batches.push([]);
       length = 0;

@@ -11,7 +11,7 @@ const MAX_PARAGRAPHS = 300; // in a report
 const START_LENGTH = 80;
 
 export class Attention {
-  #onSpell;
+  #onInterval;
   #inView = new Map(); // from a paragraph to the start of its text
   #known = new Set();
   #spent = new Map();
@@ -23,9 +23,9 @@ export class Attention {
   #isShown = !document.hidden;
   #ticker = setInterval(() => this.#tick(), TICK_MS);
 
-  /** `onSpell` gets the body of a reading note, and says whether it could take it. */
-  constructor(onSpell) {
-    this.#onSpell = onSpell;
+  /** `onInterval` gets the body of a reading event, and says whether it could take it. */
+  constructor(onInterval) {
+    this.#onInterval = onInterval;
   }
 
   knows(text) {
@@ -93,7 +93,7 @@ export class Attention {
       ...block,
       seconds: rounded(block.seconds),
     }));
-    if (this.#seconds && !this.#onSpell({ seconds: rounded(this.#seconds), blocks }, isLast))
+    if (this.#seconds && !this.#onInterval({ seconds: rounded(this.#seconds), blocks }, isLast))
       return;
     this.#seconds = 0;
     this.#spent.clear();

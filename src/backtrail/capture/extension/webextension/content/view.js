@@ -46,7 +46,7 @@ export class View {
     this.#route = routeOf(new URL(identity.url));
     this.#began = began;
     this.#onNewRoute = onNewRoute;
-    this.attention = new Attention((spell, isLast) => this.#report(spell, isLast));
+    this.attention = new Attention((interval, isLast) => this.#report(interval, isLast));
     this.#prose = new Prose({
       onChange: () => {
         this.#hasNewText = true;
@@ -207,12 +207,12 @@ export class View {
   }
 
   /** A page that is being left cannot wait for a permit, so the background decides for it. */
-  #report(spell, isLast) {
+  #report(interval, isLast) {
     if (!this.#isRecorded) return false;
     const capture = {
       kind: "reading",
       view: this.identity,
-      spell: { ...spell, popup: this.#permit.isPopup },
+      spell: { ...interval, popup: this.#permit.isPopup },
     };
     const send = () => ask("capture", capture).then(({ refusal }) => this.stop(refusal));
     if (isLast) send();

@@ -32,24 +32,24 @@ function say(id, text) {
 }
 
 async function show() {
-  const standing = await ask("describe");
-  const { state, app, isWebPage, isDown, code } = standing;
-  Object.assign(part("state"), { textContent: standing.title, className: state });
-  say("explanation", explain(standing));
+  const status = await ask("describe");
+  const { state, app, isWebPage, isDown, code } = status;
+  Object.assign(part("state"), { textContent: status.title, className: state });
+  say("explanation", explain(status));
   const isOffered = code && (isDown || !code.startsWith(`${app}/`));
   part("pairing").hidden = Boolean(app) && !isOffered;
   part("pairing").elements.code.value = code;
   part("pausing").hidden = !app || state === "paused";
   part("resume").hidden = state !== "paused";
-  part("scripts-choice").hidden = !app || !standing.mayChooseScripts;
-  part("scripts").checked = standing.recordsScripts;
+  part("scripts-choice").hidden = !app || !status.mayChooseScripts;
+  part("scripts").checked = status.recordsScripts;
   part("actions").hidden = !isWebPage;
-  part("skip").hidden = standing.reason === "your rule";
+  part("skip").hidden = status.reason === "your rule";
   part("bookmark").href = `${app}/bookmarks/new?${new URLSearchParams({ url: tab.url })}`;
   if (app) part("home").href = app;
-  await showStar(standing);
+  await showStar(status);
   if (isWebPage && !isDown) {
-    const view = standing.view ?? { url: tab.url, time: Date.now() };
+    const view = status.view ?? { url: tab.url, time: Date.now() };
     showPast(app, await ask("past", { view }));
   }
 }
@@ -108,15 +108,15 @@ async function act(work) {
   document.body.ariaBusy = "false";
 }
 
-function wish(action, body, done = "") {
+function command(action, body, done = "") {
   return act(async () => {
-    const { isDown } = await ask("wish", { action, body });
+    const { isDown } = await ask("command", { action, body });
     return done && (isDown ? "This will be done as soon as Backtrail answers." : done);
   });
 }
 
 async function skipSite() {
-  const { isDown } = await ask("wish", { action: "skip", body: page });
+  const { isDown } = await ask("command", { action: "skip", body: page });
   if (isDown)
     return "This site is no longer recorded. Its earlier visits stay until you forget them.";
   const { preview, pages, notes } = await ask("held", page);
@@ -151,7 +151,7 @@ function showQuestion(isAsking) {
 for (const button of document.querySelectorAll("[data-pause]")) {
   const seconds = Number(button.dataset.pause);
   button.onclick = () =>
-    wish("pause", { until: seconds ? new Date(Date.now() + seconds * 1000).toISOString() : null });
+    command("pause", { until: seconds ? new Date(Date.now() + seconds * 1000).toISOString() : null });
 }
 const page = { url: tab.url };
 part("scripts").onchange = ({ target }) =>
@@ -159,12 +159,12 @@ part("scripts").onchange = ({ target }) =>
     await ask("scripts", { isOn: target.checked });
     return target.checked ? "This holds for pages that you open from now on." : "";
   });
-part("resume").onclick = () => wish("resume", {});
+part("resume").onclick = () => command("resume", {});
 part("skip").onclick = () => act(skipSite);
-part("spam").onclick = () => wish("spam", page, "This site is marked as spam.");
+part("spam").onclick = () => command("spam", page, "This site is marked as spam.");
 part("forget").onclick = () =>
   offerErasing("Erase every visit to this page, for good?", () =>
-    wish("forget", page, "Erased. Your browser’s own history still has this page."),
+    command("forget", page, "Erased. Your browser’s own history still has this page."),
   );
 part("cancel").onclick = () => showQuestion(false);
 part("pairing").onsubmit = (event) => {
