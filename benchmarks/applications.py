@@ -36,6 +36,7 @@ class Application:
     clicks: tuple
     command: Callable | None  # gives the arguments that serve it on a port, unless it is static
     sign_in: str  # a script for the page that `path` first leads to
+    ready: str  # selects what is there once a loading screen has gone
 
     @contextmanager
     def running(self, folder):
@@ -53,9 +54,9 @@ class Application:
 APPLICATIONS = {}
 
 
-def application(path, *clicks, command=None, sign_in=""):
+def application(path, *clicks, command=None, sign_in="", ready="body"):
     def register(build):
-        APPLICATIONS[build.__name__] = Application(build, path, clicks, command, sign_in)
+        APPLICATIONS[build.__name__] = Application(build, path, clicks, command, sign_in, ready)
 
     return register
 
@@ -253,7 +254,7 @@ def next_export(folder):
     shutil.copytree(project / "out", folder, dirs_exist_ok=True)
 
 
-@application("/lab/index.html?path=replay.md")
+@application("/lab/index.html?path=replay.md", ready=".cm-line")
 def jupyterlite(folder):
     programs = peer("jupyter-server", "jupyter-server==2.16.0", "jupyterlite-core==0.6.3")
     source = folder.with_suffix(".source")

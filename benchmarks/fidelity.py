@@ -101,20 +101,20 @@ def read(tab, application, url):
     """What a reader sees of an application: each page, once it has stopped changing."""
     tab.goto(url)
     if application.sign_in:
-        _settled_words(tab)
+        _settled_words(tab, application.ready)
         tab.evaluate(application.sign_in)
     for selector in (None, *application.clicks):
         if selector:
             tab.evaluate(f"document.querySelector({json.dumps(selector)}).click()")
-        moment, words = datetime.now(UTC), _settled_words(tab)
+        moment, words = datetime.now(UTC), _settled_words(tab, application.ready)
         address = tab.evaluate("location.href") if selector else url
         yield Seen(address, moment, words, tab.screenshot())
 
 
-def _settled_words(tab):
+def _settled_words(tab, ready):
     def unchanged():
         with suppress(BrowserError, AssertionError):  # it is between two pages
-            words = tab.evaluate(_VISIBLE_WORDS)
+            words = tab.evaluate(f"document.querySelector('{ready}') && {_VISIBLE_WORDS}")
             tab.wait(READING_SECONDS)
             return words == tab.evaluate(_VISIBLE_WORDS) and words
 
