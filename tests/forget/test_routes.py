@@ -43,7 +43,7 @@ def test_back_and_cancel_return_to_where_the_person_was(app, tab):
         expect(site).to_have_value("kept.test")
 
     tab.goto(f"{app.url}/?q=quokka")
-    tab.locator(".waypoint").get_by_text("More", exact=True).click()
+    tab.locator(".visit-row").get_by_text("More", exact=True).click()
     tab.get_by_role("button", name="Forget this page").click()
     tab.get_by_role("link", name="Keep everything").click()
     expect(tab).to_have_url(f"{app.url}/?q=quokka")

@@ -50,7 +50,7 @@ def test_a_phone_signs_in_by_its_code_and_sees_the_page_as_it_was(app, playwrigh
         phone = browser.new_page(**playwright.devices["Pixel 7"])
         phone.goto(app.page("/bookmarks/phone").css_first(".code").attributes["href"])
         phone.goto(f"http://desk.test:{app.backtrail.server.port}/?q=quince")
-        phone.locator(".waypoint h2 a").click()
+        phone.locator(".visit-row h2 a").click()
         inside = phone.frame_locator("iframe")
         expect(inside.get_by_text("Quince")).to_be_in_viewport(timeout=60_000)
         expect(inside.get_by_text("Quince")).to_have_css("color", "rgb(1, 2, 3)")

@@ -62,7 +62,7 @@ def test_a_filling_disk_is_announced(app, monkeypatch, level, state, warning):
 def test_a_page_is_forgotten_from_the_results_after_a_preview(app, tab):
     browse(app.backtrail, page("https://gone.example/", "Zanzibarite is rare.", title="Minerals"))
     tab.goto(f"{app.url}/?q=zanzibarite")
-    tab.locator(".waypoint").get_by_text("More", exact=True).click()
+    tab.locator(".visit-row").get_by_text("More", exact=True).click()
     tab.get_by_role("button", name="Forget this page").click()
     expect(tab.get_by_role("cell", name="Minerals")).to_be_visible()
     assert found_urls(app.backtrail, "zanzibarite") == ["https://gone.example/"]

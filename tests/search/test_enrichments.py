@@ -60,4 +60,4 @@ def test_the_page_says_what_is_hidden_and_links_to_it(new_app):
     line = new_app.page("/", q="kettle").css_first(".hidden-results")
     assert line.text() == "1 page hidden as junk. Show it"
     shown = new_app.page(line.css_first("a").attributes["href"])
-    assert [node.text() for node in shown.css(".waypoint .address")] == ["junk.example"]
+    assert [node.text() for node in shown.css(".visit-row .address")] == ["junk.example"]

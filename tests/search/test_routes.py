@@ -34,7 +34,7 @@ def visits(app):
 
 
 def titles(document):
-    return [link.text() for link in document.css(".waypoint h2 a")]
+    return [link.text() for link in document.css(".visit-row h2 a")]
 
 
 def follow(app, document, text):
@@ -43,7 +43,7 @@ def follow(app, document, text):
 
 
 def test_a_result_has_its_title_address_time_snippet_and_links(app, visits):
-    (result,) = app.page("/", q="sets").css(".waypoint")
+    (result,) = app.page("/", q="sets").css(".visit-row")
     assert result.css_first("h2").text() == "Quince jam"
     assert result.css_first(".address").text() == "jam.example/quince"
     assert result.css_first("time").attributes["datetime"] == "2026-03-01T12:00:00Z"
@@ -57,7 +57,7 @@ def test_paging_reaches_every_result_once(app):
     pages = [app.page("/", q="orchard")]
     while pages[-1].css_first("a[rel=next]"):
         pages.append(follow(app, pages[-1], "Next"))
-    addresses = [node.text() for each in pages for node in each.css(".waypoint .address")]
+    addresses = [node.text() for each in pages for node in each.css(".visit-row .address")]
     assert (len(pages), len(addresses), len(set(addresses))) == (3, 25, 25)
 
 
@@ -110,20 +110,20 @@ def test_another_device_gets_the_script_free_copy(app, visits, monkeypatch):
     monkeypatch.setitem(app.client.headers, "Host", "desk.example")
     document = app.page("/", q="sets")
     assert ".localhost" not in document.html
-    href = document.css_first(".waypoint h2 a").attributes["href"]
+    href = document.css_first(".visit-row h2 a").attributes["href"]
     assert href.startswith(f"/copy/{visits[0].id}#passage=")
     assert "Quince jam sets in no time." in app.page(f"/copy/{visits[0].id}/page").text()
 
 
 def test_typing_finds_a_page_and_the_keyboard_opens_it(app, tab):
     tab.get_by_role("searchbox").press_sequentially("quince ja")
-    expect(tab.locator(".waypoint h2")).to_have_text(["Quince jam"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["Quince jam"])
     expect(tab.locator("#shortcuts a").first).to_have_attribute("href", "/?q=quince+ja")
     tab.keyboard.press("ArrowDown")
     tab.keyboard.press("Enter")
     expect(tab.frame_locator("iframe").get_by_text("sets in no time")).to_be_visible()
     tab.go_back()
-    expect(tab.locator(".waypoint h2")).to_have_text(["Quince jam"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["Quince jam"])
 
 
 def test_a_live_link_does_not_tell_the_site_where_it_was(app, tab):
@@ -144,7 +144,7 @@ def test_signing_in_and_searching_work_without_scripts_on_a_phone(app, chromium)
         tab.keyboard.press("Enter")
         tab.get_by_role("searchbox").fill("wolfsbane")
         tab.keyboard.press("Enter")
-        expect(tab.locator(".waypoint h2")).to_have_text([HOSTILE])
+        expect(tab.locator(".visit-row h2")).to_have_text([HOSTILE])
         assert tab.evaluate("document.documentElement.scrollWidth") <= phone["width"]
 
 
@@ -152,7 +152,7 @@ def test_the_first_run_page_gives_way_to_the_first_page_read(new_app, tab):
     tab.goto(new_app.link)
     expect(tab.get_by_role("heading", name="Your trail starts here")).to_be_visible()
     browse(new_app.backtrail, page("https://first.example/", "Hello.", title="First"))
-    expect(tab.locator(".waypoint h2")).to_have_text(["First"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["First"])
 
 
 def test_a_site_link_narrows_a_query_that_names_several_sites(app):
@@ -172,7 +172,7 @@ def test_reversed_dates_are_refused_and_kept(app):
 
 def test_sorting_by_date_and_more_like_this(app):
     oldest = follow(app, app.page("/", q="orchard"), "Oldest")
-    assert oldest.css_first(".waypoint .address").text() == "a.example/24"
+    assert oldest.css_first(".visit-row .address").text() == "a.example/24"
     similar = follow(app, oldest, "More like this")
     assert "pages like “A page”" in similar.css_first("#summary").text()
     assert "Orchard note" in similar.css_first(".snippet").text()
@@ -180,7 +180,7 @@ def test_sorting_by_date_and_more_like_this(app):
 
 
 def test_back_reload_and_the_banner_keep_each_search(app, tab):
-    box, headings = tab.get_by_role("searchbox"), tab.locator(".waypoint h2")
+    box, headings = tab.get_by_role("searchbox"), tab.locator(".visit-row h2")
     for query, title in (("quince", "Quince jam"), ("lighthouse", "News")):
         box.fill(query)
         with tab.expect_event("load"):
@@ -203,9 +203,9 @@ def test_back_reload_and_the_banner_keep_each_search(app, tab):
 
 def test_the_banner_leads_back_to_the_search_from_a_new_tab(app, tab):
     tab.get_by_role("searchbox").fill("quince")
-    expect(tab.locator(".waypoint h2")).to_have_text(["Quince jam"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["Quince jam"])
     with tab.context.expect_page() as opening:
-        tab.locator(".waypoint h2 a").click(button="middle")
+        tab.locator(".visit-row h2 a").click(button="middle")
     tab.get_by_role("searchbox").fill("lighthouse")
     opening.value.get_by_title("Back to search").click()
     expect(opening.value.get_by_role("searchbox")).to_have_value("quince")
@@ -217,9 +217,9 @@ def test_old_results_do_not_stay_under_new_words_in_an_outage(app, tab):
     tab.route("**/?q=lighthouse*", lambda route: route.abort())
     tab.get_by_role("searchbox").fill("lighthouse")
     expect(tab.locator("#found")).to_contain_text("Search is not answering")
-    expect(tab.locator(".waypoint")).to_have_count(0)
+    expect(tab.locator(".visit-row")).to_have_count(0)
     tab.unroute_all()
-    expect(tab.locator(".waypoint h2")).to_have_text(["News"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["News"])
 
 
 def test_the_reranked_order_waits_until_the_pointer_has_left(app, tab, monkeypatch):
@@ -231,7 +231,7 @@ def test_the_reranked_order_waits_until_the_pointer_has_left(app, tab, monkeypat
         return replace(found, results=results, is_provisional=not request.rerank)
 
     monkeypatch.setattr(engine, "search", reversing)
-    first = tab.locator(".waypoint .address").first
+    first = tab.locator(".visit-row .address").first
     first.hover()
     with tab.expect_response(f"{app.url}/?q=jam+lighthouse") as reranked:
         tab.get_by_role("searchbox").fill("jam lighthouse")
@@ -245,6 +245,6 @@ def test_on_a_phone_the_filters_come_first_and_a_note_leaves_results_their_width
     tab.set_viewport_size({"width": 360, "height": 700})
     tab.goto(f"{app.url}/?q=orchrad+notte")
     expect(tab.get_by_role("link", name="b.example 12")).to_be_in_viewport()
-    first, second = (tab.locator(".waypoint").nth(n).bounding_box()["width"] for n in (0, 1))
+    first, second = (tab.locator(".visit-row").nth(n).bounding_box()["width"] for n in (0, 1))
     assert first == second
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360

@@ -112,21 +112,21 @@ def test_a_site_is_marked_from_a_search_hidden_everywhere_and_brought_back(app, 
 
     assert len(pages_with_junk()) == 4
     tab.goto(f"{app.url}/?q=ferry")
-    result = tab.locator(".waypoint", has_text="Junk")
+    result = tab.locator(".visit-row", has_text="Junk")
     result.get_by_text("More", exact=True).click()
     result.get_by_role("button", name="Mark whole site as spam").click()
     expect(tab.locator(".notice")).to_contain_text("Marked junk.example as spam")
     expect(tab).to_have_url(f"{app.url}/?q=ferry")
-    expect(tab.locator(".waypoint h2")).to_have_text(["Ferries"])
+    expect(tab.locator(".visit-row h2")).to_have_text(["Ferries"])
     expect(tab.get_by_text("1 page hidden as spam")).to_be_visible()
     assert pages_with_junk() == []
     assert "1 visit hidden" in app.page("/timeline").css_first("#hidden").text()
-    assert texts(app.page("/", q="ferry is:spam"), ".waypoint .badge") == ["Spam"]
+    assert texts(app.page("/", q="ferry is:spam"), ".visit-row .badge") == ["Spam"]
     game = app.backtrail.get(Game)
     assert {game.round(game.start(Level.PASSAGE, 0)).url for _ in range(12)} == {good}
 
     tab.get_by_role("button", name="Undo").click()
-    expect(tab.locator(".waypoint h2")).to_have_count(2)
+    expect(tab.locator(".visit-row h2")).to_have_count(2)
     assert len(pages_with_junk()) == 4
     assert "junk.example" not in app.backtrail.get(Spam).overview().marks
 

@@ -30,7 +30,7 @@ def visits(app):
 
 
 def titles(document):
-    return [node.text() for node in document.css(".postcard strong")]
+    return [node.text() for node in document.css(".visit-card strong")]
 
 
 def local_day(seconds):
@@ -53,7 +53,7 @@ def test_the_calendar_counts_each_day_and_leads_to_it(app):
     assert titles(app.page("/timeline", day=local_day(3 * DAY)))[0] == "<b>Bold</b>"
     old = app.page("/timeline", day=date(2023, 12, 31))
     assert titles(old) == ["Old"]
-    assert "history" in old.css_first(".postcard .address").text()
+    assert "history" in old.css_first(".visit-card .address").text()
 
 
 def test_results_can_be_shown_as_the_same_grid(app):

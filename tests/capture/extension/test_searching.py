@@ -31,7 +31,7 @@ def open_result(reading, tab, word):
     tab.goto(f"{reading.backtrail.server.url}/?q={word}")
     expect(tab.locator(".snippet mark")).to_have_text([word])
     snippet = tab.locator(".snippet").inner_text()
-    tab.locator(".waypoint h2 a").click()
+    tab.locator(".visit-row h2 a").click()
     return snippet
 
 

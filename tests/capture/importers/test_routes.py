@@ -143,5 +143,5 @@ def test_a_page_that_has_moved_is_shown_by_its_fetched_copy(app, machine):
         _, report = app.backtrail.get(Importer).import_and_fetch([history])
     (found,) = app.backtrail.get(Searcher).search("sirenians")["results"]
     assert (found["source"], found["visit"]) == ("fetched", report.fetched[0].visit)
-    shown = app.page("/?q=sirenians").css_first(".waypoint .links").text()
+    shown = app.page("/?q=sirenians").css_first(".visit-row .links").text()
     assert "Fetched copy" in shown and "no copy" not in shown

@@ -71,11 +71,11 @@ def test_results_open_in_the_frame_and_at_the_time_of_a_caption(app, tab):
 
     tab.goto(f"{app.url}/?q=spoonbill")
     expect(tab.locator(".snippet")).to_have_text("[2:05] and then the spoonbill landed")
-    tab.locator(".waypoint h2 a").click()
+    tab.locator(".visit-row h2 a").click()
     expect(tab.frame_locator("iframe").locator("video")).to_have_js_property("currentTime", 125)
 
     tab.goto(f"{app.url}/?q=bittern")
-    tab.locator(".waypoint h2 a").click()
+    tab.locator(".visit-row h2 a").click()
     text = tab.frame_locator("iframe").frame_locator("iframe").get_by_text("bittern")
     expect(text).to_be_visible()
     text.element_handle().owner_frame().wait_for_function(
@@ -88,5 +88,5 @@ def test_a_result_opens_at_text_that_only_a_noscript_has(app, tab):
     shell = f"<!doctype html><title>Marsh</title><div id=app></div><noscript>{text}</noscript>"
     browse(app.backtrail, exchange("https://shell.example/", shell, time=200))
     tab.goto(f"{app.url}/?q=godwit")
-    tab.locator(".waypoint h2 a").click()
+    tab.locator(".visit-row h2 a").click()
     expect(tab.frame_locator("iframe").locator("p", has_text="godwit")).to_be_in_viewport()

@@ -81,7 +81,7 @@ box.addEventListener("focus", showReranked);
 
 form.querySelector(".to-results").addEventListener("click", (event) => {
   event.preventDefault();
-  (found.querySelector(".waypoint h2 a, .postcard > a") ?? box).focus();
+  (found.querySelector(".visit-row h2 a, .visit-card > a") ?? box).focus();
 });
 
 addEventListener("popstate", ({ state }) => {
@@ -108,7 +108,7 @@ document.addEventListener("keydown", (event) => {
     box.select();
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  const stops = [box, ...document.querySelectorAll(".waypoint h2 a, .postcard > a")];
+  const stops = [box, ...document.querySelectorAll(".visit-row h2 a, .visit-card > a")];
   const next = step && stops.includes(target) && stops[stops.indexOf(target) + step];
   if (next) {
     event.preventDefault();
