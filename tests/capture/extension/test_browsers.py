@@ -2,9 +2,12 @@
 
 import random
 from dataclasses import replace
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
+from backtrail.capture.extension import embargo, routes
 from backtrail.ingest.events import read_head, read_navigation
 from backtrail.ingest.privacy.rules import Action
 from backtrail.spam.gate import MARKED, SUSPECTED
@@ -349,13 +352,18 @@ def test_a_heading_in_the_address_is_no_new_page(reading):
     assert reading.archive.catalog.visits_of(f"{url}?id=below") == []
 
 
-def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_cached(reading):
+def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_cached(
+    reading, monkeypatch
+):
     browser, policy = reading.browser, reading.backtrail.policy
     reading.publish("cdn", "/paused.css", css("p { color: rgb(7, 8, 9) }"))
     sheet = "<link rel=stylesheet href=CDN/paused.css>"
     during = reading.publish("app", "/during", f"{sheet}<p>Read in a qzxpause</p>")
     after = reading.publish("app", "/after", f"{sheet}<p>Read after it was over</p>")
     policy.pause()
+    an_hour_back = SimpleNamespace(now=lambda zone: datetime.now(zone) - timedelta(hours=1))
+    for module in (embargo, routes):
+        monkeypatch.setattr(module, "datetime", an_hour_back)
     tab, stays = browser.open(during), browser.open(during)
     policy.resume()
     browser.run(

@@ -43,7 +43,9 @@ def policy(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] 
     if request and request.is_browsing:
         frame.core.pipeline.note_page_opened()
     state = frame.get(Extension).recording_state()
-    return None if request and request.known == state.tag else asdict(state) | {"tag": state.tag}
+    if request and request.known == state.tag:
+        return None
+    return asdict(state) | {"tag": state.tag, "now": datetime.now(UTC)}
 
 
 @router.post("/api/extension/screen")

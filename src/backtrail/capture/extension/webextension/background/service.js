@@ -98,7 +98,9 @@ const refresh = serial(async (command = null) => {
       is_browsing: isBrowsing,
     };
     isBrowsing = false;
-    policy = (await call("orders", request)) ?? policy;
+    const askedAt = Date.now();
+    const answer = await call("orders", request);
+    if (answer) policy = byOwnClock(answer, askedAt);
   } catch {
     policy &&= { ...policy, ...(command && effectOf(command, policy)), isDown: true };
   }
@@ -107,6 +109,12 @@ const refresh = serial(async (command = null) => {
   if (command && failure) throw failure;
   return policy;
 });
+
+/** Pages are timed by the browser's clock, and Backtrail's may differ from it. */
+function byOwnClock({ now, resumed, ...policy }, askedAt) {
+  const ago = Date.parse(now) - Date.parse(resumed);
+  return { ...policy, resumed: resumed && new Date(askedAt - ago).toISOString() };
+}
 
 function effectOf({ action, body }, { rules, epoch }) {
   if (action === "pause") return { paused_until: body.until ?? FOREVER, epoch: epoch + 1 };
