@@ -60,6 +60,8 @@ def measure(backtrail, visits, revisits, knows_tabs):
         f"{linking / visits * 1000:.2f} ms of CPU and {size / visits / 1000:.1f} kB of catalog a "
         f"visit; previewing takes {one:.3f} s of CPU for one visit, {often:.2f} s for {revisits}"
     )
+    token = preview(Selection(url=OFTEN)).token
+    say(f"  forgetting those takes {cpu_of(backtrail.get(Forgetting).forget, token):.2f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_edits_made_apart_merge_and_lose_no_text(computer):
     feed = desktop.core.get(Bookmarks).named("Advice").feed_secret
 
     laptop.star(KEPT, note="From the laptop")
-    laptop.core.get(Stars).take_off(KEPT, None, ["old"], [], False)
+    laptop.core.get(Stars).remove_parts(KEPT, None, ["old"], [], False)
     laptop.core.get(Bookmarks).rename("Advice", "Tips")
     desktop.star(KEPT, tags=("new",), note="From the desktop")
     laptop.core.get(Rules).add("a.test", Action.KEEP)
