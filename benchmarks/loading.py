@@ -186,10 +186,10 @@ def main():
     for _ in range(options.rounds):
         for name in options.only:
             with tempfile.TemporaryDirectory() as folder:
-                for how, found in measure(
-                    name, Path(folder), port, options.loads, options.data
-                ).items():
-                    times[name, how] += found
+                measured = measure(name, Path(folder), port, options.loads, options.data)
+            for how, found in measured.items():
+                times[name, how] += found
+                say(f"  {name}, {how}: {' '.join(f'{each:.0f}' for each in found)}")
     for (name, how), found in list(times.items()):
         median, plain = statistics.median(found), times[SET_UPS[name][1], how.partition(",")[0]]
         ratio = f"{median / statistics.median(plain):.2f}x" if plain else ""
