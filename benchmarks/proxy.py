@@ -76,6 +76,7 @@ async def request_rate(proxy_port, origin_port):
 
 def measure_rate(service, catalog, origin_port):
     say(f"no proxy: {asyncio.run(request_rate(None, origin_port)):.0f} requests/s")
+    httpx.get(service.url, proxy=service.proxy, timeout=60)  # its first client starts the proxy
     start, cpu = time.perf_counter(), cpu_seconds(service.process.pid)
     rate = asyncio.run(request_rate(httpx.URL(service.proxy).port, origin_port))
     eventually(lambda: catalog.count_captures() == REQUESTS)

@@ -144,6 +144,6 @@ def test_a_failed_write_leaves_the_file_whole_and_recording_resumes(backtrail, m
 def test_a_stop_during_the_start_is_a_clean_one(home):
     serve = command(home, "serve", "--port", 0, "--proxy-port", 0)
     with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as service:
-        eventually(lambda: home.rpc_address.exists() and psutil.Process(service.pid).children())
+        eventually(psutil.Process(service.pid).net_connections)
         service.terminate()
         assert (service.communicate(timeout=60)[1], service.returncode) == (b"", 0)

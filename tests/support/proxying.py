@@ -48,6 +48,8 @@ class Rig:
         self.proxy.update(RuleSet(), None)
         self.proxy.start()
         self.authority = Authority(home)
+        self.dial().close()
+        eventually(lambda: self.pid)
 
     def __enter__(self):
         return self

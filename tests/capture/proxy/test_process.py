@@ -54,6 +54,21 @@ def test_bad_settings_are_refused_before_anything_starts(tmp_path):
         start(tmp_path, port=70000)
 
 
+def test_no_process_runs_until_a_client_comes_and_that_one_is_served(tmp_path):
+    unused, used = (Proxy(ProxySettings(tmp_path, KEY, port=0), print) for _ in range(2))
+    unused.start()
+    assert unused._child is None
+    unused.stop()
+    assert not is_listening(unused.port)
+    used.start()
+    address = f"http://127.0.0.1:{used.port}"
+    try:
+        with Origin({"/": "first"}, tls=False) as origin:
+            assert httpx.get(origin.url(), proxy=address, timeout=60).text == "first"
+    finally:
+        used.stop()
+
+
 def test_a_killed_proxy_comes_back_with_its_rules_and_refuses_nobody(tmp_path):
     with Rig(tmp_path) as rig, Origin({"/": "back"}) as origin:
         rig.proxy.update(skipping("localhost"), None)

@@ -1,4 +1,4 @@
-"""Starts the proxy in a child process, talks to it, and restarts it if it dies."""
+"""Starts the proxy in a child process for its first client, and restarts it if it dies."""
 
 import logging
 import multiprocessing
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 from backtrail.capture.listening import listen
 from backtrail.capture.proxy.authority import Authority
@@ -57,6 +57,7 @@ class Proxy:
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._supervisor: threading.Thread | None = None
+        self._alarm: socket.socket | None = None  # closing it ends the wait for a client
 
     @property
     def last_seen(self) -> datetime | None:
@@ -74,7 +75,7 @@ class Proxy:
         return self._contacts.get(Contact.REFUSED)
 
     def start(self) -> None:
-        """Returns once the proxy answers."""
+        """Listen. Those who record with the extension never need the process, or its memory."""
         if self._settings.needs_credentials and not self._settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
         Authority(self._settings.home)
@@ -85,13 +86,9 @@ class Proxy:
             self._settings.host, self._settings.port, "Choose another with --proxy-port."
         )
         self.port = listener.getsockname()[1]
-        try:
-            child = self._launch(listener, trusted)
-        except BaseException:
-            listener.close()
-            raise
+        self._alarm, stopped = socket.socketpair()
         self._supervisor = threading.Thread(
-            target=self._supervise, args=(child, listener, trusted), name="proxy", daemon=True
+            target=self._supervise, args=(listener, stopped, trusted), name="proxy", daemon=True
         )
         self._supervisor.start()
 
@@ -110,6 +107,8 @@ class Proxy:
     def stop(self) -> None:
         """Deliver the remaining exchanges, and free the port."""
         self._stopping.set()
+        if self._alarm:
+            self._alarm.close()
         with self._lock:
             child = self._child
             if child:
@@ -133,25 +132,27 @@ class Proxy:
             self._child = child
             return child
 
-    def _supervise(self, child: "_Child", listener: socket.socket, trusted: list[bytes]) -> None:
-        with listener:
-            while True:
+    def _supervise(
+        self, listener: socket.socket, stopped: socket.socket, trusted: list[bytes]
+    ) -> None:
+        with listener, stopped:
+            wait([listener, stopped])
+            while child := self._keep_launching(listener, trusted):
                 with suppress(EOFError, OSError):
                     while True:
                         self._deliver(child.receive())
                 with self._lock:
                     self._child = None
                     child.close()
-                if (successor := self._relaunch(listener, trusted)) is None:
-                    return
-                child = successor
+                if not self._stopping.is_set():
+                    log.warning("The proxy ended and is being started again.")
 
-    def _relaunch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child | None":
+    def _keep_launching(self, listener: socket.socket, trusted: list[bytes]) -> "_Child | None":
         while not self._stopping.is_set():
-            log.warning("The proxy ended and is being started again.")
             try:
                 return self._launch(listener, trusted)
             except (BacktrailError, OSError):
+                log.warning("The proxy did not start. It will be tried again.")
                 self._stopping.wait(_RETRY_SECONDS)
         return None
 
