@@ -57,7 +57,7 @@ def bare_database():
         TemporaryDirectory() as folder,
         closing(open_derived(Path(folder, "db"), STEPS)) as database,
     ):
-        database.define("PRAGMA foreign_keys = OFF;")
+        database.execute("PRAGMA foreign_keys = OFF")
         yield database
 
 
