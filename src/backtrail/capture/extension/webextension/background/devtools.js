@@ -114,13 +114,14 @@ class WatchedTab {
 
   async start() {
     const send = (method, parameters) => command(this.#session, method, parameters);
-    const [{ frameTree }] = await Promise.all([
-      send("Page.getFrameTree"),
+    await Promise.all([
       send("Network.enable", BUFFERS),
       send("Page.enable"),
       send("Fetch.enable", DOCUMENT_RESPONSES),
       send("Target.setAutoAttach", CHILDREN),
     ]);
+    // Only now, or a document could arrive between this answer and the first event.
+    const { frameTree } = await send("Page.getFrameTree");
     if (!this.#mainFrame) this["Page.frameNavigated"](frameTree, this.#session);
     const { status } = await chrome.tabs.get(this.#session.tabId);
     // Not for a page that was open before: it may never have been recorded.

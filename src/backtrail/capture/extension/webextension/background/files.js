@@ -21,7 +21,7 @@ const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 /** `uses` are `{url, destination, frameId}`. What cannot be had, the archive may hold already. */
 export async function sendUsedFiles(load, view, uses) {
   const policy = await lastPolicy();
-  const coming = new Set(load.traffic.map(({ exchange }) => exchange.url));
+  const coming = await comingWithTraffic(load);
   const isNew = ({ url }) => !view.files.has(url) && isAllowed(policy, url);
   const runsAgain = view === load.firstView && load.document && (await recordsScripts());
   const all = new Map(uses.map((use) => [use.url, use]));
@@ -44,6 +44,12 @@ export async function sendUsedFiles(load, view, uses) {
     const fetched = await Promise.all(rest.filter(isWorthAsking).map(fetchAnew));
     await sendFiles(load, view, fetched.filter(Boolean));
   }
+}
+
+/** The addresses of the exchanges that wait, but for those whose body the browser had dropped. */
+async function comingWithTraffic({ traffic }) {
+  const found = await Promise.all(traffic.map(({ exchange, whole }) => whole ?? exchange));
+  return new Set(urlsOf(found.filter(Boolean)));
 }
 
 const urlsOf = (uses) => uses.map(({ url }) => url);
