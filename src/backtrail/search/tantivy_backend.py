@@ -124,15 +124,14 @@ class TantivyBackend:
     def coverage(self, ids: Collection[int], condition: Condition, weights: Weights) -> list[Hit]:
         held = {self._parts.get(number): own for number, own in _by_part(ids).items()}
         held[self._inbox], words = list(ids), coverage(weights)
+
+        def search(part: Part, query: Query) -> list[Hit]:
+            among = ids_query(held[part]).and_must_match(query)
+            return part.named(part.hits(scored(among, words), len(held[part])))
+
         with domain_errors(self._folder):
-            return [
-                hit
-                for part, query in self._queries(condition)
-                if (own := held.get(part))
-                for hit in part.named(
-                    part.hits(scored(ids_query(own).and_must_match(query), words), len(own))
-                )
-            ]
+            queries = ((part, query) for part, query in self._queries(condition) if part in held)
+            return list(chain.from_iterable(self._in_each(queries, search)))
 
     def reaches(self, weights: Weights, least: float) -> bool:
         query = scored(query_of(Has("terms", essential_terms(weights, least))), coverage(weights))
