@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 
 from backtrail.errors import UsageError
 from backtrail.ingest.privacy.content_signs import Finding, find_content_sign
-from backtrail.ingest.privacy.defaults import DEFAULT_RULES
 from backtrail.ingest.privacy.patterns import Pattern, address_of
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED, Pause
-from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
+from backtrail.ingest.privacy.rules import Action, Rule
 from backtrail.ingest.privacy.signs import SIGNS
 from backtrail.ingest.privacy.skips import SkipLog
+from backtrail.ingest.privacy.stored_rules import StoredRules
 from backtrail.ingest.redaction import redact
 from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.page.hosts import bracketed
@@ -67,7 +67,8 @@ class Policy:
         self._open_pages[Source.BROWSED] = OpenPages(left_out)
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
-        self.rules, self._indexing = self._stored_rules()
+        self._stored = StoredRules(settings)
+        self.rules, self._indexing = self._stored.for_storing(), self._stored.for_indexing()
 
     def judge(
         self,
@@ -179,21 +180,7 @@ class Policy:
 
     def add(self, text: str, action: Action) -> Rule:
         """Add a rule, replacing any with the same pattern."""
-        pattern = Pattern.parse(text)
-        default = next((rule for rule in DEFAULT_RULES if rule.pattern == pattern), None)
-        if pattern.sign and not (default and action is Action.SKIP):
-            signs = ", ".join(str(rule.pattern) for rule in DEFAULT_RULES if rule.pattern.sign)
-            raise UsageError(f"A sign can only be skipped or removed. The signs are {signs}.")
-        rule = default if default and action is Action.SKIP else Rule(pattern, action)
-        stays_unindexed = action is Action.SKIP and Rule(pattern, Action.KEEP) in self._indexing
-        with self._settings.transaction():
-            self._delete(pattern, "rules", "kept_before")
-            if rule.is_default:
-                self._delete(pattern, "removed_defaults")
-            else:
-                self._settings.execute("INSERT INTO rules VALUES (?, ?)", [str(pattern), action])
-            if stays_unindexed:
-                self._settings.execute("INSERT INTO kept_before VALUES (?)", [str(pattern)])
+        rule = self._stored.add(Pattern.parse(text), action)
         self.reload()
         return rule
 
@@ -210,17 +197,21 @@ class Policy:
             return Rule(pattern, Action.SKIP, skips[0].reason, is_default=True)
         if rule is None:
             raise UsageError(f"There is no rule for {pattern}.")
-        with self._settings.transaction():
-            self._delete(pattern, "rules", "kept_before")
-            if rule.is_default:
-                sql = "INSERT OR IGNORE INTO removed_defaults VALUES (?)"
-                self._settings.execute(sql, [str(pattern)])
+        self._stored.remove(rule)
         self.reload()
         return rule
 
     def restore_defaults(self) -> None:
-        self._settings.execute("DELETE FROM removed_defaults")
+        self._stored.restore_defaults()
         self.reload()
+
+    def reload(self) -> None:
+        """Follow a change to the stored rules."""
+        with self._lock:
+            self.rules, self._indexing = self._stored.for_storing(), self._stored.for_indexing()
+            for pages in self._open_pages.values():
+                pages.follow_rules(self.refusal_of)
+        self._notify_listeners()
 
     @property
     def paused_until(self) -> datetime | None:
@@ -267,31 +258,6 @@ class Policy:
         target = location and resolve(location, exchange.url)
         rule = self.rules.deciding(target) if target else None
         return rule if rule and rule.action is Action.SKIP else None
-
-    def _stored_rules(self) -> tuple[RuleSet, RuleSet]:
-        """Those on what is stored, and those on what is indexed, in which skipping has no say."""
-        removed = set(self._settings.column("SELECT pattern FROM removed_defaults"))
-        defaults = [rule for rule in DEFAULT_RULES if str(rule.pattern) not in removed]
-        own = self._select("SELECT pattern, action FROM rules")
-        kept_before = self._select("SELECT pattern, 'keep' FROM kept_before")
-        storing = [rule for rule in own if rule.action is not Action.SKIP]
-        lifted = [rule for rule in DEFAULT_RULES if str(rule.pattern) in removed]
-        return RuleSet(own + defaults, lifted), RuleSet(storing + kept_before)
-
-    def _select(self, sql: str) -> list[Rule]:
-        rows = self._settings.rows(sql)
-        return [Rule(Pattern.parse(pattern), Action(action)) for pattern, action in rows]
-
-    def _delete(self, pattern: Pattern, *tables: str) -> None:
-        for table in tables:
-            self._settings.execute(f"DELETE FROM {table} WHERE pattern = ?", [str(pattern)])
-
-    def reload(self) -> None:
-        with self._lock:
-            self.rules, self._indexing = self._stored_rules()
-            for pages in self._open_pages.values():
-                pages.follow_rules(self.refusal_of)
-        self._notify_listeners()
 
     def _notify_listeners(self) -> None:
         for listener in self._listeners:
