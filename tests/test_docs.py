@@ -69,7 +69,9 @@ def test_the_python_example_runs(workplace, capsys):
 
 
 def test_every_command_and_setting_is_documented():
-    assert [n for n in typer.main.get_command(app).commands if f"`{n}`" not in REFERENCE] == []
+    names = typer.main.get_command(app).list_commands(None)
+    assert "sync" in names
+    assert [name for name in names if f"`{name}`" not in REFERENCE] == []
     (defaults,) = blocks(REFERENCE, "toml")
     assert tomllib.loads(defaults) == asdict(Config())
 

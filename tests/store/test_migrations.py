@@ -20,11 +20,11 @@ SECOND = "ALTER TABLE pets ADD COLUMN legs INTEGER; UPDATE pets SET legs = 4;"
 KILLED = """
 import itertools, os, signal, sqlite3, sys
 from pathlib import Path
-from backtrail.app.features import FEATURES
+from backtrail.app.features import features
 from backtrail.ingest.privacy.schema import SCHEMA
 from backtrail.store.settings import open_settings
 
-schemas = [SCHEMA, *(schema for feature in FEATURES for schema in feature.schemas)]
+schemas = [SCHEMA, *(schema for feature in features() for schema in feature.schemas)]
 connect = sqlite3.connect
 for path in sys.argv[1:]:
     if not (child := os.fork()):

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from backtrail.app.features import FEATURES
+from backtrail.app.features import features
 from backtrail.bookmarks.service import Bookmarks
 from backtrail.forget.service import Forgetting
 from backtrail.game.clues import Level
@@ -49,7 +49,7 @@ def paths(app):
     backtrail.get(Game).log.keep_real_searches(True)
     bookmark = backtrail.get(Bookmarks).named("headlines").id
     return [
-        *(link.path for each in FEATURES for link in (*each.navigation, *each.settings)),
+        *(link.path for each in features() for link in (*each.navigation, *each.settings)),
         *("/?q=zebrafish", "/?q=herons&view=grid", "/?q=xylophone", "/missing"),
         *(f"/page/{story.id}", f"/page/{story.id}/changes", f"/read/{story.id}"),
         *(f"/trails/visit/{story.id}", f"/stars/{story.id}"),

@@ -1,6 +1,7 @@
 """The features, each after those whose services it uses."""
 
 import logging
+from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from backtrail.ui.feature import Feature
 if TYPE_CHECKING:
     from backtrail.core import Core
 
-_PACKAGES = (
+PACKAGES = (
     "ui.sign_in",
     "replay",
     "search",
@@ -34,19 +35,23 @@ _PACKAGES = (
     "upkeep",
     "upkeep.cleaning",
 )
-FEATURES: list[Feature] = [import_module(f"backtrail.{name}.feature").FEATURE for name in _PACKAGES]
 
 log = logging.getLogger(__name__)
+
+
+def features() -> Iterator[Feature]:
+    """Each is imported only when it is reached."""
+    return (import_module(f"backtrail.{name}.feature").FEATURE for name in PACKAGES)
 
 
 def open_home(home: Home, *, is_service: bool = False) -> "Core":
     """The home with the services of all features. The caller holds its lock, and closes it."""
     from backtrail.core import Core  # a command that meets a running service has no need of it
 
-    schemas = [schema for feature in FEATURES for schema in feature.schemas]
+    schemas = [schema for feature in features() for schema in feature.schemas]
     core = Core(home, schemas, is_service=is_service)
     try:
-        for feature in FEATURES:
+        for feature in features():
             feature.open(core)
     except BaseException:
         core.close()

@@ -4,12 +4,14 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
 from backtrail.app import commands
-from backtrail.app.features import FEATURES
+from backtrail.app.features import features
 from backtrail.app.session import session
 from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
@@ -17,11 +19,31 @@ from backtrail.streams import write_utf8
 from backtrail.ui.options import Invocation
 from backtrail.ui.terminal import say, warn
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    """Imports features only until one has the command: all would take a third of a search."""
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        self._load(until=cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        self._load(until=None)
+        return super().list_commands(ctx)
+
+    def _load(self, until: str | None) -> None:
+        remaining = features()
+        while until not in self.commands and (feature := next(remaining, None)):
+            own = typer.Typer(rich_markup_mode=None)
+            for group in feature.commands:
+                own.add_typer(group)
+            self.commands.update(get_group(own).commands)
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.add_typer(commands.commands)
-for feature in FEATURES:
-    for group in feature.commands:
-        app.add_typer(group)
 
 
 def _say_version(is_wanted: bool) -> None:

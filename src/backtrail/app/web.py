@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from backtrail.app.features import FEATURES
+from backtrail.app.features import features
 from backtrail.core import Core
 from backtrail.ingest.annotations import StarKeeper
 from backtrail.replay.access import ReplayAccess
@@ -59,18 +59,18 @@ def _pages(core: Core) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.core = core
-    app.state.features = FEATURES
-    app.state.templates = templates_with(FEATURES)
+    app.state.features = every = list(features())
+    app.state.templates = templates_with(every)
     app.state.slots = slots_in(app.state.templates)
     app.state.flashes = defaultdict(Flash)  # by session
     explain_failures(app)
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    folders = [(each.package, "static") for each in FEATURES if each.has_folder("static")]
+    folders = [(each.package, "static") for each in every if each.has_folder("static")]
     shared = [("backtrail.ui", "static"), ("backtrail.capture.extension", "webextension/palette")]
     app.mount("/static", StaticFiles(packages=[*shared, *folders]))
     # A later feature may narrow an earlier one's addresses, as /web/…id_/ does /web/….
-    for feature in reversed(FEATURES):
+    for feature in reversed(every):
         for router in feature.routers():
             app.include_router(router, include_in_schema=router.prefix == "/api")
     return app

@@ -43,7 +43,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """Every command loads this, so `open` and `routers` import what they need themselves.
+    """Commands load this, so `open` and `routers` import what they need themselves.
 
     The package's `templates/` are named `<its last name>/<file>`, and its `static/` is served
     under /static. A service that is a `Stage`, a `Forgetter` or an `Activity` is run as such.
