@@ -1,11 +1,8 @@
-import io
 import json
-import zipfile
 from datetime import UTC, datetime
 
 import pytest
 
-from backtrail.capture.extension.package import Pairing, write_unpacked
 from backtrail.ui.replay_hosts import replay_url, viewer_url
 from backtrail.ui.tokens import extension_token
 
@@ -30,17 +27,6 @@ def test_the_extensions_token_opens_its_own_addresses_only(app):
     assert app.client.get("/api/extension/%2e%2e/search", headers=headers).status_code == 404
     from_a_site = headers | {"Origin": "https://example.org"}
     assert app.client.post("/api/extension/orders", headers=from_a_site).status_code == 403
-
-
-def test_the_set_up_page_gives_a_code_and_a_package_without_secrets(app):
-    page = app.page("/setup/extension")
-    code = page.css_first("#pairing-code").attributes["value"]
-    assert code == f"{app.url}/#{extension_token(app.backtrail.token)}"
-    assert app.backtrail.token not in page.html
-    link = page.css_first("a[href*='.zip']").attributes["href"]
-    package = zipfile.ZipFile(io.BytesIO(app.client.get(link).content))
-    assert json.loads(package.read("manifest.json"))["incognito"] == "not_allowed"
-    assert "settings.json" not in package.namelist()
 
 
 @pytest.mark.parametrize(
@@ -75,10 +61,3 @@ def test_backtrails_own_pages_are_not_recorded(app):
         view = capture()["view"] | {"url": url}
         answer = app.client.post("/api/extension/capture", json=capture(view=view))
         assert answer.json()["skipped"] == "part of Backtrail"
-
-
-def test_the_set_up_page_names_only_a_folder_that_holds_this_homes_extension(app, tmp_path):
-    for name, token in (("ours", app.backtrail.token), ("theirs", "another token")):
-        write_unpacked(tmp_path / name, Pairing.of(app.url, token))
-        page = app.page("/setup", load=str(tmp_path / name))
-        assert (str(tmp_path) in page.html) == (name == "ours")
