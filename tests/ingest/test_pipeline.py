@@ -224,3 +224,18 @@ def test_a_backlog_makes_the_pipeline_busy_and_gives_way_for_a_whole_page_load(m
         eventually(lambda: not pipeline.is_busy)
     finally:
         pipeline.stop()
+
+
+def test_a_stage_that_has_begun_to_fail_is_not_busy(monkeypatch):
+    monkeypatch.setattr("backtrail.ingest.pipeline._BUSY_AFTER_SECONDS", 0)
+    pipeline, heavy = Pipeline(), Heavy()
+    heavy.step = lambda _: time.sleep(0.001) or bool(1 / heavy.left)
+    pipeline.add(heavy)
+    pipeline.start()
+    try:
+        eventually(lambda: pipeline.is_busy)
+        heavy.left = 0
+        eventually(lambda: pipeline.troubles)
+        assert not pipeline.is_busy
+    finally:
+        pipeline.stop()

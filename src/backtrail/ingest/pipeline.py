@@ -75,7 +75,7 @@ class Pipeline:
 
     @property
     def is_busy(self) -> bool:
-        """Whether a stage is working through a backlog, or waiting to go on with one."""
+        """Whether a stage is working through a backlog, or giving way to browsing in one."""
         limit = time.monotonic() - _BUSY_AFTER_SECONDS
         return any(since < limit for since in self._working_since.copy().values())
 
@@ -163,28 +163,27 @@ class Pipeline:
             thread.join()
 
     def _run(self, stage: Stage, lane: int, worker: Worker) -> None:
-        failures, was_busy = 0, False
+        failures, key = 0, (stage.name, lane)
         while not self._stopping:
             self.browsing.wait()
             if stage.waits_for_idle and self._defer(stage):
                 continue
             seen = self._generation
             try:
-                is_busy = (was_busy or self._is_wanted(stage, lane)) and self._step(stage, worker)
+                is_busy = self._is_wanted(stage, lane) and self._step(stage, worker)
             except Exception as error:
                 failures += 1
+                self._working_since.pop(key, None)
                 self._back_off(stage, worker, error, failures)
                 continue
             failures = 0
             if is_busy:
                 self.troubles.pop(stage.name, None)
-                self._working_since.setdefault((stage.name, lane), time.monotonic())
-            elif was_busy:
-                del self._working_since[stage.name, lane]
+                self._working_since.setdefault(key, time.monotonic())
+            elif self._working_since.pop(key, None) is not None:
                 self.wake()
             elif not self._wait(seen, _IDLE_SECONDS if worker.is_running else None):
                 worker.stop()
-            was_busy = is_busy
 
     def _defer(self, stage: Stage) -> bool:
         """Wait a while if someone is browsing, unless a command is waiting for this stage."""
@@ -195,7 +194,8 @@ class Pipeline:
         return bool(left)
 
     def _is_wanted(self, stage: Stage, lane: int) -> bool:
-        return lane == 0 or stage.pending() > lane * _BACKLOG_PER_LANE
+        is_working = (stage.name, lane) in self._working_since
+        return lane == 0 or is_working or stage.pending() > lane * _BACKLOG_PER_LANE
 
     def _step(self, stage: Stage, worker: Worker) -> bool:
         return (stage is self._first or not self._first.pending()) and stage.step(worker)
