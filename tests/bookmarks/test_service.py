@@ -7,6 +7,7 @@ from backtrail.bookmarks import service
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.service import Bookmarks
 from backtrail.errors import BacktrailError, NewerFormatError, NotArchivedError, UsageError
+from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
 from backtrail.rules.service import Rules
@@ -219,6 +220,18 @@ def test_forgetting_an_examples_page_removes_what_was_learned_and_says_so(backtr
     assert not bookmarks.get("Only there", later).found
     with pytest.raises(NotArchivedError):
         bookmarks.add("Too late", visit, ".zanzibar")
+
+
+def test_a_bookmark_outlasts_the_expiry_of_its_example_but_not_a_forget(backtrail, bookmarks):
+    forgetting, taught = backtrail.get(Forgetting), bookmarks.named("Headlines")
+    forgetting.forget(forgetting.preview_expiry(Expiry(quota=1)).token)
+    assert backtrail.archive.catalog.count_captures() == 0
+    assert bookmarks.named("Headlines") == taught
+    assert len(bookmarks.digest("Headlines")) == 1
+    (later,) = read(backtrail, issue(COURIER, 1))
+    assert bookmarks.get("Headlines", later).found
+    forget(backtrail, site="courier.example")
+    assert traces(backtrail.home.path, "courier.example") == []
 
 
 def test_an_export_works_in_a_home_without_the_example(bookmarks, tmp_path):

@@ -32,6 +32,8 @@ class BookmarkForgetting(Forgetter):
         self._on_change = on_change
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
+        if request.is_expiry:  # what a person taught is not old, and works without its page
+            return Plan()
         plan = Plan(keys={"examples": [], "sites": [], "redirects": []})
         for bookmark in self._store.all():
             removal = self._removal(bookmark, erasure, request)
