@@ -1,6 +1,7 @@
 import random
 import re
 import sqlite3
+import statistics
 from collections import Counter
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 
 from backtrail.store import large_database, residue
 from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.digests import short_hash
 from backtrail.store.large_database import LargeDatabase
 from backtrail.store.sql import IN_LIST, listed
 from tests.store.test_database import marker, markers_on_disk
@@ -15,6 +17,10 @@ from tests.support.service import on_disk
 
 INDEXED = "CREATE TABLE rows (name TEXT, filler BLOB); CREATE INDEX names ON rows (name, filler)"
 TABLE = "CREATE TABLE rows (name TEXT PRIMARY KEY, filler BLOB) WITHOUT ROWID"
+ROWID_TABLE = """CREATE TABLE rows (name TEXT, filler BLOB);
+CREATE TRIGGER shuffle AFTER INSERT ON rows BEGIN
+    UPDATE rows SET rowid = substr(name, 7, 6) * 2 WHERE rowid = new.rowid;
+END"""
 
 
 class Churn:
@@ -55,7 +61,9 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(large_database, "_LOG_BYTES", 50_000)
 
 
-@pytest.mark.parametrize(("tables", "rewrite"), [(INDEXED, "REINDEX"), (TABLE, "VACUUM")])
+@pytest.mark.parametrize(
+    ("tables", "rewrite"), [(INDEXED, "REINDEX"), (TABLE, "REINDEX"), (ROWID_TABLE, "VACUUM")]
+)
 def test_only_what_holds_a_copy_of_an_erased_row_is_rewritten(tmp_path, tables, rewrite):
     churn, rewrites = Churn(tmp_path, tables), []
     churn.add(3000)
@@ -123,3 +131,37 @@ def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, endi
         assert markers_on_disk(tmp_path) == kept
     store.close()
     assert markers_on_disk(tmp_path) == kept
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        "CREATE TABLE rows (hash INTEGER, filler BLOB); CREATE INDEX hashes ON rows (hash, filler)",
+        "CREATE TABLE rows (hash INTEGER, filler BLOB, PRIMARY KEY (hash, filler)) WITHOUT ROWID",
+    ],
+)
+def test_no_copy_of_a_deleted_hash_stays(tmp_path, tables):
+    """Each has a byte that no text has."""
+    path, chance = tmp_path / "rows.sqlite", random.Random(1)
+    store = open_derived(path, DerivedSchema(1, tables, {"rows": ["hash"]}, ["rows", "hashes"]))
+    hashes = [short_hash(str(number)) & ~(0xFFFF << 24) for number in range(8000)]
+    rows = [(each, bytes(chance.choice([0, 25, 150]))) for each in hashes]
+    store.execute_many("INSERT INTO rows VALUES (?, ?)", rows)
+
+    def copies():
+        store._empty_log()
+        data = on_disk(path)
+        found = Counter(re.findall(rb"(?s)(?<=(...\0\0))(?=([^\0]..))", data))
+        runs = {int.from_bytes(b"".join(run), signed=True): n for run, n in found.items()}
+        return {each: runs.get(each, 0) for each in hashes}
+
+    before = copies()
+    usual = statistics.mode(before.values())
+    gone = [each for each in hashes if before[each] > usual][:20]
+    store.execute(f"DELETE FROM rows WHERE hash {IN_LIST}", [listed(gone)])
+    assert any(map(copies().get, gone)), "secure_delete alone was enough"
+    store.scrub()
+    assert not any(map(copies().get, gone))
+    assert store.value("SELECT count(*) FROM rows") == len(hashes) - len(gone)
+    store.verify()
+    store.close()

@@ -7,13 +7,10 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from enum import IntEnum
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.errors import BacktrailError
 from backtrail.search.documents import Document
 from backtrail.search.enrichments import Enrichment
 from backtrail.search.filetypes import filetype_of
@@ -77,7 +74,18 @@ CREATE TABLE erasing_pages (page INTEGER PRIMARY KEY);
 CREATE TABLE time_zone (offsets TEXT NOT NULL);  -- that in which the entries' months are told
 INSERT INTO time_zone VALUES ('');
 """
-_SCHEMA = DerivedSchema(6, _TABLES)
+_WATCHED = {
+    "visits": ("url", "page", "version"),
+    "enrichments": ("labels", "note", "anchor_text"),
+    "versions": ("key", "id", "page", "digest", "series", "continues"),
+    "entries": ("page", "result", "version", "digest"),
+}
+_HASHED = (
+    *("visits", "sqlite_autoindex_visits_1"),
+    *("versions", "sqlite_autoindex_versions_1", "versions_by_page", "versions_by_series"),
+    *("entries", "entries_by_page", "entries_of_articles"),
+)
+_SCHEMA = DerivedSchema(6, _TABLES, _WATCHED, _HASHED)
 
 
 class VisitRow(NamedTuple):
@@ -122,21 +130,12 @@ class EntryRow(NamedTuple):
 class Ledger:
     def __init__(self, path: Path, on_reset: Callable[[], None]) -> None:
         self.database = open_derived(path, _SCHEMA, on_reset, durable=True)
-        # The texts that rows have lost since the last scrub, of which the file may have old copies.
-        # The mark outlives a crash, after which they are not known.
-        self._mark = path.with_suffix(".unscrubbed")
-        self._dropped: set[str] | None = None if self._mark.exists() else set()
 
     def scrub(self) -> None:
         """Leave no trace of what was removed or replaced."""
-        self.database.scrub(self._dropped)
-        self._dropped = set()
-        self._mark.unlink(missing_ok=True)
+        self.database.scrub()
 
     def close(self) -> None:
-        if self._dropped:
-            with suppress(BacktrailError):  # the mark stays, for the next scrub
-                self.scrub()
         self.database.close()
 
     def record(self, visit: Visit, version: str, document: Document | None) -> None:
@@ -157,8 +156,8 @@ class Ledger:
     def remove(self, visit_ids: Collection[str]) -> None:
         with self.database.transaction():
             self.mark_changed(self.pages_of(visit_ids))
-            sql = f"DELETE FROM visits WHERE id {IN_LIST} RETURNING url"
-            self._note_dropped(self.database.column(sql, [listed(visit_ids)]))
+            sql = f"DELETE FROM visits WHERE id {IN_LIST}"
+            self.database.execute(sql, [listed(visit_ids)])
 
     def enrich(self, visit_id: str, enrichment: Enrichment) -> None:
         self._set_text(visit_id, "labels", "\n".join(enrichment.labels))
@@ -178,9 +177,8 @@ class Ledger:
                     self._set(visit_id, "weight", math.prod(sorted(signals.values())))
 
     def drop_enrichments(self, visit_ids: Collection[str]) -> None:
-        sql = f"DELETE FROM enrichments WHERE visit {IN_LIST} RETURNING labels, note, anchor_text"
-        with self.database.transaction():
-            self._note_dropped(chain(*self.database.rows(sql, [listed(visit_ids)])))
+        sql = f"DELETE FROM enrichments WHERE visit {IN_LIST}"
+        self.database.execute(sql, [listed(visit_ids)])
 
     def mark_changed(self, pages: Iterable[int]) -> None:
         sql = "INSERT OR IGNORE INTO changed_pages SELECT value FROM json_each(?)"
@@ -252,15 +250,9 @@ class Ledger:
             [listed(results), listed(results), limit],
         )
 
-    def _note_dropped(self, texts: Iterable[str]) -> None:
-        """Call it before the change is committed."""
-        if self._dropped is not None and (new := set(filter(None, texts))):
-            self._mark.touch()
-            self._dropped |= new
-
     def _set_text(self, visit_id: str, column: str, text: str) -> None:
         if text != (old := self._enrichment(visit_id, column) or ""):
-            self._note_dropped([old])
+            self.database.note_replaced(old)
             self._set(visit_id, column, text)
             self.mark_changed(self.pages_of([visit_id]))
 

@@ -10,6 +10,7 @@ from typing import Any
 from backtrail.errors import BacktrailError, DamageError
 
 Row = sqlite3.Row
+Value = str | bytes | int  # for a scrub: a text, or a 64-bit hash
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 _PAGE_SIZE = 2048  # small, since a row leaves part of its last page empty
@@ -105,10 +106,10 @@ class Database:
                 yield
             self._after_commit()
 
-    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
+    def scrub(self, erased: Collection[Value] | None = None) -> None:
         """Leave no trace of deleted rows, in the file or its log.
 
-        Given all the texts that were `erased`, a derived store need not rewrite itself.
+        Given all the values that were `erased`, a derived store need not rewrite itself.
         """
         with self.lock:
             self._empty_log()

@@ -4,7 +4,9 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-_MOST_VALUES = 20_000  # past that, the whole file is rewritten
+from backtrail.store.database import Value
+
+_MOST_VALUES = 50_000  # past that, the whole file is rewritten
 
 
 class DeletedValues:
@@ -12,12 +14,12 @@ class DeletedValues:
         """`columns` are the ones to watch, by table."""
         self._columns = columns
         self._mark = Path(f"{database}-unscrubbed")  # outlives a crash, which the values do not
-        self.values: set[str | bytes] | None = set()  # None if they are not all known
+        self.values: set[Value] | None = set()  # None if they are not all known
         if not columns or self._mark.exists():
             self.values = None
 
     def watch(self, connection: sqlite3.Connection) -> None:
-        connection.create_function("note_deleted", -1, self._note)
+        connection.create_function("note_deleted", -1, self.note)
         for table, columns in self._columns.items():
             old = ", ".join(f"old.{each}" for each in columns)
             connection.execute(
@@ -31,8 +33,9 @@ class DeletedValues:
             self.values = set()
             self._mark.unlink(missing_ok=True)
 
-    def _note(self, *values: str | bytes | None) -> None:
-        if self.values is not None:
+    def note(self, *values: Value | None) -> None:
+        """Call it before the change is committed."""
+        if self.values is not None and any(values):
             if not self.values:
                 self._mark.touch()
             self.values.update(filter(None, values))

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
-from backtrail.store.database import Database, NoRoomError, Parameters, Row, remove_database
+from backtrail.store.database import Database, NoRoomError, Parameters, Row, Value, remove_database
 from backtrail.store.deleted_values import DeletedValues
 from backtrail.store.large_database import LargeDatabase
 
@@ -29,8 +29,9 @@ log = logging.getLogger(__name__)
 class DerivedSchema:
     version: int  # raise it whenever the tables, or what goes into them, change
     tables: str
-    # For a large store: by table, the columns that hold anything of a page, and are never updated.
+    # For a large store: by table, the columns that hold anything of a page.
     watched: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    hashed: Sequence[str] = ()  # and the tables and indexes that hold 64-bit hashes of that
 
 
 class DerivedStore(LargeDatabase):
@@ -40,6 +41,7 @@ class DerivedStore(LargeDatabase):
         self, path: Path, schema: DerivedSchema, on_reset: Callable[[], None], durable: bool
     ) -> None:
         self._schema, self._on_reset = schema, on_reset
+        self.hashed = schema.hashed
         self._deleted = DeletedValues(path, schema.watched)
         try:
             with ExitStack() as on_failure:
@@ -65,6 +67,10 @@ class DerivedStore(LargeDatabase):
     def is_watched(self) -> bool:
         return bool(self._schema.watched)
 
+    def note_replaced(self, value: Value) -> None:
+        """Call it before a watched column is updated."""
+        self._deleted.note(value)
+
     def renew(self) -> None:
         """Empty the store while it is in use, and queue the work that fills it."""
         self._on_reset()
@@ -76,7 +82,7 @@ class DerivedStore(LargeDatabase):
             self._connection.close()
             self._create()
 
-    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
+    def scrub(self, erased: Collection[Value] | None = None) -> None:
         """With no room to rewrite the file, it is deleted and made again."""
         try:
             with self.lock:

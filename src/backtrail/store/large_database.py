@@ -4,18 +4,28 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from backtrail.errors import BacktrailError
-from backtrail.store.database import Database
+from backtrail.store.database import Database, Value
 from backtrail.store.page_map import PageMap
 
 _SMALL_PAGES = 2000  # rewriting so few is quicker than looking for residue
 _MOST_FREE = 0.1  # of its pages
 _SURVEYED_PAGES = 40_000  # at a time, for which other threads wait
 _LOG_BYTES = 2**22
+# Each table and index: its root page, its name, and the name by which REINDEX rewrites it.
+_TREES = """SELECT rootpage, name, iif(type = 'index', name, (
+                SELECT own.name FROM pragma_index_list(tree.name) AS own
+                WHERE own.name NOT IN (SELECT name FROM sqlite_master)
+            )) FROM sqlite_master AS tree WHERE rootpage"""
 
 
 class LargeDatabase(Database):
-    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
-        """Only an index that still holds some of `erased` is rewritten. For a table, all is."""
+    hashed: Collection[str] = ()  # the tables and indexes in which a scrub looks for hashes
+
+    def scrub(self, erased: Collection[Value] | None = None) -> None:
+        """Only an index that still holds some of `erased` is rewritten. For a table, all is.
+
+        A table WITHOUT ROWID is an index too.
+        """
         with self.lock:
             if erased is None or self._is_worth_shrinking():
                 indexes = None
@@ -35,7 +45,7 @@ class LargeDatabase(Database):
             unknown = self._pages.count_unknown(self.value("PRAGMA page_count"))
             if unknown < _SURVEYED_PAGES / 4 or not self._checkpoint():
                 return False
-            is_done = self._pages.search((), (), _SURVEYED_PAGES) is not None
+            is_done = self._pages.search(limit=_SURVEYED_PAGES) is not None
             self._take_checkpoints()
             return is_done
 
@@ -61,11 +71,12 @@ class LargeDatabase(Database):
         pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
         return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
 
-    def _indexes_holding(self, erased: Collection[str | bytes]) -> list[str] | None:
+    def _indexes_holding(self, erased: Collection[Value]) -> list[str] | None:
         """None if a table may hold some."""
-        rows = self.rows("SELECT rootpage, name FROM sqlite_master WHERE type = 'index'")
-        names = {row["rootpage"]: row["name"] for row in rows}
-        roots = self._pages.search(erased, names)
+        trees = self.rows(_TREES)
+        names = {root: index for root, _, index in trees if index}
+        hashed = [root for root, name, _ in trees if name in self.hashed]
+        roots = self._pages.search(erased, names, hashed)
         self._take_checkpoints()
         return None if roots is None else [names[root] for root in roots]
 

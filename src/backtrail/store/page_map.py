@@ -1,4 +1,4 @@
-"""Remembers which pages of a large SQLite file hold no old text, so that a scrub skips them.
+"""Remembers which pages of a large SQLite file hold no old values, so that a scrub skips them.
 
 A page that is written is no longer known. Every write passes through the log, which is read at
 each checkpoint, so the file's owner must take them all itself for as long as any page is known.
@@ -15,8 +15,9 @@ from pathlib import Path
 from zlib_ng import zlib_ng
 
 from backtrail.store import residue
+from backtrail.store.database import Value
 
-_FORMAT = 1
+_FORMAT = 2
 _LOG_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), 24
 
 
@@ -61,12 +62,16 @@ class PageMap:
             self.states = states
 
     def search(
-        self, texts: Collection[str | bytes], roots: Collection[int], limit: int = sys.maxsize
+        self,
+        values: Collection[Value] = (),
+        indexes: Collection[int] = (),
+        hashed: Collection[int] = (),
+        limit: int = sys.maxsize,
     ) -> list[int] | None:
         """As `residue.search`. The log must hold nothing that the file lacks."""
         program = [sys.executable, "-I", "-S", residue.__file__, str(self._database)]
-        encoded = [t.encode(errors="replace") if isinstance(t, str) else t for t in texts]
-        question = marshal.dumps((bytes(self.states), encoded, list(roots), limit))
+        encoded = [v.encode(errors="replace") if isinstance(v, str) else v for v in values]
+        question = marshal.dumps((bytes(self.states), encoded, list(indexes), list(hashed), limit))
         done = subprocess.run(program, input=question, capture_output=True, check=False)
         found: list[int] | None
         states, found = (b"", None) if done.returncode else marshal.loads(done.stdout)

@@ -1,4 +1,4 @@
-"""Tells where unused space in a SQLite file still holds text of deleted rows. It only reads.
+"""Tells where unused space in a SQLite file still holds values of deleted rows. It only reads.
 
 `secure_delete` zeroes a deleted row. But when SQLite repacks a page, it can leave old copies of
 rows between the page's cell pointers and its cells (sqlite.org/fileformat2.html). Only a rewrite
@@ -13,15 +13,17 @@ import mmap
 import re
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 # What is known of a page's unused space.
-UNKNOWN, BLANK, HAS_TEXT = range(3)
+UNKNOWN, BLANK, HAS_BYTES, HAS_TEXT = range(4)
 
 _RUN = 8  # bytes: a shorter piece of a text is not noticed
 _TEXT = re.compile(rb"[^\0-\7]{%d,}" % _RUN)  # old cell pointers have one of those in two bytes
+_POINTERS = re.compile(rb"(?s:[\0-\7].)*+")
+_ZEROS = re.compile(rb"\0{%d,}" % _RUN)
 _HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a b-tree page's first byte
 _INTERIOR = (2, 5)
 _MAX_LOOKUPS = 2000
@@ -42,9 +44,22 @@ class _File:
             return range(0)
         return range(start + _HEADER_SIZES[kind] + 2 * cells, start + content)
 
-    def old_texts(self, page: int) -> list[bytes]:
+    def old_bytes(self, page: int) -> bytes:
         unused = self.unused(page)
-        return _TEXT.findall(self.data[unused.start : unused.stop].strip(b"\0"))
+        return self.data[unused.start : unused.stop]
+
+    def state(self, page: int) -> int:
+        old = self.old_bytes(page).rstrip(b"\0")
+        if _POINTERS.fullmatch(old + b"\0" * (len(old) % 2)):
+            return BLANK
+        return HAS_TEXT if _TEXT.search(old.lstrip(b"\0")) else HAS_BYTES
+
+    def text_runs(self, page: int) -> Iterator[bytes]:
+        for text in _TEXT.findall(self.old_bytes(page).strip(b"\0")):
+            yield from _runs(text)
+
+    def all_runs(self, page: int) -> Iterator[bytes]:
+        yield from _runs(_ZEROS.sub(bytes(_RUN), self.old_bytes(page)))
 
     def is_in_a_row(self, run: bytes, start: int = 0, end: int = sys.maxsize) -> bool:
         at = self.data.find(run, start, end)
@@ -70,25 +85,37 @@ class _File:
 
 
 def search(
-    data: mmap.mmap, known: bytes, texts: list[bytes], roots: list[int], limit: int
+    data: mmap.mmap,
+    known: bytes,
+    values: list[bytes | int],
+    indexes: list[int],
+    hashed: list[int],
+    limit: int,
 ) -> tuple[bytes, list[int] | None]:
-    """Look at up to `limit` pages that are not `known`, and at all that have text.
+    """Look at up to `limit` pages that are not `known`, and at all that may hold one of `values`.
 
-    Returns what is then known of each page, and those `roots` of indexes whose unused space holds
-    a run of bytes that one of `texts` has and no row has. None if any other page may hold one.
+    Those are texts and 64-bit hashes. `indexes` are root pages, and so are `hashed`: of the tables
+    and indexes that have such hashes.
+
+    Returns what is then known of each page, and those `indexes` whose unused space holds a run of
+    bytes that one of `values` has and no row has. None if any other page may hold one.
     """
     file = _File(data)
     count = len(data) // file.page_size + 1
     states = bytearray([BLANK, BLANK]) + known[2:count].ljust(count - 2, b"\0")
     for page in islice(_pages_in(bytes(states), UNKNOWN), limit):
-        states[page] = HAS_TEXT if file.old_texts(page) else BLANK
-    suspects = {run for text in texts for run in _runs(text)}
+        states[page] = file.state(page)
+    suspects = {run for value in values for run in _runs_of(value)}
+    old: dict[int, Iterable[bytes]] = {}
+    if suspects:
+        old = {page: file.text_runs(page) for page in _pages_in(states, HAS_TEXT)}
+        pages = chain.from_iterable(map(file.pages_of, hashed))
+        old |= {page: file.all_runs(page) for page in pages if states[page] != BLANK}
     found: list[int] = []
     condemned: set[int] = set()  # the pages of those
     lookups = 0
-    for page in _pages_in(states, HAS_TEXT) if suspects else ():
-        runs = suspects.intersection(chain.from_iterable(map(_runs, file.old_texts(page))))
-        if page in condemned or not runs:
+    for page, old_runs in old.items():
+        if page in condemned or not (runs := suspects.intersection(old_runs)):
             continue
         start = (page - 1) * file.page_size  # a row that shares them is most likely in this page
         rare = [run for run in runs if not file.is_in_a_row(run, start, start + file.page_size)]
@@ -96,7 +123,7 @@ def search(
             return bytes(states), None
         if all(map(file.is_in_a_row, rare)):
             suspects -= runs
-        elif root := next((each for each in roots if page in file.pages_of(each)), None):
+        elif root := next((each for each in indexes if page in file.pages_of(each)), None):
             found.append(root)
             condemned.update(file.pages_of(root))
         else:
@@ -106,6 +133,12 @@ def search(
 
 def _pages_in(states: bytes | bytearray, state: int) -> Iterator[int]:
     return (found.start() for found in re.finditer(bytes([state]), states))
+
+
+def _runs_of(value: bytes | int) -> list[bytes]:
+    if isinstance(value, bytes):
+        return _runs(value)
+    return [struct.pack(">q", value), struct.pack("=q", value)]  # as a column, and in an array
 
 
 def _runs(text: bytes) -> list[bytes]:

@@ -135,7 +135,11 @@ CREATE TRIGGER log_removal AFTER DELETE ON visits BEGIN
     INSERT OR IGNORE INTO removed_visits VALUES (old.id);
 END;
 """
-CATALOG = DerivedSchema(9, _TABLES)
+_HASHED = (
+    *("captures_by_key_tag", "mentions", "frames", "frames_by_parent"),
+    *("terms", "terms_by_capture", "aliases", "aliases_by_alias"),
+)
+CATALOG = DerivedSchema(9, _TABLES, hashed=_HASHED)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = """SELECT id, url, page, time, source, media_type

@@ -10,7 +10,7 @@ from pathlib import Path
 from backtrail.errors import BacktrailError, DamageError
 from backtrail.store import erased, exclusions, key
 from backtrail.store.atomic import draft_of, put_in_place, write_atomically
-from backtrail.store.database import Database, NoRoomError, remove_database
+from backtrail.store.database import Database, NoRoomError, Value, remove_database
 from backtrail.store.fragments import Fragments
 from backtrail.store.migrations import Schema, migrate
 
@@ -39,7 +39,7 @@ class Settings(Database):
         """Migrations made every table, so a missing name is a garbled one."""
         return super().is_damage(message) or bool(_MISSING_NAME.match(message))
 
-    def scrub(self, erased: Collection[str | bytes] | None = None) -> None:
+    def scrub(self, erased: Collection[Value] | None = None) -> None:
         """Also renews the last good copy, which must not keep what was deleted."""
         with self.lock:
             super().scrub()
