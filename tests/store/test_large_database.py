@@ -19,7 +19,7 @@ INDEXED = "CREATE TABLE rows (name TEXT, filler BLOB); CREATE INDEX names ON row
 TABLE = "CREATE TABLE rows (name TEXT PRIMARY KEY, filler BLOB) WITHOUT ROWID"
 ROWID_TABLE = """CREATE TABLE rows (name TEXT, filler BLOB);
 CREATE TRIGGER shuffle AFTER INSERT ON rows BEGIN
-    UPDATE rows SET rowid = substr(name, 7, 6) * 2 WHERE rowid = new.rowid;
+    UPDATE rows SET rowid = -2 * substr(name, 7, 6) WHERE rowid = new.rowid;
 END"""
 
 
