@@ -137,3 +137,18 @@ def test_only_the_viewer_itself_may_star(app, site):
             "/star", json={"action": "star"}, headers=headers | {"Sec-Fetch-Site": sender}
         )
         assert len(app.backtrail.get(Stars).stars(visit.url)) == stars
+
+
+def test_rare_tags_are_folded_away_unless_chosen(app, tab):
+    for name, numbers in (("sparse", range(15, 27)), ("tagged", range(30))):
+        tags = tuple(f"topic {number}" for number in numbers)
+        app.backtrail.get(Stars).star(story(app, name, FIRST).url, None, Annotation(tags))
+    tab.goto(f"{app.url}/stars")
+    filters = tab.get_by_role("navigation", name="Tags")
+    rare = filters.get_by_role("link", name="topic 9 1")
+    expect(filters.get_by_role("link", name="topic 20 2")).to_be_visible()
+    expect(rare).to_be_hidden()
+    filters.locator("summary").click()
+    rare.click()
+    expect(rare).to_have_attribute("aria-current", "true")
+    expect(rare).to_be_visible()

@@ -80,7 +80,7 @@ def stars(
 
 @commands.command()
 def complete(context: typer.Context, url: PageUrl, at: At = None, as_json: AsJson = False) -> None:
-    """Fetch what a visit did not load: lazy pictures, further parts, audio and video."""
+    """Fetch the pictures, parts and media that a visit did not load."""
     address, time = typed_url(url), moment(at)
     with opened(context) as backtrail, progress_bars() as progress:
         done = backtrail.get(CompletionInterface).complete(address, time, progress)

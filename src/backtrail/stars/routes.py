@@ -19,6 +19,7 @@ from backtrail.ui.amounts import counted
 from backtrail.ui.frame import Frame, PageNumber, own_origin
 
 _PAGE_SIZE = 30
+_TAGS_IN_FRONT = 12  # imported bookmarks bring hundreds
 
 Text = Annotated[str, Form()]
 
@@ -32,11 +33,14 @@ def listing(frame: Frame, tag: str = "", page: PageNumber = 1) -> Response:
     tags = [each for star in everything for each in star.annotation.tags]
     counts = Counter(map(str.casefold, tags))
     chosen = stars.tagged(everything, tag)
+    counted_tags = [(each, counts[each.casefold()]) for each in tidy_tags(tags)]
+    in_front = {tag.casefold(), *dict(counts.most_common(_TAGS_IN_FRONT))}
     return frame.render(
         "stars/list.html",
         stars=stars.described(chosen[(page - 1) * _PAGE_SIZE :][:_PAGE_SIZE]),
         total=len(everything),
-        tags=[(each, counts[each.casefold()]) for each in tidy_tags(tags)],
+        tags=[each for each in counted_tags if each[0].casefold() in in_front],
+        other_tags=[each for each in counted_tags if each[0].casefold() not in in_front],
         tag=tag,
         page=page,
         last_page=-(-len(chosen) // _PAGE_SIZE),
