@@ -27,6 +27,13 @@ def test_it_keeps_the_article_and_leaves_its_surroundings(stage, new_site):
     assert shown.text(separator=" ").split() == expected.split()
 
 
+def test_a_pages_own_main_element_lines_up_with_its_title(stage, new_site, new_tab):
+    visit = stage.record(exchange(new_site, f"<title>Stones</title><main><p>{PROSE}<p>{PROSE}"))
+    new_tab.goto(f"{stage.app_url}/read/{visit.id}")
+    title, text = (new_tab.locator(f"article {tag}").first.bounding_box() for tag in ("h1", "p"))
+    assert text["x"] == title["x"]
+
+
 def test_pictures_and_links_stay_in_the_archive(stage, new_site, new_tab):
     markup = """<img src=blank.gif data-src=/a.svg><noscript><img src=/a.svg></noscript>
         <picture><source srcset="/a.svg 2x"><img src=/small.png></picture><img src=/moved>
