@@ -76,6 +76,12 @@ def test_every_command_and_setting_is_documented():
     assert tomllib.loads(defaults) == asdict(Config())
 
 
+@pytest.mark.parametrize("group", ["", "bookmark", "rules", "spam", "sync"])
+def test_no_summary_of_a_command_is_cut_short(group):
+    listing = CliRunner().invoke(app, [*group.split(), "--help"], terminal_width=78).output
+    assert "..." not in listing.split("Commands:")[1]
+
+
 def sections_of(path):
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}

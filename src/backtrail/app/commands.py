@@ -46,7 +46,7 @@ def browse(
     host: Host = None,
     upstream_ca: UpstreamCa = None,
 ) -> None:
-    """Run Backtrail, unless it is running, and open a browser that records into it."""
+    """Open a browser that records. Backtrail is started, unless it is running."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
     if status := running_service(home_of(context)):
         _open_window(home_of(context), status, upstream_ca)
@@ -69,7 +69,7 @@ def serve(
     host: Host = None,
     upstream_ca: UpstreamCa = None,
 ) -> None:
-    """Run the proxy, the web app and the background work, until Ctrl-C."""
+    """Run the app, the proxy and the background work, until Ctrl-C."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
     _serve(home_of(context), chosen)
 
@@ -82,7 +82,7 @@ def extension(
         bool, typer.Option("--store", help="Write unpaired packages for the browsers' stores.")
     ] = False,
 ) -> None:
-    """Write the extension for Chrome, Chromium, Edge or Brave, paired with this archive."""
+    """Write the extension for Chrome, Chromium, Edge or Brave. It is paired with this archive."""
     from backtrail.capture.extension import package
 
     folder = folder.expanduser().absolute()
@@ -106,7 +106,7 @@ def extension(
 
 @commands.command()
 def mcp(context: typer.Context) -> None:
-    """Give an assistant read-only tools, over the Model Context Protocol on stdio."""
+    """Let an assistant read the archive. It speaks the Model Context Protocol on stdio."""
     try:
         from backtrail.app.assistant import create_server
     except ModuleNotFoundError as error:

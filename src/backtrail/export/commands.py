@@ -39,7 +39,7 @@ def export(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the archive, the pages chosen or your stars, for other tools and people."""
+    """Write pages, stars or the whole archive to a file."""
     selection, time, path = (
         typed_selection(url, site, query, since, until),
         moment(at),

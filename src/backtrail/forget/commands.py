@@ -62,7 +62,7 @@ def expiry(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show or set when old visits are erased or thinned by themselves. Stars are spared."""
+    """Show or set when old visits are erased or thinned. Stars are spared."""
     if off and (days or quota or thin_days):
         raise UsageError("Give --off or a limit, not both.")
     size = None if quota is None else parse_size(quota)

@@ -14,7 +14,7 @@ commands = typer.Typer()
 
 @commands.command()
 def cat(context: typer.Context, url: PageUrl, at: At = None) -> None:
-    """Print an archived body, without its transfer and content encodings."""
+    """Print an archived body. Its transfer and content encodings are undone."""
     address, time = typed_url(url), moment(at)
     with opened(context) as backtrail:
         body, is_whole = backtrail.get(LibraryInterface).body(address, time)

@@ -85,7 +85,7 @@ def add(
 
 @rules.command()
 def remove(context: typer.Context, pattern: Pattern, as_json: AsJson = False) -> None:
-    """Remove a rule of yours or a default one, or take a site off the list of skipped ones."""
+    """Remove a rule, or a site from the list of skipped ones. Defaults can be removed too."""
     with opened(context) as backtrail:
         rule = backtrail.get(RulesInterface).remove(pattern)
         if still := still_skipped(backtrail.get(RulesInterface), rule):

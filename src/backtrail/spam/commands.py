@@ -37,7 +37,7 @@ def train(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Learn from a labelled file or an archive, on top of all that is known already."""
+    """Learn from a labelled file or an archive. What is known already stays."""
     from backtrail.spam.interface import describe
 
     with opened(context) as backtrail, progress_bars() as progress:
@@ -58,7 +58,7 @@ def evaluate(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Cross-validate the classifiers on a labelled file, each host in one fold. Learns nothing."""
+    """Cross-validate the classifiers on a labelled file. Folds go by host. It learns nothing."""
     from backtrail.spam.samples import read_samples
 
     samples = read_samples(file)
@@ -116,7 +116,7 @@ def mark(
     legitimate: Annotated[bool, typer.Option("--legitimate", help="Never block it.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take its mark away.")] = False,
 ) -> None:
-    """Mark a site as spam, so that it is blocked, hidden and learnt from."""
+    """Mark a site as spam. It is then blocked, hidden and learnt from."""
     if legitimate and clear:
         raise UsageError("Give --legitimate or --clear, not both.")
     with opened(context) as backtrail:
@@ -129,7 +129,7 @@ def mark(
 
 @spam.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show the model's standing, and what was blocked, flagged and taught."""
+    """Show the model, and what was blocked, flagged and taught."""
     from backtrail.spam.interface import describe
 
     with opened(context) as backtrail, progress_bars() as progress:

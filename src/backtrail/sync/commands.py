@@ -79,7 +79,7 @@ def now(
 
 @sync.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show the devices, when each was last heard from, and what is waiting."""
+    """Show the devices, when each last synced, and what is waiting."""
     with opened(context) as backtrail:
         found = backtrail.get(SyncInterface).status()
     if as_json:

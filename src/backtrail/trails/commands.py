@@ -28,7 +28,7 @@ def trails(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the trails of links that you followed, newest first, with what you were looking for."""
+    """List the links that you followed, and what you looked for. The newest trail is first."""
     with opened(context) as backtrail:
         with progress_bars() as progress:
             backtrail.get(SearchInterface).settle(progress)
@@ -62,7 +62,7 @@ def interests(
     months: Annotated[int, typer.Option(min=0, max=1200, help="How many months to list.")] = 12,
     as_json: AsJson = False,
 ) -> None:
-    """Show, prune or turn off the interest profile, which breaks near-ties in search."""
+    """Show, prune or turn off the interest profile. It breaks near-ties in search."""
     with opened(context) as backtrail:
         for words in prune or ():
             backtrail.get(InterestsInterface).prune(words)

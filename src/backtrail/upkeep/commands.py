@@ -27,7 +27,7 @@ class Work(StrEnum):
 
 @commands.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
-    """Say whether Backtrail is recording, where it is, and what it holds."""
+    """Say whether Backtrail is recording, where, and what it holds."""
     with opened(context) as backtrail:
         found = backtrail.get(UpkeepInterface).status()
     if as_json:
@@ -87,7 +87,7 @@ def index(
 
 @commands.command()
 def check(context: typer.Context, as_json: AsJson = False) -> None:
-    """Verify the records, the settings and the key, and remake derived data that is damaged."""
+    """Verify the records, the settings and the key. Damaged derived data is made again."""
     try:
         with opened(context) as backtrail, progress_bars() as progress:
             report = backtrail.get(UpkeepInterface).check(progress)

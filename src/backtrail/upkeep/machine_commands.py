@@ -15,7 +15,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Check the folder, ports, certificate, browser, model and disk, and say how to mend them."""
+    """Check the set-up, and say how to mend what is wrong."""
     from backtrail.upkeep.doctor import examine
 
     findings = list(examine(home_of(context), opened(context)))
@@ -41,7 +41,7 @@ def autostart(
     off: Annotated[bool, typer.Option("--off", help="Stop it, and no longer start it.")] = False,
     show: Annotated[bool, typer.Option("--print", help="Only print the unit or agent.")] = False,
 ) -> None:
-    """Start the service now and at every login, through systemd or launchd."""
+    """Start the service now and at every login. It uses systemd or launchd."""
     from backtrail.upkeep.autostart import login_item
 
     item = login_item(home_of(context))

@@ -36,7 +36,7 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Bring in histories, bookmarks, other tools' exports, saved pages and web archives."""
+    """Bring in histories, bookmarks, saved pages and web archives."""
     if not (paths or fetch):
         raise UsageError("Name the files or folders to import.")
     if retry and not fetch:
@@ -65,7 +65,7 @@ def import_(
 
 def _summarise_import(report: ImportReport) -> None:
     if report.records or report.known or report.dropped or not report.problems:
-        known = f" {report.known:,} were in the archive already." if report.known else ""
+        known = f" The archive had {report.known:,} already." if report.known else ""
         visits, records = counted(report.visits, "visit"), counted(report.records, "record")
         stars = f", with {counted(report.stars, 'star')}" if report.stars else ""
         say(f"Imported {visits} in {records}{stars}.{known}")
