@@ -53,7 +53,7 @@ def test_a_scrub_rewrites_only_the_file_that_lost_a_row(tmp_path, monkeypatch):
             renditions.put_thumbnail("v7", b"picture7x")
         before = {path: path.read_bytes() for path in tmp_path.glob("renditions/*")}
         with closing(Renditions(database)) as renditions:
-            renditions.remove("v7")
+            renditions.remove(["v7"])
             renditions.scrub()
             assert traces(tmp_path, "title7x", "picture7x") == []
             assert renditions.title("v8") == "title8x"

@@ -10,6 +10,7 @@ import pytest
 from backtrail.app.features import open_home
 from backtrail.app.serving import serving
 from backtrail.forget.service import Forgetting
+from backtrail.progress import unwatched
 from backtrail.store import recovery
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import make_id
@@ -22,6 +23,7 @@ from tests.support.service import Service, eventually, opened, traces
 
 PAGES = 12
 STYLE = "https://old.test/site.css"
+PRIVATE = f"https://old.test/{PAGES - 1}"
 
 
 class StopError(Exception):
@@ -100,15 +102,42 @@ def test_a_forget_waits_for_the_pages_that_are_not_catalogued_yet(outdated):
     assert traces(outdated.path, "old.test", "Written11x") == []
 
 
-def test_a_private_page_does_not_hold_up_recording_and_goes_after_a_restart(outdated):
-    url, visit = "https://old.test/private", make_id("private")
+def record_private_page(backtrail):
+    """Its stylesheet repeats one that is catalogued, and an old visit to it is not yet."""
+    catalog_files(backtrail, 1)
+    known = {"visit": make_id("private"), "page_url": PRIVATE}
+    backtrail.intake.record(page(PRIVATE, "Confidential", is_visit=True, time=10**6, **known))
+    backtrail.intake.record(part(STYLE, "p { top: 0 }", PRIVATE, time=10**6, **known))
+    backtrail.pipeline.settle(unwatched)
+    assert traces(backtrail.home.derived, "Confidential")
+
+
+def test_a_private_page_goes_at_once_and_the_rest_is_catalogued_later(outdated):
     with as_service(outdated) as backtrail:
-        backtrail.intake.record(page(url, "Confidential", visit=visit, is_visit=True, time=10**6))
-        backtrail.intake.retract(visit, url)
-        assert not backtrail.archive.catalog.visits_of("https://old.test/0")
+        record_private_page(backtrail)
+        backtrail.intake.retract(make_id("private"), PRIVATE)
+        assert traces(outdated.path, "Confidential") == []
+        assert not backtrail.archive.catalog.visits_of(PRIVATE)
+        backtrail.intake.record(page("https://new.test/", "Fresh"))
     with opened(outdated) as backtrail:
+        assert backtrail.archive.catalog.count_captures() == 2 * PAGES + 1
+        assert backtrail.get(Upkeep).check().faults == []
+
+
+@pytest.mark.parametrize("step", ["_write_journal", "_apply"])
+def test_its_erasure_outlives_a_crash(outdated, monkeypatch, step):
+    def crash(*_):
+        raise StopError
+
+    with as_service(outdated) as backtrail:
+        record_private_page(backtrail)
+        monkeypatch.setattr(backtrail.eraser, step, crash)
+        with pytest.raises(StopError):
+            backtrail.intake.retract(make_id("private"), PRIVATE)
+    with outdated.lock(), closing(open_home(outdated, is_service=True)) as backtrail:
+        assert traces(outdated.path, "Confidential") == []
+        backtrail.eraser.await_catalog()
         assert backtrail.archive.catalog.count_captures() == 2 * PAGES
-    assert traces(outdated.path, "Confidential", "old.test/private") == []
 
 
 def test_an_early_copy_is_not_taken_for_what_the_browser_has_cached(outdated):

@@ -57,7 +57,9 @@ def open_home(home: Home, *, is_service: bool = False) -> "Core":
         core.close()
         raise
     try:
-        if not core.archive.cataloguer.waiting:
+        if core.archive.cataloguer.waiting:
+            core.eraser.erase_recent()
+        else:
             core.eraser.resume()
     except (BacktrailError, OSError) as error:
         log.warning("An interrupted forget could not be finished yet. %s", error)

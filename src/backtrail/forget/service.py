@@ -143,10 +143,10 @@ class Forgetting(ForgetInterface, Activity):
         return ForgetRequest(expired, is_expiry=True)
 
     def _pages(self, erasure: Erasure) -> list[PreviewedPage]:
-        titles = self._archive.versions.titles(erasure.visits)
         by_page = defaultdict(list)
         for visit in reversed(self._archive.catalog.visits(erasure.visits)):
             by_page[visit.page].append(visit)
+        titles = self._archive.versions.titles([visits[0].id for visits in by_page.values()])
         return [
             PreviewedPage(
                 visits[0].url, titles.get(visits[0].id, ""), tuple(visit.time for visit in visits)

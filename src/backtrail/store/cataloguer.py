@@ -30,6 +30,10 @@ class Cataloguer:
                 close_newest_file(self._archive)
             self.waiting, self.total = unknown, len(names)
 
+    def is_recent(self, name: str) -> bool:
+        """Whether a file is newer than all that the catalog lacks."""
+        return all(name > last for last in self.waiting[-1:])
+
     def finish(self, on_progress: OnProgress = unwatched) -> None:
         """Any number of threads may. `on_progress` may wait, or raise to stop."""
 

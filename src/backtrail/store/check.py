@@ -1,10 +1,14 @@
 """Verifies the WARC files against their digests, and what is derived against the files."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import groupby
+
+from zlib_ng import zlib_ng
 
 from backtrail.errors import DerivedDamageError
-from backtrail.page.urls import page_key
+from backtrail.page.urls import page_key, resource_key
+from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.compaction import is_replaced
 from backtrail.store.database import Row
@@ -13,10 +17,13 @@ from backtrail.store.digests import labelled_digest
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.record_index import flags_of, row_of
-from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.sql import IN_LIST, from_micros, listed
 from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 _ROWS = "SELECT * FROM captures LEFT JOIN visits USING (id)"
+_PLACES = """SELECT file, offset, length, id, url, time, kind, key, page
+             FROM captures LEFT JOIN visits USING (id)"""
+_MOST_READ = 2**26  # a damaged catalog can give any length
 _FROM_ORIGINAL = {
     "original", "digest", "size", "truncated", "status", "media_type", "etag", "redirect"
 }  # fmt: skip
@@ -94,6 +101,23 @@ def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location
     return verified
 
 
+def verify_places(archive: Archive, ids: Collection[str]) -> dict[str, Location]:
+    """Like `verify_entries`, for records that go: only their bytes, address and time are compared.
+
+    That takes a fifth of the time. Whatever does not pass is verified in full.
+    """
+    verified = {}
+    rows = archive.database.rows(f"{_PLACES} WHERE id {IN_LIST} ORDER BY file", [listed(ids)])
+    places = [(row, Location(*row[:3])) for row in rows]
+    for name, group in groupby((each for each in places if each[1].is_plausible), _file_of):
+        with suppress(FileNotFoundError), (archive.files.folder / name).open("rb", 0) as file:
+            for row, location in group:
+                file.seek(location.offset)
+                if _is_record_of(row, file.read(min(location.length, _MOST_READ)), location):
+                    verified[row["id"]] = location
+    return verified | verify_entries(archive, [key for key in ids if key not in verified])
+
+
 def unsearchable(archive: Archive) -> list[str]:
     """One line for each thing that is kept but cannot be found by searching."""
     notes = [
@@ -104,6 +128,29 @@ def unsearchable(archive: Archive) -> list[str]:
     if waiting := archive.catalog.count_unresolved():
         notes.append(f"Revisit records that wait for a file with their originals: {waiting}.")
     return notes
+
+
+def _file_of(place: tuple[Row, Location]) -> str:
+    return place[1].file
+
+
+def _is_record_of(row: Row, data: bytes, location: Location) -> bool:
+    """Whether these bytes are the whole of a row's event, or of its response and request."""
+    _, _, _, capture_id, url, micros, kind, key, page = row
+    if len(data) != location.length or not (type(url) is type(kind) is str and type(micros) is int):
+        return False
+    if page is not None and (page, key) != (page_key(url), resource_key(url)):
+        return False
+    try:
+        lines = warc.identifying_lines(capture_id, url, from_micros(micros), kind)
+        for line in lines:
+            inflater = zlib_ng.decompressobj(warc.GZIP_WBITS)
+            record, data = inflater.decompress(data), inflater.unused_data
+            if not (inflater.eof and line in record.partition(warc.RECORD_END)[0]):
+                return False
+    except (zlib_ng.error, OverflowError):  # type: ignore[misc]
+        return False
+    return not data
 
 
 def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:

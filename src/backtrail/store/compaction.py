@@ -10,7 +10,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.derived import mark_damaged
 from backtrail.store.files import Location
 from backtrail.store.fragments import FragmentHeaders
-from backtrail.store.recovery import scan, set_aside
+from backtrail.store.recovery import close_newest_file, scan, set_aside
 from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 
@@ -21,6 +21,8 @@ def compact(
     files, records = archive.files, archive.records
     with archive.write_lock:
         if name in files.names():
+            if archive.cataloguer.waiting and name == files.names()[-1]:
+                close_newest_file(archive)  # without it, records could go to one that is unscanned
             data, listed = files.read_whole(name), records.contents(name)
             if not _is_accounted_for(archive, name, data, [*listed.values(), *verified], erased):
                 _copy_healthy(archive, name, data, listed, erased)

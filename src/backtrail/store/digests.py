@@ -37,7 +37,7 @@ def digest_of_request(key: bytes, body: bytes) -> str:
 
 
 def keyed_digest(key: bytes, purpose: str, text: str) -> str:
-    return hmac.new(key, f"{purpose}\0{text}".encode(), "sha256").hexdigest()
+    return hmac.digest(key, f"{purpose}\0{text}".encode(), "sha256").hex()
 
 
 def tag_of(text: str) -> bytes:

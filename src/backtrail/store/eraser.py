@@ -3,32 +3,31 @@
 The plan is journalled and every step can be repeated, so an interrupted erasure resumes.
 """
 
-import json
 import logging
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
-from backtrail.errors import BacktrailError, DerivedDamageError, NewerFormatError
+from backtrail.errors import NewerFormatError
 from backtrail.progress import OnProgress, unwatched
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically
-from backtrail.store.check import verify_entries
-from backtrail.store.compaction import compact
+from backtrail.store.check import verify_entries, verify_places
 from backtrail.store.database import Database
 from backtrail.store.erased import Erased
-from backtrail.store.erasure import Erasure, plan_erasure
-from backtrail.store.exchange import Exchange, without_referrer
+from backtrail.store.erasure import Erasure, plan_erasure, plan_recent_erasure
+from backtrail.store.exchange import Exchange
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.files import Location
 from backtrail.store.fragment_erasure import with_fragments
 from backtrail.store.home import Home
 from backtrail.store.recovery import catch_up
+from backtrail.store.removal import catalog_values, clear_files, remove_records
 from backtrail.store.selection import Selection
 from backtrail.store.sql import IN_LIST, listed
 from backtrail.store.thinning import store_replacements
@@ -102,12 +101,12 @@ class Eraser:
         self._home = Home(archive.folder)
         self._path = self._home.journal
         self._is_catalogued = not archive.cataloguer.waiting
+        self._planned: dict[object, Erasure] = {}  # the latest, which a preview leaves for `erase`
 
     def plan(self, request: ForgetRequest) -> Journal:
         """What `erase` would do now."""
         spared = self._archive.uses.needed_by(self.spared()) if request.is_expiry else set()
-        chosen = set(request.capture_ids) - spared
-        erasure = plan_erasure(self._archive, self._exclusions, chosen, request.is_expiry)
+        erasure = self._plan_erasure(frozenset(request.capture_ids) - spared, request.is_expiry)
         referring = {*erasure.referring, *request.unlinked}.difference(erasure.captures)
         erasure = replace(erasure, referring=sorted(referring))
         journal = self._with_plans(erasure, request)
@@ -122,12 +121,30 @@ class Eraser:
             self._erase(request)
 
     def erase_soon(self, capture_ids: Collection[str], *, is_shared: bool) -> None:
-        """For recording, which must not wait for a new catalog: then they go once that is whole."""
+        """For recording, which must not wait for a new catalog.
+
+        Until that is whole, only what was recorded meanwhile goes at once. The rest follows.
+        """
         with self._settings.lock:
-            if not self._is_catalogued:
+            if is_put_off := not self._is_catalogued:
                 self._erased.put_off(capture_ids, is_shared)
-                return
-        self.erase(ForgetRequest(capture_ids, is_shared=is_shared))
+        if not is_put_off:
+            self.erase(ForgetRequest(capture_ids, is_shared=is_shared))
+        elif self._archive.cataloguer.waiting:
+            self.erase_recent()
+
+    def erase_recent(self) -> None:
+        """Erase as much of what was put off as needs no whole catalog."""
+        with self.lock:
+            self._finish_journal()
+            for is_shared, capture_ids in self._erased.due().items():
+                erasure = plan_recent_erasure(self._archive, self._exclusions, capture_ids)
+                if erasure.captures:
+                    request = ForgetRequest(erasure.captures, is_shared=is_shared)
+                    # Whether other visits to its page remain is not known yet.
+                    plans = self._with_plans(replace(erasure, pages=[]), request).plans
+                    verified = self._verify(erasure.captures)
+                    self._apply(self._write_journal(Journal(erasure, plans)), verified)
 
     def await_catalog(self, on_progress: OnProgress = unwatched) -> None:
         """Return once the catalog has every record, and none that was to be erased."""
@@ -153,15 +170,30 @@ class Eraser:
         self._archive.cataloguer.finish()
         with self.lock:
             catch_up(self._archive)
-            draft_of(self._path).unlink(missing_ok=True)
-            if self._path.exists():
-                journal = self._read_journal()
-                self._exclude(journal)
-                self._apply(journal)
+            self._finish_journal()
             self._erase_restored()
-            self._compact_files(())
+            clear_files(self._archive)
             self._erase_restored()
             self._erase_put_off()
+
+    def _finish_journal(self) -> None:
+        draft_of(self._path).unlink(missing_ok=True)
+        if self._path.exists():
+            journal = self._read_journal()
+            self._exclude(journal)
+            self._apply(journal)
+
+    def _plan_erasure(self, chosen: frozenset[str], is_expiry: bool) -> Erasure:
+        """The same as last time, if the catalog has not changed since."""
+        self._archive.linker.catch_up()
+        key, now = (chosen, is_expiry, self._archive.database.revision), time.time_ns() // 1000
+        if erasure := self._planned.get(key):
+            return erasure
+        erasure = plan_erasure(self._archive, self._exclusions, chosen, is_expiry)
+        # The tombstone of a visit just made ends when it is planned.
+        is_lasting = all(each.last < now for each in erasure.all_tombstones)
+        self._planned = {key: erasure} if is_lasting else {}
+        return erasure
 
     def _erase(self, request: ForgetRequest) -> None:
         newest = self._archive.records.newest()
@@ -172,11 +204,14 @@ class Eraser:
         # An open tab may have loaded more meanwhile. From here on, tombstones keep that out.
         if self._archive.records.newest() != newest:
             journal = self._write_journal(self.plan(request))
+        self._planned = {}
         self._apply(journal, verified)
         self._erase_restored()
 
     def _verify(self, ids: Collection[str]) -> dict[str, Location]:
-        return verify_entries(self._archive, [*ids, *self._archive.records.revisits_of(ids)])
+        """The revisits that stay are read too, since they are about to be written again."""
+        verify_entries(self._archive, set(self._archive.records.revisits_of(ids)).difference(ids))
+        return verify_places(self._archive, ids)
 
     def _erase_put_off(self) -> None:
         while True:
@@ -209,7 +244,7 @@ class Eraser:
                 size=0,
             )
             self._apply(self._write_journal(Journal(erasure, {})))
-        self._compact_files(())
+        clear_files(archive)
         for name in archive.fragments.names():
             if self._erased.among(archive.fragments.headers(name).ids):
                 archive.fragments.remove(name)
@@ -221,20 +256,21 @@ class Eraser:
         )
 
     def _write_journal(self, journal: Journal) -> Journal:
-        write_atomically(self._path, json.dumps(msgspec.to_builtins(journal)).encode())
+        write_atomically(self._path, msgspec.json.encode(journal))
         self._exclude(journal)
         return journal
 
     def _exclude(self, journal: Journal) -> None:
         planned = (each for plan in journal.plans.values() for each in plan.exclusions)
-        kind = Kind.EXPIRED if journal.is_expiry else Kind.TOMBSTONE
         self._exclusions.add(
-            each._replace(kind=kind) if each.kind == Kind.TOMBSTONE else each
-            for each in (*journal.erasure.tombstones, *planned)
+            each._replace(kind=Kind.EXPIRED)
+            if journal.is_expiry and each.kind == Kind.TOMBSTONE
+            else each
+            for each in (*journal.erasure.all_tombstones, *planned)
         )
 
     def _read_journal(self) -> Journal:
-        written = json.loads(self._path.read_bytes())
+        written = msgspec.json.decode(self._path.read_bytes())
         if (found := written.get("format", 1)) > _JOURNAL_FORMAT:
             raise NewerFormatError.of(self._path, found)
         if found == 1:  # the erasure alone
@@ -253,57 +289,18 @@ class Eraser:
         with archive.write_lock:
             # Otherwise some of the rows are gone, and with them what to look for.
             is_all_listed = verified is not None and not fragments
-            texts = self._texts_of(erasure) if is_all_listed else None
+            values = catalog_values(archive, erasure) if is_all_listed else None
             store_replacements(archive, journal.replacements, erasure.captures)
-            self._rewrite_dependents(erasure)
-            archive.files.sync()
-            archive.records.remove(erasure.captures)
+            # Expiry and thinning are there to make room, which padding does not.
+            remove_records(archive, erasure, {} if journal.is_expiry else verified or {})
         try:
             for forgetter in self._forgetters():
                 forgetter.apply(erasure, journal.plans.get(forgetter.name, Plan()))
         finally:  # a fault in derived data must not keep the records themselves on the disk
-            self._compact_files(set(erasure.captures), verified or {})
+            clear_files(archive, set(erasure.captures), verified or {})
         if erasure.captures or erasure.referring or fragments:
             archive.versions.prune()
             archive.versions.renditions.scrub()
-            archive.database.scrub(texts)
+            archive.database.scrub(values)
         self._settings.scrub()
         self._path.unlink()
-
-    def _texts_of(self, erasure: Erasure) -> set[str]:
-        """The text values in these records' rows of the catalog."""
-        sql = f"SELECT * FROM captures LEFT JOIN visits USING (id) WHERE id {IN_LIST}"
-        rows = self._archive.database.rows(sql, [listed([*erasure.captures, *erasure.referring])])
-        texts = {text for row in rows for text in row if isinstance(text, str)}
-        # A WARC file's name says nothing, and is in no row once that file has been rewritten.
-        names = (row["file"] for row in rows)
-        return texts.difference(erasure.captures, erasure.referring, names)
-
-    def _rewrite_dependents(self, erasure: Erasure) -> None:
-        """Append new copies of the kept records that repeat or refer to an erased one."""
-        archive, gone, referring = self._archive, set(erasure.captures), set(erasure.referring)
-        dependent = [key for key in archive.records.revisits_of(gone) if key not in gone]
-        for capture_id in dict.fromkeys([*dependent, *referring]):
-            try:
-                is_dependent = archive.records.original_of(capture_id) in gone
-                exchange = (archive.read if is_dependent else archive.read_stored)(capture_id)
-            except DerivedDamageError:
-                raise
-            except BacktrailError:
-                continue  # damage elsewhere must not keep a page from being forgotten
-            if capture_id in referring:
-                exchange = without_referrer(exchange)
-                exchange = replace(
-                    exchange, visit=erasure.new_owners.get(capture_id, exchange.visit)
-                )
-            archive.store(exchange, avoiding=gone)
-
-    def _compact_files(
-        self, erased: Collection[str], verified: Mapping[str, Location] = {}
-    ) -> None:
-        by_file = defaultdict(list)
-        for capture_id, location in verified.items():
-            if capture_id in erased:
-                by_file[location.file].append(location)
-        for name in self._archive.records.wasteful_files():
-            compact(self._archive, name, erased, by_file[name])

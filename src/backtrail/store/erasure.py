@@ -5,7 +5,8 @@ Every look-up is by index, and none lists all the users of a shared resource.
 
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TypeVar
 
 from backtrail.page.urls import host_of, page_key, root_of
@@ -14,13 +15,15 @@ from backtrail.store.database import Database, Parameters, Row
 from backtrail.store.exclusions import Exclusion, Exclusions, Kind
 from backtrail.store.inference.related_requests import RelatedRequests
 from backtrail.store.pages import HTML_TYPES
-from backtrail.store.schema import SELECT_CAPTURES
 from backtrail.store.sql import IN_LIST, listed, prefix_range
 from backtrail.store.use_index import CACHED, LOADED, NAMED, POSSIBLE, SHARED
 
 T = TypeVar("T")
 Rows = dict[str, Row]  # by id
 
+_SELECT = """SELECT serial, id, file, length, url, key, host, time, kind, page, media_type,
+                    destination, is_referrer, is_code, is_download
+             FROM captures LEFT JOIN visits USING (id)"""
 _SURE = LOADED | CACHED | NAMED
 _ANY = _SURE | SHARED | POSSIBLE
 
@@ -32,13 +35,18 @@ class Erasure:
     pages: list[str]  # the page keys of those visits
     hosts: list[str]  # of which no page remains
     referring: list[str]  # captures that stay, but lose their Referer
-    tombstones: list[Exclusion]
+    tombstones: list[Exclusion]  # beside `record_tombstones`
     size: int
     spared: int = 0  # bytes that were chosen, but that kept pages need
     impaired: list[str] = field(default_factory=list)  # kept pages that lose data
     new_owners: dict[str, str] = field(default_factory=dict)  # the visit that a capture passes to
     in_doubt: int = 0  # scripts, styles and fonts that stay since a kept page may need them
     downloads: list[str] = field(default_factory=list)  # the addresses of the files that go
+    record_tombstones: dict[str, list[Exclusion]] = field(default_factory=dict)  # by capture
+
+    @property
+    def all_tombstones(self) -> list[Exclusion]:
+        return list(chain(self.tombstones, *self.record_tombstones.values()))
 
 
 def plan_erasure(
@@ -87,22 +95,46 @@ def plan_erasure(
     kept_requests = _without(graph.used_by(users, LOADED), gone)
     new_owners = {key: needed[key] for key in kept_requests.keys() & needed.keys()}
     referring = graph.referring(unused - kept_origins, emptied_origins) | new_owners.keys()
-    tombstones = [exclusions.of_visit(Kind.TOMBSTONE, k, row["time"]) for k, row in visits.items()]
-    for row in gone.values():
-        tombstones += exclusions.tombstones_for(row["url"], row["time"])
-    return Erasure(
-        captures=sorted(gone),
-        visits=sorted(visits),
-        pages=sorted({row["page"] for row in visits.values()}),
+    return replace(
+        _erasure_of(exclusions, gone, visits, referring),
         hosts=sorted(set(map(host_of, emptied_origins)) - set(map(host_of, kept_origins))),
-        referring=sorted(referring - gone.keys()),
-        tombstones=tombstones,
-        size=sum(row["length"] for row in gone.values()),
         spared=sum(row["length"] for row in _without(chosen, gone).values()),
         impaired=sorted(related.drawn_from(_without(unwanted, needed).values(), gone)),
         new_owners=new_owners,
         in_doubt=len(in_doubt.keys() & code.keys()),
+    )
+
+
+def plan_recent_erasure(archive: Archive, exclusions: Exclusions, ids: Iterable[str]) -> Erasure:
+    """While a new catalog is filled: those of these that were recorded meanwhile, and their events.
+
+    No older record can need them. Nothing is inferred, since that takes the whole catalog.
+    """
+    graph = _Graph(archive.database)
+
+    def recent(rows: Rows) -> Rows:
+        return {key: row for key, row in rows.items() if archive.cataloguer.is_recent(row["file"])}
+
+    gone = recent(graph.with_events(graph.where(f"id {IN_LIST}", [listed(ids)])))
+    visits = {key: row for key, row in gone.items() if row["page"]}
+    referring = graph.referring(graph.unused_keys(gone), set())
+    referring = set(recent(graph.where(f"id {IN_LIST}", [listed(referring)])))
+    return _erasure_of(exclusions, gone, visits, referring)
+
+
+def _erasure_of(exclusions: Exclusions, gone: Rows, visits: Rows, referring: set[str]) -> Erasure:
+    return Erasure(
+        captures=sorted(gone),
+        visits=sorted(visits),
+        pages=sorted({row["page"] for row in visits.values()}),
+        hosts=[],
+        referring=sorted(referring - gone.keys()),
+        tombstones=[exclusions.of_visit(Kind.TOMBSTONE, k, r["time"]) for k, r in visits.items()],
+        size=sum(row["length"] for row in gone.values()),
         downloads=sorted({row["url"] for row in gone.values() if row["is_download"]}),
+        record_tombstones={
+            key: exclusions.tombstones_for(row["url"], row["time"]) for key, row in gone.items()
+        },
     )
 
 
@@ -111,9 +143,11 @@ class _Graph:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._read: dict[int, Row] = {}  # by serial
 
     def where(self, condition: str, parameters: Parameters) -> Rows:
-        rows = self._database.rows(f"{SELECT_CAPTURES} WHERE {condition}", parameters)
+        rows = self._database.rows(f"{_SELECT} WHERE {condition}", parameters)
+        self._read.update((row["serial"], row) for row in rows)
         return {row["id"]: row for row in rows}
 
     def with_events(self, rows: Rows) -> Rows:
@@ -121,11 +155,15 @@ class _Graph:
         return rows | self.where(f"about {IN_LIST}", ids) | self.where(f"also_about {IN_LIST}", ids)
 
     def used_by(self, users: Rows, how: int) -> Rows:
-        used = f"SELECT capture FROM uses WHERE visit {IN_LIST} AND how & ?"
-        return self.where(f"serial IN ({used})", [_serials(users), how])
+        sql = f"SELECT DISTINCT capture FROM uses WHERE visit {IN_LIST} AND how & ?"
+        used = self._database.column(sql, [_serials(users), how])
+        self.where(f"serial {IN_LIST}", [listed(set(used).difference(self._read))])
+        return {row["id"]: row for row in map(self._read.get, used) if row}
 
     def kept_users(self, captures: Rows, gone: Rows, how: int) -> dict[str, str]:
         """For each capture that a remaining page used in one of these ways, the first such page."""
+        if not captures:
+            return {}
         rows = self._database.rows(
             f"""SELECT used.id, coalesce(user.about, user.id) FROM captures AS used
                 CROSS JOIN captures AS user ON user.serial = (

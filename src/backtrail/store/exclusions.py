@@ -176,4 +176,4 @@ def _subject(key: bytes, purpose: str, text: str) -> str:
 
 
 def _page_keys(url: str) -> set[str]:
-    return {page_key(url, _FORMAT_1_TRACKING), page_key(url)}
+    return {page_key(url, _FORMAT_1_TRACKING), page_key(url)} if "?" in url else {page_key(url)}

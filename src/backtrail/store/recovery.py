@@ -9,6 +9,7 @@ from backtrail.store import warc
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.fragments import GZIP_MAGIC, unpack_members
+from backtrail.store.padding import Padding
 from backtrail.store.warc_reader import Span, gaps_between, read_spans
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def catch_up(archive: "Archive") -> None:
     files, records = archive.files, archive.records
     with archive.write_lock:
         files.remove_drafts()
+        Padding(files).finish()
         catalogued, names = records.file_sizes(), files.names()
         waiting = set(archive.cataloguer.waiting)
         sizes = {name: files.size(name) for name in names if name not in waiting}

@@ -1,5 +1,7 @@
 """Each version's blocks and thumbnail, kept so that no page is parsed or rendered twice."""
 
+from collections.abc import Collection, Iterable
+from itertools import groupby
 from typing import Any, Literal, TypeVar
 
 from msgspec import DecodeError, Struct
@@ -132,13 +134,14 @@ class Renditions:
 
     def remove_thumbnail(self, version: str) -> None:
         with self._catalog.transaction():
-            self._delete("thumbnails", self._number(version))
+            self._delete("thumbnails", [self._number(version)])
 
-    def remove(self, version: str) -> None:
+    def remove(self, versions: Collection[str]) -> None:
+        sql = f"DELETE FROM renditions WHERE version {IN_LIST} RETURNING number"
         with self._catalog.transaction():
+            numbers = self._catalog.column(sql, [listed(versions)])
             for name in self._stores:
-                self._delete(name, self._number(version))
-            self._catalog.execute("DELETE FROM renditions WHERE version = ?", [version])
+                self._delete(name, numbers)
 
     def scrub(self) -> None:
         """Leave no trace of what was removed."""
@@ -196,13 +199,14 @@ class Renditions:
             with self._catalog.lock, self._renditions.holding(self._number(version)) as file:
                 raise mark_damaged(file.path, "a page's text cannot be read") from error
 
-    def _delete(self, name: str, number: int) -> None:
+    def _delete(self, name: str, numbers: Iterable[int]) -> None:
         store = self._stores[name]
-        if number and store.has_file(number):
-            with store.holding(number) as file:
-                file.execute("DELETE FROM rows WHERE number = ?", [number])
-            sql = "INSERT OR IGNORE INTO unscrubbed VALUES (?, ?)"
-            self._catalog.execute(sql, [name, number - number % store.size])
+        for first, group in groupby(sorted(filter(None, numbers)), lambda n: n - n % store.size):
+            if store.has_file(first):
+                with store.holding(first) as file:
+                    file.execute(f"DELETE FROM rows WHERE number {IN_LIST}", [listed(group)])
+                sql = "INSERT OR IGNORE INTO unscrubbed VALUES (?, ?)"
+                self._catalog.execute(sql, [name, first])
 
     def _requeue(self, numbers: range) -> None:
         visits = self._catalog.column(

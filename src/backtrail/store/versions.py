@@ -80,11 +80,11 @@ class Versions:
             unshown = f"""version {IN_LIST}
                           AND NOT EXISTS (SELECT 1 FROM shown WHERE number = versions.number)"""
         with self._database.transaction():
-            for version in self._database.column(
+            pruned = self._database.column(
                 f"DELETE FROM versions WHERE {unshown} RETURNING version",
                 [] if versions is None else [listed(versions)],
-            ):
-                self.renditions.remove(version)
+            )
+            self.renditions.remove(pruned)
 
     def clear(self) -> None:
         with self._database.transaction():

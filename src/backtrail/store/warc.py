@@ -105,6 +105,14 @@ def record_id(capture_id: str) -> str:
     return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}>"
 
 
+def identifying_lines(capture_id: str, url: str, time: datetime, kind: str) -> list[bytes]:
+    """For each record that `encode` makes of an exchange, lines of its head that no other has."""
+    own, target = record_id(capture_id), f"urn:{kind}:{url}" if kind else url
+    place = f"WARC-Date: {_date(time)}\r\nWARC-Target-URI: {target}\r\n"
+    first = f"\r\nWARC-Record-ID: {own}\r\n{place}".encode()
+    return [first] if kind else [first, f"{place}WARC-Concurrent-To: {own}\r\n".encode()]
+
+
 def _capture_id(field: str) -> str:
     return uuid.UUID(field.strip("<>")).hex
 

@@ -2,12 +2,9 @@
 
 from datetime import UTC, datetime
 
-import msgspec
-
 from backtrail.core import Core
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
-from backtrail.store.exclusions import Exclusion
 from backtrail.store.sql import to_micros
 from backtrail.sync import membership
 from backtrail.sync.entries import Kind, new_id
@@ -31,7 +28,7 @@ class SyncForgetting(Forgetter):
         if not is_joined:
             # It waits for a join, and then takes only these records: no preview named any others.
             notice = Notice(b"", notice.time, notice.records, notice.visits, notice.unlinked)
-        keys = {"notices": [] if notice.is_empty else [[new_id(), msgspec.to_builtins(notice)]]}
+        keys = {"notices": [] if notice.is_empty else [[new_id(), notice]]}
         return Plan(self._describe(notice) if is_joined and erasure.captures else [], keys)
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
@@ -51,13 +48,8 @@ class SyncForgetting(Forgetter):
         archive, now = self._core.archive, datetime.now(UTC)
         named = named_in_notices(self._sync.index, erasure.captures, as_erased=True)
         named |= named_in_notices(self._sync.index, erasure.referring, as_erased=False)
-        records: dict[str, list[Exclusion]] = {
-            key: [] for key in erasure.captures if key not in named
-        }
-        for capture in archive.catalog.captures(records):
-            records[capture.id] = self._core.exclusions.tombstones_for(
-                capture.url, to_micros(capture.time)
-            )
+        tombstones = erasure.record_tombstones
+        records = {key: tombstones.get(key, []) for key in erasure.captures if key not in named}
         gone = set(erasure.visits)
         pages = [
             page
