@@ -1,5 +1,6 @@
 import gzip
 import json
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import httpx
@@ -92,6 +93,15 @@ def test_cdx_queries(app, query, keys):
     lines = [line.split(" ", 2) for line in app.client.get("/cdx", params=query).text.splitlines()]
     assert [key for key, _, _ in lines] == keys
     assert all(json.loads(fields)["digest"].startswith("sha256:") for _, _, fields in lines)
+
+
+@pytest.mark.parametrize(
+    "asked", ["spelt.test/%C3%A9TUDE/a%20b?y=2&x=%41", "spelt.test//étude/A b/?x=a&y=2"]
+)
+def test_cdx_finds_an_address_however_it_is_spelt(app, asked):
+    browse(app.backtrail, page(url := "https://www.spelt.test/étude/a%20B?x=A&y=2", "text"))
+    found = app.client.get("/cdx", params={"url": asked, "fl": "url"}).text
+    assert unquote(found).splitlines() == [unquote(url)]
 
 
 def test_only_the_search_engine_description_is_open(app):

@@ -1,6 +1,7 @@
 """Queries of the index, with the parameters of pywb's CDX server."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal
@@ -18,6 +19,7 @@ from backtrail.ui.times import parse_time
 
 _FIELDS = ("urlkey", "timestamp", "url", "mime", "status", "digest", "method")
 _OTHER_NAMES = {"original": "url", "mimetype": "mime", "statuscode": "status"}
+_MOST_WORDS = 8
 
 Row = dict[str, str]
 
@@ -75,7 +77,10 @@ def _entries(catalog: Catalog, query: CdxQuery) -> list[CdxEntry]:
         return sort_key(found) == key if match == "exact" else sort_key(found).startswith(start)
 
     period = _bound(query.since, end=False), _bound(query.to, end=True)
-    captures = catalog.captures_on(site, *period, subdomains=match == "domain")
+    # However an address with this key is spelt, it has the key's letters and digits.
+    words = re.findall(r"(?<!%)(?<!%.)[a-z0-9]+", key.partition(")")[2])
+    words = words[-_MOST_WORDS:] if match in ("exact", "prefix") else []
+    captures = catalog.captures_on(site, *period, subdomains=match == "domain", words=words)
     return [CdxEntry.of(capture) for capture in captures if is_match(capture.url)]
 
 

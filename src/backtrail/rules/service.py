@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import chain
 
 from backtrail.core import Core
 from backtrail.errors import UsageError
@@ -17,7 +16,7 @@ from backtrail.page.urls import is_within, site_of
 from backtrail.rules.interface import RulesInterface
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
-from backtrail.store.embedded_text import embedded_addresses, visits_showing
+from backtrail.store.embedded_text import visits_showing
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.selection import Selection
@@ -98,7 +97,9 @@ class Rules(RulesInterface, Forgetter):
             return bool(alone.deciding(url, media_type)) and rules.deciding(url, media_type) == rule
 
         self._core.eraser.await_catalog()
-        captures = self._archive.catalog.addresses()
+        captures = self._archive.catalog.addresses(
+            lambda host: bool(rule.pattern.sign) or rule.pattern.covers_host(host)
+        )
         chosen = [
             capture_id for capture_id, url, media_type in captures if decides(url, media_type)
         ]
@@ -135,21 +136,23 @@ class Rules(RulesInterface, Forgetter):
     @contextmanager
     def reindexing(self) -> Iterator[None]:
         """Around a change of rules: what it takes out of the index, or lets in, is read again."""
-        before = self._unindexed()
+        before = self._policy.indexing_rules
         yield
-        if changed := before ^ self._unindexed():
+        if changed := self._affected(before, self._policy.indexing_rules):
             visits = [visit.id for visit in self._archive.catalog.visits(changed)]
             framing = visits_showing(self._archive.database, changed)
             self._core.get(Indexer).requeue({*visits, *framing})
             self._core.get(Searcher).settle()
 
-    def _unindexed(self) -> set[str]:
-        """The ids of the visits, frames and captions that a rule keeps out of the index."""
-        if self._policy.indexes_everything:
-            return set()
-        visits = ((v.id, v.url, v.media_type) for v in self._archive.catalog.all_visits())
-        texts = chain(visits, embedded_addresses(self._archive.database))
-        return {key for key, url, media_type in texts if not self._policy.indexes(url, media_type)}
+    def _affected(self, before: RuleSet, after: RuleSet) -> list[str]:
+        """The ids of the captures that only one of these keeps out of the index."""
+        if not (before.hides_anything or after.hides_anything):
+            return []
+        patterns = [rule.pattern for rule in {*before} ^ {*after}]
+        captures = self._archive.catalog.addresses(
+            lambda host: any(pattern.covers_host(host) for pattern in patterns)
+        )
+        return [key for key, *each in captures if before.hides(*each) != after.hides(*each)]
 
 
 def _covers(selection: Selection, skip: Skip) -> bool:

@@ -1,6 +1,6 @@
 """Look-ups in the catalog: what was captured, and when."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 
 from backtrail.page.urls import page_key, resource_key
@@ -15,11 +15,13 @@ from backtrail.store.sql import (
     from_micros,
     listed,
     prefix_range,
+    reversed_host,
     to_micros,
 )
 
 _HAS_BODY = "source != 'history'"
 _MAX_REDIRECTS = 10
+_BATCH = 5000
 
 
 class Catalog:
@@ -72,17 +74,33 @@ class Catalog:
         )
 
     def captures_on(
-        self, site: str, since: datetime | None, until: datetime | None, *, subdomains: bool
+        self,
+        site: str,
+        since: datetime | None,
+        until: datetime | None,
+        *,
+        subdomains: bool,
+        words: Collection[str] = (),
     ) -> list[Capture]:
-        """The captures from a host, with or without its `www.`, in a period."""
+        """The captures from a host, with or without its `www.`, in a period.
+
+        Their addresses have all of the `words`, which are in lower case.
+        """
         period = [to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST]
         if subdomains:
-            where, hosts = "substr('.' || host, ?) = ?", [-len(site) - 1, f".{site}"]
+            column, starts = "reversed_host", [reversed_host(site)]
         else:
+            column = "key"
             starts = [f"{s}://{www}{site}" for s in ("http", "https") for www in ("", "www.")]
-            where = " OR ".join(["key BETWEEN ? AND ?"] * len(starts))
-            hosts = [bound for start in starts for bound in prefix_range(start)]
-        return self._traffic(f"({where}) AND +time BETWEEN ? AND ?", [*hosts, *period])
+        condition = f"""+time BETWEEN ? AND ? AND serial IN (
+            SELECT serial FROM captures WHERE {column} BETWEEN ? AND ?
+            {"AND instr(lower(key), ?) " * len(words)}
+        )"""
+        return [
+            capture
+            for bounds in map(prefix_range, starts)
+            for capture in self._traffic(condition, [*period, *bounds, *words])
+        ]
 
     def holds(self, url: str) -> bool:
         """Whether the archive has a whole response to a GET of this address."""
@@ -155,29 +173,40 @@ class Catalog:
     def all_visits(self) -> list[Visit]:
         return self._visits("true", [])
 
-    def addresses(self) -> Iterator[tuple[str, str, str]]:
-        """Every capture's id, address and type, without holding the catalog for long."""
-        sql = "SELECT id, url, media_type FROM captures WHERE id > ? ORDER BY id LIMIT 5000"
-        last = ""
-        while rows := self._database.rows(sql, [last]):
-            yield from ((capture_id, url, media_type) for capture_id, url, media_type in rows)
-            last = rows[-1]["id"]
+    def addresses(
+        self, is_wanted: Callable[[str], bool] = lambda _: True
+    ) -> Iterator[tuple[str, str, str]]:
+        """The id, address and type of each capture from the hosts that are wanted.
+
+        It never holds the catalog for long, since recording would have to wait.
+        """
+        rows = f"SELECT id, url, media_type FROM captures WHERE serial {IN_LIST}"
+        for host in filter(is_wanted, self._hosts()):
+            sql = "SELECT serial FROM captures WHERE reversed_host = ?"
+            serials = sorted(self._database.column(sql, [reversed_host(host)]))
+            for start in range(0, len(serials), _BATCH):
+                batch = self._database.rows(rows, [listed(serials[start : start + _BATCH])])
+                yield from ((capture_id, url, media_type) for capture_id, url, media_type in batch)
 
     def use_by_host(self) -> list[tuple[str, int, int]]:
         """Each host with its bytes on disk and its number of visits."""
-        rows = self._database.rows(
-            """SELECT host, sum(length), count(page) FROM captures LEFT JOIN visits USING (id)
-               GROUP BY host"""
-        )
-        return [(host, size, visits) for host, size, visits in rows]
+        sizes = self._database.rows("SELECT reversed_host, sum(length) FROM captures GROUP BY 1")
+        counts = self._database.rows("SELECT visited_host, count(*) FROM visits GROUP BY 1")
+        visits = dict(map(tuple, counts))
+        return [(host := _host_in(name), size, visits.get(host, 0)) for name, size in sizes]
 
     def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:
         """The time up to which the oldest captures take `size` bytes. At most, the newest's."""
         micros = self._database.value(
-            f"""SELECT max(time) FROM (
-                   SELECT time, sum(length) OVER (ORDER BY time) - length AS before FROM captures
-                   WHERE id NOT {IN_LIST}
-               ) WHERE before < ?""",
+            """WITH chosen AS NOT MATERIALIZED (
+                   SELECT time, length FROM captures
+                   WHERE id NOT IN (SELECT value FROM json_each(?1))
+               )
+               SELECT coalesce(
+                   (SELECT time FROM (SELECT time, sum(length) OVER (ORDER BY time) AS total
+                                      FROM chosen) WHERE total >= ?2 LIMIT 1),
+                   (SELECT max(time) FROM chosen)
+               ) WHERE ?2 > 0""",
             [listed(but), size],
         )
         return None if micros is None else from_micros(micros)
@@ -193,6 +222,12 @@ class Catalog:
             [PDF_TYPE],
         )
 
+    def _hosts(self) -> Iterator[str]:
+        """It steps from host to host, where DISTINCT would read every capture."""
+        sql, name = "SELECT min(reversed_host) FROM captures WHERE reversed_host > ?", ""
+        while name := self._database.value(sql, [name]):
+            yield _host_in(name)
+
     def _traffic(self, condition: str, parameters: Parameters) -> list[Capture]:
         return self._captures(f"kind = '' AND {condition}", parameters)
 
@@ -203,3 +238,7 @@ class Catalog:
     def _visits(self, condition: str, parameters: Parameters) -> list[Visit]:
         rows = self._database.rows(f"{SELECT_VISITS} WHERE {condition}", parameters)
         return [as_visit(row) for row in rows]
+
+
+def _host_in(reversed_name: str) -> str:
+    return reversed_name[::-1].removeprefix(".")

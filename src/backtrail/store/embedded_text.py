@@ -31,12 +31,6 @@ def embedded_in(database: Database, visit_id: str) -> list[Capture]:
     return list(map(as_capture, database.rows(sql, [visit_id])))
 
 
-def embedded_addresses(database: Database) -> list[tuple[str, str, str]]:
-    """The id, address and type of each in the whole archive."""
-    rows = database.rows(f"SELECT id, url, media_type FROM captures WHERE {_IS_TEXT}")
-    return [(capture_id, url, media_type) for capture_id, url, media_type in rows]
-
-
 def visits_showing(database: Database, capture_ids: Collection[str]) -> list[str]:
     return database.column(
         f"""SELECT DISTINCT coalesce(about, id) FROM captures WHERE serial IN (

@@ -13,7 +13,7 @@ from backtrail.store.digests import short_hash
 from backtrail.store.exchange import Event, Exchange, Headers
 from backtrail.store.files import Location
 from backtrail.store.schema import as_capture
-from backtrail.store.sql import IN_LIST, listed, to_micros
+from backtrail.store.sql import IN_LIST, listed, reversed_host, to_micros
 from backtrail.store.tasks import Tasks
 from backtrail.store.use_index import enter_uses
 
@@ -192,7 +192,7 @@ def row_of(stored: Exchange) -> dict[str, Any]:
         "key": key,
         "key_tag": short_hash(key),
         "host": host,
-        "reversed_host": f".{host}"[::-1],
+        "reversed_host": reversed_host(host),
         "time": to_micros(stored.time),
         "method": stored.method,
         "request_digest": stored.request_digest,

@@ -38,12 +38,13 @@ CREATE TABLE captures (
 );
 CREATE INDEX captures_by_key ON captures (key, time);
 CREATE INDEX captures_by_key_tag ON captures (key_tag, time);
-CREATE INDEX captures_by_site ON captures (reversed_host);
+CREATE INDEX captures_by_site ON captures (reversed_host, length);
 CREATE INDEX referrers ON captures (host, time) WHERE is_referrer;
 CREATE INDEX hidden_referrers ON captures (time) WHERE hides_referrer;
 CREATE INDEX captures_by_time ON captures (time);
 CREATE INDEX captures_by_file ON captures (file);
 CREATE INDEX captures_by_referrer ON captures (referrer, time) WHERE referrer != '';
+CREATE INDEX history ON captures (id) WHERE source = 'history';
 CREATE INDEX redirects ON captures (redirect, time) WHERE redirect IS NOT NULL;
 CREATE INDEX payloads ON captures (digest) WHERE original = id;
 CREATE INDEX revisits ON captures (original) WHERE original != id;

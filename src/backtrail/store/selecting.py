@@ -6,7 +6,15 @@ from collections.abc import Collection
 from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
 from backtrail.store.selection import Selection, port_of
-from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, listed, prefix_range, to_micros
+from backtrail.store.sql import (
+    EARLIEST,
+    IN_LIST,
+    LATEST,
+    listed,
+    prefix_range,
+    reversed_host,
+    to_micros,
+)
 
 
 def selected(
@@ -23,7 +31,7 @@ def selected(
     ]
     if selection.site is not None:
         conditions.append(f"{'+' if lists else ''}reversed_host BETWEEN ? AND ?")
-        parameters += prefix_range(f".{selection.site}"[::-1])
+        parameters += prefix_range(reversed_host(selection.site))
     if lists:
         conditions.append(f"id {IN_LIST}")
         parameters.append(listed(set.intersection(*lists)))

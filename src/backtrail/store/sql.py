@@ -31,3 +31,8 @@ def from_micros(micros: int) -> datetime:
 def prefix_range(prefix: str) -> tuple[str, str]:
     """Bounds for BETWEEN that select the keys starting with `prefix`, by index."""
     return prefix, prefix + "\U0010ffff"
+
+
+def reversed_host(host: str) -> str:
+    """A form of a host's name that those of its subdomains start with."""
+    return f".{host}"[::-1]

@@ -113,10 +113,12 @@ class VisitLists:
     def only_in_history(self) -> list[Visit]:
         """The last visit to each page that has no copy, newest first."""
         rows = self._database.rows(
-            f"""SELECT captures.*, page FROM (
-                    SELECT page, max(time) AS latest FROM {_WITH_CAPTURES}
-                    GROUP BY page HAVING min(source = 'history')
-                ) JOIN visits USING (page) JOIN captures USING (id)
-                WHERE time = latest GROUP BY page ORDER BY time DESC"""
+            f"""SELECT * FROM (
+                    SELECT id, url, page, max(time) AS time, source, media_type
+                    FROM captures CROSS JOIN visits USING (id) WHERE source = 'history'
+                    GROUP BY page
+                ) AS line WHERE NOT EXISTS (
+                    SELECT 1 FROM {_WITH_CAPTURES} WHERE page = line.page AND source != 'history'
+                ) ORDER BY time DESC"""
         )
         return list(map(as_visit, rows))

@@ -68,7 +68,8 @@ class Policy:
         self._pause = Pause(settings)
         self.skips = SkipLog(settings)
         self._stored = StoredRules(settings)
-        self.rules, self._indexing = self._stored.for_storing(), self._stored.for_indexing()
+        self.rules = self._stored.for_storing()
+        self.indexing_rules = self._stored.for_indexing()
 
     def judge(
         self,
@@ -171,12 +172,7 @@ class Policy:
 
     def indexes(self, url: str, media_type: str) -> bool:
         """Whether a stored page may be found by searching."""
-        rule = self._indexing.deciding(url, media_type)
-        return rule is None or rule.action is not Action.KEEP
-
-    @property
-    def indexes_everything(self) -> bool:
-        return all(rule.action is not Action.KEEP for rule in self._indexing)
+        return not self.indexing_rules.hides(url, media_type)
 
     def add(self, text: str, action: Action) -> Rule:
         """Add a rule, replacing any with the same pattern."""
@@ -208,7 +204,8 @@ class Policy:
     def reload(self) -> None:
         """Follow a change to the stored rules."""
         with self._lock:
-            self.rules, self._indexing = self._stored.for_storing(), self._stored.for_indexing()
+            self.rules = self._stored.for_storing()
+            self.indexing_rules = self._stored.for_indexing()
             for pages in self._open_pages.values():
                 pages.follow_rules(self.refusal_of)
         self._notify_listeners()

@@ -69,6 +69,15 @@ class RuleSet:
                 return rule
         return own
 
+    def hides(self, url: str, media_type: str) -> bool:
+        """Whether a stored page is kept out of searches."""
+        rule = self.deciding(url, media_type)
+        return rule is not None and rule.action is Action.KEEP
+
+    @property
+    def hides_anything(self) -> bool:
+        return any(rule.action is Action.KEEP for rule in self._own)
+
     def deciding_on(self, exchange: Exchange) -> Rule | None:
         """Like `deciding`, but also using the request's Sec-Fetch headers."""
         site, mode, destination = (
