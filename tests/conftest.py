@@ -5,7 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.browsing import launch_options
 from tests.support.service import make_home, opened
 
-pytest_plugins = ["tests.support.app"]
+pytest_plugins = ["tests.support.app", "tests.support.workers"]
 
 settings.register_profile(
     "seeded",

@@ -25,6 +25,8 @@ from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import NOON, at, exchange, note, page, part
 from tests.support.service import browse, found_urls, opened, traces, write_warc
 
+pytestmark = pytest.mark.usefixtures("inline_workers")
+
 SITE = "https://site.test"
 SECRET = f"{SITE}/zebrafishprivate"
 KEPT = f"{SITE}/kept"

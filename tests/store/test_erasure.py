@@ -21,6 +21,8 @@ from tests.support.recording import Browser, by_either_recorder
 from tests.support.service import browse, make_home, opened, traces
 from tests.support.tabs import urls_needed_by
 
+pytestmark = pytest.mark.usefixtures("inline_workers")
+
 SITE = "https://site.test"
 MAIN, CHUNK = f"{SITE}/main.js", f"{SITE}/417.9f2c.js"
 APP = {"markup": "<script src=/main.js></script>"}

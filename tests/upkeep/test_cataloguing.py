@@ -21,6 +21,8 @@ from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import at, page, part
 from tests.support.service import Service, eventually, opened, traces
 
+pytestmark = pytest.mark.usefixtures("inline_workers")
+
 PAGES = 12
 STYLE = "https://old.test/site.css"
 PRIVATE = f"https://old.test/{PAGES - 1}"

@@ -21,6 +21,8 @@ from tests.support.service import (
 )
 from tests.upkeep.conftest import KEPT, LAST, SECRET, damage_record, flip, in_catalog
 
+pytestmark = pytest.mark.usefixtures("inline_workers")
+
 OF_THE_SECRET = ("secret.test", "zebrafish")
 
 
