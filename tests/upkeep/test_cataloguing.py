@@ -1,8 +1,10 @@
 """A service that meets a catalog of an earlier format records while it makes the new one."""
 
+import re
 import sqlite3
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import pairwise
 
 import httpx
 import pytest
@@ -11,7 +13,7 @@ from backtrail.app.features import open_home
 from backtrail.app.serving import serving
 from backtrail.forget.service import Forgetting
 from backtrail.progress import unwatched
-from backtrail.store import recovery
+from backtrail.store import cataloguer, recovery
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import make_id
 from backtrail.store.selection import Selection
@@ -89,6 +91,40 @@ def test_a_file_that_was_half_catalogued_is_finished(outdated, monkeypatch):
         assert backtrail.archive.catalog.count_captures() == 2 * PAGES
 
 
+def test_one_large_file_does_not_hold_up_recording_and_is_taken_up_where_it_was_left(
+    home, monkeypatch
+):
+    monkeypatch.setattr(recovery, "_BATCH", 2)
+    monkeypatch.setattr(cataloguer, "_AT_ONCE", 1000)
+    with home.lock(), closing(Archive(home.path, home.key, writable=True)) as old:
+        for number in range(PAGES):
+            old.add(page(f"https://old.test/{number}", number, time=number))
+        old.database.set_version(1)
+    shares = []
+
+    def stop_halfway(progress):
+        shares.append(progress.done / progress.total)
+        if shares[-1] > 0.5:
+            raise StopError
+
+    with as_service(home) as backtrail, pytest.raises(StopError):
+        backtrail.eraser.await_catalog(stop_halfway)
+    with as_service(home) as backtrail:
+        backtrail.eraser.await_catalog(lambda each: shares.append(each.done / each.total))
+        assert backtrail.archive.catalog.count_visits() == PAGES
+        assert backtrail.get(Upkeep).check().faults == []
+    assert len(set(shares)) > 5
+    assert all(earlier < later + 0.05 for earlier, later in pairwise(shares))
+
+
+def test_a_command_without_a_service_says_how_far_it_is(outdated, monkeypatch, caplog):
+    monkeypatch.setattr(recovery, "_SILENT_SECONDS", 0)
+    with opened(outdated):
+        percents = [int(each) for each in re.findall(r"archive: (\d+)%", caplog.text)]
+    assert percents == sorted(set(percents))
+    assert percents[0] == 0 and percents[-1] > 70
+
+
 def test_half_a_record_from_before_the_upgrade_is_no_fault(outdated):
     newest = max(outdated.path.glob("warc/*"))
     newest.write_bytes(newest.read_bytes() + newest.read_bytes()[:100])
@@ -157,7 +193,8 @@ def test_every_page_says_how_far_it_is(outdated, monkeypatch):
         catalog_files(backtrail, 2)
         headers = {"Authorization": f"Bearer {backtrail.token}"}
         text = httpx.get(f"{backtrail.server.url}/storage", headers=headers).text
-        assert f"2 of {backtrail.archive.cataloguer.total} files" in text
+        sizes = [path.stat().st_size for path in sorted(outdated.path.glob("warc/*"))[:-1]]
+        assert f"first: {100 * sum(sizes[:2]) // sum(sizes)}% done" in text
         assert "Cataloguing WARC files" in text
 
 

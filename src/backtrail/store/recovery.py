@@ -2,20 +2,24 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from backtrail.store import warc
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.fragments import GZIP_MAGIC, unpack_members
+from backtrail.store.home import Home
 from backtrail.store.padding import Padding
-from backtrail.store.warc_reader import Span, gaps_between, read_spans
+from backtrail.store.warc_reader import Span, read_spans
 
 if TYPE_CHECKING:
     from backtrail.store.archive import Archive
 
-_SILENT_SECONDS = 3
+_SILENT_SECONDS = 2
+_TAIL_BYTES = 2**18  # enough to tell that most files end with a whole record
 _BATCH = 200  # records, for which recording waits
 
 log = logging.getLogger(__name__)
@@ -31,15 +35,10 @@ def catch_up(archive: "Archive") -> None:
         waiting = set(archive.cataloguer.waiting)
         sizes = {name: files.size(name) for name in names if name not in waiting}
         changed = [name for name, size in sizes.items() if (size or -1) != catalogued.get(name)]
-        spoken = time.monotonic()
-        for done, name in enumerate(changed):
-            if time.monotonic() - spoken > _SILENT_SECONDS:
-                spoken = time.monotonic()
-                log.warning(
-                    "Cataloguing WARC files: %d of %d. If stopped, it goes on from here.",
-                    *(done, len(changed)),
-                )
-            scan(archive, name)
+        announcer, done = _Announcer(sum(sizes[name] for name in changed)), 0
+        for name in changed:
+            scan(archive, name, on_batch=partial(announcer.note, done))
+            done += sizes[name]
         for name in catalogued.keys() - set(names):
             _report_loss(name, len(records.contents(name)))
             records.drop_file(name)
@@ -48,26 +47,38 @@ def catch_up(archive: "Archive") -> None:
 
 
 def scan(
-    archive: "Archive", name: str, *, afresh: bool = False, pause: Callable[[], None] = lambda: None
+    archive: "Archive",
+    name: str,
+    *,
+    afresh: bool = False,
+    on_batch: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Catalog a file, and drop the entries of records that are not in it.
 
     `afresh` also enters the records that the catalog has in the right place. The caller holds the
-    `write_lock` if anything could append to this file or rewrite it. `pause` is called between
-    batches, and may raise to stop.
+    `write_lock` if anything could append to this file or rewrite it. `on_batch` is told how many
+    bytes are done, and may wait, or raise to stop.
     """
     files, records = archive.files, archive.records
-    data, spans, damaged = _read_file(archive, name)
-    # Only the newest file is appended to. Damage elsewhere is set aside by its rewrite.
-    if damaged and damaged[-1].stop == len(data) and name == files.names()[-1]:
-        _cut_tail(archive, name, data, damaged.pop().start)
-    unconfirmed, has_waste = records.contents(name), bool(damaged)
-    for start in range(0, len(spans) or 1, _BATCH):
-        pause()
-        batch = [(span.exchange(), span) for span in spans[start : start + _BATCH]]
+    data, has_waste = files.read_whole(name), False
+    end = 0 if afresh else resumes_at(archive, name)
+    unconfirmed = records.contents(name) if not end else {}
+    spans = _spans_of(name, data, end)
+    batch, is_last = list(islice(spans, _BATCH)), False
+    while not is_last:
+        on_batch(end)
+        following = list(islice(spans, _BATCH))
+        for span in batch:
+            has_waste, end = has_waste or span.offset != end, span.end
+        if (is_last := not following) and end < len(data):
+            # Only the newest file is appended to. Damage elsewhere is set aside by its rewrite.
+            if name == files.names()[-1]:
+                _cut_tail(archive, name, data, end)
+            else:
+                has_waste = True
+        read = [(span.exchange(), Location(name, span.offset, span.length)) for span in batch]
         with archive.write_lock, records.batch():
-            for stored, span in batch:
-                location = Location(name, span.offset, span.length)
+            for stored, location in read:
                 if not stored or (unconfirmed.pop(stored.id, None) == location and not afresh):
                     continue
                 if _has_later_copy(archive, stored, location):
@@ -75,19 +86,33 @@ def scan(
                 else:
                     records.enter(stored, location)
             # In the commit of the last record, by which the file counts as catalogued.
-            if start + _BATCH >= len(spans):
-                _finish_scan(archive, name, unconfirmed, has_waste)
+            if is_last:
+                _finish_scan(archive, name, unconfirmed)
+            if has_waste:
+                records.mark_wasteful(name)
+        batch = following
     if not files.size(name):
         files.remove(name)
         records.drop_file(name)
 
 
+def resumes_at(archive: "Archive", name: str) -> int:
+    """How much of a file a new catalog has from a scan that was stopped. Any other may be wrong."""
+    if not Home(archive.folder).new_catalog_mark.exists():
+        return 0
+    known = archive.database.value("SELECT size FROM files WHERE name = ?", [name]) or 0
+    return known if known < archive.files.size(name) else 0
+
+
 def close_newest_file(archive: "Archive") -> None:
     """Have records go to a new file, so that the newest can be scanned later like any other."""
     name = archive.files.names()[-1]
-    data, _, damaged = _read_file(archive, name)
-    if damaged and damaged[-1].stop == len(data):
-        _cut_tail(archive, name, data, damaged[-1].start)
+    data = archive.files.read_whole(name)
+    next(_spans_of(name, data), None)  # which refuses a newer format
+    if _end_of_records(name, data, max(len(data) - _TAIL_BYTES, 0)) < len(data) and (
+        (end := _end_of_records(name, data, 0)) < len(data)
+    ):
+        _cut_tail(archive, name, data, end)
     following = archive.files.begin_next()
     archive.records.set_file_size(following, archive.files.size(following))
 
@@ -100,22 +125,36 @@ def set_aside(archive: "Archive", name: str, data: bytes, part: range) -> None:
     )
 
 
-def _read_file(archive: "Archive", name: str) -> tuple[bytes, list[Span], list[range]]:
-    """Its bytes, its whole records, and the parts that are damaged."""
-    data = archive.files.read_whole(name)
-    spans = list(read_spans(data))
-    for span in spans:
+class _Announcer:
+    """Says how far cataloguing is, if it takes a while: at first, and then at every tenth."""
+
+    def __init__(self, total: int) -> None:
+        self._total, self._said = total, -1
+        self._silent_until = time.monotonic() + _SILENT_SECONDS
+
+    def note(self, in_earlier_files: int, in_this_file: int) -> None:
+        percent = 100 * (in_earlier_files + in_this_file) // max(self._total, 1)
+        if time.monotonic() > self._silent_until and percent // 10 > self._said:
+            advice = " If stopped, it goes on from here. `backtrail serve` records meanwhile."
+            log.warning("Cataloguing the archive: %d%%.%s", percent, advice * (self._said < 0))
+            self._said = percent // 10
+
+
+def _spans_of(name: str, data: bytes, start: int = 0) -> Iterator[Span]:
+    for span in read_spans(data[start:]):
         if span.records[0].type == "warcinfo":
             warc.refuse_newer(span.records[0], name)
-    return data, spans, gaps_between(spans, len(data))
+        yield Span(start + span.offset, start + span.end, span.records)
 
 
-def _finish_scan(archive: "Archive", name: str, lost: Collection[str], has_waste: bool) -> None:
+def _end_of_records(name: str, data: bytes, start: int) -> int:
+    return max((span.end for span in _spans_of(name, data, start)), default=0)
+
+
+def _finish_scan(archive: "Archive", name: str, lost: Collection[str]) -> None:
     archive.records.set_file_size(name, archive.files.size(name))
     _report_loss(name, len(lost))
     archive.records.remove(lost)
-    if has_waste:
-        archive.records.mark_wasteful(name)
     archive.database.execute("INSERT OR IGNORE INTO scanned VALUES (?)", [name])
 
 

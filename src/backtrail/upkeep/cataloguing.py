@@ -24,11 +24,11 @@ class Cataloguing(Activity):
         self._stopping = threading.Event()
 
     @property
-    def progress(self) -> Progress | None:
-        """In WARC files. None once the catalog is whole."""
+    def percent(self) -> int | None:
+        """None once the catalog is whole."""
         cataloguer = self._core.archive.cataloguer
-        left, total = len(cataloguer.waiting), cataloguer.total
-        return Progress("Cataloguing", total - left, total) if left else None
+        _, done, total = cataloguer.progress
+        return 100 * done // max(total, 1) if cataloguer.waiting else None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -42,11 +42,11 @@ class Cataloguing(Activity):
             thread.join()
 
     def _run(self) -> None:
-        if progress := self.progress:
+        if (percent := self.percent) is not None:
             log.warning(
-                "Cataloguing the archive: %d WARC files to go. Recording goes on meanwhile, and "
+                "Cataloguing the archive: %d%% done. Recording goes on meanwhile, and "
                 "`backtrail status` shows how far it is. If stopped, it goes on at the next start.",
-                progress.total - progress.done,
+                percent,
             )
             with suppress(_StoppedError):
                 while not self._attempt():

@@ -43,9 +43,9 @@ class Upkeep(UpkeepInterface):
         background = {name: stage.pending() for name, stage in stages.items()}
         troubles = {n: why for n, why in dict(self._pipeline.troubles).items() if background.get(n)}
         purposes = {name: stage.purpose for name, stage in stages.items()}
-        if progress := (cataloguing := core.get(Cataloguing)).progress:
-            background = {"catalog": progress.total - progress.done} | background
-            purposes["catalog"] = "Cataloguing WARC files"
+        if (percent := (cataloguing := core.get(Cataloguing)).percent) is not None:
+            background = {"catalog": len(self._archive.cataloguer.waiting)} | background
+            purposes["catalog"] = f"Cataloguing WARC files ({percent}% done)"
             troubles |= {"catalog": cataloguing.trouble} if cataloguing.trouble else {}
         if note := core.get(IndexLocation).note():
             troubles["index"] = note
