@@ -56,6 +56,6 @@ def test_a_scrub_rewrites_only_the_file_that_lost_a_row(tmp_path, monkeypatch):
             renditions.remove(["v7"])
             renditions.scrub()
             assert traces(tmp_path, "title7x", "picture7x") == []
-            assert renditions.title("v8") == "title8x"
+            assert renditions.titles(["v7", "v8", "v30"]) == {"v8": "title8x", "v30": "title30x"}
     assert len(before) == 21
     assert sum(path.read_bytes() != data for path, data in before.items()) == 1

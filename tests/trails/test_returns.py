@@ -9,6 +9,7 @@ from backtrail.store.exchange import Source
 from backtrail.trails.interests import Interests
 from backtrail.trails.paths import path_of
 from backtrail.trails.service import Trails
+from backtrail.trails.stage import TrailStage
 from tests.support.exchanges import exchange, page
 from tests.support.histories import LINK, chromium_history
 from tests.support.service import browse, make_home, opened
@@ -119,6 +120,22 @@ def test_a_return_that_comes_later_shortens_the_stay_before_it(backtrail):
     assert backtrail.get(Trails).find()[0].entries[1].link.seconds is None
     browse(backtrail, page(f"{SITE}/a", "<a href=/b>On</a>", time=11))
     assert backtrail.get(Trails).find()[0].entries[1].link.seconds == 2
+
+
+def test_a_page_that_links_to_itself_is_traced_once(backtrail, monkeypatch):
+    start = page(f"{SITE}/a", "<a href=/b>On</a>")
+    browse(backtrail, start, page(f"{SITE}/b", "B", time=9, request={"Referer": start.url}))
+    stage, steps = backtrail.get(TrailStage), []
+    step = stage.step
+
+    def counted(worker):
+        assert sum(steps) < 5, "the visits keep queueing each other"
+        steps.append(step(worker))
+        return steps[-1]
+
+    monkeypatch.setattr(stage, "step", counted)
+    browse(backtrail, page(f"{SITE}/b", "B", time=60, request={"Referer": f"{SITE}/b"}))
+    assert (stage.pending(), sum(steps) <= 1) == (0, True)
 
 
 def test_spam_leaves_trails_and_interests(backtrail):

@@ -11,6 +11,7 @@ from backtrail.errors import BacktrailError
 from backtrail.ingest.bursts import Bursts
 from backtrail.ingest.worker import Worker
 from backtrail.progress import OnProgress, Progress
+from backtrail.store.exchange import Source
 
 _BUSY_AFTER_SECONDS = 3  # longer than the work for one page takes
 _IDLE_SECONDS = 15
@@ -27,7 +28,7 @@ class Stage(ABC):
     name: str
     activity: str  # for a progress bar
     purpose: str  # for the status
-    follows_words = False  # whether every visit is queued for it once its words are in
+    follows: Collection[Source] = ()  # visits from these are queued for it once their words are in
     adds_words = False  # whether a search by words is incomplete without it
     waits_for_idle = False  # whether it is so heavy that it must not run while someone browses
     is_remote = False  # whether it needs other machines, which may be down

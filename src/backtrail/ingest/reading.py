@@ -26,10 +26,14 @@ def parse_visit(archive: Archive, visit: Visit, embedded: Sequence[str] = ()) ->
     """Parse a visit's response, and add the text of the frames and captions in `embedded`."""
     exchange = archive.read(visit.id)
     if visit.source is Source.HISTORY:
-        return Rendition(str(msgspec.json.decode(exchange.body)["title"]), ())
+        return Rendition(history_title(exchange.body), ())
     content_type = exchange.response_headers.get("content-type") or visit.media_type
     page = parse_page(visit.url, content_type, decoded_body(exchange))
     return _with_embedded(archive, page, embedded) if embedded else page
+
+
+def history_title(body: bytes) -> str:
+    return str(msgspec.json.decode(body)["title"])
 
 
 def read_visit(archive: Archive, visit: Visit) -> Rendition:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -61,22 +62,21 @@ _BLANK_JWT = "eyJhbGciOiJub25lIn0.eyJleHAiOjk5OTk5OTk5OTl9."
 _PADDED_STAND_IN = re.compile(rf"(?:{re.escape(_BLANK_JWT)})?({REDACTED}-[0-9a-f]{{8}})_*")
 
 
-@lru_cache(maxsize=64)  # several steps ask about each address
 def redact_url(url: str) -> str:
     """`url`, which may be relative, without its secrets. Redacting twice changes nothing more."""
-    return _Redaction().of(without_padding(url))
+    return _redacted(url)[0]
 
 
 def redact_url_for_id(url: str) -> str:
     """As release 0.1.0 redacted it, since an imported record's id must never change."""
+    if _redacted(url) == (url, {}) and REDACTED not in url:  # it hid no more than is hidden today
+        return url
     return _Redaction(knows_magic_links=False).of(url)
 
 
-def secrets_in_url(url: str) -> dict[str, str]:
+def secrets_in_url(url: str) -> Mapping[str, str]:
     """What `redact_url` takes out, unescaped, with what it puts there."""
-    redaction = _Redaction()
-    redaction.of(without_padding(url))
-    return redaction.found
+    return _redacted(url)[1]
 
 
 def looks_random(value: str) -> bool:
@@ -103,6 +103,12 @@ def padded_stand_in(value: str, length: int) -> str:
 
 def without_padding(url: str) -> str:
     return _PADDED_STAND_IN.sub(r"\1", url) if REDACTED in url else url
+
+
+@lru_cache(maxsize=64)  # several steps ask about each address
+def _redacted(url: str) -> tuple[str, Mapping[str, str]]:
+    redaction = _Redaction()
+    return redaction.of(without_padding(url)), redaction.found
 
 
 class _Redaction:

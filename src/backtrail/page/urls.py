@@ -34,6 +34,8 @@ def resolve(reference: str, base: str | None = None) -> str | None:
     """The absolute HTTP(S) address as a browser would write it, or None if it is not one."""
     if _is_written_plainly(reference):
         return reference
+    if not (reference or base):  # a header that is absent
+        return None
     try:
         url = ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:
@@ -76,6 +78,8 @@ def resource_key(url: str) -> str:
 def page_key(url: str, tracking: re.Pattern[str] | None = None) -> str:
     """What names a page: no scheme, no tracking parameters, and a fragment only if it routes."""
     path, _, query = resource_key(url).partition("://")[2].partition("?")
+    if not query and "#" not in url:
+        return path
     is_tracking = (tracking or _TRACKING_PARAMETER).match
     kept = [pair for pair in query.split("&") if pair and not is_tracking(pair)]
     kept.sort(key=lambda pair: pair.partition("=")[0])
@@ -87,7 +91,9 @@ def page_key(url: str, tracking: re.Pattern[str] | None = None) -> str:
 @lru_cache(maxsize=_RECENT)
 def host_of(url: str) -> str:
     """The lower-case ASCII host, without port or brackets; empty if `url` is no web address."""
-    return (urlsplit(resolve(url) or "").hostname or "").removesuffix(".")
+    host = (resolve(url) or "//").split("/", 3)[2].rpartition("@")[2]
+    is_ipv6 = host.startswith("[")
+    return host[1:].partition("]")[0] if is_ipv6 else host.partition(":")[0].removesuffix(".")
 
 
 def origin_of(url: str) -> str:

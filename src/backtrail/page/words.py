@@ -91,10 +91,7 @@ def has_unspaced(text: str) -> bool:
 
 
 def terms_of(words: list[str], language: str) -> list[str]:
-    stems = _stems(language)
-    if not has_unspaced("".join(words)):
-        return list(map(stems.__getitem__, words))
-    return [stems[unit] for unit in units_of(words)]
+    return list(map(stems_of(language).__getitem__, units_of(words)))
 
 
 def term_of(unit: str, language: str) -> str:
@@ -103,6 +100,8 @@ def term_of(unit: str, language: str) -> str:
 
 def units_of(words: list[str]) -> list[str]:
     """The words, with each run of unspaced characters cut into overlapping pieces."""
+    if not has_unspaced("".join(words)):
+        return words
     units: list[str] = []
     for is_unspaced, group in groupby(words, key=has_unspaced):
         run = list(group)
@@ -137,4 +136,4 @@ class _Stems(dict[str, str]):
         return term
 
 
-_stems = cache(_Stems)
+stems_of = cache(_Stems)  # a language's `term_of` each unit, remembered

@@ -25,7 +25,7 @@ _SAMPLE_LENGTH = 2000
 _RESULT_PAGE = re.compile(r"[?&](q|query|s|k|search\w*|keywords?|text|wd)=[^&]|/search/?\?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document:
     tokens: Tokens
     digest: int  # changes whenever the tokens do

@@ -82,11 +82,10 @@ class SearchEngine:
             if len(self._waiting) >= _MAX_WAITING:
                 self.commit()
 
-    def put_all(self, visits: Sequence[Visit], version: str, document: Document) -> None:
-        """Like `put`, for many visits to a version. It leaves committing to the caller."""
+    def put_all(self, puts: Iterable[tuple[Visit, str, Document]]) -> None:
+        """Like `put`, but it leaves committing to the caller."""
         with self._writing:
-            self._waiting.append((visits[0], version, document))
-            self._waiting += ((visit, version, None) for visit in visits[1:])
+            self._waiting += puts
 
     def set_anchor_text(self, visit_id: str, words: str) -> None:
         """Set the text of the link that led to a visit. It takes effect at the next commit."""
@@ -95,9 +94,8 @@ class SearchEngine:
 
     def enrich(self, enrichments: Mapping[str, Enrichment]) -> None:
         """Replace these visits' enrichments. It takes effect at the next commit."""
-        with self._writing, self._ledger.database.transaction():
-            for visit_id, enrichment in enrichments.items():
-                self._ledger.enrich(visit_id, enrichment)
+        with self._writing:
+            self._ledger.enrich(enrichments)
 
     def weigh(self, signal: str, weights: Mapping[str, float]) -> None:
         """Set a multiplier for each of these visits, at once. Different signals multiply."""
@@ -118,10 +116,8 @@ class SearchEngine:
         with self._writing:
             documents = {version: document for _, version, document in self._waiting if document}
             with self._ledger.database.transaction():
-                for put in self._waiting:
-                    self._ledger.record(*put)
-                for visit_id, text in self._anchor_texts.items():
-                    self._ledger.set_anchor_text(visit_id, text)
+                self._ledger.record(self._waiting)
+                self._ledger.set_anchor_texts(self._anchor_texts)
             self._waiting, self._anchor_texts = [], {}
             with suppress(UnavailableError):
                 while not self._outage and self._index_some(documents):

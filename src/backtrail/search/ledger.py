@@ -6,7 +6,7 @@ Nothing here is read in bulk: a search looks up only the pages that the back end
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -138,20 +138,23 @@ class Ledger:
     def close(self) -> None:
         self.database.close()
 
-    def record(self, visit: Visit, version: str, document: Document | None) -> None:
-        page, key = short_hash(visit.page), short_hash(version)
-        self.mark_changed([page, *self.pages_of([visit.id])])
-        facts = [to_micros(visit.time), visit.url, visit.source, filetype_of(visit)]
-        self.database.execute(
-            "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-            [visit.id, page, key, *facts],
-        )
-        if document:
-            facts = [document.digest, document.language, document.is_portal, document.is_bare]
-            self.database.execute(
-                "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                [key, version, page, *facts, document.series, document.continues],
-            )
+    def record(self, puts: Sequence[tuple[Visit, str, Document | None]]) -> None:
+        """Note the version that each visit saw and, with a document, what that version is like."""
+        visits, versions = [], {}
+        for visit, version, document in puts:
+            page, key = short_hash(visit.page), short_hash(version)
+            facts = to_micros(visit.time), visit.url, visit.source.value, filetype_of(visit)
+            visits.append((visit.id, page, key, *facts))
+            if document:
+                kind = document.digest, document.language, document.is_portal, document.is_bare
+                versions[key] = key, version, page, *kind, document.series, document.continues
+        with self.database.transaction():
+            earlier = self.pages_of([visit.id for visit, _, _ in puts])
+            self.mark_changed({*earlier, *(row[1] for row in visits)})
+            sql = "INSERT OR REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, NULL)"
+            self.database.execute_many(sql, visits)
+            sql = "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+            self.database.execute_many(sql, versions.values())
 
     def remove(self, visit_ids: Collection[str]) -> None:
         with self.database.transaction():
@@ -159,18 +162,21 @@ class Ledger:
             sql = f"DELETE FROM visits WHERE id {IN_LIST}"
             self.database.execute(sql, [listed(visit_ids)])
 
-    def enrich(self, visit_id: str, enrichment: Enrichment) -> None:
-        self._set_text(visit_id, "labels", "\n".join(enrichment.labels))
-        self._set_text(visit_id, "note", enrichment.text)
-        self.set_weights("enrichments", {visit_id: enrichment.weight})
+    def enrich(self, enrichments: Mapping[str, Enrichment]) -> None:
+        items = enrichments.items()
+        with self.database.transaction():
+            self._set_texts("labels", {key: "\n".join(each.labels) for key, each in items})
+            self._set_texts("note", {key: each.text for key, each in items})
+            self.set_weights("enrichments", {key: each.weight for key, each in items})
 
-    def set_anchor_text(self, visit_id: str, text: str) -> None:
-        self._set_text(visit_id, "anchor_text", text)
+    def set_anchor_texts(self, texts: Mapping[str, str]) -> None:
+        self._set_texts("anchor_text", texts)
 
     def set_weights(self, signal: str, weights: Mapping[str, float]) -> None:
         with self.database.transaction():
+            stored = self._enrichments("signals", weights)
             for visit_id, weight in weights.items():
-                signals = json.loads(self._enrichment(visit_id, "signals") or "{}")
+                signals = json.loads(stored[visit_id]) if visit_id in stored else {}
                 if signals.get(signal, 1) != weight:
                     signals[signal] = weight
                     self._set(visit_id, "signals", json.dumps(signals))
@@ -250,16 +256,17 @@ class Ledger:
             [listed(results), listed(results), limit],
         )
 
-    def _set_text(self, visit_id: str, column: str, text: str) -> None:
-        if text != (old := self._enrichment(visit_id, column) or ""):
-            self.database.note_replaced(old)
-            self._set(visit_id, column, text)
-            self.mark_changed(self.pages_of([visit_id]))
+    def _set_texts(self, column: str, texts: Mapping[str, str]) -> None:
+        old = self._enrichments(column, texts)
+        if changed := [key for key, text in texts.items() if text != old.get(key, "")]:
+            for visit_id in changed:
+                self.database.note_replaced(old.get(visit_id, ""))
+                self._set(visit_id, column, texts[visit_id])
+            self.mark_changed(self.pages_of(changed))
 
-    def _enrichment(self, visit_id: str, column: str) -> str | None:
-        sql = f"SELECT {column} FROM enrichments WHERE visit = ?"
-        value: str | None = self.database.value(sql, [visit_id])
-        return value
+    def _enrichments(self, column: str, visit_ids: Collection[str]) -> dict[str, str]:
+        sql = f"SELECT visit, {column} FROM enrichments WHERE visit {IN_LIST}"
+        return self.database.pairs(sql, [listed(visit_ids)])
 
     def _set(self, visit_id: str, column: str, value: str | float) -> None:
         self.database.execute(

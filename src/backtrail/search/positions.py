@@ -10,8 +10,9 @@ the others. With the codes compressed, that is 55% smaller than the hashes thems
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain, filterfalse, repeat
+from collections.abc import Sequence
+from itertools import accumulate, chain, filterfalse, repeat, starmap
+from operator import sub
 
 import numpy as np
 import zstandard
@@ -29,6 +30,7 @@ _SECTION = np.dtype(
         ("weight", "u1"),
     ]
 )
+_SECTION_ROW = struct.Struct("<H3i2B")
 _HASH = np.dtype([("low", "<u2"), ("high", "u1")])
 _CODES = 256
 _OTHER = _CODES - 1
@@ -39,20 +41,19 @@ def pack(sections: Sequence[Section]) -> bytes:
     terms = list(chain.from_iterable(section.terms for section in sections))
     counts = Counter(terms)
     commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_OTHER]
-    hashes = _hashes(commonest)
-    rising = np.argsort(hashes["high"], kind="stable")
-    code_of = {commonest[which]: code for code, which in enumerate(rising.tolist())}
+    hashes = _hashed(commonest)
+    rising = sorted(range(len(commonest)), key=hashes[2::3].__getitem__)
+    code_of = {commonest[which]: code for code, which in enumerate(rising)}
     codes = bytes(map(code_of.get, terms, repeat(_OTHER)))
-    others = filterfalse(code_of.__contains__, terms)
     # In this order the high bytes rise by small steps, which take a quarter of the room.
-    steps = np.zeros(_CODES, np.uint8)
-    steps[: len(rising)] = np.diff(hashes["high"][rising], prepend=0)
+    highs = sorted(hashes[2::3])
+    steps = bytes(map(sub, highs, [0, *highs])).ljust(_CODES, b"\0")
     parts = [
-        hashes["low"][rising].tobytes(),
-        _hashes(others).tobytes(),
-        zstandard.compress(steps.tobytes() + np.array(rows, _SECTION).tobytes(), 1),
+        b"".join([hashes[3 * which : 3 * which + 2] for which in rising]),
+        _hashed(list(filterfalse(code_of.__contains__, terms))),
+        zstandard.compress(b"".join([steps, *starmap(_SECTION_ROW.pack, rows)]), 1),
     ]
-    ends = _HEAD.size + np.cumsum(list(map(len, parts)))
+    _, *ends = accumulate(map(len, parts), initial=_HEAD.size)
     return b"".join([_HEAD.pack(*ends), *parts, zstandard.compress(codes, 1)])
 
 
@@ -74,7 +75,7 @@ class Positions:
 
     def find(self, terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The positions that hold one of `terms`, and which."""
-        wanted = _hashes(terms)
+        wanted = np.frombuffer(_hashed(terms), _HASH)
         tables = _ordinals(self._common, wanted).reshape(-1, _CODES)
         tables[:, _OTHER] = -1
         codes = [np.frombuffer(each, np.uint8) for each in self._codes]
@@ -89,10 +90,11 @@ def _split(packed: bytes) -> tuple[bytes, bytes, bytes, bytes]:
     return packed[_HEAD.size : first], packed[first:second], packed[second:third], packed[third:]
 
 
-def _hashes(terms: Iterable[str]) -> np.ndarray:
-    """Three bytes tell one page's terms apart well enough."""
-    whole = np.fromiter(map(zlib.crc32, map(str.encode, terms)), "<u4")
-    return whole.view(np.uint8).reshape(-1, 4)[:, :3].ravel().view(_HASH)
+def _hashed(terms: Sequence[str]) -> bytes:
+    """Three bytes for each, which tell one page's terms apart well enough."""
+    whole = bytearray(struct.pack(f"<{len(terms)}I", *map(zlib.crc32, map(str.encode, terms))))
+    del whole[3::4]
+    return bytes(whole)
 
 
 def _ordinals(hashes: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class InspectionStage(Stage, Enricher, SiteHider):
     name = TASK
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
-    follows_words = True
+    follows = frozenset(Source) - {Source.HISTORY}
     niceness = 10
     hidden_labels = (SPAM_LABEL,)
 

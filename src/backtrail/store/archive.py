@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, DamageError, NotArchivedError
@@ -97,12 +98,14 @@ class Archive:
     def add_all(self, records: Iterable[tuple[Exchange, bytes]]) -> None:
         """Store new exchanges with one commit, all or none. Ranges are not joined."""
         written: dict[str, Location] = {}
+
+        def append(exchange: Exchange, record: bytes) -> tuple[Exchange, Location]:
+            stored, written[exchange.id] = self._append(exchange, (), record)
+            return stored, written[exchange.id]
+
         with self.write_lock:
             try:
-                with self.transaction():
-                    for exchange, record in records:
-                        stored, written[exchange.id] = self._append(exchange, (), record)
-                        self.records.enter(stored, written[exchange.id])
+                self.records.enter_all(starmap(append, records))
             except BaseException:
                 self._take_back(written)
                 raise
@@ -137,6 +140,14 @@ class Archive:
         raise DamageError(
             f"{location.file} is damaged at byte {location.offset}. Run `backtrail check`."
         )
+
+    def event_bodies(self, event_ids: Collection[str]) -> dict[str, bytes]:
+        """By id, for many small events. Of one that is missing here, `read` says why."""
+        return {
+            event_id: body
+            for event_id, location in self.records.locations(event_ids).items()
+            if (body := self.files.read_event_body(location, event_id))
+        }
 
     def is_in_damaged_part(self, location: Location) -> bool:
         """Whether the bytes at this location are damaged. If not, the catalog is wrong."""

@@ -77,6 +77,10 @@ class Database:
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, parameters)]
 
+    def pairs(self, sql: str, parameters: Parameters = ()) -> dict[Any, Any]:
+        """The second column by the first."""
+        return {row[0]: row[1] for row in self.rows(sql, parameters)}
+
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         """The first column of the first row, or None."""
         rows = self.rows(sql, parameters)

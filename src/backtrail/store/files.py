@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -11,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from backtrail.store import warc
 from backtrail.store.atomic import draft_of, sync_folder, write_atomically, written_atomically
 from backtrail.store.exchange import Exchange
-from backtrail.store.warc_reader import gaps_between, read_spans
+from backtrail.store.warc_reader import gaps_between, read_event_body, read_exchange, read_spans
 
 MAX_FILE_BYTES = 16 * 2**20  # forgetting a record rewrites its file
 
@@ -46,8 +47,10 @@ class Location(NamedTuple):
 class WarcFiles:
     def __init__(self, folder: Path, max_file_bytes: int = MAX_FILE_BYTES) -> None:
         self.folder = folder
+        self._path = lru_cache(maxsize=64)(folder.joinpath)  # which is slower than a small read
         self._max_file_bytes = max_file_bytes
         self._current: BinaryIO | None = None
+        self._current_name = ""
         self._lock = threading.RLock()
         self._pending_sync: threading.Timer | None = None
 
@@ -61,7 +64,7 @@ class WarcFiles:
 
     def read(self, location: Location) -> bytes:
         """Nothing, if the file ends before the location does."""
-        with (self.folder / location.file).open("rb", buffering=0) as file:
+        with self._path(location.file).open("rb", buffering=0) as file:
             left = os.fstat(file.fileno()).st_size - location.offset
             if not 0 < location.length <= left:
                 return b""
@@ -74,11 +77,17 @@ class WarcFiles:
     def read_record(self, location: Location, capture_id: str) -> Exchange | None:
         """None unless this record lies exactly there, whole."""
         try:
-            span = next(read_spans(self.read(location)), None) if location.is_plausible else None
+            stored = read_exchange(self.read(location)) if location.is_plausible else None
         except FileNotFoundError:
             return None
-        stored = span.exchange() if span and span.length == location.length else None
         return stored if stored and stored.id == capture_id else None
+
+    def read_event_body(self, location: Location, event_id: str) -> bytes | None:
+        """The body of what `read_record` gives for an event, in a third of the time."""
+        with suppress(FileNotFoundError):
+            if location.is_plausible:
+                return read_event_body(self.read(location), event_id)
+        return None
 
     def damaged_parts(self, name: str) -> list[range]:
         """The bytes of a file that are in no whole record."""
@@ -105,7 +114,7 @@ class WarcFiles:
                 self._pending_sync = threading.Timer(_SYNC_DELAY, self.sync)
                 self._pending_sync.daemon = True
                 self._pending_sync.start()
-            return Location(Path(file.name).name, start + len(info), len(data))
+            return Location(self._current_name, start + len(info), len(data))
 
     def begin_next(self) -> str:
         """Add a file after the newest, which takes no more records. Returns its name."""
@@ -170,6 +179,7 @@ class WarcFiles:
             if newest is None or self.size(newest) >= self._max_file_bytes:
                 newest = _name(_number_and_generation(newest)[0] + 1 if newest else 1, 0)
             self._current = (self.folder / newest).open("ab", buffering=0)
+            self._current_name = newest
             sync_folder(self.folder)
         return self._current
 

@@ -1,9 +1,10 @@
 """Writes records into the catalog, and tells their locations in the WARC files."""
 
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 from backtrail.page.urls import host_of, page_key, resolve, resource_key
@@ -19,6 +20,10 @@ from backtrail.store.use_index import enter_uses
 
 # Events come after their visit, in an import too, and each of these changes how it is indexed.
 _INDEXED_EVENTS = ("snapshot", "layout", "screenshot", "reading")
+# A line of history sent no requests, so only a redirect that led to it can be linked to it.
+_QUEUE_FOR_LINKER = f"""
+    INSERT OR IGNORE INTO unlinked SELECT serial, time FROM captures AS new WHERE serial {IN_LIST}
+    AND (source != 'history' OR EXISTS (SELECT 1 FROM captures WHERE redirect = new.key))"""
 
 
 class RecordIndex:
@@ -31,34 +36,35 @@ class RecordIndex:
 
     def enter(self, stored: Exchange, location: Location) -> None:
         """Catalog an exchange as it was written. A later copy with the same id replaces it."""
-        row = row_of(stored) | location._asdict()
         with self._database.transaction():
-            earlier = self.location(stored.id)
-            if earlier is None and row["kind"] in _INDEXED_EVENTS and row["about"]:
-                self._tasks.add("words", [row["about"]])
+            earlier, event = self.location(stored.id), stored.event
+            if earlier is None and event and event.about and event.kind in _INDEXED_EVENTS:
+                self._tasks.add("words", [event.about])
             if earlier and earlier != location:
                 self.mark_wasteful(earlier.file)
-            original = revisits.find_original(self._database, stored) if stored.revisit_of else None
-            if original:
-                row |= _inherited(stored, original)
-            row |= flags_of(stored, row, original)
-            serial = self._database.value(_upsert(tuple(row)), list(row.values()))
-            for alias in stored.aliases:
-                sql = "INSERT OR IGNORE INTO aliases VALUES (?, ?)"
-                self._database.execute(sql, [serial, revisits.alias_hash(alias)])
-            self._database.execute(
+            self.enter_all([(stored, location)])
+
+    def enter_all(self, records: Iterable[tuple[Exchange, Location]]) -> None:
+        """Catalog new exchanges, none about a visit. Each is in before the next is taken."""
+        with self._database.transaction():
+            rows = list(starmap(self._enter_capture, records))
+            sizes = {row["file"]: row["offset"] + row["length"] for row in rows}
+            self._database.execute_many(
                 """INSERT INTO files VALUES (?1, ?2, 0)
                    ON CONFLICT DO UPDATE SET size = max(size, ?2)""",
-                [location.file, location.end],
+                sizes.items(),
             )
-            enter_uses(self._database, stored, serial)
-            if row["original"] and not row["about"]:
-                sql = "INSERT OR IGNORE INTO unlinked VALUES (?, ?)"
-                self._database.execute(sql, [serial, row["time"]])
-                self._enter_visit(row)
+            whole = [row for row in rows if row["original"] and not row["about"]]
+            self._database.execute(_QUEUE_FOR_LINKER, [listed(row["serial"] for row in whole)])
+            self._enter_visits(list(filter(_is_visit, whole)))
 
     def has(self, capture_id: str) -> bool:
         return self.location(capture_id) is not None
+
+    def visits_among(self, ids: Iterable[str]) -> set[str]:
+        return set(
+            self._database.column(f"SELECT id FROM visits WHERE id {IN_LIST}", [listed(ids)])
+        )
 
     def newest(self) -> int:
         """A number that changes when a capture is entered."""
@@ -77,6 +83,10 @@ class RecordIndex:
     def location(self, capture_id: str) -> Location | None:
         sql = "SELECT file, offset, length FROM captures WHERE id = ?"
         return next((Location(*row) for row in self._database.rows(sql, [capture_id])), None)
+
+    def locations(self, ids: Collection[str]) -> dict[str, Location]:
+        sql = f"SELECT id, file, offset, length FROM captures WHERE id {IN_LIST}"
+        return {row[0]: Location(*row[1:]) for row in self._database.rows(sql, [listed(ids)])}
 
     def with_payload(self, digest: str) -> list[sqlite3.Row]:
         """The captures that hold this payload themselves."""
@@ -151,12 +161,29 @@ class RecordIndex:
             self.remove(self.contents(name))
             self._database.execute("DELETE FROM files WHERE name = ?", [name])
 
-    def _enter_visit(self, row: dict[str, Any]) -> None:
-        if not _is_visit(row):
-            return
-        visit = [row["id"], page_key(row["url"]), row["time"], row["host"]]
-        if self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?)", visit):
-            self._tasks.add("words", [row["id"]])
+    def _enter_capture(self, stored: Exchange, location: Location) -> dict[str, Any]:
+        row = row_of(stored)
+        row["file"], row["offset"], row["length"] = location
+        original = revisits.find_original(self._database, stored) if stored.revisit_of else None
+        if original:
+            row |= _inherited(stored, original)
+        row |= flags_of(stored, row, original)
+        serial = row["serial"] = self._database.value(_upsert(tuple(row)), list(row.values()))
+        for alias in stored.aliases:
+            sql = "INSERT OR IGNORE INTO aliases VALUES (?, ?)"
+            self._database.execute(sql, [serial, revisits.alias_hash(alias)])
+        enter_uses(self._database, stored, serial)
+        return row
+
+    def _enter_visits(self, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            known = self.visits_among(row["id"] for row in rows)
+            new = [row for row in rows if row["id"] not in known]
+            self._database.execute_many(
+                "INSERT INTO visits VALUES (?, ?, ?, ?)",
+                [(row["id"], page_key(row["url"]), row["time"], row["host"]) for row in new],
+            )
+            self._tasks.add("words", [row["id"] for row in new])
 
 
 @cache

@@ -1,6 +1,6 @@
 """Look-ups in the catalog of how visits were reached: referrers, redirects and clicks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from backtrail.page.urls import page_key, root_of
 from backtrail.store.database import Database
 from backtrail.store.entries import Visit
 from backtrail.store.schema import SELECT_VISITS, as_visit
-from backtrail.store.sql import prefix_range, to_micros
+from backtrail.store.sql import IN_LIST, listed, prefix_range, to_micros
 
 _MAX_FOLLOWERS = 1000
 
@@ -16,6 +16,20 @@ _MAX_FOLLOWERS = 1000
 class Hop(NamedTuple):
     key: str  # `urls.resource_key` of what was asked for
     referrer: str
+
+
+class Surroundings(NamedTuple):
+    """What the catalog has around a visit. It tells which other look-ups can find anything."""
+
+    key: str
+    referrer: str
+    destination: str
+    has_events: bool
+    follows_redirect: bool  # whether any has led to its address, at any time
+    # In microseconds, to the nearest visits to its own page and the next to any; None without one.
+    since_same_page: int | None
+    until_same_page: int | None
+    until_next: int | None
 
 
 class Referrers:
@@ -28,6 +42,22 @@ class Referrers:
         bounds = prefix_range(page) if referrer == root_of(referrer) else (page, page)
         sql = "SELECT 1 FROM visits WHERE page BETWEEN ? AND ? LIMIT 1"
         return bool(self._database.value(sql, bounds))
+
+    def surroundings(self, visit_ids: Collection[str]) -> dict[str, Surroundings]:
+        rows = self._database.rows(
+            f"""SELECT id, key, referrer, destination,
+                    kind NOT IN ('', 'history') OR EXISTS (
+                        SELECT 1 FROM captures AS event WHERE event.about = own.id),
+                    EXISTS (SELECT 1 FROM captures AS hop WHERE hop.redirect = captures.key),
+                    time - (SELECT max(visited) FROM visits
+                            WHERE page = own.page AND visited <= time AND id != own.id),
+                    (SELECT min(visited) FROM visits
+                     WHERE page = own.page AND visited > time) - time,
+                    (SELECT min(visited) FROM visits WHERE visited > time) - time
+                FROM visits AS own JOIN captures USING (id) WHERE id {IN_LIST}""",
+            [listed(visit_ids)],
+        )
+        return {row[0]: Surroundings._make(row[1:]) for row in rows}
 
     def followers(self, visit: Visit, referrer: str, within: timedelta) -> list[str]:
         """The ids of the visits soon after this one that name `referrer`."""
@@ -84,9 +114,8 @@ class Referrers:
 
     def same_page(self, visit: Visit, within: timedelta, limit: int) -> list[Visit]:
         """The visits to its own page shortly before one, newest first. None that was fetched."""
-        # By the index of times, since a start page can have any number of visits.
         rows = self._database.rows(
-            f"""{SELECT_VISITS} WHERE +page = ? AND visited >= ? AND (visited, id) < (?, ?)
+            f"""{SELECT_VISITS} WHERE page = ? AND visited >= ? AND (visited, id) < (?, ?)
                 AND source != 'fetched' ORDER BY visited DESC, id DESC LIMIT ?""",
             [visit.page, *_period_before(visit, within), visit.id, limit],
         )
@@ -106,8 +135,8 @@ class Referrers:
         self, where: str, values: Sequence[str], visit: Visit, within: timedelta, limit: int
     ) -> list[Visit]:
         rows = self._database.rows(
-            f"""{SELECT_VISITS} WHERE {where} AND time BETWEEN ? AND ? AND page != ?
-                AND source != 'fetched' ORDER BY time DESC, id LIMIT ?""",
+            f"""{SELECT_VISITS} WHERE {where} AND visited BETWEEN ? AND ? AND page != ?
+                AND source != 'fetched' ORDER BY visited DESC, id LIMIT ?""",
             [*values, *_period_before(visit, within), visit.page, limit],
         )
         return list(map(as_visit, rows))

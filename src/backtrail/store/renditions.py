@@ -1,6 +1,6 @@
 """Each version's blocks and thumbnail, kept so that no page is parsed or rendered twice."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 from typing import Any, Literal, TypeVar
 
@@ -107,19 +107,34 @@ class Renditions:
         texts = self._unpacked(version, _Texts)
         return texts.texts if texts else None
 
-    def title(self, version: str) -> str:
-        return self._read(self._renditions, "title", version) or ""
+    def titles(self, versions: Iterable[str]) -> dict[str, str]:
+        titles: dict[str, str] = {}
+        sql = f"SELECT version, title FROM rows WHERE number {IN_LIST}"
+        with self._catalog.lock:
+            for numbers in self._by_file(versions):
+                if self._renditions.has_file(first := min(numbers)):
+                    with self._renditions.holding(first) as file:
+                        titles |= file.pairs(sql, [listed(numbers)])
+        return titles
 
     def put(self, version: str, rendition: Rendition) -> None:
-        """Store a rendition, without its `resources`."""
-        row = [version, rendition.title, pack(_Columns.of(rendition))]
+        self.put_all({version: rendition})
+
+    def put_all(self, renditions: Mapping[str, Rendition]) -> None:
+        """Store renditions by version, without their `resources`."""
+        rows = {
+            version: (version, rendition.title, pack(_Columns.of(rendition)))
+            for version, rendition in renditions.items()
+        }
         with self._catalog.transaction():
-            self._catalog.execute(
-                "INSERT OR IGNORE INTO renditions (version) VALUES (?)", [version]
-            )
-            number = self._number(version)
-            with self._renditions.holding(number) as file:
-                file.execute("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", [number, *row])
+            sql = "INSERT OR IGNORE INTO renditions (version) SELECT value FROM json_each(?)"
+            self._catalog.execute(sql, [listed(rows)])
+            for versions in self._by_file(rows):
+                with self._renditions.holding(min(versions)) as file:
+                    file.execute_many(
+                        "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)",
+                        [(number, *rows[version]) for number, version in versions.items()],
+                    )
 
     def thumbnail(self, version: str) -> bytes | None:
         image: bytes | None = self._read(self._thumbnails, "image", version)
@@ -179,6 +194,13 @@ class Renditions:
         """A version's row number; 0 if it has none."""
         sql = "SELECT number FROM renditions WHERE version = ?"
         return self._catalog.value(sql, [version]) or 0
+
+    def _by_file(self, versions: Iterable[str]) -> list[dict[int, str]]:
+        """For each file of renditions, those of `versions` that belong there, by number."""
+        sql = f"SELECT number, version FROM renditions WHERE version {IN_LIST} ORDER BY number"
+        rows = self._catalog.rows(sql, [listed(versions)])
+        files = groupby(rows, lambda row: row[0] // self._renditions.size)
+        return [{row[0]: row[1] for row in own} for _, own in files]
 
     def _read(self, store: Partitions, column: str, version: str) -> Any:
         with self._catalog.lock:

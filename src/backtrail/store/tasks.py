@@ -2,16 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 
 from backtrail.store.database import Database
-from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.sql import IN_LIST, from_micros, listed, to_micros
 
 _ENQUEUE = """INSERT OR REPLACE INTO tasks (visit, task, urgency) SELECT id, ?1, CASE
     WHEN ?1 = 'trails' THEN -2 * time                   -- oldest first; odd once taken
     WHEN ?1 = 'layout' OR source = 'browsed' THEN time  -- newest first
     WHEN ?1 = 'words' AND source = 'history' THEN ~(key_tag & 0xFFFFFFFF) -- last, page by page
     ELSE 0 END                                          -- in order of arrival
-    FROM visits JOIN captures USING (id)"""
+    FROM {} JOIN captures USING (id)"""
+_ENQUEUE_LISTED = _ENQUEUE.format(
+    "(SELECT value AS id FROM json_each(?2)) CROSS JOIN visits USING (id)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +32,10 @@ class Tasks:
         self._database = database
 
     def add(self, task: str, visit_ids: Collection[str]) -> None:
-        sql = f"{_ENQUEUE} WHERE id {IN_LIST}"
-        self._database.execute(sql, [task, listed(visit_ids)])
+        self._database.execute(_ENQUEUE_LISTED, [task, listed(visit_ids)])
 
     def add_every_visit(self, task: str) -> None:
-        self._database.execute(_ENQUEUE, [task])
+        self._database.execute(_ENQUEUE.format("visits"), [task])
 
     def next(self, task: str, limit: int, taken: Collection[str] = ()) -> list[str]:
         return self._database.column(
@@ -55,6 +58,16 @@ class Tasks:
         """Like `finish`, but a task that was queued again since `take_oldest` stays."""
         sql = f"DELETE FROM tasks WHERE +task = ? AND urgency & 1 AND visit {IN_LIST}"
         self._database.execute(sql, [task, listed(visit_ids)])
+
+    def last_done(self, task: str, start: datetime, end: datetime) -> datetime | None:
+        """The time of the last visit in this period that is not queued for a task."""
+        micros = self._database.value(
+            """SELECT visited FROM visits WHERE visited BETWEEN ? AND ?
+               AND NOT EXISTS (SELECT 1 FROM tasks WHERE visit = id AND task = ?)
+               ORDER BY visited DESC LIMIT 1""",
+            [to_micros(start), to_micros(end), task],
+        )
+        return None if micros is None else from_micros(micros)
 
     def removed_visits(self) -> list[str]:
         """The visits that have left the catalog, and that other derived stores may still hold."""

@@ -1,7 +1,8 @@
 """Which version each visit saw."""
 
 import hashlib
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Mapping
 
 from backtrail.page.model import Rendition
 from backtrail.store.database import Database
@@ -19,20 +20,23 @@ class Versions:
         self.renditions = Renditions(database)
 
     def record(self, visit_id: str, version: str, rendition: Rendition) -> None:
-        self.record_all([visit_id], version, rendition)
+        self.record_all({visit_id: version}, {version: rendition})
 
-    def record_all(self, visit_ids: Collection[str], version: str, rendition: Rendition) -> None:
+    def record_all(self, shown: Mapping[str, str], renditions: Mapping[str, Rendition]) -> None:
+        """`shown` has the version of each visit, and `renditions` that of each version."""
         with self._database.transaction():
-            earlier = set(filter(None, map(self.version_of, visit_ids))) - {version}
-            self.renditions.put(version, rendition)
-            number = self._database.value(
+            earlier = {*self.versions_of(shown).values()} - renditions.keys()
+            self.renditions.put_all(renditions)
+            self._database.execute_many(
                 """INSERT INTO versions (version, has_title) VALUES (?1, ?2)
-                   ON CONFLICT DO UPDATE SET has_title = ?2 RETURNING number""",
-                [version, bool(rendition.title)],
+                   ON CONFLICT DO UPDATE SET has_title = ?2""",
+                [(version, bool(rendition.title)) for version, rendition in renditions.items()],
             )
-            for visit_id in visit_ids:
-                sql = "INSERT OR REPLACE INTO shown VALUES (?, ?)"
-                self._database.execute(sql, [visit_id, number])
+            self._database.execute(
+                """INSERT OR REPLACE INTO shown SELECT key, number FROM json_each(?)
+                   CROSS JOIN versions ON version = value""",
+                [json.dumps(shown)],
+            )
             if earlier:
                 self.prune(earlier)
 
@@ -44,6 +48,10 @@ class Versions:
         sql = "SELECT version FROM shown JOIN versions USING (number) WHERE visit = ?"
         version: str | None = self._database.value(sql, [visit_id])
         return version
+
+    def versions_of(self, visit_ids: Collection[str]) -> dict[str, str]:
+        sql = f"SELECT visit, version FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
+        return self._database.pairs(sql, [listed(visit_ids)])
 
     def rendition_of(self, visit_id: str) -> Rendition | None:
         version = self.version_of(visit_id)
@@ -61,9 +69,9 @@ class Versions:
         )
 
     def titles(self, visit_ids: Collection[str]) -> dict[str, str]:
-        sql = f"SELECT visit, version FROM shown JOIN versions USING (number) WHERE visit {IN_LIST}"
-        rows = self._database.rows(sql, [listed(visit_ids)])
-        return {visit: self.renditions.title(version) for visit, version in rows}
+        shown = self.versions_of(visit_ids)
+        titles = self.renditions.titles(shown.values())
+        return {visit: titles.get(version, "") for visit, version in shown.items()}
 
     def untitled_visits(self) -> list[str]:
         """The visits without a title, which include all that a rule keeps out of the index."""

@@ -8,12 +8,15 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
+
+from zlib_ng import zlib_ng
 
 from backtrail.errors import LimitError
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers
 from backtrail.store.problem import Problem
 from backtrail.store.streams import Allowance, Stream, StreamError
-from backtrail.store.warc import RECORD_END, Record, decode
+from backtrail.store.warc import GZIP_WBITS, RECORD_END, Record, decode, record_id
 
 _MAX_REPORTS = 100
 
@@ -28,6 +31,8 @@ _MAX_JUNK_LINES = 2_000_000
 _PLAIN_HEAD = re.compile(rb"(?:[!-~][ -~]{0,8000}+\r\n){1,%d}+\r\n" % (_MAX_FIELDS - 1))
 _RECORD_END = re.compile(RECORD_END)
 _OWN_FIELDS = ("Backtrail-Source", "Backtrail-Format")
+_NO_RECORD: tuple[Any, ...] = (zlib_ng.error, ValueError)  # a body can itself be a WARC file
+_EXCHANGES = (["resource"], ["response", "request"], ["revisit", "request"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +83,33 @@ def read_spans(data: bytes) -> Iterator[Span]:
                 response = found
             else:
                 yield Span(found.offset, found.end, (record,))
+
+
+def read_exchange(data: bytes) -> Exchange | None:
+    """The exchange that Backtrail wrote as exactly these bytes. None if they are anything else."""
+    records = []
+    try:
+        while data:
+            member = zlib_ng.decompressobj(GZIP_WBITS)
+            head, _, block = member.decompress(data).partition(RECORD_END)
+            if not member.eof:
+                return None
+            fields = Headers.parse(head.decode().split("\r\n"))
+            records.append(Record(fields, block.removesuffix(RECORD_END)))
+            data = member.unused_data
+        return decode(*records) if [record.type for record in records] in _EXCHANGES else None
+    except _NO_RECORD:
+        return None
+
+
+def read_event_body(data: bytes, event_id: str) -> bytes | None:
+    """None unless these bytes are that event's record."""
+    try:
+        head, _, block = zlib_ng.decompress(data, GZIP_WBITS).partition(RECORD_END)
+    except _NO_RECORD:
+        return None
+    is_it = f"\nWARC-Record-ID: {record_id(event_id)}".encode() in head
+    return block.removesuffix(RECORD_END) if is_it else None
 
 
 def read_records(

@@ -1,7 +1,8 @@
 """The candidates for a visit's source, and the events that tell how it was read."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from backtrail.page.urls import page_key, resource_key, root_of
 from backtrail.store.archive import Archive
@@ -16,8 +17,7 @@ _MAX_REDIRECTS = 10
 _CANDIDATES = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class Arrival(NamedTuple):
     """A visit, with all that the catalog tells of how it was reached."""
 
     visit: Visit
@@ -31,25 +31,29 @@ class Arrival:
 
 
 class Arrivals:
-    """Works out arrivals. It caches what it reads, so make one for each batch."""
+    """Works out the arrivals of a batch of visits.
 
-    def __init__(self, archive: Archive) -> None:
+    One query tells what surrounds them all, and no more is looked up than that shows to be there.
+    """
+
+    def __init__(self, archive: Archive, visits: Sequence[Visit]) -> None:
         self._catalog = archive.catalog
         self._referrers = archive.referrers
-        self._tabs = Tabs(archive)
+        self._around = archive.referrers.surroundings([visit.id for visit in visits])
+        self._tabs = Tabs(archive, visits)
 
     def of(self, visit: Visit) -> Arrival | None:
         """A visit's arrival; None if it cannot have come from an earlier page."""
-        capture, transition = (
-            self._catalog.capture(visit.id),
-            self._tabs.navigation(visit).transition,
-        )
-        if capture is None or transition == "typed" or self._tabs.returned_to(visit):
+        if not self._may_have_source(visit):
             return None
-        key = resource_key(capture.url)
-        hops = {key: capture.referrer} | self._redirects(visit, key)
+        around, transition = self._around[visit.id], self._tabs.navigation(visit).transition
+        if transition == "typed" or self._tabs.returned_to(visit):
+            return None
+        hops = {around.key: around.referrer}
+        if around.follows_redirect:
+            hops |= self._redirects(visit, around.key)
         referrer = next(filter(None, hops.values()), "")
-        click, left = self._click(visit)
+        click, left = self._click(visit) if around.has_events else ("", None)
         is_referred = bool(left or referrer)
         if left:
             candidates = [left]
@@ -60,7 +64,7 @@ class Arrivals:
         elif referrer:
             candidates = self._referring(visit, referrer)
         else:  # a page may have told the browser to send no Referer
-            candidates = self._recent(visit, "") if capture.destination == "document" else []
+            candidates = self._recent(visit, "") if around.destination == "document" else []
         if not candidates:
             return None
         return Arrival(
@@ -76,9 +80,15 @@ class Arrivals:
 
     def affected_by(self, visit: Visit) -> list[str]:
         """The earlier visits whose time of reading this one changes, if it is a return."""
+        if not (
+            (around := self._around.get(visit.id)) and _is_in(TAB_LIFE, around.since_same_page)
+        ):
+            return []
         if original := self._tabs.returned_to(visit):
             originals = [original]
-        elif not (originals := self._referrers.same_page(visit, SESSION_GAP, 1)):
+        elif not _is_in(SESSION_GAP, around.since_same_page) or not (
+            originals := self._referrers.same_page(visit, SESSION_GAP, 1)
+        ):
             return []
         just_left = self._referrers.between(visit.time, visit.time - _QUICK_RETURN, 1)
         return [each.id for each in (*originals, *just_left)]
@@ -92,15 +102,22 @@ class Arrivals:
             for follower in self._referrers.followers(visit, name, life)
         ]
 
+    def _may_have_source(self, visit: Visit) -> bool:
+        if (around := self._around.get(visit.id)) is None:  # forgotten just now
+            return False
+        is_told = around.referrer or around.has_events or around.follows_redirect
+        return bool(is_told) or around.destination == "document"
+
     def _readings(self, visit: Visit) -> tuple[str, ...]:
         """The reading events of a visit, and of the returns to it."""
-        later = self._referrers.between(
-            visit.time, visit.time + SESSION_GAP, _MAX_RETURNS, visit.page
-        )
-        stays = [visit]
-        for each in later:
-            if self._tabs.returned_to(each) in stays:
-                stays.append(each)
+        around, stays = self._around[visit.id], [visit]
+        if _is_in(SESSION_GAP, around.until_same_page):
+            end = visit.time + SESSION_GAP
+            for each in self._referrers.between(visit.time, end, _MAX_RETURNS, visit.page):
+                if self._tabs.returned_to(each) in stays:
+                    stays.append(each)
+        if not around.has_events:
+            stays.remove(visit)
         return tuple(
             event.id for each in stays for event in self._catalog.events(each.id, "reading")
         )
@@ -110,9 +127,12 @@ class Arrivals:
 
         The extension reports all but a glance. Without it, only a quick return shows one.
         """
+        around = self._around[visit.id]
         events = (self._catalog.events(visit.id, kind) for kind in ("navigation", "snapshot"))
-        if is_watched or any(events):
+        if is_watched or (around.has_events and any(events)):
             return 0.0
+        if not _is_in(_QUICK_RETURN, around.until_next):
+            return None
         for following in self._referrers.between(visit.time, visit.time + _QUICK_RETURN, 1):
             if following.page == source.page:
                 return (following.time - visit.time).total_seconds()
@@ -146,6 +166,10 @@ class Arrivals:
 
     def _recent(self, visit: Visit, prefix: str) -> list[Visit]:
         return self._referrers.earlier_under(prefix, visit, SESSION_GAP, _CANDIDATES)
+
+
+def _is_in(period: timedelta, micros: int | None) -> bool:
+    return micros is not None and micros * timedelta.resolution <= period
 
 
 def _may_be_named(visit: Visit, referrer: str) -> bool:

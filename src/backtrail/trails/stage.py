@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import closing
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from backtrail.core import Core
@@ -19,6 +18,7 @@ from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.trails.arrivals import Arrival, Arrivals
 from backtrail.trails.steps import Steps
+from backtrail.trails.tabs import TAB_LIFE
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
@@ -33,7 +33,7 @@ class TrailStage(Stage, Forgetter):
     name = "trails"
     activity = "Tracing links"
     purpose = "Following trails"
-    follows_words = True
+    follows = frozenset(Source)
     adds_words = True
     niceness = 10
 
@@ -48,18 +48,14 @@ class TrailStage(Stage, Forgetter):
     def step(self, worker: Worker) -> bool:
         # Oldest first, so that a rebuild grows the same template clusters.
         visits = self._archive.catalog.visits(self._archive.tasks.take_oldest(self.name, _TAKEN))
-        arrivals = Arrivals(self._archive)
-        self._requeue_neighbours(arrivals, visits)
-        found = {visit.id: self._arrival(arrivals, visit) for visit in visits}
-        # Those with no page to come from are finished without being read.
-        self._store({key: None for key, arrival in found.items() if arrival is None})
-        traceable = [arrival for arrival in found.values() if arrival]
-        is_history = all(each.visit.source is Source.HISTORY for each in traceable)
-        size = _HISTORY_BATCH if is_history else _BATCH
-        for start in range(0, len(traceable), size):
-            batch = traceable[start : start + size]
-            self._store(self._trace(worker, batch))
-        return bool(visits)
+        if not visits:
+            return False
+        arrivals = Arrivals(self._archive, visits)
+        # Not through the queue, where two visits could go on queueing each other for ever.
+        if neighbours := self._neighbours(arrivals, visits):
+            self._work_out(worker, Arrivals(self._archive, neighbours), neighbours)
+        self._work_out(worker, arrivals, visits)
+        return True
 
     def drop(self, visit_ids: Collection[str]) -> None:
         self._steps.drop_visits(visit_ids)
@@ -77,10 +73,23 @@ class TrailStage(Stage, Forgetter):
             if erasure.captures:
                 self._steps.database.scrub()
 
-    def _requeue_neighbours(self, arrivals: Arrivals, visits: list[Visit]) -> None:
-        """Queue the visits whose source or reading time these visits may change."""
+    def _work_out(self, worker: Worker, arrivals: Arrivals, visits: list[Visit]) -> None:
+        found = {visit.id: self._arrival(arrivals, visit) for visit in visits}
+        # Those with no page to come from are finished without being read.
+        self._store({key: None for key, arrival in found.items() if arrival is None})
+        traceable = [arrival for arrival in found.values() if arrival]
+        is_history = all(each.visit.source is Source.HISTORY for each in traceable)
+        size = _HISTORY_BATCH if is_history else _BATCH
+        for start in range(0, len(traceable), size):
+            self._store(self._trace(worker, traceable[start : start + size]))
+
+    def _neighbours(self, arrivals: Arrivals, visits: list[Visit]) -> list[Visit]:
+        """The other visits whose source or reading time these visits may change."""
         taken = {visit.id for visit in visits}
-        links = {(each, visit.id) for visit in visits for each in arrivals.followers(visit)}
+        # Most often all later visits are still queued, and will find these themselves.
+        last = self._archive.tasks.last_done(self.name, visits[0].time, visits[-1].time + TAB_LIFE)
+        earlier = [visit for visit in visits if last and visit.time <= last]
+        links = {(each, visit.id) for visit in earlier for each in arrivals.followers(visit)}
         links -= self._steps.sources({follower for follower, _ in links}).items()
         again = {follower for follower, _ in links}
         source_of = self._steps.followers_of(taken)
@@ -89,13 +98,13 @@ class TrailStage(Stage, Forgetter):
         again |= {follower for follower, source in source_of.items() if source in unreadable}
         affected = {each for visit in visits for each in arrivals.affected_by(visit)}
         again |= self._steps.sources(affected).keys()
-        self._archive.tasks.add(self.name, again - taken)
+        return self._archive.catalog.visits(again - taken)
 
     def _arrival(self, arrivals: Arrivals, visit: Visit) -> Arrival | None:
         if (arrival := arrivals.of(visit)) is None or not self._may_read(visit):
             return None
         candidates = tuple(filter(self._may_read, arrival.candidates))
-        return replace(arrival, candidates=candidates) if candidates else None
+        return arrival._replace(candidates=candidates) if candidates else None
 
     def _may_read(self, visit: Visit) -> bool:
         is_indexed = self._core.policy.indexes(visit.url, visit.media_type)
@@ -128,13 +137,9 @@ class TrailStage(Stage, Forgetter):
     def _put(self, steps: list["Step"]) -> list["Step"]:
         """Store and return steps, but queue again those that have lost a visit meanwhile."""
         needed = {s.visit.id: {s.visit.id, s.source.id, s.forwarder or s.visit.id} for s in steps}
-        present = {
-            visit.id for visit in self._archive.catalog.visits(set().union(*needed.values()))
-        }
+        present = self._archive.records.visits_among(set().union(*needed.values()))
         kept = [step for step in steps if needed[step.visit.id] <= present]
-        with self._steps.database.transaction():
-            for step in kept:
-                self._steps.put(step)
+        self._steps.put_all(kept)
         self._archive.tasks.add(self.name, [key for key, ids in needed.items() if ids - present])
         return kept
 
@@ -154,6 +159,6 @@ def _trace_all(home: Home, batch: list[Arrival], threshold: float) -> Traced:
     from backtrail.trails.tracing import Tracer  # only workers need it
 
     with closing(Archive(home.path, home.key)) as archive:
-        tracer = Tracer(archive, threshold)
+        tracer = Tracer(archive, batch, threshold)
         found = {arrival.visit.id: outcome(tracer.trace, arrival) for arrival in batch}
     return {key: None if isinstance(step, BacktrailError) else step for key, step in found.items()}

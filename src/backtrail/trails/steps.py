@@ -1,6 +1,6 @@
 """The store of steps. A step is one followed link, with what was read from its two pages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -28,30 +28,26 @@ class Steps:
         self.templates = Templates(database)
         self.relations = Relations(database)
 
-    def put(self, step: "Step") -> None:
-        visit, analysis = step.visit, step.analysis
-        evidence = analysis.evidence
-        link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
-        hosts = host_of(visit.url), host_of(step.source.url)
-        row = visit.id, step.source.id, step.forwarder, *hosts, to_micros(visit.time), *link
+    def put_all(self, steps: Sequence["Step"]) -> None:
+        rows = list(map(_row_of, steps))
         with self.database.transaction():
-            self.revision += 1
-            self.remove([visit.id])
-            self.database.execute(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, pack(evidence)]
-            )
+            self.revision += len(steps)
+            self.remove([step.visit.id for step in steps])
+            sql = "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self.database.execute_many(sql, rows)
             self.database.execute_many(
                 "INSERT INTO keywords VALUES (?, ?, ?, ?)",
-                [(visit.id, *keyword) for keyword in step.keywords],
+                [(step.visit.id, *keyword) for step in steps for keyword in step.keywords],
             )
             self.database.execute_many(
                 "INSERT INTO phrases VALUES (?, ?, ?, ?)",
-                [(visit.id, *phrase) for phrase in step.phrases],
+                [(step.visit.id, *phrase) for step in steps for phrase in step.phrases],
             )
-            if step.tag_trees:
-                left = self.templates.place(step.source.id, step.tag_trees[0])
-                templates = left, self.templates.place(visit.id, step.tag_trees[1])
-                self.relations.count(visit.id, templates, analysis.link_block, analysis.comparisons)
+            for visit, source, _, analysis, tag_trees, *_ in steps:
+                if tag_trees:
+                    left = self.templates.place(source.id, tag_trees[0])
+                    both = left, self.templates.place(visit.id, tag_trees[1])
+                    self.relations.count(visit.id, both, analysis.link_block, analysis.comparisons)
 
     def remove(self, visit_ids: Collection[str]) -> None:
         self.database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", [listed(visit_ids)])
@@ -79,7 +75,7 @@ class Steps:
 
     def sources(self, visit_ids: Collection[str]) -> dict[str, str | None]:
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"
-        return {row[0]: row[1] for row in self.database.rows(sql, [listed(visit_ids)])}
+        return self.database.pairs(sql, [listed(visit_ids)])
 
     def links(self, visit_ids: Collection[str]) -> dict[str, FollowedLink]:
         sql = f"""SELECT visit, source, anchor, context, new_tab, seconds FROM steps
@@ -90,7 +86,7 @@ class Steps:
     def followers_of(self, visit_ids: Collection[str]) -> Links:
         """The visits that were reached from these, forwarders included."""
         sql = f"SELECT visit, source FROM steps WHERE source {IN_LIST}"
-        return {row[0]: row[1] for row in self.database.rows(sql, [listed(visit_ids)])}
+        return self.database.pairs(sql, [listed(visit_ids)])
 
     def onward(self, visit_ids: Collection[str]) -> list[str]:
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"
@@ -123,10 +119,17 @@ class Steps:
                 return
             start, end = self._edge(time, "min"), self._edge(time, "max")
             sql = "SELECT visit, source FROM followed WHERE time BETWEEN ? AND ?"
-            yield {row[0]: row[1] for row in self.database.rows(sql, [start, end])}
+            yield self.database.pairs(sql, [start, end])
 
     def _edge(self, time: int, outermost: str) -> int:
         sql = f"SELECT {outermost}(time) FROM followed WHERE time BETWEEN ?1 - ?2 AND ?1 + ?2"
         while (further := self.database.value(sql, [time, _SESSION_GAP])) not in (time, None):
             time = further
         return time
+
+
+def _row_of(step: "Step") -> tuple[object, ...]:
+    visit, source, evidence = step.visit, step.source, step.analysis.evidence
+    place = host_of(visit.url), host_of(source.url), to_micros(visit.time)
+    link = evidence.anchor, evidence.context, evidence.new_tab, evidence.seconds
+    return visit.id, source.id, step.forwarder, *place, *link, pack(evidence)

@@ -1,7 +1,7 @@
 """What the extension or a browser's history says of how a visit began, and in which tab."""
 
+from collections.abc import Iterable
 from datetime import timedelta
-from functools import cache
 
 from pydantic import ValidationError
 
@@ -21,9 +21,16 @@ _COPIES_SEARCHED = 5
 class Tabs:
     """Reads navigation events. It caches them, so make one for each batch or request."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, expected: Iterable[Visit] = ()) -> None:
+        """Lines of history that are `expected` to be asked about are read together."""
         self._archive = archive
-        self.navigation = cache(self._read)
+        self._lines = archive.event_bodies([v.id for v in expected if v.source is Source.HISTORY])
+        self._navigations: dict[str, Navigation] = {}
+
+    def navigation(self, visit: Visit) -> Navigation:
+        if visit.id not in self._navigations:
+            self._navigations[visit.id] = self._read(visit)
+        return self._navigations[visit.id]
 
     def page_before(self, visit: Visit) -> Visit | None:
         """What its tab showed before it or, in a new tab, what the opener showed."""
@@ -52,6 +59,7 @@ class Tabs:
         try:
             if visit.source is not Source.HISTORY:
                 return read_navigation(self._archive, visit.id) or _UNKNOWN
-            return Navigation.model_validate_json(self._archive.read(visit.id).body)
+            line = self._lines.get(visit.id) or self._archive.read(visit.id).body
+            return Navigation.model_validate_json(line)
         except (ValidationError, BacktrailError):  # from an imported file, damaged or forgotten
             return _UNKNOWN

@@ -1,8 +1,9 @@
 """Finds the link by which a visit was reached, and reads its two pages. Runs in a worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.documents import shown_document
@@ -11,8 +12,10 @@ from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
+from backtrail.store.exchange import Source
 from backtrail.trails.arrivals import Arrival, Arrivals
-from backtrail.trails.method.link_analysis import LinkAnalysis, analyse_link
+from backtrail.trails.method.evidence import Evidence
+from backtrail.trails.method.link_analysis import LinkAnalysis, Titled, analyse_link, analyse_titles
 from backtrail.trails.method.need import Keyword, keywords
 from backtrail.trails.method.phrases import Phrase, key_phrases
 from backtrail.trails.method.tag_trees import TagTree, tag_tree_of
@@ -22,8 +25,7 @@ _CACHED_PAGES = 6
 _MAX_FORWARDERS = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     visit: Visit
     source: Visit
     forwarder: str | None  # the last visit in between that only sent the browser on
@@ -44,15 +46,20 @@ class _Referral:
 class Tracer:
     """Turns arrivals into steps. It holds pages in memory, so make one for each batch."""
 
-    def __init__(self, archive: Archive, threshold: float) -> None:
+    def __init__(self, archive: Archive, batch: Sequence[Arrival], threshold: float) -> None:
         self._archive = archive
-        self._arrivals = Arrivals(archive)
         self._threshold = threshold
+        self._titles = archive.versions.titles(
+            {visit.id for each in batch for visit in (each.visit, *each.candidates)}
+        )
+        self._words_of = cache(_words_of)  # a history repeats its steps
         # Not a method: that cycle would keep each batch's DOMs until a rare full collection.
         read = partial(_read, archive)
         self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(read)
 
     def trace(self, arrival: Arrival) -> Step | None:
+        if all(each.source is Source.HISTORY for each in (arrival.visit, *arrival.candidates)):
+            return self._trace_titles(arrival) if arrival.is_referred else None
         if (referral := self._referral(arrival)) is None:
             return None
         forwarder = None
@@ -72,8 +79,16 @@ class Tracer:
             if left.runs and reached.runs
             else None
         )
-        words = keywords(analysis.evidence), key_phrases(analysis.evidence)
+        words = _words_of(analysis.evidence)
         return Step(arrival.visit, referral.source, forwarder, analysis, tag_trees, *words)
+
+    def _trace_titles(self, arrival: Arrival) -> Step:
+        """Lines of history have no pages to read."""
+        visits = arrival.candidates[0], arrival.visit
+        left, reached = (Titled(each.url, self._titles.get(each.id, "")) for each in visits)
+        analysis = analyse_titles(left, reached, arrival.max_dwell)
+        words = self._words_of(analysis.evidence)
+        return Step(arrival.visit, arrival.candidates[0], None, analysis, None, *words)
 
     def _referral(self, arrival: Arrival, onward: tuple[str, ...] = ()) -> _Referral | None:
         """The page and links that led to a visit. `onward` are the pages that it forwarded to."""
@@ -89,7 +104,7 @@ class Tracer:
 
     def _before_forwarder(self, referral: _Referral) -> _Referral | None:
         if self._units(referral.source).forwards and (
-            arrival := self._arrivals.of(referral.source)
+            arrival := Arrivals(self._archive, [referral.source]).of(referral.source)
         ):
             return self._referral(arrival, referral.pages)
         return None
@@ -98,6 +113,10 @@ class Tracer:
         """Whether a page sent the request, rather than the address bar or a bookmark."""
         site = self._archive.read(visit.id).request_headers.get("sec-fetch-site")
         return site not in ("", "none")
+
+
+def _words_of(evidence: Evidence) -> tuple[list[Keyword], list[Phrase]]:
+    return keywords(evidence), key_phrases(evidence)
 
 
 def _read(archive: Archive, visit: Visit) -> PageUnits:

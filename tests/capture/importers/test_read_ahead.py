@@ -93,15 +93,16 @@ def test_a_lost_worker_costs_no_record(backtrail, pages, monkeypatch):
 
 def test_a_batch_that_fails_leaves_nothing_in_the_files(backtrail, pages, monkeypatch):
     records, importer = backtrail.archive.records, backtrail.get(Importer)
-    enter = records.enter
+    enter = records._enter_capture
 
     def failing(exchange, location):
-        enter(exchange, location)
+        row = enter(exchange, location)
         if exchange.url.endswith("/7"):
             raise BacktrailError("No room.")
+        return row
 
     with monkeypatch.context() as patch, pytest.raises(BacktrailError, match="No room"):
-        patch.setattr(records, "enter", failing)
+        patch.setattr(records, "_enter_capture", failing)
         importer.run_into(run := importer.new_run(), [pages], lambda _: None)
     (file,) = backtrail.archive.files.folder.iterdir()
     assert names(read(file)[0]) == names(stored(backtrail)) == list("01234")

@@ -6,7 +6,7 @@ from backtrail.ingest.events import Attention, Click
 from backtrail.page.parsed import ParsedPage
 from backtrail.store.packing import pack, unpack
 from backtrail.trails.method.evidence import Evidence
-from backtrail.trails.method.link_analysis import analyse_link
+from backtrail.trails.method.link_analysis import Titled, analyse_link, analyse_titles
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.sentences import around
 from backtrail.trails.method.units import PageUnits
@@ -117,3 +117,17 @@ def test_a_long_paragraph_is_cut_around_the_anchor():
 )
 def test_typed_queries(address, title, query):
     assert typed_query(f"https://site.test{address}", title) == query
+
+
+@pytest.mark.parametrize(
+    ("left", "reached"),
+    [
+        (("https://find.test/?q=heat+pump", "heat pump"), ("https://site.test/t", "Pumps | Site")),
+        (("https://site.test/a/1", "Pumps, page 1"), ("https://site.test/a/2", "Pumps, page 2")),
+        (("https://site.test/", ""), ("https://find.test/?q=Wärmepumpe", "Die Suche und der Rest")),
+    ],
+)
+def test_titles_alone_tell_what_two_empty_pages_would(left, reached):
+    pages = (PageUnits(ParsedPage(url, ""), title) for url, title in (left, reached))
+    expected = analyse_link(*pages, [], Click(), Attention(4.0, {}), THRESHOLD)
+    assert analyse_titles(Titled(*left), Titled(*reached), 4.0) == expected

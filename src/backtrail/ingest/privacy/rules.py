@@ -54,6 +54,8 @@ class RuleSet:
 
         No default on a content type holds for a file that the user asked for.
         """
+        if not (self._own or self._defaults):
+            return None
         address = address_of(url)
         own = next((rule for rule in self._own if rule.pattern.matches(address, media_type)), None)
         if own and own.is_final:

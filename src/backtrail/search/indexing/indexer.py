@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress
 from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
-from backtrail.search.enrichments import Enricher, merged
+from backtrail.search.enrichments import Enricher, Enrichment, merged
 from backtrail.search.indexing.jobs import ParseResult
 from backtrail.store.embedded_text import embedded_in, visits_showing
 from backtrail.store.entries import Visit
@@ -102,34 +102,39 @@ class Indexer(Forgetter):
             if earlier and earlier != result.version:
                 self._to_queue["words"] += self._snapshots.visits_to_reindex(earlier)
             if task == "words":
-                self._queue_later_tasks(visit, is_searchable)
+                if is_searchable and visit.media_type in HTML_TYPES:
+                    self._to_queue["layout"].append(visit.id)  # also for when it is turned on
+                self._queue_followers([visit])
             self._archive.linker.note_markup(visit.id, result.resources, result.rendition.frames)
             self.drop_removed()
 
-    def store_titles(self, results: Mapping[str, ParseResult]) -> None:
-        """Like `store`, by visit id, for lines of history, which have no events or resources."""
-        alike: defaultdict[tuple[str, bool], list[Visit]] = defaultdict(list)
-        stored = []
+    def store_titles(self, results: Sequence[tuple[Visit, ParseResult]]) -> None:
+        """Like `store`, for lines of history, which have no events or resources."""
+        versions = self._archive.versions
         with self.lock:
             self.drop_removed()
             with self._archive.transaction():
-                for visit in self._archive.catalog.visits(results):
-                    is_searchable = self._policy.indexes(visit.url, visit.media_type)
-                    alike[results[visit.id].version, is_searchable].append(visit)
-                for (_, is_searchable), visits in alike.items():
-                    ids, read = [visit.id for visit in visits], results[visits[0].id]
-                    result = self._best(visits[0], read) if is_searchable else _without_text(read)
-                    self._archive.versions.record_all(ids, result.version, result.rendition)
-                    stored.append((visits, result, is_searchable))
-            unindexed = (visits for visits, _, is_searchable in stored if not is_searchable)
-            self._engine.remove({visit.id for visits in unindexed for visit in visits})
-            for visits, result, is_searchable in stored:
-                if is_searchable:
-                    self._engine.put_all(visits, result.version, result.document)
-                for visit in visits:
-                    self._uncommitted["words"].add(visit.id)
-                    self._queue_later_tasks(visit, is_searchable)
-            self._stored_since_compacting += len(stored)
+                present = self._archive.records.visits_among(visit.id for visit, _ in results)
+                known = versions.renditions.titles(result.version for _, result in results)
+                indexed, unindexed = [], []
+                for visit, result in (each for each in results if each[0].id in present):
+                    if not self._policy.indexes(visit.url, visit.media_type):
+                        unindexed.append((visit, _without_text(result)))
+                    elif result.version in known:
+                        indexed.append((visit, self._best(visit, result)))
+                    else:
+                        indexed.append((visit, result))
+                versions.record_all(
+                    {visit.id: result.version for visit, result in indexed + unindexed},
+                    {result.version: result.rendition for _, result in indexed + unindexed},
+                )
+            self._engine.remove({visit.id for visit, _ in unindexed})
+            self._engine.put_all(
+                [(visit, result.version, result.document) for visit, result in indexed]
+            )
+            self._uncommitted["words"] |= present
+            self._queue_followers([visit for visit, _ in indexed + unindexed])
+            self._stored_since_compacting += len({result.version for _, result in indexed})
             self.drop_removed()
 
     def enrich(self, visit_ids: Collection[str]) -> None:
@@ -216,16 +221,16 @@ class Indexer(Forgetter):
         if enrichers := self._core.all(Enricher):
             visits = self._archive.catalog.visits(visit_ids)
             answers = [enricher.enrichments(visits) for enricher in enrichers]
+            enriched = set().union(*answers)
             self._engine.enrich(
-                {v.id: merged(each[v.id] for each in answers if v.id in each) for v in visits}
+                dict.fromkeys((visit.id for visit in visits), Enrichment())
+                | {key: merged(each[key] for each in answers if key in each) for key in enriched}
             )
 
-    def _queue_later_tasks(self, visit: Visit, is_searchable: bool) -> None:
-        if is_searchable and visit.media_type in HTML_TYPES:
-            self._to_queue["layout"].append(visit.id)  # even while it is off, for when it is on
+    def _queue_followers(self, visits: list[Visit]) -> None:
         for name, stage in self._stages.items():
-            if stage.follows_words:
-                self._to_queue[name].append(visit.id)
+            if followed := [visit.id for visit in visits if visit.source in stage.follows]:
+                self._to_queue[name] += followed
 
     def _best(self, visit: Visit, result: ParseResult) -> ParseResult:
         """Another visit to a version that was rendered or seen must not undo that."""

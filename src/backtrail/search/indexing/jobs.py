@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from backtrail.errors import BacktrailError
-from backtrail.ingest.reading import parse_visit
+from backtrail.ingest.reading import history_title, parse_visit
 from backtrail.ingest.seen import seen_rendition, seen_thumbnail
 from backtrail.ingest.worker import outcome
 from backtrail.page.layout import Layout, read_layout
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from backtrail.replay.renderer import Renderer
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ParseResult:
     version: str
     rendition: Rendition
@@ -43,24 +43,18 @@ def read_words(
 def read_titles(home: Home, visits: list[Visit]) -> list[ParseResult | BacktrailError]:
     """Like `read_words`, for lines of history. Those of a page that say the same are read once."""
     archive = _archive(home)
-    digests = {each.id: each.digest for each in archive.catalog.captures([v.id for v in visits])}
-    alike = [(visit.page, digests.get(visit.id, visit.id)) for visit in visits]
-    by_title: dict[tuple[str, str], ParseResult] = {}
+    bodies = archive.event_bodies([visit.id for visit in visits])
+    results: dict[tuple[str, str], ParseResult] = {}
 
     def read(visit: Visit) -> ParseResult:
-        parsed = parse_visit(archive, visit)
-        if (key := (visit.page, parsed.title)) not in by_title:
+        title = history_title(bodies.get(visit.id) or archive.read(visit.id).body)
+        if (key := (visit.page, title)) not in results:
+            parsed = Rendition(title, ())
             document = prepare(visit.url, parsed)
-            by_title[key] = ParseResult(_version(visit, parsed), parsed, document, set())
-        return by_title[key]
+            results[key] = ParseResult(_version(visit, parsed), parsed, document, set())
+        return results[key]
 
-    results: dict[tuple[str, str], ParseResult | BacktrailError] = {}
-    found = []
-    for key, visit in zip(alike, visits, strict=True):
-        if not isinstance(results.get(key), ParseResult):  # a damaged record fails alone
-            results[key] = outcome(read, visit)
-        found.append(results[key])
-    return found
+    return [outcome(read, visit) for visit in visits]
 
 
 def render(home: Home, visit: Visit, embedded: Sequence[str] = ()) -> ParseResult:

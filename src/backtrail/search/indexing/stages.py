@@ -91,7 +91,7 @@ class Words(Stage):
 
     def _index_titles(self, worker: Worker, visits: list[Visit]) -> None:
         if results := self._read(worker, jobs.read_titles, visits):
-            self._indexer.store_titles({visit.id: result for visit, result in results})
+            self._indexer.store_titles(results)
 
     def _read(
         self, worker: Worker, job: _Job, visits: list[Visit], *more: object

@@ -11,7 +11,7 @@ class Passage(NamedTuple):
     seconds: float  # in the reader's view
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evidence:
     language: str
     queries: tuple[str, ...]  # typed to get the page left, or the page reached

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from backtrail.ingest.events import Attention, Click
 from backtrail.page.model import Role
@@ -32,8 +32,12 @@ _PASSAGE_LENGTH = 3000
 _LEFT_LENGTH, _REACHED_LENGTH = 20_000, 40_000  # characters kept of each page
 
 
-@dataclass(frozen=True, slots=True)
-class LinkAnalysis:
+class Titled(NamedTuple):
+    url: str
+    title: str
+
+
+class LinkAnalysis(NamedTuple):
     evidence: Evidence
     link_block: int
     comparisons: Comparisons
@@ -49,18 +53,12 @@ def analyse_link(
 ) -> LinkAnalysis:
     """Find the followed link, and the passages of both pages that are on its topic."""
     language = (reached if reached.runs else left).language
-    if article_of(left.url, left.title) == article_of(reached.url, reached.title):
-        # "Next page" tells nothing of a need, and what the two titles share is not the site's name.
+    title, queries, is_next_page = _read_titles(left, reached)
+    if is_next_page:  # which tells nothing of a need
         links, click = [], Click(new_tab=click.new_tab)
-        title = _without_site(reached.url, without_page_number(reached.title), "")
-    else:  # a page of results is about its query, whatever it calls itself
-        query = typed_query(reached.url, reached.title)
-        title = query or _without_site(reached.url, reached.title, left.title)
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)
-    typed = (typed_query(page.url, page.title) for page in (left, reached))
-    queries = tuple(dict.fromkeys(filter(None, typed)))
     nearby = around(anchor, context)
 
     widened = widen(f"{anchor}\n{title}\n{context}", left, language, threshold)
@@ -99,6 +97,12 @@ def analyse_link(
     return LinkAnalysis(evidence, link_block(left, link), compare(reached, fits))
 
 
+def analyse_titles(left: Titled, reached: Titled, seconds: float | None) -> LinkAnalysis:
+    """What `analyse_link` finds if neither page has any text."""
+    title, queries, _ = _read_titles(left, reached)
+    return LinkAnalysis(Evidence("en", queries, "", "", title, False, seconds, (), ()), 0, {})
+
+
 def link_block(page: PageUnits, link: Link | None) -> int:
     runs = runs_of([link.unit]) if link else []
     return short_hash(page.block_names[runs[0]]) if runs else 0
@@ -112,6 +116,19 @@ def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
         short_hash(name): (sum(found), len(found))
         for name, found in list(outcomes.items())[:_MAX_BLOCKS]
     }
+
+
+def _read_titles(
+    left: Titled | PageUnits, reached: Titled | PageUnits
+) -> tuple[str, tuple[str, ...], bool]:
+    """What the page reached is about, the queries, and whether both are parts of one article."""
+    typed = typed_query(left.url, left.title), typed_query(reached.url, reached.title)
+    is_next_page = article_of(left.url, left.title) == article_of(reached.url, reached.title)
+    if is_next_page:  # what the two titles share is then not the site's name
+        title = _without_site(reached.url, without_page_number(reached.title), "")
+    else:  # a page of results is about its query, whatever it calls itself
+        title = typed[1] or _without_site(reached.url, reached.title, left.title)
+    return title, tuple(dict.fromkeys(filter(None, typed))), is_next_page
 
 
 def _without_site(url: str, title: str, other_title: str) -> str:

@@ -15,7 +15,7 @@ _MAX_LENGTH = 200
 
 
 def typed_query(url: str, title: str) -> str:
-    for name, value in parse_qsl(urlsplit(url).query):
+    for name, value in parse_qsl(urlsplit(url).query) if "?" in url else ():
         name, value = name.lower(), tidy(value)
         is_named = name in _ALWAYS or (name in _IF_IN_TITLE and value.lower() in title.lower())
         if is_named and _is_typed(value):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from backtrail.page.languages import LANGUAGES, is_filler
-from backtrail.page.words import WORD, term_of, terms_of, units_of, words_of
+from backtrail.page.words import WORD, stems_of, term_of, terms_of, units_of, words_of
 
 Bag = Mapping[str, float]
 Rarity = Callable[[Sequence[str]], Sequence[float]]  # each term's inverse document frequency
@@ -13,15 +13,17 @@ Rarity = Callable[[Sequence[str]], Sequence[float]]  # each term's inverse docum
 
 def bag_of(text: str, language: str) -> Counter[str]:
     """Stems without filler words, as in TextTiling."""
-    return Counter(terms_of(_content_words(text, language), language))
+    return Counter(terms_of(_content_words(text, language), language)) if text else Counter()
 
 
 def spellings(text: str, language: str) -> dict[str, str]:
     """Each term as the text first writes it."""
-    accented = [word for word in dict.fromkeys(WORD.findall(text)) if not word.isascii()]
+    words = () if text.isascii() else dict.fromkeys(WORD.findall(text))
+    accented = [word for word in words if not word.isascii()]
     written = {"".join(words_of(word)): word for word in reversed(accented)}
-    units = dict.fromkeys(units_of(_content_words(text, language)))
-    return {term_of(unit, language): written.get(unit, unit).lower() for unit in reversed(units)}
+    units = reversed(dict.fromkeys(units_of(_content_words(text, language))))
+    stems = stems_of(language)
+    return {stems[unit]: written.get(unit, unit).lower() for unit in units}
 
 
 def terms_by_word(query: str) -> dict[str, set[str]]:
