@@ -14,13 +14,12 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 
 from backtrail.search import models
-from backtrail.store.database import Database
 from benchmarks import made_up, scale_homes
 from benchmarks.measuring import (
     api_client,
@@ -33,11 +32,10 @@ from benchmarks.measuring import (
     size_of,
     spread,
 )
-from tests.support.origin import Origin
 from tests.support.service import Service, command, eventually, make_home, run
 
 STARTS, FORGETS, SEARCHES = 3, 9, 200
-SETTLING_SECONDS, UPGRADE_SECONDS = 20, 60
+SETTLING_SECONDS = 20
 
 
 def start(home, data, visits):
@@ -110,27 +108,6 @@ def sync(home, data, visits):
         say(f"sync with nothing new: {_describe(idle)}")
 
 
-def upgrade(home, data, visits):
-    """The catalog is of an earlier format. Pages are loaded through the proxy meanwhile."""
-    with closing(Database(home.derived / "catalog.sqlite")) as catalog:
-        records = catalog.value("SELECT count(*) FROM captures")
-        catalog.set_version(1)
-    began, delays = time.perf_counter(), []
-    site = {"/page": lambda request: f"<p>Read meanwhile: {request.target}</p>"}
-    with Origin(site, tls=False) as origin, Service(home) as service:
-        say(f"recording begins after {time.perf_counter() - began:.1f} s")
-        catalog, proxy = service.archive.catalog, httpx.Client(proxy=service.proxy)
-        while home.new_catalog_mark.exists() and time.perf_counter() - began < UPGRADE_SECONDS:
-            proxy.get(url := origin.url(f"/page?{len(delays)}")).raise_for_status()
-            delays.append(milliseconds(eventually, lambda url=url: catalog.visits_of(url)))
-            time.sleep(1)
-        seconds, done = time.perf_counter() - began, catalog.count_captures()
-        cpu = sum(family(service.process.pid)[0].cpu_times()[:2])
-        say(f"{done} of {records} records in {seconds:.0f} s, {cpu:.0f} s of the service's CPU")
-        say(f"{len(delays)} pages were archived: {spread(delays)}, at most {max(delays):.0f} ms")
-    say(f"it stops in {time.perf_counter() - began - seconds:.1f} s")
-
-
 @contextmanager
 def _searching(home):
     """A service that is asked from its first moment on."""
@@ -182,7 +159,7 @@ def _built(folder, data, visits):
 
 
 def main():
-    steps = (start, search, memory, forget, forget_many, sync, upgrade)
+    steps = (start, search, memory, forget, forget_many, sync)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("steps", nargs="*", default=[step.__name__ for step in steps])
