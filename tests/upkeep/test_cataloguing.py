@@ -11,7 +11,9 @@ import pytest
 
 from backtrail.app.features import open_home
 from backtrail.app.serving import serving
+from backtrail.app.session import session
 from backtrail.forget.service import Forgetting
+from backtrail.ingest.pipeline import Pipeline
 from backtrail.progress import unwatched
 from backtrail.store import cataloguer, recovery
 from backtrail.store.archive import Archive
@@ -21,7 +23,7 @@ from backtrail.upkeep.cataloguing import Cataloguing
 from backtrail.upkeep.cleaning.service import Cleaning
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import at, page, part
-from tests.support.service import Service, eventually, opened, traces
+from tests.support.service import Service, eventually, opened, run, traces
 
 pytestmark = pytest.mark.usefixtures("inline_workers")
 
@@ -196,6 +198,12 @@ def test_every_page_says_how_far_it_is(outdated, monkeypatch):
         sizes = [path.stat().st_size for path in sorted(outdated.path.glob("warc/*"))[:-1]]
         assert f"first: {100 * sum(sizes[:2]) // sum(sizes)}% done" in text
         assert "Cataloguing WARC files" in text
+
+
+def test_a_search_says_that_pages_are_still_being_indexed(outdated, monkeypatch):
+    monkeypatch.setattr(Pipeline, "is_started", True)
+    with session(outdated):
+        assert f"{PAGES} visits still to index" in run(outdated, "search", "long ago").err
 
 
 def test_the_service_finishes_by_itself(outdated):

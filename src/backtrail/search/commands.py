@@ -38,10 +38,12 @@ def search(
     period = parse_period(since, until)
     with opened(context) as backtrail:
         with progress_bars() as progress:
-            backtrail.get(SearchInterface).catch_up(progress)
+            unindexed = backtrail.get(SearchInterface).catch_up(progress)
         answer = backtrail.get(SearchInterface).search(
             " ".join(query or ()), *period, limit, 0, sort
         )
+    if unindexed:
+        warn(f"Not everything can be found yet: {counted(unindexed, 'visit')} still to index.")
     for note in answer["notes"]:
         warn(note)
     if as_json:

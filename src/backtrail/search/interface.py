@@ -35,8 +35,8 @@ class SearchInterface(Interface, Protocol):
     def settle(self, on_progress: OnProgress = unwatched) -> None:
         """Wait until every visit has been read."""
 
-    def catch_up(self, on_progress: OnProgress = unwatched) -> None:
-        """Read the visits that a crash left waiting, unless that is already under way."""
+    def catch_up(self, on_progress: OnProgress = unwatched) -> int:
+        """Read the waiting visits, unless that is under way. Returns how many still wait."""
 
     def search(
         self,

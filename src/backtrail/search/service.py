@@ -53,9 +53,10 @@ class Searcher(SearchInterface):
     def settle(self, on_progress: OnProgress = unwatched) -> None:
         self._core.get(Indexer).settle(on_progress, strict=False)
 
-    def catch_up(self, on_progress: OnProgress = unwatched) -> None:
+    def catch_up(self, on_progress: OnProgress = unwatched) -> int:
         if not self._pipeline.is_started:
             self.settle(on_progress)
+        return self._archive.tasks.count("words")
 
     def find(self, query: str, **options: Any) -> Results:
         """The options are the fields of a `Request`."""
