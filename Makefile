@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed-meaning
 	$(BIN)/backtrail browse
 
-# One process more than there are cores, since the browsers' tests often wait.
+# One process more than there are cores, since the browsers' tests often wait. The tests start
+# thousands of processes, and where PYTHONDONTWRITEBYTECODE is set, each would compile the source.
 test: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
