@@ -14,9 +14,9 @@ from backtrail.forget.service import Forgetting
 from backtrail.progress import unwatched
 from backtrail.store.exchange import make_id
 from backtrail.store.selection import Selection
-from benchmarks.measuring import say
+from benchmarks.measuring import command_cost, say
 from tests.support.exchanges import at, page, part
-from tests.support.service import make_home, opened
+from tests.support.service import Service, make_home, opened, run
 
 SHARED, OWN, PAGES_A_SITE = 45, 5, 500
 OFTEN = "https://site0.test/live"
@@ -46,29 +46,38 @@ def cpu_of(action, *arguments):
 
 
 def measure(backtrail, visits, revisits, knows_tabs):
-    cache, every = set(), visits // revisits
+    cache = set()
     for number in range(visits):
         url = f"https://site{number // PAGES_A_SITE}.test/{number}"
-        record(backtrail, number, url if number % every else OFTEN, knows_tabs, cache)
+        if not (is_revisit := number * revisits % visits < revisits):
+            once = url
+        record(backtrail, number, OFTEN if is_revisit else url, knows_tabs, cache)
     backtrail.pipeline.settle(unwatched)
     linking = cpu_of(backtrail.archive.linker.catch_up)
     preview = backtrail.get(Forgetting).preview
-    one, often = (cpu_of(preview, Selection(url=url)) for url in ("https://site0.test/1", OFTEN))
+    one, often = (cpu_of(preview, Selection(url=each)) for each in (once, OFTEN))
     size = (backtrail.home.derived / "catalog.sqlite").stat().st_size
     say(
         f"{'extension' if knows_tabs else 'proxy'}, {visits} visits: "
         f"{linking / visits * 1000:.2f} ms of CPU and {size / visits / 1000:.1f} kB of catalog a "
         f"visit; previewing takes {one:.3f} s of CPU for one visit, {often:.2f} s for {revisits}"
     )
-    token = preview(Selection(url=OFTEN)).token
-    say(f"  forgetting those takes {cpu_of(backtrail.get(Forgetting).forget, token):.2f} s of CPU")
+
+
+def forget(home):
+    with Service(home) as service:
+        run(home, "index")
+        cost = command_cost(service, "forget", "--url", OFTEN, "--yes")
+    say("  the whole command that forgets those takes {:.2f} s, {:.2f} s of CPU".format(*cost))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=30_000)
-    parser.add_argument("--revisits", type=int, default=2000, help="at most half of the visits")
+    parser.add_argument("--revisits", type=int, default=2000, help="fewer than the visits")
     options = parser.parse_args()
     for knows_tabs in (True, False):
-        with tempfile.TemporaryDirectory() as folder, opened(make_home(Path(folder))) as backtrail:
-            measure(backtrail, options.visits, options.revisits, knows_tabs)
+        with tempfile.TemporaryDirectory() as folder:
+            with opened(home := make_home(Path(folder))) as backtrail:
+                measure(backtrail, options.visits, options.revisits, knows_tabs)
+            forget(home)

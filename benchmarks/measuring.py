@@ -18,6 +18,7 @@ from playwright.sync_api import sync_playwright
 from backtrail.capture.importers.reading import read_exchanges
 from backtrail.store.exchange import Exchange
 from tests.support.browsing import launch_options
+from tests.support.service import run
 
 
 @dataclass
@@ -95,6 +96,13 @@ def megabytes(pid):
 
 def cpu_seconds(pid):
     return sum(sum(process.cpu_times()[:4]) for process in family(pid))
+
+
+def command_cost(service, *arguments):
+    """Its seconds by the clock, and those of its own and the service's CPU."""
+    before = cpu_seconds(service.process.pid) + _children_cpu()
+    seconds = milliseconds(run, service.home, *arguments) / 1000
+    return seconds, cpu_seconds(service.process.pid) + _children_cpu() - before
 
 
 def milliseconds(action, *arguments, **options):

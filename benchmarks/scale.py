@@ -23,6 +23,7 @@ from backtrail.search import models
 from benchmarks import made_up, scale_homes
 from benchmarks.measuring import (
     api_client,
+    command_cost,
     cpu_seconds,
     family,
     megabytes,
@@ -32,7 +33,7 @@ from benchmarks.measuring import (
     size_of,
     spread,
 )
-from tests.support.service import Service, command, eventually, make_home, run
+from tests.support.service import Service, command, eventually, make_home
 
 STARTS, FORGETS, SEARCHES = 3, 9, 200
 SETTLING_SECONDS = 20
@@ -83,7 +84,7 @@ def forget(home, data, visits):
     counts = Counter(page.url for page in made_up.history(visits))
     urls = random.Random(0).sample([url for url in counts if counts[url] == 1], FORGETS + 1)
     with Service(home) as service:
-        first, *others = (_cost(service, "forget", "--url", url, "--yes") for url in urls)
+        first, *others = (command_cost(service, "forget", "--url", url, "--yes") for url in urls)
     say(f"forgetting the first page: {_describe([first])}")
     say(f"forgetting a page: {_describe(others)}")
     _assert_gone(home, urls)
@@ -92,8 +93,8 @@ def forget(home, data, visits):
 def forget_many(home, data, visits):
     """A start page, whose visits lie in every WARC file."""
     with Service(home) as service:
-        preview = _cost(service, "forget", "--url", made_up.START_PAGE, "--dry-run")
-        cost = _cost(service, "forget", "--url", made_up.START_PAGE, "--yes")
+        preview = command_cost(service, "forget", "--url", made_up.START_PAGE, "--dry-run")
+        cost = command_cost(service, "forget", "--url", made_up.START_PAGE, "--yes")
     say(f"previewing the start page: {_describe([preview])}")
     files = len(list(home.path.glob("warc/*")))
     say(f"forgetting {made_up.START_PAGE_VISITS} visits in {files} files: {_describe([cost])}")
@@ -103,8 +104,8 @@ def forget_many(home, data, visits):
 def sync(home, data, visits):
     os.environ["BACKTRAIL_PASSPHRASE"] = "a benchmark's passphrase"
     with tempfile.TemporaryDirectory(dir=home.path.parent) as target, Service(home) as service:
-        say(f"first upload: {_describe([_cost(service, 'sync', 'join', target)])}")
-        idle = [_cost(service, "sync", "now") for _ in range(5)]
+        say(f"first upload: {_describe([command_cost(service, 'sync', 'join', target)])}")
+        idle = [command_cost(service, "sync", "now") for _ in range(5)]
         say(f"sync with nothing new: {_describe(idle)}")
 
 
@@ -126,16 +127,6 @@ def _searching(home):
             yield process.pid, ask
         finally:
             process.terminate()
-
-
-def _cost(service, *arguments):
-    """Of a command, by the clock and in its own and the service's CPU time."""
-
-    def cpu():
-        return cpu_seconds(service.process.pid) + sum(os.times()[2:4])
-
-    before = cpu()
-    return milliseconds(run, service.home, *arguments) / 1000, cpu() - before
 
 
 def _describe(costs):
