@@ -7,7 +7,7 @@ import pytest
 from backtrail.ingest.privacy.rules import Action
 from backtrail.store.exclusions import LIFE
 from backtrail.store.inference.open_page import DORMANT_AFTER
-from tests.support.exchanges import page
+from tests.support.exchanges import exchange, page
 from tests.support.recording import SIGN_IN, Browser, Tab, by_either_recorder
 from tests.support.service import opened, traces
 
@@ -58,9 +58,12 @@ def test_a_skipped_tab_that_was_long_silent_stays_out_beside_a_page_that_is_load
     browser.wait(DORMANT_AFTER.total_seconds() * 5)
     product = browser.open(f"{SHOP}/kettle", markup="<script>api = '//reviews.test'</script>")
     assert not checkout.load("https://pay.test/basket.json", "empty")
-    assert product.load("https://reviews.test/1.json", "empty")
-    browser.wait(31)
     assert not checkout.load("https://reviews.test/mine.json", "empty")
+    assert not checkout.load("https://reviews.test/form", "iframe")
+    assert not checkout.load("https://reviews.test/seen.png", headers={"Cache-Control": "no-store"})
+    assert product.load("https://reviews.test/stars.png")
+    browser.wait(31)
+    assert not checkout.load("https://reviews.test/mine.png")
     browser.wait(LIFE.total_seconds())
     assert product.load("https://stats.test/2.json", "empty")
 
@@ -80,6 +83,25 @@ def test_a_kept_page_vouches_for_the_pictures_and_code_that_its_scripts_name(bro
     assert not checkout.load("https://cdn.test/large/spout%20view.png?total=90")
     assert not checkout.load("https://cdn.test/qr.png", headers={"Cache-Control": "no-store"})
     assert not checkout.load("https://cdn.test/basket.json", "empty")
+
+
+@pytest.mark.parametrize("recorder", ["proxy"])
+def test_also_when_a_service_worker_passes_those_requests_on(browser):
+    browser.backtrail.policy.note_tunnel("bank.test", "your rule")
+    product = browser.open(f"{SHOP}/kettle", markup="<script>load('cdn.test', 'work.js')</script>")
+
+    def relays(name, mode):
+        headers = {
+            "Sec-Fetch-Dest": "empty",
+            "Sec-Fetch-Mode": mode,
+            "Sec-Fetch-Site": "cross-site",
+        }
+        sent = exchange(f"https://cdn.test/{name}", "go()", type="text/javascript", request=headers)
+        return not product.send(sent).dropped
+
+    assert relays("work.js", "no-cors")
+    assert not relays("work.js", "cors")
+    assert not relays("statement.js", "no-cors")
 
 
 @by_either_recorder

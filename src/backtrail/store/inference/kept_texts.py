@@ -89,19 +89,32 @@ def spell_out(texts: Sequence[KeptText], request: Exchange) -> bool:
     Such an address tells nothing that is not stored already. Data and frames never count, since a
     site's scripts name the addresses of its private pages' data too.
     """
-    purpose, target = destination(request.request_headers), request.url.split("/", 3)[-1]
-    if request.method != "GET" or purpose == "empty" or _is_personal(request):
+    if not is_public_asset(request):
         return False
-    if is_shared_code(request, request.media_type, purpose):
-        parts = _WORD.findall(_ESCAPE.sub(" ", target))  # bundlers join a name and a hash
-    elif purpose == "image" or request.media_type.startswith("image/"):
-        parts = _SEGMENT.findall(target)
-    else:
-        return False
+    target = request.url.split("/", 3)[-1]
+    # Bundlers join a name and a hash.
+    parts = (
+        _WORD.findall(_ESCAPE.sub(" ", target)) if _is_code(request) else _SEGMENT.findall(target)
+    )
     return all(
         any(text.has(form) for form in {part, unquote(part)} for text in texts)
         for part in sorted({host_of(request.url), *parts}, key=len, reverse=True)
     )
+
+
+def is_public_asset(request: Exchange) -> bool:
+    """Whether it is a picture, script, style or font that is not marked as one person's."""
+    headers = request.request_headers
+    purpose = destination(headers)
+    # A service worker passes on an element's request with its mode, but without its destination.
+    is_data = purpose == "empty" and headers.get("sec-fetch-mode") != "no-cors"
+    is_picture = purpose == "image" or request.media_type.startswith("image/")
+    is_asset = request.method == "GET" and not is_data and (is_picture or _is_code(request))
+    return is_asset and not _is_personal(request)
+
+
+def _is_code(request: Exchange) -> bool:
+    return is_shared_code(request, request.media_type, destination(request.request_headers))
 
 
 def _is_personal(exchange: Exchange) -> bool:

@@ -13,7 +13,13 @@ from typing import NamedTuple, Protocol
 
 from backtrail.page.urls import host_of, origin_of, resolve, resource_key, root_of
 from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
-from backtrail.store.inference.kept_texts import KeptText, KeptTexts, embedding, spell_out
+from backtrail.store.inference.kept_texts import (
+    KeptText,
+    KeptTexts,
+    embedding,
+    is_public_asset,
+    spell_out,
+)
 from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.inference.open_page import KEPT, MOMENT, OpenPage, Role, Status
 from backtrail.store.inference.recent_pages import RecentPages
@@ -235,9 +241,9 @@ class OpenPages:
             return Sender(latest)
         if vouched := self._vouched(pages, request, judge):
             return vouched
-        # Or one page that was left out would cost its site every other site's data for a week.
+        # Or one page that was left out would cost its site many pictures for a week.
         is_busy = latest not in out and abs(now - latest.active) <= MOMENT
-        if is_busy and all(page.is_dormant(now) for page in out):
+        if is_busy and is_public_asset(request) and all(page.is_dormant(now) for page in out):
             host = host_of(request.url)
             if any(text.has(host) for text in self._kept_texts(judge, [latest])):
                 return Sender(latest)
