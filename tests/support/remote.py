@@ -28,6 +28,13 @@ const actions = {
   update: (id, changes) => chrome.tabs.update(id, changes),
   reload: (id) => chrome.tabs.reload(id),
   close: (id) => chrome.tabs.remove(id),
+  loaded: async (id, url) => {
+    for (let tries = 0; tries < 1000; tries++) {
+      const tab = await chrome.tabs.get(id);
+      if (tab.url === url && tab.status === "complete") return true;
+      await new Promise(resolve => setTimeout(resolve, 15));
+    }
+  },
   run: async (tabId, code) => (await chrome.scripting.executeScript({
     target: {tabId}, world: "MAIN", injectImmediately: true, args: [code], func: code => eval(code),
   }))[0].result,
@@ -68,19 +75,19 @@ class Remote(ThreadingHTTPServer):
         return self.loaded(tab, url)
 
     def loaded(self, tab, url):
-        wanted = (tab, url, "complete")
-        eventually(lambda: wanted in [(t["id"], t["url"], t["status"]) for t in self.do("tabs")])
+        eventually(lambda: self.do("loaded", tab, url))
         return tab
 
     def close_tabs(self):
-        for tab in self.do("tabs")[1:]:
-            self.do("close", tab["id"])
+        self.do("close", [tab["id"] for tab in self.do("tabs")[1:]])
 
     def handle_error(self, *_):
         """The browser is killed in the middle of a request."""
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
     def log_message(self, *_):
         pass
 

@@ -131,14 +131,19 @@ class Intake:
             return [None] * len(exchanges)
 
     def admit_cached(
-        self, visit_id: str, page_url: str, urls: Iterable[str], time: datetime
+        self,
+        visit_id: str,
+        page_url: str,
+        urls: Iterable[str],
+        time: datetime,
+        frames: tuple[str, ...] = (),
     ) -> list[str]:
         """Store that a visit took these from the browser's cache. Returns those that we lack."""
         if self._archive.cataloguer.waiting:  # the latest copy may not be catalogued yet
             return list(urls)
         # Under the lock, so that no forget takes a copy between the look and the write.
         with self._archive.write_lock:
-            copies = {url: self._archive.catalog.cached_copy(redact_url(url), time) for url in urls}
+            copies = {url: self._cached_copy(url, time) for url in urls}
             if held := [copy.id for copy in copies.values() if copy]:
                 event = Exchange(
                     page_url,
@@ -147,10 +152,17 @@ class Intake:
                     body=encode_cached(held),
                     event=Event(CACHED_EVENT, about=visit_id),
                     visit=visit_id,
+                    frames=frames,
                     page_url=page_url,
                 )
                 self._admit(event)
         return [url for url, copy in copies.items() if copy is None]
+
+    def _cached_copy(self, url: str, time: datetime) -> Capture | None:
+        """Not one that is just being erased."""
+        copy = self._archive.catalog.cached_copy(redact_url(url), time)
+        is_going = copy and self._exclusions.is_forgotten(copy.url, copy.time, exactly=True)
+        return None if is_going else copy
 
     def note_arriving(self, start: Exchange) -> None:
         """Take note of the start of a slow page or frame. It is admitted once it is whole."""

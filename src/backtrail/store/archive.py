@@ -53,7 +53,7 @@ class Archive:
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)
         self.linker = Linker(self.database, self.read, writable)
-        self.uses = Uses(self.database, self.linker)
+        self.uses = Uses(self.database, self.linker, self.read)
         self.records = RecordIndex(self.database, self.tasks)
         self.versions = Versions(self.database)
         self.visit_lists = VisitLists(self.database)
@@ -264,7 +264,8 @@ def identified(exchange: Exchange) -> Exchange:
         payload,
         *((event.kind, event.about, event.also_about) if event else ()),
     )
-    visit = (tidy.visit,) if tidy.visit else ()  # two tabs can ask for the same at once
+    # Two tabs, or two frames, can ask for the same at once.
+    visit = (tidy.visit, *tidy.frames) if tidy.visit else ()
     named = tidy.with_head(id=tidy.visit if tidy.is_visit else make_id(*identity, *content, *visit))
     # Last, so that an event keeps the id that it had before bodies had versions.
     return event_bodies.versioned(named)

@@ -1,12 +1,13 @@
 """Look-ups in the catalog: what was captured, and when."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 
 from backtrail.page.urls import page_key, resource_key
 from backtrail.store.database import Database, Parameters
 from backtrail.store.entries import Capture, Visit
-from backtrail.store.pages import PDF_TYPE
+from backtrail.store.pages import ADDRESS_EVENT, PDF_TYPE
 from backtrail.store.schema import SELECT_CAPTURES, SELECT_VISITS, as_capture, as_visit
 from backtrail.store.sql import (
     EARLIEST,
@@ -141,7 +142,26 @@ class Catalog:
         return bool(self._visits(f"page = ? AND NOT {_HAS_BODY} LIMIT 1", [page_key(url)]))
 
     def nearest_visit(self, url: str, at: datetime | None = None) -> Visit | None:
-        """The visit nearest to `at`, or the latest, to the page that `url` names or led to."""
+        """The visit nearest to `at`, or the latest, that had this address or that it led to."""
+        moment = to_micros(at) if at else LATEST
+        reached = self.visit_reached(url, at)
+        visits = [*([reached] if reached else []), *self._visits_moved_to(url)]
+        return min(visits, key=lambda visit: abs(to_micros(visit.time) - moment), default=None)
+
+    def _visits_moved_to(self, url: str) -> list[Visit]:
+        """Those whose scripts put this address in the address bar."""
+        page = page_key(url)
+        path = re.split("[?#]", page)[0]
+        sql = f"""SELECT about, url FROM captures INDEXED BY addresses
+                  WHERE kind = '{ADDRESS_EVENT}' AND key BETWEEN ? AND ?"""
+        starts = (f"{scheme}://{path}" for scheme in ("http", "https"))
+        spans = (span for each in starts for span in ([each, each], prefix_range(f"{each}?")))
+        rows = (row for span in spans for row in self._database.rows(sql, span))
+        ids = {row["about"] for row in rows if page_key(row["url"]) == page}
+        return self.visits(ids) if ids else []
+
+    def visit_reached(self, url: str, at: datetime | None = None) -> Visit | None:
+        """Like `nearest_visit`, but only of the page that `url` names or redirects to."""
         moment = to_micros(at) if at else LATEST
         for _ in range(_MAX_REDIRECTS):
             nearest = f"page = ? AND {_HAS_BODY} ORDER BY abs(time - ?), time DESC, id LIMIT 1"

@@ -12,7 +12,7 @@ from backtrail.store.tasks import Tasks
 _CAPTION_TYPES = ("text/vtt", "text/srt", "application/x-subrip", "application/ttml+xml")
 _CAPTION_ADDRESSES = ("%.vtt%", "%.srt%", "%.ttml%", "%/timedtext%", "%/bfs/%subtitle/%")
 _IS_NAMED_AS_CAPTIONS = " OR ".join(f"key LIKE '{each}'" for each in _CAPTION_ADDRESSES)
-_IS_TEXT = f"""kind = '' AND status = 200 AND id NOT IN (SELECT id FROM visits) AND (
+IS_EMBEDDED_TEXT = f"""kind = '' AND status = 200 AND id NOT IN (SELECT id FROM visits) AND (
     media_type IN {(*HTML_TYPES, "text/plain")} AND destination IN {FRAME_DESTINATIONS}
     OR media_type IN {HTML_TYPES} AND destination = ''
     OR destination = 'track' OR media_type IN {_CAPTION_TYPES}
@@ -27,23 +27,26 @@ def embedded_in(database: Database, visit_id: str) -> list[Capture]:
     sql = f"""{SELECT_CAPTURES} WHERE serial IN (
                   SELECT capture FROM uses WHERE {_IS_SURE}
                   AND visit IN (SELECT serial FROM captures WHERE id = ?1 OR about = ?1)
-              ) AND {_IS_TEXT} ORDER BY time, id LIMIT {_MOST}"""
+              ) AND {IS_EMBEDDED_TEXT} ORDER BY time, id LIMIT {_MOST}"""
     return list(map(as_capture, database.rows(sql, [visit_id])))
 
 
 def visits_showing(database: Database, capture_ids: Collection[str]) -> list[str]:
+    """The visits whose text or thumbnail is taken from any of these."""
     return database.column(
         f"""SELECT DISTINCT coalesce(about, id) FROM captures WHERE serial IN (
                 SELECT visit FROM uses WHERE {_IS_SURE}
-                AND capture IN (SELECT serial FROM captures WHERE id {IN_LIST} AND {_IS_TEXT})
-            )""",
-        [listed(capture_ids)],
+                AND capture IN (
+                    SELECT serial FROM captures WHERE id {IN_LIST} AND {IS_EMBEDDED_TEXT}
+                )
+            ) UNION SELECT about FROM captures WHERE id {IN_LIST} AND kind = 'screenshot'""",
+        [listed(capture_ids)] * 2,
     )
 
 
 def queue_readers(database: Database, uses: Sequence[tuple[int, int]]) -> None:
     """Have a visit read again if it gains such text. Each use is two serials, not yet entered."""
-    sql = f"SELECT serial FROM captures WHERE serial {IN_LIST} AND {_IS_TEXT}"
+    sql = f"SELECT serial FROM captures WHERE serial {IN_LIST} AND {IS_EMBEDDED_TEXT}"
     texts = set(database.column(sql, [listed(capture for _, capture in uses)]) if uses else ())
     sql = f"""SELECT coalesce(about, id) FROM captures WHERE serial = ?1 AND NOT EXISTS (
                   SELECT 1 FROM uses WHERE visit = ?1 AND capture = ?2 AND {_IS_SURE})"""

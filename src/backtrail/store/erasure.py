@@ -21,8 +21,8 @@ from backtrail.store.use_index import CACHED, LOADED, NAMED, POSSIBLE, SHARED
 T = TypeVar("T")
 Rows = dict[str, Row]  # by id
 
-_SELECT = """SELECT serial, id, file, length, url, key, host, time, kind, page, media_type,
-                    destination, is_referrer, is_code, is_download
+_SELECT = """SELECT serial, id, file, length, url, key, host, time, kind, about, page,
+                    media_type, destination, is_referrer, is_code, is_download
              FROM captures LEFT JOIN visits USING (id)"""
 _SURE = LOADED | CACHED | NAMED
 _ANY = _SURE | SHARED | POSSIBLE
@@ -133,7 +133,10 @@ def _erasure_of(exclusions: Exclusions, gone: Rows, visits: Rows, referring: set
         size=sum(row["length"] for row in gone.values()),
         downloads=sorted({row["url"] for row in gone.values() if row["is_download"]}),
         record_tombstones={
-            key: exclusions.tombstones_for(row["url"], row["time"]) for key, row in gone.items()
+            key: exclusions.tombstones_for(row["url"], row["time"])
+            for key, row in gone.items()
+            # A kept visit's event has its address, and a tombstone would keep out its neighbours.
+            if not row["about"] or row["about"] in gone
         },
     )
 

@@ -97,6 +97,7 @@ class Exchange:
     id: str = ""  # set by the archive, and kept through export and import
     visit: str = ""  # the id of the visit that it is part of, if the browser said so
     is_visit: bool = False  # it is that visit's own record, and takes its id
+    frames: tuple[str, ...] = ()  # keyed digests of the frames that it was loaded within
     page_url: str = ""  # that visit's address, for the rules; never stored
     # The first `MAX_REQUEST_START` bytes of the request's body, for its passwords; never stored.
     request_start: bytes = field(default=b"", repr=False, compare=False)

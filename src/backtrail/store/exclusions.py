@@ -60,6 +60,7 @@ class Kind(StrEnum):
         "expired"  # like a tombstone, but for this device alone, and until its limit is lifted
     )
     LEFT_OUT = "left out"  # an open page or origin whose requests are not recorded
+    FRAME = "frame"  # one that was refused for its content, in a page that is recorded
     PAUSE = "pause"  # a time from which the extension may yet deliver something
     WITHHELD = "withheld"  # a forget, which also covers what the extension has yet to deliver
 

@@ -9,6 +9,7 @@ from backtrail.store.exchange import REDIRECT_STATUSES, Exchange, Headers, Sourc
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 PDF_TYPE = "application/pdf"
 FRAME_DESTINATIONS = ("iframe", "frame", "embed", "object", "fencedframe")
+ADDRESS_EVENT = "address"  # its address is one that a visit's scripts put in the address bar
 _TEXT_TYPES = ("text/plain", "text/markdown")
 HIDING_POLICIES = ("no-referrer", "same-origin", "never", "none")
 

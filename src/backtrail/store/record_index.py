@@ -55,7 +55,8 @@ class RecordIndex:
                 sizes.items(),
             )
             whole = [row for row in rows if row["original"] and not row["about"]]
-            self._database.execute(_QUEUE_FOR_LINKER, [listed(row["serial"] for row in whole)])
+            linked = [*whole, *(row for row in rows if row["kind"] == pages.ADDRESS_EVENT)]
+            self._database.execute(_QUEUE_FOR_LINKER, [listed(row["serial"] for row in linked)])
             self._enter_visits(list(filter(_is_visit, whole)))
 
     def has(self, capture_id: str) -> bool:

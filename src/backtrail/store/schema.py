@@ -51,6 +51,7 @@ CREATE INDEX revisits ON captures (original) WHERE original != id;
 CREATE INDEX unresolved ON captures (time) WHERE original IS NULL;
 CREATE INDEX parts ON captures (key) WHERE range_total IS NOT NULL;
 CREATE INDEX events ON captures (about) WHERE about IS NOT NULL;
+CREATE INDEX addresses ON captures (key) WHERE kind = 'address';
 CREATE INDEX quotes ON captures (also_about) WHERE also_about IS NOT NULL;
 CREATE INDEX captures_by_visit ON captures (part_of) WHERE part_of IS NOT NULL;
 
@@ -66,6 +67,11 @@ CREATE TABLE early_uses (
     visit TEXT, capture TEXT, how INTEGER NOT NULL, PRIMARY KEY (visit, capture)
 ) WITHOUT ROWID;
 CREATE INDEX early_uses_by_capture ON early_uses (capture);
+-- The frames that a record was loaded within, as the browser reported them.
+CREATE TABLE frame_parts (
+    frame TEXT, capture INTEGER REFERENCES captures ON DELETE CASCADE, PRIMARY KEY (frame, capture)
+) WITHOUT ROWID;
+CREATE INDEX frame_parts_by_capture ON frame_parts (capture);
 
 -- What `inference` goes by: the key tags that a page, frame or stylesheet names, the frames among
 -- them, the hashes of the words and pages in a frame or an address, and what it has yet to do.
@@ -140,7 +146,7 @@ _HASHED = (
     *("captures_by_key_tag", "mentions", "frames", "frames_by_parent"),
     *("terms", "terms_by_capture", "aliases", "aliases_by_alias"),
 )
-CATALOG = DerivedSchema(9, _TABLES, hashed=_HASHED)
+CATALOG = DerivedSchema(10, _TABLES, hashed=_HASHED)
 
 SELECT_CAPTURES = "SELECT captures.*, page FROM captures LEFT JOIN visits USING (id)"
 SELECT_VISITS = """SELECT id, url, page, time, source, media_type

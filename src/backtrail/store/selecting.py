@@ -46,7 +46,7 @@ def selected(
 
 def _of_page(archive: Archive, url: str) -> set[str]:
     """Every capture of a page, error pages included, and of the page that it redirects to."""
-    visit = archive.catalog.nearest_visit(url)
+    visit = archive.catalog.visit_reached(url)
     found: set[str] = set()
     for page in {page_key(url), visit.page if visit else page_key(url)}:
         path = re.split("[?#]", page)[0]

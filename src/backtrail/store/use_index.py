@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -34,6 +33,13 @@ def encode_cached(capture_ids: Iterable[str]) -> bytes:
     return msgspec.json.encode(_Cached(msgspec.convert(sorted(capture_ids), list[uuid.UUID])))
 
 
+def decode_cached(body: bytes) -> list[str]:
+    try:
+        return [each.hex for each in msgspec.json.decode(body, type=_Cached).captures]
+    except msgspec.DecodeError:  # events also come in imported files
+        return []
+
+
 def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
     """Each is the serial of a visit, that of a capture, and how it was used."""
     uses = list(uses)
@@ -48,11 +54,11 @@ def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
 def enter_uses(database: Database, stored: Exchange, serial: int) -> None:
     """Catalog the uses that a record states, and those that waited for it."""
     if stored.event and stored.event.kind == CACHED_EVENT:
-        with suppress(msgspec.DecodeError):  # events also come in imported files
-            captures = msgspec.json.decode(stored.body, type=_Cached).captures
-            _enter_stated(database, stored.event.about, [each.hex for each in captures], CACHED)
+        _enter_stated(database, stored.event.about, decode_cached(stored.body), CACHED)
     elif stored.visit and not (stored.is_visit or stored.event):
         _enter_stated(database, stored.visit, [stored.id], LOADED)
+    for frame in stored.frames:
+        database.execute("INSERT OR IGNORE INTO frame_parts VALUES (?, ?)", [frame, serial])
     ready = database.rows(
         """SELECT ?2, serial, how, visit, capture FROM early_uses
            CROSS JOIN captures ON id = capture WHERE visit = ?1

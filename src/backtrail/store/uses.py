@@ -1,14 +1,16 @@
 """Which visit used which capture. Replay, export and erasure all read this."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from backtrail.store.database import Database
+from backtrail.store.embedded_text import IS_EMBEDDED_TEXT
 from backtrail.store.entries import Capture, Visit
+from backtrail.store.exchange import Exchange
 from backtrail.store.inference.linker import Linker
 from backtrail.store.schema import SELECT_CAPTURES, as_capture
 from backtrail.store.sql import IN_LIST, listed
-from backtrail.store.use_index import LOADED, POSSIBLE
+from backtrail.store.use_index import CACHED, CACHED_EVENT, LOADED, POSSIBLE, decode_cached
 
 # A request that another tab more likely sent must not leave in this page's export.
 _IS_NEEDED = f"""(uses.how > {POSSIBLE} OR NOT EXISTS (
@@ -19,9 +21,10 @@ _OF_VISIT = "uses.visit IN (SELECT serial FROM captures WHERE id = ?1 OR about =
 
 
 class Uses:
-    def __init__(self, database: Database, linker: Linker) -> None:
+    def __init__(self, database: Database, linker: Linker, read: Callable[[str], Exchange]) -> None:
         self._database = database
         self._linker = linker
+        self._read = read
 
     def needed_by(self, visit_ids: Collection[str]) -> set[str]:
         """The captures that these visits need to stand alone: their own, events and resources."""
@@ -92,3 +95,39 @@ class Uses:
         """A visit's own record, if it has arrived, and those that name the visit."""
         sql = "SELECT id FROM captures WHERE id = ?1 OR part_of = ?1 OR about = ?1"
         return self._database.column(sql, [visit_id])
+
+    def stored_within(self, frames: Collection[str]) -> list[str]:
+        """The records that name any of these frames."""
+        sql = f"""SELECT DISTINCT id FROM frame_parts CROSS JOIN captures ON serial = capture
+                  WHERE frame {IN_LIST}"""
+        return self._database.column(sql, [listed(frames)])
+
+    def withdraw(self, record_ids: Collection[str]) -> None:
+        """Take back the uses that rest on these records, so that nothing is spared for them."""
+        self._linker.catch_up()
+        database, ids, withdrawn = self._database, listed(record_ids), set(record_ids)
+        own = f"SELECT serial FROM captures WHERE id {IN_LIST}"
+        with database.transaction():
+            sql = f"SELECT DISTINCT part_of FROM captures WHERE id {IN_LIST}"
+            for visit_id in database.column(sql, [ids]):
+                stored = set(self.stored_for(visit_id))
+                unused = self._used_by(stored & withdrawn) - self._used_by(stored - withdrawn)
+                # A frame's text stays the visit's until it is erased, which has that read again.
+                database.execute(
+                    f"""DELETE FROM uses WHERE visit = (SELECT serial FROM captures WHERE id = ?)
+                        AND capture IN ({own} AND NOT ({IS_EMBEDDED_TEXT}))""",
+                    [visit_id, listed(unused)],
+                )
+            # Or the linker would find again that their markup and styles name those files.
+            database.execute(
+                f"""DELETE FROM mentions WHERE capture IN ({own}) AND NOT EXISTS (
+                        SELECT 1 FROM uses WHERE capture = mentions.capture AND how & {CACHED}
+                    )""",
+                [ids],
+            )
+
+    def _used_by(self, record_ids: set[str]) -> set[str]:
+        """These records, and the copies that the `cached` events among them list."""
+        sql = f"SELECT id FROM captures WHERE id {IN_LIST} AND kind = ?"
+        events = self._database.column(sql, [listed(record_ids), CACHED_EVENT])
+        return record_ids.union(*(decode_cached(self._read(each).body) for each in events))

@@ -97,6 +97,7 @@ def decode(response: Record, request: Record | None = None) -> Exchange:
         aliases=tuple(fields.get("Backtrail-Aliases").split()),
         visit=_visit_id(fields),
         is_visit=_is_visit(fields),
+        frames=tuple(fields.get("Backtrail-Frames").split()),
     )
 
 
@@ -137,6 +138,7 @@ def _encode_event(exchange: Exchange, event: Event) -> bytes:
         "Backtrail-Source": exchange.source,
         "Backtrail-Signed-In": "true" if exchange.is_signed_in else "",
         "Backtrail-Visit": exchange.visit and record_id(exchange.visit),
+        "Backtrail-Frames": " ".join(exchange.frames),
         "Backtrail-Also-About": event.also_about and record_id(event.also_about),
         "Backtrail-Referrer": exchange.request_headers.get("referer"),
     }
@@ -160,6 +162,7 @@ def _decode_event(record: Record) -> Exchange:
         event=Event(kind, about and _capture_id(about), also_about and _capture_id(also_about)),
         visit=_visit_id(fields),
         is_visit=_is_visit(fields),
+        frames=tuple(fields.get("Backtrail-Frames").split()),
     )
 
 
@@ -176,6 +179,7 @@ def _encode_response(exchange: Exchange) -> bytes:
         "Backtrail-Source": exchange.source,
         "Backtrail-Signed-In": "true" if exchange.is_signed_in else "",
         "Backtrail-Visit": exchange.visit and record_id(exchange.visit),
+        "Backtrail-Frames": " ".join(exchange.frames),
         "Backtrail-Request-Digest": exchange.request_digest,
         "Backtrail-Aliases": " ".join(exchange.aliases),
     }

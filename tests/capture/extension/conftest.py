@@ -2,12 +2,16 @@
 
 import io
 import subprocess
+import threading
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from PIL import Image, PngImagePlugin
 
+from backtrail.capture.extension.inbox import Receipt
+from backtrail.capture.extension.service import Extension
 from backtrail.forget.service import Forgetting
 from backtrail.store.selection import Selection
 from backtrail.ui.replay_hosts import replay_url
@@ -72,8 +76,8 @@ class Reading:
                 is_seen = "html" not in visit.media_type or self.backtrail.snapshots.is_seen(
                     visit.id
                 )
-                missing = [f for f in using if not any(f in used for used in self.files_of(visit))]
-                self.missing = missing
+                files = self.files_of(visit)
+                self.missing = missing = [f for f in using if not any(f in each for each in files)]
                 is_placed = self.archive.catalog.events(visit.id, "navigation")
                 return is_seen and is_placed and not missing and visit
             return None
@@ -97,6 +101,26 @@ class Reading:
         tab = self.browser.open(url)
         self.visit(url, using=["/picture"])
         self.browser.do("close", tab)
+
+    @contextmanager
+    def delayed(self):
+        """The messages that wait as if Backtrail were down. They arrive when this ends."""
+        inbox, waiting, lock = self.backtrail.get(Extension).inbox, [], threading.Lock()
+        receive, is_down = inbox.receive, True
+
+        def hold(message):
+            with lock:
+                if not is_down:
+                    return receive(message)
+                waiting.append(message)
+                return Receipt(lacking=tuple(getattr(message, "cached", ())))
+
+        with patch.object(inbox, "receive", hold):
+            yield waiting
+            with lock:
+                is_down = False
+                for message in waiting:
+                    receive(message)
 
     def forget(self, **selection):
         forgetting = self.backtrail.get(Forgetting)

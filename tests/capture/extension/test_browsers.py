@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from playwright.sync_api import expect
 
 from backtrail.capture.extension import embargo, routes
+from backtrail.capture.extension.service import Extension
 from backtrail.ingest.events import read_head, read_navigation
 from backtrail.ingest.privacy.rules import Action
 from backtrail.spam.gate import MARKED, SUSPECTED
@@ -21,6 +22,7 @@ from tests.support.service import Service, eventually, found_urls, traces
 from tests.support.spam import PARKER, gate_against
 
 CACHED = {"cache-control": "max-age=9999"}
+SIGN_IN = "<h1>Sign in</h1><input type=password>"
 GALLERY = """<link rel=stylesheet href=/own.css><link rel=stylesheet href=CDN/far.css>
 <h1>The {name} gallery</h1><h2>Lettering</h2><h3>Imported</h3>
 <img id=own src=/picture?own> <img id=far src=CDN/picture?far> <img id=late>
@@ -314,42 +316,63 @@ def test_skipped_pages_of_a_site_take_nothing_from_its_others_and_leave_nothing(
     assert_left_out(reading, "qzxtotal", "qzxcard", "qzxwho", "qzxlock", "qzxsaved", "qzxbasket")
 
 
-def test_a_skipped_frame_leaves_nothing_of_what_it_loads(reading):
+def test_a_refused_frame_leaves_nothing_of_what_it_loads_and_takes_nothing_else(reading):
+    """By a rule, as served, or once scripts have drawn it: while Backtrail is down, and after."""
+    browser, publish = reading.browser, reading.publish
     reading.backtrail.policy.add("bank.localhost", Action.SKIP)
-    nested = reading.publish("embed", "/nested", "<p>A qzxnested</p><img src=CDN/picture?qzxdeep>")
-    till = f"<p>The qzxtill</p><img src=CDN/picture?qzxstamp><iframe src={nested}></iframe>"
-    frame = reading.publish("bank", "/till", till)
-    url = reading.publish(
-        "shop", "/kiosk", f"<img src=CDN/picture?kiosk><iframe src={frame}></iframe>"
-    )
-    reading.browser.go(
-        reading.browser.open(reading.publish("shop", "/door", "<p>Come in</p>")), url
-    )
-    reading.visit(url, using=["?kiosk"])
-    assert reading.requests_for("/picture?qzxdeep")
-    assert_left_out(reading, "qzxtill", "qzxstamp", "qzxnested", "qzxdeep")
+    publish("cdn", "/qzxinside.js", script("fetch('/data?qzxinside-worker')"))
+    publish("cdn", "/qzxinside.css", css("p { background: url(picture?qzxinside-style) }"))
+    nested = publish("app", "/nested", "<p>A qzxinside</p><img src=CDN/picture?qzxinside-nested>")
+    parts = f"""<p>Wait for qzxinside</p><img src=CDN/picture?logo><iframe src={nested}></iframe>
+        <img src=CDN/picture?qzxinside-own><link rel=stylesheet href=CDN/qzxinside.css>
+        <script>fetch('CDN/data?qzxinside-data'); new Worker('/qzxinside.js');
+        history.replaceState(0, '', location.pathname + '/start');
+        onmessage = () => document.body.innerHTML = '{SIGN_IN}'</script>"""
+    frames = [
+        publish("bank", "/till", parts),
+        publish("embed", "/served", f"{SIGN_IN}{parts}"),
+        publish("cdn", "/drawn", parts),
+        publish("embed", "/kept", "<p>Comments on it</p><img src=CDN/picture?logo>"),
+    ]
+    page = f"""<p>A column to read</p>{"".join(f"<iframe src={x}></iframe>" for x in frames)}
+        <iframe srcdoc="<p>A written note</p><img src=/picture?note>"></iframe><iframe></iframe>
+        <script>frames[5].document.write('<img src=/picture?qzx' + 'inside-written>');
+        frames[5].document.close()</script>"""
+    url, door = publish("news", "/column", page), publish("news", "/door", "<p>Come in</p>")
+    tab = browser.open(door)
+    with reading.delayed() as waiting:
+        browser.go(tab, url)
+        eventually(lambda: "inside-written" in repr([m for m in waiting if m.kind == "files"]))
+        browser.run(tab, f"frames[5].document.body.innerHTML = '{SIGN_IN}'")
+        eventually(lambda: '<body><h1>Sign in</h1><input type="password"></body>' in repr(waiting))
+    drawn = ["-own", "-nested", "-style", *["-data", "-worker"] * reading.has_scripts]
+    visit = reading.visit(url, using=["?logo", "?note", *drawn])
+    browser.run(tab, "frames[2].postMessage('draw', '*')")
+    eventually(lambda: "qzxinside" not in repr(reading.files_of(visit)))
+    reading.settle()
+    reading.backtrail.get(Extension).inbox.retractions.finish()
+    assert traces(reading.backtrail.home.path, "qzxinside") == []
+    assert reading.archive.catalog.events(visit.id, "screenshot") == []
+    with reading.replay(visit) as shown:
+        for number in (3, 4):
+            assert_shown(shown.frame_locator("iframe").nth(number).locator("img"))
 
 
-def test_a_frame_that_is_refused_for_its_content_takes_its_pictures(reading):
-    inner = reading.publish("app", "/puzzle", "<p>The qzxpuzzle</p><img src=CDN/picture?qzxpiece>")
-    form = f"""<h1>Sign in</h1><input type=password><img src=CDN/picture?qzxcaptcha>
-        <iframe src={inner}></iframe>"""
-    frame = reading.publish("embed", "/box", form)
-    markup = f"<p>A column to read</p><img src=CDN/picture?column><iframe src={frame}></iframe>"
-    reading.browser.open(url := reading.publish("news", "/column", markup))
-    reading.visit(url, using=["?column"])
-    assert_left_out(reading, "qzxcaptcha", "qzxpuzzle", "qzxpiece")
-
-
-def test_a_heading_in_the_address_is_no_new_page(reading):
-    text = "<h1>Workspaces at length</h1><p style='margin-top: 300vh'>Far below the fold</p><img>"
+def test_a_page_that_changes_its_own_address_is_one_visit_found_by_each(reading):
+    text = """<h1>Workspaces at length</h1><p style='margin-top: 300vh'>Far below the fold</p><img>
+        <script>history.replaceState(0, '', '/qzxmanual#/workspaces')</script>"""
     url = reading.publish("app", "/manual", text) + "#/workspaces"
-    tab = reading.browser.open(url)
+    tidied, catalog = url.replace("/manual", "/qzxmanual"), reading.archive.catalog
+    tab = reading.browser.loaded(reading.browser.do("open", url, True), tidied)
     reading.visit(url)
     reading.browser.run(tab, "location.hash = '#/workspaces?id=below'; scrollTo(0, 1e5)")
     reading.browser.run(tab, "document.images[0].src = '/picture?below'")
-    reading.visit(url, using=["?below"])
-    assert reading.archive.catalog.visits_of(f"{url}?id=below") == []
+    visit = reading.visit(url, using=["?below"])
+    for address in (tidied, f"{tidied}?id=below"):
+        assert eventually(lambda address=address: catalog.nearest_visit(address)) == visit
+        assert catalog.visits_of(address) == []
+    reading.forget(url=f"{tidied}?id=below")
+    assert traces(reading.backtrail.home.path, "qzxmanual", "Workspaces at") == []
 
 
 def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_cached(

@@ -33,5 +33,5 @@ def test_only_a_waiting_page_that_matches_is_withheld(backtrail, selection, is_w
     waiting = Snapshot(kind="snapshot", view={"url": URL, "time": then}, time=then, html=html)
     embargo = backtrail.get(Embargo)
     backtrail.eraser.erase(ForgetRequest(selections=[selection]))
-    assert embargo.withholds(URL, then, waiting) == is_withheld
+    assert embargo.withholds([URL], then, waiting) == is_withheld
     assert traces(backtrail.home.path, "zebrafinch", "birds.example") == []

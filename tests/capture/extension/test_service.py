@@ -73,10 +73,10 @@ def read(backtrail, view, seconds, *texts, **parts):
     )
 
 
-def screenshot(backtrail, view, colour):
+def screenshot(backtrail, view, colour, **parts):
     image = io.BytesIO()
     Image.new("RGB", (960, 540), colour).save(image, "WEBP", lossless=True)
-    return send(backtrail, "screenshot", view, 2, image=base64.b64encode(image.getvalue()))
+    return send(backtrail, "screenshot", view, 2, image=base64.b64encode(image.getvalue()), **parts)
 
 
 def proxied(url=URL, text="Loading", seconds=0.3):
@@ -355,6 +355,29 @@ def test_a_click_holds_nothing_of_a_skipped_page(backtrail):
     (note,) = (n for visit in catalog.all_visits() for n in catalog.events(visit.id, "click"))
     assert json.loads(backtrail.archive.read(note.id).body)["href"] == ""
     assert traces(backtrail.home.path, "qzxanchor", "qzxpay") == []
+
+
+def test_an_address_that_scripts_gave_a_page_names_that_visit_alone(backtrail):
+    for opened_at, name in ((0, "qzxowls"), (300, "qzxlarks"), (600, "rooks")):
+        snapshot(backtrail, view(opened=opened_at), "Birds of the field")
+        send(backtrail, "move", view(opened=opened_at), address=f"{URL}/all?only={name}#top")
+    for elsewhere in ("https://other.example/qzxaway", "https://birds.example/login?qzxaway"):
+        send(backtrail, "move", view(opened=600), address=elsewhere)
+    owls, larks, rooks = backtrail.archive.catalog.visits_of(URL)
+    backtrail.get(Upkeep).start_over()
+    assert backtrail.get(Library).visit(f"{URL}/all?utm_source=x&only=qzxowls", None) == owls
+    forget(backtrail, url=f"{URL}/all?only=qzxowls")
+    forget(backtrail, query="qzxlarks")
+    assert backtrail.archive.catalog.visits_of(URL) == [larks, rooks]
+    assert traces(backtrail.home.path, "qzxowls", "qzxlarks", "qzxaway") == []
+    assert backtrail.get(Upkeep).check().faults == []
+
+
+def test_a_forget_by_such_an_address_covers_a_visit_that_had_not_arrived(backtrail):
+    forget(backtrail, url=f"{URL}/42")
+    snapshot(backtrail, view(), "Owls")
+    assert send(backtrail, "move", view(), address=f"{URL}/42") == "forgotten earlier"
+    assert backtrail.archive.catalog.count_captures() == 0
 
 
 def test_limits_of_size_and_rate(home, monkeypatch):

@@ -50,17 +50,17 @@ class Embargo(Forgetter):
         chosen = (each for each in request.selections if each.visits is None)
         return Plan(exclusions=[found for each in chosen for found in self._withholding(each)])
 
-    def withholds(self, url: str, time: datetime, message: Message) -> bool:
-        labels = host_of(url).split(".")
-        sites = [".".join(labels[start:]) for start in range(len(labels))]
-        places = ["", *sites, *(f"{site}:{port_of(url)}" for site in sites)]
-        subjects = {
-            *map(self._subject, places),
-            *self._exclusions.page_subjects(Kind.WITHHELD, url),
-        }
+    def withholds(self, urls: Iterable[str], time: datetime, message: Message) -> bool:
+        subjects = {subject for url in urls for subject in self._subjects(url)}
         found = self._exclusions.find(Kind.WITHHELD, subjects, to_micros(time), to_micros(time))
         queries = [each.phrases for each in found]
         return bool(queries) and ("" in queries or self._matches(message, queries))
+
+    def _subjects(self, url: str) -> set[str]:
+        labels = host_of(url).split(".")
+        sites = [".".join(labels[start:]) for start in range(len(labels))]
+        places = ["", *sites, *(f"{site}:{port_of(url)}" for site in sites)]
+        return {*map(self._subject, places), *self._exclusions.page_subjects(Kind.WITHHELD, url)}
 
     def _withholding(self, selection: Selection) -> list[Exclusion]:
         """Its phrases are kept as JSON: each one's length and digest, and whether it is wanted."""

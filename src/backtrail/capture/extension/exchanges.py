@@ -17,6 +17,7 @@ class VisitExchanges:
     url: str
     secrets: Secrets
     key: bytes
+    frames: tuple[str, ...] = ()
 
     def loaded(self, reported: HttpExchange) -> Exchange:
         digest = digest_of_request(self.key, reported.request_body)
@@ -43,7 +44,7 @@ class VisitExchanges:
         return Exchange(self.url, time, request_headers=headers, request_start=form.encode())
 
     def _own(self, exchange: Exchange) -> Exchange:
-        return replace(exchange, visit=self.visit_id, page_url=self.url)
+        return replace(exchange, visit=self.visit_id, frames=self.frames, page_url=self.url)
 
 
 def as_exchange(reported: HttpExchange) -> Exchange:

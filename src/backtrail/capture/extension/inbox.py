@@ -13,9 +13,9 @@ from backtrail.capture.extension.messages import (
     Click,
     Document,
     Files,
-    FrameSnapshot,
     Link,
     Message,
+    Move,
     PageMessage,
     Reading,
     Screenshot,
@@ -23,20 +23,20 @@ from backtrail.capture.extension.messages import (
     View,
 )
 from backtrail.capture.extension.retractions import Retractions
-from backtrail.capture.extension.stylesheets import named_by_stylesheets
+from backtrail.capture.extension.subresources import Subresources, skip_reason
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, LimitError
 from backtrail.ingest.events import SNAPSHOT_TYPE, Head
 from backtrail.ingest.intake import FORGOTTEN
 from backtrail.ingest.privacy.policy import PART_OF_BACKTRAIL, PAUSED
-from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.redaction import redact, redact_snapshot
 from backtrail.ingest.snapshots import view_id
 from backtrail.ingest.url_secrets import redact_url
+from backtrail.page.urls import origin_of, page_key
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Event, Headers
 from backtrail.store.exclusions import LIFE
-from backtrail.store.pages import FRAME_DESTINATIONS
+from backtrail.store.pages import ADDRESS_EVENT
 
 MAX_MESSAGES_A_MINUTE = 2400
 MAX_EVENTS_A_VISIT = 1000
@@ -55,7 +55,6 @@ class TooOftenError(BacktrailError):
 class Receipt:
     skipped: str = ""  # why the page is not recorded
     lacking: tuple[str, ...] = ()  # the cached files of which the archive has no copy
-    refused_frames: tuple[str, ...] = ()  # what these loaded is not wanted either
 
 
 class Inbox:
@@ -63,6 +62,7 @@ class Inbox:
         self._core = core
         self._embargo = embargo
         self.retractions = Retractions(core)
+        self._subresources = Subresources(core, self.retractions)
         self._lock = threading.Lock()
         self._arrivals: deque[float] = deque(maxlen=MAX_MESSAGES_A_MINUTE)
         self._refused: dict[str, str] = {}  # by a view's id, which gives no address away
@@ -99,22 +99,19 @@ class Inbox:
             return PAUSED
         if not visit and self._core.exclusions.is_forgotten(url, view.time):
             return FORGOTTEN
-        if self._embargo.withholds(url, until, message):
+        address = redact_url(message.address) if isinstance(message, Move) else url
+        if self._embargo.withholds({url, address}, until, message):
             if visit and visit.id == _id_of(view):  # only this message showed that it matches
                 self._core.intake.retract(visit.id, url)
             return FORGOTTEN
-        return self._skip_reason(view.url)
-
-    def _skip_reason(self, url: str) -> str:
-        verdict = self._core.policy.why(url, "text/html")
-        return verdict.reason if verdict.action is Action.SKIP else ""
+        return skip_reason(self._core, view.url)
 
     def _store(self, message: Message, visit: Visit | None) -> Receipt:
         visit_id = visit.id if visit else _id_of(message.view)
         own = VisitExchanges(visit_id, message.view.url, message.secrets, self._core.archive.key)
         self._core.intake.learn_secrets(own.credentials(message.time))
         if isinstance(message, Files):
-            return self._store_files(message, own) if visit else Receipt()
+            return Receipt(lacking=self._subresources.store(message, own) if visit else ())
         count, size = self._core.archive.events.totals(visit_id)
         if count >= MAX_EVENTS_A_VISIT or size >= MAX_BYTES_A_VISIT:
             raise LimitError("This visit holds as much as one can.")
@@ -124,8 +121,10 @@ class Inbox:
                 reason = self._store_document(message, own, visit)
             case Snapshot() if visit or not message.is_remnant:
                 return self._store_snapshot(message, own, visit)
-            case Screenshot() if visit:
-                reason = self._add_event(own, "screenshot", message, "image/webp", message.image)
+            case Screenshot() if visit and (shown := self._subresources.within(message, own)):
+                reason = self._add_event(shown, "screenshot", message, "image/webp", message.image)
+            case Move() if visit:
+                self._store_move(message, own)
             case Reading() if visit:
                 body = message.spell.model_dump_json().encode()
                 reason = self._add_event(own, "reading", message, _JSON, body)
@@ -168,20 +167,10 @@ class Inbox:
             body = Head(ip=head.ip, headers=list(head.response_headers)).model_dump_json()
             self._add_event(own, "head", snapshot, _JSON, body.encode())
         self._store_arrival(snapshot, own)
-        refused = self._store_frames(snapshot, own)
+        self._subresources.store_frames(snapshot, own)
         if snapshot.layout:
             self._add_event(own, "layout", snapshot, _JSON, snapshot.layout.encode())
-        return Receipt(refused_frames=refused)
-
-    def _store_frames(self, snapshot: Snapshot, own: VisitExchanges) -> tuple[str, ...]:
-        """Returns the refused ones and all inside them. Inner frames come first in the list."""
-        refused: list[FrameSnapshot] = []
-        for frame in reversed(snapshot.frames):
-            mark = frame.url.rpartition("backtrail-frame=")[2]
-            is_inside = any(mark in outer.html for outer in refused)
-            if is_inside or self._core.intake.admit(own.frame(frame, snapshot.time)).dropped:
-                refused.append(frame)
-        return tuple(frame.url for frame in refused)
+        return Receipt()
 
     def _is_own_record(self, html: bytes, visit: Visit) -> bool:
         """Whether this very snapshot began the visit."""
@@ -196,21 +185,12 @@ class Inbox:
         for redirect in message.redirects:
             self._core.intake.admit(own.loaded(redirect))
 
-    def _store_files(self, files: Files, own: VisitExchanges) -> Receipt:
-        intake, is_own_page = self._core.intake, self._core.server.is_own_page
-        sheets, refused = list(files.cached), []
-        for reported in files.exchanges:
-            is_refused = is_own_page(reported.url) or intake.admit(own.loaded(reported)).dropped
-            if is_refused and reported.destination in FRAME_DESTINATIONS:
-                refused.append(reported.url)
-            if reported.destination == "style":
-                sheets.append(reported.url)
-        # A browser does not tell what a style sheet took from its memory.
-        named = named_by_stylesheets(self._core.archive, sheets, files.time)
-        named -= {reported.url for reported in files.exchanges}
-        urls = [url for url in {*files.cached, *named} if not self._skip_reason(url)]
-        lacking = set(intake.admit_cached(own.visit_id, own.url, urls, files.time))
-        return Receipt("", tuple(url for url in files.cached if url in lacking), tuple(refused))
+    def _store_move(self, move: Move, own: VisitExchanges) -> None:
+        is_new = page_key(redact_url(move.address)) != page_key(redact_url(own.url))
+        is_own = origin_of(move.address) == origin_of(own.url)
+        if is_new and is_own and not skip_reason(self._core, move.address):
+            event = own.event(Event(ADDRESS_EVENT, own.visit_id), move.time, _JSON, b"{}")
+            self._core.intake.admit(replace(event, url=_ANCHOR.sub("", move.address)))
 
     def _store_click(self, click: Click, own: VisitExchanges) -> None:
         left = self._visit_of(click.left)
@@ -219,7 +199,7 @@ class Inbox:
         if self._refusal(click.left, left, click.left.time, click):
             return
         link = click.link
-        if link.href and self._skip_reason(link.href):  # it led here by way of a skipped page
+        if link.href and skip_reason(self._core, link.href):  # it led here by way of a skipped page
             link = Link(new_tab=link.new_tab)
         # A link's text is often an address.
         texts = {name: _redacted(getattr(link, name)) for name in ("href", "text", "context")}

@@ -36,6 +36,8 @@ Address = Annotated[str, Field(max_length=16_000), AfterValidator(_web_address)]
 _Time = Annotated[AwareDatetime, AfterValidator(_past)]
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _Text = Annotated[str, Field(max_length=2000)]
+# A frame is named by its address. One that a script wrote has none, and is named by a number.
+_Frames = Annotated[list[Annotated[str, Field(max_length=16_000)]], Field(max_length=1000)]
 _Headers = Annotated[list[tuple[str, str]], Field(max_length=1000)]
 
 
@@ -106,9 +108,10 @@ class Document(PageMessage):
 
 
 class Files(_Message):
-    """What a page loaded, and the addresses of what it used that the browser gave no copy of."""
+    """What a page or frame loaded, and what it used that the browser gave no copy of."""
 
     kind: Literal["files"]
+    within: _Frames = []  # that frame and those around it
     exchanges: list[HttpExchange] = Field([], max_length=_MAX_FILES)
     cached: list[Address] = Field([], max_length=_MAX_FILES)
 
@@ -116,6 +119,8 @@ class Files(_Message):
 class FrameSnapshot(BaseModel):
     url: Address  # the frame's, with a parameter that names this state of it
     html: str = Field(max_length=_MAX_SNAPSHOT_LENGTH)
+    within: _Frames = []  # itself and those around it
+    names: _Frames = []  # all by which its files may name it
 
 
 class Snapshot(PageMessage):
@@ -128,7 +133,15 @@ class Snapshot(PageMessage):
 
 class Screenshot(_Message):
     kind: Literal["screenshot"]
+    within: _Frames = []  # the frames that it may show
     image: Annotated[Base64Bytes, Field(max_length=2**21), AfterValidator(_webp)]
+
+
+class Move(_Message):
+    """Its scripts have changed its address, and it is still the same page."""
+
+    kind: Literal["move"]
+    address: Address
 
 
 class _Paragraph(BaseModel):
@@ -167,7 +180,7 @@ class Click(_Message):
 
 
 Message = Annotated[
-    Document | Files | Snapshot | Screenshot | Reading | Click, Field(discriminator="kind")
+    Document | Files | Snapshot | Screenshot | Move | Reading | Click, Field(discriminator="kind")
 ]
 
 

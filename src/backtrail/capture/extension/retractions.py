@@ -1,7 +1,10 @@
-"""Takes back what was stored of a page before its scripts showed it to be a bank or the like."""
+"""Takes back what was stored of a page or frame before it proved to be a bank or the like."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
 
 from backtrail.capture.extension.messages import View
 from backtrail.core import Core
@@ -11,6 +14,8 @@ from backtrail.ingest.privacy.vocabulary import VOCABULARIES
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import host_of
 from backtrail.store.eraser import ForgetRequest
+from backtrail.store.exclusions import Exclusion, Kind
+from backtrail.store.sql import to_micros
 
 # Not a sign-in form, which may have taken the place of an article that was read.
 _PRIVATE = {SIGNS[sign].reason for sign in VOCABULARIES}
@@ -19,28 +24,61 @@ log = logging.getLogger(__name__)
 
 
 class Retractions:
+    """Its methods return at once, since erasing rewrites files."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._thread = core.resources.enter_context(ThreadPoolExecutor(1, "retractions"))
 
     def consider(self, view: View, reason: str) -> None:
-        """A snapshot was refused for `reason`. Returns at once, since erasing rewrites files."""
+        """A snapshot was refused for `reason`."""
         if reason in _PRIVATE:
-            self._thread.submit(self._retract, view)
+            self._start(partial(self._erase_page, view))
+
+    def refuse_frames(self, frames: Collection[str]) -> None:
+        """Erase all that was loaded within these. The refusal outlasts a restart."""
+        now = to_micros(datetime.now(UTC))
+        self._core.exclusions.add(Exclusion(Kind.FRAME, each, now, now) for each in frames)
+        self.resume()
+
+    def is_refused(self, frames: Collection[str]) -> bool:
+        """Whether any of them is."""
+        return bool(frames and self._core.exclusions.find(Kind.FRAME, frames))
+
+    def resume(self) -> None:
+        """Erase what refused frames have left, as when the service was killed meanwhile."""
+        if frames := {each.subject for each in self._core.exclusions.find(Kind.FRAME)}:
+            self._start(partial(self._erase_frames, frames))
 
     def finish(self) -> None:
         """Wait for those under way, which need every feature's stores to be open still."""
         self._thread.submit(lambda: None).result()
 
-    def _retract(self, view: View) -> None:
+    def _start(self, erase: Callable[[], None]) -> None:
+        def report(done: Future[None]) -> None:
+            if error := done.exception():
+                # Only the kind: its message could hold an address.
+                log.error("A private page could not be erased (%s).", type(error).__name__)
+
+        self._thread.submit(erase).add_done_callback(report)
+
+    def _erase_page(self, view: View) -> None:
+        if stored := [*self._visit_of(view), *self._data_of(view)]:
+            with self._core.policy.skips.keeping(host_of(view.url)):
+                self._erase(stored)
+
+    def _erase_frames(self, frames: Collection[str]) -> None:
+        """A file stays for as long as a page or frame that is kept uses it too."""
+        self._core.eraser.await_catalog()
+        if stored := self._core.archive.uses.stored_within(frames):
+            self._core.archive.uses.withdraw(stored)
+            self._erase(stored)
+
+    def _erase(self, capture_ids: list[str]) -> None:
         forgetting = self._core.get(Forgetting)
-        try:
-            if stored := [*self._visit_of(view), *self._data_of(view)]:
-                with self._core.policy.skips.keeping(host_of(view.url)):
-                    forgetting.forget(forgetting.preview_request(ForgetRequest(stored)).token)
-        except Exception as error:
-            # Only the kind: its message could hold an address.
-            log.error("A private page could not be erased (%s).", type(error).__name__)
+        preview = forgetting.preview_request(ForgetRequest(capture_ids))
+        if preview.records:
+            forgetting.forget(preview.token)
 
     def _visit_of(self, view: View) -> list[str]:
         """A route can name another tab's page, so it gets only the visit that it made itself."""

@@ -66,6 +66,7 @@ class Extension(Activity):
     def running(self) -> Iterator[None]:
         for gatekeeper in self._core.all(Gatekeeper):
             gatekeeper.follow(self._use_gate)
+        self.inbox.retractions.resume()
         try:
             yield
         finally:

@@ -208,9 +208,10 @@ class Indexer(Forgetter):
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         with self.lock:
             if showing := plan.keys.get("showing"):
-                self.requeue(showing)
+                pages = {visit.page for visit in self._archive.catalog.visits(showing)}
+                self.requeue([*showing, *self._snapshots.drop_thumbnails(pages)])
                 self._archive.versions.unrecord(showing)
-                self._engine.erase(showing, {v.page for v in self._archive.catalog.visits(showing)})
+                self._engine.erase(showing, pages)
                 self._core.pipeline.wake()
             if erasure.visits:
                 self.requeue(self._snapshots.drop_thumbnails(erasure.pages))

@@ -27,7 +27,7 @@ from backtrail.store.inference.senders import (
     READING_TIME,
     SenderFinder,
 )
-from backtrail.store.pages import HTML_TYPES
+from backtrail.store.pages import ADDRESS_EVENT, HTML_TYPES
 from backtrail.store.schema import SELECT_CAPTURES
 from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, SECOND, listed, to_micros
 from backtrail.store.use_index import CACHED, LOADED, POSSIBLE, add_uses
@@ -142,7 +142,7 @@ class Linker:
     def _enter_contents(self, row: Row, contents: Contents) -> None:
         if contents.mentions:
             self._add_mentions(row, contents.mentions)
-        if not (row["page"] or row["kind"]):
+        if not row["page"] and row["kind"] in ("", ADDRESS_EVENT):
             terms = terms_in_address(row["key"], row["referrer"]) | contents.terms
             self._database.execute_many(
                 "INSERT OR IGNORE INTO terms VALUES (?, ?)", ((t, row["serial"]) for t in terms)

@@ -11,6 +11,7 @@ import {
   pairsOf,
   secretsAmong,
 } from "./exchanges.js";
+import { UNNUMBERED } from "./frames.js";
 import { loadFor } from "./loads.js";
 import { recordsScripts, setRecordsScripts } from "./settings.js";
 import { addDocument, addExchange, readFromNowOn } from "./traffic.js";
@@ -105,6 +106,8 @@ class WatchedTab {
   #mainFrame = "";
   #loads = new Map(); // by the id of a frame's loader, or of a frame's or worker's session
   #frames = new Map(); // `{url, parent}` by their id
+  #owners = new Map(); // the id of a frame, by that of its session or of its worker's
+  #isIntercepting = true;
   #requests = new Map();
   #files = new Map(); // PDFs that could not be asked for again, by their address
 
@@ -122,7 +125,11 @@ class WatchedTab {
     ]);
     // Only now, or a document could arrive between this answer and the first event.
     const { frameTree } = await send("Page.getFrameTree");
-    if (!this.#mainFrame) this["Page.frameNavigated"](frameTree, this.#session);
+    const trees = this.#mainFrame ? [] : [frameTree];
+    for (const tree of trees) {
+      this["Page.frameNavigated"](tree, this.#session);
+      trees.push(...(tree.childFrames ?? []));
+    }
     const { status } = await chrome.tabs.get(this.#session.tabId);
     // Not for a page that was open before: it may never have been recorded.
     if (status === "complete" && this.#load?.reports.has("navigation"))
@@ -130,6 +137,7 @@ class WatchedTab {
   }
 
   "Page.frameNavigated"({ frame }, { sessionId }) {
+    if (frame.parentId) this.#noteFrame(frame.id, { url: frame.url, parent: frame.parentId });
     if (sessionId) return;
     if (frame.parentId) {
       this.#loads.set(frame.loaderId, this.#load);
@@ -146,7 +154,7 @@ class WatchedTab {
   }
 
   "Page.frameAttached"({ frameId, parentFrameId: parent }) {
-    this.#frames.set(frameId, { ...this.#frames.get(frameId), parent });
+    this.#noteFrame(frameId, { parent });
   }
 
   "Target.attachedToTarget"({ sessionId, targetInfo }, parent) {
@@ -154,7 +162,11 @@ class WatchedTab {
     this.#loads.set(sessionId, parent.sessionId ? this.#loads.get(parent.sessionId) : this.#load);
     command(session, "Network.enable", BUFFERS).catch(() => {});
     command(session, "Target.setAutoAttach", CHILDREN).catch(() => {});
-    if (targetInfo.type === "iframe") command(session, "Page.enable").catch(() => {});
+    const { type, targetId, url, parentFrameId } = targetInfo;
+    this.#owners.set(sessionId, type === "worker" ? parentFrameId : targetId);
+    if (type === "worker") return;
+    command(session, "Page.enable").catch(() => {});
+    if (!this.#frames.has(targetId)) this.#noteFrame(targetId, { url, parent: parentFrameId });
   }
 
   "Page.loadEventFired"() {
@@ -185,10 +197,14 @@ class WatchedTab {
     }
     // Intercepting documents slows requests of every kind, so it rests while a page is parsed.
     const isPage = head.status === 200 && mediaTypeOf(head) === "text/html";
-    if (isPage && frameId === this.#mainFrame) await command(session, "Fetch.disable");
+    if (!isPage || frameId !== this.#mainFrame) return;
+    this.#isIntercepting = false;
+    await command(session, "Fetch.disable");
   }
 
   "Page.domContentEventFired"() {
+    if (this.#isIntercepting) return;
+    this.#isIntercepting = true;
     command(this.#session, "Fetch.enable", DOCUMENT_RESPONSES).catch(() => {});
   }
 
@@ -199,14 +215,12 @@ class WatchedTab {
     const open = this.#request(requestId);
     if (redirectResponse && !isPage && open.load) {
       const redirect = { ...this.#exchange(open, redirectResponse), body: "" };
-      addExchange(open.load, redirect, async () => redirect, open.within);
+      addExchange(open.load, redirect, async () => redirect, open);
     }
     const isExtensions = initiator.stack?.callFrames[0]?.url.startsWith("chrome-extension:");
     const load = isPage || isExtensions ? null : this.#loadOf(event, session);
-    if (type === "Document" && !isPage)
-      this.#frames.set(frameId, { ...this.#frames.get(frameId), url: request.url });
-    const within = [event.documentURL, ...this.#addressesAround(frameId)];
-    Object.assign(open, { load, request, type, within, time: Math.round(wallTime * 1000) });
+    const [within, address] = [this.#within(event, session), event.documentURL];
+    Object.assign(open, { load, request, type, within, address, time: Math.round(wallTime * 1000) });
     open.secrets.push(...secretsAmong(pairsOf(request.headers)));
   }
 
@@ -242,7 +256,7 @@ class WatchedTab {
           load,
           read().catch(() => null),
         );
-    } else if (head.destination) addExchange(load, head, read, open.within);
+    } else if (head.destination) addExchange(load, head, read, open);
   }
 
   async recover(load) {
@@ -270,9 +284,22 @@ class WatchedTab {
     }
   }
 
-  #addressesAround(frameId) {
-    const frame = this.#frames.get(frameId);
-    return frame ? [frame.url ?? "", ...this.#addressesAround(frame.parent)] : [];
+  #noteFrame(id, facts) {
+    this.#frames.set(id, { ...this.#frames.get(id), ...facts });
+  }
+
+  /** The names of the frame that a request is from or for, and of those around it. */
+  #within({ type, request, frameId, documentURL }, { sessionId }) {
+    const isKnown = this.#frames.has(frameId); // not if it was there before we attached
+    const names = this.#framesAround(isKnown ? frameId : this.#owners.get(sessionId));
+    if (type === "Document") return [withoutFragment(request.url), ...names.slice(isKnown ? 1 : 0)];
+    return isKnown || !names.length ? names : [withoutFragment(documentURL), ...names];
+  }
+
+  #framesAround(id) {
+    if (!this.#frames.has(id)) return [];
+    const { url, parent } = this.#frames.get(id);
+    return [isWebAddress(url) ? withoutFragment(url) : UNNUMBERED, ...this.#framesAround(parent)];
   }
 
   #request(id) {

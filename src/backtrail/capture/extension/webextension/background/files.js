@@ -18,31 +18,40 @@ const mayRepeat = ({ destination }) => ["font", "track"].includes(destination);
 const isPicture = ({ destination }) => destination === "image";
 const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 
-/** `uses` are `{url, destination, frameId}`. What cannot be had, the archive may hold already. */
-export async function sendUsedFiles(load, view, uses) {
+/** `documents` are the page and its frames, each `{frameId, within, uses: [{url, destination}]}`. */
+export async function sendUsedFiles(load, view, documents) {
+  let shown; // saving the tab once brings the files of all its frames
+  const shownFiles = () => (shown ??= filesShownIn(load.tab));
+  for (const each of documents) await sendFilesOf(load, view, { ...each, shownFiles });
+}
+
+/** What cannot be had, the archive may hold already. */
+async function sendFilesOf(load, view, frame) {
+  const { within, uses } = frame;
+  const send = (exchanges, cached) => sendFiles(load, view, within, exchanges, cached);
   const policy = await lastPolicy();
   const coming = await comingWithTraffic(load);
-  const isNew = ({ url }) => !view.files.has(url) && isAllowed(policy, url);
+  const isNew = ({ url }) => !view.files.has(url, within) && isAllowed(policy, url);
   const runsAgain = view === load.firstView && load.document && (await recordsScripts());
-  const all = new Map(uses.map((use) => [use.url, use]));
   const isNeeded = (use) => isShown(use) || (runsAgain && !coming.has(use.url));
-  const wanted = [...all.values()].filter((use) => isNew(use) && isNeeded(use));
-  // What an earlier route sent need only be named.
+  const wanted = uses.filter((use) => isNew(use) && isNeeded(use));
+  // What an earlier route or another frame sent need only be named.
   const earlier = [...load.views.values()].filter((each) => each.isStored && !each.refusal);
-  const known = wanted.filter(({ url }) => earlier.some(({ files }) => files.has(url)));
-  const { lacking = urlsOf(known) } = await sendFiles(load, view, [], urlsOf(known));
+  const known = wanted.filter(({ url }) => earlier.some(({ files }) => files.hasAnywhere(url)));
+  const { lacking = urlsOf(known) } = await send([], urlsOf(known));
   const toRead = wanted.filter((use) => !known.includes(use) || lacking.includes(use.url));
+  if (!toRead.length) return;
 
-  const read = await readFiles(load, toRead, isNew);
+  const read = await readFiles(load, frame, toRead, isNew);
   let rest = toRead.filter(({ url }) => !read.has(url));
   // Data is the answer to one request, so no earlier copy stands in for it.
-  for (const { url } of rest) view.files.add(url);
+  for (const { url } of rest) view.files.add(url, within);
   rest = rest.filter(({ destination }) => destination !== "empty");
-  const answer = await sendFiles(load, view, [...read.values()], urlsOf(rest));
+  const answer = await send([...read.values()], urlsOf(rest));
   if (!chrome.pageCapture && !answer.skipped) {
     const isWorthAsking = ({ url }) => answer.lacking?.includes(url) && !load.unrepeatable.has(url);
     const fetched = await Promise.all(rest.filter(isWorthAsking).map(fetchAnew));
-    await sendFiles(load, view, fetched.filter(Boolean));
+    await send(fetched.filter(Boolean));
   }
 }
 
@@ -57,38 +66,37 @@ const urlsOf = (uses) => uses.map(({ url }) => url);
 const isOnShow = async (load) => (await askPage(load.tab)).view?.shown === load.shown;
 
 /** The cache has a file's own bytes and headers, but shows a page only those of its origin. */
-async function readFiles(load, uses, isNew) {
+async function readFiles(load, frame, uses, isNew) {
   const { origin } = new URL(load.url);
   const isForeign = (use) => isPicture(use) && new URL(use.url).origin !== origin;
   // If the tab must be saved anyway, that brings all pictures at once.
   const later = chrome.pageCapture && uses.some(isForeign) ? uses.filter(isPicture) : [];
-  const read = await readCopies(load, later.length ? uses.filter((use) => !isPicture(use)) : uses);
+  const first = later.length ? uses.filter((use) => !isPicture(use)) : uses;
+  const read = await readCopies(load, frame, first);
   const isMissing = (use) => isShown(use) && !read.has(use.url);
   if (chrome.pageCapture && uses.some(isMissing) && (await isOnShow(load))) {
-    for (const file of await readShown(load, uses.filter(isMissing), isNew))
+    for (const file of await readShown(load, frame, uses.filter(isMissing), isNew))
       read.set(file.url, file);
   }
-  return new Map([...read, ...(await readCopies(load, later.filter(isMissing)))]);
+  return new Map([...read, ...(await readCopies(load, frame, later.filter(isMissing)))]);
 }
 
 /** From the cache. Only fonts and captions, which have no effect, may be asked for again. */
-async function readCopies(load, uses) {
+async function readCopies(load, { frameId }, uses) {
   const read = new Map();
-  for (const [frameId, own] of Map.groupBy(uses, (use) => use.frameId ?? 0)) {
-    const { url: frameUrl } = (await frameOf(load.tab, frameId)) ?? {};
-    const origin = URL.parse(frameUrl)?.origin;
-    const isReadable = (use) =>
-      mayRepeat(use) || origin === "null" || new URL(use.url).origin === origin;
-    for (let rest = own.filter(isReadable); rest.length; rest = rest.slice(AT_ONCE)) {
-      const some = rest.slice(0, AT_ONCE);
-      for (const { url } of some) load.asked.add(url);
-      const asked = some.map((use) => ({ url: use.url, mayRepeat: mayRepeat(use) }));
-      const copies = (await inFrame(load.tab, frameId, "readCopies", asked)) ?? [];
-      for (const [index, copy] of copies.entries()) {
-        const { url, destination } = some[index];
-        if (copy)
-          read.set(url, exchangeOf({ url, destination, response: copy.headers, body: copy.body }));
-      }
+  if (!uses.length) return read;
+  const origin = URL.parse((await frameOf(load.tab, frameId))?.url)?.origin;
+  const isReadable = (use) =>
+    mayRepeat(use) || origin === "null" || new URL(use.url).origin === origin;
+  for (let rest = uses.filter(isReadable); rest.length; rest = rest.slice(AT_ONCE)) {
+    const some = rest.slice(0, AT_ONCE);
+    for (const { url } of some) load.asked.add(url);
+    const asked = some.map((use) => ({ url: use.url, mayRepeat: mayRepeat(use) }));
+    const copies = (await inFrame(load.tab, frameId, "readCopies", asked)) ?? [];
+    for (const [index, copy] of copies.entries()) {
+      const { url, destination } = some[index];
+      if (copy)
+        read.set(url, exchangeOf({ url, destination, response: copy.headers, body: copy.body }));
     }
   }
   return read;
@@ -98,22 +106,22 @@ const frameOf = (tabId, frameId) =>
   chrome.webNavigation.getFrame({ tabId, frameId }).catch(() => null);
 
 /** A page is not told what another origin's style sheet loads, so those are followed here. */
-async function readShown(load, uses, isNew) {
-  const shown = await filesShownIn(load.tab);
+async function readShown(load, frame, uses, isNew) {
+  const shown = await frame.shownFiles();
   const [files, fonts] = [[], []];
-  const rest = [...uses];
-  for (const { url, frameId = 0 } of rest) {
+  const urls = new Set(urlsOf(uses));
+  for (const url of urls) {
     const file = shown.get(url);
-    if (!shown.delete(url) || file.body.length > (MAX_BODY_BYTES * 4) / 3) continue;
-    files.push(file);
+    if (!file || file.body.length > (MAX_BODY_BYTES * 4) / 3) continue;
+    files.push({ ...file, time: Date.now() }); // apart from another frame's, which may be erased
     if (file.destination !== "style") continue;
     const css = base64ToText(file.body);
-    rest.push(...[...cssAddresses(css, url)].filter(isNew).map((use) => ({ ...use, frameId })));
+    for (const use of cssAddresses(css, url)) if (isNew(use)) urls.add(use.url);
     if (!css.includes("@font-face")) continue;
-    const faces = (await inFrame(load.tab, frameId, "loadedFonts")) ?? [];
-    fonts.push(...fontsIn(css, url, faces).map((url) => ({ url, frameId, destination: "font" })));
+    const faces = (await inFrame(load.tab, frame.frameId, "loadedFonts")) ?? [];
+    fonts.push(...fontsIn(css, url, faces).map((url) => ({ url, destination: "font" })));
   }
-  return [...files, ...(await readCopies(load, fonts.filter(isNew))).values()];
+  return [...files, ...(await readCopies(load, frame, fonts.filter(isNew))).values()];
 }
 
 /** The address of each face in `css` that is among those `loaded`. */

@@ -10,6 +10,7 @@ import {
   pairsOf,
   secretsAmong,
 } from "./exchanges.js";
+import { namesOf } from "./frames.js";
 import { currentLoad, loadFor, loadsIn } from "./loads.js";
 import { isPaused } from "./rules.js";
 import { lastPolicy, onPolicyChange } from "./service.js";
@@ -68,17 +69,22 @@ function loadOf({ tabId, documentUrl, frameAncestors }) {
   return load ?? (current?.scripts.has(top) ? current : null);
 }
 
+function framesOf({ type, url, documentUrl, frameId, frameAncestors = [] }) {
+  const own = { frameId, url: type === "sub_frame" ? url : documentUrl };
+  return [own, ...frameAncestors]
+    .filter((frame) => frame.frameId > 0)
+    .flatMap(({ frameId, url }) => namesOf(frameId, url));
+}
+
 function begin(details) {
   const { requestId, tabId, type, url } = details;
   const [destination, isPage] = [DESTINATIONS[type], type === "main_frame"];
   if (!destination || tabId < 0 || !policy || isPaused(policy)) return;
   const load = isPage ? null : loadOf(details);
   if (isPage ? !isAllowed(policy, url) : !(load && mayRecord(load, url, policy))) return;
-  if (type === "script") load.scripts.add(url);
   const request = { load, destination, time: Math.round(details.timeStamp), headers: [] };
-  // The top document keeps its first address here, whatever its route.
-  const around = [details.documentUrl, ...(details.frameAncestors ?? []).map((each) => each.url)];
-  request.within = around.slice(0, -1);
+  request.within = load?.scripts.get(details.documentUrl) ?? framesOf(details);
+  if (type === "script") load.scripts.set(url, request.within);
   request.body = details.requestBody?.raw?.[0]?.bytes;
   requests.set(keyOf(details), request);
   if (requests.size > MAX_OPEN_REQUESTS) requests.delete(requests.keys().next().value);
@@ -122,8 +128,7 @@ function noteResponse(details) {
   }
   request.load.secrets.add(secretsAmong([...headers, ...response]));
   if (!isRepeatable(head)) request.load.unrepeatable.add(head.url);
-  if (isRedirect)
-    addExchange(request.load, head, async () => ({ ...head, body: "" }), request.within);
+  if (isRedirect) addExchange(request.load, head, async () => ({ ...head, body: "" }), request);
   else if (type !== "text/event-stream" && isAllowed(policy, url, type)) request.head = head;
   passOn(request);
 }
@@ -155,5 +160,5 @@ function passOn({ load, head, content, within }) {
     return { ...head, truncated: content.truncated, body: toBase64(bytes) };
   };
   if (head.destination === "document") addDocument(load, read());
-  else addExchange(load, head, read, within);
+  else addExchange(load, head, read, { within });
 }

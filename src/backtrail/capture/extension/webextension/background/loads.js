@@ -15,7 +15,30 @@ const MAX_MOVES = 1000;
 
 const byTab = new Map();
 
-export class Load {
+/** The files that were sent for a view. One that a frame used may be left out with that frame. */
+class SentFiles {
+  #users = new Map(); // by address
+
+  add(url, within) {
+    this.#users.set(url, (this.#users.get(url) ?? new Set()).add(within.join(" ")));
+  }
+
+  delete(url, within) {
+    this.#users.get(url)?.delete(within.join(" "));
+  }
+
+  /** Whether it was sent for the page, or for this frame. */
+  has(url, within) {
+    const users = this.#users.get(url);
+    return Boolean(users?.has("") || users?.has(within.join(" ")));
+  }
+
+  hasAnywhere(url) {
+    return this.#users.get(url)?.size > 0;
+  }
+}
+
+class Load {
   time = Date.now();
   reports = new Set();
   shown = null; // its name in the content script
@@ -31,8 +54,7 @@ export class Load {
   readsAtOnce = false; // the bodies of those
   asked = new Set(); // addresses that the extension itself has asked the page's cache for
   unrepeatable = new Set(); // addresses whose responses no cache may keep
-  scripts = new Set(); // since a worker's requests name its script as their document
-  refusedFrames = new Set(); // the addresses of those that Backtrail would not have
+  scripts = new Map(); // the frames of each, since a worker's requests name only its script
   secrets = new Secrets();
   verdict = ""; // why none of it is recorded, or a promise of that
   commit = Promise.withResolvers(); // of its navigation
@@ -59,10 +81,10 @@ export class Load {
     return this.moves.findLast((move) => move.time <= time)?.url ?? this.url;
   }
 
-  /** What is known of one of its views. `files` are the addresses that were sent for it. */
+  /** What is known of one of its views. */
   view(identity) {
     if (!this.views.has(identity.time))
-      this.views.set(identity.time, { refusal: "", isStored: false, files: new Set() });
+      this.views.set(identity.time, { refusal: "", isStored: false, files: new SentFiles() });
     return Object.assign(this.views.get(identity.time), { identity });
   }
 

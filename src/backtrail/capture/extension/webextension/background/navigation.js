@@ -5,6 +5,7 @@ import { exchangeOf, pairsOf, secretsAmong } from "./exchanges.js";
 import { noteLoaded, noteLoading } from "./loading.js";
 import { currentLoad, dropLoads, loadFor, loadsIn } from "./loads.js";
 import { screen } from "./spam.js";
+import { askPage } from "./tabs.js";
 import { endLoad } from "./traffic.js";
 
 const DOCUMENTS = { urls: ["http://*/*", "https://*/*"], types: ["main_frame"] };
@@ -136,6 +137,7 @@ function noteMove(details) {
   if (details.frameId !== 0) return;
   const transition = transitionOf(details) === "back_forward" ? "back_forward" : "link";
   currentLoad(details.tabId)?.move(details.url, details.timeStamp, transition);
+  askPage(details.tabId, "moved");
 }
 
 function transitionOf({ transitionType, transitionQualifiers: qualifiers = [] }) {

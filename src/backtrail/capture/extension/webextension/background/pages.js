@@ -49,8 +49,8 @@ export const PAGE_REQUESTS = {
   },
 
   async screenshot({ view }, sender) {
-    const image = await takeScreenshot(sender.tab, view);
-    return image && pass({ kind: "screenshot", view, image }, sender);
+    const taken = await takeScreenshot(sender.tab, view);
+    return taken && pass({ kind: "screenshot", view, ...taken }, sender);
   },
 
   async file({ view: identity, mediaType, referrer }, sender) {
@@ -104,6 +104,7 @@ export function receivePieces(port) {
 async function passSnapshot({ view: identity, began, uses, html, layout }, sender) {
   const { load, view } = find(identity, sender);
   const policy = await refreshPolicy();
+  const documents = [{ frameId: 0, within: [], uses }];
   if (!(view.refusal ||= await refusalOf(load, view, policy))) {
     if (!identity.route_of && !view.isStored) await recoverMissed(load);
     const [whole] = await Promise.all([
@@ -111,25 +112,26 @@ async function passSnapshot({ view: identity, began, uses, html, layout }, sende
       sendDocument(load),
     ]);
     const digest = await digestOf(whole.html);
-    const frames = whole.frames.filter(({ url }) => !view.files.has(url));
+    const frames = whole.frames
+      .filter(({ url, within }) => !view.files.has(url, within))
+      .map(({ url, html, within, names }) => ({ url, html, within, names }));
     if (digest !== view.digest || layout)
       await sendPage(load, view, { kind: "snapshot", html: whole.html, layout, frames });
     view.digest = digest;
-    for (const { url } of frames) view.files.add(url);
-    const refused = load.refusedFrames;
-    for (const [address, source] of whole.sources) if (refused.has(address)) refused.add(source);
-    uses = [...uses, ...whole.uses.filter(({ address }) => !refused.has(address))];
+    for (const { url, within } of frames) view.files.add(url, within);
+    documents.push(...whole.frames);
   }
   const arrival = began && (await arrivalOf(load.tab, identity, began));
   if (view.refusal) return view.refusal;
   await sendTraffic(load);
-  await sendUsedFiles(load, view, uses);
+  await sendUsedFiles(load, view, documents);
   if (arrival) await sendFor(load, view, { kind: "click", ...arrival });
   return view.refusal;
 }
 
 async function pass(capture, sender) {
   const { load, view } = find(capture.view, sender);
+  if (capture.address && skipReason(await lastPolicy(), capture.address)) return {};
   await loaded(load.tab); // a page's last words come while the next one loads
   return { refusal: (await sendFor(load, view, capture)).skipped ?? "" };
 }

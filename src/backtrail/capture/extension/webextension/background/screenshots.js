@@ -1,5 +1,7 @@
 // A picture of what a tab shows. When anything is in doubt, there is none.
 
+import { toBase64 } from "./bytes.js";
+import { namesOf } from "./frames.js";
 import { skipReason } from "./rules.js";
 import { serial } from "./serial.js";
 import { lastPolicy } from "./service.js";
@@ -15,7 +17,7 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let switches = 0;
 chrome.tabs.onActivated.addListener(() => (switches += 1));
 
-/** WebP in Base64, with filled-in fields painted over; or nothing. */
+/** `image` is WebP in Base64, with filled-in fields painted over. `within` names its frames. */
 export const takeScreenshot = serial(async (tab, view) => {
   await sleep(GAP_MS);
   const seen = switches;
@@ -24,7 +26,7 @@ export const takeScreenshot = serial(async (tab, view) => {
   const picture = await chrome.tabs.captureVisibleTab(tab.windowId, { format: "jpeg" });
   const after = await inspect(tab, view);
   const isUnchanged = seen === switches && JSON.stringify(before) === JSON.stringify(after);
-  return isUnchanged ? shrink(picture, before) : null;
+  return isUnchanged ? { image: await shrink(picture, before), within: before.within } : null;
 });
 
 async function inspect({ id, windowId }, view) {
@@ -44,7 +46,9 @@ async function inspect({ id, windowId }, view) {
   const isInFront = tab.active && tab.windowId === windowId && tab.url === page.address;
   const isSamePage = page.isShown && !page.refusal && page.view.time === view.time;
   const top = frames.find(({ frameId }) => frameId === 0)?.result;
-  return top && isInFront && isSamePage ? { filled: top.filled, width: top.width } : null;
+  const shown = frames.filter(({ frameId, result }) => frameId && !result.isTiny);
+  const within = shown.flatMap(({ frameId, result }) => namesOf(frameId, ...result.urls)).sort();
+  return top && isInFront && isSamePage ? { filled: top.filled, width: top.width, within } : null;
 }
 
 /** The browser lists the frames, since some admit no script. Many hidden ones are for signing in. */
@@ -91,6 +95,7 @@ async function findFields() {
   };
   const isTiny = innerWidth <= 1 || innerHeight <= 1;
   const found = { isSecret: false, filled: [], media: [], width: innerWidth, isTiny };
+  found.urls = [performance.getEntriesByType("navigation")[0]?.name, location.href];
   const roots = [document];
   let count = 0;
   for (const root of roots) {
@@ -131,6 +136,5 @@ async function shrink(picture, { filled, width }) {
   brush.fillStyle = "#ddd";
   for (const box of filled) brush.fillRect(...box);
   const image = await canvas.convertToBlob({ type: "image/webp", quality: 0.7 });
-  const bytes = new Uint8Array(await image.arrayBuffer());
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  return toBase64(new Uint8Array(await image.arrayBuffer()));
 }

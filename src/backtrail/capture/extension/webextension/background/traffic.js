@@ -1,7 +1,7 @@
 // With scripts recorded: gives each of a document's exchanges to the view that it was for.
 // Bodies are read and sent in a lull, so that the page has the machine while it loads.
 
-import { isWebAddress, withoutFragment } from "../content/urls.js";
+import { isWebAddress } from "../content/urls.js";
 import { mediaTypeOf } from "./exchanges.js";
 import { updateIcons } from "./icon.js";
 import { isPaused, refusal, skipReason } from "./rules.js";
@@ -21,8 +21,7 @@ const UNDECIDED = Symbol("it may be for a route that has yet to show");
 
 const timers = new WeakMap();
 
-const isFrame = ({ exchange }) => /frame$/.test(exchange.destination);
-const isNoFrame = (entry) => !isFrame(entry);
+const isFrame = ({ exchange }) => exchange.destination === "iframe";
 
 export const isPageType = (mediaType) => PAGE_TYPE.test(mediaType);
 
@@ -35,14 +34,14 @@ export function mayRecord(load, url, policy) {
 
 /**
  * `read` resolves to the exchange with its body, or to nothing, and is called at most once.
- * `within` are the addresses of the frame that asked and of those around it.
+ * `within` are as `frames.js` describes them, and `address` is that of the document that asked.
  */
-export function addExchange(load, exchange, read, within = []) {
+export function addExchange(load, exchange, read, { within = [], address } = {}) {
   const isOurs = exchange.destination === "empty" && load.asked.delete(exchange.url);
   if (isOurs || load.traffic.length >= MAX_WAITING) return;
   const endsAt = Date.now() + ROUTING_MS;
   const usedAt = exchange.destination === "empty" ? endsAt : exchange.time + ROUTING_MS;
-  load.traffic.push({ exchange, read, within, usedAt, endsAt, whole: null });
+  load.traffic.push({ exchange, read, within, address, usedAt, endsAt, whole: null });
   if (load.readsAtOnce) readBodies(load, load.traffic.slice(-1));
   schedule(load);
 }
@@ -77,14 +76,13 @@ async function readBodies(load, entries) {
 }
 
 /** Not if any page or frame that it may have been for is skipped. */
-function isWanted(load, { exchange, within, usedAt, endsAt }, policy) {
+function isWanted(load, { exchange, within, address, usedAt, endsAt }, policy) {
   if (!policy || isPaused(policy) || load.viewAt(usedAt)?.refusal) return false;
   const moves = load.moves.filter(({ time }) => time > exchange.time && time <= endsAt);
-  const pages = new Set([load.addressAt(exchange.time), ...moves.map(({ url }) => url), ...within]);
+  const pages = [load.addressAt(exchange.time), address, ...moves.map(({ url }) => url), ...within];
   return (
     isAllowed(policy, exchange.url, mediaTypeOf(exchange)) &&
-    !within.some((url = "") => load.refusedFrames.has(withoutFragment(url))) &&
-    ![...pages].some((url) => isWebAddress(url) && skipReason(policy, url))
+    ![...new Set(pages)].some((url) => isWebAddress(url) && skipReason(policy, url))
   );
 }
 
@@ -99,24 +97,29 @@ export async function sendTraffic(load) {
   load.traffic = [];
   const ready = [];
   for (const [view, entries] of byView) {
-    // Frames go first, since one that is refused for its content takes with it what it loaded.
-    const batches = [...entries.filter(isFrame).map((each) => [each]), entries.filter(isNoFrame)];
-    if (view?.isStored) ready.push(...batches.map((batch) => [view, batch]));
+    if (view?.isStored) ready.push(...byFrame(entries).map((batch) => [view, batch]));
     else load.traffic.push(...entries);
     if (view === UNDECIDED) schedule(load);
   }
-  for (const [view, all] of ready) {
-    const entries = all.filter((each) => isWanted(load, each, policy));
-    for (const { exchange } of entries) view.files.add(exchange.url);
+  for (const [view, entries] of ready)
+    for (const { exchange, within } of entries) view.files.add(exchange.url, within);
+  for (const [view, entries] of ready) {
+    const [{ within }] = entries;
     const exchanges = [];
     for (const whole of await Promise.all(entries.map((each) => each.whole))) {
       if (whole && !(await isOwn(whole.url))) exchanges.push(whole);
     }
     const read = new Set(exchanges.map(({ url }) => url));
     for (const { exchange } of entries)
-      if (!read.has(exchange.url)) view.files.delete(exchange.url);
-    await sendFiles(load, view, exchanges);
+      if (!read.has(exchange.url)) view.files.delete(exchange.url, within);
+    await sendFiles(load, view, within, exchanges);
   }
+}
+
+/** Frames' documents go first, so that the files of a refused one need not be erased. */
+function byFrame(entries) {
+  const ordered = entries.toSorted((a, b) => isFrame(b) - isFrame(a));
+  return [...Map.groupBy(ordered, ({ within }) => within.join(" ")).values()];
 }
 
 function viewFor(load, { usedAt, endsAt }) {

@@ -18,33 +18,35 @@ export async function refusalOf(load, view, policy) {
 }
 
 /** Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded. */
-export async function sendFor(load, view, capture) {
+export async function sendFor(load, view, capture, cookies = null) {
   const time = Date.now();
   const skipped = await refusalOf(load, view, await refreshPolicy());
-  if (!skipped) load.secrets.add(await cookiesFor(view.identity.url));
+  // Files come with the cookies of their own requests, or just after a snapshot.
+  const showsText = !["files", "screenshot"].includes(capture.kind);
+  if (!skipped && showsText) load.secrets.add(cookies ?? (await cookiesFor(view.identity.url)));
   const secrets = load.secrets.for(view.identity.url);
   const message = { ...capture, view: view.identity, time, secrets };
   const answer = skipped ? { skipped } : await deliver(message);
   view.refusal ||= answer.skipped ?? "";
-  for (const url of answer.refused_frames ?? []) load.refusedFrames.add(url);
   return answer;
 }
 
 /** For a document or a snapshot. The first of a view to arrive becomes its visit. */
 export async function sendPage(load, view, capture) {
-  const opening = view.isStored ? {} : await openingOf(load, view);
-  const answer = await sendFor(load, view, { ...capture, ...opening });
+  const cookies = await cookiesFor(view.identity.url);
+  const opening = view.isStored ? {} : await openingOf(load, view, cookies);
+  const answer = await sendFor(load, view, { ...capture, ...opening }, cookies);
   view.isStored ||= !answer.skipped;
   return answer;
 }
 
-async function openingOf(load, view) {
+async function openingOf(load, view, cookies) {
   const navigation = await navigationOf(load, view.identity);
   if (navigation.is_route) return { navigation };
   const policy = await refreshPolicy();
   const redirects = load.redirects.filter(({ url }) => policy && !skipReason(policy, url));
   const plain = (exchange) => withoutPrivateReferrer(load, exchange);
-  const credentials = [...(load.head?.credentials ?? []), ...(await cookiesFor(load.url))];
+  const credentials = [...(load.head?.credentials ?? []), ...cookies];
   const head = load.head && { ...plain(load.head), credentials };
   return { navigation, head, redirects: redirects.map(plain) };
 }
@@ -59,8 +61,9 @@ export function withoutPrivateReferrer({ referrer }, exchange) {
 export const isAllowed = (policy, url, mediaType = "") =>
   url.length <= MAX_URL_LENGTH && !skipReason(policy, url, mediaType);
 
-/** Sends exchanges that have their bodies. `cached` are files that it used, and that have none. */
-export async function sendFiles(load, view, exchanges, cached = []) {
+/** Sends the exchanges of a page or frame. `cached` are files that it used, and that have no body. */
+export async function sendFiles(load, view, within, exchanges, cached = []) {
+  if (!exchanges.length && !cached.length) return {};
   const policy = await refreshPolicy();
   const batches = [[]];
   let length = 0;
@@ -72,13 +75,14 @@ export async function sendFiles(load, view, exchanges, cached = []) {
     }
     length += exchange.body.length;
     batches.at(-1).push(exchange);
-    view.files.add(exchange.url);
+    view.files.add(exchange.url, within);
   }
-  for (const url of cached) view.files.add(url);
+  for (const url of cached) view.files.add(url, within);
   let answer = {};
   for (const batch of batches) {
     const capture = {
       kind: "files",
+      within,
       exchanges: batch,
       cached: batch === batches.at(-1) ? cached : [],
     };

@@ -7,33 +7,56 @@ import { onFileLoad } from "./uses.js";
 
 const MAX_BODY_BYTES = 2 ** 25;
 const PATIENCE_MS = 10_000;
-const MAX_CHANGES = 5; // an advertisement never stops
+// An advertisement never stops changing, so further changes are reported ever later.
+const PROMPT_CHANGES = 5;
+const DELAY_GROWTH = 4;
 
 let changes = 0;
 let watching = null;
+let timer = null;
 
 // An embedded player loads its captions when it is started.
 onFileLoad((destination) => destination === "track" && window !== top && ask("frameChanged"));
 
 /** Nothing for a frame that nobody can see. */
 export async function snapshotFrame() {
-  if (innerWidth <= 1 || innerHeight <= 1 || !document.contentType.includes("html")) return null;
+  if (!document.contentType.includes("html")) return null;
+  if (innerWidth <= 1 || innerHeight <= 1) {
+    addEventListener("resize", report, { once: true });
+    return null;
+  }
   reportNextChange();
   const { parts, uses } = await snapshotMarkup(0);
-  return { html: parts.join(""), uses, url: location.href, place: placeOf(window, parent) };
+  const loadedFrom = performance.getEntriesByType("navigation")[0]?.name;
+  const place = placeOf(window, parent);
+  return { html: parts.join(""), uses, url: location.href, loadedFrom, place };
 }
 
 function reportNextChange() {
-  if (watching || changes >= MAX_CHANGES) return;
-  const report = () => {
-    watching.disconnect();
-    document.removeEventListener("load", report, true);
-    [watching, changes] = [null, changes + 1];
-    ask("frameChanged");
-  };
-  watching = new MutationObserver(report);
+  if (watching) return;
+  watching = new MutationObserver(noteChange);
   watching.observe(document, { subtree: true, childList: true, characterData: true });
-  document.addEventListener("load", report, true);
+  document.addEventListener("load", noteChange, true);
+  addEventListener("pointerdown", noteUse, true);
+}
+
+function noteChange() {
+  watching.disconnect();
+  document.removeEventListener("load", noteChange, true);
+  const excess = changes++ - PROMPT_CHANGES;
+  timer = setTimeout(report, excess < 0 ? 0 : 1000 * DELAY_GROWTH ** Math.min(excess, 6));
+}
+
+/** What the reader brings about in a frame is reported at once. */
+function noteUse({ isTrusted }) {
+  if (isTrusted) changes = 0;
+  if (isTrusted && timer) report();
+}
+
+function report() {
+  clearTimeout(timer);
+  if (timer) watching = timer = null;
+  ask("frameChanged");
 }
 
 /**

@@ -75,6 +75,7 @@ function watchPage() {
   chrome.runtime.onMessage.addListener(({ type }, _, answer) => {
     if (type === "forget") view.stop("forgotten earlier");
     if (type === "changed") view.plan();
+    if (type === "moved") view.move();
     const { identity, refusal, isCurrent } = view;
     answer({
       view: identity,

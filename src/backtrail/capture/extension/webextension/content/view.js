@@ -14,11 +14,14 @@ const GAP_GROWTH = 1.2;
 const MAX_SCREENSHOT_TRIES = 3;
 const MIN_ROUTE_TEXT = 12;
 const DRAWING_MS = 200;
+const MAX_ADDRESSES = 100; // a map has a new one wherever it is left to rest
 
 function routeOf({ pathname, search, hash }) {
   const [place, ...query] = (/^#[/!]./.test(hash) ? hash : "").split("?");
   return { place: pathname + place, search: search + query.join("?") };
 }
+
+const withoutAnchor = (url) => url.replace(/#(?![/!].).*/, "");
 
 export class View {
   refusal = "";
@@ -39,11 +42,14 @@ export class View {
   #changedAt = null;
   #notBefore = 0;
   #timer;
+  #addresses = new Set(); // that Backtrail has for it
+  #moveTimer;
 
   /** `identity` is as `tab.js` describes it. `began` is before any redirects. */
   constructor(identity, began, onNewRoute) {
     this.identity = identity;
     this.#route = routeOf(new URL(identity.url));
+    this.#addresses.add(withoutAnchor(identity.url));
     this.#began = began;
     this.#onNewRoute = onNewRoute;
     this.attention = new Attention((interval, isLast) => this.#report(interval, isLast));
@@ -88,6 +94,12 @@ export class View {
     this.#isTouched = true;
   }
 
+  /** Its address has changed. That is this page's too, unless a new route follows. */
+  move() {
+    clearTimeout(this.#moveTimer);
+    this.#moveTimer = setTimeout(() => this.isCurrent && this.#reportAddress(), PATIENCE_MS);
+  }
+
   click(link) {
     if (this.#isRecorded && this.isCurrent) ask("click", { view: this.identity, link });
   }
@@ -95,6 +107,7 @@ export class View {
   /** The tab has come to the front, or left it. */
   turn() {
     this.attention.turn();
+    if (document.hidden && this.isCurrent) this.#reportAddress();
     if (!document.hidden) this.#screenshot();
     else if (this.#changedAt !== null) this.#snapshot();
   }
@@ -187,10 +200,20 @@ export class View {
       this.#hasNewText ||= withLayout;
       return this.plan(); // a new address has to pass the rules
     }
-    const began = this.#snapshots ? null : this.#began;
+    const isFirst = !this.#snapshots;
     this.#notBefore = performance.now() + FIRST_GAP_MS * GAP_GROWTH ** this.#snapshots++;
     this.#prose.saved(snapshot.held);
+    const began = isFirst ? this.#began : null;
     this.stop((await sendSnapshot(this.identity, began, snapshot)).refusal);
+    if (isFirst) this.#reportAddress(address);
+  }
+
+  #reportAddress(url = location.href) {
+    const address = withoutAnchor(url);
+    const isNew = !this.#addresses.has(address) && this.#addresses.size < MAX_ADDRESSES;
+    if (!isNew || !this.#snapshots || !this.#isRecorded) return;
+    this.#addresses.add(address);
+    ask("capture", { kind: "move", view: this.identity, address });
   }
 
   async #screenshot() {
