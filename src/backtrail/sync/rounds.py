@@ -64,8 +64,11 @@ def run_round(
     try:
         receiver.receive(on_progress, reread=reread)
         forgotten.check_arrivals()
+        has_forgotten = any(each.is_dirty for each in index.segments().values())
         sender.purge(on_progress)
         sender.mend()
+        if has_forgotten:
+            index.database.scrub()  # it had hashes of their payloads
         sender.send(on_progress)
         sender.join_small()
     except BacktrailError:
