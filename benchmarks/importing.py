@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from backtrail.store.bodies import decoded_body
-from benchmarks.measuring import cost_of, exchanges, say, size_of
+from benchmarks.measuring import cost_of, exchanges, other_import, say, size_of
 from tests.support.peers import peer
 from tests.support.service import command, make_home
 
@@ -22,7 +22,7 @@ print(trafilatura.__version__, time.process_time() - start)
 """
 
 
-def measure(path, home):
+def measure(path, home, beside):
     pages = [decoded_body(exchange) for exchange in exchanges(path)]
     ours = cost_of(command(home, "import", path))
     say(
@@ -42,15 +42,19 @@ def measure(path, home):
     version, cpu = answer.decode().split()
     say(f"trafilatura {version}: {float(cpu) / len(pages) * 1000:.1f} ms of CPU a page")
     say(f"Backtrail takes {ours.cpu / float(cpu):.2f} of that")
+    if beside:
+        say(f"{beside} takes {other_import(beside, path).cpu / float(cpu):.2f} of that")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--homes", type=Path, help="keep the archive here, for `searching`")
+    parser.add_argument("--beside", type=Path, help="the `src` folder of another release")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        measure(options.data / "web.warc.gz", make_home((options.homes or Path(folder)) / "web"))
+        home = make_home((options.homes or Path(folder)) / "web")
+        measure(options.data / "web.warc.gz", home, options.beside)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -60,9 +61,9 @@ def await_idleness(client):
         time.sleep(1)
 
 
-def cost_of(arguments):
+def cost_of(arguments, **options):
     start, cpu, peak, threads = time.perf_counter(), _children_cpu(), 0, {}
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, **options) as process:
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
             threads |= _thread_seconds(process.pid)
@@ -70,6 +71,14 @@ def cost_of(arguments):
     assert process.returncode == 0
     serial, own = max(threads.values(), default=0), sum(threads.values())
     return Cost(time.perf_counter() - start, _children_cpu() - cpu, peak, serial, own)
+
+
+def other_import(source, file):
+    """The cost of an import into a new home by the release whose `src` folder is `source`."""
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "config.toml").write_text("meaning = false\nlayout = false\n")
+        arguments = [sys.executable, "-m", "backtrail", "--home", home, "import", file]
+        return cost_of(arguments, env=os.environ | {"PYTHONPATH": str(source.resolve())})
 
 
 def _thread_seconds(pid):

@@ -21,6 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _OBJECTS_PER_COLLECTION = 50_000  # at Python's usual rate, a page's tree is walked again and again
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # or importing numpy sets one spinning on every core
 
 
 class WorkerLostError(BacktrailError):
@@ -102,11 +103,12 @@ class Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         with self._lock:
             self._refuse_if_closed()
+            path = os.pathsep.join(filter(None, sys.path))
             self._process = subprocess.Popen(
                 [sys.executable, "-Pc", f"from {__name__} import serve; serve({self._niceness})"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=_ONE_THREAD | os.environ | {"PYTHONPATH": path},
                 process_group=0,  # Ctrl-C is the parent's to handle
             )
             return self._process

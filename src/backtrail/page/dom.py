@@ -14,5 +14,5 @@ def parse_dom(html: str, *, scripting: bool = True) -> LexborHTMLParser:
 
 def base_url(tree: LexborHTMLParser, url: str) -> str:
     """What the relative addresses of the page at `url` start from."""
-    base = tree.css_first("base[href]")
+    base = next((each for each in tree.tags("base") if "href" in each.attrs), None)
     return (base and resolve(base.attributes["href"] or "", url)) or url

@@ -54,11 +54,7 @@ def language_of(declared: str, sample: list[str]) -> str:
     # Templates say "en" whatever is written in them, so that one is checked against the text.
     if declared not in ("", "en", "und"):
         return declared if declared in LANGUAGES else OTHER
-    scripts = Counter(
-        "LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0] for word in sample
-    )
-    script = max(scripts, key=scripts.__getitem__, default="LATIN")
-    if script != "LATIN":
+    if (script := _script_of(sample)) != "LATIN":
         return _BY_SCRIPT.get(script, OTHER)
     present = set(sample)
     votes = {language: len(fillers & present) for language, fillers in _FILLERS.items()}
@@ -73,6 +69,16 @@ def stem(word: str, language: str) -> str:
 
 def is_filler(word: str, language: str) -> bool:
     return word in _FILLERS.get("en" if language == OTHER else language, ())
+
+
+def _script_of(words: list[str]) -> str:
+    """The commonest."""
+    if 2 * sum(map(str.isascii, words)) > len(words):
+        return "LATIN"
+    scripts = Counter(
+        "LATIN" if word.isascii() else unicodedata.name(word[0], "?").split()[0] for word in words
+    )
+    return max(scripts, key=scripts.__getitem__, default="LATIN")
 
 
 @cache

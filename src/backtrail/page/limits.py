@@ -26,7 +26,8 @@ _TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|\S*+))?""", re.ASCII)
 _LONG_TAG = re.compile(
-    r"""<(?=[a-zA-Z](?>[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60})""", re.ASCII
+    r"""<(?=[a-zA-Z](?:="[^"]*+"|[^>=]{1,32}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,32}+)){60}+)""",
+    re.ASCII,
 )
 # Formatting that the parser may clone without bound, and tags whose attributes add up.
 _RISKY = sorted(tags.FORMATTING - {"a"} | {"html", "body"})

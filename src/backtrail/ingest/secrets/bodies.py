@@ -53,7 +53,7 @@ def redact_body(
         ).findings()
     found = list(dict.fromkeys(finding.secret for finding in findings))
     repeatable = [secret for secret in found if _is_repeatable(secret)]
-    findings += _repetitions(body, {*known, *repeatable[:MAX_SECRETS]}, syntax)
+    findings += _repetitions(body, {*known, *repeatable[:MAX_SECRETS]}, syntax, findings)
     findings += _echoed_words(body, exchange)
     is_part = exchange.status == 206 and part_of(exchange) is not None
     return _replaced(body, findings, keeps_length=is_part), repeatable
@@ -77,13 +77,15 @@ def _is_repeatable(secret: Secret) -> bool:
     return secret.is_distinctive and len(secret.value) >= 14
 
 
-def _repetitions(body: bytes, secrets: Iterable[Secret], syntax: Syntax) -> list[Finding]:
-    found = []
+def _repetitions(
+    body: bytes, secrets: Iterable[Secret], syntax: Syntax, earlier: list[Finding]
+) -> list[Finding]:
+    found, taken = [], {(each.start, each.end, each.secret) for each in earlier}
     for secret in secrets:
         spans = [span for spelling in spellings(secret.value) for span in _spans(body, spelling)]
         is_id = secret.trust is Trust.LIKELY and any(body[at - 1 : at] == b"/" for at, _ in spans)
         if not is_id and (syntax is not Syntax.TEXT or secret.trust > Trust.NAMED):
-            found += [_finding(body, start, end, secret) for start, end in spans]
+            found += [_finding(body, *at, secret) for at in spans if (*at, secret) not in taken]
     if syntax is not Syntax.MARKUP or all(each.secret.trust > Trust.NAMED for each in found):
         return found
     places = Places(fold(body))
