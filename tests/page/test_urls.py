@@ -1,3 +1,5 @@
+from urllib.parse import urlsplit
+
 import ada_url
 import pytest
 from hypothesis import given
@@ -42,6 +44,16 @@ def test_a_resource_key_is_its_own_key(path):
 def test_every_address_resolves_as_the_parser_has_it(host, target):
     url = f"https://{''.join(host)}.test/{''.join(target)}"
     assert resolve(url) == (ada_url.normalize_url(url) if ada_url.check_url(url) else None)
+
+
+@given(
+    st.sampled_from(["", "a@", "a:b@", "a@b:c@"]),
+    st.sampled_from(["A.test", "a.test.", "[::1]", "127.1", "bü.test", "", "a b"]),
+    st.lists(st.sampled_from([*"/:@?#1", ":80"]), max_size=4),
+)
+def test_the_host_is_that_of_the_resolved_address(user, host, rest):
+    url = f"http://{user}{host}{''.join(rest)}"
+    assert host_of(url) == (urlsplit(resolve(url) or "").hostname or "").removesuffix(".")
 
 
 def test_tracking_twins_are_one_page_and_different_ids_are_two():

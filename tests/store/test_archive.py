@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
+from backtrail.capture.importers.history import history_visit
 from backtrail.errors import BacktrailError
 from backtrail.store import warc
-from backtrail.store.archive import Archive
+from backtrail.store.archive import Archive, identified
 from backtrail.store.exchange import Exchange, Headers, Reference, Source
-from backtrail.store.warc_reader import read_spans
-from tests.support.exchanges import NOON, at, exchange, page, part
+from backtrail.store.warc_reader import read_event_body, read_exchange, read_spans
+from tests.support.exchanges import NOON, at, exchange, note, page, part
 
 URL = "https://example.test/a"
 
@@ -150,6 +151,26 @@ def test_a_304_takes_the_copy_that_its_md5_names_and_not_the_latest(archive):
     reference = Reference(base32("md5", b"one"))
     capture = archive.add(exchange(URL, status=304, revisit_of=reference, time=3, **imported))
     assert archive.read(capture.id).body == b"one"
+
+
+@given(st.binary(max_size=20), st.booleans(), st.integers(0, 600), st.integers(0, 600))
+def test_a_record_is_read_only_from_exactly_its_bytes(noise, is_event, start, end):
+    body = b"\r\n\r\n".join([noise] * 3)
+    given = identified(note(URL, body, "note", type="a/b") if is_event else exchange(URL, body))
+    data = warc.encode(given)
+    assert read_exchange(data) == next(read_spans(data)).exchange() == given
+    if (cut := data[start:end]) != data:
+        assert read_exchange(cut) is None
+    assert read_exchange(data + data) is None
+    if is_event:
+        assert (read_event_body(data, given.id), read_event_body(data, "0" * 32)) == (body, None)
+        assert read_event_body(data[:-1], given.id) is None
+
+
+def test_a_line_of_history_takes_the_redirect_that_led_to_it(archive):
+    hop = archive.add(exchange("https://short.test/", status=302, headers={"Location": URL}))
+    line = archive.add(history_visit(URL, at(0.5), "Title"))
+    assert hop.id in archive.uses.needed_by([line.id])
 
 
 def test_ranges_are_assembled_in_any_order(archive):

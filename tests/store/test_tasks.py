@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 from itertools import groupby
 
 from backtrail.capture.importers.history import history_visit
-from backtrail.store.archive import Archive
+from backtrail.store.archive import Archive, identified
 from backtrail.store.exchange import Source
-from tests.support.exchanges import page
+from tests.support.exchanges import at, page
 
 
 def test_imports_are_read_in_order_of_arrival_but_rendered_newest_first(tmp_path):
@@ -19,6 +19,18 @@ def test_imports_are_read_in_order_of_arrival_but_rendered_newest_first(tmp_path
         archive.tasks.add("layout", [middle, old, new])
         assert archive.tasks.next("words", 3) == [middle, old, new]
         assert archive.tasks.next("layout", 3) == [new, middle, old]
+
+
+def test_a_batch_is_read_in_its_own_order(tmp_path):
+    urls = (f"https://a.test/{number}" for number in range(9))
+    pages = [identified(page(url, url, source=Source.IMPORTED)) for url in urls]
+    with closing(Archive(tmp_path, b"key", writable=True)) as archive:
+        archive.add_all((each, b"") for each in pages)
+        ids = [each.id for each in pages]
+        assert archive.tasks.next("words", 9) == ids
+        assert archive.tasks.last_done("words", at(-1), at(1)) is None
+        archive.tasks.finish("words", ids[:1])
+        assert archive.tasks.last_done("words", at(-1), at(1)) == at(0)
 
 
 def test_history_is_read_last_and_page_by_page(tmp_path):

@@ -222,11 +222,10 @@ class Indexer(Forgetter):
         if enrichers := self._core.all(Enricher):
             visits = self._archive.catalog.visits(visit_ids)
             answers = [enricher.enrichments(visits) for enricher in enrichers]
-            enriched = set().union(*answers)
-            self._engine.enrich(
-                dict.fromkeys((visit.id for visit in visits), Enrichment())
-                | {key: merged(each[key] for each in answers if key in each) for key in enriched}
-            )
+            enrichments = dict.fromkeys((visit.id for visit in visits), Enrichment())
+            for key in enrichments.keys() & set().union(*answers):
+                enrichments[key] = merged(each[key] for each in answers if key in each)
+            self._engine.enrich(enrichments)
 
     def _queue_followers(self, visits: list[Visit]) -> None:
         for name, stage in self._stages.items():
