@@ -6,6 +6,7 @@ import pytest
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.forget.service import Forgetting
+from backtrail.ingest.events import Head
 from backtrail.ingest.privacy.rules import Action
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.spam.evidence import PARKED
@@ -16,7 +17,7 @@ from backtrail.spam.store import SpamStore
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
 from backtrail.upkeep.service import Upkeep
-from tests.support.exchanges import NOON, page
+from tests.support.exchanges import NOON, note, page
 from tests.support.fetching import PUBLIC, RawServer, fetching_home, raw_reply, without_proxies
 from tests.support.service import browse, found_urls, opened, run, run_json, traces
 from tests.support.spam import (
@@ -120,6 +121,20 @@ def test_browsing_alone_teaches_the_model_what_is_legitimate(backtrail, tmp_path
     assert len(backtrail.get(Spam).overview().flagged) == 10
     assert backtrail.get(Spam).learn().own_sites == 10
     assert not backtrail.get(Spam).gate().suspects("", head(PARKER))
+
+
+def test_snapshots_teach_the_model_by_the_headers_that_came_with_them(backtrail, tmp_path):
+    spam = backtrail.get(Spam)
+    spam.add_samples(write_samples(tmp_path / "rows", spam_samples() + good_samples()))
+    for name, count, fields in (("mine", 3, ordinary(0)), ("marked", 2, PARKER), ("route", 1, {})):
+        for url in (f"https://{name}{n}.example/" for n in range(count)):
+            (visit,) = browse(backtrail, note(url, "<p>Hello", "snapshot", type="text/html"))
+            if fields:
+                body = Head(headers=list(head(fields))).model_dump_json()
+                browse(backtrail, note(url, body, "head", visit.id))
+    assert spam.learn().own_sites == 5
+    spam.mark("marked0.example", True)
+    assert (spam.learn().own_sites, spam.learn().spam_hosts) == (4, 21)
 
 
 def test_only_browsed_sites_can_prove_a_model(backtrail, tmp_path):

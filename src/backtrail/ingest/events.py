@@ -80,14 +80,19 @@ def read_navigation(archive: Archive, visit_id: str) -> Navigation | None:
     return None
 
 
-def read_head(archive: Archive, capture_id: str) -> Exchange:
-    """A capture with its server's address and headers, which a snapshot has in an event."""
+def read_head(archive: Archive, capture_id: str) -> Exchange | None:
+    """A capture with its server's address and headers.
+
+    A snapshot has them in an event, unless no server answered, as for a route.
+    """
     exchange = archive.read(capture_id)
-    for event in archive.catalog.events(capture_id, "head") if exchange.event else ():
+    if not exchange.event:
+        return exchange
+    for event in archive.catalog.events(capture_id, "head"):
         with suppress(ValidationError):
             head = Head.model_validate_json(archive.read(event.id).body)
             return replace(exchange, ip=head.ip, response_headers=Headers(head.headers))
-    return exchange
+    return None
 
 
 def read_attention(archive: Archive, event_ids: Collection[str]) -> Attention:

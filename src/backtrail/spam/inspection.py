@@ -133,4 +133,4 @@ def _inspect(archive: Archive, visit: Visit, gate: SpamGate) -> Finding:
     if gate.model is None or visit.source is Source.IMPORTED:
         return Finding(evidence)
     head = read_head(archive, visit.id)
-    return Finding(evidence, gate.suspects(head.ip, head.response_headers))
+    return Finding(evidence, head is not None and gate.suspects(head.ip, head.response_headers))

@@ -125,7 +125,8 @@ def _train(home: Home, heads: list[LabelledCapture], listed: list[Sample]) -> Mo
     with closing(Archive(home.path, home.key)) as archive:
         for capture_id, is_spam, is_own in heads:
             with suppress(BacktrailError):  # forgotten meanwhile, or damaged
-                archived.append(Sample.of(read_head(archive, capture_id), is_spam, is_own=is_own))
+                if head := read_head(archive, capture_id):
+                    archived.append(Sample.of(head, is_spam, is_own=is_own))
     samples = archived + listed
     if not is_enough(samples):
         return None

@@ -110,7 +110,7 @@ CREATE TABLE visits (
 ) WITHOUT ROWID;
 CREATE INDEX visits_by_time ON visits (visited, id, visited_host);
 CREATE INDEX visits_by_page ON visits (page, visited);
-CREATE INDEX visits_by_host ON visits (visited_host);
+CREATE INDEX visits_by_host ON visits (visited_host, visited);
 
 -- A version's number in the files of renditions and thumbnails, and the files that lost a row.
 CREATE TABLE renditions (number INTEGER PRIMARY KEY, version TEXT NOT NULL UNIQUE);

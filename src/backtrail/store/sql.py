@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 # For lists of any length. Its parameter is `listed(values)`.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+# Keeps a sorted subquery apart, so that only as many of its rows are joined as are asked for.
+SORTED_FIRST = "LIMIT -1"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

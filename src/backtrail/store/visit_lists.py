@@ -10,12 +10,21 @@ from backtrail.store.database import Database
 from backtrail.store.entries import Visit
 from backtrail.store.pages import HTML_TYPES
 from backtrail.store.schema import SELECT_VISITS, as_visit
-from backtrail.store.sql import EARLIEST, IN_LIST, LATEST, from_micros, listed, to_micros
+from backtrail.store.sql import (
+    EARLIEST,
+    IN_LIST,
+    LATEST,
+    SORTED_FIRST,
+    from_micros,
+    listed,
+    to_micros,
+)
 
 # A page's key starts with its host and any unusual port.
 _ON_SITE = """(:site = '' OR substr('.' || visited_host, -length(:site) - 1) = '.' || :site)
               AND (:port IS NULL OR substr(page, 1, instr(page, '/')) LIKE '%:' || :port || '/')"""
 _WITH_CAPTURES = "visits JOIN captures USING (id)"
+_LATEST_OF_HOST = 50
 
 
 class SiteFilter(NamedTuple):
@@ -66,9 +75,11 @@ class VisitLists:
         """The ids of random visits that were browsed or imported, on other hosts than these."""
         period = to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST
         return self._database.column(
-            f"""SELECT id FROM {_WITH_CAPTURES}
-                WHERE visited BETWEEN ? AND ? AND source IN ('browsed', 'imported')
-                AND visited_host NOT {IN_LIST} ORDER BY random() LIMIT ?""",
+            f"""SELECT id FROM (
+                    SELECT id FROM visits WHERE visited BETWEEN ? AND ?
+                    AND visited_host NOT {IN_LIST} ORDER BY random() {SORTED_FIRST}
+                ) CROSS JOIN captures USING (id)
+                WHERE source IN ('browsed', 'imported') LIMIT ?""",
             [*period, listed(but), limit],
         )
 
@@ -99,16 +110,24 @@ class VisitLists:
         return self._database.column(sql, [listed(hosts)])
 
     def latest_of_each_host(self, number: int) -> list[Visit]:
-        """So many HTML responses of each host, browsed ones first. The latest of all lead."""
-        rows = self._database.rows(
-            f"""SELECT * FROM (
-                    SELECT captures.*, page, row_number() OVER (
-                        PARTITION BY host ORDER BY source = 'browsed' DESC, time DESC
-                    ) AS rank FROM {_WITH_CAPTURES} WHERE kind = '' AND media_type {IN_LIST}
-                ) WHERE rank <= ? ORDER BY rank, time DESC""",
-            [listed(HTML_TYPES), number],
-        )
-        return list(map(as_visit, rows))
+        """So many HTML pages of each host whose response headers are known, browsed ones first.
+
+        The latest of all lead. One query a host, so that recording never waits for long.
+        """
+        sql = f"""{SELECT_VISITS} WHERE id IN (
+                      SELECT id FROM visits WHERE visited_host = ?
+                      ORDER BY visited DESC LIMIT {_LATEST_OF_HOST}
+                  ) AND media_type {IN_LIST} AND (kind = '' OR EXISTS (
+                      SELECT 1 FROM captures AS event
+                      WHERE event.about = visits.id AND event.kind = 'head'
+                  )) ORDER BY source = 'browsed' DESC, time DESC LIMIT ?"""
+        ranked = [
+            (rank, as_visit(row))
+            for host in self.hosts()
+            for rank, row in enumerate(self._database.rows(sql, [host, listed(HTML_TYPES), number]))
+        ]
+        ranked.sort(key=lambda each: (each[0], -to_micros(each[1].time)))
+        return [visit for _, visit in ranked]
 
     def only_in_history(self) -> list[Visit]:
         """The last visit to each page that has no copy, newest first."""
