@@ -56,6 +56,14 @@ def test_a_page_with_a_copy_is_not_only_in_history(archive):
     assert (visit.url, visit.time) == ("https://gone.test/", at(5))
 
 
+def test_an_origins_visits_come_nearest_first_and_earlier_before_later(archive):
+    for time in (40, 10, 20, 31):
+        archive.add(page(f"https://near.test/{time}", "text", time=time))
+    archive.add(history_visit("https://near.test/line", at(29), "Title"))
+    found = archive.catalog.visits_at("https://near.test", at(30), 3)
+    assert [visit.time for visit in found] == [at(20), at(10), at(31)]
+
+
 def test_the_oldest_captures_hold_a_size(archive):
     catalog = archive.catalog
     sizes = {host: size for host, size, _ in catalog.use_by_host()}

@@ -13,6 +13,7 @@ from backtrail.store.sql import (
     EARLIEST,
     IN_LIST,
     LATEST,
+    SORTED_FIRST,
     from_micros,
     listed,
     prefix_range,
@@ -123,15 +124,17 @@ class Catalog:
 
     def visits_of(self, url: str, latest: int = -1) -> list[Visit]:
         """The visits to a page that have a body, or only so many of the `latest`. Oldest first."""
-        condition = f"page = ? AND {_HAS_BODY} ORDER BY time DESC, id DESC LIMIT ?"
+        condition = f"page = ? AND {_HAS_BODY} ORDER BY visited DESC, id DESC LIMIT ?"
         return self._visits(condition, [page_key(url), latest])[::-1]
 
     def visits_at(self, origin: str, near: datetime, limit: int) -> list[Visit]:
         """The visits to an origin that have a body, nearest first, and earlier before later."""
         pages = prefix_range(page_key(f"{origin}/"))
-        order = "visited > ?3, abs(visited - ?3) LIMIT ?4"
-        condition = f"page BETWEEN ?1 AND ?2 AND {_HAS_BODY} ORDER BY {order}"
-        return self._visits(condition, [*pages, to_micros(near), limit])
+        sql = f"""SELECT id, url, page, time, source, media_type FROM (
+                      SELECT id, page FROM visits WHERE page BETWEEN ?1 AND ?2
+                      ORDER BY visited > ?3, abs(visited - ?3) {SORTED_FIRST}
+                  ) CROSS JOIN captures USING (id) WHERE {_HAS_BODY} LIMIT ?4"""
+        return list(map(as_visit, self._database.rows(sql, [*pages, to_micros(near), limit])))
 
     def next_visit(self, visit: Visit) -> Visit | None:
         """The first later visit to the same page that has a body."""
