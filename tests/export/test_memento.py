@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import httpx
 import pytest
 
-from tests.support.exchanges import exchange, page
+from backtrail.replay.library import Library
+from tests.support.exchanges import exchange, note, page
 from tests.support.service import browse
 
 URL = "https://www.a.test/p?x=1,2"
@@ -54,6 +55,31 @@ def test_the_timemap_lists_every_memento(app):
         f'</web/20260310120000id_/{URL}>; rel="last memento"; '
         'datetime="Tue, 10 Mar 2026 12:00:00 GMT"',
     ]
+
+
+def test_a_page_that_is_known_from_its_snapshots_has_a_memento_for_each_visit(app):
+    def snapshot(address, text, time, about=""):
+        taken = note(address, f"<p>{text}", "snapshot", about, type="text/html", time=time)
+        return browse(app.backtrail, taken)[0]
+
+    url = "https://seen.test/page"
+    snapshot(url, "Later in that visit", 5, about=snapshot(url, "As first seen", 0).id)
+    snapshot(f"{url}#/route", "Another page", 10)
+    browse(app.backtrail, page(url, "As sent", time=DAY))
+    assert app.client.get(f"/timemap/link/{url}").text.count('memento"') == 2
+    assert app.client.get(f"/web/20260301120010id_/{url}").text == "<p>As first seen"
+    assert "As sent" in app.client.get(f"/timegate/{url}", follow_redirects=True).text
+    lines = app.client.get("/cdx", params={"url": url, "fl": "urlkey,timestamp,status"}).text
+    assert lines.splitlines() == [f"test,seen)/page 2026030{day}120000 200" for day in (1, 2)]
+
+
+def test_the_latest_body_is_a_snapshot_that_came_after_the_last_response(app):
+    url = "https://later.test/"
+    browse(
+        app.backtrail, page(url, "Old"), note(url, "New", "snapshot", type="text/html", time=DAY)
+    )
+    assert app.client.get(f"/timegate/{url}", follow_redirects=True).text == "New"
+    assert app.backtrail.get(Library).body(url) == (b"New", True)
 
 
 def test_a_memento_runs_nothing_and_redirects_only_within_the_archive(app, tab):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -81,7 +82,7 @@ def _entries(catalog: Catalog, query: CdxQuery) -> list[CdxEntry]:
     words = re.findall(r"(?<!%)(?<!%.)[a-z0-9]+", key.partition(")")[2])
     words = words[-_MOST_WORDS:] if match in ("exact", "prefix") else []
     captures = catalog.captures_on(site, *period, subdomains=match == "domain", words=words)
-    return [CdxEntry.of(capture) for capture in captures if is_match(capture.url)]
+    return [CdxEntry.of(replace(each, kind="")) for each in captures if is_match(each.url)]
 
 
 def _bound(text: str, *, end: bool) -> datetime | None:

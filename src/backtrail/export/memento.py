@@ -70,7 +70,7 @@ def memento(frame: Frame, stamp: str) -> Response:
 def _mementos(frame: Frame, url: str, near: datetime | None = None) -> list[Capture]:
     """Nearest first, or latest first."""
     catalog = frame.core.archive.catalog
-    captures = catalog.captures_of(url, near or datetime.max.replace(tzinfo=UTC), _MAX_CAPTURES)
+    captures = catalog.copies_of(url, near or datetime.max.replace(tzinfo=UTC), _MAX_CAPTURES)
     mementos = [c for c in captures if c.method == "GET" and c.status >= 200 and c.status != 206]
     if not mementos:
         raise NotArchivedError(f"{url} is not in the archive.")

@@ -38,7 +38,7 @@ class Library(LibraryInterface):
 
     def body(self, url: str, at: datetime | None = None) -> tuple[bytes, bool]:
         catalog = self._archive.catalog
-        captures = catalog.captures_of(url, at or datetime.max.replace(tzinfo=UTC))
+        captures = catalog.copies_of(url, at or datetime.max.replace(tzinfo=UTC))
         answers = [
             each for each in captures if each.status not in (101, 204, 206, *range(300, 400))
         ]

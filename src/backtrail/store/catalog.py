@@ -22,6 +22,8 @@ from backtrail.store.sql import (
 )
 
 _HAS_BODY = "source != 'history'"
+# A visit that is a snapshot stands in for its response, unless its address is only a route.
+_IS_STAND_IN = "kind = 'snapshot' AND page IS NOT NULL AND NOT instr(page, '#')"
 _MAX_REDIRECTS = 10
 _BATCH = 5000
 
@@ -62,6 +64,12 @@ class Catalog:
             [resource_key(url), to_micros(near), limit],
         )
 
+    def copies_of(self, url: str, near: datetime, limit: int = 50) -> list[Capture]:
+        """Like `captures_of`, with the snapshots that stand in for responses."""
+        snapshots = self._captures(f"key = ? AND {_IS_STAND_IN}", [resource_key(url)])
+        copies = [*self.captures_of(url, near, limit), *snapshots]
+        return sorted(copies, key=lambda capture: abs(capture.time - near))[:limit]
+
     def captures_at_path(self, url: str, near: datetime, limit: int = 200) -> list[Capture]:
         """Like `captures_of`, but with any query string."""
         path = resource_key(url).partition("?")[0]
@@ -84,7 +92,7 @@ class Catalog:
         subdomains: bool,
         words: Collection[str] = (),
     ) -> list[Capture]:
-        """The captures from a host, with or without its `www.`, in a period.
+        """The responses and their stand-ins from a host, with or without its `www.`, in a period.
 
         Their addresses have all of the `words`, which are in lower case.
         """
@@ -94,14 +102,14 @@ class Catalog:
         else:
             column = "key"
             starts = [f"{s}://{www}{site}" for s in ("http", "https") for www in ("", "www.")]
-        condition = f"""+time BETWEEN ? AND ? AND serial IN (
+        condition = f"""(kind = '' OR {_IS_STAND_IN}) AND +time BETWEEN ? AND ? AND serial IN (
             SELECT serial FROM captures WHERE {column} BETWEEN ? AND ?
             {"AND instr(lower(key), ?) " * len(words)}
         )"""
         return [
             capture
             for bounds in map(prefix_range, starts)
-            for capture in self._traffic(condition, [*period, *bounds, *words])
+            for capture in self._captures(condition, [*period, *bounds, *words])
         ]
 
     def holds(self, url: str) -> bool:
