@@ -38,7 +38,8 @@ def export(archive, chosen, path):
 
 
 def captures(archive, start=0):
-    return archive.catalog.captures_between(at(start), at(9))
+    every = archive.catalog.captures([key for key, _, _ in archive.catalog.addresses()])
+    return [each for each in every if not each.kind and at(start) <= each.time <= at(9)]
 
 
 @pytest.mark.parametrize("name", ["out.warc", "out.warc.gz", "OUT.WACZ"])

@@ -78,11 +78,6 @@ class Catalog:
             [path, *prefix_range(f"{path}?"), to_micros(near), limit],
         )
 
-    def captures_between(self, start: datetime, end: datetime) -> list[Capture]:
-        return self._traffic(
-            "time BETWEEN ? AND ? ORDER BY time, id", [to_micros(start), to_micros(end)]
-        )
-
     def captures_on(
         self,
         site: str,

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import hmac
 
-_TAG_SIZE = 6
 _ALGORITHM_BY_SIZE = {16: "md5", 20: "sha1", 32: "sha256", 64: "sha512"}
 
 
@@ -38,18 +37,6 @@ def digest_of_request(key: bytes, body: bytes) -> str:
 
 def keyed_digest(key: bytes, purpose: str, text: str) -> str:
     return hmac.digest(key, f"{purpose}\0{text}".encode(), "sha256").hex()
-
-
-def tag_of(text: str) -> bytes:
-    """A 6-byte hash, for what a page has a hundred of, such as blocks or resources' keys.
-
-    Among ten million, one page in 300,000 has a tag that also fits another.
-    """
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=_TAG_SIZE).digest()
-
-
-def tags_in(joined: bytes) -> list[bytes]:
-    return [joined[at : at + _TAG_SIZE] for at in range(0, len(joined), _TAG_SIZE)]
 
 
 def short_hash(text: str) -> int:
