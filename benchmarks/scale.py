@@ -33,7 +33,7 @@ from benchmarks.measuring import (
     size_of,
     spread,
 )
-from tests.support.service import Service, command, eventually, make_home
+from tests.support.service import Service, command, eventually, make_home, run
 
 STARTS, FORGETS, SEARCHES = 3, 9, 200
 SETTLING_SECONDS = 20
@@ -63,7 +63,17 @@ def search(home, data, visits):
             period = {"from": f"{since:%Y-%m-%d}", "to": f"{until:%Y-%m-%d}"}
             times.append(milliseconds(client.get, "/api/search", params={"q": query, **period}))
         say(f"search with a time filter: {spread(times)}")
-        say(f"timeline: {spread([milliseconds(client.get, '/timeline') for _ in range(10)])}")
+
+
+def pages(home, data, visits):
+    """The pages of the app that sum up the whole archive, and a change of the rules."""
+    with Service(home) as service, api_client(service) as client:
+        for path in ("/", "/timeline", "/storage", "/past"):
+            say(f"{path}: {spread([milliseconds(client.get, path) for _ in range(10)])}")
+        for rule in (["unread.example"], ["unread.example", "--action", "keep"], ["*.docx"]):
+            cost = command_cost(service, "rules", "add", *rule)
+            say(f"rules add {' '.join(rule)}: {_describe([cost])}")
+            run(home, "rules", "remove", rule[0])
 
 
 def memory(home, data, visits):
@@ -150,7 +160,7 @@ def _built(folder, data, visits):
 
 
 def main():
-    steps = (start, search, memory, forget, forget_many, sync)
+    steps = (start, search, pages, memory, forget, forget_many, sync)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("steps", nargs="*", default=[step.__name__ for step in steps])
