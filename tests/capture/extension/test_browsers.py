@@ -181,6 +181,25 @@ def test_back_reload_and_a_service_worker_each_make_a_visit(reading):
     assert eventually(lambda: found_urls(reading.backtrail, "dumbwaiter")) == [offline]
 
 
+def test_a_page_that_the_server_says_is_unchanged_is_recorded_like_any(reading):
+    def unchanged(request):
+        status = 304 if "if-none-match" in request.headers else 200
+        return Reply("<p>Just as it was</p>" * (status == 200), status=status, headers={"etag": '"1"'})
+
+    tab = reading.browser.open(url := reading.publish("app", "/same", unchanged))
+    reading.browser.do("reload", tab)
+    eventually(lambda: len(reading.requests_for("/same")) == 2)
+    reading.browser.loaded(tab, url)
+    visits = reading.archive.catalog.visits_of
+
+    def reloaded():
+        navigations = {v.id: read_navigation(reading.archive, v.id) for v in visits(url)}
+        return [key for key, each in navigations.items() if each and each.transition == "reload"]
+
+    stored = reading.archive.read(eventually(reloaded)[0])
+    assert (stored.event is None, b"Just as it was" in stored.body) == (reading.has_scripts, True)
+
+
 def test_files_in_tabs_are_pages_and_no_request_with_an_effect_is_repeated(reading):
     browser, once = reading.browser, {"cache-control": "no-store"}
     files = {

@@ -261,6 +261,14 @@ def test_a_message_sent_twice_is_stored_once(backtrail):
     assert backtrail.archive.catalog.count_captures() == 2
 
 
+def test_a_restarted_extension_does_not_change_how_a_page_was_reached(backtrail):
+    snapshot(backtrail, view(), "Rooks", navigation={"transition": "typed"})
+    snapshot(backtrail, view(), "More rooks", after=60, navigation={"transition": "other"})
+    (visit,) = backtrail.archive.catalog.all_visits()
+    assert len(backtrail.archive.catalog.events(visit.id, "navigation")) == 1
+    assert read_navigation(backtrail.archive, visit.id).transition == "typed"
+
+
 def test_nothing_follows_a_snapshot_that_was_skipped_for_its_content(backtrail):
     browse(backtrail, proxied())
     html = "<title>Sign in</title><h1>Sign in</h1><input name=user><input type=password>"

@@ -178,7 +178,9 @@ class Inbox:
         return stored.event is not None and stored.body == html
 
     def _store_arrival(self, message: PageMessage, own: VisitExchanges) -> None:
-        if message.navigation:
+        """After a restart the extension reports it again, but no longer knows how it came about."""
+        known = self._core.archive.catalog.events(own.visit_id, "navigation")
+        if message.navigation and all(each.time != message.view.time for each in known):
             body = message.navigation.model_dump_json().encode()
             event = Event("navigation", own.visit_id)
             self._core.intake.admit(own.event(event, message.view.time, _JSON, body))

@@ -1,6 +1,6 @@
 // What the extension's own pages ask for.
 
-import { withoutFragment } from "../content/urls.js";
+import { withoutAnchor, withoutFragment } from "../content/urls.js";
 import { followSwitch } from "./devtools.js";
 import { statusOf } from "./icon.js";
 import { loadsIn } from "./loads.js";
@@ -10,8 +10,6 @@ import { skipReason } from "./rules.js";
 import { call, savePolicy, lastPolicy, refreshPolicy } from "./service.js";
 import { mayChooseScripts, readPairing, recordsScripts, setRecordsScripts } from "./settings.js";
 import { askPage } from "./tabs.js";
-
-const withoutAnchor = (url) => url.replace(/#(?![/!]).*/, "");
 
 export const POPUP_REQUESTS = {
   async describe({ tab }) {

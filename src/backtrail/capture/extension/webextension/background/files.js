@@ -125,7 +125,7 @@ async function readShown(load, frame, uses, isNew) {
 }
 
 /** The address of each face in `css` that is among those `loaded`. */
-export function fontsIn(css, base, loaded) {
+function fontsIn(css, base, loaded) {
   const nameOf = ({ family, weight, style, unicodeRange }) =>
     [
       family.replace(/["']/g, ""),

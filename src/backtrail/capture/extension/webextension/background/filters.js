@@ -102,7 +102,9 @@ function noteHeaders(details) {
 function noteResponse(details) {
   const { tabId, url, method, statusCode, responseHeaders, ip } = details;
   const request = requests.get(keyOf(details));
-  if (!request || statusCode === 401) return; // the browser may try again, with credentials
+  // The browser may try again with credentials, and tells of a 304 again with the cached headers.
+  if (!request || statusCode === 401) return;
+  if (statusCode === 304 && !headerOf(pairsOf(responseHeaders), "content-type")) return;
   requests.delete(keyOf(details));
   const { destination, time, body, headers } = request;
   request.isAnswered = true;

@@ -74,6 +74,7 @@ class Load {
   }
 
   move(url, time, transition) {
+    if (url === this.moves.at(-1)?.url) return; // a router may set the address that Back led to
     this.moves = [...this.moves.slice(-MAX_MOVES), { url, time, transition }];
   }
 

@@ -22,7 +22,7 @@ const save = (tabId) =>
     ),
   );
 
-export function partsOf(mhtml) {
+function partsOf(mhtml) {
   const boundary = /boundary="([^"]+)"/.exec(mhtml.slice(0, 100_000))?.[1];
   const files = new Map();
   for (const part of boundary ? mhtml.split(`\r\n--${boundary}`).slice(1) : []) {

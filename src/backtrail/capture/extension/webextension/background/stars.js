@@ -47,7 +47,7 @@ async function change(tab, action, details = {}) {
 }
 
 /** What the shortcut and the context menu do. With a selection, that is highlighted. */
-export async function starNow(tab, { frameId = 0, selectionText = "" } = {}) {
+async function starNow(tab, { frameId = 0, selectionText = "" } = {}) {
   const tabId = tab.id;
   try {
     // No script reaches into a PDF, but the browser tells what is selected there.

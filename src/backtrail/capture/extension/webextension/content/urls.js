@@ -7,6 +7,9 @@ export const isWebAddress = (url) => /^https?:/.test(url);
 
 export const withoutFragment = (url) => url.split("#", 1)[0];
 
+/** A fragment stays if it is a route. */
+export const withoutAnchor = (url) => url.replace(/#(?![/!].).*/, "");
+
 /** `{url, isImport}` for each web address in a style sheet. */
 export function* cssAddresses(css, base) {
   for (const [, before, double, single, bare, bareImport, imported] of css.matchAll(CSS_ADDRESS)) {

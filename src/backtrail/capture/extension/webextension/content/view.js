@@ -4,6 +4,7 @@ import { Attention } from "./attention.js";
 import { Prose } from "./prose.js";
 import { ask, sendRemnants, sendSnapshot, takeSnapshot } from "./snapshots.js";
 import { textOf } from "./text.js";
+import { withoutAnchor } from "./urls.js";
 import { onFileLoad } from "./uses.js";
 
 const QUIET_MS = 400;
@@ -20,8 +21,6 @@ function routeOf({ pathname, search, hash }) {
   const [place, ...query] = (/^#[/!]./.test(hash) ? hash : "").split("?");
   return { place: pathname + place, search: search + query.join("?") };
 }
-
-const withoutAnchor = (url) => url.replace(/#(?![/!].).*/, "");
 
 export class View {
   refusal = "";
