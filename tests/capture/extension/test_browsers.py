@@ -184,7 +184,9 @@ def test_back_reload_and_a_service_worker_each_make_a_visit(reading):
 def test_a_page_that_the_server_says_is_unchanged_is_recorded_like_any(reading):
     def unchanged(request):
         status = 304 if "if-none-match" in request.headers else 200
-        return Reply("<p>Just as it was</p>" * (status == 200), status=status, headers={"etag": '"1"'})
+        return Reply(
+            "<p>Just as it was</p>" * (status == 200), status=status, headers={"etag": '"1"'}
+        )
 
     tab = reading.browser.open(url := reading.publish("app", "/same", unchanged))
     reading.browser.do("reload", tab)
