@@ -131,8 +131,13 @@ class Trial:
 
     def kill_forget(self) -> None:
         self.forgotten.append(site := self.sites.pop())
-        forgetting = command(self.home, "forget", "--site", site, "--yes")
-        self._kill("forget", forgetting, self.home.journal.exists, within=0.15)
+        has_begun, within = self.home.journal.exists, 0.15
+        if len(self.forgotten) % 2:  # in so many files that they are padded, not rewritten
+            self._spread(site)
+            has_begun, within = (self.home.path / "warc" / ".padding.json").exists, 0.3
+        self._kill(
+            "forget", command(self.home, "forget", "--site", site, "--yes"), has_begun, within
+        )
         self.promised = {url: m for url, m in self.promised.items() if site not in url}
         self.verify()
         self._look_for_traces(self.home)
@@ -180,6 +185,16 @@ class Trial:
                 self.tally["pages lost"] += not is_whole
                 self.tally["pages missing from search"] += url not in listed
                 self.tally["pages verified"] += 1
+
+    def _spread(self, site: str) -> None:
+        with opened(self.home) as backtrail:
+            for _ in range(5):
+                for host in (site, "between.test"):
+                    marker = f"{host[:-5]}s{next(self.numbers)}x"
+                    url = f"https://{host}/{marker}"
+                    backtrail.intake.admit(page(url, text(marker)))
+                    self.promised[url] = marker
+                backtrail.archive.files.begin_next()
 
     def _look_for_traces(self, home: Home) -> None:
         for site in self.forgotten:
