@@ -9,11 +9,15 @@ from backtrail.capture.importers.service import Importer
 from backtrail.export.service import Exporter
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
+from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
+from backtrail.store.digests import short_hash
 from backtrail.store.erasure import plan_erasure
 from backtrail.store.exchange import Source
 from backtrail.store.exclusions import Exclusions
+from backtrail.store.inference.contents import address_term
 from backtrail.store.inference.linker import resource_tags
+from backtrail.store.large_database import LargeDatabase
 from backtrail.store.selection import Selection
 from backtrail.store.settings import open_settings
 from tests.support.exchanges import exchange, page, part
@@ -196,3 +200,19 @@ def test_planning_follows_what_is_forgotten_and_not_the_archive(tmp_path):
     small = steps_to_plan(tmp_path / "small", 20, 20)
     assert steps_to_plan(tmp_path / "large", 20, 400) < 1.1 * small
     assert steps_to_plan(tmp_path / "often", 200, 20) < 11 * small
+
+
+def test_the_scrubs_are_told_every_hash_of_the_page_and_where_to_look(backtrail, monkeypatch):
+    url, tracker = f"{SITE}/zebrafish", "https://stats.test/c?q=guppy"
+    browse(backtrail, page(url, "Fins", markup="<img src=fin.png>"), part(tracker, "", url, time=1))
+    told = {}
+
+    def note(store, erased=None):
+        told[store.path.stem] = set(erased or ())
+        assert set(store.hashed) <= set(store.column("SELECT name FROM sqlite_master"))
+
+    monkeypatch.setattr(LargeDatabase, "scrub", note)
+    Browser(backtrail, "proxy").forget(url=url)
+    addresses = resource_tags([url, tracker, f"{SITE}/fin.png"])
+    assert told["catalog"] > {*addresses, address_term("guppy")}
+    assert short_hash(page_key(url)) in told["ledger"]
