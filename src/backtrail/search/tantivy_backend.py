@@ -57,9 +57,9 @@ class TantivyBackend:
             self._written.pop().publish()
 
     def expunge(self, deleted: Collection[int]) -> bool:
-        for number in _by_part(deleted).keys() & self._parts.keys():
-            self._parts[number].expunge()
-        self._inbox.expunge()
+        parts = [self._parts[number] for number in _by_part(deleted).keys() & self._parts.keys()]
+        with ThreadPoolExecutor(_THREADS, "expunging") as threads:  # searches keep their own
+            list(threads.map(Part.expunge, [*parts, self._inbox]))
         return True
 
     def compact(self) -> None:
