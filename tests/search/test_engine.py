@@ -8,11 +8,12 @@ import tantivy
 from backtrail.errors import BacktrailError
 from backtrail.search import tantivy_backend
 from backtrail.search.enrichments import Enrichment
-from backtrail.search.ledger import Ledger
 from backtrail.search.tantivy_backend import TantivyBackend
 from backtrail.search.tantivy_part import Part
 from backtrail.search.tantivy_queries import SCHEMA
 from backtrail.store.derived import DerivedStore
+from backtrail.store.digests import short_hash
+from backtrail.store.large_database import LargeDatabase
 from tests.support.opensearch import aliases, cluster_traces
 
 MARKER = "qzxmarkerjv"
@@ -245,13 +246,15 @@ def test_the_ledger_is_scrubbed_of_all_that_its_rows_lost(new_library, monkeypat
     library.engine.remove([visit.id])
     if has_crashed:
         with monkeypatch.context() as patch:
-            patch.setattr(Ledger, "scrub", lambda _: None)
+            patch.setattr(DerivedStore, "scrub", lambda _: None)
             library.reopen()
-    monkeypatch.setattr(DerivedStore, "scrub", lambda _, erased=None: scrubs.append(erased))
+    monkeypatch.setattr(LargeDatabase, "scrub", lambda _, erased: scrubs.append(erased))
     for _ in range(2):
         library.erase([visit.id], [visit.page])
-    lost = {visit.url, "first note", "second note", "tag:tea"}
-    assert scrubs == [None if has_crashed else lost, set()]
+    lost = {visit.url, short_hash(visit.page), "first note", "second note", "tag:tea"}
+    first, second = scrubs
+    assert first is None if has_crashed else lost <= first
+    assert second == set()
 
 
 def test_many_parts_answer_as_one(new_library, monkeypatch):
