@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from backtrail.capture.proxy.authority import Authority
-from backtrail.ingest.privacy import policy
+from backtrail.ingest.privacy import stored_rules
 from backtrail.ingest.privacy.defaults import DEFAULT_RULES
 from backtrail.ingest.privacy.rules import Action
 from tests.support.exchanges import page
@@ -24,7 +24,7 @@ def stand_in(rule):
 
 def test_nothing_of_a_listed_site_reaches_the_disk_through_the_proxy(tmp_path, monkeypatch):
     patterns = [stand_in(rule).pattern for rule in LISTED]
-    monkeypatch.setattr(policy, "DEFAULT_RULES", list(map(stand_in, LISTED)))
+    monkeypatch.setattr(stored_rules, "DEFAULT_RULES", list(map(stand_in, LISTED)))
     pages = {f"{each.path}/a": "<p>The private marmalade." for each in patterns}
     home = make_home(tmp_path / "home", upstream_ca=str(write_origin_ca(tmp_path)))
     names = [each.host for each in patterns]
