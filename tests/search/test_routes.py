@@ -145,6 +145,7 @@ def test_signing_in_and_searching_work_without_scripts_on_a_phone(app, chromium)
         tab.get_by_role("searchbox").fill("wolfsbane")
         tab.keyboard.press("Enter")
         expect(tab.locator(".visit-row h2")).to_have_text([HOSTILE])
+        tab.wait_for_load_state()  # with no script to wait for them, the text precedes the styles
         assert tab.evaluate("document.documentElement.scrollWidth") <= phone["width"]
 
 

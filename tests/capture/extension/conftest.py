@@ -65,6 +65,14 @@ class Reading:
         self.origin.site[path.partition("?")[0]] = reply
         return self.url(host, path)
 
+    def open_watched(self, url):
+        """In a tab that has had a page recorded. A new one can outrun Chromium's debugger."""
+        door = self.publish("news", f"/first?{len(self.origin.requests)}", "<p>Come in</p>")
+        tab = self.browser.open(door)
+        self.visit(door)
+        self.browser.do("update", tab, {"url": url})
+        return self.browser.loaded(tab, url)
+
     def requests_for(self, target):
         return [each for each in self.origin.requests if each.target == target]
 

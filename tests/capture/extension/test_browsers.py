@@ -237,7 +237,7 @@ def test_forgetting_a_page_takes_all_that_is_its_own_and_leaves_its_neighbour_wh
     headers = {"referrer-policy": "same-origin"}
     first = reading.publish("app", "/one", f"<p>The qzxfirst page</p>{loader}{own}", **headers)
     second = reading.publish("app", "/two", f"<p>The second page</p>{loader}")
-    tab = browser.open(first)
+    tab = reading.open_watched(first)
     scripts = ["chunk.js"] * reading.has_scripts
     reading.visit(first, using=["qzxportrait", *scripts, *["qzxsuggest"] * reading.has_scripts])
     browser.go(tab, second)
@@ -265,9 +265,10 @@ def test_a_site_words_and_a_download_are_forgotten_with_all_that_they_loaded(rea
     file = publish("cdn", "/qzxreport", Reply("All of qzxreport", "text/plain", headers=attachment))
     lab = publish("app", "/lab", f"<p>Your results are ready</p><a href={file}>Report</a>")
 
-    for url, files in ((diary, ["qzxsent"] * reading.has_scripts), (story, ["/comments"])):
-        browser.open(url)
-        reading.visit(url, using=files)
+    reading.open_watched(diary)
+    reading.visit(diary, using=["qzxsent"] * reading.has_scripts)
+    browser.open(story)
+    reading.visit(story, using=["/comments"])
     tab = browser.open(front)
     browser.run(tab, "fetch('/data?q=qzxqui').then(() => fetch('/data?q=qzxquince')).then(() => 1)")
     kept = reading.visit(front, using=["?front", *["q=qzxquince"] * reading.has_scripts])
