@@ -65,6 +65,7 @@ def origins():
                 headers={"cache-control": "max-age=9999"},
             ),
             **{f"/{name}.gif": Reply(PIXEL, "image/gif") for name in ("one", "two", "back")},
+            "/door": "<p>Come in</p>",
             "/main.js": script(MAIN),
             "/imported.js": script("export const imported = 'module'"),
             "/late.js": script("export const late = 'dynamic'"),
@@ -87,6 +88,8 @@ def test_record_search_and_replay(playwright, origins, tmp_path):
     url = origins[0].url("/", "keeper.localhost")
     with browsing(playwright, home, tmp_path) as (service, browser):
         app, tab = browser.pages[0], browser.new_page()
+        tab.goto(url + "door")  # a tab's first page can outrun Chromium's debugger
+        eventually(lambda: tab.wait_for_timeout(50) or service.search("come"))
         tab.goto(url)
         assert_every_part_works(tab)
         tab.close()

@@ -47,7 +47,7 @@ export function watchWithDevtools() {
   chrome.webNavigation.onCommitted.addListener(attachForPage); // not allowed on a browser's page
   chrome.debugger.onEvent.addListener(async (session, method, event) => {
     try {
-      await tabs.get(session.tabId)?.[method]?.(event, session);
+      await tabs.get(session.tabId)?.take(method, event, session);
     } finally {
       release(session, method, event);
     }
@@ -108,11 +108,17 @@ class WatchedTab {
   #frames = new Map(); // `{url, parent}` by their id
   #owners = new Map(); // the id of a frame, by that of its session or of its worker's
   #isIntercepting = true;
+  #early = []; // the events that came before the document on show was known
   #requests = new Map();
   #files = new Map(); // PDFs that could not be asked for again, by their address
 
   constructor(tabId) {
     this.#session = { tabId };
+  }
+
+  take(method, event, session) {
+    if (!this.#mainFrame && !method.startsWith("Fetch.")) this.#early.push([method, event, session]);
+    return this[method]?.(event, session);
   }
 
   async start() {
@@ -130,6 +136,9 @@ class WatchedTab {
       this["Page.frameNavigated"](tree, this.#session);
       trees.push(...(tree.childFrames ?? []));
     }
+    // They were this document's, unless another has come since.
+    const early = this.#early.splice(0);
+    for (const each of trees.length ? early : []) this.take(...each);
     const { status } = await chrome.tabs.get(this.#session.tabId);
     // Not for a page that was open before: it may never have been recorded.
     if (status === "complete" && this.#load?.reports.has("navigation"))
