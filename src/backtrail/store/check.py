@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from itertools import groupby
-
-from zlib_ng import zlib_ng
+from operator import contains
 
 from backtrail.errors import DerivedDamageError
 from backtrail.page.urls import page_key, resource_key
@@ -18,7 +17,7 @@ from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
 from backtrail.store.record_index import flags_of, row_of
 from backtrail.store.sql import IN_LIST, from_micros, listed
-from backtrail.store.warc_reader import Span, gaps_between, read_spans
+from backtrail.store.warc_reader import Span, gaps_between, read_members, read_spans
 
 _ROWS = "SELECT * FROM captures LEFT JOIN visits USING (id)"
 _PLACES = """SELECT file, offset, length, id, url, time, kind, key, page
@@ -143,14 +142,10 @@ def _is_record_of(row: Row, data: bytes, location: Location) -> bool:
         return False
     try:
         lines = warc.identifying_lines(capture_id, url, from_micros(micros), kind)
-        for line in lines:
-            inflater = zlib_ng.decompressobj(warc.GZIP_WBITS)
-            record, data = inflater.decompress(data), inflater.unused_data
-            if not (inflater.eof and line in record.partition(warc.RECORD_END)[0]):
-                return False
-    except (zlib_ng.error, OverflowError):  # type: ignore[misc]
+    except OverflowError:
         return False
-    return not data
+    heads = [head for head, _ in read_members(data)]
+    return len(heads) == len(lines) and all(map(contains, heads, lines))
 
 
 def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:

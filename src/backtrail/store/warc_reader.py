@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from zlib_ng import zlib_ng
 
@@ -31,7 +30,6 @@ _MAX_JUNK_LINES = 2_000_000
 _PLAIN_HEAD = re.compile(rb"(?:[!-~][ -~]{0,8000}+\r\n){1,%d}+\r\n" % (_MAX_FIELDS - 1))
 _RECORD_END = re.compile(RECORD_END)
 _OWN_FIELDS = ("Backtrail-Source", "Backtrail-Format")
-_NO_RECORD: tuple[Any, ...] = (zlib_ng.error, ValueError)  # a body can itself be a WARC file
 _EXCHANGES = (["resource"], ["response", "request"], ["revisit", "request"])
 
 
@@ -85,31 +83,38 @@ def read_spans(data: bytes) -> Iterator[Span]:
                 yield Span(found.offset, found.end, (record,))
 
 
+def read_members(data: bytes) -> list[tuple[bytes, bytes]]:
+    """The head and block of each record that Backtrail wrote. Empty unless all are whole."""
+    members = []
+    while data:
+        member = zlib_ng.decompressobj(GZIP_WBITS)
+        try:
+            head, _, block = member.decompress(data).partition(RECORD_END)
+        except zlib_ng.error:  # type: ignore[misc]
+            return []
+        if not member.eof:
+            return []
+        members.append((head, block.removesuffix(RECORD_END)))
+        data = member.unused_data
+    return members
+
+
 def read_exchange(data: bytes) -> Exchange | None:
     """The exchange that Backtrail wrote as exactly these bytes. None if they are anything else."""
-    records = []
     try:
-        while data:
-            member = zlib_ng.decompressobj(GZIP_WBITS)
-            head, _, block = member.decompress(data).partition(RECORD_END)
-            if not member.eof:
-                return None
-            fields = Headers.parse(head.decode().split("\r\n"))
-            records.append(Record(fields, block.removesuffix(RECORD_END)))
-            data = member.unused_data
+        records = [
+            Record(Headers.parse(head.decode().split("\r\n")), block)
+            for head, block in read_members(data)
+        ]
         return decode(*records) if [record.type for record in records] in _EXCHANGES else None
-    except _NO_RECORD:
+    except ValueError:  # a body can itself be a WARC file
         return None
 
 
 def read_event_body(data: bytes, event_id: str) -> bytes | None:
     """None unless these bytes are that event's record."""
-    try:
-        head, _, block = zlib_ng.decompress(data, GZIP_WBITS).partition(RECORD_END)
-    except _NO_RECORD:
-        return None
-    is_it = f"\nWARC-Record-ID: {record_id(event_id)}".encode() in head
-    return block.removesuffix(RECORD_END) if is_it else None
+    line = f"\nWARC-Record-ID: {record_id(event_id)}".encode()
+    return next((block for head, block in read_members(data)[:1] if line in head), None)
 
 
 def read_records(
