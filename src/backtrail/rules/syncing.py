@@ -22,12 +22,11 @@ class RuleReplica(Replica):
         self._rules = rules
 
     def items(self) -> dict[str, Any]:
-        rows = self._settings.rows(
+        return self._settings.pairs(
             """SELECT 'rules ' || pattern, action FROM rules
                UNION ALL SELECT 'removed_defaults ' || pattern, '' FROM removed_defaults
                UNION ALL SELECT 'kept_before ' || pattern, '' FROM kept_before"""
         )
-        return {row[0]: row[1] for row in rows}
 
     def update(self, changes: Mapping[str, Any]) -> None:
         with self._rules.reindexing():

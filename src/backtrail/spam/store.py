@@ -70,8 +70,7 @@ class SpamStore:
 
     def files(self) -> dict[str, int]:
         """How many samples each labelled file gave."""
-        rows = self._settings.rows("SELECT file, count(*) FROM spam_samples GROUP BY file")
-        return dict(map(tuple, rows))
+        return self._settings.pairs("SELECT file, count(*) FROM spam_samples GROUP BY file")
 
     def remove_file(self, name: str) -> bool:
         lists = self._delete("spam_lists", "name", [name])

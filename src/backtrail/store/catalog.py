@@ -1,6 +1,5 @@
 """Look-ups in the catalog: what was captured, and when."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 
@@ -15,6 +14,7 @@ from backtrail.store.sql import (
     LATEST,
     SORTED_FIRST,
     from_micros,
+    key_ranges,
     listed,
     prefix_range,
     reversed_host,
@@ -157,12 +157,9 @@ class Catalog:
     def _visits_moved_to(self, url: str) -> list[Visit]:
         """Those whose scripts put this address in the address bar."""
         page = page_key(url)
-        path = re.split("[?#]", page)[0]
         sql = f"""SELECT about, url FROM captures INDEXED BY addresses
                   WHERE kind = '{ADDRESS_EVENT}' AND key BETWEEN ? AND ?"""
-        starts = (f"{scheme}://{path}" for scheme in ("http", "https"))
-        spans = (span for each in starts for span in ([each, each], prefix_range(f"{each}?")))
-        rows = (row for span in spans for row in self._database.rows(sql, span))
+        rows = (row for bounds in key_ranges(page) for row in self._database.rows(sql, bounds))
         ids = {row["about"] for row in rows if page_key(row["url"]) == page}
         return self.visits(ids) if ids else []
 
@@ -217,8 +214,7 @@ class Catalog:
     def use_by_host(self) -> list[tuple[str, int, int]]:
         """Each host with its bytes on disk and its number of visits."""
         sizes = self._database.rows("SELECT reversed_host, sum(length) FROM captures GROUP BY 1")
-        counts = self._database.rows("SELECT visited_host, count(*) FROM visits GROUP BY 1")
-        visits = dict(map(tuple, counts))
+        visits = self._database.pairs("SELECT visited_host, count(*) FROM visits GROUP BY 1")
         return [(host := _host_in(name), size, visits.get(host, 0)) for name, size in sizes]
 
     def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:

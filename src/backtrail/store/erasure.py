@@ -167,7 +167,7 @@ class _Graph:
         """For each capture that a remaining page used in one of these ways, the first such page."""
         if not captures:
             return {}
-        rows = self._database.rows(
+        return self._database.pairs(
             f"""SELECT used.id, coalesce(user.about, user.id) FROM captures AS used
                 CROSS JOIN captures AS user ON user.serial = (
                     SELECT visit FROM uses WHERE capture = used.serial AND how & ?
@@ -175,7 +175,6 @@ class _Graph:
                 ) WHERE used.serial {IN_LIST}""",
             [how, _serials(gone), _serials(captures)],
         )
-        return {row[0]: row[1] for row in rows}
 
     def has_more_visits(self, root: str, than: int) -> bool:
         return bool(

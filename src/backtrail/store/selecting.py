@@ -1,6 +1,5 @@
 """Finds the captures that a selection names."""
 
-import re
 from collections.abc import Collection
 
 from backtrail.page.urls import page_key
@@ -10,6 +9,7 @@ from backtrail.store.sql import (
     EARLIEST,
     IN_LIST,
     LATEST,
+    key_ranges,
     listed,
     prefix_range,
     reversed_host,
@@ -49,11 +49,8 @@ def _of_page(archive: Archive, url: str) -> set[str]:
     visit = archive.catalog.visit_reached(url)
     found: set[str] = set()
     for page in {page_key(url), visit.page if visit else page_key(url)}:
-        path = re.split("[?#]", page)[0]
-        for start in (f"http://{path}", f"https://{path}"):
-            rows = archive.database.rows(
-                "SELECT id, url FROM captures WHERE key = ? OR key BETWEEN ? AND ?",
-                [start, *prefix_range(f"{start}?")],
-            )
+        for bounds in key_ranges(page):
+            sql = "SELECT id, url FROM captures WHERE key BETWEEN ? AND ?"
+            rows = archive.database.rows(sql, bounds)
             found.update(row["id"] for row in rows if page_key(row["url"]) == page)
     return found

@@ -1,6 +1,7 @@
 """Values as SQL takes them. Times are microseconds since 1970."""
 
 import json
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -38,3 +39,10 @@ def prefix_range(prefix: str) -> tuple[str, str]:
 def reversed_host(host: str) -> str:
     """A form of a host's name that those of its subdomains start with."""
     return f".{host}"[::-1]
+
+
+def key_ranges(page: str) -> list[tuple[str, str]]:
+    """Bounds for BETWEEN that select the keys of a page key's path, by any scheme and query."""
+    path = re.split("[?#]", page)[0]
+    starts = (f"{scheme}://{path}" for scheme in ("http", "https"))
+    return [bounds for start in starts for bounds in ((start, start), prefix_range(f"{start}?"))]

@@ -60,7 +60,7 @@ class Uses:
 
     def borrowed_by(self, visit_ids: Collection[str]) -> dict[str, str]:
         """What these visits need but none of them loaded, each with the first that needs it."""
-        rows = self._database.rows(
+        return self._database.pairs(
             f"""SELECT used.id, coalesce(user.about, user.id), min(user.time) FROM captures AS user
                 CROSS JOIN uses ON visit = user.serial
                 CROSS JOIN captures AS used ON used.serial = capture
@@ -69,7 +69,6 @@ class Uses:
                 GROUP BY used.id HAVING NOT total(how & {LOADED})""",
             [listed(visit_ids)],
         )
-        return {row[0]: row[1] for row in rows}
 
     def catch_up_on(self, visit: Visit) -> None:
         """Finish inferring one visit's uses. Call it before `how` or `captures`."""

@@ -27,9 +27,8 @@ class Relations:
 
     def reliabilities(self, visit_id: str) -> dict[int, float]:
         """n/N for each block of the page that a step reached, by all that is known today."""
-        rows = self._database.rows(
+        return self._database.pairs(
             """SELECT block, 1.0 * relations.alike / relations.compared
                FROM comparisons JOIN relations USING (relation) WHERE visit = ?""",
             [visit_id],
         )
-        return {row[0]: row[1] for row in rows}
