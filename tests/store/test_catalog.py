@@ -1,5 +1,6 @@
 """Look-ups about one site, page or period, whose work must not grow with the archive."""
 
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -73,3 +74,13 @@ def test_the_oldest_captures_hold_a_size(archive):
     assert catalog.oldest_holding(second_size, but=[first.id]) == at(1)
     assert catalog.oldest_holding(second_size + 1, but=[first.id]) == at(2)
     assert catalog.oldest_holding(10**9) == at(5)
+
+
+def test_looking_up_events_is_planned_once(archive):
+    planned = []
+    archive.database._connection.set_authorizer(lambda *_: planned.append(1) or sqlite3.SQLITE_OK)
+    archive.catalog.events("a" * 32, "layout")
+    assert planned
+    planned.clear()
+    archive.catalog.events("b" * 32, "snapshot")
+    assert not planned

@@ -42,13 +42,14 @@ class Catalog:
 
     def events(self, visit_id: str, kind: str) -> list[Capture]:
         """Oldest first. A visit that is itself such an event is among them."""
+        # Without the +, SQLite plans this anew for each kind, in case a partial index fits it.
         return self._captures(
-            "(about = ?1 OR id = ?1) AND kind = ?2 ORDER BY time, id", [visit_id, kind]
+            "(about = ?1 OR id = ?1) AND +kind = ?2 ORDER BY time, id", [visit_id, kind]
         )
 
     def subject_of(self, event_id: str, kind: str) -> str | None:
         """The visit that an event of this kind is about."""
-        sql = "SELECT about FROM captures WHERE id = ? AND kind = ?"
+        sql = "SELECT about FROM captures WHERE id = ? AND +kind = ?"
         about: str | None = self._database.value(sql, [event_id, kind])
         return about
 

@@ -14,7 +14,7 @@ _MAX_VISITS = 20
 _SHOWING = "id IN (SELECT visit FROM shown JOIN versions USING (number) WHERE version = ?1)"
 
 _HAS_EVENT = """EXISTS (SELECT 1 FROM captures AS event
-                    WHERE (event.about = visits.id OR event.id = visits.id) AND event.kind = ?2)"""
+                    WHERE (event.about = visits.id OR event.id = visits.id) AND +event.kind = ?2)"""
 
 
 class EventTotals(NamedTuple):

@@ -127,6 +127,6 @@ class Uses:
 
     def _used_by(self, record_ids: set[str]) -> set[str]:
         """These records, and the copies that the `cached` events among them list."""
-        sql = f"SELECT id FROM captures WHERE id {IN_LIST} AND kind = ?"
+        sql = f"SELECT id FROM captures WHERE id {IN_LIST} AND +kind = ?"
         events = self._database.column(sql, [listed(record_ids), CACHED_EVENT])
         return record_ids.union(*(decode_cached(self._read(each).body) for each in events))
