@@ -116,6 +116,6 @@ def test_a_copy_of_a_running_home_never_reaches_the_original(home, tmp_path):
 
 
 def test_a_command_that_meets_a_service_loads_nothing_heavy():
-    script = "import sys, backtrail.app.main as main; [*main.features()]; print(*sys.modules)"
+    script = "import sys, backtrail.app.main as m; [*m.feature_commands()]; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "fastapi", "pydantic", "tantivy", "backtrail.core"} & set(loaded)

@@ -3,7 +3,10 @@
 import logging
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+from typer import Typer
 
 from backtrail.errors import BacktrailError
 from backtrail.store.home import Home
@@ -39,9 +42,14 @@ PACKAGES = (
 log = logging.getLogger(__name__)
 
 
-def features() -> Iterator[Feature]:
-    """Each is imported only when it is reached."""
-    return (import_module(f"backtrail.{name}.feature").FEATURE for name in PACKAGES)
+def features() -> list[Feature]:
+    return [import_module(f"backtrail.{name}.feature").FEATURE for name in PACKAGES]
+
+
+def feature_commands() -> Iterator[Typer]:
+    """Each feature's `commands.py` is imported only when it is reached, without its services."""
+    modules = (f"backtrail.{name}.commands" for name in PACKAGES)
+    return (import_module(module).commands for module in modules if find_spec(module))
 
 
 def open_home(home: Home, *, is_service: bool = False) -> "Core":

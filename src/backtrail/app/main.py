@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 from typer.main import get_group
 
 from backtrail.app import commands
-from backtrail.app.features import features
+from backtrail.app.features import feature_commands
 from backtrail.app.session import session
 from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
@@ -32,11 +32,10 @@ class _Commands(TyperGroup):
         return super().list_commands(ctx)
 
     def _load(self, until: str | None) -> None:
-        remaining = features()
-        while until not in self.commands and (feature := next(remaining, None)):
+        remaining = feature_commands()
+        while until not in self.commands and (group := next(remaining, None)):
             own = typer.Typer(rich_markup_mode=None)
-            for group in feature.commands:
-                own.add_typer(group)
+            own.add_typer(group)
             self.commands.update(get_group(own).commands)
 
 

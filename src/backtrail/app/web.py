@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections import defaultdict
+from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -59,7 +60,7 @@ def _pages(core: Core) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.core = core
-    app.state.features = every = list(features())
+    app.state.features = every = features()
     app.state.templates = templates_with(every)
     app.state.slots = slots_in(app.state.templates)
     app.state.flashes = defaultdict(Flash)  # by session
@@ -71,6 +72,7 @@ def _pages(core: Core) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[*shared, *folders]))
     # A later feature may narrow an earlier one's addresses, as /web/…id_/ does /web/….
     for feature in reversed(every):
-        for router in feature.routers():
+        for name in feature.routes:
+            router = import_module(f"{feature.package}.{name}").router
             app.include_router(router, include_in_schema=router.prefix == "/api")
     return app

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from backtrail.errors import NotArchivedError
 from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
-from backtrail.ui.frame import Frame, local_path
+from backtrail.ui.frame import FormText, Frame, local_path
 from backtrail.ui.selections import typed_selection
 
 ERASED = "Erased. Your browser’s own history and cache, and any backups, still have these pages."
@@ -66,9 +66,7 @@ def question(frame: Frame, token: str) -> Response:
 
 
 @router.post("/erase")
-def erase(
-    frame: Frame, preview: Annotated[str, Form()], back: Annotated[str, Form()] = "/"
-) -> Response:
+def erase(frame: Frame, preview: FormText, back: FormText = "/") -> Response:
     erase_previewed(frame, preview)
     # A search's address would show the forgotten words again.
     path = local_path(back)

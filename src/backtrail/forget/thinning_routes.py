@@ -1,12 +1,10 @@
 """Setting the age at which visits are thinned. The saving is shown first."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
 from backtrail.errors import UsageError, about_field
 from backtrail.forget.thinning import Thinning
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 
 MAX_DAYS = 36_500
 
@@ -19,9 +17,7 @@ def form(frame: Frame) -> Response:
 
 
 @router.post("")
-def set_days(
-    frame: Frame, days: Annotated[str, Form()] = "", confirmed: Annotated[bool, Form()] = False
-) -> Response:
+def set_days(frame: Frame, days: FormText = "", confirmed: FormFlag = False) -> Response:
     thinning, text = frame.get(Thinning), days.strip()
     with about_field("days"):
         if text and not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= MAX_DAYS):

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Path, Response
 
 from backtrail.game.clues import Level
 from backtrail.game.service import TOP, Game
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 
 _LEVELS = {
     Level.PASSAGE: "A passage",
@@ -17,7 +17,6 @@ _LEVELS = {
 _AGES = {0: "Any time", 1: "A day ago", 7: "A week ago", 30: "A month ago", 365: "A year ago"}
 
 RoundId = Annotated[int, Path(ge=1, lt=2**62)]
-Text = Annotated[str, Form()]
 
 router = APIRouter(prefix="/game")
 
@@ -68,7 +67,7 @@ def picture(frame: Frame, round_id: RoundId) -> Response:
 
 
 @router.post("/rounds/{round_id}")
-def guess(frame: Frame, round_id: RoundId, q: Text = "") -> Response:
+def guess(frame: Frame, round_id: RoundId, q: FormText = "") -> Response:
     frame.get(Game).guess(round_id, q)
     return frame.redirect(f"/game/rounds/{round_id}")
 
@@ -80,17 +79,17 @@ def give_up(frame: Frame, round_id: RoundId) -> Response:
 
 
 @router.post("/rounds/{round_id}/clicks", status_code=204)
-def click_in_round(frame: Frame, round_id: RoundId, visit: Text) -> None:
+def click_in_round(frame: Frame, round_id: RoundId, visit: FormText) -> None:
     frame.get(Game).log.log_click(round_id, frame.visit(visit).id)
 
 
 @router.post("/clicks", status_code=204)
-def click_in_search(frame: Frame, visit: Text, q: Text = "") -> None:
+def click_in_search(frame: Frame, visit: FormText, q: FormText = "") -> None:
     frame.get(Game).opened_from_search(q, visit)
 
 
 @router.post("/real-searches")
-def keep_real_searches(frame: Frame, keep: Annotated[bool, Form()]) -> Response:
+def keep_real_searches(frame: Frame, keep: FormFlag) -> Response:
     frame.get(Game).log.keep_real_searches(keep)
     return frame.redirect("/game")
 

@@ -3,10 +3,9 @@
 import calendar
 import re
 from datetime import datetime, timedelta
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse
 
@@ -25,7 +24,7 @@ from backtrail.replay.stray_pages import host_visit
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import PDF_TYPE
-from backtrail.ui.frame import Frame, PageFrame, own_origin
+from backtrail.ui.frame import FormText, Frame, PageFrame, own_origin
 from backtrail.ui.replay_hosts import VisitHosts, visit_label
 from backtrail.ui.sign_in.sessions import Sessions
 from backtrail.ui.times import parse_time
@@ -83,7 +82,7 @@ def copy_content(frame: Frame, visit_id: str, snapshot: str = "", open: str = ""
 
 
 @router.post("/copy/{visit_id}/holders")
-def copy_holders(frame: Frame, visit_id: str, passage: Annotated[str, Form()]) -> Response:
+def copy_holders(frame: Frame, visit_id: str, passage: FormText) -> Response:
     """The ids of the snapshots to try for a passage."""
     return JSONResponse(holders_of(frame.core.archive, frame.visit(visit_id), passage))
 

@@ -1,12 +1,11 @@
 """Pausing and resuming, from the switch that every page has."""
 
 from datetime import UTC, datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
 from backtrail.ui.amounts import parse_duration
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormText, Frame
 
 router = APIRouter()
 
@@ -17,7 +16,7 @@ def state(frame: Frame) -> Response:
 
 
 @router.post("/pause")
-def pause(frame: Frame, duration: Annotated[str, Form()] = "") -> Response:
+def pause(frame: Frame, duration: FormText = "") -> Response:
     frame.core.policy.pause(datetime.now(UTC) + parse_duration(duration) if duration else None)
     return frame.redirect(frame.came_from or "/")
 

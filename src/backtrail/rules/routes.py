@@ -12,11 +12,10 @@ from backtrail.page.hosts import bracketed
 from backtrail.page.urls import typed_url
 from backtrail.rules.interface import still_skipped
 from backtrail.rules.service import Rules
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormText, Frame
 
 _ACTIONS = {Action.SKIP: "Skip", Action.KEEP: "Keep without indexing", Action.RECORD: "Record"}
 
-Text = Annotated[str, Form()]
 
 router = APIRouter(prefix="/rules")
 
@@ -45,7 +44,7 @@ def rules(frame: Frame, url: str = "") -> Response:
 
 @router.post("")
 def add(
-    frame: Frame, pattern: Text = "", action: Annotated[Action, Form()] = Action.SKIP
+    frame: Frame, pattern: FormText = "", action: Annotated[Action, Form()] = Action.SKIP
 ) -> Response:
     rule = frame.get(Rules).add(pattern, action)
     if action is Action.SKIP and not (held := frame.get(Rules).preview_erasing(rule)).is_empty:
@@ -54,7 +53,7 @@ def add(
 
 
 @router.post("/remove")
-def remove(frame: Frame, pattern: Text) -> Response:
+def remove(frame: Frame, pattern: FormText) -> Response:
     rule = frame.get(Rules).remove(pattern)
     notice = f"Removed the rule for {rule.pattern}. {still_skipped(frame.get(Rules), rule)}"
     return frame.redirect("/rules", notice.strip())
@@ -67,7 +66,7 @@ def restore(frame: Frame) -> Response:
 
 
 @router.post("/skipped/record")
-def record_after_all(frame: Frame, host: Text, pattern: Text = "") -> Response:
+def record_after_all(frame: Frame, host: FormText, pattern: FormText = "") -> Response:
     """Removes the rule `pattern` that skipped the host. Only a rule of its own overrules a sign."""
     rules = frame.get(Rules)
     if pattern:
@@ -81,7 +80,7 @@ def record_after_all(frame: Frame, host: Text, pattern: Text = "") -> Response:
 
 
 @router.post("/skipped/remove")
-def remove_entry(frame: Frame, host: Text) -> Response:
+def remove_entry(frame: Frame, host: FormText) -> Response:
     frame.get(Rules).drop_skip(host)
     return frame.redirect("/rules#skipped", "Removed it from the list.")
 

@@ -14,10 +14,8 @@ from backtrail.spam.interface import describe
 from backtrail.spam.samples import MAX_FILE_BYTES
 from backtrail.spam.service import Spam
 from backtrail.ui.amounts import counted
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 from backtrail.ui.uploads import save_upload
-
-Field = Annotated[str, Form()]
 
 router = APIRouter()
 
@@ -32,8 +30,8 @@ def spam(frame: Frame) -> Response:
 def mark(
     frame: Frame,
     visit: Annotated[list[str] | None, Form()] = None,
-    url: Field = "",
-    spam: Annotated[bool, Form()] = True,
+    url: FormText = "",
+    spam: FormFlag = True,
 ) -> Response:
     """Mark the sites of `url` or of each `visit`, and lead back to the page that asked."""
     urls = [each.url for each in frame.core.archive.catalog.visits(visit or ())]
@@ -48,7 +46,7 @@ def mark(
 
 
 @router.post("/spam/undo")
-def undo(frame: Frame, marks: Field) -> Response:
+def undo(frame: Frame, marks: FormText) -> Response:
     """`marks` is a JSON object of hosts: true for spam, false for not spam, null for no mark."""
     try:
         earlier = msgspec.json.decode(marks, type=dict[str, bool | None])
@@ -59,7 +57,7 @@ def undo(frame: Frame, marks: Field) -> Response:
 
 
 @router.post("/spam/unmark")
-def unmark(frame: Frame, url: Field) -> Response:
+def unmark(frame: Frame, url: FormText) -> Response:
     return frame.redirect("/spam", f"Removed the mark on {frame.get(Spam).unmark(url)}.")
 
 
@@ -80,7 +78,7 @@ def add_file(
 
 
 @router.post("/spam/remove")
-def remove_file(frame: Frame, name: Field) -> Response:
+def remove_file(frame: Frame, name: FormText) -> Response:
     frame.get(Spam).remove(name)
     return frame.redirect("/spam", f"Removed {name}.")
 

@@ -1,24 +1,16 @@
 """Stars, as a feature."""
 
-from typing import TYPE_CHECKING
-
-from backtrail.stars import commands
+from backtrail.core import Core
+from backtrail.stars.completion import Completer
+from backtrail.stars.forgetting import StarForgetting
+from backtrail.stars.indexing import StarIndexing
 from backtrail.stars.schema import SCHEMA
+from backtrail.stars.service import Stars
+from backtrail.stars.syncing import StarReplica
 from backtrail.ui.feature import Feature, Link
 
-if TYPE_CHECKING:
-    from fastapi import APIRouter
 
-    from backtrail.core import Core
-
-
-def _open(core: "Core") -> None:
-    from backtrail.stars.completion import Completer
-    from backtrail.stars.forgetting import StarForgetting
-    from backtrail.stars.indexing import StarIndexing
-    from backtrail.stars.service import Stars
-    from backtrail.stars.syncing import StarReplica
-
+def _open(core: Core) -> None:
     stars = core.add(Stars(core))
     core.add(StarForgetting(core.archive, stars))
     core.add(StarIndexing(stars))
@@ -26,17 +18,10 @@ def _open(core: "Core") -> None:
     core.add(StarReplica(core, stars))
 
 
-def _routers() -> list["APIRouter"]:
-    from backtrail.stars import extension_routes, routes
-
-    return [routes.router, extension_routes.router]
-
-
 FEATURE = Feature(
     "backtrail.stars",
     open=_open,
-    routers=_routers,
+    routes=["routes", "extension_routes"],
     navigation=[Link(25, "Stars", "/stars")],
-    commands=[commands.commands],
     schemas=[SCHEMA],
 )

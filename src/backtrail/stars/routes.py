@@ -2,10 +2,9 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
 from backtrail.errors import about_field
 from backtrail.ingest.annotations import Annotation, Highlight
@@ -16,12 +15,11 @@ from backtrail.stars.merging import highlight_key, tidy_tags, tidy_text
 from backtrail.stars.service import Stars
 from backtrail.store.exchange import Source
 from backtrail.ui.amounts import counted
-from backtrail.ui.frame import Frame, PageNumber, own_origin
+from backtrail.ui.frame import FormText, Frame, PageNumber, own_origin
 
 _PAGE_SIZE = 30
 _TAGS_IN_FRONT = 12  # imported bookmarks bring hundreds
 
-Text = Annotated[str, Form()]
 
 router = APIRouter()
 
@@ -82,7 +80,9 @@ def add(frame: Frame, visit_id: str) -> Response:
 
 
 @router.post("/stars/{visit_id}")
-def save(frame: Frame, visit_id: str, tags: Text = "", note: Text = "", was: Text = "") -> Response:
+def save(
+    frame: Frame, visit_id: str, tags: FormText = "", note: FormText = "", was: FormText = ""
+) -> Response:
     """Save tags and note. `was` is the note that the form started from."""
     with about_field("tags"):
         tidied = tidy_tags([tags])
@@ -94,7 +94,7 @@ def save(frame: Frame, visit_id: str, tags: Text = "", note: Text = "", was: Tex
 
 
 @router.post("/stars/{visit_id}/highlights")
-def highlight(frame: Frame, visit_id: str, passage: Text = "") -> Response:
+def highlight(frame: Frame, visit_id: str, passage: FormText = "") -> Response:
     added = Annotation(highlights=(Highlight(TextQuote(passage)),))
     frame.get(Stars).star_visit(frame.visit(visit_id), added)
     return frame.redirect(f"/stars/{visit_id}", "Highlighted.")
@@ -102,7 +102,7 @@ def highlight(frame: Frame, visit_id: str, passage: Text = "") -> Response:
 
 @router.post("/stars/{visit_id}/highlights/{key}")
 def edit_highlight(
-    frame: Frame, visit_id: str, key: str, comment: Text = "", remove: Text = ""
+    frame: Frame, visit_id: str, key: str, comment: FormText = "", remove: FormText = ""
 ) -> Response:
     def edited(old: Annotation) -> Annotation:
         kept = (h for h in old.highlights if not (remove and highlight_key(h.selector) == key))

@@ -1,17 +1,14 @@
 """The sync page: joining a target, the devices, and what is waiting."""
 
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
 from backtrail.errors import UsageError, about_field
 from backtrail.store.encryption import MIN_PASSPHRASE
 from backtrail.sync.interface import BucketAccess, typed_target
 from backtrail.sync.service import Sync
-from backtrail.ui.frame import Frame
-
-Text = Annotated[str, Form()]
+from backtrail.ui.frame import FormText, Frame
 
 router = APIRouter(prefix="/sync")
 
@@ -29,7 +26,11 @@ def state(frame: Frame) -> Response:
 
 @router.post("/join")
 def join(
-    frame: Frame, folder: Text = "", passphrase: Text = "", again: Text = "", forgets: Text = ""
+    frame: Frame,
+    folder: FormText = "",
+    passphrase: FormText = "",
+    again: FormText = "",
+    forgets: FormText = "",
 ) -> Response:
     # Another device that is signed in must not name this machine's files.
     if not frame.can_replay:
@@ -57,7 +58,7 @@ def now(frame: Frame) -> Response:
 
 
 @router.post("/remove")
-def remove(frame: Frame, device: Text) -> Response:
+def remove(frame: Frame, device: FormText) -> Response:
     name = frame.get(Sync).remove_device(device).name
     return frame.redirect(
         "/sync", f"Removed {name}. To lock it out too, run “backtrail sync rekey”."

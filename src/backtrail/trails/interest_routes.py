@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from backtrail.trails.interests import Interests
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 
 router = APIRouter(prefix="/interests")
 
@@ -17,18 +17,18 @@ def interests(frame: Frame, months: Annotated[int, Query(ge=1, le=1200)] = 12) -
 
 
 @router.post("/prune")
-def prune(frame: Frame, word: Annotated[str, Form()] = "") -> Response:
+def prune(frame: Frame, word: FormText = "") -> Response:
     frame.get(Interests).prune(word)
     return frame.redirect("/interests", f"“{word.strip()}” stays out of your profile.")
 
 
 @router.post("/restore")
-def restore(frame: Frame, word: Annotated[str, Form()] = "") -> Response:
+def restore(frame: Frame, word: FormText = "") -> Response:
     frame.get(Interests).restore(word)
     return frame.redirect("/interests", f"“{word.strip()}” counts again.")
 
 
 @router.post("/turn")
-def turn(frame: Frame, on: Annotated[bool, Form()]) -> Response:
+def turn(frame: Frame, on: FormFlag) -> Response:
     frame.get(Interests).turn(on)
     return frame.redirect("/interests")

@@ -5,14 +5,9 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from typer import Typer
-
-from backtrail.store.migrations import Schema
-
 if TYPE_CHECKING:
-    from fastapi import APIRouter
-
     from backtrail.core import Core
+    from backtrail.store.migrations import Schema
 
 T = TypeVar("T")
 
@@ -43,17 +38,17 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """Commands load this, so `open` and `routers` import what they need themselves.
+    """A package's part in the app, beyond what is found by name.
 
-    The package's `templates/` are named `<its last name>/<file>`, and its `static/` is served
-    under /static. A service that is a `Stage`, a `Forgetter` or an `Activity` is run as such.
+    Its `commands.py` joins the command line, its `templates/` are named `<its last name>/<file>`,
+    and its `static/` is served under /static. A service that is a `Stage`, a `Forgetter` or an
+    `Activity` is run as such.
     """
 
     package: str
     open: Callable[["Core"], None] = lambda _: None  # adds its services
-    routers: Callable[[], Sequence["APIRouter"]] = tuple
-    commands: Sequence[Typer] = ()
-    schemas: Sequence[Schema] = ()  # of its tables in the settings
+    routes: Sequence[str] = ()  # its modules with a `router`, which only the web app imports
+    schemas: Sequence["Schema"] = ()  # of its tables in the settings
     navigation: Sequence[Link] = ()
     settings: Sequence[Link] = ()  # under "More". Their templates extend settings.html.
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Form, Query, Request
 from jinja2 import Environment
 from markupsafe import Markup
 from starlette.responses import HTMLResponse, RedirectResponse
@@ -192,6 +192,8 @@ async def _frame(request: Request) -> PageFrame:
 
 
 Frame = Annotated[PageFrame, Depends(_frame)]
+FormText = Annotated[str, Form()]
+FormFlag = Annotated[bool, Form()]
 PageNumber = Annotated[int, Query(ge=1, le=100_000)]
 
 

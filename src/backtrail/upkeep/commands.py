@@ -14,9 +14,12 @@ from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.options import AsJson, home_of, opened
 from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
 from backtrail.ui.times import iso
+from backtrail.upkeep import machine_commands, repair_commands
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 
 commands = typer.Typer()
+commands.add_typer(repair_commands.commands)
+commands.add_typer(machine_commands.commands)
 
 
 class Work(StrEnum):

@@ -1,9 +1,8 @@
 """What takes up the disk, what work is outstanding, and when old visits expire."""
 
 from math import ceil
-from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
 from backtrail.capture.proxy.service import ProxyService
 from backtrail.errors import UsageError, about_field
@@ -11,7 +10,7 @@ from backtrail.forget.interface import Expiry
 from backtrail.forget.routes import ask_to_erase, erase_previewed
 from backtrail.forget.service import Forgetting
 from backtrail.ui.amounts import parse_size
-from backtrail.ui.frame import Frame, PageNumber
+from backtrail.ui.frame import FormText, Frame, PageNumber
 from backtrail.upkeep.service import Upkeep
 
 MAX_DAYS = 36_500
@@ -35,9 +34,9 @@ def work(frame: Frame) -> Response:
 @router.post("")
 def set_expiry(
     frame: Frame,
-    days: Annotated[str, Form()] = "",
-    quota: Annotated[str, Form()] = "",
-    preview: Annotated[str, Form()] = "",
+    days: FormText = "",
+    quota: FormText = "",
+    preview: FormText = "",
 ) -> Response:
     """Limits that would erase something at once need the token of a `preview` of that."""
     forgetting = frame.get(Forgetting)

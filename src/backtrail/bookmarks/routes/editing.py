@@ -11,11 +11,10 @@ from backtrail.bookmarks.service import Bookmarks
 from backtrail.errors import about_field
 from backtrail.page.urls import typed_url
 from backtrail.ui.amounts import counted
-from backtrail.ui.frame import Frame, own_origin
+from backtrail.ui.frame import FormText, Frame, own_origin
 
 _PERIODS = [timedelta(hours=hours) for hours in (0.5, 1, 6, 24, 7 * 24)]
 
-Text = Annotated[str, Form()]
 
 router = APIRouter(prefix="/bookmarks")
 
@@ -68,7 +67,7 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
 
 
 @router.post("/{bookmark_id:int}/apply")
-def apply(frame: Frame, bookmark_id: int, url: Text = "") -> Response:
+def apply(frame: Frame, bookmark_id: int, url: FormText = "") -> Response:
     bookmarks = frame.get(Bookmarks)
     bookmark = bookmarks.by_id(bookmark_id)
     visit = bookmarks.visit_for(bookmark, typed_url(url))
@@ -76,13 +75,13 @@ def apply(frame: Frame, bookmark_id: int, url: Text = "") -> Response:
 
 
 @router.post("/{bookmark_id:int}/follow")
-def follow(frame: Frame, bookmark_id: int, url: Text) -> Response:
+def follow(frame: Frame, bookmark_id: int, url: FormText) -> Response:
     frame.get(Bookmarks).follow(_name(frame, bookmark_id), typed_url(url))
     return frame.redirect(f"/bookmarks/{bookmark_id}", "The page is now in the digest.")
 
 
 @router.post("/{bookmark_id:int}/unfollow")
-def unfollow(frame: Frame, bookmark_id: int, url: Text) -> Response:
+def unfollow(frame: Frame, bookmark_id: int, url: FormText) -> Response:
     frame.get(Bookmarks).unfollow(_name(frame, bookmark_id), typed_url(url))
     return _back(frame, bookmark_id, "The page is no longer in the digest.")
 
@@ -94,7 +93,7 @@ def unlearn(frame: Frame, bookmark_id: int, example: Annotated[int, Form()]) -> 
 
 
 @router.post("/{bookmark_id:int}/rename")
-def rename(frame: Frame, bookmark_id: int, name: Text = "") -> Response:
+def rename(frame: Frame, bookmark_id: int, name: FormText = "") -> Response:
     frame.get(Bookmarks).rename(_name(frame, bookmark_id), name)
     return _back(frame, bookmark_id, "Renamed.")
 

@@ -14,14 +14,13 @@ from backtrail.capture.fetcher.service import Fetching
 from backtrail.errors import NotArchivedError, UsageError, about_field
 from backtrail.page.urls import typed_url
 from backtrail.store.entries import Visit
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 
 _PICKER_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-Text = Annotated[str, Form()]
 
 router = APIRouter(prefix="/bookmarks")
 
@@ -36,7 +35,7 @@ def new(frame: Frame, url: str = "", name: str = "") -> Response:
 
 
 @router.post("/new")
-def fetch(frame: Frame, url: Text = "", name: Text = "") -> Response:
+def fetch(frame: Frame, url: FormText = "", name: FormText = "") -> Response:
     bookmarks = frame.get(Bookmarks)
     with about_field("url"):
         visit = bookmarks.visit(typed_url(url), fetch=True)
@@ -61,7 +60,7 @@ def pick(frame: Frame, visit_id: str, name: str = "", correct: int = 0) -> Respo
 
 @router.post("/pick/{visit_id}/draw")
 def draw(
-    frame: Frame, visit_id: str, name: Text = "", correct: Annotated[int, Form()] = 0
+    frame: Frame, visit_id: str, name: FormText = "", correct: Annotated[int, Form()] = 0
 ) -> Response:
     """Fetch the page again in a browser, for a part that only scripts draw."""
     visit = frame.get(Fetching).fetch_page(frame.visit(visit_id).url, browser=True)
@@ -72,12 +71,12 @@ def draw(
 def save(
     frame: Frame,
     visit_id: str,
-    name: Text = "",
-    picked: Text = "",
-    document: Text = "",
-    selector: Text = "",
-    is_correction: Annotated[bool, Form()] = False,
-    is_absent: Annotated[bool, Form()] = False,
+    name: FormText = "",
+    picked: FormText = "",
+    document: FormText = "",
+    selector: FormText = "",
+    is_correction: FormFlag = False,
+    is_absent: FormFlag = False,
 ) -> Response:
     bookmarks, visit = frame.get(Bookmarks), frame.visit(visit_id)
     with about_field("name"):

@@ -1,30 +1,13 @@
 """The extension, as a feature."""
 
-from typing import TYPE_CHECKING
-
+from backtrail.capture.extension.embargo import Embargo
+from backtrail.capture.extension.service import Extension
+from backtrail.core import Core
 from backtrail.ui.feature import Feature
 
-if TYPE_CHECKING:
-    from fastapi import APIRouter
 
-    from backtrail.core import Core
-
-
-def _open(core: "Core") -> None:
-    from backtrail.capture.extension.embargo import Embargo
-    from backtrail.capture.extension.service import Extension
-
+def _open(core: Core) -> None:
     core.add(Extension(core, core.add(Embargo(core.exclusions))))
 
 
-def _routers() -> list["APIRouter"]:
-    from backtrail.capture.extension import routes
-
-    return [routes.router]
-
-
-FEATURE = Feature(
-    "backtrail.capture.extension",
-    open=_open,
-    routers=_routers,
-)
+FEATURE = Feature("backtrail.capture.extension", open=_open, routes=["routes"])

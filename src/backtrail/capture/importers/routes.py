@@ -19,12 +19,11 @@ from backtrail.capture.importers.profiles import find_profiles
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import UsageError
 from backtrail.ui.amounts import counted
-from backtrail.ui.frame import Frame
+from backtrail.ui.frame import FormFlag, FormText, Frame
 from backtrail.ui.uploads import save_upload
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 
-Ticked = Annotated[bool, Form()]
 
 router = APIRouter(prefix="/past")
 
@@ -41,7 +40,7 @@ def progress(frame: Frame) -> Response:
 
 @router.post("/browsers")
 def import_browsers(
-    frame: Frame, history: Annotated[list[str] | None, Form()] = None, fetch: Ticked = False
+    frame: Frame, history: Annotated[list[str] | None, Form()] = None, fetch: FormFlag = False
 ) -> Response:
     # Only what was offered: a phone that is signed in must not name this machine's other files.
     paths = [each.history for each in find_profiles() if str(each.history) in (history or ())]
@@ -55,7 +54,7 @@ def import_files(
     frame: Frame,
     files: Annotated[list[UploadFile] | None, File()] = None,
     modified: Annotated[list[str] | None, Form()] = None,
-    fetch: Ticked = False,
+    fetch: FormFlag = False,
 ) -> Response:
     with ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="backtrail-")))
@@ -69,7 +68,7 @@ def import_files(
 
 
 @router.post("/addresses", max_body_size=MAX_LIST_BYTES)
-def add(frame: Frame, addresses: Annotated[str, Form()] = "", browser: Ticked = False) -> Response:
+def add(frame: Frame, addresses: FormText = "", browser: FormFlag = False) -> Response:
     fetching, listed = frame.get(Fetching), read_addresses(addresses)
 
     def work(job: Job) -> None:
@@ -101,7 +100,7 @@ def clear_queue(frame: Frame) -> Response:
 
 
 @router.post("/fetch")
-def fetch_history(frame: Frame, retry: Ticked = False) -> Response:
+def fetch_history(frame: Frame, retry: FormFlag = False) -> Response:
     def work(job: Job) -> None:
         job.fetched = FetchReport()
         frame.get(Fetching).fetch_history(job.advance, retry=retry, report=job.fetched)

@@ -1,20 +1,12 @@
 """The proxy, as a feature."""
 
-from typing import TYPE_CHECKING
-
+from backtrail.capture.proxy.service import ProxyService
+from backtrail.core import Core
 from backtrail.ui.feature import Feature
 
-if TYPE_CHECKING:
-    from backtrail.core import Core
 
-
-def _open(core: "Core") -> None:
-    from backtrail.capture.proxy.service import ProxyService
-
+def _open(core: Core) -> None:
     core.add(ProxyService(core))
 
 
-FEATURE = Feature(
-    "backtrail.capture.proxy",
-    open=_open,
-)
+FEATURE = Feature("backtrail.capture.proxy", open=_open)

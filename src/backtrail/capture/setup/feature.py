@@ -1,19 +1,7 @@
 """The set-up page, as a feature."""
 
-from typing import TYPE_CHECKING
-
 from backtrail.ui.feature import Feature, Link
 
-if TYPE_CHECKING:
-    from fastapi import APIRouter
-
-
-def _routers() -> list["APIRouter"]:
-    from backtrail.capture.setup import routes
-
-    return [routes.router]
-
-
 FEATURE = Feature(
-    "backtrail.capture.setup", routers=_routers, settings=[Link(10, "Set-up", "/setup")]
+    "backtrail.capture.setup", routes=["routes"], settings=[Link(10, "Set-up", "/setup")]
 )

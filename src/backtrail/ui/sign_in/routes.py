@@ -1,18 +1,14 @@
 """The sign-in form, the handshake that follows it, and signing out."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from backtrail.ui.amounts import counted
 from backtrail.ui.failures import signed_out
-from backtrail.ui.frame import Frame, host_name, local_path, own_origin
+from backtrail.ui.frame import FormFlag, FormText, Frame, host_name, local_path, own_origin
 from backtrail.ui.sign_in.credentials import HANDSHAKE_PATH, session_of, sign_in
 from backtrail.ui.sign_in.sessions import APP, Sessions
 from backtrail.ui.tokens import signs_in
-
-Text = Annotated[str, Form()]
 
 router = APIRouter()
 
@@ -23,7 +19,7 @@ def form(frame: Frame) -> Response:
 
 
 @router.post("/sign-in")
-def by_token(frame: Frame, token: Text = "", next: Text = "/") -> Response:
+def by_token(frame: Frame, token: FormText = "", next: FormText = "/") -> Response:
     if signs_in(frame.core.token, token, host_name(frame.request)):
         return sign_in(frame, local_path(next))
     problem = "That is not this archive’s link or token."
@@ -31,7 +27,7 @@ def by_token(frame: Frame, token: Text = "", next: Text = "/") -> Response:
 
 
 @router.post("/sign-in/resume")
-def resume(frame: Frame, credential: Text = "", next: Text = "/") -> Response:
+def resume(frame: Frame, credential: FormText = "", next: FormText = "/") -> Response:
     if session := frame.get(Sessions).verify(credential, APP):
         return sign_in(frame, local_path(next), session)
     return signed_out(frame.request, local_path(next), has_ended=True)
@@ -58,7 +54,7 @@ def choices(frame: Frame) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(frame: Frame, everywhere: Annotated[bool, Form()] = False) -> Response:
+def sign_out(frame: Frame, everywhere: FormFlag = False) -> Response:
     sessions, notice = frame.get(Sessions), "You are signed out."
     if everywhere:
         notice = f"Signed out {counted(sessions.end_all(), 'browser')}."
