@@ -30,8 +30,10 @@ class Linking(Activity):
             thread.join()
 
     def _run(self, stopping: threading.Event) -> None:
-        while not stopping.wait(0 if self._step() else _REST_SECONDS):
-            self._browsing.wait()
+        # Recording shares the catalog's connection, so under steady traffic one step is enough.
+        browsing = self._browsing
+        while not stopping.wait(0 if self._step() and not browsing.is_under_way else _REST_SECONDS):
+            browsing.wait()
 
     def _step(self) -> bool:
         try:

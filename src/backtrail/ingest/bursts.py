@@ -17,6 +17,10 @@ class Bursts:
         self._end = max(self._end, now + (self._patience if is_long else self._lull))
 
     @property
+    def is_under_way(self) -> bool:
+        return time.monotonic() < self._end
+
+    @property
     def left(self) -> float:
         """The seconds to wait, if nothing more comes."""
         return max(min(self._end, self._start + self._patience) - time.monotonic(), 0)

@@ -204,10 +204,10 @@ class _Child:
         return False
 
     def receive(self) -> Exchange | Notice:
-        message: Delivery | Notice = self._records.recv()
+        message: Exchange | Delivery | Notice = self._records.recv()
         if isinstance(message, Delivery):
-            body = b"".join(self._records.recv_bytes() for _ in range(message.pieces))
-            return replace(message.head, body=body)
+            rest = (self._records.recv_bytes() for _ in range(message.pieces))
+            return replace(message.start, body=b"".join([message.start.body, *rest]))
         return message
 
     def close(self) -> None:

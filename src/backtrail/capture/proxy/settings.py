@@ -40,9 +40,9 @@ class Request(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """An exchange without its body, which follows in `pieces` further messages."""
+    """An exchange with a long body, the rest of which follows in `pieces` further messages."""
 
-    head: Exchange
+    start: Exchange
     pieces: int
 
 

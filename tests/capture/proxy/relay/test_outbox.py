@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from backtrail.capture.proxy.relay import outbox as outbox_module
 from backtrail.capture.proxy.relay.outbox import Outbox
-from backtrail.capture.proxy.settings import Arriving, Dropped
+from backtrail.capture.proxy.settings import Arriving, Delivery, Dropped
 from backtrail.store.exchange import Exchange, Headers
 from tests.support.service import eventually
 
@@ -25,12 +25,10 @@ class Owner:
         self.taking.wait()
         if isinstance(message, Dropped):
             self.dropped += message.count
-        elif isinstance(message, Arriving):
-            self.heads.append(message.start)
-            self.bodies.append(message.start.body)
         else:
-            self.heads.append(message.head)
-            self.bodies.append(b"")
+            start = message.start if isinstance(message, Arriving | Delivery) else message
+            self.heads.append(start)
+            self.bodies.append(start.body)
 
     def send_bytes(self, piece):
         self.bodies[-1] += piece

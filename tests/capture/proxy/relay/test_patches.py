@@ -2,6 +2,8 @@
 
 import socket
 import ssl
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -148,3 +150,13 @@ def test_the_rarer_parts_of_http1_do_not_cost_the_page(rig, response):
             assert received.result().text == "page"
     exchange = rig.recorded(url)
     assert (exchange.status, exchange.body, exchange.truncated) == (200, b"page", "")
+
+
+def test_the_fields_of_messages_are_not_type_checked():
+    script = """
+from mitmproxy import http
+from backtrail.capture.proxy.relay import patches
+patches.apply()
+http.Response(b"HTTP/1.1", "not a number", b"", (), b"", None, 0, 0)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

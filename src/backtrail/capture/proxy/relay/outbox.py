@@ -148,9 +148,10 @@ class Outbox:
     def _send(self, buffered: BufferedExchange) -> None:
         with self._changed:
             self._held.remove(buffered)
-        head = replace(buffered.head, truncated=buffered.truncated)
-        self._pipe.send(Delivery(head, len(buffered.pieces)))
-        for piece in buffered.pieces:
+        first, *rest = buffered.pieces
+        start = replace(buffered.head, body=bytes(first), truncated=buffered.truncated)
+        self._pipe.send(Delivery(start, len(rest)) if rest else start)
+        for piece in rest:
             self._pipe.send_bytes(piece)
         with self._changed:
             self._release(buffered)

@@ -20,6 +20,7 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import http
 from mitmproxy.proxy.layers.http import _events, _http1, _http2, _http_h2
+from mitmproxy.utils import typecheck
 from OpenSSL import SSL
 
 from backtrail.capture.proxy.relay.error_page import error_page
@@ -41,6 +42,8 @@ def apply() -> None:
     _replace(_http2, format_error=error_page, BufferedH2Connection=_PacedConnection)
     _replace(http, Http1Client=_Http1Client, Http2Client=_Http2Client, Http2Server=_Http2Server)
     _replace(http, HttpStream=_Stream)
+    # A debugging aid, which checks every field of every message and takes a twentieth of our time.
+    _replace(typecheck, check_option_type=lambda *_: None)
 
 
 def expect_host(tls: SSL.Connection, host: str) -> None:
