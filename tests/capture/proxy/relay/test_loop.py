@@ -55,6 +55,8 @@ def test_pages_are_recorded_through_the_companys_proxy_and_with_its_authority(
         assert client.get(url).text == "<h1>Canteen</h1>"
         assert rig.recorded(url).body == b"<h1>Canteen</h1>"
         assert client.get(origin.url()).status_code == 200
+        # The company proxy's address is not the site's.
+        assert (rig.recorded(url).ip, rig.recorded(origin.url()).ip) == ("", "127.0.0.1")
     assert company.targets == [f"site.test:{origin.port}"]
 
 

@@ -16,6 +16,7 @@ from mitmproxy.tls import ClientHelloData, TlsData
 from backtrail.capture.proxy.relay import access
 from backtrail.capture.proxy.relay.guard import Guard, is_for_guard, own_address
 from backtrail.capture.proxy.relay.handler import Handler
+from backtrail.capture.proxy.relay.loop import Loop
 from backtrail.capture.proxy.relay.patches import HttpLayer
 from backtrail.capture.proxy.relay.recorder import Recorder
 from backtrail.capture.proxy.relay.tls import Handshakes
@@ -34,6 +35,7 @@ class Shared:
     recorder: Recorder
     handshakes: Handshakes
     guard: Guard
+    loop: Loop
 
 
 class Client(Handler):
@@ -45,6 +47,7 @@ class Client(Handler):
         self._recorder = shared.recorder
         self._handshakes = shared.handshakes
         self._guard = shared.guard
+        self._loop = shared.loop
         self._is_direct = False  # it sends requests as to a web server, not a proxy
         self._destination: tuple[str, int] | None = None  # of its CONNECT
         self._inner_http: HttpLayer | None = None
@@ -102,10 +105,13 @@ class Client(Handler):
             data.server.error = "this proxy is confined to its own machine"
 
     def server_connected(self, data: ServerConnectionHookData) -> None:
-        assert data.server.peername
+        assert data.server.address and data.server.peername
         address, port = data.server.peername[:2]
         if not access.may_reach(self._settings, self.client.peername[0], address, port):
             self.hang_up(data.server)
+        elif self._loop.proxy_for(data.server.address[0]):
+            # It is the other proxy's address, and would make a public site pass for local.
+            data.server.peername = None
 
     def requestheaders(self, flow: http.HTTPFlow) -> Awaitable[None] | None:
         request = flow.request
@@ -202,7 +208,7 @@ class Client(Handler):
         if not self._is_retiring or self.client not in self.transports:
             return
         if self._flows or (self._inner_http and self._inner_http.has_unsent_data):
-            asyncio.get_running_loop().call_later(_RETIRING_SECONDS, self._retire_if_idle)
+            self._loop.call_later(_RETIRING_SECONDS, self._retire_if_idle)
         else:
             self.hang_up()
 

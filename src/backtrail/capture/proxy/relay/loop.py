@@ -47,11 +47,14 @@ class Loop(_SystemLoop):
         listener.setblocking(True)
         threading.Thread(target=accept, daemon=True).start()
 
+    def proxy_for(self, host: str) -> SplitResult | None:
+        return None if is_loopback(host) else self._proxies.route("https", host)
+
     async def create_connection(  # type: ignore[override]
         self, protocol_factory: Any, host: str, port: int, **options: Any
     ) -> Any:
         """Connects as a browser does."""
-        if not is_loopback(host) and (proxy := self._proxies.route("https", host)):
+        if proxy := self.proxy_for(host):
             tunnel = await self._tunnel(proxy, f"{bracketed(host.encode('idna').decode())}:{port}")
             return await super().create_connection(protocol_factory, sock=tunnel)
         # Not every system resolves the names under localhost, and none should ask DNS for them.

@@ -41,15 +41,16 @@ def run(
     patches.apply()
     outbox = Outbox(records)
     recorder, handshakes = Recorder(settings, outbox), Handshakes(Authority(settings.home), trusted)
-    shared = Shared(settings, recorder, handshakes, Guard(settings.key, recorder, outbox))
-    gc.freeze()  # keeps all that was imported out of every later collection
     loop = Loop(SystemProxies(listener.getsockname()[1], settings.loopback_only))
-    loop.run_until_complete(_serve(loop, shared, listener, control))
+    shared = Shared(settings, recorder, handshakes, Guard(settings.key, recorder, outbox), loop)
+    gc.freeze()  # keeps all that was imported out of every later collection
+    loop.run_until_complete(_serve(shared, listener, control))
     outbox.close()
     os._exit(0)  # without waiting for look-ups that nobody wants any more
 
 
-async def _serve(loop: Loop, shared: Shared, listener: socket.socket, control: Connection) -> None:
+async def _serve(shared: Shared, listener: socket.socket, control: Connection) -> None:
+    loop = shared.loop
     loop.set_default_executor(ThreadPoolExecutor(_LOOKUP_THREADS))
     inbox: asyncio.Queue[_Message] = asyncio.Queue()
     threading.Thread(target=_listen_to_parent, args=(control, loop, inbox), daemon=True).start()
