@@ -32,10 +32,9 @@ class SystemProxies:
         if not named or urllib.request.proxy_bypass(host):
             return None
         proxy = urlsplit(named if "://" in named else f"http://{named}")
-        is_local = is_loopback(proxy.hostname or "")
-        if proxy.port == self._own_port if is_local else self._loopback_only:
-            return None
-        return proxy
+        if is_loopback(proxy.hostname or ""):
+            return None if proxy.port == self._own_port else proxy
+        return None if self._loopback_only else proxy
 
 
 def read_certificates(path: Path) -> list[bytes]:

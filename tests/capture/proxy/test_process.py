@@ -110,16 +110,16 @@ def test_the_owner_learns_of_clients_and_survives_its_own_faults(tmp_path, caplo
             super()._record(exchange)
 
     with Clumsy(tmp_path) as rig, Origin({"/": "page"}) as origin:
-        proxy = rig.proxy
-        assert (proxy.last_seen, proxy.last_trusted, proxy.last_refused) == (None, None, None)
+        last = rig.proxy.last_contact
+        assert last == {"seen": None, "trusted": None, "refused": None}
         with pytest.raises(httpx.ConnectError):
             rig.client(verify=trusting_origins()).get(origin.url())
-        eventually(lambda: proxy.last_refused and proxy.last_seen)
-        assert proxy.last_trusted is None
+        eventually(lambda: last["refused"] and last["seen"])
+        assert last["trusted"] is None
 
         rig.client().get(origin.url("/?secret"))
         rig.client().get(origin.url())
         rig.recorded(origin.url())
-        eventually(lambda: proxy.last_trusted)
+        eventually(lambda: last["trusted"])
     assert "ValueError" in caplog.text
     assert "secret" not in caplog.text

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
+from typing import Any
 
 from backtrail.capture.listening import listen
 from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.settings import (
+    Command,
     Contact,
     Delivery,
     Dropped,
@@ -21,7 +23,7 @@ from backtrail.capture.proxy.settings import (
     ProxySettings,
     ProxyState,
     Report,
-    Request,
+    Stop,
 )
 from backtrail.capture.system_network import read_certificates
 from backtrail.errors import BacktrailError, UsageError
@@ -38,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    """Calls `receive` from one thread of its own, which that may hold up.
+    """Calls `receive` on a thread of its own. It may block without slowing the clients.
 
     Nothing is recorded before the first `update`.
     """
@@ -48,47 +50,31 @@ class Proxy:
     ) -> None:
         self.port = settings.port
         self.dropped = 0  # exchanges lost because `receive` fell too far behind
+        self.last_contact: dict[Contact, datetime | None] = dict.fromkeys(Contact)
         self._settings = settings
         self._receive = receive
         self._gate = Gate()
-        self._contacts: dict[Contact, datetime] = {}
+        self._trusted: list[bytes] = []
         self._state = ProxyState(RuleSet(), UNTIL_RESUMED)
         self._child: _Child | None = None
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._supervisor: threading.Thread | None = None
-        self._alarm: socket.socket | None = None  # closing it ends the wait for a client
-
-    @property
-    def last_seen(self) -> datetime | None:
-        """When a client last sent a request."""
-        return self._contacts.get(Contact.SEEN)
-
-    @property
-    def last_trusted(self) -> datetime | None:
-        """When one last did so over HTTPS, which shows that it trusts the CA."""
-        return self._contacts.get(Contact.TRUSTED)
-
-    @property
-    def last_refused(self) -> datetime | None:
-        """When a client last refused the CA."""
-        return self._contacts.get(Contact.REFUSED)
+        self._wake_up: socket.socket | None = None  # closing it ends the wait for a client
 
     def start(self) -> None:
         """Listen. Those who record with the extension never need the process, or its memory."""
-        if self._settings.needs_credentials and not self._settings.token:
+        settings = self._settings
+        if settings.needs_credentials and not settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
-        Authority(self._settings.home)
-        upstream_ca = self._settings.upstream_ca
-        trusted = read_certificates(upstream_ca) if upstream_ca else []
+        Authority(settings.home)
+        self._trusted = read_certificates(settings.upstream_ca) if settings.upstream_ca else []
         # The socket outlives a child, so that during a restart browsers wait and do not go round.
-        listener = listen(
-            self._settings.host, self._settings.port, "Choose another with --proxy-port."
-        )
+        listener = listen(settings.host, settings.port, "Choose another with --proxy-port.")
         self.port = listener.getsockname()[1]
-        self._alarm, stopped = socket.socketpair()
+        self._wake_up, stopped = socket.socketpair()
         self._supervisor = threading.Thread(
-            target=self._supervise, args=(listener, stopped, trusted), name="proxy", daemon=True
+            target=self._supervise, args=(listener, stopped), name="proxy", daemon=True
         )
         self._supervisor.start()
 
@@ -107,37 +93,27 @@ class Proxy:
     def stop(self) -> None:
         """Deliver the remaining exchanges, and free the port."""
         self._stopping.set()
-        if self._alarm:
-            self._alarm.close()
+        if self._wake_up:
+            self._wake_up.close()
         with self._lock:
             child = self._child
             if child:
-                child.send(Request.STOP)
+                child.send(Stop())
         if self._supervisor:
             self._supervisor.join(_STOP_SECONDS)
             if child:
                 child.process.kill()
             self._supervisor.join()
 
-    def _send(self, message: ProxyState | Gate | Request) -> None:
+    def _send(self, message: Command) -> None:
         # A stopping child no longer answers, and `receive` may call us while it sends the rest.
         if self._child and not self._stopping.is_set():
             self._child.send(message)
 
-    def _launch(self, listener: socket.socket, trusted: list[bytes]) -> "_Child":
-        with self._lock:
-            child = _Child(self._settings, listener, trusted, [self._gate, self._state])
-            if self._stopping.is_set():
-                child.send(Request.STOP)
-            self._child = child
-            return child
-
-    def _supervise(
-        self, listener: socket.socket, stopped: socket.socket, trusted: list[bytes]
-    ) -> None:
+    def _supervise(self, listener: socket.socket, stopped: socket.socket) -> None:
         with listener, stopped:
             wait([listener, stopped])
-            while child := self._keep_launching(listener, trusted):
+            while child := self._launch(listener):
                 with suppress(EOFError, OSError):
                     while True:
                         self._deliver(child.receive())
@@ -147,13 +123,17 @@ class Proxy:
                 if not self._stopping.is_set():
                     log.warning("The proxy ended and is being started again.")
 
-    def _keep_launching(self, listener: socket.socket, trusted: list[bytes]) -> "_Child | None":
+    def _launch(self, listener: socket.socket) -> "_Child | None":
+        """Try until a child runs. None if the proxy is stopping."""
         while not self._stopping.is_set():
-            try:
-                return self._launch(listener, trusted)
-            except (BacktrailError, OSError):
-                log.warning("The proxy did not start. It will be tried again.")
-                self._stopping.wait(_RETRY_SECONDS)
+            with suppress(BacktrailError, OSError), self._lock:
+                first: list[Command] = [self._gate, self._state]
+                self._child = _Child(self._settings, listener, self._trusted, first)
+                if self._stopping.is_set():
+                    self._child.send(Stop())
+                return self._child
+            log.warning("The proxy did not start. It will be tried again.")
+            self._stopping.wait(_RETRY_SECONDS)
         return None
 
     def _deliver(self, message: Exchange | Notice) -> None:
@@ -163,7 +143,7 @@ class Proxy:
                     self.dropped += count
                     log.warning("Recording fell behind, and %d exchanges were lost.", count)
                 case Contact():
-                    self._contacts[message] = datetime.now(UTC)
+                    self.last_contact[message] = datetime.now(UTC)
                 case _:
                     self._receive(message)
         except Exception as error:
@@ -179,7 +159,7 @@ class _Child:
         settings: ProxySettings,
         listener: socket.socket,
         trusted: list[bytes],
-        initial_messages: list[ProxyState | Gate],
+        first: list[Command],
     ) -> None:
         spawning = multiprocessing.get_context("spawn")
         self._control, control = spawning.Pipe()
@@ -189,11 +169,11 @@ class _Child:
         )
         with control, records:
             self.process.start()
-        if not all(map(self.send, initial_messages)):
+        if not all(map(self.send, first)):
             self.close()
             raise BacktrailError("The proxy did not start.")
 
-    def send(self, message: ProxyState | Gate | Request) -> bool:
+    def send(self, message: Command) -> bool:
         """Whether it was acknowledged. A child that does not answer is killed, to stop it."""
         with suppress(EOFError, OSError):
             self._control.send(message)
@@ -217,16 +197,10 @@ class _Child:
         self._records.close()
 
 
-def _run(
-    settings: ProxySettings,
-    listener: socket.socket,
-    trusted: list[bytes],
-    control: Connection,
-    records: Connection,
-) -> None:
+def _run(*arguments: Any) -> None:
     # Ctrl-C reaches the whole process group, and it is for the parent to say when to stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Imported here, so that the parent never loads mitmproxy.
     from backtrail.capture.proxy.relay.main import run
 
-    run(settings, listener, trusted, control, records)
+    run(*arguments)

@@ -33,21 +33,18 @@ class ProxyService(Activity, Forgetter):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        core = self._core
         proxy = Proxy(self._settings(), self._receive)
-        for gatekeeper in core.all(Gatekeeper):
+        for gatekeeper in self._core.all(Gatekeeper):
             gatekeeper.follow(proxy.guard)
         self.proxy = proxy
         try:
             self._update()
             proxy.start()
-            core.server.proxy_port = proxy.port
-            try:
-                yield
-            finally:
-                proxy.stop()
+            self._core.server.proxy_port = proxy.port
+            yield
         finally:
-            self.proxy = core.server.proxy_port = None
+            proxy.stop()
+            self.proxy = self._core.server.proxy_port = None
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         """A forgotten page may still be open, and stays out after a restart too."""

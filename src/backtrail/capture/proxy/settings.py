@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import Enum, auto
+from enum import StrEnum, auto
 from pathlib import Path
 
+from backtrail.ingest.gate import Gate
 from backtrail.ingest.privacy.rules import RuleSet
 from backtrail.page.hosts import is_loopback
 from backtrail.store.exchange import Exchange
@@ -34,8 +35,8 @@ class ProxyState:
     paused_until: datetime | None
 
 
-class Request(Enum):
-    STOP = auto()
+class Stop:
+    """Tells the proxy to deliver what it has, and exit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +89,12 @@ class Opened:
     url: str
 
 
-class Contact(Enum):
+class Contact(StrEnum):
     SEEN = auto()  # a client sent a request
     TRUSTED = auto()  # and did so over TLS, so it trusts the authority
     REFUSED = auto()  # a client refused the authority's certificate
 
 
+Command = ProxyState | Gate | Stop
 Report = Arriving | PausedRequest | Tunnelled | Blocked | Opened  # for the rules and the spam gate
 Notice = Report | Dropped | Contact

@@ -13,7 +13,7 @@ from mitmproxy import connection, http
 
 from backtrail.capture.proxy.relay.error_page import blocked_page
 from backtrail.capture.proxy.relay.outbox import Outbox
-from backtrail.capture.proxy.relay.recorder import Recorder, head_of, headers_of, url_of
+from backtrail.capture.proxy.relay.recorder import Recorder, head_of
 from backtrail.capture.proxy.settings import Blocked, Opened
 from backtrail.ingest.gate import Gate
 from backtrail.page.hosts import bracketed
@@ -78,7 +78,7 @@ class Guard:
         )
 
     def _refusal(self, flow: http.HTTPFlow) -> http.Response | None:
-        head = head_of(flow, url_of(flow.request), headers_of(flow.request))
+        head = head_of(flow)
         if not _is_top_level(head):
             return None
         # A 304 has too little of the head for the model, which passes over what has no type.

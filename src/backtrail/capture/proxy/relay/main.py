@@ -19,13 +19,11 @@ from backtrail.capture.proxy.relay.loop import Loop
 from backtrail.capture.proxy.relay.outbox import Outbox
 from backtrail.capture.proxy.relay.recorder import Recorder
 from backtrail.capture.proxy.relay.tls import Handshakes
-from backtrail.capture.proxy.settings import ProxySettings, ProxyState, Request
+from backtrail.capture.proxy.settings import Command, ProxySettings, Stop
 from backtrail.capture.system_network import SystemProxies
 from backtrail.ingest.gate import Gate
 
 _LOOKUP_THREADS = 32  # a page names dozens of hosts at once
-
-_Message = ProxyState | Gate | Request
 
 
 def run(
@@ -52,7 +50,7 @@ def run(
 async def _serve(shared: Shared, listener: socket.socket, control: Connection) -> None:
     loop = shared.loop
     loop.set_default_executor(ThreadPoolExecutor(_LOOKUP_THREADS))
-    inbox: asyncio.Queue[_Message] = asyncio.Queue()
+    inbox: asyncio.Queue[Command] = asyncio.Queue()
     threading.Thread(target=_listen_to_parent, args=(control, loop, inbox), daemon=True).start()
     clients: set[Client] = set()
 
@@ -68,10 +66,10 @@ async def _serve(shared: Shared, listener: socket.socket, control: Connection) -
         return asyncio.StreamReaderProtocol(asyncio.StreamReader(), accept)
 
     is_accepting = False  # not before the rules are known
-    while (message := await inbox.get()) is not Request.STOP:
+    while not isinstance(message := await inbox.get(), Stop):
         if isinstance(message, Gate):
             shared.guard.gate = message
-        elif isinstance(message, ProxyState):
+        else:
             shared.recorder.set_state(message)
             for client in clients:
                 client.follow_rules()
@@ -86,7 +84,7 @@ async def _serve(shared: Shared, listener: socket.socket, control: Connection) -
 
 
 def _listen_to_parent(
-    control: Connection, loop: asyncio.AbstractEventLoop, inbox: asyncio.Queue[_Message]
+    control: Connection, loop: asyncio.AbstractEventLoop, inbox: asyncio.Queue[Command]
 ) -> None:
     with suppress(EOFError, OSError):
         while True:

@@ -33,15 +33,15 @@ _CONTACT_SECONDS = 1
 
 @dataclass(slots=True)
 class _Recording:
-    url: str
-    request_headers: Headers
     digester: hmac.HMAC | None = None
     request_start: bytes = b""
     buffered: BufferedExchange | None = None
 
     def with_request(self, head: Exchange) -> Exchange:
         """`head` with what has passed of the request's body."""
-        digest = self.digester.hexdigest() if self.digester else ""
+        if self.digester is None:
+            return head
+        digest = self.digester.hexdigest()
         return replace(head, request_digest=digest, request_start=self.request_start)
 
 
@@ -74,9 +74,7 @@ class Recorder:
             self._report_paused(flow)
             return
         refuse_dictionaries(flow.request)
-        recording = self._recordings[flow] = _Recording(
-            url_of(flow.request), headers_of(flow.request)
-        )
+        recording = self._recordings[flow] = _Recording()
 
         def digest(data: bytes) -> bytes:
             if data:
@@ -94,9 +92,7 @@ class Recorder:
 
     async def ensure_copy(self, flow: http.HTTPFlow) -> None:
         """Ask for the whole response, unless the archive has what a 304 would stand for."""
-        recording = self._recordings.get(flow)
-        if recording and not await self._archived.has(recording.url, recording.request_headers):
-            recording.request_headers = recording.request_headers.without(*VALIDATORS)
+        if not await self._archived.has(url_of(flow.request), headers_of(flow.request)):
             for name in VALIDATORS:
                 flow.request.headers.pop(name, None)
 
@@ -107,12 +103,9 @@ class Recorder:
             return
         if recording is None:
             if flow in self._paused:
-                head = head_of(flow, url_of(flow.request), headers_of(flow.request))
-                self._unrecorded.note(head, response, is_recorded=False)
+                self._unrecorded.note(head_of(flow), response, is_recorded=False)
             return
-        head = head_of(flow, recording.url, recording.request_headers)
-        if recording.digester:
-            head = recording.with_request(head)
+        head = recording.with_request(head_of(flow))
         buffered = recording.buffered = self._outbox.open(head)
         rule = self.rules.deciding(head.url, head.media_type)
         is_skipped = rule is not None and rule.action is Action.SKIP
@@ -133,8 +126,8 @@ class Recorder:
         recording = self._recordings.pop(flow, None)
         if not (recording and (buffered := recording.buffered) and buffered.is_open):
             return
-        if recording.digester:  # a server may answer before the request is all there
-            buffered.head = recording.with_request(buffered.head)
+        # Again, since a server may answer before the request is all there.
+        buffered.head = recording.with_request(buffered.head)
         if buffered.head.response_headers.get("content-length") == str(buffered.size):
             truncated = ""  # a browser that has every byte need not wait for the stream's end
         if not truncated:
@@ -168,15 +161,15 @@ class Recorder:
         self._outbox.notify(PausedRequest(request))
 
 
-def head_of(flow: http.HTTPFlow, url: str, request_headers: Headers) -> Exchange:
+def head_of(flow: http.HTTPFlow) -> Exchange:
     assert flow.response
     return Exchange(
-        url,
+        url_of(flow.request),
         datetime.fromtimestamp(flow.request.timestamp_start, UTC),
         flow.response.status_code,
         headers_of(flow.response),
         method=flow.request.method,
-        request_headers=request_headers,
+        request_headers=headers_of(flow.request),
         ip=flow.server_conn.peername[0] if flow.server_conn.peername else "",
         protocol="h2" if flow.response.is_http2 else flow.response.http_version.lower(),
     )
