@@ -3,14 +3,13 @@ import sqlite3
 import stat
 import tarfile
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 
 from backtrail.app.session import session
 from backtrail.store import recovery
 from backtrail.store.warc_reader import read_spans
-from backtrail.ui.options import Invocation
+from backtrail.ui.options import invocation
 from backtrail.upkeep.commands import index
 from tests.support.exchanges import exchange, page
 from tests.support.service import Service, make_home, run, run_json, traces, write_warc
@@ -204,7 +203,8 @@ def test_rebuild_scans_each_file_once(home, warc, monkeypatch):
     monkeypatch.setattr(
         recovery, "read_spans", lambda *args: scans.append(args) or read_spans(*args)
     )
-    index(SimpleNamespace(obj=Invocation(home, session)), rebuild=True)
+    invocation.set((home, session))
+    index(rebuild=True)
     assert len(scans) == 1
 
 

@@ -16,7 +16,7 @@ from backtrail.errors import BacktrailError
 from backtrail.store.atomic import write_atomically
 from backtrail.store.home import Home
 from backtrail.streams import move_stdin
-from backtrail.ui.options import home_of
+from backtrail.ui.options import current_home
 from backtrail.ui.terminal import say, say_rows, warn
 from backtrail.ui.tokens import proxy_password
 from backtrail.upkeep.interface import Status, UpkeepInterface
@@ -40,7 +40,6 @@ UpstreamCa = Annotated[
 
 @commands.command()
 def browse(
-    context: typer.Context,
     port: Port = None,
     proxy_port: ProxyPort = None,
     host: Host = None,
@@ -48,22 +47,21 @@ def browse(
 ) -> None:
     """Open a browser that records. Backtrail is started, unless it is running."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    if status := running_service(home_of(context)):
-        _open_window(home_of(context), status, upstream_ca)
+    if status := running_service(current_home()):
+        _open_window(current_home(), status, upstream_ca)
         return
 
     def open_window(upkeep: UpkeepInterface) -> None:
         try:
-            _open_window(home_of(context), upkeep.status(), upstream_ca)
+            _open_window(current_home(), upkeep.status(), upstream_ca)
         except BacktrailError as error:
             warn(f"{error}\nOpen the link above to connect a browser yourself.")
 
-    _serve(home_of(context), chosen, open_window)
+    _serve(current_home(), chosen, open_window)
 
 
 @commands.command()
 def serve(
-    context: typer.Context,
     port: Port = None,
     proxy_port: ProxyPort = None,
     host: Host = None,
@@ -71,12 +69,11 @@ def serve(
 ) -> None:
     """Run the app, the proxy and the background work, until Ctrl-C."""
     chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    _serve(home_of(context), chosen)
+    _serve(current_home(), chosen)
 
 
 @commands.command()
 def extension(
-    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     store: Annotated[
         bool, typer.Option("--store", help="Write unpaired packages for the browsers' stores.")
@@ -93,7 +90,7 @@ def extension(
             write_atomically(path, package.extension_package(family))
             say(str(path))
         return
-    home = home_of(context)
+    home = current_home()
     with session(home) as opened:
         status = opened.get(UpkeepInterface).status()
     pairing = package.Pairing.of(status.url or _configured_url(home), status.token)
@@ -105,14 +102,14 @@ def extension(
 
 
 @commands.command()
-def mcp(context: typer.Context) -> None:
+def mcp() -> None:
     """Let an assistant read the archive. It speaks the Model Context Protocol on stdio."""
     try:
         from backtrail.app.assistant import create_server
     except ModuleNotFoundError as error:
         raise BacktrailError("This needs Backtrail installed with its `mcp` extra.") from error
     move_stdin()
-    create_server(home_of(context)).run()
+    create_server(current_home()).run()
 
 
 def _serve(

@@ -16,7 +16,7 @@ from backtrail.app.session import session
 from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
 from backtrail.streams import write_utf8
-from backtrail.ui.options import Invocation
+from backtrail.ui.options import invocation
 from backtrail.ui.terminal import say, warn
 
 
@@ -55,7 +55,6 @@ def _say_version(is_wanted: bool) -> None:
 
 @app.callback()
 def choose_home(
-    context: typer.Context,
     home: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The data folder; else $BACKTRAIL_HOME or the system's."),
@@ -66,7 +65,7 @@ def choose_home(
     ] = False,
 ) -> None:
     """Record what you read, find it again, and see it as it was."""
-    context.obj = Invocation(Home.at(home), session)
+    invocation.set((Home.at(home), session))
 
 
 def main() -> None:

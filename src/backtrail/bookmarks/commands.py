@@ -16,7 +16,7 @@ from backtrail.errors import LimitError, UsageError
 from backtrail.page.urls import typed_url
 from backtrail.store.atomic import write_atomically
 from backtrail.ui.amounts import counted, format_size, parse_duration
-from backtrail.ui.options import AsJson, At, PageUrl, home_of, moment, opened
+from backtrail.ui.options import AsJson, At, PageUrl, current_home, moment, opened
 from backtrail.ui.terminal import say, say_json, warn
 from backtrail.ui.times import iso
 
@@ -34,7 +34,6 @@ _SELECT = typer.Option("--select", metavar="CSS", help="The part, as a CSS selec
 
 @bookmark.command()
 def add(
-    context: typer.Context,
     name: Name,
     url: PageUrl,
     selector: Annotated[str, _SELECT],
@@ -44,7 +43,7 @@ def add(
 ) -> None:
     """Give a bookmark an example, and follow that page. Repeat for more."""
     url, when = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.add(name, bookmarks.visit(url, when, fetch=fetch), selector)
     _report(part, f"Added an example with {_extent(part)}.", as_json)
@@ -52,7 +51,6 @@ def add(
 
 @bookmark.command()
 def get(
-    context: typer.Context,
     name: Name,
     url: PageUrl,
     at: At = None,
@@ -61,7 +59,7 @@ def get(
 ) -> None:
     """Find the bookmark's part in any archived page."""
     url, when = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.get(bookmarks.named(name).name, bookmarks.visit(url, when, fetch=fetch))
     _report(part, _written(part), as_json)
@@ -69,7 +67,6 @@ def get(
 
 @bookmark.command()
 def correct(
-    context: typer.Context,
     name: Name,
     url: PageUrl,
     selector: Annotated[str | None, _SELECT] = None,
@@ -81,16 +78,16 @@ def correct(
     if absent == (selector is not None):
         raise UsageError("Give either --select or --absent.")
     url, when = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.correct(name, bookmarks.visit(url, when), selector)
     _report(part, f"Corrected to {_extent(part) if part.found else 'not found'}.", as_json)
 
 
 @bookmark.command("list")
-def list_(context: typer.Context, as_json: AsJson = False) -> None:
+def list_(as_json: AsJson = False) -> None:
     """Show the bookmarks, with their pages, examples and feeds."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         listed = [(each, bookmarks.feed_url(each.name)) for each in bookmarks.all()]
         texts = {} if as_json else {b.name: bookmarks.example_texts(b.name) for b, _ in listed}
@@ -111,9 +108,9 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @bookmark.command()
-def digest(context: typer.Context, name: AnyName = None, as_json: AsJson = False) -> None:
+def digest(name: AnyName = None, as_json: AsJson = False) -> None:
     """Show the latest of each page that is followed."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         chosen = bookmarks.all() if name is None else [bookmarks.named(name)]
         entries = [(each.name, entry) for each in chosen for entry in bookmarks.digest(each.name)]
@@ -134,28 +131,28 @@ def digest(context: typer.Context, name: AnyName = None, as_json: AsJson = False
 
 
 @bookmark.command()
-def follow(context: typer.Context, name: Name, url: PageUrl, as_json: AsJson = False) -> None:
+def follow(name: Name, url: PageUrl, as_json: AsJson = False) -> None:
     """Add a page to the digest, with no example from there. It is fetched if not archived."""
     url = typed_url(url)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         part = backtrail.get(BookmarksInterface).follow(name, url)
     outcome = f"Found {_extent(part)}." if part.found else "The part was not found there."
     _report(part, f"Following {url}. {outcome}", as_json)
 
 
 @bookmark.command()
-def unfollow(context: typer.Context, name: Name, url: PageUrl) -> None:
+def unfollow(name: Name, url: PageUrl) -> None:
     """Take a page out of the digest. What was learned from it stays."""
     url = typed_url(url)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(BookmarksInterface).unfollow(name, url)
     say(f"No longer following {url}.")
 
 
 @bookmark.command()
-def refresh(context: typer.Context, name: AnyName = None, as_json: AsJson = False) -> None:
+def refresh(name: AnyName = None, as_json: AsJson = False) -> None:
     """Fetch the followed pages now."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         problems = backtrail.get(BookmarksInterface).refresh(name)
     failed = {url: problem for url, problem in problems.items() if problem}
     for url, problem in failed.items():
@@ -169,50 +166,45 @@ def refresh(context: typer.Context, name: AnyName = None, as_json: AsJson = Fals
 
 @bookmark.command()
 def schedule(
-    context: typer.Context,
     name: Name,
     every: Annotated[str, typer.Argument(metavar="EVERY", help="Such as 30m, 6h or 1d; or off.")],
 ) -> None:
     """Refresh a bookmark regularly while the service runs."""
     period = None if every.strip().lower() == "off" else parse_duration(every)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(BookmarksInterface).schedule(name, period)
     say(f"It is refreshed every {format_period(period)}." if period else "Its schedule is off.")
 
 
 @bookmark.command()
 def feed(
-    context: typer.Context,
     name: Name,
     renew: Annotated[bool, typer.Option("--renew", help="Replace the address first.")] = False,
 ) -> None:
     """Print the address of a bookmark's Atom feed."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         if renew:
             backtrail.get(BookmarksInterface).renew_feed(name)
         say(backtrail.get(BookmarksInterface).feed_url(name))
 
 
 @bookmark.command()
-def rename(
-    context: typer.Context, name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW")]
-) -> None:
+def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW")]) -> None:
     """Give a bookmark another name."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(BookmarksInterface).rename(name, new_name)
     say("Renamed.")
 
 
 @bookmark.command()
 def delete(
-    context: typer.Context,
     name: Name,
     example: Annotated[
         int | None, typer.Option(metavar="N", help="Only this example, as numbered by `list`.")
     ] = None,
 ) -> None:
     """Delete a bookmark. Its pages stay in the archive."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         if example is None:
             backtrail.get(BookmarksInterface).delete(name)
         else:
@@ -221,28 +213,26 @@ def delete(
 
 
 @bookmark.command()
-def export(
-    context: typer.Context, file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None
-) -> None:
+def export(file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None) -> None:
     """Write all bookmarks as JSON, to a file or to standard output."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         text = backtrail.get(BookmarksInterface).export()
     if file is None:
         typer.echo(text, nl=False)
     else:
-        home_of(context).refuse_database(file)
+        current_home().refuse_database(file)
         write_atomically(file, text.encode())
         say(f"Wrote {file}.")
 
 
 @bookmark.command("import")
-def import_(context: typer.Context, file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+def import_(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Merge exported bookmarks into those here."""
     with file.open("rb") as stream:
         data = stream.read(MAX_EXPORT_BYTES + 1)
     if len(data) > MAX_EXPORT_BYTES:
         raise LimitError(f"{file} is larger than {format_size(MAX_EXPORT_BYTES)}.")
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         names = backtrail.get(BookmarksInterface).import_(data)
     say(f"Imported {counted(len(names), 'bookmark')}.")
 

@@ -11,7 +11,18 @@ from backtrail.export.interface import PAGE_SUFFIXES, ArchiveReport, ExportInter
 from backtrail.replay.interface import LibraryInterface
 from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted
-from backtrail.ui.options import AsJson, At, Query, Since, Site, Until, Url, home_of, moment, opened
+from backtrail.ui.options import (
+    AsJson,
+    At,
+    Query,
+    Since,
+    Site,
+    Until,
+    Url,
+    current_home,
+    moment,
+    opened,
+)
 from backtrail.ui.selections import typed_selection
 from backtrail.ui.terminal import say, say_json, warn
 
@@ -20,7 +31,6 @@ commands = typer.Typer()
 
 @commands.command()
 def export(
-    context: typer.Context,
     file: Annotated[
         Path, typer.Argument(help="Ends in .wacz, .warc.gz or .warc; for one page, .html or .md.")
     ],
@@ -52,14 +62,14 @@ def export(
         raise UsageError("Choose the one page with --url, and its visit with --at.")
     with ExitStack() as stack:
         try:
-            backtrail = stack.enter_context(opened(context))
+            backtrail = stack.enter_context(opened())
         except DamageError as error:
             if stars or is_one_page or not selection.is_everything:
                 raise
             from backtrail.export.archive_files import export_records_alone  # seldom needed
 
             warn(f"{error}\nThe records are exported without your stars.")
-            _report_archive(export_records_alone(home_of(context), path), file, as_json)
+            _report_archive(export_records_alone(current_home(), path), file, as_json)
             return
         exporter = backtrail.get(ExportInterface)
         if stars:

@@ -20,7 +20,6 @@ commands = typer.Typer()
 
 @commands.command()
 def forget(
-    context: typer.Context,
     url: Url = None,
     site: Site = None,
     query: Query = None,
@@ -32,7 +31,7 @@ def forget(
 ) -> None:
     """Erase pages from the disk. Each option given narrows the choice."""
     selection = typed_selection(url, site, query, since, until)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         preview = backtrail.get(ForgetInterface).preview(selection)
         say_preview(preview, to_stderr=as_json)
         is_erased = not (preview.is_empty or dry_run) and erase(backtrail, preview, yes=yes)
@@ -44,7 +43,6 @@ def forget(
 
 @commands.command()
 def expiry(
-    context: typer.Context,
     days: Annotated[
         int | None, typer.Option(min=1, max=36_500, help="Erase visits older than this.")
     ] = None,
@@ -66,7 +64,7 @@ def expiry(
     if off and (days or quota or thin_days):
         raise UsageError("Give --off or a limit, not both.")
     size = None if quota is None else parse_size(quota)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         limits = Expiry() if off else backtrail.get(ForgetInterface).expiry()
         if days or size:
             limits = Expiry(days or limits.days, size or limits.quota)

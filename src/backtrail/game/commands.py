@@ -8,7 +8,7 @@ import typer
 from backtrail.game.interface import SearchLogInterface
 from backtrail.store.atomic import write_atomically
 from backtrail.ui.amounts import counted
-from backtrail.ui.options import AsJson, home_of, opened
+from backtrail.ui.options import AsJson, current_home, opened
 from backtrail.ui.terminal import say, say_json
 
 commands = typer.Typer()
@@ -16,7 +16,6 @@ commands = typer.Typer()
 
 @commands.command()
 def game(
-    context: typer.Context,
     export: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Write its queries as JSON lines."),
@@ -24,11 +23,11 @@ def game(
     as_json: AsJson = False,
 ) -> None:
     """Show how the re-finding game went. It is played in the app."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         tallies = backtrail.get(SearchLogInterface).tallies()
         queries = backtrail.get(SearchLogInterface).query_set() if export else ""
     if export:  # with the home closed, since a pipe waits for its reader
-        home_of(context).refuse_database(export)
+        current_home().refuse_database(export)
         write_atomically(export, queries.encode())
     if as_json:
         say_json({"levels": tallies})

@@ -13,10 +13,10 @@ commands = typer.Typer()
 
 
 @commands.command()
-def cat(context: typer.Context, url: PageUrl, at: At = None) -> None:
+def cat(url: PageUrl, at: At = None) -> None:
     """Print an archived body. Its transfer and content encodings are undone."""
     address, time = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         body, is_whole = backtrail.get(LibraryInterface).body(address, time)
     if sys.stdout.isatty():
         say(body.decode(errors="replace").replace("\r\n", "\n"))

@@ -28,13 +28,13 @@ Pattern = Annotated[
 def list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
     """List or change the rules on what is recorded."""
     if context.invoked_subcommand is None:
-        list_rules(context, as_json)
+        list_rules(as_json)
 
 
 @rules.command("list")
-def list_rules(context: typer.Context, as_json: AsJson = False) -> None:
+def list_rules(as_json: AsJson = False) -> None:
     """List the rules, yours first."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         listed = backtrail.get(RulesInterface).all()
         marks = backtrail.get(RulesInterface).marks()
     if as_json:
@@ -51,7 +51,6 @@ def list_rules(context: typer.Context, as_json: AsJson = False) -> None:
 
 @rules.command()
 def add(
-    context: typer.Context,
     pattern: Pattern,
     action: Annotated[Action, typer.Option(help="`keep` stores without indexing.")] = Action.SKIP,
     erase_matches: Annotated[
@@ -62,7 +61,7 @@ def add(
     """Add a rule. One that skips offers to erase what it matches."""
     if erase_matches and action is not Action.SKIP:
         raise typer.BadParameter("--erase goes with --action skip.")
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         rule = backtrail.get(RulesInterface).add(pattern, action)
         if as_json:
             say_json(_plain(rule))
@@ -84,9 +83,9 @@ def add(
 
 
 @rules.command()
-def remove(context: typer.Context, pattern: Pattern, as_json: AsJson = False) -> None:
+def remove(pattern: Pattern, as_json: AsJson = False) -> None:
     """Remove a rule, or a site from the list of skipped ones. Defaults can be removed too."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         rule = backtrail.get(RulesInterface).remove(pattern)
         if still := still_skipped(backtrail.get(RulesInterface), rule):
             warn(still)
@@ -97,18 +96,18 @@ def remove(context: typer.Context, pattern: Pattern, as_json: AsJson = False) ->
 
 
 @rules.command()
-def defaults(context: typer.Context) -> None:
+def defaults() -> None:
     """Bring back the default rules that were removed."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(RulesInterface).restore_defaults()
     say("All default rules apply again.")
 
 
 @rules.command()
-def why(context: typer.Context, url: PageUrl, as_json: AsJson = False) -> None:
+def why(url: PageUrl, as_json: AsJson = False) -> None:
     """Say what would become of an address, and why."""
     address = typed_url(url)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         action, reason = backtrail.get(RulesInterface).why(address)
     if as_json:
         say_json({"action": action, "reason": reason})
@@ -118,7 +117,6 @@ def why(context: typer.Context, url: PageUrl, as_json: AsJson = False) -> None:
 
 @commands.command()
 def pause(
-    context: typer.Context,
     duration: Annotated[
         str | None, typer.Option("--for", metavar="TIME", help="Such as 30m or 2h.")
     ] = None,
@@ -126,7 +124,7 @@ def pause(
 ) -> None:
     """Stop recording, until `resume` or for a set time. Browsing goes on."""
     until = None if duration is None else datetime.now(UTC) + parse_duration(duration)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(RulesInterface).pause(until)
     if as_json:
         say_json({"paused": True, "until": until})
@@ -135,9 +133,9 @@ def pause(
 
 
 @commands.command()
-def resume(context: typer.Context, as_json: AsJson = False) -> None:
+def resume(as_json: AsJson = False) -> None:
     """Record again."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(RulesInterface).resume()
     if as_json:
         say_json({"paused": False})

@@ -21,7 +21,6 @@ _OPTION = re.compile(r"--[a-z]\S*")
 # A query may start with an excluded word, which looks like an option.
 @commands.command(context_settings={"ignore_unknown_options": True})
 def search(
-    context: typer.Context,
     query: Annotated[
         list[str] | None,
         typer.Argument(help='Words, "phrases", -unwanted, and filters such as site: and after:.'),
@@ -36,7 +35,7 @@ def search(
     if mistyped := next((word for word in query or () if _OPTION.fullmatch(word)), None):
         raise UsageError(f"There is no option {mistyped}.")
     period = parse_period(since, until)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         with progress_bars() as progress:
             unindexed = backtrail.get(SearchInterface).catch_up(progress)
         answer = backtrail.get(SearchInterface).search(

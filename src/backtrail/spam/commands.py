@@ -29,7 +29,6 @@ Site = Annotated[str, typer.Argument(metavar="URL", help="A page or its host.")]
 
 @spam.command()
 def train(
-    context: typer.Context,
     file: Labelled,
     is_spam: Annotated[
         bool | None,
@@ -40,7 +39,7 @@ def train(
     """Learn from a labelled file or an archive. What is known already stays."""
     from backtrail.spam.interface import describe
 
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         rows = backtrail.get(SpamInterface).add_samples(file.absolute(), is_spam)
         standing = backtrail.get(SpamInterface).learn(progress)
     if as_json:
@@ -87,11 +86,10 @@ def evaluate(
 
 @spam.command()
 def blocklist(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A hosts file, a plain list or adblock rules.")],
 ) -> None:
     """Block the hosts that a file lists, and learn from them. Replaces a list of that name."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         hosts, passed_over = backtrail.get(SpamInterface).add_blocklist(file.absolute())
     say(f"Blocking {counted(hosts, 'host')}.")
     if passed_over:
@@ -99,19 +97,15 @@ def blocklist(
 
 
 @spam.command()
-def remove(
-    context: typer.Context,
-    name: Annotated[Path, typer.Argument(help="As `spam status` lists it.")],
-) -> None:
+def remove(name: Annotated[Path, typer.Argument(help="As `spam status` lists it.")]) -> None:
     """Unlearn a blocklist or a labelled file."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(SpamInterface).remove(name.name)
     say(f"Removed {name.name}.")
 
 
 @spam.command()
 def mark(
-    context: typer.Context,
     url: Site,
     legitimate: Annotated[bool, typer.Option("--legitimate", help="Never block it.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take its mark away.")] = False,
@@ -119,7 +113,7 @@ def mark(
     """Mark a site as spam. It is then blocked, hidden and learnt from."""
     if legitimate and clear:
         raise UsageError("Give --legitimate or --clear, not both.")
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         if clear:
             say(f"Removed the mark on {backtrail.get(SpamInterface).unmark(url)}.")
         else:
@@ -128,11 +122,11 @@ def mark(
 
 
 @spam.command()
-def status(context: typer.Context, as_json: AsJson = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show the model, and what was blocked, flagged and taught."""
     from backtrail.spam.interface import describe
 
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         backtrail.get(SpamInterface).learn(progress)
         overview = backtrail.get(SpamInterface).overview()
     if as_json:

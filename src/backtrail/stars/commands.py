@@ -19,7 +19,6 @@ commands = typer.Typer()
 
 @commands.command()
 def star(
-    context: typer.Context,
     url: PageUrl,
     at: At = None,
     tag: Annotated[list[str] | None, typer.Option(help="Add a tag. May be repeated.")] = None,
@@ -33,14 +32,13 @@ def star(
     address, time = typed_url(url), moment(at)
     highlights = tuple(Highlight(TextQuote(text)) for text in quote or ())
     added = Annotation(tuple(tag or ()), note, highlights)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         starred = backtrail.get(StarsInterface).star(address, time, added)
     _show([starred], as_json, "Starred:")
 
 
 @commands.command()
 def unstar(
-    context: typer.Context,
     url: PageUrl,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="Only the star nearest this.")
@@ -52,7 +50,7 @@ def unstar(
 ) -> None:
     """Remove a page's stars, with their tags, notes and highlights. The page stays."""
     address, time = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         service = backtrail.get(StarsInterface)
         if tag or note or quote:
             heading, shown = (
@@ -67,22 +65,21 @@ def unstar(
 
 @commands.command()
 def stars(
-    context: typer.Context,
     tag: Annotated[str | None, typer.Option(help="Only those with this tag.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the starred visits, with their tags, notes and highlights."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         found = backtrail.get(StarsInterface).listed(tag)
     nothing = "No star has that tag." if tag else "No stars yet. `backtrail star URL` adds one."
     _show(found, as_json, f"{counted(len(found), 'star')}:" if found else nothing)
 
 
 @commands.command()
-def complete(context: typer.Context, url: PageUrl, at: At = None, as_json: AsJson = False) -> None:
+def complete(url: PageUrl, at: At = None, as_json: AsJson = False) -> None:
     """Fetch the pictures, parts and media that a visit did not load."""
     address, time = typed_url(url), moment(at)
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         done = backtrail.get(CompletionInterface).complete(address, time, progress)
     for missed, reason in done.missed.items():
         warn(f"{missed}: {reason}")

@@ -22,7 +22,6 @@ commands.add_typer(
 
 @sync.command()
 def join(
-    context: typer.Context,
     target: Annotated[
         str, typer.Argument(metavar="TARGET", help="A folder, or s3://BUCKET/PREFIX.")
     ],
@@ -41,7 +40,7 @@ def join(
 ) -> None:
     """Tie this home to storage that your devices share, and sync. The first to join creates it."""
     address, access = typed_target(target), _bucket_access(target)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         is_new = backtrail.get(SyncInterface).is_new(address, access)
         forgotten = backtrail.get(SyncInterface).status().forgotten_visits
     passphrase = ask_passphrase(is_new=is_new)
@@ -50,7 +49,7 @@ def join(
             f"You forgot {counted(forgotten, 'visit')} here. Erase other devices' copies too?"
         )
         share_forgets = typer.confirm(question, default=True, err=True)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(SyncInterface).join(
             address, access, passphrase, name, share_forgets=share_forgets is not False
         )
@@ -59,28 +58,27 @@ def join(
         if is_new
         else f"Joined {address}."
     )
-    now(context, as_json=as_json)
+    now(as_json=as_json)
 
 
 @sync.command()
 def now(
-    context: typer.Context,
     reread: Annotated[
         bool, typer.Option("--all", help="Verify every file, and take in what was left out before.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Send and receive what is new."""
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         done = backtrail.get(SyncInterface).sync(progress, reread=reread)
         backtrail.get(SearchInterface).settle(progress)
     _report(done, as_json)
 
 
 @sync.command()
-def status(context: typer.Context, as_json: AsJson = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show the devices, when each last synced, and what is waiting."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         found = backtrail.get(SyncInterface).status()
     if as_json:
         say_json(found)
@@ -101,11 +99,10 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 
 @sync.command()
 def remove(
-    context: typer.Context,
     device: Annotated[str, typer.Argument(metavar="DEVICE", help="Its name or id.")],
 ) -> None:
     """Remove another device."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         service = backtrail.get(SyncInterface)
         removed = service.remove_device(device)
         service.sync()
@@ -113,19 +110,19 @@ def remove(
 
 
 @sync.command()
-def rekey(context: typer.Context, as_json: AsJson = False) -> None:
+def rekey(as_json: AsJson = False) -> None:
     """Encrypt the target under a new key and passphrase. The other devices must join again."""
     passphrase = ask_passphrase(is_new=True)
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         done = backtrail.get(SyncInterface).change_key(passphrase, progress)
     warn("Changed the key. Run `backtrail sync join` on each of your other devices.")
     _report(done, as_json)
 
 
 @sync.command()
-def leave(context: typer.Context) -> None:
+def leave() -> None:
     """Stop syncing. This home and the target both keep what they have."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         backtrail.get(SyncInterface).leave()
     say("This home no longer syncs. Until you join again, what you forget stays on the others.")
 

@@ -18,7 +18,6 @@ _LISTED = 20
 
 @commands.command()
 def trails(
-    context: typer.Context,
     query: Annotated[
         list[str] | None, typer.Argument(help="Only trails with all these words.")
     ] = None,
@@ -29,7 +28,7 @@ def trails(
     as_json: AsJson = False,
 ) -> None:
     """List the links that you followed, and what you looked for. The newest trail is first."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         with progress_bars() as progress:
             backtrail.get(SearchInterface).settle(progress)
         limit = limit or (None if as_json else _LISTED)
@@ -49,7 +48,6 @@ def trails(
 
 @commands.command()
 def interests(
-    context: typer.Context,
     prune: Annotated[
         list[str] | None, typer.Option(metavar="WORD", help="Keep a word out of the profile.")
     ] = None,
@@ -63,7 +61,7 @@ def interests(
     as_json: AsJson = False,
 ) -> None:
     """Show, prune or turn off the interest profile. It breaks near-ties in search."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         for words in prune or ():
             backtrail.get(InterestsInterface).prune(words)
         for words in restore or ():

@@ -1,7 +1,7 @@
 """The options that several commands take, and opening a command's home."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Annotated, Protocol
 
@@ -32,23 +32,18 @@ class Opener(Protocol):
     def __call__(self, home: Home, *, afresh: bool = False) -> AbstractContextManager[Session]: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
-    """What the entry point hands to every command."""
-
-    home: Home
-    open: Opener
+# Set by the entry point, before a command runs: its home, and the function that opens that.
+invocation: ContextVar[tuple[Home, Opener]] = ContextVar("invocation")
 
 
-def home_of(context: typer.Context) -> Home:
-    invocation: Invocation = context.obj
-    return invocation.home
+def current_home() -> Home:
+    return invocation.get()[0]
 
 
-def opened(context: typer.Context, *, afresh: bool = False) -> AbstractContextManager[Session]:
+def opened(*, afresh: bool = False) -> AbstractContextManager[Session]:
     """The command's home. `afresh` discards its derived data first, unless that is in use."""
-    invocation: Invocation = context.obj
-    return invocation.open(invocation.home, afresh=afresh)
+    home, open_session = invocation.get()
+    return open_session(home, afresh=afresh)
 
 
 def moment(text: str | None, *, end: bool = False) -> datetime | None:

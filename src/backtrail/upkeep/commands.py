@@ -11,7 +11,7 @@ from backtrail.errors import DamageError, DerivedDamageError
 from backtrail.search.interface import SearchInterface
 from backtrail.store.home import Home
 from backtrail.ui.amounts import counted, format_size
-from backtrail.ui.options import AsJson, home_of, opened
+from backtrail.ui.options import AsJson, current_home, opened
 from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
 from backtrail.ui.times import iso
 from backtrail.upkeep import machine_commands, repair_commands
@@ -29,14 +29,14 @@ class Work(StrEnum):
 
 
 @commands.command()
-def status(context: typer.Context, as_json: AsJson = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Say whether Backtrail is recording, where, and what it holds."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         found = backtrail.get(UpkeepInterface).status()
     if as_json:
         say_json(found)
         return
-    rows = {"State": _state(found), "Folder": str(home_of(context).path)}
+    rows = {"State": _state(found), "Folder": str(current_home().path)}
     if found.url and found.proxy:
         rows |= {"App": f"{found.url}/?token={found.token}", "Proxy": found.proxy}
     if found.proxy_password:
@@ -62,7 +62,6 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command()
 def index(
-    context: typer.Context,
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="First discard all that is derived from the records.")
     ] = False,
@@ -70,7 +69,7 @@ def index(
     as_json: AsJson = False,
 ) -> None:
     """Do the outstanding background work now."""
-    with opened(context, afresh=rebuild) as backtrail, progress_bars() as progress:
+    with opened(afresh=rebuild) as backtrail, progress_bars() as progress:
         if rebuild:
             # With no service running, opening the home afresh has just made a new catalog.
             backtrail.get(UpkeepInterface).start_over(
@@ -89,15 +88,15 @@ def index(
 
 
 @commands.command()
-def check(context: typer.Context, as_json: AsJson = False) -> None:
+def check(as_json: AsJson = False) -> None:
     """Verify the records, the settings and the key. Damaged derived data is made again."""
     try:
-        with opened(context) as backtrail, progress_bars() as progress:
+        with opened() as backtrail, progress_bars() as progress:
             report = backtrail.get(UpkeepInterface).check(progress)
     except DerivedDamageError:
         raise
     except DamageError as error:
-        report = _check_records_alone(home_of(context), error)
+        report = _check_records_alone(current_home(), error)
     if as_json:
         say_json(report)
     else:
@@ -131,7 +130,6 @@ def _state(found: Status) -> str:
 
 @commands.command()
 def backup(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The tar file to write.")],
     encrypt: Annotated[
         bool, typer.Option("--encrypt", help="Under a passphrase, in the age format.")
@@ -140,7 +138,7 @@ def backup(
 ) -> None:
     """Copy the records, settings and keys into one file. Recording may go on."""
     passphrase = ask_passphrase(is_new=True) if encrypt else None
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         backtrail.get(UpkeepInterface).back_up(file.absolute(), progress, passphrase)
     size = file.stat().st_size
     if as_json:
@@ -156,7 +154,6 @@ def backup(
 
 @commands.command()
 def restore(
-    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
     as_json: AsJson = False,
 ) -> None:
@@ -164,11 +161,11 @@ def restore(
     from backtrail.store.backup import restore as unpack  # heavy, for every other command
     from backtrail.store.encrypted_backup import is_encrypted
 
-    unpack(file, home_of(context), ask_passphrase(is_new=False) if is_encrypted(file) else None)
-    with opened(context) as backtrail, progress_bars() as progress:
+    unpack(file, current_home(), ask_passphrase(is_new=False) if is_encrypted(file) else None)
+    with opened() as backtrail, progress_bars() as progress:
         backtrail.get(SearchInterface).settle(progress)
         pages = backtrail.get(UpkeepInterface).status().pages
     if as_json:
         say_json({"pages": pages})
     else:
-        say(f"Restored {counted(pages, 'page')} into {home_of(context).path}.")
+        say(f"Restored {counted(pages, 'page')} into {current_home().path}.")

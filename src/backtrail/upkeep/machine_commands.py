@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from backtrail.ui.options import AsJson, home_of, opened
+from backtrail.ui.options import AsJson, current_home, opened
 from backtrail.ui.terminal import plain, say, say_json, styled
 from backtrail.upkeep.interface import Finding
 
@@ -14,11 +14,11 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
 
 @commands.command()
-def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+def doctor(as_json: AsJson = False) -> None:
     """Check the set-up, and say how to mend what is wrong."""
     from backtrail.upkeep.doctor import examine
 
-    findings = list(examine(home_of(context), opened(context)))
+    findings = list(examine(current_home(), opened()))
     if as_json:
         say_json({"checks": findings})
     else:
@@ -37,14 +37,13 @@ def _say_finding(finding: Finding) -> None:
 
 @commands.command()
 def autostart(
-    context: typer.Context,
     off: Annotated[bool, typer.Option("--off", help="Stop it, and no longer start it.")] = False,
     show: Annotated[bool, typer.Option("--print", help="Only print the unit or agent.")] = False,
 ) -> None:
     """Start the service now and at every login. It uses systemd or launchd."""
     from backtrail.upkeep.autostart import login_item
 
-    item = login_item(home_of(context))
+    item = login_item(current_home())
     if show:
         typer.echo(item.text, nl=False)
     elif off:

@@ -7,7 +7,7 @@ import typer
 
 from backtrail.errors import BacktrailError, DamageError, UsageError
 from backtrail.store.home import Home
-from backtrail.ui.options import Yes, home_of
+from backtrail.ui.options import Yes, current_home
 from backtrail.ui.terminal import confirm, say, warn
 
 commands = typer.Typer()
@@ -15,7 +15,6 @@ commands = typer.Typer()
 
 @commands.command()
 def repair(
-    context: typer.Context,
     settings: Annotated[
         bool, typer.Option("--settings", help="Replace damaged settings with their last good copy.")
     ] = False,
@@ -30,7 +29,7 @@ def repair(
     """Get past damaged settings or a lost key. Derived data mends itself."""
     if settings + new_settings + new_key != 1:
         raise UsageError("Give --settings, --new-settings or --new-key. `check` says which fits.")
-    home = home_of(context)
+    home = current_home()
     with home.held():
         if new_key:
             _replace_key(home, yes)

@@ -16,7 +16,6 @@ commands = typer.Typer()
 
 @commands.command()
 def blocks(
-    context: typer.Context,
     url: PageUrl,
     at: At = None,
     layout: Annotated[bool, typer.Option("--layout", help="Render the page first.")] = False,
@@ -24,7 +23,7 @@ def blocks(
 ) -> None:
     """List the blocks of a page."""
     address, time = typed_url(url), moment(at)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         visit = backtrail.get(LibraryInterface).visit(address, time)
         rendition = (
             backtrail.get(RenderingInterface).rendered
@@ -42,7 +41,6 @@ def blocks(
 
 @commands.command()
 def diff(
-    context: typer.Context,
     url: PageUrl,
     since: Annotated[
         str | None,
@@ -55,7 +53,7 @@ def diff(
 ) -> None:
     """Show what changed on a page between two visits."""
     address, old_time, new_time = typed_url(url), moment(since), moment(until)
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         library = backtrail.get(LibraryInterface)
         with progress_bars() as progress:
             backtrail.get(SearchInterface).catch_up(progress)

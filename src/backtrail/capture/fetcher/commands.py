@@ -21,7 +21,6 @@ commands = typer.Typer()
 
 @commands.command()
 def add(
-    context: typer.Context,
     urls: Annotated[
         list[str] | None,
         typer.Argument(metavar="URL…", help="With none, or -, a list is read from standard input."),
@@ -48,7 +47,7 @@ def add(
         warn(f"Passed over {counted(listed.other_lines, 'line')} without an address.")
     if listed.doubtful:
         warn(listed.doubt)
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         report = backtrail.get(FetchInterface).add(
             [*typed, *listed.urls],
             with_log(progress),

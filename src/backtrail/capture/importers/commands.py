@@ -21,7 +21,6 @@ commands = typer.Typer()
 
 @commands.command("import")
 def import_(
-    context: typer.Context,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="PATH…", help="Files or folders.")
     ] = None,
@@ -42,7 +41,7 @@ def import_(
     if retry and not fetch:
         raise UsageError("--retry goes with --fetch.")
     files, fetched = [path.absolute() for path in paths or ()], None
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         if files and (caution := backtrail.get(ForgetInterface).expiry().caution):
             warn(caution)
         if fetch:

@@ -11,7 +11,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-def sign_out(context: typer.Context) -> None:
+def sign_out() -> None:
     """Sign every browser out of the app and of replay."""
-    with opened(context) as backtrail:
+    with opened() as backtrail:
         say(f"Signed out {counted(backtrail.get(SessionsInterface).end_all(), 'browser')}.")

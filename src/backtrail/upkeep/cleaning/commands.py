@@ -10,12 +10,12 @@ commands = typer.Typer()
 
 
 @commands.command()
-def clean(context: typer.Context, yes: Yes = False, as_json: AsJson = False) -> None:
+def clean(yes: Yes = False, as_json: AsJson = False) -> None:
     """Take the secrets out of pages that an earlier release stored."""
     if not (yes or confirm(QUESTION, "Nothing was changed. Add --yes to clean.")):
         warn("Nothing was changed.")
         return
-    with opened(context) as backtrail, progress_bars() as progress:
+    with opened() as backtrail, progress_bars() as progress:
         report = backtrail.get(CleaningInterface).clean(progress)
     if as_json:
         say_json(report)
