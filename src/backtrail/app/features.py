@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -43,7 +44,8 @@ log = logging.getLogger(__name__)
 
 
 def features() -> list[Feature]:
-    return [import_module(f"backtrail.{name}.feature").FEATURE for name in PACKAGES]
+    packages = (f"backtrail.{name}" for name in PACKAGES)
+    return [replace(import_module(f"{each}.feature").FEATURE, package=each) for each in packages]
 
 
 def feature_commands() -> Iterator[Typer]:
@@ -60,7 +62,8 @@ def open_home(home: Home, *, is_service: bool = False) -> "Core":
     core = Core(home, schemas, is_service=is_service)
     try:
         for feature in features():
-            feature.open(core)
+            for make in feature.services:
+                core.add(make(core))
     except BaseException:
         core.close()
         raise

@@ -20,9 +20,9 @@ from backtrail.ui.amounts import counted
 class LogForgetting(Forgetter):
     name = "search log"
 
-    def __init__(self, core: Core, log: SearchLog) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._log = log
+        self._log = core.get(SearchLog)
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         rounds = {*self._log.touched_by(erasure), *self._quoting(erasure)}

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from backtrail.core import Core
 from backtrail.game.interface import SearchLogInterface, Tally
 from backtrail.search.results import Result
-from backtrail.store.database import Database
 from backtrail.store.erasure import Erasure
 from backtrail.store.sql import IN_LIST, listed
 
@@ -29,8 +29,8 @@ class Round:
 
 
 class SearchLog(SearchLogInterface):
-    def __init__(self, settings: Database) -> None:
-        self._settings = settings
+    def __init__(self, core: Core) -> None:
+        self._settings = core.settings
 
     def keeps_real_searches(self) -> bool:
         return bool(self._settings.value("SELECT 1 FROM keeps_real_searches"))

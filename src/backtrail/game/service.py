@@ -20,12 +20,12 @@ _CANDIDATES = 200
 
 
 class Game(SearchHook):
-    def __init__(self, core: Core, log: SearchLog) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
         self._archive = core.archive
         self._searcher = core.get(Searcher)
         self._eraser_lock = core.eraser.lock  # so that no forgotten address is logged
-        self.log = log
+        self.log = core.get(SearchLog)
 
     @property
     def is_listening(self) -> bool:

@@ -16,10 +16,10 @@ class RuleReplica(Replica):
 
     name = "rules"
 
-    def __init__(self, core: Core, rules: Rules) -> None:
+    def __init__(self, core: Core) -> None:
         self._settings = core.settings
         self._policy = core.policy
-        self._rules = rules
+        self._rules = core.get(Rules)
 
     def items(self) -> dict[str, Any]:
         return self._settings.pairs(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from backtrail.core import Core
 from backtrail.ingest.replica import Replica
 from backtrail.spam.service import Spam
 
@@ -10,8 +11,8 @@ from backtrail.spam.service import Spam
 class MarkReplica(Replica):
     name = "spam marks"
 
-    def __init__(self, spam: Spam) -> None:
-        self._spam = spam
+    def __init__(self, core: Core) -> None:
+        self._spam = core.get(Spam)
 
     def items(self) -> dict[str, Any]:
         return dict(self._spam.gate().marks)

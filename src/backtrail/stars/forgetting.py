@@ -1,9 +1,9 @@
 """Erases a star with its visit, and spares starred articles from expiry and thinning."""
 
+from backtrail.core import Core
 from backtrail.ingest.annotations import Star
 from backtrail.stars.parts import with_further_parts
 from backtrail.stars.service import Stars
-from backtrail.store.archive import Archive
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.ui.amounts import counted
@@ -12,9 +12,9 @@ from backtrail.ui.amounts import counted
 class StarForgetting(Forgetter):
     name = "stars"
 
-    def __init__(self, archive: Archive, stars: Stars) -> None:
-        self._archive = archive
-        self._stars = stars
+    def __init__(self, core: Core) -> None:
+        self._archive = core.archive
+        self._stars = core.get(Stars)
 
     def spared(self) -> list[str]:
         starred = filter(None, map(self._stars.visit_of, self._stars.stars()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from backtrail.core import Core
 from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.stars.service import Stars
 from backtrail.store.entries import Visit
@@ -12,8 +13,8 @@ _WEIGHT = 1.5  # enough to lead among pages that match about as well, and no fur
 class StarIndexing(Enricher):
     """Gives starred visits their labels, notes and weight in the search index."""
 
-    def __init__(self, stars: Stars) -> None:
-        self._stars = stars
+    def __init__(self, core: Core) -> None:
+        self._stars = core.get(Stars)
 
     def enrichments(self, visits: Sequence[Visit]) -> Mapping[str, Enrichment]:
         found = {}

@@ -21,9 +21,9 @@ class StarReplica(Replica):
 
     name = "stars"
 
-    def __init__(self, core: Core, stars: Stars) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._stars = stars
+        self._stars = core.get(Stars)
 
     def items(self) -> dict[str, Any]:
         return {

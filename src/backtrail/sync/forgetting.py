@@ -16,9 +16,9 @@ from backtrail.sync.service import Sync
 class SyncForgetting(Forgetter):
     name = "sync"
 
-    def __init__(self, core: Core, sync: Sync) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._sync = sync
+        self._sync = core.get(Sync)
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         is_joined = membership.load(self._core.settings) is not None

@@ -11,17 +11,13 @@ from backtrail.trails.steps import Steps
 from backtrail.ui.feature import Feature, Link
 
 
-def _open(core: Core) -> None:
+def _steps(core: Core) -> Steps:
     trace_all = partial(core.archive.tasks.add_every_visit, TrailStage.name)
-    steps = Steps(core.open_derived("trails", STEPS, trace_all))
-    core.add(TrailStage(core, steps))
-    core.add(Trails(core, steps))
-    core.add(Interests(core, steps))
+    return Steps(core.open_derived("trails", STEPS, trace_all))
 
 
 FEATURE = Feature(
-    "backtrail.trails",
-    open=_open,
+    services=[_steps, TrailStage, Trails, Interests],
     routes=["routes", "interest_routes"],
     schemas=[SCHEMA],
     navigation=[Link(30, "Trails", "/trails")],

@@ -36,11 +36,11 @@ _SAMPLE_LENGTH = 3000
 class Interests(InterestsInterface, SearchHook, Forgetter):
     name = "interests"
 
-    def __init__(self, core: Core, steps: Steps) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._steps = steps
+        self._steps = core.get(Steps)
         self._settings = core.settings
-        self._database = steps.database
+        self._database = self._steps.database
         self._latest: dict[tuple[int, tuple[str, ...]], Topics] = {}
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:

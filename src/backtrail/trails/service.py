@@ -23,10 +23,10 @@ _MAX_QUERY_WORDS = 20
 
 
 class Trails(TrailsInterface):
-    def __init__(self, core: Core, steps: Steps) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
         self._catalog = core.archive.catalog
-        self._steps = steps
+        self._steps = core.get(Steps)
 
     def find(
         self, query: str = "", limit: int | None = None, offset: int = 0, *, with_text: bool = False

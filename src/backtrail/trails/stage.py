@@ -37,10 +37,10 @@ class TrailStage(Stage, Forgetter):
     adds_words = True
     niceness = 10
 
-    def __init__(self, core: Core, steps: Steps) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
         self._archive = core.archive
-        self._steps = steps
+        self._steps = core.get(Steps)
 
     def pending(self) -> int:
         return self._archive.tasks.count(self.name)

@@ -45,12 +45,12 @@ class Feature:
     `Activity` is run as such.
     """
 
-    package: str
-    open: Callable[["Core"], None] = lambda _: None  # adds its services
+    services: Sequence[Callable[["Core"], object]] = ()  # made in this order, and added to the core
     routes: Sequence[str] = ()  # its modules with a `router`, which only the web app imports
     schemas: Sequence["Schema"] = ()  # of its tables in the settings
     navigation: Sequence[Link] = ()
     settings: Sequence[Link] = ()  # under "More". Their templates extend settings.html.
+    package: str = ""  # filled in by the list of features
 
     @property
     def name(self) -> str:

@@ -13,7 +13,7 @@ from backtrail.search.indexing.cluster import ClusterWork, Erasing
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.tantivy_damage import verify_indexes
-from backtrail.store.backup import Backups
+from backtrail.store.backup import Backups, remove_leftovers
 from backtrail.store.check import derived_faults
 from backtrail.store.key import checked_key
 from backtrail.store.recovery import scan
@@ -26,6 +26,7 @@ from backtrail.upkeep.repair import Repairs
 
 class Upkeep(UpkeepInterface):
     def __init__(self, core: Core) -> None:
+        remove_leftovers(core.home)
         self._core = core
         self._archive = core.archive
         self._eraser = core.eraser

@@ -2,4 +2,4 @@
 
 from backtrail.ui.feature import Feature
 
-FEATURE = Feature("backtrail.visits", routes=["routes"])
+FEATURE = Feature(routes=["routes"])

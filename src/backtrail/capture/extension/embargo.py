@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from backtrail.capture.extension.messages import Document, Message, Reading, Snapshot
+from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.events import SNAPSHOT_TYPE
 from backtrail.page.parse import parse_page
@@ -14,7 +15,7 @@ from backtrail.search.query import parse_query
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.exchange import Headers
-from backtrail.store.exclusions import LIFE, Exclusion, Exclusions, Kind
+from backtrail.store.exclusions import LIFE, Exclusion, Kind
 from backtrail.store.selection import Selection, port_of
 from backtrail.store.sql import from_micros, to_micros
 
@@ -22,8 +23,8 @@ from backtrail.store.sql import from_micros, to_micros
 class Embargo(Forgetter):
     name = "embargo"
 
-    def __init__(self, exclusions: Exclusions) -> None:
-        self._exclusions = exclusions
+    def __init__(self, core: Core) -> None:
+        self._exclusions = core.exclusions
 
     def follow_pause(self, until: datetime | None) -> None:
         """Begin, extend or, with None, end the current pause."""

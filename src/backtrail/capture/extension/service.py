@@ -55,9 +55,9 @@ class Past:
 
 
 class Extension(Activity):
-    def __init__(self, core: Core, embargo: Embargo) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._embargo = embargo
+        self._embargo = embargo = core.get(Embargo)
         self._gate = Gate()
         self.inbox = Inbox(core, embargo)
         core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))

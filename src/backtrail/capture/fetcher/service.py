@@ -29,10 +29,10 @@ if TYPE_CHECKING:
 class Fetching(FetchInterface):
     """The fetching service. It is thread-safe, and all callers share one throttle."""
 
-    def __init__(self, core: Core, backlog: Backlog, queue: FetchQueue) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._backlog = backlog
-        self._queue = queue
+        self._backlog = core.get(Backlog)
+        self._queue = core.get(FetchQueue)
         self._starting = threading.Lock()
         self._thread: FetcherThread | None = None
 

@@ -2,6 +2,4 @@
 
 from backtrail.ui.feature import Feature, Link
 
-FEATURE = Feature(
-    "backtrail.capture.setup", routes=["routes"], settings=[Link(10, "Set-up", "/setup")]
-)
+FEATURE = Feature(routes=["routes"], settings=[Link(10, "Set-up", "/setup")])

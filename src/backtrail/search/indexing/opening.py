@@ -14,13 +14,13 @@ from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.resting import Resting
 
 
-def open_index(core: Core) -> None:
+def open_index(core: Core) -> SearchEngine:
     home, archive, config = core.home, core.archive, core.config
     location = core.add(IndexLocation(home.path / "opensearch", config.cluster))
     queue_all = partial(archive.tasks.add_every_visit, "words")
     folder, renditions = home.derived / "search", archive.versions.renditions
     engine = SearchEngine(folder, renditions, location, queue_all, with_meaning=config.meaning)
-    core.add(core.resources.enter_context(closing(engine)))
+    core.resources.enter_context(closing(engine))
     core.add(Resting(engine))
     indexer = core.add(Indexer(core, engine))
     core.add(Words(home, archive, indexer))
@@ -31,3 +31,4 @@ def open_index(core: Core) -> None:
     if config.meaning and models.is_installed():
         core.add(Meaning(engine))
     core.add(ClusterWork(home, location, engine, core.pipeline))
+    return engine
