@@ -29,7 +29,7 @@ from backtrail.search.searching import Request
 from backtrail.search.vectors import quantise
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
-from backtrail.store.derived import open_derived
+from backtrail.store.derived import DerivedStore
 from backtrail.store.entries import Visit
 from backtrail.store.renditions import Renditions
 from backtrail.store.schema import CATALOG
@@ -54,7 +54,7 @@ def read_pages(path):
 
 
 def index(pages, folder):
-    renditions = Renditions(open_derived(folder / "renditions.sqlite", CATALOG))
+    renditions = Renditions(DerivedStore(folder / "renditions.sqlite", CATALOG))
     versions = [version_id(visit.page, *baselines.blocks(page)) for visit, page in pages]
     for version, (_, rendition) in zip(versions, pages, strict=True):
         renditions.put(version, rendition)

@@ -24,7 +24,7 @@ from backtrail.page.parsed import ParsedPage, text_of
 from backtrail.page.urls import host_of, page_key, site_of
 from backtrail.store.bodies import decoded_text
 from backtrail.store.config import Config
-from backtrail.store.derived import open_derived
+from backtrail.store.derived import DerivedStore
 from backtrail.store.digests import short_hash
 from backtrail.store.home import Home
 from backtrail.trails.method.expansion import related_runs, widen
@@ -55,7 +55,7 @@ def bare_database():
     """For clusters and counts without an archive around them."""
     with (
         TemporaryDirectory() as folder,
-        closing(open_derived(Path(folder, "db"), STEPS)) as database,
+        closing(DerivedStore(Path(folder, "db"), STEPS)) as database,
     ):
         database.execute("PRAGMA foreign_keys = OFF")
         yield database

@@ -10,7 +10,6 @@ from backtrail.ingest.pipeline import Pipeline, Stage
 from backtrail.ingest.privacy import schema as rules_schema
 from backtrail.ingest.privacy.policy import Policy
 from backtrail.ingest.snapshots import Snapshots
-from backtrail.store import derived
 from backtrail.store.archive import Archive
 from backtrail.store.database import Database
 from backtrail.store.derived import DerivedSchema, DerivedStore
@@ -86,7 +85,7 @@ class Core:
         self, name: str, schema: DerivedSchema, on_reset: Callable[[], None] = lambda: None
     ) -> Database:
         """A feature's own derived store, which closes with the home."""
-        database = derived.open_derived(self.home.derived / f"{name}.sqlite", schema, on_reset)
+        database = DerivedStore(self.home.derived / f"{name}.sqlite", schema, on_reset)
         self.derived_stores.append(database)
         return self.resources.enter_context(closing(database))
 

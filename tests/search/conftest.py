@@ -10,7 +10,7 @@ from backtrail.search.engine import SearchEngine
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.searching import Request
 from backtrail.store.config import Cluster
-from backtrail.store.derived import open_derived
+from backtrail.store.derived import DerivedStore
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.renditions import Renditions
@@ -25,7 +25,7 @@ class Library:
     def __init__(self, folder, cluster):
         self.home, self.cluster = folder, cluster
         self.folder = folder / "search"
-        self._database = open_derived(folder / "renditions.sqlite", CATALOG)
+        self._database = DerivedStore(folder / "renditions.sqlite", CATALOG)
         self.renditions = Renditions(self._database)
         self._open()
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from backtrail.errors import NewerFormatError
-from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.derived import DerivedSchema, DerivedStore
 
 TABLES = "CREATE TABLE things (name TEXT)"
 
@@ -12,7 +12,7 @@ def things(path, version):
     """What the store holds when opened at this version, and whether it was begun anew."""
     resets = []
     schema = DerivedSchema(version, TABLES)
-    with closing(open_derived(path, schema, lambda: resets.append(1))) as database:
+    with closing(DerivedStore(path, schema, lambda: resets.append(1))) as database:
         held = database.column("SELECT name FROM things")
         database.execute("INSERT INTO things VALUES ('kept')")
     return held, bool(resets)
@@ -43,7 +43,7 @@ def test_a_store_whose_tables_are_garbled_is_made_again(tmp_path):
 
 def test_with_no_room_to_scrub_a_store_it_is_deleted(tmp_path):
     path = tmp_path / "things.sqlite"
-    with closing(open_derived(path, DerivedSchema(1, TABLES))) as database:
+    with closing(DerivedStore(path, DerivedSchema(1, TABLES))) as database:
         database.execute("INSERT INTO things VALUES ('kept')")
         execute = database.execute
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from backtrail.store import large_database, residue
-from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.derived import DerivedSchema, DerivedStore
 from backtrail.store.digests import short_hash
 from backtrail.store.large_database import LargeDatabase
 from backtrail.store.sql import IN_LIST, listed
@@ -110,7 +110,7 @@ def test_no_page_passes_for_known_once_it_has_been_written(tmp_path, between):
 @pytest.mark.parametrize("ending", ["scrub", "close", "crash"])
 def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, ending):
     path, schema = tmp_path / "rows.sqlite", DerivedSchema(1, TABLE, {"rows": ["name"]})
-    store, chance = open_derived(path, schema), random.Random(1)
+    store, chance = DerivedStore(path, schema), random.Random(1)
     names = list(map(marker, chance.sample(range(10**6), 8000)))
     rows = [(name, b"." * chance.choice([0, 25, 150])) for name in names]
     store.execute_many("INSERT INTO rows VALUES (?, ?)", rows)
@@ -125,7 +125,7 @@ def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, endi
 
     if ending == "crash":
         store._connection.close()
-        store = open_derived(path, schema)
+        store = DerivedStore(path, schema)
     if ending != "close":
         store.scrub()
         assert markers_on_disk(tmp_path) == kept
@@ -143,7 +143,7 @@ def test_a_store_that_watches_its_deletions_needs_no_list_of_them(tmp_path, endi
 def test_no_copy_of_a_deleted_hash_stays(tmp_path, tables):
     """Each has a byte that no text has."""
     path, chance = tmp_path / "rows.sqlite", random.Random(1)
-    store = open_derived(path, DerivedSchema(1, tables, {"rows": ["hash"]}, ["rows", "hashes"]))
+    store = DerivedStore(path, DerivedSchema(1, tables, {"rows": ["hash"]}, ["rows", "hashes"]))
     hashes = [short_hash(str(number)) & ~(0xFFFF << 24) for number in range(8000)]
     rows = [(each, bytes(chance.choice([0, 25, 150]))) for each in hashes]
     store.execute_many("INSERT INTO rows VALUES (?, ?)", rows)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.page.model import Block, Box, Rendition, Role
-from backtrail.store.derived import open_derived
+from backtrail.store.derived import DerivedStore
 from backtrail.store.renditions import Renditions
 from backtrail.store.schema import CATALOG
 from tests.support.service import traces
@@ -31,7 +31,7 @@ RENDITIONS = st.builds(
 
 
 def test_a_rendition_comes_back_as_it_was_put(tmp_path):
-    with closing(open_derived(tmp_path / "renditions.sqlite", CATALOG)) as database:
+    with closing(DerivedStore(tmp_path / "renditions.sqlite", CATALOG)) as database:
         renditions = Renditions(database)
         assert (renditions.get("version"), renditions.texts("version")) == (None, None)
 
@@ -46,7 +46,7 @@ def test_a_rendition_comes_back_as_it_was_put(tmp_path):
 
 def test_a_scrub_rewrites_only_the_file_that_lost_a_row(tmp_path, monkeypatch):
     monkeypatch.setattr("backtrail.store.renditions._RENDITIONS_A_FILE", 2)
-    with closing(open_derived(tmp_path / "catalog.sqlite", CATALOG)) as database:
+    with closing(DerivedStore(tmp_path / "catalog.sqlite", CATALOG)) as database:
         with closing(Renditions(database)) as renditions:
             for number in range(40):
                 renditions.put(f"v{number}", Rendition(f"title{number}x", ()))

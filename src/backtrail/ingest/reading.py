@@ -13,7 +13,6 @@ from backtrail.page.model import Rendition, Role
 from backtrail.page.parse import parse_page
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body, decoded_text
-from backtrail.store.embedded_text import embedded_in
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import HTML_TYPES
@@ -38,7 +37,7 @@ def history_title(body: bytes) -> str:
 
 def read_visit(archive: Archive, visit: Visit) -> Rendition:
     """A visit's whole text: its response, frames, captions and snapshots."""
-    embedded = [capture.id for capture in embedded_in(archive.database, visit.id)]
+    embedded = [capture.id for capture in archive.uses.embedded_in(visit.id)]
     parsed = parse_visit(archive, visit, embedded)
     return seen_rendition(archive, visit, parsed) or parsed
 

@@ -12,7 +12,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Exchange, Headers
-from backtrail.store.ranges import part_holding, part_of
+from backtrail.store.ranges import part_of
 
 _WIRE_HEADERS = ("content-encoding", "content-length", "content-range", "transfer-encoding")
 # Many standard headers instruct the browser, so only these and a site's own are passed on.
@@ -61,7 +61,7 @@ def partial(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, 
     if capture.status != 206 or not (bounds and bounds[1]):
         return None
     start = int(bounds[1])
-    if (part_id := part_holding(archive.database, capture.id, start)) is None:
+    if (part_id := archive.catalog.part_holding(capture.id, start)) is None:
         return None
     part = archive.read(part_id)
     offset, total = part_of(part) or (0, 0)

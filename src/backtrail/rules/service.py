@@ -16,7 +16,6 @@ from backtrail.page.urls import is_within, site_of
 from backtrail.rules.interface import RulesInterface
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.service import Searcher
-from backtrail.store.embedded_text import visits_showing
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
 from backtrail.store.selection import Selection
@@ -140,7 +139,7 @@ class Rules(RulesInterface, Forgetter):
         yield
         if changed := self._affected(before, self._policy.indexing_rules):
             visits = [visit.id for visit in self._archive.catalog.visits(changed)]
-            framing = visits_showing(self._archive.database, changed)
+            framing = self._archive.uses.visits_showing(changed)
             self._core.get(Indexer).requeue({*visits, *framing})
             self._core.get(Searcher).settle()
 

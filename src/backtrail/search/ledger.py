@@ -15,7 +15,7 @@ from backtrail.search.documents import Document
 from backtrail.search.enrichments import Enrichment
 from backtrail.search.filetypes import filetype_of
 from backtrail.store.database import Row
-from backtrail.store.derived import DerivedSchema, open_derived
+from backtrail.store.derived import DerivedSchema, DerivedStore
 from backtrail.store.digests import short_hash
 from backtrail.store.entries import Visit
 from backtrail.store.sql import IN_LIST, listed, to_micros
@@ -129,7 +129,7 @@ class EntryRow(NamedTuple):
 
 class Ledger:
     def __init__(self, path: Path, on_reset: Callable[[], None]) -> None:
-        self.database = open_derived(path, _SCHEMA, on_reset, durable=True)
+        self.database = DerivedStore(path, _SCHEMA, on_reset, durable=True)
 
     def scrub(self) -> None:
         """Leave no trace of what was removed or replaced."""

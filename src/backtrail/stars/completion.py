@@ -24,7 +24,7 @@ from backtrail.stars.interface import Completion, CompletionInterface
 from backtrail.stars.parts import MAX_PARTS, next_part_url
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers, Source
-from backtrail.store.ranges import part_holding, part_of
+from backtrail.store.ranges import part_of
 from backtrail.ui.amounts import format_size
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class Completer(CompletionInterface):
         found = matcher.final(visit, url, kind)
         if found is None or found.status != 206:
             return found is not None and found.status < 300 and not found.truncated
-        return part_holding(self._archive.database, found.id, -1) is not None
+        return self._archive.catalog.part_holding(found.id, -1) is not None
 
     def _is_public(self, visit: Visit) -> bool:
         """Whether a page came from the internet, and so must not lead to the local network."""

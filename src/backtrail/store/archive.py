@@ -12,7 +12,7 @@ from backtrail.page.urls import resolve
 from backtrail.store import event_bodies, ranges, revisits, schema, warc
 from backtrail.store.catalog import Catalog
 from backtrail.store.cataloguer import Cataloguer
-from backtrail.store.derived import DerivedStore, discard_derived, open_derived, read_derived
+from backtrail.store.derived import DerivedReader, DerivedStore, discard_derived
 from backtrail.store.digests import labelled_digest
 from backtrail.store.entries import Capture
 from backtrail.store.event_index import EventIndex
@@ -48,7 +48,9 @@ class Archive:
         self.key = key
         path = folder / "derived" / "catalog.sqlite"
         self.database = (
-            open_derived(path, schema.CATALOG, self._start_over) if writable else read_derived(path)
+            DerivedStore(path, schema.CATALOG, self._start_over)
+            if writable
+            else DerivedReader(path)
         )
         self.catalog = Catalog(self.database)
         self.tasks = Tasks(self.database)

@@ -119,6 +119,19 @@ class Catalog:
                        AND status != 206 AND status < 500 ORDER BY time DESC LIMIT 1"""
         return next(iter(self._traffic(condition, [resource_key(url), to_micros(at)])), None)
 
+    def part_holding(self, capture_id: str, offset: int) -> str | None:
+        """The part, of the same file as this one, that has a byte. -1 means the last byte."""
+        found: str | None = self._database.value(
+            """SELECT part.id FROM captures AS known
+               JOIN captures AS part USING (key, etag, range_total)
+               WHERE known.id = ?1 AND part.original IS NOT NULL AND part.status = 206
+                 AND iif(?2 < 0, known.range_total + ?2, ?2) - part.range_start
+                     BETWEEN 0 AND part.size - 1
+               ORDER BY abs(part.time - known.time)""",
+            [capture_id, offset],
+        )
+        return found
+
     def visit(self, visit_id: str) -> Visit | None:
         return next(iter(self._visits("id = ?", [visit_id])), None)
 

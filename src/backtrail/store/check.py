@@ -11,7 +11,7 @@ from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.compaction import is_replaced
 from backtrail.store.database import Row
-from backtrail.store.derived import mark_damaged, read_derived
+from backtrail.store.derived import DerivedReader, mark_damaged
 from backtrail.store.digests import labelled_digest
 from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
@@ -35,7 +35,7 @@ def derived_faults(archive: Archive) -> list[str]:
     faults = []
     for path in sorted((archive.folder / "derived").rglob("*.sqlite")):
         try:
-            with closing(read_derived(path)) as database:
+            with closing(DerivedReader(path)) as database:
                 database.verify()
         except DerivedDamageError as error:
             faults.append(str(error))

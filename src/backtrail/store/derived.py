@@ -38,8 +38,14 @@ class DerivedStore(LargeDatabase):
     """A derived store, opened for writing by the holder of the home's lock."""
 
     def __init__(
-        self, path: Path, schema: DerivedSchema, on_reset: Callable[[], None], durable: bool
+        self,
+        path: Path,
+        schema: DerivedSchema,
+        on_reset: Callable[[], None] = lambda: None,
+        *,
+        durable: bool = False,
     ) -> None:
+        """A missing, damaged or outdated file is emptied, and `on_reset` queues its work."""
         self._schema, self._on_reset = schema, on_reset
         self.hashed = schema.hashed
         self._deleted = DeletedValues(path, schema.watched)
@@ -122,8 +128,8 @@ class DerivedStore(LargeDatabase):
         self._deleted.watch(self._connection)
 
 
-class _Reader(Database):
-    """Follows the file when the process that writes it replaces it."""
+class DerivedReader(Database):
+    """A derived store that another process writes. It is reopened if that replaces the file."""
 
     def damage(self, symptom: str) -> DerivedDamageError:
         return mark_damaged(self.path, symptom)
@@ -139,25 +145,6 @@ class _Reader(Database):
     def _connect(self) -> None:
         super()._connect()
         self._inode = self.path.stat().st_ino
-
-
-def open_derived(
-    path: Path,
-    schema: DerivedSchema,
-    on_reset: Callable[[], None] = lambda: None,
-    *,
-    durable: bool = False,
-) -> DerivedStore:
-    """Open a store. One that is missing, damaged or of an earlier version is begun anew.
-
-    `on_reset` queues the work that fills it.
-    """
-    return DerivedStore(path, schema, on_reset, durable)
-
-
-def read_derived(path: Path) -> Database:
-    """Open a store that another process writes."""
-    return _Reader(path)
 
 
 def mark_damaged(path: Path, symptom: str) -> DerivedDamageError:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from backtrail.store.database import Database
-from backtrail.store.derived import DerivedSchema, marked_in, open_derived, read_derived
+from backtrail.store.derived import DerivedReader, DerivedSchema, DerivedStore, marked_in
 
 _MAX_OPEN = 20  # each takes three file descriptors
 
@@ -67,7 +67,7 @@ class Partitions:
     def _connect(self, index: int) -> Database:
         path, rows = self._path(index), range(index * self.size, (index + 1) * self.size)
         if self._on_loss is None:
-            return read_derived(path)
+            return DerivedReader(path)
         if not (path.exists() or path in marked_in(self._folder)):
-            return open_derived(path, self._schema)
-        return open_derived(path, self._schema, partial(self._on_loss, rows))
+            return DerivedStore(path, self._schema)
+        return DerivedStore(path, self._schema, partial(self._on_loss, rows))

@@ -46,20 +46,6 @@ def parts_completed_by(database: Database, capture_id: str) -> list[str]:
     return []
 
 
-def part_holding(database: Database, capture_id: str, offset: int) -> str | None:
-    """The part, of the same file as this one, that has a byte. -1 means the last byte."""
-    found: str | None = database.value(
-        """SELECT part.id FROM captures AS known
-           JOIN captures AS part USING (key, etag, range_total)
-           WHERE known.id = ?1 AND part.original IS NOT NULL AND part.status = 206
-             AND iif(?2 < 0, known.range_total + ?2, ?2) - part.range_start
-                 BETWEEN 0 AND part.size - 1
-           ORDER BY abs(part.time - known.time)""",
-        [capture_id, offset],
-    )
-    return found
-
-
 def assemble(parts: Iterable[Exchange]) -> Exchange:
     """The whole response, from parts in order of their start."""
     first, *others = parts

@@ -1,15 +1,16 @@
 """Writes which visit used which capture."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from backtrail.store.database import Database
-from backtrail.store.embedded_text import queue_readers
 from backtrail.store.exchange import Exchange
+from backtrail.store.pages import FRAME_DESTINATIONS, HTML_TYPES
 from backtrail.store.sql import IN_LIST, listed
+from backtrail.store.tasks import Tasks
 
 CACHED_EVENT = "cached"
 
@@ -19,6 +20,17 @@ SHARED = 2  # code that an earlier page of its site used, and that the cache may
 NAMED = 4  # its markup, frames or styles name the address, and this is the likeliest copy
 CACHED = 8  # the browser said that it took this copy from its cache
 LOADED = 16  # it sent the request
+
+_CAPTION_TYPES = ("text/vtt", "text/srt", "application/x-subrip", "application/ttml+xml")
+_CAPTION_ADDRESSES = ("%.vtt%", "%.srt%", "%.ttml%", "%/timedtext%", "%/bfs/%subtitle/%")
+_IS_NAMED_AS_CAPTIONS = " OR ".join(f"key LIKE '{each}'" for each in _CAPTION_ADDRESSES)
+# A capture whose text is shown as a part of another page: a frame, or captions.
+IS_EMBEDDED_TEXT = f"""kind = '' AND status = 200 AND id NOT IN (SELECT id FROM visits) AND (
+    media_type IN {(*HTML_TYPES, "text/plain")} AND destination IN {FRAME_DESTINATIONS}
+    OR media_type IN {HTML_TYPES} AND destination = ''
+    OR destination = 'track' OR media_type IN {_CAPTION_TYPES}
+    OR destination IN ('empty', '') AND ({_IS_NAMED_AS_CAPTIONS})
+)"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +55,7 @@ def decode_cached(body: bytes) -> list[str]:
 def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
     """Each is the serial of a visit, that of a capture, and how it was used."""
     uses = list(uses)
-    queue_readers(database, [(visit, capture) for visit, capture, how in uses if how > POSSIBLE])
+    _queue_readers(database, [(visit, capture) for visit, capture, how in uses if how > POSSIBLE])
     database.execute_many(
         """INSERT INTO uses VALUES (?1, ?2, ?3)
            ON CONFLICT DO UPDATE SET how = how | ?3 WHERE how != how | ?3""",
@@ -80,3 +92,13 @@ def _enter_stated(database: Database, visit_id: str, capture_ids: list[str], how
         add_uses(database, ((visit, serials[key], how) for key in capture_ids if key in serials))
     if early := [(visit_id, key, how) for key in capture_ids if not (visit and key in serials)]:
         database.execute_many("INSERT OR IGNORE INTO early_uses VALUES (?, ?, ?)", early)
+
+
+def _queue_readers(database: Database, uses: Sequence[tuple[int, int]]) -> None:
+    """Have a visit read again if it gains a frame or captions. The uses are not entered yet."""
+    sql = f"SELECT serial FROM captures WHERE serial {IN_LIST} AND {IS_EMBEDDED_TEXT}"
+    texts = set(database.column(sql, [listed(capture for _, capture in uses)]) if uses else ())
+    sql = f"""SELECT coalesce(about, id) FROM captures WHERE serial = ?1 AND NOT EXISTS (
+                  SELECT 1 FROM uses WHERE visit = ?1 AND capture = ?2 AND how > {POSSIBLE})"""
+    for use in (use for use in uses if use[1] in texts):
+        Tasks(database).add("words", database.column(sql, use))

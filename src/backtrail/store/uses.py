@@ -4,13 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 
 from backtrail.store.database import Database
-from backtrail.store.embedded_text import IS_EMBEDDED_TEXT
 from backtrail.store.entries import Capture, Visit
 from backtrail.store.exchange import Exchange
 from backtrail.store.inference.linker import Linker
 from backtrail.store.schema import SELECT_CAPTURES, as_capture
 from backtrail.store.sql import IN_LIST, listed
-from backtrail.store.use_index import CACHED, CACHED_EVENT, LOADED, POSSIBLE, decode_cached
+from backtrail.store.use_index import (
+    CACHED,
+    CACHED_EVENT,
+    IS_EMBEDDED_TEXT,
+    LOADED,
+    POSSIBLE,
+    decode_cached,
+)
 
 # A request that another tab more likely sent must not leave in this page's export.
 _IS_NEEDED = f"""(uses.how > {POSSIBLE} OR NOT EXISTS (
@@ -18,6 +24,7 @@ _IS_NEEDED = f"""(uses.how > {POSSIBLE} OR NOT EXISTS (
 ))"""
 # A snapshot that was joined to a response is an event of that visit, and brings its uses along.
 _OF_VISIT = "uses.visit IN (SELECT serial FROM captures WHERE id = ?1 OR about = ?1)"
+_MOST_EMBEDDED = 500  # a stream's captions come in many parts
 
 
 class Uses:
@@ -84,6 +91,24 @@ class Uses:
         """All that a visit used or may have used."""
         sql = f"{SELECT_CAPTURES} WHERE serial IN (SELECT capture FROM uses WHERE {_OF_VISIT})"
         return list(map(as_capture, self._database.rows(sql, [visit_id])))
+
+    def embedded_in(self, visit_id: str) -> list[Capture]:
+        """A visit's frames and captions, oldest first."""
+        sql = f"""{SELECT_CAPTURES} WHERE serial IN (
+                      SELECT capture FROM uses WHERE how > {POSSIBLE} AND {_OF_VISIT}
+                  ) AND {IS_EMBEDDED_TEXT} ORDER BY time, id LIMIT {_MOST_EMBEDDED}"""
+        return list(map(as_capture, self._database.rows(sql, [visit_id])))
+
+    def visits_showing(self, capture_ids: Collection[str]) -> list[str]:
+        """The visits whose text or thumbnail is taken from any of these."""
+        return self._database.column(
+            f"""SELECT DISTINCT coalesce(about, id) FROM captures WHERE serial IN (
+                    SELECT visit FROM uses WHERE how > {POSSIBLE} AND capture IN (
+                        SELECT serial FROM captures WHERE id {IN_LIST} AND {IS_EMBEDDED_TEXT}
+                    )
+                ) UNION SELECT about FROM captures WHERE id {IN_LIST} AND kind = 'screenshot'""",
+            [listed(capture_ids)] * 2,
+        )
 
     def is_known(self, visit_id: str) -> bool:
         """Whether the browser itself said what this visit used."""

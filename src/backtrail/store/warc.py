@@ -50,7 +50,7 @@ def encode_warcinfo(more: Mapping[str, str] = {}) -> bytes:
         "Content-Type": "application/warc-fields",
         "Backtrail-Format": str(FORMAT),
     }
-    return _member(fields, about.encode())
+    return encode_record(fields, about.encode())
 
 
 def refuse_newer(warcinfo: Record, name: str) -> None:
@@ -142,7 +142,7 @@ def _encode_event(exchange: Exchange, event: Event) -> bytes:
         "Backtrail-Also-About": event.also_about and record_id(event.also_about),
         "Backtrail-Referrer": exchange.request_headers.get("referer"),
     }
-    return _member(fields, exchange.body)
+    return encode_record(fields, exchange.body)
 
 
 def _decode_event(record: Record) -> Exchange:
@@ -202,7 +202,7 @@ def _encode_response(exchange: Exchange) -> bytes:
         exchange.response_headers.get("content-encoding")
         or _ALREADY_COMPRESSED.match(exchange.media_type)
     )
-    return _member(fields, head + exchange.body, level=0 if is_compressed else 3)
+    return encode_record(fields, head + exchange.body, level=0 if is_compressed else 3)
 
 
 def _encode_request(exchange: Exchange, body: bytes = b"") -> bytes:
@@ -217,7 +217,7 @@ def _encode_request(exchange: Exchange, body: bytes = b"") -> bytes:
     parts = urlsplit(exchange.url)
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     head = _message_head(f"{exchange.method} {target} HTTP/1.1", exchange.request_headers)
-    return _member(fields, head + body)
+    return encode_record(fields, head + body)
 
 
 def _decode_reference(fields: Headers) -> Reference:
@@ -230,12 +230,8 @@ def _decode_reference(fields: Headers) -> Reference:
     )
 
 
-def encode_record(fields: dict[str, str], block: bytes) -> bytes:
-    """The gzip member for a record that only exports have."""
-    return _member(fields, block)
-
-
-def _member(fields: dict[str, str], block: bytes, level: int = 3) -> bytes:
+def encode_record(fields: dict[str, str], block: bytes, level: int = 3) -> bytes:
+    """The gzip member for one record. Empty fields are left out."""
     fields |= {"WARC-Block-Digest": labelled_digest(block), "Content-Length": str(len(block))}
     head = _lines(["WARC/1.1", *(f"{name}: {value}" for name, value in fields.items() if value)])
     record = b"".join((head.encode(errors="replace"), block, RECORD_END))

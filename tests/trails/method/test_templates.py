@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.page.parsed import ParsedPage
-from backtrail.store.derived import open_derived
+from backtrail.store.derived import DerivedStore
 from backtrail.trails.method import templates as module
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.tag_trees import Centroid, distance, tag_tree_of
@@ -30,7 +30,7 @@ FORUM = tag_tree("<table><tr><td><dl><dt>a<dd>b</dl><td><blockquote>c</blockquot
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(open_derived(tmp_path / "db", STEPS)) as database:
+    with closing(DerivedStore(tmp_path / "db", STEPS)) as database:
         database.execute("PRAGMA foreign_keys = OFF")  # there are no steps
         yield database
 

@@ -49,9 +49,7 @@ class ProxyService(Activity, Forgetter):
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         """A forgotten page may still be open, and stays out after a restart too."""
         gone = [] if request.is_expiry else erasure.captures
-        return Plan(
-            exclusions=forgotten_tabs(self._core.exclusions, self._core.archive.database, gone)
-        )
+        return Plan(exclusions=forgotten_tabs(self._core.exclusions, self._core.archive, gone))
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
         if plan.exclusions:

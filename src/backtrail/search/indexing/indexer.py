@@ -13,7 +13,6 @@ from backtrail.search.documents import prepare
 from backtrail.search.engine import SearchEngine
 from backtrail.search.enrichments import Enricher, Enrichment, merged
 from backtrail.search.indexing.jobs import ParseResult
-from backtrail.store.embedded_text import embedded_in, visits_showing
 from backtrail.store.entries import Visit
 from backtrail.store.eraser import ForgetRequest, Forgetter, Plan
 from backtrail.store.erasure import Erasure
@@ -55,7 +54,7 @@ class Indexer(Forgetter):
             return set(self._uncommitted[task])
 
     def inputs(self, visit: Visit) -> Inputs:
-        embedded = embedded_in(self._archive.database, visit.id)
+        embedded = self._archive.uses.embedded_in(visit.id)
         return Inputs(
             self._archive.events.totals(visit.id),
             [each.id for each in embedded if self._policy.indexes(each.url, each.media_type)],
@@ -202,7 +201,7 @@ class Indexer(Forgetter):
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         """A page that stays may have shown the text of a frame that goes."""
-        showing = visits_showing(self._archive.database, erasure.captures)
+        showing = self._archive.uses.visits_showing(erasure.captures)
         return Plan(keys={"showing": sorted(set(showing) - set(erasure.visits))})
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import origin_of
-from backtrail.store.database import Database
+from backtrail.store.archive import Archive
 from backtrail.store.exclusions import LIFE, Exclusion, Exclusions, Kind
 from backtrail.store.inference.open_page import OpenPage, Status
 from backtrail.store.pages import HTML_TYPES
@@ -67,11 +67,11 @@ class LeftOut:
 
 
 def forgotten_tabs(
-    exclusions: Exclusions, catalog: Database, capture_ids: Collection[str]
+    exclusions: Exclusions, archive: Archive, capture_ids: Collection[str]
 ) -> list[Exclusion]:
     """What to remember of the pages and frames among these that the proxy may yet hear from."""
     ids = listed(capture_ids)
-    rows = catalog.rows(
+    rows = archive.database.rows(
         f"""SELECT key, hides_referrer, max(max(time), coalesce((
                 SELECT max(time) FROM captures WHERE referrer != '' AND referrer = gone.key
             ), 0)) FROM captures AS gone
