@@ -67,7 +67,7 @@ def report(name, backtrail, seconds, queries):
 
 def timed_import(backtrail, path):
     start = time.perf_counter()
-    backtrail.get(Importer).run([path])
+    backtrail.get(Importer).import_files([path])
     return time.perf_counter() - start
 
 

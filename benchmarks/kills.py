@@ -108,7 +108,7 @@ class Trial:
         self._kill("import", importing, lambda: _warc_bytes(self.home) > size, within=0.4)
         self.verify()
         with opened(self.home) as backtrail:
-            backtrail.get(Importer).run([file])
+            backtrail.get(Importer).import_files([file])
             visits = sum(len(backtrail.archive.catalog.visits_of(url)) for url in pages)
         self.tally["pages missing or doubled after importing again"] += abs(visits - len(pages))
         self.promised |= pages

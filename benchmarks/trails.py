@@ -98,7 +98,7 @@ def backtrails_method(path):
         Path(folder, "config.toml").write_text("meaning = false\nlayout = false\n")
         home = Home.at(Path(folder))
         with home.lock(), closing(open_home(home)) as backtrail:
-            backtrail.get(Importer).run([path])
+            backtrail.get(Importer).import_files([path])
             return backtrail.get(Trails).find(with_text=True)
 
 

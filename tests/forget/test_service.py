@@ -95,11 +95,11 @@ def test_a_forgotten_page_is_in_no_file(backtrail):
 def test_neither_a_rebuild_nor_the_same_import_brings_it_back(home, tmp_path):
     file = write_warc(tmp_path / "history.warc.gz", *history())
     with opened(home) as backtrail:
-        backtrail.get(Importer).run([file])
+        backtrail.get(Importer).import_files([file])
         forget(backtrail, query="zebrafishmarker diagnosis")
     shutil.rmtree(home.derived)
     with opened(home) as backtrail:
-        report = backtrail.get(Importer).run([file])
+        report = backtrail.get(Importer).import_files([file])
         assert (report.records, report.dropped) == (0, {"forgotten earlier": 7})
         assert_only_the_kept_page_remains(backtrail)
 

@@ -34,7 +34,7 @@ def test_uses_survive_a_rebuild_an_export_and_an_import(home, tmp_path):
         assert backtrail.archive.uses.users_of([style]) == {style: {first.id, second.id}}
         backtrail.get(Exporter).export(Selection(url=second.url), tmp_path / "second.warc.gz")
     with opened(make_home(tmp_path / "other")) as other:
-        other.get(Importer).run([tmp_path / "second.warc.gz"])
+        other.get(Importer).import_files([tmp_path / "second.warc.gz"])
         assert urls_needed_by(other, second.id) == {second.url, STYLE, PICTURE}
 
 

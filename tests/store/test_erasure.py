@@ -81,7 +81,7 @@ def test_it_is_that_pages_in_an_export(browser, tmp_path):
     _, second = read_two_pages_of_an_app(browser)
     browser.backtrail.get(Exporter).export(Selection(url=second.url), tmp_path / "out.warc.gz")
     with opened(make_home(tmp_path / "other")) as other:
-        other.get(Importer).run([tmp_path / "out.warc.gz"])
+        other.get(Importer).import_files([tmp_path / "out.warc.gz"])
         assert urls_needed_by(other, second.visit.id) == {second.url, MAIN, CHUNK}
     assert traces(tmp_path / "other", "zebrafish") == []
 

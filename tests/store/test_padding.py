@@ -84,7 +84,9 @@ def test_the_other_records_stay_where_they_are(home, tmp_path):
     with opened(home) as backtrail:
         assert_forgotten(backtrail)
     with opened(make_home(tmp_path / "other")) as other:
-        report = other.get(Importer).run([max(home.path.glob("warc/*"), key=os.path.getsize)])
+        report = other.get(Importer).import_files(
+            [max(home.path.glob("warc/*"), key=os.path.getsize)]
+        )
         assert (report.records, report.problems) == (1, [])
 
 

@@ -61,7 +61,7 @@ def by_history(backtrail, folder):
         (SITE + path, titles[path], time, 0 if source is None else source + 1, LINK | flags[how])
         for path, time, how, source in AFTERNOON
     )
-    backtrail.get(Importer).run([chromium_history(folder / "History", *visits)])
+    backtrail.get(Importer).import_files([chromium_history(folder / "History", *visits)])
 
 
 @pytest.fixture(scope="module", params=[by_proxy, by_extension, by_history])

@@ -273,7 +273,7 @@ def test_order_of_import_and_a_rebuild_change_nothing(tmp_path):
     files = [write_warc(tmp_path / f"{n}.warc.gz", each) for n, each in enumerate(exchanges)]
     with opened(make_home(tmp_path / "home")) as backtrail:
         for file in reversed(files):
-            backtrail.get(Importer).run([file])
+            backtrail.get(Importer).import_files([file])
         backwards = backtrail.get(Trails).find(with_text=True)
         backtrail.get(Upkeep).start_over()
         backtrail.get(Searcher).settle()

@@ -198,7 +198,7 @@ def test_an_export_carries_snapshots_to_another_home(backtrail, tmp_path):
     before = state(backtrail, "avocets")
     backtrail.get(Exporter).export(Selection(url=URL), tmp_path / "birds.warc.gz", personal=True)
     with opened(make_home(tmp_path / "other")) as other:
-        other.get(Importer).run([tmp_path / "birds.warc.gz"])
+        other.get(Importer).import_files([tmp_path / "birds.warc.gz"])
         assert state(other, "avocets") == before
 
 

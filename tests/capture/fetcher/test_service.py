@@ -119,7 +119,7 @@ def test_history_is_fetched_once_and_found_by_when_it_was_visited(backtrail, ori
 
 
 def test_only_the_named_files_pages_are_fetched(backtrail, origin, tmp_path):
-    backtrail.get(Importer).run([history_of(tmp_path / "1", origin.url("/a"))])
+    backtrail.get(Importer).import_files([history_of(tmp_path / "1", origin.url("/a"))])
     backtrail.get(Importer).import_and_fetch([history_of(tmp_path / "2", origin.url("/b"))])
     assert targets(origin) == ["/b", "/s.css"]
     assert backtrail.get(Fetching).count_without_copy() == (1, 0)

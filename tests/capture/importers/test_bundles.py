@@ -118,7 +118,7 @@ def test_an_archivebox_snapshot_is_one_visit(backtrail, tmp_path, lacks, kept):
     files |= {"index.html": "<html>ArchiveBox", "a.example/notes/otters.html": "<html>mirror"}
     write_files(tmp_path / "data/archive/1623053350.0", files)
     own = {"ArchiveBox.conf": "", "sources/list.csv": f"url,time_added\n{URL},1600000000"}
-    report = backtrail.get(Importer).run([write_files(tmp_path / "data", own)])
+    report = backtrail.get(Importer).import_files([write_files(tmp_path / "data", own)])
     (visit,) = backtrail.archive.catalog.all_visits()
     assert (visit.url, visit.time, report.problems) == (URL, TIME, [])
     assert kept.encode() in backtrail.archive.read(visit.id).body

@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from backtrail.capture.importers import read_ahead, service
+from backtrail.capture.importers import read_ahead
+from backtrail.capture.importers.run import ImportRun
 from backtrail.capture.importers.service import Importer
 from backtrail.errors import BacktrailError
 from backtrail.ingest import intake
@@ -64,7 +65,7 @@ def test_it_stores_what_admitting_one_by_one_would(backtrail, tmp_path, monkeypa
     monkeypatch.setattr(
         Prepared, "redaction_of", lambda *a: taken.append(redaction_of(*a)) or taken[-1]
     )
-    report = backtrail.get(Importer).run([path])
+    report = backtrail.get(Importer).import_files([path])
     assert stored(backtrail) == expected
     assert sorted(report.dropped.elements()) == sorted(filter(None, reasons))
     assert len(report.dropped) > 1 and report.records == len(expected)
@@ -88,11 +89,11 @@ def test_a_lost_worker_costs_no_record(backtrail, pages, monkeypatch):
         return call(worker, function, *args)
 
     monkeypatch.setattr(Worker, "call", failing)
-    assert backtrail.get(Importer).run([pages]).visits == 23
+    assert backtrail.get(Importer).import_files([pages]).visits == 23
 
 
 def test_a_batch_that_fails_leaves_nothing_in_the_files(backtrail, pages, monkeypatch):
-    records, importer = backtrail.archive.records, backtrail.get(Importer)
+    records, run = backtrail.archive.records, ImportRun(backtrail)
     enter = records._enter_capture
 
     def failing(exchange, location):
@@ -103,18 +104,18 @@ def test_a_batch_that_fails_leaves_nothing_in_the_files(backtrail, pages, monkey
 
     with monkeypatch.context() as patch, pytest.raises(BacktrailError, match="No room"):
         patch.setattr(records, "_enter_capture", failing)
-        importer.run_into(run := importer.new_run(), [pages], lambda _: None)
+        run.import_files([pages], lambda _: None)
     (file,) = backtrail.archive.files.folder.iterdir()
     assert names(read(file)[0]) == names(stored(backtrail)) == list("01234")
     assert (run.report.records, run.report.visits) == (5, 5)
     assert not any(thread.name.startswith("reading") for thread in threading.enumerate())
-    report = importer.run([pages])
+    report = backtrail.get(Importer).import_files([pages])
     assert (report.known, report.visits) == (5, 18)
 
 
 def test_an_import_can_be_stopped_after_any_batch(backtrail, pages, monkeypatch):
-    monkeypatch.setattr(service, "_PROGRESS_SECONDS", -1)
-    importer = backtrail.get(Importer)
+    monkeypatch.setattr("backtrail.capture.importers.run._PROGRESS_SECONDS", -1)
+    run = ImportRun(backtrail)
     with pytest.raises(ZeroDivisionError):
-        importer.run_into(run := importer.new_run(), [pages], lambda _: 1 / 0)
+        run.import_files([pages], lambda _: 1 / 0)
     assert run.report.visits == backtrail.archive.catalog.count_visits() == 5

@@ -38,27 +38,27 @@ def test_history_is_searchable_by_title_and_time_and_never_doubles(backtrail, tm
     history = chromium_history(
         tmp_path / "History", (A, "Sea otters", 0), (B, "", 1000), (signed, "", 2000)
     )
-    report = backtrail.get(Importer).run([history])
+    report = backtrail.get(Importer).import_files([history])
     assert (report.visits, report.known, report.problems) == (2, 1, [])
     (found,) = backtrail.get(Searcher).search("sea otters", until=at(10))["results"]
     assert (found["url"], found["source"]) == (A, "history")
     assert found["visited"] == "2026-03-01T12:00:00Z"
 
     chromium_history(history, (A, "(3) Sea otters", 30), (signed, "New", 2030), (B, "", 5000))
-    assert backtrail.get(Importer).run([history]).visits == 3
-    assert backtrail.get(Importer).run([history]).visits == 0
+    assert backtrail.get(Importer).import_files([history]).visits == 3
+    assert backtrail.get(Importer).import_files([history]).visits == 0
     assert traces(backtrail.home.path, "hunter2") == []
 
     backtrail.get(Exporter).export(Selection(), tmp_path / "all.wacz")
     with opened(make_home(tmp_path / "other")) as other:
-        assert other.get(Importer).run([tmp_path / "all.wacz"]).problems == []
+        assert other.get(Importer).import_files([tmp_path / "all.wacz"]).problems == []
         assert visits(other) == visits(backtrail)
         assert A in found_urls(other, "sea otters")
 
 
 def test_private_and_forgotten_pages_stay_out_even_as_referrers(backtrail, tmp_path):
     history = chromium_history(tmp_path / "History", (A, "Sea otters", 0))
-    backtrail.get(Importer).run([history])
+    backtrail.get(Importer).import_files([history])
     backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection(url=A))))
     chromium_history(
         history,
@@ -69,7 +69,7 @@ def test_private_and_forgotten_pages_stay_out_even_as_referrers(backtrail, tmp_p
         (f"{B}3", "", 5, 5),
         (f"{B}4", "", 6, 6),
     )
-    report = backtrail.get(Importer).run([history])
+    report = backtrail.get(Importer).import_files([history])
     assert report.dropped == {"forgotten earlier": 1, "webmail or messenger": 1, OWN_PAGE: 1}
     kept = backtrail.archive.catalog.captures(
         [v.id for v in backtrail.archive.catalog.all_visits()]
@@ -86,7 +86,7 @@ def test_undated_bookmarks_do_not_double_when_exported_again(backtrail, tmp_path
     path.write_text(f'<!DOCTYPE NETSCAPE-Bookmark-file-1><DT><A HREF="{A}">Otters</A>')
     for seconds in (0, 9000):
         os.utime(path, (0, at(seconds).timestamp()))
-        backtrail.get(Importer).run([path])
+        backtrail.get(Importer).import_files([path])
     assert visits(backtrail) == [(at(0), A, Source.HISTORY)]
 
 
@@ -101,7 +101,7 @@ def test_a_folder_is_imported_without_the_homes_own_files(backtrail, tmp_path):
     browse(backtrail, page(A, "Sea otters"))
     write_warc(tmp_path / "b.warc.gz", page(B, "Beavers"))
     (tmp_path / "link.warc").symlink_to(backtrail.settings.path)
-    report = backtrail.get(Importer).run([tmp_path])
+    report = backtrail.get(Importer).import_files([tmp_path])
     assert is_locked(backtrail.settings) and is_locked(backtrail.archive.database)
     assert (report.files, report.visits, report.problems) == (1, 1, [])
 
@@ -113,7 +113,7 @@ def test_the_homes_databases_are_refused_by_name(backtrail, tmp_path, name):
     (link := tmp_path / "link").symlink_to(backtrail.home.path / name)
     spam = backtrail.get(Spam)
     for read in (
-        lambda path: backtrail.get(Importer).run([path]),
+        lambda path: backtrail.get(Importer).import_files([path]),
         spam.add_blocklist,
         spam.add_samples,
     ):
@@ -129,14 +129,14 @@ def test_a_page_browsed_meanwhile_does_not_count_as_imported(backtrail, tmp_path
             backtrail.intake.record(replace(page(B, "Live"), time=datetime.now(UTC)))
 
     path = write_warc(tmp_path / "old.warc", page(A, "Old"))
-    assert backtrail.get(Importer).run([path], keep_browsing).visits == 1
+    assert backtrail.get(Importer).import_files([path], keep_browsing).visits == 1
     assert backtrail.archive.catalog.count_visits() > 1
 
 
 def test_a_large_import_leaves_the_index_in_one_piece(backtrail, tmp_path, monkeypatch):
     monkeypatch.setattr(indexer, "_WORTH_COMPACTING", 3)
     pages = [page(f"https://a.example/{number}", "Sea otters") for number in range(3)]
-    backtrail.get(Importer).run([write_warc(tmp_path / "pages.warc.gz", *pages)])
+    backtrail.get(Importer).import_files([write_warc(tmp_path / "pages.warc.gz", *pages)])
     words = backtrail.home.derived / "search" / "words"
     assert Part(words / "0").searcher.num_segments == 1
     assert Part(words / "inbox").frequency("words", "otters") == 0
@@ -152,7 +152,7 @@ def test_stars_join_the_visits_that_an_earlier_import_made(backtrail, tmp_path):
         ]
         files = {"part.csv": "\n".join(["title,url,time_added,tags", *lines])}
         files |= {"annotations/part.json": json.dumps(marks)} if tags else {}
-        return backtrail.get(Importer).run([write_files(tmp_path / "pocket", files)])
+        return backtrail.get(Importer).import_files([write_files(tmp_path / "pocket", files)])
 
     assert (pocket("").visits, backtrail.get(StarKeeper).stars()) == (2, [])
     backtrail.eraser.erase(ForgetRequest(backtrail.get(Searcher).select(Selection(url=B))))
@@ -169,7 +169,7 @@ def test_an_article_in_an_export_is_searchable(backtrail, tmp_path):
     entry = {"is_archived": 0, "is_starred": 0, "url": A, "title": "Sea otters"}
     entry |= {"created_at": "2021-06-07T10:09:10+0200", "content": "<p>They hold hands.</p>"}
     write_files(tmp_path, {"wallabag.json": json.dumps([entry])})
-    reports = [backtrail.get(Importer).run([tmp_path / "wallabag.json"]) for _ in range(2)]
+    reports = [backtrail.get(Importer).import_files([tmp_path / "wallabag.json"]) for _ in range(2)]
     assert [report.visits for report in reports] == [1, 0]
     (found,) = backtrail.get(Searcher).search("hold hands")["results"]
     assert (found["url"], found["title"], found["source"]) == (A, "Sea otters", "imported")
@@ -178,7 +178,7 @@ def test_an_article_in_an_export_is_searchable(backtrail, tmp_path):
 def test_a_list_is_fetched_only_when_that_is_asked_for(backtrail, tmp_path):
     with RawServer({"/a": raw_reply("The narwhal")}, "127.0.0.1") as server:
         paths = [write_files(tmp_path, {"list.txt": server.url("/a")}) / "list.txt"]
-        (problem,) = backtrail.get(Importer).run(paths).problems
+        (problem,) = backtrail.get(Importer).import_files(paths).problems
         assert "--fetch" in problem and server.targets == []
         imported, fetched = backtrail.get(Importer).import_and_fetch(paths)
     assert (imported.problems, len(fetched.fetched)) == ([], 1)

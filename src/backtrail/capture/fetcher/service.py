@@ -65,10 +65,6 @@ class Fetching(FetchInterface):
         )
         return report
 
-    def fetch_list(self, listed: AddressList, on_progress: OnProgress, report: FetchReport) -> None:
-        report.failed += _as_failures(listed.mistyped)
-        self._run(_distinct(listed.urls), on_progress, report)
-
     def enqueue(
         self, listed: AddressList, report: FetchReport, *, browser: bool = False
     ) -> list[str]:

@@ -81,19 +81,18 @@ def may_be_history(file: File, start: bytes) -> bool:
     return False
 
 
-def read_history(file: File, source: Path | Stream) -> Items:
+def read_history(file: File, stream: Stream) -> Items:
     """The visits, oldest first. The browser locks its file, so this reads a temporary copy."""
     # SQLite keeps a database without a name in a file that not even a crash leaves behind.
     with closing(sqlite3.connect("")) as rows:
         rows.execute(f"CREATE TABLE rows (id PRIMARY KEY, {', '.join(_Row._fields[1:])})")
         with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
             copy = Path(folder, "history")
-            if isinstance(source, Path):
-                _copy_database(source.resolve(), copy)
+            if file.path and not stream.is_compressed:
+                _copy_database(file.path.resolve(), copy)
             else:
                 with copy.open("wb") as opened:
-                    while piece := source.read(2**20):
-                        opened.write(piece)
+                    opened.writelines(iter(lambda: stream.read(2**20), b""))
             is_whole = _copy_rows(copy, rows)
         (total,) = rows.execute("SELECT count(*) FROM rows").fetchone()
         if not (is_whole or total):

@@ -23,7 +23,7 @@ from backtrail.store.pages import HTML_TYPES, PDF_TYPE
 
 Read = Callable[[File], Items]  # reads a file by its own format
 
-_ARCHIVEBOX = Tool("ArchiveBox", "", tags="tags", note="notes")
+_ARCHIVEBOX = Tool("ArchiveBox", "", note="notes")
 # The copies in a snapshot, best first, where versions before and since 0.9 put them.
 _WHOLE_PAGES = ("singlefile.html", "singlefile/singlefile.html")
 _ARCHIVE = re.compile(r"(?:wget/)?warc/[^/]+\.warc(?:\.gz)?|archivewebpage/[^/]+\.wacz")
@@ -38,11 +38,6 @@ _ARCHIVEBOX_OWN = re.compile(
 # Chrome keeps those of a signed-in account in a file of their own.
 _PROFILE_FILES = ("History", "Bookmarks", "AccountBookmarks", "places.sqlite")
 _TAKEOUT_EXPORT = re.compile(r"(?i)\.(json|csv)$|^Chrome/|MyActivity\.html$")
-
-
-def read_bundle(marker: File, read: Read) -> Items:
-    """Takes the files that belong to the marker. Takes none, not even it, if it is no marker."""
-    return MARKERS[marker.name](marker, read)
 
 
 def _singlefile(marker: File, _read: Read) -> Items:
@@ -114,8 +109,9 @@ def _with_one_page(items: Items) -> Iterator[Item]:
 
 
 def _is_page(item: Item) -> TypeGuard[Exchange]:
-    is_whole = isinstance(item, Exchange) and item.status == 200 and bool(item.body)
-    return is_whole and isinstance(item, Exchange) and item.media_type in (*HTML_TYPES, PDF_TYPE)
+    if not isinstance(item, Exchange):
+        return False
+    return item.status == 200 and bool(item.body) and item.media_type in (*HTML_TYPES, PDF_TYPE)
 
 
 def _archivebox(marker: File, _read: Read) -> Items:
@@ -138,12 +134,8 @@ def _profile(marker: File, _read: Read) -> Items:
 
 def _takeout(marker: File, _read: Read) -> Items:
     for path, file in marker.folder.all_files():
-        if not _TAKEOUT_EXPORT.search(path) and _is_document(path):
+        if path.lower().endswith((".html", ".pdf")) and not _TAKEOUT_EXPORT.search(path):
             yield from file.skip("a document from Google that is no page on the web")
-
-
-def _is_document(path: str) -> bool:
-    return path.lower().endswith((".html", ".pdf"))
 
 
 def _wacz(marker: File, _read: Read) -> Items:
@@ -163,6 +155,7 @@ def _object_in(file: File) -> Record:
     return {}
 
 
+# Each takes the files that belong to its marker. It takes none if the file only has that name.
 MARKERS: dict[str, Callable[[File, Read], Items]] = {
     "manifest.json": _singlefile,
     "index.json": _snapshot,

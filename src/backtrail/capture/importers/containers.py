@@ -24,8 +24,7 @@ _ENCRYPTED = 1  # among a zip member's flags
 def unpacked(stream: Stream) -> Iterator[IO[bytes]]:
     """A copy in a file without a name, since a compressed stream cannot go back cheaply."""
     with tempfile.TemporaryFile() as copy:
-        while piece := stream.read(2**20):
-            copy.write(piece)
+        copy.writelines(iter(partial(stream.read, 2**20), b""))
         yield copy
 
 

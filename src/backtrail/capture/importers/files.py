@@ -63,11 +63,9 @@ class File:
             yield Skipped(reason, self.label)
 
     def problem(self, error: Exception) -> Problem:
-        if not (self.path and isinstance(error, OSError)):
-            return Problem(self.label, DAMAGED)
-        is_guarded = isinstance(error, PermissionError) and "Safari" in self.path.parts
-        advice = " Give this program Full Disk Access in System Settings." if is_guarded else ""
-        return Problem(self.label, f"Cannot read it: {error.strerror}.{advice}")
+        if self.path and isinstance(error, OSError):
+            return unreadable(self.path, error)
+        return Problem(self.label, DAMAGED)
 
 
 @dataclass(slots=True)
@@ -139,13 +137,13 @@ class _DiskFolder(Folder):
         try:
             paths = sorted(self._path.iterdir())
         except OSError as error:
-            return Listing(left_out=[Problem(self.label, f"Cannot read it: {error.strerror}.")])
+            return Listing(left_out=[unreadable(self._path, error)])
         for path in paths:
             try:
                 if reason := self._add(path, listing):
                     listing.left_out.append(Skipped(reason, str(path)))
             except OSError as error:
-                listing.left_out.append(Problem(str(path), f"Cannot read it: {error.strerror}."))
+                listing.left_out.append(unreadable(path, error))
         return listing
 
     def _add(self, path: Path, listing: Listing) -> str:
@@ -168,3 +166,9 @@ def _disk_file(folder: Folder, path: Path) -> File:
     opener = cast(Callable[[], IO[bytes]], partial(path.open, "rb"))
     modified = from_micros(int(status.st_mtime) * SECOND)
     return File(folder, path.name, status.st_size, modified, opener, path, path.is_symlink())
+
+
+def unreadable(path: Path, error: OSError) -> Problem:
+    is_guarded = isinstance(error, PermissionError) and "Safari" in path.parts
+    advice = " Give this program Full Disk Access in System Settings." if is_guarded else ""
+    return Problem(str(path), f"Cannot read it: {error.strerror}.{advice}")

@@ -4,8 +4,8 @@ import json
 import re
 from enum import Enum, auto
 
-from backtrail.capture.importers.exports.documents import find_format
-from backtrail.capture.importers.exports.markup import find_tool
+from backtrail.capture.importers.exports.documents import find_json_tool
+from backtrail.capture.importers.exports.markup import find_markup_tool
 from backtrail.capture.importers.exports.tables import find_header
 from backtrail.capture.importers.saved import HTML_START
 from backtrail.store.warc_reader import WARC_START
@@ -38,8 +38,6 @@ class Kind(Enum):
     PASSWORDS = auto()
     ACTIVITY_PAGE = auto()  # Google's My Activity, with its dates in the user's language
 
-
-SAVED_PAGES = (Kind.HTML, Kind.MHTML, Kind.WEBARCHIVE, Kind.PDF)
 
 _MAGIC = {
     b"filedesc:": Kind.ARC,
@@ -81,17 +79,17 @@ def _kind_of_text(text: str, name: str) -> Kind | None:
         return Kind.HAR
     if _MHTML_START.match(text):
         return Kind.MHTML
-    if find_tool(text):
+    if find_markup_tool(text):
         return Kind.MARKUP
     if HTML_START.match(text) or (name.endswith((".html", ".htm", ".xhtml")) and "<" in text):
         if re.search(r"<title>My Activity( History)?</title>", text):
             return Kind.ACTIVITY_PAGE
         # A server's error page, saved under the name of the archive that was asked for, is no page.
         return None if is_archive_name(name) else Kind.HTML
-    if find_format(text):
+    if find_json_tool(text):
         return Kind.JSON
     if (header := find_header(text)) is None:
         return None
-    if header.has_passwords:
+    if "password" in header.names:  # as in Safari's export, beside its history
         return Kind.PASSWORDS
     return Kind.TABLE if header.known_tool else Kind.OTHER_TABLE if header.tool else None

@@ -11,10 +11,10 @@ import lz4.block
 
 from backtrail.capture.fetcher.addresses import MAX_LIST_BYTES, read_addresses
 from backtrail.capture.importers.browsers import may_be_history, read_history
-from backtrail.capture.importers.bundles import MARKERS, read_bundle
+from backtrail.capture.importers.bundles import MARKERS
 from backtrail.capture.importers.containers import tar_folder, unpacked, zip_folder
-from backtrail.capture.importers.exports.documents import find_format, read_document
-from backtrail.capture.importers.exports.markup import find_tool, read_markup
+from backtrail.capture.importers.exports.documents import find_json_tool, read_json
+from backtrail.capture.importers.exports.markup import find_markup_tool, read_markup
 from backtrail.capture.importers.exports.tables import read_table
 from backtrail.capture.importers.files import DAMAGED, READ_ERRORS, Disk, File, Folder
 from backtrail.capture.importers.har import read_har
@@ -97,7 +97,7 @@ class Reader:
             self._paths_read.add(file.path.resolve())
         try:
             if file.name in MARKERS and not file.is_taken:
-                yield from self._checked(file, read_bundle(file, self._read_part))
+                yield from self._checked(file, MARKERS[file.name](file, self._read_part))
                 self._found += file.is_taken
             if not file.is_taken:
                 file.is_taken = True
@@ -160,9 +160,7 @@ class Reader:
             records = read_records(stream, file.label, is_arc=kind is Kind.ARC)
             return exchanges_of(records, file.label, self._key)
         if kind is Kind.SQLITE:
-            return read_history(
-                file, stream if stream.is_compressed or not file.path else file.path
-            )
+            return read_history(file, stream)
         if kind is Kind.HAR:
             return read_har(stream, file.label, self._key)
         if kind in (Kind.HTML, Kind.PDF):
@@ -172,10 +170,10 @@ class Reader:
             data = _without_lz4(_whole(stream))
             stream, start = Stream(io.BytesIO(data), self._allowance), data[:SNIFFED_BYTES]
         if kind in (Kind.JSON, Kind.MOZLZ4):
-            if (found := find_format(decoded_start(start))) is None:
+            if (tool := find_json_tool(decoded_start(start))) is None:
                 raise BacktrailError("It is a file of Firefox's, but holds no bookmarks.")
-            return read_document(file, stream, found)
-        if kind is Kind.MARKUP and (tool := find_tool(decoded_start(start))):
+            return read_json(file, stream, tool)
+        if kind is Kind.MARKUP and (tool := find_markup_tool(decoded_start(start))):
             return read_markup(file, _whole(stream), tool)
         readers = {Kind.MHTML: read_mhtml, Kind.WEBARCHIVE: read_webarchive}
         return readers.get(kind, read_table)(file, _whole(stream))

@@ -16,7 +16,7 @@ from backtrail.capture.importers.dates import parse_time
 from backtrail.capture.importers.interface import ImportReport
 from backtrail.capture.importers.jobs import Job, Jobs
 from backtrail.capture.importers.profiles import find_profiles
-from backtrail.capture.importers.service import Importer
+from backtrail.capture.importers.run import ImportRun
 from backtrail.errors import UsageError
 from backtrail.ui.amounts import counted
 from backtrail.ui.frame import FormFlag, FormText, Frame
@@ -118,13 +118,13 @@ def stop(frame: Frame) -> Response:
 def _import(
     frame: Frame, paths: list[Path], fetch: bool, uploads: ExitStack | None = None
 ) -> Response:
-    importer, fetching = frame.get(Importer), frame.get(Fetching)
+    fetching = frame.get(Fetching)
 
     def work(job: Job) -> None:
-        run, fetched = importer.new_run(notes_pages=fetch), FetchReport()
+        run, fetched = ImportRun(frame.core, will_fetch=fetch), FetchReport()
         job.imported = run.report
         try:
-            importer.run_into(run, paths, job.advance)
+            run.import_files(paths, job.advance)
         finally:
             for path in paths if uploads else ():
                 _remove_upload(path, run.report)

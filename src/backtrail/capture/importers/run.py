@@ -1,13 +1,17 @@
 """One import: stores what the readers find, and counts what became of it."""
 
+import time
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 from backtrail.capture.importers.history import HISTORY
 from backtrail.capture.importers.history_intake import SAME_VISIT, Admit, HistoryIntake
 from backtrail.capture.importers.interface import ImportReport, Skips
 from backtrail.capture.importers.items import Item, Listed, Skipped, Starred
-from backtrail.capture.importers.read_ahead import ReadItem
+from backtrail.capture.importers.read_ahead import ReadItem, read_ahead
+from backtrail.capture.importers.reading import Reader
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.forget.interface import Expiry
@@ -16,27 +20,67 @@ from backtrail.ingest.annotations import StarKeeper
 from backtrail.ingest.intake import EXPIRED
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import page_key
+from backtrail.progress import OnProgress, Progress
+from backtrail.search.indexing.indexer import Indexer
+from backtrail.store.check import unsearchable
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange
 from backtrail.store.problem import Problem
 
 _FILES_NAMED = 100  # for each reason
+_PROGRESS_SECONDS = 0.2
 
 
 class ImportRun:
-    def __init__(self, core: Core, *, notes_pages: bool = False) -> None:
+    def __init__(self, core: Core, *, will_fetch: bool = False) -> None:
         self.report = ImportReport()
-        self.pages: set[str] = set()  # the keys of those that histories name, if `notes_pages`
+        self.pages: set[str] = set()  # the keys of those that histories name, if `will_fetch`
         self.lists: list[Listed] = []
         self._core = core
-        self._notes_pages = notes_pages
+        self._will_fetch = will_fetch
         self._history = HistoryIntake(core.archive, core.server.is_own_page)
         self._skips: dict[tuple[str, str], Skips] = {}
         self._added: list[range] = []  # the serials of its records in the catalog
         self._starred: set[str] = set()
         self._refused = ""  # the address of the last exchange, if that was dropped
 
-    def add(self, items: list[ReadItem]) -> None:
+    def import_files(self, paths: Sequence[Path], on_progress: OnProgress) -> None:
+        """Store them and wait until they are searchable. `report` is true even if this stops."""
+        core = self._core
+        for path in paths:
+            core.home.refuse_database(path)
+        core.eraser.await_catalog(on_progress)  # or it could not tell what is here already
+        reader = Reader(paths, core.archive.key, core.home.owns)
+        earlier = set(unsearchable(core.archive))
+        core.pipeline.start("words")
+        try:
+            self._store_all(reader, on_progress)
+            core.get(Indexer).settle(on_progress)
+            self._apply_expiry()
+            core.get(Indexer).compact()
+        finally:
+            # Only now, since it takes reading a page to know that it is a frame.
+            _, self.report.visits = self._count_added()
+            self.report.files = reader.files
+        self.report.notes += [note for note in unsearchable(core.archive) if note not in earlier]
+
+    def _store_all(self, reader: Reader, on_progress: OnProgress) -> None:
+        core, shown = self._core, time.monotonic()
+        batches = read_ahead(reader, core.intake, core.pipeline.workers_of("words"))
+        try:
+            for items in batches:
+                self._store(items)
+                if time.monotonic() - shown > _PROGRESS_SECONDS:
+                    shown = time.monotonic()
+                    on_progress(Progress("Importing", int(items[-1].done), reader.total))
+        finally:
+            batches.close()
+            core.pipeline.wake()
+            core.archive.resolve_revisits()
+            core.archive.files.sync()
+        on_progress(Progress("Importing", reader.total, reader.total))
+
+    def _store(self, items: list[ReadItem]) -> None:
         """Store a batch of items, or one that fits no batch."""
         intake = self._core.intake
         if not items[0].fits_batch:
@@ -48,21 +92,17 @@ class ImportRun:
                 self._add(each.item, partial(intake.admit_to, batch, prepared=each.prepared))
         self._note_added(batch.added, len(batch.records))
 
-    def apply_expiry(self) -> None:
+    def _apply_expiry(self) -> None:
         """Expire what is too old now, so that the report counts only what is kept."""
         forgetting = self._core.get(Forgetting)
         # A history is kept until the pages that it names have been fetched.
-        if self._notes_pages or not self.report.records or forgetting.expiry() == Expiry():
+        if self._will_fetch or not self.report.records or forgetting.expiry() == Expiry():
             return
         before, _ = self._count_added()
         forgetting.expire()
         if expired := before - self._count_added()[0]:
             self.report.dropped[EXPIRED] += expired
             self.report.records = max(self.report.records - expired, 0)
-
-    def count_visits(self) -> None:
-        """Call it last: which pages are frames is known only once they have been read."""
-        _, self.report.visits = self._count_added()
 
     def _add(self, item: Item, admit: Admit) -> None:
         match item:
@@ -87,7 +127,7 @@ class ImportRun:
             self.report.known += 1
         elif admission.added:  # not yet, in a batch
             self._note_added(admission.added, 1)
-        if is_line and self._notes_pages and not admission.dropped:
+        if is_line and self._will_fetch and not admission.dropped:
             self.pages.add(page_key(redact_url(exchange.url)))
 
     def _note_added(self, serials: range, records: int) -> None:
@@ -120,10 +160,10 @@ class ImportRun:
     def _visit_of(self, starred: Starred) -> Visit | None:
         """The visit that a star is about. If it has no time, the page's first visit."""
         visits = self._core.archive.visit_lists.of_page(page_key(redact_url(starred.url)))
-        if (time := starred.time) is None:
+        if (saved := starred.time) is None:
             return min(visits, key=lambda visit: visit.time, default=None)
-        near = [v for v in visits if abs(v.time - time) <= timedelta(microseconds=SAME_VISIT)]
-        return min(near, key=lambda visit: abs(visit.time - time), default=None)
+        near = [v for v in visits if abs(v.time - saved) <= timedelta(microseconds=SAME_VISIT)]
+        return min(near, key=lambda visit: abs(visit.time - saved), default=None)
 
     def _skip(self, skipped: Skipped) -> None:
         key = skipped.reason, skipped.unit

@@ -33,16 +33,15 @@ def read_webarchive(file: File, data: bytes) -> Items:
         for resource in (*values(archive, "WebSubresources"), *documents):
             if id(resource) not in seen:  # a binary list can name one object any number of times
                 seen.add(id(resource))
-                address = resolve(text(resource, "WebResourceURL"))
-                yield (
-                    _exchange(resource, address, time, page) if address else Skipped(NOT_ON_THE_WEB)
-                )
+                if address := resolve(text(resource, "WebResourceURL")):
+                    yield _exchange(resource, address, time, page)
+                else:
+                    yield Skipped(NOT_ON_THE_WEB)
         for frame in frames:
             if id(frame) not in seen:
                 seen.add(id(frame))
-                waiting.append(
-                    (frame, resolve(text(frame, "WebMainResource.WebResourceURL")) or page)
-                )
+                address = resolve(text(frame, "WebMainResource.WebResourceURL"))
+                waiting.append((frame, address or page))
 
 
 def _exchange(resource: object, url: str, time: datetime, page: str = "") -> Exchange:

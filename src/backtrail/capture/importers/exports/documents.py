@@ -1,8 +1,8 @@
 """Exports in JSON."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 from urllib.parse import parse_qs
 
 from backtrail.capture.importers.exports.records import (
@@ -24,13 +24,7 @@ _KEY = re.compile(r'"([\w -]{1,40})"\s*:')
 _GOOGLE_REDIRECT = re.compile(r"https://www\.google\.[a-z.]+/url\?(.*)")
 
 
-class Format(NamedTuple):
-    tool: Tool
-    key: str = ""  # of the list of records, which is read in a stream
-    unfold: Callable[[Any], Iterable[object]] = lambda record: [record]  # a document to its records
-
-
-def drop_wallabag_apology(record: Record, _: File) -> None:
+def _wallabag(record: Record, _: File) -> None:
     if text(record, "content").startswith("wallabag can't retrieve contents"):
         del record["content"]
 
@@ -74,7 +68,7 @@ def _omnivore(record: Record, file: File) -> None:
 def _karakeep(document: object) -> Iterator[object]:
     lists = {text(each, "id"): text(each, "name") for each in values(document, "lists")}
     for record in values(document, "bookmarks"):
-        yield _with(record, lists=[lists.get(each) for each in texts(record, "lists")])
+        yield _with(record, folders=[lists.get(each) for each in texts(record, "lists")])
 
 
 def _linkwarden(document: object) -> Iterator[object]:
@@ -86,16 +80,12 @@ def _linkwarden(document: object) -> Iterator[object]:
             folders.append(text(by_id[parent], "name"))
             parent = text(by_id[parent], "parentId")
         for record in values(collection, "links"):
-            yield _with(record, folders=folders[::-1], pinned=text(record, "id") in pinned)
+            yield _with(record, folders=folders[::-1], favorite=text(record, "id") in pinned)
 
 
 def _chrome(document: object) -> Iterator[object]:
-    roots = (
-        root
-        for each in values(document, "roots")
-        if isinstance(each, dict)
-        for root in each.values()
-    )
+    named = [each for each in values(document, "roots") if isinstance(each, dict)]
+    roots = [root for each in named for root in each.values()]
     return _leaves([node for root in roots for node in values(root, "children")], "name", "url")
 
 
@@ -118,121 +108,87 @@ def _with(record: object, **fields: object) -> object:
     return record | fields if isinstance(record, dict) else record
 
 
-FORMATS = (
-    Format(
-        Tool("Google Takeout", "Browser History", time="time_usec", prepare=_takeout),
-        key="Browser History",
+PINBOARD = Tool(
+    "Pinboard",
+    "href,description,time",
+    url="href",
+    title="description",
+    time="time",
+    tag_separator=" ",
+    note="extended",
+)
+WALLABAG = Tool(
+    "wallabag",
+    "is_archived,is_starred",
+    time="created_at",
+    favorite="is_starred",
+    highlights="annotations",
+    html="content",
+    prepare=_wallabag,
+)
+_TOOLS = (
+    Tool(
+        "Google Takeout",
+        "Browser History",
+        time="time_usec",
+        prepare=_takeout,
+        list_key="Browser History",
     ),
-    Format(
-        Tool("My Activity", "header,time,products", url="titleUrl", time="time", prepare=_activity)
+    Tool("My Activity", "header,time,products", url="titleUrl", time="time", prepare=_activity),
+    Tool("Safari", "history,time_usec", time="time_usec", prepare=_safari, list_key="history"),
+    Tool(
+        "Chrome",
+        "roots,date_added,children",
+        title="name",
+        time="date_added",
+        are_bookmarks=True,
+        records_in=_chrome,
     ),
-    Format(Tool("Safari", "history,time_usec", time="time_usec", prepare=_safari), key="history"),
-    Format(
-        Tool(
-            "Chrome",
-            "roots,date_added,children",
-            title="name",
-            time="date_added",
-            folders="folders",
-            are_bookmarks=True,
-        ),
-        unfold=_chrome,
+    Tool(
+        "Firefox",
+        "children,dateAdded,type",
+        url="uri",
+        time="dateAdded",
+        are_bookmarks=True,
+        records_in=_firefox,
     ),
-    Format(
-        Tool(
-            "Firefox",
-            "children,dateAdded,type",
-            url="uri",
-            time="dateAdded",
-            tags="tags",
-            folders="folders",
-            are_bookmarks=True,
-        ),
-        unfold=_firefox,
+    PINBOARD,
+    Tool(
+        "Linkwarden",
+        "collections,links",
+        title="name",
+        time="createdAt",
+        tags="tags.name",
+        default_folders=("Unorganized",),
+        note="description",
+        highlights="",
+        text="textContent",
+        records_in=_linkwarden,
     ),
-    Format(
-        Tool(
-            "Pinboard",
-            "href,description,time",
-            url="href",
-            title="description",
-            time="time",
-            tags="tags",
-            tag_separator=" ",
-            note="extended",
-        )
+    Tool(
+        "Karakeep",
+        "bookmarks,createdAt,content",
+        url="content.url",
+        time="createdAt",
+        favorite="favourited",
+        text="content.text",
+        records_in=_karakeep,
     ),
-    Format(
-        Tool(
-            "Linkwarden",
-            "collections,links",
-            title="name",
-            time="createdAt",
-            tags="tags.name",
-            folders="folders",
-            default_folders=("Unorganized",),
-            note="description",
-            favorite="pinned",
-            text="textContent",
-        ),
-        unfold=_linkwarden,
+    WALLABAG,
+    Tool(
+        "Omnivore", "url,savedAt", time="savedAt", tags="labels", html="content", prepare=_omnivore
     ),
-    Format(
-        Tool(
-            "Karakeep",
-            "bookmarks,createdAt,content",
-            url="content.url",
-            time="createdAt",
-            tags="tags",
-            folders="lists",
-            note="note",
-            favorite="favourited",
-            text="content.text",
-        ),
-        unfold=_karakeep,
-    ),
-    Format(
-        Tool(
-            "wallabag",
-            "is_archived,is_starred",
-            time="created_at",
-            tags="tags",
-            favorite="is_starred",
-            highlights="annotations",
-            html="content",
-            prepare=drop_wallabag_apology,
-        )
-    ),
-    Format(
-        Tool(
-            "Omnivore",
-            "url,savedAt",
-            time="savedAt",
-            tags="labels",
-            note="note",
-            highlights="highlights",
-            html="content",
-            prepare=_omnivore,
-        )
-    ),
-    Format(
-        Tool(
-            "Pocket",
-            "url,highlights,quote,created_at",
-            highlights="highlights",
-            only_annotates=True,
-        )
-    ),
+    Tool("Pocket", "url,highlights,quote,created_at", only_annotates=True),
 )
 
 
-def find_format(start: str) -> Format | None:
-    """By the keys near the start of a file."""
+def find_json_tool(start: str) -> Tool | None:
+    """The tool that wrote a file, by the keys near its start."""
     keys = set(_KEY.findall(start)) if start.lstrip().startswith(("{", "[")) else set()
-    return next((each for each in FORMATS if set(each.tool.signature.split(",")) <= keys), None)
+    return next((tool for tool in _TOOLS if tool.is_marked_by(keys)), None)
 
 
-def read_document(file: File, stream: Stream, found: Format) -> Items:
-    records = (each for value in elements(stream, found.key) for each in found.unfold(value))
+def read_json(file: File, stream: Stream, tool: Tool) -> Items:
+    records = (each for value in elements(stream, tool.list_key) for each in tool.records_in(value))
     entries = (Entry(f"Entry {number}", each) for number, each in enumerate(records, 1))
-    return read_entries(entries, found.tool, file)
+    return read_entries(entries, tool, file)

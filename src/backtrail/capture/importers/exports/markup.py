@@ -2,68 +2,51 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from html import unescape
 
+from backtrail.capture.importers.exports.documents import PINBOARD
 from backtrail.capture.importers.exports.records import Entry, Record, Tool, read_entries
 from backtrail.capture.importers.files import File
 from backtrail.capture.importers.items import Items
 from backtrail.page.text import decode_text
 from backtrail.store.problem import Problem
 
+INSTAPAPER_FOLDERS = ("Unread", "Archive", "Starred")
 _BOOKMARKS = Tool(
     "a browser",
     r"(\s|<!--.*?-->)*+<!doctype\s+netscape-bookmark-file"
     r"|(?!.*<body).{0,2000}?<dl>\s*(<p>\s*)?<dt>\s*<(a|h3)\s[^<>]*add_date=",
     url="href",
     time="add_date",
-    tags="tags",
-    folders="folders",
     # What exporters call the folders that no user made, where they do not mark them.
     default_folders=(
         *("Bookmarks", "Bookmarks bar", "Bookmarks Bar", "Bookmarks Menu", "Bookmarks Toolbar"),
         *("Other bookmarks", "Other Bookmarks", "Mobile bookmarks", "Mobile Bookmarks"),
         *("Favorites", "Favourites", "Unsorted"),
     ),
-    note="note",
     are_bookmarks=True,
 )
 
 
 def _instapaper(record: Record, _: File) -> None:
-    record["starred"] = record["heading"] == "Starred"
+    record["favorite"] = record["heading"] == "Starred"
     record["highlights"] = {"quote": record.get("after", "").removeprefix(":")}
 
 
 # Here a signature is a pattern for the start of the file.
-TOOLS = (
+_TOOLS = (
     _BOOKMARKS,
-    Tool(
-        "Pocket",
-        r".{0,2000}?<title>\s*pocket export\s*</title>",
-        url="href",
-        time="time_added",
-        tags="tags",
-    ),
+    Tool("Pocket", r".{0,2000}?<title>\s*pocket export\s*</title>", url="href", time="time_added"),
     Tool(
         "Instapaper",
         r".{0,2000}?<title>\s*instapaper: export\s*</title>",
         url="href",
         folders="heading",
-        default_folders=("Unread", "Archive", "Starred"),
-        favorite="starred",
-        highlights="highlights",
+        default_folders=INSTAPAPER_FOLDERS,
         prepare=_instapaper,
     ),
-    Tool(
-        "Pinboard",
-        r"\s*(<\?xml[^>]*>\s*)?<posts\b[^>]*>\s*<post\s",
-        url="href",
-        title="description",
-        time="time",
-        tags="tag",
-        tag_separator=" ",
-        note="extended",
-    ),
+    replace(PINBOARD, signature=r"\s*(<\?xml[^>]*>\s*)?<posts\b[^>]*>\s*<post\s", tags="tag"),
 )
 
 # These files leave their elements unclosed, and nest too deeply for an HTML parser's limits.
@@ -74,9 +57,10 @@ _BUILT_IN = {"personal_toolbar_folder", "unfiled_bookmarks_folder"}
 _MAX_FOLDERS = 32
 
 
-def find_tool(start: str) -> Tool | None:
+def find_markup_tool(start: str) -> Tool | None:
+    """The tool that wrote a file, by its start."""
     flags = re.IGNORECASE | re.DOTALL
-    return next((tool for tool in TOOLS if re.match(tool.signature, start[:8192], flags)), None)
+    return next((tool for tool in _TOOLS if re.match(tool.signature, start[:8192], flags)), None)
 
 
 def read_markup(file: File, data: bytes, tool: Tool) -> Items:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
@@ -29,26 +29,31 @@ _LIST = re.compile(rf"\[(?:{_STRING}|[\s,])*+\]")  # as JSON or Python writes on
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """Where a tool keeps what. A field is a path such as `tags.name`, which runs through lists."""
+    """Where a tool keeps what. Each place is a path like `tags.name`, which runs through lists."""
 
     name: str
     signature: str  # the names of fields that mark its files, with commas between
     url: str = "url"
     title: str = "title"
     time: str = ""
-    tags: str = ""
+    tags: str = "tags"
     tag_separator: str = ","
-    folders: str = ""
+    folders: str = "folders"
     default_folders: tuple[str, ...] = ()  # which the user did not make
-    note: str = ""
-    favorite: str = ""
-    highlights: str = ""  # a list of records with a `quote`, and any comment as `text`
+    note: str = "note"
+    favorite: str = "favorite"
+    highlights: str = "highlights"  # records with a `quote`, and any comment as `text`
     html: str = ""  # the article
     text: str = ""  # the article, or a note that has no address
     are_bookmarks: bool = False  # then each is a star, even with nothing added
     only_annotates: bool = False  # then a record is no visit, and its page must have one
     # Mends a record in place, where paths are not enough. Returns the reason to skip it, if any.
     prepare: Callable[[Record, File], str | None] = lambda _record, _file: None
+    list_key: str = ""  # in JSON, of the list of records, which is then read in a stream
+    records_in: Callable[[Any], Iterable[object]] = lambda value: [value]  # a JSON value
+
+    def is_marked_by(self, fields: Collection[str]) -> bool:
+        return all(name in fields for name in self.signature.split(","))
 
 
 class Entry(NamedTuple):

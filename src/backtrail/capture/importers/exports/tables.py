@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from backtrail.capture.fetcher.tables import DELIMITERS, cells_of, column_name, lines_of, read_rows
-from backtrail.capture.importers.exports.documents import drop_wallabag_apology
+from backtrail.capture.importers.exports.documents import WALLABAG
+from backtrail.capture.importers.exports.markup import INSTAPAPER_FOLDERS
 from backtrail.capture.importers.exports.records import (
     Entry,
     Record,
@@ -28,19 +29,19 @@ _GOOGLE_MAPS = re.compile(r"https?://(www\.google\.[a-z.]+/maps/|maps\.google\.)
 
 
 def _instapaper(record: Record, _: File) -> None:
-    record["starred"] = record.get("folder") == "Starred"
+    record["favorite"] = record.get("folder") == "Starred"
     record["highlights"] = {"quote": record.get("selection")}
 
 
 def _raindrop(record: Record, _: File) -> None:
-    record["folder"] = text(record, "folder").split("/")
+    record["folders"] = text(record, "folder").split("/")
     marked = re.split(r"(?m)^Highlight:", text(record, "highlights"))
     parts = (each.partition("\nNote:") for each in marked)
     record["highlights"] = [{"quote": quote, "text": comment} for quote, _, comment in parts]
 
 
 def _saved(record: Record, _: File) -> None:
-    record["notes"] = [record.get("savednote"), record.get("comment")]
+    record["note"] = [record.get("savednote"), record.get("comment")]
 
 
 def _reader(record: Record, _: File) -> str | None:
@@ -49,50 +50,34 @@ def _reader(record: Record, _: File) -> str | None:
 
 
 def _wallabag(record: Record, file: File) -> None:
-    drop_wallabag_apology(record, file)
+    WALLABAG.prepare(record, file)
     date = text(record, "creationdate")
     record["creationdate"] = re.sub(r"^(\d\d)/(\d\d)/(\d{4})", r"\3-\2-\1", date)
 
 
-TOOLS = (
-    Tool("Pocket", "url,timeadded", time="timeadded", tags="tags", tag_separator="|"),
+_TOOLS = (
+    Tool("Pocket", "url,timeadded", time="timeadded", tag_separator="|"),
     Tool(
         "Instapaper",
         "url,selection,folder",
         time="timestamp",
-        tags="tags",
         folders="folder",
-        default_folders=("Unread", "Archive", "Starred"),
-        favorite="starred",
-        highlights="highlights",
+        default_folders=INSTAPAPER_FOLDERS,
         prepare=_instapaper,
     ),
     Tool(
         "Raindrop",
         "url,excerpt,created",
         time="created",
-        tags="tags",
-        folders="folder",
         default_folders=("Unsorted",),
-        note="note",
-        favorite="favorite",
-        highlights="highlights",
         prepare=_raindrop,
     ),
     Tool(
         "Readwise Reader", "url,saveddate", time="saveddate", tags="documenttags", prepare=_reader
     ),
-    Tool(
-        "wallabag",
-        "url,content,mimetype",
-        time="creationdate",
-        tags="tags",
-        html="content",
-        prepare=_wallabag,
-    ),
-    Tool("Google's Saved", "title,savednote,url", tags="tags", note="notes", prepare=_saved),
+    replace(WALLABAG, signature="url,content,mimetype", time="creationdate", prepare=_wallabag),
+    Tool("Google's Saved", "title,savednote,url", prepare=_saved),
 )
-_ANY = Tool("a table", "", tags="tags", folders="folder", note="note", favorite="favorite")
 
 
 class Header(NamedTuple):
@@ -101,20 +86,16 @@ class Header(NamedTuple):
     names: list[str]
 
     @property
-    def has_passwords(self) -> bool:
-        """As Safari's export has, beside its history."""
-        return "password" in self.names
-
-    @property
     def known_tool(self) -> Tool | None:
-        return next((t for t in TOOLS if set(t.signature.split(",")) <= set(self.names)), None)
+        return next((tool for tool in _TOOLS if tool.is_marked_by(self.names)), None)
 
     @property
     def tool(self) -> Tool | None:
         """Any table will do if it has addresses, titles and times."""
         times = [name for name in self.names if name and _TIME_COLUMN.fullmatch(name)]
-        is_enough = len(times) == 1 and "title" in self.names
-        return self.known_tool or (replace(_ANY, time=times[0]) if is_enough else None)
+        if self.known_tool or len(times) != 1 or "title" not in self.names:
+            return self.known_tool
+        return Tool("a table", "", time=times[0], folders="folder")
 
 
 def find_header(start: str) -> Header | None:
