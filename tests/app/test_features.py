@@ -33,5 +33,5 @@ def test_without_a_feature_nothing_leads_to_it(name, tmp_path, monkeypatch):
 def test_a_command_imports_no_feature_after_its_own():
     command = [sys.executable, "-X", "importtime", "-m", "backtrail", "search", "--help"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "backtrail.search.commands" in imported
+    assert "backtrail.search.interface" in imported
     assert "backtrail.bookmarks" not in imported

@@ -19,10 +19,10 @@ def recorded(tmp_path):
         visit = archive.catalog.visit(archive.add(page(HOME, "", markup=markup)).id)
         for each in exchanges:
             archive.add(redact(each))
-        matcher = Matcher(archive)
+        matcher = Matcher(archive, visit)
 
         def answer(url, method="GET", body=b"", destination="empty"):
-            found = matcher.find(visit, method, url, body, destination=destination)
+            found = matcher.find(method, url, body, destination=destination)
             return found and archive.read(found.id).body.decode()
 
         return answer

@@ -89,5 +89,5 @@ class Tab:
     def replays(self, url, backtrail=None):
         archive = (backtrail or self.browser.backtrail).archive
         visit = archive.catalog.visit(self.visit.id)
-        found = Matcher(archive).find(visit, "GET", url, destination="empty")
+        found = Matcher(archive, visit).find("GET", url, destination="empty")
         return bool(found and archive.read(found.id).body)

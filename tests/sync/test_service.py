@@ -90,7 +90,7 @@ def test_a_post_replays_on_another_device(computer):
     desktop.core.get(Searcher).settle()
     archive = desktop.core.archive
     for asked in (b"second", b"first"):
-        found = Matcher(archive).find(visit, "POST", KEPT + "/api", asked)
+        found = Matcher(archive, visit).find("POST", KEPT + "/api", asked)
         assert archive.read(found.id).body == asked.upper()
 
 

@@ -102,11 +102,11 @@ class Finder:
         found = self._match(bookmark, visit)
         if found is None:
             return Part(visit)
-        matcher = Matcher(self._archive)
+        matcher = Matcher(self._archive, visit)
 
         def is_held(reference: str) -> bool:
             url = resolve(reference, found.base_url)
-            return url is not None and matcher.holds(visit, url)
+            return url is not None and matcher.holds(url)
 
         excerpt = excerpt_of(
             found.markup, found.base_url, lambda body: choose_pictures(body, is_held)

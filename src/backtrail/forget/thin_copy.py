@@ -61,7 +61,7 @@ def thin_copy(matcher: Matcher, visit: Visit, html: str, texts: list[str]) -> by
     pictures: dict[str | None, str] = {}
     for picture in main.css("img") if main else ():
         if len(pictures) < MAX_PICTURES and (
-            small := _small(matcher, visit, picture, page.base_url)
+            small := _small(matcher, picture, page.base_url)
         ):
             pictures[picture.attributes.get(_NUMBER)] = small
     _strip(dom, main_number, pictures)
@@ -106,14 +106,14 @@ def _lacking(visit: Visit, thin: str, texts: list[str]) -> list[str]:
     ]
 
 
-def _small(matcher: Matcher, visit: Visit, picture: LexborNode, base: str) -> str:
+def _small(matcher: Matcher, picture: LexborNode, base: str) -> str:
     """A `data:` address; empty for an icon, or for a picture that was not recorded."""
     for source in picture_sources(picture):
         body, media_type = b"", ""
         if source.startswith("data:image/") and ";base64," in source:
             with suppress(ValueError):
                 body = base64.b64decode(source.partition(",")[2])
-        elif recorded := (url := resolve(source, base)) and matcher.load(visit, url, "image"):
+        elif recorded := (url := resolve(source, base)) and matcher.load(url, "image"):
             body, media_type = recorded.body, recorded.media_type
         if media_type == "image/svg+xml" and len(body) <= _MAX_SVG_BYTES:
             return f"data:{media_type};base64,{base64.b64encode(body).decode()}"

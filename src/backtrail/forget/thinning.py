@@ -107,7 +107,7 @@ class Thinning(ThinningInterface, Activity):
         from backtrail.forget.thin_copy import THIN_TYPE, shrunk, thin_copy  # slow to import
         from backtrail.replay.renderer import Renderer
 
-        archive, matcher = self._archive, Matcher(self._archive)
+        archive = self._archive
         copies: dict[str, list[Exchange]] = {}
         pictured: set[bytes] = set()
         with ExitStack() as stack:
@@ -125,7 +125,7 @@ class Thinning(ThinningInterface, Activity):
                         shown.page, known.texts if known else []
                     )
                     html = (is_drawn and renderer().markup(visit)) or shown.page.html
-                    body = thin_copy(matcher, visit, html, texts)
+                    body = thin_copy(Matcher(archive, visit), visit, html, texts)
                     copies[visit.id] = [_document(archive.read(visit.id), body, THIN_TYPE)]
                     version = archive.versions.version_of(visit.id) or ""
                     picture = shrunk(archive.versions.renditions.thumbnail(version) or b"")

@@ -76,8 +76,7 @@ class Inliner:
     """Turns references into `data:` addresses of what the visit loaded, up to `most_bytes`."""
 
     def __init__(self, archive: Archive, visit: Visit, most_bytes: int) -> None:
-        self._visit = visit
-        self._matcher = Matcher(archive)
+        self._matcher = Matcher(archive, visit)
         self._bytes_left = most_bytes
         self._files_left = _MOST_FILES
 
@@ -119,7 +118,7 @@ class Inliner:
         url = resolve(reference, base_url) if reference else None
         if url is None or self.is_exhausted:
             return None
-        if recorded := self._matcher.load(self._visit, url, destination):
+        if recorded := self._matcher.load(url, destination):
             self._bytes_left -= 2 * len(recorded.body)  # as it will be, twice encoded
         self._files_left -= 1
         return recorded if self._bytes_left > 0 else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.url_secrets import redact_url
@@ -22,43 +21,8 @@ _MAX_REDIRECT_LOOKUPS = 20
 
 
 class Matcher:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._for_visit = lru_cache(maxsize=32)(lambda visit: VisitMatcher(archive, visit))
+    """Answers the requests of one visit."""
 
-    def find(
-        self, visit: Visit, method: str, url: str, body: bytes = b"", *, destination: str = ""
-    ) -> Capture | None:
-        """The best capture that `visit` could have loaded. `destination` is a Sec-Fetch-Dest."""
-        return self._for_visit(visit).find(method, url, body, destination=destination)
-
-    def holds(self, visit: Visit, url: str) -> bool:
-        return self._for_visit(visit).holds(url)
-
-    def load(self, visit: Visit, url: str, destination: str) -> Exchange | None:
-        """What a GET ends at once its redirects are followed, decoded; None if that is an error."""
-        capture = self.final(visit, url, destination)
-        with suppress(BacktrailError):
-            return recorded_response(self._archive, capture) if capture else None
-        return None
-
-    def final(self, visit: Visit, url: str, destination: str) -> Capture | None:
-        """Likewise, without reading its body."""
-        for _ in range(_MAX_REDIRECT_LOOKUPS):
-            capture = self.find(visit, "GET", url, destination=destination)
-            if capture is None or capture.status >= 400:
-                break
-            if capture.status not in REDIRECT_STATUSES:
-                return capture
-            try:
-                location = self._archive.read(capture.id).response_headers.get("location")
-            except BacktrailError:
-                break
-            url = resolve(location, url) or url
-        return None
-
-
-class VisitMatcher:
     def __init__(self, archive: Archive, visit: Visit) -> None:
         self.reach = Reach(archive, visit)
         self._archive = archive
@@ -68,6 +32,7 @@ class VisitMatcher:
     def find(
         self, method: str, url: str, body: bytes = b"", *, destination: str = ""
     ) -> Capture | None:
+        """The best capture that the visit could have loaded. `destination` is a Sec-Fetch-Dest."""
         if self._visit.source is Source.HISTORY:
             return None  # only its address and time are known
         self._archive.uses.catch_up_on(self._visit)
@@ -87,23 +52,43 @@ class VisitMatcher:
         found = self.find("GET", url, destination="image")
         return found is not None and found.status < 400
 
+    def load(self, url: str, destination: str) -> Exchange | None:
+        """The decoded response of the `final` capture; None if there is none to read."""
+        capture = self.final(url, destination)
+        with suppress(BacktrailError):
+            return recorded_response(self._archive, capture) if capture else None
+        return None
+
+    def final(self, url: str, destination: str) -> Capture | None:
+        """The capture that a GET ends at once its redirects are followed; None for an error."""
+        for _ in range(_MAX_REDIRECT_LOOKUPS):
+            capture = self.find("GET", url, destination=destination)
+            if capture is None or capture.status >= 400:
+                break
+            if capture.status not in REDIRECT_STATUSES:
+                return capture
+            url = self._target(capture) or url
+        return None
+
     def _get(self, url: str, destination: str, passed: list[str]) -> Capture | None:
         """Passes over redirects that lead back, as when a site sets a cookie and tries again."""
         passed.append(resource_key(redact_url(url)))
         for capture in self._candidates("GET", url, destination):
-            if capture.status not in REDIRECT_STATUSES or self._ends(capture, destination, passed):
+            if capture.status not in REDIRECT_STATUSES:
+                return capture
+            target = self._target(capture)
+            is_loop = resource_key(target) in passed or len(passed) > _MAX_REDIRECT_LOOKUPS
+            if target and not is_loop and self._get(target, destination, passed):
                 return capture
         return None
 
-    def _ends(self, redirect: Capture, destination: str, passed: list[str]) -> bool:
+    def _target(self, redirect: Capture) -> str:
+        """The address that a redirect leads to; empty if that cannot be read."""
         try:
             location = self._archive.read(redirect.id).response_headers.get("location")
         except BacktrailError:
-            return False
-        target = resolve(location, redirect.url)
-        if not target or resource_key(target) in passed or len(passed) > _MAX_REDIRECT_LOOKUPS:
-            return False
-        return self._get(target, destination, passed) is not None
+            return ""
+        return resolve(location, redirect.url) or ""
 
     def _submit(self, method: str, url: str, body: bytes, destination: str) -> Capture | None:
         digest = digest_of_request(self._archive.key, body)

@@ -15,7 +15,7 @@ from backtrail.page.urls import origin_of, resolve
 from backtrail.replay.assets import injected_script, render
 from backtrail.replay.confinement import content_headers
 from backtrail.replay.markup import MarkupRewriter, with_script
-from backtrail.replay.matching import VisitMatcher
+from backtrail.replay.matching import Matcher
 from backtrail.replay.reach import FRAME_DESTINATIONS
 from backtrail.replay.responses import (
     harmless_headers,
@@ -49,7 +49,7 @@ class Playback:
     def __init__(self, archive: Archive, visit: Visit, hosts: VisitHosts, app_url: str) -> None:
         self.visit = visit
         self.hosts = hosts
-        self.matcher = VisitMatcher(archive, visit)
+        self.matcher = Matcher(archive, visit)
         self._archive = archive
         self._follow_url = f"{app_url}/follow/{visit.id}?url="
         self._origins: set[str] = set()

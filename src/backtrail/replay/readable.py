@@ -36,11 +36,11 @@ def readable(archive: Archive, visit: Visit, rendition: Rendition) -> Readable:
     """Of an HTML visit. Text that none of its markup has, as scripts draw, becomes paragraphs."""
 
     def load(url: str) -> tuple[str, str] | None:
-        frame = matcher.load(visit, url, "iframe")
+        frame = matcher.load(url, "iframe")
         is_page = frame and frame.id != visit.id and frame.media_type in HTML_TYPES
         return (frame.url, decoded_text(frame)) if frame and is_page else None
 
-    matcher, document = Matcher(archive), shown_document(archive, visit)
+    matcher, document = Matcher(archive, visit), shown_document(archive, visit)
     page, placeholder = document.page, _placeholder(document, rendition)
     lines = [line for line in content_lines(rendition) if line_key(line) not in placeholder]
     wanted = set(map(line_key, lines))

@@ -51,7 +51,6 @@ class Reader:
     def __init__(self, archive: Archive, keeper: StarKeeper | None = None) -> None:
         self._starring = Starring(archive, keeper)
         self._archive = archive
-        self._matcher = Matcher(archive)
 
     def page(self, visit_id: str, replay_url: str = "", *, has_buttons: bool = False) -> Response:
         """The buttons that star and highlight need our script, and a browser's sign-in."""
@@ -83,7 +82,7 @@ class Reader:
 
     def image(self, visit_id: str, url: str) -> Response:
         """A picture that the visit could have loaded."""
-        picture = self._matcher.load(self._visit(visit_id), url, "image")
+        picture = Matcher(self._archive, self._visit(visit_id)).load(url, "image")
         if picture is None:
             return Response("Not archived.\n", 404, INERT, "text/plain")
         is_labelled = _IMAGE_TYPE.fullmatch(picture.media_type)
@@ -98,25 +97,12 @@ class Reader:
         if found := linked_visit(self._archive, target, visit.time):
             address = f"/read/{found.id}{anchor(target.partition('#')[2])}"
             return RedirectResponse(address, 303, PRIVATE)
-        picture = self._matcher.load(visit, target, "image")
+        picture = Matcher(self._archive, visit).load(target, "image")
         if picture and _IMAGE_TYPE.fullmatch(picture.media_type):
             return Response(picture.body, 200, INERT, picture.media_type)
         return _notice(
             "This page is not archived", target, back_url=back_url or f"/read/{visit.id}"
         )
-
-    def _sanitised(self, visit: Visit, element: LexborNode, base: str) -> Markup:
-        """One element of the visit's DOM, sanitised, with the pictures that were recorded."""
-
-        def is_held(reference: str) -> bool:
-            url = resolve(reference, base)
-            if url is None:
-                return reference.startswith("data:image/")
-            return self._matcher.holds(visit, url)
-
-        mark_captions(element)
-        choose_pictures(element, is_held)
-        return sanitise(element.html or "", base, visit.id)
 
     def _visit(self, visit_id: str) -> Visit:
         visit = self._archive.catalog.visit(visit_id)
@@ -139,12 +125,21 @@ class Reader:
         heading = page.main.css_first("h1")
         if heading and tidy(heading.text()) == page.title:
             heading.decompose()
-        content = self._sanitised(visit, page.main, page.base_url)
+        matcher = Matcher(self._archive, visit)
+
+        def is_held(reference: str) -> bool:
+            url = resolve(reference, page.base_url)
+            return matcher.holds(url) if url else reference.startswith("data:image/")
+
+        def sanitised(element: LexborNode) -> Markup:
+            mark_captions(element)
+            choose_pictures(element, is_held)
+            return sanitise(element.html or "", page.base_url, visit.id)
+
+        content = sanitised(page.main)
         if page.rest:
-            rest = self._sanitised(visit, page.rest, page.base_url)
-            content += Markup('<aside class="rest"><h2>{}</h2>{}</aside>').format(
-                REST_HEADING, rest
-            )
+            aside = Markup('<aside class="rest"><h2>{}</h2>{}</aside>')
+            content += aside.format(REST_HEADING, sanitised(page.rest))
         return _Article(page.title, content, page.language)
 
 

@@ -108,7 +108,7 @@ class Renderer:
         answers = _Answers(self._archive, visit)
         answers.awaits_text = True
         is_loaded = url == visit.url or is_route(url)
-        fetched = None if is_loaded else Matcher(self._archive).load(visit, url, "image")
+        fetched = None if is_loaded else answers.matcher.load(url, "image")
         if fetched and fetched.media_type in HTML_TYPES:
             answers.url, answers.document = url, fetched
         elif origin_of(url) != origin_of(visit.url):
@@ -202,7 +202,7 @@ class _Answers:
         self.frames: set[str] = set()
         self.request_bodies: list[bytes] = []
         self._archive = archive
-        self._matcher = Matcher(archive)
+        self.matcher = Matcher(archive, visit)
         self.traffic = 0  # requests and answers so far
 
     async def attach(self, network: CDPSession, main_frame: str) -> None:
@@ -240,7 +240,7 @@ class _Answers:
             self.request_bodies.append(body)
         method, url, destination = request["method"], request["url"], DESTINATIONS.get(kind, "")
         with suppress(BacktrailError):
-            if found := self._matcher.find(self.visit, method, url, body, destination=destination):
+            if found := self.matcher.find(method, url, body, destination=destination):
                 if kind == "Document":
                     self.frames.add(found.url)
                 exchange = self._with_cookies(recorded_response(self._archive, found))

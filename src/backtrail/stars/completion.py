@@ -129,12 +129,12 @@ class Completer(CompletionInterface):
 
     def _missing(self, visit: Visit) -> dict[str, str]:
         """Addresses, each with what it is: an image, audio or a video."""
-        page, matcher = shown_document(self._archive, visit).page, Matcher(self._archive)
+        page, matcher = shown_document(self._archive, visit).page, Matcher(self._archive, visit)
 
         def lacking(references: list[str], kind: str) -> dict[str, str]:
             """They are alternatives, so one is enough."""
             urls = [url for each in references if (url := resolve(each, page.base_url))]
-            is_held = any(self._holds(matcher, visit, url, kind) for url in urls)
+            is_held = any(self._holds(matcher, url, kind) for url in urls)
             return {} if is_held else dict.fromkeys(urls[:1], kind)
 
         missing: dict[str, str] = {}
@@ -147,8 +147,8 @@ class Completer(CompletionInterface):
             missing |= lacking([each.attributes["src"] or "" for each in sources], str(player.tag))
         return missing
 
-    def _holds(self, matcher: Matcher, visit: Visit, url: str, kind: str) -> bool:
-        found = matcher.final(visit, url, kind)
+    def _holds(self, matcher: Matcher, url: str, kind: str) -> bool:
+        found = matcher.final(url, kind)
         if found is None or found.status != 206:
             return found is not None and found.status < 300 and not found.truncated
         return self._archive.catalog.part_holding(found.id, -1) is not None

@@ -51,8 +51,8 @@ def test_a_page_has_the_stylesheet_that_an_unrecorded_one_loaded_first(backtrail
         backtrail.policy.resume()
         tab.click("a")
         visit = eventually(lambda: backtrail.archive.catalog.nearest_visit(origin.url("/kept")))
-        matcher, style = Matcher(backtrail.archive), origin.url("/site.css")
-        assert eventually(lambda: matcher.load(visit, style, "style")).body == b"p{color:red}"
+        matcher, style = Matcher(backtrail.archive, visit), origin.url("/site.css")
+        assert eventually(lambda: matcher.load(style, "style")).body == b"p{color:red}"
 
 
 def test_a_page_that_a_service_worker_fetched_is_a_visit(backtrail, tab):
@@ -207,7 +207,7 @@ def test_what_is_forgotten_takes_all_that_is_its_own_and_no_more(web):
         tab.wait_for_function("document.title == 'Arrived'")
     web.forget(url=web.url("app", "/qzxfirst"))
     second = web.catalog.nearest_visit(tab.url)
-    assert Matcher(web.backtrail.archive).load(second, web.url("app", "/chunk-42.js"), "script")
+    assert Matcher(web.backtrail.archive, second).load(web.url("app", "/chunk-42.js"), "script")
 
     web.open("blog", "/diary", "<p>Dear diary", tab, **{"referrer-policy": "same-origin"})
     web.show(tab, "qzxdrawn")
