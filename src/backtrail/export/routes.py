@@ -39,7 +39,7 @@ def page(
     visit, exporter = frame.visit(visit_id), frame.get(Exporter)
     if visit.source is Source.HISTORY:
         raise NotArchivedError("This visit is only in your history, with no archived copy.")
-    title = frame.core.archive.versions.titles([visit.id]).get(visit.id, "")
+    title = frame.core.archive.versions.title_of(visit.id)
     name = file_name(visit, title, format)
     if format == "wacz":
         file = tempfile.TemporaryFile(dir=frame.core.home.path)  # noqa: SIM115

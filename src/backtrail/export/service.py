@@ -78,7 +78,7 @@ class Exporter(ExportInterface):
             yield self._markdown(visit, content, [star.annotation])
 
     def _markdown(self, visit: Visit, content: str, annotations: list[Annotation]) -> MarkdownPage:
-        title = self._archive.versions.titles([visit.id]).get(visit.id, "")
+        title = self._archive.versions.title_of(visit.id)
         return as_markdown_file(visit, title, content, annotations)
 
     def _contents(self, selection: Selection, personal: bool) -> Contents:

@@ -60,9 +60,7 @@ def thin_copy(matcher: Matcher, visit: Visit, html: str, texts: list[str]) -> by
     main_number = main.attributes.get(_NUMBER) if main else None
     pictures: dict[str | None, str] = {}
     for picture in main.css("img") if main else ():
-        if len(pictures) < MAX_PICTURES and (
-            small := _small(matcher, picture, page.base_url)
-        ):
+        if len(pictures) < MAX_PICTURES and (small := _small(matcher, picture, page.base_url)):
             pictures[picture.attributes.get(_NUMBER)] = small
     _strip(dom, main_number, pictures)
     base = f'<base href="{escape(page.base_url)}">' * (page.base_url != visit.url)

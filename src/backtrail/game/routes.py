@@ -54,7 +54,7 @@ def play(frame: Frame, round_id: RoundId) -> Response:
         round=current,
         passage=game.clue(round_id) if current.kind == Level.PASSAGE else None,
         sought=frame.visit(current.visit),
-        title=frame.core.archive.versions.titles([current.visit]).get(current.visit, ""),
+        title=frame.core.archive.versions.title_of(current.visit),
         results=results,
         rank=game.rank(current, results),
         top=TOP,

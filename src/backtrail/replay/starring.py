@@ -71,7 +71,7 @@ class Starring:
         if press.action != "star" and not folded(passage.exact):
             raise UsageError("Select some text first.")
         if press.action == "quote":
-            title = self._archive.versions.titles([visit.id]).get(visit.id, "")
+            title = self._archive.versions.title_of(visit.id)
             route = resolve(press.route) or ""
             return {"quotation": quotation(visit, title, self.text(visit), passage, origin, route)}
         if self._keeper:

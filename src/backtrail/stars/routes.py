@@ -53,7 +53,7 @@ def editor(frame: Frame, visit_id: str) -> Response:
     of_page, own, text = stars.stars(visit.url), stars.star_on(visit), stars.text_of(visit)
     if own is None and of_page:  # the page's tags and note are on another visit
         own = of_page[0]
-    title = frame.core.archive.versions.titles([visit.id]).get(visit.id, "")
+    title = frame.core.archive.versions.title_of(visit.id)
     has_copy = visit.source is not Source.HISTORY
     highlights = []
     for placed in place_highlights(of_page, visit, text):

@@ -73,6 +73,9 @@ class Versions:
         titles = self.renditions.titles(shown.values())
         return {visit: titles.get(version, "") for visit, version in shown.items()}
 
+    def title_of(self, visit_id: str) -> str:
+        return self.titles([visit_id]).get(visit_id, "")
+
     def untitled_visits(self) -> list[str]:
         """The visits without a title, which include all that a rule keeps out of the index."""
         sql = "SELECT visit FROM versions CROSS JOIN shown USING (number) WHERE NOT has_title"

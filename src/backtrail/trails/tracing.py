@@ -120,7 +120,7 @@ def _words_of(evidence: Evidence) -> tuple[list[Keyword], list[Phrase]]:
 
 
 def _read(archive: Archive, visit: Visit) -> PageUnits:
-    title = archive.versions.titles([visit.id]).get(visit.id, "")
+    title = archive.versions.title_of(visit.id)
     try:
         return PageUnits(shown_document(archive, visit).page, title)
     except BacktrailError:  # a page that cannot be read was still on the way

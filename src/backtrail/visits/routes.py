@@ -92,6 +92,6 @@ def picture(frame: Frame, visit_id: str) -> Response:
 
 def _render(frame: Frame, tab: str, visit: Visit, **context: object) -> Response:
     archive = frame.core.archive
-    title = archive.versions.titles([visit.id]).get(visit.id, "")
+    title = archive.versions.title_of(visit.id)
     context["nearest_copy"] = archive.catalog.nearest_visit(visit.url, visit.time)
     return frame.render(f"visits/{tab}.html", 200, tab=tab, visit=visit, title=title, **context)
