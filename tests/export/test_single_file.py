@@ -92,3 +92,9 @@ def test_a_snapshot_is_what_is_exported_and_the_file_imports(backtrail, open_exp
     with opened(make_home(tmp_path / "other")) as other:
         other.get(ImportInterface).import_files([tmp_path / "out.html"])
         assert [each.url for each in other.archive.catalog.all_visits()] == [URL]
+
+
+def test_a_picture_is_kept_in_the_size_that_the_browser_chose(backtrail, open_export):
+    markup = '<p>A map<img src=/large.png srcset="/small.png 400w, /large.png 800w">'
+    browse(backtrail, exchange(URL, markup), part("https://a.test/small.png", picture(), URL))
+    assert open_export().locator("img").evaluate("picture => picture.naturalWidth") == 30

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from backtrail.errors import LimitError
 from backtrail.page.dom import parse_dom
 from backtrail.page.urls import resolve
-from backtrail.replay.article import choose_pictures
+from backtrail.replay.article import picture_sources
 from backtrail.replay.matching import Matcher
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
@@ -97,7 +97,8 @@ class Inliner:
         for picture in dom.css("img"):
             self._fill(picture, base_url)
         for element in dom.css("[poster],[background],input[src],image"):
-            for name in {*_LOADING[1:], "href", "xlink:href"} | {"src" * (element.tag == "input")}:
+            own = ["src"] if element.tag == "input" else []  # a video's is not a picture
+            for name in (*own, "poster", "background", "href", "xlink:href"):
                 if found := self.file(element.attributes.get(name) or "", base_url, "image"):
                     element.attrs[name] = found
         for element in dom.css("[style*='url(' i]"):
@@ -143,17 +144,10 @@ class Inliner:
 
     def _fill(self, picture: LexborNode, base_url: str) -> None:
         """A picture that was not recorded stays, empty, to keep its room."""
-        original = picture.attrs["src"] = picture.attrs.get("src") or "data:,"
-        classes = picture.attrs.get("class") or ""
-        found: list[str] = []
-
-        def is_held(reference: str) -> bool:
-            found.append(self.file(reference, base_url, "image"))
-            return bool(found[-1]) or reference == original
-
-        choose_pictures(picture, is_held)
-        picture.attrs["src"] = found[-1] or (original if original.startswith("data:") else "data:,")
-        picture.attrs["class"] = classes  # those are the reader view's
+        files = (self.file(each, base_url, "image") for each in picture_sources(picture))
+        original = picture.attrs.get("src") or ""
+        fallback = original if original.startswith("data:") else "data:,"
+        picture.attrs["src"] = next(filter(None, files), fallback)
 
 
 def _data_url(media_type: str, body: bytes) -> str:
