@@ -91,7 +91,7 @@ class Archive:
         ]
 
     def stars(self, tag: str | None = None) -> list[Star]:
-        """The last starred first."""
+        """The stars, or those with a tag, the last starred first."""
         return [
             Star(each.url, each.title, each.visited, list(each.tags), each.note, each.quotes)
             for each in self._backtrail.get(StarsInterface).listed(tag)
@@ -101,7 +101,7 @@ class Archive:
         """A lasting link that opens a visit at a passage, while the service runs."""
         library = self._backtrail.get(LibraryInterface)
         visit = library.visit(typed_url(url), _zoned(at))
-        return library.lasting_link(visit.url, visit.time, passage)
+        return library.permalink(visit.url, visit.time, passage)
 
     def body(self, url: str, at: datetime | None = None) -> bytes:
         """As `backtrail cat`."""

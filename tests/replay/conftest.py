@@ -14,7 +14,7 @@ from backtrail.ingest.address import ServerAddress
 from backtrail.ingest.redaction import redact
 from backtrail.replay.access import TICKET_PATH, ReplayAccess, ticket
 from backtrail.replay.reader import Reader
-from backtrail.replay.server import create_replay_app
+from backtrail.replay.server import ReplayApp
 from backtrail.store.archive import Archive
 from backtrail.store.settings import open_settings
 from backtrail.ui.replay_hosts import VisitHosts, is_replay_host, viewer_url, visit_label
@@ -37,7 +37,7 @@ class Stage:
         self._sessions = Sessions(self._settings, "token")
         self._session = self._sessions.start()
         access = ReplayAccess(self._sessions, "token")
-        self._replay = create_replay_app(self.archive, ServerAddress(self.port), access)
+        self._replay = ReplayApp(self.archive, ServerAddress(self.port), access)
         self._reader = _reader_app(Reader(self.archive), self._enter)
         config = uvicorn.Config(self._route, log_config=None, lifespan="off", interface="asgi3")
         self._server = uvicorn.Server(config)

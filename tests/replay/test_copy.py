@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.replay.single_file import as_seen
-from backtrail.ui.replay_hosts import is_confining, replay_url
+from backtrail.ui.replay_hosts import can_confine_scripts, replay_url
 from tests.page.test_pdf import make_pdf
 from tests.support.browsing import launch_options
 from tests.support.exchanges import exchange, note, page, part
@@ -27,7 +27,7 @@ INSIDE = "document.querySelector('iframe').contentWindow"
     ],
 )
 def test_scripts_run_only_in_chromium(agent, runs_scripts):
-    assert is_confining(agent) == runs_scripts
+    assert can_confine_scripts(agent) == runs_scripts
 
 
 def test_a_phone_signs_in_by_its_code_and_sees_the_page_as_it_was(app, playwright, monkeypatch):

@@ -66,13 +66,11 @@ def create_server(home: Home) -> FastMCP:
     def read_page(url: str, at: Time = None, offset: Annotated[int, Field(ge=0)] = 0) -> str:
         """An archived page's main content as Markdown: the visit nearest `at`, or the latest."""
         with session(home) as backtrail:
-            text = backtrail.get(LibraryInterface).markdown(
-                backtrail.get(LibraryInterface).visit(typed_url(url), moment(at))
-            )
+            library = backtrail.get(LibraryInterface)
+            text = library.markdown(library.visit(typed_url(url), moment(at)))
         end = offset + _PART_LENGTH
-        return part_of(text, offset, end) + (
-            f"\n\n[Read on from offset {end}.]" if text[end:] else ""
-        )
+        more = f"\n\n[Read on from offset {end}.]" if text[end:] else ""
+        return part_of(text, offset, end) + more
 
     @tool
     def list_trails(query: str = "", limit: Limit = 10) -> dict[str, Any]:
@@ -104,9 +102,8 @@ def create_server(home: Home) -> FastMCP:
     def get_bookmark(name: str, url: str, at: Time = None) -> dict[str, Any]:
         """The part of an archived page that a semantic bookmark stands for, if it has one."""
         with session(home) as backtrail:
-            part = backtrail.get(BookmarksInterface).get(
-                name, backtrail.get(LibraryInterface).visit(typed_url(url), moment(at))
-            )
+            visit = backtrail.get(LibraryInterface).visit(typed_url(url), moment(at))
+            part = backtrail.get(BookmarksInterface).get(name, visit)
         return {"found": part.found, "text": _as_text(part.text), "links": list(part.links)}
 
     return server
@@ -125,13 +122,13 @@ def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]
     shown = ("url", "title", "visited", "snippet", "versions", "source")
     passage, time = passage_in(result["replay_url"]), datetime.fromisoformat(result["visited"])
     has_copy = result["source"] != Source.HISTORY
-    link = library.lasting_link(result["url"], time, passage) if has_copy else None
+    link = library.permalink(result["url"], time, passage) if has_copy else None
     return {k: v for k, v in result.items() if k in shown} | {"passage": passage, "link": link}
 
 
 def _linked(star: StarredVisit, library: LibraryInterface) -> dict[str, object]:
     def link(passage: str = "") -> str | None:
-        return library.lasting_link(star.url, star.visited, passage) if star.has_copy else None
+        return library.permalink(star.url, star.visited, passage) if star.has_copy else None
 
     highlights = [
         {"passage": each.selector.exact, "comment": each.comment, "link": link(each.selector.exact)}

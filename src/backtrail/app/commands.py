@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -46,18 +46,10 @@ def browse(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Open a browser that records. Backtrail is started, unless it is running."""
-    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
     if status := running_service(current_home()):
-        _open_window(current_home(), status, upstream_ca)
-        return
-
-    def open_window(upkeep: UpkeepInterface) -> None:
-        try:
-            _open_window(current_home(), upkeep.status(), upstream_ca)
-        except BacktrailError as error:
-            warn(f"{error}\nOpen the link above to connect a browser yourself.")
-
-    _serve(current_home(), chosen, open_window)
+        _open_window(status, upstream_ca)
+    else:
+        _serve(port, proxy_port, host, upstream_ca, with_window=True)
 
 
 @commands.command()
@@ -68,8 +60,7 @@ def serve(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Run the app, the proxy and the background work, until Ctrl-C."""
-    chosen = {"port": port, "proxy_port": proxy_port, "host": host, "upstream_ca": upstream_ca}
-    _serve(current_home(), chosen)
+    _serve(port, proxy_port, host, upstream_ca, with_window=False)
 
 
 @commands.command()
@@ -113,15 +104,21 @@ def mcp() -> None:
 
 
 def _serve(
-    home: Home, chosen: dict[str, Any], on_start: Callable[[UpkeepInterface], None] = lambda _: None
+    port: int | None,
+    proxy_port: int | None,
+    host: str | None,
+    ca: Path | None,
+    *,
+    with_window: bool,
 ) -> None:
     """Run the service until it is told to stop."""
     # Imported late, so that other commands start quickly.
     from backtrail.app.serving import serving
 
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
-    if chosen["upstream_ca"]:
-        chosen["upstream_ca"] = str(chosen["upstream_ca"].absolute())
+    chosen: dict[str, Any] = {"port": port, "proxy_port": proxy_port, "host": host}
+    chosen["upstream_ca"] = ca and str(ca.absolute())
+    home = current_home()
     config = replace(home.config(), **{k: v for k, v in chosen.items() if v is not None})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), exclusive_session(home) as core, ExitStack() as stack:
@@ -138,7 +135,11 @@ def _serve(
         state = "running, but paused" if core.policy.paused_until else "running"
         say(f"Backtrail is {state}. Ctrl-C stops it.")
         say_rows(rows)
-        on_start(core.get(UpkeepInterface))
+        if with_window:
+            try:
+                _open_window(core.get(UpkeepInterface).status(), ca)
+            except BacktrailError as error:
+                warn(f"{error}\nOpen the link above to connect a browser yourself.")
         while True:
             time.sleep(1)  # a signal that lands on another thread is only acted on after this
 
@@ -170,10 +171,11 @@ def _configured_url(home: Home) -> str:
     return ServerAddress.of(config.host, config.port).url
 
 
-def _open_window(home: Home, status: Status, upstream_ca: Path | None) -> None:
+def _open_window(status: Status, upstream_ca: Path | None) -> None:
     from backtrail.capture.browser import Launch, open_browser
 
     assert status.url
+    home = current_home()
     trusted = [upstream_ca or home.config().upstream_ca]
     if status.url.startswith("https:"):  # the app's own certificate
         trusted.append(status.ca)

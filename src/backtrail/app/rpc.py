@@ -191,20 +191,16 @@ def _types_of(method: Callable[..., Any]) -> dict[str, Any]:
 
 
 def _mismatch(home: Home, *, is_service_older: bool) -> VersionError:
-    which = "An older" if is_service_older else "A newer"
-    cure = (
-        "Stop it, and start it again."
-        if is_service_older
-        else "Use its command, or upgrade this one."
-    )
-    return VersionError(f"{which} Backtrail is running for {home.path}. {cure}")
+    running = f"Backtrail is running for {home.path}."
+    if is_service_older:
+        return VersionError(f"An older {running} Stop it, and start it again.")
+    return VersionError(f"A newer {running} Use its command, or upgrade this one.")
 
 
 def _failure(error: BacktrailError | OSError) -> tuple[str, Any]:
     if isinstance(error, OSError):
-        return OSError.__name__, (error.errno, error.strerror, error.filename) if error.errno else [
-            str(error)
-        ]
+        details = [error.errno, error.strerror, error.filename] if error.errno else [str(error)]
+        return OSError.__name__, details
     shared = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
     return shared.__name__, str(error)
 

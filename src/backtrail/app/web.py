@@ -14,7 +14,7 @@ from backtrail.app.features import features
 from backtrail.core import Core
 from backtrail.ingest.annotations import StarKeeper
 from backtrail.replay.access import ReplayAccess
-from backtrail.replay.server import create_replay_app
+from backtrail.replay.server import ReplayApp
 from backtrail.ui.access import Access
 from backtrail.ui.failures import explain_failures
 from backtrail.ui.forms import Flash
@@ -31,7 +31,7 @@ _STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/sv
 
 def create_app(core: Core) -> ASGIApp:
     pages = Access(_pages(core))
-    replay = create_replay_app(
+    replay = ReplayApp(
         core.archive,
         core.server,
         ReplayAccess(core.get(Sessions), core.token),

@@ -50,11 +50,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write pages, stars or the whole archive to a file."""
-    selection, time, path = (
-        typed_selection(url, site, query, since, until),
-        moment(at),
-        file.absolute(),
-    )
+    selection = typed_selection(url, site, query, since, until)
+    time, path = moment(at), file.absolute()
     is_one_page = file.suffix.lower() in PAGE_SUFFIXES
     if stars and (time or is_one_page or not selection.is_everything):
         raise UsageError("--stars writes every star into a folder, and takes no other choice.")
@@ -73,7 +70,7 @@ def export(
             return
         exporter = backtrail.get(ExportInterface)
         if stars:
-            _report(exporter.export_stars(path), file, as_json)
+            _report_folder(exporter.export_stars(path), file, as_json)
         elif is_one_page and selection.url:
             exporter.export_page(selection.url, time, path, personal)
             if as_json:
@@ -98,7 +95,7 @@ def _report_archive(report: ArchiveReport, file: Path, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _report(report: FolderReport, folder: Path, as_json: bool) -> None:
+def _report_folder(report: FolderReport, folder: Path, as_json: bool) -> None:
     if as_json:
         say_json(report)
         return

@@ -64,7 +64,7 @@ def _yaml(text: str) -> str:
 
 
 def _obsidian_tag(tag: str) -> str:
-    """It may have no spaces or punctuation, and must not be a number."""
+    """A tag as Obsidian takes it: without spaces or punctuation, and not a number."""
     name = re.sub(r"[\s!-,.:-@\[-^`{-~]+", "-", tag).strip("-")
     return f"_{name}" if name.isdecimal() else name
 

@@ -68,7 +68,7 @@ def memento(frame: Frame, stamp: str) -> Response:
 
 
 def _mementos(frame: Frame, url: str, near: datetime | None = None) -> list[Capture]:
-    """Nearest first, or latest first."""
+    """An address's whole responses, nearest to `near` first, or else latest first."""
     catalog = frame.core.archive.catalog
     captures = catalog.copies_of(url, near or datetime.max.replace(tzinfo=UTC), _MAX_CAPTURES)
     mementos = [c for c in captures if c.method == "GET" and c.status >= 200 and c.status != 206]

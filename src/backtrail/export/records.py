@@ -1,7 +1,7 @@
 """Turns captures into WARC records that stand on their own, and that other tools can replay."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -21,9 +21,11 @@ _MIN_SHARED_BYTES = 1024  # a smaller payload is cheaper to repeat than to point
 _WIDELY_DECODED = ("", "identity", "gzip", "br")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Contents:
-    captures: Iterable[Capture]
+    """What goes into an export."""
+
+    captures: Sequence[Capture]
     cleaned: Callable[[Capture, Exchange], Exchange] = lambda _, exchange: exchange
     request_bodies: Mapping[str, bytes] = field(default_factory=dict)  # by request digest
     stars: Iterable[Star] = ()
@@ -32,15 +34,15 @@ class Contents:
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class ExportRecord:
     members: list[bytes]  # of gzip. The entry points at the first.
     entry: CdxEntry | None = None
     page: Capture | None = None  # the visit that other tools can open here
     is_capture: bool = False
 
 
-def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
-    """Without those that are damaged, or were forgotten meanwhile."""
+def records_of(archive: Archive, contents: Contents) -> Iterator[ExportRecord]:
+    """An export's records, without those that are damaged or were forgotten meanwhile."""
     payloads = _Payloads()
     for capture in contents.captures:
         with suppress(NotArchivedError), _noting_damage(capture, contents.damaged):
@@ -48,7 +50,7 @@ def records_of(archive: Archive, contents: Contents) -> Iterator[Written]:
             if owner := contents.owners.get(capture.id):
                 exchange = replace(exchange, visit=owner)
             if exchange.event:
-                yield Written([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
+                yield ExportRecord([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
             else:
                 body = contents.request_bodies.get(capture.request_digest, b"")
                 yield _traffic(capture, payloads.shared(_widely_decoded(exchange)), body)
@@ -86,7 +88,7 @@ class _Payloads:
 
 
 def _widely_decoded(exchange: Exchange) -> Exchange:
-    """With gzip in place of an encoding, such as zstd, that other tools would show as noise."""
+    """The exchange with gzip in place of an encoding that other tools lack, such as zstd."""
     headers = exchange.response_headers
     encoding = ",".join(value for name, value in headers if name.lower() == "content-encoding")
     if encoding in _WIDELY_DECODED or exchange.status == 206:
@@ -104,7 +106,7 @@ def _widely_decoded(exchange: Exchange) -> Exchange:
     return replace(exchange, body=body, response_headers=headers)
 
 
-def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> Written:
+def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> ExportRecord:
     entry, original = CdxEntry.of(capture), exchange.revisit_of
     entry.fields["digest"] = original.digest if original else exchange.body_digest
     if original:
@@ -114,10 +116,10 @@ def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> Writt
         exchange = replace(exchange, request_headers=headers)
         entry.fields["requestBody"] = body_as_query(headers.get("content-type"), request_body)
     members = warc.encode_pair(exchange, request_body)
-    return Written(members, entry, capture if capture.is_visit else None, is_capture=True)
+    return ExportRecord(members, entry, capture if capture.is_visit else None, is_capture=True)
 
 
-def _snapshot_as_page(archive: Archive, visit: Capture) -> Written:
+def _snapshot_as_page(archive: Archive, visit: Capture) -> ExportRecord:
     """A page that is known only from snapshots: the last one, at the page's own address."""
     snapshot = archive.read(archive.catalog.events(visit.id, "snapshot")[-1].id)
     url = visit.url.partition("#")[0]
@@ -128,15 +130,15 @@ def _snapshot_as_page(archive: Archive, visit: Capture) -> Written:
     }
     indexed = {"mime": snapshot.media_type, "status": "200", "digest": snapshot.body_digest}
     member = warc.encode_record(fields, snapshot.body)
-    return Written([member], CdxEntry(url, visit.time, indexed), visit)
+    return ExportRecord([member], CdxEntry(url, visit.time, indexed), visit)
 
 
-def _star(star: Star) -> Written:
+def _star(star: Star) -> ExportRecord:
     fields = _fields("metadata", star.visit_id, STAR_URN + star.url, star.starred) | {
         "WARC-Refers-To": warc.record_id(star.visit_id),
         "Content-Type": "application/json",
     }
-    return Written([warc.encode_record(fields, encode_star(star))])
+    return ExportRecord([warc.encode_record(fields, encode_star(star))])
 
 
 def _fields(kind: str, visit_id: str, url: str, time: datetime) -> dict[str, str]:

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def recover_request_bodies(archive: Archive, captures: Sequence[Capture]) -> dict[str, bytes]:
-    """By their digests. `captures` are in order of time."""
+    """The bodies that could be recovered, by digest. `captures` are in order of time."""
     visits = archive.catalog.visits(_visits_with_ambiguous_posts(captures)[-MAX_PAGES:])
     if not visits:
         return {}

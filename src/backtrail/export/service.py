@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -10,9 +9,9 @@ from typing import IO
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, DamageError
 from backtrail.export.archive_files import archive_file, write_archive, writing
-from backtrail.export.impersonal import Impersonal
 from backtrail.export.interface import ArchiveReport, ExportInterface, FolderReport
 from backtrail.export.markdown_files import MarkdownPage, as_markdown_file, update_folder
+from backtrail.export.privacy import PrivacyFilter
 from backtrail.export.records import Contents
 from backtrail.export.request_bodies import recover_request_bodies
 from backtrail.ingest.annotations import Annotation, Highlight, Star, StarKeeper
@@ -62,7 +61,7 @@ class Exporter(ExportInterface):
         return as_single_file(self._archive, visit, self._library.rendition(visit))
 
     def markdown(self, visit: Visit, personal: bool) -> MarkdownPage:
-        """With what was added on any visit to the page."""
+        """A visit as Markdown, with the tags and highlights of every star on its page."""
         annotations = [star.annotation for star in reversed(self._stars(visit.url))]
         if not personal:
             annotations = list(map(_without_notes, annotations))
@@ -87,22 +86,21 @@ class Exporter(ExportInterface):
         chosen = set(searcher.select(selection))
         if not selection.is_everything:
             chosen = self._archive.uses.needed_by(chosen)
-        captures = self._archive.catalog.captures(chosen)
+        contents = Contents(self._archive.catalog.captures(chosen))
+        if not selection.is_everything:
+            contents.owners = self._archive.uses.borrowed_by(chosen)
         if personal or selection.is_everything:
             try:
-                stars = [star for star in self._stars() if star.visit_id in chosen]
-                contents = Contents(captures, stars=stars)
+                contents.stars = [star for star in self._stars() if star.visit_id in chosen]
             except DamageError as error:
-                contents = Contents(captures, damaged=[f"Left out your stars: {error}"])
+                contents.damaged.append(f"Left out your stars: {error}")
         else:
-            impersonal = Impersonal(captures, [selection.url] if selection.url else [])
-            captures = impersonal.captures
-            contents = Contents(captures, impersonal.cleaned)
-        if not selection.is_everything:
-            contents = replace(contents, owners=self._archive.uses.borrowed_by(chosen))
-        if not captures:
+            privacy = PrivacyFilter(contents.captures, [selection.url] if selection.url else [])
+            contents.captures, contents.cleaned = privacy.captures, privacy.cleaned
+        if not contents.captures:
             raise BacktrailError("Nothing in the archive matches, so nothing was written.")
-        return replace(contents, request_bodies=recover_request_bodies(self._archive, captures))
+        contents.request_bodies = recover_request_bodies(self._archive, contents.captures)
+        return contents
 
     def _stars(self, url: str | None = None) -> list[Star]:
         return [star for each in self._core.all(StarKeeper) for star in each.stars(url)]

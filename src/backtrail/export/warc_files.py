@@ -12,7 +12,7 @@ from importlib.metadata import version
 from itertools import count
 from typing import IO
 
-from backtrail.export.records import Written
+from backtrail.export.records import ExportRecord
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Capture
@@ -21,37 +21,37 @@ from backtrail.store.entries import Capture
 MAX_WARC_BYTES = 2**30
 
 
-def write_warc(file: IO[bytes], records: Iterable[Written], *, compressed: bool) -> int:
+def write_warc(file: IO[bytes], records: Iterable[ExportRecord], *, compressed: bool) -> int:
     """Returns the number of captures."""
     captures = 0
     file.write(warc.encode_warcinfo() if compressed else gzip.decompress(warc.encode_warcinfo()))
-    for written in records:
-        file.writelines(written.members if compressed else map(gzip.decompress, written.members))
-        captures += written.is_capture
+    for record in records:
+        file.writelines(record.members if compressed else map(gzip.decompress, record.members))
+        captures += record.is_capture
     return captures
 
 
-def write_wacz(file: IO[bytes], records: Iterator[Written], archive: Archive) -> int:
+def write_wacz(file: IO[bytes], records: Iterator[ExportRecord], archive: Archive) -> int:
     """Returns the number of captures."""
     index: list[str] = []
     pages: list[Capture] = []
     captures = 0
-    waiting = deque([next(records, Written([]))])
+    waiting = deque([next(records, ExportRecord([]))])
 
     def members(name: str) -> Iterator[bytes]:
         nonlocal captures
         yield (warcinfo := warc.encode_warcinfo())
         offset = len(warcinfo)
         while waiting and offset < MAX_WARC_BYTES:
-            written = waiting.pop()
-            if entry := written.entry:
-                length = len(written.members[0])
+            record = waiting.pop()
+            if entry := record.entry:
+                length = len(record.members[0])
                 place = {"length": str(length), "offset": str(offset), "filename": name}
                 index.append(replace(entry, fields=entry.fields | place).line)
-            pages.extend(filter(None, [written.page]))
-            captures += written.is_capture
-            offset += sum(map(len, written.members))
-            yield from written.members
+            pages.extend(filter(None, [record.page]))
+            captures += record.is_capture
+            offset += sum(map(len, record.members))
+            yield from record.members
             waiting.extend(filter(None, [next(records, None)]))
 
     with zipfile.ZipFile(file, "w") as wacz:

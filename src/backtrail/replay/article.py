@@ -41,12 +41,12 @@ class _Needed(NamedTuple):
 
 
 def line_key(line: str) -> str:
-    """Without its spacing, which depends on who read the page."""
+    """A line without its spacing, which differs between a parser and a browser."""
     return "".join(line.split())
 
 
 def lines_of(root: LexborNode) -> list[str]:
-    """The key of each line of its text."""
+    """The `line_key` of each line of an element's text."""
     return [key for run in runs_of([read_outline(root)]) for key in _keys(run)]
 
 
@@ -168,7 +168,7 @@ def _remove(root: LexborNode, is_unwanted: Callable[[LexborNode], bool], needed:
 
 
 def _find_needed(body: LexborNode, wanted: set[str]) -> _Needed:
-    """A line that the page repeats is taken from its content, and from where it is not hidden."""
+    """The elements with the wanted lines. Of repeats, those in visible content are chosen."""
     nodes = {node.mem_id: node for node in body.traverse()}
     outline = read_outline(body)
     settle_roles(outline)
@@ -216,7 +216,7 @@ def _main(body: LexborNode, needed: _Needed) -> LexborNode:
 
 
 def _with_plain_tags(root: LexborNode) -> LexborNode:
-    """A copy, in which what was collapsed is open."""
+    """A copy with `<details>` open, and plain tags in place of controls and drawings."""
     for drawing in reversed(root.css("svg")):
         drawing.replace_with(f" {drawing.text(separator=' ')} ")
     for fold in root.css("details"):

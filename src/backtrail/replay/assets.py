@@ -4,15 +4,13 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
+from starlette.responses import HTMLResponse
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("backtrail.replay"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+from backtrail.replay.confinement import SCRIPT_FREE
+from backtrail.ui.templating import templates
+
+_TEMPLATES = templates.overlay(loader=PackageLoader("backtrail.replay"))
 # The body of one function, `install(settings)`, in this order.
 # A worker has no DOM, so it runs only the first group.
 _EVERYWHERE = ("addresses.js", "clock.js", "requests.js", "workers.js")
@@ -29,6 +27,16 @@ _IN_DOCUMENTS = (
 
 def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values, styles=styles)
+
+
+def notice(
+    heading: str, status: int = 404, *, live_url: str = "", back_url: str = "", app_url: str = ""
+) -> HTMLResponse:
+    """A page that says why there is nothing to show. `app_url` is for one on a replay host."""
+    page = render(
+        "notice.html", heading=heading, live_url=live_url, back_url=back_url, app_url=app_url
+    )
+    return HTMLResponse(page, status, SCRIPT_FREE)
 
 
 def styles(name: str) -> str:

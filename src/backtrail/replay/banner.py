@@ -7,6 +7,7 @@ from collections.abc import Callable
 from backtrail.errors import BacktrailError
 from backtrail.page.text import decode_text
 from backtrail.page.urls import host_of
+from backtrail.replay.highlights import visit_text
 from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
@@ -46,12 +47,12 @@ def banner(
         "earlier": link(visits[place - 1].id) if place else "",
         "later": link(visits[place + 1].id) if place + 1 < len(visits) else "",
         "marks": starring.marks(visit),
-        "citable": starring.text(visit).text.split("\n") if is_cited else (),
+        "citable": visit_text(archive, visit).text.split("\n") if is_cited else (),
     }
 
 
 def _title(archive: Archive, capture: Capture) -> str:
-    """Read here, since a title that the frame reported could be anything."""
+    """The recorded `<title>`. One that the frame reported could be anything."""
     if capture.media_type not in HTML_TYPES:
         return ""
     try:

@@ -88,7 +88,7 @@ def _candidates() -> Iterator[str | Path]:
 
 
 def _snap_of(program: Path) -> str:
-    """Its name, if it is a snap or, like Ubuntu's `chromium-browser`, a script that runs one."""
+    """The name of the snap that a program is or, like Ubuntu's `chromium-browser`, runs."""
     if program.parent.match("snap/bin"):
         return program.name
     try:

@@ -89,7 +89,7 @@ def may_ask_viewer(request: Headers) -> bool:
     return is_own or request.get("sec-fetch-dest") == "document"
 
 
-def may_press(method: str, request: Headers) -> bool:
+def may_post(method: str, request: Headers) -> bool:
     """Only the viewer's own script may star, or ask about visits. Its page is another origin."""
     return method == "POST" and request.get("sec-fetch-site") == "same-origin"
 

@@ -16,7 +16,7 @@ from backtrail.replay.confinement import COPY_HEADERS, COPY_SANDBOX, framed_head
 from backtrail.replay.inlining import Inliner
 from backtrail.replay.library import best_rendition
 from backtrail.replay.responses import recorded_response
-from backtrail.replay.single_file import POLICY, as_seen, as_text, drawn, inlined
+from backtrail.replay.single_file import POLICY, as_seen, as_text, inlined, rendered_markup
 from backtrail.replay.starring import Starring
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Capture, Visit
@@ -42,16 +42,20 @@ class ScriptFreeCopy:
         return HTMLResponse(page, 200, COPY_HEADERS)
 
     def content(self, snapshot_id: str, origin: str) -> Response:
-        """As that snapshot has it, or else as it was seen. `origin` is the app's."""
+        """The frame's document: that snapshot, or the page as seen. `origin` is the app's."""
         visit, follow_url = self._visit, f"{origin}/follow/{self._visit.id}?url="
         headers = framed_headers(f"{POLICY}; sandbox {COPY_SANDBOX}")
         try:
             if visit.media_type == PDF_TYPE:
                 return self._pdf(follow_url)
             inliner = Inliner(self._archive, visit, _MOST_BYTES)
-            is_stray = self._url != visit.url
-            html = drawn(self._archive, visit, self._url) if is_stray else self._markup(snapshot_id)
-            if is_stray and not html:
+            is_unvisited = self._url != visit.url
+            html = (
+                rendered_markup(self._archive, visit, self._url)
+                if is_unvisited
+                else self._markup(snapshot_id)
+            )
+            if is_unvisited and not html:
                 return HTMLResponse("", 404, headers)
             doctype, markup = inlined(inliner, html, self._url, follow_url)
         except BacktrailError as error:

@@ -6,8 +6,8 @@ from typing import Literal
 from backtrail.errors import BacktrailError
 from backtrail.ingest.annotations import Highlight, Star
 from backtrail.page.quotes import PageText, TextQuote, folded
-from backtrail.replay.lasting_links import lasting_link
 from backtrail.replay.library import best_rendition
+from backtrail.replay.links import permalink
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 
@@ -21,7 +21,7 @@ class PlacedHighlight:
 
 
 def visit_text(archive: Archive, visit: Visit) -> PageText:
-    """Empty for a page that cannot be read."""
+    """A visit's text, ready for finding quotes in. Empty if the page cannot be read."""
     try:
         title, *blocks = best_rendition(archive, visit).texts
     except BacktrailError:
@@ -30,7 +30,7 @@ def visit_text(archive: Archive, visit: Visit) -> PageText:
 
 
 def place_highlights(stars: list[Star], visit: Visit, text: PageText) -> list[PlacedHighlight]:
-    """One that was made on a later version is listed only if this version has it too."""
+    """Find each highlight in a visit. One from a later visit is listed only if it is present."""
     placed = []
     for star in sorted(stars, key=lambda star: star.visited):
         for highlight in star.annotation.highlights:
@@ -44,7 +44,7 @@ def place_highlights(stars: list[Star], visit: Visit, text: PageText) -> list[Pl
 
 
 def as_written(highlight: Highlight, text: PageText) -> Highlight:
-    """In the page's own spelling and surroundings, so that one passage is one highlight."""
+    """The highlight with the page's own spelling and context, so that equal ones merge."""
     match = text.find(highlight.selector)
     if match is None or match.is_changed:
         return highlight
@@ -61,7 +61,7 @@ def quotation(
     passage = as_written(Highlight(passage), text).selector
     is_repeated = folded(text.text).count(folded(passage.exact)) > 1
     cited = passage if is_repeated else TextQuote(passage.exact)
-    link = lasting_link(origin, visit.url, visit.time, cited)
+    link = permalink(origin, visit.url, visit.time, cited)
     title, url = ("", route) if route else (title, visit.url)
     day = visit.time.astimezone()
     source = ", ".join(filter(None, [title, url, f"seen {day.day} {day:%B %Y}"]))

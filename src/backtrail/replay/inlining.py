@@ -21,7 +21,7 @@ _ACTIVE = (
     "iframe:not([sandbox=''][srcdoc])"
 )
 _LOADING = ("src", "poster", "background")
-_REACHING = ("href", "xlink:href", "srcset", "ping", "action", "formaction", "data", "autofocus")
+_LINKING = ("href", "xlink:href", "srcset", "ping", "action", "formaction", "data", "autofocus")
 _CSS_REFERENCE = re.compile(
     r"""(?P<import>@import\s*+)?
         (?: url\(\s*+ (?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s"'()]*+)) \s*+\)
@@ -34,42 +34,43 @@ _DEEPEST_IMPORT = 6  # Sphinx's themes go four deep
 
 
 def inert(dom: LexborHTMLParser, *, keep_links: bool = False) -> tuple[str, str]:
-    """Its doctype and markup. That can parse differently once written, so it is checked as written.
+    """The doctype and markup, without anything that runs or loads.
 
-    With `keep_links`, links to absolute web addresses stay.
+    Markup can parse differently once written, so it is checked as written. With `keep_links`, links
+    to absolute web addresses stay.
     """
     doctype = "<!doctype html>" if (dom.html or "").startswith("<!DOCTYPE") else ""
-    _disarm(dom, keep_links)
+    _remove_active_content(dom, keep_links)
     for _ in range(3):
         html = (dom.root.html if dom.root else None) or ""
         dom = parse_dom(doctype + html)
-        if not _disarm(dom, keep_links):
+        if not _remove_active_content(dom, keep_links):
             return doctype, html
     raise LimitError("This page's markup is too tangled to be shown safely without its scripts.")
 
 
-def _disarm(dom: LexborHTMLParser, keep_links: bool) -> bool:
-    """Whether there was anything to remove."""
+def _remove_active_content(dom: LexborHTMLParser, keep_links: bool) -> bool:
+    """Remove what runs or loads, and return whether there was any."""
     active = dom.css(_ACTIVE)
     for element in reversed(active):
         element.decompose()
-    was_armed = bool(active)
+    was_active = bool(active)
     for element in dom.css("*"):
         for name, value in element.attributes.items():
-            if _is_armed(element.tag, name, value or "", keep_links):
-                was_armed = True
+            if _is_active(element.tag, name, value or "", keep_links):
+                was_active = True
                 del element.attrs[name]
                 if name == "href":
                     element.attrs[name] = "#-"  # it still looks like a link, and not a visited one
-    return was_armed
+    return was_active
 
 
-def _is_armed(tag: str | None, name: str, value: str, keep_links: bool) -> bool:
+def _is_active(tag: str | None, name: str, value: str, keep_links: bool) -> bool:
     if name in _LOADING or (name.endswith("href") and tag in ("link", "image")):
         return tag == "iframe" or not value.startswith(("data:", "#"))
     if keep_links and (tag, name) == ("a", "href"):
         return not value.startswith(("#", "http://", "https://"))
-    return name.startswith("on") or (name in _REACHING and not value.startswith("#"))
+    return name.startswith("on") or (name in _LINKING and not value.startswith("#"))
 
 
 class Inliner:
@@ -86,7 +87,7 @@ class Inliner:
         return self._files_left <= 0 or self._bytes_left <= 0
 
     def inline(self, dom: LexborHTMLParser, base_url: str) -> None:
-        """Its style sheets, fonts and pictures."""
+        """Inline a document's style sheets, fonts and pictures."""
         for element in dom.css("link[rel~=stylesheet i]:not([rel~=alternate i]),link[as=style]"):
             sheet = self._sheet(element.attrs.get("href") or "", base_url)
             element.attrs["rel"], element.attrs["href"] = "stylesheet", sheet
@@ -108,7 +109,7 @@ class Inliner:
                 text.replace_with(self._css(element.text(), base_url))
 
     def file(self, reference: str, base_url: str, destination: str) -> str:
-        """Empty if it was not recorded."""
+        """A recorded file as a `data:` address; empty if it was not recorded."""
         recorded = self.recorded(reference, base_url, destination)
         if recorded is None or (recorded.truncated and destination in ("audio", "video")):
             return ""

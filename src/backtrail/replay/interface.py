@@ -20,7 +20,7 @@ class LibraryInterface(Interface, Protocol):
 
     def markdown(self, visit: Visit) -> str: ...
 
-    def lasting_link(self, url: str, time: datetime, passage: str = "") -> str:
+    def permalink(self, url: str, time: datetime, passage: str = "") -> str:
         """Opens that visit at the passage, while the service runs."""
 
     def earlier_version(self, visit: Visit) -> Visit | None:

@@ -10,9 +10,8 @@ from backtrail.page.changes import Changes, compare
 from backtrail.page.model import Rendition
 from backtrail.page.quotes import TextQuote
 from backtrail.page.urls import likely_meant
-from backtrail.replay.destinations import is_route
 from backtrail.replay.interface import LibraryInterface
-from backtrail.replay.lasting_links import lasting_link
+from backtrail.replay.links import is_route, permalink
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Capture, Visit
@@ -71,8 +70,8 @@ class Library(LibraryInterface):
 
         return as_markdown(self._archive, visit, self.rendition(visit))
 
-    def lasting_link(self, url: str, time: datetime, passage: str = "") -> str:
-        return lasting_link(self._server.url, url, time, TextQuote(passage))
+    def permalink(self, url: str, time: datetime, passage: str = "") -> str:
+        return permalink(self._server.url, url, time, TextQuote(passage))
 
     def earlier_version(self, visit: Visit) -> Visit | None:
         version_of = self._archive.versions.version_of

@@ -7,8 +7,8 @@ from backtrail.errors import BacktrailError
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.urls import resolve, resource_key
 from backtrail.replay.queries import query_distance
-from backtrail.replay.reach import FRAME_DESTINATIONS, Reach
 from backtrail.replay.responses import recorded_response
+from backtrail.replay.scope import FRAME_DESTINATIONS, CaptureScope
 from backtrail.store.archive import Archive
 from backtrail.store.digests import digest_of_request
 from backtrail.store.entries import Capture, Visit
@@ -24,7 +24,7 @@ class Matcher:
     """Answers the requests of one visit."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
-        self.reach = Reach(archive, visit)
+        self.scope = CaptureScope(archive, visit)
         self._archive = archive
         self._visit = visit
         self._paired: dict[tuple[str, str], Capture] = {}
@@ -44,7 +44,7 @@ class Matcher:
         else:
             found = self._submit(method, url, body, destination)
         if found and is_frame:
-            self.reach.add_frame(found)
+            self.scope.add_frame(found)
         return found
 
     def holds(self, url: str) -> bool:
@@ -125,13 +125,13 @@ class Matcher:
 
         def usable(capture: Capture) -> bool:
             answers = capture.method == method and capture.status >= 200 and capture.status != 304
-            return answers and self.reach.admits(capture, destination)
+            return answers and self.scope.admits(capture, destination)
 
         exact = catalog.captures_of(url, time, _MAX_CANDIDATES)
         yield from filter(usable, sorted(exact, key=self._preference))
         similar = {}
         for capture in catalog.captures_at_path(url, time, _MAX_CANDIDATES):
-            same_load = self.reach.is_during_load(capture)
+            same_load = self.scope.is_during_load(capture)
             distance = query_distance(url, capture.url, time, same_load=same_load)
             if distance is not None and capture not in exact:
                 similar[capture] = (distance, self._preference(capture))
@@ -140,8 +140,8 @@ class Matcher:
     def _preference(self, capture: Capture) -> tuple[bool, bool, bool, bool, float]:
         return (
             capture.truncated or capture.status in (206, 429) or capture.status >= 500,
-            self.reach.how_used(capture) < CACHED,
-            not self.reach.is_during_load(capture),
+            self.scope.how_used(capture) < CACHED,
+            not self.scope.is_during_load(capture),
             capture.is_visit,  # a script that asks for its page's own address wants the data
             abs((capture.time - self._visit.time).total_seconds()),
         )

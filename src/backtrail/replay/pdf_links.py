@@ -35,7 +35,7 @@ def with_archived_links(body: bytes, url: str, follow_url: str) -> bytes:
 
 
 def _link_actions(root: PdfObject) -> Iterator[DictionaryObject]:
-    """Those of annotations, bookmarks and anything else."""
+    """The URI actions of annotations, bookmarks and anything else."""
     pending: list[PdfObject | None] = [root]
     seen: set[int] = set()
     while pending and len(seen) < _MOST_OBJECTS:

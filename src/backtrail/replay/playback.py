@@ -16,7 +16,6 @@ from backtrail.replay.assets import injected_script, render
 from backtrail.replay.confinement import content_headers
 from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import Matcher
-from backtrail.replay.reach import FRAME_DESTINATIONS
 from backtrail.replay.responses import (
     harmless_headers,
     partial,
@@ -24,6 +23,7 @@ from backtrail.replay.responses import (
     recorded_response,
     stand_in_cookies,
 )
+from backtrail.replay.scope import FRAME_DESTINATIONS
 from backtrail.replay.sources import SourceRewriter
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -171,7 +171,7 @@ class Playback:
         return {}
 
     def _learn_origins(self) -> None:
-        self._origins = self.matcher.reach.recorded_origins()
+        self._origins = self.matcher.scope.recorded_origins()
         for origin in self._origins:
             self.hosts.replay_url(origin)  # so that it knows the hosts that it must abridge
 

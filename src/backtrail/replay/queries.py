@@ -34,12 +34,12 @@ def query_distance(wanted: str, recorded: str, time: datetime, *, same_load: boo
 def _parameters(url: str, time: datetime) -> set[tuple[str, str]]:
     query = url.partition("#")[0].partition("?")[2]
     return {
-        (name, value if _NAMES_A_THING.fullmatch(name) else _with_clock_stopped(value, time))
+        (name, value if _NAMES_A_THING.fullmatch(name) else _with_times_equalised(value, time))
         for name, value in parse_qsl(query, keep_blank_values=True, errors="surrogateescape")
     }
 
 
-def _with_clock_stopped(value: str, time: datetime) -> str:
+def _with_times_equalised(value: str, time: datetime) -> str:
     """Writes alike whatever a script read from the clock, even inside JSON or a longer name."""
     now = int(time.timestamp())
     return _CLOCK.sub(

@@ -33,7 +33,7 @@ class Readable:
 
 
 def readable(archive: Archive, visit: Visit, rendition: Rendition) -> Readable:
-    """Of an HTML visit. Text that none of its markup has, as scripts draw, becomes paragraphs."""
+    """An HTML visit's content. Text that only its rendition has is added as paragraphs."""
 
     def load(url: str) -> tuple[str, str] | None:
         frame = matcher.load(url, "iframe")

@@ -17,10 +17,10 @@ from backtrail.ingest.reading import parse_visit
 from backtrail.page.outline import tidy
 from backtrail.page.urls import host_of, resolve
 from backtrail.replay.article import choose_pictures, mark_captions
-from backtrail.replay.assets import render
+from backtrail.replay.assets import notice, render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE, reader_headers
-from backtrail.replay.destinations import linked_visit
 from backtrail.replay.library import best_rendition
+from backtrail.replay.links import linked_visit
 from backtrail.replay.marking import marked
 from backtrail.replay.matching import Matcher
 from backtrail.replay.readable import REST_HEADING, readable
@@ -57,7 +57,7 @@ class Reader:
         visit = self._visit(visit_id)
         capture = self._archive.catalog.capture(visit.id)
         if capture is None or visit.source is Source.HISTORY:
-            return _notice("This page is not archived", visit.url)
+            return notice("This page is not archived", live_url=visit.url)
         try:
             article, problem = self._article(visit), ""
         except BacktrailError as error:
@@ -93,16 +93,15 @@ class Reader:
         """Leads to the reader view of the linked page, at the nearest time."""
         visit, target = self._visit(visit_id), resolve(url)
         if target is None:
-            return _notice("That is not a web address", "", 400)
+            return notice("That is not a web address", 400)
         if found := linked_visit(self._archive, target, visit.time):
             address = f"/read/{found.id}{anchor(target.partition('#')[2])}"
             return RedirectResponse(address, 303, PRIVATE)
         picture = Matcher(self._archive, visit).load(target, "image")
         if picture and _IMAGE_TYPE.fullmatch(picture.media_type):
             return Response(picture.body, 200, INERT, picture.media_type)
-        return _notice(
-            "This page is not archived", target, back_url=back_url or f"/read/{visit.id}"
-        )
+        back_url = back_url or f"/read/{visit.id}"
+        return notice("This page is not archived", live_url=target, back_url=back_url)
 
     def _visit(self, visit_id: str) -> Visit:
         visit = self._archive.catalog.visit(visit_id)
@@ -141,8 +140,3 @@ class Reader:
             aside = Markup('<aside class="rest"><h2>{}</h2>{}</aside>')
             content += aside.format(REST_HEADING, sanitised(page.rest))
         return _Article(page.title, content, page.language)
-
-
-def _notice(heading: str, live_url: str, status: int = 404, back_url: str = "") -> Response:
-    page = render("notice.html", heading=heading, live_url=live_url, back_url=back_url, app_url="")
-    return HTMLResponse(page, status, SCRIPT_FREE)

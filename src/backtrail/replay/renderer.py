@@ -17,7 +17,6 @@ from backtrail.page.layout import Layout, read_layout
 from backtrail.page.urls import origin_of, resource_key
 from backtrail.replay.assets import source
 from backtrail.replay.chromium import HEIGHT, WIDTH, find_chromium
-from backtrail.replay.destinations import is_route
 from backtrail.replay.devtools import (
     DESTINATIONS,
     document_fulfilment,
@@ -26,9 +25,10 @@ from backtrail.replay.devtools import (
     main_frame_of,
     snapshot_json,
 )
+from backtrail.replay.links import is_route
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response, stand_in_cookies
-from backtrail.replay.stray_pages import has_been_at
+from backtrail.replay.unvisited import has_been_at
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers
@@ -81,14 +81,14 @@ class Renderer:
 
     def render(self, visit: Visit) -> Rendered:
         """Raises LimitError past the time limit, BacktrailError if the page cannot be shown."""
-        answers = _Answers(self._archive, visit)
+        interceptor = _Interceptor(self._archive, visit)
 
         async def read(tab: CDPSession) -> Rendered:
             layout = await _snapshot(tab)
             thumbnail = await _screenshot(tab, HEIGHT, THUMBNAIL_WIDTH / WIDTH)
-            return Rendered(layout, thumbnail, tuple(sorted(answers.frames)))
+            return Rendered(layout, thumbnail, tuple(sorted(interceptor.frames)))
 
-        return self._run(answers, read)
+        return self._run(interceptor, read)
 
     def picture(self, visit: Visit) -> bytes:
         """The whole page as WebP, one pixel for each of those in its blocks' boxes."""
@@ -97,7 +97,7 @@ class Renderer:
             height = (await _snapshot(tab)).height
             return await _screenshot(tab, min(max(height, HEIGHT), MAX_PICTURE_HEIGHT), 1)
 
-        return self._run(_Answers(self._archive, visit), read)
+        return self._run(_Interceptor(self._archive, visit), read)
 
     def markup(self, visit: Visit, url: str = "") -> str:
         """The page as its scripts leave it, with its shadow roots and the styles that they made.
@@ -105,38 +105,38 @@ class Renderer:
         `url` names another that the visit fetched or routed to. Empty if that cannot be shown.
         """
         url = url or visit.url
-        answers = _Answers(self._archive, visit)
-        answers.awaits_text = True
+        interceptor = _Interceptor(self._archive, visit)
+        interceptor.awaits_text = True
         is_loaded = url == visit.url or is_route(url)
-        fetched = None if is_loaded else answers.matcher.load(url, "image")
+        fetched = None if is_loaded else interceptor.matcher.load(url, "image")
         if fetched and fetched.media_type in HTML_TYPES:
-            answers.url, answers.document = url, fetched
+            interceptor.url, interceptor.document = url, fetched
         elif origin_of(url) != origin_of(visit.url):
             return ""
         elif is_loaded:
-            answers.url = url
+            interceptor.url = url
         else:
             arguments = json.dumps([url, has_been_at(self._archive, visit, url)])
-            answers.routing = f"({source('replay/injected/routing.js')})(...{arguments})"
+            interceptor.routing = f"({source('replay/injected/routing.js')})(...{arguments})"
         try:
-            return self._run(answers, _serialised)
+            return self._run(interceptor, _serialised)
         except NotArchivedError:
             return ""
 
     def request_bodies(self, visit: Visit) -> list[bytes]:
         """What the page posts while it loads."""
-        answers = _Answers(self._archive, visit)
-        self._run(answers, _snapshot)
-        return answers.request_bodies
+        interceptor = _Interceptor(self._archive, visit)
+        self._run(interceptor, _snapshot)
+        return interceptor.request_bodies
 
-    def _run(self, answers: "_Answers", read: _Reading[T]) -> T:
-        return self._thread.submit(self._loop.run, self._visit(answers, read)).result()
+    def _run(self, interceptor: "_Interceptor", read: _Reading[T]) -> T:
+        return self._thread.submit(self._loop.run, self._visit(interceptor, read)).result()
 
-    async def _visit(self, answers: "_Answers", read: _Reading[T]) -> T:
+    async def _visit(self, interceptor: "_Interceptor", read: _Reading[T]) -> T:
         browser = await self._start()
         try:
             async with asyncio.timeout(TIME_LIMIT):
-                return await self._show(browser, answers, read)
+                return await self._show(browser, interceptor, read)
         except TimeoutError:
             raise LimitError(f"The page took over {TIME_LIMIT:g} s to render.") from None
         except BrowserError:
@@ -145,33 +145,33 @@ class Renderer:
             if browser.contexts:  # it may be stuck, and the next page should not pay for that
                 await self._stop()
 
-    async def _show(self, browser: Browser, answers: "_Answers", read: _Reading[T]) -> T:
+    async def _show(self, browser: Browser, interceptor: "_Interceptor", read: _Reading[T]) -> T:
         context = await browser.new_context(
             viewport={"width": WIDTH, "height": HEIGHT},
             service_workers="block",
             accept_downloads=False,
             reduced_motion="reduce",
         )
-        await context.clock.set_system_time(answers.visit.time)
+        await context.clock.set_system_time(interceptor.visit.time)
         page = await context.new_page()
         tab = await context.new_cdp_session(page)
         # The browser's session, unlike Playwright's routes, also sees redirects and workers.
         network = await browser.new_browser_cdp_session()
-        await answers.attach(network, await main_frame_of(tab))
-        await page.goto(answers.url, wait_until="commit")
-        await _settle(tab, answers)
-        if answers.routing:
-            if not await _value(tab, answers.routing):
+        await interceptor.attach(network, await main_frame_of(tab))
+        await page.goto(interceptor.url, wait_until="commit")
+        await _settle(tab, interceptor)
+        if interceptor.routing:
+            if not await _value(tab, interceptor.routing):
                 raise NotArchivedError("The page's scripts do not draw that address.")
-            await _settle(tab, answers)
-        if answers.awaits_text:
+            await _settle(tab, interceptor)
+        if interceptor.awaits_text:
             await _await_text(tab)
         try:
             result = await asyncio.wait_for(read(tab), _HUNG_SECONDS)
         except TimeoutError:  # a script hangs; the rest of the page is still worth having
             await tab.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await tab.send("Runtime.terminateExecution")
-            await _settle(tab, answers)
+            await _settle(tab, interceptor)
             result = await read(tab)
         await context.close()
         await network.detach()
@@ -189,7 +189,7 @@ class Renderer:
         self._driver = self._browser = None
 
 
-class _Answers:
+class _Interceptor:
     """Answers every request of one visit from the archive, unchanged."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
@@ -254,7 +254,7 @@ class _Answers:
 
 
 def _permissions(asked: Headers) -> Headers:
-    """A response may have been recorded for another origin, and its preflight not at all."""
+    """CORS headers that allow a request. Its response may have been for another origin."""
     if not asked.get("origin"):
         return Headers()
     granted = {
@@ -266,20 +266,20 @@ def _permissions(asked: Headers) -> Headers:
     return Headers((f"access-control-allow-{name}", value) for name, value in granted.items())
 
 
-async def _settle(tab: CDPSession, answers: _Answers) -> None:
-    """Until it has loaded and asks for no more. A page that tried to leave fires no load event."""
+async def _settle(tab: CDPSession, interceptor: _Interceptor) -> None:
+    """Wait until the page is loaded and quiet. One that tried to leave fires no load event."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_LOADING_SECONDS):
             while True:
                 loaded = await _value(tab, "document.readyState") == "complete"
-                traffic = answers.traffic
+                traffic = interceptor.traffic
                 await asyncio.sleep(_QUIET_SECONDS if loaded else _QUIET_SECONDS / 4)
-                if loaded and traffic == answers.traffic:
+                if loaded and traffic == interceptor.traffic:
                     return
 
 
 async def _await_text(tab: CDPSession) -> None:
-    """An application may go on drawing well after its last request."""
+    """Wait until the text stops changing, which may be well after the last request."""
     with suppress(TimeoutError, BrowserError):
         async with asyncio.timeout(_LOADING_SECONDS):
             before = None

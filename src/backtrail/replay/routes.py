@@ -9,18 +9,18 @@ from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse
 
-from backtrail.errors import BacktrailError, NotArchivedError, UsageError
+from backtrail.errors import NotArchivedError, UsageError
 from backtrail.ingest.annotations import StarKeeper
 from backtrail.page.urls import resolve, typed_url
 from backtrail.replay.access import TICKET_PATH, ticket
 from backtrail.replay.assets import passages_module
 from backtrail.replay.copy import ScriptFreeCopy
-from backtrail.replay.destinations import is_route, linked_visit, past_short_links
 from backtrail.replay.library import Library
+from backtrail.replay.links import follow_redirects, is_route, linked_visit
 from backtrail.replay.reader import Reader
-from backtrail.replay.snapshots import holders_of, visit_of
+from backtrail.replay.snapshots import documents_with_passage, visit_of
 from backtrail.replay.starring import Starring
-from backtrail.replay.stray_pages import host_visit
+from backtrail.replay.unvisited import visit_that_can_show
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.pages import PDF_TYPE
@@ -40,14 +40,14 @@ def nearest(frame: Frame, stamp: str) -> Response:
     time = stamped_time(stamp) + HALF_A_SECOND
     archive, url = frame.core.archive, address_in_path(frame, 2)
     try:
-        visit = past_short_links(archive, frame.get(Library).visit(url, time))
+        visit = follow_redirects(archive, frame.get(Library).visit(url, time))
     except NotArchivedError:
         # A program would not run the page, and so never learn that the link leads nowhere.
-        if host := host_visit(archive, url, time, by_link=frame.session is not None):
+        if host := visit_that_can_show(archive, url, time, by_link=frame.session is not None):
             return _opened_in(frame, host, url)
         raise
     # The viewer cannot seek its fullest snapshot itself: a script's redirect loses the fragment.
-    shown_id = holders_of(archive, visit, "")[0] if frame.can_run_scripts else visit.id
+    shown_id = documents_with_passage(archive, visit, "")[0] if frame.can_run_scripts else visit.id
     return frame.redirect(f"{frame.archived_url(shown_id)}?cited")
 
 
@@ -59,7 +59,12 @@ def follow(frame: Frame, visit_id: str, url: str, tried: str | None = None) -> R
     if found := visit and target and linked_visit(archive, target, visit.time):
         fragment = "" if is_route(url) else url.partition("#")[2]
         return frame.redirect(frame.archived_url(found.id) + (fragment and f"#anchor={fragment}"))
-    if host := visit and target and tried is None and host_visit(archive, target, visit.time):
+    if (
+        host := visit
+        and target
+        and tried is None
+        and visit_that_can_show(archive, target, visit.time)
+    ):
         return _opened_in(frame, host, url)
     return Reader(archive).link(visit_id, url, back_url=frame.archived_url(visit_id))
 
@@ -82,9 +87,9 @@ def copy_content(frame: Frame, visit_id: str, snapshot: str = "", open: str = ""
 
 
 @router.post("/copy/{visit_id}/holders")
-def copy_holders(frame: Frame, visit_id: str, passage: FormText) -> Response:
+def documents_for_passage(frame: Frame, visit_id: str, passage: FormText) -> Response:
     """The ids of the snapshots to try for a passage."""
-    return JSONResponse(holders_of(frame.core.archive, frame.visit(visit_id), passage))
+    return JSONResponse(documents_with_passage(frame.core.archive, frame.visit(visit_id), passage))
 
 
 @router.get("/passages.js")
@@ -114,14 +119,11 @@ def read(frame: Frame, visit_id: str) -> Response:
 
 
 @router.post("/read/{visit_id}/star")
-async def press(frame: Frame, visit_id: str) -> Response:
-    """One of the reader view's buttons that star, highlight and quote."""
+async def handle_button(frame: Frame, visit_id: str) -> Response:
+    """Answer Star, Highlight and Copy quotation in the reader view and the script-free copy."""
     starring = Starring(frame.core.archive, *frame.core.all(StarKeeper))
     arguments = frame.visit(visit_id), await frame.request.body(), own_origin(frame.request)
-    try:
-        return JSONResponse(await run_in_threadpool(starring.press, *arguments))
-    except BacktrailError as error:
-        return JSONResponse({"error": str(error)}, 400)
+    return await run_in_threadpool(starring.handle_button, *arguments)
 
 
 @router.get("/read/{visit_id}/image")

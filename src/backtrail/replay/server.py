@@ -7,18 +7,19 @@ from urllib.parse import quote, urlencode
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from backtrail.ingest.address import ServerAddress
 from backtrail.ingest.annotations import StarKeeper
 from backtrail.page.hosts import bracketed
 from backtrail.replay.access import TICKET_PATH, ReplayAccess
+from backtrail.replay.assets import notice
 from backtrail.replay.confinement import (
     PRIVATE,
     may_ask_content,
     may_ask_viewer,
     may_leave_visit,
-    may_press,
+    may_post,
 )
 from backtrail.replay.playback import Playback
 from backtrail.replay.snapshots import as_shown
@@ -27,37 +28,38 @@ from backtrail.replay.viewer import Viewer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.ui.frame import path_and_query
-from backtrail.ui.replay_hosts import ReplayHost, VisitHosts, is_confining, parse_host, visit_label
+from backtrail.ui.replay_hosts import (
+    ReplayHost,
+    VisitHosts,
+    can_confine_scripts,
+    parse_host,
+    visit_label,
+)
 
 MAX_REQUEST_BYTES = 8 * 2**20
 
 
-def create_replay_app(
-    archive: Archive,
-    server: ServerAddress,
-    access: ReplayAccess,
-    keeper: StarKeeper | None = None,
-) -> ASGIApp:
-    return _ReplayApp(archive, server, access, Starring(archive, keeper))
-
-
-class _ReplayApp:
+class ReplayApp:
     def __init__(
-        self, archive: Archive, server: ServerAddress, access: ReplayAccess, starring: Starring
+        self,
+        archive: Archive,
+        server: ServerAddress,
+        access: ReplayAccess,
+        keeper: StarKeeper | None = None,
     ) -> None:
         self._archive = archive
         self._server = server
         self._access = access
-        self._viewer = Viewer(archive, server.url_at(server.local_host), starring)
+        self._viewer = Viewer(archive, server.url_at(server.local_host), Starring(archive, keeper))
         self._playback = lru_cache(maxsize=32)(self._start_playback)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
             await send({"type": "websocket.close"})
-        elif scope["type"] == "http":
-            with suppress(ClientDisconnect):
-                response = await self._respond(Request(scope, receive))
-                await response(scope, receive, send)
+            return
+        with suppress(ClientDisconnect):
+            response = await self._respond(Request(scope, receive))
+            await response(scope, receive, send)
 
     async def _respond(self, request: Request) -> Response:
         body = bytearray()
@@ -72,23 +74,23 @@ class _ReplayApp:
         may_ask = may_ask_content if host and host.origin_label else may_ask_viewer
         # Whoever may not ask learns nothing, not even whether the label was right.
         if not host or not may_ask(request.headers):
-            return self._nothing_here(request)
+            return self._not_found(request)
         if host.origin_label:
             return self._content(request, host, body)
         path = request.scope["path"]
-        if not is_confining(request.headers.get("user-agent", "")):
+        if not can_confine_scripts(request.headers.get("user-agent", "")):
             return self._to_app(request, f"/copy/{host.visit_id}")
         if path == TICKET_PATH:
             return self._access.redeem(request, host.visit_id)
         if path in ("/follow", "/seek") and not may_leave_visit(request.headers):
-            return self._nothing_here(request)
+            return self._not_found(request)
         grant = self._access.grant_for_viewer(request, host.visit_id)
         if grant is None:
             query = urlencode({"next": path_and_query(request)})
             return self._to_app(request, f"/replay/{host.visit_id}?{query}")
         playback = self._playback_of(request, host.visit_id, grant)
         if playback is None:
-            return self._nothing_here(request)
+            return self._not_found(request)
         return self._view(request, playback, body)
 
     def _view(self, request: Request, playback: Playback, body: bytes) -> Response:
@@ -98,9 +100,9 @@ class _ReplayApp:
             return viewer.seek(playback, passage)
         if path == "/follow":
             return viewer.follow(playback, url, is_tried="tried" in request.query_params)
-        if may_press(request.method, request.headers):
+        if may_post(request.method, request.headers):
             if path == "/star":
-                return viewer.press(playback, body)
+                return viewer.handle_button(playback, body)
             if path == "/stand-in":
                 return viewer.stand_in(playback, passage, body.decode(errors="replace"))
             if path == "/route":
@@ -113,20 +115,18 @@ class _ReplayApp:
         is_admitted = self._access.admits_to_frame(request, host.visit_id, host.grant)
         playback = self._playback_of(request, host.visit_id, host.grant) if is_admitted else None
         hosts = (
-            playback.hosts
-            if playback
-            else self._hosts(host.visit_id, *_port_and_scheme(request), "")
+            playback.hosts if playback else self._hosts(host.visit_id, *_port_and_scheme(request))
         )
         origin, target = hosts.recorded_origin(host.origin_label), path_and_query(request)
         if origin is None or not target.startswith("/"):
-            return self._nothing_here(request)
+            return self._not_found(request)
         url = origin + hosts.restore(target)
         if request.headers.get("sec-fetch-dest") == "document":
             # In a tab of its own, nothing would keep the page from leaving for the live web.
             viewer = f"{hosts.viewer}/follow?url={quote(url, safe='')}"
             return RedirectResponse(viewer, 303, PRIVATE)
         if playback is None:
-            return self._nothing_here(request)
+            return self._not_found(request)
         return playback.answer(request.method, url, request.headers, body)
 
     def _to_app(self, request: Request, path: str) -> Response:
@@ -136,10 +136,10 @@ class _ReplayApp:
         # At the port that the browser used, which may be a forwarded one.
         return f"{scheme}://{bracketed(self._server.local_host)}:{port}"
 
-    def _nothing_here(self, request: Request) -> Response:
+    def _not_found(self, request: Request) -> Response:
         if request.headers.get("sec-fetch-dest", "document") != "document":
             return _refusal(404)
-        return self._viewer.notice("This visit is not in the archive")
+        return notice("This visit is not in the archive", app_url=self._viewer.app_url)
 
     def _playback_of(self, request: Request, visit_id: str, grant: str) -> Playback | None:
         visit = as_shown(self._archive.catalog, visit_id)
@@ -149,7 +149,7 @@ class _ReplayApp:
         hosts = self._hosts(visit.id, port, scheme, grant)
         return Playback(self._archive, visit, hosts, self._app_url(port, scheme))
 
-    def _hosts(self, visit_id: str, port: int, scheme: str, grant: str) -> VisitHosts:
+    def _hosts(self, visit_id: str, port: int, scheme: str, grant: str = "") -> VisitHosts:
         return VisitHosts(visit_label(self._archive.key, visit_id), port, scheme, grant)
 
 

@@ -16,9 +16,9 @@ from backtrail.page.model import Rendition
 from backtrail.page.parse import parse_page
 from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import resolve, resource_key
-from backtrail.replay.destinations import is_route
 from backtrail.replay.flattening import with_shadow_roots_as
 from backtrail.replay.inlining import Inliner, inert
+from backtrail.replay.links import is_route
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_text
 from backtrail.store.entries import Visit
@@ -66,13 +66,13 @@ def as_seen(archive: Archive, visit: Visit) -> str:
         if snapshots := document_ids(archive, visit)[1:]:
             later = read_document(archive, visit, snapshots[0])
         else:
-            later = ParsedPage(visit.url, drawn(archive, visit, visit.url))
+            later = ParsedPage(visit.url, rendered_markup(archive, visit, visit.url))
         if later.html and not _has_lost_text(shown.page, later):
             return later.html
     return shown.page.html
 
 
-def drawn(archive: Archive, visit: Visit, url: str) -> str:
+def rendered_markup(archive: Archive, visit: Visit, url: str) -> str:
     """The page at `url` as the visit's scripts draw it offline; empty if they cannot."""
     from backtrail.replay.renderer import Renderer  # slow to import
 
@@ -81,7 +81,7 @@ def drawn(archive: Archive, visit: Visit, url: str) -> str:
 
 
 def _has_lost_text(sent: ParsedPage, later: ParsedPage) -> bool:
-    """Content that is still there counts, even if it now looks like a menu or a form."""
+    """Whether scripts took away more content than they added. Moved text is not lost."""
     before, after = ("".join(run.text for run in page.runs) for page in (sent, later))
     lost = sum(run.size for run in sent.content[:_MOST_RUNS] if run.text not in after)
     added = sum(run.size for run in later.content[:_MOST_RUNS] if run.text not in before)
@@ -99,7 +99,7 @@ def as_text(rendition: Rendition) -> str:
 def inlined(
     inliner: Inliner, html: str, url: str, follow_url: str = "", depth: int = 0
 ) -> tuple[str, str]:
-    """Its doctype and markup. With `follow_url`, links lead there, followed by their address."""
+    """The doctype and markup, with files inlined. Links lead to `follow_url` + their address."""
     shadow = f"shadow-{secrets.token_hex(8)}"
     dom = parse_dom(with_shadow_roots_as(shadow, html))
     base = base_url(dom, url)
@@ -144,7 +144,7 @@ def _frame_pdf(plugin: LexborNode) -> None:
 def _inline_frame(
     inliner: Inliner, frame: LexborNode, base: str, follow_url: str, depth: int
 ) -> None:
-    """One that was not recorded stays, empty, to keep its room."""
+    """Put a frame's document in `srcdoc`. One that was not recorded stays, to keep its room."""
     html = frame.attributes.get("srcdoc") or ""
     recorded = inliner.recorded(frame.attributes.get("src") or "", base, "iframe")
     if not html and recorded and recorded.media_type in HTML_TYPES:

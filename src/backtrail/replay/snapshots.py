@@ -12,7 +12,7 @@ from backtrail.store.pages import HTML_TYPES
 from backtrail.ui.replay_hosts import MAX_PASSAGE_LENGTH
 
 _PIECE_LENGTH = 16
-_MOST_HOLDERS = 12
+_MOST_DOCUMENTS = 12
 _MOST_RUNS = 2000
 _TOLERANCE = 0.1  # for clocks, counters and the like
 
@@ -30,9 +30,9 @@ def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
     return visit
 
 
-def holders_of(archive: Archive, visit: Visit, passage: str) -> list[str]:
-    """The ids of what holds most of a passage: the page as served first, and then its snapshots."""
-    wanted = _squeezed(passage[:MAX_PASSAGE_LENGTH])
+def documents_with_passage(archive: Archive, visit: Visit, passage: str) -> list[str]:
+    """The ids of the documents with most of a passage: the response first, then snapshots."""
+    wanted = _without_spaces(passage[:MAX_PASSAGE_LENGTH])
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
     # A page fills up as it is read, with pictures too. So the fullest snapshot comes first.
     events = archive.catalog.events(visit.id, "snapshot")
@@ -42,20 +42,20 @@ def holders_of(archive: Archive, visit: Visit, passage: str) -> list[str]:
         text = _text(archive, visit, candidate) if wanted else ""
         held[candidate] = sum(piece in text for piece in pieces) + (wanted in text)
     most = max(held.values())
-    return [each for each, count in held.items() if count == most][: _MOST_HOLDERS if most else 1]
+    return [each for each, count in held.items() if count == most][: _MOST_DOCUMENTS if most else 1]
 
 
 def missed_snapshot(archive: Archive, visit: Visit, text: str) -> str | None:
-    """The id of the snapshot of which a running copy with this text lacks much, if it does.
+    """The id of a snapshot with much content that a running replay, which has `text`, lacks.
 
     Those after the first that scripts drew in do not count: they have what clicks brought.
     """
-    running = _squeezed(text)
+    running = _without_spaces(text)
     with suppress(BacktrailError):
         sent = {run.text for run in read_document(archive, visit, visit.id).runs}
-        for snapshot in archive.catalog.events(visit.id, "snapshot")[:_MOST_HOLDERS]:
+        for snapshot in archive.catalog.events(visit.id, "snapshot")[:_MOST_DOCUMENTS]:
             seen = read_document(archive, visit, snapshot.id).content[:_MOST_RUNS]
-            lacking = sum(run.size for run in seen if _squeezed(run.text) not in running)
+            lacking = sum(run.size for run in seen if _without_spaces(run.text) not in running)
             if lacking > _TOLERANCE * sum(run.size for run in seen):
                 return snapshot.id
             if any(run.text not in sent for run in seen):
@@ -64,7 +64,7 @@ def missed_snapshot(archive: Archive, visit: Visit, text: str) -> str | None:
 
 
 def _fullness(archive: Archive, snapshot: Capture) -> int:
-    """Only roughly, since a picture's address can be shorter than its stand-in was."""
+    """A snapshot's rough size, since a picture's address can be shorter than its placeholder."""
     try:
         return len(archive.read(snapshot.id).body).bit_length()
     except BacktrailError:
@@ -76,8 +76,8 @@ def _text(archive: Archive, visit: Visit, capture_id: str) -> str:
         runs = read_document(archive, visit, capture_id).runs
     except BacktrailError:
         return ""
-    return _squeezed("".join(run.text for run in runs))
+    return _without_spaces("".join(run.text for run in runs))
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.replace("\N{SOFT HYPHEN}", "").split())

@@ -51,7 +51,7 @@ class SourceRewriter:
         self._origins = origins
 
     def address(self, reference: str) -> str:
-        """A relative address is right as it is."""
+        """The replay address for a reference. A relative one is right as it is."""
         url = resolve(reference, self.base) if _HAS_HOST.match(reference) else None
         if url is None:
             return reference

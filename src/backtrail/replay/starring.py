@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import msgspec
+from starlette.responses import JSONResponse
 
-from backtrail.errors import UsageError
+from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.annotations import Annotation, Highlight, StarKeeper
 from backtrail.page.quotes import PageText, TextQuote, folded
 from backtrail.page.urls import resolve
@@ -21,14 +22,14 @@ from backtrail.store.entries import Visit
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class StarState:
     can_star: bool = False
     is_starred: bool = False  # on any visit to the page
     highlights: tuple[PlacedHighlight, ...] = ()
 
     @property
     def selectors(self) -> list[dict[str, str]]:
-        """This version's own words, and nothing of what the person wrote."""
+        """The highlights as this version words them. Comments stay out: its scripts see these."""
         return [asdict(each.now) for each in self.highlights if each.now]
 
     @property
@@ -41,7 +42,7 @@ class Marks:
 
 
 @dataclass(frozen=True, slots=True)
-class _Press:
+class _ButtonPress:
     action: Literal["star", "highlight", "quote"]
     selector: TextQuote | None = None
     route: str = ""  # where the page has moved to, if that has no visit of its own
@@ -53,31 +54,36 @@ class Starring:
         self._archive = archive
         self._keeper = keeper
 
-    def marks(self, visit: Visit) -> Marks:
+    def marks(self, visit: Visit) -> StarState:
         if self._keeper is None:
-            return Marks()
+            return StarState()
         stars = self._keeper.stars(visit.url)
         if not any(star.annotation.highlights for star in stars):
-            return Marks(True, bool(stars))
-        return Marks(True, True, tuple(place_highlights(stars, visit, self.text(visit))))
+            return StarState(True, bool(stars))
+        placed = place_highlights(stars, visit, visit_text(self._archive, visit))
+        return StarState(True, True, tuple(placed))
 
-    def press(self, visit: Visit, message: bytes, origin: str) -> dict[str, object]:
+    def handle_button(self, visit: Visit, message: bytes, origin: str) -> JSONResponse:
         """Carry out what static/quoting.js sent. `origin` is the app's."""
         try:
-            press = msgspec.json.decode(message, type=_Press)
+            press = msgspec.json.decode(message, type=_ButtonPress)
         except ValueError as error:
-            raise UsageError(f"That message cannot be read. {error}") from None
+            return JSONResponse({"error": f"That message cannot be read. {error}"}, 400)
+        try:
+            return JSONResponse(self._carry_out(visit, press, origin))
+        except BacktrailError as error:
+            return JSONResponse({"error": str(error)}, 400)
+
+    def _carry_out(self, visit: Visit, press: _ButtonPress, origin: str) -> dict[str, object]:
         passage = press.selector or TextQuote("")
         if press.action != "star" and not folded(passage.exact):
             raise UsageError("Select some text first.")
+        text = visit_text(self._archive, visit) if press.selector else PageText("")
         if press.action == "quote":
             title = self._archive.versions.title_of(visit.id)
             route = resolve(press.route) or ""
-            return {"quotation": quotation(visit, title, self.text(visit), passage, origin, route)}
+            return {"quotation": quotation(visit, title, text, passage, origin, route)}
         if self._keeper:
-            added = (as_written(Highlight(passage), self.text(visit)),) if press.selector else ()
+            added = (as_written(Highlight(passage), text),) if press.selector else ()
             self._keeper.annotate(visit, Annotation(highlights=added))
         return {"highlights": self.marks(visit).selectors}
-
-    def text(self, visit: Visit) -> PageText:
-        return visit_text(self._archive, visit)

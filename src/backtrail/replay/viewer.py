@@ -5,16 +5,15 @@ from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
-from backtrail.errors import BacktrailError
 from backtrail.page.urls import origin_of, page_key, resolve
-from backtrail.replay.assets import render, source, styles
+from backtrail.replay.assets import notice, render, source, styles
 from backtrail.replay.banner import banner
-from backtrail.replay.confinement import SANDBOX, SCRIPT_FREE, viewer_headers
-from backtrail.replay.destinations import is_route, linked_visit
+from backtrail.replay.confinement import SANDBOX, viewer_headers
+from backtrail.replay.links import is_route, linked_visit
 from backtrail.replay.playback import Playback, pdf_url
-from backtrail.replay.snapshots import holders_of, missed_snapshot, visit_of
+from backtrail.replay.snapshots import documents_with_passage, missed_snapshot, visit_of
 from backtrail.replay.starring import Starring
-from backtrail.replay.stray_pages import has_been_at, host_visit
+from backtrail.replay.unvisited import has_been_at, visit_that_can_show
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
@@ -28,7 +27,7 @@ class Viewer:
     def __init__(self, archive: Archive, app_url: str, starring: Starring) -> None:
         self._starring = starring
         self._archive = archive
-        self._app_url = app_url.rstrip("/")
+        self.app_url = app_url.rstrip("/")
 
     def answer(self, playback: Playback, path: str, *, is_cited: bool = False) -> Response:
         """`is_cited` says that the address may have a text fragment."""
@@ -41,20 +40,17 @@ class Viewer:
             return Response(source(f"replay/static{path}"), 200, headers, "text/javascript")
         return Response("Not found.\n", 404, headers, "text/plain")
 
-    def press(self, playback: Playback, message: bytes) -> Response:
-        """One of the buttons that star, highlight and quote."""
-        headers = viewer_headers(playback.hosts)
-        try:
-            answer = self._starring.press(self._visit(playback), message, self._app_url)
-        except BacktrailError as error:
-            return JSONResponse({"error": str(error)}, 400, headers)
-        return JSONResponse(answer, 200, headers)
+    def handle_button(self, playback: Playback, message: bytes) -> Response:
+        """Answer the banner's Star, Highlight and Copy quotation."""
+        response = self._starring.handle_button(self._visit(playback), message, self.app_url)
+        response.headers.update(viewer_headers(playback.hosts))
+        return response
 
     def stand_in(self, playback: Playback, passage: str, text: str) -> Response:
         """The viewer of the next snapshot to try, for a copy that has `text` and not `passage`."""
         visit, shown_id = self._visit(playback), playback.visit.id
         if passage:
-            holders = holders_of(self._archive, visit, passage)
+            holders = documents_with_passage(self._archive, visit, passage)
             after = holders.index(shown_id) + 1 if shown_id in holders else 0
             found = next((each for each in holders[after:] if each != visit.id), None)
         else:
@@ -75,7 +71,7 @@ class Viewer:
         hosts = playback.hosts
         url = resolve(hosts.restore(reference))
         if url is None:
-            return self.notice("That is not a web address", status=400)
+            return notice("That is not a web address", 400, app_url=self.app_url)
         archive, time = self._archive, playback.visit.time
         if visit := linked_visit(archive, url, time):
             address, fragment = self._link(hosts, visit.id), url.partition("#")[2]
@@ -84,10 +80,10 @@ class Viewer:
             return RedirectResponse(address, 303, viewer_headers(hosts))
         if _has_loaded(playback, url):
             return self._show(playback, url)
-        if host := not is_tried and host_visit(archive, url, time):
+        if host := not is_tried and visit_that_can_show(archive, url, time):
             address = f"{self._link(hosts, host.id)}?{urlencode({'open': url})}"
             return RedirectResponse(address, 303, viewer_headers(hosts))
-        return self.notice("This page is not archived", live_url=url, came_from=True)
+        return self._not_archived(url)
 
     def open(self, playback: Playback, reference: str) -> Response:
         """Shows a page that has no visit of its own, from what this one loaded."""
@@ -97,30 +93,18 @@ class Viewer:
             return self._show(playback, url)
         if is_own:
             return self._show(playback, url, is_routed=True)
-        return self.notice("This page is not archived", live_url=url, came_from=True)
+        return self._not_archived(url)
 
     def seek(self, playback: Playback, passage: str) -> Response:
         """Opens the recorded page or, if that lacks the passage, the snapshot that has it."""
-        holder = holders_of(self._archive, playback.visit, passage)[0]
+        holder = documents_with_passage(self._archive, playback.visit, passage)[0]
         address = "/?sought" if holder == playback.visit.id else self._link(playback.hosts, holder)
         return RedirectResponse(address, 303, viewer_headers(playback.hosts))
 
-    def notice(
-        self,
-        heading: str,
-        *,
-        live_url: str = "",
-        came_from: bool = False,
-        status: int = 404,
-    ) -> Response:
-        page = render(
-            "notice.html",
-            heading=heading,
-            live_url=live_url,
-            back_url="/" if came_from else "",
-            app_url=self._app_url,
+    def _not_archived(self, url: str, back_url: str = "/") -> Response:
+        return notice(
+            "This page is not archived", live_url=url, back_url=back_url, app_url=self.app_url
         )
-        return HTMLResponse(page, status, SCRIPT_FREE)
 
     def _show(
         self, playback: Playback, url: str, *, is_cited: bool = False, is_routed: bool = False
@@ -129,7 +113,7 @@ class Viewer:
         catalog, hosts, visit = self._archive.catalog, playback.hosts, self._visit(playback)
         capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:
-            return self.notice("This page is not archived", live_url=visit.url)
+            return self._not_archived(visit.url, back_url="")
         snapshots = [
             event.id for event in catalog.events(visit.id, "snapshot") if event.id != visit.id
         ]
@@ -149,12 +133,12 @@ class Viewer:
             may_seek=bool(snapshots) and capture.is_visit and url == visit.url,
             snapshot_url=link(snapshots[-1]) if snapshots else "",
             visit_url=link(visit.id),
-            app_url=self._app_url,
+            app_url=self.app_url,
         )
         return HTMLResponse(page, 200, viewer_headers(hosts))
 
     def _visit(self, playback: Playback) -> Visit:
-        """Itself, where a snapshot stands in for it."""
+        """The visit being replayed, also when one of its snapshots is shown."""
         return visit_of(self._archive.catalog, playback.visit.id) or playback.visit
 
     def _link(self, hosts: VisitHosts, shown_id: str) -> str:

@@ -53,10 +53,8 @@ def unstar(
     with opened() as backtrail:
         service = backtrail.get(StarsInterface)
         if tag or note or quote:
-            heading, shown = (
-                "Left:",
-                service.remove_parts(address, time, tag or [], quote or [], note),
-            )
+            shown = service.remove_parts(address, time, tag or [], quote or [], note)
+            heading = "Left:"
         else:
             shown = service.unstar(address, time)
             heading = f"Removed {counted(len(shown), 'star')}:"

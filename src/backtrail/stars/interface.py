@@ -53,7 +53,7 @@ class StarsInterface(Interface, Protocol):
         """Remove only these from the stars that `unstar` would remove. Returns what is left."""
 
     def listed(self, tag: str | None = None) -> list[StarredVisit]:
-        """The last starred first."""
+        """The stars, or those with a tag, the last starred first."""
 
 
 @dataclass(slots=True)

@@ -20,7 +20,6 @@ from backtrail.ui.frame import FormText, Frame, PageNumber, own_origin
 _PAGE_SIZE = 30
 _TAGS_IN_FRONT = 12  # imported bookmarks bring hundreds
 
-
 router = APIRouter()
 
 

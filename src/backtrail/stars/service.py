@@ -77,7 +77,7 @@ class Stars(StarsInterface, StarKeeper):
         return self.edit(visit, lambda old: merged(old, added), time)
 
     def stars(self, url: str | None = None) -> list[Star]:
-        return self.store.all() if url is None else self.store.of_page(url)
+        return self.store.all() if url is None else self.store.of_pages([page_key(url)])
 
     def remove(self, visit_id: str) -> None:
         self.store.remove([visit_id])
@@ -105,7 +105,7 @@ class Stars(StarsInterface, StarKeeper):
     def edit(
         self, visit: Visit, change: Callable[[Annotation], Annotation], time: datetime | None = None
     ) -> bool:
-        """Star a visit if it is not yet, and change what its star says. False if that is all so."""
+        """Star a visit if need be, and change its annotation. False if nothing changed."""
         now = datetime.now(UTC)
         # Under the lock, so that a forget cannot pass between the look and the write.
         with self._archive.write_lock:

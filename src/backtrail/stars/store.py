@@ -19,9 +19,6 @@ class StarStore:
     def all(self) -> list[Star]:
         return self._where("true", [])
 
-    def of_page(self, url: str) -> list[Star]:
-        return self._where("page = ?", [page_key(url)])
-
     def of_pages(self, pages: Collection[str]) -> list[Star]:
         return self._where(f"page {IN_LIST}", [listed(pages)])
 
@@ -69,16 +66,10 @@ class StarStore:
                     WHERE {condition} ORDER BY starred DESC, visit""",
                 parameters,
             )
-        return [
-            Star(
-                visit,
-                url,
-                from_micros(visited),
-                from_micros(starred),
-                from_micros(edited),
-                Annotation(
-                    tuple(sorted(tags[visit], key=str.casefold)), note, tuple(highlights[visit])
-                ),
-            )
-            for visit, url, note, visited, starred, edited in rows
-        ]
+        stars = []
+        for visit, url, note, *times in rows:
+            visited, starred, edited = map(from_micros, times)
+            in_order = tuple(sorted(tags[visit], key=str.casefold))
+            annotation = Annotation(in_order, note, tuple(highlights[visit]))
+            stars.append(Star(visit, url, visited, starred, edited, annotation))
+        return stars

@@ -31,7 +31,7 @@ class Flash:
         self._drafts.clear()
 
     def keep_draft(self, action: str, typed: Mapping[str, str]) -> None:
-        """For a form that the person may come back to from a preview."""
+        """Keep what was typed into a form, for a person who comes back from its preview."""
         self._drafts[action] = time.monotonic() + _DRAFT_SECONDS, typed
 
     def take_draft(self, action: str) -> Mapping[str, str]:

@@ -22,7 +22,7 @@ from backtrail.store.exchange import Source
 from backtrail.ui.feature import Feature, Link
 from backtrail.ui.forms import Flash, FormState, Refusal
 from backtrail.ui.hiding import hidden_hosts
-from backtrail.ui.replay_hosts import is_confining, passage_fragment, replay_url
+from backtrail.ui.replay_hosts import can_confine_scripts, passage_fragment, replay_url
 
 T = TypeVar("T")
 
@@ -169,7 +169,7 @@ class PageFrame:
 
     @property
     def can_run_scripts(self) -> bool:
-        return self.can_replay and is_confining(self.request.headers.get("user-agent", ""))
+        return self.can_replay and can_confine_scripts(self.request.headers.get("user-agent", ""))
 
     def archived_url(self, visit_id: str, passage: str = "") -> str:
         """The best view of a visit that this browser can open."""

@@ -50,7 +50,7 @@ def passage_in(url: str) -> str:
     return unquote(url.partition("#passage=")[2])
 
 
-def is_confining(user_agent: str) -> bool:
+def can_confine_scripts(user_agent: str) -> bool:
     """Whether a page's scripts may run there. Only Chromium can deny them every connection.
 
     A program that is no browser runs none.

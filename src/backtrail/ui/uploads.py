@@ -10,7 +10,7 @@ _MAX_NAME = 60  # characters, which fit 255 bytes
 
 
 def save_upload(upload: UploadFile, folder: Path) -> Path:
-    """Under its own name, which can tell its format, but never outside `folder`."""
+    """Save an upload within `folder`, under its own name, which can tell its format."""
     name = PureWindowsPath(upload.filename or "").name
     name = "".join(each for each in name if each.isprintable() and each not in '<>:"|?*')
     path = Path(tempfile.mkdtemp(dir=folder), name.strip(". ")[-_MAX_NAME:] or "file")

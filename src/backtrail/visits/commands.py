@@ -25,11 +25,10 @@ def blocks(
     address, time = typed_url(url), moment(at)
     with opened() as backtrail:
         visit = backtrail.get(LibraryInterface).visit(address, time)
-        rendition = (
-            backtrail.get(RenderingInterface).rendered
-            if layout
-            else backtrail.get(LibraryInterface).rendition
-        )(visit)
+        if layout:
+            rendition = backtrail.get(RenderingInterface).rendered(visit)
+        else:
+            rendition = backtrail.get(LibraryInterface).rendition(visit)
     if as_json:
         say_json({"blocks": rendition.blocks, "next": rendition.next_url, "kind": rendition.kind})
         return

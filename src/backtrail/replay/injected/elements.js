@@ -93,9 +93,9 @@ for (const name of ["insertRule", "replace", "replaceSync"]) {
 }
 wrapArguments(globalThis, "FontFace", mappingCss);
 
-// What has no setter to wrap is mended as soon as it is in the document.
+// What has no setter to wrap is mapped as soon as it is in the document.
 
-function mendAttribute(element, name) {
+function remapAttribute(element, name) {
   const value = element.getAttribute(name);
   if (!value?.includes("//") || value.includes(viewer.host)) return;
   const mapped = mapAttribute(element.localName, name, value);
@@ -103,11 +103,11 @@ function mendAttribute(element, name) {
 }
 
 /** Style rules point at replay; text that the reader sees names the recorded address. */
-function mendText(node) {
+function remapText(node) {
   const tag = node.parentNode?.localName;
   if (tag === "script" || !(tag === "style" || node.data.includes("//"))) return;
-  const mended = tag === "style" ? mapCss(node.data) : restore(node.data);
-  if (mended !== node.data) node.data = mended;
+  const mapped = tag === "style" ? mapCss(node.data) : restore(node.data);
+  if (mapped !== node.data) node.data = mapped;
 }
 
 /** A sandbox loads no plug-in, but replay answers a frame with the PDF's text and a link. */
@@ -122,32 +122,32 @@ function framePdf(element) {
   queueMicrotask(() => element.replaceWith(frame));
 }
 
-function mendTree(root, done) {
+function remapTree(root, done) {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
   for (let node = root; node && !done.has(node); node = walker.nextNode()) {
     done.add(node);
-    if (node.nodeType === Node.TEXT_NODE) mendText(node);
+    if (node.nodeType === Node.TEXT_NODE) remapText(node);
     if (node.localName === "embed" || node.localName === "object") framePdf(node);
     for (const name of node.getAttributeNames?.() ?? []) {
-      if (MAPPED_ATTRIBUTES.includes(name)) mendAttribute(node, name);
+      if (MAPPED_ATTRIBUTES.includes(name)) remapAttribute(node, name);
     }
   }
 }
 
-const mender = new MutationObserver((changes) => {
+const mapper = new MutationObserver((changes) => {
   const done = new Set();
   for (const { type, target, addedNodes } of changes) {
-    if (type === "attributes") mendAttribute(target, "style");
-    else if (type === "characterData") mendTree(target, done);
-    else for (const node of addedNodes) mendTree(node, done);
+    if (type === "attributes") remapAttribute(target, "style");
+    else if (type === "characterData") remapTree(target, done);
+    else for (const node of addedNodes) remapTree(node, done);
   }
 });
-const MENDED = { subtree: true, childList: true, characterData: true, attributeFilter: ["style"] };
-mender.observe(document, MENDED);
+const OBSERVED = { subtree: true, childList: true, characterData: true, attributeFilter: ["style"] };
+mapper.observe(document, OBSERVED);
 Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
   apply(target, host, args) {
     const root = Reflect.apply(target, host, args);
-    mender.observe(root, MENDED);
+    mapper.observe(root, OBSERVED);
     return root;
   },
 });

@@ -62,7 +62,7 @@ delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
 
 // A frame that a script fills is never served, so it gets this whole script from its parent.
-function equip(frame) {
+function installIn(frame) {
   const inner = windowOf.call(frame);
   try {
     const isBlank = inner.location.href === "about:blank" && !/^http/.test(frame.src);
@@ -76,7 +76,7 @@ const windowOf = Object.getOwnPropertyDescriptor(HTMLIFrameElement.prototype, "c
 for (const name of ["contentWindow", "contentDocument"]) {
   wrapProperty(HTMLIFrameElement.prototype, name, {
     get: (value, frame) => {
-      equip(frame);
+      installIn(frame);
       return value;
     },
   });

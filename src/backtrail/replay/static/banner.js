@@ -2,13 +2,13 @@
 
 import { followCitation } from "./citation.js";
 
-const [, wish, wished = ""] = /^#(passage|anchor)=(.*)/s.exec(location.hash) ?? [];
-const sought = new URLSearchParams(wish === "passage" ? location.hash.slice(1) : "");
+const [, kind, value = ""] = /^#(passage|anchor)=(.*)/s.exec(location.hash) ?? [];
+const sought = new URLSearchParams(kind === "passage" ? location.hash.slice(1) : "");
 const shortcuts = [...document.querySelectorAll("a[aria-keyshortcuts]")];
 
 export const [passage, prefix] = ["passage", "prefix"].map((name) => sought.get(name) ?? "");
 /** The page's own fragment. A link by time and address brings it along as it was. */
-export const anchor = wish ? (wish === "anchor" ? wished : "") : location.hash.slice(1);
+export const anchor = kind ? (kind === "anchor" ? value : "") : location.hash.slice(1);
 export const isRoute = /^[/!]./.test(anchor);
 export const press = (key) => shortcuts.find((link) => link.ariaKeyShortcuts === key)?.click();
 /** Enough of the passage for a PDF viewer, which finds nothing across a line's end. */

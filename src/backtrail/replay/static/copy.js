@@ -14,7 +14,7 @@ const { top } = history.state ?? {};
 let highlights = JSON.parse(frame.dataset.highlights);
 let [inside, hasPassage] = [null, false];
 
-function hear(message) {
+function onMessage(message) {
   if (message.selected !== undefined) offer(message.selected);
   if (!message.hasPassage) return;
   hasPassage = true;
@@ -31,7 +31,7 @@ async function load(snapshot) {
   if (open && !page.document.body.hasChildNodes()) {
     return location.replace(`/follow/${visit}?${new URLSearchParams({ url: open, tried: "" })}`);
   }
-  inside = passagesIn(page, hear);
+  inside = passagesIn(page, onMessage);
   inside.showHighlights(highlights);
   page.addEventListener("selectionchange", inside.tellSelection, true);
   page.addEventListener("click", () => history.replaceState({ top: page.scrollY }, ""), true);

@@ -17,7 +17,7 @@ const documents = new Map(); // the windows of the page and its frames, with the
 let highlights = JSON.parse(frame.dataset.highlights);
 let routing = JSON.parse(frame.dataset.routing ?? "null"); // where the page's router is to take it
 const { position } = history.state ?? {};
-let [hasPassage, isJudged, route] = [Boolean(position), false, visitUrl];
+let [hasPassage, isChecked, route] = [Boolean(position), false, visitUrl];
 
 const followUrl = (url) => `/follow?url=${encodeURIComponent(url.toWellFormed())}`;
 const atAnchor = (url, fragment) => (fragment ? `${url.split("#")[0]}#${fragment}` : url);
@@ -42,9 +42,9 @@ function follow(url, newTab) {
 }
 
 /** If this copy does not show what was seen, a snapshot that may takes its place. */
-async function judge(text) {
-  if (isJudged) return;
-  isJudged = true;
+async function fallBackIfLacking(text) {
+  if (isChecked) return;
+  isChecked = true;
   await banner.inForeground();
   await new Promise((done) => setTimeout(done, FRAMES_MS));
   const hasMoved = banner.isRoute || document.body.classList.contains("moved");
@@ -76,7 +76,7 @@ async function moveTo(url, isStep) {
   document.body.classList.toggle("moved", isOther);
 }
 
-function hear(data, origin, source) {
+function onMessage(data, origin, source) {
   if (data.ready) {
     documents.set(source, origin);
     // Coming back, the reader's own place counts for more than the passage.
@@ -91,7 +91,7 @@ function hear(data, origin, source) {
   if (typeof data.follow === "string") follow(data.follow, data.newTab === true);
   if (["[", "]"].includes(data.key) && navigator.userActivation.isActive) banner.press(data.key);
   if (source !== frame.contentWindow) return;
-  if (typeof data.settled === "string") judge(data.settled.slice(0, MAX_TEXT_LENGTH));
+  if (typeof data.settled === "string") fallBackIfLacking(data.settled.slice(0, MAX_TEXT_LENGTH));
   if (typeof data.route === "string") moveTo(data.route, data.isStep === true);
   if (typeof data.isOpen === "boolean" && routing) {
     if (!data.isOpen) return location.replace(`${followUrl(routing.open)}&tried`);
@@ -114,11 +114,11 @@ function start() {
   frame.src = atAnchor(frameUrl, words || anchor);
   frame.focus();
   if (banner.isRoute) moveTo(atAnchor(visitUrl, anchor), false);
-  if (!isPdf) banner.inForeground().then(() => setTimeout(judge, PATIENCE_MS, ""));
+  if (!isPdf) banner.inForeground().then(() => setTimeout(fallBackIfLacking, PATIENCE_MS, ""));
 }
 
 addEventListener("message", ({ data, origin, source }) => {
-  if (data && origin.endsWith(`.${location.host}`)) hear(data, origin, source);
+  if (data && origin.endsWith(`.${location.host}`)) onMessage(data, origin, source);
 });
 document.querySelector("#onward button").addEventListener("click", ({ currentTarget }) => {
   currentTarget.parentElement.hidden = true;

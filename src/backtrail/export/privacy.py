@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r"https?://[^?&#\"\s]+")
 _NAMING_THE_SENDER = ("referer", "origin", "ping-from", "ping-to", "sec-fetch-site")
 
 
-class Impersonal:
+class PrivacyFilter:
     def __init__(self, captures: Sequence[Capture], asked_for: Collection[str] = ()) -> None:
         """`asked_for` are addresses that the person named, such as a short link."""
         visits = [each for each in captures if each.is_visit]
@@ -32,7 +32,7 @@ class Impersonal:
         self._own |= {page_key(root_of(frame.url)) for frame in frames}
 
     def cleaned(self, capture: Capture, exchange: Exchange) -> Exchange:
-        """A part of a page goes on naming that page, which is how an import tells whose it is."""
+        """Remove personal request headers. A resource keeps its page's, which imports need."""
         referrer = resolve(exchange.request_headers.get("referer"))
         is_part = not (capture.is_visit or capture.destination == "document")
         is_own = is_part and (referrer is None or page_key(referrer) in self._own)
@@ -51,7 +51,7 @@ class Impersonal:
         return not self._names_a_referrer(capture.url)
 
     def _names_a_referrer(self, url: str) -> bool:
-        """As a tracker's request does, in its query."""
+        """Whether the query names a page that the reader came from, as a tracker's does."""
         named = _ADDRESS.findall(unquote(unquote(url.partition("?")[2])))
         return any(_without_query(each) in self._came_from for each in named)
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from backtrail.errors import BacktrailError
 from backtrail.ingest.documents import shown_document
 from backtrail.page.urls import origin_of, resolve, resource_key
-from backtrail.replay.destinations import is_route
+from backtrail.replay.links import is_route
 from backtrail.store.archive import Archive
 from backtrail.store.bodies import decoded_body
 from backtrail.store.entries import Visit
@@ -19,7 +19,7 @@ _MOST_VISITS = 8
 _MOST_SCRIPTS = 60
 
 
-def host_visit(
+def visit_that_can_show(
     archive: Archive, url: str, time: datetime, *, by_link: bool = False
 ) -> Visit | None:
     """The nearest visit that fetched the page at `url`, or whose scripts may be able to draw it.

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from backtrail.replay.stray_pages import host_visit
+from backtrail.replay.unvisited import visit_that_can_show
 from tests.support.exchanges import NOON, exchange, page, part
 from tests.support.service import browse
 
@@ -69,7 +69,7 @@ def test_a_link_that_the_router_does_not_take_is_not_archived(app, visit, reques
 def test_it_takes_a_router_and_a_sign_of_the_address(app, visit):
     archive = app.backtrail.archive
     browse(app.backtrail, page("https://plain.test/", "", markup="<a href=/linked>One</a>"))
-    assert host_visit(archive, f"{SITE}/deep", NOON).id == visit.id
-    assert host_visit(archive, f"{SITE}/unheard-of", NOON, by_link=True) is None
-    assert host_visit(archive, "https://plain.test/linked", NOON, by_link=True) is None
+    assert visit_that_can_show(archive, f"{SITE}/deep", NOON).id == visit.id
+    assert visit_that_can_show(archive, f"{SITE}/unheard-of", NOON, by_link=True) is None
+    assert visit_that_can_show(archive, "https://plain.test/linked", NOON, by_link=True) is None
     assert app.client.get(f"/web/2026/{SITE}/linked").status_code == 404

@@ -1,16 +1,20 @@
-"""Which visit a link leads to."""
+"""Which visit a link leads to, and permalinks to a passage of one."""
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from urllib.parse import quote
 
 from backtrail.errors import BacktrailError
 from backtrail.ingest.documents import shown_document
+from backtrail.page.quotes import TextQuote
 from backtrail.page.urls import resolve
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.pages import HTML_TYPES
 
+_WORDS_AT_EACH_END = 6
+_CONTEXT_WORDS = 2
 _MOST_HOPS = 5
 _SMALL_PAGE = 2**14  # bytes
 _NOTICE_LENGTH = 400  # characters, enough to say that a page has moved
@@ -24,17 +28,17 @@ def is_route(url: str) -> bool:
 
 
 def linked_visit(archive: Archive, url: str, time: datetime) -> Visit | None:
-    """The nearest one. A route may have a query of its own, which often only names a heading."""
+    """The nearest visit to `url`, or to its route without a query, which often names a heading."""
     address, _, fragment = url.partition("#")
     plain = f"{address}#{fragment.partition('?')[0]}"
     visit = archive.catalog.nearest_visit(url, time) or archive.catalog.nearest_visit(plain, time)
-    return visit and past_short_links(archive, visit)
+    return visit and follow_redirects(archive, visit)
 
 
-def past_short_links(archive: Archive, visit: Visit) -> Visit:
-    """Where it ends up, if it only sends the browser on to a page that is archived."""
+def follow_redirects(archive: Archive, visit: Visit) -> Visit:
+    """The visit that a short link or a "moved" page leads to, if that is archived."""
     for _ in range(_MOST_HOPS):
-        target = _onward(archive, visit)
+        target = _redirect_target(archive, visit)
         following = target and archive.catalog.nearest_visit(target, visit.time)
         if not following or following.page == visit.page:
             break
@@ -42,7 +46,7 @@ def past_short_links(archive: Archive, visit: Visit) -> Visit:
     return visit
 
 
-def _onward(archive: Archive, visit: Visit) -> str | None:
+def _redirect_target(archive: Archive, visit: Visit) -> str | None:
     with suppress(BacktrailError):
         if visit.media_type in HTML_TYPES and len(archive.read(visit.id).body) < _SMALL_PAGE:
             _, shown, sent = shown_document(archive, visit)
@@ -54,3 +58,28 @@ def _onward(archive: Archive, visit: Visit) -> str | None:
             if is_empty and (script := _ASSIGNMENT.search(sent.html)):
                 return resolve(script[1].replace("\\/", "/"), sent.base_url)
     return None
+
+
+def permalink(origin: str, url: str, time: datetime, passage: TextQuote) -> str:
+    """A link by address and time, which outlives a rebuild and works on a synced computer."""
+    # The server must get to see a route, which the browser would keep back as a fragment.
+    address = quote(url, safe="") if is_route(url) else url.partition("#")[0]
+    return f"{origin}/web/{time.astimezone(UTC):%Y%m%d%H%M%S}/{address}{_text_fragment(passage)}"
+
+
+def _text_fragment(passage: TextQuote) -> str:
+    """No term may cross from one block into the next, so a long passage is named by its ends."""
+    lines = [line.split() for line in passage.exact.split("\n") if line.strip()]
+    if not lines:
+        return ""
+    if len(lines) == 1 and len(lines[0]) <= 2 * _WORDS_AT_EACH_END:
+        terms = [_term(lines[0])]
+    else:
+        terms = [_term(lines[0][:_WORDS_AT_EACH_END]), _term(lines[-1][-_WORDS_AT_EACH_END:])]
+    if before := passage.prefix.rstrip().rpartition("\n")[2].split()[-_CONTEXT_WORDS:]:
+        terms.insert(0, f"{_term(before)}-")
+    return "#:~:text=" + ",".join(terms)
+
+
+def _term(words: list[str]) -> str:
+    return quote(" ".join(words), safe="", errors="replace").replace("-", "%2D")

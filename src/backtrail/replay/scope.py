@@ -1,4 +1,4 @@
-"""What a replayed page may be given. It is hostile, and may ask for anything."""
+"""Which captures a replayed page may be given. It is hostile, and may ask for anything."""
 
 import re
 from datetime import datetime, timedelta
@@ -28,7 +28,7 @@ _ASSET_PATH = re.compile(
 )
 
 
-class Reach:
+class CaptureScope:
     """What the visit used, and what any page of its site could have loaded just as well."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
