@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
+from backtrail.trails import paths
 from backtrail.trails.model import FollowedLink, TrailEntry
 from backtrail.trails.paths import path_of, trails_among
 from backtrail.trails.profile import near_ties
@@ -88,3 +89,12 @@ def test_any_links_returns_and_queries_are_drawn_with_no_page_twice(links, retur
 
 def test_near_ties_do_not_chain_past_a_better_match():
     assert list(near_ties([100, 98, 96, 80, 0, 0], float)) == [[100, 98], [96], [80], [0], [0]]
+
+
+def test_each_title_on_a_trail_is_read_once_however_many_searches_follow(monkeypatch):
+    read, terms = [], paths.topic_terms
+    monkeypatch.setattr(paths, "topic_terms", lambda text: read.append(text) or terms(text))
+    links = {f"p{n}": f"p{n - 1}" for n in range(1, 200)}
+    queries = {f"p{n}": f"word{n} word{n + 1}" for n in range(200)}
+    assert len(trails(links, queries=queries, **{f"p{n}": n for n in range(200)})) == 1
+    assert len(read) < 400

@@ -1,6 +1,6 @@
 import json
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 
@@ -16,6 +16,7 @@ from backtrail.trails.interests import Interests
 from backtrail.trails.service import Trails
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import exchange, note, page
+from tests.support.histories import chromium_history
 from tests.support.service import (
     browse,
     found_urls,
@@ -335,3 +336,42 @@ def test_turning_an_articles_pages_is_a_need_for_the_article(backtrail):
     [trail] = backtrail.get(Trails).find()
     assert trail.need.name == "Choosing a heat pump"
     assert not {"next", "page"} & set(trail.need.terms)
+
+
+def test_links_from_two_old_tabs_do_not_list_their_trail_again(backtrail):
+    def reached(name, source, time):
+        request = {"Referer": f"https://a.test/{source}"} if source else {}
+        return page(f"https://a.test/{name}", "Text", time=time, request=request)
+
+    first, *_ = browse(
+        backtrail,
+        *map(reached, "abc", ["", "a", "b"], [0, 60, 120]),
+        *map(reached, "xyz", "abx", [7200, 7260, 7320]),
+    )
+    assert [paths(trail) for trail in backtrail.get(Trails).find()] == [
+        ["/x", "/z"],
+        ["/a", "/b", "/c"],
+    ]
+    assert paths(way(backtrail, first).trail) == ["/a", "/b", "/c"]
+
+
+def test_without_a_pause_trails_are_whole_and_only_those_nearby_are_read(
+    backtrail, tmp_path, monkeypatch
+):
+    # A visit every 20 minutes for ten days: trails of three, and one of four days in the middle.
+    starts = [number for number in range(0, 720, 3) if not 150 < number < 438]
+    visits = ((f"https://a.test/{n}", "Page", n * 1200, n * (n not in starts)) for n in range(720))
+    backtrail.get(Importer).import_files([chromium_history(tmp_path / "History", *visits)])
+    backtrail.get(Searcher).settle()
+    trails = backtrail.get(Trails)
+    found = trails.find()
+    assert [paths(trail) for trail in reversed(found)] == [
+        [f"/{number}" for number in range(*bounds)] for bounds in pairwise([*starts, 720])
+    ]
+    longest = max(found, key=lambda trail: len(trail.entries))
+    assert trails.through(longest.entries[0].visit) == longest
+
+    read, entries = [], trails._entries
+    monkeypatch.setattr(trails, "_entries", lambda visits: read.extend(visits) or entries(visits))
+    assert trails.find(limit=10) == found[:10]
+    assert len(read) < 150

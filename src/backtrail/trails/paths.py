@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from backtrail.trails.method.queries import is_same_topic
+from backtrail.trails.method.queries import topic_terms
 from backtrail.trails.model import SESSION_GAP, TrailEntry
 
 _MAX_NESTING = 4
@@ -27,9 +27,15 @@ class _TrailBuilder:
     origin: str  # the page where it began, or where the trail began that it branched off
     end: datetime
     entries: list[TrailEntry] = field(default_factory=list)
+    _terms: set[str] = field(default_factory=set)  # of the first `_read` entries
+    _read: int = 0
 
     def is_about(self, query: str) -> bool:
-        return any(is_same_topic(query, entry.query or entry.title) for entry in self.entries)
+        """Whether a query shares a word with the trail's queries or titles."""
+        for entry in self.entries[self._read :]:
+            self._terms |= topic_terms(entry.query or entry.title)
+        self._read = len(self.entries)
+        return not self._terms.isdisjoint(topic_terms(query))
 
 
 def trails_among(

@@ -3,6 +3,7 @@
 This is worked out when a trail is shown, so it does not depend on the order in which visits came.
 """
 
+from collections.abc import Iterable
 from functools import cache
 
 from backtrail.store.archive import Archive
@@ -17,10 +18,10 @@ _MAX_RETURNS = 50  # to one visit; after so many, a page that reloads itself beg
 class Returns:
     """Tells returns from first visits. It caches what it reads, so make one for each request."""
 
-    def __init__(self, archive: Archive, steps: Steps) -> None:
+    def __init__(self, archive: Archive, steps: Steps, expected: Iterable[Visit] = ()) -> None:
         self._archive = archive
         self._steps = steps
-        self._tabs = Tabs(archive)
+        self._tabs = Tabs(archive, expected)
         self._previous = cache(self._returned_to)
 
     def original(self, visit: Visit) -> Visit:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 from backtrail.core import Core
 from backtrail.page.urls import host_of
@@ -11,15 +13,23 @@ from backtrail.trails.interface import TrailsInterface
 from backtrail.trails.method.need import WeightedEvidence, need_of
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.terms import terms_by_word
-from backtrail.trails.model import FollowedLink, Listing, Trail, TrailEntry, VisitContext
+from backtrail.trails.model import (
+    SESSION_GAP,
+    FollowedLink,
+    Listing,
+    Trail,
+    TrailEntry,
+    VisitContext,
+)
 from backtrail.trails.paths import trails_among
 from backtrail.trails.returns import Returns
-from backtrail.trails.steps import Links, Steps
+from backtrail.trails.steps import Steps
 from backtrail.ui.hiding import IsHidden, hidden_hosts
 
 _WEIGHED_STEPS = 30  # the last of a trail; earlier ones would count for little
 _MAX_ENTRIES = 50  # before a visit, and after it
 _MAX_QUERY_WORDS = 20
+_MARGIN = timedelta(hours=12)
 
 
 class Trails(TrailsInterface):
@@ -39,9 +49,7 @@ class Trails(TrailsInterface):
         is_hidden = hidden_hosts(self._core)
         trails: list[Trail] = []
         hidden = 0
-        for entries in (
-            self._matching(query) if query.strip() else self._within(self._steps.sessions())
-        ):
+        for entries in self._matching(query) if query.strip() else self._joined():
             if len(trails) == limit:
                 break
             shown = _shown(entries, is_hidden)
@@ -74,8 +82,9 @@ class Trails(TrailsInterface):
 
     def through(self, visit: Visit) -> Trail | None:
         ids = {visit.id, Returns(self._core.archive, self._steps).original(visit).id}
-        for entries in self._within(self._steps.sessions(self._steps.times(ids))):
-            shown = _shown(entries, hidden_hosts(self._core))
+        is_hidden = hidden_hosts(self._core)
+        for entries in self._joined(self._steps.times(ids)):
+            shown = _shown(entries, is_hidden)
             if len(shown) > 1 and any(entry.visit.id in ids for entry in shown):
                 return self._trail(shown, with_text=False)
         return None
@@ -84,13 +93,13 @@ class Trails(TrailsInterface):
         """What was reached from a visit and the returns to it, directly or not. Oldest first."""
         reached = [first]
         for visit in reached:
-            if len(reached) > _MAX_ENTRIES:
+            if (room := _MAX_ENTRIES + 1 - len(reached)) <= 0:
                 break
             stays = [visit.id, *(each.id for each in returns.returns_to(visit))]
-            for each in self._catalog.visits(self._steps.onward(stays)):
-                if returns.original(each) == each and each not in (*before, *reached):
-                    reached.append(each)
-        return sorted(reached[1 : _MAX_ENTRIES + 1], key=lambda visit: visit.time)
+            linked = self._catalog.visits(self._steps.onward(stays))
+            new = (v for v in linked if returns.original(v) == v and v not in (*before, *reached))
+            reached += list(islice(new, room))
+        return sorted(reached[1:], key=lambda visit: visit.time)
 
     def _matching(self, query: str) -> Iterator[list[TrailEntry]]:
         holders = [
@@ -98,16 +107,48 @@ class Trails(TrailsInterface):
             for word, terms in list(terms_by_word(query).items())[:_MAX_QUERY_WORDS]
         ]
         times = self._steps.times(min(holders, key=len, default=set()))
-        for entries in self._within(self._steps.sessions(times)):
+        for entries in self._joined(times):
             if all(any(entry.visit.id in ids for entry in entries) for ids in holders):
                 yield entries
 
-    def _within(self, sessions: Iterator[Links]) -> Iterator[list[TrailEntry]]:
-        for links in sessions:
+    def _joined(self, times: Sequence[datetime] | None = None) -> Iterator[list[TrailEntry]]:
+        """The trails, newest first: all, or those around `times`, which are newest first too.
+
+        They are joined on request, so none is stored, and none depends on the order of arrival.
+        """
+        wanted, done = iter(times or ()), datetime.max.replace(tzinfo=UTC)
+        while time := (
+            self._steps.last_time(done)
+            if times is None
+            else next((each for each in wanted if each < done), None)
+        ):
+            since, trails = self._leading_up_to(time)
+            yield from (trail for trail in trails if trail[-1].visit.time < done)
+            done = since
+
+    def _leading_up_to(self, time: datetime) -> tuple[datetime, list[list[TrailEntry]]]:
+        """The start of a period that ends at `time`, and the whole trails that overlap it.
+
+        No trail spans a pause. Where there is none for days, a margin is read on either side of
+        the period instead, and is widened until it holds those trails.
+        """
+        margin = _MARGIN
+        while True:
+            first, last = time - 3 * margin, time + margin
+            start, links = self._steps.session(time, first, last)
+            since = max(start, first + margin)
             visits = self._catalog.visits({*links, *links.values()})
-            returns = Returns(self._core.archive, self._steps)
+            returns = Returns(self._core.archive, self._steps, visits)
             originals = {visit.id: returns.original(visit).id for visit in visits}
-            yield from trails_among(self._entries(visits), originals)
+            trails = [
+                trail
+                for trail in trails_among(self._entries(visits), originals)
+                if trail[0].visit.time <= time and trail[-1].visit.time >= since
+            ]
+            ends = (entry.visit.time for trail in trails for entry in (trail[0], trail[-1]))
+            if all(first + SESSION_GAP < each < last - SESSION_GAP for each in ends):
+                return since, trails
+            margin *= 4
 
     def _trail(self, entries: Sequence[TrailEntry], with_text: bool) -> Trail:
         """A trail with its need. The page from which a new search began adds nothing to that."""

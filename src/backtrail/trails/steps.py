@@ -1,13 +1,13 @@
 """The store of steps. A step is one followed link, with what was read from its two pages."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from backtrail.page.urls import host_of
 from backtrail.store.database import Database
 from backtrail.store.packing import pack, unpack
-from backtrail.store.sql import IN_LIST, SECOND, from_micros, listed, to_micros
+from backtrail.store.sql import IN_LIST, from_micros, listed, to_micros
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.templates import Templates
@@ -15,8 +15,6 @@ from backtrail.trails.model import SESSION_GAP, FollowedLink
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
-
-_SESSION_GAP = SESSION_GAP.seconds * SECOND
 
 Links = dict[str, str]  # each visit reached, and the visit that it was reached from
 
@@ -102,30 +100,25 @@ class Steps:
                   UNION SELECT time FROM followed WHERE source {IN_LIST} ORDER BY time DESC"""
         return list(map(from_micros, self.database.column(sql, [listed(visit_ids)] * 2)))
 
-    def sessions(self, at: Collection[datetime] | None = None) -> Iterator[Links]:
-        """The stretches of browsing between pauses, newest first: all, or those `at` these times.
+    def last_time(self, before: datetime) -> datetime | None:
+        """When the last link before this time was followed."""
+        sql = "SELECT time FROM followed WHERE time < ? ORDER BY time DESC LIMIT 1"
+        return next(map(from_micros, self.database.column(sql, [to_micros(before)])), None)
 
-        No trail spans two, so none has to be stored, and none depends on the order of arrival.
-        """
-        start = 2**62
-        wanted = iter(sorted(map(to_micros, at or ()), reverse=True))
+    def session(self, time: datetime, first: datetime, last: datetime) -> tuple[datetime, Links]:
+        """The start and the links of the browsing around `time`, up to a pause or these limits."""
+        start, end = self._edge(time, "min", first, last), self._edge(time, "max", first, last)
+        sql = "SELECT visit, source FROM followed WHERE time BETWEEN ? AND ?"
+        return start, self.database.pairs(sql, [to_micros(start), to_micros(end)])
+
+    def _edge(self, time: datetime, outermost: str, first: datetime, last: datetime) -> datetime:
+        sql = f"SELECT {outermost}(time) FROM followed WHERE time BETWEEN ? AND ?"
         while True:
-            if at is None:
-                sql = "SELECT time FROM followed WHERE time < ? ORDER BY time DESC LIMIT 1"
-                time = self.database.value(sql, [start])
-            else:
-                time = next((each for each in wanted if each < start), None)
-            if time is None:
-                return
-            start, end = self._edge(time, "min"), self._edge(time, "max")
-            sql = "SELECT visit, source FROM followed WHERE time BETWEEN ? AND ?"
-            yield self.database.pairs(sql, [start, end])
-
-    def _edge(self, time: int, outermost: str) -> int:
-        sql = f"SELECT {outermost}(time) FROM followed WHERE time BETWEEN ?1 - ?2 AND ?1 + ?2"
-        while (further := self.database.value(sql, [time, _SESSION_GAP])) not in (time, None):
-            time = further
-        return time
+            near = max(time - SESSION_GAP, first), min(time + SESSION_GAP, last)
+            further = self.database.value(sql, list(map(to_micros, near)))
+            if further in (None, to_micros(time)):
+                return time
+            time = from_micros(further)
 
 
 def _row_of(step: "Step") -> tuple[object, ...]:

@@ -29,12 +29,8 @@ def _is_typed(value: str) -> bool:
     return any(map(str.isalpha, value)) and not is_path and len(value) <= _MAX_LENGTH
 
 
-def is_same_topic(query: str, text: str) -> bool:
-    """Whether a query shares a word with an earlier query or title."""
-    return not _topic_terms(query).isdisjoint(_topic_terms(text))
-
-
-def _topic_terms(text: str) -> set[str]:
+def topic_terms(text: str) -> set[str]:
+    """The terms by which two queries or titles are on the same topic."""
     words = words_of(text)
     language = language_of("", words)
     telling = [w for w in words if not is_stop_word(w, language) and w not in _IN_ANY_QUERY]
