@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from backtrail.errors import UsageError
 from backtrail.search.service import Searcher
 from backtrail.trails.interests import Interests
+from backtrail.trails.service import Trails
 from tests.support.exchanges import page
 from tests.support.service import browse, found_urls, make_home, opened, run, run_json
 from tests.support.trails import noted
@@ -72,6 +75,22 @@ def test_reading_time_that_is_noted_late_changes_the_profile(backtrail):
     backtrail.archive.tasks.add("trails", [last.id])
     backtrail.get(Searcher).settle()
     assert backtrail.get(Interests).profile().current[0].word == "sourdough"
+
+
+@pytest.mark.parametrize(
+    ("words", "phrase"),
+    [
+        ("Heat pumps https://de.test/wiki/W%C3%A4rmepumpe", "heat pumps"),
+        ("de.test/wiki/W%C3%A4rmepumpe_%28Heizung%29 heat pumps", "heat pumps"),
+        ("Caf%C3%A9%20menu", "café menu"),
+        ("K%E4se rye bread", "rye bread"),
+        ("Node.js/Deno runtimes", "node.js/deno runtimes"),
+    ],
+)
+def test_addresses_and_percent_encoding_stay_out(backtrail, words, phrase):
+    browse(backtrail, *trail("https://a.test", words, 0))
+    assert listed(backtrail.get(Interests).profile().current) == {phrase}
+    assert set(backtrail.get(Trails).find()[0].need.terms) == set(re.findall(r"\w+", phrase))
 
 
 def test_a_list_of_recent_pages_keeps_its_order(shared):

@@ -8,7 +8,7 @@ from backtrail.page.words import words_of
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.sentences import phrases_of
 from backtrail.trails.method.stop_words import is_stop_word
-from backtrail.trails.method.terms import bag_of
+from backtrail.trails.method.terms import bag_of, without_addresses
 
 _TYPED, _TITLE, _ANCHOR, _RECURRING = 1.5, 1.0, 0.8, 0.6
 _MAX_WORDS, _MAX_LENGTH = 5, 60
@@ -37,7 +37,7 @@ def _candidates(evidence: Evidence) -> Iterator[tuple[float, str]]:
     """A step's candidate phrases, weightiest first."""
 
     def stretches(text: str) -> list[str]:
-        lines = text.lower().splitlines()
+        lines = without_addresses(text).lower().splitlines()
         return [
             each for line in lines for each in phrases_of(line, evidence.language, is_stop_word)
         ]

@@ -1,8 +1,10 @@
 """Text as a bag of terms, and how alike two bags are."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from urllib.parse import unquote
 
 from backtrail.page.languages import LANGUAGES, is_filler
 from backtrail.page.words import WORD, stems_of, term_of, terms_of, units_of, words_of
@@ -10,14 +12,33 @@ from backtrail.page.words import WORD, stems_of, term_of, terms_of, units_of, wo
 Bag = Mapping[str, float]
 Rarity = Callable[[Sequence[str]], Sequence[float]]  # each term's inverse document frequency
 
+# Without a scheme, it takes more than one slash to tell an address from "Node.js/Deno".
+_ADDRESS = re.compile(
+    r"(?:https?://|(?<![\w.-])(?:www\.|[a-z0-9.-]{1,253}\.[a-z]{2,24}/[\w.~-]*+[/%?]))[^\s，。、]*"
+)
+_ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
+_UNDECODED_WORD = re.compile(r"(?<!\w)\w*+\ufffd[\w\ufffd]*")
+
+
+def without_addresses(text: str) -> str:
+    """The text with a line break for each address, and other percent-encoded words decoded."""
+    if "/" in text or "www." in text:
+        text = _ADDRESS.sub("\n", text)
+    if "%" in text:
+        text = _ESCAPES.sub(lambda escapes: unquote(escapes[0]), text)
+    return _UNDECODED_WORD.sub("\n", text) if "\ufffd" in text else text
+
 
 def bag_of(text: str, language: str) -> Counter[str]:
     """Stems without filler words, as in TextTiling."""
-    return Counter(terms_of(_content_words(text, language), language)) if text else Counter()
+    if not text:
+        return Counter()
+    return Counter(terms_of(_content_words(without_addresses(text), language), language))
 
 
 def spellings(text: str, language: str) -> dict[str, str]:
     """Each term as the text first writes it."""
+    text = without_addresses(text)
     words = () if text.isascii() else dict.fromkeys(WORD.findall(text))
     accented = [word for word in words if not word.isascii()]
     written = {"".join(words_of(word)): word for word in reversed(accented)}
