@@ -15,7 +15,7 @@ from backtrail.capture.fetcher.errors import (
     TooLargeError,
     TransientError,
 )
-from backtrail.capture.fetcher.network import NetworkConfig, is_public
+from backtrail.capture.fetcher.network import Network, NetworkConfig, is_public
 from backtrail.capture.fetcher.pages import fetch_without_browser
 from backtrail.capture.fetcher.throttle import REQUESTS_AT_ONCE, retry_time
 from backtrail.errors import BacktrailError
@@ -50,13 +50,13 @@ def fetch(policy, monkeypatch):
 
     async def run(urls, gate, network_config):
         usual = {"loopback_only": True, "is_public": lambda address: address == PUBLIC}
-        fetcher = Fetcher(policy, gate, NetworkConfig(**usual | network_config))
+        fetcher = Fetcher(policy, gate, Network(NetworkConfig(**usual | network_config)))
         try:
             return [
                 await fetch_without_browser(fetcher, Request(url), lambda _: False) for url in urls
             ][-1]
         finally:
-            await fetcher.close()
+            await fetcher.network.close()
 
     return lambda *urls, gate=lambda *_: "", **network_config: asyncio.run(
         run(urls, gate, network_config)

@@ -1,13 +1,11 @@
 """Makes requests under the rules, and returns them as exchanges. It stores nothing."""
 
 import asyncio
-import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from http.client import responses
-
-import httpcore
+from typing import TYPE_CHECKING
 
 from backtrail.capture.fetcher.errors import (
     FetchError,
@@ -16,7 +14,6 @@ from backtrail.capture.fetcher.errors import (
     TransientError,
     UnreachableError,
 )
-from backtrail.capture.fetcher.network import Network, NetworkConfig
 from backtrail.capture.fetcher.side_effects import has_side_effect, holds_token
 from backtrail.capture.fetcher.throttle import ASKED_TO_WAIT, Throttle, retry_time, server_of
 from backtrail.ingest.privacy.policy import Policy
@@ -24,6 +21,9 @@ from backtrail.ingest.privacy.rules import Action
 from backtrail.page.urls import page_key, resolve, root_of
 from backtrail.store.exchange import MAX_BODY_BYTES, REDIRECT_STATUSES, Exchange, Headers, Source
 from backtrail.store.pages import HTML_TYPES, PDF_TYPE
+
+if TYPE_CHECKING:
+    from backtrail.capture.fetcher.network import Network
 
 USER_AGENT = "Mozilla/5.0 (compatible; Backtrail)"
 TIME_LIMIT = 60.0
@@ -45,18 +45,18 @@ class Request:
     destination: str = "document"  # as in Sec-Fetch-Dest
     referrer: str = ""
     from_public: bool = False  # something public led here, so nothing private may be reached
-    avoids_side_effects: bool = True  # nobody chose this very link, so it must not act
+    avoids_side_effects: bool = True  # skip links that sign out, delete or use up a token
     pages_only: bool = False
     method: str = "GET"
     headers: Headers = field(default_factory=Headers)
     body: bytes = b""
-    visit: str = ""  # the one that it completes, on request
+    visit: str = ""  # the id of the visit whose missing file this is
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
     exchange: Exchange
-    is_public: bool  # it, or anything that led to it
+    is_public: bool  # whether it, or anything that led to it, came from a public address
 
     @property
     def redirect(self) -> str:
@@ -72,11 +72,11 @@ class Response:
 class Fetcher:
     """An HTTP client that applies the rules, the spam gate and the throttle to every request."""
 
-    def __init__(self, policy: Policy, gate: Gate, config: NetworkConfig) -> None:
+    def __init__(self, policy: Policy, gate: Gate, network: "Network") -> None:
         self.policy = policy
-        self.throttle = Throttle()
+        self._throttle = Throttle()
         self._gate = gate
-        self._network = Network(config)
+        self.network = network
 
     async def follow(self, request: Request) -> list[Response]:
         """Send a request and follow its redirects. Returns every response, in order."""
@@ -96,14 +96,14 @@ class Fetcher:
         """Send one request, and retry it after a 429, or a 503 with `Retry-After`."""
         self.check(request)
         for attempt in range(_ATTEMPTS):
-            async with self.throttle.slot(request.url):
+            async with self._throttle.slot(request.url):
                 response = await self._send_once(request)
                 status, now = response.exchange.status, datetime.now(UTC)
                 until = retry_time(response.exchange.response_headers, now)
                 if status != 429 and not (status == 503 and until):
                     return response
                 until = until or now + _FIRST_BACK_OFF * 2**attempt
-                self.throttle.back_off(request.url, until)
+                self._throttle.back_off(request.url, until)
         raise TransientError(ASKED_TO_WAIT, until)
 
     def check(self, request: Request) -> None:
@@ -113,17 +113,14 @@ class Fetcher:
         if verdict.action is Action.SKIP:
             raise skipped_by_rule(verdict.reason)
         # A token in a resource's address was given to us, by its page.
-        is_spent = request.destination == "document" and holds_token(request.url)
+        spends_token = request.destination == "document" and holds_token(request.url)
         is_asset = request.destination in ("style", "script", "font", "image")
         if (
             request.avoids_side_effects
             and not is_asset
-            and (is_spent or has_side_effect(request.url))
+            and (spends_token or has_side_effect(request.url))
         ):
             raise SkippedError(HAS_SIDE_EFFECT)
-
-    async def close(self) -> None:
-        await self._network.close()
 
     async def _send_once(self, request: Request) -> Response:
         try:
@@ -131,42 +128,31 @@ class Fetcher:
                 return await self._exchange(request)
         except TimeoutError:
             raise UnreachableError(f"The server took over {TIME_LIMIT:g} s.") from None
-        except httpcore.ProxyError:
-            raise UnreachableError("The environment's proxy refused the connection.") from None
-        except httpcore.ConnectError as error:
-            if isinstance(error.args[0], ssl.SSLCertVerificationError):
-                raise UnreachableError("The server's certificate is not trusted.") from None
-            raise UnreachableError("No secure connection could be made.") from None
-        except (httpcore.NetworkError, httpcore.ProtocolError, OSError, ValueError):
-            raise TransientError("The server broke off, or did not speak HTTP.") from None
 
     async def _exchange(self, request: Request) -> Response:
         url, method, headers = request.url, request.method, _headers(request)
-        proxy, time = await self._network.proxy_for(url), datetime.now(UTC)
-        sending = self._network.send(method, url, headers, request.body, proxy, request.from_public)
+        time, is_public = datetime.now(UTC), request.from_public
+        sending = self.network.send(method, url, headers, request.body, public_only=is_public)
         async with sending as reply:
-            peer = reply.extensions["network_stream"].get_extra_info("server_addr")
             head = Exchange(
                 _as_recorded(url),
                 time,
                 reply.status,
-                Headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in reply.headers),
+                reply.headers,
                 method=method,
                 request_headers=headers,
                 source=Source.FETCHED,
-                ip="" if proxy or not peer else peer[0],
+                ip=reply.ip,
                 protocol="http/1.1",
                 visit=request.visit,
             )
-            is_public = (
-                request.from_public or not head.ip or self._network.config.is_public(head.ip)
-            )
+            is_public = is_public or not reply.ip or self.network.config.is_public(reply.ip)
             if head.status >= 300:  # nobody reads the body of a redirect or an error
                 empty = head.response_headers.without("content-encoding")
                 head = replace(head, response_headers=empty.replacing("Content-Length", "0"))
                 return Response(head, is_public)
             self._check_head(request, head)
-            return Response(replace(head, body=await _read(reply)), is_public)
+            return Response(replace(head, body=await _read(reply.body)), is_public)
 
     def _check_head(self, request: Request, head: Exchange) -> None:
         rule = self.policy.rules.deciding_on(head)
@@ -201,9 +187,9 @@ def _too_large() -> FetchError:
     return TooLargeError(f"It is larger than {MAX_BODY_BYTES // 2**20} MiB.")
 
 
-async def _read(response: httpcore.Response) -> bytes:
+async def _read(pieces: AsyncIterator[bytes]) -> bytes:
     body = bytearray()
-    async for piece in response.aiter_stream():
+    async for piece in pieces:
         body += piece
         if len(body) > MAX_BODY_BYTES:
             raise _too_large()

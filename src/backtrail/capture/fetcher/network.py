@@ -1,19 +1,19 @@
-"""Opens connections, and keeps public pages from reaching private addresses."""
+"""Sends HTTP requests, and keeps public pages from reaching private addresses."""
 
 import asyncio
 import ipaddress
 import socket
 import ssl
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import httpcore
 
-from backtrail.capture.fetcher.errors import FetchError, UnreachableError
+from backtrail.capture.fetcher.errors import FetchError, TransientError, UnreachableError
 from backtrail.capture.system_network import SystemProxies, trusted_authorities
 from backtrail.errors import BacktrailError
 from backtrail.page.hosts import is_loopback
@@ -57,6 +57,13 @@ class NetworkConfig:
     look_up: Callable[[str], Any] = look_up
 
 
+class Reply(NamedTuple):
+    status: int
+    headers: Headers
+    ip: str  # the server's; empty behind a proxy
+    body: AsyncIterator[bytes]
+
+
 class Network:
     """Sends single requests over HTTP/1.1. It knows nothing of cookies or redirects."""
 
@@ -65,7 +72,31 @@ class Network:
         self._proxies = SystemProxies(config.own_proxy_port, config.loopback_only)
         self._pools: dict[tuple[str, bool], httpcore.AsyncConnectionPool] = {}
 
-    async def proxy_for(self, url: str) -> str:
+    @asynccontextmanager
+    async def send(
+        self, method: str, url: str, headers: Headers, body: bytes, *, public_only: bool
+    ) -> AsyncIterator[Reply]:
+        """Stream a response. Leaving the context before its end closes the connection."""
+        fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
+        try:
+            proxy = await self._proxy_for(url)
+            pool = self._pool(proxy, public_only and not proxy)
+            sending = pool.stream(method, _target(url), headers=fields, content=body or None)
+            async with sending as response:
+                peer = response.extensions["network_stream"].get_extra_info("server_addr")
+                head = ((k.decode("latin-1"), v.decode("latin-1")) for k, v in response.headers)
+                ip = peer[0] if peer and not proxy else ""
+                yield Reply(response.status, Headers(head), ip, response.aiter_stream())
+        except httpcore.ProxyError:
+            raise UnreachableError("The environment's proxy refused the connection.") from None
+        except httpcore.ConnectError as error:
+            if isinstance(error.args[0], ssl.SSLCertVerificationError):
+                raise UnreachableError("The server's certificate is not trusted.") from None
+            raise UnreachableError("No secure connection could be made.") from None
+        except (httpcore.NetworkError, httpcore.ProtocolError, OSError, ValueError):
+            raise TransientError("The server broke off, or did not speak HTTP.") from None
+
+    async def _proxy_for(self, url: str) -> str:
         """The environment's proxy, unless that is Backtrail or the host is a private one."""
         parts, config = urlsplit(url), self.config
         host = parts.hostname or ""
@@ -78,27 +109,12 @@ class Network:
             raise BacktrailError("The environment names a proxy that is not an HTTP proxy.")
         return proxy.geturl()
 
-    def send(
-        self, method: str, url: str, headers: Headers, body: bytes, proxy: str, public_only: bool
-    ) -> AbstractAsyncContextManager[httpcore.Response]:
-        """Stream a response. Leaving the context before its end closes the connection."""
-        parts = urlsplit(url)
-        target = httpcore.URL(
-            scheme=parts.scheme,
-            host=parts.hostname or "",
-            port=parts.port,
-            target="/" + url.partition("#")[0].split("/", 3)[3],
-        )
-        fields = [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
-        pool = self._pool(proxy, public_only and not proxy)
-        return pool.stream(method, target, headers=fields, content=body or None)
-
     async def close(self) -> None:
         for pool in self._pools.values():
             await pool.aclose()
 
     def _pool(self, proxy: str, public_only: bool) -> httpcore.AsyncConnectionPool:
-        # Apart, so that a guarded request never inherits a connection to a private address.
+        # Separate pools, so that a guarded request never reuses a connection to a private address.
         if (proxy, public_only) not in self._pools:
             self._pools[proxy, public_only] = httpcore.AsyncConnectionPool(
                 ssl_context=self._trust,
@@ -127,6 +143,13 @@ class Network:
             except OSError:
                 raise BacktrailError(f"{path} is not a readable PEM certificate.") from None
         return context
+
+
+def _target(url: str) -> httpcore.URL:
+    parts, path = urlsplit(url), "/" + url.partition("#")[0].split("/", 3)[3]
+    return httpcore.URL(
+        scheme=parts.scheme, host=parts.hostname or "", port=parts.port, target=path
+    )
 
 
 class _CheckedBackend(httpcore.AsyncNetworkBackend):

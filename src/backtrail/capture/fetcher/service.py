@@ -4,14 +4,16 @@ import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import wait
 from contextlib import closing
-from functools import partial
 from typing import TYPE_CHECKING
 
 from backtrail.capture.fetcher.addresses import AddressList
 from backtrail.capture.fetcher.backlog import Backlog
+from backtrail.capture.fetcher.client import Fetcher, Request
 from backtrail.capture.fetcher.errors import SkippedError
 from backtrail.capture.fetcher.interface import FetchInterface, FetchReport, NotFetched
 from backtrail.capture.fetcher.queue import FetchQueue
+from backtrail.capture.fetcher.run import FetchJob, FetchRun
+from backtrail.capture.fetcher.thread import FetcherThread
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.gate import Gatekeeper
@@ -21,9 +23,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers
 
 if TYPE_CHECKING:
-    from backtrail.capture.fetcher.client import Request
     from backtrail.capture.fetcher.network import NetworkConfig
-    from backtrail.capture.fetcher.thread import FetcherThread
 
 
 class Fetching(FetchInterface):
@@ -38,11 +38,9 @@ class Fetching(FetchInterface):
 
     def fetch_page(self, url: str, *, browser: bool = False) -> Visit:
         """Archive a page as it is now, with its resources, and wait until it is searchable."""
-        url = typed_url(url)
-        report = FetchReport()
-        self._run(
-            [url], unwatched, report, avoids_side_effects=False, pages_only=True, browser=browser
-        )
+        url, report = typed_url(url), FetchReport()
+        job = FetchJob(Request(url, avoids_side_effects=False, pages_only=True))
+        self._run([job], unwatched, report, browser=browser)
         if missed := report.failed or report.skipped:
             raise BacktrailError(f"{host_of(url)} was not fetched. {missed[0].reason}")
         visit = self._core.archive.catalog.visit(report.fetched[0].visit or "")
@@ -60,22 +58,19 @@ class Fetching(FetchInterface):
         mistyped: Sequence[str] = (),
     ) -> FetchReport:
         report = FetchReport(failed=_as_failures(mistyped))
-        self._run(
-            _distinct(urls), on_progress, report, avoids_side_effects=is_list, browser=browser
-        )
+        jobs = [FetchJob(Request(url, avoids_side_effects=is_list)) for url in _distinct(urls)]
+        self._run(jobs, on_progress, report, browser=browser)
         return report
 
     def enqueue(
         self, listed: AddressList, report: FetchReport, *, browser: bool = False
     ) -> list[str]:
         """Queue addresses, and return those queued. Skipped ones are reported, never stored."""
-        from backtrail.capture.fetcher.client import Request
-
         report.failed += _as_failures(listed.mistyped)
         fetcher, allowed = self._start().fetcher, []
         for url in _distinct(listed.urls):
             try:
-                fetcher.check(Request(url, avoids_side_effects=True))
+                fetcher.check(Request(url))
                 allowed.append(url)
             except SkippedError as error:
                 report.skipped.append(NotFetched(url, str(error)))
@@ -89,7 +84,8 @@ class Fetching(FetchInterface):
         for browser in (False, True):
             waiting = self._queue.waiting(browser=browser)
             if urls := [url for url in waiting if chosen is None or url in chosen]:
-                self._run(urls, on_progress, report, browser=browser, is_queued=True)
+                jobs = [FetchJob(Request(url), is_queued=True) for url in urls]
+                self._run(jobs, on_progress, report, browser=browser)
 
     def fetch_history(
         self,
@@ -99,13 +95,14 @@ class Fetching(FetchInterface):
         retry: bool = False,
         report: FetchReport | None = None,
     ) -> FetchReport:
-        """Archive what history names and has no copy: all of it, or those page keys."""
+        """Fetch the pages in history that have no copy: all, or those with these page keys."""
         report = report or FetchReport()
         due, report.failed_earlier = self._backlog.due(pages, retry=retry)
-        self._run(due, on_progress, report, pages_only=True)
+        jobs = [FetchJob(Request(visit.url, pages_only=True), visit) for visit in due]
+        self._run(jobs, on_progress, report)
         return report
 
-    def follow(self, request: "Request") -> list[Exchange]:
+    def follow(self, request: Request) -> list[Exchange]:
         """Fetch one file and its redirects, for the caller to store."""
         thread = self._start()
         return [each.exchange for each in thread.start(thread.fetcher.follow(request)).result()]
@@ -124,27 +121,13 @@ class Fetching(FetchInterface):
 
     def _run(
         self,
-        targets: Sequence[str | Visit],
+        jobs: Sequence[FetchJob],
         on_progress: OnProgress,
         report: FetchReport,
         *,
-        avoids_side_effects: bool = True,
-        pages_only: bool = False,
         browser: bool = False,
-        is_queued: bool = False,
     ) -> None:
         """Fetch and store pages. `report` is updated as it goes, so a stopped run has counts."""
-        # Imported late: most commands fetch nothing.
-        from backtrail.capture.fetcher.client import Request
-        from backtrail.capture.fetcher.run import FetchJob, FetchRun
-
-        request = partial(Request, avoids_side_effects=avoids_side_effects, pages_only=pages_only)
-        jobs = [
-            FetchJob(request(each), is_queued=is_queued)
-            if isinstance(each, str)
-            else FetchJob(request(each.url), each)
-            for each in targets
-        ]
         thread = self._start()
         earlier = report.done
         run = FetchRun(self._core, thread.fetcher, self._backlog, self._queue, report)
@@ -162,17 +145,18 @@ class Fetching(FetchInterface):
         on_progress(Progress("Fetching", len(jobs), len(jobs)))
         self._core.pipeline.settle(on_progress)
 
-    def _refusal(self, url: str, ip: str, headers: Headers) -> str:
+    def _spam_reason(self, url: str, ip: str, headers: Headers) -> str:
         reasons = (each.check(url, ip, headers) for each in self._core.all(Gatekeeper))
         return next(filter(None, reasons), "")
 
-    def _start(self) -> "FetcherThread":
-        from backtrail.capture.fetcher.client import Fetcher
-        from backtrail.capture.fetcher.thread import FetcherThread
+    def _start(self) -> FetcherThread:
+        from backtrail.capture.fetcher.network import Network  # most commands need no httpcore
 
         with self._starting:
             if self._thread is None:
-                fetcher = Fetcher(self._core.policy, self._refusal, self.network_config())
+                fetcher = Fetcher(
+                    self._core.policy, self._spam_reason, Network(self.network_config())
+                )
                 self._thread = self._core.resources.enter_context(closing(FetcherThread(fetcher)))
             return self._thread
 

@@ -48,4 +48,4 @@ class FetcherThread:
             if not task.cancelling():
                 task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.fetcher.close()
+        await self.fetcher.network.close()
