@@ -50,19 +50,27 @@ class VisitLists:
         )
         return list(map(as_visit, rows))
 
-    def count_between(self, bounds: Sequence[datetime], where: SiteFilter) -> list[dict[str, int]]:
-        """The number of visits to each host, from each of these times up to the next."""
-        counts = self._database.column(
-            f"""SELECT (
-                    SELECT json_group_object(visited_host, number) FROM (
-                        SELECT visited_host, count(*) AS number FROM visits
-                        WHERE visited >= json_extract(value, '$[0]')
-                        AND visited < json_extract(value, '$[1]') AND {_ON_SITE} GROUP BY 1
-                    )
-                ) FROM json_each(:periods)""",
-            {"periods": json.dumps(list(pairwise(map(to_micros, bounds))))} | where._asdict(),
+    def count_by_host(self, since: datetime, until: datetime, where: SiteFilter) -> dict[str, int]:
+        return self._database.pairs(
+            f"""SELECT visited_host, count(*) FROM visits
+                WHERE visited >= :since AND visited < :until AND {_ON_SITE}
+                GROUP BY +visited_host""",
+            {"since": to_micros(since), "until": to_micros(until)} | where._asdict(),
         )
-        return list(map(json.loads, counts))
+
+    def count_between(
+        self, bounds: Sequence[datetime], where: SiteFilter, but: Collection[str]
+    ) -> list[int]:
+        """The number of visits from each time up to the next, on other hosts than these."""
+        periods = json.dumps(list(pairwise(map(to_micros, bounds))))
+        return self._database.column(
+            f"""SELECT (
+                    SELECT count(*) FROM visits WHERE visited >= json_extract(period.value, '$[0]')
+                    AND visited < json_extract(period.value, '$[1]') AND {_ON_SITE}
+                    AND visited_host NOT IN (SELECT value FROM json_each(:but))
+                ) FROM json_each(:periods) AS period""",
+            {"periods": periods, "but": listed(but)} | where._asdict(),
+        )
 
     def first_time(self, since: datetime | None) -> datetime | None:
         sql = "SELECT min(visited) FROM visits WHERE visited >= ?"

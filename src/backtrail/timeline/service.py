@@ -50,11 +50,10 @@ class Timeline:
         first = date(year, 1, 1)
         days = [first + timedelta(days=n) for n in range((date(year + 1, 1, 1) - first).days)]
         bounds = list(map(_midnight, [*days, date(year + 1, 1, 1)]))
-        counts = self._archive.visit_lists.count_between(bounds, where)
-        is_hidden = hidden_hosts(self._core)
-        shown = [sum(n for host, n in each.items() if not is_hidden(host)) for each in counts]
-        total = sum(sum(each.values()) for each in counts)
-        return YearCounts(dict(zip(days, shown, strict=True)), total - sum(shown))
+        by_host = self._archive.visit_lists.count_by_host(bounds[0], bounds[-1], where)
+        hidden = list(filter(hidden_hosts(self._core), by_host))
+        shown = self._archive.visit_lists.count_between(bounds, where, but=hidden)
+        return YearCounts(dict(zip(days, shown, strict=True)), sum(by_host[h] for h in hidden))
 
     def years(self) -> list[int]:
         """The local years that have visits, oldest first."""
