@@ -75,10 +75,17 @@ def cost_of(arguments, **options):
 
 def other_import(source, file):
     """The cost of an import into a new home by the release whose `src` folder is `source`."""
+    with other_release(source) as (command, env):
+        return cost_of([*command, "import", file], env=env)
+
+
+@contextmanager
+def other_release(source):
+    """The command and environment that run the release in the folder `source`, on a new home."""
     with tempfile.TemporaryDirectory() as home:
         Path(home, "config.toml").write_text("meaning = false\nlayout = false\n")
-        arguments = [sys.executable, "-m", "backtrail", "--home", home, "import", file]
-        return cost_of(arguments, env=os.environ | {"PYTHONPATH": str(source.resolve())})
+        env = os.environ | {"PYTHONPATH": str(source.resolve())}
+        yield [sys.executable, "-m", "backtrail", "--home", home], env
 
 
 def _thread_seconds(pid):

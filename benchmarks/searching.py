@@ -3,14 +3,25 @@
 import argparse
 import json
 import statistics
+import subprocess
 import tempfile
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 
 from backtrail.store.archive import Archive
-from benchmarks.measuring import api_client, await_idleness, milliseconds, queries, say, spread
+from benchmarks.measuring import (
+    api_client,
+    await_idleness,
+    milliseconds,
+    other_release,
+    queries,
+    say,
+    spread,
+)
 from tests.support.opensearch import cluster
 from tests.support.service import Service, make_home, run
 
@@ -61,22 +72,49 @@ def time_wasp(node, home, name, asked):
         def search(words):
             assert client.post("/_search", json=wasp_query(words)).json()["hits"]["hits"]
 
-        return timed(search, asked)
+        return [milliseconds(search, words) for words in asked * ROUNDS][len(asked) :]
 
 
-def timed(search, asked):
-    return [milliseconds(search, words) for words in asked * ROUNDS][len(asked) :]
+@contextmanager
+def other_service(source, file):
+    """A client of another release's service, which has imported `file`."""
+    with other_release(source) as (command, env):
+        subprocess.run([*command, "import", file], env=env, check=True, capture_output=True)
+        serve = [*command, "serve", "--port", "0", "--proxy-port", "0"]
+        with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE) as process:
+            try:
+                process.stdout.readline()
+                status = subprocess.check_output([*command, "status", "--json"], env=env)
+                with api_client(SimpleNamespace(**json.loads(status))) as client:
+                    yield client
+            finally:
+                process.terminate()
 
 
-def measure(name, data, home, node):
+def time_api(clients, asked):
+    """They take turns at each query, so that both meet the same load."""
+    for client in clients:
+        await_idleness(client)
+    times = [
+        [milliseconds(client.get, "/api/search", params={"q": words}) for client in clients]
+        for words in asked * ROUNDS
+    ]
+    return zip(*times[len(asked) :], strict=True)
+
+
+def measure(name, data, home, node, beside):
     asked = queries(data, name)
     if not home.derived.exists():
         run(home, "import", data / f"{name}.warc.gz")
     theirs = time_wasp(node, home, name, asked)
     say(f"{name}, WASP's query on OpenSearch: {spread(theirs)}")
-    with Service(home) as service, api_client(service) as client:
-        await_idleness(client)
-        ours = timed(lambda words: client.get("/api/search", params={"q": words}), asked)
+    with Service(home) as service, ExitStack() as stack:
+        clients = [stack.enter_context(api_client(service))]
+        if beside:
+            clients.append(stack.enter_context(other_service(beside, data / f"{name}.warc.gz")))
+        ours, *others = time_api(clients, asked)
+        for times in others:
+            say(f"{name}, /api/search of {beside}: {spread(times)}")
         factor = statistics.median(theirs) / statistics.median(ours)
         say(f"{name}, /api/search: {spread(ours)}; {factor:.1f} times as fast")
         commands = [milliseconds(run, home, "search", words) for words in asked[:20]]
@@ -88,10 +126,12 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=["web", "docs"])
     parser.add_argument("--homes", type=Path, help="keep the archives here, for the next run")
+    parser.add_argument("--beside", type=Path, help="the `src` folder of another release")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, cluster(1, "-Xms1g -Xmx1g") as [node]:
         for name in options.sets:
-            measure(name, options.data, make_home((options.homes or Path(folder)) / name), node)
+            home = make_home((options.homes or Path(folder)) / name)
+            measure(name, options.data, home, node, options.beside)
 
 
 if __name__ == "__main__":
