@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.page.languages import language_of
-from backtrail.page.words import WORD, terms_of, words_of
+from backtrail.page.words import WORD, located_words, terms_of, words_of
 
 
 @pytest.mark.parametrize(
@@ -64,3 +64,11 @@ def test_language(declared, text, language):
 @given(st.text("aZ9_ +#.\n") | st.text(st.characters(max_codepoint=127)) | st.just("a" * 130))
 def test_the_shortcut_for_ascii_splits_like_the_full_rule(text):
     assert words_of(text) == WORD.findall(text.lower())
+
+
+@given(st.text("aZ9_ +#.é語\n") | st.text(st.characters(max_codepoint=127)) | st.just("a" * 130))
+def test_words_are_located_as_by_the_full_rule(text):
+    words, edges = located_words(text, 5)
+    matches = list(WORD.finditer(text))
+    assert edges[: 2 * len(words)] == [5 + edge for match in matches for edge in match.span()]
+    assert words == ["".join(words_of(match[0])) for match in matches]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backtrail.search import searching, tantivy_backend
+from backtrail.search import ranking, searching, tantivy_backend
 from backtrail.search.enrichments import Enrichment
 from backtrail.search.months import month_range
 from backtrail.store.exchange import Source
@@ -48,7 +48,9 @@ def listed(found):
 def test_filters_remove_and_counts_hold(new_library, monkeypatch):
     monkeypatch.setattr(tantivy_backend, "INBOX_SIZE", 20)
     monkeypatch.setattr(tantivy_backend, "PART_SIZE", 90)
-    monkeypatch.setattr(searching, "RESCORED", 7)
+    monkeypatch.setattr(searching, "MOST_RESCORED", 7)
+    monkeypatch.setattr(ranking, "MOST_RESCORED", 7)
+    monkeypatch.setattr(ranking, "FEWEST_RESCORED", 3)
     fill(library := new_library())
     moments = st.none() | st.integers(0, 3000).map(lambda hours: START + timedelta(hours=hours))
 

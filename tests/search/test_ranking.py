@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backtrail.page.model import Block, Role
+from backtrail.search import ranking
 
 
 def padding(words, name="pad"):
@@ -221,3 +222,10 @@ def test_the_fillers_of_a_query_count_for_nothing_in_a_page_of_another_language(
         library.add(f"a.test/{number}", "What is the use of a kettle? The limit is two litres.")
     library.add("b.test/", "Le titre est What is the use of it", language="fr")
     assert "b.test/" not in library.find("what is the limit of a kettle")
+
+
+def test_a_page_far_down_by_bm25_still_wins_while_it_is_close_to_the_first(library):
+    for number in range(2 * ranking.FEWEST_RESCORED):
+        library.add(f"a.test/{number}", f"copper {padding(30)}", f"kettle {padding(30, number)}")
+    library.add("a.test/together", "copper kettle", padding(40), padding(40, "x"))
+    assert library.find("copper kettle")[0] == "a.test/together"

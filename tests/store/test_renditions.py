@@ -33,13 +33,13 @@ RENDITIONS = st.builds(
 def test_a_rendition_comes_back_as_it_was_put(tmp_path):
     with closing(DerivedStore(tmp_path / "renditions.sqlite", CATALOG)) as database:
         renditions = Renditions(database)
-        assert (renditions.get("version"), renditions.texts("version")) == (None, None)
+        assert (renditions.get("version"), renditions.texts(["version"])) == (None, {})
 
         @given(RENDITIONS)
         def check(rendition):
             renditions.put("version", rendition)
             assert renditions.get("version") == rendition
-            assert renditions.texts("version") == rendition.texts
+            assert renditions.texts(["version", "other"]) == {"version": rendition.texts}
 
         check()
 

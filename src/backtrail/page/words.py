@@ -7,7 +7,7 @@ A *term* is what ranking counts: a stem or a short run of such characters, marke
 import re
 import unicodedata
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from backtrail.page.languages import stem
 
@@ -41,8 +41,10 @@ def _word_pattern(letter: str) -> str:
 
 
 _NUMBER = DOTTED_NUMBER.pattern[1:-1]
-WORD = re.compile(f"{_NUMBER}|{_word_pattern(f'(?:(?!{_NUMBER}){_LETTER})')}")
-_UNDOTTED_WORD = re.compile(_word_pattern(_LETTER))  # quicker, for text without such numbers
+WORD = re.compile(f"({_NUMBER}|{_word_pattern(f'(?:(?!{_NUMBER}){_LETTER})')})")
+# The same but quicker, for text without such numbers, and for such text in ASCII.
+_UNDOTTED_WORD = re.compile(f"({_word_pattern(_LETTER)})")
+_ASCII_WORD = re.compile(f"([A-Za-z0-9]{{1,{_LONGEST_WORD}}}{_SUFFIX})")
 _has_dotted_number = re.compile(r"\.(?<=[0-9]\.)[0-9]").search
 _has_emoji = re.compile(_EMOJI).search
 _SPACED_OUT = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
@@ -79,6 +81,18 @@ def _undotted_words(text: str) -> list[str]:
         if max(map(len, words), default=0) <= _LONGEST_WORD:
             return words
     return _UNDOTTED_WORD.findall(text.lower())
+
+
+def located_words(text: str, offset: int = 0) -> tuple[list[str], list[int]]:
+    """Its folded words, and where each of them starts and ends, counted from `offset`."""
+    undotted = _ASCII_WORD if text.isascii() else _UNDOTTED_WORD
+    gaps_and_words = (WORD if _has_dotted_number(text) else undotted).split(text)
+    words = list(map(str.lower if text.isascii() else _as_one_word, gaps_and_words[1::2]))
+    return words, list(accumulate(map(len, gaps_and_words), initial=offset))[1:]
+
+
+def _as_one_word(word: str) -> str:
+    return word.lower() if word.isascii() else "".join(words_of(word))
 
 
 def spaced(text: str) -> str:

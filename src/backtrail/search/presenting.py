@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from backtrail.search import snippets
 from backtrail.search.filters import VisitFilter
@@ -13,6 +14,15 @@ from backtrail.search.results import Result, Snippet, Version, VisitTime
 from backtrail.store.exchange import Source
 from backtrail.store.renditions import Renditions
 from backtrail.store.sql import from_micros
+
+
+class _Choice(NamedTuple):
+    """The visits that a result stands for."""
+
+    found: Found
+    shown: VisitRow  # whose copy it opens
+    time: int  # of the visit that matches, which may be a line of history
+    notes: list[str]
 
 
 class Presenter:
@@ -27,12 +37,18 @@ class Presenter:
         pages = [each.entry.page for each in found]
         visits = self._ledger.visits_to(pages)
         names = {key: row["id"] for key, row in self._ledger.versions_of(pages).items()}
-        results = (self._result(f, visits[f.entry.page], names, is_oldest_first) for f in found)
-        return tuple(filter(None, results))
+        choices = (self._choose(each, visits[each.entry.page], is_oldest_first) for each in found)
+        chosen = [(each, names.get(each.shown.version, "")) for each in choices if each]
+        texts = self._renditions.texts([version for _, version in chosen])
+        return tuple(
+            self._result(each, version, texts[version], _versions(visits[each.shown.page], names))
+            for each, version in chosen
+            if version in texts
+        )
 
-    def _result(
-        self, found: Found, visits: list[VisitRow], names: dict[int, str], is_oldest_first: bool
-    ) -> Result | None:
+    def _choose(
+        self, found: Found, visits: list[VisitRow], is_oldest_first: bool
+    ) -> _Choice | None:
         entry = found.entry
         within = [v for v in visits if self._filter.admits(v.time, v.labels.splitlines())]
         own = [v for v in within if entry.version in (v.version, v.attached)]
@@ -45,30 +61,28 @@ class Presenter:
         if when.attached:  # known from history alone, so show what was recorded nearest to it
             bodies = [visit for visit in visits if visit.version == when.attached]
             shown = min(bodies or [when], key=lambda visit: abs(visit.time - when.time))
-        version = names.get(shown.version, "")
-        if (texts := self._renditions.texts(version)) is None:
-            return None
-        title, *blocks = texts
-        blocks += (line for visit in own for line in visit.note.splitlines())
+        notes = [line for visit in own for line in visit.note.splitlines()]
+        return _Choice(found, shown, when.time, notes)
+
+    def _result(
+        self, choice: _Choice, version: str, texts: list[str], versions: tuple[Version, ...]
+    ) -> Result:
+        found, shown, time, notes = choice
+        (title, *blocks), language = texts, found.entry.language
         snippet = found.spot and snippets.snippet_at(
-            blocks, found.spot, entry.language, self._query
+            blocks + notes, found.spot, language, self._query
         )
-        by_version = defaultdict(list)
-        for visit in visits:
-            by_version[names.get(visit.attached or visit.version, "")].append(
-                VisitTime(visit.id, from_micros(visit.time), Source(visit.source))
-            )
         return Result(
             url=shown.url,
             title=title,
             visit_id=shown.id,
-            visited=from_micros(when.time),
+            visited=from_micros(time),
             version=version,
             snippet=snippet or self._without_words(version, found.passage),
-            versions=tuple(Version(name, tuple(seen)) for name, seen in by_version.items()),
+            versions=versions,
             source=Source(shown.source),
             score=found.score,
-            language=entry.language,
+            language=language,
         )
 
     def _without_words(self, version: str, passage: int | None) -> Snippet:
@@ -78,3 +92,12 @@ class Presenter:
         if passage and (passages := passages_of(rendition)[passage:]):
             return snippets.excerpt(passages[0])
         return snippets.opening(rendition)
+
+
+def _versions(visits: list[VisitRow], names: dict[int, str]) -> tuple[Version, ...]:
+    by_version = defaultdict(list)
+    for visit in visits:
+        by_version[names.get(visit.attached or visit.version, "")].append(
+            VisitTime(visit.id, from_micros(visit.time), Source(visit.source))
+        )
+    return tuple(Version(name, tuple(seen)) for name, seen in by_version.items())

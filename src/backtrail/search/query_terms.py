@@ -11,7 +11,7 @@ import numpy as np
 
 from backtrail.page.languages import is_filler
 from backtrail.page.subwords import MARK, identifiers_in, names_in
-from backtrail.page.words import has_unspaced, term_of, units_of
+from backtrail.page.words import has_unspaced, stems_of, units_of
 from backtrail.search import spelling
 from backtrail.search.backend import Backend, Weights
 from backtrail.search.query import Query
@@ -128,13 +128,21 @@ class _Reader:
                 word.terms = {t: w for t, w in word.terms.items() if t not in word.filler_terms}
         return self._finish([*words.values(), *extra], query)
 
-    def _look_up(self, unit: str) -> QueryTerm:
-        terms = [term_of(unit, language) for language in self._sizes]
+    def _terms_of(self, unit: str) -> list[str]:
+        """Its term in each of the archive's languages. It notes their frequencies."""
+        terms = [stems_of(language)[unit] for language in self._sizes]
         if new := [term for term in terms if term not in self._frequencies]:
             self._frequencies.update(zip(new, self._backend.frequencies("terms", new), strict=True))
+        return terms
+
+    def _look_up(self, unit: str) -> QueryTerm:
+        terms = self._terms_of(unit)
+        usual = max(terms, key=self._frequencies.__getitem__)
         overall = max(sum(map(self._frequencies.__getitem__, terms)), 1) / self._entries
         weights, fillers = {}, set()
         for (language, size), term in zip(self._sizes.items(), terms, strict=True):
+            if not (self._frequencies[term] or term == usual):
+                continue
             # A word that most pages of one language have is common there, however few they are.
             share = max(overall, (self._frequencies[term] / (size + _UNSEEN_PAGES)) ** 2)
             # The root, because a rare word is also the likeliest to be misremembered.
@@ -142,16 +150,13 @@ class _Reader:
             if is_filler(unit, language) or is_filler(unit, self._language):
                 weights[term] *= _FILLER_SHARE
                 fillers.add(term)
-        found = {term: weight for term, weight in weights.items() if self._frequencies[term]}
-        usual = max(terms, key=self._frequencies.__getitem__)
+        found = weights if self._frequencies[usual] else {}
         return QueryTerm(weights[usual], found, usual in fillers, fillers)
 
     def _language_of(self, units: list[str]) -> str:
         """That in which most of the words are commonest. Its fillers are fillers in any page."""
-        votes: Counter[str] = Counter()
-        for word in map(self._look_up, units):
-            if word.terms:
-                votes[max(word.terms, key=self._frequencies.__getitem__).partition(":")[0]] += 1
+        usual = (max(self._terms_of(unit), key=self._frequencies.__getitem__) for unit in units)
+        votes = Counter(term.partition(":")[0] for term in usual if self._frequencies[term])
         return next((name for name, n in votes.items() if 3 * n > 2 * votes.total()), "")
 
     def _frequency(self, word: QueryTerm) -> int:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backtrail.search.backend import Backend
+from backtrail.search.backend import Backend, Hit
 from backtrail.search.candidates import Candidate
 from backtrail.search.ledger import EntryRow
 from backtrail.search.meaning import Measured
 from backtrail.search.query_terms import QueryTerms
 from backtrail.search.scoring import Scored, Spot, score
 
-RESCORED = 100
+FEWEST_RESCORED, MOST_RESCORED = 40, 100
+_CONTENDING_SHARE = 0.6  # of the best BM25 score; below it a page hardly ever rises to the top
 RERANKED, _NEAREST_TO_RERANK = 12, 5
 _PORTAL_SHARE = 0.7
 # Meaning may count more where the cross-encoder follows, since that restores the exact matches.
@@ -27,6 +28,12 @@ class Found:
     score: float
     spot: Spot | None
     passage: int | None  # the closest in meaning, if no block has any of the words
+
+
+def count_contenders(hits: Sequence[Hit]) -> int:
+    """How many of the back end's best hits to score anew."""
+    close = sum(hit.value >= _CONTENDING_SHARE * hits[0].value for hit in hits[:MOST_RESCORED])
+    return max(close, FEWEST_RESCORED)
 
 
 class Ranker:
@@ -71,6 +78,8 @@ class Ranker:
 
     def _cosines(self, candidates: Sequence[Candidate], points: np.ndarray) -> np.ndarray:
         measured = self._measure([part.version for each in candidates for part in each.parts])
+        if not measured:
+            return np.zeros(len(candidates))
         own = ([measured.get(part.version) for part in each.parts] for each in candidates)
         cosines = np.array([max((m.cosine for m in x if m), default=np.nan) for x in own])
         # A page without vectors is taken to be as close as its words suggest, so that it neither

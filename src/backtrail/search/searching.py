@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from backtrail.search.backend import Backend, Hit
+from backtrail.search.backend import Backend
 from backtrail.search.candidates import Candidate, Candidates
 from backtrail.search.conditions import EVERYTHING, NOTHING, Condition, all_of, any_of
 from backtrail.search.counting import count_months, count_sites
@@ -19,7 +19,7 @@ from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query
 from backtrail.search.query_terms import query_terms
-from backtrail.search.ranking import RESCORED, Ranker
+from backtrail.search.ranking import MOST_RESCORED, Ranker, count_contenders
 from backtrail.search.results import Results
 from backtrail.search.similar import telling_words
 from backtrail.store.renditions import Renditions
@@ -115,11 +115,12 @@ class Search:
         if request.sort != "best" or not (weights or self._vectors):
             dated = candidates.by_date("oldest" if request.sort == "oldest" else "newest", wanted)
             return counted, [], dated
-        hits = candidates.best_hits(weights, max(wanted, RESCORED), EVERYTHING)
-        best: dict[int, Hit] = {hit.result: hit for hit in hits[:RESCORED]}
+        hits = candidates.best_hits(weights, max(wanted, MOST_RESCORED), EVERYTHING)
+        best = {hit.result: hit for hit in hits[: count_contenders(hits)]}
         if self._near != NOTHING:
-            best = {h.result: h for h in candidates.best_hits(weights, RESCORED, self._near)} | best
-        rest = [hit for hit in hits if hit.result not in best]
+            near = candidates.best_hits(weights, MOST_RESCORED, self._near)
+            best = {hit.result: hit for hit in near} | best
+        rest = [hit for hit in hits[:wanted] if hit.result not in best]
         chosen = candidates.with_fullest_versions([*best.values(), *rest], weights)
         rescored = [each for each in chosen if each.parts[0].result in best]
         return counted, rescored, chosen[len(rescored) :]

@@ -1,13 +1,19 @@
 """The few lines of a page that show why it was found."""
 
 import re
-from itertools import accumulate
 from typing import NamedTuple
 
 from backtrail.page.captions import TIME_MARK
 from backtrail.page.model import Rendition, Role
 from backtrail.page.subwords import subwords_of
-from backtrail.page.words import LONGEST_RUN, WORD, has_unspaced, term_of, terms_of, words_of
+from backtrail.page.words import (
+    LONGEST_RUN,
+    has_unspaced,
+    located_words,
+    term_of,
+    terms_of,
+    words_of,
+)
 from backtrail.search.query_terms import QueryTerms
 from backtrail.search.results import Snippet
 from backtrail.search.scoring import Spot
@@ -17,7 +23,6 @@ LENGTH = 240
 _CONTEXT = 60  # of context before the first highlight, at least
 _PASSAGE_LENGTH = 80
 _SENTENCE_START = re.compile(r"(?:[.!?।] |[。！？\n])(?=\S)")
-_AT_WORDS = re.compile(f"({WORD.pattern})")
 
 
 class _Mark(NamedTuple):
@@ -61,7 +66,7 @@ def excerpt(text: str) -> Snippet:
 def _marks(text: str, start: int, end: int, language: str, weights: dict[str, int]) -> list[_Mark]:
     start = _word_start(text, max(start, 0))
     stretch = text[start : _word_start(text, end)]
-    words, edges = _words_in(stretch, start)
+    words, edges = located_words(stretch, start)
     marks = [
         _Mark(start + subword.start, start + subword.end, term)
         for subword in subwords_of(stretch)
@@ -81,18 +86,11 @@ def _marks(text: str, start: int, end: int, language: str, weights: dict[str, in
 def _phrase_in(text: str, phrase: tuple[str, ...]) -> _Mark | None:
     if " ".join(phrase) not in " ".join(words_of(text)):
         return None
-    words, edges = _words_in(text, 0)
+    words, edges = located_words(text)
     for i, word in enumerate(words):
         if word == phrase[0] and tuple(words[i : i + len(phrase)]) == phrase:
             return _Mark(edges[2 * i], edges[2 * (i + len(phrase)) - 1], "")
     return None
-
-
-def _words_in(text: str, offset: int) -> tuple[list[str], list[int]]:
-    """Its folded words, and where each of them starts and ends."""
-    gaps_and_words = _AT_WORDS.split(text)
-    words = [w.lower() if w.isascii() else "".join(words_of(w)) for w in gaps_and_words[1::2]]
-    return words, list(accumulate(map(len, gaps_and_words), initial=offset))[1:]
 
 
 def _densest(marks: list[_Mark], weights: dict[str, int]) -> list[_Mark]:

@@ -138,8 +138,9 @@ class Part:
 
     def stored(self, field: str, ids: Collection[int]) -> dict[int, bytes]:
         searcher = self.searcher
-        query = ids_query(ids)
-        addresses = [hit[1] for hit in searcher.search(query, len(ids) or 1, count=False).hits]
+        if not (ids and searcher.num_docs):
+            return {}
+        addresses = [hit[1] for hit in searcher.search(ids_query(ids), len(ids), count=False).hits]
         numbers = searcher.fast_field_values("id", addresses)
         return {
             int(number or 0): searcher.doc(address)[field][0]

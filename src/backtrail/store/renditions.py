@@ -99,23 +99,15 @@ class Renditions:
         self._stores = {"renditions": self._renditions, "thumbnails": self._thumbnails}
 
     def get(self, version: str) -> Rendition | None:
-        columns = self._unpacked(version, _Columns)
+        columns = self._unpacked([version], _Columns).get(version)
         return columns.rendition() if columns else None
 
-    def texts(self, version: str) -> list[str] | None:
-        """Its `Rendition.texts`, which are quicker to read than the whole."""
-        texts = self._unpacked(version, _Texts)
-        return texts.texts if texts else None
+    def texts(self, versions: Collection[str]) -> dict[str, list[str]]:
+        """Each one's `Rendition.texts`, which are quicker to read than the whole."""
+        return {version: each.texts for version, each in self._unpacked(versions, _Texts).items()}
 
     def titles(self, versions: Iterable[str]) -> dict[str, str]:
-        titles: dict[str, str] = {}
-        sql = f"SELECT version, title FROM rows WHERE number {IN_LIST}"
-        with self._catalog.lock:
-            for numbers in self._by_file(versions):
-                if self._renditions.has_file(first := min(numbers)):
-                    with self._renditions.holding(first) as file:
-                        titles |= file.pairs(sql, [listed(numbers)])
-        return titles
+        return self._read(self._renditions, "title", versions)
 
     def put(self, version: str, rendition: Rendition) -> None:
         self.put_all({version: rendition})
@@ -129,7 +121,7 @@ class Renditions:
         with self._catalog.transaction():
             sql = "INSERT OR IGNORE INTO renditions (version) SELECT value FROM json_each(?)"
             self._catalog.execute(sql, [listed(rows)])
-            for versions in self._by_file(rows):
+            for versions in self._by_file(self._renditions, rows):
                 with self._renditions.holding(min(versions)) as file:
                     file.execute_many(
                         "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)",
@@ -137,8 +129,7 @@ class Renditions:
                     )
 
     def thumbnail(self, version: str) -> bytes | None:
-        image: bytes | None = self._read(self._thumbnails, "image", version)
-        return image
+        return self._read(self._thumbnails, "image", [version]).get(version)
 
     def put_thumbnail(self, version: str, image: bytes) -> None:
         with self._catalog.lock:
@@ -195,26 +186,33 @@ class Renditions:
         sql = "SELECT number FROM renditions WHERE version = ?"
         return self._catalog.value(sql, [version]) or 0
 
-    def _by_file(self, versions: Iterable[str]) -> list[dict[int, str]]:
-        """For each file of renditions, those of `versions` that belong there, by number."""
+    def _by_file(self, store: Partitions, versions: Iterable[str]) -> list[dict[int, str]]:
+        """For each file of the store, those of `versions` that belong there, by number."""
         sql = f"SELECT number, version FROM renditions WHERE version {IN_LIST} ORDER BY number"
         rows = self._catalog.rows(sql, [listed(versions)])
-        files = groupby(rows, lambda row: row[0] // self._renditions.size)
+        files = groupby(rows, lambda row: row[0] // store.size)
         return [{row[0]: row[1] for row in own} for _, own in files]
 
-    def _read(self, store: Partitions, column: str, version: str) -> Any:
+    def _read(self, store: Partitions, column: str, versions: Iterable[str]) -> dict[str, Any]:
+        """A column's values, by version."""
+        values: dict[str, Any] = {}
+        sql = f"SELECT number, version, {column} FROM rows WHERE number {IN_LIST}"
         with self._catalog.lock:
-            if not ((number := self._number(version)) and store.has_file(number)):
-                return None
-            with store.holding(number) as file:
-                sql = f"SELECT {column} FROM rows WHERE number = ? AND version = ?"
-                return file.value(sql, [number, version])
+            for wanted in self._by_file(store, versions):
+                if store.has_file(first := min(wanted)):
+                    with store.holding(first) as file:
+                        rows = file.rows(sql, [listed(wanted)])
+                    values |= {row[1]: row[2] for row in rows if wanted[row[0]] == row[1]}
+        return values
 
-    def _unpacked(self, version: str, kind: type[T]) -> T | None:
-        if (packed := self._read(self._renditions, "packed", version)) is None:
+    def _unpacked(self, versions: Collection[str], kind: type[T]) -> dict[str, T]:
+        packed = self._read(self._renditions, "packed", versions)
+        for version in set(versions) - packed.keys():
             if self._is_writer and (number := self._number(version)):  # as after a power cut
                 self._requeue(range(number, number + 1))
-            return None
+        return {version: self._unpack(version, each, kind) for version, each in packed.items()}
+
+    def _unpack(self, version: str, packed: bytes, kind: type[T]) -> T:
         try:
             return unpack(packed, kind)
         except (ZstdError, DecodeError, TypeError) as error:
