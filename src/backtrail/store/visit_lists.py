@@ -20,9 +20,9 @@ from backtrail.store.sql import (
     to_micros,
 )
 
+_ON_SITE = "(:site = '' OR substr('.' || visited_host, -length(:site) - 1) = '.' || :site)"
 # A page's key starts with its host and any unusual port.
-_ON_SITE = """(:site = '' OR substr('.' || visited_host, -length(:site) - 1) = '.' || :site)
-              AND (:port IS NULL OR substr(page, 1, instr(page, '/')) LIKE '%:' || :port || '/')"""
+_ON_PORT = "substr(page, 1, instr(page, '/')) LIKE '%:' || :port || '/'"
 _WITH_CAPTURES = "visits JOIN captures USING (id)"
 _LATEST_OF_HOST = 50
 
@@ -30,6 +30,11 @@ _LATEST_OF_HOST = 50
 class SiteFilter(NamedTuple):
     site: str = ""  # a host with its subdomains; empty for any
     port: int | None = None
+
+    @property
+    def condition(self) -> str:
+        """SQL that takes the fields as parameters. Without a port, an index alone answers it."""
+        return f"{_ON_SITE} AND {_ON_PORT}" if self.port is not None else _ON_SITE
 
 
 class VisitLists:
@@ -42,7 +47,7 @@ class VisitLists:
         """The visits that precede this time and id, newest first."""
         rows = self._database.rows(
             f"""{SELECT_VISITS} WHERE id IN (
-                    SELECT id FROM visits WHERE (visited, id) < (:time, :id) AND {_ON_SITE}
+                    SELECT id FROM visits WHERE (visited, id) < (:time, :id) AND {where.condition}
                     ORDER BY visited DESC, id DESC LIMIT :limit
                 ) ORDER BY visited DESC, id DESC""",
             {"time": to_micros(time) if time else LATEST, "id": visit_id, "limit": limit}
@@ -53,7 +58,7 @@ class VisitLists:
     def count_by_host(self, since: datetime, until: datetime, where: SiteFilter) -> dict[str, int]:
         return self._database.pairs(
             f"""SELECT visited_host, count(*) FROM visits
-                WHERE visited >= :since AND visited < :until AND {_ON_SITE}
+                WHERE visited >= :since AND visited < :until AND {where.condition}
                 GROUP BY +visited_host""",
             {"since": to_micros(since), "until": to_micros(until)} | where._asdict(),
         )
@@ -66,7 +71,7 @@ class VisitLists:
         return self._database.column(
             f"""SELECT (
                     SELECT count(*) FROM visits WHERE visited >= json_extract(period.value, '$[0]')
-                    AND visited < json_extract(period.value, '$[1]') AND {_ON_SITE}
+                    AND visited < json_extract(period.value, '$[1]') AND {where.condition}
                     AND visited_host NOT IN (SELECT value FROM json_each(:but))
                 ) FROM json_each(:periods) AS period""",
             {"periods": periods, "but": listed(but)} | where._asdict(),
