@@ -20,12 +20,12 @@ from backtrail.search.service import Searcher
 from backtrail.spam.service import Spam
 from backtrail.stars.service import Stars
 from backtrail.store import encryption
-from backtrail.store.digests import digest_of_request
+from backtrail.store.digests import digest_of_request, short_hash
 from backtrail.store.exchange import Headers
 from backtrail.store.selection import Selection
 from backtrail.sync import membership, sending
 from tests.support.exchanges import NOON, exchange, note, page
-from tests.support.service import found_urls, traces
+from tests.support.service import found_urls, on_disk, traces
 from tests.support.syncing import PASSPHRASE, settle
 
 KEPT, GONE = "https://garden.test/compost", "https://garden.test/zqxsurprise"
@@ -212,6 +212,34 @@ def test_forgets_that_the_target_missed_travel_when_a_device_joins_again(compute
     laptop.join()
     settle(desktop, laptop)
     assert_no_trace(tmp_path, desktop, laptop)
+
+
+@in_a_folder
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_forget_takes_its_payloads_hashes_out_of_each_devices_index(computer, has_left):
+    def holding(digest):
+        needle = short_hash(digest).to_bytes(8, signed=True)  # as SQLite writes it
+        return {
+            each.home.path.name
+            for each in (laptop, desktop)
+            for path in each.home.derived.glob("sync.sqlite*")
+            if needle in on_disk(path)
+        }
+
+    laptop, desktop = computer("laptop"), computer("desktop")
+    visits = laptop.browse(GONE, "Party"), laptop.browse(KEPT, "Compost")
+    gone, kept = (laptop.core.archive.catalog.capture(visit.id).digest for visit in visits)
+    settle(laptop, desktop)
+    assert holding(gone) == {"laptop", "desktop"}
+    if has_left:
+        laptop.service.leave()
+        laptop.forget(url=GONE)
+        assert holding(gone) == {"desktop"}
+    else:
+        laptop.forget(url=GONE)
+        laptop.sync()
+        desktop.sync()
+        assert (holding(gone), holding(kept)) == (set(), {"laptop", "desktop"})
 
 
 @in_a_folder

@@ -82,7 +82,7 @@ class Entries:
         self._settings.execute(sql, [listed(ids)])
 
     def scrub(self) -> None:
-        """Leave no trace in the settings of the items that have been removed since last time."""
+        """Scrub the settings file if an item has been removed since the last call."""
         sql = "SELECT id FROM sync_entries WHERE kind = ? AND value IS NULL AND NOT is_applied"
         if removed := self._settings.column(sql, [Kind.ITEM]):
             self._settings.scrub()
@@ -105,13 +105,13 @@ class Entries:
         sql = "UPDATE sync_entries SET is_sent = 1 WHERE id = ? AND rank = ? AND NOT is_sent"
         self._settings.execute_many(sql, [(entry.id, entry.rank) for entry in entries])
 
-    def count_unsent(self, kinds: Collection[Kind]) -> int:
-        sql = f"SELECT count(*) FROM sync_entries WHERE NOT is_sent AND kind {IN_LIST}"
-        return int(self._settings.value(sql, [listed(kinds)]))
+    def count_unsent_edits(self) -> int:
+        sql = "SELECT count(*) FROM sync_entries WHERE NOT is_sent AND kind IN (?, ?)"
+        return int(self._settings.value(sql, [Kind.ITEM, Kind.NOTICE]))
 
     def send_again(self) -> None:
         self._settings.execute("UPDATE sync_entries SET is_sent = 0")
 
     def discard(self, kind: Kind) -> None:
-        """Drop a kind from this device alone."""
+        """Delete all entries of a kind here, without removing them on other devices."""
         self._settings.execute("DELETE FROM sync_entries WHERE kind = ?", [kind])

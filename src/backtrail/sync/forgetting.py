@@ -8,7 +8,7 @@ from backtrail.store.erasure import Erasure
 from backtrail.store.sql import to_micros
 from backtrail.sync import membership
 from backtrail.sync.entries import Kind, new_id
-from backtrail.sync.forgotten import named_in_notices
+from backtrail.sync.forget_log import named_in_notices
 from backtrail.sync.notices import Notice, digest, scope_of
 from backtrail.sync.service import Sync
 
@@ -44,7 +44,7 @@ class SyncForgetting(Forgetter):
                 self._sync.wake()
 
     def _notice(self, erasure: Erasure, request: ForgetRequest) -> Notice:
-        """Of what no notice has named yet: a forget that came from elsewhere is not sent back."""
+        """A notice of the records that none names yet, so a received forget is not sent back."""
         archive, now = self._core.archive, datetime.now(UTC)
         named = named_in_notices(self._sync.index, erasure.captures, as_erased=True)
         named |= named_in_notices(self._sync.index, erasure.referring, as_erased=False)

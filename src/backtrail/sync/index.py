@@ -14,7 +14,7 @@ from backtrail.store.sql import IN_LIST, listed
 from backtrail.sync.segments import Segment
 
 _NUMBER = "(SELECT number FROM segments WHERE name = ?)"
-_IS_LENT = "EXISTS (SELECT 1 FROM members WHERE payload = revisit.payload AND is_revisit = 0)"
+_HAS_PAYLOAD = "EXISTS (SELECT 1 FROM members WHERE payload = revisit.payload AND is_revisit = 0)"
 
 
 class Phase(IntEnum):
@@ -23,7 +23,7 @@ class Phase(IntEnum):
     CHECKED = 2  # and its visits compared with what was forgotten
 
 
-class Known(NamedTuple):
+class SegmentState(NamedTuple):
     phase: int = Phase.UNREAD
     stamp: str = ""
     misses: int = 0
@@ -34,9 +34,9 @@ class SegmentIndex:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def segments(self) -> dict[str, Known]:
+    def segments(self) -> dict[str, SegmentState]:
         rows = self.database.rows("SELECT name, phase, stamp, misses, is_dirty FROM segments")
-        return {name: Known(*rest) for name, *rest in rows}
+        return {name: SegmentState(*rest) for name, *rest in rows}
 
     def enter(self, segment: Segment, phase: Phase, stamp: str, *, is_dirty: bool = False) -> None:
         with self.database.transaction():
@@ -64,9 +64,8 @@ class SegmentIndex:
         self.database.execute(sql, [Phase.CHECKED, listed(names)])
 
     def note_stamp(self, name: str, stamp: str) -> None:
-        self.database.execute(
-            "UPDATE segments SET stamp = ?, misses = 0 WHERE name = ?", [stamp, name]
-        )
+        sql = "UPDATE segments SET stamp = ?, misses = 0 WHERE name = ?"
+        self.database.execute(sql, [stamp, name])
 
     def note_miss(self, name: str) -> None:
         self.database.execute(
@@ -76,20 +75,18 @@ class SegmentIndex:
         )
 
     def drop(self, names: Collection[str]) -> None:
-        """Their records may have to be sent again, and so may revisits of their payloads."""
+        """Delete segments, and queue their records and the revisits of their payloads again."""
         within = f"segment IN (SELECT number FROM segments WHERE name {IN_LIST})"
         with self.database.transaction():
-            self.database.execute(
-                f"""INSERT OR IGNORE INTO unsent SELECT id FROM members WHERE {within}""",
-                [listed(names)],
-            )
+            sql = f"INSERT OR IGNORE INTO unsent SELECT id FROM members WHERE {within}"
+            self.database.execute(sql, [listed(names)])
             sql = f"SELECT DISTINCT payload FROM members WHERE {within} AND NOT is_revisit"
-            lent = self.database.column(f"{sql} AND payload IS NOT NULL", [listed(names)])
+            payloads = self.database.column(f"{sql} AND payload IS NOT NULL", [listed(names)])
             self.database.execute(f"DELETE FROM segments WHERE name {IN_LIST}", [listed(names)])
             self.database.execute(
                 f"""INSERT OR IGNORE INTO unsent SELECT id FROM members AS revisit
-                    WHERE payload {IN_LIST} AND is_revisit AND NOT {_IS_LENT}""",
-                [listed(lent)],
+                    WHERE payload {IN_LIST} AND is_revisit AND NOT {_HAS_PAYLOAD}""",
+                [listed(payloads)],
             )
 
     def clear(self) -> None:
@@ -97,23 +94,22 @@ class SegmentIndex:
             for table in ("segments", "unsent", "notices", "noticed"):
                 self.database.execute(f"DELETE FROM {table}")
             self.database.execute("UPDATE cursor SET serial = 0")
+        self.database.scrub()  # a later forget would not, since no segment is known
 
     def members_of(self, name: str) -> list[str]:
         return self.database.column(f"SELECT id FROM members WHERE segment = {_NUMBER}", [name])
 
     def known(self, ids: Collection[str]) -> set[str]:
         """Those of `ids` that a segment has brought before."""
-        return set(
-            self.database.column(f"SELECT id FROM members WHERE id {IN_LIST}", [listed(ids)])
-        )
+        sql = f"SELECT id FROM members WHERE id {IN_LIST}"
+        return set(self.database.column(sql, [listed(ids)]))
 
     def despite(self, record_id: str) -> set[str]:
         """The forgets in spite of which some device has sent a record."""
         found = self.database.column("SELECT despite FROM members WHERE id = ?", [record_id])
         return set(" ".join(found).split())
 
-    def lenders(self, payload: str) -> list[str]:
-        """The segments that hold a payload."""
+    def segments_holding(self, payload: str) -> list[str]:
         return self.database.column(
             """SELECT DISTINCT name FROM members JOIN segments ON number = segment
                WHERE payload = ? AND is_revisit = 0""",
@@ -121,7 +117,7 @@ class SegmentIndex:
         )
 
     def wait(self, name: str, clicks: Mapping[str, str]) -> None:
-        """Remember a segment's clicks, each with the visit that it needs."""
+        """Remember a segment's clicks until the visits that they left have arrived."""
         sql = f"INSERT OR REPLACE INTO waiting VALUES (?, ?, {_NUMBER})"
         self.database.execute_many(sql, [(*click, name) for click in clicks.items()])
 
@@ -154,7 +150,7 @@ class SegmentIndex:
     def is_sent(self, record_id: str) -> bool:
         """Whether the target has the record, with its payload."""
         sql = f"""SELECT 1 FROM members AS revisit
-                  WHERE id = ? AND (NOT is_revisit OR payload IS NULL OR {_IS_LENT})"""
+                  WHERE id = ? AND (NOT is_revisit OR payload IS NULL OR {_HAS_PAYLOAD})"""
         return bool(self.database.value(sql, [record_id]))
 
     def unqueue(self, ids: Collection[str]) -> None:

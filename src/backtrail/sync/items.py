@@ -45,16 +45,16 @@ class Items:
             self._record(replica)
 
     def ignore_edits(self, but: Sequence[list[str]]) -> None:
-        """Keep changes to this device, all but those that `edited` listed before they were made."""
+        """Keep the current edits from being sent, except those that `edited` listed earlier."""
         for replica in self._replicas:
             with self._settings.transaction():
                 bases = self._bases(replica)
                 for key, value in self._edits(replica).items():
                     if key in bases and [replica.name, key] not in but:
-                        self._agree(replica, key, value, bases[key].versions)
+                        self._set_base(replica, key, value, bases[key].versions)
 
-    def take_in(self, forgotten_among: Callable[[set[str]], set[str]]) -> None:
-        """Apply other devices' edits, merged with this one's. None outlasts its visit."""
+    def merge(self, forgotten_among: Callable[[set[str]], set[str]]) -> None:
+        """Merge other devices' edits with this one's, and remove the items of forgotten visits."""
         self.record_edits()
         items = self._entries.of(Kind.ITEM, _Item)
         forgotten = forgotten_among({item.visit for item in items.values()})
@@ -62,14 +62,14 @@ class Items:
         for replica in self._replicas:
             with replica.holding_edits():
                 self._record(replica)
-                news = self._news(replica)
-                if news:
-                    replica.update({key: value for key, (value, _) in news.items()})
-            if news:
-                replica.finish(news.keys())
+                changes = self._remote_changes(replica)
+                if changes:
+                    replica.update({key: value for key, (value, _) in changes.items()})
+            if changes:
+                replica.finish(changes.keys())
                 with self._settings.transaction():
-                    for key, (value, versions) in news.items():
-                        self._agree(replica, key, value, versions)
+                    for key, (value, versions) in changes.items():
+                        self._set_base(replica, key, value, versions)
                 self._record(replica)  # what it would not take
 
     def _record(self, replica: Replica) -> None:
@@ -78,7 +78,7 @@ class Items:
             for key, value in self._edits(replica).items():
                 self._entries.remove(bases[key].versions if key in bases else ())
                 versions = [] if value is None else [self._add(replica, key, value)]
-                self._agree(replica, key, value, versions)
+                self._set_base(replica, key, value, versions)
 
     def _edits(self, replica: Replica) -> dict[str, Any]:
         items, bases = replica.items(), self._bases(replica)
@@ -88,17 +88,17 @@ class Items:
             if _digest(items.get(key)) != (bases[key].digest if key in bases else "")
         }
 
-    def _news(self, replica: Replica) -> dict[str, tuple[Any, Collection[str]]]:
+    def _remote_changes(self, replica: Replica) -> dict[str, tuple[Any, Collection[str]]]:
         """The value and versions of each item whose versions have changed."""
         found: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         for version, item in self._entries.of(Kind.ITEM, _Item).items():
             if item.replica == replica.name:
                 found[item.key][version] = item.value
-        bases, news = self._bases(replica), {}
+        bases, changes = self._bases(replica), {}
         for key in sorted(found.keys() | bases.keys()):
             if key not in bases or bases[key].versions != found[key].keys():
-                news[key] = self._merged(replica, key, found[key])
-        return news
+                changes[key] = self._merged(replica, key, found[key])
+        return changes
 
     def _merged(
         self, replica: Replica, key: str, versions: dict[str, Any]
@@ -120,7 +120,9 @@ class Items:
         rows = self._settings.rows(sql, [replica.name])
         return {key: _Base(digest, frozenset(versions.split())) for key, digest, versions in rows}
 
-    def _agree(self, replica: Replica, key: str, value: object, versions: Collection[str]) -> None:
+    def _set_base(
+        self, replica: Replica, key: str, value: object, versions: Collection[str]
+    ) -> None:
         item = [replica.name, key]
         self._settings.execute("DELETE FROM sync_bases WHERE replica = ? AND key = ?", item)
         if versions:

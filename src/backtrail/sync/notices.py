@@ -49,9 +49,9 @@ class Notice:
         """Whether a visit is in one of its scopes. `words` reads the page, if that is needed."""
         scopes = [each for each in self.scopes if each.first <= to_micros(visit.time) <= each.last]
         places = {"", *(digest(self.key, each) for each in _places(visit.url))} if scopes else set()
-        return any(each.place in places and self._says(each, words) for each in scopes)
+        return any(each.place in places and self._has_phrases(each, words) for each in scopes)
 
-    def _says(self, scope: Scope, read: Callable[[], list[str]]) -> bool:
+    def _has_phrases(self, scope: Scope, read: Callable[[], list[str]]) -> bool:
         if not scope.phrases:
             return True
         words = read()
@@ -70,20 +70,20 @@ def digest(key: bytes, text: str) -> str:
 
 
 def scope_of(selection: Selection, key: bytes, now: datetime) -> Scope | None:
-    """None unless it names a place or plain words.
+    """The scope of a selection; None unless it names a page, a site or plain words.
 
     A period alone does not travel: on a device whose clock is off, it would take other pages.
     """
+    if selection.visits is not None:
+        return None
+    if selection.query is not None and not _is_plain(selection.query):
+        return None
+    if selection.url and not selection.covers_address(selection.url):
+        return None
     query = parse_query(selection.query or "")
     phrases = [(words, True) for words in query.loose]
     phrases += [(list(each.words), not each.is_excluded) for each in query.phrases]
-    if selection.visits is not None or (
-        selection.query is not None and not _is_plain(selection.query)
-    ):
-        return None
     site = f"{selection.site}:{selection.port}" if selection.port else selection.site
-    if selection.url and not selection.covers_address(selection.url):
-        return None
     place = page_key(selection.url) if selection.url else site
     if not (place or phrases):
         return None

@@ -13,9 +13,10 @@ from backtrail.store.erased import Erased
 from backtrail.store.exchange import Exchange, Reference
 from backtrail.store.sql import LATEST
 from backtrail.sync.entries import Entries, Kind
-from backtrail.sync.forgotten import Forgotten
-from backtrail.sync.index import Known, Phase, SegmentIndex
-from backtrail.sync.segments import FOLDER, Member, Segment, SegmentInfo, read_segment
+from backtrail.sync.forget_log import ForgetLog
+from backtrail.sync.index import Phase, SegmentIndex, SegmentState
+from backtrail.sync.segments import Member, Segment, SegmentInfo, read_segment
+from backtrail.sync.targets import RECORDS
 from backtrail.sync.vault import Vault
 
 
@@ -23,22 +24,24 @@ class Receiver:
     """For one round."""
 
     def __init__(
-        self, core: Core, vault: Vault, entries: Entries, index: SegmentIndex, forgotten: Forgotten
+        self, core: Core, vault: Vault, entries: Entries, index: SegmentIndex, forgets: ForgetLog
     ) -> None:
         self.count = 0
         self._core = core
         self._vault = vault
         self._entries = entries
         self._index = index
-        self._forgotten = forgotten
+        self._forgets = forgets
 
     def receive(self, on_progress: OnProgress, *, reread: bool) -> None:
-        """Newest first. A file without an entry counts too: its writer may have died just then."""
+        """Read segments, newest first. Also those whose writer died before it added an entry."""
         vault, known = self._vault, self._index.segments()
         listed = self._entries.of(Kind.SEGMENT, SegmentInfo)
-        present = vault.names(FOLDER)
+        present = vault.names(RECORDS)
         names = {*listed, *present} - self._entries.removed(present)
-        due = [name for name in names if reread or self._is_due(name, known.get(name, Known()))]
+        due = [
+            name for name in names if reread or self._is_due(name, known.get(name, SegmentState()))
+        ]
         due.sort(key=lambda name: listed[name].newest if name in listed else LATEST, reverse=True)
         if due:
             self._core.pipeline.start("words")
@@ -46,8 +49,8 @@ class Receiver:
             on_progress(Progress("Receiving", done, len(due)))
             segment = read_segment(vault, name)
             if segment is None or segment.name != name:
-                self._note_stray(name, segment, is_listed=name in listed)
-            elif reread or known.get(name, Known()).phase == Phase.UNREAD:
+                self._handle_misnamed(name, segment, is_listed=name in listed)
+            elif reread or known.get(name, SegmentState()).phase == Phase.UNREAD:
                 self._take(segment, reread=reread)
             else:
                 self._index.note_stamp(name, vault.files[name].stamp)
@@ -55,12 +58,12 @@ class Receiver:
             on_progress(Progress("Receiving", len(due), len(due)))
         self._finish()
 
-    def _is_due(self, name: str, known: Known) -> bool:
+    def _is_due(self, name: str, known: SegmentState) -> bool:
         file = self._vault.files.get(name)
         return known.phase == Phase.UNREAD or file is None or file.stamp != known.stamp
 
-    def _note_stray(self, name: str, segment: Segment | None, *, is_listed: bool) -> None:
-        """A carrier may have made a copy under another name, which no forget would reach."""
+    def _handle_misnamed(self, name: str, segment: Segment | None, *, is_listed: bool) -> None:
+        """Report a swapped file. Delete a copy under another name, which no forget would reach."""
         if is_listed:
             self._vault.problems.setdefault(name, f"{name} was replaced by another file.")
             self._index.note_miss(name)
@@ -70,7 +73,7 @@ class Receiver:
             self._vault.delete(name)
 
     def _take(self, segment: Segment, *, reread: bool) -> None:
-        core, kept = self._core, self._forgotten.cleaned(segment.members)
+        core, kept = self._core, self._forgets.filtered(segment.members)
         # What came before, in a segment that has since been rewritten, may have been let go here.
         offered = set() if reread else self._index.known([each.exchange.id for each in kept])
         clicks = {}
@@ -90,7 +93,7 @@ class Receiver:
             self._index.wait(segment.name, clicks)
 
     def _admit(self, member: Member) -> str:
-        """Why it was dropped, if it was."""
+        """Pass a record to the intake. Returns why it was dropped, if it was."""
         exchange = member.exchange
         if self._core.archive.records.has(exchange.id):
             return ""
@@ -102,7 +105,7 @@ class Receiver:
         return admission.dropped
 
     def _finish(self) -> None:
-        """Take in the clicks whose visits have come, and the payloads whose records have not."""
+        """Admit the waiting clicks whose visits have arrived, and resolve revisits."""
         archive = self._core.archive
         ready = defaultdict(set)
         for click, visit, name in self._index.waiting():
@@ -110,9 +113,8 @@ class Receiver:
                 ready[name].add(click)
         for name, clicks in ready.items():
             if members := self._members(name):
-                for member in self._forgotten.cleaned(
-                    [m for m in members if m.exchange.id in clicks]
-                ):
+                members = [each for each in members if each.exchange.id in clicks]
+                for member in self._forgets.filtered(members):
                     self._admit(member)
                 self._index.stop_waiting(clicks)
         archive.resolve_revisits()
@@ -121,13 +123,15 @@ class Receiver:
         self._core.pipeline.wake()
 
     def _fill_revisits(self) -> None:
-        """The record that holds their payload was skipped, expired or forgotten here."""
+        """Fetch the payloads of revisits whose original was skipped, expired or forgotten here."""
         archive = self._core.archive
         wanted: defaultdict[str, list[Exchange]] = defaultdict(list)
         for key in self._index.known(archive.records.unresolved()):
             with suppress(BacktrailError):  # forgotten meanwhile
                 revisit = archive.read_stored(key)
-                for name in self._index.lenders((revisit.revisit_of or Reference()).digest)[:1]:
+                for name in self._index.segments_holding(
+                    (revisit.revisit_of or Reference()).digest
+                )[:1]:
                     wanted[name].append(revisit)
         for name, revisits in wanted.items():
             members = self._members(name)

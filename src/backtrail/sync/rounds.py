@@ -9,17 +9,16 @@ from backtrail.ingest.replica import Replica
 from backtrail.progress import OnProgress
 from backtrail.store.digests import keyed_digest
 from backtrail.store.peer_keys import add_peer_keys
-from backtrail.sync import segments
-from backtrail.sync.devices import announce
 from backtrail.sync.entries import Entries, Kind
-from backtrail.sync.forgotten import Forgotten
+from backtrail.sync.forget_log import ForgetLog
 from backtrail.sync.index import SegmentIndex
 from backtrail.sync.interface import Round
 from backtrail.sync.items import Items
-from backtrail.sync.membership import Membership
+from backtrail.sync.membership import Membership, announce
 from backtrail.sync.receiving import Receiver
 from backtrail.sync.sending import Sender
 from backtrail.sync.state_files import StateFiles
+from backtrail.sync.targets import RECORDS
 from backtrail.sync.vault import Vault
 
 
@@ -39,15 +38,15 @@ def run_round(
     entries = Entries(core.settings)
     items = Items(core.settings, entries, core.all(Replica))
     state_files = StateFiles(core.settings, entries, vault)
-    forgotten = Forgotten(core, entries, index)
-    receiver = Receiver(core, vault, entries, index, forgotten)
-    sender = Sender(core, vault, entries, index, forgotten, own.device)
+    forgets = ForgetLog(core, entries, index)
+    receiver = Receiver(core, vault, entries, index, forgets)
+    sender = Sender(core, vault, entries, index, forgets, own.device)
 
     def publish() -> None:
         announce(entries, own)
         state_files.write()
         # Only now, or a device could find a segment gone with nothing to say why.
-        if retired := entries.removed(vault.names(segments.FOLDER)):
+        if retired := entries.removed(vault.names(RECORDS)):
             for name in retired:
                 vault.delete(name)
             vault.target.delete_drafts()
@@ -57,20 +56,16 @@ def run_round(
         raise RemovedError("Another device has removed this one, so it no longer syncs.")
     _share_keys(core, entries)
     # Forgets and rules first, since they decide which records may come in.
-    forgotten.load()
-    forgotten.erase_here()
-    items.take_in(forgotten.erased_among)
+    forgets.load()
+    forgets.erase_here()
+    items.merge(forgets.erased_among)
     entries.scrub()
     try:
         receiver.receive(on_progress, reread=reread)
-        forgotten.check_arrivals()
-        has_forgotten = any(each.is_dirty for each in index.segments().values())
+        forgets.check_arrivals()
         sender.purge(on_progress)
-        sender.mend()
-        if has_forgotten:
-            index.database.scrub()  # it had hashes of their payloads
         sender.send(on_progress)
-        sender.join_small()
+        sender.compact()
     except BacktrailError:
         with suppress(BacktrailError):  # a forget must travel even if a disk has no room for more
             publish()

@@ -11,14 +11,13 @@ from backtrail.store.sql import to_micros
 from backtrail.store.warc_reader import read_spans
 from backtrail.sync.vault import Vault
 
-FOLDER = "records"
 SEGMENT_BYTES = 16 * 2**20
 _FIELD = "backtrail-segment"
 
 
 @dataclass(frozen=True, slots=True)
 class SegmentInfo:
-    """Its entry, whose id is the name of its file."""
+    """A segment's entry, whose id is the name of its file."""
 
     device: str  # that wrote it
     size: int
@@ -37,7 +36,7 @@ class Member:
 
     @property
     def payload(self) -> str:
-        """The digest of the payload that it repeats, or can lend to a revisit; else empty."""
+        """The digest of its payload, if it is a revisit or a revisit can refer to it."""
         exchange = self.exchange
         if exchange.revisit_of:
             return exchange.revisit_of.digest
@@ -58,18 +57,18 @@ class Segment:
 
     def encode(self) -> bytes:
         despite = {each.exchange.id: each.despite for each in self.members if each.despite}
-        about = {_FIELD: msgspec.json.encode(_About(self.name, despite)).decode()}
+        about = {_FIELD: msgspec.json.encode(_Header(self.name, despite)).decode()}
         return b"".join([warc.encode_warcinfo(about), *(each.encoded for each in self.members)])
 
     @classmethod
     def decode(cls, data: bytes) -> "Segment | None":
-        """None for another of the archive's files under a segment's name."""
+        """None if the data is no WARC file, such as a state file under a segment's name."""
         spans = read_spans(data)
         if (first := next(spans, None)) is None:
             return None
         warc.refuse_newer(first.records[0], "The target")
         fields = Headers.parse(first.records[0].block.decode().split("\r\n"))
-        about = msgspec.json.decode(fields.get(_FIELD), type=_About)
+        about = msgspec.json.decode(fields.get(_FIELD), type=_Header)
         members = []
         for span in spans:
             exchange = warc.decode(*span.records)
@@ -79,8 +78,8 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
-class _About:
-    """In its warcinfo record. With its name there, no segment can pass for another."""
+class _Header:
+    """Stored in the warcinfo record. The name shows when one file is swapped for another."""
 
     name: str
     despite: dict[str, frozenset[str]]

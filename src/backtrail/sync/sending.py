@@ -1,4 +1,4 @@
-"""Writes segments: of new records, and in place of those that are lost, small or hold too much."""
+"""Writes segments: of new records, and to replace small or lost ones, or to purge a forget."""
 
 import math
 from collections import defaultdict
@@ -9,16 +9,10 @@ from backtrail.errors import BacktrailError, NotArchivedError
 from backtrail.progress import OnProgress, Progress
 from backtrail.store.exchange import Reference
 from backtrail.sync.entries import Entries, Kind
-from backtrail.sync.forgotten import Forgotten
-from backtrail.sync.index import Known, Phase, SegmentIndex
-from backtrail.sync.segments import (
-    FOLDER,
-    SEGMENT_BYTES,
-    Member,
-    Segment,
-    SegmentInfo,
-    read_segment,
-)
+from backtrail.sync.forget_log import ForgetLog
+from backtrail.sync.index import Phase, SegmentIndex, SegmentState
+from backtrail.sync.segments import SEGMENT_BYTES, Member, Segment, SegmentInfo, read_segment
+from backtrail.sync.targets import RECORDS
 from backtrail.sync.vault import Vault, new_name
 
 _MOST_RECORDS = 50_000  # in a segment
@@ -37,7 +31,7 @@ class Sender:
         vault: Vault,
         entries: Entries,
         index: SegmentIndex,
-        forgotten: Forgotten,
+        forgets: ForgetLog,
         device: str,
     ) -> None:
         self.count = 0
@@ -45,38 +39,20 @@ class Sender:
         self._vault = vault
         self._entries = entries
         self._index = index
-        self._forgotten = forgotten
+        self._forgets = forgets
         self._device = device
 
     def purge(self, on_progress: OnProgress) -> None:
-        """Write each segment that holds something forgotten again without that."""
-        known = self._index.segments()
-        retired = self._entries.removed(known)
-        dirty = [name for name, each in known.items() if each.is_dirty and name not in retired]
-        for done, name in enumerate(dirty):
-            on_progress(Progress("Erasing from the target", done, len(dirty)))
+        """Rewrite the segments that hold forgotten records, and drop the retired ones here."""
+        dirty = [name for name, each in self._index.segments().items() if each.is_dirty]
+        retired = self._entries.removed(dirty)
+        live = [name for name in dirty if name not in retired]
+        for done, name in enumerate(live):
+            on_progress(Progress("Erasing from the target", done, len(live)))
             self._rewrite([name])
-
-    def mend(self) -> None:
-        """Queue again what only lost or retired segments held."""
-        known, records = self._index.segments(), self._archive.records
-        retired = self._entries.removed(known)
-        live = {name: each for name, each in known.items() if name not in retired}
-        for name, each in live.items():
-            is_lost = each.misses >= (1 if name in self._vault.files else _ROUNDS_TO_WAIT)
-            if (
-                is_lost
-                and each.phase != Phase.UNREAD
-                and all(map(records.has, self._index.members_of(name)))
-            ):
-                self._retire([name])
-                self._vault.note_mended(name)
-        # One that is on its way may be what replaces them.
-        is_awaiting = any(
-            each.phase == Phase.UNREAD and each.misses < _ROUNDS_TO_WAIT for each in live.values()
-        )
-        if retired and not is_awaiting:
-            self._index.drop(retired)
+        self._requeue_lost()
+        if dirty:
+            self._index.database.scrub()  # it had hashes of their payloads
 
     def send(self, on_progress: OnProgress) -> None:
         self._index.queue_new(self._archive.records)
@@ -91,20 +67,41 @@ class Sender:
         if total:
             on_progress(Progress("Sending", total, total))
 
-    def join_small(self) -> None:
-        """Only its own, so that no two devices join the same ones."""
+    def compact(self) -> None:
+        """Merge this device's small segments. Only its own, so no two devices merge the same."""
         known, by_size = self._index.segments(), defaultdict(list)
         for name, info in self._entries.of(Kind.SEGMENT, SegmentInfo).items():
-            state = known.get(name, Known())
-            is_sound = state.phase == Phase.CHECKED and not state.misses
-            if info.device == self._device and is_sound and info.size < SEGMENT_BYTES / 4:
+            state = known.get(name, SegmentState())
+            is_intact = state.phase == Phase.CHECKED and not state.misses
+            if info.device == self._device and is_intact and info.size < SEGMENT_BYTES / 4:
                 by_size[int(math.log(SEGMENT_BYTES / 4 / info.size, _FAN_IN))].append(name)
         for names in by_size.values():
             if len(names) >= _FAN_IN:
                 self._rewrite(names[:_FAN_IN])
 
+    def _requeue_lost(self) -> None:
+        """Queue again what only lost or retired segments held."""
+        known, records = self._index.segments(), self._archive.records
+        retired = self._entries.removed(known)
+        live = {name: each for name, each in known.items() if name not in retired}
+        for name, each in live.items():
+            is_lost = each.misses >= (1 if name in self._vault.files else _ROUNDS_TO_WAIT)
+            if (
+                is_lost
+                and each.phase != Phase.UNREAD
+                and all(map(records.has, self._index.members_of(name)))
+            ):
+                self._retire([name])
+                self._vault.note_resent(name)
+        # One that is on its way may be what replaces them.
+        is_awaiting = any(
+            each.phase == Phase.UNREAD and each.misses < _ROUNDS_TO_WAIT for each in live.values()
+        )
+        if retired and not is_awaiting:
+            self._index.drop(retired)
+
     def _gather(self, queued: list[str]) -> tuple[list[str], list[Member]]:
-        """As many as fill a segment: the ids that were looked at, and what is to be sent."""
+        """Fill one segment from the queue. Returns the ids taken, and the records to send."""
         taken, members, size = [], [], 0
         payloads: set[str] = set()
         for key in queued:
@@ -124,7 +121,7 @@ class Sender:
             if original and capture:
                 if exchange.status in (0, 304) or capture.truncated:
                     exchange = self._archive.read(key)
-                if not (capture.digest in payloads or self._index.lenders(capture.digest)):
+                if not (capture.digest in payloads or self._index.segments_holding(capture.digest)):
                     exchange = self._archive.read(key)
                 elif not capture.truncated:
                     # Another page's address must not stay here when that page is forgotten.
@@ -136,13 +133,13 @@ class Sender:
         except BacktrailError as error:
             self._vault.problems[key] = f"A record was not sent. {error}"
             return None
-        return Member.of(exchange, self._forgotten.despite(exchange))
+        return Member.of(exchange, self._forgets.despite(exchange))
 
     def _rewrite(self, names: list[str]) -> None:
-        """Of one that cannot be read, the devices send again what they hold."""
+        """Replace segments by one. The records of an unreadable one are queued again."""
         segments = (read_segment(self._vault, name) for name in names)
         members = [each for segment in segments if segment for each in segment.members]
-        self._write(self._forgotten.cleaned(members))
+        self._write(self._forgets.filtered(members))
         self._retire(names)
 
     def _retire(self, names: list[str]) -> None:
@@ -151,7 +148,7 @@ class Sender:
 
     def _write(self, members: list[Member]) -> None:
         if members:
-            segment = Segment(new_name(FOLDER), members)
+            segment = Segment(new_name(RECORDS), members)
             stamp = self._vault.write(segment.name, segment.encode()).stamp
             self._entries.add(Kind.SEGMENT, segment.info(self._device), segment.name)
             self._index.enter(segment, Phase.CHECKED, stamp)

@@ -15,24 +15,21 @@ from backtrail.ingest.replica import Replica
 from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.store import encryption
 from backtrail.sync import membership
-from backtrail.sync.devices import announce, list_devices
 from backtrail.sync.entries import Entries, Kind, new_id
 from backtrail.sync.index import Phase, SegmentIndex
 from backtrail.sync.interface import BucketAccess, Device, Round, SyncInterface, SyncStatus
 from backtrail.sync.items import Items
-from backtrail.sync.key_change import finish_key_change
-from backtrail.sync.membership import Membership
+from backtrail.sync.membership import Membership, announce, list_devices
 from backtrail.sync.notices import Notice
 from backtrail.sync.rounds import RemovedError, run_round
 from backtrail.sync.schema import INDEX
 from backtrail.sync.state_files import StateFiles
-from backtrail.sync.targets import Target, TargetError, open_target
+from backtrail.sync.targets import FOLDERS, Target, TargetError, open_target
 from backtrail.sync.vault import FORMAT, FORMAT_FILE, KEY_FILE, Vault, file_digest, read_key_file
 
 _PERIOD_SECONDS = 300
 _STOP_SECONDS = 5
 _MAX_NAME = 60
-_OFF = "This home does not sync. Start with `backtrail sync join TARGET`."
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +99,7 @@ class Sync(SyncInterface, Activity):
             notices = self.entries.of(Kind.NOTICE, Notice).values()
             return SyncStatus(forgotten_visits=sum(len(each.visits) for each in notices))
         self.index.queue_new(self._core.archive.records)
-        edits = len(self.items.edited()) + self.entries.count_unsent([Kind.ITEM, Kind.NOTICE])
+        edits = len(self.items.edited()) + self.entries.count_unsent_edits()
         read = {name for name, each in self.index.segments().items() if each.phase != Phase.UNREAD}
         return SyncStatus(
             own.target,
@@ -174,7 +171,7 @@ class Sync(SyncInterface, Activity):
             self._woken.clear()
             try:
                 if membership.load(self._settings):
-                    self.sync(self._give_way)
+                    self.sync(self._yield_to_browsing)
             except (BacktrailError, _StoppedError):
                 pass  # the status tells
             except Exception as error:  # the thread must live to try again
@@ -182,7 +179,7 @@ class Sync(SyncInterface, Activity):
                     log.error("Sync failed (%s).", type(error).__name__)
             self._woken.wait(_PERIOD_SECONDS)
 
-    def _give_way(self, _: Progress) -> None:
+    def _yield_to_browsing(self, _: Progress) -> None:
         if not self._is_serving:
             raise _StoppedError
         self._core.pipeline.browsing.wait()
@@ -190,15 +187,13 @@ class Sync(SyncInterface, Activity):
     def _round(self, on_progress: OnProgress, *, reread: bool = False) -> Round:
         own = self._membership()
         self._core.eraser.await_catalog(on_progress)
-        if own.place != self._place():
-            own = replace(
-                own, device=new_id(), name=_tidy_name(f"Copy of {own.name}"), place=self._place()
-            )
+        if own.place != (place := self._place()):
+            own = replace(own, device=new_id(), name=_tidy_name(f"Copy of {own.name}"), place=place)
             membership.save(self._settings, own)
         try:
             vault = self._vault(own)
             if own.next_key_files:
-                own = finish_key_change(self._settings, own, vault, self.index, on_progress)
+                own = self._finish_key_change(own, vault, on_progress)
                 vault = self._vault(own)
             done = run_round(self._core, own, vault, self.index, on_progress, reread=reread)
         except RemovedError:
@@ -211,6 +206,28 @@ class Sync(SyncInterface, Activity):
             raise
         membership.save(self._settings, replace(own, last=done))
         return done
+
+    def _finish_key_change(
+        self, own: Membership, vault: Vault, on_progress: OnProgress
+    ) -> Membership:
+        """Encrypt every file under the new key. If interrupted, the next round repeats it."""
+        with_both, with_new = own.next_key_files
+        if file_digest(vault.key_file) == own.key_file:
+            vault.target.write(KEY_FILE, with_both)  # from now on, the other devices stop writing
+        segments = self.index.segments()
+        names = [name for folder in FOLDERS for name in vault.names(folder)]
+        for done, name in enumerate(names):
+            on_progress(Progress("Changing the key", done, len(names)))
+            is_read = name in segments and segments[name].stamp == vault.files[name].stamp
+            if data := vault.read(name):
+                stamp = vault.write(name, data).stamp
+                if is_read:
+                    self.index.note_stamp(name, stamp)
+        vault.target.delete_drafts()
+        vault.target.write(KEY_FILE, with_new)
+        revoked = [*own.keys[1:], *own.revoked]
+        own = replace(own, keys=own.keys[:1], revoked=revoked, next_key_files=[])
+        return membership.save(self._settings, replace(own, key_file=file_digest(with_new)))
 
     def _vault(self, own: Membership) -> Vault:
         vault = Vault(self._open(own.target, own.access), own)
@@ -249,7 +266,9 @@ class Sync(SyncInterface, Activity):
 
     def _membership(self) -> Membership:
         if (own := membership.load(self._settings)) is None:
-            raise BacktrailError(_OFF)
+            raise BacktrailError(
+                "This home does not sync. Start with `backtrail sync join TARGET`."
+            )
         return own
 
     def _place(self) -> str:

@@ -1,4 +1,4 @@
-"""Carries entries to and from the target, in files of which each holds some or all of them."""
+"""Reads and writes the target's state files, each of which holds some or all of the entries."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from backtrail.errors import NewerFormatError
 from backtrail.store.database import Database
 from backtrail.store.sql import IN_LIST, listed
 from backtrail.sync.entries import Entries, Entry, Kind
+from backtrail.sync.targets import STATE
 from backtrail.sync.vault import FORMAT, Vault, new_name
 
-FOLDER = "state"
 _MOST_FILES = 32  # then they are joined into one
 
 
@@ -52,41 +52,41 @@ class StateFiles:
         self._lost: set[str] = set()
 
     def read(self) -> None:
-        """Merge those that are new, and find out whether any that went took entries with it."""
-        vault, sound = self._vault, set()
-        for name in vault.names(FOLDER):
+        """Merge the new files' entries, and note the missing files that no other replaces."""
+        vault, intact = self._vault, set()
+        for name in vault.names(STATE):
             stamp, is_known = vault.files[name].stamp, name in self._seen
             if is_known and self._seen[name].stamp == stamp:
-                sound.add(name)
+                intact.add(name)
             # One with another name inside is a carrier's copy, unless it took a known one's place.
             elif (state := self._load(name)) and (state.name == name or not is_known):
-                sound.add(name)
+                intact.add(name)
                 with self._settings.transaction():
                     self._entries.merge(state.entries)
                     self._remember(name, stamp, state)
-        gone = self._seen.keys() - sound
+        gone = self._seen.keys() - intact
         # Other devices join files, perhaps more than once since this one last looked.
-        if gone and gone.isdisjoint(vault.files) and self._is_all_in(sound):
+        if gone and gone.isdisjoint(vault.files) and self._is_all_in(intact):
             self._forget(gone)
             gone = set()
-        replaced = {name for each in sound for name in self._seen[each].replaces}
-        followed = {name for each in sound for name in self._seen[each].follows}
-        self._lost = gone | (followed - sound - replaced)
+        replaced = {name for each in intact for name in self._seen[each].replaces}
+        followed = {name for each in intact for name in self._seen[each].follows}
+        self._lost = gone | (followed - intact - replaced)
         for name in self._lost - vault.problems.keys():
             vault.note_missing(name)
 
-    def write(self, *, whole: bool = False) -> None:
+    def write(self) -> None:
         """Send what is new. If a file was lost, or quotes a removed item, send all instead."""
         vault = self._vault
         present = sorted(self._seen.keys() & vault.files.keys())
         quoted = (item for name in present for item in self._seen[name].items)
         is_stale = bool(self._entries.removed(quoted))
-        whole = whole or is_stale or bool(self._lost) or not 0 < len(present) < _MOST_FILES
+        whole = is_stale or bool(self._lost) or not 0 < len(present) < _MOST_FILES
         entries = self._entries.all(only_unsent=not whole)
         if not entries:
             return
         replaced = sorted(self._seen.keys() | self._lost) if whole else []
-        name = new_name(FOLDER)
+        name = new_name(STATE)
         state = _StateFile(name, entries, [] if whole else present, replaced)
         stamp = vault.write(name, zstandard.compress(msgspec.json.encode(state))).stamp
         with self._settings.transaction():
@@ -95,7 +95,7 @@ class StateFiles:
         for old in self._seen.keys() & replaced:
             vault.delete(old)
             if old in self._lost:
-                vault.note_mended(old)
+                vault.note_resent(old)
         self._forget(replaced)
         self._lost.clear()
 
@@ -127,7 +127,7 @@ class StateFiles:
 
 
 def _decode(data: bytes) -> _StateFile | None:
-    """None for another of the archive's files under a state file's name."""
+    """None if the data is no state file, such as a segment under a state file's name."""
     if not data.startswith(zstandard.FRAME_HEADER):
         return None
     text = zstandard.decompress(data)

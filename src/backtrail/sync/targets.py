@@ -17,7 +17,7 @@ from backtrail.page.urls import host_of
 from backtrail.store.atomic import draft_of, write_atomically
 from backtrail.sync.interface import BucketAccess
 
-FOLDERS = ("records", "state")
+FOLDERS = STATE, RECORDS = "state", "records"
 
 
 class TargetError(BacktrailError):
@@ -46,7 +46,7 @@ class Target(ABC):
     def delete(self, name: str) -> None: ...
 
     def create(self) -> None:  # noqa: B027
-        """Make room for a new archive."""
+        """Create the folder for a new archive."""
 
     def delete_drafts(self) -> None:  # noqa: B027
         """Remove what interrupted writes have left."""

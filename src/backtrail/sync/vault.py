@@ -79,7 +79,7 @@ class Vault:
     def note_missing(self, name: str) -> None:
         self.problems[name] = f"{name} is missing, or has yet to arrive."
 
-    def note_mended(self, name: str) -> None:
+    def note_resent(self, name: str) -> None:
         self.problems[name] = f"{name} was missing or altered. What it held was sent again."
 
 

@@ -1,4 +1,4 @@
-"""What all notices say: it erases here, and keeps forgotten records from coming or going."""
+"""Applies all devices' notices: erases here, and filters what is sent and received."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -33,7 +33,7 @@ def named_in_notices(index: SegmentIndex, ids: Collection[str], *, as_erased: bo
     return {key for key, notice in rows if notice not in index.despite(key)}
 
 
-class Forgotten:
+class ForgetLog:
     """For one round."""
 
     def __init__(self, core: Core, entries: Entries, index: SegmentIndex) -> None:
@@ -89,13 +89,13 @@ class Forgotten:
             self.load()
         self._index.note_checked(names)
 
-    def cleaned(self, members: Sequence[Member]) -> list[Member]:
-        """Without what was forgotten, or a Referer that names it. The rest are not copied."""
+    def filtered(self, members: Sequence[Member]) -> list[Member]:
+        """Drop forgotten records, and Referers that name them. Others stay the same objects."""
         named = self._named({key for each in members for key in _ids_in(each.exchange)})
         kept = []
         for member in members:
             exchange = member.exchange
-            erasing, unlinking = self._against(exchange, named)
+            erasing, unlinking = self._notices_on(exchange, named)
             if erasing - member.despite:
                 continue
             is_unlinked = unlinking - member.despite and exchange.request_headers.get("referer")
@@ -109,12 +109,12 @@ class Forgotten:
         return {key for key in named if not self._core.archive.records.has(key)}
 
     def despite(self, exchange: Exchange) -> set[str]:
-        """The notices that would take a record, but which this device has kept it through."""
-        erasing, unlinking = self._against(exchange, self._named(_ids_in(exchange)))
+        """The notices that cover a record which this device holds all the same."""
+        erasing, unlinking = self._notices_on(exchange, self._named(_ids_in(exchange)))
         visit = self._core.archive.catalog.visit(exchange.id)
         return erasing | unlinking | (self._covering(visit, self._notices) if visit else set())
 
-    def _against(
+    def _notices_on(
         self, exchange: Exchange, named: Mapping[tuple[str, bool], set[str]]
     ) -> tuple[set[str], set[str]]:
         """The notices that erase a record, and those that take its Referer."""
@@ -130,12 +130,11 @@ class Forgotten:
         return erasing, unlinking
 
     def _named(self, ids: Collection[str]) -> dict[tuple[str, bool], set[str]]:
-        """The notices that name each of these, by whether they erase it."""
+        """The notices that name each record, keyed by its id and whether they erase it."""
         named = defaultdict(set)
         sql = f"SELECT * FROM noticed WHERE id {IN_LIST}"
-        for key, notice, is_erased in (
-            self._database.rows(sql, [listed(ids)]) if self._notices else ()
-        ):
+        rows = self._database.rows(sql, [listed(ids)]) if self._notices else []
+        for key, notice, is_erased in rows:
             named[key, bool(is_erased)].add(notice)
         return named
 
