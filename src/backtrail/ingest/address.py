@@ -9,7 +9,7 @@ from backtrail.page.urls import host_of
 
 @dataclass(slots=True)
 class ServerAddress:
-    """Until the service starts, links name where it would be by default."""
+    """The service's address. Until it starts, links name where it would be by default."""
 
     port: int
     scheme: str = "http"
@@ -20,7 +20,7 @@ class ServerAddress:
 
     @classmethod
     def of(cls, host: str, port: int) -> "ServerAddress":
-        """That of a service which listens here."""
+        """The address of a service that listens on this host and port."""
         scheme = "http" if is_loopback(host) else "https"
         return cls(port, scheme, "127.0.0.1" if host in ("0.0.0.0", "::") else host)
 
@@ -41,7 +41,7 @@ class ServerAddress:
         return f"{self.scheme}://{bracketed(host)}:{self.port}"
 
     def is_own_page(self, url: str) -> bool:
-        """Whether it is one of the app's, which quote searches and pages, forgotten ones too."""
+        """Whether `url` is a page of the app, which quotes searches and even forgotten pages."""
         host = host_of(url)
         is_here = is_loopback(host) or host in self.network_hosts
         ports = (self.port, self.proxy_port or self.port)

@@ -11,7 +11,7 @@ from backtrail.store.entries import Visit
 
 @dataclass(frozen=True, slots=True)
 class Highlight:
-    """Its visit and its selector identify it, on every device."""
+    """A marked passage. Its visit and its selector identify it, on every device."""
 
     selector: TextQuote
     comment: str = ""
@@ -19,7 +19,7 @@ class Highlight:
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
-    """With nothing in it, it is a bare star."""
+    """A star's tags, note and highlights. An empty one is a bare star."""
 
     tags: tuple[str, ...] = ()
     note: str = ""
@@ -28,7 +28,7 @@ class Annotation:
 
 @dataclass(frozen=True, slots=True)
 class Star:
-    """A visit's id identifies its star, on every device."""
+    """A starred visit. The visit's id identifies it, on every device."""
 
     visit_id: str
     url: str
@@ -47,7 +47,7 @@ def encode_star(star: Star) -> bytes:
 
 
 def decode_star(data: bytes) -> Star:
-    """Raises ValueError."""
+    """Read what `encode_star` wrote. Raises ValueError."""
     written = msgspec.json.decode(data, type=dict)
     if written.get("format") != _STAR_FORMAT:
         raise ValueError("This star is in another format.")
@@ -65,5 +65,5 @@ class StarKeeper:
         raise NotImplementedError
 
     def stars(self, url: str | None = None) -> list[Star]:
-        """Those of one page, or all. The last starred come first."""
+        """The stars of one page, or all. The last starred come first."""
         raise NotImplementedError

@@ -10,7 +10,7 @@ class Bursts:
         self._start = self._end = 0.0
 
     def note(self, *, is_long: bool = False) -> None:
-        """`is_long` if no more will be heard of this burst, so that it gets all the patience."""
+        """Note activity. With `is_long`, no more of it will be noted, so wait the longest."""
         now = time.monotonic()
         if now > self._end:
             self._start = now

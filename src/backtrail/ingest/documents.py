@@ -27,7 +27,7 @@ class Document(NamedTuple):
 
 
 def document_ids(archive: Archive, visit: Visit) -> tuple[str, ...]:
-    """What there is to choose from. A snapshot can come a while after its visit."""
+    """The ids of a visit's response and of its first and last snapshot so far."""
     snapshots = [event.id for event in archive.catalog.events(visit.id, "snapshot")]
     return tuple(dict.fromkeys([visit.id, *snapshots[:1], *snapshots[-1:]]))
 
@@ -56,12 +56,12 @@ def shown_document(archive: Archive, visit: Visit) -> Document:
 
 
 def read_document(archive: Archive, visit: Visit, capture_id: str) -> ParsedPage:
-    """The response of an HTML visit, or one of its snapshots."""
+    """Parse the response of an HTML visit, or one of its snapshots."""
     exchange = archive.read(capture_id)
     return parse_html(visit.url, exchange.media_type, decoded_text(exchange))
 
 
 def _only_in(page: ParsedPage, other: ParsedPage) -> int:
-    """The characters of the paragraphs that `other` lacks."""
+    """The number of characters in the paragraphs that `other` lacks."""
     known = {run.text for run in other.runs}
     return sum(run.size for run in page.runs if run.text not in known)

@@ -73,7 +73,7 @@ def read_click(archive: Archive, event_id: str) -> Click:
 
 
 def read_navigation(archive: Archive, visit_id: str) -> Navigation | None:
-    """None for a visit that no extension reported."""
+    """How a visit began. None if no extension reported it."""
     for event in archive.catalog.events(visit_id, "navigation"):
         with suppress(ValidationError):
             return Navigation.model_validate_json(archive.read(event.id).body)
@@ -111,5 +111,5 @@ def read_attention(archive: Archive, event_ids: Collection[str]) -> Attention:
 
 
 def _start(text: str) -> str:
-    """Without spaces or case, which style sheets change."""
+    """The start of a text, without spaces or case, which style sheets change."""
     return tidy(text).replace(" ", "").casefold()[:_START_LENGTH]

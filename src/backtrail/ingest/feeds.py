@@ -13,7 +13,10 @@ _MAX_ITEMS = 5000
 
 
 class Feeds:
-    """Takes snapshots newest first, since a feed is known only once it has grown."""
+    """Splits feeds into items.
+
+    Give it snapshots newest first: a feed is known once it has grown.
+    """
 
     def __init__(self) -> None:
         self._names: set[tuple[str, str, str]] = set()

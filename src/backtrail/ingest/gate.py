@@ -7,7 +7,10 @@ from backtrail.store.exchange import Exchange, Headers
 
 
 class Gate:
-    """Judges a response's head. Immutable, and sent to the proxy's process. This one is open."""
+    """Judges a response's head; this base refuses nothing.
+
+    It is immutable, and is sent to the proxy's process.
+    """
 
     __slots__ = ()
 
@@ -21,7 +24,7 @@ class Gate:
         return ""
 
     def allowing(self, url: str) -> "Gate":
-        """The same gate, but for this page's site."""
+        """A gate like this one that lets this page's site through."""
         return self
 
 
@@ -41,4 +44,4 @@ class Gatekeeper(ABC):
 
     @abstractmethod
     def allow(self, url: str) -> None:
-        """The user chose to open a page that the gate had refused."""
+        """Note that the user chose to open a page that the gate had refused."""

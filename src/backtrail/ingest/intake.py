@@ -54,7 +54,10 @@ class Batch:
 
     @staticmethod
     def accepts(exchange: Exchange) -> bool:
-        """Not Backtrail's own records, which name each other, nor ranges, which are joined."""
+        """Whether an exchange may join a batch.
+
+        Backtrail's own records name each other and ranges are joined, so neither may.
+        """
         is_foreign = not (exchange.id or exchange.visits_named)
         return is_foreign and exchange.source in _IMPORTS and exchange.status != 206
 
@@ -106,7 +109,7 @@ class Intake:
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
-        """Other writes wait meanwhile. What was admitted to it is stored at its end."""
+        """Open a batch, which is stored at the end of the block. Other writes wait meanwhile."""
         self._pipeline.browsing.wait()
         with self._archive.write_lock:
             yield (batch := Batch())
@@ -159,7 +162,7 @@ class Intake:
         return [url for url, copy in copies.items() if copy is None]
 
     def _cached_copy(self, url: str, time: datetime) -> Capture | None:
-        """Not one that is just being erased."""
+        """The stored copy that a browser's cache would hold, unless it is being erased."""
         copy = self._archive.catalog.cached_copy(redact_url(url), time)
         is_going = copy and self._exclusions.is_forgotten(copy.url, copy.time, exactly=True)
         return None if is_going else copy
@@ -206,7 +209,7 @@ class Intake:
         return replace(exchange, page_url=visit.url) if visit else exchange
 
     def _without_unrecorded_referrer(self, exchange: Exchange) -> Exchange:
-        """The extension does not report the pages that it leaves out, so name only stored ones."""
+        """Drop a referrer that is not stored: the extension does not report skipped pages."""
         headers, is_live_page = exchange.request_headers, exchange.is_visit and not exchange.id
         referrer = resolve(headers.get("referer")) if is_live_page else None
         if not referrer or self._archive.referrers.is_visited(redact_url(referrer)):
@@ -245,7 +248,7 @@ class Intake:
     def _redacted(
         self, exchange: Exchange, verdict: Verdict, prepared: Prepared | None
     ) -> tuple[Exchange, bytes]:
-        """With its id, and with its record if a worker has made that."""
+        """The redacted exchange with its id, and its WARC record if a worker has made that."""
         if prepared and not verdict.hides_referrer:
             secrets = self._secrets.around(exchange)
             if redacted := prepared.redaction_of(exchange, secrets):
@@ -254,7 +257,7 @@ class Intake:
         return identified(verdict.cleaned(exchange, self._secrets)), b""
 
     def _write(self, write: Callable[[], T]) -> tuple[T, range]:
-        """Call it with the write lock. Also returns the serials of what was written."""
+        """Run a write, under the write lock. Returns its result and the serials that it added."""
         if self._disk.space().level == "full":
             raise BacktrailError(_DISK_FULL)
         newest = self._archive.records.newest()

@@ -102,7 +102,7 @@ class Pipeline:
                     thread.start()
 
     def workers_of(self, name: str) -> list[Worker]:
-        """Those of a stage that has been started. Other work may take turns with it in them."""
+        """A started stage's workers. Other work may take turns with the stage in them."""
         return [worker for thread, worker in self._lanes if thread.name == name]
 
     def wake(self) -> None:
@@ -111,7 +111,7 @@ class Pipeline:
             self._changed.notify_all()
 
     def note_page_opened(self) -> None:
-        """Someone is browsing. What an open page goes on fetching does not show that."""
+        """Note that someone is browsing, which an open page's later requests do not show."""
         self.browsing.note(is_long=self.is_busy)
         self._opening.note()
 

@@ -30,7 +30,7 @@ class Prepared:
         return find_content_sign(exchange, host_sign) if host_sign else self.sign
 
     def redaction_of(self, exchange: Exchange, known: Collection[Secret]) -> Exchange | None:
-        """None if redacting it with these secrets might give another result."""
+        """The prepared redaction, or None if these secrets might give another result."""
         differing = self.known.symmetric_difference(known)
         if differing and may_repeat(exchange, self.redacted, differing):
             return None
@@ -38,7 +38,7 @@ class Prepared:
 
 
 def prepare_all(exchanges: Sequence[Exchange], known: KnownSecrets) -> list[Prepared | None]:
-    """None for one that fails. Admitting it then raises the error."""
+    """Prepare exchanges. One that fails gives None, and admitting it then raises the error."""
     results = (outcome(_prepare, exchange, known) for exchange in exchanges)
     return [None if isinstance(result, BacktrailError) else result for result in results]
 

@@ -80,7 +80,7 @@ def redact_with(exchange: Exchange, secrets: list[Secret]) -> tuple[Exchange, li
 
 
 def may_repeat(exchange: Exchange, redacted: Exchange, secrets: Iterable[Secret]) -> bool:
-    """False if knowing these secrets, or not knowing them, cannot change how it is redacted."""
+    """Whether knowing these secrets, or not knowing them, could change how it is redacted."""
     body = decoded_start(exchange, MAX_DECODED_BYTES) if may_hold_secrets(exchange) else b""
     if body[:2] in UTF16:
         return True
@@ -91,7 +91,10 @@ def may_repeat(exchange: Exchange, redacted: Exchange, secrets: Iterable[Secret]
 
 
 def redact_snapshot(html: str) -> str:
-    """The browser has resolved a snapshot's addresses, so they can repeat the page's own."""
+    """Redact a snapshot's addresses.
+
+    The browser has resolved them, so they can repeat the page's own.
+    """
 
     def redacted(match: re.Match[str]) -> str:
         start, address = filter(None, match.groups())
@@ -107,7 +110,7 @@ def _head_of(exchange: Exchange) -> list[str]:
 
 
 def _without_issued_tokens(exchange: Exchange) -> Exchange:
-    """The first step, on whose result ids depend."""
+    """Take out the tokens that a response issues. Ids depend on the result."""
     location = exchange.response_headers.get("location")
     if 300 <= exchange.status < 400 and location != redact_url_for_id(location):
         return _with_body(exchange, b"")  # a redirect's body repeats its target
@@ -130,7 +133,7 @@ def _without_body_secrets(
 
 
 def _without(text: str, secrets: list[Secret]) -> str:
-    """For an address or a header, which may repeat a secret under any name."""
+    """An address or header without these secrets, which it may repeat under any name."""
     start = text.find("/", text.find("//") + 2) if text.startswith("http") else 0
     rest = text[start:]  # never the host
     for secret in secrets if len(rest) > 6 else ():
@@ -171,7 +174,7 @@ def _redact_addresses(name: str, value: str) -> str:
 
 
 def _with_body(exchange: Exchange, body: bytes) -> Exchange:
-    """Without the headers that describe the bytes it had."""
+    """The exchange with another body, and without the headers that described the old bytes."""
     if exchange.status == 206 and len(body) == len(exchange.body):  # parts are joined by these
         return replace(exchange, body=body)
     headers = exchange.response_headers.without(*_OF_THE_BYTES)

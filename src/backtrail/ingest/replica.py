@@ -20,10 +20,13 @@ class Replica(ABC):
 
     @abstractmethod
     def update(self, changes: Mapping[str, Any]) -> None:
-        """Take in others' items; None removes one. One that is refused goes everywhere."""
+        """Take in other devices' items; None removes one. A refused item is removed everywhere."""
 
     def merge(self, key: str, values: Sequence[Any]) -> Any:
-        """One value for those that devices gave an item apart. All get them in one order."""
+        """Resolve the values that devices gave an item at once.
+
+        All devices get them in one order.
+        """
         return values[0]
 
     def visit_of(self, key: str) -> str:

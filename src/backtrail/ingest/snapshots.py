@@ -94,7 +94,7 @@ class Snapshots:
         return visit_ids
 
     def weight(self, visit_id: str) -> float | None:
-        """None for a visit that the extension did not see."""
+        """A visit's weight in search, by its reading time. None if the extension did not see it."""
         events, catalog = self._readings([visit_id]), self._archive.catalog
         # One that was left at once has no snapshot, and the fetcher's snapshots had no reader.
         is_watched = self.is_seen(visit_id) or catalog.events(visit_id, "navigation")
@@ -106,12 +106,12 @@ class Snapshots:
         return _VISIT_WEIGHTS[bisect(_READING_STEPS, seconds)]
 
     def attended(self, rendition: Rendition, visit_ids: Sequence[str]) -> Rendition:
-        """With each block weighted by how long these visits had it in view."""
+        """The rendition with each block weighted by how long these visits had it in view."""
         attention = read_attention(self._archive, self._readings(visit_ids))
         return replace(rendition, blocks=tuple(_weighted(b, attention) for b in rendition.blocks))
 
     def _claims(self, visit: Visit) -> list[datetime]:
-        """When the tabs that it is the visit of began it."""
+        """The times at which tabs reported beginning this visit."""
         return [event.time for event in self._archive.catalog.events(visit.id, "navigation")]
 
     def _is_extensions(self, visit: Visit) -> bool:

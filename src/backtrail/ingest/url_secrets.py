@@ -68,7 +68,7 @@ def redact_url(url: str) -> str:
 
 
 def redact_url_for_id(url: str) -> str:
-    """As release 0.1.0 redacted it, since an imported record's id must never change."""
+    """`url` as release 0.1.0 redacted it, since an imported record's id must never change."""
     if _redacted(url) == (url, {}) and REDACTED not in url:  # it hid no more than is hidden today
         return url
     return _Redaction(knows_magic_links=False).of(url)
@@ -90,12 +90,18 @@ def is_slug(value: str) -> bool:
 
 
 def stand_in(value: str) -> str:
-    """Keeps two pages apart that differ only in `value`, with too few bits to give a token back."""
+    """A placeholder for a secret.
+
+    It keeps two pages apart that differ only in `value`, with too few bits to give a token back.
+    """
     return f"{REDACTED}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def padded_stand_in(value: str, length: int) -> str:
-    """For a body, whose formats may count bytes. In an address it becomes `stand_in` again."""
+    """A placeholder of a given length, for a body whose format may count bytes.
+
+    In an address it becomes `stand_in` again.
+    """
     short = stand_in(value)
     is_jwt = _JWT.fullmatch(value) and length >= len(_BLANK_JWT + short)
     return (_BLANK_JWT + short if is_jwt else short).ljust(length, "_")

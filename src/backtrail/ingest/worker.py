@@ -33,7 +33,10 @@ class ClosedError(Exception):
 
 
 class Worker:
-    """Starts on its first call, and ends with its parent. Threads that share it take turns."""
+    """A child process that runs calls.
+
+    It starts on the first, and ends with its parent. Threads that share it take turns.
+    """
 
     def __init__(self, niceness: int, time_limit: float) -> None:
         self.time_limit = time_limit
@@ -145,7 +148,7 @@ def serve(niceness: int) -> None:
 
 
 def _receive(calls: "queue.SimpleQueue[Any]") -> None:
-    """On its own thread, so that the parent's end is noticed in the middle of a job."""
+    """Read calls, on a thread of its own so that the parent's end is noticed during a job."""
     try:
         while True:
             calls.put(pickle.load(sys.stdin.buffer))

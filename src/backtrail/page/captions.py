@@ -50,7 +50,7 @@ class _Json(msgspec.Struct):
 
 
 def read_cues(text: str) -> list[Cue]:
-    """Empty for what is in no format of captions."""
+    """Each caption's start and text. Empty if `text` is in no format of captions."""
     text = text.lstrip("\ufeff \r\n")
     read = _json_cues if text.startswith("{") else _xml_cues if text.startswith("<") else _text_cues
     return [
@@ -109,7 +109,7 @@ def _xml_cues(text: str) -> Iterator[Cue]:
 
 
 def _seconds(clock: str) -> float:
-    """From hours, minutes and seconds, or fewer of them. Frames may follow, and are ignored."""
+    """Read a clock time of up to three parts. Frames may follow, and are ignored."""
     seconds = 0.0
     with suppress(ValueError):
         for part in clock.split(":")[:3]:

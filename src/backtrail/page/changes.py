@@ -120,7 +120,7 @@ def _pair_equal(before: list[_Line], after: list[_Line]) -> None:
 
 
 def _pair_joined(wholes: list[_Line], others: list[_Line]) -> None:
-    """A line that is several in the other rendition, as when a style sheet stacks its parts."""
+    """Pair each line with several others that spell it, as when a style sheet stacks its parts."""
     starts: dict[str, deque[_Line]] = defaultdict(deque)
     for line in _unpaired(others):
         starts[line.key[:_PREFIX]].append(line)
@@ -149,7 +149,7 @@ def _spelling(key: str, starts: dict[str, deque[_Line]]) -> list[_Line]:
 
 
 def _pair_similar(removed: list[_Line], added: list[_Line]) -> None:
-    """Only lines that share an uncommon word are compared, which keeps this linear."""
+    """Pair edited lines. Only those that share an uncommon word are compared, to stay linear."""
     words = {line: _words(line.text) for line in removed + added}
     holders: dict[str, list[_Line]] = defaultdict(list)
     for line in removed:

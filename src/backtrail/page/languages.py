@@ -72,7 +72,7 @@ def is_filler(word: str, language: str) -> bool:
 
 
 def _script_of(words: list[str]) -> str:
-    """The commonest."""
+    """The commonest script among the words."""
     if 2 * sum(map(str.isascii, words)) > len(words):
         return "LATIN"
     scripts = Counter(

@@ -70,7 +70,7 @@ def read_layout(snapshot: str) -> Layout:
 
 
 def _check_tree(layout: Layout) -> None:
-    """The nodes are one tree in reading order, under an element."""
+    """Raise unless the nodes are one tree in reading order, under an element."""
     if not layout.nodes or isinstance(layout.nodes[0], Text):
         raise _malformed()
     ancestors = [-1]

@@ -69,7 +69,7 @@ def check_markup(html: str, *, scripting: bool) -> None:
 
 
 def _is_harmless(html: str) -> bool:
-    """Spares most pages the longer check: whatever they nest, they are too small to hurt."""
+    """Whether a page is too small to hurt whatever it nests. Most are spared the longer check."""
     if len(html) > 2_000_000 or (most_tags := html.count("<")) > 10_000:
         return False
     risky, long = _tags_at(_RISKY_TAG, html), _tags_at(_LONG_TAG, html)
@@ -80,7 +80,7 @@ def _is_harmless(html: str) -> bool:
 
 
 def _tags_at(start: re.Pattern[str], html: str) -> list[tuple[str, str]] | None:
-    """Names and attributes, also of what only looks like a tag. None if they overlap too much."""
+    """The name and attributes of whatever looks like a tag. None if they overlap too much."""
     found, unread = [], len(html)
     for match in start.finditer(html):
         if tag := _TAG.match(html, match.start()):
@@ -91,7 +91,7 @@ def _tags_at(start: re.Pattern[str], html: str) -> list[tuple[str, str]] | None:
 
 
 def _clone_size(attributes: str) -> int:
-    """In elements. A clone has copies of the attributes, which take memory too."""
+    """The memory that a clone takes, counted in elements. It has copies of the attributes."""
     return 1 + len(_ATTRIBUTE.findall(attributes)) // 4 + len(attributes) // 500
 
 
@@ -152,7 +152,7 @@ class _OpenElements:
         self._steps = 0
 
     def start(self, name: str, attributes: str) -> bool:
-        """Whether raw text follows."""
+        """Open an element. Returns whether raw text follows."""
         names = self.names
         if name in _ROOTS:  # a repeated one adds its attributes to the first
             self._root_attributes |= dict.fromkeys(_ATTRIBUTE.findall(attributes))

@@ -9,7 +9,10 @@ from backtrail.page.tags import BLOCK_LEVEL, IN_WORDS, PREFORMATTED, UNSHOWN, WO
 
 
 def read_outline(body: LexborNode) -> Part:
-    """One loop with few calls and no recursion, since it sees every node of every page."""
+    """The outline of a body.
+
+    It is one loop with few calls and no recursion, since it sees every node of every page.
+    """
     parts: list[Part] = []  # those that are finished, of the innermost open block
     run = Run()
     pieces = run.pieces

@@ -51,7 +51,7 @@ class Run:
         self.readings: list[str] = []  # ruby, which would cut into the words it explains
 
     def end(self) -> Part | None:
-        """What it has gathered, if that is any text. It then starts again."""
+        """Return the gathered text as a part, if there is any, and start again."""
         raw = "".join(self.pieces)
         self.pieces.clear()
         if self.readings:
@@ -66,7 +66,7 @@ class Run:
 
 
 def are_two_words(before: str, after: str) -> bool:
-    """A guess for text that touches across a tag: style sheets often set the two sides apart."""
+    """Guess whether text that touches across a tag is two words, set apart by a style sheet."""
     first, end = after[:1], before[-3:]
     if first.isupper():
         return (len(end) > 1 and end[-1].isalnum() and not end[-1].isupper()) or end.endswith(
@@ -85,7 +85,7 @@ def tidy_lines(raw: str) -> str:
 
 
 def runs_of(parts: list[Part]) -> list[Part]:
-    """All their text, in reading order."""
+    """The runs of text in these parts, in reading order."""
     runs = []
     pending = parts[::-1]
     while pending:

@@ -72,7 +72,7 @@ def next_page(tree: LexborHTMLParser, url: str, base: str) -> str | None:
 
 
 def _score(signs: _Signs, here: str, there: str) -> int:
-    """0 for no next page; else the higher, the surer."""
+    """How surely a link leads to the next page; 0 if it does not."""
     if "comment-page-" in there:
         return 0
     if signs.onward and signs.follows_current:
@@ -201,13 +201,13 @@ def _ending_removed(address: str) -> str:
 
 
 def _appends_number(here: str, there: str) -> bool:
-    """As from `/story` to `/story/2`."""
+    """Whether a link appends a page number, as from `/story` to `/story/2`."""
     numbered = _TRAILING_NUMBER.fullmatch(_ending_removed(there))
     return numbered is not None and (numbered[1], int(numbered[2])) == (_ending_removed(here), 2)
 
 
 def _raises_number(here: str, there: str) -> bool:
-    """As from `/story/2` to `/story/3`."""
+    """Whether a link raises a page number, as from `/story/2` to `/story/3`."""
     old, new = (_TRAILING_NUMBER.fullmatch(_ending_removed(each)) for each in (here, there))
     if not old or not new or _NUMBERED_DOCUMENT.search(old[1]):
         return False

@@ -17,7 +17,7 @@ _LABELS = ("aria-label", "title", "alt")
 
 
 class ParsedPage:
-    """Raises LimitError. Each view of the DOM is made when it is first asked for."""
+    """A page's DOM, with views that are made when first asked for. Raises LimitError."""
 
     def __init__(self, url: str, html: str) -> None:
         self.url = url
@@ -44,7 +44,7 @@ class ParsedPage:
 
     @cached_property
     def title(self) -> str:
-        """As declared, or else its first heading; empty if it has neither."""
+        """The declared title, or else its first heading; empty if it has neither."""
         element = self.dom.css_first("title:not(svg *)")
         if title := tidy(element.text()) if element else "":
             return title
@@ -75,7 +75,7 @@ def primary_subtag(language: str) -> str:
 
 
 def text_of(part: Part) -> str:
-    """One line for each paragraph."""
+    """A part's text, with one line for each paragraph."""
     return "\n".join(run.text for run in runs_of([part]))
 
 

@@ -45,7 +45,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
 def read_pdf(body: bytes) -> tuple[str, str, list[Block]]:
-    """Its title, declared language and blocks."""
+    """A PDF's title, declared language and blocks."""
     try:
         with apply_configuration(None, **_LIMITS):
             reader = PdfReader(BytesIO(body))
@@ -80,7 +80,7 @@ def _check_size(reader: PdfReader) -> None:
 
 
 def _drawn_size(instructions: bytes, owner: Any, sizes: dict[int, int]) -> int:
-    """With the forms that they draw, each as often as it is drawn. `sizes` are those known."""
+    """The size of instructions, with each form as often as they draw it. `sizes` is a cache."""
     total, named = len(instructions), _entry(_entry(owner, "/Resources"), "/XObject")
     for name, count in Counter(_DRAWN_OBJECT.findall(instructions)).items():
         form = _entry(named, name.decode("latin-1"))
@@ -109,7 +109,10 @@ def _page_texts(body: bytes) -> list[str]:
 
 
 def _mend(text: str, compounds: set[str]) -> str:
-    """A hyphen at the end of a line stays if the document has that compound elsewhere too."""
+    """Join words broken at a line's end.
+
+    The hyphen stays if the document has that compound elsewhere too.
+    """
 
     def mended(word: re.Match[str]) -> str:
         first, second = word.groups()

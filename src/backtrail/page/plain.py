@@ -13,7 +13,7 @@ _JSON_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?|[^\s,\[\]{}:"]+|\}')
 
 
 def json_text(source: str) -> str:
-    """A line for each value, after its name, and a paragraph for each object. It may be cut off."""
+    """JSON as text: a line for each value and a paragraph for each object. It may be cut off."""
     parts = []
     for token in _JSON_TOKEN.finditer(source):
         text = token[1] or token[0].strip("}")

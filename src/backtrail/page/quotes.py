@@ -32,7 +32,7 @@ class Match(NamedTuple):
 
 
 def folded(text: str) -> str:
-    """Without spacing, case and the kind of quotation mark, which vary with who read the page."""
+    """Text without spacing, case and the kind of quotation mark, which vary with the reader."""
     return "".join(unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_MARKS).split())
 
 
@@ -106,6 +106,6 @@ class PageText:
 
 
 def _rounded(position: int, word: tuple[int, int]) -> int:
-    """To the nearer end of its word. Some scripts have no spaces, and so no end nearby."""
+    """Move a position to the nearer end of its word. A script without spaces has none near."""
     nearest = min(word, key=lambda edge: abs(edge - position))
     return nearest if word[1] - word[0] <= CONTEXT else position

@@ -19,7 +19,7 @@ class Split(NamedTuple):
 
 
 def split_pool(pool: list[Part]) -> Split:
-    """Into rows or columns, whichever the heaviest separator runs between."""
+    """Split blocks into rows or columns, whichever the heaviest separator runs between."""
     splits = [split for columns in (False, True) if (split := _split(pool, columns)).weights]
     if splits:
         return max(splits, key=lambda split: max(split.weights))
@@ -29,7 +29,7 @@ def split_pool(pool: list[Part]) -> Split:
 
 
 def _split(pool: list[Part], columns: bool) -> Split:
-    """A separator is a strip across the whole pool that no block reaches into."""
+    """Split blocks at every strip across the whole pool that no block reaches into."""
     spans = [
         (box.x, box.width, part) if columns else (box.y, box.height, part)
         for part in pool
@@ -54,7 +54,7 @@ def _weight(before: list[Part], after: list[Part], *, gap: int, columns: bool) -
 
 
 def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
-    """The cues of Cai et al.: distance, rules, backgrounds, fonts and likeness."""
+    """A separator's weight by the cues of Cai et al.: distance, rules, backgrounds and fonts."""
     ending, starting = _edge(before, last=True), _edge(after)
     weight = math.log2(1 + min(gap, 120) / 8) + columns
     near, far = (_RIGHT, _LEFT) if columns else (_BOTTOM, _TOP)
@@ -79,7 +79,7 @@ def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
 
 
 def _by_matter(before: list[Part], after: list[Part]) -> float:
-    """Our own cues: a scrap leans on its neighbour, and links and roles set parts apart."""
+    """A separator's weight by our own cues: the length, links and roles on either side."""
     sizes = [sum(part.size for part in band) for band in (before, after)]
     links = [sum(part.linked for part in band) for band in (before, after)]
     weight = math.log2(1 + min(*sizes, 2000) / 50)

@@ -32,7 +32,7 @@ class Subword(NamedTuple):
 
 
 def subwords_of(text: str) -> Iterator[Subword]:
-    """In the order of the text."""
+    """The subwords of a text, in its order."""
     end = 0
     while hint := _HINT.search(text, end):
         earliest, latest = max(end, hint.start() - _REACH), hint.end() + _REACH

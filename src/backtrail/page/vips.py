@@ -78,7 +78,7 @@ def content_structure(pool: list[Part], permitted: float, rounds: int = 0) -> Vi
 
 
 def _divide(part: Part, permitted: float, rounds: int) -> VisualBlock:
-    """The rules of block extraction: which DOM nodes stay whole, and what the others hold."""
+    """Apply the rules of block extraction: keep a node whole, or segment its children."""
     node = part
     while len(node.children) == 1:
         node = node.children[0]
@@ -109,13 +109,13 @@ def _blocks(structure: VisualBlock) -> Iterator[Block]:
 
 
 def _heads(group: list[Part], following: list[Part]) -> bool:
-    """A heading over a section that was divided goes with the section's first block."""
+    """Whether a group is a lone heading, which goes with the first block of its section."""
     alone = len(group) == 1 and group[0].size <= _HEADING_LENGTH
     return alone and starts_with_heading(group[0]) and group[0].role is following[0].role
 
 
 def _place_roles(blocks: list[Block]) -> list[Block]:
-    """A narrow column beside the text that makes up most of the page is an aside."""
+    """Make an aside of each narrow column beside the text that makes up most of the page."""
     content = [block for block in blocks if block.box and block.role is Role.CONTENT]
     widest = max(content, key=_prose_length, default=None)
     if widest is None or (main := widest.box) is None:

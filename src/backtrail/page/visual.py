@@ -12,7 +12,10 @@ _PICTURES = frozenset(["canvas", "embed", "iframe", "img", "input", "object", "s
 
 
 def visual_outline(layout: Layout) -> Part:
-    """Only what is displayed has a box. Pictures and rules are parts without text."""
+    """The outline of a layout.
+
+    Only what is displayed has a box, and pictures and rules are parts without text.
+    """
     reader = _Reader(layout.looks)
     for index, node in enumerate(layout.nodes):
         while reader.open and reader.open[-1][0] != node.parent:
@@ -119,5 +122,5 @@ class _Reader:
 
 
 def _is_block(element: Element) -> bool:
-    """List items and cells get their own lines, as in the markup, whatever their style."""
+    """Whether an element has lines of its own. List items and cells do, whatever their style."""
     return element.flow in ("block", "lines") or element.tag in tags.BLOCK_LEVEL

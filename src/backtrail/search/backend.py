@@ -47,12 +47,12 @@ class Hit(NamedTuple):
 
 
 def date_rank(time: int, result: int) -> int:
-    """Sorts by the millisecond, with ties in an order that is the same in every index."""
+    """A sort key by the millisecond, with ties in an order that is the same in every index."""
     return time // 1000 << 14 | result & 0x3FFF
 
 
 def essential_terms(weights: Weights, least: float) -> tuple[str, ...]:
-    """An entry with none of these has words that weigh less than `least` together."""
+    """The terms of which an entry needs one for its words to weigh `least` together."""
     left = sum(max(weight for _, weight in group) for group in weights)
     terms: list[str] = []
     for group in weights:
@@ -80,7 +80,7 @@ class Backend(Protocol):
         """
 
     def compact(self) -> None:
-        """After much was written, make it smaller and quicker to search. Publish it next."""
+        """Merge the index after much was written. Publish it next."""
 
     def gather(self, read: Callable[[], T]) -> T:
         """Call `read`, which uses the methods below, in as few round trips as may be.
@@ -98,25 +98,25 @@ class Backend(Protocol):
         """
 
     def count(self, condition: Condition) -> int:
-        """How many results have an entry that meets it."""
+        """How many results have an entry that meets the condition."""
 
     def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
-        """Likewise, for the commonest values. Exact if there are no more than `limit` of them."""
+        """`count` for each of a facet's commonest values. Exact if there are at most `limit`."""
 
     def best(self, condition: Condition, weights: Weights, limit: int) -> list[Hit]:
-        """By BM25, with `weights` in place of the engine's own idea of rarity."""
+        """The best entries by BM25, with `weights` in place of the engine's IDF."""
 
     def coverage(self, ids: Collection[int], condition: Condition, weights: Weights) -> list[Hit]:
-        """Those that meet it, each with the sum of the weights of the words that it has at all."""
+        """Those of `ids` that meet the condition, each with the total weight of its words."""
 
     def reaches(self, weights: Weights, least: float) -> bool:
-        """Whether that sum is at least this for any entry."""
+        """Whether any entry's `coverage` is at least `least`."""
 
     def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]: ...
 
     def positions(self, ids: Collection[int]) -> dict[int, bytes]: ...
 
     def release_memory(self) -> None:
-        """Let go of what searches have read. Nothing else may use it meanwhile."""
+        """Free what searches have cached. Nothing else may use the back end meanwhile."""
 
     def close(self) -> None: ...

@@ -34,7 +34,10 @@ _ROWS_AT_ONCE = 8192
 
 
 def convert(checkpoint: Path, config: Path, target: Path) -> None:
-    """The model gives a vector for each token or, if the checkpoint has a classifier, one score."""
+    """Write a checkpoint as an ONNX model.
+
+    It gives a vector for each token or, if the checkpoint has a classifier, one score.
+    """
     settings = json.loads(config.read_bytes())
     with safe_open(checkpoint, "numpy") as file:
         graph = _Graph(file, settings)
@@ -117,13 +120,13 @@ class _Graph:
         return np.asarray(self._file.get_tensor(self._names[name]))
 
     def _add(self, *tensors: np.ndarray) -> str:
-        """Returns their names, as an operator's arguments."""
+        """Add tensors to the graph. Returns their names, as an operator's arguments."""
         named = {f"tensor{len(self.tensors) + i}": each for i, each in enumerate(tensors)}
         self.tensors |= named
         return ", ".join(named)
 
 
 def _quantised(rows: np.ndarray, largest: int = 127) -> tuple[np.ndarray, np.ndarray]:
-    """As whole numbers, and a scale for each row."""
+    """The rows as 8-bit integers, and a scale for each row."""
     scales = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-8) / largest
     return (rows / scales).round().astype(np.int8), scales.astype(np.float32)

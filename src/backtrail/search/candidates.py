@@ -25,7 +25,7 @@ class Candidate:
 
 
 class Candidates:
-    """Among the entries that meet `condition`, which includes that of `visits`."""
+    """Picks results among the entries that meet `condition`, which includes that of `visits`."""
 
     def __init__(
         self, backend: Backend, ledger: Ledger, condition: Condition, visits: VisitFilter
@@ -43,7 +43,10 @@ class Candidates:
         return _one_each(lambda c, n: self._backend.best(c, weights, n), condition, count)
 
     def with_fullest_versions(self, hits: Sequence[Hit], weights: Weights) -> list[Candidate]:
-        """Of a page's versions that have the most of the query, the newest with a body."""
+        """A candidate for each hit, shown by the version that has the most of the query.
+
+        Among equals, that is the newest with a body.
+        """
         entries = self._entries(hits)
         coverage = {hit.id: -1.0 for hit in hits}
         shared = [entry.result for entry in entries.values() if not entry.is_alone]
@@ -64,7 +67,7 @@ class Candidates:
         ]
 
     def by_date(self, field: Literal["newest", "oldest"], count: int) -> list[Candidate]:
-        """By the last, or the first, visit within the filter."""
+        """The first `count` results by their last, or first, visit within the filter."""
         sign = 1 if field == "newest" else -1
         low, high = sorted((sign * self._filter.since, sign * self._filter.until))
         top = min(date_rank(high, 0), _LARGEST)

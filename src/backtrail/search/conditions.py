@@ -9,7 +9,7 @@ NumberField = Literal["id", "times", "newest", "oldest"]
 
 @dataclass(frozen=True, slots=True)
 class Has:
-    """Any of these tokens."""
+    """The field has any of these tokens."""
 
     field: TextField
     tokens: tuple[str, ...]
@@ -29,7 +29,7 @@ class HasPrefix:
 
 @dataclass(frozen=True, slots=True)
 class Between:
-    """Both ends are included."""
+    """The field lies in a range. Both ends are included."""
 
     field: NumberField
     low: int
@@ -55,7 +55,7 @@ NOTHING = AnyOf(())
 
 
 def all_of(*conditions: Condition, excluded: tuple[Condition, ...] = ()) -> Condition:
-    """With no needless nesting, which would slow an engine."""
+    """The conjunction of conditions, without the needless nesting that would slow an engine."""
     required: list[Condition] = []
     for condition in conditions:
         if isinstance(condition, AllOf):

@@ -14,7 +14,7 @@ _MONTHS = 1200
 
 
 def count_sites(backend: Backend, condition: Condition) -> Counts:
-    """The commonest first."""
+    """The number of results on each of the commonest sites, the commonest first."""
     counts = backend.count_by(condition, "site", 2 * _SITES)
     if len(counts) == 2 * _SITES:  # there are more, so each part or shard left out others
         among = all_of(condition, has_key("site", sorted(counts)))
@@ -23,7 +23,10 @@ def count_sites(backend: Backend, condition: Condition) -> Counts:
 
 
 def count_months(backend: Backend, condition: Condition, visits: VisitFilter) -> Counts:
-    """The latest first. An entry has the months of all its visits, also outside the period."""
+    """The number of results in each month of the period, the latest first.
+
+    An entry has the months of all its visits, also outside the period.
+    """
     counts = backend.count_by(condition, "months", _MONTHS)
     first = visits.since != EARLIEST and month_of(visits.since)
     last = visits.until != LATEST and month_of(visits.until)

@@ -37,7 +37,7 @@ _CATCHING_UP = "The cluster is catching up."
 
 
 class SearchEngine:
-    """Owns `folder`, and `vectors` beside it.
+    """The search index: its ledger and back end in `folder`, and `vectors` beside that.
 
     Threads may share it, and searches go on during a commit.
 
@@ -130,7 +130,7 @@ class SearchEngine:
                 self._backend.publish()
 
     def count_backlog(self) -> int:
-        """The pages whose changes the cluster has missed."""
+        """The number of pages whose changes the cluster has missed."""
         return self._ledger.count_changed_pages() if self._outage else 0
 
     def catch_up(self) -> bool:
@@ -217,7 +217,7 @@ class SearchEngine:
             return self._embeddings.count_waiting()
 
     def unembedded(self, limit: int) -> list[Passages]:
-        """Work for `meaning.embed`. It comes again until its vectors are stored."""
+        """Passages for `meaning.embed`. They are offered again until their vectors are stored."""
         with self._writing:
             return self._embeddings.waiting(limit)
 
@@ -226,14 +226,17 @@ class SearchEngine:
             self._embeddings.store(batch)
 
     def release_memory(self) -> None:
-        """The other models stay, since the first answer to a search waits for them."""
+        """Free the reranker and the index's caches.
+
+        The other models stay, since the first answer to a search waits for them.
+        """
         RERANKER.unload()
         with self._writing, self._reading:
             self._backend.release_memory()
         release_freed_memory()
 
     def close(self) -> None:
-        """Puts since the last commit are lost."""
+        """Close the index. Puts since the last commit are lost."""
         with self._writing, self._reading:
             self._backend.close()
             self._ledger.close()
@@ -241,7 +244,7 @@ class SearchEngine:
     def _search(
         self, vectors: QueryVectors, query: Query, request: Request
     ) -> tuple[Results, Doubt]:
-        """Before reranking, which needs no lock."""
+        """Search without reranking, which needs no lock and so follows outside it."""
         with self._reading:
             if self._outage and not self._sizes:  # there is nothing to ask the cluster about
                 raise UnavailableError(self._outage)

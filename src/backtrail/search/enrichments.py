@@ -24,7 +24,7 @@ class Enricher:
     hidden_labels: Collection[str] = ()  # visits with one are left out unless a query names it
 
     def enrichments(self, visits: Sequence[Visit]) -> Mapping[str, Enrichment]:
-        """By visit id, for those that have one. It runs under the indexer's lock."""
+        """The enrichments of these visits, by id. It runs under the indexer's lock."""
         raise NotImplementedError
 
 
@@ -38,5 +38,5 @@ def merged(enrichments: Iterable[Enrichment]) -> Enrichment:
 
 
 def folded_label(label: str) -> str:
-    """Labels are compared without regard to case, character width or spacing."""
+    """A label as it is compared: without regard to case, character width or spacing."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())

@@ -57,7 +57,7 @@ class Entries:
         self._ledger, self._database, self._renditions = ledger, ledger.database, renditions
 
     def follow_time_zone(self) -> None:
-        """In another time zone, the visits around the turn of a month may fall in the other."""
+        """After a change of time zone, queue the pages whose visits may be in another month."""
         if (offsets := zone_offsets()) != self._database.value("SELECT offsets FROM time_zone"):
             with self._database.transaction():
                 self._database.execute(
@@ -87,7 +87,7 @@ class Entries:
         return Changes(pages, added, dropped)
 
     def to_add(self, changes: Changes, documents: Mapping[str, Document]) -> Iterator[Entry]:
-        """`documents` are those at hand, by version. Other text is read from the renditions."""
+        """The entries to write. Their text is from `documents`, by version, or the renditions."""
         for number, (version, planned) in changes.added.items():
             if version in documents and not (planned.notes or planned.anchor_texts):
                 yield _entry(number, planned, documents[version].tokens)
@@ -148,7 +148,7 @@ class Entries:
         return former + [page for article in articles for page in self._parts_of(article)]
 
     def _parts_of(self, series: int) -> list[int]:
-        """Its pages, if they make an article."""
+        """The pages of a series, if they make an article."""
         within = "FROM versions WHERE series = ? AND NOT is_portal"
         pages = self._database.column(
             f"SELECT DISTINCT page {within} LIMIT ?", [series, MAX_PARTS + 1]

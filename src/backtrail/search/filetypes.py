@@ -22,7 +22,7 @@ def named_filetype(name: str) -> str:
 
 
 def filetype_of(visit: Visit) -> str:
-    """A line of history has only its address to go by."""
+    """A visit's kind, by its media type or, for a line of history, its address."""
     if visit.source is Source.HISTORY:
         name = urlsplit(visit.url).path.rpartition(".")[2].lower()
     else:

@@ -1,4 +1,4 @@
-"""What a query requires of a page, as opposed to what it hopes for."""
+"""A query's filters, as conditions for the back end."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from backtrail.store.sql import EARLIEST, LATEST, to_micros
 
 @dataclass(frozen=True, slots=True)
 class VisitFilter:
-    """The part that applies to single visits. Times are in microseconds, both ends included."""
+    """The filters on single visits. Times are in microseconds, both ends included."""
 
     since: int
     until: int
@@ -46,7 +46,7 @@ class VisitFilter:
 
 
 def page_condition(query: Query, languages: Collection[str]) -> Condition:
-    """The part that applies to a page's address, type and text."""
+    """The query's filters on a page's address, type and text."""
     required, excluded = [], [has_key("filetype", query.excluded_filetypes)]
     if query.filetypes:
         required.append(has_key("filetype", query.filetypes))

@@ -52,4 +52,4 @@ class SearchInterface(Interface, Protocol):
 
 class RenderingInterface(Interface, Protocol):
     def rendered(self, visit: Visit) -> Rendition:
-        """A visit's layout, now, ahead of the queue."""
+        """Render a visit now, ahead of the queue, and return its blocks."""

@@ -18,7 +18,7 @@ def key(kind: Kind, value: str | int) -> str:
 
 
 def has_key(kind: Kind, values: Iterable[str | int]) -> Condition:
-    """Any of these."""
+    """The condition that an entry has any of these keys."""
     keys = tuple(key(kind, value) for value in values)
     return Has("keys", keys) if keys else NOTHING
 
@@ -35,7 +35,10 @@ def address_keys(host: str, path: str) -> list[str]:
 
 
 def is_on(site: Site) -> Condition:
-    """On its host or below. A bare name, such as `wikipedia`, may be any part of the host."""
+    """The condition that a page is on a host or below it.
+
+    A bare name, such as `wikipedia`, may be any part of the host.
+    """
     if site.path:
         return HasPrefix("keys", _path_key(site.host, site.path))
     return has_key("domain" if "." in site.host else "name", [site.host])

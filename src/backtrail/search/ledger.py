@@ -104,7 +104,7 @@ class VisitRow(NamedTuple):
 
 
 class VisitSummary(NamedTuple):
-    """Of those visits to a page that saw one version and have the same labels."""
+    """Sums up the visits to a page that saw one version and have the same labels."""
 
     page: int
     version: int
@@ -209,7 +209,7 @@ class Ledger:
         return self.database.column(sql, [listed(visit_ids)])
 
     def visits_to(self, pages: Iterable[int]) -> defaultdict[int, list[VisitRow]]:
-        """By page, newest first."""
+        """The visits to each of these pages, newest first."""
         visits = defaultdict(list)
         for row in self.database.rows(
             f"""SELECT visits.*, coalesce(labels, ''), coalesce(note, ''),
@@ -222,7 +222,7 @@ class Ledger:
         return visits
 
     def summaries(self, pages: Iterable[int], since: int, until: int) -> list[VisitSummary]:
-        """Of the visits in this period, of which a page may have thousands."""
+        """Sum up these pages' visits in a period, since one page may have thousands."""
         rows = self.database.rows(
             f"""SELECT page, version, attached, coalesce(labels, '') AS own,
                        min(time), max(time), max(coalesce(weight, 1))
@@ -247,7 +247,7 @@ class Ledger:
         return {row[0]: EntryRow._make(row) for row in self.database.rows(sql, [listed(ids)])}
 
     def entry_ids_of(self, results: Collection[int], limit: int) -> list[int]:
-        """Those that the back end may have for these pages and articles, the latest first."""
+        """The entries that the back end may have for these results, the latest first."""
         return self.database.column(
             f"""SELECT id FROM entries WHERE page {IN_LIST} AND +state != {State.DELETED}
                 UNION SELECT id FROM entries

@@ -13,7 +13,7 @@ from backtrail.store.sql import to_micros
 
 
 def has_words(query: str, visit: Visit, rendition: Rendition, labels: Collection[str] = ()) -> bool:
-    """As `SearchEngine.visits_with_words` would tell."""
+    """Whether `SearchEngine.visits_with_words` would find this visit if it were indexed."""
     parsed = parse_query(query)
     lines = list(map(spaced, rendition.texts))
 

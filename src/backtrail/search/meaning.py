@@ -52,7 +52,7 @@ class Measured:
 
 
 def embed(batch: Sequence[Passages]) -> list[Embedded]:
-    """For a worker. Downloads the models if need be; BacktrailError if one cannot be had."""
+    """Embed passages, in a worker. Downloads the models if need be, or raises BacktrailError."""
     if not models.is_installed():
         raise BacktrailError("Search by meaning needs the extra: install backtrail[meaning].")
     for model in {each.model for each in batch}:
@@ -64,7 +64,7 @@ def embed(batch: Sequence[Passages]) -> list[Embedded]:
 
 @cache
 def _fetch_reranker() -> None:
-    """Embedding does not need it, so a failure is left for the next worker to try again."""
+    """Download the reranker. A failure is left for the next worker to try again."""
     with suppress(BacktrailError):
         RERANKER.download()
 
@@ -85,7 +85,10 @@ class Embeddings:
         return sum(self._ledger.database.value(sql, [m == ENGLISH]) for m in self._wanted_models())
 
     def waiting(self, limit: int) -> list[Passages]:
-        """The newest first, and English first, since the other model takes long to download."""
+        """The next versions to embed, newest first.
+
+        English comes first, since the other model takes long to download.
+        """
         self._notice_losses()
         sql = f"SELECT key, id {_WAITING} ORDER BY rowid DESC LIMIT ?"
         for model in self._wanted_models():
@@ -97,7 +100,7 @@ class Embeddings:
         return []
 
     def store(self, batch: Iterable[Embedded]) -> None:
-        """Those of versions that were removed meanwhile are dropped."""
+        """Store vectors, except those of versions that were removed meanwhile."""
         embedded = {each.version: each for each in batch}
         sql = f"SELECT key, page, language FROM versions WHERE key {IN_LIST}"
         rows = self._ledger.database.rows(sql, [listed(embedded)])
@@ -119,7 +122,7 @@ class Embeddings:
             store.erase(pages, living=self._ledger.versions_of(pages))
 
     def query_vectors(self, text: str) -> QueryVectors:
-        """By each model that is here and has pages. A query never downloads one."""
+        """Embed a query with each model that is here and has pages. It never downloads one."""
         vectors = {}
         for model, store in self._stores.items():
             if self._is_on and store and model.is_usable():
@@ -128,7 +131,7 @@ class Embeddings:
         return vectors
 
     def measure(self, query: QueryVectors, versions: Collection[int]) -> dict[int, Measured]:
-        """Those that have vectors."""
+        """How close each version that has vectors is to the query."""
         measured = {}
         for model, vector in query.items():
             known = self._stores[model].having(versions)
@@ -155,7 +158,7 @@ class Embeddings:
         return {k: close[k] for k in nearest if close[k] >= _NEARLY_AS_CLOSE * close[nearest[0]]}
 
     def _wanted_models(self) -> list[Model]:
-        """A stray page in another language waits, uncounted, until there are more."""
+        """The models to use. The multilingual one waits until enough pages need it."""
         share = int(sum(self._ledger.sizes().values()) * _WORTH_FETCHING)
         enough = min(max(share, _FEWEST_PAGES), _PLENTY_OF_PAGES)
         sql = f"SELECT count(*) FROM (SELECT DISTINCT page {_WAITING} LIMIT ?)"
@@ -168,7 +171,7 @@ class Embeddings:
         return passages_of(rendition) if rendition else []
 
     def _notice_losses(self) -> None:
-        """If files of vectors were lost, every version is looked up in what is left."""
+        """If files of vectors were lost, mark every version to be looked up in what is left."""
         if not self._is_checked:
             self._is_checked, database = True, self._ledger.database
             stored = sum(map(len, self._stores.values()))

@@ -47,7 +47,7 @@ class Model:
 
     @property
     def folder(self) -> Path:
-        """Outside the data folder, so that homes share it and backups leave it out."""
+        """Where its files are: outside the home, so that homes share it and backups omit it."""
         chosen = os.environ.get("BACKTRAIL_MODELS")
         models = Path(chosen) if chosen else platformdirs.user_cache_path("backtrail") / "models"
         return models / self.name
@@ -94,7 +94,7 @@ class Model:
         return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
 
     def relevance(self, query: str, text: str) -> float:
-        """Of a cross-encoder: the log odds that `text` answers `query`."""
+        """A cross-encoder's log odds that `text` answers `query`."""
         return float(_loaded(self).run(query, text)[0, 0])
 
     def _fetch(self, name: str, folder: Path) -> Path:
@@ -144,7 +144,10 @@ class _Runner:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def run(self, *texts: str) -> NDArray[np.float32]:
-        """One text or pair at a time: a model quantises by batch, so neighbours would matter."""
+        """Run the model on one text or pair.
+
+        It quantises by batch, so neighbours in one would change the result.
+        """
         tokens = self._encode([text.encode(errors="replace").decode() for text in texts])
         ids, types = np.array(tokens, np.int64)[:, None]
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}

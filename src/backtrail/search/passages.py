@@ -9,7 +9,7 @@ _PASSAGE = re.compile(r"\S.{0,480}\S{0,40}", re.DOTALL)  # about the 128 tokens 
 
 
 def passages_of(rendition: Rendition) -> list[str]:
-    """The title with the description, and with the opening; then passages spread over the rest."""
+    """The passages to embed: the title with the description, the opening, and some of the rest."""
     prose = [b for b in rendition.blocks if b.role is Role.CONTENT and b.link_share < 0.5]
     text = "\n".join([rendition.title, *(block.text for block in prose or rendition.blocks)])
     passages = _PASSAGE.findall(text)

@@ -58,7 +58,7 @@ def pack(sections: Sequence[Section]) -> bytes:
 
 
 class Positions:
-    """Those of several entries, read as one."""
+    """The packed positions of several entries, read as one."""
 
     def __init__(self, packed: Sequence[bytes]) -> None:
         lows, others, tables, codes = zip(*map(_split, packed), strict=True)
@@ -91,7 +91,7 @@ def _split(packed: bytes) -> tuple[bytes, bytes, bytes, bytes]:
 
 
 def _hashed(terms: Sequence[str]) -> bytes:
-    """Three bytes for each, which tell one page's terms apart well enough."""
+    """Three bytes of hash for each term, which tell one page's terms apart well enough."""
     whole = bytearray(struct.pack(f"<{len(terms)}I", *map(zlib.crc32, map(str.encode, terms))))
     del whole[3::4]
     return bytes(whole)

@@ -33,7 +33,7 @@ class Presenter:
         self._filter, self._query = visits, query
 
     def results(self, found: Sequence[Found], *, is_oldest_first: bool) -> tuple[Result, ...]:
-        """Without the pages that went while the search ran."""
+        """Make the results, leaving out the pages that were removed while the search ran."""
         pages = [each.entry.page for each in found]
         visits = self._ledger.visits_to(pages)
         names = {key: row["id"] for key, row in self._ledger.versions_of(pages).items()}
@@ -86,7 +86,7 @@ class Presenter:
         )
 
     def _without_words(self, version: str, passage: int | None) -> Snippet:
-        """For a page with no matching block: the passage closest in meaning, or its opening."""
+        """The snippet if no block matches: the passage closest in meaning, or the opening."""
         if (rendition := self._renditions.get(version)) is None:
             return Snippet()
         if passage and (passages := passages_of(rendition)[passage:]):

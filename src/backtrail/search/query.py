@@ -72,7 +72,7 @@ class Query:
 
     @property
     def is_idea(self) -> bool:
-        """Whether it may have a meaning. One word is more often a name, or half typed."""
+        """Whether to search by meaning too. One word is more often a name, or half typed."""
         return len(self.loose) > 1 or sum(map(len, self.loose)) > _LONG_CLAUSE
 
     @property

@@ -70,7 +70,7 @@ class QueryTerms:
 
     @property
     def language(self) -> str:
-        """That in which the archive has the most of the query."""
+        """The language in which the archive has the most of the query."""
         worth: Counter[str] = Counter()
         for term, points in self.points.items():
             worth[term.partition(":")[0]] += points
@@ -78,7 +78,7 @@ class QueryTerms:
 
 
 def query_terms(query: Query, backend: Backend, sizes: Mapping[str, int]) -> QueryTerms:
-    """`sizes` are the numbers of entries, by language."""
+    """Find the terms for a query's words. `sizes` are the numbers of entries, by language."""
     return _Reader(backend, sizes).read(query) if sizes else QueryTerms()
 
 
@@ -154,7 +154,10 @@ class _Reader:
         return QueryTerm(weights[usual], found, usual in fillers, fillers)
 
     def _language_of(self, units: list[str]) -> str:
-        """That in which most of the words are commonest. Its fillers are fillers in any page."""
+        """The language in which most of the words are commonest.
+
+        Its stop words are stop words in any page.
+        """
         usual = (max(self._terms_of(unit), key=self._frequencies.__getitem__) for unit in units)
         votes = Counter(term.partition(":")[0] for term in usual if self._frequencies[term])
         return next((name for name, n in votes.items() if 3 * n > 2 * votes.total()), "")

@@ -44,7 +44,10 @@ class Ranker:
     def ranked(
         self, best: list[Candidate], rest: list[Candidate], *, is_for_reranking: bool
     ) -> list[Candidate]:
-        """The `best` are scored anew, the newest first among equals. The `rest` follow as is."""
+        """Score the `best` anew and sort them, the newest first among equals.
+
+        The `rest` follow as they are.
+        """
         points = np.array([scored.score for scored in self._score(best)])
         cosines = np.maximum(self._cosines(best, points), 0)
         points += cosines * (_MEANING_SHARE_TO_RERANK if is_for_reranking else _MEANING_SHARE)
@@ -57,7 +60,7 @@ class Ranker:
         return _followed_by(best, rest)
 
     def found(self, candidates: Sequence[Candidate]) -> list[Found]:
-        """With the place in each that matches best."""
+        """The candidates, each with the place in it that matches best."""
         found = []
         for candidate, scored in zip(candidates, self._score(candidates), strict=True):
             entry, passage = candidate.parts[scored.spot.part if scored.spot else 0], None
@@ -89,14 +92,14 @@ class Ranker:
 
 
 def _with_nearest(ranked: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-    """Those to rerank, which include the nearest in meaning whatever their words, and the rest."""
+    """Split off those to rerank, which include the nearest in meaning whatever their words."""
     nearest = sorted(range(len(ranked)), key=lambda i: -ranked[i].cosine)[:_NEAREST_TO_RERANK]
     chosen = sorted([*dict.fromkeys([*nearest, *range(len(ranked))])][:RERANKED])
     return [ranked[i] for i in chosen], [x for i, x in enumerate(ranked) if i not in chosen]
 
 
 def _followed_by(first: list[Candidate], rest: list[Candidate]) -> list[Candidate]:
-    """The scores of the `rest` are scaled, so that scores never rise."""
+    """Join the lists, scaling the scores of the `rest` so that scores never rise."""
     if first and rest and rest[0].score:
         scale = first[-1].score / rest[0].score
         for candidate in rest:

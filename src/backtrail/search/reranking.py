@@ -35,7 +35,7 @@ class Reranker:
         self._known: dict[bytes, float] = {}  # by a digest, so that no forgotten text stays
 
     def results(self, query: Query, request: Request, search: FirstSearch) -> Results:
-        """In their final order, unless the query seems to be about nothing in the archive."""
+        """Search and rerank. It lists nothing if the query seems unrelated to the whole archive."""
         is_reordered = request.sort == "best" and request.offset < RERANKED
         end = request.offset + request.limit
         wider = replace(request, offset=0, limit=max(end, RERANKED)) if is_reordered else request
@@ -53,7 +53,7 @@ class Reranker:
         return replace(found, results=tuple(shown))
 
     def _reordered(self, query: str, results: Sequence[Result]) -> list[Result]:
-        """Each place keeps its score."""
+        """Reorder the first results by the cross-encoder. Each place keeps its score."""
         first, rest = results[:RERANKED], results[RERANKED:]
         places = [i for i, each in enumerate(first) if each.language == _LANGUAGE]
         if len(places) < 2:

@@ -36,7 +36,7 @@ class Scored:
 
 
 def score(candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> list[Scored]:
-    """Each candidate is given as its entries' positions: an article has one for each part."""
+    """Score candidates, each given as its entries' positions: an article has one for each part."""
     if not any(candidates):
         return [Scored(0.0, None)] * len(candidates)
     hits = _Hits(candidates, query)
@@ -143,7 +143,7 @@ class _Hits:
         return {owner: Spot(*spot) for owner, *spot in rows}
 
     def _counts(self, at: np.ndarray, term: np.ndarray, size: int, each: np.ndarray) -> np.ndarray:
-        """A table of terms by places."""
+        """The weighted number of hits, in a table of terms by places."""
         return np.bincount(term * size + at, each, len(self._weights) * size).reshape(
             len(self._weights), size
         )

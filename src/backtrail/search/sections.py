@@ -46,7 +46,7 @@ def sections_of(
     notes: Iterable[str] = (),
     anchor_texts: Iterable[str] = (),
 ) -> list[Section]:
-    """A text that is repeated counts once."""
+    """Split a page's texts into sections. A text that is repeated counts once."""
     texts = [
         (Kind.TITLE, FULL_WEIGHT, rendition.title),
         (Kind.ADDRESS, FULL_WEIGHT, readable_address(url)),
@@ -67,12 +67,12 @@ def readable_address(url: str) -> str:
 
 
 def checksum_of(text: str) -> int:
-    """Enough to tell a text from a page's others of its size."""
+    """A 16-bit checksum, enough to tell a text from a page's others of its size."""
     return zlib.crc32(text.encode(errors="replace")) & 0xFFFF
 
 
 def _terms(text: str, words: list[str], language: str) -> tuple[list[str], int]:
-    """With each subword at about its place, which is close enough for ranking, and their number."""
+    """A text's terms, with each subword at about its place, and the number of subwords."""
     terms, done = terms_of(words, language), 0
     merged: list[str] = []
     for subword in subwords_of(text):

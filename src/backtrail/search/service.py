@@ -59,7 +59,7 @@ class Searcher(SearchInterface):
         return self._archive.tasks.count("words")
 
     def find(self, query: str, **options: Any) -> Results:
-        """The options are the fields of a `Request`."""
+        """Search. The options are the fields of a `Request`."""
         hidden = [label for each in self._core.all(Enricher) for label in each.hidden_labels]
         request = Request(hidden_labels=hidden, **options)
         found = self._engine.search(query, request)
@@ -124,7 +124,7 @@ class Searcher(SearchInterface):
                 )
 
     def _unindexed_with_words(self, query: str) -> Iterator[str]:
-        """A rule keeps their words out of the index, so each is read again."""
+        """The visits with the words that a rule keeps out of the index. Each is read again."""
         for visit in self._archive.catalog.visits(self._archive.versions.untitled_visits()):
             rendition = outcome(read_visit, self._archive, visit)
             if isinstance(rendition, Rendition) and self._has_words(query, visit, rendition):
@@ -135,7 +135,7 @@ class Searcher(SearchInterface):
         return has_words(query, visit, rendition, merged(filter(None, notes)).labels)
 
     def _with_copy(self, result: Result) -> Result:
-        """A line of history is shown by a copy of its page, or of where that has moved to."""
+        """Point a line of history to a copy of its page, or of where that has moved to."""
         is_line = result.source is Source.HISTORY
         copy = self._archive.catalog.nearest_visit(result.url, result.visited) if is_line else None
         return replace(result, visit_id=copy.id, source=copy.source) if copy else result

@@ -17,7 +17,7 @@ _WORDS = 12
 def telling_words(
     rendition: Rendition, language: str, backend: Backend, sizes: Mapping[str, int]
 ) -> list[str]:
-    """Those that are frequent in it and rare elsewhere, but that some other page has."""
+    """The words that are frequent in a page and rare elsewhere, but that some other page has."""
     units = units_of(words_of(" ".join([rendition.title, *passages_of(rendition)])))
     counts = Counter(unit for unit in units if not (is_filler(unit, language) or unit.isdigit()))
     words = {term_of(word, language): word for word, _ in counts.most_common(_COMMONEST)[::-1]}

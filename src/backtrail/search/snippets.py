@@ -32,7 +32,7 @@ class _Mark(NamedTuple):
 
 
 def snippet_at(texts: list[str], spot: Spot, language: str, query: QueryTerms) -> Snippet | None:
-    """`texts` are a page's blocks. None if the page was replaced a moment ago."""
+    """The snippet around a match in a page's blocks. None if the page has just been replaced."""
     text = next((t for t in texts if len(t) == spot.size and checksum_of(t) == spot.checksum), None)
     if text is None:
         return None
@@ -50,7 +50,7 @@ def snippet_at(texts: list[str], spot: Spot, language: str, query: QueryTerms) -
 
 
 def opening(rendition: Rendition) -> Snippet:
-    """For a page with no matching block: its first prose."""
+    """A page's first prose, as the snippet if no block matches."""
     content = [block.text for block in rendition.blocks if block.role is Role.CONTENT]
     texts = content or [block.text for block in rendition.blocks]
     prose = (i for i, block in enumerate(texts) if len(block) > _PASSAGE_LENGTH)

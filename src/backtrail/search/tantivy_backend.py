@@ -75,7 +75,10 @@ class TantivyBackend:
             return read()
 
     def frequencies(self, field: TextField, tokens: Sequence[str]) -> list[int]:
-        """Those of common tokens include what large parts have deleted, since that is quick."""
+        """How many entries have each token.
+
+        For speed, a common one's count includes what large parts have deleted.
+        """
         with domain_errors(self._folder):
             parts = self._all_parts()
             quick = [part.searcher.doc_freq for part in parts if not part.is_counted_exactly]
@@ -161,7 +164,7 @@ class TantivyBackend:
             self._inbox.publish()
 
     def _all_parts(self) -> list[Part]:
-        """The newest first."""
+        """The parts that have entries, the newest first."""
         return [
             part
             for part in (self._inbox, *reversed(self._parts.values()))
@@ -169,7 +172,7 @@ class TantivyBackend:
         ]
 
     def _queries(self, condition: Condition) -> Iterator[tuple[Part, Query]]:
-        """A part lies wholly inside or outside most periods, and then no time is compared."""
+        """Each part's query. Times are compared only in the parts that a period cuts through."""
         whole = condition if isinstance(condition, AllOf) else AllOf((condition,))
         periods = [c for c in whole.conditions if isinstance(c, Between) and c.field == "times"]
         rest = AllOf(tuple(c for c in whole.conditions if c not in periods), whole.excluded)
@@ -183,7 +186,7 @@ class TantivyBackend:
     def _in_each(
         self, queries: Iterable[tuple[Part, Query]], search: Callable[[Part, Query], T]
     ) -> list[T]:
-        """Many parts are shared out among threads, since tantivy lets go of Python's lock."""
+        """Run a search in each part, sharing many among threads: tantivy releases the GIL."""
         pairs = list(queries)
         size = max(-(-len(pairs) // _THREADS), _FEWEST_PARTS_A_THREAD)
 
@@ -215,7 +218,7 @@ class TantivyBackend:
         return found
 
     def _write_past_inbox(self, added: Sequence[Entry], gone: set[int]) -> None:
-        """What waits in the inbox goes along."""
+        """Write straight to the parts, and move the inbox's entries there too."""
         waiting = self._waiting_ids()
         self._write_parts([*self._waiting_entries(waiting - gone), *added], gone | waiting)
         if waiting:

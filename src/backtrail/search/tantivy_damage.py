@@ -23,7 +23,7 @@ def verify_indexes(folder: Path) -> None:
 
 @contextmanager
 def explaining_failures(folder: Path) -> Iterator[None]:
-    """Damage shows as any error at all, even as a panic, which is no `Exception`."""
+    """Check the files after any error, even a panic, since damage can show as either."""
     try:
         yield
     except (BacktrailError, KeyboardInterrupt, SystemExit):
@@ -48,7 +48,7 @@ def _is_sound(part: Path) -> bool:
 
 
 def _checksum_holds(path: Path) -> bool:
-    """A file ends with a footer in JSON, that footer's length, and a magic number."""
+    """Check a file against its footer: JSON, that JSON's length, and a magic number."""
     data = path.read_bytes()
     length, _ = struct.unpack("<II", data[-8:])
     end = len(data) - 8 - length

@@ -58,7 +58,7 @@ class Part:
         self._period: tuple[int, int] | None = None
 
     def reopen(self) -> None:
-        """Its files are mapped, and what was read of them counts as our memory until now."""
+        """Reopen the index, since what was read of its mapped files counts as our memory."""
         with domain_errors(self._folder):
             self._index = tantivy.Index(SCHEMA, str(self._folder))
             self._index.config_reader("manual")
@@ -126,12 +126,12 @@ class Part:
                 yield bucket["key"], 0, [inner["key"] for inner in bucket["of"]["buckets"]]
 
     def frequency(self, field: str, token: str) -> int:
-        """Unlike tantivy's own `doc_freq`, it leaves out deleted entries."""
+        """How many entries have a token. Unlike tantivy's `doc_freq`, it omits deleted ones."""
         count = self.searcher.doc_freq(field, token)
         return self._count(token_query(field, token)) if count and self._has_deletions else count
 
     def weighted(self, term: str, weight: float) -> Query:
-        """Scores by BM25, with `weight` in place of how rare the term is in this part."""
+        """A query that scores a term by BM25, with `weight` in place of its IDF in this part."""
         having = self.searcher.doc_freq("terms", term)
         idf = math.log1p((self._written_documents - having + 0.5) / (having + 0.5))
         return Query.boost_query(token_query("terms", term, "freq"), weight / idf)
@@ -158,7 +158,7 @@ class Part:
         return list(self.searcher.aggregate(query, {"found": aggregation})["found"]["buckets"])
 
     def _merge_while(self, is_wanted: Callable[[], bool]) -> bool:
-        """Whether it was enough.
+        """Merge segments while the condition holds. Returns whether it has ceased to.
 
         Python cannot ask tantivy for a merge, but it merges of itself once there are eight
         segments of under 10,000 documents, so add empty ones until it does.

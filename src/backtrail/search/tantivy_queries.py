@@ -64,7 +64,7 @@ def any_query(queries: Iterable[Query], at_least: int = 1) -> Query:
 
 
 def ids_query(ids: Iterable[int]) -> Query:
-    """A term set query would take longer to build than this takes to run."""
+    """A query for these ids. A term set query would take longer to build than this to run."""
     return any_query(token_query("id", each) for each in ids)
 
 

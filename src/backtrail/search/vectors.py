@@ -33,7 +33,7 @@ _AT_ONCE = 8192  # slots whose signs are compared, so that the work stays in the
 
 
 def quantise(vectors: np.ndarray) -> bytes:
-    """One byte a dimension. Only a vector's direction is kept."""
+    """Vectors with one byte a dimension. Only their direction is kept."""
     scaled = vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True)
     return bytes(scaled.round().astype(np.int8).tobytes())
 
@@ -52,7 +52,7 @@ class Vectors:
         return set(self._heads["version"][self._slots("version", versions)].tolist())
 
     def put(self, batch: Sequence[tuple[int, int, bytes]]) -> None:
-        """Each is a version, its page, and its passages as `quantise` gives them."""
+        """Store vectors. Each item is a version, its page, and its passages from `quantise`."""
         self.drop([version for version, _, _ in batch])
         if len(self._heads) - len(self) < len(batch):
             spare = np.zeros(max(len(batch), _SPARE_SLOTS), _HEAD)
@@ -62,7 +62,7 @@ class Vectors:
         self._write(free, heads, [quantised for _, _, quantised in batch])
 
     def get(self, versions: Collection[int]) -> dict[int, np.ndarray]:
-        """The unit vectors of those that have any. A damaged slot is freed."""
+        """The unit vectors of the versions that have any. A damaged slot is freed."""
         found, damaged = {}, []
         slots = self._slots("version", versions)
         with suppress(FileNotFoundError), (self._folder / "passages").open("rb", 0) as file:
@@ -78,7 +78,7 @@ class Vectors:
         return found
 
     def nearest(self, vector: np.ndarray, limit: int) -> list[int]:
-        """Roughly: the versions that share the most signs with `vector`."""
+        """The approximate nearest versions: those that share the most signs with `vector`."""
         wanted, distances = _signs(vector), np.empty(len(self._heads), np.uint16)
         for at in range(0, len(self._heads), _AT_ONCE):
             heads = self._heads[at : at + _AT_ONCE]
@@ -125,7 +125,10 @@ class Vectors:
             self._write(slots, np.zeros(len(slots), _HEAD), [b""] * len(slots))
 
     def _write(self, slots: np.ndarray, heads: np.ndarray, passages: Iterable[bytes]) -> None:
-        """A passage is on disk only while its head is, which names the page to erase it with."""
+        """Write slots.
+
+        A passage is on disk only while its head is, which names the page to erase it with.
+        """
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         writes = [
             ("heads", [head.tobytes() for head in heads]),

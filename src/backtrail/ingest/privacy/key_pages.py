@@ -80,7 +80,7 @@ def _is_key(word: str) -> bool:
 
 
 def _lists_codes(text: str) -> bool:
-    """Several codes of one length. Some sites put a space in the middle of each."""
+    """Whether the text has several codes of one length, perhaps with a space in each."""
     words = re.sub(r"(?<!\S)(\d{4,5}) (\d{4,5})(?!\S)", r"\1\2", text).split()
     codes = {word for word in words if _CODE.fullmatch(word) and re.search(r"\d", word)}
     return max(Counter(map(len, codes)).values(), default=0) >= _FEWEST_CODES

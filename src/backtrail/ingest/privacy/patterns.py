@@ -39,7 +39,7 @@ def address_of(url: str) -> Address:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """An empty part matches anything, and `*` within a part any run of characters."""
+    """A rule's pattern. An empty part matches anything, and `*` any run of characters."""
 
     host: str = ""  # subdomains included
     port: int = 0
@@ -136,7 +136,7 @@ def _host_pattern(typed: str) -> str | None:
 
 
 def _path_of(url: str) -> str:
-    """As a page's key has it, so that a pasted address matches without its tracking parameters."""
+    """The path as a page's key has it, so that it matches without tracking parameters."""
     path = "/" + page_key(url.lower()).partition("/")[2]  # which also sorts the parameters
     return re.sub(r"(%[89A-F][0-9A-F])+", lambda escapes: unquote(escapes[0]), path).lower()
 

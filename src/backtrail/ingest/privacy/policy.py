@@ -154,7 +154,7 @@ class Policy:
 
     @property
     def revision(self) -> int:
-        """It changes with the rules, and with every forget."""
+        """A number that changes with the rules, and with every forget."""
         return self._settings.revision
 
     def refusal_of(self, url: str) -> Status | None:
@@ -212,7 +212,7 @@ class Policy:
 
     @property
     def paused_until(self) -> datetime | None:
-        """None while recording; `UNTIL_RESUMED` for a pause without an end."""
+        """When the pause ends: None while recording, `UNTIL_RESUMED` if it has no end."""
         return self._pause.until
 
     def pause(self, until: datetime | None = None) -> None:

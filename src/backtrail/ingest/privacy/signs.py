@@ -12,7 +12,7 @@ _PRIVATE_SUFFIXES = (".localhost", ".local", ".lan", ".internal", ".corp", ".tes
 
 @dataclass(frozen=True, eq=False)
 class Sign:
-    """Regular expressions, written so that JavaScript reads them alike."""
+    """Regular expressions for a kind of private site, which JavaScript reads alike."""
 
     reason: str
     subdomain: str = ""  # the whole first label, unless that is the site's own name

@@ -69,7 +69,7 @@ class SkipLog:
         return skip.sign if skip else ""
 
     def recent(self) -> list[Skip]:
-        """Newest first."""
+        """The logged skips, newest first."""
         with self._lock:
             return sorted(self._skips.values(), key=lambda skip: skip.time, reverse=True)
 

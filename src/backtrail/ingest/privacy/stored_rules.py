@@ -18,7 +18,7 @@ class StoredRules:
         return RuleSet(self._select("SELECT pattern, action FROM rules") + defaults, lifted)
 
     def for_indexing(self) -> RuleSet:
-        """Skipping has no say here: what was kept out of the index before stays out."""
+        """The rules for the index. They omit skips, so what was kept out before stays out."""
         own = self._select("SELECT pattern, action FROM rules WHERE action != 'skip'")
         return RuleSet(own + self._select("SELECT pattern, 'keep' FROM kept_before"))
 

@@ -29,7 +29,10 @@ class Syntax(Enum):
 
 
 def may_hold_secrets(exchange: Exchange) -> bool:
-    """Pictures and the like cannot be edited, and a script that is cached is everyone's."""
+    """Whether to search the body.
+
+    Pictures and the like cannot be edited, and a script that is cached is everyone's.
+    """
     media_type, caching = exchange.media_type, exchange.response_headers.get("cache-control")
     is_library = "script" in media_type and _SHARED.search(caching) and "private" not in caching
     return bool(exchange.body) and not (is_library or _BINARY.match(media_type))
@@ -102,7 +105,7 @@ def _finding(body: bytes, start: int, end: int, secret: Secret) -> Finding:
 
 
 def _echoed_words(body: bytes, exchange: Exchange) -> Iterator[Finding]:
-    """A password that is an ordinary word goes only from the answer to it, as a value or text."""
+    """Find a typed password that is an ordinary word, in the answer to it, as a value or text."""
     for secret in typed_passwords(exchange):
         if not secret.is_distinctive and len(secret.value) >= 4 and secret.value != REDACTED:
             word = re.escape(secret.value.encode(errors="replace"))

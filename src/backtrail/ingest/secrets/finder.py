@@ -75,7 +75,7 @@ class Finding:
 
 
 def fold(body: bytes) -> bytes:
-    """In lower case, and with every digit a zero."""
+    """The body in lower case, and with every digit a zero."""
     return body.translate(_FOLD)
 
 
@@ -108,7 +108,7 @@ class Finder:
         return kept if is_list and not self._is_personal else kept + shown
 
     def _named(self, start: int, end: int) -> Iterator[Finding]:
-        """A stem in a name: of a key, an attribute, an element, a field or a parameter."""
+        """Find the value of a key, attribute, element, field or parameter whose name has a stem."""
         if start < self._name_end:
             return
         folded = self._folded
@@ -153,7 +153,7 @@ class Finder:
             yield Finding(*assigned.span("number"), secret, start, is_bare=True)
 
     def _in_context(self, kind: Kind | None, start: int) -> Kind | None:
-        """A bare `token` also names cursors and products, and `code` anything."""
+        """Decide on a vague name by what is near: `token` also names cursors and products."""
         if kind is not Kind.VAGUE:
             return kind
         nearby = self._folded[max(start - 150, 0) : start + 250]
@@ -168,7 +168,7 @@ class Finder:
             yield Finding(match.start("value"), match.start("value") + len(written), secret, anchor)
 
     def _field(self, position: int) -> Iterator[Finding]:
-        """The value of an `<input>`, a `<meta>` or a setting whose name is a credential's."""
+        """Find the value of an `<input>`, a `<meta>` or a setting whose name is a credential's."""
         latest = self._folded.rfind(b"<", self._tags_sought, position)
         self._tags_sought = position
         if latest < self._field_end or not _FIELD_START.match(self._folded, latest):
@@ -207,7 +207,7 @@ class Finder:
             yield Finding(*span, secret, latest, in_text=tag[1].lower() == b"textarea")
 
     def _address(self, start: int, end: int) -> Iterator[Finding]:
-        """What would be redacted if this address were asked for."""
+        """Find what would be redacted in an address if it were asked for."""
         if start < self._address_end:
             return
         body = self._body
@@ -230,7 +230,7 @@ class Finder:
                     yield Finding(at, at + len(spelling), secret, at, in_text=is_seed)
 
     def _shaped(self, start: int, _: int) -> Iterator[Finding]:
-        """Tokens that say what they are, whatever they are called."""
+        """Find a token whose own form says what it is, whatever it is called."""
         if start < self._shape_end:
             return
         start -= self._folded.startswith(b"k_live_", start)

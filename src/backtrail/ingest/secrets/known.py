@@ -61,7 +61,10 @@ class Secret(NamedTuple):
 
 
 class KnownSecrets:
-    """A body may repeat what an earlier exchange sent, and a snapshot has no headers at all."""
+    """Recent secrets by site.
+
+    A body may repeat what an earlier exchange sent, and a snapshot has no headers at all.
+    """
 
     def __init__(self, by_site: dict[str, dict[str, Secret]] | None = None) -> None:
         self._lock = threading.Lock()
@@ -89,13 +92,13 @@ class KnownSecrets:
                 del self._by_site[next(iter(self._by_site))]
 
     def around(self, exchange: Exchange) -> list[Secret]:
-        """Those of its own site, and of the page that asked for it."""
+        """The secrets of an exchange's own site, and of the page that asked for it."""
         sites = _sites_around(exchange)
         with self._lock:
             return [secret for site in sites for secret in self._by_site.get(site, {}).values()]
 
     def copy_for(self, exchanges: Iterable[Exchange]) -> "KnownSecrets":
-        """With only the secrets around these, for a worker."""
+        """A copy for a worker, with only the secrets `around` these exchanges."""
         sites = {site for exchange in exchanges for site in _sites_around(exchange)}
         with self._lock:
             return KnownSecrets({s: dict(self._by_site[s]) for s in sites & self._by_site.keys()})
@@ -110,7 +113,7 @@ def secrets_sent(exchange: Exchange) -> Iterator[Secret]:
 
 
 def typed_passwords(exchange: Exchange) -> Iterator[Secret]:
-    """Those in a request body that is a form or JSON."""
+    """The passwords in a request body that is a form or JSON."""
     for in_form, as_form, in_json, as_json, in_part, as_part in _TYPED.findall(
         exchange.request_start
     ):
@@ -123,7 +126,7 @@ def typed_passwords(exchange: Exchange) -> Iterator[Secret]:
 
 @lru_cache(maxsize=1024)
 def spellings(value: str) -> tuple[bytes, ...]:
-    """As it stands, and as addresses, HTML and JSON escape it."""
+    """A value as it stands, and as addresses, HTML and JSON escape it."""
     value = value.encode(errors="replace").decode()
     as_json, as_html = json.dumps(value)[1:-1], html.escape(value)
     forms = (

@@ -36,7 +36,7 @@ class Places:
         self._place = Place.TEXT
 
     def at(self, position: int) -> Place:
-        """`position` may not be less than the one before."""
+        """The place of a position, which may not be less than the one asked for before."""
         while position >= self._end:
             skipped = _WHOLE_PARTS.match(self._folded, self._end, position + 1)
             start = skipped.end() if skipped else self._end

@@ -70,7 +70,7 @@ _PASSPHRASE = re.compile(r"[a-z]+( [a-z]+){3,}")
 
 @lru_cache(maxsize=4096)
 def kind_of(name: bytes) -> Kind | None:
-    """`name` is in lower case."""
+    """The kind of credential that a lower-case name stands for, if any."""
     plain = re.sub(r"[\W_]", "", name.decode("latin-1")).rstrip("0123456789")
     kind = next((kind for kind, names in _NAMES.items() if names.fullmatch(plain)), None)
     return None if plain.endswith("token") and PAGING.search(plain) else kind

@@ -37,13 +37,13 @@ def script_flags(sent: Exchange, redacted: Exchange) -> str:
 
 
 def noted_flags(exchange: Exchange) -> list[str]:
-    """As `name=value`. An imported file may have anything in that header."""
+    """The valid `name=value` pairs in FLAGS_HEADER. An imported file may have anything there."""
     pairs = exchange.request_headers.get(FLAGS_HEADER).split("; ")
     return list(filter(_PAIR.fullmatch, pairs[:_MOST_COOKIES]))
 
 
 def _cookies(exchange: Exchange) -> dict[str, str]:
-    """Those that may be worth noting, as they stood once the response had arrived."""
+    """The cookies that may be worth noting, as they stood once the response had arrived."""
     pairs = [
         pair
         for name, value in exchange.request_headers

@@ -18,7 +18,10 @@ def has_credentials(exchange: Exchange) -> bool:
 
 
 def is_signed_in(exchange: Exchange, body: bytes) -> bool:
-    """Most cookies are given to anyone, so with those a page must also offer to sign out."""
+    """Whether the user was signed in.
+
+    Most cookies are given to anyone, so with those a page must also offer to sign out.
+    """
     headers = exchange.request_headers
     if headers.get("authorization") or _ACCOUNT_COOKIE.search(headers.get("cookie")):
         return True

@@ -58,7 +58,7 @@ class Erasing(Stage):
 
 
 class ClusterWork:
-    """Adds nothing to a home that has no index on a cluster."""
+    """Runs the stages that an index on a cluster needs. Other homes get none."""
 
     def __init__(
         self, home: Home, location: IndexLocation, engine: SearchEngine, pipeline: Pipeline
@@ -69,7 +69,7 @@ class ClusterWork:
 
     @contextmanager
     def moving(self) -> Iterator[None]:
-        """An index that is begun meanwhile goes where config.toml says by now."""
+        """Within this block, a new index goes where config.toml now says."""
         self._location.wanted = self._home.config().cluster
         yield
         for name in self._add_stages():

@@ -181,7 +181,7 @@ class Indexer(Forgetter):
         self._core.pipeline.settle(on_progress, strict=strict)
 
     def compact(self) -> None:
-        """Call it when a bulk of pages is in."""
+        """Merge the index, if enough pages have been stored since the last time."""
         if self._stored_since_compacting >= _WORTH_COMPACTING:
             self._stored_since_compacting = 0
             self._engine.compact()
@@ -200,7 +200,7 @@ class Indexer(Forgetter):
                 stage.clear()
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        """A page that stays may have shown the text of a frame that goes."""
+        """Name the kept visits that showed the text of a frame that goes."""
         showing = self._archive.uses.visits_showing(erasure.captures)
         return Plan(keys={"showing": sorted(set(showing) - set(erasure.visits))})
 
@@ -232,7 +232,7 @@ class Indexer(Forgetter):
                 self._to_queue[name] += followed
 
     def _best(self, visit: Visit, result: ParseResult) -> ParseResult:
-        """Another visit to a version that was rendered or seen must not undo that."""
+        """The result, or else the version's rendered or seen rendition, which is better."""
         known = self._archive.versions.renditions.get(result.version)
         kinds = (result.rendition.kind, known and known.kind)
         if "seen" in kinds and (seen := self._as_seen(visit, result, known)):
@@ -244,7 +244,7 @@ class Indexer(Forgetter):
     def _as_seen(
         self, visit: Visit, result: ParseResult, known: Rendition | None
     ) -> ParseResult | None:
-        """In whatever order visits are read, the latest shows a version and all weigh it."""
+        """The version as its latest visit saw it, weighted by the reading time of all of them."""
         witnesses = self._archive.events.visits_with(result.version, "snapshot", also=visit.id)
         if not witnesses:
             return None
@@ -261,7 +261,7 @@ class Indexer(Forgetter):
 
 
 def _without_text(result: ParseResult) -> ParseResult:
-    """Forgetting still has to know what an unindexed page embeds."""
+    """The result for an unindexed page. Forgetting still needs to know what it embeds."""
     return replace(
         result,
         version=version_id(result.version, "unindexed"),

@@ -36,7 +36,7 @@ class ParseResult:
 def read_words(
     home: Home, visits: list[Visit], embedded: Mapping[str, Sequence[str]] | None = None
 ) -> list[ParseResult | BacktrailError]:
-    """`embedded` has, by visit, the frames and captions to read with it."""
+    """Parse visits for the index. `embedded` has the frames and captions of each."""
     return [outcome(_read_words, home, v, (embedded or {}).get(v.id, ())) for v in visits]
 
 
@@ -70,7 +70,7 @@ def render(home: Home, visit: Visit, embedded: Sequence[str] = ()) -> ParseResul
 
 
 def _recorded_layout(home: Home, visit: Visit) -> Layout | None:
-    """What a scrolled browser showed when the page was fetched, which no render of ours beats."""
+    """The layout that the fetcher's browser recorded, which no later render beats."""
     archive = _archive(home)
     events = archive.catalog.events(visit.id, "layout")
     return read_layout(archive.read(events[-1].id).body.decode()) if events else None

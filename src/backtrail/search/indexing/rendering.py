@@ -41,7 +41,7 @@ class Rendering(RenderingInterface):
             return worker.call(jobs.take_picture, self._home, visit)
 
     def attempt(self, worker: Worker, visit: Visit) -> jobs.ParseResult | BacktrailError:
-        """Returns what is wrong with the page; raises what is wrong with the machine."""
+        """Render and store a visit. A fault of the page is returned, one of the machine raised."""
         find_chromium()
         inputs = self._indexer.inputs(visit)
         self._archive.uses.catch_up_on(visit)  # a worker cannot

@@ -96,7 +96,7 @@ class Words(Stage):
     def _read(
         self, worker: Worker, job: _Job, visits: list[Visit], *more: object
     ) -> list[tuple[Visit, jobs.ParseResult]]:
-        """Those that cannot be read are set aside."""
+        """Run a job on visits in the worker. Those that cannot be read are set aside."""
         try:
             call = worker.call_with_retry if len(visits) == 1 else worker.call
             results = call(job, self._home, visits, *more) if visits else []
@@ -165,7 +165,7 @@ class Layout(Stage):
         return bool(visits)
 
     def _is_thin(self, visit: Visit) -> bool:
-        """Its thumbnail shows the page as it was, which no render of it would."""
+        """Whether only its readable copy is left, whose render would spoil its thumbnail."""
         capture = self._archive.catalog.capture(visit.id)
         return capture is not None and capture.status == THIN_STATUS
 
@@ -175,7 +175,7 @@ class Layout(Stage):
         return version is not None and not versions.renditions.thumbnail(version)
 
     def _add_thumbnail(self, worker: Worker, visit: Visit) -> None:
-        """For a tab that was never in front for long enough to have its picture taken."""
+        """Render a thumbnail for a tab that was never in front long enough for a screenshot."""
         versions = self._archive.versions
         with suppress(BacktrailError):  # its words and layout are in, whatever happens here
             find_chromium()

@@ -1,4 +1,4 @@
-"""The back end itself. It reaches for the cluster only when it has to, so a home always opens."""
+"""The OpenSearch back end. It connects only when it has to, so a home always opens."""
 
 import base64
 import threading
@@ -61,10 +61,10 @@ class OpenSearchBackend:
         return not deleted or self._expunger.expunge(self._refreshed(), deleted)
 
     def compact(self) -> None:
-        """A cluster merges its segments of itself."""
+        """Do nothing: a cluster merges its own segments."""
 
     def gather(self, read: Callable[[], T]) -> T:
-        """Rehearse `read` on placeholders and ask all its questions at once, until none is new."""
+        """Run `read` on placeholders and ask all its questions at once, until none is new."""
         try:
             while True:
                 self._unanswered = set()
@@ -117,7 +117,7 @@ class OpenSearchBackend:
         return positions
 
     def release_memory(self) -> None:
-        """The cluster's is its own."""
+        """Do nothing: a cluster manages its own memory."""
 
     def close(self) -> None:
         if self._connection:

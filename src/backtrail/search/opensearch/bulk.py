@@ -21,7 +21,7 @@ _DELETED_ALREADY = 409
 def write(
     connection: Connection, alias: str, added: Sequence[Entry], deleted: Collection[int]
 ) -> int:
-    """Returns how many entries the cluster will never take. They must not hold up the rest."""
+    """Add and delete entries. Returns how many the cluster rejected for good."""
     items = [_lines("index", entry.id, _ADDED, document(entry)) for entry in added]
     items += [_lines("delete", number, _DELETED) for number in deleted]
     # Were the index gone, a write to its own name would make a new one that cannot be searched.

@@ -15,7 +15,7 @@ _BUSY = (429, 502, 503, 504)
 
 
 class BusyError(UnavailableError):
-    """Worth another try in a moment."""
+    """The cluster is busy, and may answer in a moment."""
 
 
 class MissingIndexError(UnavailableError):
@@ -23,7 +23,7 @@ class MissingIndexError(UnavailableError):
 
 
 class Connection:
-    """Threads may share it."""
+    """A connection to a cluster's nodes. Threads may share it."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -45,7 +45,7 @@ class Connection:
         )
 
     def request(self, method: str, path: str, body: Any = None, *, seconds: float = 30) -> Any:
-        """A `body` of bytes is lines of JSON."""
+        """Send a request and return the reply. A `body` of bytes is lines of JSON."""
         from opensearchpy import OpenSearchException
         from urllib3 import Timeout
 
@@ -59,7 +59,10 @@ class Connection:
         return reply
 
     def refusal(self, status: int, error: Any) -> UnavailableError:
-        """Only the error's type is shown: its reason may quote a page or name the user."""
+        """The error to show for a refusal.
+
+        It omits the cluster's reason, which may quote a page or name the user.
+        """
         kind = kind_of(error)
         if status == 401:
             cure = "Check opensearch_user and opensearch_password in config.toml."
@@ -123,7 +126,7 @@ def _host(url: str) -> dict[str, Any]:
 
 
 def _credentials(cluster: Cluster) -> str | None:
-    """urllib3 would send them as Latin-1, where OpenSearch reads UTF-8."""
+    """The user and password, in UTF-8 for OpenSearch though urllib3 sends Latin-1."""
     return f"{cluster.user}:{cluster.password}".encode().decode("latin-1") if cluster.user else None
 
 

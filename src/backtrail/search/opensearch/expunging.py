@@ -21,7 +21,10 @@ class Expunger:
         self._marks: dict[str, int] = {}  # by shard, its last change once those were deleted
 
     def expunge(self, connection: Connection, deleted: Collection[int]) -> bool:
-        """False if it is too early. With a node away, it does what it can and then says so."""
+        """Merge deleted entries away.
+
+        False if it is too early. With a node away, it does what it can and then says so.
+        """
         connection.request("POST", f"/{self._alias}/_flush")
         stats = connection.request("GET", f"/{self._alias}/_stats/merge?level=shards")
         shards = {n: c for index in stats["indices"].values() for n, c in index["shards"].items()}

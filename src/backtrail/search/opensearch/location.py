@@ -10,7 +10,10 @@ from backtrail.store.config import Cluster
 
 
 class IndexLocation:
-    """An index stays where it was begun. Its folder holds tantivy's files, or a record's name."""
+    """Where the index is, which is where it was begun.
+
+    Its folder holds tantivy's files, or a record's name.
+    """
 
     def __init__(self, folder: Path, wanted: Cluster | None) -> None:
         self.wanted = wanted
@@ -46,7 +49,7 @@ class IndexLocation:
         return TantivyBackend(folder)
 
     def note(self) -> str:
-        """What only a rebuild puts right, though searching works."""
+        """A warning about what only a rebuild puts right; empty if there is none."""
         rebuild = "Run `backtrail index --rebuild`"
         if self._current is None and self.wanted:
             return f"The index is still on this machine. {rebuild} to move it to {self.wanted}."
@@ -55,11 +58,11 @@ class IndexLocation:
         return ""
 
     def count_former(self) -> int:
-        """The indexes that a rebuild left on a cluster."""
+        """The number of indexes that a rebuild left on a cluster."""
         return len(self._former)
 
     def delete_former(self) -> bool:
-        """Delete one of those, the latest first. False if there is none."""
+        """Delete the latest index that a rebuild left. False if there is none."""
         if record := next(reversed(self._former), None):
             record.give_up(self.wanted)
             self._records.pop(record.alias, None)

@@ -29,14 +29,14 @@ class IndexRecord:
 
     @classmethod
     def new(cls, folder: Path, cluster: Cluster) -> Self:
-        """The name is random: a home restored from another's backup has the same keys."""
+        """Save a record with a random name, since a restored home has another home's keys."""
         record = cls(folder / f"{PREFIX}{secrets.token_hex(8)}.json", cluster)
         record.save()
         return record
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        """None for one that came with a copy of another home, whose index that remains."""
+        """Read a record. None if it came with a copy of another home, which keeps that index."""
         try:
             fields = json.loads(path.read_bytes())
             original, cluster = Path(fields.pop("path")), Cluster(**fields.pop("cluster"))
