@@ -8,7 +8,7 @@ import pytest
 
 from backtrail.errors import BacktrailError
 from backtrail.forget.service import Forgetting
-from backtrail.ingest import bursts
+from backtrail.ingest import debounce
 from backtrail.ingest.pipeline import Pipeline, Stage
 from backtrail.ingest.privacy.rules import Action
 from backtrail.ingest.worker import Worker, WorkerLostError
@@ -185,7 +185,9 @@ class Heavy(Stage):
 
 def test_heavy_work_waits_until_browsing_stops_unless_a_command_wants_it(monkeypatch):
     now, deferred = [1e6], threading.Semaphore(0)
-    monkeypatch.setattr(bursts, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=time.sleep))
+    monkeypatch.setattr(
+        debounce, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=time.sleep)
+    )
     pipeline, heavy = Pipeline(), Heavy()
     pipeline.add(heavy)
     defer = pipeline._defer
@@ -207,7 +209,7 @@ def test_heavy_work_waits_until_browsing_stops_unless_a_command_wants_it(monkeyp
 
 def test_a_backlog_makes_the_pipeline_busy_and_gives_way_for_a_whole_page_load(monkeypatch):
     monkeypatch.setattr("backtrail.ingest.pipeline._BUSY_AFTER_SECONDS", 0)
-    monkeypatch.setattr(bursts, "time", SimpleNamespace(monotonic=lambda: 9e9, sleep=time.sleep))
+    monkeypatch.setattr(debounce, "time", SimpleNamespace(monotonic=lambda: 9e9, sleep=time.sleep))
     pipeline, heavy = Pipeline(), Heavy()
     monkeypatch.setattr(pipeline.browsing, "wait", lambda: None)
     heavy.step = lambda _: time.sleep(0.001) or bool(heavy.left)

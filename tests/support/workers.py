@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from backtrail.ingest.worker import Worker, outcome
+from backtrail.ingest.worker import Worker, result_or_error
 
 
 @pytest.fixture
@@ -12,6 +12,6 @@ def inline_workers(monkeypatch):
     def result_of(worker, call):
         worker._refuse_if_closed()
         function, args, kwargs = pickle.loads(pickle.dumps(call))
-        return pickle.loads(pickle.dumps(outcome(function, *args, **kwargs)))
+        return pickle.loads(pickle.dumps(result_or_error(function, *args, **kwargs)))
 
     monkeypatch.setattr(Worker, "_result_of", result_of)

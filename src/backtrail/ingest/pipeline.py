@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from backtrail.errors import BacktrailError
-from backtrail.ingest.bursts import Bursts
+from backtrail.ingest.debounce import Debouncer
 from backtrail.ingest.worker import Worker
 from backtrail.progress import OnProgress, Progress
 from backtrail.store.exchange import Source
@@ -58,9 +58,9 @@ class Pipeline:
         self.stages: dict[str, Stage] = {}
         self.troubles: dict[str, str] = {}
         # Work waits while a page loads, but not for a stream that never pauses.
-        self.browsing = Bursts(lull=0.15, patience=0.8)
+        self.browsing = Debouncer(quiet=0.15, max_wait=0.8)
         # Heavy work waits for longer, but not for good behind a page that reloads itself.
-        self._opening = Bursts(lull=_IDLE_AFTER_SECONDS, patience=_LONGEST_DEFERRAL_SECONDS)
+        self._opening = Debouncer(quiet=_IDLE_AFTER_SECONDS, max_wait=_LONGEST_DEFERRAL_SECONDS)
         self._working_since: dict[tuple[str, int], float] = {}  # by stage and lane
         self._draining: Counter[str] = Counter()
         self._lanes: list[tuple[threading.Thread, Worker]] = []

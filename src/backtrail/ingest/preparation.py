@@ -11,7 +11,7 @@ from backtrail.errors import BacktrailError
 from backtrail.ingest.privacy.content_signs import Finding, find_content_sign
 from backtrail.ingest.redaction import may_repeat, redact_with
 from backtrail.ingest.secrets.known import KnownSecrets, Secret
-from backtrail.ingest.worker import outcome
+from backtrail.ingest.worker import result_or_error
 from backtrail.store import warc
 from backtrail.store.archive import identified
 from backtrail.store.exchange import Exchange
@@ -39,7 +39,7 @@ class Prepared:
 
 def prepare_all(exchanges: Sequence[Exchange], known: KnownSecrets) -> list[Prepared | None]:
     """Prepare exchanges. One that fails gives None, and admitting it then raises the error."""
-    results = (outcome(_prepare, exchange, known) for exchange in exchanges)
+    results = (result_or_error(_prepare, exchange, known) for exchange in exchanges)
     return [None if isinstance(result, BacktrailError) else result for result in results]
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from ahocorasick_rs import BytesAhoCorasick
 
 from backtrail.ingest.secrets.bodies import UTF16, may_hold_secrets, redact_body
-from backtrail.ingest.secrets.known import KnownSecrets, Secret, Trust, spellings
+from backtrail.ingest.secrets.known import Confidence, KnownSecrets, Secret, spellings
 from backtrail.ingest.secrets.script_flags import FLAGS_HEADER, script_flags
 from backtrail.ingest.secrets.signing_in import is_signed_in
 from backtrail.ingest.secrets.token_responses import without_tokens
-from backtrail.ingest.url_secrets import JWT, REDACTED, redact_url, redact_url_for_id, stand_in
+from backtrail.ingest.url_secrets import JWT, REDACTED, placeholder, redact_url, redact_url_for_id
 from backtrail.store.archive import identified
 from backtrail.store.bodies import MAX_DECODED_BYTES, decoded_start
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers, Source
@@ -62,10 +62,12 @@ def redact_with(exchange: Exchange, secrets: list[Secret]) -> tuple[Exchange, li
         cleaned = identified(cleaned if url == exchange.url else replace(cleaned, url=url))
     body = decoded_start(cleaned, MAX_DECODED_BYTES) if may_hold_secrets(cleaned) else b""
     cleaned, found = _without_body_secrets(cleaned, body, secrets) if body else (cleaned, [])
-    certain = [secret for secret in secrets if secret.trust is Trust.CERTAIN]
+    certain = [secret for secret in secrets if secret.confidence is Confidence.CERTAIN]
     # A page's address must lead back to it. A part's must match what the redacted page asks for.
     is_page = exchange.event or is_navigation(exchange)
-    named = [] if is_page else [secret for secret in secrets if secret.trust is Trust.NAMED]
+    named = (
+        [] if is_page else [secret for secret in secrets if secret.confidence is Confidence.NAMED]
+    )
     original, request = cleaned.revisit_of, _redact_headers(cleaned.request_headers, certain)
     flags = script_flags(exchange, cleaned)
     cleaned = cleaned.with_head(
@@ -140,7 +142,7 @@ def _without(text: str, secrets: list[Secret]) -> str:
         for spelling in spellings(secret.value):
             if (written := spelling.decode()) in rest:
                 rest = rest.replace(
-                    written, REDACTED if secret.is_guessable else stand_in(secret.value)
+                    written, REDACTED if secret.is_guessable else placeholder(secret.value)
                 )
     return text[:start] + rest
 

@@ -89,7 +89,7 @@ def is_slug(value: str) -> bool:
     return bool(_SLUG.fullmatch(value))
 
 
-def stand_in(value: str) -> str:
+def placeholder(value: str) -> str:
     """A placeholder for a secret.
 
     It keeps two pages apart that differ only in `value`, with too few bits to give a token back.
@@ -97,12 +97,12 @@ def stand_in(value: str) -> str:
     return f"{REDACTED}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def padded_stand_in(value: str, length: int) -> str:
+def padded_placeholder(value: str, length: int) -> str:
     """A placeholder of a given length, for a body whose format may count bytes.
 
-    In an address it becomes `stand_in` again.
+    In an address it becomes `placeholder` again.
     """
-    short = stand_in(value)
+    short = placeholder(value)
     is_jwt = _JWT.fullmatch(value) and length >= len(_BLANK_JWT + short)
     return (_BLANK_JWT + short if is_jwt else short).ljust(length, "_")
 
@@ -185,5 +185,5 @@ class _Redaction:
         return match[1] + self._hide(plain) if is_token else match[0]
 
     def _hide(self, value: str) -> str:
-        self.found[value] = stand_in(value)
+        self.found[value] = placeholder(value)
         return self.found[value]

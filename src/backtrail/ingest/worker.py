@@ -121,7 +121,7 @@ class Worker:
             raise ClosedError("Backtrail is stopping.")
 
 
-def outcome(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | BacktrailError:
+def result_or_error(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | BacktrailError:
     """The result, or the error as a value that is safe to send and to show."""
     try:
         return job(*args, **kwargs)
@@ -144,7 +144,7 @@ def serve(niceness: int) -> None:
     with suppress(OSError):
         while True:
             function, args, kwargs = calls.get()
-            _send(results, outcome(function, *args, **kwargs))
+            _send(results, result_or_error(function, *args, **kwargs))
 
 
 def _receive(calls: "queue.SimpleQueue[Any]") -> None:

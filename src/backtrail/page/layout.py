@@ -19,7 +19,7 @@ _Name = Annotated[str, Field(max_length=1000)]
 _Box = tuple[_Pixels, _Pixels, _Pixels, _Pixels] | None
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     font_size: _Pixels
     bold: bool
     colour: _Colour
@@ -51,7 +51,7 @@ class Layout:
     title: _Name
     width: _Pixels  # of the window
     height: _Pixels  # of the page
-    looks: Annotated[list[Look], FailFast()]
+    looks: Annotated[list[Style], FailFast()]
     nodes: Annotated[list[Text | Element], Field(max_length=MAX_NODES, fail_fast=True)]
 
 

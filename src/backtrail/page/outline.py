@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from backtrail.page.model import Box, Role
 
 if TYPE_CHECKING:
-    from backtrail.page.layout import Look
+    from backtrail.page.layout import Style
 
 MAX_TITLE_LENGTH = 300
 _STOPS = tuple("!?:,%)")
@@ -34,7 +34,7 @@ class Part(Struct, eq=False, gc=False):
     mixed: bool = False  # whether anything inside has another role
     shown: int = 0  # characters on display, where that is known
     box: Box | None = None  # around what it displays
-    look: "Look | None" = None
+    look: "Style | None" = None
 
     def adopt(self, child: "Part") -> None:
         self.children.append(child)

@@ -50,10 +50,10 @@ def _split(pool: list[Part], columns: bool) -> Split:
 
 
 def _weight(before: list[Part], after: list[Part], *, gap: int, columns: bool) -> float:
-    return _by_sight(before[-1], after[0], gap, columns) + _by_matter(before, after)
+    return _visual_weight(before[-1], after[0], gap, columns) + _content_weight(before, after)
 
 
-def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
+def _visual_weight(before: Part, after: Part, gap: int, columns: bool) -> float:
     """A separator's weight by the cues of Cai et al.: distance, rules, backgrounds and fonts."""
     ending, starting = _edge(before, last=True), _edge(after)
     weight = math.log2(1 + min(gap, 120) / 8) + columns
@@ -78,7 +78,7 @@ def _by_sight(before: Part, after: Part, gap: int, columns: bool) -> float:
     return weight
 
 
-def _by_matter(before: list[Part], after: list[Part]) -> float:
+def _content_weight(before: list[Part], after: list[Part]) -> float:
     """A separator's weight by our own cues: the length, links and roles on either side."""
     sizes = [sum(part.size for part in band) for band in (before, after)]
     links = [sum(part.linked for part in band) for band in (before, after)]

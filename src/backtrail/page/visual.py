@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from backtrail.page import tags
-from backtrail.page.layout import Element, Layout, Look, Text
+from backtrail.page.layout import Element, Layout, Style, Text
 from backtrail.page.model import Box
 from backtrail.page.outline import BREAK, Part, Run, are_two_words
 from backtrail.page.roles import declared_role
@@ -40,13 +40,13 @@ def enclosing(boxes: Iterable[Box | None]) -> Box | None:
 
 
 class _Reader:
-    def __init__(self, looks: list[Look]) -> None:
+    def __init__(self, looks: list[Style]) -> None:
         self.open: list[tuple[int, Element, Part]] = []
         self.blocks: list[Part] = []
         self._looks = looks
         self._run = Run()
         self._boxes: list[Box] = []  # of the run
-        self._main_text: tuple[int, Look | None] = (0, None)  # its longest piece
+        self._main_text: tuple[int, Style | None] = (0, None)  # its longest piece
         self._links = 0
         self._just_closed = ""
         self._seam = False  # whether a tag came between that the layout says nothing about

@@ -170,7 +170,7 @@ class SearchEngine:
     def search(self, query: str, request: Request = Request()) -> Results:  # noqa: B008
         self.has_searched.set()
         parsed = parse_query(query)
-        vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_idea else {}
+        vectors = self._embeddings.query_vectors(parsed.text) if parsed.is_semantic else {}
         if ENGLISH not in vectors or parsed.like or not RERANKER.is_usable():
             return self._search(vectors, parsed, replace(request, rerank=False))[0]
         if not request.rerank:

@@ -46,7 +46,7 @@ class Embedded:
 
 
 @dataclass(frozen=True, slots=True)
-class Measured:
+class Similarity:
     cosine: float
     passage: int  # the closest one
 
@@ -119,7 +119,7 @@ class Embeddings:
 
     def erase(self, pages: Collection[int]) -> None:
         for store in self._stores.values():
-            store.erase(pages, living=self._ledger.versions_of(pages))
+            store.erase(pages, kept=self._ledger.versions_of(pages))
 
     def query_vectors(self, text: str) -> QueryVectors:
         """Embed a query with each model that is here and has pages. It never downloads one."""
@@ -130,7 +130,7 @@ class Embeddings:
                     vectors[model] = model.embed([text])[0]
         return vectors
 
-    def measure(self, query: QueryVectors, versions: Collection[int]) -> dict[int, Measured]:
+    def measure(self, query: QueryVectors, versions: Collection[int]) -> dict[int, Similarity]:
         """How close each version that has vectors is to the query."""
         measured = {}
         for model, vector in query.items():
@@ -140,7 +140,7 @@ class Embeddings:
                 # The best passage answers a query for a detail; the start and the whole, a gist.
                 whole = sum(cosines) / float(total @ total) ** 0.5
                 best = max(cosines)
-                measured[version] = Measured(
+                measured[version] = Similarity(
                     (best + max(cosines[:2]) + whole) / 3, cosines.index(best)
                 )
             if unread := known - measured.keys():

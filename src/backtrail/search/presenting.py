@@ -9,7 +9,7 @@ from backtrail.search.filters import VisitFilter
 from backtrail.search.ledger import Ledger, VisitRow
 from backtrail.search.passages import passages_of
 from backtrail.search.query_terms import QueryTerms
-from backtrail.search.ranking import Found
+from backtrail.search.ranking import RankedEntry
 from backtrail.search.results import Result, Snippet, Version, VisitTime
 from backtrail.store.exchange import Source
 from backtrail.store.renditions import Renditions
@@ -19,7 +19,7 @@ from backtrail.store.sql import from_micros
 class _Choice(NamedTuple):
     """The visits that a result stands for."""
 
-    found: Found
+    found: RankedEntry
     shown: VisitRow  # whose copy it opens
     time: int  # of the visit that matches, which may be a line of history
     notes: list[str]
@@ -32,7 +32,7 @@ class Presenter:
         self._ledger, self._renditions = ledger, renditions
         self._filter, self._query = visits, query
 
-    def results(self, found: Sequence[Found], *, is_oldest_first: bool) -> tuple[Result, ...]:
+    def results(self, found: Sequence[RankedEntry], *, is_oldest_first: bool) -> tuple[Result, ...]:
         """Make the results, leaving out the pages that were removed while the search ran."""
         pages = [each.entry.page for each in found]
         visits = self._ledger.visits_to(pages)
@@ -47,7 +47,7 @@ class Presenter:
         )
 
     def _choose(
-        self, found: Found, visits: list[VisitRow], is_oldest_first: bool
+        self, found: RankedEntry, visits: list[VisitRow], is_oldest_first: bool
     ) -> _Choice | None:
         entry = found.entry
         within = [v for v in visits if self._filter.admits(v.time, v.labels.splitlines())]
@@ -69,8 +69,8 @@ class Presenter:
     ) -> Result:
         found, shown, time, notes = choice
         (title, *blocks), language = texts, found.entry.language
-        snippet = found.spot and snippets.snippet_at(
-            blocks + notes, found.spot, language, self._query
+        snippet = found.location and snippets.snippet_at(
+            blocks + notes, found.location, language, self._query
         )
         return Result(
             url=shown.url,

@@ -71,7 +71,7 @@ class Query:
         return Query(self.loose, self.required, text=self.text, is_unfinished=self.is_unfinished)
 
     @property
-    def is_idea(self) -> bool:
+    def is_semantic(self) -> bool:
         """Whether to search by meaning too. One word is more often a name, or half typed."""
         return len(self.loose) > 1 or sum(map(len, self.loose)) > _LONG_CLAUSE
 

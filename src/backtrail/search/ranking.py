@@ -8,31 +8,31 @@ import numpy as np
 from backtrail.search.backend import Backend, Hit
 from backtrail.search.candidates import Candidate
 from backtrail.search.ledger import EntryRow
-from backtrail.search.meaning import Measured
+from backtrail.search.meaning import Similarity
 from backtrail.search.query_terms import QueryTerms
-from backtrail.search.scoring import Scored, Spot, score
+from backtrail.search.scoring import MatchLocation, Scored, score
 
 FEWEST_RESCORED, MOST_RESCORED = 40, 100
-_CONTENDING_SHARE = 0.6  # of the best BM25 score; below it a page hardly ever rises to the top
+_RESCORED_SHARE = 0.6  # of the best BM25 score; below it a page hardly ever rises to the top
 RERANKED, _NEAREST_TO_RERANK = 12, 5
 _PORTAL_SHARE = 0.7
 # Meaning may count more where the cross-encoder follows, since that restores the exact matches.
 _MEANING_SHARE, _MEANING_SHARE_TO_RERANK = 0.6, 1.2
 
-Measure = Callable[[Collection[int]], dict[int, Measured]]  # by version
+Measure = Callable[[Collection[int]], dict[int, Similarity]]  # by version
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class RankedEntry:
     entry: EntryRow
     score: float
-    spot: Spot | None
+    location: MatchLocation | None
     passage: int | None  # the closest in meaning, if no block has any of the words
 
 
-def count_contenders(hits: Sequence[Hit]) -> int:
+def count_to_rescore(hits: Sequence[Hit]) -> int:
     """How many of the back end's best hits to score anew."""
-    close = sum(hit.value >= _CONTENDING_SHARE * hits[0].value for hit in hits[:MOST_RESCORED])
+    close = sum(hit.value >= _RESCORED_SHARE * hits[0].value for hit in hits[:MOST_RESCORED])
     return max(close, FEWEST_RESCORED)
 
 
@@ -59,14 +59,14 @@ class Ranker:
             best = _followed_by(*_with_nearest(best))
         return _followed_by(best, rest)
 
-    def found(self, candidates: Sequence[Candidate]) -> list[Found]:
+    def found(self, candidates: Sequence[Candidate]) -> list[RankedEntry]:
         """The candidates, each with the place in it that matches best."""
         found = []
         for candidate, scored in zip(candidates, self._score(candidates), strict=True):
-            entry, passage = candidate.parts[scored.spot.part if scored.spot else 0], None
-            if not scored.spot and (measured := self._measure([entry.version])):
+            entry, passage = candidate.parts[scored.location.part if scored.location else 0], None
+            if not scored.location and (measured := self._measure([entry.version])):
                 passage = measured[entry.version].passage
-            found.append(Found(entry, round(candidate.score, 6), scored.spot, passage))
+            found.append(RankedEntry(entry, round(candidate.score, 6), scored.location, passage))
         return found
 
     def _score(self, candidates: Sequence[Candidate]) -> list[Scored]:

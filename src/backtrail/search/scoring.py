@@ -20,7 +20,7 @@ _SHARES = {"page": 1.0, "window": 0.2, "proximity": 0.7, "title": 0.4}
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class MatchLocation:
     """Where a candidate matches best."""
 
     part: int  # which of the candidate's entries
@@ -32,7 +32,7 @@ class Spot:
 @dataclass(frozen=True, slots=True)
 class Scored:
     score: float
-    spot: Spot | None  # None if only the title or address matches
+    location: MatchLocation | None  # None if only the title or address matches
 
 
 def score(candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> list[Scored]:
@@ -49,8 +49,10 @@ def score(candidates: Sequence[Sequence[bytes]], query: QueryTerms) -> list[Scor
     }
     total = sum(_SHARES[name] * signal for name, signal in signals.items()) / sum(_SHARES.values())
     # Rounded, because the order of a sum may differ between two builds of the same index.
-    spots = hits.best_spots((window + proximity).round(9))
-    return [Scored(points, spots.get(i)) for i, points in enumerate(np.round(total, 9).tolist())]
+    locations = hits.best_locations((window + proximity).round(9))
+    return [
+        Scored(points, locations.get(i)) for i, points in enumerate(np.round(total, 9).tolist())
+    ]
 
 
 class _Hits:
@@ -125,7 +127,7 @@ class _Hits:
         np.maximum.at(best, self._owner, values)
         return best
 
-    def best_spots(self, values: np.ndarray) -> dict[int, Spot]:
+    def best_locations(self, values: np.ndarray) -> dict[int, MatchLocation]:
         in_text = self._kind == Kind.TEXT
         values = values * in_text
         tied = np.flatnonzero((values == self.best(values)[self._owner]) & in_text)
@@ -140,7 +142,7 @@ class _Hits:
         )
         columns = (owners, parts, sections["checksum"], sections["size"], fractions)
         rows = zip(*(column.tolist() for column in columns), strict=True)
-        return {owner: Spot(*spot) for owner, *spot in rows}
+        return {owner: MatchLocation(*location) for owner, *location in rows}
 
     def _counts(self, at: np.ndarray, term: np.ndarray, size: int, each: np.ndarray) -> np.ndarray:
         """The weighted number of hits, in a table of terms by places."""

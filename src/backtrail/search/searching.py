@@ -19,9 +19,9 @@ from backtrail.search.passages import passages_of
 from backtrail.search.presenting import Presenter
 from backtrail.search.query import Query
 from backtrail.search.query_terms import query_terms
-from backtrail.search.ranking import MOST_RESCORED, Ranker, count_contenders
+from backtrail.search.ranking import MOST_RESCORED, Ranker, count_to_rescore
 from backtrail.search.results import Results
-from backtrail.search.similar import telling_words
+from backtrail.search.similar import distinctive_words
 from backtrail.store.renditions import Renditions
 
 
@@ -116,7 +116,7 @@ class Search:
             dated = candidates.by_date("oldest" if request.sort == "oldest" else "newest", wanted)
             return counted, [], dated
         hits = candidates.best_hits(weights, max(wanted, MOST_RESCORED), EVERYTHING)
-        best = {hit.result: hit for hit in hits[: count_contenders(hits)]}
+        best = {hit.result: hit for hit in hits[: count_to_rescore(hits)]}
         if self._near != NOTHING:
             near = candidates.best_hits(weights, MOST_RESCORED, self._near)
             best = {hit.result: hit for hit in near} | best
@@ -140,7 +140,7 @@ class Search:
             query.notes.append("The page that like: names is not in the archive.")
             return ""
         words = self._backend.gather(
-            lambda: telling_words(rendition, version["language"], self._backend, index.sizes)
+            lambda: distinctive_words(rendition, version["language"], self._backend, index.sizes)
         )
         self._query = replace(
             query, loose=[*query.loose, *([w] for w in words)], is_unfinished=False

@@ -7,7 +7,7 @@ from typing import Any
 
 from backtrail.core import Core
 from backtrail.ingest.reading import parse_visit, read_visit
-from backtrail.ingest.worker import outcome
+from backtrail.ingest.worker import result_or_error
 from backtrail.page.model import Rendition
 from backtrail.progress import OnProgress, unwatched
 from backtrail.search.engine import SearchEngine
@@ -117,7 +117,7 @@ class Searcher(SearchInterface):
         for frame_id, visit_ids in archive.uses.users_of(frames).items():
             frame = frames[frame_id]
             as_page = Visit(frame.id, frame.url, "", frame.time, Source.IMPORTED, frame.media_type)
-            if isinstance(rendition := outcome(parse_visit, archive, as_page), Rendition):
+            if isinstance(rendition := result_or_error(parse_visit, archive, as_page), Rendition):
                 visits = archive.catalog.visits(visit_ids)
                 yield from (
                     visit.id for visit in visits if self._has_words(query, visit, rendition)
@@ -126,7 +126,7 @@ class Searcher(SearchInterface):
     def _unindexed_with_words(self, query: str) -> Iterator[str]:
         """The visits with the words that a rule keeps out of the index. Each is read again."""
         for visit in self._archive.catalog.visits(self._archive.versions.untitled_visits()):
-            rendition = outcome(read_visit, self._archive, visit)
+            rendition = result_or_error(read_visit, self._archive, visit)
             if isinstance(rendition, Rendition) and self._has_words(query, visit, rendition):
                 yield visit.id
 

@@ -14,7 +14,7 @@ _COMMONEST = 60  # of its words, whose rarity is looked up
 _WORDS = 12
 
 
-def telling_words(
+def distinctive_words(
     rendition: Rendition, language: str, backend: Backend, sizes: Mapping[str, int]
 ) -> list[str]:
     """The words that are frequent in a page and rare elsewhere, but that some other page has."""

@@ -16,7 +16,7 @@ from backtrail.page.words import (
 )
 from backtrail.search.query_terms import QueryTerms
 from backtrail.search.results import Snippet
-from backtrail.search.scoring import Spot
+from backtrail.search.scoring import MatchLocation
 from backtrail.search.sections import checksum_of
 
 LENGTH = 240
@@ -31,9 +31,13 @@ class _Mark(NamedTuple):
     term: str
 
 
-def snippet_at(texts: list[str], spot: Spot, language: str, query: QueryTerms) -> Snippet | None:
+def snippet_at(
+    texts: list[str], location: MatchLocation, language: str, query: QueryTerms
+) -> Snippet | None:
     """The snippet around a match in a page's blocks. None if the page has just been replaced."""
-    text = next((t for t in texts if len(t) == spot.size and checksum_of(t) == spot.checksum), None)
+    text = next(
+        (t for t in texts if len(t) == location.size and checksum_of(t) == location.checksum), None
+    )
     if text is None:
         return None
     weights = query.points
@@ -42,8 +46,8 @@ def snippet_at(texts: list[str], spot: Spot, language: str, query: QueryTerms) -
             if mark := _phrase_in(other, phrase):
                 marks = _marks(other, mark.start - LENGTH, mark.end + LENGTH, language, weights)
                 return _cut(other, [mark], sorted([mark, *marks]))
-    # The spot is counted in terms, so it gives only a rough place among the characters.
-    middle, reach = int(spot.fraction * len(text)), LENGTH + len(text) // 25
+    # The location is counted in terms, so it gives only a rough place among the characters.
+    middle, reach = int(location.fraction * len(text)), LENGTH + len(text) // 25
     marks = _marks(text, middle - reach, middle + reach, language, weights)
     marks = marks or _marks(text, 0, len(text), language, weights)
     return _cut(text, _densest(marks, weights), marks) if marks else excerpt(text)

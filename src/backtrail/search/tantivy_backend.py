@@ -12,7 +12,7 @@ from tantivy import Query
 from backtrail.search.backend import Entry, Facet, Hit, T, Weights, essential_terms
 from backtrail.search.conditions import AllOf, Between, Condition, Has, NumberField, TextField
 from backtrail.search.tantivy_damage import explaining_failures
-from backtrail.search.tantivy_part import NOT_PADDING, Hits, Part, domain_errors
+from backtrail.search.tantivy_part import NOT_PADDING, Hits, Part, translating_errors
 from backtrail.search.tantivy_queries import (
     best_of,
     coverage,
@@ -79,7 +79,7 @@ class TantivyBackend:
 
         For speed, a common one's count includes what large parts have deleted.
         """
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             parts = self._all_parts()
             quick = [part.searcher.doc_freq for part in parts if not part.is_counted_exactly]
             exact = [part for part in parts if part.is_counted_exactly]
@@ -93,21 +93,21 @@ class TantivyBackend:
 
     def words_from(self, prefix: str) -> dict[str, int]:
         counts: dict[str, int] = {}
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             for part in self._all_parts():
                 for word, count in part.words_from(prefix):
                     counts[word] = counts.get(word, 0) + count
         return {word: count for word, count in counts.items() if count}
 
     def count(self, condition: Condition) -> int:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             counts = self._in_each(self._queries(condition), Part.count)
         return sum(alone for alone, _ in counts) + len(set().union(*(ids for _, ids in counts)))
 
     def count_by(self, condition: Condition, facet: Facet, limit: int) -> dict[str, int]:
         counts: Counter[str] = Counter()
         shared = defaultdict(set)
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             found = self._in_each(
                 self._queries(condition), lambda part, q: [*part.count_by(q, facet, limit)]
             )
@@ -132,20 +132,20 @@ class TantivyBackend:
             among = ids_query(held[part]).and_must_match(query)
             return part.named(part.hits(scored(among, words), len(held[part])))
 
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             queries = ((part, query) for part, query in self._queries(condition) if part in held)
             return list(chain.from_iterable(self._in_each(queries, search)))
 
     def reaches(self, weights: Weights, least: float) -> bool:
         query = scored(query_of(Has("terms", essential_terms(weights, least))), coverage(weights))
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             return any(x >= least for part in self._all_parts() for x, _ in part.hits(query, 1))
 
     def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]:
         return self._top(condition, lambda part, query: part.hits(query, limit, field), limit)
 
     def positions(self, ids: Collection[int]) -> dict[int, bytes]:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             return self._inbox.stored("positions", ids) | self._in_parts(ids)
 
     def release_memory(self) -> None:
@@ -199,7 +199,7 @@ class TantivyBackend:
     def _top(
         self, condition: Condition, search: Callable[[Part, Query], Hits], limit: int
     ) -> list[Hit]:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             found = self._in_each(self._queries(condition), lambda p, q: (p, search(p, q)))
             values = sorted([value for _, hits in found for value, _ in hits])[-limit:]
             named = [
@@ -239,11 +239,11 @@ class TantivyBackend:
             self._parts[number].write(documents, deleting[number])
 
     def _waiting_ids(self) -> set[int]:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             return {hit.id for hit in self._inbox.named(self._inbox.hits(NOT_PADDING, PART_SIZE))}
 
     def _waiting_entries(self, ids: Collection[int]) -> list[Entry]:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             return list(map(entry_in, self._inbox.stored("source", ids).values()))
 
 

@@ -35,7 +35,7 @@ class Part:
         is_new = not (folder / "meta.json").exists()
         if is_new and any(folder.glob("*.idx")):
             raise mark_damaged(folder, "its list of files is missing")
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
                 self._index = tantivy.Index(SCHEMA, str(folder))
@@ -47,7 +47,7 @@ class Part:
         self.publish()
 
     def publish(self) -> None:
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             self._index.reload()
             segments = self._segments()
             self._has_deletions = any(segment["deletes"] for segment in segments)
@@ -59,7 +59,7 @@ class Part:
 
     def reopen(self) -> None:
         """Reopen the index, since what was read of its mapped files counts as our memory."""
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             self._index = tantivy.Index(SCHEMA, str(self._folder))
             self._index.config_reader("manual")
             self.searcher = self._index.searcher()
@@ -180,7 +180,7 @@ class Part:
     @contextmanager
     def _writer(self) -> Iterator[tantivy.IndexWriter]:
         # One for each change: an idle writer keeps threads and memory.
-        with domain_errors(self._folder):
+        with translating_errors(self._folder):
             writer = self._index.writer(_WRITER_BYTES, num_threads=1)
             try:
                 # A commit that a crash cut short leaves files under the names that this one needs.
@@ -193,7 +193,7 @@ class Part:
 
 
 @contextmanager
-def domain_errors(folder: Path) -> Iterator[None]:
+def translating_errors(folder: Path) -> Iterator[None]:
     try:
         with explaining_failures(folder):
             yield

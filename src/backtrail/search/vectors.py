@@ -94,9 +94,9 @@ class Vectors:
     def drop(self, versions: Collection[int]) -> None:
         self._free(self._slots("version", versions))
 
-    def erase(self, pages: Collection[int], living: Collection[int]) -> None:
-        """Drop the vectors of these pages, but for the versions `living`."""
-        self._free(np.setdiff1d(self._slots("page", pages), self._slots("version", living)))
+    def erase(self, pages: Collection[int], kept: Collection[int]) -> None:
+        """Drop the vectors of these pages, but for the versions `kept`."""
+        self._free(np.setdiff1d(self._slots("page", pages), self._slots("version", kept)))
 
     @cached_property
     def _heads(self) -> np.ndarray:

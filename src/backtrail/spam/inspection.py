@@ -7,7 +7,7 @@ from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.events import read_head
 from backtrail.ingest.pipeline import Stage
-from backtrail.ingest.worker import Worker, outcome
+from backtrail.ingest.worker import Worker, result_or_error
 from backtrail.page.urls import host_of
 from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.search.indexing.indexer import Indexer
@@ -123,7 +123,7 @@ class InspectionStage(Stage, Enricher, SiteHider):
 
 def _inspect_all(home: Home, visits: list[Visit], gate: SpamGate) -> dict[str, Finding]:
     with closing(Archive(home.path, home.key)) as archive:
-        results = {visit.id: outcome(_inspect, archive, visit, gate) for visit in visits}
+        results = {visit.id: result_or_error(_inspect, archive, visit, gate) for visit in visits}
     return {key: found for key, found in results.items() if not isinstance(found, BacktrailError)}
 
 

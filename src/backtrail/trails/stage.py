@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.ingest.pipeline import Stage
-from backtrail.ingest.worker import Worker, WorkerLostError, outcome
+from backtrail.ingest.worker import Worker, WorkerLostError, result_or_error
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.store.archive import Archive
@@ -160,5 +160,5 @@ def _trace_all(home: Home, batch: list[Arrival], threshold: float) -> Traced:
 
     with closing(Archive(home.path, home.key)) as archive:
         tracer = Tracer(archive, batch, threshold)
-        found = {arrival.visit.id: outcome(tracer.trace, arrival) for arrival in batch}
+        found = {arrival.visit.id: result_or_error(tracer.trace, arrival) for arrival in batch}
     return {key: None if isinstance(step, BacktrailError) else step for key, step in found.items()}

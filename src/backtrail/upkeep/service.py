@@ -9,7 +9,7 @@ from backtrail.core import Core
 from backtrail.errors import BacktrailError, DerivedDamageError
 from backtrail.ingest.privacy.pause import UNTIL_RESUMED
 from backtrail.progress import OnProgress, Progress, unwatched
-from backtrail.search.indexing.cluster import ClusterWork, Erasing
+from backtrail.search.indexing.cluster import ClusterWork, ErasureStage
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.tantivy_damage import verify_indexes
@@ -129,7 +129,9 @@ class Upkeep(UpkeepInterface):
         self._indexer.settle(on_progress)
         self._indexer.compact()
         notes = []
-        for name in [only] if only else [n for n in self._pipeline.stages if n != Erasing.name]:
+        for name in (
+            [only] if only else [n for n in self._pipeline.stages if n != ErasureStage.name]
+        ):
             try:
                 self._pipeline.drain(name, on_progress)
             except BacktrailError as error:

@@ -32,7 +32,7 @@ from backtrail.replay.library import Library
 from backtrail.replay.reader import Reader
 from backtrail.rules.service import Rules
 from backtrail.search.indexing.rendering import Rendering
-from backtrail.search.indexing.stages import Layout
+from backtrail.search.indexing.stages import LayoutStage
 from backtrail.search.service import Searcher
 from backtrail.store.exchange import Source
 from backtrail.store.selection import Selection
@@ -209,7 +209,7 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
         backtrail.get(Extension).recording_state()
         now = datetime.now(UTC)
         browse(backtrail, replace(proxied(), time=now))
-        assert Layout(backtrail, backtrail.get(Rendering)).step(
+        assert LayoutStage(backtrail, backtrail.get(Rendering)).step(
             worker=None
         )  # it waits, where a render would fail
         snapshot(backtrail, {"url": URL, "time": now}, "Short")

@@ -6,10 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 
 from backtrail.ingest.secrets.finder import Finder, Finding, fold
-from backtrail.ingest.secrets.known import MAX_SECRETS, Secret, Trust, spellings, typed_passwords
+from backtrail.ingest.secrets.known import (
+    MAX_SECRETS,
+    Confidence,
+    Secret,
+    spellings,
+    typed_passwords,
+)
 from backtrail.ingest.secrets.markup import Place, Places
 from backtrail.ingest.secrets.signing_in import has_credentials
-from backtrail.ingest.url_secrets import REDACTED, padded_stand_in
+from backtrail.ingest.url_secrets import REDACTED, padded_placeholder
 from backtrail.store.exchange import Exchange
 from backtrail.store.ranges import part_of
 
@@ -86,16 +92,20 @@ def _repetitions(
     found, taken = [], {(each.start, each.end, each.secret) for each in earlier}
     for secret in secrets:
         spans = [span for spelling in spellings(secret.value) for span in _spans(body, spelling)]
-        is_id = secret.trust is Trust.LIKELY and any(body[at - 1 : at] == b"/" for at, _ in spans)
-        if not is_id and (syntax is not Syntax.TEXT or secret.trust > Trust.NAMED):
+        is_id = secret.confidence is Confidence.LIKELY and any(
+            body[at - 1 : at] == b"/" for at, _ in spans
+        )
+        if not is_id and (syntax is not Syntax.TEXT or secret.confidence > Confidence.NAMED):
             found += [_finding(body, *at, secret) for at in spans if (*at, secret) not in taken]
-    if syntax is not Syntax.MARKUP or all(each.secret.trust > Trust.NAMED for each in found):
+    if syntax is not Syntax.MARKUP or all(
+        each.secret.confidence > Confidence.NAMED for each in found
+    ):
         return found
     places = Places(fold(body))
     return [
         each
         for each in sorted(found, key=lambda each: each.start)
-        if each.secret.trust > Trust.NAMED or places.at(each.start) is Place.DATA
+        if each.secret.confidence > Confidence.NAMED or places.at(each.start) is Place.DATA
     ]
 
 
@@ -127,11 +137,11 @@ def _replaced(body: bytes, findings: list[Finding], *, keeps_length: bool) -> by
         if finding.start < done:
             continue
         secret, length = finding.secret, finding.end - finding.start
-        stand_in = REDACTED if secret.is_guessable else padded_stand_in(secret.value, length)
+        placeholder = REDACTED if secret.is_guessable else padded_placeholder(secret.value, length)
         if finding.is_bare:
-            stand_in = "0".ljust(length)
+            placeholder = "0".ljust(length)
         if keeps_length:  # of a range, which is joined to others
-            stand_in = stand_in[:length].ljust(length, "_")
-        pieces += [body[done : finding.start], stand_in.encode()]
+            placeholder = placeholder[:length].ljust(length, "_")
+        pieces += [body[done : finding.start], placeholder.encode()]
         done = finding.end
     return b"".join([*pieces, body[done:]]) if pieces else body

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from backtrail.ingest.secrets import cards, names
-from backtrail.ingest.secrets.known import Secret, Trust, spellings
+from backtrail.ingest.secrets.known import Confidence, Secret, spellings
 from backtrail.ingest.secrets.markup import TAG_REST, Place, Places, is_in_code, is_in_writing
 from backtrail.ingest.secrets.names import Kind, is_real, kind_of
 from backtrail.ingest.url_secrets import JWT, PAGING, REDACTED, is_slug, secrets_in_url
@@ -149,7 +149,7 @@ class Finder:
                 yield from self._value(kind, item, start)
                 position = self._name_end = item.end()
         elif kind is Kind.DIGITS and closing and is_real(kind, assigned["number"].decode()):
-            secret = Secret(assigned["number"].decode(), Trust.NAMED, is_guessable=True)
+            secret = Secret(assigned["number"].decode(), Confidence.NAMED, is_guessable=True)
             yield Finding(*assigned.span("number"), secret, start, is_bare=True)
 
     def _in_context(self, kind: Kind | None, start: int) -> Kind | None:
@@ -164,7 +164,9 @@ class Finder:
     def _value(self, kind: Kind | None, match: re.Match[bytes], anchor: int) -> Iterator[Finding]:
         written = match["value"].rstrip()
         if kind and is_real(kind, value := _unescaped(written)):
-            secret = Secret(value, Trust.NAMED, kind in (Kind.PASSWORD, Kind.DIGITS, Kind.CODES))
+            secret = Secret(
+                value, Confidence.NAMED, kind in (Kind.PASSWORD, Kind.DIGITS, Kind.CODES)
+            )
             yield Finding(match.start("value"), match.start("value") + len(written), secret, anchor)
 
     def _field(self, position: int) -> Iterator[Finding]:
@@ -203,7 +205,7 @@ class Finder:
                 kind, "".join(value.split("\n")).replace("\r", "")
             )
         if is_secret:
-            secret = Secret(value, Trust.NAMED, kind in (Kind.PASSWORD, Kind.DIGITS))
+            secret = Secret(value, Confidence.NAMED, kind in (Kind.PASSWORD, Kind.DIGITS))
             yield Finding(*span, secret, latest, in_text=tag[1].lower() == b"textarea")
 
     def _address(self, start: int, end: int) -> Iterator[Finding]:
@@ -224,7 +226,7 @@ class Finder:
             return
         for value in found[:20]:
             is_certain = is_seed or f"/{value}" in address  # a link's text often repeats it
-            secret = Secret(value, Trust.CERTAIN if is_certain else Trust.NAMED)
+            secret = Secret(value, Confidence.CERTAIN if is_certain else Confidence.NAMED)
             for spelling in spellings(value):
                 if (at := body.rfind(spelling, start, end)) >= 0:
                     yield Finding(at, at + len(spelling), secret, at, in_text=is_seed)
@@ -239,7 +241,7 @@ class Finder:
         if token and is_real(Kind.TOKEN, token[0].decode()):
             self._shape_end = token.end()
             if not is_in_writing(self._folded, start):
-                yield Finding(*token.span(), Secret(token[0].decode(), Trust.NAMED), start)
+                yield Finding(*token.span(), Secret(token[0].decode(), Confidence.NAMED), start)
 
     def _card(self, start: int, _: int) -> Iterator[Finding]:
         number = cards.NUMBER.match(self._body, start)
@@ -254,7 +256,7 @@ class Finder:
         )
         is_alone = before.rstrip().endswith((b">", b":", b'"')) or self._is_personal
         if (is_labelled or number[1]) and not is_example:
-            secret = Secret(number[0].decode(), Trust.NAMED, is_guessable=True)
+            secret = Secret(number[0].decode(), Confidence.NAMED, is_guessable=True)
             is_bare = re.search(rb'"\s*:\s*$', before) and after.lstrip()[:1] in (b",", b"}")
             yield Finding(start, end, secret, start, bool(is_bare), in_text=is_alone)
 

@@ -37,7 +37,7 @@ _TYPED = re.compile(
 )
 
 
-class Trust(IntEnum):
+class Confidence(IntEnum):
     """How sure it is that a value is a secret, and so where its repetitions go."""
 
     NAMED = 1  # a body called it one. It may be a public key, so what a reader sees keeps it
@@ -47,7 +47,7 @@ class Trust(IntEnum):
 
 class Secret(NamedTuple):
     value: str
-    trust: Trust
+    confidence: Confidence
     is_guessable: bool = False  # so it leaves no fingerprint
 
     @property
@@ -87,7 +87,7 @@ class KnownSecrets:
             for secret in distinctive:
                 known[secret.value] = max(secret, known.pop(secret.value, secret))
             while len(known) > MAX_SECRETS:  # the oldest of the least trusted
-                del known[min(known.values(), key=lambda secret: secret.trust).value]
+                del known[min(known.values(), key=lambda secret: secret.confidence).value]
             if len(self._by_site) > _MAX_SITES:
                 del self._by_site[next(iter(self._by_site))]
 
@@ -121,7 +121,7 @@ def typed_passwords(exchange: Exchange) -> Iterator[Secret]:
         if kind_of(name.lower().encode()) is Kind.PASSWORD or name.lower() in ("pass", "pw"):
             with suppress(ValueError):
                 value = json.loads(b'"%b"' % as_json) or unquote_plus(as_form.decode())
-                yield Secret(value or as_part.decode(), Trust.CERTAIN, is_guessable=True)
+                yield Secret(value or as_part.decode(), Confidence.CERTAIN, is_guessable=True)
 
 
 @lru_cache(maxsize=1024)
@@ -155,11 +155,11 @@ def _in_header(name: str, value: str) -> Iterator[Secret]:
     else:
         scheme, _, credential = value.rpartition(" ")
         if name.endswith("authorization") or looks_random(credential):
-            yield Secret(credential, Trust.CERTAIN if "auth" in name else Trust.LIKELY)
+            yield Secret(credential, Confidence.CERTAIN if "auth" in name else Confidence.LIKELY)
         if scheme.lower() == "basic":
             with suppress(ValueError):
                 password = base64.b64decode(credential).decode().partition(":")[2]
-                yield Secret(password, Trust.CERTAIN, is_guessable=True)
+                yield Secret(password, Confidence.CERTAIN, is_guessable=True)
 
 
 @lru_cache(maxsize=1024)
@@ -172,16 +172,20 @@ def _in_cookie(pair: str) -> tuple[Secret, ...]:
         # A signed value is often shown without its signature.
         parts = filter(looks_random, re.split(r"[^\w+/-]", value)[:8])
         values = [value] if value.startswith("eyJ") else [value, *parts]
-        return tuple(Secret(each, Trust.CERTAIN) for each in dict.fromkeys(values))
+        return tuple(Secret(each, Confidence.CERTAIN) for each in dict.fromkeys(values))
     is_likely = looks_random(value) and "/" not in value[:8] and not _IDENTIFIER_NAME.search(name)
-    return (Secret(value, Trust.LIKELY),) if is_likely else ()
+    return (Secret(value, Confidence.LIKELY),) if is_likely else ()
 
 
 @lru_cache(maxsize=256)
 def _in_address(url: str) -> tuple[Secret, ...]:
     return tuple(
-        Secret(value, Trust.CERTAIN, is_guessable=stand_in == REDACTED and not looks_random(value))
-        for value, stand_in in secrets_in_url(url).items()
+        Secret(
+            value,
+            Confidence.CERTAIN,
+            is_guessable=placeholder == REDACTED and not looks_random(value),
+        )
+        for value, placeholder in secrets_in_url(url).items()
         if len(value) >= 16 or not is_slug(value)
     )
 

@@ -32,7 +32,7 @@ def script_flags(sent: Exchange, redacted: Exchange) -> str:
         code = b"\n".join(_INLINE_SCRIPT.findall(code))
     if b"ookie" not in code:
         return ""
-    values = ((name, _stand_in(name, value, code)) for name, value in cookies.items())
+    values = ((name, _placeholder(name, value, code)) for name, value in cookies.items())
     return "; ".join(f"{name}={value}" for name, value in values if value)
 
 
@@ -62,7 +62,7 @@ def _cookies(exchange: Exchange) -> dict[str, str]:
     }
 
 
-def _stand_in(name: str, value: str, code: bytes) -> str:
+def _placeholder(name: str, value: str, code: bytes) -> str:
     if not _spells(code, name):
         return ""
     if _FLAG.fullmatch(value) or (_WORD.fullmatch(value) and _spells(code, value)):

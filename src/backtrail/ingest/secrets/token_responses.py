@@ -46,13 +46,13 @@ def without_tokens(exchange: Exchange) -> bytes | None:
     body = decoded_start(exchange, _MAX_JSON_BYTES + 1)
     if len(body) > _MAX_JSON_BYTES:
         return None
-    stand_in = REDACTED.encode()
+    placeholder = REDACTED.encode()
     if _JSON_START.match(body):
-        cleaned = _JSON_TOKEN.sub(lambda match: (match[1] or match[2]) + stand_in, body)
+        cleaned = _JSON_TOKEN.sub(lambda match: (match[1] or match[2]) + placeholder, body)
         if exchange.method == "POST" and _SIGN_IN_PATH.search(exchange.url.partition("?")[0]):
-            cleaned = _JSON_SIGN_IN_TOKEN.sub(rb"\1" + stand_in, cleaned)
+            cleaned = _JSON_SIGN_IN_TOKEN.sub(rb"\1" + placeholder, cleaned)
     elif _FORM.fullmatch(body):
-        cleaned = _FORM_TOKEN.sub(rb"\1" + stand_in, body)
+        cleaned = _FORM_TOKEN.sub(rb"\1" + placeholder, body)
     else:
         return None
     return None if cleaned == body else cleaned

@@ -15,7 +15,7 @@ from backtrail.store.home import Home
 _RETRY_SECONDS = 10.0
 
 
-class CatchingUp(Stage):
+class CatchUpStage(Stage):
     name = "cluster"
     activity = "Updating the cluster"
     purpose = "Updating the cluster"
@@ -36,7 +36,7 @@ class CatchingUp(Stage):
             raise BacktrailError(f"{error} New pages are kept, and wait to be indexed.") from None
 
 
-class Erasing(Stage):
+class ErasureStage(Stage):
     name = "erasing"
     activity = "Erasing from the cluster"
     purpose = "Erasing from the cluster"
@@ -64,7 +64,7 @@ class ClusterWork:
         self, home: Home, location: IndexLocation, engine: SearchEngine, pipeline: Pipeline
     ) -> None:
         self._home, self._location, self._pipeline = home, location, pipeline
-        self._stages = (CatchingUp(engine), Erasing(engine, location))
+        self._stages = (CatchUpStage(engine), ErasureStage(engine, location))
         self._add_stages()
 
     @contextmanager
@@ -76,8 +76,8 @@ class ClusterWork:
             self._pipeline.start(name)
 
     def finish_erasing(self, on_progress: OnProgress = unwatched) -> None:
-        if Erasing.name in self._pipeline.stages:
-            self._pipeline.drain(Erasing.name, on_progress)
+        if ErasureStage.name in self._pipeline.stages:
+            self._pipeline.drain(ErasureStage.name, on_progress)
 
     def finish_forgetting(self) -> None:
         try:

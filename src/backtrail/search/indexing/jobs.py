@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from backtrail.errors import BacktrailError
 from backtrail.ingest.reading import history_title, parse_visit
 from backtrail.ingest.seen import seen_rendition, seen_thumbnail
-from backtrail.ingest.worker import outcome
+from backtrail.ingest.worker import result_or_error
 from backtrail.page.layout import Layout, read_layout
 from backtrail.page.model import Rendition
 from backtrail.page.vips import segment_layout
@@ -37,7 +37,7 @@ def read_words(
     home: Home, visits: list[Visit], embedded: Mapping[str, Sequence[str]] | None = None
 ) -> list[ParseResult | BacktrailError]:
     """Parse visits for the index. `embedded` has the frames and captions of each."""
-    return [outcome(_read_words, home, v, (embedded or {}).get(v.id, ())) for v in visits]
+    return [result_or_error(_read_words, home, v, (embedded or {}).get(v.id, ())) for v in visits]
 
 
 def read_titles(home: Home, visits: list[Visit]) -> list[ParseResult | BacktrailError]:
@@ -54,7 +54,7 @@ def read_titles(home: Home, visits: list[Visit]) -> list[ParseResult | Backtrail
             results[key] = ParseResult(_version(visit, parsed), parsed, document, set())
         return results[key]
 
-    return [outcome(read, visit) for visit in visits]
+    return [result_or_error(read, visit) for visit in visits]
 
 
 def render(home: Home, visit: Visit, embedded: Sequence[str] = ()) -> ParseResult:

@@ -9,9 +9,9 @@ from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.indexing.rendering import Rendering
-from backtrail.search.indexing.stages import Layout, Meaning, Words
+from backtrail.search.indexing.stages import LayoutStage, MeaningStage, WordsStage
 from backtrail.search.opensearch.location import IndexLocation
-from backtrail.search.resting import Resting
+from backtrail.search.trimming import MemoryTrimmer
 
 
 def open_index(core: Core) -> SearchEngine:
@@ -21,14 +21,14 @@ def open_index(core: Core) -> SearchEngine:
     folder, renditions = home.derived / "search", archive.versions.renditions
     engine = SearchEngine(folder, renditions, location, queue_all, with_meaning=config.meaning)
     core.resources.enter_context(closing(engine))
-    core.add(Resting(engine))
+    core.add(MemoryTrimmer(engine))
     indexer = core.add(Indexer(core, engine))
-    core.add(Words(home, archive, indexer))
+    core.add(WordsStage(home, archive, indexer))
     rendering = core.add(Rendering(core, indexer))
-    # Layout comes before meaning, since it changes the blocks that are embedded.
+    # LayoutStage comes before meaning, since it changes the blocks that are embedded.
     if config.layout:
-        core.add(Layout(core, rendering))
+        core.add(LayoutStage(core, rendering))
     if config.meaning and models.is_installed():
-        core.add(Meaning(engine))
+        core.add(MeaningStage(engine))
     core.add(ClusterWork(home, location, engine, core.pipeline))
     return engine

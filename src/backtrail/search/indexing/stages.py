@@ -35,7 +35,7 @@ _SNAPSHOT_POLL_SECONDS = 0.5
 _SHELL_LENGTH = 400
 
 
-class Words(Stage):
+class WordsStage(Stage):
     name = "words"
     activity = "Indexing"
     purpose = "Indexing words"
@@ -113,7 +113,7 @@ class Words(Stage):
         return read
 
 
-class Meaning(Stage):
+class MeaningStage(Stage):
     name = "meaning"
     activity = "Embedding"
     purpose = "Indexing meaning"
@@ -132,7 +132,7 @@ class Meaning(Stage):
         return bool(batch)
 
 
-class Layout(Stage):
+class LayoutStage(Stage):
     name = "layout"
     activity = "Rendering"
     purpose = "Drawing thumbnails and blocks"

@@ -1,12 +1,12 @@
-"""Waiting for a lull in something that comes in bursts."""
+"""Waits for a pause in activity that comes in bursts."""
 
 import time
 
 
-class Bursts:
-    def __init__(self, lull: float, patience: float) -> None:
-        """A burst ends after `lull` seconds of quiet. Nobody waits past its first `patience`."""
-        self._lull, self._patience = lull, patience
+class Debouncer:
+    def __init__(self, quiet: float, max_wait: float) -> None:
+        """A burst ends after `quiet` seconds. Nobody waits past its first `max_wait`."""
+        self._quiet, self._max_wait = quiet, max_wait
         self._start = self._end = 0.0
 
     def note(self, *, is_long: bool = False) -> None:
@@ -14,7 +14,7 @@ class Bursts:
         now = time.monotonic()
         if now > self._end:
             self._start = now
-        self._end = max(self._end, now + (self._patience if is_long else self._lull))
+        self._end = max(self._end, now + (self._max_wait if is_long else self._quiet))
 
     @property
     def is_under_way(self) -> bool:
@@ -23,9 +23,9 @@ class Bursts:
     @property
     def left(self) -> float:
         """The seconds to wait, if nothing more comes."""
-        return max(min(self._end, self._start + self._patience) - time.monotonic(), 0)
+        return max(min(self._end, self._start + self._max_wait) - time.monotonic(), 0)
 
     def wait(self) -> None:
-        limit = self._start + self._patience
+        limit = self._start + self._max_wait
         while (left := min(self._end, limit) - time.monotonic()) > 0:
             time.sleep(left)

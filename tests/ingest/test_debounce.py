@@ -1,7 +1,7 @@
 import pytest
 
-from backtrail.ingest import bursts
-from backtrail.ingest.bursts import Bursts
+from backtrail.ingest import debounce
+from backtrail.ingest.debounce import Debouncer
 
 
 class Clock:
@@ -22,12 +22,12 @@ class Clock:
 
 @pytest.fixture
 def clock(monkeypatch):
-    monkeypatch.setattr(bursts, "time", Clock())
-    return bursts.time
+    monkeypatch.setattr(debounce, "time", Clock())
+    return debounce.time
 
 
 def test_work_waits_only_until_a_lull(clock):
-    traffic = Bursts(lull=1, patience=8)
+    traffic = Debouncer(quiet=1, max_wait=8)
     traffic.wait()
     assert clock.now == 1000
     traffic.note()
@@ -36,7 +36,7 @@ def test_work_waits_only_until_a_lull(clock):
 
 
 def test_a_stream_that_never_pauses_holds_work_up_only_at_its_start(clock):
-    traffic = Bursts(lull=1, patience=8)
+    traffic = Debouncer(quiet=1, max_wait=8)
     clock.meanwhile = traffic.note
     traffic.note()
     traffic.wait()

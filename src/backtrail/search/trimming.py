@@ -11,14 +11,14 @@ from backtrail.search.engine import SearchEngine
 _QUIET_SECONDS = 8.0
 
 
-class Resting(Activity):
+class MemoryTrimmer(Activity):
     def __init__(self, engine: SearchEngine) -> None:
         self._engine = engine
 
     @contextmanager
     def running(self) -> Iterator[None]:
         stopping = threading.Event()
-        thread = threading.Thread(target=self._run, args=(stopping,), name="resting", daemon=True)
+        thread = threading.Thread(target=self._run, args=(stopping,), name="trimming", daemon=True)
         thread.start()
         try:
             yield
