@@ -4,10 +4,10 @@ import ipaddress
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from selectolax.lexbor import LexborNode
 
+from backtrail.capture.fetcher.client import Request
 from backtrail.capture.fetcher.errors import FetchError, SkippedError, TooLargeError
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.core import Core
@@ -26,9 +26,6 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers, Source
 from backtrail.store.ranges import part_of
 from backtrail.ui.amounts import format_size
-
-if TYPE_CHECKING:
-    from backtrail.capture.fetcher.client import Request
 
 MAX_FILES = 500
 MAX_MEDIA_BYTES = 2 * 2**30  # of one file
@@ -75,8 +72,6 @@ class Completer(CompletionInterface):
         return self._archive.catalog.nearest_visit(url, visit.time)
 
     def _fetch_files(self, visit: Visit, done: Completion, on_progress: OnProgress) -> None:
-        from backtrail.capture.fetcher.client import Request  # most commands fetch nothing
-
         missing, is_public = list(self._missing(visit).items()), self._is_public(visit)
         for url, _ in missing[MAX_FILES:][:1]:
             done.missed[url] = f"Only {MAX_FILES} files are fetched at a time. Ask again."
@@ -93,7 +88,7 @@ class Completer(CompletionInterface):
             except FetchError as error:
                 done.missed[url] = str(error)
 
-    def _fetch_media(self, visit: Visit, request: "Request", on_progress: OnProgress) -> None:
+    def _fetch_media(self, visit: Visit, request: Request, on_progress: OnProgress) -> None:
         """Fetch and store a file; a large one in ranges, each stored as it arrives."""
         try:
             self._store(visit, self._fetching.follow(request))

@@ -173,12 +173,14 @@ def test_a_job_that_overlaps_a_forget_reports_no_address(backtrail):
     def work(job):
         backtrail.eraser.erase(ForgetRequest([]))
         job.imported = ImportReport(notes=["https://a.example/ is only partly archived."])
+        job.imported.problems.append("The star on https://a.example/ was left out.")
         job.fetched = FetchReport(failed=[NotFetched("https://a.example/", "Gone.")])
 
     background = backtrail.get(Jobs)
     background.start(work)
     background.close()
     assert background.job.imported.notes == []
+    assert background.job.imported.problems == ["The star on a page was left out."]
     assert background.job.fetched.failed == [NotFetched("", "Gone.")]
 
 

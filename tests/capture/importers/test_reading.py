@@ -157,3 +157,27 @@ def test_a_zip_file_with_a_password_is_one_line(tmp_path):
     assert [each.message[:29] for each in read(tmp_path / "a.zip", content)[1]] == [
         "It is protected by a password"
     ]
+
+
+def test_damage_in_the_first_two_gzip_members_costs_only_those(tmp_path):
+    first, second = (each[:-8] + b"X" * 8 for each in (A, B))
+    exchanges, problems = read(tmp_path / "a.warc.gz", first + second + C)
+    assert (names(exchanges), len(problems)) == (["c"], 1)
+
+
+@pytest.mark.parametrize("is_gzipped", [True, False])
+@pytest.mark.parametrize("end", [1024 + 100, 1024 + 600, 20_000])
+def test_a_cut_off_tar_file_keeps_its_whole_members(tmp_path, is_gzipped, end):
+    page = "<link rel=canonical href=https://a.example/{}>".format
+    files = {"a.html": page("a").encode(), "b.html": page("b").encode() + bytes(50_000)}
+    content = gzip.decompress(tarred(files))[:end]
+    content = gzip.compress(content)[:-8] if is_gzipped else content
+    exchanges, problems = read(tmp_path / "takeout", content)
+    assert names(exchanges) == ["a"]
+    assert any("cut off" in problem.message for problem in problems)
+
+
+def test_a_cut_off_gzip_file_does_not_claim_that_records_were_kept(tmp_path):
+    content = gzip.compress(b"url,time_added\nhttps://a.example/b,1600000000\n")[:-8]
+    exchanges, (problem,) = read(tmp_path / "links.csv.gz", content)
+    assert not exchanges and "kept" not in problem.message

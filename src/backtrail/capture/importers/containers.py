@@ -13,8 +13,9 @@ from backtrail.capture.importers.dates import unix_time
 from backtrail.capture.importers.files import HIDDEN, NOT_A_FILE, File, Folder
 from backtrail.capture.importers.items import Skipped
 from backtrail.errors import BacktrailError
+from backtrail.store.problem import Problem
 from backtrail.store.sql import SECOND
-from backtrail.store.streams import Stream
+from backtrail.store.streams import Stream, StreamError
 
 _MAX_FOLDER_DEPTH = 64
 _ENCRYPTED = 1  # among a zip member's flags
@@ -22,9 +23,17 @@ _ENCRYPTED = 1  # among a zip member's flags
 
 @contextmanager
 def unpacked(stream: Stream) -> Iterator[IO[bytes]]:
-    """A copy in a file without a name, since a compressed stream cannot go back cheaply."""
+    """A copy in a file without a name, since a compressed stream cannot go back cheaply.
+
+    If the stream is damaged, the copy ends there, and the error is raised once it has been used.
+    """
     with tempfile.TemporaryFile() as copy:
-        copy.writelines(iter(partial(stream.read, 2**20), b""))
+        try:
+            while piece := stream.peek(2**20):
+                stream.skip(copy.write(piece))
+        except StreamError:
+            yield copy
+            raise
         yield copy
 
 
@@ -46,13 +55,19 @@ def zip_folder(file: File, opened: IO[bytes]) -> Folder:
 def tar_folder(file: File, opened: IO[bytes]) -> Folder:
     opened.seek(0)
     root, container = Folder(file.label), tarfile.TarFile(fileobj=opened)
-    for member in container:
-        if member.isfile():
-            opener = cast(Callable[[], IO[bytes]], partial(container.extractfile, member))
-            modified = unix_time(member.mtime * SECOND) or file.modified
-            _add_member(root, member.name, member.size, modified, opener)
-        elif not member.isdir():
-            root.listing.left_out.append(Skipped(NOT_A_FILE, f"{root.label}/{member.name}"))
+    with suppress(tarfile.ReadError):
+        for member in container:
+            if member.isfile():
+                opener = cast(Callable[[], IO[bytes]], partial(container.extractfile, member))
+                modified = unix_time(member.mtime * SECOND) or file.modified
+                _add_member(root, member.name, member.size, modified, opener)
+            elif not member.isdir():
+                root.listing.left_out.append(Skipped(NOT_A_FILE, f"{root.label}/{member.name}"))
+    # tarfile takes a broken header for the end, which is really a block of zeros.
+    opened.seek(container.offset)
+    if opened.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        message = "The tar file is cut off or damaged; the files before that were read."
+        root.listing.left_out.append(Problem(file.label, message, container.offset))
     return root
 
 

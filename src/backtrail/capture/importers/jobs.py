@@ -1,6 +1,7 @@
 """The import or fetch that the app has started, one at a time."""
 
 import logging
+import re
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -43,6 +44,8 @@ class Job:
         self.notes.clear()
         if self.imported:
             self.imported.notes.clear()
+            problems = self.imported.problems
+            problems[:] = [re.sub(r"https?://\S+", "a page", line) for line in problems]
         if self.fetched:
             self.fetched = self.fetched.without_addresses()
 

@@ -44,6 +44,7 @@ UNKNOWN = "not in a format that Backtrail reads"
 _NO_ARCHIVE = (
     "It is not an archive (WARC, ARC, WACZ, HAR), a saved page, a PDF, a history or bookmarks."
 )
+_CUT_OFF = "Its compressed data is cut off or damaged, and could not be read to the end."
 _REFUSED = {
     Kind.PASSWORDS: "a list of passwords",
     Kind.ACTIVITY_PAGE: "Google's activity as a web page; choose JSON in Takeout",
@@ -126,7 +127,7 @@ class Reader:
                 yield item
         except StreamError as damage:
             self._found += 1
-            yield Problem(file.label, str(damage), damage.offset)
+            yield Problem(file.label, _CUT_OFF, damage.offset)
         except BacktrailError as error:
             self._found += 1
             yield Problem(file.label, str(error))
@@ -229,11 +230,11 @@ def read_exchanges(path: Path, key: bytes) -> Iterator[Exchange | Problem]:
 
 
 def _sniff(opened: IO[bytes], name: str) -> tuple[bytes, Kind | None]:
-    stream = Stream(opened, Allowance(0))
     try:
-        return (start := stream.peek(SNIFFED_BYTES)), kind_of(start, name)
-    except StreamError:  # in the first member; those after it may be whole
-        return (start := stream.peek(SNIFFED_BYTES)), kind_of(start, name) or Kind.WARC
+        start = Stream(opened, Allowance(0)).peek(SNIFFED_BYTES)
+    except StreamError:  # in the first member; only a WARC file can be read on after that
+        return b"", Kind.WARC
+    return start, kind_of(start, name)
 
 
 def _whole(stream: Stream) -> bytes:
