@@ -20,7 +20,7 @@ from backtrail.store.archive import Archive
 from backtrail.store.exchange import make_id
 from backtrail.store.selection import Selection
 from backtrail.upkeep.cataloguing import Cataloguing
-from backtrail.upkeep.cleaning.service import Cleaning
+from backtrail.upkeep.cleaning import Cleaning
 from backtrail.upkeep.service import Upkeep
 from tests.support.exchanges import at, page, part
 from tests.support.service import Service, eventually, opened, run, traces

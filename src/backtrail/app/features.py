@@ -37,7 +37,6 @@ PACKAGES = (
     "game",
     "sync",  # after every feature whose data it carries
     "upkeep",
-    "upkeep.cleaning",
 )
 
 log = logging.getLogger(__name__)

@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from backtrail.errors import UsageError
-from backtrail.forget.interface import Expiry, ForgetInterface, Preview, ThinningInterface
+from backtrail.forget.interface import MAX_DAYS, Expiry, ForgetInterface, Preview, ThinningInterface
 from backtrail.ui.amounts import counted, format_size, parse_size
 from backtrail.ui.feature import Session
 from backtrail.ui.options import AsJson, Query, Since, Site, Until, Url, Yes, opened
 from backtrail.ui.selections import typed_selection
 from backtrail.ui.terminal import confirm, progress_bars, say, say_json, warn
 from backtrail.ui.times import iso
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")]
 
 commands = typer.Typer()
 
@@ -25,7 +27,7 @@ def forget(
     query: Query = None,
     since: Since = None,
     until: Until = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    dry_run: DryRun = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
@@ -38,13 +40,14 @@ def forget(
         if preview.is_empty and not dry_run:
             _withhold(backtrail, preview, yes=yes)
     if as_json:
-        say_json(_answer(preview, is_erased))
+        fields = ("pages", "records", "size", "spared", "notes")
+        say_json({name: getattr(preview, name) for name in fields} | {"erased": is_erased})
 
 
 @commands.command()
 def expiry(
     days: Annotated[
-        int | None, typer.Option(min=1, max=36_500, help="Erase visits older than this.")
+        int | None, typer.Option(min=1, max=MAX_DAYS, help="Erase visits older than this.")
     ] = None,
     quota: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Erase the oldest beyond this, as in 50GB.")
@@ -52,10 +55,10 @@ def expiry(
     thin_days: Annotated[
         int | None,
         typer.Option(
-            min=0, max=36_500, help="Keep only the readable copy after this; 0 for never."
+            min=0, max=MAX_DAYS, help="Keep only the readable copy after this; 0 for never."
         ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    dry_run: DryRun = False,
     off: Annotated[bool, typer.Option("--off", help="Keep everything, as by default.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -140,14 +143,3 @@ def _withhold(backtrail: Session, preview: Preview, *, yes: bool) -> None:
     if yes or (sys.stdin.isatty() and typer.confirm(question, err=True)):
         backtrail.get(ForgetInterface).forget(preview.token)
         warn("Any matching pages that the browser extension has yet to deliver will be dropped.")
-
-
-def _answer(preview: Preview, is_erased: bool) -> dict[str, object]:
-    return {
-        "pages": preview.pages,
-        "records": preview.records,
-        "size": preview.size,
-        "spared": preview.spared,
-        "notes": preview.notes,
-        "erased": is_erased,
-    }

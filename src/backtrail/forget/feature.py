@@ -8,7 +8,7 @@ from backtrail.ui.feature import Feature, Link
 
 FEATURE = Feature(
     services=[Forgetting, Thinning, Linking],
-    routes=["routes", "thinning_routes"],
+    routes=["routes"],
     schemas=[SCHEMA, THINNING],
     settings=[Link(55, "Thinning", "/thinning"), Link(60, "Forget", "/forget")],
 )

@@ -10,6 +10,8 @@ from backtrail.store.selection import Selection
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.feature import Interface
 
+MAX_DAYS = 36_500
+
 
 @dataclass(frozen=True, slots=True)
 class PreviewedPage:

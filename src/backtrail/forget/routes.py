@@ -1,4 +1,4 @@
-"""Forgetting: choose, see what would go, confirm."""
+"""The pages for forgetting and thinning. Each shows what would go before it asks."""
 
 import re
 from dataclasses import replace
@@ -7,10 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
-from backtrail.errors import NotArchivedError
-from backtrail.forget.interface import Preview
+from backtrail.errors import NotArchivedError, UsageError, about_field
+from backtrail.forget.interface import MAX_DAYS, Preview
 from backtrail.forget.service import Forgetting
-from backtrail.ui.frame import FormText, Frame, local_path
+from backtrail.forget.thinning import Thinning
+from backtrail.ui.frame import FormFlag, FormText, Frame, local_path
 from backtrail.ui.selections import typed_selection
 
 ERASED = "Erased. Your browser’s own history and cache, and any backups, still have these pages."
@@ -78,3 +79,28 @@ def erase_previewed(frame: Frame, token: str) -> None:
     for flash in frame.request.app.state.flashes.values():
         flash.clear()  # a preview quotes what is now forgotten
     frame.notify(ERASED)
+
+
+@router.get("/thinning")
+def thinning_form(frame: Frame) -> Response:
+    return frame.render("forget/thinning.html", days=frame.get(Thinning).days(), saving=None)
+
+
+@router.post("/thinning")
+def set_thinning(frame: Frame, days: FormText = "", confirmed: FormFlag = False) -> Response:
+    thinning, age = frame.get(Thinning), parse_days(days)
+    if age and not confirmed and (saving := thinning.preview(age)).visits:
+        return frame.render("forget/thinning.html", days=age, saving=saving)
+    thinning.set_days(age)
+    if age and confirmed:
+        return frame.redirect("/thinning", thinning.thin(age).outcome)
+    return frame.redirect("/thinning", "Saved." if age else "Nothing is thinned.")
+
+
+def parse_days(text: str) -> int | None:
+    """A form's field `days`; None if it is blank."""
+    text = text.strip()
+    with about_field("days"):
+        if text and not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= MAX_DAYS):
+            raise UsageError(f"The number of days must be a whole number from 1 to {MAX_DAYS:,}.")
+    return int(text) if text else None

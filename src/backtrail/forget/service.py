@@ -1,19 +1,16 @@
 """Previews and carries out forgets, and expires visits by age or quota."""
 
-import logging
 import secrets
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from backtrail.core import Activity, Core
+from backtrail.core import Core
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.forget.fetched_copies import copies_fetched_for
+from backtrail.forget.background import ThreadActivity
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
-from backtrail.forget.typed_words import requests_with_words
+from backtrail.forget.selecting import copies_fetched_for, requests_with_words
 from backtrail.page.urls import likely_meant
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.service import Searcher
@@ -29,13 +26,12 @@ _NAMED_DOWNLOADS = 5
 _QUOTA_TARGET = 0.95
 _EXPIRY_SECONDS = 3600
 
-log = logging.getLogger(__name__)
 
+class Forgetting(ThreadActivity, ForgetInterface):
+    _join_seconds = 0  # an interrupted erasure finishes at the next start
 
-class Forgetting(ForgetInterface, Activity):
     def __init__(self, core: Core) -> None:
-        self._core = core
-        self._archive = core.archive
+        super().__init__(core)
         self._settings = core.settings
         self._eraser = core.eraser
         self._searcher = core.get(Searcher)
@@ -99,24 +95,6 @@ class Forgetting(ForgetInterface, Activity):
             if self._eraser.plan(request).erasure.captures:
                 self.erase(request)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        stopping = threading.Event()
-        threading.Thread(target=self._keep_expiring, args=[stopping], daemon=True).start()
-        try:
-            yield
-        finally:
-            stopping.set()
-
-    def _keep_expiring(self, stopping: threading.Event) -> None:
-        while not stopping.is_set():
-            try:
-                self.expire()
-            except Exception as error:  # the thread must live to try again
-                if not stopping.is_set():
-                    log.warning("Old visits could not be expired. %s", error)
-            stopping.wait(_EXPIRY_SECONDS)
-
     def erase(self, request: ForgetRequest) -> None:
         self._searcher.settle()  # it is planned anew, with the pages that have come since
         try:
@@ -127,6 +105,9 @@ class Forgetting(ForgetInterface, Activity):
             ) from error
         finally:
             self._core.pipeline.wake()
+
+    def _run(self) -> None:
+        self._repeat(self.expire, _EXPIRY_SECONDS, "Old visits could not be expired.")
 
     def _expired(self, expiry: Expiry) -> ForgetRequest:
         limits = []

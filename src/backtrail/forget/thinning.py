@@ -1,15 +1,12 @@
 """Replaces old visits by their thin copies, and erases what only they needed."""
 
-import logging
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
-from backtrail.core import Activity, Core
 from backtrail.errors import BacktrailError
+from backtrail.forget.background import ThreadActivity
 from backtrail.forget.interface import Saving, ThinningInterface
 from backtrail.ingest.documents import shown_document
 from backtrail.ingest.reading import read_visit
@@ -32,14 +29,9 @@ _STALE_HEADERS = (
     *("etag", "last-modified", "link", "refresh"),
 )
 
-log = logging.getLogger(__name__)
 
-
-class Thinning(ThinningInterface, Activity):
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._archive = core.archive
-        self._stopping = threading.Event()
+class Thinning(ThreadActivity, ThinningInterface):
+    _join_seconds = 0  # an interrupted thinning finishes at the next start
 
     def days(self) -> int | None:
         days: int | None = self._core.settings.value("SELECT days FROM thinning")
@@ -65,9 +57,7 @@ class Thinning(ThinningInterface, Activity):
             copies = self._copies(visits[start : start + _BATCH])
             with self._core.eraser.lock:
                 # Meanwhile, one may have been forgotten or starred.
-                ids = {
-                    v.id for v in self._archive.catalog.visits(copies)
-                } - self._core.eraser.spared()
+                ids = self._archive.records.visits_among(copies) - self._core.eraser.spared()
                 if not ids or self._stopping.is_set():
                     continue
                 erasure = plan_thinning(self._archive, self._core.exclusions, ids)
@@ -78,23 +68,12 @@ class Thinning(ThinningInterface, Activity):
             thinned, before = thinned + len(ids), before + erasure.size
         return Saving(thinned, before, after)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        threading.Thread(target=self._keep_thinning, daemon=True).start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
+    def _run(self) -> None:
+        self._repeat(self._thin_due, _INTERVAL_SECONDS, "Old visits could not be thinned.")
 
-    def _keep_thinning(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                if days := self.days():
-                    self.thin(days)
-            except Exception as error:  # the thread must live to try again
-                if not self._stopping.is_set():
-                    log.warning("Old visits could not be thinned. %s", error)
-            self._stopping.wait(_INTERVAL_SECONDS)
+    def _thin_due(self) -> None:
+        if days := self.days():
+            self.thin(days)
 
     def _due(self, days: int) -> list[Visit]:
         self._core.get(Searcher).settle()  # only a page that has been read says what it needs
@@ -116,14 +95,11 @@ class Thinning(ThinningInterface, Activity):
                 if self._stopping.is_set():
                     break
                 with suppress(BacktrailError):
-                    shown, known = (
-                        shown_document(archive, visit),
-                        archive.versions.rendition_of(visit.id),
-                    )
-                    texts = [*read_visit(archive, visit).texts, *(known.texts if known else ())]
-                    is_drawn = shown.id == visit.id and _is_drawn(
-                        shown.page, known.texts if known else []
-                    )
+                    shown = shown_document(archive, visit)
+                    rendition = archive.versions.rendition_of(visit.id)
+                    indexed = rendition.texts if rendition else []
+                    texts = [*read_visit(archive, visit).texts, *indexed]
+                    is_drawn = shown.id == visit.id and _is_drawn(shown.page, indexed)
                     html = (is_drawn and renderer().markup(visit)) or shown.page.html
                     body = thin_copy(Matcher(archive, visit), visit, html, texts)
                     copies[visit.id] = [_document(archive.read(visit.id), body, THIN_TYPE)]
@@ -136,7 +112,7 @@ class Thinning(ThinningInterface, Activity):
 
 
 def _is_drawn(page: ParsedPage, texts: list[str]) -> bool:
-    """Whether its scripts must be run once more, before they go."""
+    """Whether scripts draw most of its text, so that it must be rendered before they go."""
     length = sum(run.size for run in page.runs)
     is_bare = length < max(_LEAST_TEXT, sum(map(len, texts)) / 2)
     return is_bare and page.dom.css_first("script:not([type*=json])") is not None

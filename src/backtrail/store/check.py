@@ -7,6 +7,7 @@ from operator import contains
 
 from backtrail.errors import DerivedDamageError
 from backtrail.page.urls import page_key, resource_key
+from backtrail.progress import OnProgress, Progress
 from backtrail.store import warc
 from backtrail.store.archive import Archive
 from backtrail.store.compaction import is_replaced
@@ -28,6 +29,16 @@ _FROM_ORIGINAL = {
 }  # fmt: skip
 _NOT_IN_AN_EVENT = {"destination", "etag"}
 _REASSIGNED = {"about", "also_about", "part_of"}  # when two visits turn out to be one
+
+
+def check_records(archive: Archive, on_progress: OnProgress) -> tuple[list[str], list[str]]:
+    """The faults of the records, and notes on them. It needs neither the settings nor the key."""
+    faults, notes = _fragment_findings(archive)
+    names = archive.files.names()
+    for done, name in enumerate(names, 1):
+        faults += file_faults(archive, name)
+        on_progress(Progress("Checking", done, len(names)))
+    return faults, notes + unsearchable(archive)
 
 
 def derived_faults(archive: Archive) -> list[str]:
@@ -70,7 +81,7 @@ def file_faults(archive: Archive, name: str) -> Iterator[str]:
         yield str(mark_damaged(archive.database.path, symptom))
 
 
-def fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
+def _fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
     """The faults and the notes about bytes that were set aside."""
     faults, notes = [], []
     for name in archive.fragments.names():

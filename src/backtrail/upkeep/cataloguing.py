@@ -1,11 +1,9 @@
 """Finishes a new catalog, as after an upgrade, while the service records."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from backtrail.core import Activity, Core
+from backtrail.forget.background import ThreadActivity
 from backtrail.progress import Progress
 
 _RETRY_SECONDS = 60
@@ -17,29 +15,15 @@ class _StoppedError(Exception):
     pass
 
 
-class Cataloguing(Activity):
-    def __init__(self, core: Core) -> None:
-        self.trouble = ""
-        self._core = core
-        self._stopping = threading.Event()
+class Cataloguing(ThreadActivity):
+    trouble = ""  # why the last attempt failed
 
     @property
     def percent(self) -> int | None:
         """None once the catalog is whole."""
-        cataloguer = self._core.archive.cataloguer
+        cataloguer = self._archive.cataloguer
         _, done, total = cataloguer.progress
         return 100 * done // max(total, 1) if cataloguer.waiting else None
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._stopping.clear()
-        thread = threading.Thread(target=self._run, name="cataloguing", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            thread.join()
 
     def _run(self) -> None:
         if (percent := self.percent) is not None:

@@ -1,6 +1,5 @@
 """Commands that report on the archive and keep it in order."""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,11 +10,25 @@ from backtrail.errors import DamageError, DerivedDamageError
 from backtrail.search.interface import SearchInterface
 from backtrail.store.home import Home
 from backtrail.ui.amounts import counted, format_size
-from backtrail.ui.options import AsJson, current_home, opened
-from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
+from backtrail.ui.options import AsJson, Yes, current_home, opened
+from backtrail.ui.terminal import (
+    ask_passphrase,
+    confirm,
+    progress_bars,
+    say,
+    say_json,
+    say_rows,
+    warn,
+)
 from backtrail.ui.times import iso
 from backtrail.upkeep import machine_commands, repair_commands
-from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
+from backtrail.upkeep.interface import (
+    CLEANING_QUESTION,
+    CheckReport,
+    CleaningInterface,
+    Status,
+    UpkeepInterface,
+)
 
 commands = typer.Typer()
 commands.add_typer(repair_commands.commands)
@@ -110,12 +123,12 @@ def check(as_json: AsJson = False) -> None:
 
 
 def _check_records_alone(home: Home, error: DamageError) -> CheckReport:
+    from backtrail.store.check import check_records
     from backtrail.store.salvage import records_alone
-    from backtrail.upkeep.checking import check_records
 
     with records_alone(home) as archive, progress_bars() as progress:
-        report = check_records(archive, progress)
-    return replace(report, faults=[str(error), *report.faults])
+        faults, notes = check_records(archive, progress)
+        return CheckReport(archive.catalog.count_captures(), [str(error), *faults], notes)
 
 
 def _state(found: Status) -> str:
@@ -169,3 +182,17 @@ def restore(
         say_json({"pages": pages})
     else:
         say(f"Restored {counted(pages, 'page')} into {current_home().path}.")
+
+
+@commands.command()
+def clean(yes: Yes = False, as_json: AsJson = False) -> None:
+    """Take the secrets out of pages that an earlier release stored."""
+    if not (yes or confirm(CLEANING_QUESTION, "Nothing was changed. Add --yes to clean.")):
+        warn("Nothing was changed.")
+        return
+    with opened() as backtrail, progress_bars() as progress:
+        report = backtrail.get(CleaningInterface).clean(progress)
+    if as_json:
+        say_json(report)
+    else:
+        say(str(report))

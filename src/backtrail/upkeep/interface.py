@@ -7,7 +7,13 @@ from typing import Literal, Protocol
 
 from backtrail.progress import OnProgress, unwatched
 from backtrail.store.disk import Space
+from backtrail.ui.amounts import counted
 from backtrail.ui.feature import Interface
+
+CLEANING_QUESTION = (
+    "Rewrite the stored pages without their tokens, passwords and card numbers, and erase pages "
+    "of recovery codes or new keys? This cannot be undone, and the index is made again."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +58,7 @@ class UpkeepInterface(Interface, Protocol):
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport: ...
 
     def repair(self) -> None:
-        """Begin anew the derived data that was found damaged."""
+        """Rebuild the derived data that was found damaged."""
 
     def start_over(
         self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
@@ -65,3 +71,20 @@ class UpkeepInterface(Interface, Protocol):
     def back_up(
         self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
     ) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class CleaningReport:
+    rewritten: int  # records
+    erased: int  # pages of recovery codes or new keys
+
+    def __str__(self) -> str:
+        erased = f", and erased {counted(self.erased, 'page')} of keys" if self.erased else ""
+        return (
+            f"Took secrets out of {counted(self.rewritten, 'record')}{erased}. "
+            "Backups and exports made before still have them."
+        )
+
+
+class CleaningInterface(Interface, Protocol):
+    def clean(self, on_progress: OnProgress = unwatched) -> CleaningReport: ...

@@ -1,6 +1,5 @@
 """The state of the archive: telling it, checking it, copying it, and remaking what is derived."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,12 +13,11 @@ from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.tantivy_damage import verify_indexes
 from backtrail.store.backup import Backups, remove_leftovers
-from backtrail.store.check import derived_faults
+from backtrail.store.check import check_records, derived_faults
 from backtrail.store.key import checked_key
 from backtrail.store.recovery import scan
 from backtrail.ui.tokens import proxy_password
 from backtrail.upkeep.cataloguing import Cataloguing
-from backtrail.upkeep.checking import check_records
 from backtrail.upkeep.interface import CheckReport, Status, UpkeepInterface
 from backtrail.upkeep.repair import Repairs
 
@@ -98,9 +96,9 @@ class Upkeep(UpkeepInterface):
             except DerivedDamageError as error:
                 faults.append(str(error))
             self.repair()
-            report = check_records(self._archive, on_progress)
+            record_faults, notes = check_records(self._archive, on_progress)
         self.repair()
-        return replace(report, faults=faults + report.faults)
+        return CheckReport(self._archive.catalog.count_captures(), faults + record_faults, notes)
 
     def repair(self) -> None:
         self._core.get(Repairs).repair()

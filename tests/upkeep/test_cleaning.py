@@ -5,8 +5,8 @@ import gzip
 from playwright.sync_api import expect
 
 from backtrail.store.bodies import decoded_body
-from backtrail.upkeep.cleaning.interface import CleaningReport
-from backtrail.upkeep.cleaning.service import Cleaning
+from backtrail.upkeep.cleaning import Cleaning
+from backtrail.upkeep.interface import CleaningReport
 from backtrail.upkeep.service import Upkeep
 from tests.support.app import served_app
 from tests.support.exchanges import exchange, page

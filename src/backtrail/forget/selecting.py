@@ -1,4 +1,4 @@
-"""Finds the requests that carry the words to be forgotten, such as those for search suggestions."""
+"""What a forget takes beyond the visits selected: search suggestions and fetched copies."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,10 @@ from backtrail.store.selection import Selection
 def requests_with_words(
     archive: Archive, selection: Selection, chosen: Collection[str]
 ) -> list[str]:
-    """The ids of those requests, even of kept pages. `chosen` are the visits with the words."""
+    """The requests that carry the query's words, even those of kept pages.
+
+    `chosen` are the visits that have the words.
+    """
     query = selection.query
     words = [word for clause in parse_query(query or "").wanted for word in clause]
     if not (query and words):
@@ -41,6 +44,24 @@ def requests_with_words(
     ]
     half_typed = related.half_typed(words, [*chosen, *found])
     return found + [each.id for each in half_typed if is_selected(each, " ".join(words))]
+
+
+def copies_fetched_for(archive: Archive, chosen: Collection[str]) -> list[str]:
+    """The copies that were fetched later for the chosen lines of history.
+
+    One stays if a visit that stays may want it too.
+    """
+    gone, copies = set(chosen), set()
+    visits = archive.catalog.visits(gone)
+    for line in {each.page: each for each in visits if each.source is Source.HISTORY}.values():
+        copy = archive.catalog.nearest_visit(line.url, line.time)
+        if copy and copy.source is Source.FETCHED:
+            others = (
+                v for page in {line.page, copy.page} for v in archive.visit_lists.of_page(page)
+            )
+            if all(each.id in gone or each.source is Source.FETCHED for each in others):
+                copies.add(copy.id)
+    return sorted(copies - gone)
 
 
 def _as_page(text: str) -> Rendition:

@@ -1,4 +1,4 @@
-"""Passes the stored records through today's redaction."""
+"""Takes the secrets out of what an earlier release stored, by redacting each record again."""
 
 from contextlib import suppress
 from itertools import chain
@@ -12,14 +12,18 @@ from backtrail.ingest.secrets.known import KnownSecrets
 from backtrail.progress import OnProgress, Progress, unwatched
 from backtrail.store.eraser import ForgetRequest
 from backtrail.store.exchange import Exchange
-from backtrail.upkeep.cleaning.interface import QUESTION, CleaningInterface, CleaningReport
-from backtrail.upkeep.interface import UpkeepInterface
+from backtrail.upkeep.interface import (
+    CLEANING_QUESTION,
+    CleaningInterface,
+    CleaningReport,
+    UpkeepInterface,
+)
 
 _PROGRESS_STEP = 100
 
 
 class Cleaning(CleaningInterface):
-    question = QUESTION
+    question = CLEANING_QUESTION
 
     def __init__(self, core: Core) -> None:
         self._core = core

@@ -1,1 +1,0 @@
-"""Takes the secrets out of what an earlier release stored."""
