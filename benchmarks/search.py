@@ -57,7 +57,7 @@ def index(pages, folder):
     renditions = Renditions(DerivedStore(folder / "renditions.sqlite", CATALOG))
     versions = [version_id(visit.page, *baselines.blocks(page)) for visit, page in pages]
     for version, (_, rendition) in zip(versions, pages, strict=True):
-        renditions.put(version, rendition)
+        renditions.put_all({version: rendition})
     engine = SearchEngine(folder / "search", renditions)
     start = time.process_time()
     for version, (visit, rendition) in zip(versions, pages, strict=True):

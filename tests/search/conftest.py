@@ -47,7 +47,7 @@ class Library:
         version = version or _digest(page_key(url), rendition)
         time = datetime.fromisoformat(at).replace(tzinfo=UTC)
         visit = Visit(_digest(url, at), url, page_key(url), time, source, media_type)
-        self.renditions.put(version, rendition)
+        self.renditions.put_all({version: rendition})
         self.engine.put(visit, version, prepare(url, rendition))
         if commit:
             self.engine.commit()

@@ -58,12 +58,8 @@ def test_a_migration_that_fails_changes_nothing(tmp_path):
     path = tmp_path / "settings.sqlite"
     open_settings(path, [Schema("pets", [FIRST])]).close()
     before = dump(path)
-
-    def broken(database):
-        database.execute_script(SECOND)
-        raise BacktrailError("No room.")
-
-    with pytest.raises(BacktrailError, match="No room"):
+    broken = f"{SECOND} SELECT * FROM owners;"
+    with pytest.raises(BacktrailError, match="no such table"):
         open_settings(path, [Schema("pets", [FIRST, broken])])
     assert dump(path) == before
 

@@ -37,7 +37,7 @@ def test_a_rendition_comes_back_as_it_was_put(tmp_path):
 
         @given(RENDITIONS)
         def check(rendition):
-            renditions.put("version", rendition)
+            renditions.put_all({"version": rendition})
             assert renditions.get("version") == rendition
             assert renditions.texts(["version", "other"]) == {"version": rendition.texts}
 
@@ -49,7 +49,7 @@ def test_a_scrub_rewrites_only_the_file_that_lost_a_row(tmp_path, monkeypatch):
     with closing(DerivedStore(tmp_path / "catalog.sqlite", CATALOG)) as database:
         with closing(Renditions(database)) as renditions:
             for number in range(40):
-                renditions.put(f"v{number}", Rendition(f"title{number}x", ()))
+                renditions.put_all({f"v{number}": Rendition(f"title{number}x", ())})
             renditions.put_thumbnail("v7", b"picture7x")
         before = {path: path.read_bytes() for path in tmp_path.glob("renditions/*")}
         with closing(Renditions(database)) as renditions:

@@ -68,7 +68,7 @@ class Archive:
         if writable:
             try:
                 if may_lag and Home(folder).new_catalog_mark.exists():
-                    self.cataloguer.put_off()
+                    self.cataloguer.defer()
                 catch_up(self)
             except BaseException:
                 self.close()
@@ -150,6 +150,12 @@ class Archive:
             for event_id, location in self.records.locations(event_ids).items()
             if (body := self.files.read_event_body(location, event_id))
         }
+
+    def other_copy(self, capture_id: str, location: Location) -> Location | None:
+        """Where the catalog has this record, if that is elsewhere and it can be read there."""
+        other = self.records.location(capture_id)
+        is_readable = other and other != location and self.files.read_record(other, capture_id)
+        return other if is_readable else None
 
     def is_in_damaged_part(self, location: Location) -> bool:
         """Whether the bytes at this location are damaged. If not, the catalog is wrong."""

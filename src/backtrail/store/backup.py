@@ -6,12 +6,11 @@ import re
 import shutil
 import tarfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from backtrail.errors import BacktrailError, DamageError, NewerFormatError, UsageError
-from backtrail.progress import OnProgress, Progress, unwatched
+from backtrail.progress import OnProgress, Progress
 from backtrail.store import encrypted_backup
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import draft_of, write_atomically, written_atomically, written_unnamed
@@ -31,68 +30,40 @@ _IN_PROGRESS = "backing-up"  # names the target, while it is being written
 _UNPACKED = "restoring"
 
 
-class Backups:
-    def __init__(self, home: Home, archive: Archive, settings: Settings, eraser: Eraser) -> None:
-        self._home = home
-        self._archive = archive
-        self._settings = settings
-        self._eraser = eraser
-
-    def write(
-        self, target: Path, on_progress: OnProgress = unwatched, passphrase: str | None = None
-    ) -> None:
-        if passphrase is not None:
-            check_passphrase(passphrase)
-        home = self._home.path
-        if target.resolve().is_relative_to(home):
-            raise UsageError("Keep the backup outside the data folder.")
-        if os.path.lexists(target):
-            raise BacktrailError(f"{target} exists already. Choose another name.")
-        if not target.parent.is_dir():
-            raise BacktrailError(f"There is no folder {target.parent}.")
-        with self._eraser.lock:
-            self._eraser.resume()
-            checked_key(self._home, self._settings)
-            self._settings.keep_copy()
-            write_atomically(home / _IN_PROGRESS, os.fsencode(target.resolve()))
-            try:
+def back_up(
+    archive: Archive,
+    settings: Settings,
+    eraser: Eraser,
+    target: Path,
+    on_progress: OnProgress,
+    passphrase: str | None,
+) -> None:
+    home = Home(archive.folder)
+    if passphrase is not None:
+        check_passphrase(passphrase)
+    if target.resolve().is_relative_to(home.path):
+        raise UsageError("Keep the backup outside the data folder.")
+    if os.path.lexists(target):
+        raise BacktrailError(f"{target} exists already. Choose another name.")
+    if not target.parent.is_dir():
+        raise BacktrailError(f"There is no folder {target.parent}.")
+    with eraser.lock:
+        eraser.resume()
+        checked_key(home, settings)
+        settings.keep_copy()
+        write_atomically(home.path / _IN_PROGRESS, os.fsencode(target.resolve()))
+        try:
+            with (
+                written_unnamed(target) as file,
+                encrypted_backup.writing(file, passphrase) as plain,
                 # `restore` refuses links and odd names, so none may get in.
-                with (
-                    written_unnamed(target) as file,
-                    encrypted_backup.writing(file, passphrase)
-                    if passphrase
-                    else nullcontext(file) as plain,
-                    tarfile.open(fileobj=plain, mode="w|", dereference=True) as tar,
-                ):
-                    self._fill(tar, on_progress)
-            finally:
-                remove_leftovers(self._home)
-
-    def _fill(self, tar: tarfile.TarFile, on_progress: OnProgress) -> None:
-        files = self._archive.files
-        # Recording goes on. Files only grow meanwhile, so these lengths end on whole records.
-        with self._archive.write_lock:
-            sizes = {name: files.size(name) for name in files.names()}
-        _add(tar, _FORMAT_MEMBER, b"%d\n" % FORMAT)
-        for name, path in self._small_files():
-            tar.add(path, name)
-        for done, (name, size) in enumerate(sizes.items(), 1):
-            member = tar.gettarinfo(files.folder / name, f"warc/{name}")
-            member.size = size
-            with (files.folder / name).open("rb") as records:
-                tar.addfile(member, records)
-            on_progress(Progress("Copying", done, len(sizes)))
-        # Last, so that a backup that was cut short is known by its absence.
-        _add(tar, "settings.sqlite", self._settings.last_good.read_bytes())
-
-    def _small_files(self) -> Iterator[tuple[str, Path]]:
-        home = self._home.path
-        for path in sorted([home / "config.toml", *home.glob("keys/*"), *home.glob("damaged/*")]):
-            name = path.relative_to(home).as_posix()
-            if not (path.is_file() and _MEMBER.fullmatch(name)):
-                continue
-            if not (name.startswith("keys/") and _PEM_BLOCK.search(path.read_bytes())):
-                yield name, path
+                tarfile.open(fileobj=plain, mode="w|", dereference=True) as tar,
+            ):
+                _pack(tar, archive, on_progress)
+                # Last, so that a backup that was cut short is known by its absence.
+                _add(tar, "settings.sqlite", settings.last_good.read_bytes())
+        finally:
+            remove_leftovers(home)
 
 
 def remove_leftovers(home: Home) -> None:
@@ -128,6 +99,26 @@ def restore(source: Path, home: Home, passphrase: str | None = None) -> None:
             remove_leftovers(home)
 
 
+def _pack(tar: tarfile.TarFile, archive: Archive, on_progress: OnProgress) -> None:
+    home, files = archive.folder, archive.files
+    # Recording goes on. Files only grow meanwhile, so these lengths end on whole records.
+    with archive.write_lock:
+        sizes = {name: files.size(name) for name in files.names()}
+    _add(tar, _FORMAT_MEMBER, b"%d\n" % FORMAT)
+    for path in sorted([home / "config.toml", *home.glob("keys/*"), *home.glob("damaged/*")]):
+        name = path.relative_to(home).as_posix()
+        if not (path.is_file() and _MEMBER.fullmatch(name)):
+            continue
+        if not (name.startswith("keys/") and _PEM_BLOCK.search(path.read_bytes())):
+            tar.add(path, name)
+    for done, (name, size) in enumerate(sizes.items(), 1):
+        member = tar.gettarinfo(files.folder / name, f"warc/{name}")
+        member.size = size
+        with (files.folder / name).open("rb") as records:
+            tar.addfile(member, records)
+        on_progress(Progress("Copying", done, len(sizes)))
+
+
 def _add(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     member = tarfile.TarInfo(name)
     member.size, member.mode, member.mtime = len(data), 0o600, int(time.time())
@@ -140,9 +131,7 @@ def _unpack(source: Path, home: Home, passphrase: str | None) -> None:
     try:
         with (
             source.open("rb") as stored,
-            encrypted_backup.reading(stored, passphrase)
-            if passphrase
-            else nullcontext(stored) as plain,
+            encrypted_backup.reading(stored, passphrase) as plain,
             tarfile.open(fileobj=plain, mode="r|*") as tar,
         ):
             for member in tar:

@@ -9,7 +9,6 @@ from backtrail.store.entries import Capture, Visit
 from backtrail.store.pages import ADDRESS_EVENT, PDF_TYPE
 from backtrail.store.schema import SELECT_CAPTURES, SELECT_VISITS, as_capture, as_visit
 from backtrail.store.sql import (
-    EARLIEST,
     IN_LIST,
     LATEST,
     SORTED_FIRST,
@@ -18,6 +17,7 @@ from backtrail.store.sql import (
     listed,
     prefix_range,
     reversed_host,
+    time_range,
     to_micros,
 )
 
@@ -92,7 +92,7 @@ class Catalog:
 
         Their addresses have all of the `words`, which are in lower case.
         """
-        period = [to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST]
+        period = time_range(since, until)
         if subdomains:
             column, starts = "reversed_host", [reversed_host(site)]
         else:
@@ -259,7 +259,7 @@ class Catalog:
         )
 
     def _hosts(self) -> Iterator[str]:
-        """It steps from host to host, where DISTINCT would read every capture."""
+        """Every host, by one index seek each. DISTINCT would read every capture."""
         sql, name = "SELECT min(reversed_host) FROM captures WHERE reversed_host > ?", ""
         while name := self._database.value(sql, [name]):
             yield _host_in(name)

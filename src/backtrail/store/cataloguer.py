@@ -27,7 +27,7 @@ class Cataloguer:
         left = sum(self._left[name] for name in self.waiting)
         return Progress("Cataloguing", self._total - left, self._total)
 
-    def put_off(self) -> None:
+    def defer(self) -> None:
         """Leave the files that a new catalog lacks for `finish`, unless that is done in no time."""
         archive, known = self._archive, self._archive.records.file_sizes()
         sizes = {name: archive.files.size(name) for name in archive.files.names()}
@@ -49,7 +49,7 @@ class Cataloguer:
         return all(name > last for last in self.waiting[-1:])
 
     def finish(self, on_progress: OnProgress = unwatched) -> None:
-        """Any number of threads may. `on_progress` may wait, or raise to stop."""
+        """Scan the waiting files, from any thread. `on_progress` may wait, or raise to stop."""
         while self.waiting:
             on_progress(self.progress)
             if self.lock.acquire(timeout=_REPORT_SECONDS):

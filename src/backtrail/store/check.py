@@ -10,7 +10,6 @@ from backtrail.page.urls import page_key, resource_key
 from backtrail.progress import OnProgress, Progress
 from backtrail.store import warc
 from backtrail.store.archive import Archive
-from backtrail.store.compaction import is_replaced
 from backtrail.store.database import Row
 from backtrail.store.derived import DerivedReader, mark_damaged
 from backtrail.store.digests import labelled_digest
@@ -66,7 +65,7 @@ def file_faults(archive: Archive, name: str) -> Iterator[str]:
         stored = span.exchange()
         if not _digests_hold(span, stored):
             yield f"{name}: the record at byte {span.offset} does not match its digest"
-        if stored and not is_replaced(archive, stored.id, Location(name, span.offset, span.length)):
+        if stored and not archive.other_copy(stored.id, Location(name, span.offset, span.length)):
             row = rows.pop(stored.id, None)
             is_there = row and (row["offset"], row["length"]) == (span.offset, span.length)
             if not (row and is_there and _agrees(archive, row, stored)):

@@ -32,12 +32,6 @@ def compact(
         records.drop_file(name)
 
 
-def is_replaced(archive: Archive, capture_id: str, location: Location) -> bool:
-    """Whether the catalog has another copy of this record, which can be read."""
-    other = archive.records.location(capture_id)
-    return bool(other and other != location and archive.files.read_record(other, capture_id))
-
-
 def _is_accounted_for(
     archive: Archive,
     name: str,
@@ -89,4 +83,4 @@ def _copy_healthy(
 
 def _is_waste(archive: Archive, span: Span, location: Location, erased: Collection[str]) -> bool:
     stored = span.exchange()
-    return stored is None or stored.id in erased or is_replaced(archive, stored.id, location)
+    return stored is None or stored.id in erased or bool(archive.other_copy(stored.id, location))

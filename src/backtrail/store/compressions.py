@@ -9,7 +9,7 @@ import zstandard
 from zlib_ng import zlib_ng
 
 from backtrail.errors import BacktrailError
-from backtrail.store.warc import GZIP_WBITS
+from backtrail.store.warc import GZIP_MAGIC, GZIP_WBITS
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _DICTIONARY_MAGIC = b"\x5d\x2a\x4d\x18"  # the skippable frame with which a .warc.zst may start
@@ -39,7 +39,7 @@ class Compression:
 
 
 GZIP = Compression(
-    "gzip member", b"\x1f\x8b\x08", partial(zlib_ng.decompressobj, GZIP_WBITS), zlib_ng.error, 1024
+    "gzip member", GZIP_MAGIC, partial(zlib_ng.decompressobj, GZIP_WBITS), zlib_ng.error, 1024
 )
 
 

@@ -28,13 +28,13 @@ class DeletedValues:
             )
 
     def clear(self) -> None:
-        """Call it once the file holds none of them."""
+        """Drop the values, once the file has been scrubbed of them."""
         if self._columns:
             self.values = set()
             self._mark.unlink(missing_ok=True)
 
     def note(self, *values: Value | None) -> None:
-        """Call it before the change is committed."""
+        """Remember deleted values. Call it before the change is committed."""
         if self.values is not None and any(values):
             if not self.values:
                 self._mark.touch()

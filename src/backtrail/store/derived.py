@@ -1,6 +1,6 @@
 """Derived stores: SQLite files that are never migrated, but made again from the WARC files.
 
-Whichever process finds one damaged leaves a mark beside it. A marked store is begun anew when it
+Whichever process finds one damaged leaves a mark beside it. A marked store is rebuilt when it
 is next opened, or by the running service.
 """
 

@@ -21,8 +21,11 @@ def is_encrypted(path: Path) -> bool:
 
 
 @contextmanager
-def writing(file: IO[bytes], passphrase: str) -> Iterator[IO[bytes]]:
-    """Where to write the tar file."""
+def writing(file: IO[bytes], passphrase: str | None) -> Iterator[IO[bytes]]:
+    """Where to write the tar file: without a passphrase, `file` itself."""
+    if not passphrase:
+        yield file
+        return
     key = encryption.new_key()
     with zipfile.ZipFile(file, "w") as bundle:
         bundle.writestr(_KEY, encryption.lock_keys([key], passphrase))
@@ -34,8 +37,11 @@ def writing(file: IO[bytes], passphrase: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def reading(file: IO[bytes], passphrase: str) -> Iterator[IO[bytes]]:
+def reading(file: IO[bytes], passphrase: str | None) -> Iterator[IO[bytes]]:
     """The tar file. Raises DamageError if it is not whole."""
+    if not passphrase:
+        yield file
+        return
     try:
         with zipfile.ZipFile(file) as bundle:
             keys = encryption.unlock_keys(bundle.open(_KEY).read(2**16), passphrase)

@@ -1,4 +1,4 @@
-"""What the catalog knows without opening a WARC file."""
+"""The catalog's rows as values: captures and visits."""
 
 from dataclasses import dataclass
 from datetime import datetime

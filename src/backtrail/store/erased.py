@@ -46,12 +46,12 @@ class Erased:
                 "DELETE FROM erased_records WHERE hash = ?", [short_hash(record_id)]
             )
 
-    def put_off(self, ids: Iterable[str], is_shared: bool) -> None:
+    def defer(self, ids: Iterable[str], is_shared: bool) -> None:
         sql = "INSERT OR REPLACE INTO due_erasures VALUES (?, ?)"
         self._settings.execute_many(sql, [(each, is_shared) for each in ids])
 
     def due(self) -> dict[bool, list[str]]:
-        """What was put off, by whether it also goes on other devices."""
+        """The deferred records, grouped by whether other devices erase them too."""
         due = defaultdict(list)
         for record_id, is_shared in self._settings.rows("SELECT * FROM due_erasures"):
             due[bool(is_shared)].append(record_id)

@@ -62,7 +62,7 @@ class Plan:
 class Forgetter:
     """A service that holds something of pages. The eraser finds every one."""
 
-    name: str  # files its plan in the journal
+    name: str  # its plan's key in the journal
 
     def spared(self) -> Collection[str]:
         """The visits that must neither expire nor be thinned."""
@@ -121,20 +121,20 @@ class Eraser:
             self._erase(request)
 
     def erase_soon(self, capture_ids: Collection[str], *, is_shared: bool) -> None:
-        """For recording, which must not wait for a new catalog.
+        """Like `erase`, but without waiting for a new catalog to be filled.
 
-        Until that is whole, only what was recorded meanwhile goes at once. The rest follows.
+        Until then only recent records go at once. The others are deferred.
         """
         with self._settings.lock:
-            if is_put_off := not self._is_catalogued:
-                self._erased.put_off(capture_ids, is_shared)
-        if not is_put_off:
+            if is_deferred := not self._is_catalogued:
+                self._erased.defer(capture_ids, is_shared)
+        if not is_deferred:
             self.erase(ForgetRequest(capture_ids, is_shared=is_shared))
         elif self._archive.cataloguer.waiting:
             self.erase_recent()
 
     def erase_recent(self) -> None:
-        """Erase as much of what was put off as needs no whole catalog."""
+        """Erase those of the deferred records that were stored since the new catalog was begun."""
         with self.lock:
             self._finish_journal()
             for is_shared, capture_ids in self._erased.due().items():
@@ -174,7 +174,7 @@ class Eraser:
             self._erase_restored()
             clear_files(self._archive)
             self._erase_restored()
-            self._erase_put_off()
+            self._erase_deferred()
 
     def _finish_journal(self) -> None:
         draft_of(self._path).unlink(missing_ok=True)
@@ -184,7 +184,7 @@ class Eraser:
             self._apply(journal)
 
     def _plan_erasure(self, chosen: frozenset[str], is_expiry: bool) -> Erasure:
-        """The same as last time, if the catalog has not changed since."""
+        """Cached while the catalog is unchanged, so that a forget reuses its preview's plan."""
         self._archive.linker.catch_up()
         key, now = (chosen, is_expiry, self._archive.database.revision), time.time_ns() // 1000
         if erasure := self._planned.get(key):
@@ -213,7 +213,7 @@ class Eraser:
         verify_entries(self._archive, set(self._archive.records.revisits_of(ids)).difference(ids))
         return verify_places(self._archive, ids)
 
-    def _erase_put_off(self) -> None:
+    def _erase_deferred(self) -> None:
         while True:
             with self._settings.lock:
                 if not (due := self._erased.due()):
@@ -238,10 +238,7 @@ class Eraser:
                 captures=sorted(gone),
                 visits=[visit.id for visit in visits],
                 pages=sorted({visit.page for visit in visits}),
-                hosts=[],
                 referring=sorted(referring),
-                tombstones=[],
-                size=0,
             )
             self._apply(self._write_journal(Journal(erasure, {})))
         clear_files(archive)
@@ -279,7 +276,7 @@ class Eraser:
         return msgspec.convert(written, Journal)
 
     def _apply(self, journal: Journal, verified: dict[str, Location] | None = None) -> None:
-        """A first attempt has `verified` the records. A later one may find some steps done."""
+        """Carry out a journal. `verified` is None when resuming, as some steps may be done."""
         archive, erasure = self._archive, journal.erasure
         if not journal.is_expiry:  # what expired may be imported again, under the same ids
             self._erased.add(erasure.captures, erasure.referring)

@@ -31,12 +31,12 @@ _ANY = _SURE | SHARED | POSSIBLE
 @dataclass(frozen=True, slots=True)
 class Erasure:
     captures: list[str]
-    visits: list[str]
-    pages: list[str]  # the page keys of those visits
-    hosts: list[str]  # of which no page remains
-    referring: list[str]  # captures that stay, but lose their Referer
-    tombstones: list[Exclusion]  # beside `record_tombstones`
-    size: int
+    visits: list[str] = field(default_factory=list)
+    pages: list[str] = field(default_factory=list)  # the page keys of those visits
+    hosts: list[str] = field(default_factory=list)  # of which no page remains
+    referring: list[str] = field(default_factory=list)  # captures that stay, but lose their Referer
+    tombstones: list[Exclusion] = field(default_factory=list)  # beside `record_tombstones`
+    size: int = 0
     spared: int = 0  # bytes that were chosen, but that kept pages need
     impaired: list[str] = field(default_factory=list)  # kept pages that lose data
     new_owners: dict[str, str] = field(default_factory=dict)  # the visit that a capture passes to
@@ -127,7 +127,6 @@ def _erasure_of(exclusions: Exclusions, gone: Rows, visits: Rows, referring: set
         captures=sorted(gone),
         visits=sorted(visits),
         pages=sorted({row["page"] for row in visits.values()}),
-        hosts=[],
         referring=sorted(referring - gone.keys()),
         tombstones=[exclusions.of_visit(Kind.TOMBSTONE, k, r["time"]) for k, r in visits.items()],
         size=sum(row["length"] for row in gone.values()),

@@ -56,9 +56,7 @@ _FORMAT_1_TRACKING = re.compile(
 
 class Kind(StrEnum):
     TOMBSTONE = "tombstone"  # a forgotten record, which no import may bring back
-    EXPIRED = (
-        "expired"  # like a tombstone, but for this device alone, and until its limit is lifted
-    )
+    EXPIRED = "expired"  # a tombstone for this device alone, until the expiry limit is lifted
     LEFT_OUT = "left out"  # an open page or origin whose requests are not recorded
     FRAME = "frame"  # one that was refused for its content, in a page that is recorded
     PAUSE = "pause"  # a time from which the extension may yet deliver something

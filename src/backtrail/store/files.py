@@ -40,7 +40,7 @@ class Location(NamedTuple):
 
     @property
     def order(self) -> tuple[int, int, int]:
-        """Of two copies of a record, the one that was written later has the greater."""
+        """A sort key by which the later of two copies of a record comes last."""
         return *_number_and_generation(self.file), self.offset
 
 

@@ -16,9 +16,7 @@ from typing import NamedTuple
 from zlib_ng import zlib_ng
 
 from backtrail.store.atomic import write_atomically
-from backtrail.store.warc import GZIP_WBITS
-
-GZIP_MAGIC = b"\x1f\x8b\x08"
+from backtrail.store.warc import GZIP_MAGIC, GZIP_WBITS
 
 _TORN = ".torn"
 _HEADS_BYTES = 2**16

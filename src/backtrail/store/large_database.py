@@ -22,9 +22,9 @@ class LargeDatabase(Database):
     hashed: Collection[str] = ()  # the tables and indexes in which a scrub looks for hashes
 
     def scrub(self, erased: Collection[Value] | None = None) -> None:
-        """Only an index that still holds some of `erased` is rewritten. For a table, all is.
+        """REINDEX each index that still holds some of `erased`; VACUUM if a table does.
 
-        A table WITHOUT ROWID is an index too.
+        A table WITHOUT ROWID counts as an index.
         """
         with self.lock:
             if erased is None or self._is_worth_shrinking():
@@ -81,7 +81,7 @@ class LargeDatabase(Database):
         return None if roots is None else [names[root] for root in roots]
 
     def _take_checkpoints(self) -> None:
-        """From SQLite while any page is known; otherwise give them back."""
+        """Turn SQLite's automatic checkpoints off while the page map is in use, else on."""
         self.value(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         self.value(f"PRAGMA wal_autocheckpoint = {0 if self._pages.states else 1000}")
 

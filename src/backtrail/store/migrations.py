@@ -1,15 +1,10 @@
 """Numbered migrations of the settings, which hold what the user authored and have no other copy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from backtrail.errors import NewerFormatError
-
-if TYPE_CHECKING:
-    from backtrail.store.database import Database
-
-Migration = str | Callable[["Database"], None]  # SQL, or a function for what SQL cannot do
+from backtrail.store.database import Database
 
 # The format of the file as a whole. Format 1 had no `schemas` table, and each first migration
 # takes its tables over as they are. Raise it with any release that adds a migration.
@@ -22,10 +17,10 @@ class Schema:
     """One owner's tables. Its version is the number of migrations, so only ever append to them."""
 
     name: str
-    migrations: Sequence[Migration]
+    migrations: Sequence[str]  # SQL scripts
 
 
-def migrate(database: "Database", schemas: Sequence[Schema]) -> None:
+def migrate(database: Database, schemas: Sequence[Schema]) -> None:
     """Bring each schema up to date, a transaction a step. A newer one is refused before any."""
     if database.version > FORMAT:
         raise NewerFormatError.of(database.path, database.version)
@@ -41,9 +36,6 @@ def migrate(database: "Database", schemas: Sequence[Schema]) -> None:
         done = versions.get(schema.name, 0)
         for number, migration in enumerate(schema.migrations[done:], done + 1):
             with database.transaction():
-                if isinstance(migration, str):
-                    database.execute_script(migration)
-                else:
-                    migration(database)
+                database.execute_script(migration)
                 sql = "INSERT OR REPLACE INTO schemas VALUES (?, ?)"
                 database.execute(sql, [schema.name, number])

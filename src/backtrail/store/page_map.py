@@ -30,7 +30,7 @@ class PageMap:
         self._salt, self._frames_read = b"", 0
 
     def load(self) -> None:
-        """What `save` wrote holds once, and only for the file as it was then. A crash loses it."""
+        """Read and delete the saved map. It is ignored if the database has changed since."""
         with suppress(OSError, zlib_ng.error):  # type: ignore[arg-type]
             saved = self._saved.read_bytes()
             self._saved.unlink()

@@ -1,4 +1,4 @@
-"""What an exchange is to a browser: a page that someone looked at, or which part of one."""
+"""Classifies exchanges: pages, frames, downloads, shared code and referrers."""
 
 import re
 

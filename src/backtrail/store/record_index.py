@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
 from functools import cache
 from itertools import starmap
 from typing import Any
@@ -30,9 +29,6 @@ class RecordIndex:
     def __init__(self, database: Database, tasks: Tasks) -> None:
         self._database = database
         self._tasks = tasks
-
-    def batch(self) -> AbstractContextManager[None]:
-        return self._database.transaction()
 
     def enter(self, stored: Exchange, location: Location) -> None:
         """Catalog an exchange as it was written. A later copy with the same id replaces it."""

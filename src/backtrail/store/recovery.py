@@ -8,9 +8,8 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from backtrail.store import warc
-from backtrail.store.exchange import Exchange
 from backtrail.store.files import Location
-from backtrail.store.fragments import GZIP_MAGIC, unpack_members
+from backtrail.store.fragments import unpack_members
 from backtrail.store.home import Home
 from backtrail.store.padding import Padding
 from backtrail.store.warc_reader import Span, read_spans
@@ -35,9 +34,9 @@ def catch_up(archive: "Archive") -> None:
         waiting = set(archive.cataloguer.waiting)
         sizes = {name: files.size(name) for name in names if name not in waiting}
         changed = [name for name, size in sizes.items() if (size or -1) != catalogued.get(name)]
-        announcer, done = _Announcer(sum(sizes[name] for name in changed)), 0
+        progress, done = _ProgressLog(sum(sizes[name] for name in changed)), 0
         for name in changed:
-            scan(archive, name, on_batch=partial(announcer.note, done))
+            scan(archive, name, on_batch=partial(progress.note, done))
             done += sizes[name]
         for name in catalogued.keys() - set(names):
             _report_loss(name, len(records.contents(name)))
@@ -77,11 +76,13 @@ def scan(
             else:
                 has_waste = True
         read = [(span.exchange(), Location(name, span.offset, span.length)) for span in batch]
-        with archive.write_lock, records.batch():
+        with archive.write_lock, archive.transaction():
             for stored, location in read:
                 if not stored or (unconfirmed.pop(stored.id, None) == location and not afresh):
                     continue
-                if _has_later_copy(archive, stored, location):
+                # A forget writes a record again, without its Referer or with its payload.
+                other = archive.other_copy(stored.id, location)
+                if other and other.order > location.order:
                     has_waste = True
                 else:
                     records.enter(stored, location)
@@ -97,7 +98,7 @@ def scan(
 
 
 def resumes_at(archive: "Archive", name: str) -> int:
-    """How much of a file a new catalog has from a scan that was stopped. Any other may be wrong."""
+    """The offset at which an interrupted scan goes on. Only a new catalog's is trusted."""
     if not Home(archive.folder).new_catalog_mark.exists():
         return 0
     known = archive.database.value("SELECT size FROM files WHERE name = ?", [name]) or 0
@@ -125,7 +126,7 @@ def set_aside(archive: "Archive", name: str, data: bytes, part: range) -> None:
     )
 
 
-class _Announcer:
+class _ProgressLog:
     """Says how far cataloguing is, if it takes a while: at first, and then at every tenth."""
 
     def __init__(self, total: int) -> None:
@@ -164,23 +165,12 @@ def _cut_tail(archive: "Archive", name: str, data: bytes, start: int) -> None:
     # Later ones may be a picture's bytes that only look like the start of a member.
     members = enumerate(unpack_members(tail))
     is_damaged = any(each.is_damaged for index, each in members if each.data or index == 0)
-    is_start = tail[:3] == GZIP_MAGIC[: len(tail)]
+    is_start = tail[:3] == warc.GZIP_MAGIC[: len(tail)]
     if is_damaged or not (may_be_torn and is_start):
         set_aside(archive, name, data, range(start, len(data)))
     elif tail:
         archive.fragments.keep(tail, name, start, is_torn=True)
     archive.files.truncate(name, start)
-
-
-def _has_later_copy(archive: "Archive", stored: Exchange, location: Location) -> bool:
-    """A forget writes a record again, without its Referer or with its payload."""
-    other = archive.records.location(stored.id)
-    return bool(
-        other
-        and other != location
-        and archive.files.read_record(other, stored.id)
-        and other.order > location.order
-    )
 
 
 def _report_loss(name: str, records: int) -> None:

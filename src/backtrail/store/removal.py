@@ -85,7 +85,7 @@ def clear_files(
 
 @contextmanager
 def _bulk_transaction(database: Database) -> Iterator[None]:
-    """Without foreign keys, which SQLite follows row by row in three times the time."""
+    """A transaction without foreign keys: cascading row by row takes three times as long."""
     with database.lock:
         usual_cache = database.value("PRAGMA cache_size")
         database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -99,7 +99,7 @@ def _bulk_transaction(database: Database) -> Iterator[None]:
 
 
 def _delete_children(database: Database, table: str, column: str, keys: Collection[str]) -> None:
-    """What ON DELETE CASCADE would take with the rows that have these keys."""
+    """Delete in bulk what ON DELETE CASCADE would, for the rows that have these keys."""
 
     @cache
     def keys_in(other: str) -> list[str]:

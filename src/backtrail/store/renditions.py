@@ -109,9 +109,6 @@ class Renditions:
     def titles(self, versions: Iterable[str]) -> dict[str, str]:
         return self._read(self._renditions, "title", versions)
 
-    def put(self, version: str, rendition: Rendition) -> None:
-        self.put_all({version: rendition})
-
     def put_all(self, renditions: Mapping[str, Rendition]) -> None:
         """Store renditions by version, without their `resources`."""
         rows = {

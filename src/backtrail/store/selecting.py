@@ -6,14 +6,12 @@ from backtrail.page.urls import page_key
 from backtrail.store.archive import Archive
 from backtrail.store.selection import Selection, port_of
 from backtrail.store.sql import (
-    EARLIEST,
     IN_LIST,
-    LATEST,
     key_ranges,
     listed,
     prefix_range,
     reversed_host,
-    to_micros,
+    time_range,
 )
 
 
@@ -25,10 +23,7 @@ def selected(
     lists = [set(ids) for ids in (at_url, selection.visits, with_words) if ids is not None]
     # A plus keeps SQLite off an index, so that it takes the narrowest.
     conditions = [f"{'+' if lists or selection.site else ''}time BETWEEN ? AND ?"]
-    parameters: list[str | int] = [
-        to_micros(selection.since) if selection.since else EARLIEST,
-        to_micros(selection.until) if selection.until else LATEST,
-    ]
+    parameters: list[str | int] = [*time_range(selection.since, selection.until)]
     if selection.site is not None:
         conditions.append(f"{'+' if lists else ''}reversed_host BETWEEN ? AND ?")
         parameters += prefix_range(reversed_host(selection.site))

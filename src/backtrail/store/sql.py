@@ -31,6 +31,11 @@ def from_micros(micros: int) -> datetime:
     return _EPOCH + micros * _MICROSECOND
 
 
+def time_range(since: datetime | None, until: datetime | None) -> tuple[int, int]:
+    """Bounds for BETWEEN. Either end may be open."""
+    return to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST
+
+
 def prefix_range(prefix: str) -> tuple[str, str]:
     """Bounds for BETWEEN that select the keys starting with `prefix`, by index."""
     return prefix, prefix + "\U0010ffff"

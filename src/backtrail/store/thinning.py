@@ -31,7 +31,7 @@ def unthinned(archive: Archive, before: datetime) -> list[Visit]:
 
 
 def plan_thinning(archive: Archive, exclusions: Exclusions, visit_ids: Collection[str]) -> Erasure:
-    """What would expire with these visits, but for themselves and how they were reached and read.
+    """What would expire with these visits, except the visits, their redirects and their reading.
 
     Its size includes their own records, which are replaced. It leaves no tombstone.
     """
@@ -49,8 +49,8 @@ def plan_thinning(archive: Archive, exclusions: Exclusions, visit_ids: Collectio
         elif kind in _REPLACED_EVENTS or not (kind or leads_there):
             gone.append(capture_id)
             size += length
-    passed_on = sorted(expiry.new_owners)
-    return Erasure(sorted(gone), [], [], [], passed_on, [], size, new_owners=expiry.new_owners)
+    owners = expiry.new_owners
+    return Erasure(sorted(gone), referring=sorted(owners), size=size, new_owners=owners)
 
 
 def store_replacements(archive: Archive, records: list[bytes], erased: Collection[str]) -> None:

@@ -17,6 +17,7 @@ from backtrail.store.sql import (
     SORTED_FIRST,
     from_micros,
     listed,
+    time_range,
     to_micros,
 )
 
@@ -86,14 +87,13 @@ class VisitLists:
         self, since: datetime | None, until: datetime | None, but: Collection[str], limit: int
     ) -> list[str]:
         """The ids of random visits that were browsed or imported, on other hosts than these."""
-        period = to_micros(since) if since else EARLIEST, to_micros(until) if until else LATEST
         return self._database.column(
             f"""SELECT id FROM (
                     SELECT id FROM visits WHERE visited BETWEEN ? AND ?
                     AND visited_host NOT {IN_LIST} ORDER BY random() {SORTED_FIRST}
                 ) CROSS JOIN captures USING (id)
                 WHERE source IN ('browsed', 'imported') LIMIT ?""",
-            [*period, listed(but), limit],
+            [*time_range(since, until), listed(but), limit],
         )
 
     def of_page(self, page: str) -> list[Visit]:

@@ -20,7 +20,7 @@ from backtrail.store.digests import labelled_digest
 from backtrail.store.exchange import Event, Exchange, Headers, Reference, Source
 
 FORMAT = 1
-GZIP_WBITS = 31
+GZIP_MAGIC, GZIP_WBITS = b"\x1f\x8b\x08", 31
 COPY_OF = "Backtrail-Copy-Of"  # marks what an export repeats for other tools' sake
 RECORD_END = b"\r\n\r\n"
 

@@ -1,4 +1,4 @@
-"""Commands that fit Backtrail into the rest of the machine."""
+"""The commands `doctor` and `autostart`."""
 
 from typing import Annotated
 

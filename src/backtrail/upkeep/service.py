@@ -1,4 +1,4 @@
-"""The state of the archive: telling it, checking it, copying it, and remaking what is derived."""
+"""Status, check, backup and index rebuilds."""
 
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from backtrail.search.indexing.cluster import ClusterWork, ErasureStage
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.search.opensearch.location import IndexLocation
 from backtrail.search.tantivy_damage import verify_indexes
-from backtrail.store.backup import Backups, remove_leftovers
+from backtrail.store.backup import back_up, remove_leftovers
 from backtrail.store.check import check_records, derived_faults
 from backtrail.store.key import checked_key
 from backtrail.store.recovery import scan
@@ -74,9 +74,7 @@ class Upkeep(UpkeepInterface):
     ) -> None:
         core = self._core
         core.eraser.await_catalog(on_progress)
-        Backups(core.home, core.archive, core.settings, core.eraser).write(
-            target, on_progress, passphrase
-        )
+        back_up(core.archive, core.settings, core.eraser, target, on_progress, passphrase)
 
     def check(self, on_progress: OnProgress = unwatched) -> CheckReport:
         self._eraser.await_catalog(on_progress)

@@ -72,7 +72,7 @@ class KeptTexts:
                 excess -= self._texts.popleft().size
 
 
-def embedding(texts: Sequence[KeptText], request: Exchange) -> KeptText | None:
+def text_naming(texts: Sequence[KeptText], request: Exchange) -> KeptText | None:
     """The page, frame, stylesheet or redirect that names exactly this address."""
     if request.method != "GET":
         return None
@@ -83,7 +83,7 @@ def embedding(texts: Sequence[KeptText], request: Exchange) -> KeptText | None:
     return next((text for text in texts if text.has(word) and tag in text.embedded), None)
 
 
-def spell_out(texts: Sequence[KeptText], request: Exchange) -> bool:
+def can_build_address(texts: Sequence[KeptText], request: Exchange) -> bool:
     """Whether it is a picture or code whose address a script could put together from these.
 
     Such an address tells nothing that is not stored already. Data and frames never count, since a

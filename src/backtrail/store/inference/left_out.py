@@ -38,7 +38,7 @@ class LeftOut:
         return self._exclusions.subject(Kind.LEFT_OUT, place)
 
     def read_new(self) -> Iterator[tuple[str, str, OpenPage]]:
-        """Each page that was not met before, after the digests of its origin and its address."""
+        """The stored pages not read before, as (origin's digest, address's digest, page)."""
         for row in reversed(self._exclusions.find(Kind.LEFT_OUT)):
             details = _details_of(row)
             if (row.subject, details) not in self._saved:

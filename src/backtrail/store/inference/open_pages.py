@@ -16,9 +16,9 @@ from backtrail.store.exchange import REDIRECT_STATUSES, Exchange
 from backtrail.store.inference.kept_texts import (
     KeptText,
     KeptTexts,
-    embedding,
+    can_build_address,
     is_public_asset,
-    spell_out,
+    text_naming,
 )
 from backtrail.store.inference.left_out import LeftOut
 from backtrail.store.inference.open_page import KEPT, MOMENT, OpenPage, Role, Status
@@ -38,7 +38,7 @@ _MAX_ARRIVING, _MAX_OVERTAKERS = 16, 2000
 class Judge(Protocol):
     @property
     def revision(self) -> int:
-        """It changes whenever an answer may."""
+        """A counter that changes whenever `exclusion_of` may answer differently."""
 
     def exclusion_of(self, page: OpenPage) -> Status | None:
         """How a rule or a forget covers a page that was not refused when it opened."""
@@ -71,14 +71,14 @@ class OpenPages:
         if site == "same-origin":
             return self._among(self._pages.of_origin(request.url), request, judge)
         # Any page can hide its address from a single picture or frame.
-        if text := embedding(self._kept_texts(judge), request):
+        if text := text_naming(self._kept_texts(judge), request):
             return Sender(text.page)
         documents = self._pages.documents
         pages = [p for p in documents if p.may_hide_address or p.was_just_opened(request.time)]
         return self._among(pages, request, judge) if pages else Sender(None, bool(site))
 
     def is_left_out(self, url: str, judge: Judge) -> bool:
-        """Whether the page at exactly this address is."""
+        """Whether the page at exactly this address is left out."""
         return self._is_out(self._unseen(resource_key(url), datetime.now(UTC)), judge)
 
     def skip_reason(self, url: str) -> str:
@@ -116,7 +116,7 @@ class OpenPages:
         return found
 
     def note_paused(self, request: Exchange) -> None:
-        """A request in a pause shows a page to be open: the one that it loads, or that sends it."""
+        """Mark as unrecorded the page that a request made during a pause loads or comes from."""
         headers, key = request.request_headers, resource_key(request.url)
         purpose = destination(headers)
         referrer = resolve(headers.get("referer") or headers.get("origin"))
@@ -135,7 +135,7 @@ class OpenPages:
                 self._pages.activate(page, request.time)
 
     def note_page(self, url: str, since: datetime, status: Status) -> None:
-        """Note how a page has stood since some time. The report may come late."""
+        """Record a page's status since some time, unless a newer one is known."""
         known = self._pages.find(key := resource_key(url))
         if known and known.status is Status.UNRECORDED and since <= known.active:
             return
@@ -199,7 +199,9 @@ class OpenPages:
 
     def _at_address(self, key: str, request: Exchange, judge: Judge) -> Sender:
         if page := self._pages.find(key):
-            if not page.closed or request.time - page.closed > MOMENT:  # not just its last words
+            if (
+                not page.closed or request.time - page.closed > MOMENT
+            ):  # not just a request on unload
                 self._pages.activate(page, request.time)
             return Sender(page, self._is_out(page, judge))
         # It was never loaded, so it is a route of an open page, or a file from the cache.
@@ -251,9 +253,9 @@ class OpenPages:
 
     def _vouched(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender | None:
         texts = [] if is_link(request) else self._kept_texts(judge, pages)
-        if text := embedding(texts, request):
+        if text := text_naming(texts, request):
             return Sender(text.page)
-        return Sender(texts[0].page) if texts and spell_out(texts, request) else None
+        return Sender(texts[0].page) if texts and can_build_address(texts, request) else None
 
     def _kept_texts(self, judge: Judge, pages: list[OpenPage] | None = None) -> list[KeptText]:
         """Those of any origin, or of these pages' origins, whose pages share cached scripts."""

@@ -56,7 +56,7 @@ class RecentPages:
         return pages
 
     def open(self, page: OpenPage) -> None:
-        """It takes the place of the page that was at its address."""
+        """Add a page, replacing the one that was at its address."""
         if old := self.find(page.key):
             self._unlist(old)
             old.closed = page.active
@@ -78,7 +78,7 @@ class RecentPages:
         self.save(page)
 
     def close(self, page: OpenPage, now: datetime) -> None:
-        """No tab shows it any more, nor its frames."""
+        """Note that no tab shows this page or its frames any more."""
         page.closed = now
         for each in [page, *(frame for frame in self.documents if frame.parent is page)]:
             if self._left_out and each.key and each.status not in KEPT:
