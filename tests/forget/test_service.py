@@ -1,3 +1,4 @@
+import errno
 import json
 import random
 import shutil
@@ -7,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from backtrail.capture.importers.service import Importer
-from backtrail.errors import UsageError
+from backtrail.errors import BacktrailError, UsageError
 from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.privacy.rules import Action
@@ -143,6 +144,19 @@ def test_an_interrupted_forget_finishes_at_the_next_start(
     with opened(home) as backtrail:
         backtrail.get(Searcher).settle()
         assert_only_the_kept_page_remains(backtrail)
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"), [("_write_journal", "Try it again"), ("_apply", "at the next start")]
+)
+def test_a_failed_forget_promises_to_go_on_only_if_it_will(backtrail, monkeypatch, step, advice):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    browse(backtrail, *history())
+    monkeypatch.setattr(backtrail.eraser, step, fail)
+    with pytest.raises(BacktrailError, match=advice):
+        forget(backtrail, url=SECRET)
 
 
 def test_pages_that_shared_its_payload_still_open(backtrail):

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pytest
 from playwright.sync_api import expect
 
 from backtrail.store.bodies import decoded_body
@@ -13,6 +14,7 @@ from tests.support.exchanges import exchange, page
 from tests.support.service import browse, found_urls, make_home, opened, traces
 
 TOKEN, LINK, CODE = "s3cr3tXk9Qv27LmPz8Rw", "Zx81kQp02mVb77TtRw4a", "7f3a9-c41d"
+CARD = "4539578763621486"
 FORM = f'<title>Form</title><p>Otters swim.<input type=hidden name=csrf_token value="{TOKEN}">'
 
 
@@ -48,6 +50,20 @@ def test_cleaning_leaves_the_pages_and_no_secret(home):
         assert [b"Otters swim" in body for body in bodies] == [True] * 3
         assert backtrail.get(Upkeep).check().faults == []
         assert backtrail.get(Cleaning).clean() == CleaningReport(rewritten=0, erased=0)
+
+
+def test_an_interrupted_cleaning_that_was_not_on_offer_still_cleans_the_index(home, monkeypatch):
+    with opened(home) as backtrail, monkeypatch.context() as patch:
+        backtrail.archive.add(
+            page("https://a.test/", "Paid.", markup=f"<table><th>Card<td>{CARD}</table>")
+        )
+        browse(backtrail)
+        patch.setattr(Upkeep, "start_over", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            backtrail.get(Cleaning).clean()
+    with opened(home) as backtrail:
+        backtrail.get(Cleaning).clean()
+        assert traces(home.path, CARD) == []
 
 
 def test_it_is_offered_once_and_never_for_a_new_home(tmp_path, chromium, backtrail):

@@ -100,8 +100,10 @@ class Forgetting(ThreadActivity, ForgetInterface):
         try:
             self._eraser.erase(request)
         except OSError as error:
+            is_journalled = self._core.home.journal.exists()
+            advice = "It goes on at the next start." if is_journalled else "Try it again."
             raise BacktrailError(
-                f"Forgetting is not finished: {error.strerror}. It goes on at the next start."
+                f"Forgetting is not finished: {error.strerror}. {advice}"
             ) from error
         finally:
             self._core.pipeline.wake()

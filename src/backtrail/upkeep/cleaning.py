@@ -52,13 +52,15 @@ class Cleaning(CleaningInterface):
                 if self._shows_keys(stored):
                     key_pages += [capture_id, *archive.records.revisits_of([capture_id])]
                 elif _differs(cleaned := redact(stored, known), stored):
+                    if not self.is_offered:  # the index has these secrets until it is made again
+                        self._set_offered(True)
                     self._replace(stored, cleaned, known)
                     rewritten += 1
         archive.files.sync()
         if key_pages:
             forgetting = core.get(Forgetting)
             forgetting.forget(forgetting.preview_request(ForgetRequest(key_pages)).token)
-        if rewritten or self.is_offered:
+        if self.is_offered:
             core.get(UpkeepInterface).start_over(on_progress, is_catalogued=True)
             archive.versions.renditions.scrub()
             archive.database.scrub()
