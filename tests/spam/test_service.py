@@ -5,6 +5,7 @@ import pytest
 
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.errors import BacktrailError, UsageError
+from backtrail.forget.interface import Expiry
 from backtrail.forget.service import Forgetting
 from backtrail.ingest.events import Head
 from backtrail.ingest.privacy.rules import Action
@@ -175,6 +176,19 @@ def test_a_mark_stays_while_a_page_does_and_goes_with_its_site(backtrail, home):
     forget(backtrail, site="never-visited.example")
     assert backtrail.get(Spam).overview().marks == {"zebrafinch.example": True}
     assert traces(home.path, "never-visited") == []
+
+
+def test_expiry_leaves_marks_and_training_rows(backtrail, tmp_path):
+    spam, forgetting = backtrail.get(Spam), backtrail.get(Forgetting)
+    browse(backtrail, page(SPAM, "Buy"))
+    spam.mark(SPAM, True)
+    rows = [Sample("www.zebrafinch.example", "", (), True)]
+    spam.add_samples(write_samples(tmp_path / "rows", rows))
+    forgetting.set_expiry(Expiry(days=1))
+    forgetting.expire()
+    assert backtrail.archive.catalog.count_visits() == 0
+    assert spam.overview().files == {"rows": 1}
+    assert spam.check(SPAM, "", head({})) == MARKED
 
 
 def test_a_block_of_a_page_that_rules_skip_is_not_logged(backtrail):

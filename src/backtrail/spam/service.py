@@ -197,6 +197,8 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return {host for host in known if is_within(host, site)}
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
+        if request.is_expiry:  # marks and training rows work without their pages
+            return Plan()
         hosts, marks = self._hosts_and_marks_lost(erasure)
         # A site can have a mark or training rows, and yet no page in the archive.
         for named in map(self._named_by, request.selections):
