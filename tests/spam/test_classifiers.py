@@ -11,7 +11,7 @@ from backtrail.errors import BacktrailError
 from backtrail.spam import evaluation
 from backtrail.spam.classifiers import CLASSIFIERS, hyperpipes, naive_bayes
 from backtrail.spam.feature_table import Table
-from backtrail.spam.features import features_of
+from backtrail.spam.header_features import features_of
 from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample
 from tests.support.spam import good_samples, head, spam_samples

@@ -1,1 +1,1 @@
-"""Telling spam from a response's head before its body arrives, and from a page's blocks after."""
+"""Detects spam: from a response's headers before its body arrives, and from its text later."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from backtrail.errors import UsageError
-from backtrail.spam.interface import SpamInterface
+from backtrail.spam.interface import SpamInterface, describe
 from backtrail.ui.amounts import counted, format_size
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import progress_bars, say, say_json, say_rows, warn
@@ -37,8 +37,6 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn from a labelled file or an archive. What is known already stays."""
-    from backtrail.spam.interface import describe
-
     with opened() as backtrail, progress_bars() as progress:
         rows = backtrail.get(SpamInterface).add_samples(file.absolute(), is_spam)
         standing = backtrail.get(SpamInterface).learn(progress)
@@ -124,8 +122,6 @@ def mark(
 @spam.command()
 def status(as_json: AsJson = False) -> None:
     """Show the model, and what was blocked, flagged and taught."""
-    from backtrail.spam.interface import describe
-
     with opened() as backtrail, progress_bars() as progress:
         backtrail.get(SpamInterface).learn(progress)
         overview = backtrail.get(SpamInterface).overview()

@@ -50,7 +50,7 @@ class _Text:
 
 
 def evidence_against(url: str, rendition: Rendition) -> str:
-    """What gives the page away; empty for an ordinary one."""
+    """The reason to suspect a page; empty if there is none."""
     texts, room = [], _MAX_CHARACTERS
     for block in rendition.blocks:
         if room > 0:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer
 
-from backtrail.spam.features import features_of
+from backtrail.spam.header_features import features_of
 from backtrail.spam.samples import Sample
 
 Floats = NDArray[np.float64]

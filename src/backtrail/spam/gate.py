@@ -71,7 +71,7 @@ class SpamGate(Gate):
 
 
 def marked_name(host: str) -> str:
-    """What a mark on this host goes by."""
+    """The name under which a mark on this host is stored."""
     return host if site_of(host) == host else host.removeprefix("www.")
 
 

@@ -1,7 +1,9 @@
-"""Looks archived pages over for spam. It hides what is known to be, and ranks down the suspect."""
+"""Checks archived pages for spam. Known spam is hidden, and suspected spam ranks lower."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
+from functools import partial
+from typing import NamedTuple
 
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
@@ -12,14 +14,15 @@ from backtrail.page.urls import host_of
 from backtrail.search.enrichments import Enricher, Enrichment
 from backtrail.search.indexing.indexer import Indexer
 from backtrail.spam.evidence import evidence_against
-from backtrail.spam.findings import TASK, Finding, Findings
 from backtrail.spam.gate import SUSPECTED, SpamGate
 from backtrail.spam.interface import Suspect
+from backtrail.spam.schema import FINDINGS
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.store.home import Home
 from backtrail.store.pages import HTML_TYPES
+from backtrail.store.sql import IN_LIST, listed
 from backtrail.ui.hiding import SiteHider
 
 SPAM_LABEL = "is:spam"
@@ -28,8 +31,13 @@ _BATCH = 200
 _SUSPECT_WEIGHT = 0.3
 
 
+class Finding(NamedTuple):
+    evidence: str = ""  # in the page's text
+    is_flagged: bool = False  # by the model
+
+
 class InspectionStage(Stage, Enricher, SiteHider):
-    name = TASK
+    name = "spam"
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
     follows = frozenset(Source) - {Source.HISTORY}
@@ -37,14 +45,11 @@ class InspectionStage(Stage, Enricher, SiteHider):
     hidden_labels = (SPAM_LABEL,)
 
     def __init__(
-        self,
-        core: Core,
-        findings: Findings,
-        gate: Callable[[], SpamGate],
-        on_done: Callable[[SpamGate], None],
+        self, core: Core, gate: Callable[[], SpamGate], on_done: Callable[[SpamGate], None]
     ) -> None:
         self._core = core
-        self.findings = findings
+        inspect_all = partial(core.archive.tasks.add_every_visit, self.name)
+        self.database = core.open_derived("spam", FINDINGS, inspect_all)
         self._gate = gate
         self._on_done = on_done
 
@@ -55,7 +60,7 @@ class InspectionStage(Stage, Enricher, SiteHider):
         archive = self._core.archive
         if not (ids := archive.tasks.next(self.name, _BATCH)):
             return False
-        versions = {key: archive.versions.version_of(key) for key in ids}
+        versions = archive.versions.versions_of(ids)
         pages = [
             visit
             for visit in archive.catalog.visits(ids)
@@ -66,24 +71,28 @@ class InspectionStage(Stage, Enricher, SiteHider):
             worker.call_with_retry(_inspect_all, self._core.home, pages, gate) if pages else {}
         )
         with self._core.get(Indexer).lock:
-            # One that was forgotten, or whose text changed meanwhile, is not settled by this.
-            ids = [key for key in ids if archive.versions.version_of(key) == versions[key]]
-            ids = [visit.id for visit in archive.catalog.visits(ids)]
+            # Skip the visits that were forgotten meanwhile, or whose text has changed.
+            now = archive.versions.versions_of(ids)
+            ids = [v.id for v in archive.catalog.visits(ids) if now.get(v.id) == versions.get(v.id)]
             self._store({key: findings.get(key, Finding()) for key in ids})
             archive.tasks.finish(self.name, ids)
         self._on_done(gate)
         return True
 
     def clear(self) -> None:
-        self.findings.clear()
+        self.database.execute("DELETE FROM findings")
 
     def drop(self, visit_ids: Collection[str]) -> None:
-        self.findings.remove(visit_ids)
+        self.database.execute(f"DELETE FROM findings WHERE visit {IN_LIST}", [listed(visit_ids)])
+
+    def with_evidence(self, visit_ids: Collection[str]) -> set[str]:
+        sql = f"SELECT visit FROM findings WHERE visit {IN_LIST} AND evidence != ''"
+        return set(self.database.column(sql, [listed(visit_ids)]))
 
     def enrichments(self, visits: Sequence[Visit]) -> dict[str, Enrichment]:
         """Label known spam, and rank down pages with evidence. A model's flag does neither."""
         gate, enrichments = self._gate(), {}
-        with_evidence = self.findings.with_evidence([visit.id for visit in visits])
+        with_evidence = self.with_evidence([visit.id for visit in visits])
         for visit in visits:
             label = gate.label(host_of(visit.url))
             if label and label.is_spam:
@@ -96,7 +105,7 @@ class InspectionStage(Stage, Enricher, SiteHider):
         return (label := self._gate().label(host)) is not None and label.is_spam
 
     def relabel(self, before: SpamGate, after: SpamGate) -> None:
-        """Tell search about the pages of every host on which the two disagree."""
+        """Update the index for the pages of every host whose label has changed."""
         lists = self._core.archive.visit_lists
         changed = [host for host in lists.hosts() if before.label(host) != after.label(host)]
         if visit_ids := lists.on_hosts(changed):
@@ -106,17 +115,20 @@ class InspectionStage(Stage, Enricher, SiteHider):
         """The latest page of each unmarked host: those flagged, and those with evidence."""
         flagged: dict[str, Suspect] = {}
         proposed: dict[str, Suspect] = {}
-        gate, findings = self._gate(), self.findings.all()
+        gate, findings = self._gate(), self.database.pairs("SELECT visit, evidence FROM findings")
         for visit in reversed(self._core.archive.catalog.visits(findings)):
             if not gate.label(host := host_of(visit.url)):
-                evidence = findings[visit.id].evidence
+                evidence = findings[visit.id]
                 suspect = Suspect(host, visit.id, visit.url, visit.time, evidence or SUSPECTED)
                 (proposed if evidence else flagged).setdefault(host, suspect)
         return [*flagged.values()], [*proposed.values()]
 
     def _store(self, findings: dict[str, Finding]) -> None:
-        before = self.findings.with_evidence(findings)
-        self.findings.put(findings)
+        before = self.with_evidence(findings)
+        with self.database.transaction():
+            self.drop(findings)
+            rows = [(key, *finding) for key, finding in findings.items() if any(finding)]
+            self.database.execute_many("INSERT INTO findings VALUES (?, ?, ?)", rows)
         if changed := before ^ {key for key, finding in findings.items() if finding.evidence}:
             self._core.get(Indexer).enrich(changed)
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from backtrail.errors import NewerFormatError
-from backtrail.spam.features import features_of, header_of
+from backtrail.spam.header_features import features_of, header_of
 
 _VERSION = 1
 

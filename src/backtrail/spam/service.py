@@ -14,7 +14,6 @@ from backtrail.ingest.gate import Gatekeeper
 from backtrail.page.urls import host_of, is_public_suffix, is_within, site_of, typed_url
 from backtrail.progress import OnProgress, unwatched
 from backtrail.spam.blocklists import read_blocklist
-from backtrail.spam.findings import Findings
 from backtrail.spam.gate import SpamGate, marked_name
 from backtrail.spam.inspection import InspectionStage
 from backtrail.spam.interface import BlockedSite, Overview, SpamInterface
@@ -30,7 +29,6 @@ from backtrail.ui.amounts import counted
 
 _LISTED_BLOCKS = 200
 _MAX_SIZE_DIGITS = 12
-_NO_LONGER = "no longer blocked"
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +42,8 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         self._lock = threading.RLock()
         self._gate: SpamGate | None = None  # most commands never need it
         self._subscribers: list[Callable[[SpamGate], None]] = []
-        findings = Findings(core)
-        self._training = TrainingStage(core, self._store, findings, self._lock, self._reload)
-        self._inspection = core.add(
-            InspectionStage(core, findings, self.gate, self._training.retrain_if_due)
-        )
+        self._training = TrainingStage(core, self._store, self._lock, self._reload)
+        self._inspection = core.add(InspectionStage(core, self.gate, self._training.retrain_if_due))
         core.add(self._training)
 
     def gate(self) -> SpamGate:
@@ -65,10 +60,8 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
     def check(self, url: str, ip: str, headers: Headers) -> str:
         try:
             if reason := self.gate().refusal(url, ip, headers):
-                now = datetime.now(UTC)
-                self.log_refusal(
-                    Exchange(url, now, 200, headers, source=Source.FETCHED, ip=ip), reason
-                )
+                head = Exchange(url, datetime.now(UTC), 200, headers, source=Source.FETCHED, ip=ip)
+                self.log_refusal(head, reason)
         except Exception as error:
             log.error("The spam gate failed, and let a page through (%s).", type(error).__name__)
             return ""
@@ -88,11 +81,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         """Set marks, or with None remove them. Returns the marks that would undo this."""
         with self._changing():
             before = {name: self.gate().marks.get(name) for name in marks}
-            for name, is_spam in marks.items():
-                if is_spam is None:
-                    self._store.unmark([name])
-                else:
-                    self._store.mark([name], is_spam)
+            self._store.set_marks(marks)
         return before
 
     def unmark(self, url: str) -> str:
@@ -131,10 +120,8 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         for host, capture_id, reason, count, size in blocks[:_LISTED_BLOCKS]:
             if capture := self._core.archive.catalog.capture(capture_id):
                 now = gate.current_reason(host, reason)
-                why = now or _NO_LONGER
-                blocked.append(
-                    BlockedSite(host, capture.url, capture.time, why, count, size, not now)
-                )
+                latest = capture.url, capture.time, now or "no longer blocked"
+                blocked.append(BlockedSite(host, *latest, count, size, is_open=not now))
         flagged, proposals = self._inspection.suspects()
         return Overview(
             standing=gate.model.standing if gate.model else None,
@@ -209,7 +196,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
         return Plan(notes, {"hosts": sorted(hosts), "marks": sorted(marks)})
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
-        self._inspection.findings.scrub()
+        self._inspection.database.scrub()
         if self._store.trained is None:
             return
         hosts = plan.keys.get("hosts", [])

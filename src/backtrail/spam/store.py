@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from backtrail.spam.blocklists import Blocklist
@@ -41,9 +41,11 @@ class SpamStore:
             Model.from_json(model) if model else None,
         )
 
-    def mark(self, hosts: Iterable[str], is_spam: bool) -> None:
-        sql = "INSERT OR REPLACE INTO spam_marks VALUES (?, ?)"
-        self._settings.execute_many(sql, [(host, is_spam) for host in hosts])
+    def set_marks(self, marks: Mapping[str, bool | None]) -> None:
+        """None removes a mark."""
+        self.unmark(marks)
+        rows = [(host, is_spam) for host, is_spam in marks.items() if is_spam is not None]
+        self._settings.execute_many("INSERT INTO spam_marks VALUES (?, ?)", rows)
 
     def unmark(self, hosts: Collection[str]) -> int:
         return self._delete("spam_marks", "host", hosts)

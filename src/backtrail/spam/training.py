@@ -17,7 +17,7 @@ from backtrail.page.urls import site_of
 from backtrail.spam.classifiers import CLASSIFIERS
 from backtrail.spam.evaluation import FALSE_POSITIVES, FEATURES, cross_validate, threshold_for
 from backtrail.spam.feature_table import Floats, Table
-from backtrail.spam.features import features_of
+from backtrail.spam.header_features import features_of
 from backtrail.spam.models import Model, ModelStats
 from backtrail.spam.samples import Sample, is_enough
 from backtrail.store.digests import short_hash

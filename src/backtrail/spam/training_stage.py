@@ -1,4 +1,4 @@
-"""Trains the spam model anew, in the background, whenever it has something new to learn."""
+"""Retrains the spam model in the background when its marks, files or pages have changed."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -13,8 +13,8 @@ from backtrail.ingest.events import read_head
 from backtrail.ingest.pipeline import Stage
 from backtrail.ingest.worker import Worker
 from backtrail.page.urls import host_of
-from backtrail.spam.findings import Findings
 from backtrail.spam.gate import SpamGate
+from backtrail.spam.inspection import InspectionStage
 from backtrail.spam.models import Model
 from backtrail.spam.samples import Sample, is_enough
 from backtrail.spam.store import SpamStore
@@ -44,16 +44,10 @@ class TrainingStage(Stage):
     time_limit = 1800.0
 
     def __init__(
-        self,
-        core: Core,
-        store: SpamStore,
-        findings: Findings,
-        lock: threading.RLock,
-        on_model: Callable[[], object],
+        self, core: Core, store: SpamStore, lock: threading.RLock, on_model: Callable[[], object]
     ) -> None:
         self._core = core
         self._store = store
-        self._findings = findings
         self._lock = lock
         self._on_model = on_model
         self._revision = 0
@@ -102,8 +96,9 @@ class TrainingStage(Stage):
         for blocked in self._store.blocks():
             if label := gate.label(blocked.host):
                 yield LabelledCapture(blocked.capture_id, label.is_spam, is_own=not label.is_spam)
-        suspect = {key for key, finding in self._findings.all().items() if finding.evidence}
-        for visit in self._core.archive.visit_lists.latest_of_each_host(_HEADS_A_HOST):
+        visits = self._core.archive.visit_lists.latest_of_each_host(_HEADS_A_HOST)
+        suspect = self._core.get(InspectionStage).with_evidence([visit.id for visit in visits])
+        for visit in visits:
             if label := gate.label(host := host_of(visit.url)):
                 yield LabelledCapture(visit.id, label.is_spam, is_own=not label.is_spam)
             # Imported heads may be old or made up, and what was fetched nobody has looked at.

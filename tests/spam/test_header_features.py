@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backtrail.spam.features import features_of, header_of
+from backtrail.spam.header_features import features_of, header_of
 
 
 def test_a_header_gives_its_server_phrase_tokens_and_ngrams():
