@@ -196,6 +196,17 @@ def test_only_a_scheduled_bookmark_is_fetched(backtrail, monkeypatch):
         assert "/off" not in [request.target for request in origin.requests]
 
 
+def test_a_refresh_is_noted_after_the_form_of_page_keys_has_changed(backtrail):
+    """Or a schedule would find the page overdue again at once, for ever."""
+    bookmarks = backtrail.get(Bookmarks)
+    with Origin({"/": flat(1)}, tls=False) as origin:
+        (visit,) = read(backtrail, exchange(origin.url("/"), flat(0)))
+        bookmarks.add("Menu", visit, "#menu")
+        backtrail.settings.execute("UPDATE bookmark_sites SET page = page || '?old=1'")
+        bookmarks.refresh()
+    assert bookmarks.named("Menu").sites[0].tried
+
+
 def test_forgetting_an_examples_page_removes_what_was_learned_and_says_so(backtrail, bookmarks):
     secret = generated(0).replace("css-4aa6", "zanzibar").replace("A longer", "Quetzal")
     (visit,) = read(backtrail, exchange("https://hidden.test/", secret))

@@ -17,7 +17,6 @@ from backtrail.page.urls import page_key
 
 log = logging.getLogger(__name__)
 
-
 _AT_ONCE = 4
 _STOP_TIMEOUT = 3  # seconds, with a fetch that is under way when the service stops
 _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
@@ -83,8 +82,8 @@ class Refresher(Activity):
 
     def _fetch(self, url: str, *, is_scheduled: bool = False) -> str:
         reached, problem = None, ""
+        digest, followers = self._digests(), self._followers(url)
         try:
-            digest, followers = self._digests(), self._followers(url)
             browser = any(digest.needs_browser(*each) for each in followers)
             visit = self._fetching.fetch_page(url, browser=browser)
             if all(digest.is_redirected_away(*each, visit) for each in followers):
@@ -94,7 +93,7 @@ class Refresher(Activity):
         except BacktrailError as error:
             problem = str(error)
         if self._is_running or not is_scheduled:  # being cut off by a stop is not the site's fault
-            self._store.note_refresh(url, datetime.now(UTC), reached, problem)
+            self._store.note_refresh([site.url for _, site in followers], reached, problem)
         return problem
 
     def _followers(self, url: str) -> list[tuple[Bookmark, FollowedPage]]:

@@ -2,13 +2,14 @@
 
 import secrets
 import unicodedata
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from backtrail.bookmarks.interface import Bookmark, Example, FollowedPage
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import page_key
 from backtrail.store.database import Database
+from backtrail.store.sql import IN_LIST, listed
 
 MAX_NAME_LENGTH = 100
 
@@ -120,12 +121,12 @@ class BookmarkStore:
         sql = "UPDATE bookmark_sites SET reached = url, problem = '' WHERE bookmark = ? AND url = ?"
         self._settings.execute(sql, [bookmark.id, site.url])
 
-    def note_refresh(self, url: str, time: datetime, reached: str | None, problem: str) -> None:
-        """Record a refresh's outcome, for every bookmark that follows the page."""
+    def note_refresh(self, urls: list[str], reached: str | None, problem: str) -> None:
+        """Record a refresh's time and outcome, for every bookmark that follows these addresses."""
         self._settings.execute(
-            """UPDATE bookmark_sites SET tried = ?, problem = ?, reached = coalesce(?, reached)
-               WHERE page = ?""",
-            [time.isoformat(), problem, reached, page_key(url)],
+            f"""UPDATE bookmark_sites SET tried = ?, problem = ?, reached = coalesce(?, reached)
+                WHERE url {IN_LIST}""",
+            [datetime.now(UTC).isoformat(), problem, reached, listed(urls)],
         )
 
     def note_seen(self, bookmark: Bookmark, site: FollowedPage, visit_id: str) -> None:
