@@ -20,13 +20,6 @@ class Revision:
     overruled: list[Example] = field(default_factory=list)
 
 
-def revision_for_example(
-    finder: Finder, earlier: list[Example], visit: Visit, selector: str
-) -> Revision:
-    """The changes that a new example makes to a bookmark."""
-    return _revision_for_selection(finder, earlier, visit, selector, _SAME_PART)
-
-
 def revision_for_correction(
     finder: Finder, bookmark: Bookmark, visit: Visit, selector: str | None
 ) -> Revision:
@@ -35,7 +28,7 @@ def revision_for_correction(
         made_here = [e for e in bookmark.examples if e.visit == visit.id and not e.is_mistake]
         revision = Revision(overruled=made_here)
     else:
-        revision = _revision_for_selection(finder, bookmark.examples, visit, selector, _SAME_EXTENT)
+        revision = revision_for_example(finder, bookmark.examples, visit, selector, _SAME_EXTENT)
     if wrong_selector := finder.matched_selector(bookmark, visit):
         page = finder.page(visit)
         select = page.features.tree.select
@@ -47,9 +40,14 @@ def revision_for_correction(
     return revision
 
 
-def _revision_for_selection(
-    finder: Finder, earlier: list[Example], visit: Visit, selector: str, least_overlap: float
+def revision_for_example(
+    finder: Finder,
+    earlier: list[Example],
+    visit: Visit,
+    selector: str,
+    least_overlap: float = _SAME_PART,
 ) -> Revision:
+    """The changes that a new example makes to a bookmark."""
     page = finder.page(visit)
     right = page.features.tree.require(selector)
     features = page.learn(right, selector)

@@ -181,7 +181,7 @@ class Finder:
         if learned:
             concept = replace(concept, examples=[learned.features])
         if own_examples := [e for e in examples if e.visit == visit.id and self._selected(e, page)]:
-            # What the user said of this very document stands.
+            # An example from this very document needs no matching.
             selector = ",".join(each.selector for each in own_examples if not each.is_mistake)
             nodes, confidence = tree.select(selector) if selector else [], 1.0
         elif match := find(concept, page.features, [*map(self._concept, rivals)]):

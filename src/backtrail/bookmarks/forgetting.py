@@ -1,7 +1,7 @@
 """Removes the examples and followed pages that a forget covers, imported ones included."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from backtrail.bookmarks.interface import Bookmark, Example, FollowedPage
 from backtrail.bookmarks.store import BookmarkStore
@@ -14,12 +14,6 @@ from backtrail.store.erasure import Erasure
 from backtrail.store.selection import Selection
 from backtrail.store.sql import to_micros
 from backtrail.ui.amounts import counted
-
-
-@dataclass(frozen=True, slots=True)
-class _Removal:
-    examples: set[Example]
-    pages: set[str]  # the keys of followed addresses that must go
 
 
 class BookmarkForgetting(Forgetter):
@@ -36,15 +30,15 @@ class BookmarkForgetting(Forgetter):
             return Plan()
         plan = Plan(keys={"examples": [], "sites": [], "redirects": []})
         for bookmark in self._store.all():
-            removal = self._removal(bookmark, erasure, request)
-            lost = [site for site in bookmark.sites if self._is_lost(site, removal, erasure)]
-            cut = [site for site in bookmark.sites if page_key(site.reached) in removal.pages]
-            plan.notes.extend(_describe(bookmark, removal.examples, len(lost)))
-            plan.keys["examples"] += [example.id for example in removal.examples]
+            examples, pages = self._covered(bookmark, erasure, request)
+            lost = [site for site in bookmark.sites if self._is_lost(site, pages, erasure)]
+            cut = [site for site in bookmark.sites if page_key(site.reached) in pages]
+            plan.notes.extend(_describe(bookmark, examples, len(lost)))
+            plan.keys["examples"] += [example.id for example in examples]
             plan.keys["sites"] += [[bookmark.id, site.url] for site in lost]
             plan.keys["redirects"] += [[bookmark.id, site.url] for site in cut]
             # An imported example has no record whose tombstone would keep it from coming back.
-            for each in removal.examples:
+            for each in examples:
                 plan.exclusions.extend(
                     self._exclusions.tombstones_for(each.url, to_micros(each.time))
                 )
@@ -62,63 +56,48 @@ class BookmarkForgetting(Forgetter):
                     self._store.drop_redirect(bookmark, site)
         self._on_change()
 
-    def _removal(self, bookmark: Bookmark, erasure: Erasure, request: ForgetRequest) -> _Removal:
-        held = _addresses(bookmark) | {example.url for example in bookmark.examples}
-        skipped = (Selection(url=url) for url in held if request.is_skipped(url))
-        removal = self._erased(bookmark, erasure)
-        for selection in (*request.selections, *skipped):
-            more = self._selected(bookmark, selection)
-            removal = _Removal(removal.examples | more.examples, removal.pages | more.pages)
-        return removal
+    def _covered(
+        self, bookmark: Bookmark, erasure: Erasure, request: ForgetRequest
+    ) -> tuple[set[Example], set[str]]:
+        """The examples that must go, and the keys of the followed addresses that must."""
+        addresses = {url for site in bookmark.sites for url in (site.url, site.reached)}
+        held = addresses | {example.url for example in bookmark.examples}
+        selections = [each for each in request.selections if each.visits is None]
+        selections += [Selection(url=url) for url in held if request.is_skipped(url)]
+        visits, pages = set(erasure.visits), set(erasure.pages)
 
-    def _is_lost(self, site: FollowedPage, removal: _Removal, erasure: Erasure) -> bool:
+        # An erasure lists only what is archived, so the selections are asked about the rest.
+        imported = [e for e in bookmark.examples if self._catalog.visit(e.visit) is None]
+        selected = {e for e in imported if any(self._selects(each, e) for each in selections)}
+        examples = selected | {e for e in imported if page_key(e.url) in pages}
+        examples |= {e for e in bookmark.examples if e.visit in visits}
+
+        places = [s for s in selections if replace(s, url=None, site=None, port=None).is_everything]
+        example_pages = {page_key(example.url) for example in selected}
+
+        def is_gone(url: str) -> bool:
+            if page_key(url) in pages:
+                return self._has_no_copy_left(url, erasure)
+            is_named = page_key(url) in example_pages or any(s.covers_address(url) for s in places)
+            return is_named and not self._catalog.visits_of(url, 1)
+
+        return examples, set(map(page_key, filter(is_gone, addresses)))
+
+    def _is_lost(self, site: FollowedPage, pages: set[str], erasure: Erasure) -> bool:
         """Whether to unfollow a page. One with copies of its own outlasts its redirect."""
-        return page_key(site.url) in removal.pages or (
-            page_key(site.reached) in removal.pages and self._has_no_copy_left(site.url, erasure)
+        return page_key(site.url) in pages or (
+            page_key(site.reached) in pages and self._has_no_copy_left(site.url, erasure)
         )
 
     def _has_no_copy_left(self, url: str, erasure: Erasure) -> bool:
         return set(erasure.visits).issuperset(each.id for each in self._catalog.visits_of(url))
 
-    def _erased(self, bookmark: Bookmark, erasure: Erasure) -> _Removal:
-        """The examples from the erased visits or pages, and the pages with no visit left."""
-        visits, pages = set(erasure.visits), set(erasure.pages)
-        examples = {
-            each
-            for each in bookmark.examples
-            if each.visit in visits or (page_key(each.url) in pages and self._is_imported(each))
-        }
-        without_visits = {
-            page_key(url)
-            for url in _addresses(bookmark)
-            if page_key(url) in pages and self._has_no_copy_left(url, erasure)
-        }
-        return _Removal(examples, without_visits)
-
-    def _selected(self, bookmark: Bookmark, selection: Selection) -> _Removal:
-        """The imported examples and unarchived pages that a selection covers."""
-        if selection.visits is not None:
-            return _Removal(set(), set())
-        examples = {
-            each
-            for each in bookmark.examples
-            if self._is_imported(each)
-            and selection.covers_address(each.url)
-            and selection.covers_time(each.time)
-            and (selection.query is None or self._has_learned(each, selection.query))
-        }
-        is_place = replace(selection, url=None, site=None, port=None).is_everything
-        taught = {page_key(each.url) for each in examples}
-        unarchived = {
-            page_key(url)
-            for url in _addresses(bookmark)
-            if (page_key(url) in taught or (is_place and selection.covers_address(url)))
-            and not self._catalog.visits_of(url, 1)
-        }
-        return _Removal(examples, unarchived)
-
-    def _is_imported(self, example: Example) -> bool:
-        return self._catalog.visit(example.visit) is None
+    def _selects(self, selection: Selection, example: Example) -> bool:
+        return (
+            selection.covers_address(example.url)
+            and selection.covers_time(example.time)
+            and (selection.query is None or self._has_learned(example, selection.query))
+        )
 
     def _has_learned(self, example: Example, query: str) -> bool:
         """Whether an example's features have all of a query's words, in any order."""
@@ -128,10 +107,6 @@ class BookmarkForgetting(Forgetter):
         texts = [features.title, *features.other_titles, *features.contents.get("words", ())]
         known = set(words_of(" ".join(texts)))
         return bool(wanted) and all(map(known.issuperset, wanted))
-
-
-def _addresses(bookmark: Bookmark) -> set[str]:
-    return {url for site in bookmark.sites for url in (site.url, site.reached)}
 
 
 def _describe(bookmark: Bookmark, examples: set[Example], sites: int) -> Iterator[str]:

@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING
 
 from backtrail.bookmarks.digest import Digest
 from backtrail.bookmarks.forgetting import BookmarkForgetting
-from backtrail.bookmarks.interface import (
-    Bookmark,
-    BookmarksInterface,
-    DigestEntry,
-    Part,
-)
+from backtrail.bookmarks.interface import Bookmark, BookmarksInterface, DigestEntry, Part
 from backtrail.bookmarks.refreshing import Refresher
 from backtrail.bookmarks.store import BookmarkStore, tidy_name
 from backtrail.capture.fetcher.service import Fetching
@@ -32,7 +27,6 @@ _SHOWN = 160  # characters of an example
 class Bookmarks(BookmarksInterface):
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._catalog = core.archive.catalog
         self._fetching = core.get(Fetching)
         self._store = BookmarkStore(core.settings)
         self.refresher = core.add(Refresher(self._store, self._fetching, self.digests))
@@ -174,7 +168,7 @@ class Bookmarks(BookmarksInterface):
             self._store.add_example(bookmark, example, features)
 
     def _require_archived(self, visit: Visit) -> Visit:
-        if self._catalog.visit(visit.id) is None:
+        if self._core.archive.catalog.visit(visit.id) is None:
             raise NotArchivedError("This visit has been forgotten meanwhile.")
         return visit
 

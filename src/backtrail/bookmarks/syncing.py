@@ -49,7 +49,7 @@ class BookmarkReplica(Replica):
                     known[folded], {k: v for k, v in wanted.items() if k not in known}
                 )
             for folded in {json.loads(key)[0] for key in changes} & wanted.keys():
-                self._make(wanted[folded])
+                self._create_or_update(wanted[folded])
 
     def visit_of(self, key: str) -> str:
         _, kind, *rest = json.loads(key)
@@ -79,7 +79,7 @@ class BookmarkReplica(Replica):
                 return
         self._store.delete(bookmark)
 
-    def _make(self, items: Mapping[str, Any]) -> None:
+    def _create_or_update(self, items: Mapping[str, Any]) -> None:
         name = min(value["name"] for value in items.values())
         self._store.rename(self._store.named_or_new(name), name)
         bookmark = self._store.named(name)

@@ -1,4 +1,4 @@
-"""Follows a part through small changes that add up until its examples no longer find it."""
+"""Finds a part that has drifted from its examples, by way of the page's versions in between."""
 
 import math
 from collections.abc import Callable, Sequence

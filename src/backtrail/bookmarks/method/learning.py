@@ -5,10 +5,15 @@ from bisect import bisect_left
 from collections import Counter
 
 from backtrail.bookmarks.method import span_features
-from backtrail.bookmarks.method.element_names import hints_in
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.gaps import gaps_in
-from backtrail.bookmarks.method.page_features import CONTENTS, MAX_TOKENS, Index, PageFeatures
+from backtrail.bookmarks.method.page_features import (
+    CONTENTS,
+    MAX_TOKENS,
+    Index,
+    PageFeatures,
+    hints_in,
+)
 from backtrail.bookmarks.method.tree import Node, Span, enclosing_span
 
 # A bare tag, or a name that ends in a number, may be another part's tomorrow.
@@ -36,8 +41,10 @@ def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Examp
         shape={trait: value.item() for trait, value in span_features.shape(page, own).items()},
         typical_link=tuple(typical_link.tolist()),
         place=(span_features.text_before(page, own).item(), like_before.item(), like_after.item()),
-        names=_weighed(names, [page.names[node.start] for node in members]),
-        hints=_weighed(page.indexes["hints"], [hints_in(page.names[n.start]) for n in members]),
+        names=_token_weights(names, [page.names[node.start] for node in members]),
+        hints=_token_weights(
+            page.indexes["hints"], [hints_in(page.names[n.start]) for n in members]
+        ),
         own_names=[
             name
             for name in sorted(page.names[start])
@@ -63,7 +70,7 @@ def _other_titles(page: PageFeatures, span: Span, own: str) -> list[str]:
     return [text for text in others if text not in inner][:MAX_TOKENS]
 
 
-def _weighed(index: Index, owners: list[frozenset[str]]) -> dict[str, float]:
+def _token_weights(index: Index, owners: list[frozenset[str]]) -> dict[str, float]:
     counts = Counter(token for tokens in owners for token in sorted(tokens))
     weights = _heaviest(
         {token: count * index.rarity(token) ** 2 for token, count in counts.items()}

@@ -115,7 +115,7 @@ def _find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept]) -> Ma
 
 
 def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | None:
-    """The span that overlaps most with whichever is right, and by how much; None if none is.
+    """The span with the highest expected overlap with the true part, and that; None if absent.
 
     `starts` and `ends` are on any one scale. The best score alone would overlook that many
     near-equal spans, which differ by an item, all vote for the same place.

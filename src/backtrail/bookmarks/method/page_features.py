@@ -10,10 +10,9 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from backtrail.bookmarks.method.element_names import hints_in, names_of
 from backtrail.bookmarks.method.partition import Kind, Partition, Types, analyse, walk
 from backtrail.bookmarks.method.titles import titles_of
-from backtrail.bookmarks.method.tree import Node, Span, Tree
+from backtrail.bookmarks.method.tree import Node, Span, Tag, Tree
 from backtrail.page.model import Role
 from backtrail.page.roles import declared_role
 from backtrail.page.tags import HEADINGS
@@ -31,6 +30,9 @@ _LANDMARKS = (Role.NAVIGATION, Role.HEADER, Role.FOOTER, Role.ASIDE)
 _NUMBER = re.compile(r"^[^\w\s]?\d[^\sa-zA-Z]{0,12}")
 _DIGITS = re.compile(r"\d+")
 _REPEATS = 3  # a teaser links to its story several times, with at most so many links between
+_LONGEST_VALUE = 80  # longer ones are data or prose
+_NAMING = ("id", "class", "role", "name", "itemprop", "aria-label", "aria-labelledby", "data-")
+_WORD = re.compile(r"[^\W\d_][^\W\dA-Z_]{2,}")
 
 
 def prefix_sums(values: Floats) -> Floats:
@@ -87,7 +89,7 @@ class PageFeatures:
         self.site = site_of(host_of(tree.url))
         nodes, size = tree.nodes, len(tree.nodes)
         tags = [node.tags() for node in nodes]
-        self.names = [names_of(own) for own in tags]
+        self.names = [_names_of(own) for own in tags]
         links = _links(nodes)
         self.indexes = {
             "names": Index(enumerate(self.names), size),
@@ -184,6 +186,26 @@ class PageFeatures:
         for number, value in values:
             column[number] = value
         return column
+
+
+def _names_of(tags: list[Tag]) -> frozenset[str]:
+    """An element's tags, classes and naming attributes, exactly as its template has them."""
+    names = set()
+    for tag, attributes in tags:
+        if tag not in ("div", "span"):
+            names.add(tag)
+        for key, value in attributes.items():
+            if key == "class":
+                names.update(f".{name[:_LONGEST_VALUE]}" for name in (value or "").split())
+            elif key.startswith(_NAMING) and len(value or "") <= _LONGEST_VALUE:
+                names.add(f"{key}={value}")
+    return frozenset(names)
+
+
+def hints_in(names: frozenset[str]) -> frozenset[str]:
+    """The words within names, such as "nav" and "top", which other templates use too."""
+    values = " ".join(name.rpartition("=")[2] for name in names)
+    return frozenset(map(str.lower, _WORD.findall(values)))
 
 
 def _links(nodes: list[Node]) -> list[_Link]:

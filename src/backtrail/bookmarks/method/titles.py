@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from backtrail.bookmarks.method.tree import Node, Tree
-from backtrail.page.words import words_of
+from backtrail.page.words import spaced
 
 _LONGEST_TITLE = 32
 
@@ -53,5 +53,5 @@ def resemblance(one: str, other: str) -> float:
 
 
 def _triples(title: str) -> frozenset[str]:
-    padded = f" {' '.join(words_of(title))} "
+    padded = spaced(title)
     return frozenset(padded[i : i + 3] for i in range(len(padded) - 2))

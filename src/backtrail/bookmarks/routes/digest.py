@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form, Response
 from markupsafe import Markup
 
 from backtrail.bookmarks.interface import Bookmark, Part
+from backtrail.bookmarks.method.tree import destination
 from backtrail.bookmarks.service import Bookmarks
 from backtrail.page.dom import parse_dom
 from backtrail.ui.amounts import counted
@@ -61,8 +62,6 @@ def phone(frame: Frame, host: str = "") -> Response:
 
 def shown(part: Part, new_links: Collection[str] = ()) -> Markup:
     """A part's clean HTML, with pictures from the archive and a mark on each new link."""
-    from backtrail.bookmarks.method.tree import destination
-
     body = parse_dom(f"<body>{part.html}").body
     assert body is not None
     for picture in body.css("img[src]"):
