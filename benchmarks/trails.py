@@ -29,9 +29,8 @@ from backtrail.store.digests import short_hash
 from backtrail.store.home import Home
 from backtrail.trails.method.expansion import related_runs, widen
 from backtrail.trails.method.link_analysis import compare, link_block
-from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.tag_trees import tag_tree_of
-from backtrail.trails.method.templates import Templates
+from backtrail.trails.method.templates import Relations, Templates
 from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
 from backtrail.trails.service import Trails

@@ -1,10 +1,11 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from backtrail.errors import UsageError
 from backtrail.search.service import Searcher
-from backtrail.trails.interests import Interests
+from backtrail.trails.interests import Interests, near_ties
 from backtrail.trails.service import Trails
 from tests.support.exchanges import page
 from tests.support.service import browse, found_urls, make_home, opened, run, run_json
@@ -91,6 +92,11 @@ def test_addresses_and_percent_encoding_stay_out(backtrail, words, phrase):
     browse(backtrail, *trail("https://a.test", words, 0))
     assert listed(backtrail.get(Interests).profile().current) == {phrase}
     assert set(backtrail.get(Trails).find()[0].need.terms) == set(re.findall(r"\w+", phrase))
+
+
+def test_near_ties_do_not_chain_past_a_better_match():
+    runs = near_ties([SimpleNamespace(score=score) for score in (100, 98, 96, 80, 0, 0)])
+    assert [[each.score for each in run] for run in runs] == [[100, 98], [96], [80], [0], [0]]
 
 
 def test_a_list_of_recent_pages_keeps_its_order(shared):

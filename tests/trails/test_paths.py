@@ -4,9 +4,8 @@ from hypothesis import strategies as st
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.trails import paths
-from backtrail.trails.model import FollowedLink, TrailEntry
+from backtrail.trails.interface import FollowedLink, TrailEntry
 from backtrail.trails.paths import path_of, trails_among
-from backtrail.trails.profile import near_ties
 from tests.support.exchanges import at
 
 
@@ -85,10 +84,6 @@ def test_any_links_returns_and_queries_are_drawn_with_no_page_twice(links, retur
         assert sorted(filter(str.isalpha, drawn(path_of(trail)))) == sorted(
             s.visit.id for s in trail
         )
-
-
-def test_near_ties_do_not_chain_past_a_better_match():
-    assert list(near_ties([100, 98, 96, 80, 0, 0], float)) == [[100, 98], [96], [80], [0], [0]]
 
 
 def test_each_title_on_a_trail_is_read_once_however_many_searches_follow(monkeypatch):

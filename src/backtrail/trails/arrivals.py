@@ -7,7 +7,7 @@ from typing import NamedTuple
 from backtrail.page.urls import page_key, resource_key, root_of
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.trails.model import SESSION_GAP
+from backtrail.trails.interface import SESSION_GAP
 from backtrail.trails.tabs import TAB_LIFE, Tabs
 
 _REDIRECT_TIME = timedelta(minutes=1)
@@ -18,7 +18,7 @@ _CANDIDATES = 5
 
 
 class Arrival(NamedTuple):
-    """A visit, with all that the catalog tells of how it was reached."""
+    """A visit, with what the catalog knows about how it was reached."""
 
     visit: Visit
     pages: tuple[str, ...]  # what a link to it may name: it, and the addresses that redirected
@@ -33,7 +33,7 @@ class Arrival(NamedTuple):
 class Arrivals:
     """Works out the arrivals of a batch of visits.
 
-    One query tells what surrounds them all, and no more is looked up than that shows to be there.
+    One query for the whole batch shows which further look-ups can find anything.
     """
 
     def __init__(self, archive: Archive, visits: Sequence[Visit]) -> None:

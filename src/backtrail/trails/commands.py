@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from backtrail.search.interface import SearchInterface
-from backtrail.trails.interface import InterestsInterface, TrailsInterface
-from backtrail.trails.model import Interest, Profile, Trail
+from backtrail.trails.interface import Interest, InterestsInterface, Profile, Trail, TrailsInterface
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import plain, progress_bars, say, say_json, say_rows, styled
 from backtrail.ui.times import iso

@@ -18,7 +18,7 @@ def _steps(core: Core) -> Steps:
 
 FEATURE = Feature(
     services=[_steps, TrailStage, Trails, Interests],
-    routes=["routes", "interest_routes"],
+    routes=["routes"],
     schemas=[SCHEMA],
     navigation=[Link(30, "Trails", "/trails")],
     settings=[Link(70, "Interests", "/interests")],

@@ -14,14 +14,12 @@ from backtrail.search.service import SearchHook
 from backtrail.store.digests import keyed_digest
 from backtrail.store.eraser import Forgetter, Plan
 from backtrail.store.erasure import Erasure
-from backtrail.trails.interface import InterestsInterface
+from backtrail.trails.interface import Interest, InterestsInterface, Profile
 from backtrail.trails.method.terms import Bag, bag_of, cosine, terms_by_word
-from backtrail.trails.model import Interest, Profile
 from backtrail.trails.profile import (
     Topics,
     distinct,
     latest_steps,
-    near_ties,
     steps_by_month,
     topics_of,
     words_for,
@@ -31,6 +29,7 @@ from backtrail.ui.hiding import hidden_hosts
 
 _CURRENT, _MONTHLY = 40, 12
 _SAMPLE_LENGTH = 3000
+_NEAR_TIE = 0.03  # of a score
 
 
 class Interests(InterestsInterface, SearchHook, Forgetter):
@@ -38,9 +37,8 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._steps = core.get(Steps)
         self._settings = core.settings
-        self._database = self._steps.database
+        self._database = core.get(Steps).database
         self._latest: dict[tuple[int, tuple[str, ...]], Topics] = {}
 
     def apply(self, erasure: Erasure, plan: Plan) -> None:
@@ -82,7 +80,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
 
     def reorder(self, results: Sequence[Result]) -> Sequence[Result]:
         """Among results that score alike, those nearer to the profile come first."""
-        runs = list(near_ties(results, lambda result: result.score))
+        runs = near_ties(results)
         if len(runs) == len(results) or not self.is_on():
             return results
         is_pruned = self._pruned()
@@ -97,7 +95,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
     def _current(self) -> Topics:
         # Every search asks, so it is summed again only when the steps have changed.
         steps = latest_steps(self._database, hidden_hosts(self._core))
-        key = self._steps.revision, steps
+        key = self._database.revision, steps
         if (topics := self._latest.get(key)) is None:
             rarity = self._core.get(SearchEngine).rarity
             topics = topics_of(self._database, steps, rarity, fade=True)
@@ -122,6 +120,16 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
 
     def _digest(self, term: str) -> str:
         return keyed_digest(self._core.archive.key, "interest", term)[:16]
+
+
+def near_ties(ranked: Sequence[Result]) -> list[list[Result]]:
+    """Split a ranking into runs whose scores are nearly that of the run's first."""
+    runs: list[list[Result]] = []
+    for result in ranked:
+        if not (runs and (1 - _NEAR_TIE) * runs[-1][0].score < result.score <= runs[-1][0].score):
+            runs.append([])
+        runs[-1].append(result)
+    return runs
 
 
 def _shown(topics: Topics, is_pruned: Callable[[str], bool], limit: int) -> tuple[Interest, ...]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from backtrail.trails.interface import SESSION_GAP, TrailEntry
 from backtrail.trails.method.queries import topic_terms
-from backtrail.trails.model import SESSION_GAP, TrailEntry
 
 _MAX_NESTING = 4
 _SIBLINGS = 20  # the latest trails, among which a search looks for its own

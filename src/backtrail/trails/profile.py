@@ -8,7 +8,6 @@ from datetime import timedelta
 from heapq import nlargest
 from itertools import groupby
 from statistics import geometric_mean
-from typing import TypeVar
 
 from backtrail.store.database import Database, Row
 from backtrail.store.sql import IN_LIST, SECOND, from_micros, listed
@@ -16,14 +15,9 @@ from backtrail.trails.method.phrases import Phrase
 from backtrail.trails.method.terms import Rarity
 from backtrail.ui.hiding import IsHidden
 
-T = TypeVar("T")
-
-NEAR_TIE = 0.03  # of a score
-
 _HALF_LIFE = timedelta(days=30).total_seconds() * SECOND
 _RECENT_STEPS = 300
 _CANDIDATES = 400  # whose rarity is looked up
-
 
 _ROWS = f"""SELECT {{columns}}, time FROM followed JOIN {{table}} USING (visit)
             WHERE visit {IN_LIST} AND weight > 0 ORDER BY time DESC, visit"""
@@ -89,18 +83,6 @@ def words_for(database: Database, is_wanted: Callable[[str], bool]) -> list[str]
     terms = filter(is_wanted, database.column("SELECT DISTINCT term FROM keywords"))
     sql = "SELECT min(word) FROM keywords WHERE term = ?"
     return [database.value(sql, [term]) for term in terms]
-
-
-def near_ties(ranked: Sequence[T], score: Callable[[T], float]) -> Iterator[list[T]]:
-    """Split a ranking into runs whose scores are within `NEAR_TIE` of the run's first."""
-    run: list[T] = []
-    for item in ranked:
-        if run and not (1 - NEAR_TIE) * score(run[0]) < score(item) <= score(run[0]):
-            yield run
-            run = []
-        run.append(item)
-    if run:
-        yield run
 
 
 def _steps(database: Database, is_hidden: IsHidden, limit: int) -> list[Row]:

@@ -8,7 +8,7 @@ from functools import cache
 
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
-from backtrail.trails.model import SESSION_GAP
+from backtrail.trails.interface import SESSION_GAP
 from backtrail.trails.steps import Steps
 from backtrail.trails.tabs import TAB_LIFE, Tabs
 
@@ -25,7 +25,7 @@ class Returns:
         self._previous = cache(self._returned_to)
 
     def original(self, visit: Visit) -> Visit:
-        """The visit that first brought its reader there, which may be this one."""
+        """The first visit in this one's chain of returns, which may be this one."""
         for _ in range(_MAX_RETURNS):
             if (earlier := self._previous(visit)) is None:
                 break

@@ -9,18 +9,18 @@ from backtrail.core import Core
 from backtrail.page.urls import host_of
 from backtrail.search.engine import SearchEngine
 from backtrail.store.entries import Visit
-from backtrail.trails.interface import TrailsInterface
-from backtrail.trails.method.need import WeightedEvidence, need_of
-from backtrail.trails.method.queries import typed_query
-from backtrail.trails.method.terms import terms_by_word
-from backtrail.trails.model import (
+from backtrail.trails.interface import (
     SESSION_GAP,
     FollowedLink,
     Listing,
     Trail,
     TrailEntry,
+    TrailsInterface,
     VisitContext,
 )
+from backtrail.trails.method.need import WeightedEvidence, need_of
+from backtrail.trails.method.queries import typed_query
+from backtrail.trails.method.terms import terms_by_word
 from backtrail.trails.paths import trails_among
 from backtrail.trails.returns import Returns
 from backtrail.trails.steps import Steps

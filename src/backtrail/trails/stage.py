@@ -53,8 +53,8 @@ class TrailStage(Stage, Forgetter):
         arrivals = Arrivals(self._archive, visits)
         # Not through the queue, where two visits could go on queueing each other for ever.
         if neighbours := self._neighbours(arrivals, visits):
-            self._work_out(worker, Arrivals(self._archive, neighbours), neighbours)
-        self._work_out(worker, arrivals, visits)
+            self._update_steps(worker, Arrivals(self._archive, neighbours), neighbours)
+        self._update_steps(worker, arrivals, visits)
         return True
 
     def drop(self, visit_ids: Collection[str]) -> None:
@@ -73,7 +73,7 @@ class TrailStage(Stage, Forgetter):
             if erasure.captures:
                 self._steps.database.scrub()
 
-    def _work_out(self, worker: Worker, arrivals: Arrivals, visits: list[Visit]) -> None:
+    def _update_steps(self, worker: Worker, arrivals: Arrivals, visits: list[Visit]) -> None:
         found = {visit.id: self._arrival(arrivals, visit) for visit in visits}
         # Those with no page to come from are finished without being read.
         self._store({key: None for key, arrival in found.items() if arrival is None})

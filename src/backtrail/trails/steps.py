@@ -8,10 +8,9 @@ from backtrail.page.urls import host_of
 from backtrail.store.database import Database
 from backtrail.store.packing import pack, unpack
 from backtrail.store.sql import IN_LIST, from_micros, listed, to_micros
+from backtrail.trails.interface import SESSION_GAP, FollowedLink
 from backtrail.trails.method.evidence import Evidence
-from backtrail.trails.method.relations import Relations
-from backtrail.trails.method.templates import Templates
-from backtrail.trails.model import SESSION_GAP, FollowedLink
+from backtrail.trails.method.templates import Relations, Templates
 
 if TYPE_CHECKING:
     from backtrail.trails.tracing import Step
@@ -22,14 +21,12 @@ Links = dict[str, str]  # each visit reached, and the visit that it was reached 
 class Steps:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.revision = 0  # counts the steps that were stored or replaced
         self.templates = Templates(database)
         self.relations = Relations(database)
 
     def put_all(self, steps: Sequence["Step"]) -> None:
         rows = list(map(_row_of, steps))
         with self.database.transaction():
-            self.revision += len(steps)
             self.remove([step.visit.id for step in steps])
             sql = "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             self.database.execute_many(sql, rows)
@@ -51,7 +48,7 @@ class Steps:
         self.database.execute(f"DELETE FROM steps WHERE visit {IN_LIST}", [listed(visit_ids)])
 
     def drop_visits(self, visit_ids: Collection[str]) -> None:
-        """Remove the steps to these visits, and cut those from or through them loose."""
+        """Remove the steps to these visits, and unlink the steps from or through them."""
         with self.database.transaction():
             self.remove(visit_ids)
             self.templates.drop_members(visit_ids)

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from backtrail.page.parsed import ParsedPage
 from backtrail.store.derived import DerivedStore
 from backtrail.trails.method import templates as module
-from backtrail.trails.method.relations import Relations
 from backtrail.trails.method.tag_trees import Centroid, distance, tag_tree_of
-from backtrail.trails.method.templates import Templates
+from backtrail.trails.method.templates import Relations, Templates
 from backtrail.trails.method.units import PageUnits
 from backtrail.trails.schema import STEPS
 

@@ -1,4 +1,4 @@
-"""What one followed link tells of the reader's need, before any of it is weighed."""
+"""The unweighted text that one followed link gives for the reader's information need."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -41,7 +41,7 @@ def widen(link_text: str, page: PageUnits, language: str, threshold: float) -> W
 
 
 def related_runs(page: PageUnits, text: str, language: str, threshold: float) -> dict[Part, float]:
-    """What the units that pass hold, in reading order and each once, with its unit's cosine."""
+    """The runs of the units whose cosine passes the threshold, in reading order."""
     similarity = _similarities(page, bag_of(text, language), language)
     related: dict[Part, float] = {}
     pending = [page.root]

@@ -15,8 +15,8 @@ from backtrail.store.digests import short_hash
 from backtrail.trails.method.evidence import Evidence, Passage
 from backtrail.trails.method.expansion import related_runs, widen
 from backtrail.trails.method.queries import typed_query
-from backtrail.trails.method.relations import Comparisons
 from backtrail.trails.method.sentences import around
+from backtrail.trails.method.templates import Comparisons
 from backtrail.trails.method.terms import Bag, bag_of, cosine
 from backtrail.trails.method.topic import on_topic, topic_of
 from backtrail.trails.method.units import Link, PageUnits

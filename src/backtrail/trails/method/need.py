@@ -11,11 +11,11 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from backtrail.page.words import words_of
+from backtrail.trails.interface import Need
 from backtrail.trails.method.evidence import Evidence, Passage
 from backtrail.trails.method.stop_words import is_stop_word
 from backtrail.trails.method.summary import summarise
 from backtrail.trails.method.terms import Bag, Rarity, bag_of, dot, norm, spellings
-from backtrail.trails.model import Need
 
 _TYPED, _REACHED, _LEFT, _LINK = 1.0, 1.0, 0.5, 0.25
 _CLOSE = 1.5

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from backtrail.page.words import words_of
+from backtrail.page.words import spaced
 from backtrail.trails.method.evidence import Evidence
 from backtrail.trails.method.sentences import phrases_of, sentences_of
 from backtrail.trails.method.terms import Bag, bag_of
@@ -19,7 +19,7 @@ _SHORT_SENTENCE = 8  # words added to each, so that a bare heading does not beat
 
 
 class _Summary:
-    """Text that is to have each term about as often as the need weighs it."""
+    """Builds a text whose term counts are about proportional to the weights."""
 
     def __init__(self, weights: Bag) -> None:
         scale = MAX_WORDS / (sum(weights.values()) or 1)
@@ -30,14 +30,14 @@ class _Summary:
 
     def has(self, text: str) -> bool:
         """Whether the summary has this text, or a long piece of it."""
-        plain = _plain(text)
+        plain = spaced(text)
         return any(
             plain in added or (len(added) > _PIECE and added in plain) for added in self._added
         )
 
     def add(self, text: str, bag: Bag) -> None:
         self.lines.append(text)
-        self._added.append(_plain(text))
+        self._added.append(spaced(text))
         self.count(text, bag)
 
     def count(self, text: str, bag: Bag) -> None:
@@ -77,7 +77,7 @@ def summarise(evidence: Sequence[Evidence], weights: Bag) -> str:
         for phrase in phrases_of(sentence, languages[sentence]):
             bag = bag_of(phrase, languages[sentence])
             if 0 < bag.total() <= _PHRASE_TERMS:
-                phrases.setdefault(_plain(phrase), (phrase, bag))
+                phrases.setdefault(spaced(phrase), (phrase, bag))
     last = ", ".join(_key_phrases(summary, list(phrases.values())))
     return "\n".join(filter(None, [*summary.lines, last]))
 
@@ -108,7 +108,3 @@ def _density(bag: Bag, weights: Bag) -> float:
 
 def _length(text: str) -> int:
     return max(len(text.split()), len(text) // 12)  # some scripts have no spaces
-
-
-def _plain(text: str) -> str:
-    return f" {' '.join(words_of(text))} "

@@ -1,10 +1,11 @@
 """Section 4 of Gasparetti and Micarelli: clusters of pages that share a template."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from backtrail.store.database import Database
+from backtrail.store.digests import short_hash
 from backtrail.store.packing import pack, unpack
 from backtrail.store.sql import IN_LIST, listed
 from backtrail.trails.method.tag_trees import Centroid, TagTree, distance, fingerprints
@@ -12,10 +13,13 @@ from backtrail.trails.method.tag_trees import Centroid, TagTree, distance, finge
 MAX_DISTANCE = 0.4
 
 # These three bound the work for a page, however many templates there are.
-_PRINTS = 24
+_FINGERPRINTS = 24
 _TEMPLATES_PER_PRINT = 8
 _COMPARISONS = 6
-_MERGED_ANEW = 100  # of a cluster's latest pages; earlier ones have faded from its centroid
+_REMERGED_PAGES = 100  # of a cluster's latest pages; earlier ones have faded from its centroid
+
+# For each block of the page reached: how many of its passages were alike, of how many.
+Comparisons = Mapping[int, tuple[int, int]]
 
 
 class Templates:
@@ -48,7 +52,7 @@ class Templates:
                    WHERE pages != (SELECT count(*) FROM template_members WHERE template = id)"""
             ):
                 members = "FROM template_members WHERE template = ?"
-                sql = f"SELECT shape {members} ORDER BY rowid DESC LIMIT {_MERGED_ANEW}"
+                sql = f"SELECT shape {members} ORDER BY rowid DESC LIMIT {_REMERGED_PAGES}"
                 centroid = Centroid()
                 for packed in reversed(self._database.column(sql, [template])):
                     centroid = centroid.merged(unpack(packed, TagTree))
@@ -64,7 +68,7 @@ class Templates:
         sql = "SELECT template FROM template_prints WHERE print = ? ORDER BY template DESC LIMIT ?"
         votes = Counter(
             template
-            for each in fingerprints(tag_tree, _PRINTS)
+            for each in fingerprints(tag_tree, _FINGERPRINTS)
             for template in self._database.column(sql, [each, _TEMPLATES_PER_PRINT])
         )
         nearest: tuple[int | None, Centroid] = None, Centroid()
@@ -85,6 +89,33 @@ class Templates:
         self._database.execute("DELETE FROM template_prints WHERE template = ?", [stored])
         self._database.execute_many(
             "INSERT INTO template_prints VALUES (?, ?)",
-            [(each, stored) for each in fingerprints(centroid.tag_tree, _PRINTS)],
+            [(each, stored) for each in fingerprints(centroid.tag_tree, _FINGERPRINTS)],
         )
         return stored
+
+
+class Relations:
+    """Counts how often a link in one block of a template led to similar text in another."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(
+        self, visit_id: str, templates: tuple[int, int], link_block: int, found: Comparisons
+    ) -> None:
+        """Add a step's ⟨cluster, cluster, block, block⟩ tuples."""
+        self._database.execute_many(
+            "INSERT INTO comparisons VALUES (?, ?, ?, ?, ?)",
+            [
+                (visit_id, block, short_hash(f"{templates} {link_block} {block}"), *counts)
+                for block, counts in found.items()
+            ],
+        )
+
+    def reliabilities(self, visit_id: str) -> dict[int, float]:
+        """n/N for each block of the page that a step reached, by all that is known today."""
+        return self._database.pairs(
+            """SELECT block, 1.0 * relations.alike / relations.compared
+               FROM comparisons JOIN relations USING (relation) WHERE visit = ?""",
+            [visit_id],
+        )

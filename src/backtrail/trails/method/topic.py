@@ -10,14 +10,14 @@ from backtrail.trails.method.terms import Bag, dot, norm
 from backtrail.trails.method.units import PageUnits
 
 _SEEDS = 3
-_ON_TOPIC, _IN_COMPANY = 0.12, 0.03
+_ON_TOPIC, _ON_TOPIC_IN_SECTION = 0.12, 0.03
 _LONG_SECTION = 8  # runs of text
 _MOSTLY = 0.6
 _MENU_LINK_SHARE = 0.8
 
 
 def topic_of(cue: Counter[str], page: PageUnits, language: str) -> Bag:
-    """The link's words, with those of the passages of its target that answer them best."""
+    """The link's terms, plus those of the target's passages that are most similar to them."""
     bags = [page.bag(run, language) for run in page.content]
     best = nlargest(_SEEDS, ((dot(bag, cue) / (norm(bag) + 1), n) for n, bag in enumerate(bags)))
     topic = cue.copy()
@@ -42,7 +42,7 @@ def on_topic(page: PageUnits, topic: Bag, language: str) -> dict[Part, float]:
                 fits[run] = product / length / norm(bag)
         plainly = sum(run.size for run, fit in fits.items() if fit > _ON_TOPIC)
         is_mostly = plainly > _MOSTLY * sum(run.size for run in section)
-        least = _IN_COMPANY if is_mostly and len(section) >= _LONG_SECTION else _ON_TOPIC
+        least = _ON_TOPIC_IN_SECTION if is_mostly and len(section) >= _LONG_SECTION else _ON_TOPIC
         found |= {run: fit for run, fit in fits.items() if fit > least}
     return found
 
