@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.capture import browser
-from backtrail.capture.browser import Launch, browser_flags, open_browser
+from backtrail.capture.browser import browser_flags, open_browser
 from backtrail.capture.browser_profile import Profile
 from backtrail.errors import BacktrailError
 from backtrail.replay import chromium
@@ -56,7 +56,7 @@ def machine(tmp_path, monkeypatch):
 
 @contextmanager
 def launched(app):
-    window = open_browser(Launch(app.backtrail.home.path, app.url, app.backtrail.token))
+    window = open_browser(app.backtrail.home.path, app.url, app.backtrail.token)
     try:
         yield window
     finally:
@@ -98,7 +98,7 @@ def test_no_browser_no_screen_and_browsers_that_fail_are_clear_errors(
     machine, tmp_path, monkeypatch
 ):
     def open_one():
-        open_browser(Launch(tmp_path, "http://127.0.0.1:1", "00"))
+        open_browser(tmp_path, "http://127.0.0.1:1", "00")
 
     with pytest.raises(BacktrailError, match="Chromium was not found"):
         open_one()

@@ -13,7 +13,7 @@ import psutil
 
 from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.process import Proxy
-from backtrail.capture.proxy.settings import Blocked, Opened, ProxySettings, Tunnelled
+from backtrail.capture.proxy.settings import Allowed, Blocked, ProxySettings, Tunnelled
 from backtrail.ingest.privacy.patterns import Pattern
 from backtrail.ingest.privacy.rules import Action, Rule, RuleSet
 from backtrail.spam.gate import SpamGate
@@ -65,7 +65,7 @@ class Rig:
         self.connect(f"http://reset.localhost:{self.proxy.port}/").close()
         eventually(lambda: ("reset.localhost", "your rule") in self.tunnels)
         self.proxy.update(RuleSet(), None)
-        self.proxy.guard(SpamGate())
+        self.proxy.set_gate(SpamGate())
         self.gated.clear()
         self.exchanges.clear()
         self.tunnels.clear()
@@ -123,7 +123,7 @@ class Rig:
             self._record(message)
         elif isinstance(message, Tunnelled):
             self.tunnels.append((message.host, message.reason))
-        elif isinstance(message, Blocked | Opened):
+        elif isinstance(message, Blocked | Allowed):
             self.gated.append(message)
 
     def _record(self, exchange):

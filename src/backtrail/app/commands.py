@@ -172,7 +172,7 @@ def _configured_url(home: Home) -> str:
 
 
 def _open_window(status: Status, upstream_ca: Path | None) -> None:
-    from backtrail.capture.browser import Launch, open_browser
+    from backtrail.capture.browser import open_browser
 
     assert status.url
     home = current_home()
@@ -180,7 +180,7 @@ def _open_window(status: Status, upstream_ca: Path | None) -> None:
     if status.url.startswith("https:"):  # the app's own certificate
         trusted.append(status.ca)
     authorities = [Path(path) for path in trusted if path]
-    browser = open_browser(Launch(home.path, status.url, status.token, authorities))
+    browser = open_browser(home.path, status.url, status.token, authorities)
     if not browser.has_extension:
         warn(
             "Nothing is recorded until you load the extension, once, by hand. The page that has "

@@ -22,31 +22,24 @@ _QUOTED_LINES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
-    """What a browser needs to know of the running service."""
-
-    home: Path
-    app_url: str
-    token: str
-    authorities: Sequence[Path] = ()  # PEM files that the profile is to trust
-
-
-@dataclass(frozen=True, slots=True)
 class Browser:
     process: "subprocess.Popen[bytes]"  # ends at once if the profile was open already
     profile: Profile
     has_extension: bool  # if not, it shows how to load it
 
 
-def open_browser(launch: Launch) -> Browser:
-    """Show the app in the first browser that starts. It may outlive this process."""
+def open_browser(home: Path, app_url: str, token: str, authorities: Sequence[Path] = ()) -> Browser:
+    """Show the app in the first browser that starts. It may outlive this process.
+
+    `authorities` are the PEM files that its profile is to trust.
+    """
     programs = installed_browsers()
     if not _has_screen():
         raise BacktrailError("There is no screen to open a browser on.")
     failures = []
-    for profile in Profile.for_each(programs, launch.home):
+    for profile in Profile.for_each(programs, home):
         try:
-            return _open(profile, launch)
+            return _open(profile, app_url, token, authorities)
         except BacktrailError as error:
             failures.append(str(error))
     raise BacktrailError("\n".join(failures))
@@ -64,17 +57,14 @@ def browser_flags(profile: Profile) -> list[str]:
     ]
 
 
-def _open(profile: Profile, launch: Launch) -> Browser:
-    app = f"{launch.app_url}/?{urlencode({'token': launch.token})}"
-    setup = (
-        f"{launch.app_url}/setup?{urlencode({'load': profile.extension, 'token': launch.token})}"
-    )
+def _open(profile: Profile, app_url: str, token: str, authorities: Sequence[Path]) -> Browser:
+    app = f"{app_url}/?{urlencode({'token': token})}"
+    setup = f"{app_url}/setup?{urlencode({'load': profile.extension, 'token': token})}"
     is_chrome = "google" in str(profile.program).lower()
     timeout = _CHROME_TIMEOUT_SECONDS if is_chrome else _TIMEOUT_SECONDS
     # A file, since a pipe would break when this process ends.
     with StartPage(app, setup, timeout) as start, tempfile.TemporaryFile() as errors:
-        pairing = Pairing.of(launch.app_url, launch.token)
-        profile.prepare(pairing, start.url, launch.authorities)
+        profile.prepare(Pairing.of(app_url, token), start.url, authorities)
         first = start.write_file(profile.folder / "Backtrail start.html")
         process = _spawn([str(profile.program), *browser_flags(profile), first], errors)
         try:

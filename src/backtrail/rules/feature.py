@@ -7,6 +7,6 @@ from backtrail.ui.feature import Feature, Link
 
 FEATURE = Feature(
     services=[Rules, SignedInVisits, RuleReplica],
-    routes=["routes", "pause_routes"],
+    routes=["routes"],
     settings=[Link(30, "Rules", "/rules")],
 )

@@ -1,5 +1,6 @@
-"""What is recorded and what is skipped, and why."""
+"""The page of rules and skipped sites, and the pause switch that every page has."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -12,15 +13,16 @@ from backtrail.page.hosts import bracketed
 from backtrail.page.urls import typed_url
 from backtrail.rules.interface import still_skipped
 from backtrail.rules.service import Rules
+from backtrail.ui.amounts import parse_duration
 from backtrail.ui.frame import FormText, Frame
 
 _ACTIONS = {Action.SKIP: "Skip", Action.KEEP: "Keep without indexing", Action.RECORD: "Record"}
 
 
-router = APIRouter(prefix="/rules")
+router = APIRouter()
 
 
-@router.get("")
+@router.get("/rules")
 def rules(frame: Frame, url: str = "") -> Response:
     policy, verdict = frame.core.policy, None
     try:
@@ -42,7 +44,7 @@ def rules(frame: Frame, url: str = "") -> Response:
     )
 
 
-@router.post("")
+@router.post("/rules")
 def add(
     frame: Frame, pattern: FormText = "", action: Annotated[Action, Form()] = Action.SKIP
 ) -> Response:
@@ -52,20 +54,20 @@ def add(
     return frame.redirect("/rules", f"Added the rule: {_ACTIONS[action].lower()} {rule.pattern}.")
 
 
-@router.post("/remove")
+@router.post("/rules/remove")
 def remove(frame: Frame, pattern: FormText) -> Response:
     rule = frame.get(Rules).remove(pattern)
     notice = f"Removed the rule for {rule.pattern}. {still_skipped(frame.get(Rules), rule)}"
     return frame.redirect("/rules", notice.strip())
 
 
-@router.post("/restore")
+@router.post("/rules/restore")
 def restore(frame: Frame) -> Response:
     frame.core.policy.restore_defaults()
     return frame.redirect("/rules", "All default rules apply again.")
 
 
-@router.post("/skipped/record")
+@router.post("/rules/skipped/record")
 def record_after_all(frame: Frame, host: FormText, pattern: FormText = "") -> Response:
     """Removes the rule `pattern` that skipped the host. Only a rule of its own overrules a sign."""
     rules = frame.get(Rules)
@@ -79,13 +81,30 @@ def record_after_all(frame: Frame, host: FormText, pattern: FormText = "") -> Re
     return frame.redirect(frame.came_from or "/rules", notice.strip())
 
 
-@router.post("/skipped/remove")
+@router.post("/rules/skipped/remove")
 def remove_entry(frame: Frame, host: FormText) -> Response:
     frame.get(Rules).drop_skip(host)
     return frame.redirect("/rules#skipped", "Removed it from the list.")
 
 
-@router.post("/skipped/acknowledge")
+@router.post("/rules/skipped/acknowledge")
 def acknowledge(frame: Frame, host: Annotated[list[str], Form()]) -> Response:
     frame.core.policy.skips.acknowledge(host)
     return frame.redirect(frame.came_from or "/rules")
+
+
+@router.get("/recording")
+def recording_state(frame: Frame) -> Response:
+    return frame.render("recording/both.html")
+
+
+@router.post("/pause")
+def pause(frame: Frame, duration: FormText = "") -> Response:
+    frame.core.policy.pause(datetime.now(UTC) + parse_duration(duration) if duration else None)
+    return frame.redirect(frame.came_from or "/")
+
+
+@router.post("/resume")
+def resume(frame: Frame) -> Response:
+    frame.core.policy.resume()
+    return frame.redirect(frame.came_from or "/")

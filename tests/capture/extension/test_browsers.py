@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
-from backtrail.capture.extension import embargo, routes
+from backtrail.capture.extension import late_captures, routes
 from backtrail.capture.extension.service import Extension
 from backtrail.ingest.events import read_head, read_navigation
 from backtrail.ingest.privacy.rules import Action
@@ -407,7 +407,7 @@ def test_a_tab_that_saw_a_pause_stays_out_and_the_next_page_has_the_styles_it_ca
     after = reading.publish("app", "/after", f"{sheet}<p>Read after it was over</p>")
     policy.pause()
     an_hour_back = SimpleNamespace(now=lambda zone: datetime.now(zone) - timedelta(hours=1))
-    for module in (embargo, routes):
+    for module in (late_captures, routes):
         monkeypatch.setattr(module, "datetime", an_hour_back)
     tab, stays = browser.open(during), browser.open(during)
     policy.resume()

@@ -396,7 +396,7 @@ def test_limits_of_size_and_rate(home, monkeypatch):
         snapshot(backtrail, view(), "Second " * 20, after=2)
         with pytest.raises(LimitError):
             snapshot(backtrail, view(), "Third", after=3)
-        with pytest.raises(extension_inbox.TooOftenError):
+        with pytest.raises(extension_inbox.RateLimitError):
             snapshot(backtrail, view(URL + "2"), "Fourth")
 
 

@@ -7,15 +7,15 @@ from collections import deque
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from backtrail.capture.extension.embargo import Embargo
 from backtrail.capture.extension.exchanges import VisitExchanges, as_exchange
+from backtrail.capture.extension.late_captures import LateCaptures
 from backtrail.capture.extension.messages import (
+    AddressChange,
     Click,
     Document,
     Files,
     Link,
     Message,
-    Move,
     PageMessage,
     Reading,
     Screenshot,
@@ -47,7 +47,7 @@ _JSON = "application/json"
 _ANCHOR = re.compile(r"#(?![/!].).*")
 
 
-class TooOftenError(BacktrailError):
+class RateLimitError(BacktrailError):
     pass
 
 
@@ -58,9 +58,9 @@ class Receipt:
 
 
 class Inbox:
-    def __init__(self, core: Core, embargo: Embargo) -> None:
+    def __init__(self, core: Core, late_captures: LateCaptures) -> None:
         self._core = core
-        self._embargo = embargo
+        self._late_captures = late_captures
         self.retractions = Retractions(core)
         self._subresources = Subresources(core, self.retractions)
         self._lock = threading.Lock()
@@ -70,7 +70,7 @@ class Inbox:
     def receive(self, message: Message) -> Receipt:
         """Store a message. One that has no visit to go with, and begins none, is dropped."""
         with self._lock:
-            self._keep_pace()
+            self._limit_rate()
             view, visit = message.view, self._visit_of(message.view)
             reason = self._refusal(view, visit, message.time, message)
             receipt = Receipt(reason) if reason else self._store(message, visit)
@@ -81,10 +81,10 @@ class Inbox:
                     del self._refused[next(iter(self._refused))]
             return receipt
 
-    def _keep_pace(self) -> None:
+    def _limit_rate(self) -> None:
         now = time.monotonic()
         if len(self._arrivals) == self._arrivals.maxlen and now - self._arrivals[0] < 60:
-            raise TooOftenError("Captures are coming too quickly. Send this one later.")
+            raise RateLimitError("Captures are coming too quickly. Send this one later.")
         self._arrivals.append(now)
 
     def _refusal(self, view: View, visit: Visit | None, until: datetime, message: Message) -> str:
@@ -95,12 +95,12 @@ class Inbox:
             return PART_OF_BACKTRAIL
         if until < datetime.now(UTC) - LIFE:
             return "too late"
-        if self._embargo.was_paused(view.load.time, until):
+        if self._late_captures.was_paused(view.load.time, until):
             return PAUSED
         if not visit and self._core.exclusions.is_forgotten(url, view.time):
             return FORGOTTEN
-        address = redact_url(message.address) if isinstance(message, Move) else url
-        if self._embargo.withholds({url, address}, until, message):
+        address = redact_url(message.address) if isinstance(message, AddressChange) else url
+        if self._late_captures.is_forgotten({url, address}, until, message):
             if visit and visit.id == _id_of(view):  # only this message showed that it matches
                 self._core.intake.retract(visit.id, url)
             return FORGOTTEN
@@ -121,10 +121,11 @@ class Inbox:
                 reason = self._store_document(message, own, visit)
             case Snapshot() if visit or not message.is_remnant:
                 return self._store_snapshot(message, own, visit)
-            case Screenshot() if visit and (shown := self._subresources.within(message, own)):
-                reason = self._add_event(shown, "screenshot", message, "image/webp", message.image)
-            case Move() if visit:
-                self._store_move(message, own)
+            case Screenshot(image=image) if visit:
+                if shown := self._subresources.within(message.view, message.within, own):
+                    reason = self._add_event(shown, "screenshot", message, "image/webp", image)
+            case AddressChange() if visit:
+                self._store_address_change(message, own)
             case Reading() if visit:
                 body = message.spell.model_dump_json().encode()
                 reason = self._add_event(own, "reading", message, _JSON, body)
@@ -133,7 +134,7 @@ class Inbox:
         return Receipt(reason)
 
     def _store_document(self, document: Document, own: VisitExchanges, visit: Visit | None) -> str:
-        """The proxy may have delivered it already."""
+        """Begin the visit, unless the proxy has done so. Returns why it was dropped, if it was."""
         if visit is None:
             url, opened = _ANCHOR.sub("", document.view.url), document.view.time
             credentials = (document.head or document.exchange).credentials
@@ -141,13 +142,13 @@ class Inbox:
             exchange = replace(own.loaded(reported), url=url, time=opened, is_visit=True)
             if reason := self._core.intake.admit(exchange).dropped:
                 return reason
-        self._store_arrival(document, own)
+        self._store_navigation(document, own)
         return ""
 
     def _store_snapshot(
         self, snapshot: Snapshot, own: VisitExchanges, visit: Visit | None
     ) -> Receipt:
-        """A layout goes with the snapshot that has its time."""
+        """Its layout is stored with the same time, by which the two are paired."""
         view, html = snapshot.view, redact_snapshot(snapshot.html).encode()
         is_first = visit is None or self._is_own_record(html, visit)  # it may be sent twice
         if is_first:
@@ -159,14 +160,14 @@ class Inbox:
             exchange = replace(exchange, is_visit=True, request_headers=sent)
         if not (visit and is_first) and (reason := self._core.intake.admit(exchange).dropped):
             self._core.policy.note_page(view.url, snapshot.time, reason)
-            self.retractions.consider(view, reason)
+            self.retractions.erase_if_private(view, reason)
             return Receipt(reason)
         self._core.policy.note_page(view.url, view.time)
         if is_first and snapshot.head:
             head = redact(as_exchange(snapshot.head))
             body = Head(ip=head.ip, headers=list(head.response_headers)).model_dump_json()
             self._add_event(own, "head", snapshot, _JSON, body.encode())
-        self._store_arrival(snapshot, own)
+        self._store_navigation(snapshot, own)
         self._subresources.store_frames(snapshot, own)
         if snapshot.layout:
             self._add_event(own, "layout", snapshot, _JSON, snapshot.layout.encode())
@@ -177,8 +178,8 @@ class Inbox:
         stored = self._core.archive.read(visit.id)
         return stored.event is not None and stored.body == html
 
-    def _store_arrival(self, message: PageMessage, own: VisitExchanges) -> None:
-        """After a restart the extension reports it again, but no longer knows how it came about."""
+    def _store_navigation(self, message: PageMessage, own: VisitExchanges) -> None:
+        """Only the first report counts: one after a restart no longer knows what led here."""
         known = self._core.archive.catalog.events(own.visit_id, "navigation")
         if message.navigation and all(each.time != message.view.time for each in known):
             body = message.navigation.model_dump_json().encode()
@@ -187,12 +188,12 @@ class Inbox:
         for redirect in message.redirects:
             self._core.intake.admit(own.loaded(redirect))
 
-    def _store_move(self, move: Move, own: VisitExchanges) -> None:
-        is_new = page_key(redact_url(move.address)) != page_key(redact_url(own.url))
-        is_own = origin_of(move.address) == origin_of(own.url)
-        if is_new and is_own and not skip_reason(self._core, move.address):
-            event = own.event(Event(ADDRESS_EVENT, own.visit_id), move.time, _JSON, b"{}")
-            self._core.intake.admit(replace(event, url=_ANCHOR.sub("", move.address)))
+    def _store_address_change(self, change: AddressChange, own: VisitExchanges) -> None:
+        is_new = page_key(redact_url(change.address)) != page_key(redact_url(own.url))
+        is_own = origin_of(change.address) == origin_of(own.url)
+        if is_new and is_own and not skip_reason(self._core, change.address):
+            event = own.event(Event(ADDRESS_EVENT, own.visit_id), change.time, _JSON, b"{}")
+            self._core.intake.admit(replace(event, url=_ANCHOR.sub("", change.address)))
 
     def _store_click(self, click: Click, own: VisitExchanges) -> None:
         left = self._visit_of(click.left)

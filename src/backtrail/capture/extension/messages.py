@@ -20,7 +20,7 @@ def _web_address(text: str) -> str:
     return url
 
 
-def _past(time: datetime) -> datetime:
+def _plausible(time: datetime) -> datetime:
     if not datetime(2000, 1, 1, tzinfo=UTC) < time < datetime.now(UTC) + _CLOCK_SLACK:
         raise ValueError("the browser's clock is wrong")
     return time.astimezone(UTC)
@@ -33,7 +33,7 @@ def _webp(image: bytes) -> bytes:
 
 
 Address = Annotated[str, Field(max_length=16_000), AfterValidator(_web_address)]
-_Time = Annotated[AwareDatetime, AfterValidator(_past)]
+_Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _Text = Annotated[str, Field(max_length=2000)]
 # A frame is named by its address. One that a script wrote has none, and is named by a number.
@@ -41,18 +41,18 @@ _Frames = Annotated[list[Annotated[str, Field(max_length=16_000)]], Field(max_le
 _Headers = Annotated[list[tuple[str, str]], Field(max_length=1000)]
 
 
-class Opening(BaseModel, frozen=True):
+class PageLoad(BaseModel, frozen=True):
     url: Address
     time: _Time
 
 
-class View(Opening, frozen=True):
+class View(PageLoad, frozen=True):
     """A page in a tab, from its request or the change of route that led to it."""
 
-    route_of: Opening | None = None
+    route_of: PageLoad | None = None
 
     @property
-    def load(self) -> Opening:
+    def load(self) -> PageLoad:
         """The request for its document, which no script can misreport."""
         return self.route_of or self
 
@@ -137,8 +137,8 @@ class Screenshot(_Message):
     image: Annotated[Base64Bytes, Field(max_length=2**21), AfterValidator(_webp)]
 
 
-class Move(_Message):
-    """Its scripts have changed its address, and it is still the same page."""
+class AddressChange(_Message):
+    """A page's scripts have changed its address, and it is still the same page."""
 
     kind: Literal["move"]
     address: Address
@@ -180,7 +180,8 @@ class Click(_Message):
 
 
 Message = Annotated[
-    Document | Files | Snapshot | Screenshot | Move | Reading | Click, Field(discriminator="kind")
+    Document | Files | Snapshot | Screenshot | AddressChange | Reading | Click,
+    Field(discriminator="kind"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Takes back what was stored of a page or frame before it proved to be a bank or the like."""
+"""Erases what was stored of a page or frame before it proved to be a bank or the like."""
 
 import logging
 from collections.abc import Callable, Collection
@@ -30,8 +30,8 @@ class Retractions:
         self._core = core
         self._thread = core.resources.enter_context(ThreadPoolExecutor(1, "retractions"))
 
-    def consider(self, view: View, reason: str) -> None:
-        """A snapshot was refused for `reason`."""
+    def erase_if_private(self, view: View, reason: str) -> None:
+        """Erase what was stored of a page, if its snapshot was refused for a private `reason`."""
         if reason in _PRIVATE:
             self._start(partial(self._erase_page, view))
 
@@ -42,7 +42,7 @@ class Retractions:
         self.resume()
 
     def is_refused(self, frames: Collection[str]) -> bool:
-        """Whether any of them is."""
+        """Whether any of these frames was refused."""
         return bool(frames and self._core.exclusions.find(Kind.FRAME, frames))
 
     def resume(self) -> None:

@@ -1,4 +1,4 @@
-"""What the browser extension talks to.
+"""The API of the browser extension.
 
 The extension only posts, since a browser names an extension's origin only then. Its token opens
 no archived page: the links that it is given work in a browser that is signed in.
@@ -13,7 +13,7 @@ from fastapi import APIRouter, Body, HTTPException
 from pydantic import AwareDatetime, BaseModel, Field
 
 from backtrail.capture.extension.exchanges import as_exchange
-from backtrail.capture.extension.inbox import Receipt, TooOftenError
+from backtrail.capture.extension.inbox import RateLimitError, Receipt
 from backtrail.capture.extension.messages import HttpExchange, Message, Page, StateRequest, View
 from backtrail.capture.extension.service import Extension
 from backtrail.forget.service import Forgetting
@@ -38,8 +38,8 @@ class Pause(BaseModel):
 
 
 @router.post("/api/extension/orders")
-def policy(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] | None:
-    """Null if the extension has them already."""
+def recording_state(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] | None:
+    """The rules and the pause; null if the extension has this state already."""
     if request and request.is_browsing:
         frame.core.pipeline.note_page_opened()
     state = frame.get(Extension).recording_state()
@@ -49,8 +49,8 @@ def policy(frame: Frame, request: StateRequest | None = None) -> dict[str, Any] 
 
 
 @router.post("/api/extension/screen")
-def screen(frame: Frame, head: HttpExchange) -> dict[str, str]:
-    return {"reason": frame.get(Extension).screen(as_exchange(head))}
+def check_spam(frame: Frame, head: HttpExchange) -> dict[str, str]:
+    return {"reason": frame.get(Extension).spam_reason(as_exchange(head))}
 
 
 @router.post("/api/extension/allow")
@@ -62,7 +62,7 @@ def allow(frame: Frame, page: Page) -> None:
 def capture(frame: Frame, message: Annotated[Message, Body()]) -> Receipt:
     try:
         return frame.get(Extension).inbox.receive(message)
-    except TooOftenError as error:
+    except RateLimitError as error:
         raise HTTPException(429, str(error)) from error
 
 
@@ -82,7 +82,7 @@ def skip(frame: Frame, page: Page) -> None:
 
 
 @router.post("/api/extension/held")
-def held(frame: Frame, page: Page) -> dict[str, Any]:
+def preview_skipped_site(frame: Frame, page: Page) -> dict[str, Any]:
     preview = frame.get(Extension).preview_skipped_site(page.url)
     if not preview or preview.is_empty:
         return {}
@@ -100,8 +100,8 @@ def forget(frame: Frame, page: Page) -> None:
 
 
 @router.post("/api/extension/past")
-def past(frame: Frame, view: View) -> dict[str, Any]:
-    found = frame.get(Extension).past(view.url, view.time)
+def page_history(frame: Frame, view: View) -> dict[str, Any]:
+    found = frame.get(Extension).page_history(view.url, view.time)
     listed = found.earlier[:_LISTED]
     answer: dict[str, Any] = {
         "count": len(found.earlier),

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from backtrail.capture.extension.embargo import Embargo
 from backtrail.capture.extension.inbox import Inbox
+from backtrail.capture.extension.late_captures import LateCaptures
 from backtrail.core import Activity, Core
 from backtrail.forget.interface import Preview
 from backtrail.forget.service import Forgetting
@@ -33,13 +33,13 @@ class RecordingState:
     """All that the extension needs to decide by itself whether a page is recorded."""
 
     rules: list[dict[str, object]]
-    marked: dict[str, str]  # hosts that their content gave away, with the reason
+    marked: dict[str, str]  # hosts that are skipped for their content, with the reason
     paused_until: datetime | None
     resumed: datetime | None  # a page that was open before then is not recorded
     pauses: list[str]
     stopped: str
     screens: bool  # whether the spam gate could refuse a page
-    is_busy: bool  # so that Backtrail has to hear of a page before it has loaded
+    is_busy: bool  # if so, the extension reports a page as it opens, and background work yields
 
     @property
     def tag(self) -> str:
@@ -48,7 +48,7 @@ class RecordingState:
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
+class PageHistory:
     earlier: list[Visit]  # newest first
     current: Visit | None
     changes: Changes | None  # since the latest of `earlier`
@@ -57,10 +57,10 @@ class Past:
 class Extension(Activity):
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._embargo = embargo = core.get(Embargo)
+        self._late_captures = late_captures = core.get(LateCaptures)
         self._gate = Gate()
-        self.inbox = Inbox(core, embargo)
-        core.policy.on_change(lambda: embargo.follow_pause(core.policy.paused_until))
+        self.inbox = Inbox(core, late_captures)
+        core.policy.on_change(lambda: late_captures.follow_pause(core.policy.paused_until))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -80,14 +80,14 @@ class Extension(Activity):
             rules=policy.rules.as_data(),
             marked={host: rule.reason for host, rule in marks if rule},
             paused_until=policy.paused_until,
-            resumed=self._embargo.last_resumed(),
-            pauses=self._embargo.pauses(),
+            resumed=self._late_captures.last_resumed(),
+            pauses=self._late_captures.pauses(),
             stopped=self._core.intake.stopped,
             screens=not self._gate.is_open,
             is_busy=self._core.pipeline.is_busy,
         )
 
-    def screen(self, head: Exchange) -> str:
+    def spam_reason(self, head: Exchange) -> str:
         """Why a page that has begun to arrive is spam; empty if it is not."""
         if reason := self._gate.refusal(head.url, head.ip, head.response_headers):
             for gatekeeper in self._core.all(Gatekeeper):
@@ -99,7 +99,7 @@ class Extension(Activity):
         for gatekeeper in self._core.all(Gatekeeper):
             gatekeeper.allow(url)
 
-    def past(self, url: str, opened: datetime) -> Past:
+    def page_history(self, url: str, opened: datetime) -> PageHistory:
         """A page's visits before the one that a tab `opened`."""
         url = redact_url(url)
         current = self._core.snapshots.visit_at(url, opened)
@@ -108,7 +108,7 @@ class Extension(Activity):
         changes = (
             self._core.get(Library).changes(earlier[0], current) if earlier and current else None
         )
-        return Past(earlier, current, changes)
+        return PageHistory(earlier, current, changes)
 
     def skip_site(self, url: str) -> None:
         self._core.get(Rules).add(bracketed(host_of(url)), Action.SKIP)

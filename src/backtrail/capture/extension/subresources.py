@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from backtrail.capture.extension.exchanges import VisitExchanges
-from backtrail.capture.extension.messages import Files, Screenshot, Snapshot, View
+from backtrail.capture.extension.messages import Files, Snapshot, View
 from backtrail.capture.extension.retractions import Retractions
 from backtrail.core import Core
 from backtrail.errors import BacktrailError
@@ -23,7 +23,7 @@ from backtrail.store.exclusions import Kind
 from backtrail.store.pages import FRAME_DESTINATIONS
 from backtrail.store.sql import to_micros
 
-_FOR_ITS_CONTENT = {PART_OF_BACKTRAIL, *(sign.reason for sign in SIGNS.values())}
+_CONTENT_REASONS = {PART_OF_BACKTRAIL, *(sign.reason for sign in SIGNS.values())}
 _MAX_NAMED = 2000
 
 
@@ -32,13 +32,9 @@ class Subresources:
         self._core = core
         self._retractions = retractions
 
-    def within(self, message: Files | Screenshot, page: VisitExchanges) -> VisitExchanges | None:
-        """The page's exchanges within the message's frames; None if one of those is refused."""
-        return self._within(message.view, message.within, page)
-
     def store(self, files: Files, page: VisitExchanges) -> tuple[str, ...]:
         """Returns the cached files of which the archive has no copy."""
-        own, intake = self.within(files, page), self._core.intake
+        own, intake = self.within(files.view, files.within, page), self._core.intake
         for reported in files.exchanges:
             if own is None or self._core.server.is_own_page(reported.url):
                 continue
@@ -46,10 +42,10 @@ class Subresources:
                 intake.admit(own.loaded(reported))
             elif reported.status in REDIRECT_STATUSES:  # it goes with the frame that it leads to
                 target = resolve(Headers(reported.response_headers).get("location"), reported.url)
-                if led := self._within(files.view, [*files.within, target or ""], page):
-                    intake.admit(led.loaded(reported))
+                if framed := self.within(files.view, [*files.within, target or ""], page):
+                    intake.admit(framed.loaded(reported))
             elif not self._admit_frame(own.loaded(reported), files.view, [reported.url]):
-                own = self.within(files, page)
+                own = self.within(files.view, files.within, page)
         if own is None:
             return ()
         # A browser does not tell what a style sheet took from its memory.
@@ -62,16 +58,17 @@ class Subresources:
 
     def store_frames(self, snapshot: Snapshot, page: VisitExchanges) -> None:
         for frame in sorted(snapshot.frames, key=lambda each: len(each.within)):
-            if own := self._within(snapshot.view, frame.within, page):
+            if own := self.within(snapshot.view, frame.within, page):
                 self._admit_frame(own.frame(frame, snapshot.time), snapshot.view, frame.names)
 
     def _admit_frame(self, frame: Exchange, view: View, names: list[str]) -> bool:
         reason = self._core.intake.admit(frame).dropped
-        if reason in _FOR_ITS_CONTENT:
+        if reason in _CONTENT_REASONS:
             self._retractions.refuse_frames(self._digests(view, names))
         return not reason
 
-    def _within(self, view: View, names: list[str], page: VisitExchanges) -> VisitExchanges | None:
+    def within(self, view: View, names: list[str], page: VisitExchanges) -> VisitExchanges | None:
+        """`page` for what was loaded within these frames; None if one of them is refused."""
         frames = self._digests(view, names)
         is_skipped = any(skip_reason(self._core, name) for name in names if resolve(name))
         is_refused = is_skipped or self._retractions.is_refused(frames)

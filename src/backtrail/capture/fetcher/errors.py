@@ -10,7 +10,7 @@ class FetchError(BacktrailError):
 
 
 class TransientError(FetchError):
-    """A failure that a later retry may not meet."""
+    """A failure that may be gone on a later try."""
 
     def __init__(self, message: str, not_before: datetime | None = None) -> None:
         super().__init__(message)

@@ -168,5 +168,5 @@ def _event(result: FetchResult, event: Event, content_type: str, body: str) -> E
 
 
 def _is_shared(exchange: Exchange) -> bool:
-    """Whether replay would lend it to another page."""
+    """Whether replay would serve this copy to another page too."""
     return any(kind in exchange.media_type for kind in ("css", "script", "image", "font"))

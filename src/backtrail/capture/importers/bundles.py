@@ -58,7 +58,7 @@ def _singlefile(marker: File, _read: Read) -> Items:
 def _snapshot(marker: File, read: Read) -> Items:
     """ArchiveBox saves a page in up to a dozen ways. The best one becomes the visit."""
     index = _object_in(marker)
-    if not (index.keys() >= {"url", "timestamp"} and _has_snapshot_name(marker, index)):
+    if not (index.keys() >= {"url", "timestamp"} and _is_snapshot_index(marker, index)):
         return
     marker.is_taken = True
     if url := resolve(text(index, "url")):
@@ -75,8 +75,8 @@ def _snapshot(marker: File, read: Read) -> Items:
     yield from marker.folder.skip("another form of an ArchiveBox snapshot")
 
 
-def _has_snapshot_name(marker: File, index: Record) -> bool:
-    """So that no other index.json hides the files around it."""
+def _is_snapshot_index(marker: File, index: Record) -> bool:
+    """Whether ArchiveBox wrote it. Any other index.json must not hide the files around it."""
     is_marked = index.get("schema") == "Link" or index.get("type") == "Snapshot"
     return is_marked or marker.folder.label.endswith(text(index, "timestamp"))
 
@@ -98,7 +98,7 @@ def _best_copy(marker: File, url: str, time: datetime, read: Read) -> list[Item]
 
 
 def _with_one_page(items: Items) -> Iterator[Item]:
-    """wget asks for a page's frames just as it asks for the page."""
+    """Mark the HTML after the first page as frames, since wget's requests do not say so."""
     has_page = False
     for item in items:
         if isinstance(item, Exchange) and has_page and item.media_type in HTML_TYPES:
@@ -115,7 +115,7 @@ def _is_page(item: Item) -> TypeGuard[Exchange]:
 
 
 def _archivebox(marker: File, _read: Read) -> Items:
-    """Beside its snapshots, it keeps an index of them and the lists that they came from."""
+    """Skip ArchiveBox's index, its logs and the lists that its snapshots came from."""
     if "archive" in marker.folder.listing.folders:
         for path, file in marker.folder.all_files():
             if "/" not in path or _ARCHIVEBOX_OWN.match(path):
@@ -123,7 +123,7 @@ def _archivebox(marker: File, _read: Read) -> Items:
 
 
 def _profile(marker: File, _read: Read) -> Items:
-    """A browser's profile is full of pages that nobody saved, such as its extensions'."""
+    """Skip all but a profile's history and bookmarks. Its HTML files are no saved pages."""
     if marker.folder.listing.files.keys() & {"History", "places.sqlite"}:
         files = dict(marker.folder.all_files())
         backups = sorted(path for path in files if path.startswith("bookmarkbackups/"))
@@ -139,7 +139,7 @@ def _takeout(marker: File, _read: Read) -> Items:
 
 
 def _wacz(marker: File, _read: Read) -> Items:
-    """Its indexes and lists of pages say nothing that its archives do not."""
+    """Pass over a WACZ's indexes and lists of pages, which only repeat its archives."""
     if "wacz_version" in (package := _object_in(marker)) or "wacz" in text(package, "profile"):
         for path, file in marker.folder.all_files():
             if re.match(r"datapackage[\w-]*\.json$|(indexes|pages|logs)/", path):

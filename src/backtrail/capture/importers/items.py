@@ -1,4 +1,4 @@
-"""What a reader makes of a file. Between them, the items account for all that it holds."""
+"""The items that a reader yields. Every part of a file becomes one, even if it is skipped."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -49,7 +49,7 @@ _MAGIC = {
 
 
 def kind_of(start: bytes, name: str) -> Kind | None:
-    """Only what does not announce itself, such as a fragment of HTML, must also be named so."""
+    """By its content. The name counts only where that is ambiguous, as in a fragment of HTML."""
     name = name.lower()
     if WARC_START.match(start):
         return Kind.WARC

@@ -1,4 +1,4 @@
-"""HTTP messages as crawlers really stored them."""
+"""Parses the HTTP messages and dates in crawlers' files, and tolerates their usual faults."""
 
 import re
 from datetime import UTC, datetime

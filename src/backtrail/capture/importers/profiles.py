@@ -37,7 +37,7 @@ _PLACES = (
     ".var/app/*",
     ".var/app/*/config",
 )
-_NOBODYS = ("System Profile", "Guest Profile")
+_BUILT_IN_PROFILES = ("System Profile", "Guest Profile")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def _profiles(home: Path) -> Iterator[Profile]:
         for browser, folders in _CHROMIUM_FAMILY.items():
             for folder in _matches(place, *folders) if place != home else ():
                 for history in _matches(folder, "History", "*/History"):
-                    if history.parent.name not in _NOBODYS:
+                    if history.parent.name not in _BUILT_IN_PROFILES:
                         yield _profile(browser, _chromium_name(history.parent), history)
         for browser, folders in _FIREFOX_FAMILY.items():
             for history in _matches(place, *(f"{folder}/*/places.sqlite" for folder in folders)):

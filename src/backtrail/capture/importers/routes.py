@@ -14,7 +14,7 @@ from backtrail.capture.fetcher.queue import FetchQueue
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.capture.importers.dates import parse_time
 from backtrail.capture.importers.interface import ImportReport
-from backtrail.capture.importers.jobs import Job, Jobs
+from backtrail.capture.importers.jobs import Job, Jobs, Work
 from backtrail.capture.importers.profiles import find_profiles
 from backtrail.capture.importers.run import ImportRun
 from backtrail.errors import UsageError
@@ -79,8 +79,7 @@ def add(frame: Frame, addresses: FormText = "", browser: FormFlag = False) -> Re
 
     if not listed.urls:
         raise UsageError("There is no web address in what you pasted.")
-    frame.get(Jobs).start(work)
-    return frame.redirect("/past")
+    return _start(frame, work)
 
 
 @router.post("/queue")
@@ -89,8 +88,7 @@ def fetch_queued(frame: Frame) -> Response:
         job.fetched = report = FetchReport()
         frame.get(Fetching).fetch_queued(job.advance, report)
 
-    frame.get(Jobs).start(work)
-    return frame.redirect("/past")
+    return _start(frame, work)
 
 
 @router.post("/queue/clear")
@@ -105,8 +103,7 @@ def fetch_history(frame: Frame, retry: FormFlag = False) -> Response:
         job.fetched = FetchReport()
         frame.get(Fetching).fetch_history(job.advance, retry=retry, report=job.fetched)
 
-    frame.get(Jobs).start(work)
-    return frame.redirect("/past")
+    return _start(frame, work)
 
 
 @router.post("/stop")
@@ -141,12 +138,16 @@ def _import(
             fetching.fetch_history(job.advance, pages=run.pages, report=fetched)
             fetching.fetch_queued(job.advance, fetched, queued)
 
+    return _start(frame, work, uploads)
+
+
+def _start(frame: Frame, work: Work, uploads: ExitStack | None = None) -> Response:
     frame.get(Jobs).start(work, uploads)
     return frame.redirect("/past")
 
 
 def _remove_upload(path: Path, report: ImportReport) -> None:
-    """The user knows it by its name alone."""
+    """Delete it, and take its temporary folder out of the report."""
     path.unlink()
     folder = str(path).removesuffix(path.name)
     for lines in (report.problems, *(each.files for each in report.skipped)):
@@ -157,12 +158,12 @@ def _state(frame: Frame) -> dict[str, object]:
     fetching = frame.get(Fetching)
     job = frame.get(Jobs).job
     is_busy = bool(job and job.is_running)
-    waiting, resting = (0, 0) if is_busy else fetching.count_without_copy()
+    waiting, postponed = (0, 0) if is_busy else fetching.count_without_copy()
     return {
         "job": job,
         "is_busy": is_busy,
         "queued": 0 if is_busy else frame.get(FetchQueue).count(),
         "waiting": waiting,
-        "resting": resting,
+        "postponed": postponed,
         "by_reason": by_reason,
     }

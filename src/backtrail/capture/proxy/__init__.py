@@ -1,1 +1,1 @@
-"""The recording proxy, its certificate authority, and the page that sets a browser up for it."""
+"""The recording proxy and its certificate authority."""

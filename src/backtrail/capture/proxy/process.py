@@ -17,8 +17,8 @@ from backtrail.capture.proxy.authority import Authority
 from backtrail.capture.proxy.settings import (
     Command,
     Contact,
-    Delivery,
     Dropped,
+    LongExchange,
     Notice,
     ProxySettings,
     ProxyState,
@@ -84,7 +84,7 @@ class Proxy:
             self._state = ProxyState(rules, paused_until)
             self._send(self._state)
 
-    def guard(self, gate: Gate) -> None:
+    def set_gate(self, gate: Gate) -> None:
         """Send the spam gate, which judges every page once this returns."""
         with self._lock:
             self._gate = gate
@@ -184,8 +184,8 @@ class _Child:
         return False
 
     def receive(self) -> Exchange | Notice:
-        message: Exchange | Delivery | Notice = self._records.recv()
-        if isinstance(message, Delivery):
+        message: Exchange | LongExchange | Notice = self._records.recv()
+        if isinstance(message, LongExchange):
             rest = (self._records.recv_bytes() for _ in range(message.pieces))
             return replace(message.start, body=b"".join([message.start.body, *rest]))
         return message

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from backtrail.capture.proxy.process import Proxy
 from backtrail.capture.proxy.settings import (
+    Allowed,
     Arriving,
     Blocked,
-    Opened,
     PausedRequest,
     ProxySettings,
     Report,
@@ -35,7 +35,7 @@ class ProxyService(Activity, Forgetter):
     def running(self) -> Iterator[None]:
         proxy = Proxy(self._settings(), self._receive)
         for gatekeeper in self._core.all(Gatekeeper):
-            gatekeeper.follow(proxy.guard)
+            gatekeeper.follow(proxy.set_gate)
         self.proxy = proxy
         try:
             self._update()
@@ -82,7 +82,7 @@ class ProxyService(Activity, Forgetter):
                 core.policy.note_paused(request)
             case Tunnelled(host, reason):
                 core.policy.note_tunnel(host, reason)
-            case Opened(url):
+            case Allowed(url):
                 for gatekeeper in core.all(Gatekeeper):
                     gatekeeper.allow(url)
             case Blocked(head, reason):

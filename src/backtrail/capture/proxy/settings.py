@@ -40,7 +40,7 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
+class LongExchange:
     """An exchange with a long body, the rest of which follows in `pieces` further messages."""
 
     start: Exchange
@@ -56,7 +56,7 @@ class PausedRequest:
 
 @dataclass(frozen=True, slots=True)
 class Arriving:
-    """As much as has come of a slow page or frame, sent ahead of the parts that overtake it."""
+    """The start of a page or frame that is still loading, sent before its finished resources."""
 
     start: Exchange
 
@@ -76,14 +76,14 @@ class Dropped:
 
 @dataclass(frozen=True, slots=True)
 class Blocked:
-    """The spam gate refused a page. While recording is paused, nothing is said of it."""
+    """The spam gate refused a page. It is not sent while recording is paused."""
 
     head: Exchange
     reason: str
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class Allowed:
     """The user chose to open a page that the gate had refused."""
 
     url: str
@@ -96,5 +96,5 @@ class Contact(StrEnum):
 
 
 Command = ProxyState | Gate | Stop
-Report = Arriving | PausedRequest | Tunnelled | Blocked | Opened  # for the rules and the spam gate
+Report = Arriving | PausedRequest | Tunnelled | Blocked | Allowed  # for the rules and the spam gate
 Notice = Report | Dropped | Contact

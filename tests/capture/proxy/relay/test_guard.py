@@ -7,7 +7,7 @@ import h2.events
 import httpx
 import pytest
 
-from backtrail.capture.proxy.settings import Opened
+from backtrail.capture.proxy.settings import Allowed
 from backtrail.ingest.privacy.rules import RuleSet
 from backtrail.spam.gate import SUSPECTED, SpamGate
 from tests.support.origin import Origin, Reply
@@ -70,7 +70,7 @@ def origin():
 
 @pytest.mark.parametrize(("tls", "http2"), [(False, False), (True, False), (True, True)])
 def test_of_a_huge_response_only_what_was_in_flight_arrives(rig, tls, http2):
-    rig.proxy.guard(GATE)
+    rig.proxy.set_gate(GATE)
     with Origin({"/": enormous}, tls=tls) as origin, rig.client(http2=http2) as browser:
         meter = Meter(origin)
         response = browser.get(meter.url, headers=NAVIGATION)
@@ -84,7 +84,7 @@ def test_of_a_huge_response_only_what_was_in_flight_arrives(rig, tls, http2):
 
 
 def test_other_streams_of_the_connection_go_on(rig):
-    rig.proxy.guard(GATE)
+    rig.proxy.set_gate(GATE)
     with Origin({"/": enormous, "/events": endless, "/good": "Hello"}) as origin:
         meter = Meter(origin)
         with rig.connect(meter.url, "h2") as connection:
@@ -97,7 +97,7 @@ def test_other_streams_of_the_connection_go_on(rig):
 
 
 def test_the_page_says_why_and_its_button_opens_the_site(rig, origin, http2):
-    rig.proxy.guard(GATE)
+    rig.proxy.set_gate(GATE)
     url = origin.url("/?q=<b>&x=1")
     with rig.client(http2=http2) as browser:
         refusal = browser.get(url, headers=NAVIGATION)
@@ -107,19 +107,19 @@ def test_the_page_says_why_and_its_button_opens_the_site(rig, origin, http2):
         assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
         assert browser.get(url, headers=NAVIGATION).status_code == 303
         assert browser.post(page.url, follow_redirects=True).text == "Buy now"
-    eventually(lambda: Opened(str(refusal.url)) in rig.gated)
+    eventually(lambda: Allowed(str(refusal.url)) in rig.gated)
     rig.recorded(str(refusal.url))
     assert not [each for each in rig.exchanges if "signature" in each.url]
 
 
 def test_only_the_address_that_was_sealed_can_be_opened(rig, origin):
-    rig.proxy.guard(GATE)
+    rig.proxy.set_gate(GATE)
     with rig.client() as browser:
         page = httpx.URL(browser.get(origin.url(), headers=NAVIGATION).headers["location"])
         for name, value in ("url", "https://b.example/"), ("signature", "é"), ("reason", "<b>"):
             assert browser.post(page.copy_set_param(name, value)).status_code == 404
     assert httpx.get(page, trust_env=False).status_code == 403  # browsers go round a proxy for this
-    assert not [each for each in rig.gated if isinstance(each, Opened)]
+    assert not [each for each in rig.gated if isinstance(each, Allowed)]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_only_the_address_that_was_sealed_can_be_opened(rig, origin):
     ],
 )
 def test_only_top_level_pages_are_judged(rig, origin, method, headers):
-    rig.proxy.guard(SpamGate({"127.0.0.1": True}))
+    rig.proxy.set_gate(SpamGate({"127.0.0.1": True}))
     with rig.client() as browser:
         assert browser.request(method, origin.url(), headers=headers).text == "Buy now"
 
@@ -143,13 +143,13 @@ def test_only_top_level_pages_are_judged(rig, origin, method, headers):
     ids=["unproved", "broken"],
 )
 def test_an_unproved_or_broken_model_lets_the_page_through(rig, origin, gate):
-    rig.proxy.guard(gate)
+    rig.proxy.set_gate(gate)
     with rig.client() as browser:
         assert browser.get(origin.url(), headers=NAVIGATION).text == "Buy now"
 
 
 def test_a_pause_leaves_the_gate_shut_and_unlogged(rig, origin):
-    rig.proxy.guard(GATE)
+    rig.proxy.set_gate(GATE)
     rig.proxy.update(RuleSet(), datetime.max.replace(tzinfo=UTC))
     with rig.client() as browser:
         assert browser.get(origin.url(), headers=NAVIGATION).status_code == 303

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from backtrail.capture.proxy.relay import outbox as outbox_module
 from backtrail.capture.proxy.relay.outbox import Outbox
-from backtrail.capture.proxy.settings import Arriving, Delivery, Dropped
+from backtrail.capture.proxy.settings import Arriving, Dropped, LongExchange
 from backtrail.store.exchange import Exchange, Headers
 from tests.support.service import eventually
 
@@ -26,7 +26,7 @@ class Owner:
         if isinstance(message, Dropped):
             self.dropped += message.count
         else:
-            start = message.start if isinstance(message, Arriving | Delivery) else message
+            start = message.start if isinstance(message, Arriving | LongExchange) else message
             self.heads.append(start)
             self.bodies.append(start.body)
 

@@ -46,7 +46,7 @@ def _safari(record: Record, _: File) -> str | None:
 
 
 def _omnivore(record: Record, file: File) -> None:
-    """Its articles and highlights are files beside it."""
+    """Add the record's article and highlights, which are in files beside the JSON."""
     slug = text(record, "slug")
     if article := file.folder.find(f"content/{slug}.html"):
         record["content"] = article.take().decode(errors="replace")

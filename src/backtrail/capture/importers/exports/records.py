@@ -29,7 +29,7 @@ _LIST = re.compile(rf"\[(?:{_STRING}|[\s,])*+\]")  # as JSON or Python writes on
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """Where a tool keeps what. Each place is a path like `tags.name`, which runs through lists."""
+    """The fields of one tool's export, each as a path like `tags.name` that runs through lists."""
 
     name: str
     signature: str  # the names of fields that mark its files, with commas between
@@ -47,7 +47,7 @@ class Tool:
     text: str = ""  # the article, or a note that has no address
     are_bookmarks: bool = False  # then each is a star, even with nothing added
     only_annotates: bool = False  # then a record is no visit, and its page must have one
-    # Mends a record in place, where paths are not enough. Returns the reason to skip it, if any.
+    # Edits a record in place, where paths are not enough. Returns the reason to skip it, if any.
     prepare: Callable[[Record, File], str | None] = lambda _record, _file: None
     list_key: str = ""  # in JSON, of the list of records, which is then read in a stream
     records_in: Callable[[Any], Iterable[object]] = lambda value: [value]  # a JSON value

@@ -25,7 +25,7 @@ from backtrail.page.hosts import bracketed, is_loopback
 from backtrail.page.urls import host_of
 
 _REQUEST_LINE = re.compile(rb"\s*[A-Z-]+ (\S)")
-_RETIRING_SECONDS = 0.2
+_IDLE_CHECK_SECONDS = 0.2
 _NOT_A_SITE = "This is Backtrail's proxy. The app is at the link that `backtrail serve` printed.\n"
 
 
@@ -52,7 +52,7 @@ class Client(Handler):
         self._destination: tuple[str, int] | None = None  # of its CONNECT
         self._inner_http: HttpLayer | None = None
         self._is_tunnelled = False
-        self._is_retiring = False
+        self._is_outdated = False
         self._flows: set[http.HTTPFlow] = set()
         self._has_been_answered = False
 
@@ -60,8 +60,8 @@ class Client(Handler):
         """End a connection that was set up under other rules. The browser opens another."""
         if self._destination and not access.names_own_page(self._settings, *self._destination):
             is_skipped = bool(self._recorder.rules.tunnels(*self._destination))
-            self._is_retiring = is_skipped != self._is_tunnelled
-            self._retire_if_idle()
+            self._is_outdated = is_skipped != self._is_tunnelled
+            self._close_if_outdated()
 
     def next_layer(self, pending: layer.NextLayer) -> None:
         context, data = pending.context, pending.data_client()  # type: ignore[no-untyped-call]
@@ -88,7 +88,7 @@ class Client(Handler):
         data.ssl_conn = self._handshakes.with_server(self.client, data.context.server)
 
     def tls_established_server(self, data: TlsData) -> None:
-        # A server that came back with another protocol: nothing would pace one by the other.
+        # A server that came back with another protocol: no flow control would span the two.
         if self.client.alpn == b"h2" and data.conn.alpn != b"h2":
             self.hang_up()
 
@@ -204,11 +204,11 @@ class Client(Handler):
         self._flows.discard(flow)
         self._recorder.end(flow, truncated)
 
-    def _retire_if_idle(self) -> None:
-        if not self._is_retiring or self.client not in self.transports:
+    def _close_if_outdated(self) -> None:
+        if not self._is_outdated or self.client not in self.transports:
             return
         if self._flows or (self._inner_http and self._inner_http.has_unsent_data):
-            self._loop.call_later(_RETIRING_SECONDS, self._retire_if_idle)
+            self._loop.call_later(_IDLE_CHECK_SECONDS, self._close_if_outdated)
         else:
             self.hang_up()
 

@@ -14,7 +14,7 @@ from mitmproxy import connection, http
 from backtrail.capture.proxy.relay.error_page import blocked_page
 from backtrail.capture.proxy.relay.outbox import Outbox
 from backtrail.capture.proxy.relay.recorder import Recorder, head_of
-from backtrail.capture.proxy.settings import Blocked, Opened
+from backtrail.capture.proxy.settings import Allowed, Blocked
 from backtrail.ingest.gate import Gate
 from backtrail.page.hosts import bracketed
 from backtrail.page.urls import host_of
@@ -52,7 +52,7 @@ class Guard:
             return None
 
     def answer(self, request: http.Request) -> http.Response:
-        """The page that says why, or what pressing its button does."""
+        """Show why a page was blocked or, for a POST of its button, allow it and redirect."""
         url, reason, signature = (
             request.query.get(name, "") for name in ("url", "reason", "signature")
         )
@@ -63,11 +63,11 @@ class Guard:
             return _response(403, page, {"Content-Type": "text/html; charset=utf-8"})
         # At once, for the browser will be back before the parent has sent a new gate.
         self.gate = self.gate.allowing(url)
-        self._outbox.notify(Opened(url))
+        self._outbox.notify(Allowed(url))
         return _response(303, "", {"Location": url})
 
     def _may_be_page(self, flow: http.HTTPFlow) -> bool:
-        """A quick first look. What a form's submission brought could not be had again."""
+        """A cheap first check. A POST is never refused, since it could not be repeated."""
         assert flow.response
         request, status = flow.request, flow.response.status_code
         return (
@@ -118,8 +118,8 @@ def _is_top_level(head: Exchange) -> bool:
     if kind == "empty" and request.get("sec-fetch-mode"):
         kind = ""  # a navigation that a service worker has passed on
     # Where the request does not tell, as over plain HTTP, a web page must be wanted or given.
-    is_unsaid = not kind and (head.media_type in HTML_TYPES or "text/html" in request.get("accept"))
-    return kind == "document" or is_unsaid
+    is_likely = not kind and (head.media_type in HTML_TYPES or "text/html" in request.get("accept"))
+    return kind == "document" or is_likely
 
 
 def _response(status: int, body: bytes | str, headers: dict[str, str]) -> http.Response:

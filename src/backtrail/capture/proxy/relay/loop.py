@@ -29,7 +29,7 @@ class Loop(_SystemLoop):
         self._proxies = proxies
 
     def accept_from(self, listener: socket.socket, protocol: Callable[[], Any]) -> None:
-        """On a thread, since Windows ties a socket to one loop, and the listener outlives ours."""
+        """Accept on a thread: Windows ties a socket to one loop, and this one outlives ours."""
 
         def accept() -> None:
             while True:
@@ -53,7 +53,7 @@ class Loop(_SystemLoop):
     async def create_connection(  # type: ignore[override]
         self, protocol_factory: Any, host: str, port: int, **options: Any
     ) -> Any:
-        """Connects as a browser does."""
+        """Connect through the system's proxy if there is one, else by IPv6 and IPv4 at once."""
         if proxy := self.proxy_for(host):
             tunnel = await self._tunnel(proxy, f"{bracketed(host.encode('idna').decode())}:{port}")
             return await super().create_connection(protocol_factory, sock=tunnel)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 
-from backtrail.capture.proxy.settings import Arriving, Delivery, Dropped, Notice
+from backtrail.capture.proxy.settings import Arriving, Dropped, LongExchange, Notice
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange
 from backtrail.store.pages import HTML_TYPES, destination
 
@@ -150,7 +150,7 @@ class Outbox:
             self._held.remove(buffered)
         first, *rest = buffered.pieces
         start = replace(buffered.head, body=bytes(first), truncated=buffered.truncated)
-        self._pipe.send(Delivery(start, len(rest)) if rest else start)
+        self._pipe.send(LongExchange(start, len(rest)) if rest else start)
         for piece in rest:
             self._pipe.send_bytes(piece)
         with self._changed:

@@ -39,7 +39,7 @@ def apply() -> None:
     _replace(url, parse_authority=_keeping_ascii(url.parse_authority), is_valid_host=_is_host)
     _replace(check, is_valid_host=_is_host)
     _replace(_http1, format_error=error_page, ChunkedReader=_TrailerlessReader)
-    _replace(_http2, format_error=error_page, BufferedH2Connection=_PacedConnection)
+    _replace(_http2, format_error=error_page, BufferedH2Connection=_FlowControlledConnection)
     _replace(http, Http1Client=_Http1Client, Http2Client=_Http2Client, Http2Server=_Http2Server)
     _replace(http, HttpStream=_Stream)
     # A debugging aid, which checks every field of every message and takes a twentieth of our time.
@@ -144,7 +144,7 @@ class _Draining:
     last_stream_id: int
 
 
-class _PacedConnection(_http_h2.BufferedH2Connection):
+class _FlowControlledConnection(_http_h2.BufferedH2Connection):
     def __init__(self, config: h2.config.H2Configuration) -> None:
         super().__init__(config)
         self.local_settings.initial_window_size = _STREAM_WINDOW
@@ -168,8 +168,8 @@ class _PacedConnection(_http_h2.BufferedH2Connection):
         return super()._receive_goaway_frame(frame)
 
 
-class _PacedEnd(_http2.Http2Connection):
-    h2_conn: _PacedConnection
+class _Http2End(_http2.Http2Connection):
+    h2_conn: _FlowControlledConnection
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)  # type: ignore[call-arg]
@@ -193,7 +193,7 @@ class _PacedEnd(_http2.Http2Connection):
         yield from super().close_connection(msg)
 
 
-class _Http2Server(_PacedEnd, _http2.Http2Server):
+class _Http2Server(_Http2End, _http2.Http2Server):
     """Faces the browser."""
 
     def is_passed_on(self, stream_id: int) -> bool:
@@ -208,7 +208,7 @@ class _Http2Server(_PacedEnd, _http2.Http2Server):
         )
 
 
-class _Http2Client(_PacedEnd, _http2.Http2Client):
+class _Http2Client(_Http2End, _http2.Http2Client):
     """Faces the server."""
 
     def is_passed_on(self, stream_id: int) -> bool:
@@ -238,7 +238,7 @@ class _Http2Client(_PacedEnd, _http2.Http2Client):
 class HttpLayer(http.HttpLayer):
     def __init__(self, context: Context, mode: http.HTTPMode) -> None:
         super().__init__(context, mode)
-        self.ends: list[_PacedEnd] = []
+        self.ends: list[_Http2End] = []
 
     @property
     def browser(self) -> _Http2Server | None:

@@ -18,7 +18,7 @@ _REMEMBERED = 1000
 
 
 class ArchivedVersions:
-    """When in doubt it says no, which only costs a download."""
+    """Looks versions up in the archive. In doubt it answers no, which only costs a download."""
 
     def __init__(self, settings: ProxySettings) -> None:
         self._settings = settings

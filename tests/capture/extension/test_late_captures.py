@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from backtrail.capture.extension.embargo import Embargo
+from backtrail.capture.extension.late_captures import LateCaptures
 from backtrail.capture.extension.messages import Snapshot
 from backtrail.store.eraser import ForgetRequest
 from backtrail.store.selection import Selection
@@ -31,7 +31,7 @@ def test_only_a_waiting_page_that_matches_is_withheld(backtrail, selection, is_w
     then = datetime.now(UTC) - timedelta(hours=1)
     html = "<title>Café</title><p>A <b>zebra</b>finch sings in 東京都</p><script>owl</script>"
     waiting = Snapshot(kind="snapshot", view={"url": URL, "time": then}, time=then, html=html)
-    embargo = backtrail.get(Embargo)
+    late_captures = backtrail.get(LateCaptures)
     backtrail.eraser.erase(ForgetRequest(selections=[selection]))
-    assert embargo.withholds([URL], then, waiting) == is_withheld
+    assert late_captures.is_forgotten([URL], then, waiting) == is_withheld
     assert traces(backtrail.home.path, "zebrafinch", "birds.example") == []

@@ -1,4 +1,4 @@
-"""Pauses and forgets, remembered for as long as a capture from before them can still arrive."""
+"""Refuses captures that waited in the browser, if a pause or a forget covers their time."""
 
 import json
 from collections.abc import Iterable
@@ -20,8 +20,8 @@ from backtrail.store.selection import Selection, port_of
 from backtrail.store.sql import from_micros, to_micros
 
 
-class Embargo(Forgetter):
-    name = "embargo"
+class LateCaptures(Forgetter):
+    name = "embargo"  # as the journal of a forget has it
 
     def __init__(self, core: Core) -> None:
         self._exclusions = core.exclusions
@@ -40,7 +40,7 @@ class Embargo(Forgetter):
         return from_micros(max(ends)) if ends else None
 
     def pauses(self) -> list[str]:
-        """A name for each remembered pause, by which a new one shows whatever the clock does."""
+        """An id for each remembered pause, so that a new one is noticed even if the clock jumps."""
         return sorted(str(each.first) for each in self._exclusions.find(Kind.PAUSE))
 
     def was_paused(self, start: datetime, end: datetime) -> bool:
@@ -49,9 +49,10 @@ class Embargo(Forgetter):
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
         # Visits that were chosen one by one have their tombstones.
         chosen = (each for each in request.selections if each.visits is None)
-        return Plan(exclusions=[found for each in chosen for found in self._withholding(each)])
+        return Plan(exclusions=[found for each in chosen for found in self._exclusions_for(each)])
 
-    def withholds(self, urls: Iterable[str], time: datetime, message: Message) -> bool:
+    def is_forgotten(self, urls: Iterable[str], time: datetime, message: Message) -> bool:
+        """Whether a forget would have taken this message, had it arrived in time."""
         subjects = {subject for url in urls for subject in self._subjects(url)}
         found = self._exclusions.find(Kind.WITHHELD, subjects, to_micros(time), to_micros(time))
         queries = [each.phrases for each in found]
@@ -63,8 +64,8 @@ class Embargo(Forgetter):
         places = ["", *sites, *(f"{site}:{port_of(url)}" for site in sites)]
         return {*map(self._subject, places), *self._exclusions.page_subjects(Kind.WITHHELD, url)}
 
-    def _withholding(self, selection: Selection) -> list[Exclusion]:
-        """Its phrases are kept as JSON: each one's length and digest, and whether it is wanted."""
+    def _exclusions_for(self, selection: Selection) -> list[Exclusion]:
+        """A query's phrases are stored as JSON: length, digest, and whether each must occur."""
         now, query = datetime.now(UTC), parse_query(selection.query or "")
         if selection.query is not None and not query.wanted:
             return []
@@ -86,7 +87,7 @@ class Embargo(Forgetter):
         try:
             words = words_of(_text_of(message))
         except BacktrailError:
-            return True  # there is no telling
+            return True  # it cannot be parsed, so it may match
         asked = list(map(json.loads, queries))
         runs = {
             tuple(words[start : start + length])
@@ -107,7 +108,7 @@ class Embargo(Forgetter):
 
 
 def _text_of(message: Message) -> str:
-    """Files, screenshots and clicks have none to go by, and go with their page."""
+    """Empty for files, screenshots and clicks, which are kept or erased with their page."""
     match message:
         case Document():
             content_type = Headers(message.exchange.response_headers).get("content-type")
