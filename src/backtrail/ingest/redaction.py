@@ -65,9 +65,7 @@ def redact_with(exchange: Exchange, secrets: list[Secret]) -> tuple[Exchange, li
     certain = [secret for secret in secrets if secret.confidence is Confidence.CERTAIN]
     # A page's address must lead back to it. A part's must match what the redacted page asks for.
     is_page = exchange.event or is_navigation(exchange)
-    named = (
-        [] if is_page else [secret for secret in secrets if secret.confidence is Confidence.NAMED]
-    )
+    named = [] if is_page else [each for each in secrets if each.confidence is Confidence.NAMED]
     original, request = cleaned.revisit_of, _redact_headers(cleaned.request_headers, certain)
     flags = script_flags(exchange, cleaned)
     cleaned = cleaned.with_head(

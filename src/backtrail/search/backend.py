@@ -112,9 +112,11 @@ class Backend(Protocol):
     def reaches(self, weights: Weights, least: float) -> bool:
         """Whether any entry's `coverage` is at least `least`."""
 
-    def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]: ...
+    def highest(self, condition: Condition, field: NumberField, limit: int) -> list[Hit]:
+        """The entries that meet the condition, by `field`, the highest first."""
 
-    def positions(self, ids: Collection[int]) -> dict[int, bytes]: ...
+    def positions(self, ids: Collection[int]) -> dict[int, bytes]:
+        """What `positions.pack` made of each of these entries."""
 
     def release_memory(self) -> None:
         """Free what searches have cached. Nothing else may use the back end meanwhile."""

@@ -209,9 +209,8 @@ def test_a_seen_visit_is_not_rendered(tmp_path, monkeypatch):
         backtrail.get(Extension).recording_state()
         now = datetime.now(UTC)
         browse(backtrail, replace(proxied(), time=now))
-        assert LayoutStage(backtrail, backtrail.get(Rendering)).step(
-            worker=None
-        )  # it waits, where a render would fail
+        stage = LayoutStage(backtrail, backtrail.get(Rendering))
+        assert stage.step(worker=None)  # it waits, where a render would fail
         snapshot(backtrail, {"url": URL, "time": now}, "Short")
         monkeypatch.setattr(extension_snapshots, "_SNAPSHOT_DELAY", timedelta())
         assert backtrail.get(Upkeep).index("layout") == []

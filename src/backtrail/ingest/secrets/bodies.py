@@ -92,14 +92,12 @@ def _repetitions(
     found, taken = [], {(each.start, each.end, each.secret) for each in earlier}
     for secret in secrets:
         spans = [span for spelling in spellings(secret.value) for span in _spans(body, spelling)]
-        is_id = secret.confidence is Confidence.LIKELY and any(
-            body[at - 1 : at] == b"/" for at, _ in spans
-        )
+        is_in_path = any(body[at - 1 : at] == b"/" for at, _ in spans)
+        is_id = secret.confidence is Confidence.LIKELY and is_in_path
         if not is_id and (syntax is not Syntax.TEXT or secret.confidence > Confidence.NAMED):
             found += [_finding(body, *at, secret) for at in spans if (*at, secret) not in taken]
-    if syntax is not Syntax.MARKUP or all(
-        each.secret.confidence > Confidence.NAMED for each in found
-    ):
+    are_sure = all(each.secret.confidence > Confidence.NAMED for each in found)
+    if syntax is not Syntax.MARKUP or are_sure:
         return found
     places = Places(fold(body))
     return [
