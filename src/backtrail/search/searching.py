@@ -116,7 +116,9 @@ class Search:
             dated = candidates.by_date("oldest" if request.sort == "oldest" else "newest", wanted)
             return counted, [], dated
         hits = candidates.best_hits(weights, max(wanted, MOST_RESCORED), EVERYTHING)
-        best = {hit.result: hit for hit in hits[: count_to_rescore(hits)]}
+        # Meaning can lift a page from much further down than its words can.
+        count = MOST_RESCORED if self._vectors else count_to_rescore(hits)
+        best = {hit.result: hit for hit in hits[:count]}
         if self._near != NOTHING:
             near = candidates.best_hits(weights, MOST_RESCORED, self._near)
             best = {hit.result: hit for hit in near} | best
