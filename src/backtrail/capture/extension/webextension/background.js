@@ -12,7 +12,7 @@ import { openChoice, suggest } from "./background/omnibox.js";
 import { catchUp } from "./background/outbox.js";
 import { FRAME_REQUESTS, PAGE_REQUESTS, receivePieces } from "./background/pages.js";
 import { onPolicyChange, refreshPolicy } from "./background/service.js";
-import { greetLauncher } from "./background/setup.js";
+import { notifyLauncher } from "./background/setup.js";
 import { STAR_REQUESTS, watchStarring } from "./background/stars.js";
 import { START_HOST } from "./background/tabs.js";
 
@@ -54,9 +54,9 @@ watchNavigation();
 watchStarring();
 watchDeadLinks(updateIcons);
 (chrome.debugger ? watchWithDevtools : watchWithFilters)();
-const greet = () => refreshPolicy().then(greetLauncher);
-chrome.webNavigation.onBeforeNavigate.addListener(greet, { url: [{ hostEquals: START_HOST }] });
-greet();
+const announce = () => refreshPolicy().then(notifyLauncher);
+chrome.webNavigation.onBeforeNavigate.addListener(announce, { url: [{ hostEquals: START_HOST }] });
+announce();
 
 chrome.runtime.onStartup.addListener(() => {}); // listening has the browser start this script
 chrome.alarms.create("catch up", { periodInMinutes: 0.5 });

@@ -2,9 +2,7 @@
 
 export const MAX_BODY_BYTES = 2 ** 25;
 
-export const toBase64 = (bytes) => bytes.toBase64();
-
-export const textToBase64 = (text) => toBase64(new TextEncoder().encode(text));
+export const textToBase64 = (text) => new TextEncoder().encode(text).toBase64();
 
 export const base64ToText = (body) => new TextDecoder().decode(Uint8Array.fromBase64(body));
 

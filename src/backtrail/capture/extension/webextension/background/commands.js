@@ -41,7 +41,7 @@ export const POPUP_REQUESTS = {
   erase: ({ preview }) => call("erase", { preview }).then(() => ({})),
 
   async command({ action, body, tab }) {
-    const bodies = action === "forget" ? await abandon(tab) : [body];
+    const bodies = action === "forget" ? await stopRecording(tab) : [body];
     let policy;
     for (const each of bodies) policy = await refreshPolicy({ action, body: each });
     await dropWaiting((url) => skipReason(policy, url));
@@ -73,7 +73,7 @@ export const BLOCKED_PAGE_REQUESTS = {
 };
 
 /** Stops recording a tab's page. It may be archived under the address that it was loaded by. */
-async function abandon(tab) {
+async function stopRecording(tab) {
   const { view = tab } = await askPage(tab.id, "forget");
   const urls = new Set([tab.url, view.url].map(withoutAnchor));
   await dropWaiting((url) => urls.has(withoutAnchor(url)));

@@ -1,7 +1,7 @@
 // Gets the files that a snapshot uses, from what the browser already holds.
 
 import { cssAddresses, withoutFragment } from "../content/urls.js";
-import { MAX_BODY_BYTES, base64ToText, textToBase64, toBase64 } from "./bytes.js";
+import { MAX_BODY_BYTES, base64ToText, textToBase64 } from "./bytes.js";
 import { asUtf8, exchangeOf, isRepeatable, mediaTypeOf } from "./exchanges.js";
 import { filesShownIn } from "./mhtml.js";
 import { lastPolicy } from "./service.js";
@@ -10,7 +10,7 @@ import { askPage, inFrame } from "./tabs.js";
 import { isAllowed, sendFiles, sendPage, withoutPrivateReferrer } from "./visits.js";
 
 const AT_ONCE = 20;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const FONT_FACE = /@font-face\s*{([^}]*)}/gi;
 const WEIGHTS = { normal: "400", bold: "700" };
 
@@ -149,11 +149,11 @@ function fontsIn(css, base, loaded) {
 /** Firefox shows no copy of what it had in memory from before, and that was fit for caching. */
 async function fetchAnew({ url, destination }) {
   try {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(url, { cache: "force-cache", credentials: "omit", signal });
     const bytes = await response.bytes();
     if (response.status !== 200 || bytes.length > MAX_BODY_BYTES) return null;
-    return exchangeOf({ url, destination, response: [...response.headers], body: toBase64(bytes) });
+    return exchangeOf({ url, destination, response: [...response.headers], body: bytes.toBase64() });
   } catch {
     return null;
   }

@@ -1,7 +1,7 @@
 // Records scripts and their data in Firefox, by copying each response as it passes.
 
 import { withoutFragment } from "../content/urls.js";
-import { MAX_BODY_BYTES, toBase64 } from "./bytes.js";
+import { MAX_BODY_BYTES } from "./bytes.js";
 import {
   exchangeOf,
   headerOf,
@@ -118,7 +118,7 @@ function noteResponse(details) {
     destination,
     request: headers,
     credentials: secretsAmong(headers),
-    request_body: body ? toBase64(new Uint8Array(body)) : "",
+    request_body: body ? new Uint8Array(body).toBase64() : "",
     response,
   });
   const isRedirect = head.status >= 300 && head.status < 400;
@@ -159,7 +159,7 @@ function passOn({ load, head, content, within }) {
   if (!head || !content) return;
   const read = async () => {
     const bytes = await new Blob(content.chunks).slice(0, MAX_BODY_BYTES).bytes();
-    return { ...head, truncated: content.truncated, body: toBase64(bytes) };
+    return { ...head, truncated: content.truncated, body: bytes.toBase64() };
   };
   if (head.destination === "document") addDocument(load, read());
   else addExchange(load, head, read, { within });

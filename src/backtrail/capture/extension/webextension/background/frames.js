@@ -28,13 +28,13 @@ export async function withFrames(tab, view, html, policy) {
   const found = { frames: [], count: 0, length: 0 };
   const all = html.includes(" data-backtrail-frame=") && (await allFrames(tab));
 
-  async function filled(markup, frameId, base, around) {
+  async function linkFrames(markup, frameId, base, around) {
     const isWanted = ({ parentFrameId, url }) =>
       parentFrameId === frameId &&
       (!isWebAddress(url.replace(/^blob:/, "")) || isAllowed(policy, url.replace(/^blob:/, ""))) &&
       ++found.count <= MAX_FRAMES;
     const wanted = (all || []).filter(isWanted);
-    const children = await Promise.all(wanted.map((each) => taken(each, base, around)));
+    const children = await Promise.all(wanted.map((each) => captureFrame(each, base, around)));
     return markup.replace(PLACEHOLDER, (_, place, source) => {
       const child = children.find(
         (each) =>
@@ -45,7 +45,7 @@ export async function withFrames(tab, view, html, policy) {
     });
   }
 
-  async function taken({ frameId, url: listed }, parentBase, around) {
+  async function captureFrame({ frameId, url: listed }, parentBase, around) {
     const frame = await inFrame(tab, frameId, "snapshotFrame");
     // It may have gone elsewhere since the rules were asked.
     if (!frame || (isWebAddress(listed) && frame.url !== listed)) return null;
@@ -54,7 +54,7 @@ export async function withFrames(tab, view, html, policy) {
     const base = withoutFragment(isWebAddress(listed) ? listed : parentBase);
     const [number, ...addresses] = namesOf(frameId, frame.loadedFrom, frame.url);
     const within = [number, ...addresses, ...around];
-    const markup = await filled(frame.html, frameId, base, within);
+    const markup = await linkFrames(frame.html, frameId, base, within);
     const address = `${base}${base.includes("?") ? "&" : "?"}backtrail-frame=${await digestOf(markup)}`;
     // Not by its number if it has an address, since it may have shown other documents.
     const names = isWebAddress(listed) ? addresses : [number, UNNUMBERED];
@@ -62,7 +62,7 @@ export async function withFrames(tab, view, html, policy) {
     return { ...frame, address };
   }
 
-  const whole = await filled(html, 0, view.url, []);
+  const whole = await linkFrames(html, 0, view.url, []);
   const isStillThere = !all || (await askPage(tab)).view?.shown === view.shown;
   // Or they may be the next page's.
   return isStillThere ? { html: whole, frames: found.frames } : withoutFrames(html);

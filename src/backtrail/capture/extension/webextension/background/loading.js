@@ -1,13 +1,13 @@
 // Which tabs are loading a page. Work that can wait does, so that the page has the machine.
 
-const PATIENCE_MS = 1500; // a download never completes, and some pages hardly do
+const MAX_WAIT_MS = 1500; // a download never completes, and some pages hardly do
 
 const loading = new Map(); // by tab: `{promise, resolve, timer}`
 
 export function noteLoading(tab) {
   if (loading.has(tab)) return;
   const { promise, resolve } = Promise.withResolvers();
-  loading.set(tab, { promise, resolve, timer: setTimeout(noteLoaded, PATIENCE_MS, tab) });
+  loading.set(tab, { promise, resolve, timer: setTimeout(noteLoaded, MAX_WAIT_MS, tab) });
 }
 
 export function noteLoaded(tab) {

@@ -1,6 +1,5 @@
 // Pictures and style sheets of other origins, as Chromium holds them for a tab. It asks for none.
 
-import { toBase64 } from "./bytes.js";
 import { asUtf8, exchangeOf } from "./exchanges.js";
 
 const MAX_TRIES = 4;
@@ -54,5 +53,5 @@ function unquoted(text) {
     bytes[length++] = isEscape ? escaped : bytes[at];
     if (isEscape) at += 2;
   }
-  return toBase64(bytes.subarray(0, length));
+  return bytes.subarray(0, length).toBase64();
 }

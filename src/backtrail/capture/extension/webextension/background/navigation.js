@@ -4,7 +4,7 @@ import { isWebAddress, withoutFragment } from "../content/urls.js";
 import { exchangeOf, pairsOf, secretsAmong } from "./exchanges.js";
 import { noteLoaded, noteLoading } from "./loading.js";
 import { currentLoad, dropLoads, loadFor, loadsIn } from "./loads.js";
-import { screen } from "./spam.js";
+import { checkSpam } from "./spam.js";
 import { askPage } from "./tabs.js";
 import { endLoad } from "./traffic.js";
 
@@ -105,7 +105,7 @@ function noteResponse(details) {
   const isShown = details.tabId >= 0 && details.documentLifecycle !== "prerender";
   const isLatest = () =>
     (requests.get(details.tabId)?.head ?? currentLoad(details.tabId)?.head) === head;
-  request.verdict = isShown ? screen(details.tabId, head, isLatest) : "";
+  request.verdict = isShown ? checkSpam(details.tabId, head, isLatest) : "";
   // Firefox may tell of the new document first.
   const load = currentLoad(details.tabId);
   if (load && !load.head && load.time >= head.time) giveRequest(load);

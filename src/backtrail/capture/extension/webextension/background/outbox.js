@@ -3,7 +3,7 @@
 import * as queue from "./queue.js";
 import { isPaused, skipReason } from "./rules.js";
 import { withoutSecrets } from "./secrets.js";
-import { OutOfReach, VERSION, call, lastPolicy, refreshPolicy } from "./service.js";
+import { UnreachableError, VERSION, call, lastPolicy, refreshPolicy } from "./service.js";
 import { serial } from "./serial.js";
 
 const CANNOT_STORE = 409;
@@ -46,7 +46,7 @@ async function sendWaiting() {
 /** Backtrail's answer, or null if it is worth trying again. */
 function attempt(body) {
   return call("capture", body).catch((error) => {
-    if (error instanceof OutOfReach || error.status === CANNOT_STORE) return null;
+    if (error instanceof UnreachableError || error.status === CANNOT_STORE) return null;
     console.error(`Backtrail refused a capture: ${error.message}`);
     return {};
   });

@@ -23,7 +23,7 @@ const MAX_PIECES = 400;
 export const PAGE_REQUESTS = {
   /** Asked before a page is read. `address` is where its scripts have taken it since. */
   async permit({ view: identity, address, referrer }, sender) {
-    const { load, view } = find(identity, sender);
+    const { load, view } = findView(identity, sender);
     addReferrer(load, referrer);
     const policy = await refreshPolicy();
     view.refusal ||= (await refusalOf(load, view, policy)) || skipReason(policy, address);
@@ -36,25 +36,25 @@ export const PAGE_REQUESTS = {
   },
 
   async stopped({ view: identity, refusal }, sender) {
-    find(identity, sender).view.refusal ||= refusal;
+    findView(identity, sender).view.refusal ||= refusal;
     await updateIcon(sender.tab);
   },
 
-  capture: pass,
+  capture: passCapture,
 
   async click({ view: identity, link }, sender) {
-    const { load, view } = find(identity, sender);
+    const { load, view } = findView(identity, sender);
     if (!(await refusalOf(load, view, await lastPolicy())))
       await noteClick(sender.tab.id, identity, link);
   },
 
   async screenshot({ view }, sender) {
     const taken = await takeScreenshot(sender.tab, view);
-    return taken && pass({ kind: "screenshot", view, ...taken }, sender);
+    return taken && passCapture({ kind: "screenshot", view, ...taken }, sender);
   },
 
   async file({ view: identity, mediaType, referrer }, sender) {
-    const { load, view } = find(identity, sender);
+    const { load, view } = findView(identity, sender);
     addReferrer(load, referrer);
     view.refusal ||= await refusalOf(load, view, await refreshPolicy());
     if (!isPageType(mediaType)) view.refusal ||= "not a page";
@@ -75,7 +75,7 @@ export const FRAME_REQUESTS = {
 };
 
 /** A content script speaks only for pages of its own origin. */
-function find(identity, sender) {
+function findView(identity, sender) {
   if (new URL(identity.url).origin !== new URL(sender.url).origin) throw new Error("not this page");
   const load = loadOf(sender.tab.id, identity);
   return { load, view: load.view(identity) };
@@ -102,7 +102,7 @@ export function receivePieces(port) {
 
 /** Resolves to the reason if the page is not recorded. */
 async function passSnapshot({ view: identity, began, uses, html, layout }, sender) {
-  const { load, view } = find(identity, sender);
+  const { load, view } = findView(identity, sender);
   const policy = await refreshPolicy();
   const documents = [{ frameId: 0, within: [], uses }];
   if (!(view.refusal ||= await refusalOf(load, view, policy))) {
@@ -129,9 +129,9 @@ async function passSnapshot({ view: identity, began, uses, html, layout }, sende
   return view.refusal;
 }
 
-async function pass(capture, sender) {
-  const { load, view } = find(capture.view, sender);
+async function passCapture(capture, sender) {
+  const { load, view } = findView(capture.view, sender);
   if (capture.address && skipReason(await lastPolicy(), capture.address)) return {};
-  await loaded(load.tab); // a page's last words come while the next one loads
+  await loaded(load.tab); // a page's last reports come while the next one loads
   return { refusal: (await sendFor(load, view, capture)).skipped ?? "" };
 }

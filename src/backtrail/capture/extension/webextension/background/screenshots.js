@@ -1,6 +1,5 @@
 // A picture of what a tab shows. When anything is in doubt, there is none.
 
-import { toBase64 } from "./bytes.js";
 import { namesOf } from "./frames.js";
 import { skipReason } from "./rules.js";
 import { serial } from "./serial.js";
@@ -9,7 +8,7 @@ import { askPage } from "./tabs.js";
 
 const WIDTH = 960;
 const GAP_MS = 600; // browsers allow two captures a second
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -37,7 +36,7 @@ async function inspect({ id, windowId }, view) {
   };
   const frames = await Promise.race([
     chrome.scripting.executeScript(injection),
-    sleep(PATIENCE_MS),
+    sleep(TIMEOUT_MS),
   ]);
   const isUnsafe = ({ frameId, result }) =>
     !result || result.isSecret || (frameId && result.filled.length);
@@ -136,5 +135,5 @@ async function shrink(picture, { filled, width }) {
   brush.fillStyle = "#ddd";
   for (const box of filled) brush.fillRect(...box);
   const image = await canvas.convertToBlob({ type: "image/webp", quality: 0.7 });
-  return toBase64(new Uint8Array(await image.arrayBuffer()));
+  return new Uint8Array(await image.arrayBuffer()).toBase64();
 }

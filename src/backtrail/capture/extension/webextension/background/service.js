@@ -4,16 +4,16 @@
 import { serial } from "./serial.js";
 import { readPairing, stored } from "./settings.js";
 
-const PATIENCE_MS = 25_000; // this worker is ended after 30 s of waiting
+const TIMEOUT_MS = 25_000; // this worker is ended after 30 s of waiting
 const FOREVER = "9999-12-31T00:00:00Z";
-const NOT_NOW = [401, 403, 429];
+const RETRY_LATER = [401, 403, 429];
 
 /** Of the messages that are sent to Backtrail. */
 export const VERSION = 2;
 
-export class OutOfReach extends Error {}
+export class UnreachableError extends Error {}
 
-class Refused extends Error {
+class RefusedError extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;
@@ -30,14 +30,15 @@ export async function call(action, body = {}, pairing = null) {
       body: body instanceof Blob ? body : JSON.stringify(body),
       credentials: "omit",
       redirect: "error",
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     answer = await response.json();
   } catch {
-    throw new OutOfReach("Backtrail does not answer.");
+    throw new UnreachableError("Backtrail does not answer.");
   }
-  if (NOT_NOW.includes(response.status)) throw new OutOfReach("Backtrail refuses this browser.");
-  if (!response.ok) throw new Refused(answer.error, response.status);
+  if (RETRY_LATER.includes(response.status))
+    throw new UnreachableError("Backtrail refuses this browser.");
+  if (!response.ok) throw new RefusedError(answer.error, response.status);
   return answer;
 }
 
@@ -88,7 +89,7 @@ const refresh = serial(async (command = null) => {
   try {
     for (; commands.length; commands.shift()) {
       await call(commands[0].action, commands[0].body).catch((error) => {
-        if (error instanceof OutOfReach) throw error;
+        if (error instanceof UnreachableError) throw error;
         failure = error;
       });
     }

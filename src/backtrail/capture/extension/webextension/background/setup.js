@@ -5,7 +5,7 @@ import { launcherSettings, readPairing, recordsScripts } from "./settings.js";
 import { isApp } from "./tabs.js";
 
 /** The launcher holds the first page back until it hears this. */
-export async function greetLauncher() {
+export async function notifyLauncher() {
   const { launcher } = await launcherSettings();
   if (launcher) await fetch(launcher, { method: "POST", cache: "no-store" }).catch(() => {});
 }

@@ -2,7 +2,7 @@
 
 import { readPairing } from "./settings.js";
 
-const PATIENCE_MS = 3000; // for a frame, which may be stuck in a loop of its own
+const TIMEOUT_MS = 3000; // for a frame, which may be stuck in a loop of its own
 const READING_MS = 90_000;
 // A visit's signed label, whichever archive it is from.
 const REPLAY_HOST = /(^|\.)[0-9a-f]{56}\.localhost$/;
@@ -22,7 +22,7 @@ export function inFrame(tabId, frameId, name, argument = null) {
   const target = { tabId, frameIds: [frameId] };
   const call = chrome.scripting.executeScript({ target, func, args, injectImmediately: true });
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, name.startsWith("read") ? READING_MS : PATIENCE_MS, null);
+    const timer = setTimeout(resolve, name.startsWith("read") ? READING_MS : TIMEOUT_MS, null);
     call
       .then(([{ result }]) => resolve(result ?? null))
       .catch(() => resolve(null))

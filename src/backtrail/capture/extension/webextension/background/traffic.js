@@ -1,5 +1,5 @@
 // With scripts recorded: gives each of a document's exchanges to the view that it was for.
-// Bodies are read and sent in a lull, so that the page has the machine while it loads.
+// Bodies are read and sent once requests pause, so that the page has the machine while it loads.
 
 import { isWebAddress } from "../content/urls.js";
 import { mediaTypeOf } from "./exchanges.js";
@@ -9,8 +9,8 @@ import { lastPolicy } from "./service.js";
 import { isOwn } from "./tabs.js";
 import { isAllowed, sendFiles, sendPage, withoutPrivateReferrer } from "./visits.js";
 
-const LULL_MS = 400;
-const PATIENCE_MS = 3000;
+const QUIET_MS = 400;
+const MAX_WAIT_MS = 3000;
 // An app fetches a route's data first, and changes its address within this time of getting it.
 const ROUTING_MS = 300;
 const NEW_VIEW_MS = 2000; // from a change of address to the text that makes it a page
@@ -58,7 +58,7 @@ export function addDocument(load, whole) {
 function schedule(load) {
   const { timer, since = Date.now() } = timers.get(load) ?? {};
   clearTimeout(timer);
-  const delay = Math.min(LULL_MS, since + PATIENCE_MS - Date.now());
+  const delay = Math.min(QUIET_MS, since + MAX_WAIT_MS - Date.now());
   timers.set(load, { since, timer: setTimeout(() => sendTraffic(load), delay) });
 }
 

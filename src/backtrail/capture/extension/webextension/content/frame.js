@@ -6,7 +6,7 @@ import { ask } from "./snapshots.js";
 import { onFileLoad } from "./uses.js";
 
 const MAX_BODY_BYTES = 2 ** 25;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 // An advertisement never stops changing, so further changes are reported ever later.
 const PROMPT_CHANGES = 5;
 const DELAY_GROWTH = 4;
@@ -68,7 +68,7 @@ export async function readCopy({ url, mayRepeat }) {
     ? { cache: "force-cache" }
     : { cache: "only-if-cached", mode: "same-origin" };
   try {
-    const signal = AbortSignal.timeout(mayRepeat ? 6 * PATIENCE_MS : PATIENCE_MS);
+    const signal = AbortSignal.timeout(mayRepeat ? 6 * TIMEOUT_MS : TIMEOUT_MS);
     const response = await fetch(url, { ...way, signal, priority: "low" });
     const data =
       response.status === 200 && (await asDataUrl(await response.blob(), MAX_BODY_BYTES));

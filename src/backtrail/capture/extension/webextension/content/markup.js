@@ -42,7 +42,7 @@ export async function snapshotMarkup(since, feeds = new WeakSet()) {
   for (let length = 0; !writer.isDone && length < MAX_LENGTH; length += parts.at(-1).length) {
     const part = writer.next();
     parts.push(typeof part === "string" ? part : await part);
-    if (pacer.isDue) await pacer.rest();
+    if (pacer.isDue) await pacer.pause();
   }
   writer.uses.addLoadedSince(since);
   return { parts, held: writer.held, uses: writer.uses.list() };

@@ -11,7 +11,7 @@ export class Pacer {
     return performance.now() > this.#end;
   }
 
-  async rest() {
+  async pause() {
     await nextTask();
     this.#end = performance.now() + SLICE_MS;
   }

@@ -1,4 +1,4 @@
-// On Backtrail's set-up page, says how this very browser stands. Its styles show the rest.
+// On Backtrail's set-up page, reports whether this browser is paired. Its styles show the rest.
 
 import { ask } from "./snapshots.js";
 

@@ -18,9 +18,9 @@ export async function ask(type, request = {}) {
 }
 
 /** `html` and `layout` are lists of strings, which are never joined in the page. */
-export async function takeSnapshot(prose, { since, withLayout }) {
-  const { parts: html, held, uses } = await snapshotMarkup(since, prose.feeds);
-  const remnants = prose.remnants(held);
+export async function takeSnapshot(watcher, { since, withLayout }) {
+  const { parts: html, held, uses } = await snapshotMarkup(since, watcher.feeds);
+  const remnants = watcher.remnants(held);
   for (const text of remnants.flat()) held.add(text);
   html.push(...remnants.map(asArticle));
   return { html, held, uses, layout: withLayout ? await asJson(await snapshotLayout()) : [] };
@@ -37,7 +37,7 @@ export async function sendSnapshot(view, began, snapshot) {
   for (const field of ["html", "layout"]) {
     for (const piece of piecesOf(snapshot[field])) {
       port.postMessage({ field, piece });
-      if (pacer.isDue) await pacer.rest();
+      if (pacer.isDue) await pacer.pause();
     }
   }
   port.postMessage({ view, began, uses: snapshot.uses });
@@ -64,7 +64,7 @@ async function asJson({ nodes, ...rest }) {
     const step = JSON.stringify(nodes.slice(start, start + NODES_A_STEP)).slice(1, -1);
     parts.push(start ? `,${step}` : step);
     if ((length += step.length) > MAX_LAYOUT_LENGTH) return [];
-    if (pacer.isDue) await pacer.rest();
+    if (pacer.isDue) await pacer.pause();
   }
   return [...parts, "]}"];
 }

@@ -27,7 +27,7 @@ export class Styles {
     for (const rule of rules) {
       const head = HEADS[Object.prototype.toString.call(rule).slice(8, -1)]?.(rule);
       css += head ? `${head}{${await this.#write(rule.cssRules)}}` : rule.cssText;
-      if (this.#pacer.isDue) await this.#pacer.rest();
+      if (this.#pacer.isDue) await this.#pacer.pause();
     }
     return css;
   }

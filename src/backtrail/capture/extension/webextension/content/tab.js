@@ -59,14 +59,14 @@ function watchPage() {
   begin(loadedUrl, loadedAt, origin);
   if (request?.responseStatus >= 400) view.stop("an error page");
 
-  listen(window, "pointerdown keydown", () => view.touch());
-  listen(window, "pointerdown pointermove keydown wheel", () => view.attention.stir());
-  listen(window, "popstate", () => view.traverse());
+  listen(window, "pointerdown keydown", () => view.noteInteraction());
+  listen(window, "pointerdown pointermove keydown wheel", () => view.readingTimer.noteInput());
+  listen(window, "popstate", () => view.noteBackOrForward());
   listen(window, "click auxclick contextmenu", follow);
   listen(window, "change", notePassword);
   listen(window, window.navigation ? "popstate" : "popstate click", noteMove);
   listen(window.navigation, "currententrychange", noteMove);
-  listen(document, "visibilitychange", () => view.turn());
+  listen(document, "visibilitychange", () => view.noteVisibility());
   listen(window, "pagehide", () => view.end());
   listen(window, "pageshow", ({ persisted }) => {
     if (persisted) begin(location.href, (shown = Date.now()));
@@ -74,7 +74,7 @@ function watchPage() {
 
   chrome.runtime.onMessage.addListener(({ type }, _, answer) => {
     if (type === "forget") view.stop("forgotten earlier");
-    if (type === "changed") view.plan();
+    if (type === "changed") view.scheduleSnapshot();
     if (type === "moved") view.move();
     const { identity, refusal, isCurrent } = view;
     answer({

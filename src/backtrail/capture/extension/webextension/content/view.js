@@ -1,14 +1,14 @@
 // One page in one tab: when to take its snapshots, and what to report of its reading.
 
-import { Attention } from "./attention.js";
-import { Prose } from "./prose.js";
+import { ReadingTimer } from "./reading-timer.js";
 import { ask, sendRemnants, sendSnapshot, takeSnapshot } from "./snapshots.js";
 import { textOf } from "./text.js";
+import { TextWatcher } from "./text-watcher.js";
 import { withoutAnchor } from "./urls.js";
 import { onFileLoad } from "./uses.js";
 
 const QUIET_MS = 400;
-const PATIENCE_MS = 2000; // for a page that never falls quiet
+const MAX_WAIT_MS = 2000; // for a page that never falls quiet
 // Snapshots of a page that keeps changing come ever more seldom. Remnants fill the gaps.
 const FIRST_GAP_MS = 1000;
 const GAP_GROWTH = 1.2;
@@ -27,9 +27,9 @@ export class View {
   #route;
   #began;
   #onNewRoute;
-  #prose;
+  #watcher;
   #permit = null;
-  #isTouched = false;
+  #hasInteraction = false;
   #movedAt = null; // when the address last stopped being this page's
   #hasNewText = true;
   #pictures = new Set();
@@ -51,18 +51,18 @@ export class View {
     this.#addresses.add(withoutAnchor(identity.url));
     this.#began = began;
     this.#onNewRoute = onNewRoute;
-    this.attention = new Attention((interval, isLast) => this.#report(interval, isLast));
-    this.#prose = new Prose({
+    this.readingTimer = new ReadingTimer((interval, isLast) => this.#report(interval, isLast));
+    this.#watcher = new TextWatcher({
       onChange: () => {
         this.#hasNewText = true;
-        this.plan();
+        this.scheduleSnapshot();
       },
-      onSight: (paragraph, isInView) => this.#sight(paragraph, isInView),
+      onInView: (paragraph, isInView) => this.#noteInView(paragraph, isInView),
       onRoot: (root) => this.#watchLoads(root),
     });
     this.#watchLoads(document);
-    this.#ending.signal.onabort = onFileLoad(() => this.plan());
-    this.#mayRecord().then(() => this.plan());
+    this.#ending.signal.onabort = onFileLoad(() => this.scheduleSnapshot());
+    this.#mayRecord().then(() => this.scheduleSnapshot());
   }
 
   /**
@@ -72,31 +72,32 @@ export class View {
   get isCurrent() {
     const now = routeOf(location);
     const isSamePlace = now.place === this.#route.place;
-    if (!this.#isTouched && (isSamePlace || !(this.#snapshots || this.refusal))) this.#route = now;
+    if (!this.#hasInteraction && (isSamePlace || !(this.#snapshots || this.refusal)))
+      this.#route = now;
     if (now.place === this.#route.place && now.search === this.#route.search) {
       this.#movedAt = null;
       return true;
     }
     // A script may draw first, and change the address a moment later.
     this.#movedAt ??= Date.now() - DRAWING_MS;
-    return isSamePlace && !this.#prose.isNewerThan(this.#movedAt);
+    return isSamePlace && !this.#watcher.isNewerThan(this.#movedAt);
   }
 
-  touch() {
+  noteInteraction() {
     const isUnsaved = this.isCurrent && !this.#snapshots;
-    this.#isTouched = true;
+    this.#hasInteraction = true;
     if (isUnsaved) this.#snapshot(); // a link may be about to leave it
   }
 
   /** The reader went back or forward, so the page did not change its address by itself. */
-  traverse() {
-    this.#isTouched = true;
+  noteBackOrForward() {
+    this.#hasInteraction = true;
   }
 
   /** Its address has changed. That is this page's too, unless a new route follows. */
   move() {
     clearTimeout(this.#moveTimer);
-    this.#moveTimer = setTimeout(() => this.isCurrent && this.#reportAddress(), PATIENCE_MS);
+    this.#moveTimer = setTimeout(() => this.isCurrent && this.#reportAddress(), MAX_WAIT_MS);
   }
 
   click(link) {
@@ -104,8 +105,8 @@ export class View {
   }
 
   /** The tab has come to the front, or left it. */
-  turn() {
-    this.attention.turn();
+  noteVisibility() {
+    this.readingTimer.noteVisibility();
     if (document.hidden && this.isCurrent) this.#reportAddress();
     if (!document.hidden) this.#screenshot();
     else if (this.#changedAt !== null) this.#snapshot();
@@ -119,9 +120,9 @@ export class View {
 
   end() {
     if (this.#isOver) return;
-    if (this.#isRecorded && this.#snapshots) sendRemnants(this.identity, this.#prose.remnants());
-    this.attention.end();
-    this.#prose.end();
+    if (this.#isRecorded && this.#snapshots) sendRemnants(this.identity, this.#watcher.remnants());
+    this.readingTimer.end();
+    this.#watcher.end();
     this.#ending.abort();
     clearTimeout(this.#timer);
     this.#isOver = true;
@@ -141,16 +142,16 @@ export class View {
   }
 
   /** A new address is a new page only once it shows something new. */
-  #sight(paragraph, isInView) {
-    if (!isInView) return this.attention.leave(paragraph);
+  #noteInView(paragraph, isInView) {
+    if (!isInView) return this.readingTimer.leave(paragraph);
     const text = textOf(paragraph);
     const isOld = () =>
       routeOf(location).place === this.#route.place
-        ? !this.#prose.isNewerThan(this.#movedAt, paragraph)
-        : this.attention.knows(text);
+        ? !this.#watcher.isNewerThan(this.#movedAt, paragraph)
+        : this.readingTimer.knows(text);
     if (this.isCurrent || isOld()) {
-      this.attention.enter(paragraph, text);
-      this.#prose.keep(paragraph, text);
+      this.readingTimer.enter(paragraph, text);
+      this.#watcher.keep(paragraph, text);
     } else if (text.length >= MIN_ROUTE_TEXT) this.#onNewRoute();
   }
 
@@ -159,17 +160,17 @@ export class View {
     const notice = ({ target: { localName, naturalWidth, currentSrc, sheet } }) => {
       const isNewPicture = naturalWidth > 1 && !this.#pictures.has(currentSrc);
       if (isNewPicture) this.#pictures.add(currentSrc);
-      if (isNewPicture || sheet || /^(i?frame|track)$/.test(localName)) this.plan();
+      if (isNewPicture || sheet || /^(i?frame|track)$/.test(localName)) this.scheduleSnapshot();
     };
     root.addEventListener("load", notice, { capture: true, signal: this.#ending.signal });
   }
 
   /** Something has changed, so a snapshot is due once the page falls quiet. */
-  plan() {
+  scheduleSnapshot() {
     if (this.refusal || this.#isOver) return;
     const now = performance.now();
     this.#changedAt ??= now;
-    const due = Math.max(Math.min(now + QUIET_MS, this.#changedAt + PATIENCE_MS), this.#notBefore);
+    const due = Math.max(Math.min(now + QUIET_MS, this.#changedAt + MAX_WAIT_MS), this.#notBefore);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#snapshot(), due - now);
   }
@@ -183,25 +184,25 @@ export class View {
     } finally {
       this.#isBusy = false;
     }
-    if (this.#changedAt !== null) this.plan();
+    if (this.#changedAt !== null) this.scheduleSnapshot();
     this.#screenshot();
   }
 
   async #save() {
-    await this.#prose.scan();
+    await this.#watcher.scan();
     this.#changedAt = null;
     const address = location.href;
     const withLayout = this.#hasNewText;
     this.#hasNewText = false;
     const since = this.identity.route_of ? this.identity.time : 0;
-    const snapshot = await takeSnapshot(this.#prose, { since, withLayout });
+    const snapshot = await takeSnapshot(this.#watcher, { since, withLayout });
     if (!this.#isRecorded || !this.isCurrent || address !== location.href) {
       this.#hasNewText ||= withLayout;
-      return this.plan(); // a new address has to pass the rules
+      return this.scheduleSnapshot(); // a new address has to pass the rules
     }
     const isFirst = !this.#snapshots;
     this.#notBefore = performance.now() + FIRST_GAP_MS * GAP_GROWTH ** this.#snapshots++;
-    this.#prose.saved(snapshot.held);
+    this.#watcher.saved(snapshot.held);
     const began = isFirst ? this.#began : null;
     this.stop((await sendSnapshot(this.identity, began, snapshot)).refusal);
     if (isFirst) this.#reportAddress(address);
@@ -225,7 +226,7 @@ export class View {
       (await this.#mayRecord()) && "refusal" in (await ask("screenshot", { view: this.identity }));
     if (isTaken) return;
     this.#screenshotTries = document.hidden ? tries - 1 : tries;
-    setTimeout(() => this.#screenshot(), PATIENCE_MS);
+    setTimeout(() => this.#screenshot(), MAX_WAIT_MS);
   }
 
   /** A page that is being left cannot wait for a permit, so the background decides for it. */
@@ -248,7 +249,7 @@ async function loaded() {
   if (document.readyState !== "complete") {
     await new Promise((resolve) => {
       addEventListener("load", resolve, { once: true });
-      setTimeout(resolve, PATIENCE_MS);
+      setTimeout(resolve, MAX_WAIT_MS);
     });
   }
   await new Promise(requestAnimationFrame);

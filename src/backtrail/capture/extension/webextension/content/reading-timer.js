@@ -10,7 +10,7 @@ const MAX_REPORT_SECONDS = 120;
 const MAX_PARAGRAPHS = 300; // in a report
 const START_LENGTH = 80;
 
-export class Attention {
+export class ReadingTimer {
   #onInterval;
   #inView = new Map(); // from a paragraph to the start of its text
   #known = new Set();
@@ -18,7 +18,7 @@ export class Attention {
   #seconds = 0;
   #reportAfter = FIRST_REPORT_SECONDS;
   #countedTo = performance.now();
-  #stirredAt = -Infinity;
+  #lastInputAt = -Infinity;
   #shownAt = performance.now();
   #isShown = !document.hidden;
   #ticker = setInterval(() => this.#tick(), TICK_MS);
@@ -43,11 +43,11 @@ export class Attention {
     this.#inView.delete(paragraph);
   }
 
-  stir() {
-    this.#stirredAt = performance.now();
+  noteInput() {
+    this.#lastInputAt = performance.now();
   }
 
-  turn() {
+  noteVisibility() {
     this.#report();
     this.#isShown = !document.hidden;
     this.#shownAt = performance.now();
@@ -73,8 +73,8 @@ export class Attention {
     const seconds = Math.min(now - this.#countedTo, 3 * TICK_MS) / 1000;
     this.#countedTo = now;
     const isAttended = document.hasFocus()
-      ? now - Math.max(this.#stirredAt, this.#shownAt) < IDLE_MS
-      : now - this.#stirredAt < UNFOCUSED_IDLE_MS;
+      ? now - Math.max(this.#lastInputAt, this.#shownAt) < IDLE_MS
+      : now - this.#lastInputAt < UNFOCUSED_IDLE_MS;
     if (!this.#isShown || !isAttended) return;
     this.#seconds += seconds;
     for (const [paragraph, text] of this.#inView) {

@@ -11,12 +11,12 @@ const MAX_REMNANTS = 500;
 const CHANGES = { subtree: true, childList: true, characterData: true };
 const ANY_PART = { threshold: 1e-6 }; // by default, text in a box of no height counts as in view
 
-export class Prose {
+export class TextWatcher {
   feeds = new WeakSet(); // elements to which the page has added more of the same
   #onChange;
   #onRoot;
   #mutations = new MutationObserver((records) => this.#queue(records));
-  #sights;
+  #viewport;
   #records = [[{ addedNodes: [document.documentElement] }]];
   #scanning = null;
   #isOver = false;
@@ -27,10 +27,11 @@ export class Prose {
   #shapes = new WeakMap(); // of each paragraph's latest text, without its figures
   #kept = new Map(); // from the text of a paragraph that was in view unsaved
 
-  constructor({ onChange, onSight, onRoot }) {
+  constructor({ onChange, onInView, onRoot }) {
     this.#onChange = onChange;
     this.#onRoot = onRoot;
-    this.#sights = new IntersectionObserver((entries) => this.#report(entries, onSight), ANY_PART);
+    const report = (entries) => this.#report(entries, onInView);
+    this.#viewport = new IntersectionObserver(report, ANY_PART);
     this.#mutations.observe(document, CHANGES);
     this.#queue([]);
   }
@@ -79,7 +80,7 @@ export class Prose {
   end() {
     this.#isOver = true;
     this.#mutations.disconnect();
-    this.#sights.disconnect();
+    this.#viewport.disconnect();
   }
 
   #itemOf(paragraph) {
@@ -105,7 +106,7 @@ export class Prose {
           const node = nodes.pop();
           if (!visited.has(node) && node.isConnected) this.#visit(node, nodes);
           visited.add(node);
-          if (pacer.isDue) await pacer.rest();
+          if (pacer.isDue) await pacer.pause();
         }
       }
     }
@@ -130,8 +131,8 @@ export class Prose {
   #read(node) {
     const [text, paragraph] = [node.data, paragraphOf(node)];
     // Observing anew has it reported again, with its new text.
-    this.#sights.unobserve(paragraph);
-    this.#sights.observe(paragraph);
+    this.#viewport.unobserve(paragraph);
+    this.#viewport.observe(paragraph);
     if (text.trim().length < MIN_LENGTH || this.#known.has(text)) return;
     const shape = text.replace(/\d+/g, "");
     const isTicking = this.#shapes.get(paragraph) === shape; // a clock or a counter
@@ -142,12 +143,12 @@ export class Prose {
     this.#onChange();
   }
 
-  async #report(entries, onSight) {
+  async #report(entries, onInView) {
     const pacer = new Pacer();
     for (const { target, intersectionRatio } of entries) {
       if (this.#isOver) return;
-      onSight(target, intersectionRatio >= ANY_PART.threshold);
-      if (pacer.isDue) await pacer.rest();
+      onInView(target, intersectionRatio >= ANY_PART.threshold);
+      if (pacer.isDue) await pacer.pause();
     }
   }
 }
