@@ -2,35 +2,34 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from backtrail.background import ThreadActivity
 from backtrail.bookmarks.digest import REDIRECTED_AWAY, Digest
 from backtrail.bookmarks.interface import Bookmark, FollowedPage
 from backtrail.bookmarks.store import BookmarkStore
 from backtrail.capture.fetcher.service import Fetching
-from backtrail.core import Activity
+from backtrail.core import Core
 from backtrail.errors import BacktrailError
 from backtrail.page.urls import page_key
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 4
-_STOP_TIMEOUT = 3  # seconds, with a fetch that is under way when the service stops
 _LONGEST_WAIT = 300  # seconds; a timer does not run on while a laptop sleeps
 
 
-class Refresher(Activity):
-    def __init__(
-        self, store: BookmarkStore, fetching: Fetching, digests: Callable[[], Digest]
-    ) -> None:
+class Refresher(ThreadActivity):
+    _join_seconds = 3  # a fetch may be under way
+
+    def __init__(self, core: Core, store: BookmarkStore, digests: Callable[[], Digest]) -> None:
+        super().__init__(core)
         self._digests = digests
         self._store = store
-        self._fetching = fetching
+        self._fetching = core.get(Fetching)
         self._changed = threading.Event()
-        self._is_running = False
 
     def refresh(self, sites: list[FollowedPage]) -> dict[str, str]:
         """Fetch the pages. Returns each address with its problem, which is empty on success."""
@@ -41,24 +40,16 @@ class Refresher(Activity):
     def reschedule(self) -> None:
         self._changed.set()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._is_running = True
-        thread = threading.Thread(target=self._run_schedule, name="bookmarks", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._is_running = False
-            self._changed.set()
-            thread.join(_STOP_TIMEOUT)
+    def _stop(self) -> None:
+        super()._stop()
+        self._changed.set()
 
-    def _run_schedule(self) -> None:
-        while self._is_running:
+    def _run(self) -> None:
+        while not self._stopping.is_set():
             try:
                 wait = self._refresh_next()
             except Exception as error:  # one failure must not end the schedule
-                if not self._is_running:
+                if self._stopping.is_set():
                     return
                 log.warning("Bookmarks could not be refreshed (%s).", type(error).__name__)
                 wait = _LONGEST_WAIT
@@ -92,7 +83,8 @@ class Refresher(Activity):
                 reached = visit.url
         except BacktrailError as error:
             problem = str(error)
-        if self._is_running or not is_scheduled:  # being cut off by a stop is not the site's fault
+        # Being cut off by a stop is not the site's fault.
+        if not (is_scheduled and self._stopping.is_set()):
             self._store.note_refresh([site.url for _, site in followers], reached, problem)
         return problem
 

@@ -29,7 +29,7 @@ class Bookmarks(BookmarksInterface):
         self._core = core
         self._fetching = core.get(Fetching)
         self._store = BookmarkStore(core.settings)
-        self.refresher = core.add(Refresher(self._store, self._fetching, self.digests))
+        self.refresher = core.add(Refresher(core, self._store, self.digests))
         self._finder: Finder | None = None
         core.add(BookmarkForgetting(core, self._store, self._drop_finder))
 

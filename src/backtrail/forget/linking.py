@@ -2,7 +2,7 @@
 
 import logging
 
-from backtrail.forget.background import ThreadActivity
+from backtrail.background import ThreadActivity
 
 _REST_SECONDS = 5
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from backtrail.background import ThreadActivity
 from backtrail.core import Core
 from backtrail.errors import BacktrailError, UsageError
-from backtrail.forget.background import ThreadActivity
 from backtrail.forget.interface import Expiry, ForgetInterface, Preview, PreviewedPage
 from backtrail.forget.selecting import copies_fetched_for, requests_with_words
 from backtrail.page.urls import likely_meant

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
+from backtrail.background import ThreadActivity
 from backtrail.errors import BacktrailError
-from backtrail.forget.background import ThreadActivity
 from backtrail.forget.interface import Saving, ThinningInterface
 from backtrail.ingest.documents import shown_document
 from backtrail.ingest.reading import read_visit

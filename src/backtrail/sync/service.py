@@ -3,13 +3,13 @@
 import logging
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from backtrail.core import Activity, Core
+from backtrail.background import ThreadActivity
+from backtrail.core import Core
 from backtrail.errors import BacktrailError, UsageError
 from backtrail.ingest.replica import Replica
 from backtrail.progress import OnProgress, Progress, unwatched
@@ -28,7 +28,6 @@ from backtrail.sync.targets import FOLDERS, Target, TargetError, open_target
 from backtrail.sync.vault import FORMAT, FORMAT_FILE, KEY_FILE, Vault, file_digest, read_key_file
 
 _PERIOD_SECONDS = 300
-_STOP_SECONDS = 5
 _MAX_NAME = 60
 
 log = logging.getLogger(__name__)
@@ -38,16 +37,17 @@ class _StoppedError(Exception):
     pass
 
 
-class Sync(SyncInterface, Activity):
+class Sync(ThreadActivity, SyncInterface):
+    _join_seconds = 5
+
     def __init__(self, core: Core) -> None:
-        self._core = core
+        super().__init__(core)
         self._settings = core.settings
         self.entries = Entries(core.settings)
         self.items = Items(core.settings, self.entries, core.all(Replica))
         self.index = SegmentIndex(core.open_derived("sync", INDEX))
         self._lock = threading.Lock()  # held for a round
         self._woken = threading.Event()
-        self._is_serving = False
 
     def is_new(self, target: str, access: BucketAccess) -> bool:
         opened = self._open(target, access)
@@ -154,33 +154,25 @@ class Sync(SyncInterface, Activity):
         """Have the running service sync soon."""
         self._woken.set()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self._is_serving = True
-        thread = threading.Thread(target=self._keep_syncing, name="sync", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._is_serving = False
-            self.wake()
-            thread.join(_STOP_SECONDS)
+    def _stop(self) -> None:
+        super()._stop()
+        self.wake()
 
-    def _keep_syncing(self) -> None:
-        while self._is_serving:
-            self._woken.clear()
+    def _run(self) -> None:
+        while not self._stopping.is_set():
             try:
                 if membership.load(self._settings):
                     self.sync(self._yield_to_browsing)
             except (BacktrailError, _StoppedError):
                 pass  # the status tells
             except Exception as error:  # the thread must live to try again
-                if self._is_serving:
+                if not self._stopping.is_set():
                     log.error("Sync failed (%s).", type(error).__name__)
             self._woken.wait(_PERIOD_SECONDS)
+            self._woken.clear()
 
     def _yield_to_browsing(self, _: Progress) -> None:
-        if not self._is_serving:
+        if self._stopping.is_set():
             raise _StoppedError
         self._core.pipeline.browsing.wait()
 

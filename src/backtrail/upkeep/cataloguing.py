@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from backtrail.forget.background import ThreadActivity
+from backtrail.background import ThreadActivity
 from backtrail.progress import Progress
 
 _RETRY_SECONDS = 60

@@ -4,8 +4,8 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+from backtrail.background import ThreadActivity
 from backtrail.errors import BacktrailError
-from backtrail.forget.background import ThreadActivity
 from backtrail.search.engine import SearchEngine
 from backtrail.search.indexing.cluster import ClusterWork
 from backtrail.search.indexing.indexer import Indexer

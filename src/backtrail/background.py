@@ -11,6 +11,8 @@ log = logging.getLogger(__name__)
 
 
 class ThreadActivity(Activity):
+    """List it before an `Interface` among the bases, whose `__init__` would hide this one."""
+
     _join_seconds: float | None = None  # how long a stop waits for the thread
 
     def __init__(self, core: Core) -> None:
