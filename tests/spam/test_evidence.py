@@ -67,10 +67,11 @@ def test_link_farms():
         links(f"Casino review: house {n}, slots and poker" for n in range(15)),
         links(f"Ferry number {n} to harbour {n * 7}" for n in range(80)),
         links(f"Ferry timetable winter edition {n % 9}" for n in range(80)),
+        links(f"Ferry timetable winter edition 2.{n % 9}" for n in range(80)),
         "<pre>" + "total_price = total_price + item_price(items[0]); " * 40 + "</pre>",
         "<table>" + "<tr><td>Supported<td>Supported<td>Unsupported" * 60 + "</table>",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_ordinary_pages(body):
     assert evidence(body) == ""

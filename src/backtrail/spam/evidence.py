@@ -82,10 +82,11 @@ def _is_link_farm(links: list[_Text], page_words: int, language: str) -> bool:
     hits = [sum(word in trade for word in words) for trade in _TRADES.values()]
     if sum(hits) > len(words) / 12 and sum(count > sum(hits) / 12 for count in hits) >= 3:
         return True
+    numbers = sum(word.replace(".", "").isdigit() for word in words)  # 18.04 is one word
     return (
         len(words) > max(200, 0.9 * page_words)
         and len(set(words)) < len(words) / 8
-        and sum(map(str.isdigit, words)) < len(words) / 20  # or it is an index of versions or dates
+        and numbers < len(words) / 20  # or it is an index of versions or dates
         and _density(words, language) > 0.65
     )
 
