@@ -3,7 +3,9 @@ import threading
 from backtrail.search import tantivy_backend, trimming
 
 
-def test_memory_is_released_after_searches_and_the_index_goes_on(new_library, monkeypatch):
+def test_memory_is_released_after_searches_and_the_index_goes_on(
+    backtrail, new_library, monkeypatch
+):
     monkeypatch.setattr(tantivy_backend, "INBOX_SIZE", 1)
     monkeypatch.setattr(trimming, "_QUIET_SECONDS", 0.01)
     library, released = new_library(None), threading.Event()
@@ -14,7 +16,7 @@ def test_memory_is_released_after_searches_and_the_index_goes_on(new_library, mo
         released.set()
 
     monkeypatch.setattr(library.engine, "release_memory", release)
-    with trimming.MemoryTrimmer(library.engine).running():
+    with trimming.MemoryTrimmer(backtrail, library.engine).running():
         assert not released.wait(0.1)
         assert library.find("kettle") == ["a.test/"]
         assert released.wait(60)

@@ -21,11 +21,11 @@ def open_index(core: Core) -> SearchEngine:
     folder, renditions = home.derived / "search", archive.versions.renditions
     engine = SearchEngine(folder, renditions, location, queue_all, with_meaning=config.meaning)
     core.resources.enter_context(closing(engine))
-    core.add(MemoryTrimmer(engine))
+    core.add(MemoryTrimmer(core, engine))
     indexer = core.add(Indexer(core, engine))
     core.add(WordsStage(home, archive, indexer))
     rendering = core.add(Rendering(core, indexer))
-    # LayoutStage comes before meaning, since it changes the blocks that are embedded.
+    # Layout comes before meaning, since it changes the blocks that are embedded.
     if config.layout:
         core.add(LayoutStage(core, rendering))
     if config.meaning and models.is_installed():
