@@ -36,6 +36,8 @@ __all__ = [
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """A search result: one page, at the visit that matches best."""
+
     url: str
     title: str
     visited: datetime
@@ -46,6 +48,8 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Star:
+    """A starred visit, with its tags, note and highlighted quotes."""
+
     url: str
     title: str
     visited: datetime
@@ -55,13 +59,16 @@ class Star:
 
 
 class Archive:
-    """From `open_archive`, for one thread. A time without a zone is local."""
+    """An archive opened by `open_archive`, for one thread. A time without a zone is local."""
 
     def __init__(self, backtrail: Session) -> None:
         self._backtrail = backtrail
 
     def import_files(self, *paths: str | PathLike[str]) -> ImportReport:
-        """As `backtrail import`. What could not be read is in the report's `problems`."""
+        """Import files, as `backtrail import` does.
+
+        What could not be read is in the report's `problems`.
+        """
         return self._backtrail.get(ImportInterface).import_files(
             [Path(path).expanduser().absolute() for path in paths]
         )
@@ -104,11 +111,11 @@ class Archive:
         return library.permalink(visit.url, visit.time, passage)
 
     def body(self, url: str, at: datetime | None = None) -> bytes:
-        """As `backtrail cat`."""
+        """The archived body of `url`, decoded, as `backtrail cat` prints it."""
         return self._backtrail.get(LibraryInterface).body(typed_url(url), _zoned(at))[0]
 
     def markdown(self, url: str, at: datetime | None = None) -> str:
-        """A page's main content."""
+        """A page's main content as Markdown."""
         library = self._backtrail.get(LibraryInterface)
         return library.markdown(library.visit(typed_url(url), _zoned(at)))
 

@@ -11,7 +11,10 @@ log = logging.getLogger(__name__)
 
 
 class ThreadActivity(Activity):
-    """List it before an `Interface` among the bases, whose `__init__` would hide this one."""
+    """An activity that runs `_run` in a thread of its own.
+
+    List it before an `Interface` among the bases, whose `__init__` would hide this one.
+    """
 
     _join_seconds: float | None = None  # how long a stop waits for the thread
 
@@ -38,6 +41,7 @@ class ThreadActivity(Activity):
         self._stopping.set()
 
     def _repeat(self, work: Callable[[], object], seconds: float, failure: str) -> None:
+        """Call `work` every `seconds` until stopped. Errors are logged after `failure`."""
         while not self._stopping.is_set():
             try:
                 work()

@@ -1,4 +1,4 @@
-"""An open home: what every feature stands on, and the services that the features add to it."""
+"""An open home: the archive, settings and pipeline, and the services that features add."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -34,7 +34,7 @@ class Activity:
 
 
 class Core:
-    """The caller holds the home's lock."""
+    """An open home, with the registry of its services. The caller holds the home's lock."""
 
     is_remote = False
 
@@ -66,7 +66,7 @@ class Core:
             self.resources = stack.pop_all()
 
     def add(self, service: T) -> T:
-        """Offer a service to the features that open later, and to pages and commands."""
+        """Register a service, for later features, pages and commands to `get`."""
         self._services.append(service)
         if isinstance(service, Stage):
             self.pipeline.add(service)
@@ -84,7 +84,7 @@ class Core:
     def open_derived(
         self, name: str, schema: DerivedSchema, on_reset: Callable[[], None] = lambda: None
     ) -> Database:
-        """A feature's own derived store, which closes with the home."""
+        """Open a feature's own derived store, which closes with the home."""
         database = DerivedStore(self.home.derived / f"{name}.sqlite", schema, on_reset)
         self.derived_stores.append(database)
         return self.resources.enter_context(closing(database))

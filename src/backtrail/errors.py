@@ -23,7 +23,7 @@ class LimitError(BacktrailError):
 
 
 class UnavailableError(BacktrailError):
-    """A back end on other machines cannot be used just now. What it misses can wait."""
+    """A back end on other machines cannot be used just now. The work for it can wait."""
 
 
 class DamageError(BacktrailError):
@@ -31,11 +31,11 @@ class DamageError(BacktrailError):
 
 
 class DerivedDamageError(DamageError):
-    """The damage is in derived data, and is noted so that this is made again."""
+    """Derived data is damaged, and has been marked to be rebuilt."""
 
 
 class NewerFormatError(BacktrailError):
-    """A later release wrote this. It is refused before anything is changed."""
+    """Data was written by a later release. It is refused before anything is changed."""
 
     @classmethod
     def of(cls, what: object, version: int) -> "NewerFormatError":
@@ -44,7 +44,7 @@ class NewerFormatError(BacktrailError):
 
 @contextmanager
 def about_field(name: str) -> Iterator[None]:
-    """An error raised within is about this field of a form, and so is shown beside it."""
+    """Tag errors raised in the block with a form field, so that they are shown beside it."""
     try:
         yield
     except BacktrailError as error:

@@ -1,4 +1,4 @@
-"""How long work tells its caller how far it has come."""
+"""Progress reports from long-running work to its caller."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,4 +14,4 @@ OnProgress = Callable[[Progress], None]
 
 
 def unwatched(_: Progress) -> None:
-    """For callers that show no progress."""
+    """A progress callback that does nothing."""

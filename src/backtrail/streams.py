@@ -6,7 +6,10 @@ import sys
 
 
 def write_utf8() -> None:
-    """Redirected output is in a legacy code page on Windows, which has no room for most titles."""
+    """Switch standard output and error to UTF-8.
+
+    Redirected output is in a legacy code page on Windows, which has no room for most titles.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)

@@ -34,7 +34,10 @@ Limit = Annotated[int, Field(ge=1, le=100)]
 
 
 def create_server(home: Home) -> FastMCP:
-    """Each call opens the home anew, so an idle assistant never keeps the service from starting."""
+    """Build the MCP server and its tools.
+
+    Each call opens the home anew, so an idle assistant never keeps the service from starting.
+    """
     server = FastMCP("Backtrail", _INSTRUCTIONS, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(readOnlyHint=True, openWorldHint=False))
 
@@ -110,7 +113,7 @@ def create_server(home: Home) -> FastMCP:
 
 
 def _as_text(answer: Any, key: str = "") -> Any:
-    """An assistant's window shows Markdown, in which a page's words must stay words."""
+    """Escape an answer's strings, except addresses: an assistant's window shows Markdown."""
     if isinstance(answer, dict):
         return {name: _as_text(value, name) for name, value in answer.items()}
     if isinstance(answer, list | tuple):
@@ -119,6 +122,7 @@ def _as_text(answer: Any, key: str = "") -> Any:
 
 
 def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]:
+    """A search result for the assistant, with its passage and a permalink to that."""
     shown = ("url", "title", "visited", "snippet", "versions", "source")
     passage, time = passage_in(result["replay_url"]), datetime.fromisoformat(result["visited"])
     has_copy = result["source"] != Source.HISTORY
@@ -127,6 +131,7 @@ def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]
 
 
 def _linked(star: StarredVisit, library: LibraryInterface) -> dict[str, object]:
+    """A star for the assistant, with permalinks to its visit and its highlights."""
     def link(passage: str = "") -> str | None:
         return library.permalink(star.url, star.visited, passage) if star.has_copy else None
 

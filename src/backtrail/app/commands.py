@@ -162,7 +162,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _configured_url(home: Home) -> str:
-    """Where the service will answer once it is started."""
+    """The address that the service will have once it is started."""
     from backtrail.ingest.address import ServerAddress
 
     config = home.config()

@@ -1,4 +1,4 @@
-"""The features, each after those whose services it uses."""
+"""The list of features, each after those whose services it uses, and opening a home with them."""
 
 import logging
 from collections.abc import Iterator
@@ -48,13 +48,13 @@ def features() -> list[Feature]:
 
 
 def feature_commands() -> Iterator[Typer]:
-    """Each feature's `commands.py` is imported only when it is reached, without its services."""
+    """Yield each feature's commands, importing them lazily and without its services."""
     modules = (f"backtrail.{name}.commands" for name in PACKAGES)
     return (import_module(module).commands for module in modules if find_spec(module))
 
 
 def open_home(home: Home, *, is_service: bool = False) -> "Core":
-    """The home with the services of all features. The caller holds its lock, and closes it."""
+    """Open a home with the services of all features. The caller holds its lock, and closes it."""
     from backtrail.core import Core  # a command that meets a running service has no need of it
 
     schemas = [schema for feature in features() for schema in feature.schemas]

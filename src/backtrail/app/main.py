@@ -21,7 +21,10 @@ from backtrail.ui.terminal import say, warn
 
 
 class _Commands(TyperGroup):
-    """Imports features only until one has the command: all would take a third of a search."""
+    """A command group that imports features only until one has the wanted command.
+
+    Importing them all would take a third of a search's time.
+    """
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         self._load(until=cmd_name)

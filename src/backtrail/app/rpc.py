@@ -55,12 +55,17 @@ class VersionError(BacktrailError):
 
 @dataclass(frozen=True, slots=True)
 class _Address:
+    """The content of the file that tells commands how to reach the server."""
+
     version: int
     socket: str
     secret: str
 
     def key(self, home: Home) -> bytes:
-        """Bound to the folder itself, so that a copy of the home cannot reach the original."""
+        """The authentication key.
+
+        It is bound to the folder itself, so that a copy of the home cannot reach the original.
+        """
         folder = home.path.stat()
         return hmac.digest(
             self.secret.encode(), f"{folder.st_dev} {folder.st_ino}".encode(), "sha256"
@@ -68,7 +73,7 @@ class _Address:
 
 
 class RpcServer:
-    """Answers commands until closed."""
+    """Answers other processes' calls to this home's services, until closed."""
 
     def __init__(self, core: "Core") -> None:
         self._home = core.home
@@ -144,7 +149,7 @@ class RpcClient:
 
     @classmethod
     def connect(cls, home: Home) -> "RpcClient | None":
-        """None if that process is not, or no longer, answering."""
+        """Connect to the lock's holder. None if it is not, or no longer, answering."""
         try:
             written = home.rpc_address.read_bytes()
             # The first release wrote the socket's name alone.
@@ -198,6 +203,7 @@ def _mismatch(home: Home, *, is_service_older: bool) -> VersionError:
 
 
 def _failure(error: BacktrailError | OSError) -> tuple[str, Any]:
+    """An error as a reply, named by its nearest class that the client can raise again."""
     if isinstance(error, OSError):
         details = [error.errno, error.strerror, error.filename] if error.errno else [str(error)]
         return OSError.__name__, details
@@ -219,6 +225,6 @@ def _typed(value: object, kind: Any) -> Any:
 
 
 def _construct(kind: Any, plain: object) -> Any:
-    """msgspec leaves two of our types to their own constructors: `Path` and `Counter`."""
+    """Build the two types that msgspec cannot decode itself: `Path` and `Counter`."""
     constructor: Any = get_origin(kind) or kind
     return constructor(plain)

@@ -80,7 +80,7 @@ def _is_wildcard(host: str) -> bool:
 
 
 def _network_hosts(host: str) -> tuple[str, ...]:
-    """What other devices may call this machine, likeliest first."""
+    """The addresses and names by which other devices may reach this machine, likeliest first."""
     if not _is_wildcard(host):
         return (host,)
     addresses = [

@@ -1,4 +1,4 @@
-"""Opens a home for a command: through the process that holds its lock, or else by taking that."""
+"""Opens a home for a command: through the process that holds its lock, or by taking the lock."""
 
 import logging
 import time
@@ -33,7 +33,10 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
-    """`afresh` discards the derived data first, however damaged, unless it is in use."""
+    """Open a home in this process, or connect to the process that has it open.
+
+    `afresh` discards the derived data first, however damaged, unless it is in use.
+    """
     for attempt in _attempts(home, pause=0.05):
         with _locked(home, afresh=afresh) as core:
             if core:
@@ -50,7 +53,7 @@ def session(home: Home, *, afresh: bool = False) -> Iterator[Session]:
 
 @contextmanager
 def exclusive_session(home: Home) -> Iterator["Core"]:
-    """For the service, which must hold the lock. Waits for a running command to end."""
+    """Open a home for the service, which must hold the lock. Waits for a command to end."""
     for attempt in _attempts(home, pause=0.3):
         with _locked(home, is_service=True) as core:
             if core:
@@ -61,6 +64,7 @@ def exclusive_session(home: Home) -> Iterator["Core"]:
 
 
 def running_service(home: Home) -> Status | None:
+    """The status of the service that is running for this home, if there is one."""
     with suppress(VersionError):  # it may have crashed; taking the lock will tell
         return _status_if_serving(RpcClient.connect(home))
     return None

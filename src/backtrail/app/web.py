@@ -1,4 +1,4 @@
-"""The web app, and beside it on the same port the hosts that replay visits."""
+"""Builds the ASGI app, which sends each request to the web app or to replay by its host."""
 
 import mimetypes
 from collections import defaultdict

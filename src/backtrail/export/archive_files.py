@@ -16,7 +16,7 @@ from backtrail.store.salvage import records_alone, without_forgotten
 
 
 def export_records_alone(home: Home, path: Path) -> ArchiveReport:
-    """Every record, from a home that cannot be opened for its settings or its key."""
+    """Export every record of a home whose settings or key are too damaged to open it."""
     with records_alone(home) as archive, archive_file(archive, path) as file:
         ids = without_forgotten(home, {each for each, _, _ in archive.catalog.addresses()})
         return write_archive(archive, Contents(archive.catalog.captures(ids)), file, path.name)
@@ -34,6 +34,7 @@ def write_archive(
 
 @contextmanager
 def archive_file(archive: Archive, path: Path) -> Iterator[IO[bytes]]:
+    """Open a WARC or WACZ file for writing. It appears whole or not at all."""
     if not path.name.lower().endswith((".warc", ".warc.gz", ".wacz")):
         raise UsageError(
             f"Cannot tell the format of {path}. End it in .wacz, .warc.gz, .warc, .html or .md."
@@ -44,6 +45,7 @@ def archive_file(archive: Archive, path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def writing(archive: Archive, path: Path) -> Iterator[None]:
+    """Refuse a path among the archive's own files, and explain an `OSError` in the block."""
     if path.resolve().is_relative_to((archive.folder / "warc").resolve()):
         raise UsageError(f"{path} is among the archive's own files. Export to another folder.")
     try:

@@ -1,4 +1,4 @@
-"""CDXJ, the sorted index of captures that other web archives speak."""
+"""CDXJ, the sorted index of captures that other web archives use."""
 
 import base64
 import json
@@ -18,6 +18,8 @@ _MAX_BODY_QUERY = 4096
 
 @dataclass(frozen=True, slots=True)
 class CdxEntry:
+    """One line of a CDXJ index."""
+
     url: str
     time: datetime
     fields: dict[str, str]
@@ -33,7 +35,10 @@ class CdxEntry:
 
     @property
     def key(self) -> str:
-        """Replay tools look a POST up as a GET whose query has the method and the body."""
+        """The entry's sort key.
+
+        Replay tools look a POST up as a GET whose query has the method and the body.
+        """
         if self.url.startswith("urn:"):
             return self.url.lower()
         if "method" not in self.fields:
@@ -75,6 +80,7 @@ def body_as_query(content_type: str, body: bytes) -> str:
 
 
 def _leaves(value: object, name: str) -> Iterator[tuple[str, str]]:
+    """The scalar values in parsed JSON, each with the name of its nearest key."""
     if isinstance(value, dict):
         for key, member in value.items():
             yield from _leaves(member, key)

@@ -103,7 +103,7 @@ def _field(name: str) -> str:
 
 
 def _filter(text: str) -> Callable[[Row], bool]:
-    """`field:part`, or `=field:whole`. A leading `!` turns it round."""
+    """Parse `field:part` or `=field:whole` into a test of a row. A leading `!` negates it."""
     is_negated, text = text.startswith("!"), text.removeprefix("!")
     if text.startswith("~") or ":" not in text:
         raise UsageError("A filter is field:part or =field:whole. Patterns are not supported.")

@@ -26,10 +26,13 @@ class ArchiveReport:
 
 
 class ExportInterface(Interface, Protocol):
-    """`personal` adds clicks, reading times, referrers and notes."""
+    """Writes exports. `personal` adds clicks, reading times, referrers and notes."""
 
     def export(self, selection: Selection, path: Path, personal: bool = False) -> ArchiveReport:
-        """Write the chosen pages with all that they need. A damaged record is passed over."""
+        """Write the chosen pages, with all that they need, as WARC or WACZ.
+
+        Damaged records are skipped and reported.
+        """
 
     def export_page(
         self, url: str, at: datetime | None, path: Path, personal: bool = False

@@ -35,7 +35,7 @@ class MarkdownPage:
 def as_markdown_file(
     visit: Visit, title: str, content: str, annotations: Sequence[Annotation]
 ) -> MarkdownPage:
-    """The address, date and tags are properties. The note and highlights precede the page."""
+    """Build a visit's Markdown file: properties, then notes and highlights, then the page."""
     tags = dict.fromkeys(_obsidian_tag(tag) for each in annotations for tag in each.tags)
     properties = [f"title: {_yaml(title)}", f"url: {_yaml(visit.url)}"]
     properties.append(f"visited: {iso(visit.time)}")
@@ -71,7 +71,7 @@ def _obsidian_tag(tag: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _File:
-    """What was written. Whatever follows that in the file is the person's own."""
+    """A manifest's entry for a written file. Text past `size` was added by the user."""
 
     name: Annotated[str, msgspec.Meta(pattern=r"\A[^\0/\\]+\.md\Z")]
     size: int
@@ -137,7 +137,7 @@ def _read_manifest(path: Path) -> _Manifest:
 
 
 def _added_to(path: Path, written: _File) -> bytes | None:
-    """What follows our text. None if that text was changed."""
+    """What the user appended to a file that we wrote. None if our text was changed."""
     if not path.exists():
         return b""
     data = _normalised(path.read_bytes())

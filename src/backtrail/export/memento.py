@@ -48,7 +48,7 @@ def timemap(frame: Frame) -> Response:
 
 @router.api_route("/web/{stamp}id_/{address:path}", methods=_GET_OR_HEAD)
 def memento(frame: Frame, stamp: str) -> Response:
-    """The response as it was recorded, kept from running or loading anything."""
+    """Serve a response as it was recorded, kept from running or loading anything."""
     # The app's policy trusts every script and style on its origin.
     if frame.request.headers.get("sec-fetch-dest", "empty") not in ("document", "empty"):
         raise UsageError("A memento cannot be a part of a page.")

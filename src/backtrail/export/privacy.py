@@ -17,6 +17,8 @@ _NAMING_THE_SENDER = ("referer", "origin", "ping-from", "ping-to", "sec-fetch-si
 
 
 class PrivacyFilter:
+    """Drops the captures and request headers that are about the reader, not the pages."""
+
     def __init__(self, captures: Sequence[Capture], asked_for: Collection[str] = ()) -> None:
         """`asked_for` are addresses that the person named, such as a short link."""
         visits = [each for each in captures if each.is_visit]
@@ -32,7 +34,10 @@ class PrivacyFilter:
         self._own |= {page_key(root_of(frame.url)) for frame in frames}
 
     def cleaned(self, capture: Capture, exchange: Exchange) -> Exchange:
-        """Remove personal request headers. A resource keeps its page's, which imports need."""
+        """Remove personal request headers.
+
+        A resource keeps a referrer that is an exported page, since imports need it.
+        """
         referrer = resolve(exchange.request_headers.get("referer"))
         is_part = not (capture.is_visit or capture.destination == "document")
         is_own = is_part and (referrer is None or page_key(referrer) in self._own)

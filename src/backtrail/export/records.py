@@ -35,6 +35,8 @@ class Contents:
 
 @dataclass(frozen=True, slots=True)
 class ExportRecord:
+    """An encoded WARC record, or a response with its request, and its index entry."""
+
     members: list[bytes]  # of gzip. The entry points at the first.
     entry: CdxEntry | None = None
     page: Capture | None = None  # the visit that other tools can open here
@@ -70,7 +72,7 @@ def _noting_damage(capture: Capture, damaged: list[str]) -> Iterator[None]:
 
 
 class _Payloads:
-    """Payloads are shared anew, so a revisit always points at an earlier record of this export."""
+    """Turns repeated payloads into revisits, each of an earlier record of this export."""
 
     def __init__(self) -> None:
         self._written: dict[str, Reference] = {}
@@ -107,6 +109,7 @@ def _widely_decoded(exchange: Exchange) -> Exchange:
 
 
 def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> ExportRecord:
+    """The response and request records of an HTTP exchange, with their index entry."""
     entry, original = CdxEntry.of(capture), exchange.revisit_of
     entry.fields["digest"] = original.digest if original else exchange.body_digest
     if original:
@@ -120,7 +123,7 @@ def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> Expor
 
 
 def _snapshot_as_page(archive: Archive, visit: Capture) -> ExportRecord:
-    """A page that is known only from snapshots: the last one, at the page's own address."""
+    """A record for a page known only from snapshots: the last one, at the page's address."""
     snapshot = archive.read(archive.catalog.events(visit.id, "snapshot")[-1].id)
     url = visit.url.partition("#")[0]
     fields = _fields("resource", visit.id, url, visit.time) | {

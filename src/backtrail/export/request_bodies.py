@@ -40,7 +40,7 @@ def recover_request_bodies(archive: Archive, captures: Sequence[Capture]) -> dic
 
 
 def _visits_with_ambiguous_posts(captures: Sequence[Capture]) -> list[str]:
-    """The visits that were open when an address that has several answers was posted to."""
+    """The visits that posted to an address for which several answers are recorded."""
     answers = defaultdict(set)
     for capture in captures:
         if capture.request_digest and capture.status == 200:

@@ -53,7 +53,7 @@ def page(
 
 
 def _download(file: IO[bytes], name: str) -> Response:
-    """Closes the file once it is sent."""
+    """A response that sends a file as an attachment, and then closes it."""
     file.seek(0)
     headers = INERT | {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"

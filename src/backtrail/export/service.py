@@ -26,7 +26,7 @@ from backtrail.store.selection import Selection
 
 
 class Exporter(ExportInterface):
-    """A file appears whole or not at all, readable by its owner only."""
+    """Writes exports. A file appears whole or not at all, readable by its owner only."""
 
     def __init__(self, core: Core) -> None:
         self._core = core

@@ -22,7 +22,7 @@ MAX_WARC_BYTES = 2**30
 
 
 def write_warc(file: IO[bytes], records: Iterable[ExportRecord], *, compressed: bool) -> int:
-    """Returns the number of captures."""
+    """Write the records as a WARC file, and return the number of captures."""
     captures = 0
     file.write(warc.encode_warcinfo() if compressed else gzip.decompress(warc.encode_warcinfo()))
     for record in records:
@@ -32,7 +32,7 @@ def write_warc(file: IO[bytes], records: Iterable[ExportRecord], *, compressed: 
 
 
 def write_wacz(file: IO[bytes], records: Iterator[ExportRecord], archive: Archive) -> int:
-    """Returns the number of captures."""
+    """Write the records as a WACZ file, and return the number of captures."""
     index: list[str] = []
     pages: list[Capture] = []
     captures = 0

@@ -36,6 +36,7 @@ def passage_clue(rendition: Rendition, chance: Random) -> str:
 
 
 def picture_clue(thumbnail: bytes, level: Level, chance: Random) -> bytes:
+    """A thumbnail as WebP: whole, cropped or blurred, as the level asks."""
     from PIL import Image, ImageFilter  # only the game needs it, and it is slow to import
 
     picture = Image.open(io.BytesIO(thumbnail)).convert("RGB")

@@ -1,4 +1,4 @@
-"""The log of the re-finding game."""
+"""The command that shows and exports the log of the re-finding game."""
 
 from pathlib import Path
 from typing import Annotated

@@ -35,7 +35,7 @@ class LogForgetting(Forgetter):
         self._log.erase([*plan.keys.get("rounds", ()), *self._log.touched_by(erasure)])
 
     def _selected(self, selection: Selection) -> set[int]:
-        """The rounds with a query in the selection's period that has its words and place."""
+        """The rounds with a query in the selection's period that has its words and address."""
         if selection.visits is not None:
             return set()
         phrases = parse_query(selection.query or "").wanted
@@ -51,7 +51,7 @@ class LogForgetting(Forgetter):
         }
 
     def _quoting(self, erasure: Erasure) -> set[int]:
-        """The rounds with a query that names a forgotten place, or a word found only there."""
+        """The rounds whose queries name a forgotten site or page, or a word only found there."""
         queries = self._log.queries() if erasure.visits else []
         if not queries:
             return set()

@@ -8,6 +8,8 @@ from backtrail.ui.feature import Interface
 
 @dataclass(frozen=True, slots=True)
 class Tally:
+    """The totals of one level of the game, or of real searches."""
+
     kind: str
     rounds: int
     found: int
@@ -19,4 +21,4 @@ class SearchLogInterface(Interface, Protocol):
     def tallies(self) -> list[Tally]: ...
 
     def query_set(self) -> str:
-        """Every query whose aim is known, as the JSON lines that the search benchmark reads."""
+        """Every query whose target page is known, as JSON lines for the search benchmark."""

@@ -1,4 +1,4 @@
-"""Queries, clicks and their success: in the game, and in real searches if the user opts in."""
+"""Logs queries, clicks and outcomes: in the game, and in real searches if the user opts in."""
 
 import json
 import time
@@ -20,6 +20,8 @@ _LONGEST_QUERY = 1000
 
 @dataclass(frozen=True, slots=True)
 class Round:
+    """One attempt to find a page, in the game or in a real search, with its queries."""
+
     id: int
     kind: str
     visit: str

@@ -20,6 +20,8 @@ _CANDIDATES = 200
 
 
 class Game(SearchHook):
+    """Runs the game's rounds, and passes real searches on to the search log."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._archive = core.archive
@@ -55,7 +57,7 @@ class Game(SearchHook):
         return found
 
     def clue(self, round_id: int) -> str | bytes:
-        """A passage, or a WebP picture."""
+        """A round's clue: a passage, or a WebP picture."""
         found = self.round(round_id)
         return self._clue(Level(found.kind), found.visit, seed=round_id)
 

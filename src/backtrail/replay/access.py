@@ -23,12 +23,14 @@ def ticket(sessions: Sessions, session: str, visit_id: str) -> str:
 
 
 class ReplayAccess:
+    """Issues and checks the cookies and grants that open a visit's replay hosts."""
+
     def __init__(self, sessions: Sessions, token: str) -> None:
         self._sessions = sessions
         self._token = token
 
     def redeem(self, request: Request, visit_id: str) -> Response:
-        """Set the viewer's cookie if the request has a fresh ticket, and lead on."""
+        """Set the viewer's cookie if the request has a fresh ticket, and redirect to `next`."""
         given, target = (request.query_params.get(name, "") for name in ("ticket", "next"))
         response = RedirectResponse(own_origin(request) + local_path(target), 303, PRIVATE)
         for age in (0, 1):
@@ -39,7 +41,7 @@ class ReplayAccess:
         return response
 
     def grant_for_viewer(self, request: Request, visit_id: str) -> str | None:
-        """The grant for the frame's hosts, or None for a stranger. The token needs none."""
+        """The grant for the frame's hosts: None if not signed in, empty for the token."""
         cookie = request.cookies.get(_COOKIE, "")
         if session := self._sessions.verify(cookie, f"viewer {visit_id}"):
             return self._sessions.credential(session, f"frame {visit_id}")

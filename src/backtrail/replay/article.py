@@ -1,4 +1,4 @@
-"""Cuts a page's DOM down to what someone came to read."""
+"""Extracts the main content from a page's DOM."""
 
 import re
 from collections import defaultdict
@@ -34,7 +34,7 @@ Weights = dict[int, float]
 
 
 class _Needed(NamedTuple):
-    """The `mem_id` of elements that must stay."""
+    """The `mem_id` of the elements that must not be removed."""
 
     paragraphs: set[int]  # a wanted line is their own text
     holders: set[int]  # those, and all that are around them
@@ -60,7 +60,10 @@ def main_content(tree: LexborHTMLParser) -> LexborNode | None:
 
 
 def divide(tree: LexborHTMLParser, wanted: set[str]) -> tuple[LexborNode, LexborNode]:
-    """The main content, and whatever else holds one of the `wanted` lines. The tree is used up."""
+    """Split a page into its main content and whatever else holds a `wanted` line.
+
+    The tree is used up.
+    """
     holder, empty = parse_dom("<div></div><div></div>").css("div")
     if (body := tree.body) is None:
         return holder, empty
@@ -77,7 +80,7 @@ def divide(tree: LexborHTMLParser, wanted: set[str]) -> tuple[LexborNode, Lexbor
 
 
 def choose_pictures(root: LexborNode, is_held: Callable[[str], bool]) -> None:
-    """Gives each picture a source that was recorded, or puts its description in its place."""
+    """Give each picture a source that was recorded, or replace it with its `alt` text."""
     for picture in root.css("img"):
         source = next(filter(is_held, picture_sources(picture)), None)
         if source is None:
@@ -101,7 +104,10 @@ def mark_captions(root: LexborNode) -> None:
 
 
 def picture_sources(picture: LexborNode) -> Iterator[str]:
-    """Lazy loaders keep the real address in a `data-` attribute and a placeholder in `src`."""
+    """A picture's possible addresses, best first.
+
+    Lazy loaders keep the real address in a `data-` attribute and a placeholder in `src`.
+    """
     attributes = {name: value for name, value in picture.attributes.items() if value}
     parent = picture.parent
     alternatives = islice(parent.iter(), _MAX_SOURCES) if parent and parent.tag == "picture" else []
@@ -120,7 +126,7 @@ def _elements(parent: LexborNode) -> list[LexborNode]:
 
 
 def _weigh(root: LexborNode) -> Weights:
-    """How much prose each element holds."""
+    """The amount of prose in each element, by `mem_id`. Link text counts for less."""
     weights: Weights = defaultdict(float)
     for node in reversed(list(root.traverse(include_text=True))):
         if node.is_text_node:
@@ -133,7 +139,7 @@ def _weigh(root: LexborNode) -> Weights:
 
 
 def _clear(body: LexborNode, wanted: set[str]) -> _Needed:
-    """Removes menus, adverts and hidden parts, unless they are needed for a wanted line."""
+    """Remove menus, adverts and hidden parts, unless they are needed for a wanted line."""
     for node in reversed(body.css(_NEVER_READ)):
         node.decompose()
     needed, weights = _find_needed(body, wanted), _weigh(body)
@@ -196,6 +202,7 @@ def _find_needed(body: LexborNode, wanted: set[str]) -> _Needed:
 
 
 def _main(body: LexborNode, needed: _Needed) -> LexborNode:
+    """The innermost container that holds the headline and nearly all the prose."""
     weights, main = _weigh(body), body
     enough = _MAIN_SHARE * weights[main.mem_id]
     # What stands between the headline and the text, such as a summary, is a part of it.

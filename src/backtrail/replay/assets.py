@@ -55,12 +55,13 @@ def source(path: str) -> str:
 
 
 def injected_script(settings: dict[str, object]) -> str:
+    """The script that runs first in every replayed page and worker."""
     body = f"{_joined(_EVERYWHERE)}if (!globalThis.document) return;\n{_joined(_IN_DOCUMENTS)}"
     return f'(function install(settings) {{\n"use strict";\n{body}}})({json.dumps(settings)});\n'
 
 
 def passages_module() -> str:
-    """What shows passages and highlights in a replay, for a window with no script of its own."""
+    """A JavaScript module that shows passages and highlights in a script-free frame."""
     names = "const { document, CSS, CSSStyleSheet, Highlight, Range } = window;"
     body = f"{names}\n{_joined(_PASSAGES)}return {{ showPassage, showHighlights, tellSelection }};"
     return f"export function passagesIn(window, tellViewer) {{\n{body}\n}}\n"

@@ -52,7 +52,7 @@ def banner(
 
 
 def _title(archive: Archive, capture: Capture) -> str:
-    """The recorded `<title>`. One that the frame reported could be anything."""
+    """The recorded page's `<title>`. A title that the frame reported could not be trusted."""
     if capture.media_type not in HTML_TYPES:
         return ""
     try:

@@ -43,7 +43,7 @@ def find_chromium() -> Path:
 
 
 def installed_browsers() -> list[Path]:
-    """The one that BACKTRAIL_CHROMIUM names, or else all that there are, the likeliest first."""
+    """The browser that BACKTRAIL_CHROMIUM names, or else all installed ones, best first."""
     chosen = os.environ.get("BACKTRAIL_CHROMIUM")
     found = (shutil.which(candidate) for candidate in ([chosen] if chosen else _candidates()))
     # A snap's command is a link to `snap` itself, so only its own name tells it from another.
@@ -61,7 +61,7 @@ def installed_browsers() -> list[Path]:
 
 
 def own_folder_of(program: Path) -> Path | None:
-    """The only place where a snap or a Flatpak is sure to be allowed to keep a profile."""
+    """The folder where a snap or a Flatpak may keep a profile. None for other programs."""
     if snap := _snap_of(program):
         return Path.home() / "snap" / snap / "common"
     if program.parent.match("flatpak/exports/bin"):
@@ -70,7 +70,7 @@ def own_folder_of(program: Path) -> Path | None:
 
 
 def can_sandbox() -> bool:
-    """Chromium refuses to start with its sandbox as root."""
+    """Whether Chromium can use its sandbox, which it cannot as root."""
     return not (hasattr(os, "geteuid") and os.geteuid() == 0)
 
 

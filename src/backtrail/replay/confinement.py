@@ -40,7 +40,7 @@ COPY_HEADERS = SCRIPT_FREE | {
 
 
 def framed_headers(policy: str) -> dict[str, str]:
-    """For the content of the script-free copy, which only the app's own pages may frame."""
+    """Headers for the script-free copy's content, which only the app's pages may frame."""
     return PRIVATE | {
         "Content-Security-Policy": f"{policy}; frame-ancestors 'self'",
         "X-Content-Type-Options": "nosniff",
@@ -49,6 +49,7 @@ def framed_headers(policy: str) -> dict[str, str]:
 
 
 def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, str]:
+    """Headers for replayed content, which may reach only its own visit's hosts."""
     policy = (
         f"default-src {hosts.wildcard} data: blob: 'unsafe-inline' 'unsafe-eval'; "
         f"form-action {hosts.wildcard}; frame-ancestors {hosts.viewer} {hosts.wildcard}"
@@ -62,7 +63,10 @@ def content_headers(hosts: VisitHosts, *, sandboxed: bool = True) -> dict[str, s
 
 
 def reader_headers(nonce: str) -> dict[str, str]:
-    """Only our own script runs. Even one that got past the sanitiser would lack the nonce."""
+    """Headers for the reader view, in which only our own script runs.
+
+    Even one that got past the sanitiser would lack the nonce.
+    """
     policy = SCRIPT_FREE["Content-Security-Policy"]
     allowed = f"; script-src 'nonce-{nonce}'; connect-src 'self'"
     return SCRIPT_FREE | {"Content-Security-Policy": policy + allowed}
@@ -84,22 +88,34 @@ def viewer_headers(hosts: VisitHosts) -> dict[str, str]:
 
 
 def may_ask_viewer(request: Headers) -> bool:
-    """Anything may link to a viewer; only the viewer may load from its host."""
+    """Whether a request may reach a viewer's host.
+
+    Anything may link to a viewer; only the viewer may load from its host.
+    """
     is_own = request.get("sec-fetch-site", "none") in ("none", "same-origin")
     return is_own or request.get("sec-fetch-dest") == "document"
 
 
 def may_post(method: str, request: Headers) -> bool:
-    """Only the viewer's own script may star, or ask about visits. Its page is another origin."""
+    """Whether a request is a POST by the viewer's own script.
+
+    Only that may star, or ask about visits. The replayed page is another origin.
+    """
     return method == "POST" and request.get("sec-fetch-site") == "same-origin"
 
 
 def may_ask_content(request: Headers) -> bool:
-    """A visit's hosts are one site. A service worker would outlive the visit, so none loads."""
+    """Whether a request may reach a visit's content hosts, which are all one site.
+
+    A service worker would outlive the visit, so none loads.
+    """
     return request.get("sec-fetch-site") != "cross-site" and "service-worker" not in request
 
 
 def may_leave_visit(request: Headers) -> bool:
-    """Only the reader can open a whole tab from within the site, so only they learn a new label."""
+    """Whether a request may be redirected to another visit, and so learn its label.
+
+    It must open a whole tab, which only the user can do from within the site.
+    """
     is_own = request.get("sec-fetch-site") in ("none", "same-origin", "same-site")
     return is_own and request.get("sec-fetch-dest") == "document"

@@ -26,8 +26,10 @@ _MOST_BYTES = 96 * 2**20  # past this, pictures are left out
 
 
 class ScriptFreeCopy:
+    """Serves one visit without its scripts: the banner page, and the content in its frame."""
+
     def __init__(self, archive: Archive, visit: Visit, url: str = "") -> None:
-        """`url` is that of a page with no visit of its own, to show from what this one loaded."""
+        """With `url`, shows that unvisited page instead, from what this visit loaded."""
         self._archive = archive
         self._visit = visit
         self._url = resolve(url) or visit.url
@@ -42,7 +44,7 @@ class ScriptFreeCopy:
         return HTMLResponse(page, 200, COPY_HEADERS)
 
     def content(self, snapshot_id: str, origin: str) -> Response:
-        """The frame's document: that snapshot, or the page as seen. `origin` is the app's."""
+        """The frame's document: a snapshot, or the page as seen. `origin` is the app's."""
         visit, follow_url = self._visit, f"{origin}/follow/{self._visit.id}?url="
         headers = framed_headers(f"{POLICY}; sandbox {COPY_SANDBOX}")
         try:

@@ -47,7 +47,7 @@ _SNAPSHOT = f"""(async () => {{
 
 
 async def launch_offline(driver: Playwright, program: Path) -> Browser:
-    """A Chromium that gets nothing but the answers that we give it."""
+    """Launch a Chromium that has no network, and gets only the answers that we give it."""
     try:
         return await driver.chromium.launch(
             executable_path=program,
@@ -70,6 +70,7 @@ def document_fulfilment(exchange: Exchange) -> dict[str, Any]:
 
 
 def fulfilment(status: int, headers: Headers, body: bytes) -> dict[str, Any]:
+    """A response as the parameters of `Fetch.fulfillRequest`."""
     fields = [
         {"name": name, "value": value}
         for name, value in headers.without(*_TRANSPORT_HEADERS)
@@ -89,7 +90,7 @@ async def main_frame_of(tab: CDPSession) -> str:
 
 
 async def evaluate(tab: CDPSession, script: str) -> object:
-    """Runs in a world of its own, which shares the DOM but none of the page's JavaScript."""
+    """Run a script in an isolated world, which shares the DOM but not the page's JavaScript."""
     world = await tab.send("Page.createIsolatedWorld", {"frameId": await main_frame_of(tab)})
     call = {"expression": script, "contextId": world["executionContextId"], "awaitPromise": True}
     return (await tab.send("Runtime.evaluate", call))["result"].get("value", "")

@@ -18,7 +18,7 @@ _MOST_FALLBACKS = 1000
 
 
 def with_shadow_roots_as(name: str, html: str) -> str:
-    """The parser hides what a template holds, so this gives shadow roots another tag."""
+    """Rename shadow roots' `<template>` tags, since the parser hides a template's content."""
     are_shadow_roots: list[bool] = []
 
     def renamed(tag: re.Match[str]) -> str:
@@ -31,7 +31,7 @@ def with_shadow_roots_as(name: str, html: str) -> str:
 
 
 class Flattener:
-    """A frame or a fallback comes in if it has one of the `wanted` lines.
+    """Merges shadow trees into a page, and frames and fallbacks that have a `wanted` line.
 
     `load` gives the final address and the markup of a recorded frame.
     """
@@ -57,6 +57,7 @@ class Flattener:
         return tree
 
     def _fall_back(self, noscript: LexborNode) -> None:
+        """Bring in a `<noscript>`'s content if it has a wanted line, or else its pictures."""
         body = parse_dom(f"<body>{noscript.text()}").body
         if body and holds_any(body, self._wanted):
             replace_with_content(noscript, body)
@@ -73,6 +74,7 @@ class Flattener:
                 noscript.insert_before(picture)
 
     def _fill(self, frame: LexborNode, base: str, depth: int) -> None:
+        """Replace a frame with its content, if that has a wanted line."""
         self._frames_left -= 1
         if self._frames_left < 0:
             return
@@ -95,7 +97,7 @@ def _neighbours(node: LexborNode) -> list[LexborNode]:
 
 
 def replace_with_content(element: LexborNode, source: LexborNode) -> None:
-    """Puts a `<div>` with the children of `source` in its place."""
+    """Replace `element` with a `<div>` that has the children of `source`."""
     holder = parse_dom("<div></div>").css("div")[0]
     for child in list(source.iter(include_text=True)):
         holder.insert_child(child)

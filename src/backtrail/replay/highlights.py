@@ -14,6 +14,8 @@ from backtrail.store.entries import Visit
 
 @dataclass(frozen=True, slots=True)
 class PlacedHighlight:
+    """A highlight, and whether one visit still has its passage."""
+
     highlight: Highlight
     star: Star
     state: Literal["present", "changed", "gone"]
@@ -54,7 +56,7 @@ def as_written(highlight: Highlight, text: PageText) -> Highlight:
 def quotation(
     visit: Visit, title: str, text: PageText, passage: TextQuote, origin: str, route: str = ""
 ) -> str:
-    """The passage, with what someone needs to cite it and to find it again.
+    """A passage as a citation, with its page's title, address, date and permalink.
 
     `route` is the address that the visit's page had moved to, if it had.
     """

@@ -1,4 +1,4 @@
-"""Makes an archived page one document that neither runs nor asks for anything."""
+"""Turns an archived page into one document that runs no scripts and makes no requests."""
 
 import base64
 import re
@@ -117,6 +117,7 @@ class Inliner:
         return _data_url(recorded.media_type if is_labelled else "", recorded.body)
 
     def recorded(self, reference: str, base_url: str, destination: str) -> Exchange | None:
+        """The response for a reference, counted against the limits. None if there is none."""
         url = resolve(reference, base_url) if reference else None
         if url is None or self.is_exhausted:
             return None
@@ -144,7 +145,7 @@ class Inliner:
         return _CSS_REFERENCE.sub(embedded, css)
 
     def _fill(self, picture: LexborNode, base_url: str) -> None:
-        """A picture that was not recorded stays, empty, to keep its room."""
+        """Inline a picture. One that was not recorded stays, empty, to keep its room."""
         files = (self.file(each, base_url, "image") for each in picture_sources(picture))
         original = picture.attrs.get("src") or ""
         fallback = original if original.startswith("data:") else "data:,"

@@ -16,14 +16,14 @@ class LibraryInterface(Interface, Protocol):
         """Any archived response's body, and whether that is all of it."""
 
     def rendition(self, visit: Visit) -> Rendition:
-        """The best reading of a visit so far."""
+        """A visit's best rendition so far: the stored one, or else one parsed now."""
 
     def markdown(self, visit: Visit) -> str: ...
 
     def permalink(self, url: str, time: datetime, passage: str = "") -> str:
-        """Opens that visit at the passage, while the service runs."""
+        """A link that opens the visit at the passage, while the service runs."""
 
     def earlier_version(self, visit: Visit) -> Visit | None:
-        """The latest visit before this one that saw something else."""
+        """The latest earlier visit that saw another version of the page."""
 
     def changes(self, old: Visit, new: Visit) -> Changes: ...

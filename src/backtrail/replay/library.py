@@ -1,4 +1,4 @@
-"""Gets at an archived page: its visits, body, blocks, Markdown and changes."""
+"""Looks up an archived page: its visits, body, blocks, Markdown and changes."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -26,6 +26,8 @@ def best_rendition(archive: Archive, visit: Visit) -> Rendition:
 
 
 class Library(LibraryInterface):
+    """The service that looks up visits by address and time, and reads them."""
+
     def __init__(self, archive: Archive, server: ServerAddress) -> None:
         self._server = server
         self._archive = archive

@@ -23,12 +23,15 @@ _ASSIGNMENT = re.compile(r"""location(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\
 
 
 def is_route(url: str) -> bool:
-    """Whether its fragment names a page, as `#/settings` does."""
+    """Whether an address's fragment names a page of its own, as `#/settings` does."""
     return url.partition("#")[2].startswith(("/", "!"))
 
 
 def linked_visit(archive: Archive, url: str, time: datetime) -> Visit | None:
-    """The nearest visit to `url`, or to its route without a query, which often names a heading."""
+    """The visit that a link leads to, nearest in time and after redirects.
+
+    A route is also tried without its query, which often names a heading.
+    """
     address, _, fragment = url.partition("#")
     plain = f"{address}#{fragment.partition('?')[0]}"
     visit = archive.catalog.nearest_visit(url, time) or archive.catalog.nearest_visit(plain, time)
@@ -68,7 +71,10 @@ def permalink(origin: str, url: str, time: datetime, passage: TextQuote) -> str:
 
 
 def _text_fragment(passage: TextQuote) -> str:
-    """No term may cross from one block into the next, so a long passage is named by its ends."""
+    """A passage as a `#:~:text=` fragment.
+
+    No term may cross from one block into the next, so a long passage is named by its ends.
+    """
     lines = [line.split() for line in passage.exact.split("\n") if line.strip()]
     if not lines:
         return ""

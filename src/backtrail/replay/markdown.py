@@ -35,7 +35,10 @@ _BLOCKS = frozenset(
 
 
 class _Converter(MarkdownConverter):
-    """Code is not escaped, so these make sure that it cannot end its span or block."""
+    """Converts HTML to Markdown in which a page's text cannot become markup.
+
+    Code is not escaped, so it is kept from ending its span or block.
+    """
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         text = _LIST_NUMBER.sub(r"\g<0>\\", escaped(text))
@@ -66,7 +69,7 @@ class _Converter(MarkdownConverter):
         return f"\n\n{fence}\n{text}\n{fence}\n\n" if text.strip() else ""
 
     def convert_dd(self, _: Any, text: str, parent_tags: set[str]) -> str:
-        """CommonMark has no definition lists."""
+        """Write a definition as a paragraph, since CommonMark has no definition lists."""
         return f" {text} " if "_inline" in parent_tags else f"\n\n{text.strip()}\n\n"
 
 
@@ -87,7 +90,7 @@ def as_markdown(archive: Archive, visit: Visit, rendition: Rendition) -> str:
 
 
 def part_of(markdown: str, start: int, end: int) -> str:
-    """A slice in which code that the cuts divide is still no markup."""
+    """Slice Markdown, escaping any code that a cut divides so that it does not become markup."""
     if start == 0 and end >= len(markdown):
         return markdown
     pieces, done = [], start
@@ -117,7 +120,7 @@ def _converted(element: LexborNode, base_url: str) -> str:
 
 
 def _widen_first_row(table: LexborNode) -> None:
-    """Markdown's readers drop the cells that a table's first row has no column for."""
+    """Pad a table's first row to the widest, since Markdown drops cells past its columns."""
 
     def width(row: LexborNode) -> int:
         spans = (cell.attributes.get("colspan") or "" for cell in row.iter() if cell.tag in CELLS)

@@ -12,5 +12,5 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def escaped(text: str) -> str:
-    """Text that stays text in Markdown, in HTML and in a terminal."""
+    """Escape text so that it is not read as Markdown, HTML or terminal controls."""
     return TAG_START.sub("&lt;", _SYNTAX.sub(r"\\\g<0>", CONTROLS.sub("", text)))

@@ -14,6 +14,7 @@ _TAG = re.compile(r"""(<(?:[^">]++|"[^"]*+")*+>)""")
 
 
 def marked(markup: Markup, quotes: Sequence[TextQuote]) -> Markup:
+    """The markup with `<mark>` around each of the quotes that it has unchanged."""
     if not quotes:
         return markup
     parts = _TAG.split(str(markup))

@@ -38,13 +38,15 @@ _MAX_NESTED_DOCUMENTS = 4
 
 
 def with_script(markup: str, source: str) -> str:
-    """Adds a script that runs before any of the page's own."""
+    """Add a script that runs before any of the page's own."""
     preamble = _PREAMBLE.match(markup)
     start = preamble.end() if preamble else 0
     return f'{markup[:start]}<script src="{source}"></script>{markup[start:]}'
 
 
 class MarkupRewriter:
+    """Rewrites one HTML document for replay. `holds` tells whether a picture was recorded."""
+
     def __init__(self, sources: SourceRewriter, holds: Callable[[str], bool], script: str) -> None:
         self._sources = sources
         self._holds = holds
@@ -130,7 +132,7 @@ class MarkupRewriter:
         return self._sources.address(value)
 
     def _srcset(self, srcset: str) -> str | None:
-        """Offers only the recorded sizes, since this screen may prefer another one."""
+        """Rewrite a `srcset` to only its recorded sizes, since this screen may prefer another."""
         held = self._held_in(srcset)
         return (
             ", ".join(f"{self._sources.address(url)} {size}".strip() for url, size in held) or None

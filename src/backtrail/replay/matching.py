@@ -21,7 +21,7 @@ _MAX_REDIRECT_LOOKUPS = 20
 
 
 class Matcher:
-    """Answers the requests of one visit."""
+    """Matches the requests of one replayed visit to captures."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
         self.scope = CaptureScope(archive, visit)
@@ -71,7 +71,10 @@ class Matcher:
         return None
 
     def _get(self, url: str, destination: str, passed: list[str]) -> Capture | None:
-        """Passes over redirects that lead back, as when a site sets a cookie and tries again."""
+        """The best capture for a GET.
+
+        It skips redirects that lead back, as when a site sets a cookie and tries again.
+        """
         passed.append(resource_key(redact_url(url)))
         for capture in self._candidates("GET", url, destination):
             if capture.status not in REDIRECT_STATUSES:
@@ -91,6 +94,7 @@ class Matcher:
         return resolve(location, redirect.url) or ""
 
     def _submit(self, method: str, url: str, body: bytes, destination: str) -> Capture | None:
+        """The capture for a POST or the like, preferably one that was sent the same body."""
         digest = digest_of_request(self._archive.key, body)
         digests = {
             digest,
@@ -112,7 +116,10 @@ class Matcher:
         return found
 
     def _candidates(self, method: str, url: str, destination: str) -> Iterator[Capture]:
-        """The best first. Browsers upgrade to HTTPS unasked, and replay tools mix up schemes."""
+        """The captures that could answer a request, best first, over HTTP or HTTPS.
+
+        Browsers upgrade to HTTPS unasked, and replay tools mix up schemes.
+        """
         url = redact_url(url)
         yield from self._nearest(method, url, destination)
         scheme, _, rest = url.partition(":")
@@ -120,7 +127,7 @@ class Matcher:
         yield from self._nearest(method, twin, destination)
 
     def _nearest(self, method: str, url: str, destination: str) -> Iterator[Capture]:
-        """Captures of this very address, then those of the nearest query."""
+        """The usable captures of this exact address, then those with the most similar query."""
         catalog, time = self._archive.catalog, self._visit.time
 
         def usable(capture: Capture) -> bool:

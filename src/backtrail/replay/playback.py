@@ -41,11 +41,13 @@ _SCRIPT_TYPE = re.compile("(java|ecma)script")
 
 
 def pdf_url(url: str) -> str:
-    """What the viewer asks for to get a framed PDF itself, and not the page that stands for it."""
+    """The address at which the viewer gets a framed PDF itself, not the page with its text."""
     return re.sub(r"^\w+://[^/]+", lambda origin: origin[0] + _PDF_PATH, url)
 
 
 class Playback:
+    """One visit's replay: serves its recorded responses, rewritten for its hosts."""
+
     def __init__(self, archive: Archive, visit: Visit, hosts: VisitHosts, app_url: str) -> None:
         self.visit = visit
         self.hosts = hosts
@@ -56,7 +58,7 @@ class Playback:
         self._learn_origins()
 
     def answer(self, method: str, url: str, request: Headers, body: bytes) -> Response:
-        """`url` is the recorded address that the request stands for."""
+        """Answer a replayed page's request. `url` is the recorded address that it stands for."""
         if method == "OPTIONS" and "access-control-request-method" in request:
             return Response(None, 204, content_headers(self.hosts) | _preflight_grant(request))
         if url == origin_of(url) + SCRIPT_PATH:
@@ -108,7 +110,7 @@ class Playback:
         return Response(body, 200, headers | {"X-Content-Type-Options": "nosniff"}, PDF_TYPE)
 
     def _framed_pdf(self, exchange: Exchange) -> Response:
-        """Its text, and a link that opens it outside the page's sandbox."""
+        """A page with a framed PDF's text, and a link that opens it outside the sandbox."""
         blocks: tuple[Block, ...] = ()
         with suppress(BacktrailError):
             blocks = parse_page(exchange.url, PDF_TYPE, exchange.body).blocks
@@ -121,7 +123,10 @@ class Playback:
         return Response(exchange.body, 206, headers)
 
     def _document(self, exchange: Exchange) -> tuple[bytes, str]:
-        """The body and its type. Its bytes stay in their character set, which scripts inherit."""
+        """A frame's rewritten body and its content type.
+
+        Its bytes stay in their character set, which scripts inherit.
+        """
         self._learn_origins()
         content_type = exchange.response_headers.get("content-type")
         if exchange.media_type not in HTML_TYPES:
@@ -162,7 +167,7 @@ class Playback:
     def _cross_origin_grant(
         self, exchange: Exchange, destination: str, asker: str
     ) -> dict[str, str]:
-        """One origin may read another's response only where the recorded server let it."""
+        """CORS headers, for assets, redirects and what the recorded server let `asker` read."""
         granted = exchange.response_headers.get("access-control-allow-origin")
         is_asset = destination in _ALWAYS_SHARED or (granted and destination == "image")
         is_granted = granted == "*" or self.hosts.replay_url(granted) == asker
@@ -197,7 +202,10 @@ def _grant(asker: str) -> dict[str, str]:
 
 
 def _preflight_grant(request: Headers) -> dict[str, str]:
-    """Preflights are seldom recorded, and the response that follows decides anyway."""
+    """CORS headers that allow any preflight.
+
+    Preflights are seldom recorded, and the response that follows decides anyway.
+    """
     return _grant(request.get("origin", "")) | {
         "Access-Control-Allow-Methods": request["access-control-request-method"],
         "Access-Control-Allow-Headers": request.get("access-control-request-headers", ""),
@@ -205,7 +213,7 @@ def _preflight_grant(request: Headers) -> dict[str, str]:
 
 
 def _text(body: bytes) -> str:
-    """Text that `_bytes` turns back into the same bytes, whatever their character set."""
+    """Decode so that `_bytes` gives back the same bytes, whatever their character set."""
     return body.decode(errors="surrogateescape")
 
 

@@ -1,4 +1,4 @@
-"""How far apart two query strings are, when they ask for the same thing at all."""
+"""Compares a requested query string with a recorded one, ignoring cache busters and the like."""
 
 import re
 from datetime import datetime
@@ -40,7 +40,7 @@ def _parameters(url: str, time: datetime) -> set[tuple[str, str]]:
 
 
 def _with_times_equalised(value: str, time: datetime) -> str:
-    """Writes alike whatever a script read from the clock, even inside JSON or a longer name."""
+    """Replace timestamps near `time` with one value, even inside JSON or a longer name."""
     now = int(time.timestamp())
     return _CLOCK.sub(
         lambda clock: str(now) if abs(int(clock[1]) - now) < _CLOCK_SLACK_SECONDS else clock[0],

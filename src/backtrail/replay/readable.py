@@ -1,4 +1,4 @@
-"""What the reader view and Markdown show of a visit: all that search takes for its content."""
+"""The content of a visit that the reader view and Markdown show: all that search counts as such."""
 
 from dataclasses import dataclass
 from html import escape
@@ -67,7 +67,7 @@ def content_lines(rendition: Rendition) -> list[str]:
 
 
 def _placeholder(document: Document, rendition: Rendition) -> set[str]:
-    """The few words that a page was sent with, if its scripts put something else in their place."""
+    """The line keys of text such as "Loading…" that a page's scripts later replaced."""
     sent = document.sent.content
     if rendition.kind == "parsed" or sum(run.size for run in sent) > _PLACEHOLDER_LENGTH:
         return set()
@@ -83,6 +83,7 @@ def _keys(texts: list[str]) -> set[str]:
 
 
 def _lacking(lines: list[str], *roots: LexborNode) -> list[str]:
+    """The lines that none of the elements has."""
     held = [key for root in roots for key in lines_of(root)]
     known, whole = set(held), "".join(held)
     absent = list(dict.fromkeys(line for line in lines if line_key(line) not in known))

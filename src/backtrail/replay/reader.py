@@ -53,7 +53,10 @@ class Reader:
         self._archive = archive
 
     def page(self, visit_id: str, replay_url: str = "", *, has_buttons: bool = False) -> Response:
-        """The buttons that star and highlight need our script, and a browser's sign-in."""
+        """The reader view's page.
+
+        The buttons that star and highlight need our script, and a browser's sign-in.
+        """
         visit = self._visit(visit_id)
         capture = self._archive.catalog.capture(visit.id)
         if capture is None or visit.source is Source.HISTORY:
@@ -81,7 +84,7 @@ class Reader:
         return HTMLResponse(page, 200, reader_headers(nonce) if nonce else SCRIPT_FREE)
 
     def image(self, visit_id: str, url: str) -> Response:
-        """A picture that the visit could have loaded."""
+        """Serve a picture that the visit could have loaded."""
         picture = Matcher(self._archive, self._visit(visit_id)).load(url, "image")
         if picture is None:
             return Response("Not archived.\n", 404, INERT, "text/plain")
@@ -90,7 +93,7 @@ class Reader:
         return Response(picture.body, 200, INERT, media_type)
 
     def link(self, visit_id: str, url: str, back_url: str = "") -> Response:
-        """Leads to the reader view of the linked page, at the nearest time."""
+        """Redirect to the reader view of the linked page, at the nearest time."""
         visit, target = self._visit(visit_id), resolve(url)
         if target is None:
             return notice("That is not a web address", 400)

@@ -80,7 +80,10 @@ class Renderer:
         self._thread.shutdown()
 
     def render(self, visit: Visit) -> Rendered:
-        """Raises LimitError past the time limit, BacktrailError if the page cannot be shown."""
+        """Load a visit, and take its layout and thumbnail.
+
+        Raises LimitError past the time limit, BacktrailError if the page cannot be shown.
+        """
         interceptor = _Interceptor(self._archive, visit)
 
         async def read(tab: CDPSession) -> Rendered:
@@ -91,7 +94,7 @@ class Renderer:
         return self._run(interceptor, read)
 
     def picture(self, visit: Visit) -> bytes:
-        """The whole page as WebP, one pixel for each of those in its blocks' boxes."""
+        """A screenshot of the whole page as WebP, at the scale of its blocks' boxes."""
 
         async def read(tab: CDPSession) -> bytes:
             height = (await _snapshot(tab)).height
@@ -124,7 +127,7 @@ class Renderer:
             return ""
 
     def request_bodies(self, visit: Visit) -> list[bytes]:
-        """What the page posts while it loads."""
+        """The request bodies that the page sends while it loads."""
         interceptor = _Interceptor(self._archive, visit)
         self._run(interceptor, _snapshot)
         return interceptor.request_bodies

@@ -1,4 +1,4 @@
-"""Recorded responses, made fit to send again."""
+"""Prepares recorded responses to be sent again: decoding, safe headers and ranges."""
 
 import re
 from dataclasses import replace
@@ -26,7 +26,10 @@ _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})")
 
 
 def recorded_response(archive: Archive, capture: Capture) -> Exchange:
-    """The exchange with its body decoded. The first part of a file stands for it, truncated."""
+    """A capture's exchange, with its body decoded.
+
+    A file's first range is given as the whole file, marked as truncated.
+    """
     exchange = archive.read(capture.id)
     if exchange.status == 206:
         start, _ = part_of(exchange) or (0, 0)
@@ -41,7 +44,7 @@ def recorded_response(archive: Archive, capture: Capture) -> Exchange:
 
 
 def stand_in_cookies(exchange: Exchange, visit: Visit) -> Headers:
-    """Headers that set the cookies which its scripts found during this visit."""
+    """`Set-Cookie` headers for the cookies that the page's scripts found in this visit."""
     flags = noted_flags(exchange) if abs(exchange.time - visit.time) < _SAME_LOAD else ()
     return Headers(("Set-Cookie", f"{flag}; Path=/") for flag in flags)
 
@@ -56,7 +59,7 @@ def harmless_headers(recorded: Headers) -> dict[str, str]:
 
 
 def partial(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, str] | None:
-    """The start of a range of a file that is stored in parts, and its Content-Range."""
+    """Answer a Range header from a file stored in parts: one part, and its Content-Range."""
     bounds = _RANGE.fullmatch(wanted)
     if capture.status != 206 or not (bounds and bounds[1]):
         return None

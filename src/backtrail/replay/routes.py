@@ -1,4 +1,4 @@
-"""Ways to an archived page: by time and address, as a copy or the reader view, as a thumbnail."""
+"""Routes to an archived page: by time and address, as a copy, a reader view or a thumbnail."""
 
 import calendar
 import re
@@ -36,7 +36,7 @@ router = APIRouter()
 
 @router.get("/web/{stamp}/{address:path}")
 def nearest(frame: Frame, stamp: str) -> Response:
-    """The browser carries a `#:~:text=` along to where this leads."""
+    """Redirect to the visit nearest a timestamp. The browser carries a `#:~:text=` along."""
     time = stamped_time(stamp) + HALF_A_SECOND
     archive, url = frame.core.archive, address_in_path(frame, 2)
     try:
@@ -53,7 +53,10 @@ def nearest(frame: Frame, stamp: str) -> Response:
 
 @router.get("/follow/{visit_id}")
 def follow(frame: Frame, visit_id: str, url: str, tried: str | None = None) -> Response:
-    """Where a link in a script-free copy or in a PDF leads. If `tried`, no script could draw it."""
+    """Follow a link in a script-free copy or a PDF to its archived page.
+
+    `tried` says that no script could draw that page.
+    """
     archive, visit = frame.core.archive, visit_of(frame.core.archive.catalog, visit_id)
     target = resolve(url)
     if found := visit and target and linked_visit(archive, target, visit.time):
@@ -99,7 +102,7 @@ def passages() -> Response:
 
 @router.get("/replay/{visit_id}")
 def enter(frame: Frame, visit_id: str, next: str = "/") -> Response:
-    """Sends a signed-in browser back to the viewer that asked about it, with a ticket."""
+    """Send a signed-in browser back to the viewer that asked about it, with a ticket."""
     request, sessions = frame.request, frame.get(Sessions)
     if not re.fullmatch("[0-9a-f]{32}", visit_id):
         raise NotArchivedError("This visit is not in the archive.")
@@ -149,7 +152,11 @@ def _opened_in(frame: PageFrame, host: Visit, url: str) -> Response:
 
 
 def stamped_time(stamp: str, *, end: bool = True) -> datetime:
-    """A short stamp, such as 2026 or 202603, means that period's last second, or its first."""
+    """Parse a timestamp of 4 to 14 digits.
+
+    A short one, such as 2026 or 202603, means that period's last second, or without `end` its
+    first.
+    """
     if not re.fullmatch(r"([0-9]{2}){2,7}", stamp):
         raise UsageError("Give 4 to 14 digits of UTC time, as in /web/20260314/example.com.")
     if len(stamp) == 6 and end:  # months differ in length

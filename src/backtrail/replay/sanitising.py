@@ -33,7 +33,7 @@ _ATTRIBUTES = {
 
 
 def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
-    """Only structure and text survive. Pictures and links go through the reader view's routes."""
+    """Strip markup to structure and text, with pictures and links through the reader's routes."""
 
     def rerouted(tag: str, name: str, value: str) -> str | None:
         if name not in ("href", "src"):
@@ -62,11 +62,15 @@ def sanitise(html: str, base_url: str, visit_id: str) -> Markup:
 
 
 def anchor(fragment: str) -> str:
-    """What follows a sanitised page's address to lead to one of its original anchors."""
+    """The fragment that leads to one of a sanitised page's original anchors."""
     return f"#{_ID_PREFIX}{fragment}" if fragment else ""
 
 
 def _as_custom_if_unknown(tag: re.Match[str]) -> str:
-    """nh3 drops an element with its text if it has a name from SVG or MathML, as `<list>` has."""
+    """Prefix an unknown tag with `x-`, so that its text survives.
+
+    The sanitiser drops an element with its text if it has a name from SVG or MathML, as `<list>`
+    has.
+    """
     is_known = tag[2] is None or tag[2] in _TAGS or tag[2] in _DROPPED_WITH_CONTENT
     return tag[0] if is_known else f"{tag[1]}x-{tag[2]}"

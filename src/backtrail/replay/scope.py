@@ -1,4 +1,4 @@
-"""Which captures a replayed page may be given. It is hostile, and may ask for anything."""
+"""Decides which captures a replayed page may be given. The page may be hostile."""
 
 import re
 from datetime import datetime, timedelta
@@ -29,7 +29,7 @@ _ASSET_PATH = re.compile(
 
 
 class CaptureScope:
-    """What the visit used, and what any page of its site could have loaded just as well."""
+    """The captures that a visit used, and those that any page of its site could have loaded."""
 
     def __init__(self, archive: Archive, visit: Visit) -> None:
         self._archive = archive
@@ -78,7 +78,10 @@ class CaptureScope:
         return self._origins | {origin_of(capture.url) for capture in used}
 
     def _may_be_frame(self, capture: Capture) -> bool:
-        """Without Sec-Fetch-Dest, a frame that a script made was filed as a page of its own."""
+        """Whether a capture that was filed as a visit may be one of this visit's frames.
+
+        Without Sec-Fetch-Dest, a frame that a script made was filed as a page of its own.
+        """
         if self._is_known or abs(capture.time - self._visit.time) > _LOADING_TIME:
             return False
         if origin_of(capture.url) != origin_of(self._visit.url):  # its scripts cannot read that
@@ -106,13 +109,13 @@ class CaptureScope:
         return frames, addresses("a", "href")
 
     def _is_no_secret(self, capture: Capture) -> bool:
-        """Whether it was not meant for one person on another site."""
+        """Whether a capture is safe to share: this site's own, or not marked as private."""
         if self._is_own_sites(capture):
             return True
         return not _PERSONAL.search(self._headers(capture).get("cache-control"))
 
     def _is_own_sites(self, capture: Capture) -> bool:
-        """Browsers keep a cache for each site, filled by that site's pages."""
+        """Whether a page of this site loaded the capture. Browsers keep a cache per site."""
         site = site_of(host_of(capture.referrer or capture.url))
         return any(site == site_of(host_of(origin)) for origin in tuple(self._origins))
 
@@ -131,7 +134,7 @@ class CaptureScope:
 
 
 def _is_asset(capture: Capture) -> bool:
-    """Whether it is of a kind that any page may embed, or a redirect that may lead to one."""
+    """Whether a capture is of a kind that any page may embed, or may redirect to one."""
     if capture.destination in _ASSET_DESTINATIONS or _ASSET_TYPE.search(capture.media_type):
         return True
     if 300 <= capture.status < 400:

@@ -40,6 +40,8 @@ MAX_REQUEST_BYTES = 8 * 2**20
 
 
 class ReplayApp:
+    """The ASGI app that checks access to replay's hosts, and serves viewers and content."""
+
     def __init__(
         self,
         archive: Archive,

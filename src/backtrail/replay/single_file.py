@@ -58,7 +58,7 @@ def as_single_file(archive: Archive, visit: Visit, rendition: Rendition) -> str:
 
 
 def as_seen(archive: Archive, visit: Visit) -> str:
-    """What scripts made of the page, unless they took its text away, as a paywall's do."""
+    """A visit's HTML after its scripts ran, or as sent if they took text away, like a paywall."""
     shown = shown_document(archive, visit)
     if shown.id != visit.id or not shown.page.dom.css_first("script:not([type*=json])"):
         return shown.page.html
@@ -89,6 +89,7 @@ def _has_lost_text(sent: ParsedPage, later: ParsedPage) -> bool:
 
 
 def as_text(rendition: Rendition) -> str:
+    """A plain HTML page with a rendition's text."""
     style = "body{max-width:45em;margin:2em auto;padding:0 1em;white-space:pre-wrap}"
     paragraphs = "".join(f"<p>{escape(block.text)}</p>" for block in rendition.blocks)
     return (
@@ -130,7 +131,7 @@ def inlined(
 
 
 def _frame_pdf(plugin: LexborNode) -> None:
-    """No plug-in may load, but a frame can show a PDF's text."""
+    """Replace a PDF plug-in, which may not load, with a frame that can show its text."""
     attributes = plugin.attributes
     source = attributes.get("src") or attributes.get("data") or ""
     if attributes.get("type") == PDF_TYPE or re.search(r"(?i)\.pdf($|[?#])", source):
@@ -159,7 +160,7 @@ def _inline_frame(
 
 
 def _inline_symbols(inliner: Inliner, dom: LexborHTMLParser, base: str) -> None:
-    """Browsers take no SVG symbol from a `data:` address, so each sprite file joins the page."""
+    """Copy each SVG sprite file into the page: browsers take no symbol from a `data:` address."""
     sprites: dict[str, None] = {}
     for use in dom.css("use"):
         for name in {"href", "xlink:href"} & use.attributes.keys():

@@ -1,4 +1,4 @@
-"""The extension's snapshots of a visit. Each is replayed on hosts of its own, as a visit is."""
+"""Chooses which snapshot of a visit to show. Each is replayed on its own hosts, as a visit is."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +23,7 @@ def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
 
 
 def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
-    """A visit as it is, or with one of its snapshots standing in for its document."""
+    """The visit to replay for an id. For a snapshot's id, that stands in for the document."""
     visit = visit_of(catalog, shown_id)
     if visit and visit.id != shown_id:
         return replace(visit, id=shown_id, media_type=HTML_TYPES[0])
@@ -46,7 +46,7 @@ def documents_with_passage(archive: Archive, visit: Visit, passage: str) -> list
 
 
 def missed_snapshot(archive: Archive, visit: Visit, text: str) -> str | None:
-    """The id of a snapshot with much content that a running replay, which has `text`, lacks.
+    """The id of a snapshot with much content that is missing from a running replay's `text`.
 
     Those after the first that scripts drew in do not count: they have what clicks brought.
     """

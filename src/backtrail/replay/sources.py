@@ -67,7 +67,10 @@ class SourceRewriter:
         return _QUOTED_ORIGIN.sub(self._substitute, text)
 
     def script(self, text: str) -> str:
-        """Also reroutes what the injected script cannot replace: `import`, `top`, other windows."""
+        """Rewrite a script's addresses, and its uses of `import`, `top` and `postMessage`.
+
+        The injected script cannot replace those.
+        """
         if _STREAMED_DATA.fullmatch(text):
             return text
         text = _IMPORTED_ORIGIN.sub(
@@ -80,7 +83,7 @@ class SourceRewriter:
         return self._scheme_checks(text)
 
     def _scheme_checks(self, text: str) -> str:
-        """A script that asks whether it runs on HTTPS gets the answer that it got in the visit.
+        """Rewrite tests of `location.protocol` to give the answer that they gave in the visit.
 
         The literal changes, as `location.protocol` must stay fit to build this host's addresses.
         """

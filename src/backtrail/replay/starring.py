@@ -1,4 +1,4 @@
-"""What the replay's banner and the reader view know of stars, and what their buttons do."""
+"""Stars in the replay's banner and the reader view: their state, and their buttons."""
 
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -23,13 +23,15 @@ from backtrail.store.entries import Visit
 
 @dataclass(frozen=True, slots=True)
 class StarState:
+    """Whether a page is starred, and its highlights in the visit that is shown."""
+
     can_star: bool = False
     is_starred: bool = False  # on any visit to the page
     highlights: tuple[PlacedHighlight, ...] = ()
 
     @property
     def selectors(self) -> list[dict[str, str]]:
-        """The highlights as this version words them. Comments stay out: its scripts see these."""
+        """The highlights in this version's words, without comments: its scripts see these."""
         return [asdict(each.now) for each in self.highlights if each.now]
 
     @property
@@ -50,6 +52,8 @@ class _ButtonPress:
 
 
 class Starring:
+    """Reads a visit's star state, and handles Star, Highlight and Copy quotation."""
+
     def __init__(self, archive: Archive, keeper: StarKeeper | None = None) -> None:
         self._archive = archive
         self._keeper = keeper

@@ -44,7 +44,7 @@ def visit_that_can_show(
 
 
 def has_been_at(archive: Archive, visit: Visit, url: str) -> bool:
-    """Whether the visit sent a request from that address."""
+    """Whether the visit sent a request with `url` as its referrer."""
     archive.uses.catch_up_on(visit)
     key = resource_key(url)
     return any(capture.referrer == key for capture in archive.uses.captures(visit.id))
@@ -58,7 +58,7 @@ def _loader_of(archive: Archive, url: str, time: datetime) -> Visit | None:
 
 
 def _links_to(archive: Archive, visit: Visit, url: str) -> bool:
-    """A page that is empty until its scripts run may link anywhere."""
+    """Whether the visit links to `url`. A page with no links until its scripts run may do so."""
     page = shown_document(archive, visit).page
     links = [link.attributes["href"] or "" for link in page.dom.css("a[href]")]
     targets = {resource_key(resolve(link, page.base_url) or "").rstrip("/") for link in links}

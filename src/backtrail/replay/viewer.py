@@ -1,4 +1,4 @@
-"""The page around a replay: its banner, and the way from one visit to the next."""
+"""The page around a replay: its banner, and navigation from one visit to the next."""
 
 from functools import partial
 from urllib.parse import urlencode
@@ -30,7 +30,10 @@ class Viewer:
         self.app_url = app_url.rstrip("/")
 
     def answer(self, playback: Playback, path: str, *, is_cited: bool = False) -> Response:
-        """`is_cited` says that the address may have a text fragment."""
+        """Serve the viewer's page or one of its files.
+
+        `is_cited` says that the address may have a text fragment.
+        """
         if path == "/":
             return self._show(playback, playback.visit.url, is_cited=is_cited)
         headers = viewer_headers(playback.hosts)
@@ -47,7 +50,7 @@ class Viewer:
         return response
 
     def stand_in(self, playback: Playback, passage: str, text: str) -> Response:
-        """The viewer of the next snapshot to try, for a copy that has `text` and not `passage`."""
+        """Answer with the next snapshot to try, when a replay has `text` and lacks `passage`."""
         visit, shown_id = self._visit(playback), playback.visit.id
         if passage:
             holders = documents_with_passage(self._archive, visit, passage)
@@ -59,7 +62,7 @@ class Viewer:
         return JSONResponse({"url": address}, 200, viewer_headers(playback.hosts))
 
     def route(self, playback: Playback, url: str) -> Response:
-        """Whether an address that the page has moved to is another page, and has a visit."""
+        """Answer whether an address that the page moved to is another page, and has a visit."""
         is_other = page_key(url) != playback.visit.page
         visit = linked_visit(self._archive, url, playback.visit.time) if is_other else None
         is_own = visit and visit.page == playback.visit.page
@@ -67,7 +70,7 @@ class Viewer:
         return JSONResponse(answer, 200, viewer_headers(playback.hosts))
 
     def follow(self, playback: Playback, reference: str, *, is_tried: bool) -> Response:
-        """Opens the nearest visit to a linked page. If `is_tried`, no script could draw it."""
+        """Open the nearest visit to a linked page. If `is_tried`, no script could draw it."""
         hosts = playback.hosts
         url = resolve(hosts.restore(reference))
         if url is None:
@@ -86,7 +89,7 @@ class Viewer:
         return self._not_archived(url)
 
     def open(self, playback: Playback, reference: str) -> Response:
-        """Shows a page that has no visit of its own, from what this one loaded."""
+        """Show a page that has no visit of its own, from what this visit loaded."""
         url = resolve(reference) or ""
         is_own = origin_of(url) == origin_of(playback.visit.url)
         if (is_own and is_route(url)) or (url and _has_loaded(playback, url)):
@@ -96,7 +99,7 @@ class Viewer:
         return self._not_archived(url)
 
     def seek(self, playback: Playback, passage: str) -> Response:
-        """Opens the recorded page or, if that lacks the passage, the snapshot that has it."""
+        """Open the recorded page or, if that lacks the passage, the snapshot that has it."""
         holder = documents_with_passage(self._archive, playback.visit, passage)[0]
         address = "/?sought" if holder == playback.visit.id else self._link(playback.hosts, holder)
         return RedirectResponse(address, 303, viewer_headers(playback.hosts))
@@ -109,7 +112,10 @@ class Viewer:
     def _show(
         self, playback: Playback, url: str, *, is_cited: bool = False, is_routed: bool = False
     ) -> Response:
-        """`url` is the visit's, one that it loaded, or one that its scripts are to route to."""
+        """Render the viewer's page around `url`.
+
+        That is the visit's address, one that it loaded, or one that its scripts are to route to.
+        """
         catalog, hosts, visit = self._archive.catalog, playback.hosts, self._visit(playback)
         capture = catalog.capture(playback.visit.id)
         if capture is None or visit.source is Source.HISTORY:
@@ -146,7 +152,7 @@ class Viewer:
 
 
 def _has_loaded(playback: Playback, url: str) -> bool:
-    """Whether it is a picture, a PDF or a page that the visit fetched and a frame can show."""
+    """Whether `url` is a picture, media file, PDF or page that the visit fetched."""
     capture = None if is_route(url) else playback.matcher.find("GET", url, destination="image")
     is_showable = capture and capture.media_type.startswith(_SHOWABLE) and capture.status < 300
     return bool(capture and is_showable and capture.id != playback.visit.id)

@@ -33,6 +33,8 @@ RANGE_BYTES = 4 * 2**20  # no more of it is ever in memory
 
 
 class Completer(CompletionInterface):
+    """Fetches from the live site what a visit did not load, and stores it with the visit."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._archive = core.archive
@@ -123,11 +125,11 @@ class Completer(CompletionInterface):
                 raise SkippedError(f"It was left out ({admission.dropped}).")
 
     def _missing(self, visit: Visit) -> dict[str, str]:
-        """Addresses, each with what it is: an image, audio or a video."""
+        """The addresses that a page names and the archive lacks, each with its kind."""
         page, matcher = shown_document(self._archive, visit).page, Matcher(self._archive, visit)
 
         def lacking(references: list[str], kind: str) -> dict[str, str]:
-            """They are alternatives, so one is enough."""
+            """The first of these alternative sources, unless one of them is archived."""
             urls = [url for each in references if (url := resolve(each, page.base_url))]
             is_held = any(self._holds(matcher, url, kind) for url in urls)
             return {} if is_held else dict.fromkeys(urls[:1], kind)

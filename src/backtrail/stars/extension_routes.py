@@ -1,4 +1,4 @@
-"""The extension's pop-up, shortcut and context menu star pages through this."""
+"""The route through which the extension's pop-up, shortcut and context menu star pages."""
 
 from typing import Literal
 

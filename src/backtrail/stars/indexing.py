@@ -1,4 +1,4 @@
-"""What search knows of stars: `is:starred`, `tag:`, the words of notes, and a higher rank."""
+"""Adds stars to the search index: `is:starred`, `tag:`, the words of notes, and a higher rank."""
 
 from collections.abc import Mapping, Sequence
 

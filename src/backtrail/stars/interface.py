@@ -13,6 +13,8 @@ from backtrail.ui.times import iso
 
 @dataclass(frozen=True, slots=True)
 class StarredVisit:
+    """A star as it is listed, with its visit's title."""
+
     visit_id: str
     url: str
     title: str
@@ -50,7 +52,10 @@ class StarsInterface(Interface, Protocol):
     def remove_parts(
         self, url: str, at: datetime | None, tags: list[str], quotes: list[str], note: bool
     ) -> list[StarredVisit]:
-        """Remove only these from the stars that `unstar` would remove. Returns what is left."""
+        """Remove only these tags, quotes or note from the stars that `unstar` would remove.
+
+        Returns the stars as they are left.
+        """
 
     def listed(self, tag: str | None = None) -> list[StarredVisit]:
         """The stars, or those with a tag, the last starred first."""
@@ -58,6 +63,8 @@ class StarsInterface(Interface, Protocol):
 
 @dataclass(slots=True)
 class Completion:
+    """What completing a visit fetched, and what it could not."""
+
     pictures: int = 0
     parts: int = 0
     media: int = 0

@@ -52,11 +52,12 @@ def tidy_text(text: str, what: str = "A note", limit: int = MAX_TEXT) -> str:
 
 
 def highlight_key(quote: TextQuote) -> str:
-    """Names a highlight in an address, without giving its words away."""
+    """A hash that names a highlight in an address, without giving its words away."""
     return hashlib.sha256("\0".join(astuple(quote)).encode()).hexdigest()[:16]
 
 
 def appended(old: str, added: str) -> str:
+    """`old` with `added` as a further paragraph, unless it has that already."""
     added = tidy_text(added)
     if not added or f"\n{added}\n" in f"\n{old}\n":
         return old

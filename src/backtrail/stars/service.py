@@ -33,7 +33,7 @@ class Stars(StarsInterface, StarKeeper):
         return self.star_visit(self._visit(url, at), added)
 
     def star_visit(self, visit: Visit, added: Annotation) -> StarredVisit:
-        """As `annotate`, but a quote that is not on the page is refused."""
+        """Star a visit or add to its star. A quote that is not on the page is refused."""
         if added.highlights and visit.source is not Source.HISTORY:
             text = self.text_of(visit)
             added = replace(added, highlights=tuple(_anchored(h, text) for h in added.highlights))
@@ -84,7 +84,7 @@ class Stars(StarsInterface, StarKeeper):
         self.reindex(visit_id)
 
     def set_tags_and_note(self, visit: Visit, tags: tuple[str, ...], note: str, was: str) -> None:
-        """Set the tags and the note. If the note no longer is what it `was`, both texts stay."""
+        """Set the tags and the note. If the note has changed since `was`, both texts stay."""
 
         def rewritten(old: Annotation) -> Annotation:
             is_current = old.note in (was, note)
@@ -94,7 +94,7 @@ class Stars(StarsInterface, StarKeeper):
         self.edit(visit, rewritten)
 
     def amend(self, visit_id: str, change: Callable[[Annotation], Annotation]) -> None:
-        """Change a star that exists, whether or not its visit is here."""
+        """Change a star that exists, whether or not its visit is in this archive."""
         with self._archive.write_lock:
             if not (stars := self.store.of_visits([visit_id])):
                 raise NotArchivedError("That star has been removed.")
@@ -126,7 +126,7 @@ class Stars(StarsInterface, StarKeeper):
         return visit_of(self._archive.catalog, star.visit_id)
 
     def is_starred(self, visit_id: str) -> bool:
-        """Whether its page has a star, on this visit or another."""
+        """Whether a visit's page has a star, on this visit or another."""
         visit = self._archive.catalog.visit(visit_id)
         return bool(visit and self.stars(visit.url))
 
@@ -174,6 +174,7 @@ class Stars(StarsInterface, StarKeeper):
         return min(lines, key=lambda line: abs(line.time - (at or datetime.now(UTC))))
 
     def _chosen(self, url: str, at: datetime | None) -> list[Star]:
+        """A page's stars, or only the one nearest `at`."""
         stars = self.stars(url) or self.stars(self._visit(url, at).url)
         if not stars:
             raise BacktrailError(f"{url} has no star.")

@@ -1,4 +1,4 @@
-"""Stars as sync sees them: the star, each tag, the note and each highlight are items apart."""
+"""Syncs stars. The star, each tag, the note and each highlight are separate items."""
 
 import json
 from collections import defaultdict
@@ -60,7 +60,7 @@ class StarReplica(Replica):
 
 
 def joined(texts: Sequence[str]) -> str:
-    """Every line of each text, with those that they share only once."""
+    """Merge texts line by line, keeping every line, and shared ones only once."""
     first, *others = (text for text in texts if not any(text in other != text for other in texts))
     lines = first.split("\n")
     for text in others:

@@ -1,1 +1,1 @@
-"""The visits in order of time, as pictures under a calendar."""
+"""The timeline: thumbnails of the visits in order of time, under a calendar."""

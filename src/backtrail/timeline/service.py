@@ -12,7 +12,7 @@ from backtrail.ui.hiding import hidden_hosts
 
 @dataclass(frozen=True, slots=True)
 class VisitPage:
-    """Some visits, newest first, with their titles."""
+    """One page of the timeline: visits, newest first, with their titles."""
 
     visits: list[tuple[Visit, str]]
     has_older: bool

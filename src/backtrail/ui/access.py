@@ -36,7 +36,7 @@ _PROTECTIVE_HEADERS = {
 
 
 class Access:
-    """Lets a request through to `app`, or answers it with a refusal or a sign-in."""
+    """Middleware that passes a request to `app`, or answers with a refusal or a sign-in."""
 
     def __init__(self, app: Starlette) -> None:
         self._app = app
@@ -55,6 +55,7 @@ class Access:
 
 
 def _intercept(frame: PageFrame) -> Response | None:
+    """The refusal, redirect or sign-in page for a request. None lets it through."""
     request, token, path = frame.request, frame.core.token, frame.request.scope["path"]
     if not _is_own_name(frame.core.server, host_name(request)):
         return Response("Backtrail does not answer to this name.\n", 403, None, "text/plain")

@@ -1,4 +1,4 @@
-"""Sizes, counts and lengths of time as people write them."""
+"""Parses and formats sizes, counts and lengths of time."""
 
 import re
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What all of the JSON interface shares. `/openapi.json` describes it."""
+"""The router and error model that the JSON API's routes share. `/openapi.json` describes them."""
 
 from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer

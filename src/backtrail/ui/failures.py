@@ -1,4 +1,4 @@
-"""Answers that say what went wrong: JSON under /api, the form again, or else a page."""
+"""Error responses: JSON under /api, the form again, or else a page."""
 
 from contextlib import suppress
 
@@ -94,7 +94,7 @@ def signed_out(
     notice: str = "",
     has_ended: bool = False,
 ) -> Response:
-    """The sign-in page, which leads on to the path `target`."""
+    """The 401 response: the sign-in page, which leads on to the path `target`, or JSON."""
     challenge = {"WWW-Authenticate": 'Bearer realm="Backtrail"'}
     if _wants_json(request):
         message = "Send the token from `backtrail status` as `Authorization: Bearer TOKEN`."

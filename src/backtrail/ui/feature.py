@@ -31,6 +31,8 @@ class Session(Protocol):
 
 
 class Link(NamedTuple):
+    """An entry in the app's navigation."""
+
     position: int  # among those of all features
     label: str
     path: str
@@ -38,7 +40,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """A package's part in the app, beyond what is found by name.
+    """What a package adds to the app, beyond what is found by name.
 
     Its `commands.py` joins the command line, its `templates/` are named `<its last name>/<file>`,
     and its `static/` is served under /static. A service that is a `Stage`, a `Forgetter` or an

@@ -9,6 +9,8 @@ _DRAFT_SECONDS = 600
 
 @dataclass(slots=True)
 class Refusal:
+    """A form that was refused: what was typed into it, and the error."""
+
     action: str  # the path that the form was sent to
     typed: Mapping[str, str]
     message: str
@@ -19,7 +21,7 @@ class Refusal:
 
 @dataclass(slots=True)
 class Flash:
-    """Kept in memory for one browser, and taken by the next page that it shows."""
+    """Notices, a refusal and drafts, kept in memory for one browser until its next page."""
 
     notices: list[str] = field(default_factory=list)
     refusal: Refusal | None = None
@@ -50,7 +52,10 @@ class FormState:
         return self.typed.get(name, default)
 
     def problem(self, name: str = "") -> str:
-        """The refusal's message, if this field is the one to show it. Without a name, always."""
+        """The refusal's message, if this field is the one to show it.
+
+        Without a name, it is given if no field has shown it yet.
+        """
         refusal = self.refusal
         if refusal is None or refusal.is_shown:
             return ""

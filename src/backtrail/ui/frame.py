@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Recording:
+    """The recording state that every page shows."""
+
     state: Literal["recording", "paused", "stopped"]
     is_paused: bool
     until: datetime | None  # the end of a pause that has one
@@ -63,11 +65,11 @@ class PageFrame:
         return self.core.get(kind)
 
     def service(self, name: str) -> object:
-        """The same by the name of its class, for a template in a slot."""
+        """A feature's service by the name of its class, for a template in a slot."""
         return next(each for each in self.core.all(object) if type(each).__name__ == name)
 
     def slot(self, name: str, **context: object) -> Markup:
-        """What other features add at this place of a page: each one's `slots/<name>.html`."""
+        """Render what features add at one place of a page: each one's `slots/<name>.html`."""
         parts = self.request.app.state.slots.get(name, ())
         shown = (self.templates.get_template(part).render(context, frame=self) for part in parts)
         return Markup("".join(shown))
@@ -151,7 +153,7 @@ class PageFrame:
         return visit is not None and hidden_hosts(self.core)(host_of(visit.url))
 
     def copy_of(self, visit_id: str) -> str:
-        """The visit itself; for a line of history, any copy of its page, even one that moved."""
+        """The id of the visit to open: this one, or for a line of history the nearest copy."""
         catalog = self.core.archive.catalog
         visit = catalog.visit(visit_id)
         if visit is None or visit.source is not Source.HISTORY:
@@ -172,7 +174,7 @@ class PageFrame:
         return self.can_replay and can_confine_scripts(self.request.headers.get("user-agent", ""))
 
     def archived_url(self, visit_id: str, passage: str = "") -> str:
-        """The best view of a visit that this browser can open."""
+        """The address of the best view of a visit that this browser can open."""
         if self.can_run_scripts:
             return replay_url(self.core, visit_id, passage)
         return f"/copy/{visit_id}{passage_fragment(passage)}"
@@ -198,7 +200,7 @@ PageNumber = Annotated[int, Query(ge=1, le=100_000)]
 
 
 def host_name(request: Request) -> str:
-    """The name that the request came by, without port or brackets."""
+    """The request's host name, without port or brackets."""
     host = request.headers.get("host", "").lower()
     name, _, port = host.rpartition(":")
     name = name if port.isdigit() else host
@@ -216,6 +218,6 @@ def path_and_query(request: Request) -> str:
 
 
 def local_path(target: str, otherwise: str = "/") -> str:
-    """`target` if it is a path on the same origin, so that it is safe to lead there."""
+    """`target` if it is a path on this origin, and so safe to redirect to; else `otherwise`."""
     is_local = target.startswith("/") and target[1:2] not in ("/", "\\") and target.isprintable()
     return target if is_local else otherwise

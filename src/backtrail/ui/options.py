@@ -41,7 +41,7 @@ def current_home() -> Home:
 
 
 def opened(*, afresh: bool = False) -> AbstractContextManager[Session]:
-    """The command's home. `afresh` discards its derived data first, unless that is in use."""
+    """Open the command's home. `afresh` discards its derived data first, unless it is in use."""
     home, open_session = invocation.get()
     return open_session(home, afresh=afresh)
 

@@ -34,7 +34,7 @@ _ABBREVIATION = re.compile(r"abridged-\d+")
 
 
 def visit_label(key: bytes, visit_id: str) -> str:
-    """The id and a signature: only the home that has `key` can name a visit's hosts."""
+    """A visit's host label: its id and a signature, which only the home with `key` can make."""
     return visit_id + keyed_digest(key, "replay", visit_id)[:24]
 
 
@@ -51,7 +51,7 @@ def passage_in(url: str) -> str:
 
 
 def can_confine_scripts(user_agent: str) -> bool:
-    """Whether a page's scripts may run there. Only Chromium can deny them every connection.
+    """Whether this browser may run a page's scripts. Only Chromium can keep them offline.
 
     A program that is no browser runs none.
     """
@@ -64,7 +64,7 @@ def passage_fragment(passage: str) -> str:
 
 
 def is_replay_host(host: str) -> bool:
-    """Whether a host, with or without its port, is replay's to answer."""
+    """Whether a host, with or without its port, is one of replay's `*.localhost` hosts."""
     return host.partition(":")[0].lower().removesuffix(".").endswith(_SUFFIX)
 
 
@@ -75,7 +75,7 @@ class ReplayHost(NamedTuple):
 
 
 def parse_host(key: bytes, host: str) -> ReplayHost | None:
-    """What a host names, if its label's signature is right."""
+    """Split a replay host into visit, origin and grant. None if its signature is wrong."""
     name = host.partition(":")[0].lower().removesuffix(_SUFFIX)
     front, _, label = name.rpartition(".")
     visit_id = label[:_ID_LENGTH]
@@ -106,16 +106,16 @@ class VisitHosts:
 
     @property
     def frame_authority(self) -> str:
-        """What follows an origin's label."""
+        """The part of a content host that follows the origin's label."""
         return f"{self.grant}.{self.authority}" if self.grant else self.authority
 
     @property
     def wildcard(self) -> str:
-        """Every origin's host, but not the viewer's, as a policy writes it."""
+        """A CSP source that matches every origin's host, but not the viewer's."""
         return f"{self.scheme}://*.{self.authority}"
 
     def replay_url(self, url: str) -> str:
-        """Where the absolute, normalised `url` is replayed."""
+        """The replay address of an absolute, normalised `url`."""
         origin = _ORIGIN.match(url)
         if not origin:
             return url

@@ -37,7 +37,10 @@ def month(name: str) -> str:
 
 
 def address(url: str) -> str:
-    """An address for reading. Its host stays in ASCII, so that it cannot pass for another."""
+    """Shorten and decode an address for display.
+
+    Its host stays in ASCII, so that it cannot pass for another.
+    """
     host, slash, path = url.removeprefix("https://").removeprefix("http://").partition("/")
     path = path[:_LONGEST_ADDRESS]
     readable = unquote(path)

@@ -50,14 +50,14 @@ def say_rows(rows: Mapping[str, str]) -> None:
 
 
 def confirm(question: str, otherwise: str) -> bool:
-    """Ask at a terminal. A script has to say beforehand, as `otherwise` tells it."""
+    """Ask a yes-or-no question. Without a terminal, fail with the message `otherwise`."""
     if not sys.stdin.isatty():
         raise UsageError(otherwise)
     return typer.confirm(question, err=True)
 
 
 def ask_passphrase(*, is_new: bool) -> str:
-    """From BACKTRAIL_PASSPHRASE, or else at the terminal, where a new one is typed twice."""
+    """Read the passphrase from BACKTRAIL_PASSPHRASE, or ask for it, twice if it is new."""
     if passphrase := os.environ.get("BACKTRAIL_PASSPHRASE"):
         return passphrase
     if not sys.stdin.isatty():
@@ -68,7 +68,7 @@ def ask_passphrase(*, is_new: bool) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[OnProgress]:
-    """A bar on standard error for each activity that reports."""
+    """Yield a progress callback that draws a bar for each activity on standard error."""
     if not sys.stderr.isatty():
         yield unwatched
         return

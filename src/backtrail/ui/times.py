@@ -1,4 +1,4 @@
-"""Times as people type them, and as commands print them."""
+"""Parses times as people type them, and formats them as commands print them."""
 
 import calendar
 import re
@@ -48,7 +48,7 @@ def parse_time(text: str, *, end: bool = False, now: datetime | None = None) -> 
 def parse_period(
     since: str | None, until: str | None, *, now: datetime | None = None
 ) -> tuple[datetime | None, datetime | None]:
-    """Both ends, each read in the light of the other, as a person would."""
+    """Parse both ends of a period together, so that `1:00` can follow `yesterday 23:00`."""
     with about_field("from"):
         start = None if since is None else parse_time(since, now=now)
     with about_field("to"):
@@ -86,7 +86,7 @@ def _day_or_longer(words: str, now: datetime) -> Period | None:
 
 
 def _time_of_day(words: str, now: datetime) -> Period | None:
-    """`15:30`, `yesterday 3 pm` or `9:15 on monday`."""
+    """Parse `15:30`, `yesterday 3 pm` or `9:15 on monday`."""
     clock = _CLOCK.fullmatch(words)
     if not clock:
         return None
@@ -104,7 +104,7 @@ def _time_of_day(words: str, now: datetime) -> Period | None:
 
 
 def _exact_period(words: str) -> Period:
-    """The minute or second that is written, or the very moment if that has a fraction."""
+    """Parse an ISO or 14-digit time as its minute or second, or as a moment if finer."""
     start = _exact_time(words)
     has_seconds = re.search(r"[t ]\d\d:\d\d:\d\d|\d{6}z?$", words)
     length = _TICK if re.search(r"\d\.\d", words) else timedelta(seconds=1 if has_seconds else 60)
@@ -192,7 +192,7 @@ def _add_months(time: datetime, months: int) -> datetime:
 
 
 def _position(word: str, names: str, shortest: int) -> int | None:
-    """Which of `names` begins with `word`."""
+    """The index of the first of `names` that begins with `word`."""
     found = (i for i, name in enumerate(names.split()) if name.startswith(word))
     return next(found, None) if len(word) >= shortest else None
 

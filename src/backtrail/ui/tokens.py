@@ -1,4 +1,4 @@
-"""The app's token, and the secrets derived from it that open less than it does."""
+"""The app's token, and the secrets with narrower rights that are derived from it."""
 
 import hmac
 import time
@@ -21,12 +21,12 @@ def proxy_password(token: str) -> str:
 
 
 def invitation(token: str, host: str, age: int = 0) -> str:
-    """Stands in for the token in a link to `host`, for five to ten minutes."""
+    """A secret that stands in for the token in a link to `host`, for five to ten minutes."""
     return keyed_digest(token.encode(), "invitation", f"{host.lower()} {period(age)}")
 
 
 def period(age: int = 0) -> int:
-    """The number of the current five minutes, or of earlier ones, for secrets that lapse."""
+    """The number of the five-minute period `age` periods ago, for secrets that expire."""
     return int(time.time() // _PERIOD_SECONDS) - age
 
 
@@ -42,5 +42,5 @@ def is_bearer(authorization: str, token: str) -> bool:
 
 
 def is_same(given: str, expected: str) -> bool:
-    """Compares in constant time."""
+    """Compare two secrets in constant time."""
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

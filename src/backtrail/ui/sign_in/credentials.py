@@ -24,7 +24,7 @@ _COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
 
 
 def sign_in(frame: PageFrame, target: str, session: str | None = None) -> Response:
-    """Lead the client to the path `target`, signed in. Without a session it is given one."""
+    """Sign the client in, starting a session if it has none, and redirect it to `target`."""
     request, sessions = frame.request, frame.get(Sessions)
     session = session or session_of(frame) or sessions.start()
     credential = sessions.credential(session, APP)
@@ -61,5 +61,5 @@ def _password(request: Request) -> str:
 
 
 def _cookie_name(frame: PageFrame) -> str:
-    """Two homes on one machine need two names."""
+    """The session cookie's name, which differs between two homes on one machine."""
     return f"backtrail-{keyed_digest(frame.core.token.encode(), 'cookie', '')[:12]}"

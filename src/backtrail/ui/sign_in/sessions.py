@@ -14,7 +14,10 @@ _SIGNATURE_LENGTH = 24  # with the id, it has to fit in a host name
 
 
 class Sessions(SessionsInterface):
-    """A session is an id. Its credentials are signed with the token, so a new token ends them."""
+    """The signed-in browsers' sessions.
+
+    A session is an id. Its credentials are signed with the token, so a new token ends them.
+    """
 
     def __init__(self, settings: Database, token: str) -> None:
         self._settings = settings
