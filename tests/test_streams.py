@@ -12,7 +12,7 @@ def python(code, stdin=b"", **environment):
 
 
 def test_a_japanese_title_is_written_where_the_code_page_has_no_room_for_it():
-    assert python("write_utf8(); print('\\u6771\\u4eac')", PYTHONIOENCODING="cp1252") == "東京"
+    assert python("use_utf8_output(); print('\\u6771\\u4eac')", PYTHONIOENCODING="cp1252") == "東京"
 
 
 def test_moved_input_arrives_whole_and_descriptor_0_is_idle():

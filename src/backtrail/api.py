@@ -36,7 +36,7 @@ __all__ = [
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """A search result: one page, at the visit that matches best."""
+    """A search result: a page, at its latest visit that matches."""
 
     url: str
     title: str

@@ -5,7 +5,7 @@ import os
 import sys
 
 
-def write_utf8() -> None:
+def use_utf8_output() -> None:
     """Switch standard output and error to UTF-8.
 
     Redirected output is in a legacy code page on Windows, which has no room for most titles.

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from backtrail.app.assistant import _as_text
+from backtrail.app.assistant import _escape_strings
 from backtrail.replay.article import divide
-from backtrail.replay.markdown import _converted, part_of
+from backtrail.replay.markdown import _converted, slice_markdown
 from backtrail.replay.markdown_text import escaped
 
 PARSER = MarkdownIt("commonmark").enable("table")
@@ -68,13 +68,13 @@ def test_a_part_that_begins_within_code_is_inert():
         f"<pre>a\n{escape(HOSTILE[0])}</pre><p>{HOSTILE[1]} <code>&lt;img&gt;</code>"
     )
     for cut in range(len(markdown)):
-        assert_inert(part_of(markdown, cut, len(markdown)))
-        assert_inert(part_of(markdown, 0, cut))
+        assert_inert(slice_markdown(markdown, cut, len(markdown)))
+        assert_inert(slice_markdown(markdown, 0, cut))
 
 
 def test_an_assistant_gets_text_escaped_and_addresses_as_they_are():
-    answer = _as_text([{"url": "https://a.test/[1]", "title": HOSTILE[0], "quotes": [HOSTILE[1]]}])[
-        0
-    ]
+    answer = _escape_strings(
+        [{"url": "https://a.test/[1]", "title": HOSTILE[0], "quotes": [HOSTILE[1]]}]
+    )[0]
     assert_inert(f"{answer['title']} {answer['quotes'][0]}")
     assert answer["url"] == "https://a.test/[1]"

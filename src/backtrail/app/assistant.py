@@ -11,7 +11,7 @@ from backtrail.app.session import session
 from backtrail.bookmarks.interface import BookmarksInterface
 from backtrail.page.urls import typed_url
 from backtrail.replay.interface import LibraryInterface
-from backtrail.replay.markdown import part_of
+from backtrail.replay.markdown import slice_markdown
 from backtrail.replay.markdown_text import escaped
 from backtrail.search.interface import AnswerResult, SearchInterface
 from backtrail.stars.interface import StarredVisit, StarsInterface
@@ -52,7 +52,11 @@ def create_server(home: Home) -> FastMCP:
             backtrail.get(SearchInterface).catch_up()
             results = backtrail.get(SearchInterface).search(query, *period, limit)["results"]
             library = backtrail.get(LibraryInterface)
-            return {"results": _as_text([_cited(result, library) for result in results])}
+            return {
+                "results": _escape_strings(
+                    [_result_with_link(result, library) for result in results]
+                )
+            }
 
     @tool
     def list_stars(
@@ -62,8 +66,8 @@ def create_server(home: Home) -> FastMCP:
         with session(home) as backtrail:
             stars = backtrail.get(StarsInterface).listed(tag)
             library = backtrail.get(LibraryInterface)
-            shown = [_linked(star, library) for star in stars[offset : offset + limit]]
-        return {"stars": _as_text(shown), "total": len(stars)}
+            shown = [_star_with_links(star, library) for star in stars[offset : offset + limit]]
+        return {"stars": _escape_strings(shown), "total": len(stars)}
 
     @tool
     def read_page(url: str, at: Time = None, offset: Annotated[int, Field(ge=0)] = 0) -> str:
@@ -73,7 +77,7 @@ def create_server(home: Home) -> FastMCP:
             text = library.markdown(library.visit(typed_url(url), moment(at)))
         end = offset + _PART_LENGTH
         more = f"\n\n[Read on from offset {end}.]" if text[end:] else ""
-        return part_of(text, offset, end) + more
+        return slice_markdown(text, offset, end) + more
 
     @tool
     def list_trails(query: str = "", limit: Limit = 10) -> dict[str, Any]:
@@ -84,10 +88,10 @@ def create_server(home: Home) -> FastMCP:
         return {
             "trails": [
                 {
-                    "name": _as_text(trail.need.name),
+                    "name": _escape_strings(trail.need.name),
                     "start": iso(trail.start),
                     "end": iso(trail.end),
-                    "terms": _as_text(trail.need.terms),
+                    "terms": _escape_strings(trail.need.terms),
                     "pages": [entry.visit.url for entry in trail.entries],
                 }
                 for trail in trails
@@ -107,21 +111,21 @@ def create_server(home: Home) -> FastMCP:
         with session(home) as backtrail:
             visit = backtrail.get(LibraryInterface).visit(typed_url(url), moment(at))
             part = backtrail.get(BookmarksInterface).get(name, visit)
-        return {"found": part.found, "text": _as_text(part.text), "links": list(part.links)}
+        return {"found": part.found, "text": _escape_strings(part.text), "links": list(part.links)}
 
     return server
 
 
-def _as_text(answer: Any, key: str = "") -> Any:
+def _escape_strings(answer: Any, key: str = "") -> Any:
     """Escape an answer's strings, except addresses: an assistant's window shows Markdown."""
     if isinstance(answer, dict):
-        return {name: _as_text(value, name) for name, value in answer.items()}
+        return {name: _escape_strings(value, name) for name, value in answer.items()}
     if isinstance(answer, list | tuple):
-        return [_as_text(each, key) for each in answer]
+        return [_escape_strings(each, key) for each in answer]
     return escaped(answer) if isinstance(answer, str) and key not in _ADDRESSES else answer
 
 
-def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]:
+def _result_with_link(result: AnswerResult, library: LibraryInterface) -> dict[str, object]:
     """A search result for the assistant, with its passage and a permalink to that."""
     shown = ("url", "title", "visited", "snippet", "versions", "source")
     passage, time = passage_in(result["replay_url"]), datetime.fromisoformat(result["visited"])
@@ -130,8 +134,9 @@ def _cited(result: AnswerResult, library: LibraryInterface) -> dict[str, object]
     return {k: v for k, v in result.items() if k in shown} | {"passage": passage, "link": link}
 
 
-def _linked(star: StarredVisit, library: LibraryInterface) -> dict[str, object]:
+def _star_with_links(star: StarredVisit, library: LibraryInterface) -> dict[str, object]:
     """A star for the assistant, with permalinks to its visit and its highlights."""
+
     def link(passage: str = "") -> str | None:
         return library.permalink(star.url, star.visited, passage) if star.has_copy else None
 

@@ -15,7 +15,7 @@ from backtrail.app.features import feature_commands
 from backtrail.app.session import session
 from backtrail.errors import BacktrailError, DerivedDamageError, UsageError
 from backtrail.store.home import Home
-from backtrail.streams import write_utf8
+from backtrail.streams import use_utf8_output
 from backtrail.ui.options import invocation
 from backtrail.ui.terminal import say, warn
 
@@ -73,7 +73,7 @@ def choose_home(
 
 def main() -> None:
     os.umask(0o077)
-    write_utf8()
+    use_utf8_output()
     gc.set_threshold(20_000)  # a search makes thousands of objects, and none of them in cycles
     try:
         try:

@@ -16,7 +16,7 @@ from backtrail.ingest.annotations import StarKeeper
 from backtrail.replay.access import ReplayAccess
 from backtrail.replay.server import ReplayApp
 from backtrail.ui.access import Access
-from backtrail.ui.failures import explain_failures
+from backtrail.ui.failures import add_error_handlers
 from backtrail.ui.forms import Flash
 from backtrail.ui.replay_hosts import is_replay_host
 from backtrail.ui.sign_in.sessions import Sessions
@@ -64,7 +64,7 @@ def _pages(core: Core) -> FastAPI:
     app.state.templates = templates_with(every)
     app.state.slots = slots_in(app.state.templates)
     app.state.flashes = defaultdict(Flash)  # by session
-    explain_failures(app)
+    add_error_handlers(app)
     for suffix, media_type in _STATIC_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     folders = [(each.package, "static") for each in every if each.has_folder("static")]

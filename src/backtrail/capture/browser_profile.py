@@ -16,7 +16,7 @@ import platformdirs
 from backtrail.capture.extension.package import Pairing, write_unpacked
 from backtrail.capture.system_network import read_certificates
 from backtrail.errors import BacktrailError
-from backtrail.replay.chromium import own_folder_of
+from backtrail.replay.chromium import confined_profile_folder
 from backtrail.store.atomic import write_atomically
 
 _PROFILES = "backtrail-browser"
@@ -37,7 +37,7 @@ class Profile:
         owner = _owner_of(usual) or programs[0].name
         profiles = []
         for program in programs:
-            if own_folder := own_folder_of(program):
+            if own_folder := confined_profile_folder(program):
                 folder = own_folder / _PROFILES / name
             else:
                 folder = (

@@ -58,8 +58,8 @@ def sort_key(url: str) -> str:
     parts = urlsplit(url)
     host = re.sub(r"^www\d*\.", "", parts.hostname or "").rstrip(".")
     port = f":{parts.port}" if parts.port else ""
-    path = re.sub("/+", "/", _least_escaped(parts.path)).rstrip("/") or "/"
-    pairs = sorted(pair.split("=", 1) for pair in _least_escaped(parts.query).split("&"))
+    path = re.sub("/+", "/", _canonical_escapes(parts.path)).rstrip("/") or "/"
+    pairs = sorted(pair.split("=", 1) for pair in _canonical_escapes(parts.query).split("&"))
     query = "&".join(map("=".join, pairs))
     return f"{','.join(reversed(host.split('.')))}{port}){path}{'?' if query else ''}{query}"
 
@@ -91,7 +91,7 @@ def _leaves(value: object, name: str) -> Iterator[tuple[str, str]]:
         yield name, value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def _least_escaped(text: str) -> str:
+def _canonical_escapes(text: str) -> str:
     raw = text.encode()
     while (decoded := unquote_to_bytes(raw)) != raw:
         raw = decoded

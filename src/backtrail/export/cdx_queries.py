@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from backtrail.errors import UsageError
 from backtrail.export.cdx import CdxEntry, sort_key
 from backtrail.page.urls import host_of, is_within, typed_url
-from backtrail.replay.routes import stamped_time
+from backtrail.replay.routes import parse_timestamp
 from backtrail.store.catalog import Catalog
 from backtrail.ui.frame import Frame
 from backtrail.ui.times import parse_time
@@ -52,7 +52,7 @@ def cdx(frame: Frame, query: Annotated[CdxQuery, Query()]) -> Response:
     names = [_field(name) for name in (query.fl or query.fields).split(",") if name]
     entries = sorted(_entries(frame.core.archive.catalog, query), key=lambda e: (e.key, e.time))
     if query.closest:
-        time = stamped_time(query.closest)
+        time = parse_timestamp(query.closest)
         entries.sort(key=lambda entry: abs(entry.time - time))
     elif query.sort == "reverse":
         entries.reverse()
@@ -87,7 +87,7 @@ def _entries(catalog: Catalog, query: CdxQuery) -> list[CdxEntry]:
 
 def _bound(text: str, *, end: bool) -> datetime | None:
     if text.isdecimal():
-        return stamped_time(text, end=end).replace(microsecond=999_999 * end)
+        return parse_timestamp(text, end=end).replace(microsecond=999_999 * end)
     return parse_time(text, end=end) if text else None
 
 

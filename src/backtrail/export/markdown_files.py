@@ -105,7 +105,7 @@ def update_folder(folder: Path, pages: Iterable[MarkdownPage]) -> FolderReport:
             path = folder / file.name
             if file == known and path.exists():
                 report.unchanged += 1
-            elif (added := _added_to(path, known or file)) is None:
+            elif (added := _appended_text(path, known or file)) is None:
                 report.edited.append(path.name)
             else:
                 write_atomically(path, data + added)
@@ -113,7 +113,7 @@ def update_folder(folder: Path, pages: Iterable[MarkdownPage]) -> FolderReport:
                 report.written += 1
         for visit_id in stale:
             path = folder / manifest.files[visit_id].name
-            if _added_to(path, manifest.files[visit_id]) == b"":
+            if _appended_text(path, manifest.files[visit_id]) == b"":
                 path.unlink(missing_ok=True)
                 del manifest.files[visit_id]
                 report.removed += 1
@@ -136,7 +136,7 @@ def _read_manifest(path: Path) -> _Manifest:
         raise DamageError(f"{path} is damaged. Delete it, and export again.") from None
 
 
-def _added_to(path: Path, written: _File) -> bytes | None:
+def _appended_text(path: Path, written: _File) -> bytes | None:
     """What the user appended to a file that we wrote. None if our text was changed."""
     if not path.exists():
         return b""

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Header, Response
 from backtrail.errors import NotArchivedError, UsageError
 from backtrail.page.urls import resolve
 from backtrail.replay.confinement import INERT
-from backtrail.replay.responses import harmless_headers, ranged, recorded_response
-from backtrail.replay.routes import HALF_A_SECOND, address_in_path, stamped_time
+from backtrail.replay.responses import harmless_headers, range_response, recorded_response
+from backtrail.replay.routes import HALF_A_SECOND, address_in_path, parse_timestamp
 from backtrail.store.dates import http_date
 from backtrail.store.entries import Capture
 from backtrail.ui.frame import Frame, own_origin
@@ -53,7 +53,7 @@ def memento(frame: Frame, stamp: str) -> Response:
     if frame.request.headers.get("sec-fetch-dest", "empty") not in ("document", "empty"):
         raise UsageError("A memento cannot be a part of a page.")
     url = address_in_path(frame, 2)
-    capture = _mementos(frame, url, stamped_time(stamp) + HALF_A_SECOND)[0]
+    capture = _mementos(frame, url, parse_timestamp(stamp) + HALF_A_SECOND)[0]
     recorded = recorded_response(frame.core.archive, capture)
     sendable = harmless_headers(recorded.response_headers)
     headers = INERT | {
@@ -64,7 +64,9 @@ def memento(frame: Frame, stamp: str) -> Response:
     location = recorded.response_headers.get("location")
     if location and (target := resolve(location, url)):
         headers["Location"] = f"{own_origin(frame.request)}/web/{stamp}id_/{target}"
-    return ranged(recorded.body, recorded.status, headers, frame.request.headers.get("range", ""))
+    return range_response(
+        recorded.body, recorded.status, headers, frame.request.headers.get("range", "")
+    )
 
 
 def _mementos(frame: Frame, url: str, near: datetime | None = None) -> list[Capture]:
@@ -78,7 +80,7 @@ def _mementos(frame: Frame, url: str, near: datetime | None = None) -> list[Capt
 
 
 def _links(frame: Frame, url: str, timemap: str = "timemap") -> list[str]:
-    origin, url = own_origin(frame.request), _in_brackets(url)
+    origin, url = own_origin(frame.request), _quote_for_link(url)
     return [
         f'<{url}>; rel="original"',
         f'<{origin}/timegate/{url}>; rel="timegate"',
@@ -87,11 +89,11 @@ def _links(frame: Frame, url: str, timemap: str = "timemap") -> list[str]:
 
 
 def _memento_url(frame: Frame, capture: Capture) -> str:
-    path = f"/web/{capture.time:%Y%m%d%H%M%S}id_/{_in_brackets(capture.url)}"
+    path = f"/web/{capture.time:%Y%m%d%H%M%S}id_/{_quote_for_link(capture.url)}"
     return own_origin(frame.request) + path
 
 
-def _in_brackets(url: str) -> str:
+def _quote_for_link(url: str) -> str:
     return quote(url, safe="%/:?=&;,@+$!*'()[]~")
 
 

@@ -28,7 +28,7 @@ class PrivacyFilter:
         self._own |= {page_key(root_of(visit.url)) for visit in visits}
         self._came_from = {_without_query(v.referrer) for v in visits if v.referrer}
         self._came_from -= {_without_query(visit.url) for visit in visits}
-        self.captures = list(filter(self._is_of_a_page, captures))
+        self.captures = list(filter(self._is_page_content, captures))
         self._own |= {page_key(each.url) for each in self.captures}
         frames = (each for each in self.captures if each.destination in ("iframe", "frame"))
         self._own |= {page_key(root_of(frame.url)) for frame in frames}
@@ -44,7 +44,7 @@ class PrivacyFilter:
         personal = (FLAGS_HEADER.lower(), *(() if is_own else _NAMING_THE_SENDER))
         return replace(exchange, request_headers=exchange.request_headers.without(*personal))
 
-    def _is_of_a_page(self, capture: Capture) -> bool:
+    def _is_page_content(self, capture: Capture) -> bool:
         if capture.kind:
             return capture.is_visit or capture.kind in _EVENTS_OF_THE_PAGE
         if capture.is_visit or resource_key(capture.url) in self._asked_for:

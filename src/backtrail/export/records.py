@@ -18,7 +18,7 @@ from backtrail.store.entries import Capture
 from backtrail.store.exchange import Exchange, Reference
 
 _MIN_SHARED_BYTES = 1024  # a smaller payload is cheaper to repeat than to point at
-_WIDELY_DECODED = ("", "identity", "gzip", "br")
+_COMMON_ENCODINGS = ("", "identity", "gzip", "br")
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class ExportRecord:
 
 def records_of(archive: Archive, contents: Contents) -> Iterator[ExportRecord]:
     """An export's records, without those that are damaged or were forgotten meanwhile."""
-    payloads = _Payloads()
+    payloads = _PayloadDeduplicator()
     for capture in contents.captures:
         with suppress(NotArchivedError), _noting_damage(capture, contents.damaged):
             exchange = contents.cleaned(capture, archive.read(capture.id))
@@ -55,7 +55,7 @@ def records_of(archive: Archive, contents: Contents) -> Iterator[ExportRecord]:
                 yield ExportRecord([warc.encode(exchange)], CdxEntry.of(capture), is_capture=True)
             else:
                 body = contents.request_bodies.get(capture.request_digest, b"")
-                yield _traffic(capture, payloads.shared(_widely_decoded(exchange)), body)
+                yield _http_record(capture, payloads.shared(_with_common_encoding(exchange)), body)
             if capture.is_visit and capture.kind == "snapshot":
                 yield _snapshot_as_page(archive, capture)
     yield from map(_star, contents.stars)
@@ -71,7 +71,7 @@ def _noting_damage(capture: Capture, damaged: list[str]) -> Iterator[None]:
         damaged.append(f"Left out {capture.url}: {error}")
 
 
-class _Payloads:
+class _PayloadDeduplicator:
     """Turns repeated payloads into revisits, each of an earlier record of this export."""
 
     def __init__(self) -> None:
@@ -89,11 +89,11 @@ class _Payloads:
         return replace(exchange, body=b"", revisit_of=original)
 
 
-def _widely_decoded(exchange: Exchange) -> Exchange:
+def _with_common_encoding(exchange: Exchange) -> Exchange:
     """The exchange with gzip in place of an encoding that other tools lack, such as zstd."""
     headers = exchange.response_headers
     encoding = ",".join(value for name, value in headers if name.lower() == "content-encoding")
-    if encoding in _WIDELY_DECODED or exchange.status == 206:
+    if encoding in _COMMON_ENCODINGS or exchange.status == 206:
         return exchange
     try:
         decoded = decoded_body(exchange)
@@ -108,7 +108,7 @@ def _widely_decoded(exchange: Exchange) -> Exchange:
     return replace(exchange, body=body, response_headers=headers)
 
 
-def _traffic(capture: Capture, exchange: Exchange, request_body: bytes) -> ExportRecord:
+def _http_record(capture: Capture, exchange: Exchange, request_body: bytes) -> ExportRecord:
     """The response and request records of an HTTP exchange, with their index entry."""
     entry, original = CdxEntry.of(capture), exchange.revisit_of
     entry.fields["digest"] = original.digest if original else exchange.body_digest

@@ -56,10 +56,10 @@ def holds_any(root: LexborNode, wanted: set[str]) -> bool:
 
 def main_content(tree: LexborHTMLParser) -> LexborNode | None:
     """The element that holds nearly all the prose, once menus and the like are removed."""
-    return _main(tree.body, _clear(tree.body, set())) if tree.body else None
+    return _main(tree.body, _remove_boilerplate(tree.body, set())) if tree.body else None
 
 
-def divide(tree: LexborHTMLParser, wanted: set[str]) -> tuple[LexborNode, LexborNode]:
+def split_main_content(tree: LexborHTMLParser, wanted: set[str]) -> tuple[LexborNode, LexborNode]:
     """Split a page into its main content and whatever else holds a `wanted` line.
 
     The tree is used up.
@@ -67,7 +67,7 @@ def divide(tree: LexborHTMLParser, wanted: set[str]) -> tuple[LexborNode, Lexbor
     holder, empty = parse_dom("<div></div><div></div>").css("div")
     if (body := tree.body) is None:
         return holder, empty
-    needed = _clear(body, wanted)
+    needed = _remove_boilerplate(body, wanted)
     main = _main(body, needed)
     if main.mem_id == body.mem_id:
         return _with_plain_tags(body), empty
@@ -125,7 +125,7 @@ def _elements(parent: LexborNode) -> list[LexborNode]:
     return [child for child in parent.iter() if child.is_element_node]
 
 
-def _weigh(root: LexborNode) -> Weights:
+def _prose_weights(root: LexborNode) -> Weights:
     """The amount of prose in each element, by `mem_id`. Link text counts for less."""
     weights: Weights = defaultdict(float)
     for node in reversed(list(root.traverse(include_text=True))):
@@ -138,11 +138,11 @@ def _weigh(root: LexborNode) -> Weights:
     return weights
 
 
-def _clear(body: LexborNode, wanted: set[str]) -> _Needed:
+def _remove_boilerplate(body: LexborNode, wanted: set[str]) -> _Needed:
     """Remove menus, adverts and hidden parts, unless they are needed for a wanted line."""
     for node in reversed(body.css(_NEVER_READ)):
         node.decompose()
-    needed, weights = _find_needed(body, wanted), _weigh(body)
+    needed, weights = _find_needed(body, wanted), _prose_weights(body)
     in_article = {node.mem_id for node in body.css(":is(article, main, [role=main]) *")}
 
     def is_surrounding(node: LexborNode) -> bool:
@@ -203,7 +203,7 @@ def _find_needed(body: LexborNode, wanted: set[str]) -> _Needed:
 
 def _main(body: LexborNode, needed: _Needed) -> LexborNode:
     """The innermost container that holds the headline and nearly all the prose."""
-    weights, main = _weigh(body), body
+    weights, main = _prose_weights(body), body
     enough = _MAIN_SHARE * weights[main.mem_id]
     # What stands between the headline and the text, such as a summary, is a part of it.
     headline = next((node for node in body.css("h1") if node.mem_id in needed.holders), None)

@@ -60,7 +60,7 @@ def installed_browsers() -> list[Path]:
     )
 
 
-def own_folder_of(program: Path) -> Path | None:
+def confined_profile_folder(program: Path) -> Path | None:
     """The folder where a snap or a Flatpak may keep a profile. None for other programs."""
     if snap := _snap_of(program):
         return Path.home() / "snap" / snap / "common"

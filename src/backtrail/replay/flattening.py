@@ -17,7 +17,7 @@ _MOST_FRAMES = 150
 _MOST_FALLBACKS = 1000
 
 
-def with_shadow_roots_as(name: str, html: str) -> str:
+def rename_shadow_roots(name: str, html: str) -> str:
     """Rename shadow roots' `<template>` tags, since the parser hides a template's content."""
     are_shadow_roots: list[bool] = []
 
@@ -42,21 +42,21 @@ class Flattener:
         self._frames_left = _MOST_FRAMES
 
     def flatten(self, html: str, url: str, depth: int = 0) -> LexborHTMLParser:
-        tree = parse_dom(with_shadow_roots_as("shadow-root", html))
+        tree = parse_dom(rename_shadow_roots("shadow-root", html))
         base = base_url(tree, url)
         if frames := tree.css("frame"):
             tree = parse_dom("".join(f"<i{(frame.html or '')[1:]}</iframe>" for frame in frames))
         for fallback in tree.css("body noscript")[:_MOST_FALLBACKS]:
             with suppress(LimitError):
-                self._fall_back(fallback)
+                self._inline_noscript(fallback)
         for frame in tree.css("iframe") if depth < _DEEPEST_FRAME else ():
             with suppress(LimitError):
-                self._fill(frame, base, depth)
+                self._inline_frame(frame, base, depth)
         if depth:
             _make_absolute(tree, base)
         return tree
 
-    def _fall_back(self, noscript: LexborNode) -> None:
+    def _inline_noscript(self, noscript: LexborNode) -> None:
         """Bring in a `<noscript>`'s content if it has a wanted line, or else its pictures."""
         body = parse_dom(f"<body>{noscript.text()}").body
         if body and holds_any(body, self._wanted):
@@ -73,7 +73,7 @@ class Flattener:
             else:
                 noscript.insert_before(picture)
 
-    def _fill(self, frame: LexborNode, base: str, depth: int) -> None:
+    def _inline_frame(self, frame: LexborNode, base: str, depth: int) -> None:
         """Replace a frame with its content, if that has a wanted line."""
         self._frames_left -= 1
         if self._frames_left < 0:

@@ -45,7 +45,7 @@ def place_highlights(stars: list[Star], visit: Visit, text: PageText) -> list[Pl
     return placed
 
 
-def as_written(highlight: Highlight, text: PageText) -> Highlight:
+def with_page_wording(highlight: Highlight, text: PageText) -> Highlight:
     """The highlight with the page's own spelling and context, so that equal ones merge."""
     match = text.find(highlight.selector)
     if match is None or match.is_changed:
@@ -60,7 +60,7 @@ def quotation(
 
     `route` is the address that the visit's page had moved to, if it had.
     """
-    passage = as_written(Highlight(passage), text).selector
+    passage = with_page_wording(Highlight(passage), text).selector
     is_repeated = folded(text.text).count(folded(passage.exact)) > 1
     cited = passage if is_repeated else TextQuote(passage.exact)
     link = permalink(origin, visit.url, visit.time, cited)

@@ -96,7 +96,7 @@ class Inliner:
                 if name == "onload":  # which would have turned it on
                     element.attrs["media"] = "all"
         for picture in dom.css("img"):
-            self._fill(picture, base_url)
+            self._inline_picture(picture, base_url)
         for element in dom.css("[poster],[background],input[src],image"):
             own = ["src"] if element.tag == "input" else []  # a video's is not a picture
             for name in (*own, "poster", "background", "href", "xlink:href"):
@@ -144,7 +144,7 @@ class Inliner:
 
         return _CSS_REFERENCE.sub(embedded, css)
 
-    def _fill(self, picture: LexborNode, base_url: str) -> None:
+    def _inline_picture(self, picture: LexborNode, base_url: str) -> None:
         """Inline a picture. One that was not recorded stays, empty, to keep its room."""
         files = (self.file(each, base_url, "image") for each in picture_sources(picture))
         original = picture.attrs.get("src") or ""

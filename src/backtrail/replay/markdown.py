@@ -89,7 +89,7 @@ def as_markdown(archive: Archive, visit: Visit, rendition: Rendition) -> str:
     return text if has_heading else f"# {escaped(rendition.title)}\n\n{text}"
 
 
-def part_of(markdown: str, start: int, end: int) -> str:
+def slice_markdown(markdown: str, start: int, end: int) -> str:
     """Slice Markdown, escaping any code that a cut divides so that it does not become markup."""
     if start == 0 and end >= len(markdown):
         return markdown

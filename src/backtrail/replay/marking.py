@@ -13,7 +13,7 @@ from backtrail.page.quotes import PageText, TextQuote
 _TAG = re.compile(r"""(<(?:[^">]++|"[^"]*+")*+>)""")
 
 
-def marked(markup: Markup, quotes: Sequence[TextQuote]) -> Markup:
+def mark_quotes(markup: Markup, quotes: Sequence[TextQuote]) -> Markup:
     """The markup with `<mark>` around each of the quotes that it has unchanged."""
     if not quotes:
         return markup

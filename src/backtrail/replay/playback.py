@@ -18,10 +18,10 @@ from backtrail.replay.markup import MarkupRewriter, with_script
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import (
     harmless_headers,
-    partial,
-    ranged,
+    range_response,
     recorded_response,
     stand_in_cookies,
+    stored_range,
 )
 from backtrail.replay.scope import FRAME_DESTINATIONS
 from backtrail.replay.sources import SourceRewriter
@@ -71,7 +71,8 @@ class Playback:
         if capture := self.matcher.find(method, url, body, destination=destination):
             with suppress(BacktrailError):
                 is_media = destination in ("audio", "video")
-                if is_media and (part := partial(self._archive, capture, request.get("range", ""))):
+                wanted = request.get("range", "")
+                if is_media and (part := stored_range(self._archive, capture, wanted)):
                     return self._part(*part)
                 exchange = recorded_response(self._archive, capture)
                 if exchange.media_type == PDF_TYPE and destination in FRAME_DESTINATIONS:
@@ -97,7 +98,7 @@ class Playback:
             body, headers["content-type"] = self._document(exchange)
         else:
             body = self._resource(exchange, destination)
-        response = ranged(body, exchange.status, headers, request.get("range", ""))
+        response = range_response(body, exchange.status, headers, request.get("range", ""))
         for field in stand_in_cookies(exchange, self.visit):
             response.headers.append(*field)
         return response

@@ -9,7 +9,7 @@ from backtrail.ingest.documents import Document, shown_document
 from backtrail.page.dom import parse_dom
 from backtrail.page.model import Rendition, Role
 from backtrail.page.outline import tidy
-from backtrail.replay.article import divide, line_key, lines_of
+from backtrail.replay.article import line_key, lines_of, split_main_content
 from backtrail.replay.flattening import Flattener
 from backtrail.replay.matching import Matcher
 from backtrail.store.archive import Archive
@@ -47,7 +47,7 @@ def readable(archive: Archive, visit: Visit, rendition: Rendition) -> Readable:
     tree = Flattener(wanted, load).flatten(page.html, visit.url)
     headings = (tidy(heading.text()) for heading in tree.css("h1")[:10])
     title = max((text for text in headings if text in rendition.title), key=len, default="")
-    main, rest = divide(tree, wanted)
+    main, rest = split_main_content(tree, wanted)
     lacking = _lacking(lines, main, rest)
     # The markup may be newer than the rendition, and then has more to show than it lacks.
     is_shell = sum(map(len, lacking)) > max(sum(map(len, lines)) / 2, len(tidy(main.text())))

@@ -21,7 +21,7 @@ from backtrail.replay.assets import notice, render
 from backtrail.replay.confinement import INERT, PRIVATE, SCRIPT_FREE, reader_headers
 from backtrail.replay.library import best_rendition
 from backtrail.replay.links import linked_visit
-from backtrail.replay.marking import marked
+from backtrail.replay.marking import mark_quotes
 from backtrail.replay.matching import Matcher
 from backtrail.replay.readable import REST_HEADING, readable
 from backtrail.replay.sanitising import anchor, sanitise
@@ -70,7 +70,7 @@ class Reader:
         quotes = [each.now for each in marks.highlights if each.now]
         page = render(
             "reader.html",
-            content=marked(heading + article.content, quotes),
+            content=mark_quotes(heading + article.content, quotes),
             marks=marks,
             nonce=nonce,
             visit=visit,

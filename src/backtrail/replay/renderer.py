@@ -28,7 +28,7 @@ from backtrail.replay.devtools import (
 from backtrail.replay.links import is_route
 from backtrail.replay.matching import Matcher
 from backtrail.replay.responses import recorded_response, stand_in_cookies
-from backtrail.replay.unvisited import has_been_at
+from backtrail.replay.unvisited import was_referrer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Exchange, Headers
@@ -119,7 +119,7 @@ class Renderer:
         elif is_loaded:
             interceptor.url = url
         else:
-            arguments = json.dumps([url, has_been_at(self._archive, visit, url)])
+            arguments = json.dumps([url, was_referrer(self._archive, visit, url)])
             interceptor.routing = f"({source('replay/injected/routing.js')})(...{arguments})"
         try:
             return self._run(interceptor, _serialised)

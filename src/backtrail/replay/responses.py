@@ -58,7 +58,7 @@ def harmless_headers(recorded: Headers) -> dict[str, str]:
     }
 
 
-def partial(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, str] | None:
+def stored_range(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, str] | None:
     """Answer a Range header from a file stored in parts: one part, and its Content-Range."""
     bounds = _RANGE.fullmatch(wanted)
     if capture.status != 206 or not (bounds and bounds[1]):
@@ -72,7 +72,7 @@ def partial(archive: Archive, capture: Capture, wanted: str) -> tuple[Exchange, 
     return replace(part, body=body), f"bytes {start}-{start + len(body) - 1}/{total}"
 
 
-def ranged(body: bytes, status: int, headers: dict[str, str], wanted: str) -> Response:
+def range_response(body: bytes, status: int, headers: dict[str, str], wanted: str) -> Response:
     """The response with as much of `body` as the Range header `wanted` asks for."""
     if status != 200:
         return Response(b"" if status in (204, 205) else body, status, headers)

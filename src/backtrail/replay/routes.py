@@ -37,7 +37,7 @@ router = APIRouter()
 @router.get("/web/{stamp}/{address:path}")
 def nearest(frame: Frame, stamp: str) -> Response:
     """Redirect to the visit nearest a timestamp. The browser carries a `#:~:text=` along."""
-    time = stamped_time(stamp) + HALF_A_SECOND
+    time = parse_timestamp(stamp) + HALF_A_SECOND
     archive, url = frame.core.archive, address_in_path(frame, 2)
     try:
         visit = follow_redirects(archive, frame.get(Library).visit(url, time))
@@ -151,7 +151,7 @@ def _opened_in(frame: PageFrame, host: Visit, url: str) -> Response:
     return frame.redirect(f"{frame.archived_url(host.id)}?{urlencode({'open': url})}")
 
 
-def stamped_time(stamp: str, *, end: bool = True) -> datetime:
+def parse_timestamp(stamp: str, *, end: bool = True) -> datetime:
     """Parse a timestamp of 4 to 14 digits.
 
     A short one, such as 2026 or 202603, means that period's last second, or without `end` its

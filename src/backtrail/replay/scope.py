@@ -57,8 +57,8 @@ class CaptureScope:
         # Without a Referer, a use may rest on the time alone, or on what the page itself claims.
         if how or is_asset:
             was_asked_for = capture.referrer and how & (LOADED | POSSIBLE)
-            return bool(was_asked_for) or self._is_no_secret(capture)
-        is_shared = not self._is_known and capture.method == "GET" and self._is_own_sites(capture)
+            return bool(was_asked_for) or self._is_shareable(capture)
+        is_shared = not self._is_known and capture.method == "GET" and self._is_same_site(capture)
         return is_shared and self._was_cacheable(capture)
 
     def how_used(self, capture: Capture) -> int:
@@ -108,13 +108,13 @@ class CaptureScope:
         frames = addresses("iframe, frame, embed", "src") | addresses("object", "data")
         return frames, addresses("a", "href")
 
-    def _is_no_secret(self, capture: Capture) -> bool:
+    def _is_shareable(self, capture: Capture) -> bool:
         """Whether a capture is safe to share: this site's own, or not marked as private."""
-        if self._is_own_sites(capture):
+        if self._is_same_site(capture):
             return True
         return not _PERSONAL.search(self._headers(capture).get("cache-control"))
 
-    def _is_own_sites(self, capture: Capture) -> bool:
+    def _is_same_site(self, capture: Capture) -> bool:
         """Whether a page of this site loaded the capture. Browsers keep a cache per site."""
         site = site_of(host_of(capture.referrer or capture.url))
         return any(site == site_of(host_of(origin)) for origin in tuple(self._origins))

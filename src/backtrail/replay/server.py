@@ -22,7 +22,7 @@ from backtrail.replay.confinement import (
     may_post,
 )
 from backtrail.replay.playback import Playback
-from backtrail.replay.snapshots import as_shown
+from backtrail.replay.snapshots import visit_to_replay
 from backtrail.replay.starring import Starring
 from backtrail.replay.viewer import Viewer
 from backtrail.store.archive import Archive
@@ -144,7 +144,7 @@ class ReplayApp:
         return notice("This visit is not in the archive", app_url=self._viewer.app_url)
 
     def _playback_of(self, request: Request, visit_id: str, grant: str) -> Playback | None:
-        visit = as_shown(self._archive.catalog, visit_id)
+        visit = visit_to_replay(self._archive.catalog, visit_id)
         return self._playback(visit, *_port_and_scheme(request), grant) if visit else None
 
     def _start_playback(self, visit: Visit, port: int, scheme: str, grant: str) -> Playback:

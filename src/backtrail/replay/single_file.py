@@ -16,7 +16,7 @@ from backtrail.page.model import Rendition
 from backtrail.page.parse import parse_page
 from backtrail.page.parsed import ParsedPage
 from backtrail.page.urls import resolve, resource_key
-from backtrail.replay.flattening import with_shadow_roots_as
+from backtrail.replay.flattening import rename_shadow_roots
 from backtrail.replay.inlining import Inliner, inert
 from backtrail.replay.links import is_route
 from backtrail.store.archive import Archive
@@ -102,7 +102,7 @@ def inlined(
 ) -> tuple[str, str]:
     """The doctype and markup, with files inlined. Links lead to `follow_url` + their address."""
     shadow = f"shadow-{secrets.token_hex(8)}"
-    dom = parse_dom(with_shadow_roots_as(shadow, html))
+    dom = parse_dom(rename_shadow_roots(shadow, html))
     base = base_url(dom, url)
     for field in dom.css("input[type=hidden i]"):  # they hold the reader's tokens
         field.decompose()

@@ -22,7 +22,7 @@ def visit_of(catalog: Catalog, shown_id: str) -> Visit | None:
     return catalog.visit(catalog.subject_of(shown_id, "snapshot") or shown_id)
 
 
-def as_shown(catalog: Catalog, shown_id: str) -> Visit | None:
+def visit_to_replay(catalog: Catalog, shown_id: str) -> Visit | None:
     """The visit to replay for an id. For a snapshot's id, that stands in for the document."""
     visit = visit_of(catalog, shown_id)
     if visit and visit.id != shown_id:
@@ -36,7 +36,7 @@ def documents_with_passage(archive: Archive, visit: Visit, passage: str) -> list
     pieces = [wanted[at : at + _PIECE_LENGTH] for at in range(0, len(wanted), _PIECE_LENGTH)]
     # A page fills up as it is read, with pictures too. So the fullest snapshot comes first.
     events = archive.catalog.events(visit.id, "snapshot")
-    snapshots = [each.id for each in sorted(events, key=lambda e: _fullness(archive, e))][::-1]
+    snapshots = [each.id for each in sorted(events, key=lambda e: _size_class(archive, e))][::-1]
     held = {}
     for candidate in snapshots if visit.id in snapshots else [visit.id, *snapshots]:
         text = _text(archive, visit, candidate) if wanted else ""
@@ -63,7 +63,7 @@ def missed_snapshot(archive: Archive, visit: Visit, text: str) -> str | None:
     return None
 
 
-def _fullness(archive: Archive, snapshot: Capture) -> int:
+def _size_class(archive: Archive, snapshot: Capture) -> int:
     """A snapshot's rough size, since a picture's address can be shorter than its placeholder."""
     try:
         return len(archive.read(snapshot.id).body).bit_length()

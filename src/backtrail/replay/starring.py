@@ -12,10 +12,10 @@ from backtrail.page.quotes import PageText, TextQuote, folded
 from backtrail.page.urls import resolve
 from backtrail.replay.highlights import (
     PlacedHighlight,
-    as_written,
     place_highlights,
     quotation,
     visit_text,
+    with_page_wording,
 )
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
@@ -88,6 +88,6 @@ class Starring:
             route = resolve(press.route) or ""
             return {"quotation": quotation(visit, title, text, passage, origin, route)}
         if self._keeper:
-            added = (as_written(Highlight(passage), text),) if press.selector else ()
+            added = (with_page_wording(Highlight(passage), text),) if press.selector else ()
             self._keeper.annotate(visit, Annotation(highlights=added))
         return {"highlights": self.marks(visit).selectors}

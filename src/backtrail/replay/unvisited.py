@@ -35,7 +35,7 @@ def visit_that_can_show(
     for visit in archive.catalog.visits_at(origin_of(url), time, _MOST_VISITS):
         if visit.media_type in HTML_TYPES and not archive.uses.is_known(visit.id):
             with suppress(BacktrailError):
-                is_led = has_been_at(archive, visit, url) or (
+                is_led = was_referrer(archive, visit, url) or (
                     by_link and _links_to(archive, visit, url)
                 )
                 if is_led and _has_router(archive, visit):
@@ -43,7 +43,7 @@ def visit_that_can_show(
     return None
 
 
-def has_been_at(archive: Archive, visit: Visit, url: str) -> bool:
+def was_referrer(archive: Archive, visit: Visit, url: str) -> bool:
     """Whether the visit sent a request with `url` as its referrer."""
     archive.uses.catch_up_on(visit)
     key = resource_key(url)

@@ -13,7 +13,7 @@ from backtrail.replay.links import is_route, linked_visit
 from backtrail.replay.playback import Playback, pdf_url
 from backtrail.replay.snapshots import documents_with_passage, missed_snapshot, visit_of
 from backtrail.replay.starring import Starring
-from backtrail.replay.unvisited import has_been_at, visit_that_can_show
+from backtrail.replay.unvisited import visit_that_can_show, was_referrer
 from backtrail.store.archive import Archive
 from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
@@ -131,7 +131,7 @@ class Viewer:
             "viewer.html",
             **banner(self._archive, self._starring, visit, capture, link, url, is_cited=is_cited),
             frame_url=hosts.replay_url(visit.url if is_routed else start),
-            routing={"open": url, "hasBeenThere": has_been_at(self._archive, visit, url)}
+            routing={"open": url, "hasBeenThere": was_referrer(self._archive, visit, url)}
             if is_routed
             else None,
             sandbox="" if is_pdf else SANDBOX,

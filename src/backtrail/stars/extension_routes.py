@@ -9,7 +9,7 @@ from backtrail.errors import NotArchivedError
 from backtrail.ingest.annotations import Annotation, Highlight
 from backtrail.ingest.url_secrets import redact_url
 from backtrail.page.quotes import TextQuote
-from backtrail.replay.highlights import as_written
+from backtrail.replay.highlights import with_page_wording
 from backtrail.stars.merging import tidy_tags, tidy_text
 from backtrail.stars.service import Stars
 from backtrail.store.entries import Visit
@@ -36,7 +36,7 @@ def star(frame: Frame, message: StarMessage) -> dict[str, object]:
     if message.action == "add":
         visit, added = _visit(frame, url, message), Annotation()
         if message.selector:
-            highlight = as_written(Highlight(message.selector), stars.text_of(visit))
+            highlight = with_page_wording(Highlight(message.selector), stars.text_of(visit))
             added = Annotation(highlights=(highlight,))
         stars.annotate(visit, added)
     of_page = stars.stars(url)

@@ -46,7 +46,7 @@ class StarReplica(Replica):
     def merge(self, key: str, values: Sequence[Any]) -> Any:
         texts = [value["text"] for value in values]
         is_prose = json.loads(key)[1] in ("note", "highlight")
-        return values[0] | {"text": joined(texts) if is_prose else min(texts)}
+        return values[0] | {"text": merge_lines(texts) if is_prose else min(texts)}
 
     def visit_of(self, key: str) -> str:
         return str(json.loads(key)[0])
@@ -59,7 +59,7 @@ class StarReplica(Replica):
             self._stars.reindex(visit_id)
 
 
-def joined(texts: Sequence[str]) -> str:
+def merge_lines(texts: Sequence[str]) -> str:
     """Merge texts line by line, keeping every line, and shared ones only once."""
     first, *others = (text for text in texts if not any(text in other != text for other in texts))
     lines = first.split("\n")

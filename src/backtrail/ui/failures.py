@@ -34,7 +34,7 @@ _SIGN_IN_POLICY = (
 )
 
 
-def explain_failures(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(BacktrailError)
     async def refused(request: Request, error: BacktrailError) -> Response:
         status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 409)

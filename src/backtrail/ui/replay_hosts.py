@@ -120,7 +120,7 @@ class VisitHosts:
         if not origin:
             return url
         scheme, host, port = origin.groups()
-        label = f"{self._spell(host)}.{scheme}" + (f"-{port}" if port else "")
+        label = f"{self._host_label(host)}.{scheme}" + (f"-{port}" if port else "")
         return f"{self.scheme}://{label}.{self.frame_authority}{url[origin.end() :]}"
 
     def recorded_origin(self, origin_label: str) -> str | None:
@@ -155,7 +155,7 @@ class VisitHosts:
             text,
         )
 
-    def _spell(self, host: str) -> str:
+    def _host_label(self, host: str) -> str:
         if host.startswith("["):
             return f"ipv6-{host[1:-1].replace(':', '-')}-literal"
         if _PLAIN_HOST.fullmatch(host):

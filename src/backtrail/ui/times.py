@@ -33,7 +33,7 @@ def parse_time(text: str, *, end: bool = False, now: datetime | None = None) -> 
     words = _tidied(text)
     try:
         if end and (last := _LAST.fullmatch(_spaced(words))):
-            return _in_utc(_this(last[1], wall_clock)[0], zone) - _TICK
+            return _in_utc(_period_around(last[1], wall_clock)[0], zone) - _TICK
         period = _day_or_longer(words, wall_clock) or _time_of_day(words, wall_clock)
         if not period and (moment := _relative_time(_spaced(words), wall_clock)):
             return _in_utc(moment, zone)
@@ -66,9 +66,11 @@ def parse_period(
         has_day = not (begin := _CLOCK.fullmatch(first)) or begin["day"] or begin["later_day"]
         end = next(each for each in ends if each >= start or not has_day)
     elif (last := _LAST.fullmatch(_spaced(first))) and _LAST.fullmatch(_spaced(second)):
-        start = _in_utc(_this(last[1], start.astimezone(zone).replace(tzinfo=None))[0], zone)
+        start = _in_utc(
+            _period_around(last[1], start.astimezone(zone).replace(tzinfo=None))[0], zone
+        )
     elif start >= end - timedelta(seconds=1) and first == second and "day" in first:
-        day_start, day_end = _this("day", start.astimezone(zone).replace(tzinfo=None))
+        day_start, day_end = _period_around("day", start.astimezone(zone).replace(tzinfo=None))
         start, end = _in_utc(day_start, zone), _in_utc(day_end, zone) - _TICK
     return start, end
 
@@ -93,7 +95,7 @@ def _time_of_day(words: str, now: datetime) -> Period | None:
     named = clock["day"] or (clock["later_day"] or "today").removeprefix("on ")
     day = _day_or_longer(named, now)
     if day is None and "day" in named and (moment := _relative_time(named, now)):
-        day = _this("day", moment)
+        day = _period_around("day", moment)
     if day is None or day[1] - day[0] != timedelta(1) or (clock["day"] and clock["later_day"]):
         return None
     hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
@@ -111,7 +113,7 @@ def _exact_period(words: str) -> Period:
     return start, start + length
 
 
-def _this(unit: str, now: datetime) -> Period:
+def _period_around(unit: str, now: datetime) -> Period:
     """The day, week, month or year that `now` lies in."""
     today = _period(now.year, now.month, now.day)
     if unit == "week":
@@ -147,7 +149,7 @@ def _named_period(words: str, now: datetime) -> Period | None:
         day = now - timedelta(days=days_back)
         return _period(day.year, day.month, day.day)
     if words in ("this week", "this month", "this year"):
-        return _this(words.removeprefix("this "), now)
+        return _period_around(words.removeprefix("this "), now)
     return _period_with_month_name(words.removeprefix("last "), now)
 
 
