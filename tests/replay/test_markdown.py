@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from backtrail.app.assistant import _escape_strings
-from backtrail.replay.article import divide
+from backtrail.replay.article import split_main_content
 from backtrail.replay.markdown import _converted, slice_markdown
 from backtrail.replay.markdown_text import escaped
 
@@ -35,7 +35,9 @@ MARKUP = [
 
 
 def converted(html):
-    return _converted(divide(LexborHTMLParser(f"<main>{html}</main>"), set())[0], "https://a.test/")
+    return _converted(
+        split_main_content(LexborHTMLParser(f"<main>{html}</main>"), set())[0], "https://a.test/"
+    )
 
 
 def assert_inert(markdown):

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 from backtrail.ingest.reading import read_visit
 from backtrail.page.model import Block, Box, Rendition
 from backtrail.page.parse import parse_page
-from backtrail.replay.article import divide, line_key, lines_of
+from backtrail.replay.article import line_key, lines_of, split_main_content
 from backtrail.replay.markdown import as_markdown
 from backtrail.replay.readable import content_lines, readable
 from tests.support.exchanges import exchange, page, part
@@ -103,6 +103,8 @@ def test_no_line_of_content_is_cut_away(pieces):
     lines = content_lines(parse_page("https://a.test/", "text/html", markup.encode()))
     wanted = set(map(line_key, lines))
     kept = "".join(
-        key for each in divide(LexborHTMLParser(markup), wanted) for key in lines_of(each)
+        key
+        for each in split_main_content(LexborHTMLParser(markup), wanted)
+        for key in lines_of(each)
     )
     assert [key for key in wanted if key not in kept] == []
