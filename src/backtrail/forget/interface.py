@@ -37,7 +37,7 @@ class Preview:
 
     @property
     def remainder(self) -> str:
-        """What matches and yet stays, in words; empty if nothing does."""
+        """A message about what matches but stays; empty if nothing does."""
         if not self.spared:
             return ""
         return (
@@ -52,6 +52,8 @@ class Preview:
 
 @dataclass(frozen=True, slots=True)
 class Expiry:
+    """The limits of age and size past which the oldest visits are erased."""
+
     days: int | None = None
     quota: int | None = None  # bytes
 
@@ -62,7 +64,7 @@ class Expiry:
 
     @property
     def caution(self) -> str:
-        """What to know before an import; empty without limits."""
+        """A warning that expiry will drop imported visits; empty without limits."""
         limits = [f"older than {counted(self.days, 'day')}"] if self.days else []
         limits += [f"beyond {format_size(self.quota)}, oldest first"] if self.quota else []
         return (
@@ -87,7 +89,7 @@ class ForgetInterface(Interface, Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Saving:
-    """What thinning does to the records of some visits."""
+    """How many visits are thinned, and their size before and after."""
 
     visits: int = 0
     before: int = 0  # bytes
@@ -114,6 +116,6 @@ class ThinningInterface(Interface, Protocol):
     def set_days(self, days: int | None) -> None: ...
 
     def preview(self, days: int) -> Saving:
-        """The size afterwards is estimated from a sample."""
+        """What thinning at this age would save. The size after is estimated from a sample."""
 
     def thin(self, days: int, on_progress: OnProgress = unwatched) -> Saving: ...

@@ -23,7 +23,7 @@ router = APIRouter()
 
 
 class Choice(BaseModel):
-    """Any page can post these fields to /forget, and `visit` as often as it likes."""
+    """The form that says what to forget. Any page can post it, with any number of `visit`s."""
 
     url: str = ""
     site: str = ""
@@ -51,7 +51,7 @@ def preview(frame: Frame, choice: Annotated[Choice, Form()]) -> Response:
 
 
 def ask_to_erase(frame: Frame, template: str, preview: Preview, **context: object) -> Response:
-    """Leads to the question at an address of its own, so that Back and reload work."""
+    """Redirect to a confirmation page with an address of its own, so Back and reload work."""
     context |= {"preview": preview, "back": frame.came_from or "/"}
     frame.flash.question = preview.token, template, context
     return frame.redirect(f"/erase/{preview.token}")
@@ -98,7 +98,7 @@ def set_thinning(frame: Frame, days: FormText = "", confirmed: FormFlag = False)
 
 
 def parse_days(text: str) -> int | None:
-    """A form's field `days`; None if it is blank."""
+    """Parse a form's field `days`; None if it is blank."""
     text = text.strip()
     with about_field("days"):
         if text and not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= MAX_DAYS):

@@ -17,7 +17,7 @@ from backtrail.store.selection import Selection
 def requests_with_words(
     archive: Archive, selection: Selection, chosen: Collection[str]
 ) -> list[str]:
-    """The requests that carry the query's words, even those of kept pages.
+    """The ids of the requests that carry the query's words, even those of kept pages.
 
     `chosen` are the visits that have the words.
     """

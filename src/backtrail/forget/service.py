@@ -112,6 +112,7 @@ class Forgetting(ThreadActivity, ForgetInterface):
         self._repeat(self.expire, _EXPIRY_SECONDS, "Old visits could not be expired.")
 
     def _expired(self, expiry: Expiry) -> ForgetRequest:
+        """A request to forget what is past these limits now."""
         limits = []
         if expiry.days:
             limits.append(datetime.now(UTC) - timedelta(days=expiry.days))

@@ -48,9 +48,9 @@ _STYLE = (
 
 
 def thin_copy(matcher: Matcher, visit: Visit, html: str, texts: list[str]) -> bytes:
-    """`html` is the page as it was shown. Any of `texts` that it lacks is added at its end.
+    """Build a visit's thin copy from `html`, the page as it was shown.
 
-    The first of `texts` is the title.
+    The first of `texts` is the title. Any of their lines that the copy lacks is added at its end.
     """
     page = ParsedPage(visit.url, _SHADOW_ROOT.sub("", html))
     dom = page.dom
@@ -92,7 +92,7 @@ def _strip(dom: LexborHTMLParser, main_number: str | None, pictures: dict[str | 
 
 
 def _lacking(visit: Visit, thin: str, texts: list[str]) -> list[str]:
-    """The lines that a search would no longer find, as of frames or of an earlier snapshot."""
+    """The lines of `texts` that the thin copy lacks, such as a frame's or an old snapshot's."""
     kept = "\n".join(parse_page(visit.url, THIN_TYPE, thin.encode(errors="replace")).texts)
     words, whole = set(words_of(kept)), folded(kept)
     lines = dict.fromkeys(line for text in texts for line in text.split("\n"))
@@ -105,7 +105,7 @@ def _lacking(visit: Visit, thin: str, texts: list[str]) -> list[str]:
 
 
 def _small(matcher: Matcher, picture: LexborNode, base: str) -> str:
-    """A `data:` address; empty for an icon, or for a picture that was not recorded."""
+    """A picture, shrunk, as a `data:` address; empty for an icon or one that was not recorded."""
     for source in picture_sources(picture):
         body, media_type = b"", ""
         if source.startswith("data:image/") and ";base64," in source:

@@ -82,7 +82,10 @@ class Thinning(ThreadActivity, ThinningInterface):
         return [visit for visit in visits if visit.id not in spared]
 
     def _copies(self, visits: list[Visit]) -> dict[str, list[Exchange]]:
-        """The records that stand for each visit. One that cannot be read stays as it is."""
+        """Each visit's replacement records: its thin copy, and perhaps a thumbnail.
+
+        A visit that cannot be read is left out, and so stays as it is.
+        """
         from backtrail.forget.thin_copy import THIN_TYPE, shrunk, thin_copy  # slow to import
         from backtrail.replay.renderer import Renderer
 
@@ -112,7 +115,7 @@ class Thinning(ThreadActivity, ThinningInterface):
 
 
 def _is_drawn(page: ParsedPage, texts: list[str]) -> bool:
-    """Whether scripts draw most of its text, so that it must be rendered before they go."""
+    """Whether scripts draw most of a page's text, so that it must be rendered before they go."""
     length = sum(run.size for run in page.runs)
     is_bare = length < max(_LEAST_TEXT, sum(map(len, texts)) / 2)
     return is_bare and page.dom.css_first("script:not([type*=json])") is not None

@@ -32,7 +32,10 @@ from backtrail.store.visit_lists import VisitLists
 
 
 class Archive:
-    """Any process may read. Only the holder of the home's lock may open it `writable`."""
+    """The WARC files and their catalog.
+
+    Any process may read. Only the holder of the home's lock may open it `writable`.
+    """
 
     def __init__(
         self,
@@ -43,7 +46,7 @@ class Archive:
         may_lag: bool = False,
         max_file_bytes: int = MAX_FILE_BYTES,
     ) -> None:
-        """With `may_lag`, a new catalog is left for the `cataloguer` to fill."""
+        """Open the archive. With `may_lag`, a new catalog is left for `cataloguer` to fill."""
         self.folder = folder
         self.key = key
         path = folder / "derived" / "catalog.sqlite"
@@ -144,7 +147,7 @@ class Archive:
         )
 
     def event_bodies(self, event_ids: Collection[str]) -> dict[str, bytes]:
-        """By id, for many small events. Of one that is missing here, `read` says why."""
+        """The bodies of many small events, by id. If one is left out, `read` says why."""
         return {
             event_id: body
             for event_id, location in self.records.locations(event_ids).items()
@@ -152,7 +155,7 @@ class Archive:
         }
 
     def other_copy(self, capture_id: str, location: Location) -> Location | None:
-        """Where the catalog has this record, if that is elsewhere and it can be read there."""
+        """The record's location in the catalog, if it differs from this one and is readable."""
         other = self.records.location(capture_id)
         is_readable = other and other != location and self.files.read_record(other, capture_id)
         return other if is_readable else None
@@ -202,7 +205,7 @@ class Archive:
             self.database.close()
 
     def _start_over(self) -> None:
-        """The other derived stores are kept in step with the catalog, and go with it."""
+        """Delete all derived data for a new catalog, since the other stores depend on it."""
         discard_derived(self.folder)
         mark = Home(self.folder).new_catalog_mark
         mark.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -216,7 +219,7 @@ class Archive:
         return stored, self.files.append(record if is_encoded else warc.encode(stored))
 
     def _take_back(self, written: dict[str, Location]) -> None:
-        """Cut the records that the catalog did not take off their files."""
+        """Truncate the files to undo the writes that the catalog did not enter."""
         for capture_id, location in reversed(written.items()):
             if self.records.location(capture_id) != location:
                 self.files.truncate(location.file, location.offset)
@@ -227,6 +230,7 @@ class Archive:
             self.records.enter(stored, location)
 
     def _as_stored(self, exchange: Exchange, avoiding: Collection[str]) -> Exchange:
+        """The exchange as it will be written: a revisit, if its payload is stored already."""
         original = None
         if exchange.status == 304 or exchange.revisit_of:
             exchange = replace(exchange, body=b"", revisit_of=exchange.revisit_of or Reference())

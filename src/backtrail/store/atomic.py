@@ -8,13 +8,16 @@ from typing import BinaryIO
 
 
 def draft_of(path: Path) -> Path:
-    """Where the file is written first. A crash leaves it there, until the next attempt."""
+    """The temporary path that a file is written to. A crash leaves it until the next try."""
     return path.with_name(f".{path.name}.part")
 
 
 @contextmanager
 def written_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A link is followed. A pipe or device cannot be swapped for a draft, and is written to."""
+    """Open a file that replaces `path` only once it is whole.
+
+    A link is followed. A pipe or device cannot be replaced, and is written to directly.
+    """
     if path.exists() and not path.is_file():
         with path.open("wb") as stream:
             yield stream
@@ -39,7 +42,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    """Finish a draft that another program wrote."""
+    """Sync a draft that another program wrote, make it private, and rename it to `path`."""
     draft.chmod(0o600)
     with draft.open("r+b") as file:
         os.fsync(file.fileno())
@@ -69,7 +72,7 @@ def written_unnamed(path: Path) -> Iterator[BinaryIO]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make new, renamed and removed names outlive a power cut, where the system offers that."""
+    """Fsync a folder, so that its changed names outlive a power cut. Errors are ignored."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

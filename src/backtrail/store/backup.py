@@ -38,6 +38,7 @@ def back_up(
     on_progress: OnProgress,
     passphrase: str | None,
 ) -> None:
+    """Write the home to a new file, encrypted if there is a passphrase. Recording may go on."""
     home = Home(archive.folder)
     if passphrase is not None:
         check_passphrase(passphrase)

@@ -21,7 +21,7 @@ _MAX_ENCODINGS = 4
 
 
 def decoded_body(exchange: Exchange) -> bytes:
-    """The body as the page meant it. One cut short gives what there is of it."""
+    """The body without its content encoding. One that is cut short gives what there is."""
     body = decoded_start(exchange, MAX_DECODED_BYTES + 1)
     if len(body) > MAX_DECODED_BYTES:
         raise LimitError(f"The body is over {MAX_DECODED_BYTES // 2**20} MiB once decompressed.")
@@ -29,12 +29,12 @@ def decoded_body(exchange: Exchange) -> bytes:
 
 
 def decoded_text(exchange: Exchange) -> str:
-    """That body as a browser reads it."""
+    """The decoded body as text, in the character set that a browser would choose."""
     return decode_text(decoded_body(exchange), exchange.response_headers.get("content-type"))
 
 
 def decoded_start(exchange: Exchange, size: int) -> bytes:
-    """At most the first `size` bytes of the body, at a cost that does not depend on the rest."""
+    """Up to `size` bytes of the decoded body, at a cost that does not depend on the rest."""
     labels = ",".join(
         value for name, value in exchange.response_headers if name.lower() == "content-encoding"
     )

@@ -36,12 +36,12 @@ class Catalog:
         return next(iter(self._captures("id = ?", [capture_id])), None)
 
     def captures(self, ids: Collection[str]) -> list[Capture]:
-        """Oldest first, but events after the visits that they are about."""
+        """The captures with these ids, oldest first, with events after their visits."""
         order = "about IS NOT NULL, time, id"
         return self._captures(f"id {IN_LIST} ORDER BY {order}", [listed(ids)])
 
     def events(self, visit_id: str, kind: str) -> list[Capture]:
-        """Oldest first. A visit that is itself such an event is among them."""
+        """A visit's events of one kind, oldest first. The visit itself may be one of them."""
         # Without the +, SQLite plans this anew for each kind, in case a partial index fits it.
         return self._captures(
             "(about = ?1 OR id = ?1) AND +kind = ?2 ORDER BY time, id", [visit_id, kind]
@@ -120,7 +120,10 @@ class Catalog:
         return next(iter(self._traffic(condition, [resource_key(url), to_micros(at)])), None)
 
     def part_holding(self, capture_id: str, offset: int) -> str | None:
-        """The part, of the same file as this one, that has a byte. -1 means the last byte."""
+        """The id of the range response that has a given byte of this capture's file.
+
+        A negative offset counts from the end.
+        """
         found: str | None = self._database.value(
             """SELECT part.id FROM captures AS known
                JOIN captures AS part USING (key, etag, range_total)
@@ -136,11 +139,11 @@ class Catalog:
         return next(iter(self._visits("id = ?", [visit_id])), None)
 
     def visits(self, ids: Collection[str]) -> list[Visit]:
-        """Those of `ids` that are visits, oldest first."""
+        """The visits among `ids`, oldest first."""
         return self._visits(f"id {IN_LIST} ORDER BY time, id", [listed(ids)])
 
     def visits_of(self, url: str, latest: int = -1) -> list[Visit]:
-        """The visits to a page that have a body, or only so many of the `latest`. Oldest first."""
+        """A page's visits that have a body, or the `latest` few of them. Oldest first."""
         condition = f"page = ? AND {_HAS_BODY} ORDER BY visited DESC, id DESC LIMIT ?"
         return self._visits(condition, [page_key(url), latest])[::-1]
 
@@ -169,7 +172,7 @@ class Catalog:
         return min(visits, key=lambda visit: abs(to_micros(visit.time) - moment), default=None)
 
     def _visits_moved_to(self, url: str) -> list[Visit]:
-        """Those whose scripts put this address in the address bar."""
+        """The visits whose scripts put this address in the address bar."""
         page = page_key(url)
         sql = f"""SELECT about, url FROM captures INDEXED BY addresses
                   WHERE kind = '{ADDRESS_EVENT}' AND key BETWEEN ? AND ?"""
@@ -232,7 +235,10 @@ class Catalog:
         return [(host := _host_in(name), size, visits.get(host, 0)) for name, size in sizes]
 
     def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:
-        """The time up to which the oldest captures take `size` bytes. At most, the newest's."""
+        """The time by which the oldest captures, except those in `but`, add up to `size` bytes.
+
+        If all of them take less, it is the time of the newest.
+        """
         micros = self._database.value(
             """WITH chosen AS NOT MATERIALIZED (
                    SELECT time, length FROM captures
@@ -248,7 +254,7 @@ class Catalog:
         return None if micros is None else from_micros(micros)
 
     def partial_documents(self) -> list[str]:
-        """PDFs of which the archive has only parts."""
+        """The addresses of the PDFs of which the archive has only parts."""
         return self._database.column(
             """SELECT DISTINCT url FROM captures AS part
                WHERE range_total IS NOT NULL AND media_type = ? AND NOT EXISTS (
@@ -265,6 +271,7 @@ class Catalog:
             yield _host_in(name)
 
     def _traffic(self, condition: str, parameters: Parameters) -> list[Capture]:
+        """The captures that meet a condition and are HTTP exchanges, not events."""
         return self._captures(f"kind = '' AND {condition}", parameters)
 
     def _captures(self, condition: str, parameters: Parameters) -> list[Capture]:

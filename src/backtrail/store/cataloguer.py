@@ -14,6 +14,8 @@ _AT_ONCE = 2**20  # bytes, which are catalogued in about a second
 
 
 class Cataloguer:
+    """Scans the WARC files that a new catalog still lacks."""
+
     def __init__(self, archive: "Archive") -> None:
         self.waiting: list[str] = []  # the files that the catalog lacks, oldest first
         self.lock = threading.RLock()  # taken before the archive's `write_lock`
@@ -23,12 +25,15 @@ class Cataloguer:
 
     @property
     def progress(self) -> Progress:
-        """In bytes."""
+        """How many bytes of the WARC files are catalogued."""
         left = sum(self._left[name] for name in self.waiting)
         return Progress("Cataloguing", self._total - left, self._total)
 
     def defer(self) -> None:
-        """Leave the files that a new catalog lacks for `finish`, unless that is done in no time."""
+        """List the files that a new catalog lacks, for `finish` to scan later.
+
+        The newest is not listed if little of it is left to scan.
+        """
         archive, known = self._archive, self._archive.records.file_sizes()
         sizes = {name: archive.files.size(name) for name in archive.files.names()}
         left = {
@@ -45,7 +50,7 @@ class Cataloguer:
         self._left, self._total, self.waiting = left, sum(sizes.values()), list(left)
 
     def is_recent(self, name: str) -> bool:
-        """Whether a file is newer than all that the catalog lacks."""
+        """Whether a file is newer than every file that is waiting to be scanned."""
         return all(name > last for last in self.waiting[-1:])
 
     def finish(self, on_progress: OnProgress = unwatched) -> None:

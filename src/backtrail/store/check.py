@@ -31,7 +31,7 @@ _REASSIGNED = {"about", "also_about", "part_of"}  # when two visits turn out to 
 
 
 def check_records(archive: Archive, on_progress: OnProgress) -> tuple[list[str], list[str]]:
-    """The faults of the records, and notes on them. It needs neither the settings nor the key."""
+    """Check every WARC file, and return faults and notes. It needs no settings or key."""
     faults, notes = _fragment_findings(archive)
     names = archive.files.names()
     for done, name in enumerate(names, 1):
@@ -94,7 +94,10 @@ def _fragment_findings(archive: Archive) -> tuple[list[str], list[str]]:
 
 
 def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location]:
-    """Raise if the catalog is wrong about any of these. Returns where the undamaged ones lie."""
+    """Compare these catalog rows with their records, and raise if a row is wrong.
+
+    Returns the locations of the records that are undamaged.
+    """
     verified = {}
     for row in archive.database.rows(f"{_ROWS} WHERE id {IN_LIST}", [listed(ids)]):
         location = Location(row["file"], row["offset"], row["length"])
@@ -111,7 +114,7 @@ def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location
 
 
 def verify_places(archive: Archive, ids: Collection[str]) -> dict[str, Location]:
-    """Like `verify_entries`, for records that go: only their bytes, address and time are compared.
+    """A quicker `verify_entries` for records to be erased: compares bytes, address and time.
 
     That takes a fifth of the time. Whatever does not pass is verified in full.
     """
@@ -159,6 +162,7 @@ def _is_record_of(row: Row, data: bytes, location: Location) -> bool:
 
 
 def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
+    """Whether a catalog row says the same as the record that it was made from."""
     expected = row_of(stored)
     if not (stored.revisit_of or stored.event):
         expected |= flags_of(stored, expected, None)
@@ -180,7 +184,10 @@ def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
 
 
 def _is_written_as(entered: object, read: object) -> bool:
-    """A header's value reaches the catalog as it came, and the file in Latin-1 on one line."""
+    """Whether a header's value in the catalog matches the one read from the file.
+
+    The catalog has it as it came, and the file in Latin-1 on one line.
+    """
     if not isinstance(entered, str):
         return False
     return entered.encode("latin-1", "replace").decode("latin-1").split() == str(read).split()

@@ -17,7 +17,10 @@ from backtrail.store.warc_reader import Span, gaps_between, read_spans
 def compact(
     archive: Archive, name: str, erased: Collection[str], verified: Collection[Location] = ()
 ) -> None:
-    """`verified` are erased records of this file that have just been read."""
+    """Rewrite a file without its erased and replaced records, or delete it if none stays.
+
+    `verified` are the locations of erased records in it that have just been read.
+    """
     files, records = archive.files, archive.records
     with archive.write_lock:
         if name in files.names():
@@ -82,5 +85,6 @@ def _copy_healthy(
 
 
 def _is_waste(archive: Archive, span: Span, location: Location, erased: Collection[str]) -> bool:
+    """Whether a span may be dropped: a warcinfo, an erased record, or a second copy."""
     stored = span.exchange()
     return stored is None or stored.id in erased or bool(archive.other_copy(stored.id, location))

@@ -31,6 +31,8 @@ class Inflater(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Compression:
+    """How to recognise and unpack the members of a gzip or zstd file."""
+
     member: str  # what its specification calls one
     magic: bytes
     inflater: Callable[[], Inflater]
@@ -44,7 +46,7 @@ GZIP = Compression(
 
 
 def compression_of(file: IO[bytes]) -> Compression | None:
-    """Reads from the start of the file."""
+    """Detect gzip or zstd from a file's first bytes. The file must be at its start."""
     start = file.read(4)
     if start not in (_ZSTD_MAGIC, _DICTIONARY_MAGIC):
         return GZIP if start.startswith(GZIP.magic) else None
@@ -66,7 +68,7 @@ def _dictionary(file: IO[bytes]) -> zstandard.ZstdCompressionDict:
 
 
 class _ZstdFrame:
-    """zstandard cannot limit its output, so this feeds it a little at a time."""
+    """An `Inflater` for zstd. It feeds small steps, as zstandard cannot limit its output."""
 
     def __init__(self, decompressor: zstandard.ZstdDecompressor) -> None:
         self._frame = decompressor.decompressobj()

@@ -20,6 +20,8 @@ _Port = Annotated[int, Meta(ge=0, le=65535)]
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
+    """How to reach an OpenSearch cluster, and how to lay out the index on it."""
+
     urls: tuple[str, ...]  # of its nodes; none holds credentials
     user: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
@@ -100,7 +102,10 @@ class Config:
         return [urlsplit(url) for url in self.opensearch.replace(",", " ").split()]
 
     def _cluster_fault(self) -> str:
-        """The fault of the cluster's settings. It quotes no address, which may hold a password."""
+        """What is wrong with the OpenSearch settings, if anything.
+
+        It quotes no address, which may hold a password.
+        """
         try:
             nodes = self._nodes()
             is_readable = all(map(_is_node, nodes))
@@ -137,4 +142,5 @@ def _expected(key: str) -> str:
 
 
 def _beside(config: Path, name: str) -> str:
+    """A setting's path, resolved against the config file's folder. Empty stays empty."""
     return name and str(config.parent / Path(name).expanduser())

@@ -24,6 +24,8 @@ class NoRoomError(BacktrailError):
 
 
 class Database:
+    """One connection, shared under a lock, that turns SQLite's errors into Backtrail's."""
+
     def __init__(self, path: Path, *, durable: bool = False) -> None:
         """Open or create `path`. A `durable` one syncs every commit."""
         self.path = path
@@ -37,7 +39,7 @@ class Database:
         return DamageError(f"{self.path} is damaged: {symptom}.")
 
     def is_damage(self, message: str) -> bool:
-        """Whether an error that SQLite does not call corruption means just that."""
+        """Whether an error message means damage, though SQLite's error code does not say so."""
         return message.startswith(_DAMAGE_MESSAGES)
 
     def verify(self) -> None:
@@ -78,7 +80,7 @@ class Database:
         return [row[0] for row in self.rows(sql, parameters)]
 
     def pairs(self, sql: str, parameters: Parameters = ()) -> dict[Any, Any]:
-        """The second column by the first."""
+        """A dict from each row's first column to its second."""
         return {row[0]: row[1] for row in self.rows(sql, parameters)}
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
@@ -100,7 +102,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, with other threads kept out. An inner one joins the outer."""
+        """Run a block atomically, with other threads kept out. An inner one joins the outer."""
         with self.lock, self._domain_errors:
             if self._connection.in_transaction:
                 yield
@@ -141,6 +143,7 @@ class Database:
             on_failure.pop_all()
 
     def _after_commit(self) -> None:
+        """A hook for subclasses, called after each commit."""
         pass
 
     def _rewrite(self, sql: str) -> None:
@@ -161,7 +164,10 @@ def remove_database(path: Path) -> None:
 
 
 class _DomainErrors:
-    """A class, since a generator around every statement would cost more than most of them."""
+    """A context that turns SQLite's errors into Backtrail's.
+
+    It is a class, since a generator around every statement would cost more than most of them.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database

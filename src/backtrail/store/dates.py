@@ -5,7 +5,7 @@ from email.utils import parsedate_to_datetime
 
 
 def http_date(text: str) -> datetime | None:
-    """None if it is no date. One that names no zone is in UTC."""
+    """Parse an HTTP date, or return None. One that names no zone is in UTC."""
     try:
         date = parsedate_to_datetime(text)
     except (ValueError, OverflowError):

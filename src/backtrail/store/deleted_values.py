@@ -11,7 +11,7 @@ _MOST_VALUES = 50_000  # past that, the whole file is rewritten
 
 class DeletedValues:
     def __init__(self, database: Path, columns: Mapping[str, Sequence[str]]) -> None:
-        """`columns` are the ones to watch, by table."""
+        """Collect the values that are deleted from `columns`, which are listed by table."""
         self._columns = columns
         self._mark = Path(f"{database}-unscrubbed")  # outlives a crash, which the values do not
         self.values: set[Value] | None = set()  # None if they are not all known
@@ -19,6 +19,7 @@ class DeletedValues:
             self.values = None
 
     def watch(self, connection: sqlite3.Connection) -> None:
+        """Add the triggers that pass each deleted row's watched columns to `note`."""
         connection.create_function("note_deleted", -1, self.note)
         for table, columns in self._columns.items():
             old = ", ".join(f"old.{each}" for each in columns)

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class DerivedSchema:
+    """The tables of a derived store, and what a scrub of it must look for."""
+
     version: int  # raise it whenever the tables, or what goes into them, change
     tables: str
     # For a large store: by table, the columns that hold anything of a page.
@@ -45,7 +47,11 @@ class DerivedStore(LargeDatabase):
         *,
         durable: bool = False,
     ) -> None:
-        """A missing, damaged or outdated file is emptied, and `on_reset` queues its work."""
+        """Open the store.
+
+        A missing, damaged or outdated file is made anew, empty. `on_reset` then queues the work
+        that fills it.
+        """
         self._schema, self._on_reset = schema, on_reset
         self.hashed = schema.hashed
         self._deleted = DeletedValues(path, schema.watched)
@@ -74,7 +80,7 @@ class DerivedStore(LargeDatabase):
         return bool(self._schema.watched)
 
     def note_replaced(self, value: Value) -> None:
-        """Call it before a watched column is updated."""
+        """Remember a watched column's old value for the next scrub. Call it before the update."""
         self._deleted.note(value)
 
     def renew(self) -> None:
@@ -89,7 +95,7 @@ class DerivedStore(LargeDatabase):
             self._create()
 
     def scrub(self, erased: Collection[Value] | None = None) -> None:
-        """With no room to rewrite the file, it is deleted and made again."""
+        """Leave no trace of deleted rows. Without room for that, mark the store to be rebuilt."""
         try:
             with self.lock:
                 super().scrub(self._deleted.values if erased is None else erased)
@@ -148,7 +154,7 @@ class DerivedReader(Database):
 
 
 def mark_damaged(path: Path, symptom: str) -> DerivedDamageError:
-    """Have a derived file or folder made again. Returns the error to raise."""
+    """Mark a derived file or folder to be rebuilt. Returns the error to raise."""
     with suppress(OSError):
         _mark_of(path).touch()
         damage_marked.set()
@@ -156,7 +162,7 @@ def mark_damaged(path: Path, symptom: str) -> DerivedDamageError:
 
 
 def marked_in(folder: Path) -> list[Path]:
-    """What is marked as damaged, at any depth."""
+    """The files and folders that are marked as damaged, at any depth."""
     return [mark.with_suffix("") for mark in folder.rglob(f"*{_MARK}")]
 
 

@@ -25,7 +25,7 @@ def normalise_digest(labelled: str) -> str:
 
 
 def request_digester(key: bytes) -> hmac.HMAC:
-    """Feed it a request body and take `hexdigest()`. Keyed, so a password cannot be guessed."""
+    """An HMAC to feed a request's body to. It is keyed, so a password cannot be guessed."""
     return hmac.new(key, b"request\0", "sha256")
 
 

@@ -52,7 +52,7 @@ class Disk:
         return total
 
     def by_site(self) -> list[SiteUsage]:
-        """Largest first."""
+        """The bytes stored and the number of visits for each site, largest first."""
         sizes: Counter[str] = Counter()
         visits: Counter[str] = Counter()
         for host, size, count in self._archive.catalog.use_by_host():

@@ -22,7 +22,7 @@ def is_encrypted(path: Path) -> bool:
 
 @contextmanager
 def writing(file: IO[bytes], passphrase: str | None) -> Iterator[IO[bytes]]:
-    """Where to write the tar file: without a passphrase, `file` itself."""
+    """A stream that encrypts the tar file into `file`; without a passphrase, `file` itself."""
     if not passphrase:
         yield file
         return
@@ -38,7 +38,7 @@ def writing(file: IO[bytes], passphrase: str | None) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def reading(file: IO[bytes], passphrase: str | None) -> Iterator[IO[bytes]]:
-    """The tar file. Raises DamageError if it is not whole."""
+    """A stream of the decrypted tar file. Raises DamageError if it is not whole."""
     if not passphrase:
         yield file
         return

@@ -82,7 +82,7 @@ def decrypting(source: IO[bytes], keys: Sequence[str]) -> Iterator[IO[bytes]]:
 
 
 def lock_keys(keys: Sequence[str], passphrase: str) -> bytes:
-    """An identity file under a passphrase, as `age --identity` takes it."""
+    """Encrypt keys under a passphrase, as an identity file that `age --identity` takes."""
     return bytes(scrypt.encrypt("".join(f"{key}\n" for key in keys).encode(), _normal(passphrase)))
 
 
@@ -99,5 +99,5 @@ def _pipe() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _normal(passphrase: str) -> str:
-    """In Unicode's NFC, since keyboards compose accents differently."""
+    """The passphrase in Unicode's NFC, since keyboards compose accents differently."""
     return unicodedata.normalize("NFC", passphrase)

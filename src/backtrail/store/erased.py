@@ -29,10 +29,13 @@ SCHEMA = Schema("erased", [_TABLES, _DUE])
 
 
 class Erased:
+    """The settings' tables of erased records, and of erasures that wait for a new catalog."""
+
     def __init__(self, settings: Database) -> None:
         self._settings = settings
 
     def add(self, erased: Iterable[str], stripped: Iterable[str]) -> None:
+        """Remember the ids of erased records, and of those `stripped` of their Referer."""
         rows = [(each, True) for each in erased] + [(each, False) for each in stripped]
         self._settings.execute_many(
             """INSERT INTO erased_records VALUES (?1, ?2)
@@ -47,6 +50,7 @@ class Erased:
             )
 
     def defer(self, ids: Iterable[str], is_shared: bool) -> None:
+        """Queue records to be erased once the new catalog is whole."""
         sql = "INSERT OR REPLACE INTO due_erasures VALUES (?, ?)"
         self._settings.execute_many(sql, [(each, is_shared) for each in ids])
 
@@ -61,7 +65,7 @@ class Erased:
         self._settings.execute(f"DELETE FROM due_erasures WHERE id {IN_LIST}", [listed(ids)])
 
     def among(self, ids: Iterable[str], *, whole: bool = True) -> set[str]:
-        """Those that were erased or, if not `whole`, that lost their Referer."""
+        """The ids among these that were erased or, if not `whole`, that lost their Referer."""
         by_hash = {short_hash(each): each for each in ids}
         sql = f"SELECT hash FROM erased_records WHERE is_whole = ? AND hash {IN_LIST}"
         return {by_hash[each] for each in self._settings.column(sql, [whole, listed(by_hash)])}
@@ -94,7 +98,10 @@ class Erased:
 
 
 def unused_keys(archive: Archive, keys: Collection[str], erased: Collection[str]) -> set[str]:
-    """Those of these addresses, and of their origins, that no Referer may name any more."""
+    """The addresses among `keys` and their origins that no kept capture has.
+
+    No Referer may name them any more.
+    """
     return {key for key in {*keys, *map(root_of, keys)} if not _has_other(archive, key, erased)}
 
 

@@ -78,6 +78,8 @@ class Forgetter:
 
 @dataclass(frozen=True, slots=True)
 class Journal:
+    """The whole plan of an erasure, saved before it starts so that it can be resumed."""
+
     erasure: Erasure
     plans: dict[str, Plan]
     is_expiry: bool = False
@@ -86,6 +88,8 @@ class Journal:
 
 
 class Eraser:
+    """Plans, journals and carries out erasures, in the archive and in every `Forgetter`."""
+
     def __init__(
         self,
         archive: Archive,
@@ -104,7 +108,7 @@ class Eraser:
         self._planned: dict[object, Erasure] = {}  # the latest, which a preview leaves for `erase`
 
     def plan(self, request: ForgetRequest) -> Journal:
-        """What `erase` would do now."""
+        """Work out what `erase` would do now, without erasing anything."""
         spared = self._archive.uses.needed_by(self.spared()) if request.is_expiry else set()
         erasure = self._plan_erasure(frozenset(request.capture_ids) - spared, request.is_expiry)
         referring = {*erasure.referring, *request.unlinked}.difference(erasure.captures)
@@ -134,7 +138,7 @@ class Eraser:
             self.erase_recent()
 
     def erase_recent(self) -> None:
-        """Erase those of the deferred records that were stored since the new catalog was begun."""
+        """Erase the deferred records that were stored since the new catalog was begun."""
         with self.lock:
             self._finish_journal()
             for is_shared, capture_ids in self._erased.due().items():
@@ -147,7 +151,7 @@ class Eraser:
                     self._apply(self._write_journal(Journal(erasure, plans)), verified)
 
     def await_catalog(self, on_progress: OnProgress = unwatched) -> None:
-        """Return once the catalog has every record, and none that was to be erased."""
+        """Finish filling a new catalog, if there is one, and run the deferred erasures."""
         if not self._is_catalogued:
             self._archive.cataloguer.finish(on_progress)
             self.resume()
@@ -184,7 +188,7 @@ class Eraser:
             self._apply(journal)
 
     def _plan_erasure(self, chosen: frozenset[str], is_expiry: bool) -> Erasure:
-        """Cached while the catalog is unchanged, so that a forget reuses its preview's plan."""
+        """`plan_erasure`, cached until the catalog changes, so a forget reuses its preview's."""
         self._archive.linker.catch_up()
         key, now = (chosen, is_expiry, self._archive.database.revision), time.time_ns() // 1000
         if erasure := self._planned.get(key):
@@ -209,7 +213,10 @@ class Eraser:
         self._erase_restored()
 
     def _verify(self, ids: Collection[str]) -> dict[str, Location]:
-        """The revisits that stay are read too, since they are about to be written again."""
+        """Check the catalog's rows of these records, and return the records' locations.
+
+        The revisits that stay are checked too, since they are about to be written again.
+        """
         verify_entries(self._archive, set(self._archive.records.revisits_of(ids)).difference(ids))
         return verify_places(self._archive, ids)
 
@@ -225,6 +232,7 @@ class Eraser:
                 self._erased.drop_due(capture_ids)
 
     def _erase_restored(self) -> None:
+        """Erase again any forgotten records that newly scanned files have brought back."""
         archive = self._archive
         if not (names := archive.database.column("SELECT name FROM scanned")):
             return
@@ -258,6 +266,7 @@ class Eraser:
         return journal
 
     def _exclude(self, journal: Journal) -> None:
+        """Store a journal's tombstones and other exclusions in the settings."""
         planned = (each for plan in journal.plans.values() for each in plan.exclusions)
         self._exclusions.add(
             each._replace(kind=Kind.EXPIRED)

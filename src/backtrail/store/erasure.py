@@ -30,6 +30,8 @@ _ANY = _SURE | SHARED | POSSIBLE
 
 @dataclass(frozen=True, slots=True)
 class Erasure:
+    """The records that an erasure removes or changes, and the side effects for its preview."""
+
     captures: list[str]
     visits: list[str] = field(default_factory=list)
     pages: list[str] = field(default_factory=list)  # the page keys of those visits
@@ -52,7 +54,10 @@ class Erasure:
 def plan_erasure(
     archive: Archive, exclusions: Exclusions, chosen_ids: Iterable[str], is_expiry: bool = False
 ) -> Erasure:
-    """Unlike a forget, expiry keeps all that a kept page may use, and requests that quote."""
+    """Work out what goes with the chosen captures, and what kept pages still need.
+
+    Unlike a forget, expiry keeps all that a kept page may use, and requests that quote a page.
+    """
     related, graph = RelatedRequests(archive), _Graph(archive.database)
     chosen = graph.where(f"id {IN_LIST}", [listed(chosen_ids)])
     gone = graph.with_events({key: row for key, row in chosen.items() if _is_top_level(row)})
@@ -106,7 +111,7 @@ def plan_erasure(
 
 
 def plan_recent_erasure(archive: Archive, exclusions: Exclusions, ids: Iterable[str]) -> Erasure:
-    """While a new catalog is filled: those of these that were recorded meanwhile, and their events.
+    """Plan to erase those of `ids` recorded since a new catalog was begun, and their events.
 
     No older record can need them. Nothing is inferred, since that takes the whole catalog.
     """
@@ -185,7 +190,7 @@ class _Graph:
         )
 
     def unshared_resources(self, root: str) -> Rows:
-        """What an origin served that no other site asked for. With its last page, that goes too."""
+        """An origin's captures that no other site asked for. They go with its last page."""
         condition = "key BETWEEN ?1 AND ?2 AND (referrer = '' OR +referrer BETWEEN ?1 AND ?2)"
         return self.where(condition, prefix_range(root))
 
@@ -224,7 +229,7 @@ class _Graph:
 
 
 def _is_top_level(row: Row) -> bool:
-    """Whether no other page can need it: a visit, an event, or an error page."""
+    """Whether a row is a visit, an event or an error page, which no other page can need."""
     is_page = row["destination"] == "document" and row["is_referrer"]
     return bool(row["page"] or row["kind"] or is_page)
 

@@ -12,6 +12,7 @@ _START = re.compile(rb'\s*\{\s*(?:"version"\s*:\s*(?P<version>\d{1,9})|(?P<end>\
 
 
 def versioned(exchange: Exchange) -> Exchange:
+    """The exchange with a version put first in its body, if it is a JSON event without one."""
     start = _start_of(exchange)
     if start is None or start["version"]:
         return exchange
@@ -20,7 +21,7 @@ def versioned(exchange: Exchange) -> Exchange:
 
 
 def refuse_newer(exchange: Exchange) -> None:
-    """Imports and sync can bring events that a later release wrote."""
+    """Raise for an event that a later release wrote, as imports and sync can bring."""
     if (start := _start_of(exchange)) and (found := int(start["version"] or 1)) > VERSION:
         raise NewerFormatError.of(f"An event about {exchange.url}", found)
 

@@ -18,7 +18,7 @@ _HAS_EVENT = """EXISTS (SELECT 1 FROM captures AS event
 
 
 class EventTotals(NamedTuple):
-    """Of the events about a visit."""
+    """The number and total size of the events about a visit."""
 
     events: int
     size: int
@@ -34,7 +34,7 @@ class EventIndex:
         return EventTotals(count, int(size))
 
     def signed_in(self, visit_ids: Collection[str]) -> list[str]:
-        """Those of these visits whose own record, or one of whose events, was made signed in."""
+        """The visits among these whose own record, or any event, was made while signed in."""
         return self._database.column(
             f"""SELECT DISTINCT coalesce(about, id) FROM captures
                 WHERE is_signed_in AND (id {IN_LIST} OR about {IN_LIST})""",
@@ -42,7 +42,10 @@ class EventIndex:
         )
 
     def visits_with(self, version: str, kind: str, also: str = "") -> list[str]:
-        """The latest of a version's visits, and `also` this one, that have such an event."""
+        """The ids of the latest visits to a version that have an event of this kind.
+
+        The visit `also` is considered too, whatever its version.
+        """
         return self._database.column(
             f"""SELECT id FROM visits JOIN captures USING (id)
                 WHERE ({_SHOWING} OR id = ?3) AND {_HAS_EVENT} ORDER BY time DESC, id LIMIT ?4""",
@@ -64,7 +67,10 @@ class EventIndex:
         return list(map(as_visit, rows))
 
     def move(self, old: str, new: str) -> list[str]:
-        """Make a visit's events, and the visit itself, another's. Returns where its clicks led."""
+        """Reassign a visit's events, and the visit itself, to another visit.
+
+        Returns the visits that its clicks led to.
+        """
         with self._database.transaction():
             sql = "SELECT about FROM captures WHERE also_about = ?"
             reached = self._database.column(sql, [old])

@@ -57,7 +57,7 @@ class Headers(tuple[tuple[str, str], ...]):
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """What another tool's revisit record says about where its payload is. All parts optional."""
+    """What a revisit record says about where its payload is. Every part is optional."""
 
     digest: str = ""  # as labelled, such as "sha1:3I42…"
     record_id: str = ""

@@ -64,6 +64,8 @@ class Kind(StrEnum):
 
 
 class Exclusion(NamedTuple):
+    """Something that must stay out of the archive: a digest of it, and a period."""
+
     kind: Kind
     subject: str  # from `Exclusions.subject`; empty for everything
     first: int  # microseconds
@@ -72,12 +74,15 @@ class Exclusion(NamedTuple):
 
 
 class Exclusions:
+    """Stores and looks up exclusions, in the settings."""
+
     def __init__(self, settings: Database, key: bytes, peer_keys: Sequence[bytes] = ()) -> None:
         self.peer_keys = peer_keys  # under which other devices' tombstones were made
         self._settings = settings
         self._key = key
 
     def subject(self, purpose: str, text: str) -> str:
+        """The keyed digest that stands for a text in an exclusion."""
         return _subject(self._key, purpose, text)
 
     def page_subjects(self, kind: Kind, url: str) -> set[str]:
@@ -101,7 +106,7 @@ class Exclusions:
         first: int = EARLIEST,
         last: int = LATEST,
     ) -> list[Exclusion]:
-        """Those of these subjects, or of any, that overlap a period."""
+        """The exclusions of a kind that overlap a period, for these subjects or for any."""
         among, lists = (
             ("true", []) if subjects is None else (f"subject {IN_LIST}", [listed(subjects)])
         )
@@ -113,6 +118,7 @@ class Exclusions:
         return [Exclusion(kind, *row) for row in rows]
 
     def drop_lapsed(self) -> None:
+        """Delete the exclusions that ended over `LIFE` ago, except tombstones and expiries."""
         kinds = listed(set(Kind) - {Kind.TOMBSTONE, Kind.EXPIRED})
         with suppress(BacktrailError):  # on a full disk they can wait
             sql = f"DELETE FROM exclusions WHERE kind {IN_LIST} AND last < ?"
@@ -131,7 +137,7 @@ class Exclusions:
         return is_same or bool(self.find_visits(Kind.EXPIRED, visit_ids))
 
     def tombstones_for(self, url: str, micros: int) -> list[Exclusion]:
-        """A record's tombstones. They end now at the latest, so a new visit is recorded."""
+        """Make a record's tombstones. They end now at the latest, so a new visit is recorded."""
         last = max(micros, min(micros + _SAME_VISIT, time.time_ns() // 1000))
         subjects = self.page_subjects(Kind.TOMBSTONE, url)
         return [Exclusion(Kind.TOMBSTONE, each, micros - _SAME_VISIT, last) for each in subjects]

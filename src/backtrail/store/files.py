@@ -33,7 +33,7 @@ class Location(NamedTuple):
 
     @property
     def is_plausible(self) -> bool:
-        """A damaged catalog can hold any value."""
+        """Whether the fields could be a real location. A damaged catalog can hold any value."""
         if (type(self.file), type(self.offset), type(self.length)) != (str, int, int):
             return False
         return self.offset >= 0 and self.length > 0 and _is_name(self.file)
@@ -55,7 +55,7 @@ class WarcFiles:
         self._pending_sync: threading.Timer | None = None
 
     def names(self) -> list[str]:
-        """Oldest first."""
+        """The names of the WARC files, oldest first."""
         found = (path.name for path in self.folder.glob("*.warc.gz"))
         return sorted(filter(_NAME.fullmatch, found), key=_number_and_generation)
 
@@ -63,7 +63,7 @@ class WarcFiles:
         return (self.folder / name).stat().st_size
 
     def read(self, location: Location) -> bytes:
-        """Nothing, if the file ends before the location does."""
+        """The bytes at a location; empty if the file ends before the location does."""
         with self._path(location.file).open("rb", buffering=0) as file:
             left = os.fstat(file.fileno()).st_size - location.offset
             if not 0 < location.length <= left:
@@ -75,7 +75,7 @@ class WarcFiles:
         return (self.folder / name).read_bytes()
 
     def read_record(self, location: Location, capture_id: str) -> Exchange | None:
-        """None unless this record lies exactly there, whole."""
+        """Read the record with this id. None unless it lies exactly there, whole."""
         try:
             stored = read_exchange(self.read(location)) if location.is_plausible else None
         except FileNotFoundError:
@@ -83,14 +83,14 @@ class WarcFiles:
         return stored if stored and stored.id == capture_id else None
 
     def read_event_body(self, location: Location, event_id: str) -> bytes | None:
-        """The body of what `read_record` gives for an event, in a third of the time."""
+        """Read only an event's body, in a third of the time that `read_record` takes."""
         with suppress(FileNotFoundError):
             if location.is_plausible:
                 return read_event_body(self.read(location), event_id)
         return None
 
     def damaged_parts(self, name: str) -> list[range]:
-        """The bytes of a file that are in no whole record."""
+        """The byte ranges of a file that are in no whole record."""
         try:
             found = (self.folder / name).stat()
             return _damaged_parts(self.folder / name, found.st_size, found.st_ctime_ns)
@@ -98,7 +98,10 @@ class WarcFiles:
             return []
 
     def append(self, data: bytes) -> Location:
-        """Write all of `data` or none. It outlives this process at once, a power cut soon."""
+        """Append all of `data`, or none, to the newest file, and return its location.
+
+        It survives a crash of this process at once, and a power cut after a short delay.
+        """
         with self._lock:
             file = self._writable_file()
             start = file.seek(0, os.SEEK_END)
@@ -117,7 +120,7 @@ class WarcFiles:
             return Location(self._current_name, start + len(info), len(data))
 
     def begin_next(self) -> str:
-        """Add a file after the newest, which takes no more records. Returns its name."""
+        """Start a new file, so that the newest so far takes no more records. Returns its name."""
         self.close()
         name = _name(_number_and_generation(self.names()[-1])[0] + 1, 0)
         write_atomically(self.folder / name, warc.encode_warcinfo())

@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 def with_fragments(
     archive: Archive, exclusions: Exclusions, erasure: Erasure, request: "ForgetRequest"
 ) -> tuple[Erasure, list[str]]:
-    """The erasure, extended to what the fragments' records left elsewhere, and their names."""
+    """Add damaged fragments to an erasure.
+
+    Returns it and the names of the fragments to delete. The erasure is extended to what those
+    fragments' records left elsewhere.
+    """
     found = {name: archive.fragments.headers(name) for name in archive.fragments.names()}
     chosen = {name: each for name, each in found.items() if _may_hold(each, erasure, request)}
     if request.is_expiry and found and (expired := archive.catalog.visits(erasure.visits)):
@@ -70,6 +74,7 @@ def _may_hold(headers: FragmentHeaders, erasure: Erasure, request: "ForgetReques
 
 
 def _is_named(headers: FragmentHeaders, request: "ForgetRequest") -> bool:
+    """Whether the request itself covers every address in a fragment, beyond doubt."""
     selections = [each for each in request.selections if each.query is None]
     return all(
         request.is_skipped(url) or any(_covers(each, url, headers) for each in selections)
@@ -78,6 +83,9 @@ def _is_named(headers: FragmentHeaders, request: "ForgetRequest") -> bool:
 
 
 def _covers(selection: Selection, url: str, headers: FragmentHeaders) -> bool:
-    """Its words are not compared, since a damaged body cannot be read."""
+    """Whether a selection covers a fragment's address and time.
+
+    Its words are not compared, since a damaged body cannot be read.
+    """
     is_then = any(map(selection.covers_time, headers.times)) or not headers.times
     return selection.visits is None and is_then and selection.covers_address(url)

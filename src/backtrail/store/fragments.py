@@ -42,7 +42,7 @@ class FragmentHeaders:
 
     @classmethod
     def of(cls, data: bytes) -> "FragmentHeaders":
-        """Reads only the gzip members that are whole, or merely cut short."""
+        """Read the headers from the gzip members that are whole, or merely cut short."""
         members = list(unpack_members(data))
         sound = [member.data for member in members if not member.is_damaged]
         heads = [each.decode(errors="replace") for each in sound if each.startswith(b"WARC/")]
@@ -64,6 +64,8 @@ class FragmentHeaders:
 
 
 class Fragments:
+    """The files in `damaged/`."""
+
     def __init__(self, home: Path) -> None:
         self.folder = home / "damaged"
 
@@ -71,7 +73,7 @@ class Fragments:
         return sorted(path.name for path in self.folder.glob("*") if path.is_file())
 
     def keep(self, data: bytes, source: str, offset: int = 0, *, is_torn: bool = False) -> Path:
-        """`is_torn` is for the start of a record whose writing a crash cut short."""
+        """Save bytes as a fragment. `is_torn` marks a record that a crash cut short."""
         digest = hashlib.sha256(data).hexdigest()[:8]
         path = self.folder / f"{source}-at-{offset}-{digest}{_TORN if is_torn else '.bin'}"
         self.folder.mkdir(mode=0o700, exist_ok=True)

@@ -34,12 +34,12 @@ class Home:
 
     @property
     def new_catalog_mark(self) -> Path:
-        """Exists until a new catalog has every WARC file."""
+        """A marker file that exists until a new catalog has every WARC file."""
         return self.derived / "cataloguing"
 
     @property
     def journal(self) -> Path:
-        """Exists while a forget is under way."""
+        """The eraser's journal, which exists while a forget is under way."""
         return self.path / "forgetting.json"
 
     @property
@@ -63,7 +63,7 @@ class Home:
         return Config.read(self.path / "config.toml")
 
     def owns(self, path: Path) -> bool:
-        """Whether it is, or links to, one of the databases or WARC files."""
+        """Whether a path is, or links to, one of the home's databases or WARC files."""
         return self._is_database(path) or _lies_in(path, self.path / "warc")
 
     def refuse_database(self, path: Path) -> None:
@@ -72,7 +72,7 @@ class Home:
             raise UsageError(f"{path} is one of Backtrail's own databases. Choose another file.")
 
     def lock(self) -> BaseFileLock:
-        """Creates the folder, for its owner alone. The lock is not yet taken."""
+        """The home's lock, not yet taken. Creates the folder, for its owner alone."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.chmod(0o700)
@@ -83,7 +83,7 @@ class Home:
         return FileLock(self.path / "lock", mode=0o600, thread_local=False)
 
     def held(self) -> AbstractContextManager[object]:
-        """Take the lock now, for work that no other process may share."""
+        """Take the lock now, or raise if another process has it."""
         try:
             return self.lock().acquire(blocking=False)
         except Timeout:

@@ -17,7 +17,11 @@ WITHOUT_THE_KEY = (
 
 
 def checked_key(home: Home, settings: Database) -> bytes:
-    """The home's key, made only if nothing depends on an earlier one."""
+    """The home's key.
+
+    Raises DamageError unless it is the one that the settings know. A missing key is created only if
+    nothing depends on an earlier one.
+    """
     known = settings.value("SELECT digest FROM key_check")
     if not home.key_path.exists() and (known or settings.value("SELECT 1 FROM exclusions")):
         raise _lost(home, "is missing")
@@ -33,7 +37,7 @@ def checked_key(home: Home, settings: Database) -> bytes:
 
 
 def accept_key(home: Home, settings: Database) -> None:
-    """Go on with the key that is there now or, if there is no usable one, with a new one."""
+    """Record the present key as the right one, or create one if there is no usable key."""
     with suppress(DamageError):
         _remember(settings, home.key)
         return

@@ -40,7 +40,7 @@ class LargeDatabase(Database):
                 self._rewrite(f'REINDEX "{name}"')
 
     def survey(self) -> bool:
-        """Look at some pages ahead of the next scrub. False if that is not worth repeating."""
+        """Scan a batch of pages now, so the next scrub need not. False if no more is worth it."""
         with self.lock:
             unknown = self._pages.count_unknown(self.value("PRAGMA page_count"))
             if unknown < _SURVEYED_PAGES / 4 or not self._checkpoint():
@@ -72,7 +72,7 @@ class LargeDatabase(Database):
         return bool(pages <= _SMALL_PAGES or free > pages * _MOST_FREE)
 
     def _indexes_holding(self, erased: Collection[Value]) -> list[str] | None:
-        """None if a table may hold some."""
+        """The indexes whose unused space still holds erased values. None if a table may."""
         trees = self.rows(_TREES)
         names = {root: index for root, _, index in trees if index}
         hashed = [root for root, name, _ in trees if name in self.hashed]
@@ -92,7 +92,7 @@ class LargeDatabase(Database):
                     self._checkpoint()
 
     def _checkpoint(self) -> bool:
-        """Whether the file now has all that the log has."""
+        """Copy the log into the file, and update the page map. Returns whether all was copied."""
         ((_, frames, copied),) = self.rows("PRAGMA wal_checkpoint(PASSIVE)")
         try:
             self._pages.read_log(frames)

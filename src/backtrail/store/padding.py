@@ -31,7 +31,7 @@ class Padding:
         self._path = files.folder / ".padding.json"
 
     def begin(self, records: Iterable[Location]) -> list[str]:
-        """Commit to overwriting these, in the files where that is better than a rewrite.
+        """Save a plan to overwrite these records, in the files where that beats a rewrite.
 
         Returns those files. Each record must have just been read, exactly there.
         """
@@ -51,7 +51,7 @@ class Padding:
         return list(parts)
 
     def finish(self) -> list[str]:
-        """Do what was begun, also before a crash. Returns the files that changed."""
+        """Carry out the plan that `begin` saved, even after a crash. Returns the changed files."""
         if not self._path.exists():
             return []
         written = json.loads(self._path.read_bytes())
@@ -96,6 +96,7 @@ def _split(length: int) -> Iterator[int]:
 
 
 def _member(length: int) -> bytes:
+    """An empty `warcinfo` record, as a gzip member of exactly this length."""
     fields = {
         "WARC-Type": "warcinfo",
         "WARC-Record-ID": warc.record_id(uuid.uuid4().hex),

@@ -39,7 +39,7 @@ class PageMap:
                 self.states = bytearray(states)
 
     def save(self) -> None:
-        """Call it once the file is closed."""
+        """Write the map beside the database. Call it once the database is closed."""
         if self.states:
             with suppress(OSError):
                 self._saved.write_bytes(zlib_ng.compress(self._stamp() + b"\n" + self.states, 1))
@@ -48,7 +48,10 @@ class PageMap:
         return self.states.count(residue.UNKNOWN) + max(pages + 1 - len(self.states), 0)
 
     def read_log(self, frames: int) -> None:
-        """Call it with the length of the log, after a checkpoint and before the next write."""
+        """Mark as unknown the pages that the first `frames` of the log have written.
+
+        Call it with the length of the log, after a checkpoint and before the next write.
+        """
         states, self.states = self.states, bytearray()  # which is right if this fails
         if frames > 0 and states:
             with self.log.open("rb", buffering=0) as log:
@@ -68,7 +71,10 @@ class PageMap:
         hashed: Collection[int] = (),
         limit: int = sys.maxsize,
     ) -> list[int] | None:
-        """As `residue.search`. The log must hold nothing that the file lacks."""
+        """Run `residue.search` in a subprocess, and keep the page states that it returns.
+
+        The log must hold nothing that the file lacks.
+        """
         program = [sys.executable, "-I", "-S", residue.__file__, str(self._database)]
         encoded = [v.encode(errors="replace") if isinstance(v, str) else v for v in values]
         question = marshal.dumps((bytes(self.states), encoded, list(indexes), list(hashed), limit))

@@ -52,7 +52,7 @@ def is_navigation(exchange: Exchange) -> bool:
 
 
 def referrer_policy(page: Exchange) -> str:
-    """As its markup or its header sets it; empty for the browser's default."""
+    """A page's referrer policy, from its markup or header; empty for the browser's default."""
     if tag := _POLICY_TAG.search(decoded_start(page, _HEAD_BYTES)):
         return tag[1].decode().lower()
     return page.response_headers.get("referrer-policy").rpartition(",")[2].strip().lower()

@@ -15,7 +15,7 @@ _MAX_OPEN = 20  # each takes three file descriptors
 
 
 class Partitions:
-    """Rows have numbers, and each file holds a range of `size` of them."""
+    """Spreads numbered rows over SQLite files, `size` consecutive numbers to a file."""
 
     def __init__(
         self,
@@ -24,7 +24,10 @@ class Partitions:
         size: int,
         on_loss: Callable[[range], None] | None,
     ) -> None:
-        """`on_loss` queues the work that brings rows back. Without it, this only reads."""
+        """Files open on demand, read-only if there is no `on_loss`.
+
+        `on_loss` queues the work that brings back the rows of a damaged file.
+        """
         self.size = size
         self._folder, self._schema, self._on_loss = folder, schema, on_loss
         self._open: OrderedDict[int, Database] = OrderedDict()
@@ -35,7 +38,7 @@ class Partitions:
 
     @contextmanager
     def holding(self, number: int) -> Iterator[Database]:
-        """The file for a row."""
+        """Open the file for a row's number, and keep other threads out for the block."""
         index = number // self.size
         with self._lock:
             if index not in self._open:
@@ -46,6 +49,7 @@ class Partitions:
             yield self._open[index]
 
     def renew_marked(self) -> None:
+        """Empty the files that are marked as damaged, and queue the work that refills them."""
         with self._lock:
             self.close()
             for path in marked_in(self._folder):

@@ -41,7 +41,10 @@ class RecordIndex:
             self.enter_all([(stored, location)])
 
     def enter_all(self, records: Iterable[tuple[Exchange, Location]]) -> None:
-        """Catalog new exchanges, none about a visit. Each is in before the next is taken."""
+        """Catalog new exchanges in one transaction.
+
+        None may be an event about a visit. Each is entered before the next is taken from `records`.
+        """
         with self._database.transaction():
             rows = list(starmap(self._enter_capture, records))
             sizes = {row["file"]: row["offset"] + row["length"] for row in rows}
@@ -64,14 +67,14 @@ class RecordIndex:
         )
 
     def newest(self) -> int:
-        """A number that changes when a capture is entered."""
+        """The highest serial in the catalog, which changes when a capture is entered."""
         return int(self._database.value("SELECT max(serial) FROM captures") or 0)
 
     def entered_after(self, newest: int) -> list[str]:
         return self._database.column("SELECT id FROM captures WHERE serial > ?", [newest])
 
     def count(self, serials: range) -> tuple[int, int]:
-        """How many of the captures with these numbers are still here, and how many are visits."""
+        """The numbers of captures, and of visits, that remain with these serials."""
         sql = """SELECT count(*), count(page) FROM captures LEFT JOIN visits USING (id)
                  WHERE serial >= ? AND serial < ?"""
         captures, visits = self._database.rows(sql, [serials.start, serials.stop])[0]
@@ -86,7 +89,7 @@ class RecordIndex:
         return {row[0]: Location(*row[1:]) for row in self._database.rows(sql, [listed(ids)])}
 
     def with_payload(self, digest: str) -> list[sqlite3.Row]:
-        """The captures that hold this payload themselves."""
+        """The captures that store this payload themselves, and are no revisits."""
         sql = """SELECT * FROM captures
                  WHERE original = id AND digest = ? AND NOT truncated AND kind = ''"""
         return self._database.rows(sql, [digest])
@@ -101,6 +104,7 @@ class RecordIndex:
         return self._database.column(sql, [listed(ids)])
 
     def unresolved(self) -> list[str]:
+        """The ids of the revisits whose original is not in the archive, oldest first."""
         return self._database.column("SELECT id FROM captures WHERE original IS NULL ORDER BY time")
 
     def remove(self, ids: Collection[str]) -> None:
@@ -132,13 +136,14 @@ class RecordIndex:
         )
 
     def mark_wasteful(self, name: str) -> None:
-        """Have a file compacted, since it holds bytes that the catalog does not list."""
+        """Mark a file for compaction, since it holds bytes that the catalog does not list."""
         self._database.execute("UPDATE files SET has_waste = 1 WHERE name = ?", [name])
 
     def wasteful_files(self) -> list[str]:
         return self._database.column("SELECT name FROM files WHERE has_waste ORDER BY name")
 
     def contents(self, name: str) -> dict[str, Location]:
+        """The location of each capture in a file, by id, in the file's order."""
         sql = "SELECT id, file, offset, length FROM captures WHERE file = ? ORDER BY offset"
         return {row[0]: Location(*row[1:]) for row in self._database.rows(sql, [name])}
 
@@ -199,6 +204,7 @@ def _is_visit(row: dict[str, Any]) -> bool:
 
 
 def row_of(stored: Exchange) -> dict[str, Any]:
+    """The columns of `captures` that follow from an exchange alone, except its flags."""
     headers, event = stored.response_headers, stored.event or Event("")
     key = resource_key(stored.url)
     request, host = stored.request_headers, host_of(stored.url)
@@ -246,7 +252,7 @@ def row_of(stored: Exchange) -> dict[str, Any]:
 def flags_of(
     stored: Exchange, row: dict[str, Any], original: sqlite3.Row | None
 ) -> dict[str, bool]:
-    """The boolean columns. A revisit has no body, so some come from its original."""
+    """A capture's boolean columns. A revisit has no body, so some come from its original."""
     media_type, destination = row["media_type"], row["destination"]
     is_referrer = pages.is_referrer(stored, media_type, destination)
     hides_referrer = bool(
@@ -261,6 +267,7 @@ def flags_of(
 
 
 def _inherited(revisit: Exchange, original: sqlite3.Row) -> dict[str, Any]:
+    """The columns that a revisit takes from its original."""
     names = ["digest", "size", "truncated"]
     if revisit.status in (0, 304):
         names += ["status", "media_type", "etag", "redirect"]
@@ -270,6 +277,6 @@ def _inherited(revisit: Exchange, original: sqlite3.Row) -> dict[str, Any]:
 
 
 def _sniffed_type(body: bytes) -> str:
-    """Browsers show an unlabelled body as a page if it starts like one."""
+    """`text/html` if an unlabelled body starts like a page, as browsers guess; else empty."""
     start = body[:512].lstrip().lower()
     return "text/html" if start.startswith((b"<!doctype html", b"<html")) else ""

@@ -98,7 +98,7 @@ def scan(
 
 
 def resumes_at(archive: "Archive", name: str) -> int:
-    """The offset at which an interrupted scan goes on. Only a new catalog's is trusted."""
+    """The offset at which an interrupted scan resumes; 0 unless the catalog is a new one."""
     if not Home(archive.folder).new_catalog_mark.exists():
         return 0
     known = archive.database.value("SELECT size FROM files WHERE name = ?", [name]) or 0
@@ -106,7 +106,7 @@ def resumes_at(archive: "Archive", name: str) -> int:
 
 
 def close_newest_file(archive: "Archive") -> None:
-    """Have records go to a new file, so that the newest can be scanned later like any other."""
+    """Start a new file for records, so that the newest can be scanned later like any other."""
     name = archive.files.names()[-1]
     data = archive.files.read_whole(name)
     next(_spans_of(name, data), None)  # which refuses a newer format
@@ -119,6 +119,7 @@ def close_newest_file(archive: "Archive") -> None:
 
 
 def set_aside(archive: "Archive", name: str, data: bytes, part: range) -> None:
+    """Copy a damaged part of a file to `damaged/`, and warn of it."""
     path = archive.fragments.keep(data[part.start : part.stop], name, part.start)
     log.warning(
         "%s is damaged from byte %d to %d. Those bytes were set aside in %s.",
@@ -160,6 +161,7 @@ def _finish_scan(archive: "Archive", name: str, lost: Collection[str]) -> None:
 
 
 def _cut_tail(archive: "Archive", name: str, data: bytes, start: int) -> None:
+    """Truncate a file after its last whole record, and keep the rest as a fragment."""
     may_be_torn = archive.records.file_sizes().get(name) != len(data)
     tail = data[start:].rstrip(b"\0")  # a power cut can leave a file longer than what was written
     # Later ones may be a picture's bytes that only look like the start of a member.

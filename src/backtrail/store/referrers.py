@@ -14,12 +14,14 @@ _MAX_FOLLOWERS = 1000
 
 
 class Hop(NamedTuple):
+    """A redirect on the way to a visit."""
+
     key: str  # `urls.resource_key` of what was asked for
     referrer: str
 
 
 class Surroundings(NamedTuple):
-    """What the catalog has around a visit. It tells which other look-ups can find anything."""
+    """A summary of the catalog around a visit, which tells which look-ups can find anything."""
 
     key: str
     referrer: str
@@ -60,7 +62,7 @@ class Referrers:
         return {row[0]: Surroundings._make(row[1:]) for row in rows}
 
     def followers(self, visit: Visit, referrer: str, within: timedelta) -> list[str]:
-        """The ids of the visits soon after this one that name `referrer`."""
+        """The ids of the visits soon after this one whose Referer is `referrer`."""
         return self._database.column(
             """SELECT id FROM (
                    SELECT id, time FROM captures
@@ -102,7 +104,7 @@ class Referrers:
     def earlier_of_page(
         self, page: str, visit: Visit, within: timedelta, limit: int
     ) -> list[Visit]:
-        """Visits to another page shortly before this one, newest first. None that was fetched."""
+        """Visits to another page shortly before this one, newest first, except fetched ones."""
         return self._earlier("page = ?", [page], visit, within, limit)
 
     def earlier_under(
@@ -113,7 +115,7 @@ class Referrers:
         return self._earlier("+key BETWEEN ? AND ?", prefix_range(prefix), visit, within, limit)
 
     def same_page(self, visit: Visit, within: timedelta, limit: int) -> list[Visit]:
-        """The visits to its own page shortly before one, newest first. None that was fetched."""
+        """Visits to the same page shortly before this one, newest first, except fetched ones."""
         rows = self._database.rows(
             f"""{SELECT_VISITS} WHERE page = ? AND visited >= ? AND (visited, id) < (?, ?)
                 AND source != 'fetched' ORDER BY visited DESC, id DESC LIMIT ?""",

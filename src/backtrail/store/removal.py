@@ -51,9 +51,10 @@ def catalog_values(archive: Archive, erasure: Erasure) -> set[Value]:
 
 
 def remove_records(archive: Archive, erasure: Erasure, paddable: Mapping[str, Location]) -> None:
-    """Drop them from the catalog, and leave their bytes for `clear_files`. Hold the write lock.
+    """Drop an erasure's records from the catalog, and leave their bytes for `clear_files`.
 
-    Only if `paddable` has all of them, just read, may their files be padded and not rewritten.
+    Call it with the write lock. Only if `paddable` has all of them, just read, may their files be
+    padded and not rewritten.
     """
     records, wasteful = archive.records, set(archive.records.wasteful_files())
     old = list(_rewrite_dependents(archive, erasure))

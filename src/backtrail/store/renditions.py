@@ -30,6 +30,8 @@ _SEPARATOR = b"\xff"  # no UTF-8 has it, and it compresses better than lengths w
 
 
 class _Texts(Struct, array_like=True):
+    """The start of a stored `_Columns`: only the title and the blocks' texts."""
+
     joined: bytes
 
     @property
@@ -84,7 +86,10 @@ class _Columns(_Texts, array_like=True):
 
 
 class Renditions:
-    """The catalog numbers the versions. Its lock is always taken before a partition's."""
+    """Stores renditions and thumbnails by version, in partitioned files.
+
+    The catalog numbers the versions. Its lock is always taken before a partition's.
+    """
 
     def __init__(self, catalog: Database) -> None:
         self._catalog = catalog
@@ -103,7 +108,7 @@ class Renditions:
         return columns.rendition() if columns else None
 
     def texts(self, versions: Collection[str]) -> dict[str, list[str]]:
-        """Each one's `Rendition.texts`, which are quicker to read than the whole."""
+        """Each version's `Rendition.texts`, which are quicker to read than the whole."""
         return {version: each.texts for version, each in self._unpacked(versions, _Texts).items()}
 
     def titles(self, versions: Iterable[str]) -> dict[str, str]:
@@ -147,7 +152,7 @@ class Renditions:
                 self._delete(name, numbers)
 
     def scrub(self) -> None:
-        """Leave no trace of what was removed."""
+        """Rewrite the files that have lost a row, so that no trace of it is left."""
         for name, first in self._catalog.rows("SELECT * FROM unscrubbed"):
             store = self._stores[name]
             with self._catalog.lock, store.holding(first) as file:
@@ -226,6 +231,7 @@ class Renditions:
                 self._catalog.execute(sql, [name, first])
 
     def _requeue(self, numbers: range) -> None:
+        """Queue the visits of the versions with these numbers to be read again."""
         visits = self._catalog.column(
             """SELECT visit FROM renditions JOIN versions USING (version)
                JOIN shown ON shown.number = versions.number

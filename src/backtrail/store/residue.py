@@ -30,14 +30,14 @@ _MAX_LOOKUPS = 2000
 
 
 class _File:
-    """Pages count from 1. The first has the schema, and is left out."""
+    """Reads the pages of a SQLite file. They count from 1; page 1, the schema, is left out."""
 
     def __init__(self, data: mmap.mmap) -> None:
         self.data = data
         (self.page_size,) = struct.unpack_from(">H", data, 16)
 
     def unused(self, page: int) -> range:
-        """From the end of a page's cell pointers to the start of its cells."""
+        """A page's unused bytes: from the end of its cell pointers to the start of its cells."""
         start = (page - 1) * self.page_size
         kind, cells, content = struct.unpack_from(">BxxHH", self.data, start)
         if kind not in _HEADER_SIZES:
@@ -68,7 +68,7 @@ class _File:
         return at >= 0
 
     def pages_of(self, root: int) -> Iterator[int]:
-        """Those of one table or index, without reading its leaves."""
+        """The page numbers of one table or index, found without reading its leaves."""
         level = [root]
         while level:
             yield from level

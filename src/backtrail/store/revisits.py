@@ -15,7 +15,7 @@ _EMPTY_DIGESTS = {labelled_digest(b"", name) for name in ("md5", "sha1", "sha256
 
 
 def alias_hash(alias: str) -> int:
-    """The same for every spelling of a record id or a payload digest."""
+    """A hash of a record id or payload digest that is the same for every spelling of it."""
     return short_hash(normalise_digest(alias.strip("<>")))
 
 

@@ -18,7 +18,7 @@ from backtrail.store.sql import (
 def selected(
     archive: Archive, selection: Selection, with_words: Collection[str] | None
 ) -> set[str]:
-    """The ids of those captures. `with_words` are the ones that its query finds."""
+    """The ids of the captures that a selection names. `with_words` are its query's matches."""
     at_url = None if selection.url is None else _of_page(archive, selection.url)
     lists = [set(ids) for ids in (at_url, selection.visits, with_words) if ids is not None]
     # A plus keeps SQLite off an index, so that it takes the narrowest.

@@ -9,7 +9,7 @@ from backtrail.page.urls import host_of, is_within, page_key, resolve
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """The parts that are given must all hold."""
+    """A filter on captures. All the parts that are given must hold."""
 
     url: str | None = None
     site: str | None = None  # a host, with its subdomains

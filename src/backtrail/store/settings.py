@@ -36,11 +36,11 @@ class Settings(Database):
         )
 
     def is_damage(self, message: str) -> bool:
-        """Migrations made every table, so a missing name is a garbled one."""
+        """Also count a missing table or column as damage, since migrations made them all."""
         return super().is_damage(message) or bool(_MISSING_NAME.match(message))
 
     def scrub(self, erased: Collection[Value] | None = None) -> None:
-        """Also renews the last good copy, which must not keep what was deleted."""
+        """Scrub the file, and renew the last good copy, which must not keep what was deleted."""
         with self.lock:
             super().scrub()
             try:
@@ -49,7 +49,7 @@ class Settings(Database):
                 self.last_good.unlink(missing_ok=True)
 
     def keep_copy(self) -> None:
-        """Renew the last good copy, unless this file is damaged."""
+        """Renew the last good copy. Raises DamageError instead if this file is damaged."""
         with self.lock:
             draft = draft_of(self.last_good)
             draft.unlink(missing_ok=True)
@@ -75,7 +75,10 @@ class Settings(Database):
 
 
 def open_settings(path: Path, schemas: Sequence[Schema] = ()) -> Settings:
-    """With the store's own tables, and those of `schemas`, up to date."""
+    """Open the settings, and migrate the store's own tables and those of `schemas`.
+
+    A missing file is restored from its last good copy.
+    """
     copy = last_good_of(path)
     if copy.exists() and not path.exists():
         put_back(path)
@@ -107,7 +110,7 @@ def put_back(path: Path) -> None:
 
 
 def set_aside(path: Path) -> None:
-    """Move closed settings out of the way."""
+    """Move closed settings to `damaged/`."""
     for part in (path, Path(f"{path}-wal")):
         if part.exists() and (data := part.read_bytes()):
             Fragments(path.parent).keep(data, part.name)

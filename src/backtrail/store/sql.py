@@ -20,6 +20,7 @@ EARLIEST, LATEST = -(2**62), 2**62
 
 
 def listed(values: Iterable[str | int]) -> str:
+    """Values as a JSON array, which is the parameter of `IN_LIST`."""
     return json.dumps(list(values))
 
 
@@ -42,7 +43,7 @@ def prefix_range(prefix: str) -> tuple[str, str]:
 
 
 def reversed_host(host: str) -> str:
-    """A form of a host's name that those of its subdomains start with."""
+    """A host's name reversed, so that its subdomains sort under it as a prefix."""
     return f".{host}"[::-1]
 
 

@@ -27,10 +27,10 @@ class StreamError(Exception):
 
 
 class Allowance:
-    """How much one file may unpack to, through all its layers of zip and gzip."""
+    """A budget for how much one file may unpack to, through all its layers of zip and gzip."""
 
     def __init__(self, file_size: float) -> None:
-        """An infinite size lifts the limits, for files that Backtrail wrote itself."""
+        """Set the budget by the file's size. Infinity, for our own files, lifts the limits."""
         self.is_limited = math.isfinite(file_size)
         self._left = FREE_BYTES + MAX_EXPANSION * file_size
 
@@ -44,7 +44,7 @@ class Allowance:
 
 class Stream:
     def __init__(self, file: IO[bytes], allowance: Allowance, *, salvage: bool = False) -> None:
-        """With `salvage`, look for gzip members even if the file does not start with one."""
+        """Read `file` from its start. With `salvage`, assume gzip, whatever it starts with."""
         file.seek(0)
         codec = GZIP if salvage else compression_of(file)
         self.is_compressed = codec is not None
@@ -75,7 +75,7 @@ class Stream:
         return b"".join(self._take(size))
 
     def read_match(self, pattern: re.Pattern[bytes]) -> bytes:
-        """The next bytes, if they match and are unpacked already. Otherwise none."""
+        """Read the next bytes if they match and are unpacked already; otherwise return none."""
         found = pattern.match(self._piece, self._at)
         self._at = found.end() if found else self._at
         return found[0] if found else b""

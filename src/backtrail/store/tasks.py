@@ -38,6 +38,7 @@ class Tasks:
         self._database.execute(_ENQUEUE.format("visits"), [task])
 
     def next(self, task: str, limit: int, taken: Collection[str] = ()) -> list[str]:
+        """The ids of the most urgent visits that wait for a task, except those `taken`."""
         return self._database.column(
             f"""SELECT visit FROM tasks WHERE task = ? AND problem IS NULL AND visit NOT {IN_LIST}
                 ORDER BY urgency DESC LIMIT ?""",
@@ -45,7 +46,10 @@ class Tasks:
         )
 
     def take_oldest(self, task: str, limit: int) -> list[str]:
-        """Mark the tasks of the oldest visits as taken. Queueing one again takes its mark off."""
+        """Mark the oldest visits' tasks as taken, and return the visits' ids.
+
+        Queueing one again takes its mark off.
+        """
         return self._database.column(
             """UPDATE tasks SET urgency = urgency | 1 WHERE rowid IN (
                    SELECT rowid FROM tasks WHERE task = ? AND problem IS NULL
@@ -86,10 +90,12 @@ class Tasks:
         self._database.execute(sql, [task, listed(visit_ids)])
 
     def put_aside(self, task: str, visit_id: str, problem: str) -> None:
+        """Record why a visit's task failed, so that it is not handed out again."""
         sql = "UPDATE tasks SET problem = ? WHERE task = ? AND visit = ?"
         self._database.execute(sql, [problem, task, visit_id])
 
     def set_aside(self, task: str) -> list[SetAside]:
+        """The visits whose task failed, oldest first."""
         rows = self._database.rows(
             """SELECT visit, url, problem FROM tasks CROSS JOIN captures ON id = visit
                WHERE task = ? AND problem IS NOT NULL ORDER BY time""",

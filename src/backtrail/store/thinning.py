@@ -31,9 +31,10 @@ def unthinned(archive: Archive, before: datetime) -> list[Visit]:
 
 
 def plan_thinning(archive: Archive, exclusions: Exclusions, visit_ids: Collection[str]) -> Erasure:
-    """What would expire with these visits, except the visits, their redirects and their reading.
+    """Plan to erase what would expire with these visits, but not the visits themselves.
 
-    Its size includes their own records, which are replaced. It leaves no tombstone.
+    Their redirects and reading events stay too. The plan's size includes the visits' own records,
+    which are replaced. It leaves no tombstone.
     """
     expiry = plan_erasure(archive, exclusions, visit_ids, is_expiry=True)
     rows = archive.database.rows(
@@ -54,7 +55,10 @@ def plan_thinning(archive: Archive, exclusions: Exclusions, visit_ids: Collectio
 
 
 def store_replacements(archive: Archive, records: list[bytes], erased: Collection[str]) -> None:
-    """Store records under existing ids. Revisits of those first get the old payloads."""
+    """Store new records under existing ids.
+
+    Revisits of the old records are first written again, so that they keep the old payloads.
+    """
     exchanges = [each for data in records for span in read_spans(data) if (each := span.exchange())]
     ids = {each.id for each in exchanges}
     going = ids.union(erased)

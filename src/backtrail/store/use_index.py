@@ -53,7 +53,7 @@ def decode_cached(body: bytes) -> list[str]:
 
 
 def add_uses(database: Database, uses: Iterable[tuple[int, int, int]]) -> None:
-    """Each is the serial of a visit, that of a capture, and how it was used."""
+    """Insert uses, each as (the visit's serial, the capture's serial, the bits of `how`)."""
     uses = list(uses)
     _queue_readers(database, [(visit, capture) for visit, capture, how in uses if how > POSSIBLE])
     database.execute_many(
@@ -95,7 +95,10 @@ def _enter_stated(database: Database, visit_id: str, capture_ids: list[str], how
 
 
 def _queue_readers(database: Database, uses: Sequence[tuple[int, int]]) -> None:
-    """Have a visit read again if it gains a frame or captions. The uses are not entered yet."""
+    """Queue a visit to be read again if it gains a frame or captions.
+
+    Call it before the uses are entered.
+    """
     sql = f"SELECT serial FROM captures WHERE serial {IN_LIST} AND {IS_EMBEDDED_TEXT}"
     texts = set(database.column(sql, [listed(capture for _, capture in uses)]) if uses else ())
     sql = f"""SELECT coalesce(about, id) FROM captures WHERE serial = ?1 AND NOT EXISTS (

@@ -50,7 +50,7 @@ class Uses:
         )
 
     def users_of(self, capture_ids: Collection[str]) -> dict[str, set[str]]:
-        """The reverse: for each capture that any visit needs, the ids of those visits."""
+        """For each of these captures that any visit needs, the ids of those visits."""
         self._linker.catch_up()
         users = defaultdict(set)
         for capture_id, visit_id in self._database.rows(
@@ -66,7 +66,7 @@ class Uses:
         return dict(users)
 
     def borrowed_by(self, visit_ids: Collection[str]) -> dict[str, str]:
-        """What these visits need but none of them loaded, each with the first that needs it."""
+        """The captures that these visits need but did not load, each with its first user."""
         return self._database.pairs(
             f"""SELECT used.id, coalesce(user.about, user.id), min(user.time) FROM captures AS user
                 CROSS JOIN uses ON visit = user.serial
@@ -82,13 +82,13 @@ class Uses:
         self._linker.catch_up(visit.time)
 
     def how(self, visit_id: str, capture_id: str) -> int:
-        """The bits that `use_index` names; 0 if the visit has nothing to do with the capture."""
+        """How a visit used a capture, as the bits that `use_index` names; 0 if it did not."""
         sql = f"""SELECT max(how) FROM uses
                   WHERE {_OF_VISIT} AND capture = (SELECT serial FROM captures WHERE id = ?2)"""
         return int(self._database.value(sql, [visit_id, capture_id]) or 0)
 
     def captures(self, visit_id: str) -> list[Capture]:
-        """All that a visit used or may have used."""
+        """The captures that a visit used or may have used."""
         sql = f"{SELECT_CAPTURES} WHERE serial IN (SELECT capture FROM uses WHERE {_OF_VISIT})"
         return list(map(as_capture, self._database.rows(sql, [visit_id])))
 
@@ -116,18 +116,18 @@ class Uses:
         return bool(self._database.value(sql, [visit_id]))
 
     def stored_for(self, visit_id: str) -> list[str]:
-        """A visit's own record, if it has arrived, and those that name the visit."""
+        """The ids of a visit's own record, if it has arrived, and of those that name it."""
         sql = "SELECT id FROM captures WHERE id = ?1 OR part_of = ?1 OR about = ?1"
         return self._database.column(sql, [visit_id])
 
     def stored_within(self, frames: Collection[str]) -> list[str]:
-        """The records that name any of these frames."""
+        """The ids of the records that were loaded within any of these frames."""
         sql = f"""SELECT DISTINCT id FROM frame_parts CROSS JOIN captures ON serial = capture
                   WHERE frame {IN_LIST}"""
         return self._database.column(sql, [listed(frames)])
 
     def withdraw(self, record_ids: Collection[str]) -> None:
-        """Take back the uses that rest on these records, so that nothing is spared for them."""
+        """Delete the uses that only these records state, so that nothing is spared for them."""
         self._linker.catch_up()
         database, ids, withdrawn = self._database, listed(record_ids), set(record_ids)
         own = f"SELECT serial FROM captures WHERE id {IN_LIST}"

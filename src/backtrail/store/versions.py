@@ -23,7 +23,7 @@ class Versions:
         self.record_all({visit_id: version}, {version: rendition})
 
     def record_all(self, shown: Mapping[str, str], renditions: Mapping[str, Rendition]) -> None:
-        """`shown` has the version of each visit, and `renditions` that of each version."""
+        """Store which version each visit showed (`shown`), and each version's rendition."""
         with self._database.transaction():
             earlier = {*self.versions_of(shown).values()} - renditions.keys()
             self.renditions.put_all(renditions)
@@ -82,7 +82,7 @@ class Versions:
         return self._database.column(sql)
 
     def prune(self, versions: Collection[str] | None = None) -> None:
-        """Drop those of `versions`, or of all, that no visit shows any more."""
+        """Delete the versions, among these or all, that no visit shows any more."""
         # EXCEPT steps through two indexes side by side, where NOT EXISTS would seek for each.
         unshown = (
             "number IN (SELECT number FROM versions EXCEPT SELECT number FROM shown ORDER BY 1)"

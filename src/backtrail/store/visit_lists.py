@@ -34,7 +34,10 @@ class SiteFilter(NamedTuple):
 
     @property
     def condition(self) -> str:
-        """SQL that takes the fields as parameters. Without a port, an index alone answers it."""
+        """The filter as SQL, with the fields as named parameters.
+
+        Without a port, an index alone answers it.
+        """
         return f"{_ON_SITE} AND {_ON_PORT}" if self.port is not None else _ON_SITE
 
 
@@ -123,9 +126,10 @@ class VisitLists:
         return self._database.column(sql, [listed(hosts)])
 
     def latest_of_each_host(self, number: int) -> list[Visit]:
-        """So many HTML pages of each host whose response headers are known, browsed ones first.
+        """Up to `number` recent HTML visits of each host whose response headers are known.
 
-        The latest of all lead. One query a host, so that recording never waits for long.
+        A host's browsed visits rank first. Every host's best leads the list, newest first.
+        It takes one query a host, so that recording never waits for long.
         """
         sql = f"""{SELECT_VISITS} WHERE id IN (
                       SELECT id FROM visits WHERE visited_host = ?

@@ -54,13 +54,14 @@ def encode_warcinfo(more: Mapping[str, str] = {}) -> bytes:
 
 
 def refuse_newer(warcinfo: Record, name: str) -> None:
+    """Raise if a file's `warcinfo` record gives a later format than this release reads."""
     found = warcinfo.fields.get("Backtrail-Format")
     if found.isdecimal() and int(found) > FORMAT:
         raise NewerFormatError.of(name, int(found))
 
 
 def encode_pair(exchange: Exchange, request_body: bytes) -> list[bytes]:
-    """The response and its request. Only an export may have the request's body."""
+    """The gzip members of a response and its request. Only exports have a request's body."""
     return [_encode_response(exchange), _encode_request(exchange, request_body)]
 
 
@@ -72,7 +73,7 @@ def encode(exchange: Exchange) -> bytes:
 
 
 def decode(response: Record, request: Record | None = None) -> Exchange:
-    """The exchange that `encode` was given."""
+    """Rebuild the exchange from the records that `encode` wrote."""
     if request is None:
         return _decode_event(response)
     fields = response.fields

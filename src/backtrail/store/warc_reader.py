@@ -35,6 +35,8 @@ _EXCHANGES = (["resource"], ["response", "request"], ["revisit", "request"])
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """A record that was read, with its place in the file."""
+
     record: Record
     offset: int
     is_whole: bool = True  # False if only the start of a huge block was read
@@ -54,12 +56,12 @@ class Span:
         return self.end - self.offset
 
     def exchange(self) -> Exchange | None:
-        """None for a warcinfo."""
+        """The exchange that these records hold; None for a warcinfo."""
         return None if self.records[0].type == "warcinfo" else decode(*self.records)
 
 
 def gaps_between(spans: Iterable[Span], size: int) -> list[range]:
-    """The bytes of a file that are in none of its spans."""
+    """The byte ranges of a file that are in none of its spans."""
     edges = [0, *(edge for span in spans for edge in (span.offset, span.end)), size]
     return list(filter(None, map(range, edges[::2], edges[1::2])))
 
@@ -112,7 +114,7 @@ def read_exchange(data: bytes) -> Exchange | None:
 
 
 def read_event_body(data: bytes, event_id: str) -> bytes | None:
-    """None unless these bytes are that event's record."""
+    """The body of an event's record. None unless these bytes are that record."""
     line = f"\nWARC-Record-ID: {record_id(event_id)}".encode()
     return next((block for head, block in read_members(data)[:1] if line in head), None)
 
@@ -120,6 +122,7 @@ def read_event_body(data: bytes, event_id: str) -> bytes | None:
 def read_records(
     stream: Stream, name: str, *, is_arc: bool, max_block_bytes: int = _MAX_BLOCK_BYTES
 ) -> Iterator[Found | Problem]:
+    """Each record of a WARC or ARC stream, and a `Problem` where a part is damaged."""
     starts_record = _ARC_START.fullmatch if is_arc else WARC_START.fullmatch
     damages = junk_lines = 0
     is_lost = False  # between a fault, already reported, and the next good record

@@ -17,6 +17,8 @@ _LABEL = "backtrail"
 
 @dataclass(frozen=True, slots=True)
 class LoginItem:
+    """A file that starts the service at login, with the commands that turn it on and off."""
+
     path: Path
     text: str
     enabling: list[list[str]]
@@ -95,7 +97,7 @@ def _launchd_agent(command: list[str]) -> LoginItem:
 
 
 def _run(command: list[str]) -> str:
-    """Why it failed, if it did."""
+    """Run a command. Returns why it failed, or nothing if it did not."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     except OSError as error:

@@ -20,7 +20,7 @@ class Cataloguing(ThreadActivity):
 
     @property
     def percent(self) -> int | None:
-        """None once the catalog is whole."""
+        """How much of a new catalog is filled; None once it is whole."""
         cataloguer = self._archive.cataloguer
         _, done, total = cataloguer.progress
         return 100 * done // max(total, 1) if cataloguer.waiting else None

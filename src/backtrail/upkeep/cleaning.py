@@ -23,6 +23,8 @@ _PROGRESS_STEP = 100
 
 
 class Cleaning(CleaningInterface):
+    """Redacts the stored records again, and remembers whether the app should offer that."""
+
     question = CLEANING_QUESTION
 
     def __init__(self, core: Core) -> None:
@@ -39,7 +41,10 @@ class Cleaning(CleaningInterface):
         self._set_offered(False)
 
     def clean(self, on_progress: OnProgress = unwatched) -> CleaningReport:
-        """The offer stands until this has finished, so an interrupted one is made again."""
+        """Redact every record again, erase pages of keys, and rebuild the index if need be.
+
+        The offer stands until this has finished, so an interrupted cleaning is offered again.
+        """
         core, archive, known = self._core, self._archive, KnownSecrets()
         core.eraser.await_catalog(on_progress)
         ids, rewritten, key_pages = archive.records.entered_after(0), 0, []
@@ -74,7 +79,10 @@ class Cleaning(CleaningInterface):
         return bool(found and found.sign == "keys" and rules.sign("keys"))
 
     def _replace(self, stored: Exchange, cleaned: Exchange, known: KnownSecrets) -> None:
-        """A revisit's headers describe the old body, so it is redacted whole and written anew."""
+        """Store a cleaned record in place of the old one, and rewrite its revisits.
+
+        A revisit's headers describe the old body, so it is redacted whole and written anew.
+        """
         archive, records = self._archive, self._archive.records
         with archive.write_lock:
             ids = records.revisits_of([stored.id]) if cleaned.body != stored.body else []

@@ -20,6 +20,7 @@ _CERTIFICATE_NOTICE = timedelta(days=60)
 
 
 def examine(home: Home, session: AbstractContextManager[Session]) -> Iterator[Finding]:
+    """Check the folder, ports, certificate, browser, model, disk and background stages."""
     try:
         config = home.config()
         with session as backtrail:

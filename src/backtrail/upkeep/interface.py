@@ -46,6 +46,8 @@ class CheckReport:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """The result of one of `doctor`'s checks."""
+
     subject: str
     level: Literal["ok", "warning", "fault"]
     text: str
@@ -63,7 +65,10 @@ class UpkeepInterface(Interface, Protocol):
     def start_over(
         self, on_progress: OnProgress = unwatched, *, is_catalogued: bool = False
     ) -> None:
-        """Read the WARC files afresh, a file at a time so that recording goes on."""
+        """Rebuild the catalog and the index from the WARC files, while recording goes on.
+
+        With `is_catalogued`, the catalog is left as it is.
+        """
 
     def index(self, only: str | None = None, on_progress: OnProgress = unwatched) -> list[str]:
         """Do the outstanding work. Returns a line for each optional stage that cannot run."""

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 
 class Repairs(ThreadActivity):
+    """Rebuilds damaged derived stores in the background."""
+
     def repair(self) -> None:
         """Empty each store that is marked as damaged, and queue the work that fills it."""
         with self._core.eraser.lock:

@@ -48,7 +48,7 @@ def work(frame: Frame) -> Response:
 def set_expiry(
     frame: Frame, days: FormText = "", quota: FormText = "", preview: FormText = ""
 ) -> Response:
-    """Limits that would erase something at once need the token of a `preview` of that."""
+    """Save the expiry limits. Any that would erase something now need a `preview` token."""
     forgetting, age = frame.get(Forgetting), parse_days(days)
     with about_field("quota"):
         expiry = Expiry(age, parse_size(quota) if quota.strip() else None)
@@ -74,6 +74,6 @@ def decline_cleaning(frame: Frame) -> Response:
 
 
 def _spell_quota(size: int) -> str:
-    """More exactly than other sizes, as saving the form reads it back."""
+    """Format a quota more exactly than other sizes, since saving the form reads it back."""
     amount, unit = (size / 10**9, "GB") if size >= 10**9 else (size / 10**6, "MB")
     return f"{round(amount, 2):.12g} {unit}"

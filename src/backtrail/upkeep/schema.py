@@ -1,4 +1,4 @@
-"""Whether the cleaning is still to be offered."""
+"""The table in the settings that says whether the cleaning is still to be offered."""
 
 from backtrail.store.migrations import Schema
 

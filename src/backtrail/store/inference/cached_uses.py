@@ -86,7 +86,10 @@ def _mentioned_by(row: Row) -> set[int]:
 
 
 def _likeliest_copies(database: Database, visit: Row, tags: Collection[int]) -> list[Row]:
-    """The copy of each that the visit used: in a browser the last before it, else the nearest."""
+    """For each address's tag, the capture that the visit most likely used.
+
+    In a browser that is the last one before the visit; otherwise the nearest.
+    """
     pairs = database.rows(
         f"""SELECT ({_COPY} AND time <= ?2 ORDER BY time DESC LIMIT 1),
                    ({_COPY} AND time > ?2 ORDER BY time LIMIT 1) FROM json_each(?1)""",

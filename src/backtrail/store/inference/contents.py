@@ -19,7 +19,7 @@ _MAX_ADDRESS_WORDS = 64
 
 
 class Contents(NamedTuple):
-    """Hashes of the addresses that it embeds, and of its words."""
+    """Hashes of the addresses that a document embeds, and of its words."""
 
     mentions: frozenset[int] = frozenset()
     terms: frozenset[int] = frozenset()
@@ -48,7 +48,7 @@ def read_contents(exchange: Exchange, media_type: str) -> Contents:
 
 
 def terms_in_address(key: str, referrer: str) -> set[int]:
-    """The pages that a request reports, as a tracker's does, and the words that it passes on."""
+    """Hashes of the pages that an address reports, as a tracker's does, and of its words."""
     pages = map(page_key, _addresses_in(key.split("/", 3)[-1], referrer))
     words = [word for value in query_values(key) for word in words_of(value)]
     words.sort(key=lambda word: not word.isalpha())  # trackers send many numbers

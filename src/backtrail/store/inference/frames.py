@@ -17,7 +17,7 @@ _MAY_BE_FRAME = f"""
 
 
 def demote_frames(database: Database, visit: Row, frame_tags: set[int]) -> None:
-    """Make frames of the visits that this one frames, or of itself if an earlier one does."""
+    """Turn the visits that this one frames into frames, or itself if an earlier one frames it."""
     database.execute_many(
         "INSERT OR IGNORE INTO frames VALUES (?, ?, ?)",
         ((tag, visit["time"], visit["serial"]) for tag in frame_tags),

@@ -23,6 +23,8 @@ _SEGMENT = re.compile(r"[^/?&]+")
 
 
 class KeptText:
+    """One stored response, to be searched for the address of a request."""
+
     def __init__(self, page: OpenPage, exchange: Exchange) -> None:
         self.page, self.origin = page, origin_of(page.key)
         self.size = len(exchange.body)
@@ -33,7 +35,7 @@ class KeptText:
 
     @cached_property
     def embedded(self) -> frozenset[int]:
-        """The tags of the addresses that a browser loads for it without running a script."""
+        """The tags of the addresses that a browser loads for this text without any script."""
         exchange = self._exchange
         if exchange.status in REDIRECT_STATUSES:
             target = resolve(exchange.response_headers.get("location"), exchange.url)
@@ -55,7 +57,7 @@ class KeptText:
 
 
 class KeptTexts:
-    """Only the latest are held, and each is read only when a request is in doubt."""
+    """The latest stored texts. Each is decoded only when a request is in doubt."""
 
     def __init__(self) -> None:
         self._texts: deque[KeptText] = deque(maxlen=_MAX_TEXTS)

@@ -20,7 +20,7 @@ _REFRESH = timedelta(minutes=10) // timedelta.resolution
 
 @dataclass(frozen=True, slots=True)
 class _Details:
-    """The `phrases` of an exclusion whose subject is the page's origin."""
+    """What is stored of a left-out page, as the `phrases` of its origin's exclusion."""
 
     address: str  # a digest; empty where the rules know the page by themselves
     status: Status
@@ -29,6 +29,8 @@ class _Details:
 
 
 class LeftOut:
+    """Saves left-out pages as exclusions, and reads them back."""
+
     def __init__(self, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
         self._saved: dict[tuple[str, _Details], int] = {}  # when, by subject and details
@@ -69,7 +71,7 @@ class LeftOut:
 def forgotten_tabs(
     exclusions: Exclusions, archive: Archive, capture_ids: Collection[str]
 ) -> list[Exclusion]:
-    """What to remember of the pages and frames among these that the proxy may yet hear from."""
+    """Exclusions for the pages and frames among these whose tabs may still send requests."""
     ids = listed(capture_ids)
     rows = archive.database.rows(
         f"""SELECT key, hides_referrer, max(max(time), coalesce((
@@ -104,7 +106,10 @@ def _row_of(exclusions: Exclusions, page: OpenPage) -> Exclusion:
 
 
 def _details_of(row: Exclusion) -> _Details:
-    """Release 0.1.0 wrote none. Its subject is either an address or an origin."""
+    """Parse an exclusion's details.
+
+    Release 0.1.0 wrote none, and its subject is either an address or an origin.
+    """
     if not row.phrases:
         return _Details(row.subject, Status.UNRECORDED, "")
     return msgspec.json.decode(row.phrases, type=_Details)

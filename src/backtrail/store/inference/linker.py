@@ -46,7 +46,7 @@ def resource_tags(urls: Iterable[str]) -> set[int]:
 
 
 class Linker:
-    """Only the process that writes the catalog infers. In others, this does nothing."""
+    """Infers which visit used which capture. It does nothing in a read-only archive."""
 
     def __init__(self, database: Database, read: Callable[[str], Exchange], writable: bool) -> None:
         self._database = database
@@ -64,7 +64,7 @@ class Linker:
                 demote_frames(self._database, visit, resource_tags(frames))
 
     def unlink(self, capture_ids: Collection[str]) -> None:
-        """Withdraw the guesses about captures that prove to be a refused page's or frame's."""
+        """Delete the inferred uses of captures that prove to be a refused page's or frame's."""
         self.catch_up()
         self._database.execute(
             f"""DELETE FROM uses WHERE NOT how & {CACHED}
@@ -78,7 +78,7 @@ class Linker:
             pass
 
     def step(self, visit_time: datetime | None = None) -> bool:
-        """Link one batch of it. Returns False if nothing was left."""
+        """Link one batch of what `catch_up` would. Returns False if nothing was left."""
         period = visit_period = [EARLIEST, LATEST]
         if visit_time:
             time = to_micros(visit_time)
@@ -120,7 +120,7 @@ class Linker:
         )
 
     def _take(self, queue: str, rows: list[Row]) -> list[Row]:
-        """Take them off the queue, and return those that were not erased meanwhile."""
+        """Take rows off a queue, and return those that were not erased meanwhile."""
         sql = f"{SELECT_CAPTURES} WHERE id {IN_LIST} ORDER BY time, page IS NULL, serial"
         rows = self._database.rows(sql, [listed(row["id"] for row in rows)])
         sql = f"DELETE FROM {queue} WHERE capture {IN_LIST}"
@@ -199,7 +199,7 @@ class Linker:
         add_uses(self._database, ((visit, serial, LOADED) for serial in serials))
 
     def _queue_overtakers(self, visit: Row) -> None:
-        """Queue again what may have been linked before this page, a slow one, was stored."""
+        """Queue again the requests that were stored before this slow page, and may be its own."""
         following = self._database.value(
             "SELECT min(visited) FROM visits WHERE page = ? AND visited > ?",
             [visit["page"], visit["time"]],
@@ -249,7 +249,7 @@ def _is_frame_or_style(row: Row) -> bool:
 
 
 def _is_navigation(row: Row) -> bool:
-    """Whether it stands for itself, and is no part of the page that linked to it."""
+    """Whether a capture is a page load of its own, not a part of the page that linked to it."""
     if row["is_download"]:
         return False
     return bool(row["destination"] == "document" or (row["page"] and not row["destination"]))

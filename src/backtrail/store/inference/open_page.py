@@ -13,6 +13,8 @@ DORMANT_AFTER = timedelta(hours=3)
 
 
 class Status(StrEnum):
+    """Whether an open page is recorded and, if not, why."""
+
     RECORDED = auto()
     ARRIVING = auto()  # only its start has come, so it is yet to be judged
     SIGN_IN = auto()  # skipped, but its tab will soon show another page

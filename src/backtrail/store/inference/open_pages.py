@@ -36,6 +36,8 @@ _MAX_ARRIVING, _MAX_OVERTAKERS = 16, 2000
 
 
 class Judge(Protocol):
+    """Says whether the rules or a forget now cover an open page."""
+
     @property
     def revision(self) -> int:
         """A counter that changes whenever `exclusion_of` may answer differently."""
@@ -45,11 +47,15 @@ class Judge(Protocol):
 
 
 class Sender(NamedTuple):
+    """The page that sent a request, and whether the request is left out with it."""
+
     page: OpenPage | None = None  # the likeliest
     is_left_out: bool = False
 
 
 class OpenPages:
+    """Tracks the pages that may be open in the browser, to tell which one sent a request."""
+
     def __init__(self, left_out: LeftOut | None = None) -> None:
         self._pages = RecentPages(left_out)
         self._texts = KeptTexts()
@@ -101,7 +107,7 @@ class OpenPages:
             self._texts.add(owner, exchange)
 
     def overtakers_of(self, refused: Exchange, judge: Judge) -> list[Exchange]:
-        """What was admitted while this page or frame was arriving, and goes with it after all."""
+        """The requests of a refused page or frame that were admitted while it was arriving."""
         page = self._pages.find(resource_key(refused.url))
         if page is None or page.status in KEPT:
             return []
@@ -146,7 +152,7 @@ class OpenPages:
         self._pages.open(OpenPage(key, status, since, since, policy=policy))
 
     def follow_rules(self, refusal_of: Callable[[str], Status | None]) -> None:
-        """Leave out the pages that the rules now skip, and let go of those that they have freed."""
+        """Leave out the pages that the rules now skip, and close those that they no longer do."""
         pages = [(page, refusal_of(page.key)) for page in self._pages.documents if page.key]
         for page, refusal in pages:
             if page.status is Status.RULED_OUT and not refusal and not page.closed:
@@ -157,6 +163,7 @@ class OpenPages:
                 self._pages.save(page)
 
     def follow_forget(self) -> None:
+        """Load the pages that a forget has just marked as left out."""
         self._pages.restore()
 
     def _open(
@@ -198,6 +205,7 @@ class OpenPages:
             earlier.was_left |= earlier.status is Status.SIGN_IN
 
     def _at_address(self, key: str, request: Exchange, judge: Judge) -> Sender:
+        """The sender of a request whose Referer is this whole address."""
         if page := self._pages.find(key):
             if (
                 not page.closed or request.time - page.closed > MOMENT
@@ -229,7 +237,7 @@ class OpenPages:
         return Sender(route)
 
     def _among(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender:
-        """Judge a request that any of these may have sent."""
+        """The sender of a request that any of these pages may have sent."""
         now, documents = request.time, [page for page in pages if page.is_document]
         if is_link(request):
             documents = [page for page in documents if page.status is not Status.ARRIVING]
@@ -252,19 +260,26 @@ class OpenPages:
         return Sender(out[-1], True)
 
     def _vouched(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender | None:
+        """A recorded page as the sender, if stored text names or can build the address."""
         texts = [] if is_link(request) else self._kept_texts(judge, pages)
         if text := text_naming(texts, request):
             return Sender(text.page)
         return Sender(texts[0].page) if texts and can_build_address(texts, request) else None
 
     def _kept_texts(self, judge: Judge, pages: list[OpenPage] | None = None) -> list[KeptText]:
-        """Those of any origin, or of these pages' origins, whose pages share cached scripts."""
+        """The stored texts of recorded pages: of any origin, or of these pages' origins.
+
+        An origin's pages share cached scripts.
+        """
         origins = {origin_of(page.key) for page in pages or () if page.status in KEPT}
         texts = (text for text in self._texts if pages is None or text.origin in origins)
         return [text for text in texts if not self._is_out(text.page, judge)]
 
     def _naming_only_origin(self, pages: list[OpenPage], request: Exchange) -> list[OpenPage]:
-        """Within a site a Referer is whole, unless a page's policy cuts it."""
+        """The pages that could send their own site a Referer of just its origin.
+
+        Within a site a Referer is whole, unless a page's policy cuts it.
+        """
         front = self._pages.find(root_of(request.url))
         if front is None:
             return pages
@@ -277,7 +292,7 @@ class OpenPages:
         ] or [front]
 
     def _unseen(self, key: str, now: datetime) -> OpenPage:
-        """A page that may have been opened before this run began."""
+        """The known page at an address, or else a stand-in for one opened before this run."""
         return self._pages.find(key) or OpenPage(key, Status.RECORDED, now, policy="")
 
     def _is_out(self, page: OpenPage, judge: Judge) -> bool:
@@ -286,7 +301,7 @@ class OpenPages:
         return page.status not in KEPT or bool(page.parent and self._is_out(page.parent, judge))
 
     def _passes_on(self, page: OpenPage, route: str, judge: Judge) -> bool:
-        """Whether this page's route is left out with it. That of a skipped page is judged alone."""
+        """Whether a route is left out with its page. A skipped page's route is judged alone."""
         if not self._is_out(page, judge):
             return False
         if page.status is Status.SIGN_IN:

@@ -26,7 +26,7 @@ class RecentPages:
         self.restore()
 
     def restore(self) -> None:
-        """Take in the pages that an earlier run, or a forget, has left out."""
+        """Load the pages that an earlier run, or a forget, has left out."""
         for origin, address, page in self._left_out.read_new() if self._left_out else ():
             self._unplaced[origin].append(page)
             if address:

@@ -26,7 +26,7 @@ _IS_DATA = "destination IN ('empty', '') AND kind = '' AND page IS NULL"
 
 
 class RelatedRequests:
-    """Make one for each plan of erasure, since it caches what it has read."""
+    """Finds captures by their terms and text. It caches, so make one for each erasure plan."""
 
     def __init__(self, archive: Archive) -> None:
         archive.linker.catch_up()
@@ -38,7 +38,7 @@ class RelatedRequests:
         return self._having(set(map(frame_term, words)))
 
     def requests_with(self, words: Collection[str]) -> list[Capture]:
-        """Those that have every one of these words among the values of their query."""
+        """The requests that have every one of these words among the values of their query."""
         return self._having(set(map(address_term, words)))
 
     def half_typed(self, words: Sequence[str], near: Collection[str]) -> list[Capture]:
@@ -91,7 +91,7 @@ class RelatedRequests:
                     yield row
 
     def drawn_from(self, requests: Iterable[Row], gone: Collection[str]) -> set[str]:
-        """The addresses of kept pages that show text from the answers to these requests."""
+        """The addresses of kept pages that show text from the responses to these requests."""
         pages: set[str] = set()
         for row in requests:
             # A route is kept as a snapshot, which needs no data.
@@ -143,7 +143,7 @@ class RelatedRequests:
         return set().union(*map(self._shown, one_of_each.values()))
 
     def _read_shown(self, visit_id: str) -> set[str]:
-        """The words of a visit, and its runs of words."""
+        """The words that a visit shows, and its runs of consecutive words."""
         rendition = self._archive.versions.rendition_of(visit_id)
         lines = (
             line for text in (rendition.texts if rendition else ()) for line in text.split("\n")
@@ -160,7 +160,7 @@ class RelatedRequests:
 
 
 def _periods(times: Iterable[int], before: int, after: int) -> list[list[int]]:
-    """The time around each of these, joined where it overlaps."""
+    """The period around each of these times, with overlapping ones merged."""
     periods: list[list[int]] = []
     for time in sorted(times):
         if periods and time - before <= periods[-1][1]:

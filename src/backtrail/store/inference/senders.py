@@ -101,7 +101,7 @@ class SenderFinder:
         return Senders(owners[0], owners[1:]) if is_clear else Senders(None, owners)
 
     def _active_since(self, latest: Row, earlier: list[Row]) -> list[Row]:
-        """The pages that went on sending requests in their own name, so from other tabs."""
+        """The earlier pages that still sent requests after `latest` opened, so from other tabs."""
         pages = {each["key"]: each for each in reversed(earlier) if each["page"]}
         active = self._database.column(
             """SELECT value FROM json_each(?) WHERE EXISTS (
