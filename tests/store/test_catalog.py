@@ -16,7 +16,7 @@ LOOK_UPS = {
     "subdomains": lambda archive: archive.catalog.captures_on(
         "a.test", None, None, subdomains=True
     ),
-    "oldest": lambda archive: archive.catalog.oldest_holding(1),
+    "oldest": lambda archive: archive.catalog.cutoff_for_size(1),
     "history": lambda archive: archive.visit_lists.only_in_history(),
 }
 
@@ -69,11 +69,11 @@ def test_the_oldest_captures_hold_a_size(archive):
     catalog = archive.catalog
     sizes = {host: size for host, size, _ in catalog.use_by_host()}
     first, second_size = catalog.nearest_visit(URLS[0]), sizes["sub.a.test"]
-    assert catalog.oldest_holding(0) is None
-    assert catalog.oldest_holding(1) == at(0)
-    assert catalog.oldest_holding(second_size, but=[first.id]) == at(1)
-    assert catalog.oldest_holding(second_size + 1, but=[first.id]) == at(2)
-    assert catalog.oldest_holding(10**9) == at(5)
+    assert catalog.cutoff_for_size(0) is None
+    assert catalog.cutoff_for_size(1) == at(0)
+    assert catalog.cutoff_for_size(second_size, but=[first.id]) == at(1)
+    assert catalog.cutoff_for_size(second_size + 1, but=[first.id]) == at(2)
+    assert catalog.cutoff_for_size(10**9) == at(5)
 
 
 def test_looking_up_events_is_planned_once(archive):

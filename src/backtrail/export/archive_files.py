@@ -12,12 +12,12 @@ from backtrail.export.warc_files import write_wacz, write_warc
 from backtrail.store.archive import Archive
 from backtrail.store.atomic import written_atomically
 from backtrail.store.home import Home
-from backtrail.store.salvage import records_alone, without_forgotten
+from backtrail.store.salvage import open_without_settings, without_forgotten
 
 
 def export_records_alone(home: Home, path: Path) -> ArchiveReport:
     """Export every record of a home whose settings or key are too damaged to open it."""
-    with records_alone(home) as archive, archive_file(archive, path) as file:
+    with open_without_settings(home) as archive, archive_file(archive, path) as file:
         ids = without_forgotten(home, {each for each, _, _ in archive.catalog.addresses()})
         return write_archive(archive, Contents(archive.catalog.captures(ids)), file, path.name)
 

@@ -22,7 +22,7 @@ _ABOUT_ONE = re.compile(r".*/([0-9a-f]{16,}|\d+)(/|\?|$)")
 router = APIRouter()
 
 
-class Choice(BaseModel):
+class ForgetForm(BaseModel):
     """The form that says what to forget. Any page can post it, with any number of `visit`s."""
 
     url: str = ""
@@ -39,7 +39,7 @@ def choose(frame: Frame) -> Response:
 
 
 @router.post("/forget")
-def preview(frame: Frame, choice: Annotated[Choice, Form()]) -> Response:
+def preview(frame: Frame, choice: Annotated[ForgetForm, Form()]) -> Response:
     typed = choice.model_dump(by_alias=True, exclude={"visit"})
     selection = typed_selection(*(part or None for part in typed.values()))
     planned = frame.get(Forgetting).preview(replace(selection, visits=tuple(choice.visit) or None))

@@ -42,8 +42,8 @@ def requests_with_words(
         for request in related.requests_with(words)
         if selection.visits is None and is_selected(request, "\n".join(query_values(request.url)))
     ]
-    half_typed = related.half_typed(words, [*chosen, *found])
-    return found + [each.id for each in half_typed if is_selected(each, " ".join(words))]
+    suggestion_requests = related.suggestion_requests(words, [*chosen, *found])
+    return found + [each.id for each in suggestion_requests if is_selected(each, " ".join(words))]
 
 
 def copies_fetched_for(archive: Archive, chosen: Collection[str]) -> list[str]:

@@ -79,7 +79,7 @@ class Forgetting(ThreadActivity, ForgetInterface):
         return Expiry(*rows[0]) if rows else Expiry()
 
     def preview_expiry(self, expiry: Expiry) -> Preview:
-        return self.preview_request(self._expired(expiry))
+        return self.preview_request(self._expiry_request(expiry))
 
     def set_expiry(self, expiry: Expiry) -> None:
         sql = "INSERT OR REPLACE INTO expiry VALUES (1, ?, ?)"
@@ -90,7 +90,7 @@ class Forgetting(ThreadActivity, ForgetInterface):
 
     def expire(self) -> None:
         """Erase what is past the limits now."""
-        if (request := self._expired(self.expiry())).capture_ids:
+        if (request := self._expiry_request(self.expiry())).capture_ids:
             self._searcher.settle()
             if self._eraser.plan(request).erasure.captures:
                 self.erase(request)
@@ -111,7 +111,7 @@ class Forgetting(ThreadActivity, ForgetInterface):
     def _run(self) -> None:
         self._repeat(self.expire, _EXPIRY_SECONDS, "Old visits could not be expired.")
 
-    def _expired(self, expiry: Expiry) -> ForgetRequest:
+    def _expiry_request(self, expiry: Expiry) -> ForgetRequest:
         """A request to forget what is past these limits now."""
         limits = []
         if expiry.days:
@@ -121,7 +121,7 @@ class Forgetting(ThreadActivity, ForgetInterface):
             share = 1 - expiry.quota * _QUOTA_TARGET / used
             records = sum(self._archive.records.file_sizes().values())
             spared = self._archive.uses.needed_by(self._eraser.spared())
-            if until := self._archive.catalog.oldest_holding(int(records * share), spared):
+            if until := self._archive.catalog.cutoff_for_size(int(records * share), spared):
                 limits.append(until)
         expired = self._searcher.select(Selection(until=max(limits))) if limits else []
         return ForgetRequest(expired, is_expiry=True)

@@ -60,14 +60,16 @@ def thin_copy(matcher: Matcher, visit: Visit, html: str, texts: list[str]) -> by
     main_number = main.attributes.get(_NUMBER) if main else None
     pictures: dict[str | None, str] = {}
     for picture in main.css("img") if main else ():
-        if len(pictures) < MAX_PICTURES and (small := _small(matcher, picture, page.base_url)):
+        if len(pictures) < MAX_PICTURES and (
+            small := _picture_data_url(matcher, picture, page.base_url)
+        ):
             pictures[picture.attributes.get(_NUMBER)] = small
     _strip(dom, main_number, pictures)
     base = f'<base href="{escape(page.base_url)}">' * (page.base_url != visit.url)
     root = (dom.root.html if dom.root else None) or ""
     head = f'<meta charset="utf-8"><title>{escape(texts[0])}</title>{base}<style>{_STYLE}</style>'
     thin = f"<!doctype html>{head}{root}"
-    rest = "".join(f"<p>{escape(line)}</p>" for line in _lacking(visit, thin, texts))
+    rest = "".join(f"<p>{escape(line)}</p>" for line in _missing_lines(visit, thin, texts))
     return (thin + (f"<section>{rest}</section>" if rest else "")).encode(errors="replace")
 
 
@@ -91,7 +93,7 @@ def _strip(dom: LexborHTMLParser, main_number: str | None, pictures: dict[str | 
             element.attrs["src"] = source
 
 
-def _lacking(visit: Visit, thin: str, texts: list[str]) -> list[str]:
+def _missing_lines(visit: Visit, thin: str, texts: list[str]) -> list[str]:
     """The lines of `texts` that the thin copy lacks, such as a frame's or an old snapshot's."""
     kept = "\n".join(parse_page(visit.url, THIN_TYPE, thin.encode(errors="replace")).texts)
     words, whole = set(words_of(kept)), folded(kept)
@@ -104,7 +106,7 @@ def _lacking(visit: Visit, thin: str, texts: list[str]) -> list[str]:
     ]
 
 
-def _small(matcher: Matcher, picture: LexborNode, base: str) -> str:
+def _picture_data_url(matcher: Matcher, picture: LexborNode, base: str) -> str:
     """A picture, shrunk, as a `data:` address; empty for an icon or one that was not recorded."""
     for source in picture_sources(picture):
         body, media_type = b"", ""
@@ -115,12 +117,12 @@ def _small(matcher: Matcher, picture: LexborNode, base: str) -> str:
             body, media_type = recorded.body, recorded.media_type
         if media_type == "image/svg+xml" and len(body) <= _MAX_SVG_BYTES:
             return f"data:{media_type};base64,{base64.b64encode(body).decode()}"
-        if small := shrunk(body):
+        if small := small_webp(body):
             return f"data:image/webp;base64,{base64.b64encode(small).decode()}"
     return ""
 
 
-def shrunk(body: bytes) -> bytes:
+def small_webp(body: bytes) -> bytes:
     """A picture as a small WebP; empty if it is an icon or cannot be read."""
     small = io.BytesIO()
     with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):

@@ -86,7 +86,7 @@ class Thinning(ThreadActivity, ThinningInterface):
 
         A visit that cannot be read is left out, and so stays as it is.
         """
-        from backtrail.forget.thin_copy import THIN_TYPE, shrunk, thin_copy  # slow to import
+        from backtrail.forget.thin_copy import THIN_TYPE, small_webp, thin_copy  # slow to import
         from backtrail.replay.renderer import Renderer
 
         archive = self._archive
@@ -102,19 +102,19 @@ class Thinning(ThreadActivity, ThinningInterface):
                     rendition = archive.versions.rendition_of(visit.id)
                     indexed = rendition.texts if rendition else []
                     texts = [*read_visit(archive, visit).texts, *indexed]
-                    is_drawn = shown.id == visit.id and _is_drawn(shown.page, indexed)
+                    is_drawn = shown.id == visit.id and _needs_rendering(shown.page, indexed)
                     html = (is_drawn and renderer().markup(visit)) or shown.page.html
                     body = thin_copy(Matcher(archive, visit), visit, html, texts)
                     copies[visit.id] = [_document(archive.read(visit.id), body, THIN_TYPE)]
                     version = archive.versions.version_of(visit.id) or ""
-                    picture = shrunk(archive.versions.renditions.thumbnail(version) or b"")
+                    picture = small_webp(archive.versions.renditions.thumbnail(version) or b"")
                     if picture and picture not in pictured:
                         pictured.add(picture)
                         copies[visit.id].append(_thumbnail(visit, picture))
         return copies
 
 
-def _is_drawn(page: ParsedPage, texts: list[str]) -> bool:
+def _needs_rendering(page: ParsedPage, texts: list[str]) -> bool:
     """Whether scripts draw most of a page's text, so that it must be rendered before they go."""
     length = sum(run.size for run in page.runs)
     is_bare = length < max(_LEAST_TEXT, sum(map(len, texts)) / 2)

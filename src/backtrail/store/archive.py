@@ -112,7 +112,7 @@ class Archive:
             try:
                 self.records.enter_all(starmap(append, records))
             except BaseException:
-                self._take_back(written)
+                self._undo_writes(written)
                 raise
 
     def read(self, capture_id: str) -> Exchange:
@@ -174,7 +174,7 @@ class Archive:
             try:
                 self.records.enter(stored, location)
             except BaseException:
-                self._take_back({stored.id: location})
+                self._undo_writes({stored.id: location})
                 raise
 
     def resolve_revisits(self) -> None:
@@ -218,7 +218,7 @@ class Archive:
         is_encoded = record and stored is exchange
         return stored, self.files.append(record if is_encoded else warc.encode(stored))
 
-    def _take_back(self, written: dict[str, Location]) -> None:
+    def _undo_writes(self, written: dict[str, Location]) -> None:
         """Truncate the files to undo the writes that the catalog did not enter."""
         for capture_id, location in reversed(written.items()):
             if self.records.location(capture_id) != location:

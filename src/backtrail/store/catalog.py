@@ -234,7 +234,7 @@ class Catalog:
         visits = self._database.pairs("SELECT visited_host, count(*) FROM visits GROUP BY 1")
         return [(host := _host_in(name), size, visits.get(host, 0)) for name, size in sizes]
 
-    def oldest_holding(self, size: int, but: Collection[str] = ()) -> datetime | None:
+    def cutoff_for_size(self, size: int, but: Collection[str] = ()) -> datetime | None:
         """The time by which the oldest captures, except those in `but`, add up to `size` bytes.
 
         If all of them take less, it is the time of the newest.

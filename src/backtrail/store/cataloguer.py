@@ -4,7 +4,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from backtrail.progress import OnProgress, Progress, unwatched
-from backtrail.store.recovery import close_newest_file, resumes_at, scan
+from backtrail.store.recovery import close_newest_file, resume_offset, scan
 
 if TYPE_CHECKING:
     from backtrail.store.archive import Archive
@@ -37,7 +37,7 @@ class Cataloguer:
         archive, known = self._archive, self._archive.records.file_sizes()
         sizes = {name: archive.files.size(name) for name in archive.files.names()}
         left = {
-            name: size - resumes_at(archive, name)
+            name: size - resume_offset(archive, name)
             for name, size in sizes.items()
             if size != known.get(name)
         }

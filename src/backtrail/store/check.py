@@ -63,12 +63,12 @@ def file_faults(archive: Archive, name: str) -> Iterator[str]:
     wrong = []
     for span in spans:
         stored = span.exchange()
-        if not _digests_hold(span, stored):
+        if not _digests_match(span, stored):
             yield f"{name}: the record at byte {span.offset} does not match its digest"
         if stored and not archive.other_copy(stored.id, Location(name, span.offset, span.length)):
             row = rows.pop(stored.id, None)
             is_there = row and (row["offset"], row["length"]) == (span.offset, span.length)
-            if not (row and is_there and _agrees(archive, row, stored)):
+            if not (row and is_there and _row_matches_record(archive, row, stored)):
                 wrong.append(span.offset)
     for row in rows.values():
         if archive.is_in_damaged_part(Location(name, row["offset"], row["length"])):
@@ -102,7 +102,7 @@ def verify_entries(archive: Archive, ids: Collection[str]) -> dict[str, Location
     for row in archive.database.rows(f"{_ROWS} WHERE id {IN_LIST}", [listed(ids)]):
         location = Location(row["file"], row["offset"], row["length"])
         if stored := archive.files.read_record(location, row["id"]):
-            if not _agrees(archive, row, stored):
+            if not _row_matches_record(archive, row, stored):
                 raise archive.database.damage("it is wrong about a record")
             verified[row["id"]] = location
         elif (
@@ -134,7 +134,7 @@ def unsearchable(archive: Archive) -> list[str]:
     """One line for each thing that is kept but cannot be found by searching."""
     notes = [
         f"{page.url} is kept but not indexed. {page.problem}"
-        for page in archive.tasks.set_aside("words")
+        for page in archive.tasks.failed("words")
     ]
     notes += [f"{url} is only partly archived." for url in archive.catalog.partial_documents()]
     if waiting := archive.catalog.count_unresolved():
@@ -161,7 +161,7 @@ def _is_record_of(row: Row, data: bytes, location: Location) -> bool:
     return len(heads) == len(lines) and all(map(contains, heads, lines))
 
 
-def _agrees(archive: Archive, row: Row, stored: Exchange) -> bool:
+def _row_matches_record(archive: Archive, row: Row, stored: Exchange) -> bool:
     """Whether a catalog row says the same as the record that it was made from."""
     expected = row_of(stored)
     if not (stored.revisit_of or stored.event):
@@ -193,7 +193,7 @@ def _is_written_as(entered: object, read: object) -> bool:
     return entered.encode("latin-1", "replace").decode("latin-1").split() == str(read).split()
 
 
-def _digests_hold(span: Span, stored: Exchange | None) -> bool:
+def _digests_match(span: Span, stored: Exchange | None) -> bool:
     first = span.records[0]
     payload = first.fields.get("WARC-Payload-Digest")
     if stored and first.type == "response" and payload != stored.body_digest:

@@ -76,8 +76,8 @@ class Config:
             raise BacktrailError(f"{path}: {key} must be {_expected(key)}.") from None
         config = replace(
             config,
-            upstream_ca=_beside(path, config.upstream_ca),
-            opensearch_ca=_beside(path, config.opensearch_ca),
+            upstream_ca=_resolve_path(path, config.upstream_ca),
+            opensearch_ca=_resolve_path(path, config.opensearch_ca),
         )
         if fault := config._cluster_fault():
             raise BacktrailError(f"{path}: {fault}")
@@ -141,6 +141,6 @@ def _expected(key: str) -> str:
     return _KINDS.get(schema["type"], "text in quotes") + bounds
 
 
-def _beside(config: Path, name: str) -> str:
+def _resolve_path(config: Path, name: str) -> str:
     """A setting's path, resolved against the config file's folder. Empty stays empty."""
     return name and str(config.parent / Path(name).expanduser())

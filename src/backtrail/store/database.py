@@ -144,7 +144,6 @@ class Database:
 
     def _after_commit(self) -> None:
         """A hook for subclasses, called after each commit."""
-        pass
 
     def _rewrite(self, sql: str) -> None:
         try:

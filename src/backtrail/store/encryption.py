@@ -83,12 +83,14 @@ def decrypting(source: IO[bytes], keys: Sequence[str]) -> Iterator[IO[bytes]]:
 
 def lock_keys(keys: Sequence[str], passphrase: str) -> bytes:
     """Encrypt keys under a passphrase, as an identity file that `age --identity` takes."""
-    return bytes(scrypt.encrypt("".join(f"{key}\n" for key in keys).encode(), _normal(passphrase)))
+    return bytes(
+        scrypt.encrypt("".join(f"{key}\n" for key in keys).encode(), _normalised(passphrase))
+    )
 
 
 def unlock_keys(locked: bytes, passphrase: str) -> list[str]:
     try:
-        return bytes(scrypt.decrypt(locked, _normal(passphrase))).decode().split()
+        return bytes(scrypt.decrypt(locked, _normalised(passphrase))).decode().split()
     except pyrage.DecryptError:
         raise BacktrailError("The passphrase is wrong, or the key file is damaged.") from None
 
@@ -98,6 +100,6 @@ def _pipe() -> tuple[IO[bytes], IO[bytes]]:
     return os.fdopen(reader, "rb"), os.fdopen(writer, "wb")
 
 
-def _normal(passphrase: str) -> str:
+def _normalised(passphrase: str) -> str:
     """The passphrase in Unicode's NFC, since keyboards compose accents differently."""
     return unicodedata.normalize("NFC", passphrase)

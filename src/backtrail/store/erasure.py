@@ -73,7 +73,7 @@ def plan_erasure(
     if not is_expiry:
         # A bare origin gives nothing away while other pages of that origin remain.
         pages = graph.unvisited_pages(visits) - set(map(page_key, kept_origins))
-        quoting = [*related.fetched_ahead(gone), *related.reporting(pages)]
+        quoting = [*related.prefetched_data(gone), *related.requests_naming(pages)]
         unwanted |= {row["id"]: row for row in quoting}
     released = graph.used_by(gone, _ANY)
     for root in emptied_origins:
@@ -104,7 +104,7 @@ def plan_erasure(
         _erasure_of(exclusions, gone, visits, referring),
         hosts=sorted(set(map(host_of, emptied_origins)) - set(map(host_of, kept_origins))),
         spared=sum(row["length"] for row in _without(chosen, gone).values()),
-        impaired=sorted(related.drawn_from(_without(unwanted, needed).values(), gone)),
+        impaired=sorted(related.pages_using_text_of(_without(unwanted, needed).values(), gone)),
         new_owners=new_owners,
         in_doubt=len(in_doubt.keys() & code.keys()),
     )

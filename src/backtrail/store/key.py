@@ -24,15 +24,15 @@ def checked_key(home: Home, settings: Database) -> bytes:
     """
     known = settings.value("SELECT digest FROM key_check")
     if not home.key_path.exists() and (known or settings.value("SELECT 1 FROM exclusions")):
-        raise _lost(home, "is missing")
+        raise _key_error(home, "is missing")
     try:
         key = home.key
     except DamageError:
-        raise _lost(home, "is damaged") from None
+        raise _key_error(home, "is damaged") from None
     if known is None:
         _remember(settings, key)
     elif known != _digest(key):
-        raise _lost(home, "is not the key that this archive was written with")
+        raise _key_error(home, "is not the key that this archive was written with")
     return key
 
 
@@ -55,7 +55,7 @@ def _digest(key: bytes) -> str:
     return keyed_digest(key, "key check", "")
 
 
-def _lost(home: Home, what: str) -> DamageError:
+def _key_error(home: Home, what: str) -> DamageError:
     return DamageError(
         f"{home.key_path} {what}. Put back keys/key from a backup. {WITHOUT_THE_KEY} "
         "If it is lost for good, run `backtrail repair --new-key`. "

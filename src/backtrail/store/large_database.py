@@ -34,7 +34,7 @@ class LargeDatabase(Database):
                 indexes = self._indexes_holding(erased)
             if indexes is None:
                 self._pages.states.clear()
-                self._take_checkpoints()
+                self._set_autocheckpoint()
                 super().scrub()
             for name in indexes or ():
                 self._rewrite(f'REINDEX "{name}"')
@@ -46,7 +46,7 @@ class LargeDatabase(Database):
             if unknown < _SURVEYED_PAGES / 4 or not self._checkpoint():
                 return False
             is_done = self._pages.search(limit=_SURVEYED_PAGES) is not None
-            self._take_checkpoints()
+            self._set_autocheckpoint()
             return is_done
 
     def close(self) -> None:
@@ -65,7 +65,7 @@ class LargeDatabase(Database):
         self._pages.load()
         super()._connect()
         if self._pages.states:
-            self._take_checkpoints()
+            self._set_autocheckpoint()
 
     def _is_worth_shrinking(self) -> bool:
         pages, free = self.value("PRAGMA page_count"), self.value("PRAGMA freelist_count")
@@ -77,10 +77,10 @@ class LargeDatabase(Database):
         names = {root: index for root, _, index in trees if index}
         hashed = [root for root, name, _ in trees if name in self.hashed]
         roots = self._pages.search(erased, names, hashed)
-        self._take_checkpoints()
+        self._set_autocheckpoint()
         return None if roots is None else [names[root] for root in roots]
 
-    def _take_checkpoints(self) -> None:
+    def _set_autocheckpoint(self) -> None:
         """Turn SQLite's automatic checkpoints off while the page map is in use, else on."""
         self.value(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         self.value(f"PRAGMA wal_autocheckpoint = {0 if self._pages.states else 1000}")
@@ -98,7 +98,7 @@ class LargeDatabase(Database):
             self._pages.read_log(frames)
         finally:
             if not self._pages.states:
-                self._take_checkpoints()
+                self._set_autocheckpoint()
         return bool(0 <= frames == copied)
 
     def _empty_log(self) -> None:

@@ -37,7 +37,7 @@ class Partitions:
         return number // self.size in self._open or self._path(number // self.size).exists()
 
     @contextmanager
-    def holding(self, number: int) -> Iterator[Database]:
+    def file_for(self, number: int) -> Iterator[Database]:
         """Open the file for a row's number, and keep other threads out for the block."""
         index = number // self.size
         with self._lock:

@@ -60,7 +60,7 @@ def scan(
     """
     files, records = archive.files, archive.records
     data, has_waste = files.read_whole(name), False
-    end = 0 if afresh else resumes_at(archive, name)
+    end = 0 if afresh else resume_offset(archive, name)
     unconfirmed = records.contents(name) if not end else {}
     spans = _spans_of(name, data, end)
     batch, is_last = list(islice(spans, _BATCH)), False
@@ -97,7 +97,7 @@ def scan(
         records.drop_file(name)
 
 
-def resumes_at(archive: "Archive", name: str) -> int:
+def resume_offset(archive: "Archive", name: str) -> int:
     """The offset at which an interrupted scan resumes; 0 unless the catalog is a new one."""
     if not Home(archive.folder).new_catalog_mark.exists():
         return 0

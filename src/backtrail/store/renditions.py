@@ -124,7 +124,7 @@ class Renditions:
             sql = "INSERT OR IGNORE INTO renditions (version) SELECT value FROM json_each(?)"
             self._catalog.execute(sql, [listed(rows)])
             for versions in self._by_file(self._renditions, rows):
-                with self._renditions.holding(min(versions)) as file:
+                with self._renditions.file_for(min(versions)) as file:
                     file.execute_many(
                         "INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)",
                         [(number, *rows[version]) for number, version in versions.items()],
@@ -136,7 +136,7 @@ class Renditions:
     def put_thumbnail(self, version: str, image: bytes) -> None:
         with self._catalog.lock:
             if number := self._number(version):
-                with self._thumbnails.holding(number) as file:
+                with self._thumbnails.file_for(number) as file:
                     sql = "INSERT OR REPLACE INTO rows VALUES (?, ?, ?)"
                     file.execute(sql, [number, version, image])
 
@@ -155,7 +155,7 @@ class Renditions:
         """Rewrite the files that have lost a row, so that no trace of it is left."""
         for name, first in self._catalog.rows("SELECT * FROM unscrubbed"):
             store = self._stores[name]
-            with self._catalog.lock, store.holding(first) as file:
+            with self._catalog.lock, store.file_for(first) as file:
                 # A crash can come between a file's commit and the catalog's.
                 sql = "SELECT version FROM renditions WHERE number BETWEEN ? AND ?"
                 known = self._catalog.column(sql, [first, first + store.size])
@@ -202,7 +202,7 @@ class Renditions:
         with self._catalog.lock:
             for wanted in self._by_file(store, versions):
                 if store.has_file(first := min(wanted)):
-                    with store.holding(first) as file:
+                    with store.file_for(first) as file:
                         rows = file.rows(sql, [listed(wanted)])
                     values |= {row[1]: row[2] for row in rows if wanted[row[0]] == row[1]}
         return values
@@ -218,14 +218,14 @@ class Renditions:
         try:
             return unpack(packed, kind)
         except (ZstdError, DecodeError, TypeError) as error:
-            with self._catalog.lock, self._renditions.holding(self._number(version)) as file:
+            with self._catalog.lock, self._renditions.file_for(self._number(version)) as file:
                 raise mark_damaged(file.path, "a page's text cannot be read") from error
 
     def _delete(self, name: str, numbers: Iterable[int]) -> None:
         store = self._stores[name]
         for first, group in groupby(sorted(filter(None, numbers)), lambda n: n - n % store.size):
             if store.has_file(first):
-                with store.holding(first) as file:
+                with store.file_for(first) as file:
                     file.execute(f"DELETE FROM rows WHERE number {IN_LIST}", [listed(group)])
                 sql = "INSERT OR IGNORE INTO unscrubbed VALUES (?, ?)"
                 self._catalog.execute(sql, [name, first])

@@ -13,7 +13,7 @@ from backtrail.store.settings import last_good_of
 
 
 @contextmanager
-def records_alone(home: Home) -> Iterator[Archive]:
+def open_without_settings(home: Home) -> Iterator[Archive]:
     """Lock the home and open its archive, without the settings or the key."""
     with home.held(), closing(Archive(home.path, b"", writable=True)) as archive:
         yield archive

@@ -81,7 +81,7 @@ def open_settings(path: Path, schemas: Sequence[Schema] = ()) -> Settings:
     """
     copy = last_good_of(path)
     if copy.exists() and not path.exists():
-        put_back(path)
+        restore_last_good(path)
         log.warning("%s was missing. Its last good copy was put back.", path)
     was_left_open = Path(f"{path}-wal").exists()
     settings = Settings(path)
@@ -102,7 +102,7 @@ def last_good_of(path: Path) -> Path:
     return path.with_name(f"{path.stem}.last-good.sqlite")
 
 
-def put_back(path: Path) -> None:
+def restore_last_good(path: Path) -> None:
     """Replace closed settings with their last good copy."""
     copy = last_good_of(path).read_bytes()
     set_aside(path)

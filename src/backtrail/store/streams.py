@@ -26,7 +26,7 @@ class StreamError(Exception):
         self.offset = offset
 
 
-class Allowance:
+class UnpackBudget:
     """A budget for how much one file may unpack to, through all its layers of zip and gzip."""
 
     def __init__(self, file_size: float) -> None:
@@ -43,13 +43,13 @@ class Allowance:
 
 
 class Stream:
-    def __init__(self, file: IO[bytes], allowance: Allowance, *, salvage: bool = False) -> None:
+    def __init__(self, file: IO[bytes], budget: UnpackBudget, *, salvage: bool = False) -> None:
         """Read `file` from its start. With `salvage`, assume gzip, whatever it starts with."""
         file.seek(0)
         codec = GZIP if salvage else compression_of(file)
         self.is_compressed = codec is not None
         file.seek(0)
-        self._pieces = _unpacked(file, allowance, codec) if codec else _pieces(file, allowance)
+        self._pieces = _unpacked(file, budget, codec) if codec else _pieces(file, budget)
         self._piece, self._piece_offset, self._at = b"", 0, 0
         self.member_end = 0  # in the file, once the current member's checksum has held
 
@@ -110,18 +110,18 @@ class Stream:
 Pieces = Iterator[tuple[int, bytes, int] | StreamError]
 
 
-def _pieces(file: IO[bytes], allowance: Allowance) -> Pieces:
+def _pieces(file: IO[bytes], budget: UnpackBudget) -> Pieces:
     offset = 0
     while piece := file.read(_PIECE_BYTES):
-        allowance.spend(len(piece))
+        budget.spend(len(piece))
         yield offset, piece, 0
         offset += len(piece)
 
 
-def _unpacked(file: IO[bytes], allowance: Allowance, codec: Compression) -> Pieces:
+def _unpacked(file: IO[bytes], budget: UnpackBudget, codec: Compression) -> Pieces:
     data, damaged = b"", 0
     while data := data or file.read(_READ_BYTES):
-        if damaged == MAX_DAMAGED_MEMBERS and allowance.is_limited:
+        if damaged == MAX_DAMAGED_MEMBERS and budget.is_limited:
             raise LimitError(f"It has {damaged} damaged {codec.member}s; the rest was not read.")
         if not (data := data.lstrip(b"\0\r\n")):  # padding
             continue
@@ -136,7 +136,7 @@ def _unpacked(file: IO[bytes], allowance: Allowance, codec: Compression) -> Piec
                 piece = inflater.decompress(data, _PIECE_BYTES)
                 if not (data or piece):
                     break
-                allowance.spend(len(piece))
+                budget.spend(len(piece))
                 if size >= _PIECE_BYTES and len(piece) > len(RECORD_END):
                     yield start, b"".join(held), 0
                     held, size = [], 0

@@ -19,7 +19,7 @@ _ENQUEUE_LISTED = _ENQUEUE.format(
 
 
 @dataclass(frozen=True, slots=True)
-class SetAside:
+class FailedTask:
     """A visit that stays in the archive but could not be indexed."""
 
     visit_id: str
@@ -89,16 +89,16 @@ class Tasks:
         sql = f"DELETE FROM tasks WHERE +task = ? AND visit {IN_LIST}"
         self._database.execute(sql, [task, listed(visit_ids)])
 
-    def put_aside(self, task: str, visit_id: str, problem: str) -> None:
+    def mark_failed(self, task: str, visit_id: str, problem: str) -> None:
         """Record why a visit's task failed, so that it is not handed out again."""
         sql = "UPDATE tasks SET problem = ? WHERE task = ? AND visit = ?"
         self._database.execute(sql, [problem, task, visit_id])
 
-    def set_aside(self, task: str) -> list[SetAside]:
+    def failed(self, task: str) -> list[FailedTask]:
         """The visits whose task failed, oldest first."""
         rows = self._database.rows(
             """SELECT visit, url, problem FROM tasks CROSS JOIN captures ON id = visit
                WHERE task = ? AND problem IS NOT NULL ORDER BY time""",
             [task],
         )
-        return [SetAside(*row) for row in rows]
+        return [FailedTask(*row) for row in rows]

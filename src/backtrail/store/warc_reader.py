@@ -14,7 +14,7 @@ from zlib_ng import zlib_ng
 from backtrail.errors import LimitError
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange, Headers
 from backtrail.store.problem import Problem
-from backtrail.store.streams import Allowance, Stream, StreamError
+from backtrail.store.streams import Stream, StreamError, UnpackBudget
 from backtrail.store.warc import GZIP_WBITS, RECORD_END, Record, decode, record_id
 
 _MAX_REPORTS = 100
@@ -68,7 +68,7 @@ def gaps_between(spans: Iterable[Span], size: int) -> list[range]:
 
 def read_spans(data: bytes) -> Iterator[Span]:
     """Every whole span in bytes that Backtrail wrote. What lies between is damaged or torn."""
-    stream = Stream(io.BytesIO(data), Allowance(math.inf), salvage=True)
+    stream = Stream(io.BytesIO(data), UnpackBudget(math.inf), salvage=True)
     response: Found | None = None
     for found in read_records(stream, "", is_arc=False, max_block_bytes=2**62):
         if isinstance(found, Problem) or not found.end:

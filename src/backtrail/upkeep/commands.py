@@ -109,7 +109,7 @@ def check(as_json: AsJson = False) -> None:
     except DerivedDamageError:
         raise
     except DamageError as error:
-        report = _check_records_alone(current_home(), error)
+        report = _check_without_settings(current_home(), error)
     if as_json:
         say_json(report)
     else:
@@ -122,11 +122,11 @@ def check(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-def _check_records_alone(home: Home, error: DamageError) -> CheckReport:
+def _check_without_settings(home: Home, error: DamageError) -> CheckReport:
     from backtrail.store.check import check_records
-    from backtrail.store.salvage import records_alone
+    from backtrail.store.salvage import open_without_settings
 
-    with records_alone(home) as archive, progress_bars() as progress:
+    with open_without_settings(home) as archive, progress_bars() as progress:
         faults, notes = check_records(archive, progress)
         return CheckReport(archive.catalog.count_captures(), [str(error), *faults], notes)
 

@@ -38,16 +38,18 @@ def repair(
 
 
 def _replace_settings(home: Home, yes: bool, *, from_copy: bool) -> None:
-    from backtrail.store.settings import last_good_of, put_back, set_aside
+    from backtrail.store.settings import last_good_of, restore_last_good, set_aside
 
     copy = last_good_of(home.settings)
     if from_copy and not copy.exists():
         raise BacktrailError("There is no last good copy. Restore a backup, or use --new-settings.")
     if from_copy:
-        _agree(yes, "What you changed since the copy was made is lost. Look over your rules after.")
-        put_back(home.settings)
+        _confirm_or_raise(
+            yes, "What you changed since the copy was made is lost. Look over your rules after."
+        )
+        restore_last_good(home.settings)
     else:
-        _agree(
+        _confirm_or_raise(
             yes,
             "Your rules, stars, bookmarks and spam marks are lost. Sites that you skipped are "
             "recorded again, and an import can bring forgotten pages back.",
@@ -65,14 +67,14 @@ def _replace_key(home: Home, yes: bool) -> None:
         try:
             checked_key(home, settings)
         except DamageError:
-            _agree(yes, f"First look for keys/key in a backup. {WITHOUT_THE_KEY}")
+            _confirm_or_raise(yes, f"First look for keys/key in a backup. {WITHOUT_THE_KEY}")
             accept_key(home, settings)
             say("Backtrail goes on with another key.")
         else:
             say("The key is sound, and was not changed.")
 
 
-def _agree(yes: bool, consequence: str) -> None:
+def _confirm_or_raise(yes: bool, consequence: str) -> None:
     warn(consequence)
     if not (yes or confirm("Go on?", "Nothing was changed. Add --yes to go on.")):
         raise BacktrailError("Nothing was changed.")

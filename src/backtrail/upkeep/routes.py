@@ -35,7 +35,7 @@ def storage(frame: Frame, page: PageNumber = 1) -> Response:
         page_link="/storage?page={page}#sites".format,
         days=str(expiry.days or ""),
         max_days=MAX_DAYS,
-        quota=_spell_quota(expiry.quota) if expiry.quota else "",
+        quota=_format_quota(expiry.quota) if expiry.quota else "",
     )
 
 
@@ -73,7 +73,7 @@ def decline_cleaning(frame: Frame) -> Response:
     return frame.redirect(frame.came_from or "/", "The command “backtrail clean” does it later.")
 
 
-def _spell_quota(size: int) -> str:
+def _format_quota(size: int) -> str:
     """Format a quota more exactly than other sizes, since saving the form reads it back."""
     amount, unit = (size / 10**9, "GB") if size >= 10**9 else (size / 10**6, "MB")
     return f"{round(amount, 2):.12g} {unit}"

@@ -66,7 +66,7 @@ class Upkeep(UpkeepInterface):
             paused_until=None if until == UNTIL_RESUMED else until,
             stopped=core.intake.stopped,
             space=core.disk.space(),
-            set_aside=[(page.url, page.problem) for page in self._archive.tasks.set_aside("words")],
+            set_aside=[(page.url, page.problem) for page in self._archive.tasks.failed("words")],
         )
 
     def back_up(

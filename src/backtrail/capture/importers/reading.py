@@ -35,7 +35,7 @@ from backtrail.errors import BacktrailError, LimitError
 from backtrail.page.text import decode_text
 from backtrail.store.exchange import MAX_BODY_BYTES, Exchange
 from backtrail.store.problem import TRUNCATED, Problem
-from backtrail.store.streams import Allowance, Stream, StreamError
+from backtrail.store.streams import Stream, StreamError, UnpackBudget
 from backtrail.store.warc_reader import read_records
 
 MAX_ZIP_DEPTH = 4
@@ -66,7 +66,7 @@ class Reader:
         self._files = [disk.file(path) for path in paths if path.is_file()]
         self._folders = [disk.folder(path) for path in paths if path.is_dir()]
         self._paths_read: set[Path] = set()
-        self._allowance = Allowance(0)
+        self._allowance = UnpackBudget(0)
         self._found = 0  # files that were read or reported, at any depth
         self.files = 0  # likewise, on disk
         self.done = 0.0
@@ -93,7 +93,7 @@ class Reader:
     def _read(self, file: File, scale: float, depth: int, *, is_named: bool) -> Items:
         start, found = self.done, self._found
         if file.path and not file.is_taken:
-            self._allowance = Allowance(file.size)
+            self._allowance = UnpackBudget(file.size)
             file.is_taken = file.path.resolve() in self._paths_read
             self._paths_read.add(file.path.resolve())
         try:
@@ -231,7 +231,7 @@ def read_exchanges(path: Path, key: bytes) -> Iterator[Exchange | Problem]:
 
 def _sniff(opened: IO[bytes], name: str) -> tuple[bytes, Kind | None]:
     try:
-        start = Stream(opened, Allowance(0)).peek(SNIFFED_BYTES)
+        start = Stream(opened, UnpackBudget(0)).peek(SNIFFED_BYTES)
     except StreamError:  # in the first member; only a WARC file can be read on after that
         return b"", Kind.WARC
     return start, kind_of(start, name)

@@ -107,7 +107,7 @@ class WordsStage(Stage):
         read = []
         for visit, result in zip(visits, results, strict=True):
             if isinstance(result, BacktrailError):
-                self._archive.tasks.put_aside("words", visit.id, str(result))
+                self._archive.tasks.mark_failed("words", visit.id, str(result))
             else:
                 read.append((visit, result))
         return read
@@ -161,7 +161,7 @@ class LayoutStage(Stage):
                 self._add_thumbnail(worker, visit)
                 self._archive.tasks.finish("layout", [visit.id])
             elif isinstance(result := self._rendering.attempt(worker, visit), BacktrailError):
-                self._archive.tasks.put_aside("layout", visit.id, str(result))
+                self._archive.tasks.mark_failed("layout", visit.id, str(result))
         return bool(visits)
 
     def _is_thin(self, visit: Visit) -> bool:

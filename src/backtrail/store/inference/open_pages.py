@@ -65,27 +65,29 @@ class OpenPages:
         headers = request.request_headers
         referrer, site = resolve(headers.get("referer")), headers.get("sec-fetch-site")
         if referrer and referrer != root_of(referrer):
-            return self._at_address(resource_key(referrer), request, judge)
+            return self._sender_at_address(resource_key(referrer), request, judge)
         if named := referrer or resolve(headers.get("origin")):
-            pages = self._pages.of_origin(named) or [self._unseen(root_of(named), request.time)]
+            pages = self._pages.of_origin(named) or [
+                self._known_or_assumed(root_of(named), request.time)
+            ]
             if referrer == root_of(request.url):
                 pages = self._naming_only_origin(pages, request)
-            return self._among(pages, request, judge)
+            return self._sender_among(pages, request, judge)
         purpose = destination(headers)
         if is_link(request) or site == "none" or not (site or purpose in ("image", "style")):
             return Sender()
         if site == "same-origin":
-            return self._among(self._pages.of_origin(request.url), request, judge)
+            return self._sender_among(self._pages.of_origin(request.url), request, judge)
         # Any page can hide its address from a single picture or frame.
         if text := text_naming(self._kept_texts(judge), request):
             return Sender(text.page)
         documents = self._pages.documents
         pages = [p for p in documents if p.may_hide_address or p.was_just_opened(request.time)]
-        return self._among(pages, request, judge) if pages else Sender(None, bool(site))
+        return self._sender_among(pages, request, judge) if pages else Sender(None, bool(site))
 
     def is_left_out(self, url: str, judge: Judge) -> bool:
         """Whether the page at exactly this address is left out."""
-        return self._is_out(self._unseen(resource_key(url), datetime.now(UTC)), judge)
+        return self._is_out(self._known_or_assumed(resource_key(url), datetime.now(UTC)), judge)
 
     def skip_reason(self, url: str) -> str:
         """Why this address was refused when it was last loaded."""
@@ -204,7 +206,7 @@ class OpenPages:
         for earlier in self._pages.of_origin(page.key):  # such as the form's first step
             earlier.was_left |= earlier.status is Status.SIGN_IN
 
-    def _at_address(self, key: str, request: Exchange, judge: Judge) -> Sender:
+    def _sender_at_address(self, key: str, request: Exchange, judge: Judge) -> Sender:
         """The sender of a request whose Referer is this whole address."""
         if page := self._pages.find(key):
             if (
@@ -223,7 +225,7 @@ class OpenPages:
             if is_route:
                 self._pages.open(route)
             return Sender(route, True)
-        if latest and self._passes_on(latest, key, judge):
+        if latest and self._excludes_route(latest, key, judge):
             if is_route:
                 self._pages.add_route(key, latest)
             return self._vouched(pages, request, judge) or Sender(latest, True)
@@ -236,7 +238,7 @@ class OpenPages:
             self._pages.open(route)
         return Sender(route)
 
-    def _among(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender:
+    def _sender_among(self, pages: list[OpenPage], request: Exchange, judge: Judge) -> Sender:
         """The sender of a request that any of these pages may have sent."""
         now, documents = request.time, [page for page in pages if page.is_document]
         if is_link(request):
@@ -291,7 +293,7 @@ class OpenPages:
             or (page.policy is None and page.was_just_opened(request.time))
         ] or [front]
 
-    def _unseen(self, key: str, now: datetime) -> OpenPage:
+    def _known_or_assumed(self, key: str, now: datetime) -> OpenPage:
         """The known page at an address, or else a stand-in for one opened before this run."""
         return self._pages.find(key) or OpenPage(key, Status.RECORDED, now, policy="")
 
@@ -300,7 +302,7 @@ class OpenPages:
             page.status, page.checked = judge.exclusion_of(page) or page.status, judge.revision
         return page.status not in KEPT or bool(page.parent and self._is_out(page.parent, judge))
 
-    def _passes_on(self, page: OpenPage, route: str, judge: Judge) -> bool:
+    def _excludes_route(self, page: OpenPage, route: str, judge: Judge) -> bool:
         """Whether a route is left out with its page. A skipped page's route is judged alone."""
         if not self._is_out(page, judge):
             return False

@@ -35,13 +35,13 @@ class RelatedRequests:
         self._shown = cache(self._read_shown)
 
     def frames_with(self, words: Collection[str]) -> list[Capture]:
-        return self._having(set(map(frame_term, words)))
+        return self._with_terms(set(map(frame_term, words)))
 
     def requests_with(self, words: Collection[str]) -> list[Capture]:
         """The requests that have every one of these words among the values of their query."""
-        return self._having(set(map(address_term, words)))
+        return self._with_terms(set(map(address_term, words)))
 
-    def half_typed(self, words: Sequence[str], near: Collection[str]) -> list[Capture]:
+    def suggestion_requests(self, words: Sequence[str], near: Collection[str]) -> list[Capture]:
         """The requests for suggestions that were sent as these words were being typed."""
         typed, sql = " ".join(words), f"SELECT time FROM captures WHERE id {IN_LIST}"
         return [
@@ -58,12 +58,12 @@ class RelatedRequests:
             )
         ]
 
-    def reporting(self, pages: Iterable[str]) -> list[Row]:
+    def requests_naming(self, pages: Iterable[str]) -> list[Row]:
         """Requests with one of these page keys inside their own address, such as a tracker's."""
         terms = listed(map(page_term, pages))
         return self._where(f"serial IN (SELECT capture FROM terms WHERE term {IN_LIST})", [terms])
 
-    def fetched_ahead(self, gone: dict[str, Row]) -> Iterator[Row]:
+    def prefetched_data(self, gone: dict[str, Row]) -> Iterator[Row]:
         """The data that a single-page app drew these routes from, asked for by an earlier route.
 
         It is known by text that they show and the kept pages around them do not: a run of words,
@@ -90,7 +90,7 @@ class RelatedRequests:
                 if any(not own.isdisjoint(_runs(words, length)) for length in lengths):
                     yield row
 
-    def drawn_from(self, requests: Iterable[Row], gone: Collection[str]) -> set[str]:
+    def pages_using_text_of(self, requests: Iterable[Row], gone: Collection[str]) -> set[str]:
         """The addresses of kept pages that show text from the responses to these requests."""
         pages: set[str] = set()
         for row in requests:
@@ -105,7 +105,7 @@ class RelatedRequests:
                 pages.update(user["url"] for user in kept if runs & self._shown(user["id"]))
         return pages
 
-    def _having(self, terms: set[int]) -> list[Capture]:
+    def _with_terms(self, terms: set[int]) -> list[Capture]:
         rows = self._where(
             f"""serial IN (SELECT capture FROM terms WHERE term {IN_LIST}
                            GROUP BY capture HAVING count(*) = ?)""",

@@ -15,7 +15,7 @@ from backtrail.capture.importers import json_stream
 from backtrail.capture.importers.dates import parse_time
 from backtrail.capture.importers.reading import read_exchanges
 from backtrail.errors import BacktrailError
-from backtrail.store.streams import Allowance, Stream
+from backtrail.store.streams import Stream, UnpackBudget
 from tests.support.warcs import KEY, names, read, read_items, write_files, zipped
 
 URL, TITLE = "https://a.example/otters", "Sea otters, café"
@@ -295,9 +295,11 @@ def test_a_stream_gives_what_a_parser_gives(records, encoding, step):
     data = json.dumps({"all": records}, ensure_ascii=False, indent=1).encode(encoding)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_stream, "_READ_BYTES", step)
-        assert list(json_stream.elements(Stream(io.BytesIO(data), Allowance(0)), "all")) == records
+        assert (
+            list(json_stream.elements(Stream(io.BytesIO(data), UnpackBudget(0)), "all")) == records
+        )
         with pytest.raises(BacktrailError):
-            list(json_stream.elements(Stream(io.BytesIO(data[:-9]), Allowance(0)), "all"))
+            list(json_stream.elements(Stream(io.BytesIO(data[:-9]), UnpackBudget(0)), "all"))
 
 
 @given(st.integers(700_000_000, 1_700_000_000))
