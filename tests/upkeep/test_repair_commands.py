@@ -93,3 +93,20 @@ def test_records_can_always_be_exported(filled, tmp_path, name, export):
     assert name in run(filled, "export", folder / export).err
     assert traces(folder, "nightingale") == [export]
     assert traces(folder, *OF_THE_SECRET) == []
+
+
+@pytest.mark.parametrize("is_forgetting", [False, True])
+def test_damaged_settings_are_blamed_on_a_forget_only_if_one_was_under_way(
+    filled, caplog, is_forgetting
+):
+    with opened(filled) as backtrail:
+        sql = "SELECT rootpage FROM sqlite_master WHERE name = 'due_erasures'"
+        number = backtrail.settings.value(sql)
+    with filled.settings.open("r+b") as file:
+        file.seek((number - 1) * 2048)
+        file.write(b"rot")
+    if is_forgetting:
+        filled.journal.write_text('{"format": 2, "erasure": {"captures": []}, "plans": {}}')
+    with opened(filled):
+        assert "settings.sqlite is damaged" in caplog.text
+        assert ("interrupted forget" in caplog.text) == is_forgetting

@@ -72,5 +72,8 @@ def open_home(home: Home, *, is_service: bool = False) -> "Core":
         else:
             core.eraser.resume()
     except (BacktrailError, OSError) as error:
-        log.warning("An interrupted forget could not be finished yet. %s", error)
+        if home.journal.exists():
+            log.warning("An interrupted forget could not be finished yet. %s", error)
+        else:
+            log.warning("The archive could not be checked for records to erase. %s", error)
     return core
