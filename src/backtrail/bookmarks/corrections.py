@@ -16,6 +16,8 @@ _SAME_PART, _SAME_EXTENT = 0.5, 0.8
 
 @dataclass(frozen=True, slots=True)
 class Revision:
+    """The examples to add to a bookmark, and the earlier ones to remove."""
+
     added: list[tuple[Example, ExampleFeatures]] = field(default_factory=list)
     overruled: list[Example] = field(default_factory=list)
 

@@ -24,6 +24,8 @@ _TRIED_ONE_BY_ONE = 8  # visits, in looking back for the part
 
 
 class Digest:
+    """Reads a bookmark's part from the visits to a followed page, for the digest and the feed."""
+
     def __init__(self, archive: Archive, store: BookmarkStore, finder: "Finder") -> None:
         self._catalog = archive.catalog
         self._versions = archive.versions
@@ -71,7 +73,7 @@ class Digest:
         return None
 
     def needs_browser(self, bookmark: Bookmark, site: FollowedPage | None = None) -> bool:
-        """Whether scripts drew the part when it was last found there, or else in an example."""
+        """Whether scripts drew the part when last found on `site`, or else in any example."""
         if site and (part := self.last_found(bookmark, site)):
             return part.is_drawn
         learned = (self._finder.features_of(e) for e in bookmark.examples if not e.is_mistake)
@@ -83,7 +85,7 @@ class Digest:
         return is_elsewhere and not self._found(bookmark, [visit])
 
     def latest_visits(self, site: FollowedPage, number: int) -> list[Visit]:
-        """The latest visits to each page that its addresses lead to, oldest first. -1 is all."""
+        """The latest `number` visits (-1 for all) to each of a site's addresses, oldest first."""
         latest = filter(None, map(self._catalog.nearest_visit, {site.url, site.reached}))
         visits = {each for visit in latest for each in self._catalog.visits_of(visit.url, number)}
         return sorted(visits, key=lambda visit: (visit.time, visit.id))
@@ -102,7 +104,7 @@ class Digest:
     def _changes_since_seen(
         self, bookmark: Bookmark, site: FollowedPage, part: Part, earlier: list[Visit]
     ) -> tuple[frozenset[str], bool]:
-        """Its new links and whether its text changed, since the visit that was shown before."""
+        """A part's new links, and whether its text changed, since the visit shown before."""
         self._store.note_seen(bookmark, site, part.visit.id)
         seen = site.seen_before if site.seen == part.visit.id else site.seen
         before = self._found(bookmark, self._catalog.visits([seen]) or earlier[-1:])

@@ -83,7 +83,7 @@ def exported(store: BookmarkStore) -> str:
 
 
 def merge(data: bytes, store: BookmarkStore, exclusions: Exclusions) -> list[str]:
-    """Import an export in one transaction, but for known or forgotten examples."""
+    """Import an export in one transaction, skipping examples that are known or forgotten."""
     incoming = _read(data).bookmarks
     with store.transaction():
         for each in incoming:

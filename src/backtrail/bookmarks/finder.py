@@ -32,6 +32,8 @@ DocumentIds = tuple[str, ...]  # part of a cache's key, since a snapshot can com
 
 @dataclass(frozen=True, slots=True)
 class MeasuredPage:
+    """A visit's document, with the features that matching needs."""
+
     document_id: str
     features: PageFeatures
     size: int  # bytes of HTML
@@ -99,6 +101,7 @@ class Finder:
         return found.selector if found else ""
 
     def part(self, bookmark: Bookmark, visit: Visit) -> Part:
+        """Find a bookmark's part in a visit, and make it safe to show."""
         found = self._match(bookmark, visit)
         if found is None:
             return Part(visit)
@@ -150,7 +153,7 @@ class Finder:
         ]
 
     def _rivals(self, bookmark: Bookmark) -> tuple[Examples, ...]:
-        """Other bookmarks that were shown a different part of the same visit.
+        """The examples of other bookmarks that mark a different part of the same visit.
 
         Nothing less proves that two bookmarks differ, and two for the same part must both work.
         """

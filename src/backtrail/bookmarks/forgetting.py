@@ -59,7 +59,7 @@ class BookmarkForgetting(Forgetter):
     def _covered(
         self, bookmark: Bookmark, erasure: Erasure, request: ForgetRequest
     ) -> tuple[set[Example], set[str]]:
-        """The examples that must go, and the keys of the followed addresses that must."""
+        """The examples that a forget removes, and the page keys of the followed addresses too."""
         addresses = {url for site in bookmark.sites for url in (site.url, site.reached)}
         held = addresses | {example.url for example in bookmark.examples}
         selections = [each for each in request.selections if each.visits is None]

@@ -16,6 +16,8 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A part of a visit that the user selected, or rejected, to teach a bookmark."""
+
     id: int
     visit: str
     url: str
@@ -41,6 +43,8 @@ class FollowedPage:
 
 @dataclass(frozen=True, slots=True)
 class Bookmark:
+    """A named part of a page, defined by examples, and the pages on which it is followed."""
+
     id: int
     name: str
     feed_secret: str
@@ -81,7 +85,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class DigestEntry:
-    """One site in a digest."""
+    """The latest part of one followed page, and what is new in it."""
 
     url: str
     part: Part | None  # None if the page is not archived, or cannot be read
@@ -92,7 +96,7 @@ class DigestEntry:
 
 
 def format_period(period: timedelta) -> str:
-    """What follows "every": `hour`, `90 minutes`."""
+    """Write a period as it reads after "every": `hour`, `90 minutes`."""
     seconds = round(period.total_seconds())
     unit, length = next((unit, length) for unit, length in _UNITS if seconds % length == 0)
     return unit if seconds == length else counted(seconds // length, unit)
@@ -107,18 +111,18 @@ class BookmarksInterface(Interface, Protocol):
         """The archived visit nearest to `at`. With `fetch`, a page that has none is fetched."""
 
     def add(self, name: str, visit: Visit, selector: str) -> Part:
-        """Gives a bookmark, new or not, an example, and has it follow that page.
+        """Add an example to a bookmark, which may be new, and follow that page.
 
         Like a correction, it overrules the page's earlier examples that contradict it.
         """
 
     def correct(self, name: str, visit: Visit, selector: str | None) -> Part:
-        """Says that the match is wrong, and what is right; None if the part is not on the page."""
+        """Correct the match on a visit. `selector` is the right part, or None if it is absent."""
 
     def get(self, name: str, visit: Visit) -> Part: ...
 
     def example_texts(self, name: str) -> list[str]:
-        """How each of its examples begins."""
+        """The start of the text of each of a bookmark's examples."""
 
     def remove_example(self, name: str, example_id: int) -> None: ...
 
@@ -131,19 +135,22 @@ class BookmarksInterface(Interface, Protocol):
     def feed_url(self, name: str) -> str: ...
 
     def follow(self, name: str, url: str) -> Part:
-        """Adds a page to the digest, and fetches it if it has never been archived."""
+        """Add a page to the digest, and fetch it if it has never been archived."""
 
     def unfollow(self, name: str, url: str) -> None: ...
 
     def refresh(self, name: str | None = None) -> dict[str, str]:
-        """Fetches the pages of one bookmark, or of all. Gives each one's problem, if it had any."""
+        """Fetch the pages of one bookmark, or of all. Returns each address's problem, if any."""
 
     def schedule(self, name: str, every: timedelta | None) -> None: ...
 
     def digest(self, name: str) -> list[DigestEntry]:
-        """What is new stays so until a later visit has been shown."""
+        """The latest part of each followed page.
+
+        What is new stays so until a later visit has been shown.
+        """
 
     def export(self) -> str: ...
 
     def import_(self, data: bytes) -> list[str]:
-        """Merges an export into these bookmarks, and names those that it held."""
+        """Merge an export into these bookmarks. Returns the names that it held."""

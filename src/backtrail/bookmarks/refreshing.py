@@ -57,7 +57,7 @@ class Refresher(ThreadActivity):
             self._changed.clear()
 
     def _refresh_next(self) -> float:
-        """Fetches the most overdue page, or says how many seconds it is until one is due."""
+        """Fetch the most overdue page, if any. Returns the seconds to wait before the next call."""
         now = datetime.now(UTC)
         waits = [
             ((site.tried + bookmark.every - now).total_seconds() if site.tried else 0, site.url)

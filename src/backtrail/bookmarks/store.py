@@ -1,4 +1,4 @@
-"""Bookmarks in the settings file, where they outlast a rebuild."""
+"""Stores bookmarks in the settings file, where they outlast a rebuild."""
 
 import secrets
 import unicodedata

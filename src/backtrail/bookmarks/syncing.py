@@ -18,7 +18,7 @@ from backtrail.page.urls import page_key
 
 
 class BookmarkReplica(Replica):
-    """Keys items by their bookmark's name.
+    """Presents bookmarks to sync as items, keyed by their bookmark's name.
 
     Each value has the name too, so that an edit can outlast the bookmark's deletion.
     """
@@ -70,7 +70,10 @@ class BookmarkReplica(Replica):
         return {key: value | {"name": bookmark.name} for key, value in items.items()}
 
     def _rename_or_delete(self, bookmark: Bookmark, new: Mapping[str, dict[str, Any]]) -> None:
-        """Rename it if a new bookmark has the same parts, which keeps its feed and schedule."""
+        """Delete a bookmark, or rename it if a new one has the same items.
+
+        Renaming keeps its feed and schedule.
+        """
         parts = _parts(self._items_of(bookmark))
         taken = {each.name.casefold() for each in self._store.all()}
         for folded, items in new.items():

@@ -30,20 +30,20 @@ _OWN_NAMES = frozenset({"localhost.localdomain", "0.0.0.0", "127.0.0.1"})
 
 @dataclass(frozen=True, slots=True)
 class Blocklist:
-    """Hosts are kept as sorted hashes, so that a million take 8 MB in the proxy."""
+    """A named list of spam hosts. They are sorted hashes, so a million take 8 MB in the proxy."""
 
     name: str
     listed: "array[int]"
     excepted: "array[int]"
 
     def verdict_on(self, host: str) -> bool | None:
-        """Whether the list calls this very name spam; None if it does not name it."""
+        """Whether the list calls exactly this host spam; None if it does not name it."""
         key = short_hash(host)
         return False if _holds(self.excepted, key) else _holds(self.listed, key) or None
 
 
 def read_blocklist(name: str, text: str) -> tuple[Blocklist, int]:
-    """The list, and how many of its lines name no whole host."""
+    """Parse a blocklist. Also returns how many of its lines name no whole host."""
     listed: set[str] = set()
     excepted: set[str] = set()
     passed_over = 0
@@ -59,6 +59,7 @@ def read_blocklist(name: str, text: str) -> tuple[Blocklist, int]:
 
 
 def _entries(text: str) -> Iterator[tuple[bool, list[str]]]:
+    """For each line with content: whether it is an exception, and the hosts that it names."""
     column, has_begun = None, False
     for raw in _INVISIBLE.sub("", text).splitlines():
         line = _COMMENT.sub("", raw).strip(" \xa0")

@@ -51,7 +51,7 @@ def naive_bayes(table: Table) -> Linear:
 
 
 def decision_tree(table: Table) -> Tree:
-    """Splits by information gain, as C4.5 does."""
+    """Train a decision tree that splits by information gain, as C4.5 does."""
     learner = DecisionTreeClassifier(
         criterion="entropy", max_depth=_MAX_DEPTH, min_samples_leaf=2, random_state=0
     )
@@ -67,7 +67,7 @@ def decision_tree(table: Table) -> Tree:
 
 
 def rbf_network(table: Table) -> Radial:
-    """Logistic regression on the nearness to centres that k-means finds in each class."""
+    """Train logistic regression on the nearness to centres that k-means finds in each class."""
     classes = table.rows(table.labels), table.rows(~table.labels)
     centres = np.vstack([_centres(rows) for rows in classes])
     distances = euclidean_distances(table.matrix, centres, squared=True)

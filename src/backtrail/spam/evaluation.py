@@ -24,7 +24,7 @@ class TooFewHostsError(BacktrailError):
 
 @dataclass(frozen=True, slots=True)
 class Performance:
-    """A row of the paper's Table 2, as fractions."""
+    """A classifier's results, as fractions: a row of the paper's Table 2."""
 
     name: str
     tp: float
@@ -36,6 +36,8 @@ class Performance:
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """The classifiers' results for one number of rows and of features."""
+
     rows: int
     features: int
     classifiers: list[Performance]
@@ -47,7 +49,7 @@ def evaluate(table: Table, features: int = FEATURES) -> list[Performance]:
 
 
 def sweep(table: Table, steps: Sequence[int]) -> list[Trial]:
-    """Every pair of a sample size and a feature count, as far as the table has so many."""
+    """Evaluate at every pair of a sample size and a feature count that the table allows."""
     trials = []
     for size in [*(step for step in steps if step < len(table.labels)), len(table.labels)]:
         sample = _subsample(table, size)
@@ -59,14 +61,14 @@ def sweep(table: Table, steps: Sequence[int]) -> list[Trial]:
 
 
 def top_features(table: Table, count: int = 10) -> dict[str, float]:
-    """The paper's Table 1, with each feature's gain."""
+    """The features with the highest information gain, with that gain: the paper's Table 1."""
     best = table.best(count)
     gains = zip(best.features, best.gains().tolist(), strict=True)
     return {feature: gain for feature, gain in gains if gain > 0}
 
 
 def cross_validate(table: Table, features: int = FEATURES) -> dict[str, Floats]:
-    """Each sample's score by classifiers, and on features, that were chosen without its host."""
+    """Each classifier's score for each sample, trained and selected without the sample's host."""
     folds = folds_of(table)
     scores = {name: np.zeros(len(folds)) for name in CLASSIFIERS}
     with threadpool_limits(1):  # more threads only get in each other's way at this size
@@ -79,7 +81,7 @@ def cross_validate(table: Table, features: int = FEATURES) -> dict[str, Floats]:
 
 
 def folds_of(table: Table) -> NDArray[np.int_]:
-    """Deal the hosts out to folds, so that each fold has its share of both classes."""
+    """Each row's fold. A host is in one fold, and each fold has its share of both classes."""
     spam, legitimate = set(table.hosts[table.labels]), set(table.hosts[~table.labels])
     kinds = spam - legitimate, spam & legitimate, legitimate - spam
     if min(len(spam), len(legitimate)) < 2:
@@ -93,7 +95,7 @@ def folds_of(table: Table) -> NDArray[np.int_]:
 
 
 def _subsample(table: Table, size: int) -> Table:
-    """About `size` rows, with both classes in their proportion."""
+    """A random sample of about `size` rows, with both classes in their proportion."""
     shuffled = np.random.default_rng(0).permutation(len(table.labels))
     classes = shuffled[table.labels[shuffled]], shuffled[~table.labels[shuffled]]
     shares = [rows[: round(size * len(rows) / len(shuffled))] for rows in classes]
@@ -101,6 +103,7 @@ def _subsample(table: Table, size: int) -> Table:
 
 
 def performance(name: str, scores: Floats, labels: NDArray[np.bool_]) -> Performance:
+    """Compute a classifier's rates from its scores and the true labels."""
     called, legitimate = scores > 0, scores[~labels].tolist()
     strict = threshold_for(legitimate, int(FALSE_POSITIVES * len(legitimate)))
     return Performance(

@@ -75,7 +75,7 @@ def _is_parked(url: str, title: str, words: list[str]) -> bool:
 
 
 def _is_link_farm(links: list[_Text], page_words: int, language: str) -> bool:
-    """Mostly links: for trades that no honest page lists together, or the same words reshuffled."""
+    """Whether a page is mostly links, for several spam trades or of the same words reshuffled."""
     words = [word for text in links for word in text.words]
     if len(words) < max(_MIN_LINK_WORDS, page_words / 2):
         return False
@@ -92,7 +92,7 @@ def _is_link_farm(links: list[_Text], page_words: int, language: str) -> bool:
 
 
 def _is_stuffed(text: _Text, language: str) -> bool:
-    """A few words over and over, in long lines that are neither sentences, lists nor code."""
+    """Whether a block repeats a few words, in long lines that are not sentences, lists or code."""
     words, raw = text.words, text.block.text
     return (
         len(words) >= max(_MIN_WORDS, 12 * len(raw.splitlines()))
@@ -104,7 +104,7 @@ def _is_stuffed(text: _Text, language: str) -> bool:
 
 
 def _density(words: list[str], language: str) -> float:
-    """The share of the commonest keywords, less that of the words that hold sentences together."""
+    """The share of the commonest keywords, less the share of filler words."""
     counts = Counter(words)
     fillers = sum(count for word, count in counts.items() if is_filler(word, language))
     keywords = [

@@ -17,6 +17,8 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """Samples as a matrix, with a row for each sample and a column for each feature."""
+
     matrix: Any  # sparse, with a 1 where a sample has a feature
     features: NDArray[np.object_]
     hosts: NDArray[np.object_]
@@ -64,7 +66,10 @@ class Table:
         return gains.round(12)
 
     def best(self, count: int) -> "Table":
-        """Only the columns that gain most, best first. One that no row has is never chosen."""
+        """The table with only the `count` columns of highest gain, best first.
+
+        A column that no row has is never chosen.
+        """
         ranked = np.argsort(-self.gains(), kind="stable")
         chosen = ranked[self.matrix.getnnz(axis=0)[ranked] > 0][:count].tolist() or [0]
         return Table(self.matrix[:, chosen], self.features[chosen], self.hosts, self.labels)

@@ -16,12 +16,16 @@ SUSPECTED = "its server answers like those of known spam"
 
 
 class Label(NamedTuple):
+    """What a mark or a blocklist says of a host."""
+
     is_spam: bool
     reason: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class SpamGate(Gate):
+    """Refuses pages by a snapshot of the marks, the blocklists and the model."""
+
     marks: Mapping[str, bool] = field(default_factory=dict)
     blocklists: tuple[Blocklist, ...] = ()
     model: Model | None = None
@@ -49,7 +53,7 @@ class SpamGate(Gate):
         return self.model is not None and self.model.standing.blocks
 
     def label(self, host: str) -> Label | None:
-        """What is known of a host. A mark beats any list; otherwise the longest name decides."""
+        """Label a host by its mark, or else by the blocklists. The longest name decides."""
         if (marked := self.mark_on(host)) is not None:
             return Label(True, MARKED) if self.marks[marked] else Label(False)
         for blocklist in self.blocklists:
@@ -59,7 +63,7 @@ class SpamGate(Gate):
         return None
 
     def mark_on(self, host: str) -> str | None:
-        """The name under which a host is marked."""
+        """The marked name that covers a host: itself or its nearest parent. None if none does."""
         if not self.marks:
             return None
         return next((name for name in _with_parents(host) if name in self.marks), None)

@@ -18,7 +18,7 @@ _MAX_TOKENS = 8
 def features_of(
     ip: str, headers: Iterable[tuple[str, str]], names: Container[str] | None = None
 ) -> set[str]:
-    """The address and its network; each header's server, phrase, tokens, 2- and 3-grams.
+    """A response's features: its IP and network, and each header's name, value and 1- to 3-grams.
 
     With `names`, other headers are passed over.
     """
@@ -48,5 +48,5 @@ def header_of(feature: str) -> str:
 
 
 def _network(ip: str) -> str:
-    """The /24, or for IPv6 the /48."""
+    """An IP address's network: the /24, or for IPv6 the /48."""
     return ":".join(ip.split(":")[:3]) + ":*" if ":" in ip else ip.rpartition(".")[0] + ".*"

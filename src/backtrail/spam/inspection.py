@@ -37,6 +37,8 @@ class Finding(NamedTuple):
 
 
 class InspectionStage(Stage, Enricher, SiteHider):
+    """The stage that checks each page for spam, and tells search what to hide or rank down."""
+
     name = "spam"
     activity = "Looking for spam"
     purpose = "Checking pages for spam"
@@ -112,7 +114,10 @@ class InspectionStage(Stage, Enricher, SiteHider):
             self._core.get(Indexer).enrich(visit_ids)
 
     def suspects(self) -> tuple[list[Suspect], list[Suspect]]:
-        """The latest page of each unmarked host: those flagged, and those with evidence."""
+        """The latest suspect page of each unlabelled host, in two lists.
+
+        The first has those that only the model flagged, the second those with evidence.
+        """
         flagged: dict[str, Suspect] = {}
         proposed: dict[str, Suspect] = {}
         gate, findings = self._gate(), self.database.pairs("SELECT visit, evidence FROM findings")

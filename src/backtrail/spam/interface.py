@@ -26,7 +26,7 @@ class BlockedSite:
 
 @dataclass(frozen=True, slots=True)
 class Suspect:
-    """An archived page on a host that the user has said nothing about."""
+    """An archived page that looks like spam, on a host that has no mark and is on no blocklist."""
 
     host: str
     visit_id: str
@@ -37,6 +37,8 @@ class Suspect:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    """What the Spam page and `spam status` show."""
+
     standing: ModelStats | None
     is_learning: bool
     pages_blocked: int
@@ -76,7 +78,10 @@ class SpamInterface(Interface, Protocol):
     def unmark(self, url: str) -> str: ...
 
     def add_blocklist(self, path: Path) -> tuple[int, int]:
-        """Replaces any of that name. Returns its number of hosts, and of lines passed over."""
+        """Add a blocklist, or replace that of the same name.
+
+        Returns its number of hosts, and of lines passed over.
+        """
 
     def add_samples(self, path: Path, is_spam: bool | None = None) -> int: ...
 
@@ -84,6 +89,6 @@ class SpamInterface(Interface, Protocol):
         """Unlearn a blocklist or a labelled file."""
 
     def learn(self, on_progress: OnProgress = unwatched) -> ModelStats | None:
-        """Return once the model has learnt all that it has been given."""
+        """Bring the model up to date, and return its statistics; None if there is no model."""
 
     def overview(self) -> Overview: ...

@@ -28,7 +28,10 @@ class Linear:
 
 @dataclass(frozen=True)
 class Tree:
-    """One entry of each list is a node. The root is first, and a leaf tests for nothing."""
+    """A decision tree, with an entry in each list per node.
+
+    The root is first; a leaf has no test.
+    """
 
     tests: list[str]
     if_absent: list[int]
@@ -47,7 +50,7 @@ class Tree:
 
 @dataclass(frozen=True)
 class Radial:
-    """A weighted sum of Gaussians around some centres."""
+    """An RBF network: a weighted sum of Gaussians around some centres."""
 
     norms: list[float]  # the squared distance to each centre of a head with no features
     steps: dict[str, list[float]]  # and what each feature adds to those
@@ -88,6 +91,8 @@ class ModelStats:
 
 @dataclass(frozen=True)
 class Model:
+    """A trained classifier, with the score above which it suspects a response."""
+
     scorer: Scorer
     threshold: float
     standing: ModelStats

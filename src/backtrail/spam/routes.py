@@ -47,7 +47,10 @@ def mark(
 
 @router.post("/spam/undo")
 def undo(frame: Frame, marks: FormText) -> Response:
-    """`marks` is a JSON object of hosts: true for spam, false for not spam, null for no mark."""
+    """Put back earlier marks.
+
+    `marks` is a JSON object of hosts: true for spam, false for not spam, null for no mark.
+    """
     try:
         earlier = msgspec.json.decode(marks, type=dict[str, bool | None])
     except msgspec.DecodeError:

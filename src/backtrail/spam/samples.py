@@ -26,6 +26,8 @@ _FORM = 'A line is like {"host": "a.example", "headers": {"Server": "nginx"}, "s
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """A response's head, labelled as spam or not."""
+
     host: str
     ip: str
     headers: Headers
@@ -49,7 +51,7 @@ def is_enough(samples: Sequence[Sample]) -> bool:
 
 
 def read_samples(path: Path, is_spam: bool | None = None) -> list[Sample]:
-    """From lines of JSON, or from the pages of an archive, which all get the label `is_spam`."""
+    """Read samples from lines of JSON, or from an archive, whose pages all get `is_spam`."""
     with path.open("rb") as file:
         is_archive = is_archive_name(path.name) or kind_of(file.read(SNIFFED_BYTES), path.name)
     if is_archive and is_spam is None:

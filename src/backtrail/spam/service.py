@@ -138,6 +138,7 @@ class Spam(SpamInterface, Gatekeeper, Forgetter):
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        """Change what was taught in one transaction, then reload the gate and relabel pages."""
         with self._lock:
             before = self.gate()
             with self._core.settings.transaction():

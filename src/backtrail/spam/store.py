@@ -20,6 +20,8 @@ _DISTINCT_SAMPLES = """(
 
 
 class HostBlocks(NamedTuple):
+    """The totals of one host's blocked pages."""
+
     host: str
     capture_id: str  # of the latest, like the reason
     reason: str
@@ -42,7 +44,7 @@ class SpamStore:
         )
 
     def set_marks(self, marks: Mapping[str, bool | None]) -> None:
-        """None removes a mark."""
+        """Set marks by host. None removes a mark."""
         self.unmark(marks)
         rows = [(host, is_spam) for host, is_spam in marks.items() if is_spam is not None]
         self._settings.execute_many("INSERT INTO spam_marks VALUES (?, ?)", rows)
@@ -94,7 +96,7 @@ class SpamStore:
         return bool(self._settings.value("SELECT 1 FROM spam_blocks WHERE host = ?", [host]))
 
     def blocked_hosts(self, capture_ids: Collection[str], *, among: bool) -> set[str]:
-        """The hosts of the blocks that are among these captures, or that are not."""
+        """The hosts of the blocked pages among these captures or, without `among`, outside them."""
         sql = f"SELECT host FROM spam_blocks WHERE (capture {IN_LIST}) = ?"
         return set(self._settings.column(sql, [listed(capture_ids), among]))
 
@@ -117,7 +119,7 @@ class SpamStore:
 
     @property
     def trained(self) -> int | None:
-        """When a model was last tried, in microseconds; None if nothing was ever taught."""
+        """When training last ran, in microseconds; None if nothing was ever taught."""
         micros: int | None = self._settings.value("SELECT trained FROM spam_model")
         return micros
 

@@ -68,17 +68,18 @@ def train(samples: Sequence[Sample]) -> Model | None:
 
 
 def upper_bound(mistakes: int, trials: int) -> float:
+    """The Clopper-Pearson upper bound on the error rate, at 95% confidence."""
     return float(betaincinv(mistakes + 1, trials - mistakes, _CONFIDENCE))
 
 
 def allowed_mistakes(trials: int) -> int | None:
-    """How many of so many sites a model may get wrong; None if even none would prove nothing."""
+    """The most mistakes in so many sites that still prove 0.4%; None if the sites are too few."""
     counts = range(int(trials * FALSE_POSITIVES))
     return max((n for n in counts if upper_bound(n, trials) <= FALSE_POSITIVES), default=None)
 
 
 def _subsampled(samples: Iterable[Sample]) -> list[Sample]:
-    """At most as many samples as training can take, the earlier ones first."""
+    """The first samples, up to the limits for each host and for each class."""
     by_host: defaultdict[tuple[bool, str], int] = defaultdict(int)
     kept: dict[bool, list[Sample]] = {True: [], False: []}
     for sample in samples:
@@ -89,7 +90,7 @@ def _subsampled(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _flagging_threshold(samples: list[Sample], scores: Floats) -> float:
-    """The score above which a page is flagged, set by the user's own sites too."""
+    """The lowest threshold that flags at most 0.4% of legitimate sites, and of the user's own."""
     legitimate = [
         pair for pair in zip(samples, scores.tolist(), strict=True) if not pair[0].is_spam
     ]
@@ -108,5 +109,6 @@ def _worst_by_site(scored: Iterable[tuple[Sample, float]]) -> list[float]:
 
 
 def _caught(table: Table, scores: Floats, threshold: float) -> float:
+    """The weighted share of spam that scores above the threshold."""
     spam = table.labels
     return float(np.average(scores[spam] > threshold, weights=table.weights()[spam]))

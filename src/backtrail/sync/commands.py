@@ -128,7 +128,7 @@ def leave() -> None:
 
 
 def _bucket_access(target: str) -> BucketAccess:
-    """Read here, since a running service has another environment."""
+    """Read a bucket's credentials from this environment, which a running service lacks."""
     if not target.startswith("s3://"):
         return BucketAccess()
     return BucketAccess(

@@ -30,6 +30,8 @@ class Kind(StrEnum):
 
 
 class Entry(NamedTuple):
+    """One fact that all devices share. Its value is JSON, or None once it is removed."""
+
     id: str
     kind: Kind
     rank: int
@@ -41,11 +43,13 @@ def new_id() -> str:
 
 
 class Entries:
+    """This device's copy of the shared entries, in the settings file."""
+
     def __init__(self, settings: Database) -> None:
         self._settings = settings
 
     def add(self, kind: Kind, value: object, entry_id: str = "", rank: int = 0) -> str:
-        """Returns its id. One that is here already, or was removed, stays as it is."""
+        """Add an entry and return its id. One that is here, or was removed, stays as it is."""
         entry = Entry(entry_id or new_id(), kind, rank, json.dumps(msgspec.to_builtins(value)))
         self.merge([entry], is_sent=False)
         return entry.id
@@ -54,6 +58,7 @@ class Entries:
         self.merge([Entry(each, Kind.UNKNOWN, _REMOVED, None) for each in ids], is_sent=False)
 
     def merge(self, entries: Sequence[Entry], *, is_sent: bool = True) -> None:
+        """Store the entries that are new here, or that outrank those of the same id."""
         if entries:
             self._settings.execute_many(
                 """INSERT INTO sync_entries VALUES (?1, ?2, ?3, ?4, ?5, 0) ON CONFLICT DO UPDATE
@@ -62,7 +67,7 @@ class Entries:
             )
 
     def of(self, kind: Kind, shape: type[T]) -> dict[str, T]:
-        """The values of a kind, by id."""
+        """The values of all entries of a kind, by id."""
         sql = "SELECT id, value FROM sync_entries WHERE kind = ? AND value IS NOT NULL"
         rows = self._settings.rows(sql, [kind])
         return {row["id"]: msgspec.convert(json.loads(row["value"]), shape) for row in rows}
@@ -92,7 +97,7 @@ class Entries:
         return self._settings.value("SELECT rank FROM sync_entries WHERE id = ?", [entry_id]) or 0
 
     def removed(self, ids: Iterable[str]) -> set[str]:
-        """Those of `ids` that were removed."""
+        """The ids among `ids` whose entries were removed."""
         sql = f"SELECT id FROM sync_entries WHERE id {IN_LIST} AND value IS NULL"
         return set(self._settings.column(sql, [listed(ids)]))
 

@@ -27,14 +27,14 @@ from backtrail.sync.segments import Member
 
 
 def named_in_notices(index: SegmentIndex, ids: Collection[str], *, as_erased: bool) -> set[str]:
-    """Those records that a notice erases, or else unlinks, and that no device has sent since."""
+    """The records that a notice erases, or else unlinks, and that no device has sent since."""
     sql = f"SELECT id, notice FROM noticed WHERE id {IN_LIST} AND is_erased = ?"
     rows = index.database.rows(sql, [listed(ids), as_erased])
     return {key for key, notice in rows if notice not in index.despite(key)}
 
 
 class ForgetLog:
-    """For one round."""
+    """Applies the forget notices of all devices, during one round."""
 
     def __init__(self, core: Core, entries: Entries, index: SegmentIndex) -> None:
         self._core = core
@@ -90,7 +90,7 @@ class ForgetLog:
         self._index.note_checked(names)
 
     def filtered(self, members: Sequence[Member]) -> list[Member]:
-        """Drop forgotten records, and Referers that name them. Others stay the same objects."""
+        """Drop forgotten records, and Referers that name them. The rest are the same objects."""
         named = self._named({key for each in members for key in _ids_in(each.exchange)})
         kept = []
         for member in members:
@@ -105,11 +105,12 @@ class ForgetLog:
         return kept
 
     def erased_among(self, ids: Collection[str]) -> set[str]:
+        """The ids among `ids` that a notice erases and that the archive does not hold."""
         named = (key for key, is_erased in self._named(ids) if is_erased)
         return {key for key in named if not self._core.archive.records.has(key)}
 
     def despite(self, exchange: Exchange) -> set[str]:
-        """The notices that cover a record which this device holds all the same."""
+        """The ids of the notices that cover a record which this device still holds."""
         erasing, unlinking = self._notices_on(exchange, self._named(_ids_in(exchange)))
         visit = self._core.archive.catalog.visit(exchange.id)
         return erasing | unlinking | (self._covering(visit, self._notices) if visit else set())
@@ -139,6 +140,7 @@ class ForgetLog:
         return named
 
     def _covered(self, visits: Iterable[Visit], notices: Mapping[str, Notice]) -> set[str]:
+        """The ids of the visits in a notice's scope, unless a device has sent them despite it."""
         if any(scope.phrases for notice in notices.values() for scope in notice.scopes):
             self._core.get(Searcher).settle()
         return {
@@ -148,6 +150,7 @@ class ForgetLog:
         }
 
     def _covering(self, visit: Visit, notices: Mapping[str, Notice]) -> set[str]:
+        """The ids of the notices whose scopes cover a visit."""
         @cache
         def words() -> list[str]:
             with suppress(BacktrailError):  # what cannot be read matches no words

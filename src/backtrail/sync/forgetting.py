@@ -14,6 +14,8 @@ from backtrail.sync.service import Sync
 
 
 class SyncForgetting(Forgetter):
+    """Sync's part in a forget: it adds the notice that tells the other devices."""
+
     name = "sync"
 
     def __init__(self, core: Core) -> None:
@@ -44,7 +46,10 @@ class SyncForgetting(Forgetter):
                 self._sync.wake()
 
     def _notice(self, erasure: Erasure, request: ForgetRequest) -> Notice:
-        """A notice of the records that none names yet, so a received forget is not sent back."""
+        """Build a forget's notice.
+
+        It leaves out the records that another notice names, so a received forget is not sent back.
+        """
         archive, now = self._core.archive, datetime.now(UTC)
         named = named_in_notices(self._sync.index, erasure.captures, as_erased=True)
         named |= named_in_notices(self._sync.index, erasure.referring, as_erased=False)

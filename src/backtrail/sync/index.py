@@ -1,4 +1,4 @@
-"""Which segment holds which record, and which records have yet to be sent.
+"""An index of which segment holds which record, and of the records yet to be sent.
 
 It is derived: without it, the target is read once more.
 """
@@ -18,6 +18,8 @@ _HAS_PAYLOAD = "EXISTS (SELECT 1 FROM members WHERE payload = revisit.payload AN
 
 
 class Phase(IntEnum):
+    """How far this device has processed a segment."""
+
     UNREAD = 0
     READ = 1  # its records have been offered to the intake
     CHECKED = 2  # and its visits compared with what was forgotten
@@ -39,6 +41,7 @@ class SegmentIndex:
         return {name: SegmentState(*rest) for name, *rest in rows}
 
     def enter(self, segment: Segment, phase: Phase, stamp: str, *, is_dirty: bool = False) -> None:
+        """Add a segment and its records to the index, or update its state."""
         with self.database.transaction():
             number = self.database.value(
                 """INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, 0, ?4) ON CONFLICT DO UPDATE
@@ -68,6 +71,7 @@ class SegmentIndex:
         self.database.execute(sql, [stamp, name])
 
     def note_miss(self, name: str) -> None:
+        """Count a round in which a segment could not be read."""
         self.database.execute(
             """INSERT INTO segments (name, misses) VALUES (?, 1)
                ON CONFLICT DO UPDATE SET misses = misses + 1""",
@@ -100,12 +104,12 @@ class SegmentIndex:
         return self.database.column(f"SELECT id FROM members WHERE segment = {_NUMBER}", [name])
 
     def known(self, ids: Collection[str]) -> set[str]:
-        """Those of `ids` that a segment has brought before."""
+        """The ids among `ids` that an indexed segment holds."""
         sql = f"SELECT id FROM members WHERE id {IN_LIST}"
         return set(self.database.column(sql, [listed(ids)]))
 
     def despite(self, record_id: str) -> set[str]:
-        """The forgets in spite of which some device has sent a record."""
+        """The ids of the notices in spite of which some device has sent a record."""
         found = self.database.column("SELECT despite FROM members WHERE id = ?", [record_id])
         return set(" ".join(found).split())
 
@@ -122,7 +126,7 @@ class SegmentIndex:
         self.database.execute_many(sql, [(*click, name) for click in clicks.items()])
 
     def waiting(self) -> list[tuple[str, str, str]]:
-        """Each click, its visit and its segment."""
+        """The clicks that wait for their visits, as (click id, visit id, segment name)."""
         sql = "SELECT id, visit, name FROM waiting JOIN segments ON number = segment"
         return [(click, visit, name) for click, visit, name in self.database.rows(sql)]
 
@@ -130,7 +134,7 @@ class SegmentIndex:
         self.database.execute(f"DELETE FROM waiting WHERE id {IN_LIST}", [listed(ids)])
 
     def queue_new(self, records: RecordIndex) -> None:
-        """Queue what the archive has gained since the last time, and no segment brought."""
+        """Queue for sending the archive's new records, except those that a segment brought."""
         cursor, newest = self.database.value("SELECT serial FROM cursor"), records.newest()
         if newest > cursor:
             with self.database.transaction():

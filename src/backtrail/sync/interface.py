@@ -14,6 +14,8 @@ from backtrail.ui.feature import Interface
 
 @dataclass(frozen=True, slots=True)
 class BucketAccess:
+    """The credentials, region and endpoint for an S3 bucket."""
+
     access_key_id: str = ""
     secret_access_key: str = field(default="", repr=False)
     session_token: str = field(default="", repr=False)
@@ -31,7 +33,7 @@ class Device:
 
 @dataclass(frozen=True, slots=True)
 class Round:
-    """What one sync did."""
+    """The outcome of one sync."""
 
     time: datetime
     sent: int = 0  # records
@@ -82,12 +84,12 @@ class SyncInterface(Interface, Protocol):
         """
 
     def sync(self, on_progress: OnProgress = unwatched, *, reread: bool = False) -> Round:
-        """One round. With `reread`, every file is verified and offered to the intake again."""
+        """Run one round. With `reread`, verify every file and offer it to the intake again."""
 
     def status(self) -> SyncStatus: ...
 
     def remove_device(self, name: str) -> Device:
-        """By its name or id. It stops syncing when it hears of this, but keeps the key."""
+        """Remove a device by name or id. It stops syncing when it hears, but keeps the key."""
 
     def change_key(self, passphrase: str, on_progress: OnProgress = unwatched) -> Round:
         """Encrypt everything under a new key. The other devices have to join again."""
@@ -97,7 +99,7 @@ class SyncInterface(Interface, Protocol):
 
 
 def typed_target(text: str) -> str:
-    """A bucket's address, or a folder's absolute path."""
+    """Parse what the user typed into a bucket's address or a folder's absolute path."""
     text = text.strip()
     if re.fullmatch(r"s3://[\w.-]+(/.*)?", text):
         return text.rstrip("/")

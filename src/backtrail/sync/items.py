@@ -25,11 +25,15 @@ class _Item:
 
 
 class _Base(NamedTuple):
+    """An item as it was when this device last agreed with the entries."""
+
     digest: str  # of the value here; empty if this device has dropped the item for itself
     versions: frozenset[str]
 
 
 class Items:
+    """Keeps the items of each `Replica` in step with the shared entries."""
+
     def __init__(self, settings: Database, entries: Entries, replicas: Sequence[Replica]) -> None:
         self._settings = settings
         self._entries = entries
@@ -73,6 +77,7 @@ class Items:
                 self._record(replica)  # what it would not take
 
     def _record(self, replica: Replica) -> None:
+        """Turn one replica's edits into entries, which replace the versions that it knew."""
         with self._settings.transaction():
             bases = self._bases(replica)
             for key, value in self._edits(replica).items():
@@ -81,6 +86,7 @@ class Items:
                 self._set_base(replica, key, value, versions)
 
     def _edits(self, replica: Replica) -> dict[str, Any]:
+        """The items that differ from their bases, by key. A deleted one is None."""
         items, bases = replica.items(), self._bases(replica)
         return {
             key: items.get(key)
@@ -103,6 +109,7 @@ class Items:
     def _merged(
         self, replica: Replica, key: str, versions: dict[str, Any]
     ) -> tuple[Any, Collection[str]]:
+        """One value for an item's versions. If they conflict, a merged version replaces them."""
         distinct = {_digest(value): value for value in versions.values()}
         values = [distinct[digest] for digest in sorted(distinct)]
         if len(values) < 2:

@@ -14,6 +14,8 @@ _HEARTBEAT = timedelta(hours=1)
 
 @dataclass(frozen=True, slots=True)
 class Membership:
+    """The target that this device has joined, with its keys and this device's identity there."""
+
     target: str
     access: BucketAccess
     keys: list[str] = field(repr=False)  # the first encrypts; others remain during a change of key
@@ -46,7 +48,7 @@ def save(settings: Database, membership: Membership) -> Membership:
 
 
 def list_devices(entries: Entries, own: Membership) -> list[Device]:
-    """This one first."""
+    """All devices that use the target: this one first, then by name."""
     now = datetime.now(UTC)
     devices = [
         Device(key, each.name, min(each.heard, now), key == own.device)

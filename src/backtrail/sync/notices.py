@@ -18,7 +18,7 @@ _DIGEST_LENGTH = 24
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """What a selection asked for, which also covers visits that its own device had not seen."""
+    """A forget's page or site, period and words. It also covers visits that only others have."""
 
     place: str  # the digest of a page or a site; empty for any
     first: int
@@ -28,6 +28,8 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class Notice:
+    """One forget as the other devices get it: the records to erase, and its scopes."""
+
     key: bytes  # of its digests
     time: int
     records: dict[str, list[Exclusion]] = field(default_factory=dict)  # with their tombstones
@@ -41,6 +43,7 @@ class Notice:
         return not (self.records or self.unlinked or self.scopes)
 
     def has_vanished(self, url: str) -> bool:
+        """Whether the forget left nothing of this address's page, or of its host."""
         return any(
             digest(self.key, each) in self.vanished for each in (page_key(url), host_of(url))
         )
@@ -96,7 +99,7 @@ def scope_of(selection: Selection, key: bytes, now: datetime) -> Scope | None:
 
 
 def _is_plain(query: str) -> bool:
-    """Whether it only asks for words. Any operator narrows it in a way that a scope cannot say."""
+    """Whether a query only asks for words. A scope cannot express an operator."""
     return ":" not in query and bool(parse_query(query).wanted)
 
 

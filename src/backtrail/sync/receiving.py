@@ -21,7 +21,7 @@ from backtrail.sync.vault import Vault
 
 
 class Receiver:
-    """For one round."""
+    """Takes in other devices' records, during one round."""
 
     def __init__(
         self, core: Core, vault: Vault, entries: Entries, index: SegmentIndex, forgets: ForgetLog
@@ -34,7 +34,10 @@ class Receiver:
         self._forgets = forgets
 
     def receive(self, on_progress: OnProgress, *, reread: bool) -> None:
-        """Read segments, newest first. Also those whose writer died before it added an entry."""
+        """Read the new or changed segments, newest first.
+
+        That includes those whose writer died before it added an entry.
+        """
         vault, known = self._vault, self._index.segments()
         listed = self._entries.of(Kind.SEGMENT, SegmentInfo)
         present = vault.names(RECORDS)
@@ -73,6 +76,7 @@ class Receiver:
             self._vault.delete(name)
 
     def _take(self, segment: Segment, *, reread: bool) -> None:
+        """Admit a segment's records, except forgotten ones, and add it to the index."""
         core, kept = self._core, self._forgets.filtered(segment.members)
         # What came before, in a segment that has since been rewritten, may have been let go here.
         offered = set() if reread else self._index.known([each.exchange.id for each in kept])

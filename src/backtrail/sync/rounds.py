@@ -35,6 +35,7 @@ def run_round(
     *,
     reread: bool = False,
 ) -> Round:
+    """Sync once: merge the entries, apply forgets and edits, receive, send and publish."""
     entries = Entries(core.settings)
     items = Items(core.settings, entries, core.all(Replica))
     state_files = StateFiles(core.settings, entries, vault)
@@ -75,7 +76,10 @@ def run_round(
 
 
 def _share_keys(core: Core, entries: Entries) -> None:
-    """A POST is matched, and a tombstone read, with the key of the home that wrote it."""
+    """Publish this home's digest key, and store the others'.
+
+    A POST is matched, and a tombstone read, with the key of the home that wrote it.
+    """
     key = core.archive.key
     entries.add(Kind.KEY, key, keyed_digest(key, "entry", "")[:20])
     core.exclusions.peer_keys = add_peer_keys(

@@ -17,7 +17,7 @@ _FIELD = "backtrail-segment"
 
 @dataclass(frozen=True, slots=True)
 class SegmentInfo:
-    """A segment's entry, whose id is the name of its file."""
+    """The value of a segment's entry. The entry's id is the name of the segment's file."""
 
     device: str  # that wrote it
     size: int
@@ -26,6 +26,8 @@ class SegmentInfo:
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """One record in a segment."""
+
     exchange: Exchange  # as stored, so perhaps a revisit
     encoded: bytes
     despite: frozenset[str] = frozenset()  # forgets that cover it, and that its sender knew of
@@ -36,7 +38,7 @@ class Member:
 
     @property
     def payload(self) -> str:
-        """The digest of its payload, if it is a revisit or a revisit can refer to it."""
+        """The digest of its payload; empty unless it is a revisit or one can refer to it."""
         exchange = self.exchange
         if exchange.revisit_of:
             return exchange.revisit_of.digest
@@ -62,7 +64,7 @@ class Segment:
 
     @classmethod
     def decode(cls, data: bytes) -> "Segment | None":
-        """None if the data is no WARC file, such as a state file under a segment's name."""
+        """Parse a segment. None if the data is no WARC file, such as a misnamed state file."""
         spans = read_spans(data)
         if (first := next(spans, None)) is None:
             return None
@@ -79,13 +81,13 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class _Header:
-    """Stored in the warcinfo record. The name shows when one file is swapped for another."""
+    """What a segment's warcinfo record holds. The name reveals a file swapped for another."""
 
     name: str
     despite: dict[str, frozenset[str]]
 
 
 def read_segment(vault: Vault, name: str) -> Segment | None:
-    """None if its file is missing or unreadable, which the vault has then noted."""
+    """Read a segment. None if its file is missing or unreadable, which the vault then notes."""
     data = vault.read(name)
     return Segment.decode(data) if data else None

@@ -23,7 +23,10 @@ _FAN_IN = 16
 
 
 class Sender:
-    """For one round. It removes segments' entries; their files go once that has been published."""
+    """Writes segments to the target, during one round.
+
+    It retires a segment by removing its entry; the file goes once that has been published.
+    """
 
     def __init__(
         self,
@@ -114,7 +117,10 @@ class Sender:
         return taken, members
 
     def _member(self, key: str, payloads: set[str]) -> Member | None:
-        """A revisit if the target has its payload. None if it has been erased, or is damaged."""
+        """A record ready to send, as a revisit if the target has its payload.
+
+        None if it has been erased, or is damaged.
+        """
         try:
             exchange = self._archive.read_stored(key)
             capture, original = self._archive.catalog.capture(key), exchange.revisit_of

@@ -38,6 +38,8 @@ class _StoppedError(Exception):
 
 
 class Sync(ThreadActivity, SyncInterface):
+    """The sync service. While Backtrail runs, its thread syncs every five minutes."""
+
     _join_seconds = 5
 
     def __init__(self, core: Core) -> None:
@@ -233,7 +235,7 @@ class Sync(ThreadActivity, SyncInterface):
     def _unlock(
         self, address: str, access: BucketAccess, passphrase: str
     ) -> tuple[list[str], bytes]:
-        """The target's keys and their file, which the first device to join makes."""
+        """Decrypt the target's key file, or create the first one. Returns the keys and the file."""
         target = self._open(address, access)
         files = target.files()
         if (key_file := read_key_file(target, files)) is not None:
@@ -264,6 +266,7 @@ class Sync(ThreadActivity, SyncInterface):
         return own
 
     def _place(self) -> str:
+        """The inode of the home's folder, which tells this home from a copy of it."""
         return str(self._core.home.path.stat().st_ino)
 
     def _leave(self) -> None:

@@ -41,7 +41,7 @@ class _Seen:
 
 
 class StateFiles:
-    """For one round."""
+    """Exchanges entries with the target's state files, during one round."""
 
     def __init__(self, settings: Database, entries: Entries, vault: Vault) -> None:
         self._settings = settings
@@ -76,7 +76,7 @@ class StateFiles:
             vault.note_missing(name)
 
     def write(self) -> None:
-        """Send what is new. If a file was lost, or quotes a removed item, send all instead."""
+        """Write the unsent entries; all of them if a file was lost, or quotes a removed item."""
         vault = self._vault
         present = sorted(self._seen.keys() & vault.files.keys())
         quoted = (item for name in present for item in self._seen[name].items)
@@ -127,7 +127,7 @@ class StateFiles:
 
 
 def _decode(data: bytes) -> _StateFile | None:
-    """None if the data is no state file, such as a segment under a state file's name."""
+    """Parse a state file. None if the data is something else, such as a misnamed segment."""
     if not data.startswith(zstandard.FRAME_HEADER):
         return None
     text = zstandard.decompress(data)

@@ -30,17 +30,19 @@ class File(NamedTuple):
 
 
 class Target(ABC):
+    """Storage for named files, which every device can reach."""
+
     @abstractmethod
     def files(self) -> dict[str, File]:
-        """By name: those at the top, and those in `FOLDERS`."""
+        """List the files at the top and in `FOLDERS`, by name."""
 
     @abstractmethod
     def read(self, name: str) -> bytes:
-        """Raises FileNotFoundError if it is not there."""
+        """A file's bytes. Raises FileNotFoundError if it is not there."""
 
     @abstractmethod
     def write(self, name: str, data: bytes) -> File:
-        """The file appears whole or not at all."""
+        """Write a file, which appears whole or not at all."""
 
     @abstractmethod
     def delete(self, name: str) -> None: ...

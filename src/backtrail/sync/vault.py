@@ -21,7 +21,7 @@ def new_name(folder: str) -> str:
 
 
 def read_key_file(target: Target, files: Mapping[str, File]) -> bytes | None:
-    """None if the target holds no archive. One of a newer format is refused."""
+    """Read a target's key file; None if it holds no archive. A newer format is refused."""
     if FORMAT_FILE in files and files[FORMAT_FILE].size < _MAX_KEY_FILE_BYTES:
         found = target.read(FORMAT_FILE).strip()
         if found.isdigit() and len(found) < 10 and int(found) > FORMAT:
@@ -32,7 +32,7 @@ def read_key_file(target: Target, files: Mapping[str, File]) -> bytes | None:
 
 
 class Vault:
-    """For one round. It notes what is wrong with the files in `problems`."""
+    """Reads and writes a target's encrypted files for one round, noting faults in `problems`."""
 
     def __init__(self, target: Target, membership: Membership) -> None:
         self.target = target
@@ -50,7 +50,7 @@ class Vault:
         return sorted(name for name in self.files if name.startswith(f"{folder}/"))
 
     def read(self, name: str) -> bytes | None:
-        """None if the file is missing or cannot be trusted."""
+        """Read and decrypt a file. None if it is missing or cannot be trusted."""
         try:
             if name not in self.files:
                 raise FileNotFoundError

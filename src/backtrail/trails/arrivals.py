@@ -79,7 +79,7 @@ class Arrivals:
         )
 
     def affected_by(self, visit: Visit) -> list[str]:
-        """The earlier visits whose time of reading this one changes, if it is a return."""
+        """The ids of the earlier visits whose reading time changes if this visit is a return."""
         if not (
             (around := self._around.get(visit.id)) and _is_in(TAB_LIFE, around.since_same_page)
         ):
@@ -109,7 +109,7 @@ class Arrivals:
         return bool(is_told) or around.destination == "document"
 
     def _readings(self, visit: Visit) -> tuple[str, ...]:
-        """The reading events of a visit, and of the returns to it."""
+        """The ids of the reading events of a visit, and of the returns to it."""
         around, stays = self._around[visit.id], [visit]
         if _is_in(SESSION_GAP, around.until_same_page):
             end = visit.time + SESSION_GAP
@@ -157,6 +157,7 @@ class Arrivals:
         return hops
 
     def _referring(self, visit: Visit, referrer: str) -> list[Visit]:
+        """The earlier visits that a Referer may mean, likeliest first."""
         named = self._referrers.earlier_of_page(page_key(referrer), visit, TAB_LIFE, _CANDIDATES)
         if referrer != root_of(referrer):
             return named[:2]  # the latest may be a line of history, which has no links

@@ -33,6 +33,8 @@ _NEAR_TIE = 0.03  # of a score
 
 
 class Interests(InterestsInterface, SearchHook, Forgetter):
+    """Builds the interest profile from followed links, and breaks near-ties in search with it."""
+
     name = "interests"
 
     def __init__(self, core: Core) -> None:
@@ -79,7 +81,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         self._settings.execute_many(sql, self._digests(words))
 
     def reorder(self, results: Sequence[Result]) -> Sequence[Result]:
-        """Among results that score alike, those nearer to the profile come first."""
+        """Reorder results that score alike, so that those nearer to the profile come first."""
         runs = near_ties(results)
         if len(runs) == len(results) or not self.is_on():
             return results

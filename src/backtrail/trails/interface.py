@@ -23,6 +23,8 @@ class FollowedLink:
 
 @dataclass(frozen=True, slots=True)
 class TrailEntry:
+    """A visit on a trail, with the link that led to it."""
+
     visit: Visit
     title: str = ""
     query: str = ""  # what was typed into a search box to get this page
@@ -34,6 +36,8 @@ class TrailEntry:
 
 @dataclass(frozen=True, slots=True)
 class Need:
+    """What the reader was looking for on a trail."""
+
     name: str
     terms: tuple[str, ...]  # weightiest first
     text: str = ""
@@ -41,6 +45,8 @@ class Need:
 
 @dataclass(frozen=True, slots=True)
 class Trail:
+    """Visits joined by followed links, and the need behind them."""
+
     entries: tuple[TrailEntry, ...]  # in the order visited
     need: Need
 
@@ -55,6 +61,8 @@ class Trail:
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """One page of the list of trails."""
+
     trails: list[Trail]
     hidden: int  # the pages that were left out of them, or of trails between them
 
@@ -87,7 +95,10 @@ class TrailsInterface(Interface, Protocol):
     def find(
         self, query: str = "", limit: int | None = None, offset: int = 0, *, with_text: bool = False
     ) -> list[Trail]:
-        """Newest first. With a query, those that have all its words in their links or pages."""
+        """List trails, newest first.
+
+        With a query, those whose links or pages have all its words.
+        """
 
 
 class InterestsInterface(Interface, Protocol):

@@ -41,7 +41,7 @@ class _TrailBuilder:
 def trails_among(
     entries: Sequence[TrailEntry], originals: Mapping[str, str]
 ) -> list[list[TrailEntry]]:
-    """The one that ended last comes first.
+    """Group entries into trails. The trail that ended last comes first.
 
     `originals` gives, for each return to a page, the visit that it returned to. A return is no new
     entry: what was followed from it was followed from there.

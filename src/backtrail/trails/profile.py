@@ -26,6 +26,8 @@ _STEPS = "SELECT visit, time, host, source_host FROM followed ORDER BY time DESC
 
 @dataclass(frozen=True, slots=True)
 class Topics:
+    """What a set of steps is about, as weighted terms and as phrases."""
+
     terms: dict[str, float]  # for comparing texts with
     phrases: list[Phrase]  # for people to read; strongest first
 
@@ -35,7 +37,7 @@ def latest_steps(database: Database, is_hidden: IsHidden) -> tuple[str, ...]:
 
 
 def steps_by_month(database: Database, is_hidden: IsHidden) -> Iterator[tuple[str, list[str]]]:
-    """The steps of each local month, newest first."""
+    """The visit ids of the steps in each local month, newest first."""
     steps = _steps(database, is_hidden, limit=-1)
     for month, rows in groupby(steps, lambda row: f"{from_micros(row['time']).astimezone():%Y-%m}"):
         yield month, [row["visit"] for row in rows]
@@ -79,7 +81,7 @@ def distinct(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
 
 
 def words_for(database: Database, is_wanted: Callable[[str], bool]) -> list[str]:
-    """A word for each wanted term that some step is filed under."""
+    """A readable word for each wanted term among the steps' keywords."""
     terms = filter(is_wanted, database.column("SELECT DISTINCT term FROM keywords"))
     sql = "SELECT min(word) FROM keywords WHERE term = ?"
     return [database.value(sql, [term]) for term in terms]

@@ -1,4 +1,4 @@
-"""Which visits only returned to a page, by Back, Forward or a reload.
+"""Finds the visits that only returned to a page, by Back, Forward or a reload.
 
 This is worked out when a trail is shown, so it does not depend on the order in which visits came.
 """

@@ -81,6 +81,7 @@ class Trails(TrailsInterface):
         )
 
     def through(self, visit: Visit) -> Trail | None:
+        """The trail that a visit is on, if any."""
         ids = {visit.id, Returns(self._core.archive, self._steps).original(visit).id}
         is_hidden = hidden_hosts(self._core)
         for entries in self._joined(self._steps.times(ids)):
@@ -90,7 +91,7 @@ class Trails(TrailsInterface):
         return None
 
     def _onward(self, first: Visit, before: list[Visit], returns: Returns) -> list[Visit]:
-        """What was reached from a visit and the returns to it, directly or not. Oldest first."""
+        """The visits reached from `first` or a return to it, directly or not. Oldest first."""
         reached = [first]
         for visit in reached:
             if (room := _MAX_ENTRIES + 1 - len(reached)) <= 0:
@@ -102,6 +103,7 @@ class Trails(TrailsInterface):
         return sorted(reached[1:], key=lambda visit: visit.time)
 
     def _matching(self, query: str) -> Iterator[list[TrailEntry]]:
+        """The trails whose links or pages have all the words of a query."""
         holders = [
             self._steps.with_keywords(terms) | self._core.get(SearchEngine).visits_with_words(word)
             for word, terms in list(terms_by_word(query).items())[:_MAX_QUERY_WORDS]
@@ -151,7 +153,7 @@ class Trails(TrailsInterface):
             margin *= 4
 
     def _trail(self, entries: Sequence[TrailEntry], with_text: bool) -> Trail:
-        """A trail with its need. The page from which a new search began adds nothing to that."""
+        """Build a trail, and infer its need. The page where a new search began adds nothing."""
         ids = {entry.visit.id for entry in entries}
         steps = [
             WeightedEvidence(evidence, self._steps.relations.reliabilities(entry.visit.id))

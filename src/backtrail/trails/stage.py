@@ -30,6 +30,8 @@ _BATCH, _HISTORY_BATCH = 64, 500  # a line of history has no page to read
 
 
 class TrailStage(Stage, Forgetter):
+    """The stage that finds the link to each visit, stores it as a step and indexes its words."""
+
     name = "trails"
     activity = "Tracing links"
     purpose = "Following trails"
@@ -135,7 +137,7 @@ class TrailStage(Stage, Forgetter):
             self._archive.tasks.finish_taken(self.name, traced)
 
     def _put(self, steps: list["Step"]) -> list["Step"]:
-        """Store and return steps, but queue again those that have lost a visit meanwhile."""
+        """Store and return the steps whose visits all still exist, and queue the others again."""
         needed = {s.visit.id: {s.visit.id, s.source.id, s.forwarder or s.visit.id} for s in steps}
         present = self._archive.records.visits_among(set().union(*needed.values()))
         kept = [step for step in steps if needed[step.visit.id] <= present]

@@ -61,6 +61,7 @@ class Steps:
         self.templates.clear()
 
     def orphans(self) -> list[str]:
+        """The ids of the visits whose step has lost its source."""
         return self.database.column("SELECT visit FROM steps WHERE source IS NULL")
 
     def evidence(self, visit_id: str) -> Evidence | None:
@@ -69,6 +70,7 @@ class Steps:
         return unpack(packed, Evidence) if packed else None
 
     def sources(self, visit_ids: Collection[str]) -> dict[str, str | None]:
+        """The id of the visit that each of these was reached from; None if that one is gone."""
         sql = f"SELECT visit, source FROM steps WHERE visit {IN_LIST}"
         return self.database.pairs(sql, [listed(visit_ids)])
 
@@ -84,6 +86,7 @@ class Steps:
         return self.database.pairs(sql, [listed(visit_ids)])
 
     def onward(self, visit_ids: Collection[str]) -> list[str]:
+        """The ids of the visits reached from these, oldest first and without forwarders."""
         sql = f"SELECT visit FROM followed WHERE source {IN_LIST} ORDER BY time, visit"
         return self.database.column(sql, [listed(visit_ids)])
 

@@ -22,7 +22,7 @@ class Tabs:
     """Reads navigation events. It caches them, so make one for each batch or request."""
 
     def __init__(self, archive: Archive, expected: Iterable[Visit] = ()) -> None:
-        """Lines of history that are `expected` to be asked about are read together."""
+        """Read the history lines of the `expected` visits ahead, all at once."""
         self._archive = archive
         self._lines = archive.event_bodies([v.id for v in expected if v.source is Source.HISTORY])
         self._navigations: dict[str, Navigation] = {}
@@ -33,7 +33,7 @@ class Tabs:
         return self._navigations[visit.id]
 
     def page_before(self, visit: Visit) -> Visit | None:
-        """What its tab showed before it or, in a new tab, what the opener showed."""
+        """The previous visit in this one's tab or, in a new tab, the opener's latest visit."""
         own = self.navigation(visit)
         if not own.tab:
             return None

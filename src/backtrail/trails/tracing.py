@@ -26,6 +26,8 @@ _MAX_FORWARDERS = 3
 
 
 class Step(NamedTuple):
+    """One followed link, with what was read from its two pages."""
+
     visit: Visit
     source: Visit
     forwarder: str | None  # the last visit in between that only sent the browser on
@@ -58,6 +60,7 @@ class Tracer:
         self._units: Callable[[Visit], PageUnits] = lru_cache(_CACHED_PAGES)(read)
 
     def trace(self, arrival: Arrival) -> Step | None:
+        """Find and analyse the link behind an arrival; None if no link led there."""
         if all(each.source is Source.HISTORY for each in (arrival.visit, *arrival.candidates)):
             return self._trace_titles(arrival) if arrival.is_referred else None
         if (referral := self._referral(arrival)) is None:
@@ -83,7 +86,7 @@ class Tracer:
         return Step(arrival.visit, referral.source, forwarder, analysis, tag_trees, *words)
 
     def _trace_titles(self, arrival: Arrival) -> Step:
-        """Lines of history have no pages to read."""
+        """Make a step from titles alone, since lines of history have no pages to read."""
         visits = arrival.candidates[0], arrival.visit
         left, reached = (Titled(each.url, self._titles.get(each.id, "")) for each in visits)
         analysis = analyse_titles(left, reached, arrival.max_dwell)
@@ -103,6 +106,7 @@ class Tracer:
         return _Referral(arrival.candidates[0], [], click, pages) if arrival.is_referred else None
 
     def _before_forwarder(self, referral: _Referral) -> _Referral | None:
+        """The referral to the source page, if that page only forwarded the browser."""
         if self._units(referral.source).forwards and (
             arrival := Arrivals(self._archive, [referral.source]).of(referral.source)
         ):

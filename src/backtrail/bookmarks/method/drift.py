@@ -48,5 +48,5 @@ def find_after_drift(
 
 
 def is_like_in_size(one: ExampleFeatures, other: ExampleFeatures) -> bool:
-    """Whether neither has twice the other's links. A part can drift into a wider one."""
+    """Whether neither part has twice the other's links. A match can drift into a wider part."""
     return abs(one.shape.get("links", 0) - other.shape.get("links", 0)) < math.log(2)

@@ -13,7 +13,7 @@ _VERSION = 1
 
 
 class Gaps(NamedTuple):
-    """If something between the selected elements was skipped, the names of each sort of element."""
+    """The names of an example's selected, enclosing and skipped elements; empty with no gaps."""
 
     selected: list[list[str]]
     holding: list[list[str]]
@@ -22,6 +22,8 @@ class Gaps(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ExampleFeatures:
+    """Everything that matching needs to know of one example."""
+
     url: str
     selector: str  # as the user wrote it; empty if it only counts elements
     span: tuple[int, int]

@@ -1,4 +1,4 @@
-"""A part of a page on its own: small, with absolute addresses, and safe to show anywhere."""
+"""Cuts a part out of its page as small HTML, with absolute addresses and safe to show anywhere."""
 
 import re
 from collections.abc import Callable
@@ -89,7 +89,7 @@ def _body(markup: str) -> LexborNode:
 
 
 def _link_texts(body: LexborNode, base_url: str) -> dict[str, str]:
-    """The longest text that leads to each page."""
+    """The longest link text for each address that is linked to."""
     texts: dict[str, str] = {}
     for link in body.css("a[href]"):
         if url := destination(link.attrs.get("href") or "", base_url):
@@ -99,7 +99,7 @@ def _link_texts(body: LexborNode, base_url: str) -> dict[str, str]:
 
 
 def _name_links(body: LexborNode, base_url: str) -> None:
-    """Gives words to links that have none, such as a picture or a pane laid over a teaser."""
+    """Give text to links that have none, such as a picture or a pane laid over a teaser."""
     texts = _link_texts(body, base_url)
     for link in body.css("a[href]"):
         url = destination(link.attrs.get("href") or "", base_url)

@@ -13,6 +13,7 @@ _MIN_SIMILARITY = 0.5
 
 
 def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
+    """Find the elements that a selection skips, and name them, the selected and their holders."""
     chosen = set(selected)
     above = {holder for node in selected for holder in node.above()}
     holders: list[Node] = []
@@ -30,7 +31,7 @@ def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
 
 
 def trimmed(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span) -> list[Node]:
-    """The nodes of a span, less those named more like what was skipped than like what was not."""
+    """The nodes of a span, without those whose names resemble what the examples skipped."""
     gaps = [each.gaps for each in examples if each.gaps.skipped and is_of_site(each, page)]
     members = page.tree.members(span)
     if not gaps:

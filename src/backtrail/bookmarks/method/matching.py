@@ -64,6 +64,8 @@ _SAME_SIZE = 0.7  # of the example's links
 
 @dataclass(frozen=True, slots=True)
 class Concept:
+    """What to look for: the features of a bookmark's examples and mistakes."""
+
     examples: Sequence[ExampleFeatures]
     mistakes: Sequence[ExampleFeatures] = ()  # matches that the user has called wrong
 
@@ -115,7 +117,9 @@ def _find(concept: Concept, page: PageFeatures, rivals: Sequence[Concept]) -> Ma
 
 
 def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | None:
-    """The span with the highest expected overlap with the true part, and that; None if absent.
+    """Pick the span with the highest expected overlap with the true part.
+
+    Returns its index and the confidence, or None if the part is absent.
 
     `starts` and `ends` are on any one scale. The best score alone would overlook that many
     near-equal spans, which differ by an item, all vote for the same place.
@@ -131,7 +135,7 @@ def choose(scores: Floats, starts: Floats, ends: Floats) -> tuple[int, float] | 
 
 
 def extents(page: PageFeatures) -> Floats:
-    """Where each node begins, counted in links and, for little, in texts and pictures."""
+    """Each node's offset on the page, counted in links. A text or picture adds a hundredth."""
     return prefix_sums(page.is_link + page.is_leaf / 100)
 
 
@@ -176,7 +180,7 @@ def _scores(similarities: Similarities) -> Floats:
 
 
 def _scores_if_rebuilt(similarities: Similarities) -> Floats:
-    """On a known template, a part whose markup was rewritten looks just like one that is gone.
+    """Score only the spans that look like the part with its markup rewritten.
 
     But what merely moved up into its place shares whole names with it, or nothing. A rewritten
     element has its place and size, and new names made of the same words. It is judged as on an

@@ -41,7 +41,7 @@ def prefix_sums(values: Floats) -> Floats:
 
 
 class Index(defaultdict[str, list[int]]):
-    """The nodes that have each word or name."""
+    """An inverted index: the numbers of the nodes that have each word or name."""
 
     def __init__(self, tokens: Iterable[tuple[int, Iterable[str]]], size: int) -> None:
         super().__init__(list)
@@ -71,7 +71,7 @@ class Spans:
         return (self.starts < span[1]) & (self.ends > span[0])
 
     def total(self, values: Floats) -> Floats:
-        """The sum of a value for each node over each span."""
+        """Sum a per-node value over each span."""
         sums = prefix_sums(values)
         return np.asarray(sums[self.ends] - sums[self.starts])
 
@@ -84,6 +84,8 @@ class _Link:
 
 
 class PageFeatures:
+    """A page's measurements, as arrays and indexes by node number."""
+
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.site = site_of(host_of(tree.url))
@@ -118,7 +120,7 @@ class PageFeatures:
 
     @cached_property
     def template(self) -> list[str]:
-        """Its commonest classes."""
+        """The page's commonest classes, which identify its template."""
         names = self.indexes["names"]
         classes = sorted(name for name in names if name.startswith("."))
         return sorted(classes, key=lambda name: -len(names[name]))[:MAX_TOKENS]
@@ -127,7 +129,7 @@ class PageFeatures:
         return self._spans(map(self._first_and_last, spans))
 
     def candidates(self, also: Iterable[Span] = ()) -> Spans:
-        """Every node, every group or pattern among siblings, and short runs of siblings."""
+        """The spans to score: each node, each group or pattern of siblings, and short runs."""
         return self._spans(sorted(self._candidates.union(map(self._first_and_last, also))))
 
     def _within(self, values: Iterable[float] | Floats) -> Floats:

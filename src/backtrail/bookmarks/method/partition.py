@@ -21,6 +21,8 @@ class Kind(Enum):
 
 @dataclass(slots=True, eq=False)
 class Partition:
+    """A node of the partition tree: one sibling, a repeated item, or a group of such items."""
+
     kind: Kind
     type: int
     span: Span
@@ -37,7 +39,7 @@ class Types(dict[Hashable, int]):
 
 
 def analyse(siblings: Sequence[Partition], types: Types) -> list[Partition]:
-    """Groups and mines patterns until none is left, then gathers the last patterns in a group."""
+    """Group siblings and mine patterns until none is left, then group the last patterns."""
     sequence = _grouped(siblings)
     last = None
     for _ in range(_MAX_ROUNDS):
@@ -103,7 +105,7 @@ def _with_patterns(
 
 
 def _with_leftovers(sequence: list[Partition], pattern: int) -> list[Partition]:
-    """Merges what is no pattern into the pattern before it. What precedes them all stays apart."""
+    """Merge each non-pattern into the pattern before it. What precedes them all stays apart."""
     starts = [i for i, each in enumerate(sequence) if each.type == pattern]
     items = []
     for start, end in zip(starts, [*starts[1:], len(sequence)], strict=True):

@@ -9,7 +9,7 @@ Part = TypeVar("Part", bound=Hashable)
 
 
 def resolve(candidates: Mapping[Concept, Mapping[Part, float]]) -> dict[Concept, Part]:
-    """Gives each concept the likeliest part that no other claims, which frees its other claims."""
+    """Give each concept its likeliest part that no other claims, which frees its other claims."""
     waiting = dict(candidates)
     resolved: dict[Concept, Part] = {}
     while True:

@@ -53,7 +53,7 @@ def is_of_site(example: ExampleFeatures, page: PageFeatures) -> bool:
 
 
 def selected_by(example: ExampleFeatures, page: PageFeatures) -> list[Node]:
-    """What the user's own selector names on another page of its site."""
+    """The nodes that an example's own selector matches on a page; none on another site."""
     return (
         page.tree.select(example.selector) if example.selector and is_of_site(example, page) else []
     )
@@ -95,7 +95,7 @@ def _is_content(example: ExampleFeatures) -> bool:
 
 
 def _template_overlap(example: ExampleFeatures, page: PageFeatures) -> float:
-    """How far the two share a template.
+    """How much of a template an example's page and this page share, from 0 to 1.
 
     It is checked both ways, because a redesign that goes part by part adds new classes long
     before it drops the old ones.
@@ -134,7 +134,7 @@ def _place(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Simila
 
 
 def _bounds(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Similarities:
-    """Whether a span begins and ends where a part would."""
+    """Compare each span's title, and score whether it begins and ends where a part would."""
     others = set(example.other_titles if _is_content(example) else ())
     alike, is_another = np.zeros((2, len(page.letters) + 1))
     for number, title in page.titles.items():
@@ -174,7 +174,7 @@ def _present(index: Index, weights: dict[str, float]) -> Floats:
 
 
 def _over_members(page: PageFeatures, spans: Spans, values: Floats) -> Floats:
-    """The mean over the siblings that make up each span."""
+    """The mean of a per-node value over the siblings that make up each span."""
     order = np.argsort(page.parents, kind="stable")  # siblings side by side
     places, sums = np.argsort(order), prefix_sums(values[order])
     first, after = places[spans.starts], places[spans.lasts] + 1

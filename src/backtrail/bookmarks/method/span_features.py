@@ -12,6 +12,7 @@ from backtrail.bookmarks.method.page_features import (
 
 
 def shape(page: PageFeatures, spans: Spans) -> dict[str, Floats]:
+    """Each span's size, and its share of pictures, titles, menus and so on, by trait."""
     leaves, links = spans.total(page.is_leaf), spans.total(page.is_link)
 
     def per_link(values: Floats) -> Floats:
@@ -34,7 +35,10 @@ def shape(page: PageFeatures, spans: Spans) -> dict[str, Floats]:
 
 
 def link_traits(page: PageFeatures) -> Floats:
-    """A row for each node. Stories have long texts and addresses, and lie outside landmarks."""
+    """A row for each node: its link's text length and path length, and its landmarks.
+
+    Stories have long texts and addresses, and lie outside landmarks.
+    """
     return np.column_stack([page.link_text / 2, page.link_path, *page.landmarks.values()])
 
 
@@ -69,5 +73,5 @@ def titles_around(page: PageFeatures, spans: Spans) -> tuple[Numbers, Numbers, N
 
 
 def share_of_units(page: PageFeatures, spans: Spans, kind: str) -> Floats:
-    """What one occurrence of a token counts for in each span."""
+    """The weight of one token in each span: one over its number of links, or of leaves."""
     return 1 / np.maximum(spans.total(page.is_link if kind == "paths" else page.is_leaf), 1)

@@ -47,7 +47,7 @@ def titles_of(tree: Tree, is_link: Iterable[float], in_heading: list[float]) -> 
 
 
 def resemblance(one: str, other: str) -> float:
-    """The cosine of their letter triples, so that "Most read" resembles "Most-read stories"."""
+    """The cosine of two titles' letter triples: "Most read" resembles "Most-read stories"."""
     first, second = _triples(one), _triples(other)
     return len(first & second) / math.sqrt(len(first) * len(second) or 1)
 

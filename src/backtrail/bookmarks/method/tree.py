@@ -21,6 +21,8 @@ Tag = tuple[str, dict[str, str | None]]  # an element's name and attributes
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """A text, picture, link or group of them, with the elements that wrap only it."""
+
     elements: list[LexborNode]  # innermost first; the first may be a text
     text: str = ""
     link: str = ""  # where a click on it leads
@@ -44,6 +46,8 @@ class Node:
 
 
 class Tree:
+    """A page's visible nodes, numbered in document order."""
+
     def __init__(self, page: ParsedPage) -> None:
         self.url, self.dom, self.base_url = page.url, page.dom, page.base_url
         self.root = _read(self.dom.body, self.base_url) if self.dom.body else Node([])
@@ -52,7 +56,7 @@ class Tree:
 
     @property
     def is_blank(self) -> bool:
-        """The root is a node even if it shows nothing."""
+        """Whether the page shows nothing. Even then it has a root node."""
         return not _shows_something(self.root)
 
     def select(self, selector: str) -> list[Node]:

@@ -1,4 +1,4 @@
-"""The digest, made for phones, and the code that signs a phone in."""
+"""The digest page, made for phones, and the QR code that signs a phone in."""
 
 import re
 from collections.abc import Collection

@@ -55,7 +55,7 @@ def feed(frame: Frame, secret: str) -> Response:
 
 
 def _items(bookmark: Bookmark, part: Part) -> Iterator[_Item]:
-    """An entry for each link of a list, and otherwise one for each wording of the part."""
+    """A part's feed entries: one for each link if it is a list, or else one for its text."""
     visit, site = part.visit, host_of(part.visit.url)
     if len(part.links) >= _MIN_ITEMS:
         for url, text in part.links.items():

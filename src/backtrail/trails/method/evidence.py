@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Passage(NamedTuple):
+    """A run of a page's text that is on a link's topic."""
+
     text: str
     block: int  # its place in the page's template
     is_close: bool  # whether a unit that holds it passed the paper's threshold
@@ -13,6 +15,8 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
+    """The queries, link text and passages that one followed link gives for the reader's need."""
+
     language: str
     queries: tuple[str, ...]  # typed to get the page left, or the page reached
     anchor: str
@@ -25,6 +29,6 @@ class Evidence:
 
     @property
     def anchor_text(self) -> str:
-        """The words that led to the page, and so should find it."""
+        """The words that led to the page, by which search should find it."""
         anchor = "" if self.anchor in self.context else self.anchor
         return "\n".join(filter(None, (*self.queries, anchor, self.context)))

@@ -1,4 +1,4 @@
-"""Section 3 of Gasparetti and Micarelli: widening a link's words by the units like them."""
+"""Section 3 of Gasparetti and Micarelli: expands a link's words with similar units of its page."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from backtrail.trails.method.units import PageUnits
 
 @dataclass(slots=True)
 class _Sum:
-    """A unit's terms, with what its cosine needs kept up to date."""
+    """A unit's term counts, with the running sums that its cosine needs."""
 
     bag: Counter[str] = field(default_factory=Counter)
     product: float = 0.0
@@ -34,14 +34,14 @@ class Widened(NamedTuple):
 
 
 def widen(link_text: str, page: PageUnits, language: str, threshold: float) -> Widened:
-    """Add to `link_text` (anchor, context and target's title) the like units of its `page`."""
+    """Add to `link_text` (anchor, context and target's title) the similar units of `page`."""
     runs = related_runs(page, link_text, language, threshold)
     added = dict.fromkeys(run.text for run in runs if run.text not in link_text)
     return Widened("\n".join([link_text, *added]), runs)
 
 
 def related_runs(page: PageUnits, text: str, language: str, threshold: float) -> dict[Part, float]:
-    """The runs of the units whose cosine passes the threshold, in reading order."""
+    """The runs of the units whose cosine with `text` passes the threshold, in reading order."""
     similarity = _similarities(page, bag_of(text, language), language)
     related: dict[Part, float] = {}
     pending = [page.root]

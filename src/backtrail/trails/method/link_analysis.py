@@ -98,17 +98,19 @@ def analyse_link(
 
 
 def analyse_titles(left: Titled, reached: Titled, seconds: float | None) -> LinkAnalysis:
-    """What `analyse_link` finds if neither page has any text."""
+    """Analyse a link from the two pages' addresses and titles alone."""
     title, queries, _ = _read_titles(left, reached)
     return LinkAnalysis(Evidence("en", queries, "", "", title, False, seconds, (), ()), 0, {})
 
 
 def link_block(page: PageUnits, link: Link | None) -> int:
+    """The hash of the template block that holds a link; 0 if there is none."""
     runs = runs_of([link.unit]) if link else []
     return short_hash(page.block_names[runs[0]]) if runs else 0
 
 
 def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
+    """For each template block of a page, how many of its runs are in `alike`, and of how many."""
     outcomes = defaultdict(list)
     for run in page.content:
         outcomes[page.block_names[run]].append(run in alike)
@@ -142,7 +144,7 @@ def _without_site(url: str, title: str, other_title: str) -> str:
 
 
 def _followed(links: list[Link], click: Click, title: Bag, language: str) -> Link | None:
-    """Of several links to the page: the one clicked, else that in the content which says most."""
+    """Pick the link that was followed: the one clicked, else the most telling in the content."""
 
     def likelihood(link: Link) -> tuple[bool, bool, bool, bool, float]:
         return (

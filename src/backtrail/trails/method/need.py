@@ -27,6 +27,8 @@ _NAME_LENGTH = 80
 
 
 class WeightedEvidence(NamedTuple):
+    """A step's evidence, with how reliable each block of the page reached has proved."""
+
     evidence: Evidence
     reliabilities: Mapping[int, float]  # n/N for the blocks of the page reached
 
@@ -38,7 +40,7 @@ class Keyword(NamedTuple):
 
 
 def need_of(steps: Sequence[WeightedEvidence], rarity: Rarity, *, with_text: bool = False) -> Need:
-    """The name, terms and text for a trail's steps, which are in the order followed."""
+    """Infer a need's name, terms and text from a trail's steps, given in the order followed."""
     weights = weigh(steps, rarity)
     evidence = [step.evidence for step in steps]
     written: dict[str, str] = {}
@@ -53,7 +55,7 @@ def need_of(steps: Sequence[WeightedEvidence], rarity: Rarity, *, with_text: boo
 
 
 def weigh(steps: Sequence[WeightedEvidence], rarity: Rarity) -> dict[str, float]:
-    """The weightiest terms, in order."""
+    """Weigh the terms of the steps, and return the heaviest, in order."""
     parts = [
         (share * _engagement(step.evidence) / (1 + _FADING * later), bag)
         for later, step in enumerate(reversed(steps))
@@ -71,7 +73,7 @@ def weigh(steps: Sequence[WeightedEvidence], rarity: Rarity) -> dict[str, float]
 
 
 def keywords(evidence: Evidence) -> list[Keyword]:
-    """The terms that find a step: its link's and its weightiest, with rarity left for later."""
+    """The terms that a step is indexed under: its link's and its heaviest, ignoring rarity."""
     weights = weigh([WeightedEvidence(evidence, {})], lambda terms: [1.0] * len(terms))
     linking = bag_of(f"{evidence.anchor_text}\n{evidence.title}", evidence.language)
     written = _spellings(evidence)
@@ -111,7 +113,7 @@ def _engagement(evidence: Evidence) -> float:
 
 
 def _name(evidence: Sequence[Evidence], weights: Bag) -> str:
-    """The reader's own words if there are any, else the anchor or title nearest to the need."""
+    """Name a need by the query that fits it best or, with no query, the best anchor or title."""
     typed = [(query, each.language) for each in evidence for query in each.queries]
     linked = [(text, each.language) for each in evidence for text in (each.title, each.anchor)]
 

@@ -23,6 +23,7 @@ class Phrase(NamedTuple):
 
 
 def key_phrases(evidence: Evidence) -> list[Phrase]:
+    """The short phrases that may name a step's topic, one for each set of terms."""
     language = evidence.language
     found: dict[str, Phrase] = {}
     for weight, text in _candidates(evidence):

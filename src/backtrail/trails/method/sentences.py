@@ -1,4 +1,4 @@
-"""Passages cut into sentences and phrases."""
+"""Splits text into sentences and phrases."""
 
 import re
 from collections.abc import Callable
@@ -19,7 +19,7 @@ def sentences_of(text: str) -> list[str]:
 def phrases_of(
     sentence: str, language: str, is_gap: Callable[[str, str], bool] = is_filler
 ) -> list[str]:
-    """The stretches between punctuation and filler words, or other such gaps."""
+    """Split a sentence at punctuation, and at filler words or whatever else `is_gap` accepts."""
     phrases: list[list[str]] = []
     for clause in _PUNCTUATION.split(sentence):
         phrases.append([])

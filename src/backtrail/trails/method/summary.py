@@ -1,4 +1,4 @@
-"""A need as text: the links' own words, the best sentences, then key phrases. None comes twice."""
+"""Writes a need as text: the links' words, the best sentences, then key phrases, none twice."""
 
 import heapq
 import math
@@ -46,7 +46,7 @@ class _Summary:
             self._wanted[term] -= count
 
     def gain(self, bag: Bag) -> float:
-        """How much nearer to the need, in squared error, each of these words brings the text."""
+        """How much a bag of words would cut the summary's squared error, per word."""
         nearer = sum(count * (2 * self._wanted[term] - count) for term, count in bag.items())
         return nearer / sum(bag.values())
 

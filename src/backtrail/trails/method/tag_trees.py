@@ -41,7 +41,7 @@ def distance(first: TagTree, second: TagTree) -> float:
 
 
 def fingerprints(tag_tree: TagTree, limit: int) -> list[int]:
-    """The lowest hashes of its paths from the root. Trees that are alike share most of them."""
+    """The lowest hashes of a tree's paths from the root. Similar trees share most of them."""
     above = [0] * (_DEPTHS + 1)
     paths = set()
     for node in tag_tree:
@@ -53,7 +53,7 @@ def fingerprints(tag_tree: TagTree, limit: int) -> list[int]:
 
 @dataclass(frozen=True, slots=True)
 class Centroid:
-    """Merged trees, with the share of pages that have each node."""
+    """A cluster's merged tag trees, with the share of its pages that have each node."""
 
     nodes: TagTree = ()
     shares: tuple[float, ...] = ()

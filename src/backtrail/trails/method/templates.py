@@ -23,11 +23,13 @@ Comparisons = Mapping[int, tuple[int, int]]
 
 
 class Templates:
+    """Clusters visits by their pages' tag trees, and stores the clusters."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def place(self, visit_id: str, tag_tree: TagTree) -> int:
-        """The visit's cluster: the nearest, whose centroid takes it in, or else a new one."""
+        """Add a visit to the nearest cluster, or to a new one, and return the cluster's id."""
         sql = "SELECT template FROM template_members WHERE visit = ?"
         if known := self._database.value(sql, [visit_id]):
             return int(known)
@@ -45,7 +47,7 @@ class Templates:
         self._database.execute(sql, [listed(visit_ids)])
 
     def purge(self) -> None:
-        """Merge anew, from the pages that remain, each centroid that has lost some."""
+        """Recompute each centroid that has lost pages, from those that remain."""
         with self._database.transaction():
             for template in self._database.column(
                 """SELECT id FROM templates
@@ -113,7 +115,7 @@ class Relations:
         )
 
     def reliabilities(self, visit_id: str) -> dict[int, float]:
-        """n/N for each block of the page that a step reached, by all that is known today."""
+        """For each block of the page that a step reached, the share found similar so far (n/N)."""
         return self._database.pairs(
             """SELECT block, 1.0 * relations.alike / relations.compared
                FROM comparisons JOIN relations USING (relation) WHERE visit = ?""",

@@ -30,14 +30,14 @@ def without_addresses(text: str) -> str:
 
 
 def bag_of(text: str, language: str) -> Counter[str]:
-    """Stems without filler words, as in TextTiling."""
+    """Count a text's stems, without filler words, as in TextTiling."""
     if not text:
         return Counter()
     return Counter(terms_of(_content_words(without_addresses(text), language), language))
 
 
 def spellings(text: str, language: str) -> dict[str, str]:
-    """Each term as the text first writes it."""
+    """Map each term of a text to the word that first spells it there."""
     text = without_addresses(text)
     words = () if text.isascii() else dict.fromkeys(WORD.findall(text))
     accented = [word for word in words if not word.isascii()]

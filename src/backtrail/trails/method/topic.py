@@ -48,7 +48,7 @@ def on_topic(page: PageUnits, topic: Bag, language: str) -> dict[Part, float]:
 
 
 def _sections(page: PageUnits) -> Iterator[list[Part]]:
-    """Paragraphs side by side in one element, up to the next heading."""
+    """Split a page's content into sections: sibling paragraphs, up to the next heading."""
     section: list[Part] = []
     container = None
     for run in page.content:

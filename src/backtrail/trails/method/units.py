@@ -39,6 +39,8 @@ class Link:
 
 
 class PageUnits:
+    """A page as a tree of text units, in which links can be looked up by their target."""
+
     def __init__(self, page: ParsedPage, title: str = "") -> None:
         self._page = page
         self.url, self.title = page.url, title or page.title
@@ -92,6 +94,7 @@ class PageUnits:
         return self._bags[run, language]
 
     def links_to(self, pages: Collection[str], clicked_path: str = "") -> list[Link]:
+        """The page's links to any of `pages`, the clicked one first."""
         elements = {each.mem_id: each for page in pages for each in self._elements.get(page, ())}
         clicked = self._select(clicked_path) if len(elements) > 1 else None
         likeliest = sorted(elements, key=lambda each: each != clicked)[:_MAX_ALIKE]
