@@ -243,6 +243,27 @@ def test_a_forget_takes_its_payloads_hashes_out_of_each_devices_index(computer, 
 
 
 @in_a_folder
+def test_the_next_round_scrubs_the_index_if_a_purge_was_cut_off(computer, monkeypatch):
+    def holds_hash():
+        return any(needle in on_disk(path) for path in laptop.home.derived.glob("sync.sqlite*"))
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    laptop = computer("laptop")
+    digest = laptop.core.archive.catalog.capture(laptop.browse(GONE, "Party").id).digest
+    needle = short_hash(digest).to_bytes(8, signed=True)
+    laptop.sync()
+    laptop.forget(url=GONE)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(laptop.service.index.database, "scrub", interrupt)
+        laptop.sync()
+    assert holds_hash()  # in the log, which a kill leaves but a restart here would empty
+    laptop.sync()
+    assert not holds_hash()
+
+
+@in_a_folder
 def test_no_import_brings_back_what_another_device_forgot(computer, tmp_path):
     laptop, desktop = computer("laptop"), computer("desktop")
     laptop.browse(GONE, "A zqxsurprise party")

@@ -5,6 +5,7 @@ It is derived: without it, the target is read once more.
 
 from collections.abc import Collection, Mapping
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from backtrail.store.database import Database
@@ -35,6 +36,7 @@ class SegmentState(NamedTuple):
 class SegmentIndex:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._scrub_mark = Path(f"{database.path}-unscrubbed")
 
     def segments(self) -> dict[str, SegmentState]:
         rows = self.database.rows("SELECT name, phase, stamp, misses, is_dirty FROM segments")
@@ -93,12 +95,23 @@ class SegmentIndex:
                 [listed(payloads)],
             )
 
+    def require_scrub(self) -> None:
+        """Note on disk that a scrub is due. Call it before deleting, since a kill may follow."""
+        self._scrub_mark.touch()
+
+    def scrub_if_due(self) -> None:
+        """Scrub the file if this round, or one that was cut off, has required it."""
+        if self._scrub_mark.exists():
+            self.database.scrub()
+            self._scrub_mark.unlink(missing_ok=True)
+
     def clear(self) -> None:
+        self.require_scrub()  # a later forget would not, since no segment is known
         with self.database.transaction():
             for table in ("segments", "unsent", "notices", "noticed"):
                 self.database.execute(f"DELETE FROM {table}")
             self.database.execute("UPDATE cursor SET serial = 0")
-        self.database.scrub()  # a later forget would not, since no segment is known
+        self.scrub_if_due()
 
     def members_of(self, name: str) -> list[str]:
         return self.database.column(f"SELECT id FROM members WHERE segment = {_NUMBER}", [name])

@@ -48,14 +48,15 @@ class Sender:
     def purge(self, on_progress: OnProgress) -> None:
         """Rewrite the segments that hold forgotten records, and drop the retired ones here."""
         dirty = [name for name, each in self._index.segments().items() if each.is_dirty]
+        if dirty:
+            self._index.require_scrub()  # it has hashes of their payloads
         retired = self._entries.removed(dirty)
         live = [name for name in dirty if name not in retired]
         for done, name in enumerate(live):
             on_progress(Progress("Erasing from the target", done, len(live)))
             self._rewrite([name])
         self._requeue_lost()
-        if dirty:
-            self._index.database.scrub()  # it had hashes of their payloads
+        self._index.scrub_if_due()
 
     def send(self, on_progress: OnProgress) -> None:
         self._index.queue_new(self._archive.records)
