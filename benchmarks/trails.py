@@ -27,8 +27,8 @@ from backtrail.store.config import Config
 from backtrail.store.derived import DerivedStore
 from backtrail.store.digests import short_hash
 from backtrail.store.home import Home
-from backtrail.trails.method.expansion import related_runs, widen
-from backtrail.trails.method.link_analysis import compare, link_block
+from backtrail.trails.method.expansion import expand_link_text, related_runs
+from backtrail.trails.method.link_analysis import compare_blocks, link_block
 from backtrail.trails.method.tag_trees import tag_tree_of
 from backtrail.trails.method.templates import Relations, Templates
 from backtrail.trails.method.units import PageUnits
@@ -74,18 +74,18 @@ def papers_methods(path):
                 link = next(iter(left.links_to([page_key(reached.url)])), None)
                 parts = (link.anchor, reached.title, text_of(link.unit)) if link else ()
                 link_text = "\n".join(parts) or reached.title
-                widened = widen(link_text, left, left.language, THRESHOLD)
-                alike = related_runs(reached, widened.text, left.language, THRESHOLD)
+                expanded = expand_link_text(link_text, left, left.language, THRESHOLD)
+                alike = related_runs(reached, expanded.text, left.language, THRESHOLD)
                 clusters = (
                     templates.place(left_id, tag_tree_of(left.root)),
                     templates.place(reached_id, tag_tree_of(reached.root)),
                 )
                 block = link_block(left, link)
-                relations.count(reached_id, clusters, block, compare(reached, alike))
+                relations.count(reached_id, clusters, block, compare_blocks(reached, alike))
                 shares = relations.reliabilities(reached_id)
                 found["anchor, title, context"][day].append((link_text, 1))
-                found["section 3"][day].append((widened.text, 1))
-                found["sections 3 and 4"][day] += [(widened.text, 1)] + [
+                found["section 3"][day].append((expanded.text, 1))
+                found["sections 3 and 4"][day] += [(expanded.text, 1)] + [
                     (run.text, cosine * shares.get(short_hash(reached.block_names[run]), 0))
                     for run, cosine in alike.items()
                 ]

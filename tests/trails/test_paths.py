@@ -5,7 +5,7 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.trails import paths
 from backtrail.trails.interface import FollowedLink, TrailEntry
-from backtrail.trails.paths import path_of, trails_among
+from backtrail.trails.paths import group_into_trails, path_of
 from tests.support.exchanges import at
 
 
@@ -22,7 +22,7 @@ def trails(links, returns=(), queries=(), **minutes):
     ]
     return [
         " ".join(entry.visit.id for entry in trail)
-        for trail in trails_among(entries, dict(returns))
+        for trail in group_into_trails(entries, dict(returns))
     ]
 
 
@@ -77,7 +77,7 @@ def test_any_links_returns_and_queries_are_drawn_with_no_page_twice(links, retur
         TrailEntry(visit(name), "", queries.get(name, ""), FollowedLink(links.get(name, "")))
         for name in NAMES
     ]
-    found = trails_among(entries, returns)
+    found = group_into_trails(entries, returns)
     pages = [entry.visit.id for trail in found for entry in trail]
     assert len(set(pages)) == len(pages)
     for trail in found:

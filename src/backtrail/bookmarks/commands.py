@@ -46,7 +46,7 @@ def add(
     with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.add(name, bookmarks.visit(url, when, fetch=fetch), selector)
-    _report(part, f"Added an example with {_extent(part)}.", as_json)
+    _report(part, f"Added an example with {_format_counts(part)}.", as_json)
 
 
 @bookmark.command()
@@ -62,7 +62,7 @@ def get(
     with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.get(bookmarks.named(name).name, bookmarks.visit(url, when, fetch=fetch))
-    _report(part, _written(part), as_json)
+    _report(part, _as_text(part), as_json)
 
 
 @bookmark.command()
@@ -81,7 +81,7 @@ def correct(
     with opened() as backtrail:
         bookmarks = backtrail.get(BookmarksInterface)
         part = bookmarks.correct(name, bookmarks.visit(url, when), selector)
-    _report(part, f"Corrected to {_extent(part) if part.found else 'not found'}.", as_json)
+    _report(part, f"Corrected to {_format_counts(part) if part.found else 'not found'}.", as_json)
 
 
 @bookmark.command("list")
@@ -118,7 +118,7 @@ def digest(name: AnyName = None, as_json: AsJson = False) -> None:
         answers = [
             {"bookmark": name, "url": entry.url, "problem": entry.problem}
             | {"stale": bool(entry.part and entry.problem), "new": sorted(entry.new_links)}
-            | (_answer(entry.part) if entry.part else {"found": False})
+            | (_as_json(entry.part) if entry.part else {"found": False})
             for name, entry in entries
         ]
         say_json({"entries": answers})
@@ -127,7 +127,7 @@ def digest(name: AnyName = None, as_json: AsJson = False) -> None:
         say(f"{name}: {entry.url}  {iso(entry.part.visit.time) if entry.part else 'not archived'}")
         if entry.problem:
             say(f"Stale. {entry.problem}" if entry.part else entry.problem)
-        say(f"{_written(entry.part)}\n" if entry.part else "")
+        say(f"{_as_text(entry.part)}\n" if entry.part else "")
 
 
 @bookmark.command()
@@ -136,7 +136,7 @@ def follow(name: Name, url: PageUrl, as_json: AsJson = False) -> None:
     url = typed_url(url)
     with opened() as backtrail:
         part = backtrail.get(BookmarksInterface).follow(name, url)
-    outcome = f"Found {_extent(part)}." if part.found else "The part was not found there."
+    outcome = f"Found {_format_counts(part)}." if part.found else "The part was not found there."
     _report(part, f"Following {url}. {outcome}", as_json)
 
 
@@ -239,12 +239,12 @@ def import_(file: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
 
 def _report(part: Part, message: str, as_json: bool) -> None:
     if as_json:
-        say_json(_answer(part))
+        say_json(_as_json(part))
     else:
         say(message)
 
 
-def _answer(part: Part) -> dict[str, object]:
+def _as_json(part: Part) -> dict[str, object]:
     return {
         "found": part.found,
         "text": part.text,
@@ -255,14 +255,14 @@ def _answer(part: Part) -> dict[str, object]:
     }
 
 
-def _written(part: Part) -> str:
+def _as_text(part: Part) -> str:
     if not part.found:
         return "Not found."
     caution = "This is only a guess." if part.is_guess else ""
     return "\n\n".join(filter(None, [caution, part.text, "\n".join(part.links)]))
 
 
-def _extent(part: Part) -> str:
+def _format_counts(part: Part) -> str:
     return f"{counted(len(part.links), 'link')} and {counted(len(part.text.split()), 'word')}"
 
 

@@ -60,7 +60,7 @@ class _File(BaseModel):
     bookmarks: list[_Bookmark]
 
 
-def exported(store: BookmarkStore) -> str:
+def export_json(store: BookmarkStore) -> str:
     """All bookmarks as JSON, without the feed addresses and schedules.
 
     A file must not open a feed or start any fetching.

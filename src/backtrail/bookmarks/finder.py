@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from backtrail.bookmarks.interface import Bookmark, Example, Part
-from backtrail.bookmarks.method.drift import find_after_drift, is_like_in_size
+from backtrail.bookmarks.method.drift import find_after_drift, has_similar_size
 from backtrail.bookmarks.method.example_features import ExampleFeatures
 from backtrail.bookmarks.method.excerpts import cut_out, excerpt_of
 from backtrail.bookmarks.method.learning import learn
@@ -136,7 +136,7 @@ class Finder:
             return found
         found = find_after_drift(visit, self._since_last_example(bookmark, visit), find_in)
         if found and not any(
-            is_like_in_size(found.features, e) for e in self._concept(examples).examples
+            has_similar_size(found.features, e) for e in self._concept(examples).examples
         ):
             return replace(found, confidence=found.confidence / 2)  # only the user can tell
         return found

@@ -150,9 +150,9 @@ class Bookmarks(BookmarksInterface):
         return [self.digests().entry(bookmark, site) for site in bookmark.sites]
 
     def export(self) -> str:
-        from backtrail.bookmarks.export_file import exported
+        from backtrail.bookmarks.export_file import export_json
 
-        return exported(self._store)
+        return export_json(self._store)
 
     def import_(self, data: bytes) -> list[str]:
         from backtrail.bookmarks.export_file import merge

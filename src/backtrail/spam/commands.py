@@ -140,10 +140,10 @@ def status(as_json: AsJson = False) -> None:
         "Blocklists": list(overview.blocklists),
         "Files": list(overview.files),
     }
-    say_rows({label: _some(names) for label, names in lists.items() if names})
+    say_rows({label: _abbreviated(names) for label, names in lists.items() if names})
 
 
-def _some(names: list[str]) -> str:
+def _abbreviated(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED:,} more" if names[_LISTED:] else ""
     return ", ".join(names[:_LISTED]) + more
 

@@ -44,7 +44,7 @@ class Sample:
         return cls(host_of(head.url), head.ip, headers, is_spam, is_own)
 
 
-def is_enough(samples: Sequence[Sample]) -> bool:
+def has_enough_hosts(samples: Sequence[Sample]) -> bool:
     """Whether there are enough hosts of both kinds to learn anything from."""
     kinds = ({s.host for s in samples if s.is_spam is kind} for kind in (True, False))
     return min(map(len, kinds)) >= _MIN_HOSTS

@@ -19,7 +19,7 @@ from backtrail.spam.evaluation import FALSE_POSITIVES, FEATURES, cross_validate,
 from backtrail.spam.feature_table import Floats, Table
 from backtrail.spam.header_features import features_of
 from backtrail.spam.models import Model, ModelStats
-from backtrail.spam.samples import Sample, is_enough
+from backtrail.spam.samples import Sample, has_enough_hosts
 from backtrail.store.digests import short_hash
 
 _CONFIDENCE = 0.95
@@ -36,13 +36,13 @@ def train(samples: Sequence[Sample]) -> Model | None:
         held_out = set()
     # Marked spam on a site that is held out is still spam to learn from.
     known = _subsampled(s for s in samples if s.is_spam or site_of(s.host) not in held_out)
-    if not is_enough(known):
+    if not has_enough_hosts(known):
         return None
 
     table = Table.of(known)
     scores = cross_validate(table)
     thresholds = {name: _flagging_threshold(known, scores[name]) for name in scores}
-    name = max(scores, key=lambda name: _caught(table, scores[name], thresholds[name]))
+    name = max(scores, key=lambda name: _recall(table, scores[name], thresholds[name]))
     with threadpool_limits(1):
         scorer = CLASSIFIERS[name](table.best(FEATURES))
     # The final model scores on a scale of its own, and must not flag what it has just been taught.
@@ -53,7 +53,7 @@ def train(samples: Sequence[Sample]) -> Model | None:
 
     if (allowed := allowed_mistakes(len(held_out))) is not None:
         tested = [s for s in samples if s.is_own and site_of(s.host) in held_out]
-        worst = _worst_by_site((s, scorer.score(features_of(s.ip, s.headers))) for s in tested)
+        worst = _highest_by_site((s, scorer.score(features_of(s.ip, s.headers))) for s in tested)
         threshold = max(0.0, threshold_for(worst, allowed))
         # The bound is that of the rule, which is no less than that of the mistakes it led to.
         standing = replace(
@@ -63,7 +63,7 @@ def train(samples: Sequence[Sample]) -> Model | None:
             bound=upper_bound(allowed, len(worst)),
             blocks=True,
         )
-    caught = _caught(table, scores[name], threshold)
+    caught = _recall(table, scores[name], threshold)
     return Model(scorer, threshold, replace(standing, caught=caught))
 
 
@@ -94,12 +94,12 @@ def _flagging_threshold(samples: list[Sample], scores: Floats) -> float:
     legitimate = [
         pair for pair in zip(samples, scores.tolist(), strict=True) if not pair[0].is_spam
     ]
-    groups = _worst_by_site(legitimate), _worst_by_site(p for p in legitimate if p[0].is_own)
+    groups = _highest_by_site(legitimate), _highest_by_site(p for p in legitimate if p[0].is_own)
     cuts = [threshold_for(worst, int(len(worst) * FALSE_POSITIVES)) for worst in groups if worst]
     return max(0.0, *cuts)
 
 
-def _worst_by_site(scored: Iterable[tuple[Sample, float]]) -> list[float]:
+def _highest_by_site(scored: Iterable[tuple[Sample, float]]) -> list[float]:
     """Each site's highest score. Its hosts share their servers, so they count as one trial."""
     worst: dict[str, float] = {}
     for sample, score in scored:
@@ -108,7 +108,7 @@ def _worst_by_site(scored: Iterable[tuple[Sample, float]]) -> list[float]:
     return list(worst.values())
 
 
-def _caught(table: Table, scores: Floats, threshold: float) -> float:
+def _recall(table: Table, scores: Floats, threshold: float) -> float:
     """The weighted share of spam that scores above the threshold."""
     spam = table.labels
     return float(np.average(scores[spam] > threshold, weights=table.weights()[spam]))

@@ -16,7 +16,7 @@ from backtrail.page.urls import host_of
 from backtrail.spam.gate import SpamGate
 from backtrail.spam.inspection import InspectionStage
 from backtrail.spam.models import Model
-from backtrail.spam.samples import Sample, is_enough
+from backtrail.spam.samples import Sample, has_enough_hosts
 from backtrail.spam.store import SpamStore
 from backtrail.store.archive import Archive
 from backtrail.store.exchange import Source
@@ -123,7 +123,7 @@ def _train(home: Home, heads: list[LabelledCapture], listed: list[Sample]) -> Mo
                 if head := read_head(archive, capture_id):
                     archived.append(Sample.of(head, is_spam, is_own=is_own))
     samples = archived + listed
-    if not is_enough(samples):
+    if not has_enough_hosts(samples):
         return None
     from backtrail.spam.training import train  # scikit-learn takes a second to import
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from backtrail.search.interface import SearchInterface
-from backtrail.sync.interface import BucketAccess, Round, SyncInterface, typed_target
+from backtrail.sync.interface import BucketAccess, Round, SyncInterface, parse_target
 from backtrail.ui.amounts import counted
 from backtrail.ui.options import AsJson, opened
 from backtrail.ui.terminal import ask_passphrase, progress_bars, say, say_json, say_rows, warn
@@ -39,7 +39,7 @@ def join(
     as_json: AsJson = False,
 ) -> None:
     """Tie this home to storage that your devices share, and sync. The first to join creates it."""
-    address, access = typed_target(target), _bucket_access(target)
+    address, access = parse_target(target), _bucket_access(target)
     with opened() as backtrail:
         is_new = backtrail.get(SyncInterface).is_new(address, access)
         forgotten = backtrail.get(SyncInterface).status().forgotten_visits

@@ -151,6 +151,7 @@ class ForgetLog:
 
     def _covering(self, visit: Visit, notices: Mapping[str, Notice]) -> set[str]:
         """The ids of the notices whose scopes cover a visit."""
+
         @cache
         def words() -> list[str]:
             with suppress(BacktrailError):  # what cannot be read matches no words

@@ -98,7 +98,7 @@ class SyncInterface(Interface, Protocol):
         """Stop syncing. This home and the target both keep what they have."""
 
 
-def typed_target(text: str) -> str:
+def parse_target(text: str) -> str:
     """Parse what the user typed into a bucket's address or a folder's absolute path."""
     text = text.strip()
     if re.fullmatch(r"s3://[\w.-]+(/.*)?", text):

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from backtrail.errors import UsageError, about_field
 from backtrail.store.encryption import MIN_PASSPHRASE
-from backtrail.sync.interface import BucketAccess, typed_target
+from backtrail.sync.interface import BucketAccess, parse_target
 from backtrail.sync.service import Sync
 from backtrail.ui.frame import FormText, Frame
 
@@ -41,7 +41,7 @@ def join(
             raise UsageError(
                 "Give the folder's whole path. For a bucket, use `backtrail sync join`."
             )
-        target = typed_target(folder)
+        target = parse_target(folder)
         is_new = service.is_new(target, access)
     with about_field("again"):
         if is_new and again != passphrase:

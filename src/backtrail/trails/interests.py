@@ -64,9 +64,9 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
         )
         return Profile(
             is_on=True,
-            current=_shown(self._current(), is_pruned, _CURRENT),
+            current=_top_interests(self._current(), is_pruned, _CURRENT),
             months=tuple(
-                (month, _shown(topics, is_pruned, _MONTHLY))
+                (month, _top_interests(topics, is_pruned, _MONTHLY))
                 for month, topics in islice(monthly, months)
             ),
             pruned=tuple(sorted(set(words_for(self._database, is_pruned)))),
@@ -91,7 +91,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
             return results
         for run in runs:
             if len(run) > 1:
-                run.sort(key=lambda result: -cosine(self._opening(result), weights))
+                run.sort(key=lambda result: -cosine(self._terms_of(result), weights))
         return [result for run in runs for result in run]
 
     def _current(self) -> Topics:
@@ -104,7 +104,7 @@ class Interests(InterestsInterface, SearchHook, Forgetter):
             self._latest = {key: topics}
         return topics
 
-    def _opening(self, result: Result) -> Bag:
+    def _terms_of(self, result: Result) -> Bag:
         rendition = self._core.archive.versions.renditions.get(result.version)
         blocks = rendition.blocks if rendition else ()
         content = "\n".join(block.text for block in blocks if block.role is Role.CONTENT)
@@ -134,7 +134,9 @@ def near_ties(ranked: Sequence[Result]) -> list[list[Result]]:
     return runs
 
 
-def _shown(topics: Topics, is_pruned: Callable[[str], bool], limit: int) -> tuple[Interest, ...]:
+def _top_interests(
+    topics: Topics, is_pruned: Callable[[str], bool], limit: int
+) -> tuple[Interest, ...]:
     kept = (each for each in topics.phrases if not any(map(is_pruned, each.terms.split())))
     phrases = list(islice(distinct(kept), limit))
     return tuple(Interest(each.text, round(each.weight / phrases[0].weight, 3)) for each in phrases)

@@ -38,7 +38,7 @@ class _TrailBuilder:
         return not self._terms.isdisjoint(topic_terms(query))
 
 
-def trails_among(
+def group_into_trails(
     entries: Sequence[TrailEntry], originals: Mapping[str, str]
 ) -> list[list[TrailEntry]]:
     """Group entries into trails. The trail that ended last comes first.

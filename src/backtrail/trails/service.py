@@ -21,7 +21,7 @@ from backtrail.trails.interface import (
 from backtrail.trails.method.need import WeightedEvidence, need_of
 from backtrail.trails.method.queries import typed_query
 from backtrail.trails.method.terms import terms_by_word
-from backtrail.trails.paths import trails_among
+from backtrail.trails.paths import group_into_trails
 from backtrail.trails.returns import Returns
 from backtrail.trails.steps import Steps
 from backtrail.ui.hiding import IsHidden, hidden_hosts
@@ -49,10 +49,10 @@ class Trails(TrailsInterface):
         is_hidden = hidden_hosts(self._core)
         trails: list[Trail] = []
         hidden = 0
-        for entries in self._matching(query) if query.strip() else self._joined():
+        for entries in self._matching(query) if query.strip() else self._grouped_entries():
             if len(trails) == limit:
                 break
-            shown = _shown(entries, is_hidden)
+            shown = _without_hidden(entries, is_hidden)
             hidden += 0 if offset else len(entries) - len(shown)
             if len(shown) > 1 and offset:
                 offset -= 1
@@ -69,7 +69,9 @@ class Trails(TrailsInterface):
                 break
             chain.append(original)
         is_hidden = hidden_hosts(self._core)
-        *before, here = _shown(self._entries(chain[::-1], returns), is_hidden, but=first.id)
+        *before, here = _without_hidden(
+            self._entries(chain[::-1], returns), is_hidden, but=first.id
+        )
         after = self._entries(self._onward(first, chain, returns), returns)
         here = replace(here, visit=visit)
         after = [
@@ -77,15 +79,15 @@ class Trails(TrailsInterface):
             for entry in after
         ]
         return VisitContext(
-            tuple(before), here, tuple(_shown(after, is_hidden)), self.through(visit)
+            tuple(before), here, tuple(_without_hidden(after, is_hidden)), self.through(visit)
         )
 
     def through(self, visit: Visit) -> Trail | None:
         """The trail that a visit is on, if any."""
         ids = {visit.id, Returns(self._core.archive, self._steps).original(visit).id}
         is_hidden = hidden_hosts(self._core)
-        for entries in self._joined(self._steps.times(ids)):
-            shown = _shown(entries, is_hidden)
+        for entries in self._grouped_entries(self._steps.times(ids)):
+            shown = _without_hidden(entries, is_hidden)
             if len(shown) > 1 and any(entry.visit.id in ids for entry in shown):
                 return self._trail(shown, with_text=False)
         return None
@@ -109,11 +111,13 @@ class Trails(TrailsInterface):
             for word, terms in list(terms_by_word(query).items())[:_MAX_QUERY_WORDS]
         ]
         times = self._steps.times(min(holders, key=len, default=set()))
-        for entries in self._joined(times):
+        for entries in self._grouped_entries(times):
             if all(any(entry.visit.id in ids for entry in entries) for ids in holders):
                 yield entries
 
-    def _joined(self, times: Sequence[datetime] | None = None) -> Iterator[list[TrailEntry]]:
+    def _grouped_entries(
+        self, times: Sequence[datetime] | None = None
+    ) -> Iterator[list[TrailEntry]]:
         """The trails, newest first: all, or those around `times`, which are newest first too.
 
         They are joined on request, so none is stored, and none depends on the order of arrival.
@@ -124,11 +128,11 @@ class Trails(TrailsInterface):
             if times is None
             else next((each for each in wanted if each < done), None)
         ):
-            since, trails = self._leading_up_to(time)
+            since, trails = self._trails_until(time)
             yield from (trail for trail in trails if trail[-1].visit.time < done)
             done = since
 
-    def _leading_up_to(self, time: datetime) -> tuple[datetime, list[list[TrailEntry]]]:
+    def _trails_until(self, time: datetime) -> tuple[datetime, list[list[TrailEntry]]]:
         """The start of a period that ends at `time`, and the whole trails that overlap it.
 
         No trail spans a pause. Where there is none for days, a margin is read on either side of
@@ -144,7 +148,7 @@ class Trails(TrailsInterface):
             originals = {visit.id: returns.original(visit).id for visit in visits}
             trails = [
                 trail
-                for trail in trails_among(self._entries(visits), originals)
+                for trail in group_into_trails(self._entries(visits), originals)
                 if trail[0].visit.time <= time and trail[-1].visit.time >= since
             ]
             ends = (entry.visit.time for trail in trails for entry in (trail[0], trail[-1]))
@@ -179,7 +183,9 @@ class Trails(TrailsInterface):
         return entries
 
 
-def _shown(entries: Sequence[TrailEntry], is_hidden: IsHidden, but: str = "") -> list[TrailEntry]:
+def _without_hidden(
+    entries: Sequence[TrailEntry], is_hidden: IsHidden, but: str = ""
+) -> list[TrailEntry]:
     """The entries, without hidden sites' pages and the words of their links."""
     hidden = {entry.visit.id for entry in entries if is_hidden(host_of(entry.visit.url))} - {but}
     return [

@@ -107,11 +107,16 @@ class Steps:
 
     def session(self, time: datetime, first: datetime, last: datetime) -> tuple[datetime, Links]:
         """The start and the links of the browsing around `time`, up to a pause or these limits."""
-        start, end = self._edge(time, "min", first, last), self._edge(time, "max", first, last)
+        start, end = (
+            self._session_boundary(time, "min", first, last),
+            self._session_boundary(time, "max", first, last),
+        )
         sql = "SELECT visit, source FROM followed WHERE time BETWEEN ? AND ?"
         return start, self.database.pairs(sql, [to_micros(start), to_micros(end)])
 
-    def _edge(self, time: datetime, outermost: str, first: datetime, last: datetime) -> datetime:
+    def _session_boundary(
+        self, time: datetime, outermost: str, first: datetime, last: datetime
+    ) -> datetime:
         sql = f"SELECT {outermost}(time) FROM followed WHERE time BETWEEN ? AND ?"
         while True:
             near = max(time - SESSION_GAP, first), min(time + SESSION_GAP, last)

@@ -15,7 +15,12 @@ from backtrail.store.entries import Visit
 from backtrail.store.exchange import Source
 from backtrail.trails.arrivals import Arrival, Arrivals
 from backtrail.trails.method.evidence import Evidence
-from backtrail.trails.method.link_analysis import LinkAnalysis, Titled, analyse_link, analyse_titles
+from backtrail.trails.method.link_analysis import (
+    LinkAnalysis,
+    TitledPage,
+    analyse_link,
+    analyse_titles,
+)
 from backtrail.trails.method.need import Keyword, keywords
 from backtrail.trails.method.phrases import Phrase, key_phrases
 from backtrail.trails.method.tag_trees import TagTree, tag_tree_of
@@ -88,7 +93,7 @@ class Tracer:
     def _trace_titles(self, arrival: Arrival) -> Step:
         """Make a step from titles alone, since lines of history have no pages to read."""
         visits = arrival.candidates[0], arrival.visit
-        left, reached = (Titled(each.url, self._titles.get(each.id, "")) for each in visits)
+        left, reached = (TitledPage(each.url, self._titles.get(each.id, "")) for each in visits)
         analysis = analyse_titles(left, reached, arrival.max_dwell)
         words = self._words_of(analysis.evidence)
         return Step(arrival.visit, arrival.candidates[0], None, analysis, None, *words)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from backtrail.page.outline import runs_of
 from backtrail.page.parsed import ParsedPage, text_of
-from backtrail.trails.method.expansion import related_runs, widen
+from backtrail.trails.method.expansion import expand_link_text, related_runs
 from backtrail.trails.method.terms import bag_of, cosine
 from backtrail.trails.method.units import PageUnits
 
@@ -19,8 +19,11 @@ def texts(runs):
 
 def test_units_that_pass_the_threshold_are_added():
     page = units_of("<p>heat pump noise<p>heat pumps<p>heat wave in summer<p>" + "football " * 9)
-    assert widen("heat pump", page, "en", 0.65).text == "heat pump\nheat pump noise\nheat pumps"
-    assert "heat wave" in widen("heat pump", page, "en", 0.4).text
+    assert (
+        expand_link_text("heat pump", page, "en", 0.65).text
+        == "heat pump\nheat pump noise\nheat pumps"
+    )
+    assert "heat wave" in expand_link_text("heat pump", page, "en", 0.4).text
 
 
 def test_a_parent_can_pass_where_none_of_its_leaves_does():
@@ -34,7 +37,10 @@ def test_a_parent_can_pass_where_none_of_its_leaves_does():
 
 def test_no_text_counts_twice():
     page = units_of("<div><div><p>quiet heat pump<p>heat pump sizes<p>heat pump sizes</div></div>")
-    assert widen("quiet heat pump", page, "en", 0.65).text == "quiet heat pump\nheat pump sizes"
+    assert (
+        expand_link_text("quiet heat pump", page, "en", 0.65).text
+        == "quiet heat pump\nheat pump sizes"
+    )
 
 
 _WORDS = st.lists(st.sampled_from(["heat", "pump", "fan", "the", "coil"]), max_size=5).map(" ".join)

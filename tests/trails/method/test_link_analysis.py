@@ -6,9 +6,9 @@ from backtrail.ingest.events import Attention, Click
 from backtrail.page.parsed import ParsedPage
 from backtrail.store.packing import pack, unpack
 from backtrail.trails.method.evidence import Evidence
-from backtrail.trails.method.link_analysis import Titled, analyse_link, analyse_titles
+from backtrail.trails.method.link_analysis import TitledPage, analyse_link, analyse_titles
 from backtrail.trails.method.queries import typed_query
-from backtrail.trails.method.sentences import around
+from backtrail.trails.method.sentences import anchor_context
 from backtrail.trails.method.units import PageUnits
 
 THRESHOLD = 0.65
@@ -101,7 +101,7 @@ def test_any_markup_gives_evidence_that_survives_storage(left, reached):
 
 def test_a_long_paragraph_is_cut_around_the_anchor():
     text = "Far away. " * 50 + "filler " * 100 + "the anchor " + "filler " * 100
-    assert around("the anchor", text) == "filler " * 21 + "the anchor" + " filler" * 21
+    assert anchor_context("the anchor", text) == "filler " * 21 + "the anchor" + " filler" * 21
 
 
 @pytest.mark.parametrize(
@@ -130,4 +130,4 @@ def test_typed_queries(address, title, query):
 def test_titles_alone_tell_what_two_empty_pages_would(left, reached):
     pages = (PageUnits(ParsedPage(url, ""), title) for url, title in (left, reached))
     expected = analyse_link(*pages, [], Click(), Attention(4.0, {}), THRESHOLD)
-    assert analyse_titles(Titled(*left), Titled(*reached), 4.0) == expected
+    assert analyse_titles(TitledPage(*left), TitledPage(*reached), 4.0) == expected

@@ -47,6 +47,6 @@ def find_after_drift(
     return learned and find_in(version, learned)
 
 
-def is_like_in_size(one: ExampleFeatures, other: ExampleFeatures) -> bool:
+def has_similar_size(one: ExampleFeatures, other: ExampleFeatures) -> bool:
     """Whether neither part has twice the other's links. A match can drift into a wider part."""
     return abs(one.shape.get("links", 0) - other.shape.get("links", 0)) < math.log(2)

@@ -30,7 +30,7 @@ def gaps_in(page: PageFeatures, selected: list[Node]) -> Gaps:
     return Gaps(_kinds(page, selected), _kinds(page, holders), _kinds(page, skipped))
 
 
-def trimmed(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span) -> list[Node]:
+def without_gaps(examples: Sequence[ExampleFeatures], page: PageFeatures, span: Span) -> list[Node]:
     """The nodes of a span, without those whose names resemble what the examples skipped."""
     gaps = [each.gaps for each in examples if each.gaps.skipped and is_of_site(each, page)]
     members = page.tree.members(span)

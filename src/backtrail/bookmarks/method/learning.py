@@ -30,7 +30,7 @@ def learn(page: PageFeatures, selected: list[Node], selector: str = "") -> Examp
     title = page.titles.get(inside) or page.titles.get(before)
     is_link = page.is_link[start:end]
     typical_link = is_link @ span_features.link_traits(page)[start:end] / max(is_link.sum(), 1)
-    like_before, like_after, _ = span_features.like_links(page, own, typical_link)
+    like_before, like_after, _ = span_features.similar_links(page, own, typical_link)
     return ExampleFeatures(
         url=page.tree.url,
         selector="" if _ONLY_COUNTS.fullmatch(selector) else selector,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from backtrail.bookmarks.method.example_features import MIN_CONFIDENCE, ExampleFeatures
-from backtrail.bookmarks.method.gaps import trimmed
+from backtrail.bookmarks.method.gaps import without_gaps
 from backtrail.bookmarks.method.page_features import Floats, PageFeatures, prefix_sums
 from backtrail.bookmarks.method.resolution import resolve
 from backtrail.bookmarks.method.similarity import (
@@ -169,7 +169,7 @@ def _best_matches(concept: Concept, page: PageFeatures, most: int) -> list[Match
         if is_rebuilt or (is_titled and similarities["title"][number] < MIN_EVIDENCE):
             confidence /= 2  # renamed, or replaced by something else: only the user can tell
         span = int(spans.starts[number]), int(spans.ends[number])
-        nodes = selections.get(span) or trimmed(concept.examples, page, span)
+        nodes = selections.get(span) or without_gaps(concept.examples, page, span)
         claims.append(Match(span, score, confidence, nodes))
         scores[spans.meeting(span)] = -np.inf
     return claims

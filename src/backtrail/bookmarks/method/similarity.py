@@ -124,7 +124,7 @@ def _shape(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Simila
 def _place(example: ExampleFeatures, page: PageFeatures, spans: Spans) -> Similarities:
     """Compare positions on the page, by text and among links of the same kind."""
     text_before, like_before, like_after = example.place
-    before, after, within = span_features.like_links(page, spans, np.array(example.typical_link))
+    before, after, within = span_features.similar_links(page, spans, np.array(example.typical_link))
     has_such = np.minimum(within, 1)
     return {
         "way down": -abs(span_features.text_before(page, spans) - text_before),

@@ -47,7 +47,9 @@ def text_before(page: PageFeatures, spans: Spans) -> Floats:
     return np.asarray(letters[spans.starts] / max(letters[-1], 1))
 
 
-def like_links(page: PageFeatures, spans: Spans, typical: Floats) -> tuple[Floats, Floats, Floats]:
+def similar_links(
+    page: PageFeatures, spans: Spans, typical: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Of the links like a typical one: the percentage before each span and after it, and the
     number within it."""
     sums = prefix_sums(page.is_link * np.exp(-((link_traits(page) - typical) ** 2).sum(axis=1)))

@@ -60,7 +60,7 @@ def phone(frame: Frame, host: str = "") -> Response:
     )
 
 
-def shown(part: Part, new_links: Collection[str] = ()) -> Markup:
+def excerpt_html(part: Part, new_links: Collection[str] = ()) -> Markup:
     """A part's clean HTML, with pictures from the archive and a mark on each new link."""
     body = parse_dom(f"<body>{part.html}").body
     assert body is not None
@@ -86,7 +86,7 @@ def _digest(frame: Frame, bookmarks: list[Bookmark], *, is_single: bool) -> Resp
         "bookmarks/digest.html",
         digests=digests,
         is_single=is_single,
-        shown=shown,
+        excerpt_html=excerpt_html,
         size=sum(part.size for part in parts),
         pages_size=sum({part.visit.id: part.page_size for part in parts}.values()),
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from backtrail.bookmarks.interface import MAX_EXPORT_BYTES, format_period
-from backtrail.bookmarks.routes.digest import shown
+from backtrail.bookmarks.routes.digest import excerpt_html
 from backtrail.bookmarks.service import Bookmarks
 from backtrail.errors import about_field
 from backtrail.page.urls import typed_url
@@ -61,7 +61,7 @@ def applied(frame: Frame, bookmark_id: int, visit: str) -> Response:
         "bookmarks/applied.html",
         bookmark=bookmark,
         part=part,
-        shown=shown,
+        excerpt_html=excerpt_html,
         is_followed=part.visit.page in followed,
     )
 

@@ -28,16 +28,16 @@ class _Sum:
         return large
 
 
-class Widened(NamedTuple):
+class Expansion(NamedTuple):
     text: str
     runs: Collection[Part]
 
 
-def widen(link_text: str, page: PageUnits, language: str, threshold: float) -> Widened:
+def expand_link_text(link_text: str, page: PageUnits, language: str, threshold: float) -> Expansion:
     """Add to `link_text` (anchor, context and target's title) the similar units of `page`."""
     runs = related_runs(page, link_text, language, threshold)
     added = dict.fromkeys(run.text for run in runs if run.text not in link_text)
-    return Widened("\n".join([link_text, *added]), runs)
+    return Expansion("\n".join([link_text, *added]), runs)
 
 
 def related_runs(page: PageUnits, text: str, language: str, threshold: float) -> dict[Part, float]:

@@ -13,9 +13,9 @@ from backtrail.page.words import words_of
 from backtrail.search.series import article_of, without_page_number
 from backtrail.store.digests import short_hash
 from backtrail.trails.method.evidence import Evidence, Passage
-from backtrail.trails.method.expansion import related_runs, widen
+from backtrail.trails.method.expansion import expand_link_text, related_runs
 from backtrail.trails.method.queries import typed_query
-from backtrail.trails.method.sentences import around
+from backtrail.trails.method.sentences import anchor_context
 from backtrail.trails.method.templates import Comparisons
 from backtrail.trails.method.terms import Bag, bag_of, cosine
 from backtrail.trails.method.topic import on_topic, topic_of
@@ -32,7 +32,7 @@ _PASSAGE_LENGTH = 3000
 _LEFT_LENGTH, _REACHED_LENGTH = 20_000, 40_000  # characters kept of each page
 
 
-class Titled(NamedTuple):
+class TitledPage(NamedTuple):
     url: str
     title: str
 
@@ -59,10 +59,10 @@ def analyse_link(
     link = _followed(links, click, bag_of(title, language), language)
     anchor = tidy(click.text or (link.anchor if link else ""))[:_ANCHOR_LENGTH]
     context = _context(link, links, click, anchor)
-    nearby = around(anchor, context)
+    nearby = anchor_context(anchor, context)
 
-    widened = widen(f"{anchor}\n{title}\n{context}", left, language, threshold)
-    close = related_runs(reached, widened.text, language, threshold).keys() | widened.runs
+    expanded = expand_link_text(f"{anchor}\n{title}\n{context}", left, language, threshold)
+    close = related_runs(reached, expanded.text, language, threshold).keys() | expanded.runs
 
     # A unit can pass with a menu or a second topic inside it, and much that belongs never passes.
     cue = bag_of("\n".join([*queries, anchor, title, nearby]), language)
@@ -94,10 +94,10 @@ def analyse_link(
         left=passages(left, _LEFT_LENGTH),
         reached=passages(reached, _REACHED_LENGTH),
     )
-    return LinkAnalysis(evidence, link_block(left, link), compare(reached, fits))
+    return LinkAnalysis(evidence, link_block(left, link), compare_blocks(reached, fits))
 
 
-def analyse_titles(left: Titled, reached: Titled, seconds: float | None) -> LinkAnalysis:
+def analyse_titles(left: TitledPage, reached: TitledPage, seconds: float | None) -> LinkAnalysis:
     """Analyse a link from the two pages' addresses and titles alone."""
     title, queries, _ = _read_titles(left, reached)
     return LinkAnalysis(Evidence("en", queries, "", "", title, False, seconds, (), ()), 0, {})
@@ -109,7 +109,7 @@ def link_block(page: PageUnits, link: Link | None) -> int:
     return short_hash(page.block_names[runs[0]]) if runs else 0
 
 
-def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
+def compare_blocks(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
     """For each template block of a page, how many of its runs are in `alike`, and of how many."""
     outcomes = defaultdict(list)
     for run in page.content:
@@ -121,7 +121,7 @@ def compare(page: PageUnits, alike: dict[Part, float]) -> Comparisons:
 
 
 def _read_titles(
-    left: Titled | PageUnits, reached: Titled | PageUnits
+    left: TitledPage | PageUnits, reached: TitledPage | PageUnits
 ) -> tuple[str, tuple[str, ...], bool]:
     """What the page reached is about, the queries, and whether both are parts of one article."""
     typed = typed_query(left.url, left.title), typed_query(reached.url, reached.title)

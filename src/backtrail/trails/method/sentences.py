@@ -31,7 +31,7 @@ def phrases_of(
     return [" ".join(words) for words in phrases if words]
 
 
-def around(anchor: str, text: str) -> str:
+def anchor_context(anchor: str, text: str) -> str:
     """The anchor's sentence, with its neighbours if it says little."""
     text = " ".join(text.split())
     start = max(text.find(anchor), 0)
