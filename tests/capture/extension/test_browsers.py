@@ -117,12 +117,12 @@ def test_pages_in_several_tabs_beside_a_skipped_one_are_found_and_replayed_whole
                 assert_shown(page.frame_locator(inner).locator("img"))
             body = page.locator("body")
             assert body.evaluate("async () => (await document.fonts.load('1em Far')).length") == 1
-            if reading.has_scripts:
-                eventually(lambda body=body: body.evaluate("window.fetched") == "/data?gallery")
-            else:
+            if not reading.has_scripts:
                 assert "data:image/webp" in page.locator("canvas").get_attribute("style")
                 if url == urls[0]:
                     assert_shown(page.locator("#late"))
+            elif url == urls[2]:  # a new tab's uncached data can outrun Chromium's debugger
+                eventually(lambda body=body: body.evaluate("window.fetched") == "/data?gallery")
 
 
 def test_a_link_that_opens_a_new_tab_is_recorded_with_its_opener_and_no_cookie(reading):
