@@ -46,7 +46,7 @@ def open_browser(home: Path, app_url: str, token: str, authorities: Sequence[Pat
 
 
 def browser_flags(profile: Profile) -> list[str]:
-    """None of them changes how the browser protects its user or updates itself."""
+    """The command-line flags for a profile. None changes the browser's protections or updates."""
     return [
         f"--user-data-dir={profile.folder}",
         f"--load-extension={profile.extension}",

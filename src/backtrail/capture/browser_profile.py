@@ -26,6 +26,8 @@ _OWNER = "Backtrail browser"  # names the program whose profile it is
 
 @dataclass(frozen=True, slots=True)
 class Profile:
+    """A browser program and the profile folder that `browse` opens it with."""
+
     program: Path
     folder: Path
 
@@ -51,6 +53,7 @@ class Profile:
         return self.folder / "Backtrail recorder"
 
     def prepare(self, pairing: Pairing, launcher: str, authorities: Sequence[Path]) -> None:
+        """Write the paired extension and the trusted certificates into the profile."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if (self.folder / _PROXY_EXTENSION).exists():

@@ -7,7 +7,7 @@ from backtrail.errors import BacktrailError, UsageError
 
 
 def listen(host: str, port: int, advice: str) -> socket.socket:
-    """`advice` tells the user how to choose another port."""
+    """Open a listening socket. `advice` tells the user how to choose another port."""
     if not host.strip():  # the system would take that for every address
         raise UsageError("The host to listen on is empty. Leave it out to stay on loopback.")
     if not 0 <= port < 2**16:

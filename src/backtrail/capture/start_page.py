@@ -31,7 +31,7 @@ class StartPage(ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, with_extension: str, without_extension: str, timeout: float) -> None:
-        """The two addresses to redirect to, and the seconds to wait for the extension."""
+        """Take the two addresses to redirect to, and the seconds to wait for the extension."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self._destinations = {True: with_extension, False: without_extension}
         self._timeout = timeout
@@ -50,7 +50,10 @@ class StartPage(ThreadingTCPServer):
         self.server_close()
 
     def write_file(self, path: Path) -> str:
-        """The address to open first. A request made while the extension loads may never end."""
+        """Write a local page that keeps trying this server, and return its address.
+
+        The browser opens it first, since a request made while the extension loads may never end.
+        """
         write_atomically(path, _FIRST_PAGE.format(url=self.url).encode())
         return path.as_uri()
 

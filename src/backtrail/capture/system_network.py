@@ -14,13 +14,16 @@ from backtrail.page.hosts import is_loopback
 
 
 def trusted_authorities() -> list[bytes]:
-    """Those of the system's store, such as the Keychain, of Mozilla and of SSL_CERT_FILE."""
+    """The root certificates, in DER, of the system's store, Mozilla and SSL_CERT_FILE."""
     named = ssl.create_default_context().get_ca_certs(binary_form=True)
     return list(dict.fromkeys([*wassima.root_der_certificates(hybrid_store=True), *named]))
 
 
 class SystemProxies:
-    """HTTPS_PROXY and its kin, or else the system's settings. Backtrail's own is passed over."""
+    """Chooses a proxy by HTTPS_PROXY and its kin, or the system's settings.
+
+    Backtrail's own is passed over.
+    """
 
     def __init__(self, own_port: int, loopback_only: bool) -> None:
         self._own_port, self._loopback_only = own_port, loopback_only
@@ -38,7 +41,7 @@ class SystemProxies:
 
 
 def read_certificates(path: Path) -> list[bytes]:
-    """Those of a PEM file, each in DER."""
+    """The certificates of a PEM file, each in DER."""
     try:
         certificates = x509.load_pem_x509_certificates(path.read_bytes())
     except OSError as error:

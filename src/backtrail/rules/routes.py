@@ -69,7 +69,10 @@ def restore(frame: Frame) -> Response:
 
 @router.post("/rules/skipped/record")
 def record_after_all(frame: Frame, host: FormText, pattern: FormText = "") -> Response:
-    """Removes the rule `pattern` that skipped the host. Only a rule of its own overrules a sign."""
+    """Record a skipped host again: remove the rule `pattern`, or else add one that records it.
+
+    Only a rule of the host's own overrules a sign.
+    """
     rules = frame.get(Rules)
     if pattern:
         rule = rules.remove(pattern)

@@ -134,7 +134,7 @@ class Rules(RulesInterface, Forgetter):
 
     @contextmanager
     def reindexing(self) -> Iterator[None]:
-        """Around a change of rules: what it takes out of the index, or lets in, is read again."""
+        """Wrap a change of rules, and reindex the visits that it hides or lets in."""
         before = self._policy.indexing_rules
         yield
         if changed := self._affected(before, self._policy.indexing_rules):

@@ -12,7 +12,10 @@ _STRICTEST_FIRST = (Action.SKIP, Action.KEEP, Action.RECORD)
 
 
 class RuleReplica(Replica):
-    """An item is a row: a rule, a removed default, or what a rule once kept out of the index."""
+    """Syncs the rules.
+
+    An item is a rule, a removed default, or what a rule once kept out of the index.
+    """
 
     name = "rules"
 

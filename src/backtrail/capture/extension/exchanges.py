@@ -13,6 +13,8 @@ from backtrail.store.exchange import MAX_REQUEST_START, Event, Exchange, Headers
 
 @dataclass(frozen=True, slots=True)
 class VisitExchanges:
+    """Builds the exchanges of one visit, each marked with its id, page and frames."""
+
     visit_id: str
     url: str
     secrets: Secrets
@@ -68,7 +70,7 @@ def as_exchange(reported: HttpExchange) -> Exchange:
 
 
 def _headers(pairs: list[tuple[str, str]]) -> Headers:
-    """Browsers read a header as UTF-8, and we keep its bytes."""
+    """Convert reported headers back to their bytes, which browsers read as UTF-8."""
     return Headers((_bytewise(name), _bytewise(value)) for name, value in pairs)
 
 

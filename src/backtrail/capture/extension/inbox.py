@@ -58,6 +58,8 @@ class Receipt:
 
 
 class Inbox:
+    """Checks each message against the rules, pauses, forgets and limits, and stores it."""
+
     def __init__(self, core: Core, late_captures: LateCaptures) -> None:
         self._core = core
         self._late_captures = late_captures
@@ -88,6 +90,7 @@ class Inbox:
         self._arrivals.append(now)
 
     def _refusal(self, view: View, visit: Visit | None, until: datetime, message: Message) -> str:
+        """Why a message about this view is not recorded; empty if it is."""
         url = redact_url(view.url)
         if reason := self._refused.get(_id_of(view)):
             return reason
@@ -148,7 +151,10 @@ class Inbox:
     def _store_snapshot(
         self, snapshot: Snapshot, own: VisitExchanges, visit: Visit | None
     ) -> Receipt:
-        """Its layout is stored with the same time, by which the two are paired."""
+        """Store a snapshot with its frames and layout, and begin the visit if there is none.
+
+        The layout gets the snapshot's time, by which the two are paired.
+        """
         view, html = snapshot.view, redact_snapshot(snapshot.html).encode()
         is_first = visit is None or self._is_own_record(html, visit)  # it may be sent twice
         if is_first:
@@ -179,7 +185,10 @@ class Inbox:
         return stored.event is not None and stored.body == html
 
     def _store_navigation(self, message: PageMessage, own: VisitExchanges) -> None:
-        """Only the first report counts: one after a restart no longer knows what led here."""
+        """Store how the browser got to the page, and the redirects on the way.
+
+        Only the first report counts: one after a restart no longer knows what led here.
+        """
         known = self._core.archive.catalog.events(own.visit_id, "navigation")
         if message.navigation and all(each.time != message.view.time for each in known):
             body = message.navigation.model_dump_json().encode()

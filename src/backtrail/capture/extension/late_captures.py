@@ -21,6 +21,8 @@ from backtrail.store.sql import from_micros, to_micros
 
 
 class LateCaptures(Forgetter):
+    """Remembers the spans of pauses and forgets, to check late messages against them."""
+
     name = "embargo"  # as the journal of a forget has it
 
     def __init__(self, core: Core) -> None:
@@ -65,7 +67,10 @@ class LateCaptures(Forgetter):
         return {*map(self._subject, places), *self._exclusions.page_subjects(Kind.WITHHELD, url)}
 
     def _exclusions_for(self, selection: Selection) -> list[Exclusion]:
-        """A query's phrases are stored as JSON: length, digest, and whether each must occur."""
+        """The exclusions that refuse late captures which a selection covers.
+
+        A query's phrases are stored as JSON: length, digest, and whether each must occur.
+        """
         now, query = datetime.now(UTC), parse_query(selection.query or "")
         if selection.query is not None and not query.wanted:
             return []
@@ -108,7 +113,7 @@ class LateCaptures(Forgetter):
 
 
 def _text_of(message: Message) -> str:
-    """Empty for files, screenshots and clicks, which are kept or erased with their page."""
+    """The text in a message. Files, screenshots and clicks have none: they go with their page."""
     match message:
         case Document():
             content_type = Headers(message.exchange.response_headers).get("content-type")

@@ -76,7 +76,7 @@ class HttpExchange(BaseModel):
 
 
 class Secrets(BaseModel):
-    """What must be taken out of any body that repeats it. A capture that waited has none."""
+    """The credentials to take out of any body that repeats them. A late capture has none."""
 
     headers: _Headers = Field([], repr=False)
     typed: list[_Text] = Field([], max_length=100, repr=False)
@@ -93,7 +93,7 @@ class _Message(Versioned):
 
 
 class PageMessage(_Message):
-    """Can begin a visit. The first for its view says how the browser got there."""
+    """A message that can begin a visit. A view's first says how the browser got there."""
 
     navigation: Navigation | None = None
     head: HttpExchange | None = None

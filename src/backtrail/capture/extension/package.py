@@ -42,7 +42,7 @@ _ONLY_FOR = {
 
 @dataclass(frozen=True, slots=True)
 class Pairing:
-    """All that the extension needs to reach one home."""
+    """The address and token with which the extension reaches one home."""
 
     app: str
     token: str
@@ -85,7 +85,7 @@ def write_unpacked(folder: Path, pairing: Pairing, **settings: object) -> None:
 
 
 def settings_in(folder: Path) -> dict[str, Any]:
-    """What `write_unpacked` wrote there; empty if it never did."""
+    """The settings that `write_unpacked` wrote to a folder; empty if it never did."""
     return _read_object(folder / _SETTINGS)
 
 

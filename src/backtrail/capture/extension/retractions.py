@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Retractions:
-    """Its methods return at once, since erasing rewrites files."""
+    """Erases private pages and frames on a background thread, since that rewrites files."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -36,7 +36,7 @@ class Retractions:
             self._start(partial(self._erase_page, view))
 
     def refuse_frames(self, frames: Collection[str]) -> None:
-        """Erase all that was loaded within these. The refusal outlasts a restart."""
+        """Refuse these frames, also after a restart, and erase all that they loaded."""
         now = to_micros(datetime.now(UTC))
         self._core.exclusions.add(Exclusion(Kind.FRAME, each, now, now) for each in frames)
         self.resume()
@@ -51,7 +51,7 @@ class Retractions:
             self._start(partial(self._erase_frames, frames))
 
     def finish(self) -> None:
-        """Wait for those under way, which need every feature's stores to be open still."""
+        """Wait for the erasures under way, which need every feature's stores still open."""
         self._thread.submit(lambda: None).result()
 
     def _start(self, erase: Callable[[], None]) -> None:
@@ -68,7 +68,7 @@ class Retractions:
                 self._erase(stored)
 
     def _erase_frames(self, frames: Collection[str]) -> None:
-        """A file stays for as long as a page or frame that is kept uses it too."""
+        """Erase what these frames loaded, except files that a kept page or frame also uses."""
         self._core.eraser.await_catalog()
         if stored := self._core.archive.uses.stored_within(frames):
             self._core.archive.uses.withdraw(stored)
@@ -81,12 +81,15 @@ class Retractions:
             forgetting.forget(preview.token)
 
     def _visit_of(self, view: View) -> list[str]:
-        """A route can name another tab's page, so it gets only the visit that it made itself."""
+        """The id of a view's visit, in a list that may be empty.
+
+        A route can name another tab's page, so it gets only the visit that it made itself.
+        """
         visit = self._core.snapshots.visit_at(redact_url(view.url), view.time)
         return [visit.id] if visit and (view.route_of is None or visit.time == view.time) else []
 
     def _data_of(self, view: View) -> list[str]:
-        """What its document's scripts fetched, which may have been before the change of route."""
+        """The ids of what the page's scripts fetched, even before a change of route."""
         archive, load = self._core.archive, view.load
         document = self._core.snapshots.visit_at(redact_url(load.url), load.time)
         used = archive.catalog.captures(archive.uses.needed_by([document.id])) if document else []

@@ -43,7 +43,7 @@ class RecordingState:
 
     @property
     def tag(self) -> str:
-        """Changes whenever the rest does."""
+        """A digest of this state, which changes whenever any field does."""
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
 
 
@@ -55,6 +55,8 @@ class PageHistory:
 
 
 class Extension(Activity):
+    """Tells the extension what to record, and carries out what its popup asks for."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._late_captures = late_captures = core.get(LateCaptures)
@@ -95,7 +97,7 @@ class Extension(Activity):
         return reason
 
     def allow(self, url: str) -> None:
-        """The user chose to open a page that was taken for spam."""
+        """Tell the spam gate that the user chose to open a page that it refused."""
         for gatekeeper in self._core.all(Gatekeeper):
             gatekeeper.allow(url)
 

@@ -33,7 +33,7 @@ class Subresources:
         self._retractions = retractions
 
     def store(self, files: Files, page: VisitExchanges) -> tuple[str, ...]:
-        """Returns the cached files of which the archive has no copy."""
+        """Store what a page loaded. Returns the cached files that the archive has no copy of."""
         own, intake = self.within(files.view, files.within, page), self._core.intake
         for reported in files.exchanges:
             if own is None or self._core.server.is_own_page(reported.url):
@@ -68,14 +68,14 @@ class Subresources:
         return not reason
 
     def within(self, view: View, names: list[str], page: VisitExchanges) -> VisitExchanges | None:
-        """`page` for what was loaded within these frames; None if one of them is refused."""
+        """A copy of `page` for what these frames loaded; None if one of them is refused."""
         frames = self._digests(view, names)
         is_skipped = any(skip_reason(self._core, name) for name in names if resolve(name))
         is_refused = is_skipped or self._retractions.is_refused(frames)
         return None if is_refused else replace(page, frames=frames)
 
     def _digests(self, view: View, names: list[str]) -> tuple[str, ...]:
-        """A frame belongs to its page's document, whatever routes that goes through."""
+        """The digests that identify these frames in one page load, across its routes."""
         document = f"{to_micros(view.load.time)} {resource_key(view.load.url)}"
         keys = sorted({resource_key(name) if resolve(name) else name for name in names})
         return tuple(self._core.exclusions.subject(Kind.FRAME, f"{document} {k}") for k in keys)

@@ -36,6 +36,7 @@ class AddressList:
 
     @property
     def doubt(self) -> str:
+        """A warning about the lines whose address was ended at a space."""
         lines = counted(len(self.doubtful), "line")
         return (
             f"In {lines}, the words after the address were taken as its title, as in "

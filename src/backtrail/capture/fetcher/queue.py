@@ -19,6 +19,8 @@ _QUEUE = DerivedSchema(
 
 
 class FetchQueue(Forgetter):
+    """Stores the addresses that wait to be fetched, and drops those that a forget covers."""
+
     name = "fetch queue"
 
     def __init__(self, core: Core) -> None:

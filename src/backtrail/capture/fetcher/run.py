@@ -41,6 +41,8 @@ class FetchJob:
 
 
 class FetchRun:
+    """One run over a list of jobs, which fills in `report` as it goes."""
+
     def __init__(
         self, core: Core, fetcher: Fetcher, backlog: Backlog, queue: FetchQueue, report: FetchReport
     ) -> None:

@@ -29,12 +29,12 @@ _REFERENCE = re.compile(r"wiki|docs?|documentation|reference|manual|tags?|tagged
 
 
 def holds_token(url: str) -> bool:
-    """Whether it has, or once had, a secret that a request might use up."""
+    """Whether a URL has, or once had, a secret that a request might use up."""
     return REDACTED in url or redact_url(url) != url
 
 
 def has_side_effect(url: str) -> bool:
-    """Whether merely requesting it might sign out, unsubscribe, confirm or delete."""
+    """Whether merely requesting a URL might sign out, unsubscribe, confirm or delete."""
     parts = urlsplit(url)
     segments = [unquote(segment) for segment in parts.path.split("/") if segment]
     names = [_normalised(_SUFFIX.sub("", segment.lower())) for segment in segments]

@@ -51,6 +51,7 @@ def may_be_cut(line: str) -> bool:
 
 
 def _written(line: str) -> Iterator[str]:
+    """The addresses in a line as they are written, except those of embedded pictures."""
     if _is_file(line):
         yield line
         return
@@ -67,6 +68,7 @@ def _written(line: str) -> Iterator[str]:
 
 
 def _is_file(line: str) -> bool:
+    """Whether the whole line is the address of a file with spaces in its name."""
     is_short = len(line) < _MAX_FILE_LINE
     return bool(is_short and _FILE_WITH_SPACES.fullmatch(line) and not _WHOLE_FILE_NAME.match(line))
 
@@ -90,6 +92,7 @@ def _enclosed(before: str, rest: str) -> str:
 
 
 def _open_ended(line: str, start: int, before: str) -> str:
+    """The address at `start` that no quote or bracket encloses, without the prose after it."""
     end = _END.search(line, start, start + MAX_ADDRESS_LENGTH)
     text = line[start : end.start() if end else None]
     if line.startswith("|"):  # a row of a Markdown table

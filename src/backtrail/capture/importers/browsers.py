@@ -63,6 +63,8 @@ class _Row(NamedTuple):
 
 
 class _Columns(dict[str, str]):
+    """Maps a column's name to itself, or to a constant if this version lacks the column."""
+
     def __missing__(self, name: str) -> str:
         return "1" if name == "load_successful" else "0"
 

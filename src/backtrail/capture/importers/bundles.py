@@ -1,4 +1,4 @@
-"""Folders that are one thing in many files. Each is known by one file in it, its marker."""
+"""Reads folders that hold one thing in many files. A marker file identifies each kind."""
 
 import json
 import re
@@ -56,7 +56,7 @@ def _singlefile(marker: File, _read: Read) -> Items:
 
 
 def _snapshot(marker: File, read: Read) -> Items:
-    """ArchiveBox saves a page in up to a dozen ways. The best one becomes the visit."""
+    """Read an ArchiveBox snapshot. The best of its many copies of the page becomes the visit."""
     index = _object_in(marker)
     if not (index.keys() >= {"url", "timestamp"} and _is_snapshot_index(marker, index)):
         return
@@ -76,7 +76,7 @@ def _snapshot(marker: File, read: Read) -> Items:
 
 
 def _is_snapshot_index(marker: File, index: Record) -> bool:
-    """Whether ArchiveBox wrote it. Any other index.json must not hide the files around it."""
+    """Whether ArchiveBox wrote this index. Any other must not hide the files around it."""
     is_marked = index.get("schema") == "Link" or index.get("type") == "Snapshot"
     return is_marked or marker.folder.label.endswith(text(index, "timestamp"))
 

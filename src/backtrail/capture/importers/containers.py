@@ -23,7 +23,7 @@ _ENCRYPTED = 1  # among a zip member's flags
 
 @contextmanager
 def unpacked(stream: Stream) -> Iterator[IO[bytes]]:
-    """A copy in a file without a name, since a compressed stream cannot go back cheaply.
+    """Copy a stream to an unnamed file, since a compressed one cannot seek back cheaply.
 
     If the stream is damaged, the copy ends there, and the error is raised once it has been used.
     """

@@ -20,7 +20,10 @@ _CLOCKS = [
 
 
 def parse_time(text: str) -> datetime | None:
-    """None for what cannot be the time of a visit, or is as ambiguous as 03/05/2024."""
+    """Parse a timestamp or date.
+
+    None if it is impossible for a visit, or as ambiguous as 03/05/2024.
+    """
     text = text.strip().lstrip("'")[:100]
     if number := _NUMBER.fullmatch(text):
         millionths = int(re.sub(r"\D", "", number[1]) + (number[2] or "").ljust(6, "0"))
@@ -35,6 +38,6 @@ def parse_time(text: str) -> datetime | None:
 
 
 def unix_time(micros: float) -> datetime | None:
-    """None for what cannot be the time of a visit."""
+    """Convert microseconds since 1970. None if that cannot be the time of a visit."""
     latest = to_micros(datetime.now(UTC) + timedelta(days=366))
     return from_micros(round(micros)) if 0 < micros < latest else None

@@ -41,11 +41,11 @@ class File:
 
     @property
     def label(self) -> str:
-        """For messages, such as `outer.wacz/archive/inner.warc.gz`."""
+        """The file's path for messages, such as `outer.wacz/archive/inner.warc.gz`."""
         return str(self.path) if self.path else f"{self.folder.label}/{self.name}"
 
     def read(self) -> bytes:
-        """Its bytes, up to one more than a body may have."""
+        """The file's bytes, up to one more than a body may have."""
         try:
             with self.open() as opened:
                 return opened.read(MAX_BODY_BYTES + 1)
@@ -53,7 +53,7 @@ class File:
             raise BacktrailError(f"{self.name}: {self.problem(error).message}") from None
 
     def take(self) -> bytes:
-        """Read it as a part of another file."""
+        """Read the file as a part of another, so that it is not imported by itself."""
         self.is_taken = True
         return self.read()
 
@@ -93,7 +93,7 @@ class Folder:
         return None if file is None or file.is_link else file
 
     def walk(self) -> Iterator[tuple[str, "Folder"]]:
-        """Itself and each folder in it, parents first, with its relative path and a slash."""
+        """This folder and all below it, parents first, each with its relative path and a slash."""
         waiting: list[tuple[str, Folder]] = [("", self)]
         while waiting:
             yield (found := waiting.pop())
@@ -105,7 +105,7 @@ class Folder:
             yield from ((prefix + name, file) for name, file in folder.listing.files.items())
 
     def skip(self, reason: str) -> Iterator[Skipped]:
-        """Account for every file in it that is not yet taken."""
+        """Report every file in the folder that is not yet taken as skipped."""
         for _, file in self.all_files():
             yield from file.skip(reason)
 

@@ -54,7 +54,10 @@ def _exchange(entry: Json, key: bytes) -> Exchange | Skipped:
 
 
 def _is_cut(response: Json, body: bytes) -> bool:
-    """Firefox keeps 1 MiB of a body and does not say so. Only some versions give its true size."""
+    """Whether Firefox cut a body off.
+
+    It keeps 1 MiB and does not say so, and only some versions give the true size.
+    """
     if len(body) < _FIREFOX_LIMIT - 3:  # it may have cut through a character
         return False
     text, size = response["content"]["text"], int(response["content"].get("size") or 0)
@@ -64,7 +67,10 @@ def _is_cut(response: Json, body: bytes) -> bool:
 
 
 def _content(headers: Headers, content: Json) -> tuple[Headers, bytes]:
-    """HAR holds a body decompressed and, unless in base 64, already decoded to Unicode."""
+    """A HAR response's body as bytes, with headers that match it.
+
+    HAR holds a body decompressed and, unless in base 64, already decoded to Unicode.
+    """
     text = content.get("text") or ""
     content_type = headers.get("content-type") or _field(content.get("mimeType") or "")
     if content.get("encoding") == "base64":

@@ -49,5 +49,5 @@ def history_visit(
 
 
 def is_undated(visit: Exchange) -> bool:
-    """Whether its time is only that of the file it came in."""
+    """Whether a line of history has no time of its own, only that of its file."""
     return visit.body.endswith(b'"undated": true}')

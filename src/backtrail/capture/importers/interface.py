@@ -38,9 +38,9 @@ class ImportInterface(Interface, Protocol):
     def import_files(
         self, paths: Sequence[Path], on_progress: OnProgress = unwatched
     ) -> ImportReport:
-        """Returns once what was imported is searchable by words."""
+        """Import files and folders, and wait until they are searchable by words."""
 
     def import_and_fetch(
         self, paths: Sequence[Path], on_progress: OnProgress = unwatched, *, retry: bool = False
     ) -> tuple[ImportReport, FetchReport]:
-        """Fetches only what these files name, or without any, all that history names."""
+        """Import files and fetch the pages they name; with no files, all that history names."""

@@ -51,6 +51,8 @@ class Job:
 
 
 class Jobs(Activity, Forgetter):
+    """Runs one job at a time on a thread, and keeps the latest one's report."""
+
     name = "import report"
 
     def __init__(self) -> None:
@@ -59,7 +61,7 @@ class Jobs(Activity, Forgetter):
         self._lock = threading.Lock()
 
     def start(self, work: Work, resources: ExitStack | None = None) -> None:
-        """Takes over the `resources`, such as uploaded files, and closes them at the end."""
+        """Start a job. It takes over `resources`, such as uploads, and closes them at its end."""
         with self._lock:
             if self.job and self.job.is_running:
                 raise BacktrailError("Something is being brought in already. Wait, or stop it.")

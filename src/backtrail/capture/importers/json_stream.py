@@ -26,7 +26,10 @@ class _Text:
         self._decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
 
     def read_more(self) -> bool:
-        """Doubles it, so that a long element is not parsed over and over."""
+        """Read more text, and return False at the end of the stream.
+
+        The unused text doubles, so that a long element is not parsed over and over.
+        """
         unused = self.text[self.at :]
         if len(unused) >= MAX_IN_MEMORY:
             raise LimitError(f"An entry is damaged, or has over {MAX_IN_MEMORY // 2**20} MiB.")
@@ -35,14 +38,14 @@ class _Text:
         return bool(data)
 
     def next_character(self) -> str:
-        """After any space and commas. Empty at the end."""
+        """Skip space and commas, and peek at the next character. Empty at the end."""
         while True:
             self.at += len(match[0]) if (match := _SEPARATOR.match(self.text, self.at)) else 0
             if self.at < len(self.text) or not self.read_more():
                 return self.text[self.at : self.at + 1]
 
     def next_value(self) -> Any:
-        """Raises ValueError."""
+        """Parse the next JSON value. Raises ValueError."""
         while True:
             try:
                 value, self.at = _DECODER.raw_decode(self.text, self.at)
@@ -56,7 +59,10 @@ class _Text:
 
 
 def elements(stream: Stream, key: str = "") -> Iterator[Any]:
-    """Those of the first array under `key`. Without one, every outermost value or its elements."""
+    """Yield the elements of the first array under `key`.
+
+    Without a key, yield every top-level value, or its elements if it is an array.
+    """
     text = _Text(stream)
     if key:
         opening = re.compile(rf'"{key}"\s*:\s*(?=\[)')

@@ -49,7 +49,10 @@ _MAGIC = {
 
 
 def kind_of(start: bytes, name: str) -> Kind | None:
-    """By its content. The name counts only where that is ambiguous, as in a fragment of HTML."""
+    """A file's format, from its first bytes.
+
+    The name counts only where those are ambiguous, as in a fragment of HTML.
+    """
     name = name.lower()
     if WARC_START.match(start):
         return Kind.WARC

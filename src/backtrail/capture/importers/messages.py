@@ -31,7 +31,7 @@ class Request(NamedTuple):
 
 
 def parse_response(block: bytes) -> Response | None:
-    """None if `block` does not start with a status line."""
+    """Parse an HTTP response. None if `block` does not start with a status line."""
     if not (line := _STATUS_LINE.match(block)):
         return None
     headers, body = _split(block)
@@ -51,7 +51,7 @@ def parse_request(block: bytes, key: bytes) -> Request:
 
 
 def protocol_name(version: str) -> str:
-    """As in WARC-Protocol, for `1.1`, `HTTP/2.0`, `h3` and so on."""
+    """The WARC-Protocol name for a version such as `1.1`, `HTTP/2.0` or `h3`."""
     number = version.lower().removeprefix("http/").removeprefix("h")
     if number in ("0.9", "1.0", "1.1"):
         return f"http/{number}"
@@ -59,13 +59,16 @@ def protocol_name(version: str) -> str:
 
 
 def parse_date(text: str) -> datetime:
-    """ISO 8601 or 14 digits. Raises ValueError."""
+    """Parse a date in ISO 8601 or as 14 digits. Raises ValueError."""
     iso = re.sub(r"^(\d{8})(\d{6})$", r"\1T\2", text.strip())
     return checked_time(datetime.fromisoformat(iso))
 
 
 def checked_time(time: datetime) -> datetime:
-    """In UTC, which is also what no zone means. Raises ValueError for a year such as 1 or 9999."""
+    """A time in UTC, which is assumed without a zone.
+
+    Raises ValueError for a year such as 1 or 9999.
+    """
     if time.year not in _YEARS:
         raise ValueError(time)
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
@@ -81,7 +84,7 @@ def _split(block: bytes) -> tuple[Headers, bytes]:
 
 
 def _as_sent(headers: Headers, body: bytes) -> tuple[Headers, bytes]:
-    """Without the transfer encoding. A compression named there becomes a content encoding."""
+    """Undo the transfer encoding. A compression named there becomes a content encoding."""
     codings = re.findall(r"[\w-]+", headers.get("transfer-encoding").lower())
     if "chunked" in codings:
         body = _unchunked(body)
@@ -90,7 +93,7 @@ def _as_sent(headers: Headers, body: bytes) -> tuple[Headers, bytes]:
 
 
 def _unchunked(body: bytes) -> bytes:
-    """What there is of a chunked body, or `body` itself if only its label says chunked."""
+    """Join a chunked body, even a cut-off one. One that is not really chunked stays as it is."""
     joined, at, chunks = bytearray(), 0, 0
     while size_line := _CHUNK_SIZE.match(body, at):
         start, size = size_line.end(), int(size_line[1], 16)

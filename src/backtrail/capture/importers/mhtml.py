@@ -52,7 +52,7 @@ def read_mhtml(file: File, data: bytes) -> Items:
 
 
 def _address(part: Message, number: int, page: str) -> str:
-    """Inline styles and frames have none of their own, and get one beside the page."""
+    """A part's address. Inline styles and frames have none, and get one beside the page."""
     address = resolve(_location(part), page)
     if address and address != page.partition("#")[0]:
         return address

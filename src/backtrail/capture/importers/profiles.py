@@ -49,7 +49,7 @@ class Profile:
 
 
 def find_profiles() -> list[Profile]:
-    """Most recently used first."""
+    """The browser profiles on this machine, most recently used first."""
     found = {profile.history.resolve(): profile for profile in _profiles(Path.home())}
     return sorted(found.values(), key=lambda each: -each.used.timestamp() if each.used else 0)
 

@@ -25,7 +25,7 @@ class ReadItem:
 
     @property
     def fits_batch(self) -> bool:
-        """Whether it can be stored in a batch. A star cannot: its visit must be stored first."""
+        """Whether the item can join a batch. A star cannot: its visit must be stored first."""
         item = self.item
         return Batch.accepts(item) if isinstance(item, Exchange) else not isinstance(item, Starred)
 

@@ -58,7 +58,7 @@ class Reader:
     def __init__(
         self, paths: Sequence[Path], key: bytes, is_own: Callable[[Path], bool] = lambda _: False
     ) -> None:
-        """A file that `is_own` is left out of a folder without being opened."""
+        """List the files. Those in a folder for which `is_own` holds are never opened."""
         if missing := [path for path in paths if not (path.is_file() or path.is_dir())]:
             raise BacktrailError(f"{missing[0]} is not a file or folder.")
         disk = Disk(is_own)
@@ -73,14 +73,14 @@ class Reader:
         self.total = sum(file.size for file in self._files) + sum(map(_size, self._folders))
 
     def items(self) -> Items:
-        """Files come first, since one may take a folder that was also named."""
+        """Read everything. Files come first, since one may take a folder that was also named."""
         for file in sorted(self._files, key=_is_no_marker):
             yield from self._read(file, 1.0, 0, is_named=True)
         for folder in self._folders:
             yield from self._read_folder(folder, 1.0, 0, is_named=True)
 
     def _read_folder(self, root: Folder, scale: float, depth: int, *, is_named: bool) -> Items:
-        """`scale` is what one byte of its files adds to `done`."""
+        """Read every file below a folder. `scale` is what one of their bytes adds to `done`."""
         found, was_taken = self._found, any(file.is_taken for _, file in root.all_files())
         for _, folder in root.walk():
             yield from folder.listing.left_out
@@ -207,11 +207,12 @@ class Reader:
                 yield from self._salvage(file, opened)
 
     def _salvage(self, file: File, opened: IO[bytes]) -> Items:
-        """A WACZ stores its gzip members as they are, so they can be found without the zip."""
+        """Recover the exchanges of a damaged WACZ, whose gzip members need no zip to be found."""
         items = self._read_stream(file, Stream(opened, self._allowance, salvage=True), Kind.WARC)
         return (item for item in items if isinstance(item, Exchange))
 
     def _other(self, file: File, opened: IO[bytes]) -> Listed | Problem:
+        """Read a file of no known format as a list of addresses, or report it."""
         stream = Stream(opened, self._allowance)
         if not (start := stream.peek(SNIFFED_BYTES)):
             return Problem(file.label, "It is empty.")
@@ -245,7 +246,7 @@ def _whole(stream: Stream) -> bytes:
 
 
 def _without_lz4(data: bytes) -> bytes:
-    """Mozilla's own frame: eight bytes of magic, the size, and one LZ4 block."""
+    """Decompress Mozilla's LZ4 frame: eight bytes of magic, the size, and one block."""
     if int.from_bytes(data[8:12], "little") > MAX_IN_MEMORY:
         raise LimitError(f"It unpacks to over {MAX_IN_MEMORY // 2**20} MiB.")
     try:

@@ -147,7 +147,7 @@ def _start(frame: Frame, work: Work, uploads: ExitStack | None = None) -> Respon
 
 
 def _remove_upload(path: Path, report: ImportReport) -> None:
-    """Delete it, and take its temporary folder out of the report."""
+    """Delete an uploaded file, and take its temporary folder out of the report."""
     path.unlink()
     folder = str(path).removesuffix(path.name)
     for lines in (report.problems, *(each.files for each in report.skipped)):

@@ -45,7 +45,7 @@ class ImportRun:
         self._refused = ""  # the address of the last exchange, if that was dropped
 
     def import_files(self, paths: Sequence[Path], on_progress: OnProgress) -> None:
-        """Store them and wait until they are searchable. `report` is true even if this stops."""
+        """Import files and wait until they are searchable. `report` holds even if this stops."""
         core = self._core
         for path in paths:
             core.home.refuse_database(path)
@@ -138,7 +138,7 @@ class ImportRun:
             self._added.append(serials)
 
     def _count_added(self) -> tuple[int, int]:
-        """The captures that this import stored and that are still here, and the visits."""
+        """How many of the captures that this import stored are still here, and of visits."""
         counts = list(map(self._core.archive.records.count, self._added))
         return sum(captures for captures, _ in counts), sum(visits for _, visits in counts)
 

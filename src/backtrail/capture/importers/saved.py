@@ -60,7 +60,7 @@ def read_saved(file: File, body: bytes, media_type: str) -> Items:
 
 
 def read_resources(parts: Iterable[tuple[str, File]], page: str, time: datetime) -> Items:
-    """Files by their paths from a page, each at the address where the page will ask for it."""
+    """Read a saved page's files, each at the address where the page will ask for it."""
     for path, part in parts:
         if part.is_link:  # it could lead anywhere on this disk
             yield from part.skip(NOT_A_FILE)
@@ -87,13 +87,16 @@ def _resource_folders(page: File, html: str) -> list[tuple[str, Folder]]:
 
 
 def _reference(path: str) -> str:
-    """Escaped no more than a browser would, since an escaped `&` or `,` is another address."""
+    """A file's path as a relative URL.
+
+    It is escaped no more than a browser would, since an escaped `&` or `,` is another address.
+    """
     name = normalize("NFC", path)
     return "./" + quote(name, safe="/!$&'()*+,;=:@", errors="replace")
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    """Copying from a Mac decomposes the accents in a name."""
+    """A name as it is and in NFC, since copying from a Mac decomposes its accents."""
     return name, normalize("NFC", name)
 
 
@@ -117,7 +120,7 @@ def saved_exchange(
 
 
 def made_up_address(name: str, content: bytes) -> str:
-    """For a file that does not say where it came from: the same wherever the file is moved."""
+    """An address for a file that names no origin. It stays the same wherever the file is."""
     digest = hashlib.sha256(content).hexdigest()[:12]
     return f"{MADE_UP_ORIGIN}/{digest}/{quote(name, safe='', errors='replace')}"
 

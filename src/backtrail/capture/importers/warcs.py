@@ -33,7 +33,7 @@ _NO_REQUEST = Request("GET", Headers(), "")
 
 @dataclass(frozen=True, slots=True)
 class _Waiting:
-    """A record that waits for its other half."""
+    """A request or response record that waits to be paired with the other."""
 
     position: int
     url: str
@@ -45,6 +45,8 @@ class _Waiting:
 
 
 class _Window:
+    """Holds the latest records back, to pair each response with its request."""
+
     def __init__(self, key: bytes) -> None:
         self._key = key
         self.responses: deque[tuple[_Waiting, Found]] = deque()
@@ -234,6 +236,9 @@ def _event_address(found: Found) -> str | None:
 
 
 def _address(field: str) -> str | None:
-    """None for dns:, urn: and the like. WARC 1.0's grammar had brackets around an address."""
+    """A URI field as a web address; None for dns:, urn: and the like.
+
+    WARC 1.0's grammar had brackets around an address.
+    """
     address = field[1:-1] if field.startswith("<") and field.endswith(">") else field
     return resolve(re.sub(r"^file:/*", f"{MADE_UP_ORIGIN}/", address))

@@ -57,7 +57,7 @@ def _body(resource: object) -> bytes:
 
 
 def _date(resource: object) -> datetime | None:
-    """The `Date` header of its response, which is an NSKeyedArchiver's property list."""
+    """The `Date` header of a resource's response, which is an NSKeyedArchiver's plist."""
     responses = map(_plist, values(resource, "WebResourceResponse"))
     objects = [each for response in responses for each in values(response, "$objects")]
     with suppress(*_PLIST_ERRORS, TypeError):

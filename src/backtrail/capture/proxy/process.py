@@ -40,7 +40,9 @@ log = logging.getLogger(__name__)
 
 
 class Proxy:
-    """Calls `receive` on a thread of its own. It may block without slowing the clients.
+    """Supervises the proxy's process, and passes what it records to `receive`.
+
+    `receive` runs on a thread of its own, and may block without slowing the clients.
 
     Nothing is recorded before the first `update`.
     """
@@ -63,7 +65,10 @@ class Proxy:
         self._wake_up: socket.socket | None = None  # closing it ends the wait for a client
 
     def start(self) -> None:
-        """Listen. Those who record with the extension never need the process, or its memory."""
+        """Listen on the port.
+
+        The process starts with the first client, so users of the extension never pay its memory.
+        """
         settings = self._settings
         if settings.needs_credentials and not settings.token:
             raise UsageError("A proxy that other machines can reach needs a token.")
@@ -174,7 +179,7 @@ class _Child:
             raise BacktrailError("The proxy did not start.")
 
     def send(self, message: Command) -> bool:
-        """Whether it was acknowledged. A child that does not answer is killed, to stop it."""
+        """Send a command, and return whether it was acknowledged. If not, kill the child."""
         with suppress(EOFError, OSError):
             self._control.send(message)
             if self._control.poll(_ANSWER_SECONDS):

@@ -47,7 +47,7 @@ class ProxyService(Activity, Forgetter):
             self.proxy = self._core.server.proxy_port = None
 
     def plan(self, erasure: Erasure, request: ForgetRequest) -> Plan:
-        """A forgotten page may still be open, and stays out after a restart too."""
+        """Plan to keep forgotten pages out, also after a restart: their tabs may be open."""
         gone = [] if request.is_expiry else erasure.captures
         return Plan(exclusions=forgotten_tabs(self._core.exclusions, self._core.archive, gone))
 

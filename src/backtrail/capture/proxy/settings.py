@@ -63,6 +63,8 @@ class Arriving:
 
 @dataclass(frozen=True, slots=True)
 class Tunnelled:
+    """A connection that a rule let pass without decrypting it."""
+
     host: str
     reason: str
 

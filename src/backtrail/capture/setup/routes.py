@@ -1,4 +1,4 @@
-"""Connecting a browser, and the files that takes."""
+"""The set-up page, and the downloads of the extension and the proxy's certificate."""
 
 from pathlib import Path
 
@@ -17,7 +17,10 @@ router = APIRouter(prefix="/setup")
 @router.get("")
 @router.get("/extension")
 def setup(frame: Frame, load: str = "") -> Response:
-    """`load` is the folder of an extension that `browse` wrote, and its browser did not load."""
+    """Show the set-up page.
+
+    `load` is the folder of an extension that `browse` wrote, and its browser did not load.
+    """
     server = frame.core.server
     token = extension_token(frame.core.token)
     # Any site can link here, and must not have its own folder recommended.

@@ -101,6 +101,9 @@ def _links(markup: str, file: File) -> Iterator[Record]:
 
 
 def _value(written: str) -> str:
-    """Only whole entities, since some exporters leave `?a=1&copy=2` unescaped."""
+    """Unquote an attribute and decode its entities.
+
+    Only whole ones are decoded, since some exporters leave `?a=1&copy=2` unescaped.
+    """
     inner = written[1:-1] if written[0] in "\"'" else written
     return _ENTITY.sub(lambda entity: unescape(entity[0]), inner)

@@ -80,7 +80,7 @@ def read_entries(entries: Iterable[Entry], tool: Tool, file: File) -> Items:
 
 
 def values(record: object, path: str) -> list[Any]:
-    """Everything at a path."""
+    """Every value at a dotted path such as `tags.name`, with lists flattened."""
     found = [record] if path else []
     for key in path.split("."):
         inside = (each.get(key) for each in found if isinstance(each, dict))

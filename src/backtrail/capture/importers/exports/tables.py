@@ -91,7 +91,7 @@ class Header(NamedTuple):
 
     @property
     def tool(self) -> Tool | None:
-        """Any table will do if it has addresses, titles and times."""
+        """The known tool, or a generic one for any table of addresses, titles and times."""
         times = [name for name in self.names if name and _TIME_COLUMN.fullmatch(name)]
         if self.known_tool or len(times) != 1 or "title" not in self.names:
             return self.known_tool
@@ -112,7 +112,10 @@ def find_header(start: str) -> Header | None:
 
 
 def _is_googles_saved(names: list[str], start: str) -> bool:
-    """Takeout names the columns in the account's language, but keeps their order."""
+    """Whether these are the columns of Google's Saved.
+
+    Takeout names them in the account's language, but keeps their order.
+    """
     if len(names) > 5 or names[2:3] not in (["url"], ["itemcontenturl"]) or "password" in names:
         return False
     is_dated = any(map(_TIME_COLUMN.fullmatch, filter(None, names)))

@@ -17,7 +17,10 @@ CHALLENGE = (
 
 
 def is_admitted(settings: ProxySettings, authorization: str) -> bool:
-    """Off loopback even local clients must sign in: they could be relaying for someone else."""
+    """Whether a client may use the proxy.
+
+    Off loopback even local clients must sign in: they could be relaying for someone else.
+    """
     if not settings.needs_credentials:
         return True
     scheme, _, encoded = authorization.partition(" ")
@@ -44,5 +47,8 @@ def is_own_server(settings: ProxySettings, server: connection.Server) -> bool:
 
 
 def may_reach(settings: ProxySettings, client_address: str, address: str, port: int) -> bool:
-    """A page in a browser elsewhere must not reach what listens only on this machine."""
+    """Whether a client may connect to an address.
+
+    A page in a browser elsewhere must not reach what listens only on this machine.
+    """
     return is_loopback(client_address) or not is_loopback(address) or port == settings.app_port

@@ -19,7 +19,10 @@ _PASSWORD_BOX = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 
 
 def refuse_dictionaries(request: http.Request) -> None:
-    """A body that is compressed against an earlier one cannot be read without the cache."""
+    """Take the offer of dictionary compression out of a request.
+
+    A body that is compressed against an earlier one cannot be read without the cache.
+    """
     if request.headers.pop("available-dictionary", None) is not None:
         request.headers.pop("dictionary-id", None)
         offered = (each.strip() for each in request.headers.get("accept-encoding", "").split(","))
@@ -28,7 +31,7 @@ def refuse_dictionaries(request: http.Request) -> None:
 
 
 class UnrecordedResources:
-    """Has the browser ask again for what it was sent for a page that is not recorded.
+    """Makes the browser revalidate the resources of a page that is not recorded.
 
     Otherwise the site's next page would take its styles from the cache, unseen.
     """
@@ -46,7 +49,10 @@ class UnrecordedResources:
                 response.headers["cache-control"] = "no-cache"
 
     def note_body(self, head: Exchange, start: bytearray) -> None:
-        """A short page with a password box may be skipped. The verdict would come too late."""
+        """Count a short page with a password box as unrecorded.
+
+        It may be skipped, and that verdict would come too late.
+        """
         if head.media_type in HTML_TYPES and is_navigation(head):
             html = decoded_start(replace(head, body=bytes(start)), _SHORT_PAGE_BYTES)
             if len(html) < _SHORT_PAGE_BYTES and _PASSWORD_BOX.search(html):

@@ -193,7 +193,7 @@ class Client(Handler):
         return False
 
     def _answer_directly(self, flow: http.HTTPFlow) -> None:
-        """Never forwarded: a request for the proxy's own address would go round for ever."""
+        """Answer a request for the proxy's own address. Forwarding it would loop for ever."""
         headers = {"Content-Type": "text/plain", "Connection": "close"}
         if is_for_guard(flow.request):
             flow.response = self._guard.answer(flow.request)

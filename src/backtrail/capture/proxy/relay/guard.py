@@ -37,6 +37,8 @@ log = logging.getLogger(__name__)
 
 
 class Guard:
+    """Applies the spam gate to responses, and serves the page that explains a refusal."""
+
     def __init__(self, key: bytes, recorder: Recorder, outbox: Outbox) -> None:
         self.gate = Gate()
         self._key = key
@@ -67,7 +69,7 @@ class Guard:
         return _response(303, "", {"Location": url})
 
     def _may_be_page(self, flow: http.HTTPFlow) -> bool:
-        """A cheap first check. A POST is never refused, since it could not be repeated."""
+        """A cheap check of whether to judge a flow. Never a POST, which cannot be repeated."""
         assert flow.response
         request, status = flow.request, flow.response.status_code
         return (

@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 
 class Handler(LiveConnectionHandler):
-    """A subclass has a method for each hook that it wants, which may return an awaitable."""
+    """Serves one connection, and calls a subclass's method of the same name for each hook.
+
+    Such a method may return an awaitable.
+    """
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         super().__init__(reader, writer, _options(), ProxyMode.parse("regular"))

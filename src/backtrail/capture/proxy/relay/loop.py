@@ -29,7 +29,10 @@ class Loop(_SystemLoop):
         self._proxies = proxies
 
     def accept_from(self, listener: socket.socket, protocol: Callable[[], Any]) -> None:
-        """Accept on a thread: Windows ties a socket to one loop, and this one outlives ours."""
+        """Accept clients on a thread.
+
+        Windows ties a socket to one event loop, and the listener outlives this loop.
+        """
 
         def accept() -> None:
             while True:

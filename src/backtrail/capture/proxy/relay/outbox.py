@@ -49,7 +49,7 @@ class BufferedExchange:
 
 
 class Outbox:
-    """No method but `close` waits for the parent: a thread does the sending."""
+    """Queues exchanges and notices for a thread to send. Only `close` waits for the parent."""
 
     def __init__(self, pipe: Connection, budget: int = BUDGET_BYTES) -> None:
         self._pipe = pipe
@@ -107,7 +107,7 @@ class Outbox:
                 self._changed.notify()
 
     def close(self) -> None:
-        """Send all that is finished."""
+        """Send every finished exchange, and wait for the sending thread to end."""
         with self._changed:
             self._is_closing = True
             self._changed.notify()
@@ -123,7 +123,10 @@ class Outbox:
         buffered.cut(0)
 
     def _take_room(self, size: int, newest: BufferedExchange) -> None:
-        """When the budget is spent, cut the largest bodies, so that no download costs a page."""
+        """Charge `size` to the budget.
+
+        If that is spent, cut the largest bodies, so that no download costs a page.
+        """
         self._room -= size
         while self._room < 0:
             largest = max(self._held, key=lambda buffered: buffered.size)
@@ -171,7 +174,10 @@ class Outbox:
         return notices
 
     def _due_exchanges(self) -> list[BufferedExchange | Notice]:
-        """In the order they began, and none ahead of a page that may have asked for it."""
+        """Take the exchanges that are due, in the order they began.
+
+        None goes ahead of a page that may have asked for it.
+        """
         first_page = min((page.number for page in self._open_pages), default=float("inf"))
         overdue = float("inf") if self._is_closing else time.monotonic() - _PAGE_WAIT_SECONDS
         last = max(

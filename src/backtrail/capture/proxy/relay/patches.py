@@ -1,4 +1,4 @@
-"""All that relies on private names of mitmproxy 11 and 12, or of the libraries under it."""
+"""Patches to mitmproxy 11 and 12: all that relies on its or its libraries' private names."""
 
 import ipaddress
 import re
@@ -139,7 +139,7 @@ class _ReturnCredit(events.Event):
 
 @dataclass
 class _Draining:
-    """The server takes no new streams, but will finish those up to `last_stream_id`."""
+    """An event: the server takes no new streams, but finishes those up to `last_stream_id`."""
 
     last_stream_id: int
 
@@ -194,7 +194,7 @@ class _Http2End(_http2.Http2Connection):
 
 
 class _Http2Server(_Http2End, _http2.Http2Server):
-    """Faces the browser."""
+    """The end of an HTTP/2 connection that faces the browser."""
 
     def is_passed_on(self, stream_id: int) -> bool:
         stream = self.parent.streams.get(stream_id)
@@ -209,7 +209,7 @@ class _Http2Server(_Http2End, _http2.Http2Server):
 
 
 class _Http2Client(_Http2End, _http2.Http2Client):
-    """Faces the server."""
+    """The end of an HTTP/2 connection that faces the server."""
 
     def is_passed_on(self, stream_id: int) -> bool:
         browser = self.parent.browser

@@ -25,7 +25,7 @@ class ArchivedVersions:
         self._not_yet_stored: OrderedDict[str, tuple[float, Headers]] = OrderedDict()
 
     def note(self, head: Exchange) -> None:
-        """A whole response has been handed over, and the catalog will have it shortly."""
+        """Remember the validators of a whole response until the catalog has it."""
         if head.method == "GET" and head.status == 200:
             headers = head.response_headers
             validators = Headers((name, headers.get(name)) for name in VALIDATORS.values())

@@ -16,6 +16,8 @@ _CIPHERS = b"ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:RSA+AESGCM:RSA+AES:!AESCCM"
 
 
 class Handshakes:
+    """Sets up TLS with the browser, under the home's authority, and with the real server."""
+
     def __init__(self, authority: Authority, trusted: list[bytes]) -> None:
         key = new_key()
         self._certificate = lru_cache(1024)(lambda host: authority.issue([host], key))
