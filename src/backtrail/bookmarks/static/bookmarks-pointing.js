@@ -27,7 +27,7 @@ function beside(part, step) {
   return siblings[siblings.indexOf(part) + step];
 }
 
-/** A wrapper may have no box of its own, so its contents count too. */
+/** The box around these parts and their contents, since a wrapper may have none of its own. */
 function boxOf(parts) {
   const range = new Range();
   range.setStartBefore(parts[0]);
@@ -88,20 +88,20 @@ function move(name) {
   else choose([within(document.body)[0] ?? document.body]);
 }
 
-/** Looks through whatever lies on top and is no part, such as an empty backdrop. */
+/** The part under the pointer, looking through anything on top that is no part. */
 function partAt({ clientX, clientY }) {
   const parts = document.elementsFromPoint(clientX, clientY).map((each) => each.closest(PART));
   return parts.filter(Boolean).reduce((best, part) => (best.contains(part) ? part : best), document.body);
 }
 
-/** From the first part chosen to the one of its neighbours that holds `part`. */
+/** Extends the choice from its first part to the sibling that holds `part`. */
 function extendTo(part) {
   const siblings = above(chosen[0]) ? within(above(chosen[0])) : [];
   const ends = [siblings.indexOf(chosen[0]), siblings.findIndex((each) => each.contains(part))];
   if (!ends.includes(-1)) choose(siblings.slice(Math.min(...ends), Math.max(...ends) + 1));
 }
 
-/** Nothing here can close a banner or a cookie notice, so the user can put it aside. */
+/** Unpins banners and cookie notices, since nothing here can close them. */
 function uncover() {
   for (const element of document.body.querySelectorAll("*")) {
     const isOnTop = ["fixed", "sticky"].includes(getComputedStyle(element).position);
@@ -113,7 +113,7 @@ function uncover() {
   draw();
 }
 
-/** For a page that its styles hide until scripts have run. */
+/** Turns the page's styles off, for one that they hide until scripts have run. */
 function unstyle() {
   for (const sheet of document.styleSheets) sheet.disabled = true;
   for (const element of document.querySelectorAll("body, body [style], body [hidden]")) {

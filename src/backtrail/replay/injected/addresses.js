@@ -28,7 +28,7 @@ function spellHost(host) {
   return abbreviation;
 }
 
-/** Every replay address in `text` as it was recorded. */
+/** Turns every replay address in `text` back into the recorded one. */
 function restore(text) {
   return text.replace(REPLAY_ORIGIN, (_, hasScheme, host, scheme, port) => {
     const address = /^ipv6-([0-9a-f-]+)-literal$/.exec(host);
@@ -42,7 +42,7 @@ const recordedBase = restore(globalThis.origin).startsWith("http")
   ? restore(globalThis.origin)
   : settings.home;
 
-/** Where a reference is replayed. Anything without a host is right as it is. */
+/** The replay address of a reference. Anything without a host is right as it is. */
 function replayUrl(reference) {
   const text = String(reference);
   if (!/^\s*(https?:|[/\\]{2})/i.test(text) || !NativeURL.canParse(text, recordedBase)) {

@@ -93,7 +93,7 @@ for (const name of ["insertRule", "replace", "replaceSync"]) {
 }
 wrapArguments(globalThis, "FontFace", mappingCss);
 
-// What has no setter to wrap is mapped as soon as it is in the document.
+/** Maps an attribute that has no setter to wrap, once its element is in the document. */
 
 function remapAttribute(element, name) {
   const value = element.getAttribute(name);
@@ -102,7 +102,7 @@ function remapAttribute(element, name) {
   if (mapped !== value) nativeSetAttribute.call(element, name, mapped);
 }
 
-/** Style rules point at replay; text that the reader sees names the recorded address. */
+/** Maps a text node: style rules to replay addresses, visible text to recorded ones. */
 function remapText(node) {
   const tag = node.parentNode?.localName;
   if (tag === "script" || !(tag === "style" || node.data.includes("//"))) return;
@@ -110,7 +110,10 @@ function remapText(node) {
   if (mapped !== node.data) node.data = mapped;
 }
 
-/** A sandbox loads no plug-in, but replay answers a frame with the PDF's text and a link. */
+/**
+ * Replaces an embedded PDF with a frame.
+ * A sandbox loads no plug-in, but replay answers a frame with the PDF's text and a link.
+ */
 function framePdf(element) {
   const source = element.getAttribute("src") ?? element.getAttribute("data");
   if (!source || !(element.type === "application/pdf" || /\.pdf($|[?#])/i.test(source))) return;
@@ -152,7 +155,7 @@ Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
   },
 });
 
-/** An import map is read as it enters the document, so its text is mapped as it is set. */
+/** Maps an import map or inline module as its text is set, since it is read on insertion. */
 function mapScriptText(text, element) {
   if (element.localName !== "script" || typeof text !== "string") return text;
   if (element.type !== "importmap") return element.type === "module" ? mapImports(text) : text;

@@ -11,7 +11,7 @@ function paintHighlights() {
   return found.length === highlights.length ? ranges : null;
 }
 
-/** Scripts may draw the passages late, or draw them again. */
+/** Paints the highlights, and again whenever scripts draw their passages late or anew. */
 function keepHighlighted() {
   let ranges = null;
   let timer = null;

@@ -23,7 +23,7 @@ function leavesFrame(link) {
   return !isSibling && !document.querySelector(selector);
 }
 
-// From here on, the browser's own "open in new tab" also stays in the archive.
+/** Points a link at replay, so that the browser's "open in new tab" stays in the archive. */
 function mapLink(event) {
   const link = linkOf(event);
   const href = link?.getAttribute("href");
@@ -59,7 +59,10 @@ for (const type of ["click", "auxclick"]) {
   );
 }
 
-/** Once by itself, as after storing a setting. More would be a loop, or a page that refreshes. */
+/**
+ * Whether the page may reload: for the reader, or once by itself, as after storing a setting.
+ * More would be a loop, or a page that refreshes.
+ */
 const mayReload = () =>
   navigator.userActivation.isActive ||
   performance.getEntriesByType("navigation")[0]?.type !== "reload";

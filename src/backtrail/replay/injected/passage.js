@@ -116,7 +116,7 @@ function scrollToRange(range) {
   window.scrollBy({ top, behavior: "instant" });
 }
 
-/** Another slide is often laid out too, but transparent or off to one side. */
+/** Whether a range is visible. Another slide is often laid out, but transparent or aside. */
 function isOnScreen(range) {
   let holder = range.startContainer.parentElement ?? range.startContainer.parentNode.host;
   while (holder.parentElement && !holder.getClientRects().length) holder = holder.parentElement;
@@ -125,7 +125,7 @@ function isOnScreen(range) {
   return isWithin && holder.checkVisibility({ opacityProperty: true, visibilityProperty: true });
 }
 
-/** A passage from captions starts with its time, to which the page's video is wound. */
+/** Seeks the page's player to the time that starts a passage from captions, if there is one. */
 function windTo(passage) {
   const [, clock] = /^\[((?:\d+:)?\d+:\d\d)\] /.exec(passage) ?? [];
   const player = clock && document.querySelector("video, audio");
@@ -135,7 +135,7 @@ function windTo(passage) {
   return true;
 }
 
-/** Some pages that scripts draw have their text only in a <noscript>. */
+/** Shows any <noscript> that holds the passage. Some pages have their text only there. */
 function showNoscriptWith(passage) {
   for (const fallback of document.querySelectorAll("body noscript")) {
     const { body } = new DOMParser().parseFromString(fallback.textContent, "text/html");

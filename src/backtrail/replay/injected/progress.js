@@ -41,7 +41,10 @@ function tellWhenSettled() {
   }, QUIET_MS);
 }
 
-/** `path` leads from the root to the element that scrolls, by each one's place among its siblings. */
+/**
+ * Tells the viewer where the reader has scrolled.
+ * `path` leads from the root to the element that scrolls, by each one's place among its siblings.
+ */
 function tellPosition({ target }) {
   const element = target === document ? document.scrollingElement : target;
   const isLarge = element?.clientHeight * element?.clientWidth > (innerHeight * innerWidth) / 3;
@@ -53,7 +56,7 @@ function tellPosition({ target }) {
   tellViewer({ position: { path, top: element.scrollTop, url: restore(location.href) } });
 }
 
-/** Tries for a while, since the page may not be as long yet as it was. */
+/** Scrolls back to a position, and keeps trying while the page may still be growing. */
 function restorePosition({ path, top, url }) {
   const deadline = performance.now() + RESTORING_MS;
   const timer = setInterval(() => {

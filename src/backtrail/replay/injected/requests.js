@@ -4,7 +4,7 @@
 const NativeRequest = Request;
 const mapResource = (resource) =>
   resource instanceof NativeRequest ? resource : replayUrl(resource);
-// The rewritten body has another digest.
+/** Drops the integrity check from fetch options, since the rewritten body has another digest. */
 const withoutIntegrity = (options) =>
   options?.integrity && !(options instanceof NativeRequest) ? { ...options, integrity: "" } : options;
 const mappingResource = (args) =>

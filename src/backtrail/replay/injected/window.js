@@ -61,7 +61,7 @@ wrapProperty(Navigator.prototype, "serviceWorker", { get: () => serviceWorker })
 delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
 
-// A frame that a script fills is never served, so it gets this whole script from its parent.
+/** Installs this whole script in a frame that a script fills, since that is never served. */
 function installIn(frame) {
   const inner = windowOf.call(frame);
   try {

@@ -11,14 +11,14 @@ export const [passage, prefix] = ["passage", "prefix"].map((name) => sought.get(
 export const anchor = kind ? (kind === "anchor" ? value : "") : location.hash.slice(1);
 export const isRoute = /^[/!]./.test(anchor);
 export const press = (key) => shortcuts.find((link) => link.ariaKeyShortcuts === key)?.click();
-/** Enough of the passage for a PDF viewer, which finds nothing across a line's end. */
+/** The passage's first words, for a PDF viewer, which finds nothing across a line's end. */
 export const firstWords = encodeURIComponent(passage.split(" ").slice(0, 5).join(" "));
 
 export function sayPassageIsAbsent(isAbsent) {
   document.querySelector("#absent").hidden = !isAbsent;
 }
 
-/** A tab in the background runs no transitions, so it cannot be judged yet. */
+/** Resolves once the tab is in front. Until then it runs no transitions, so cannot be judged. */
 export async function inForeground() {
   while (document.hidden) {
     await new Promise((done) => document.addEventListener("visibilitychange", done, { once: true }));

@@ -8,7 +8,7 @@ function open(passage, prefix = "") {
   location.replace(`${location.pathname}#${new URLSearchParams({ passage, prefix })}`);
 }
 
-/** Chromium tells the whole address here, which gives the exact words. */
+/** Finds the address's text fragment in `text`. Chromium tells it in the navigation entry. */
 function fromAddress(text) {
   const directive = /:~:(?:.*?&)?text=([^&]+)/.exec(performance.getEntriesByType("navigation")[0].name);
   if (!directive) return null;

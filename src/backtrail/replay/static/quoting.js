@@ -26,7 +26,7 @@ function say(text) {
   bar.classList.toggle("shown", Boolean(selector || text));
 }
 
-/** `quote` is a text-quote selector, or null once nothing is selected. */
+/** Shows the buttons for `quote`, a text-quote selector, or hides them if it is null. */
 export function offer(quote) {
   const text = (value) => String(value ?? "").toWellFormed();
   selector = text(quote?.exact).trim()
@@ -35,7 +35,7 @@ export function offer(quote) {
   say("");
 }
 
-/** `show` is given all the page's highlights whenever one is added. */
+/** Wires up the buttons. `show` is given all the page's highlights whenever one is added. */
 export function handleButtons(show) {
   const actions = {
     async star() {

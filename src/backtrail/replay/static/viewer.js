@@ -27,7 +27,7 @@ async function ask(path, parameters, body) {
   return (await fetch(address, { method: "POST", body })).json();
 }
 
-/** Only the reader's click or key leaves the page. Where it wants to go by itself is an offer. */
+/** Follows a link after the reader's click or key. Where the page goes by itself is an offer. */
 function follow(url, newTab) {
   if (routing || !/^https?:\/\//.test(url)) return;
   const address = followUrl(url);
@@ -41,7 +41,7 @@ function follow(url, newTab) {
   }
 }
 
-/** If this copy does not show what was seen, a snapshot that may takes its place. */
+/** Switches to a snapshot if this copy does not show what was seen and that one may. */
 async function fallBackIfLacking(text) {
   if (isChecked) return;
   isChecked = true;
@@ -57,7 +57,7 @@ async function fallBackIfLacking(text) {
   else banner.sayPassageIsAbsent(Boolean(passage));
 }
 
-/** The page has changed its address, as a single-page app does for each of its routes. */
+/** Follows a change of the page's address, as a single-page app makes for each route. */
 async function moveTo(url, isStep) {
   const isReaders = navigator.userActivation.hasBeenActive || banner.isRoute;
   if (routing || !isReaders || URL.parse(url)?.origin !== new URL(visitUrl).origin) return;

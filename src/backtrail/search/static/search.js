@@ -36,7 +36,10 @@ async function search() {
   timer = setTimeout(settle, SETTLED_MILLISECONDS, url, signal);
 }
 
-// The address changes only now, or the browser's history would fill with half-typed words.
+/**
+ * Once typing pauses, updates the address and fetches the reranked results.
+ * Any sooner, and the browser's history would fill with half-typed words.
+ */
 async function settle(url, signal) {
   history.replaceState({ draft: url }, "", url);
   if (!found.hasAttribute("data-provisional")) return;

@@ -4,7 +4,7 @@ import { fetchDocument, update } from "./fetching.js";
 
 const REFRESH_MILLISECONDS = 3000;
 
-/** An element with an id and data-live="address" follows its namesake at that address. */
+/** Updates each element with an id and data-live="address" from the page at that address. */
 async function refreshLiveParts() {
   if (document.hidden) return;
   const parts = [...document.querySelectorAll("[data-live]")];

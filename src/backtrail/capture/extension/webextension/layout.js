@@ -17,8 +17,8 @@ const ENDS_SPACED_SCRIPT = /[\0-\u0dff]$/;
 const PAGE = { left: 0, top: 0, right: 1e7, bottom: 1e7 };
 
 /**
- * Resolves to plain data for JSON. `pause` is awaited every few milliseconds, so that a live page
- * stays responsive; with `null`, the page cannot change while it is read.
+ * Reads the page's layout into plain data for JSON. `pause` is awaited every few milliseconds, so
+ * that a live page stays responsive; with `null`, the page cannot change while it is read.
  */
 export async function snapshotLayout(pause = nextTask) {
   const snapshot = new Snapshot();
@@ -63,7 +63,7 @@ class Snapshot {
     this.y = scrollY;
   }
 
-  /** Returns what to visit next: nothing, or the element's inside. */
+  /** Records an element. Returns what to visit next: nothing, or the element's inside. */
   addElement(element, parent) {
     const position = parent.inShadow ? 0 : ++parent.elements;
     const tag = own(element, "localName").toLowerCase();
@@ -148,7 +148,7 @@ class Snapshot {
     return this.looks.get(look);
   }
 
-  /** 0xRRGGBB, or null if transparent. Painting it covers every way to write a colour. */
+  /** A CSS colour as 0xRRGGBB, or null if transparent. Painting it covers every notation. */
   #colour(css) {
     if (!this.#colours.has(css)) {
       this.#brush.clearRect(0, 0, 1, 1);
@@ -170,13 +170,13 @@ function flowOf(element, style) {
   return lines ? "lines" : "block";
 }
 
-/** A form's fields hide the form's own properties of the same name. */
+/** Reads a node's property, even on a form, whose fields hide those of the same name. */
 export function own(node, name) {
   if (node instanceof HTMLFormElement) return Reflect.get(HTMLElement.prototype, name, node);
   return node[name];
 }
 
-/** An extension also sees a closed one, but not what the browser builds its own controls from. */
+/** An element's shadow root, even a closed one, but not that of the browser's own controls. */
 export function shadowOf(element) {
   const open = own(element, "shadowRoot");
   if (open || !(element instanceof HTMLElement) || !SHADOW_HOST.test(own(element, "localName")))
@@ -199,7 +199,7 @@ function boxOf({ left, top, right, bottom }) {
   return box[2] > 1 && box[3] > 0 ? box : null;
 }
 
-// Unlike a timer, a message is not held back in a background tab.
+/** Yields to the page. Unlike a timer, a message is not held back in a background tab. */
 export function nextTask() {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();

@@ -8,7 +8,7 @@ const MEMORY_MS = 60_000;
 const MAX_DEPARTURES = 50;
 const NO_LINK = { href: "", text: "", context: "", path: "" };
 
-/** Departures are kept in the browser's memory, which outlasts this worker. */
+/** Runs `change` on the recent clicks and new tabs, in storage that outlasts this worker. */
 const withDepartures = serial(async (change) => {
   const { departures = [] } = await chrome.storage.session.get("departures");
   const recent = departures.filter(({ time }) => time > Date.now() - MEMORY_MS);
@@ -29,7 +29,7 @@ export async function noteNewTab({ sourceTabId: tab, tabId: opened, url }) {
   await withDepartures((departures) => departures.unshift({ tab, left, opened, url, time }));
 }
 
-/** `{left, link}` for a view whose navigation `began` then, if a page led to it. */
+/** The page and link, `{left, link}`, that led to a view whose navigation `began` then. */
 export function arrivalOf(tab, view, began) {
   return withDepartures((departures) => {
     const take = (found) => found && departures.splice(departures.indexOf(found), 1)[0];

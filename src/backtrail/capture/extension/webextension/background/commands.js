@@ -80,7 +80,10 @@ async function stopRecording(tab) {
   return [...urls].map((url) => ({ url }));
 }
 
-/** Only from this machine: any site could dress up as the set-up page. */
+/**
+ * The pairing code that a tab's set-up page shows.
+ * Only one on this machine counts: any site could dress up as it.
+ */
 async function offeredCode({ id, url }) {
   const origin =
     /^(https?:\/\/(?:127\.0\.0\.1|localhost|\[::1]):\d+)\/setup(\/extension)?(\?|#|$)/.exec(

@@ -13,7 +13,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "long" });
 const keyOf = (tabId) => `copy ${tabId}`;
 const remembered = async (key) => (await chrome.storage.session.get(key))[key];
 
-/** `{url, link, time}`, if the page in this tab is gone and the archive has it. */
+/** The archived copy, `{url, link, time}`, if the page in this tab is gone. */
 export async function copyFor(tab) {
   const copy = await remembered(keyOf(tab.id));
   return copy?.url === tab.url?.split("#")[0] ? copy : undefined;
@@ -42,7 +42,7 @@ async function offer({ tabId, url }) {
   });
 }
 
-/** `onChange` is called once a tab has got an offer. */
+/** Watches for pages that are gone, and calls `onChange` once a tab has got an offer. */
 export function watchDeadLinks(onChange) {
   const { onResponseStarted, onErrorOccurred } = chrome.webRequest;
   onResponseStarted.addListener((details) => {

@@ -59,7 +59,7 @@ export function watchWithDevtools() {
   followSwitch();
 }
 
-/** Whatever the browser holds for us goes on, even if this script was restarted or has failed. */
+/** Resumes a paused request or target, even if this script was restarted or has failed. */
 function release(session, method, { requestId, sessionId }) {
   if (method === "Fetch.requestPaused")
     command(session, "Fetch.continueRequest", { requestId }).catch(() => {});
@@ -93,13 +93,13 @@ async function attach(tabId) {
   }
 }
 
-/** Attaching races the load of a new tab. What it missed, the page itself still holds. */
+/** Reads from the page what was missed because attaching lost the race with its load. */
 export async function recoverMissed(load) {
   const tab = tabs.get(load.tab);
   if (tab && !load.document) await tab.recover(load).catch(() => {});
 }
 
-/** Its methods are named after the events that they take. */
+/** Records one tab's traffic. Its methods are named after the events that they handle. */
 class WatchedTab {
   #session;
   #load = null; // the document on show
@@ -184,7 +184,7 @@ class WatchedTab {
     recoverMissed(this.#load);
   }
 
-  /** The viewer takes a PDF's bytes, so they are read on their way if no cache will have them. */
+  /** Reads a PDF on its way if no cache will keep it, since the viewer takes its bytes. */
   async "Fetch.requestPaused"(
     { requestId, request, responseStatusCode, responseHeaders, frameId },
     session,
@@ -318,7 +318,10 @@ class WatchedTab {
     return this.#requests.get(id);
   }
 
-  /** A loader that was never seen to begin is an earlier document's, which is still unloading. */
+  /**
+   * The load that a request belongs to.
+   * None for an unknown loader, which is an earlier document's that is still unloading.
+   */
   #loadOf({ type, loaderId }, { sessionId }) {
     if (sessionId) return this.#loads.get(sessionId);
     if (type === "Document") this.#loads.set(loaderId, this.#load);

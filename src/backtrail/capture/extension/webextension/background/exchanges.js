@@ -36,7 +36,7 @@ export function exchangeOf({ request = [], response = [], ...rest }) {
   };
 }
 
-/** For a body that the browser decoded as text. */
+/** Labels an exchange as UTF-8, for a body that the browser decoded as text. */
 export function asUtf8(exchange, mediaType = mediaTypeOf(exchange)) {
   const others = exchange.response_headers.filter(([name]) => !/^content-type$/i.test(name));
   const type = mediaType ? [["Content-Type", `${mediaType}; charset=utf-8`]] : [];

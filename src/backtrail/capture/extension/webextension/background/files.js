@@ -18,14 +18,17 @@ const mayRepeat = ({ destination }) => ["font", "track"].includes(destination);
 const isPicture = ({ destination }) => destination === "image";
 const isShown = ({ destination }) => !["script", "empty"].includes(destination);
 
-/** `documents` are the page and its frames, each `{frameId, within, uses: [{url, destination}]}`. */
+/**
+ * Sends the files that a snapshot uses.
+ * `documents` are the page and its frames, each `{frameId, within, uses: [{url, destination}]}`.
+ */
 export async function sendUsedFiles(load, view, documents) {
   let shown; // saving the tab once brings the files of all its frames
   const shownFiles = () => (shown ??= filesShownIn(load.tab));
   for (const each of documents) await sendFilesOf(load, view, { ...each, shownFiles });
 }
 
-/** What cannot be had, the archive may hold already. */
+/** Sends one document's files, and names those it cannot read: the archive may hold them. */
 async function sendFilesOf(load, view, frame) {
   const { within, uses } = frame;
   const send = (exchanges, cached) => sendFiles(load, view, within, exchanges, cached);
@@ -65,7 +68,10 @@ const urlsOf = (uses) => uses.map(({ url }) => url);
 
 const isOnShow = async (load) => (await askPage(load.tab)).view?.shown === load.shown;
 
-/** The cache has a file's own bytes and headers, but shows a page only those of its origin. */
+/**
+ * Reads files from the cache, or else from the saved tab.
+ * The cache has a file's own bytes and headers, but shows a page only those of its origin.
+ */
 async function readFiles(load, frame, uses, isNew) {
   const { origin } = new URL(load.url);
   const isForeign = (use) => isPicture(use) && new URL(use.url).origin !== origin;
@@ -81,7 +87,10 @@ async function readFiles(load, frame, uses, isNew) {
   return new Map([...read, ...(await readCopies(load, frame, later.filter(isMissing)))]);
 }
 
-/** From the cache. Only fonts and captions, which have no effect, may be asked for again. */
+/**
+ * Reads files from a frame's cache.
+ * Only fonts and captions, which have no effect, may be asked for again.
+ */
 async function readCopies(load, { frameId }, uses) {
   const read = new Map();
   if (!uses.length) return read;
@@ -105,7 +114,10 @@ async function readCopies(load, { frameId }, uses) {
 const frameOf = (tabId, frameId) =>
   chrome.webNavigation.getFrame({ tabId, frameId }).catch(() => null);
 
-/** A page is not told what another origin's style sheet loads, so those are followed here. */
+/**
+ * Takes files from the saved tab, with those that its style sheets name.
+ * A page is not told what another origin's style sheet loads.
+ */
 async function readShown(load, frame, uses, isNew) {
   const shown = await frame.shownFiles();
   const [files, fonts] = [[], []];
@@ -146,7 +158,7 @@ function fontsIn(css, base, loaded) {
   });
 }
 
-/** Firefox shows no copy of what it had in memory from before, and that was fit for caching. */
+/** Fetches a cacheable file again, since Firefox shows no copy of what it had in memory. */
 async function fetchAnew({ url, destination }) {
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
@@ -159,7 +171,7 @@ async function fetchAnew({ url, destination }) {
   }
 }
 
-/** A PDF or a text in a tab of its own. Resolves to whether its bytes could be had. */
+/** Sends a PDF or text that fills a tab. Resolves to whether its bytes could be had. */
 export async function sendShownFile(load, view, mediaType) {
   const url = withoutFragment(load.url);
   const response = [["Content-Type", mediaType]];

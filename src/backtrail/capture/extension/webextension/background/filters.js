@@ -60,7 +60,7 @@ export function watchWithFilters() {
   update();
 }
 
-/** The document that asked, or whose frame or worker did. */
+/** The load of the document that made a request, or whose frame or worker did. */
 function loadOf({ tabId, documentUrl, frameAncestors }) {
   const top = withoutFragment(frameAncestors?.at(-1)?.url ?? documentUrl ?? "");
   const isAt = ({ url }) => withoutFragment(url) === top;
@@ -91,7 +91,7 @@ function begin(details) {
   copy(requestId, request);
 }
 
-/** A request keeps its id when it is redirected. */
+/** Identifies one hop of a request, which keeps its id when it is redirected. */
 const keyOf = ({ requestId, url }) => `${requestId} ${url}`;
 
 function noteHeaders(details) {
@@ -135,7 +135,7 @@ function noteResponse(details) {
   passOn(request);
 }
 
-/** Passes every byte on at once. */
+/** Collects a response's body, while passing every byte on at once. */
 function copy(requestId, request) {
   const filter = chrome.webRequest.filterResponseData(requestId);
   const chunks = [];
@@ -154,7 +154,7 @@ function copy(requestId, request) {
   filter.onstop = () => finish("");
 }
 
-/** Once both its head and its body are there. */
+/** Adds an exchange to its load, once both its head and its body are there. */
 function passOn({ load, head, content, within }) {
   if (!head || !content) return;
   const read = async () => {

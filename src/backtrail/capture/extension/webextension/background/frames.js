@@ -15,7 +15,7 @@ const PLACEHOLDER = / data-backtrail-frame="(-?\d+)" src="([^"]*)"/g;
 
 export const UNNUMBERED = "#";
 
-/** `urls` are where its document came from, and where scripts have taken it since. */
+/** A frame's names: its number, and `urls`, where it was loaded from and where it is now. */
 export const namesOf = (frameId, ...urls) => [
   `#${frameId}`,
   ...new Set(urls.filter(isWebAddress).map(withoutFragment)),
@@ -23,7 +23,10 @@ export const namesOf = (frameId, ...urls) => [
 
 const escaped = (url) => url.replaceAll("&", "&amp;");
 
-/** `html` with its frames' addresses, and those `frames` with the `uses` of each. */
+/**
+ * Snapshots a page's frames.
+ * Resolves to `html` with its frames' addresses, and those `frames` with the `uses` of each.
+ */
 export async function withFrames(tab, view, html, policy) {
   const found = { frames: [], count: 0, length: 0 };
   const all = html.includes(" data-backtrail-frame=") && (await allFrames(tab));

@@ -10,7 +10,7 @@ export async function cookiesFor(url) {
   return text ? [["Cookie", text]] : [];
 }
 
-/** `referrer` is what the document says of itself. */
+/** Adds the document's own `referrer` to its request, if the browser hid that header. */
 export function addReferrer({ head }, referrer) {
   if (head && referrer && !headerOf(head.request_headers, "referer"))
     head.request_headers.push(["Referer", referrer]);

@@ -27,7 +27,7 @@ class SentFiles {
     this.#users.get(url)?.delete(within.join(" "));
   }
 
-  /** Whether it was sent for the page, or for this frame. */
+  /** Whether a file was sent for the page, or for this frame. */
   has(url, within) {
     const users = this.#users.get(url);
     return Boolean(users?.has("") || users?.has(within.join(" ")));
@@ -68,7 +68,7 @@ class Load {
     loaded(tab).then(() => this.epoch());
   }
 
-  /** Of the pauses, as it was when this had loaded, or when that was first needed. */
+  /** The pause epoch (see `epochOf`) when this had loaded, or when it was first needed. */
   epoch() {
     return (this.#epoch ??= refreshPolicy().then(epochOf));
   }
@@ -102,7 +102,7 @@ class Load {
 
 export const loadsIn = (tab) => byTab.get(tab) ?? [];
 
-/** A response that turns out to be a download is never shown, and takes no page's place. */
+/** The load that a tab shows. A response that turns out to be a download never counts. */
 export const currentLoad = (tab) =>
   loadsIn(tab).findLast(
     ({ isOver, reports }) => !isOver && (reports.has("navigation") || reports.has("script")),

@@ -4,7 +4,10 @@ import { asUtf8, exchangeOf } from "./exchanges.js";
 
 const MAX_TRIES = 4;
 
-/** Exchanges by their address. The documents are left out: they hold what was typed. */
+/**
+ * The files that a tab shows, as exchanges by address.
+ * The documents are left out: they hold what was typed.
+ */
 export async function filesShownIn(tabId) {
   // Chromium sometimes deletes its temporary file before that can be read.
   for (let tries = 0; tries < MAX_TRIES; tries += 1) {
@@ -43,7 +46,7 @@ function partsOf(mhtml) {
   return files;
 }
 
-/** From quoted-printable to Base64. */
+/** Converts quoted-printable to Base64. */
 function unquoted(text) {
   const bytes = new TextEncoder().encode(text.replace(/=\r\n/g, ""));
   let length = 0;

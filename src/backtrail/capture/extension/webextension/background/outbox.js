@@ -10,10 +10,10 @@ const CANNOT_STORE = 409;
 
 const inTurn = serial((work) => work());
 
-/** Resolves to the reason if Backtrail will not have the page. */
+/** Sends a capture. Resolves to the reason if Backtrail will not have the page. */
 export const send = async (capture) => (await deliver(capture)).skipped ?? "";
 
-/** Resolves to Backtrail's answer, which is empty if the capture has to wait. */
+/** Sends or queues a capture. Resolves to Backtrail's answer, which is empty if it was queued. */
 export function deliver(capture) {
   const message = { version: VERSION, ...capture };
   return inTurn(async () => {
@@ -32,7 +32,7 @@ export async function catchUp() {
 
 export const dropWaiting = (isUnwanted) => inTurn(() => queue.removeWhere(isUnwanted));
 
-/** Whether the way is clear. During a pause, what came before it goes on waiting. */
+/** Sends the queued captures, and resolves to whether all went. None goes during a pause. */
 async function sendWaiting() {
   const policy = await lastPolicy();
   if (!policy || policy.isDown || isPaused(policy)) return false;
@@ -43,7 +43,7 @@ async function sendWaiting() {
   return true;
 }
 
-/** Backtrail's answer, or null if it is worth trying again. */
+/** Posts a capture once. Resolves to Backtrail's answer, or null if it is worth trying again. */
 function attempt(body) {
   return call("capture", body).catch((error) => {
     if (error instanceof UnreachableError || error.status === CANNOT_STORE) return null;

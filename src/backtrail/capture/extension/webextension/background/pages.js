@@ -21,7 +21,7 @@ import { refusalOf, sendFor, sendPage } from "./visits.js";
 const MAX_PIECES = 400;
 
 export const PAGE_REQUESTS = {
-  /** Asked before a page is read. `address` is where its scripts have taken it since. */
+  /** Says whether a page may be read. `address` is where its scripts have taken it since. */
   async permit({ view: identity, address, referrer }, sender) {
     const { load, view } = findView(identity, sender);
     addReferrer(load, referrer);
@@ -74,14 +74,14 @@ export const FRAME_REQUESTS = {
   frameChanged: (_, { tab }) => askPage(tab.id, "changed").then(() => ({})),
 };
 
-/** A content script speaks only for pages of its own origin. */
+/** The load and view that a content script means. It may speak only for its own origin. */
 function findView(identity, sender) {
   if (new URL(identity.url).origin !== new URL(sender.url).origin) throw new Error("not this page");
   const load = loadOf(sender.tab.id, identity);
   return { load, view: load.view(identity) };
 }
 
-/** A snapshot comes in pieces, since copying it whole would hold up its page. */
+/** Receives a snapshot in pieces, since copying it whole would hold up its page. */
 export function receivePieces(port) {
   const texts = { html: "", layout: "" };
   let count = 0;
@@ -100,7 +100,7 @@ export function receivePieces(port) {
   });
 }
 
-/** Resolves to the reason if the page is not recorded. */
+/** Sends a snapshot with its frames and files. Resolves to the reason if it is not recorded. */
 async function passSnapshot({ view: identity, began, uses, html, layout }, sender) {
   const { load, view } = findView(identity, sender);
   const policy = await refreshPolicy();

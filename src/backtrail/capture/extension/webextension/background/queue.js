@@ -7,7 +7,7 @@ const MAX_AGE_MS = 7 * 86_400_000;
 
 let opening = null;
 
-/** `{id, url, time, body}`, oldest first. A body is a Blob, so none is read here. */
+/** The queued captures, `{id, url, time, body}`, oldest first. A body is an unread Blob. */
 export const waiting = () => transact((store) => store.getAll());
 
 export const remove = (id) => transact((store) => store.delete(id));

@@ -6,7 +6,7 @@ const expressions = new Map();
 
 export const isPaused = ({ paused_until: until }) => Date.parse(until) > Date.now();
 
-/** Changes with every pause, whatever the clock does. No time outside a pause has that of one. */
+/** A number that changes with every pause, whatever the clock does; -1 during one. */
 export const epochOf = (policy) => (!policy || isPaused(policy) ? -1 : policy.epoch);
 
 /** Why a view is not recorded; empty if it is. A new route may still show what a pause loaded. */
@@ -38,7 +38,7 @@ function addressOf(text) {
   };
 }
 
-/** In lower case, and with letters and digits unescaped. */
+/** Puts part of an address in lower case, with letters and digits unescaped. */
 function plain(text) {
   const unescaped = text.replace(/(%[89a-f][\da-f])+|%[\da-f]{2}/gi, (escapes) => {
     const letters = new URLSearchParams(`=${escapes}`).get("");
@@ -73,7 +73,7 @@ function coversPath(pattern, { path, pairs, route }) {
   );
 }
 
-/** Every file of every page is tried against some hundred patterns. */
+/** Compiles a pattern once: every file of every page is tried against some hundred. */
 function expression(source) {
   if (!expressions.has(source)) expressions.set(source, new RegExp(source));
   return expressions.get(source);

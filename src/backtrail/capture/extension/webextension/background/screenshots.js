@@ -16,7 +16,10 @@ const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let switches = 0;
 chrome.tabs.onActivated.addListener(() => (switches += 1));
 
-/** `image` is WebP in Base64, with filled-in fields painted over. `within` names its frames. */
+/**
+ * Takes a screenshot, `{image, within}`, or null.
+ * `image` is WebP in Base64, with filled-in fields painted over. `within` names its frames.
+ */
 export const takeScreenshot = serial(async (tab, view) => {
   await sleep(GAP_MS);
   const seen = switches;
@@ -50,7 +53,10 @@ async function inspect({ id, windowId }, view) {
   return top && isInFront && isSamePage ? { filled: top.filled, width: top.width, within } : null;
 }
 
-/** The browser lists the frames, since some admit no script. Many hidden ones are for signing in. */
+/**
+ * Whether a tab shows a frame or picture that a rule skips. The browser lists the frames, since
+ * some admit no script. Hidden ones do not count: many are for signing in.
+ */
 async function showsSkipped(tabId, inspected) {
   const isHidden = ({ frameId }) =>
     inspected.some((frame) => frame.frameId === frameId && frame.result.isTiny);
@@ -64,7 +70,10 @@ async function showsSkipped(tabId, inspected) {
     .some((url) => /^https?:/.test(url) && URL.canParse(url) && skipReason(policy, url));
 }
 
-/** Runs in each frame, so it can use nothing from this module. */
+/**
+ * Finds a frame's secret fields, filled fields and pictures.
+ * It runs in that frame, so it can use nothing from this module.
+ */
 async function findFields() {
   const SECRET =
     /passw|one-time-code|\bcc-|\bcc_?(num|no)|c[cv][vc]|card.?(n[uo]|code)|credit.?card|iban/i;

@@ -20,7 +20,7 @@ export function notePassword(url, password) {
   passwords = [entry, ...passwords].slice(0, MAX_PASSWORDS);
 }
 
-/** Those of one document. */
+/** The secret headers of one document, and the passwords typed on its site. */
 export class Secrets {
   #headers = new Map();
 

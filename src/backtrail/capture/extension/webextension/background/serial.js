@@ -1,4 +1,4 @@
-/** A function whose calls run one after another. */
+/** Wraps an async function so that its calls run one after another. */
 export function serial(work) {
   let last = Promise.resolve();
   return (...values) => {

@@ -8,7 +8,7 @@ const TIMEOUT_MS = 25_000; // this worker is ended after 30 s of waiting
 const FOREVER = "9999-12-31T00:00:00Z";
 const RETRY_LATER = [401, 403, 429];
 
-/** Of the messages that are sent to Backtrail. */
+/** The version of the messages that are sent to Backtrail. */
 export const VERSION = 2;
 
 export class UnreachableError extends Error {}
@@ -72,7 +72,7 @@ export async function savePolicy(policy) {
  */
 export const refreshPolicy = (command = null) => (command ? refresh(command) : (next ??= refresh()));
 
-/** Backtrail holds its heavy work back for as long as pages are being opened. */
+/** Notes that a page is opening, so that Backtrail holds its heavy work back. */
 export async function noteBrowsing() {
   isBrowsing = true;
   if ((await lastPolicy())?.is_busy) refreshPolicy();
@@ -111,7 +111,7 @@ const refresh = serial(async (command = null) => {
   return policy;
 });
 
-/** Pages are timed by the browser's clock, and Backtrail's may differ from it. */
+/** Converts a policy's `resumed` to the browser's clock, by which pages are timed. */
 function byOwnClock({ now, resumed, ...policy }, askedAt) {
   const ago = Date.parse(now) - Date.parse(resumed);
   return { ...policy, resumed: resumed && new Date(askedAt - ago).toISOString() };

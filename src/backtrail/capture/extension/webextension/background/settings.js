@@ -12,12 +12,15 @@ export function launcherSettings() {
   return latest.settings;
 }
 
-/** `{app, token}`, if there is a pairing. */
+/** The pairing, `{app, token}`, if there is one. */
 export async function readPairing() {
   return (await launcherSettings()).pairing ?? (await stored("pairing"));
 }
 
-/** Only in a Chromium that the user started does this cost a warning bar, and so is a choice. */
+/**
+ * Whether recording scripts is the user's choice.
+ * It is only in a Chromium that they started, where it costs a warning bar.
+ */
 export async function mayChooseScripts() {
   return Boolean(chrome.debugger) && !(await launcherSettings()).scripts;
 }

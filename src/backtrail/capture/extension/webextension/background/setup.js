@@ -4,13 +4,13 @@ import { lastPolicy } from "./service.js";
 import { launcherSettings, readPairing, recordsScripts } from "./settings.js";
 import { isApp } from "./tabs.js";
 
-/** The launcher holds the first page back until it hears this. */
+/** Tells the launcher that the extension runs. It holds the first page back until then. */
 export async function notifyLauncher() {
   const { launcher } = await launcherSettings();
   if (launcher) await fetch(launcher, { method: "POST", cache: "no-store" }).catch(() => {});
 }
 
-/** For the page at `url`, which only learns whether it is the one that this is paired with. */
+/** The state for the set-up page at `url`, which learns no more unless this is paired with it. */
 export async function describeSetUp(url) {
   if (!(await readPairing())) return { state: "unpaired" };
   if (!(await isApp(url)) || (await lastPolicy())?.isDown) return { state: "elsewhere" };

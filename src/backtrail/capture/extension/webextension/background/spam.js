@@ -5,7 +5,10 @@ import { loaded } from "./loading.js";
 import { call, lastPolicy, refreshPolicy } from "./service.js";
 import { isOwn } from "./tabs.js";
 
-/** Resolves to the reason if the page is spam. What a form brought could not be had again. */
+/**
+ * Blocks a page if it is spam, and then resolves to "spam".
+ * The answer to a form is never blocked, since it could not be had again.
+ */
 export async function checkSpam(tab, head, isStillWanted) {
   if (head.method !== "GET" || ![200, 203, 304].includes(head.status)) return "";
   if (!(await lastPolicy())?.screens) await loaded(tab); // there is seldom anything to judge by

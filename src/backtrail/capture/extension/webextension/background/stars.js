@@ -8,7 +8,7 @@ const NOT_ARCHIVED = 404;
 const ATTEMPTS = 6; // a second apart: a page that has just opened may still be on its way
 const SHOWN_MS = 2500;
 
-/** Runs in the extension's own world of a page. Returns a text-quote selector, or null. */
+/** The selection as a text-quote selector, or null. Runs in the page's isolated world. */
 function selectedQuote() {
   const selection = getSelection();
   const isTyped = document.activeElement?.matches("input, textarea, :read-write");
@@ -46,7 +46,7 @@ async function change(tab, action, details = {}) {
   }
 }
 
-/** What the shortcut and the context menu do. With a selection, that is highlighted. */
+/** Stars a page and highlights any selection, for the shortcut and the context menu. */
 async function starNow(tab, { frameId = 0, selectionText = "" } = {}) {
   const tabId = tab.id;
   try {

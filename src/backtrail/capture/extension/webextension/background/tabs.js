@@ -37,7 +37,7 @@ export async function isApp(url) {
   return isHere && page.port === app.port;
 }
 
-/** The app, the launcher's page, and the replays of any archive. */
+/** Whether `url` is the app, the launcher's page, or a replay of any archive. */
 export async function isOwn(url) {
   const { hostname } = new URL(url);
   return hostname === START_HOST || REPLAY_HOST.test(hostname) || isApp(url);

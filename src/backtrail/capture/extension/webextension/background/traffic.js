@@ -33,8 +33,9 @@ export function mayRecord(load, url, policy) {
 }
 
 /**
- * `read` resolves to the exchange with its body, or to nothing, and is called at most once.
- * `within` are as `frames.js` describes them, and `address` is that of the document that asked.
+ * Queues an exchange, to be sent once requests pause. `read` resolves to the exchange with its
+ * body, or to nothing, and is called at most once. `within` are as `frames.js` describes them, and
+ * `address` is that of the document that asked.
  */
 export function addExchange(load, exchange, read, { within = [], address } = {}) {
   const isOurs = exchange.destination === "empty" && load.asked.delete(exchange.url);
@@ -46,7 +47,7 @@ export function addExchange(load, exchange, read, { within = [], address } = {})
   schedule(load);
 }
 
-/** `whole` is a promise of the document with its body, or of nothing. */
+/** Gives a load its document. `whole` is a promise of that with its body, or of nothing. */
 export function addDocument(load, whole) {
   load.document = whole;
   // No content script speaks for a file in Firefox.
@@ -62,7 +63,7 @@ function schedule(load) {
   timers.set(load, { since, timer: setTimeout(() => sendTraffic(load), delay) });
 }
 
-/** The page has loaded, or is being left. Its bodies go when its tab closes or moves on. */
+/** Reads bodies at once from now on, since they go when the tab closes or moves on. */
 export function readFromNowOn(load) {
   load.readsAtOnce = true;
   readBodies(load, load.traffic);
@@ -75,7 +76,7 @@ async function readBodies(load, entries) {
   }
 }
 
-/** Not if any page or frame that it may have been for is skipped. */
+/** Whether to record an exchange: not if any page or frame that it may be for is skipped. */
 function isWanted(load, { exchange, within, address, usedAt, endsAt }, policy) {
   if (!policy || isPaused(policy) || load.viewAt(usedAt)?.refusal) return false;
   const moves = load.moves.filter(({ time }) => time > exchange.time && time <= endsAt);
@@ -116,7 +117,10 @@ export async function sendTraffic(load) {
   }
 }
 
-/** Frames' documents go first, so that the files of a refused one need not be erased. */
+/**
+ * Groups entries by frame.
+ * Frames' documents go first, so that the files of a refused one need not be erased.
+ */
 function byFrame(entries) {
   const ordered = entries.toSorted((a, b) => isFrame(b) - isFrame(a));
   return [...Map.groupBy(ordered, ({ within }) => within.join(" ")).values()];
@@ -137,7 +141,7 @@ function viewFor(load, { usedAt, endsAt }) {
   return load.isOver && owner && !owner.isStored && !owner.refusal ? load.firstView : owner;
 }
 
-/** Once, and before the first snapshot, so that the visit is the page as it was served. */
+/** Sends the document once, before any snapshot, so that the visit is the page as served. */
 export function sendDocument(load) {
   if (!load.document) return Promise.resolve();
   return (load.sentDocument ??= load.document.then(async (whole) => {
@@ -150,7 +154,7 @@ export function sendDocument(load) {
   }));
 }
 
-/** Its tab has moved on, or closed. */
+/** Sends what is left of a load whose tab has moved on or closed. */
 export async function endLoad(load) {
   if (load.isOver) return;
   load.isOver = true;

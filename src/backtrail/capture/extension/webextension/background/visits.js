@@ -17,7 +17,10 @@ export async function refusalOf(load, view, policy) {
   return view.refusal || (await load.verdict) || refusal(policy, view.identity, await load.epoch());
 }
 
-/** Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded. */
+/**
+ * Sends a capture unless its view is refused.
+ * Resolves to Backtrail's answer, in which `skipped` says why the view is not recorded.
+ */
 export async function sendFor(load, view, capture, cookies = null) {
   const time = Date.now();
   const skipped = await refusalOf(load, view, await refreshPolicy());
@@ -31,7 +34,7 @@ export async function sendFor(load, view, capture, cookies = null) {
   return answer;
 }
 
-/** For a document or a snapshot. The first of a view to arrive becomes its visit. */
+/** Sends a document or a snapshot. The first of a view to arrive becomes its visit. */
 export async function sendPage(load, view, capture) {
   const cookies = await cookiesFor(view.identity.url);
   const opening = view.isStored ? {} : await openingOf(load, view, cookies);
@@ -51,7 +54,7 @@ async function openingOf(load, view, cookies) {
   return { navigation, head, redirects: redirects.map(plain) };
 }
 
-/** A referrer is kept only where the page that it names is known to be recorded. */
+/** Drops an exchange's referrer, unless the page that it names is known to be recorded. */
 export function withoutPrivateReferrer({ referrer }, exchange) {
   if (referrer?.isStored && !referrer.refusal) return exchange;
   const headers = exchange.request_headers.filter(([name]) => !/^(referer|origin)$/i.test(name));

@@ -18,7 +18,7 @@ let timer = null;
 // An embedded player loads its captions when it is started.
 onFileLoad((destination) => destination === "track" && window !== top && ask("frameChanged"));
 
-/** Nothing for a frame that nobody can see. */
+/** Snapshots this frame. Resolves to null for one that nobody can see. */
 export async function snapshotFrame() {
   if (!document.contentType.includes("html")) return null;
   if (innerWidth <= 1 || innerHeight <= 1) {
@@ -47,7 +47,7 @@ function noteChange() {
   timer = setTimeout(report, excess < 0 ? 0 : 1000 * DELAY_GROWTH ** Math.min(excess, 6));
 }
 
-/** What the reader brings about in a frame is reported at once. */
+/** Resets the delay when the reader uses the frame, so that its changes are reported at once. */
 function noteUse({ isTrusted }) {
   if (isTrusted) changes = 0;
   if (isTrusted && timer) report();
@@ -91,5 +91,5 @@ export function loadedFonts() {
   return faces;
 }
 
-/** The browser shows a text file as a document with one element. */
+/** The text of a text file, which the browser shows as a document with one element. */
 export const shownText = () => document.querySelector("body > pre")?.textContent ?? null;

@@ -34,7 +34,10 @@ export const escapeText = (text) =>
 export const placeOf = (frame, parent) =>
   Array.from({ length: parent.length }, (_, index) => parent[index]).indexOf(frame);
 
-/** `parts` make up the HTML, `held` is the text of the nodes in it, and `uses` are its files. */
+/**
+ * Serialises the document.
+ * `parts` make up the HTML, `held` is the text of the nodes in it, and `uses` are its files.
+ */
 export async function snapshotMarkup(since, feeds = new WeakSet()) {
   const writer = new Writer(feeds);
   const parts = [document.compatMode === "CSS1Compat" ? "<!doctype html>" : ""];
@@ -76,7 +79,7 @@ class Writer {
     return escapeText(next.data);
   }
 
-  /** An element's start tag. What is inside it is put off. */
+  /** Returns an element's start tag, and queues its contents and end tag. */
   #element(element) {
     const [tag, rest] = [own(element, "localName"), this.#rest];
     // Firefox's timing entries do not tell a track from other files.
@@ -141,7 +144,10 @@ class Writer {
 const startTag = (tag, attributes) =>
   `<${tag}${[...attributes].map(([name, value]) => ` ${name}="${escapeText(value)}"`).join("")}>`;
 
-/** A frame that a script wrote has no address, and resolves others as its parent does. */
+/**
+ * The first tags of the head: the charset, and a base if the document has no web address.
+ * A frame that a script wrote resolves addresses as its parent does.
+ */
 function headStart() {
   const base = isWebAddress(location.href) ? "" : `<base href="${escapeText(document.baseURI)}">`;
   return `<meta charset="utf-8">${base}`;
@@ -168,7 +174,7 @@ function attributesOf(element, tag) {
   return kept;
 }
 
-/** The source that the browser chose, which may have been meant for a denser screen. */
+/** Sets `src` to the source that the browser chose, and a width if it may be a denser one. */
 function setSource(image, attributes) {
   const source = image.currentSrc || image.src;
   if (source) attributes.set("src", source);
@@ -177,7 +183,7 @@ function setSource(image, attributes) {
     attributes.set("width", String(image.width));
 }
 
-/** Last first. */
+/** The style sheets that a document or shadow root has adopted, last first. */
 function adoptedBy(root) {
   try {
     return [...root.adoptedStyleSheets].reverse();

@@ -13,7 +13,10 @@ export async function pictureOfCanvas(canvas) {
   }
 }
 
-/** Drawn rather than fetched, since pages revoke the address once the picture has loaded. */
+/**
+ * A `blob:` picture as a data address.
+ * It is drawn rather than fetched, since pages revoke the address once it has loaded.
+ */
 export function pictureOfBlob(image) {
   const { naturalWidth: width, naturalHeight: height } = image;
   if (!width || width * height > MAX_PIXELS) return "";

@@ -8,7 +8,7 @@ const PIECE_LENGTH = 2 ** 16;
 const MAX_LAYOUT_LENGTH = 8_000_000;
 const NODES_A_STEP = 500;
 
-/** The background's answer; empty if there is none, as after an update of the extension. */
+/** Asks the background. The answer is empty if none comes, as after an extension update. */
 export async function ask(type, request = {}) {
   try {
     return (await chrome.runtime.sendMessage({ type, ...request })) ?? {};
@@ -17,7 +17,10 @@ export async function ask(type, request = {}) {
   }
 }
 
-/** `html` and `layout` are lists of strings, which are never joined in the page. */
+/**
+ * Takes a snapshot.
+ * `html` and `layout` are lists of strings, which are never joined in the page.
+ */
 export async function takeSnapshot(watcher, { since, withLayout }) {
   const { parts: html, held, uses } = await snapshotMarkup(since, watcher.feeds);
   const remnants = watcher.remnants(held);
@@ -26,7 +29,10 @@ export async function takeSnapshot(watcher, { since, withLayout }) {
   return { html, held, uses, layout: withLayout ? await asJson(await snapshotLayout()) : [] };
 }
 
-/** `began` comes with a view's first snapshot, and has its arrival looked up. */
+/**
+ * Sends a snapshot to the background in pieces.
+ * `began` comes with a view's first snapshot, and has its arrival looked up.
+ */
 export async function sendSnapshot(view, began, snapshot) {
   const port = chrome.runtime.connect();
   const answer = new Promise((resolve) => {
@@ -44,7 +50,7 @@ export async function sendSnapshot(view, began, snapshot) {
   return answer.finally(() => port.disconnect());
 }
 
-/** For a page that is being left, when there is no time for a whole snapshot. */
+/** Sends only the unsaved paragraphs of a page that is being left: a snapshot takes too long. */
 export function sendRemnants(view, remnants) {
   if (!remnants.length) return;
   const head =
@@ -55,7 +61,7 @@ export function sendRemnants(view, remnants) {
 
 const asArticle = (texts) => `<article><p>${texts.map(escapeText).join("</p><p>")}</p></article>`;
 
-/** Nothing if it is too large: the page is then read from its markup alone. */
+/** A layout as pieces of JSON. Empty if it is too large: the markup alone is then read. */
 async function asJson({ nodes, ...rest }) {
   const parts = [`${JSON.stringify(rest).slice(0, -1)},"nodes":[`];
   const pacer = new Pacer();

@@ -21,7 +21,7 @@ export class Styles {
     return this.#texts.get(sheet);
   }
 
-  /** Rule by rule, since one group can hold a whole framework. */
+  /** Writes CSS rule by rule, with pauses, since one group can hold a whole framework. */
   async #write(rules) {
     let css = "";
     for (const rule of rules) {

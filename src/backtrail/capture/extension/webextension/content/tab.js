@@ -49,7 +49,7 @@ function noteMove() {
   return view.isCurrent; // it notes when the address stopped being its own
 }
 
-/** So that a page which repeats a password can be stored without it. */
+/** Reports a typed password, so that a page which repeats it can be stored without it. */
 function notePassword(event) {
   const [field] = event.composedPath();
   if (field.type === "password" && field.value) ask("typed", { password: field.value });
@@ -86,7 +86,7 @@ function watchPage() {
   });
 }
 
-/** A PDF, or text. The background gets its bytes, and knows what became of it. */
+/** Reports a PDF or text file. The background gets its bytes, and knows what became of it. */
 function reportFile() {
   const identity = { url: loadedUrl, time: loadedAt, shown };
   chrome.runtime.onMessage.addListener((_, __, answer) => answer({ view: identity }));

@@ -63,7 +63,7 @@ export class TextWatcher {
     return [...items.values()];
   }
 
-  /** `held` has the text nodes and the remnants that a snapshot holds. */
+  /** Marks as saved the text nodes and remnants that a snapshot `held`. */
   saved(held) {
     this.#isSaved = true;
     for (const piece of this.#unsaved) if (held.has(piece)) this.#unsaved.delete(piece);

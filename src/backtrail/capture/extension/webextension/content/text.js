@@ -20,7 +20,7 @@ const tagOf = (element) => own(element, "localName");
 
 const childrenOf = (node) => own(node, "childNodes");
 
-/** Last first, so that they come off the stack in order. */
+/** Pushes a node's children last first, so that they come off the stack in order. */
 export function pushChildren(node, stack) {
   const children = childrenOf(node);
   for (let index = children.length - 1; index >= 0; index -= 1) stack.push(children[index]);

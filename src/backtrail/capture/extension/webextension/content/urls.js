@@ -7,7 +7,7 @@ export const isWebAddress = (url) => /^https?:/.test(url);
 
 export const withoutFragment = (url) => url.split("#", 1)[0];
 
-/** A fragment stays if it is a route. */
+/** An address without its fragment, unless that is a route. */
 export const withoutAnchor = (url) => url.replace(/#(?![/!].).*/, "");
 
 /** `{url, isImport}` for each web address in a style sheet. */

@@ -17,7 +17,7 @@ new PerformanceObserver((list) => {
 }).observe({ type: "resource", buffered: true });
 performance.getEntriesByType("resource").forEach(note);
 
-/** Whether it is a new file that no change of the document announces. */
+/** Notes a loaded file. Returns whether it is new and no change of the document announces it. */
 function note(entry) {
   const url = withoutFragment(entry.name);
   if (loaded.size >= MAX_LOADED || !isWebAddress(url)) return false;
@@ -26,7 +26,10 @@ function note(entry) {
   return isNew && (entry.initiatorType === "css" || isCaptions(entry));
 }
 
-/** `listener` is given such a file's destination. Returns a function that ends the calls. */
+/**
+ * Calls `listener` with the destination of each new file that CSS or captions load.
+ * Returns a function that ends the calls.
+ */
 export function onFileLoad(listener) {
   listeners.add(listener);
   return () => listeners.delete(listener);
@@ -43,7 +46,7 @@ export class Uses {
       this.#destinations.set(url, destination);
   }
 
-  /** CSS names many files that no element needs. */
+  /** Adds the imports of some CSS, and only those of its files that the browser loaded. */
   addLoadedBy(css) {
     for (const { url, isImport } of cssAddresses(css, document.baseURI)) {
       if (isImport) this.add(url, "style");
@@ -51,7 +54,7 @@ export class Uses {
     }
   }
 
-  /** What was loaded before `time` belongs to an earlier route, but for its fonts. */
+  /** Adds the files loaded since `time`. Earlier ones are another route's, except fonts. */
   addLoadedSince(time) {
     const start = time - (Date.now() - performance.now());
     for (const [url, entry] of loaded) {

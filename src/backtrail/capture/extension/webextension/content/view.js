@@ -89,12 +89,12 @@ export class View {
     if (isUnsaved) this.#snapshot(); // a link may be about to leave it
   }
 
-  /** The reader went back or forward, so the page did not change its address by itself. */
+  /** Notes that the reader, and not the page, changed the address by going back or forward. */
   noteBackOrForward() {
     this.#hasInteraction = true;
   }
 
-  /** Its address has changed. That is this page's too, unless a new route follows. */
+  /** Reports a changed address as this page's too, unless a new route follows. */
   move() {
     clearTimeout(this.#moveTimer);
     this.#moveTimer = setTimeout(() => this.isCurrent && this.#reportAddress(), MAX_WAIT_MS);
@@ -104,7 +104,7 @@ export class View {
     if (this.#isRecorded && this.isCurrent) ask("click", { view: this.identity, link });
   }
 
-  /** The tab has come to the front, or left it. */
+  /** Handles the tab coming to the front, or leaving it. */
   noteVisibility() {
     this.readingTimer.noteVisibility();
     if (document.hidden && this.isCurrent) this.#reportAddress();
@@ -141,7 +141,10 @@ export class View {
     return this.#isRecorded;
   }
 
-  /** A new address is a new page only once it shows something new. */
+  /**
+   * Tracks a paragraph that enters or leaves the view.
+   * New text there, at a new address, begins a new route.
+   */
   #noteInView(paragraph, isInView) {
     if (!isInView) return this.readingTimer.leave(paragraph);
     const text = textOf(paragraph);
@@ -155,7 +158,7 @@ export class View {
     } else if (text.length >= MIN_ROUTE_TEXT) this.#onNewRoute();
   }
 
-  /** Pictures, frames and style sheets that arrive late are worth a snapshot. Counters are not. */
+  /** Schedules a snapshot when a picture, frame or style sheet arrives, but not a counter. */
   #watchLoads(root) {
     const notice = ({ target: { localName, naturalWidth, currentSrc, sheet } }) => {
       const isNewPicture = naturalWidth > 1 && !this.#pictures.has(currentSrc);
@@ -165,7 +168,7 @@ export class View {
     root.addEventListener("load", notice, { capture: true, signal: this.#ending.signal });
   }
 
-  /** Something has changed, so a snapshot is due once the page falls quiet. */
+  /** Schedules a snapshot for when the page falls quiet. */
   scheduleSnapshot() {
     if (this.refusal || this.#isOver) return;
     const now = performance.now();
@@ -229,7 +232,7 @@ export class View {
     setTimeout(() => this.#screenshot(), MAX_WAIT_MS);
   }
 
-  /** A page that is being left cannot wait for a permit, so the background decides for it. */
+  /** Sends a reading interval. For the last, the background decides: it cannot await a permit. */
   #report(interval, isLast) {
     if (!this.#isRecorded) return false;
     const capture = {
@@ -244,7 +247,7 @@ export class View {
   }
 }
 
-/** Once the page has its pictures, or has had time enough, and has been drawn. */
+/** Resolves once the page has loaded, or has had time enough, and has been drawn. */
 async function loaded() {
   if (document.readyState !== "complete") {
     await new Promise((resolve) => {

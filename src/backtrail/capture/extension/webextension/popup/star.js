@@ -5,7 +5,10 @@ const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "long" });
 const form = part("star-form");
 const { tags, note } = form.elements;
 
-/** `ask` and `act` are the pop-up's. Returns what shows this section, given the tab's status. */
+/**
+ * Sets up the star section, and returns a function that shows it for a tab's status.
+ * `ask` and `act` are the pop-up's.
+ */
 export function starSection(tab, ask, act) {
   // The pop-up closes at any click beside it, so what was typed waits in the browser's memory.
   const draftKey = `draft ${tab.url}`;
