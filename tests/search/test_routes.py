@@ -188,7 +188,7 @@ def test_back_reload_and_the_banner_keep_each_search(app, tab):
             box.press("Enter")
         expect(headings).to_have_text([title])
     with tab.expect_event("load"):
-        tab.evaluate("history.back()")
+        tab.evaluate("void setTimeout(() => history.back())")
     expect(box).to_have_value("quince")
     expect(headings).to_have_text(["Quince jam"])
 

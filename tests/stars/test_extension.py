@@ -80,7 +80,7 @@ def test_the_copy_of_a_dead_page_is_offered_and_its_site_learns_nothing(browser,
     url = site.url(path) if path else "http://vanished.test/"
     browse(browser.backtrail, page(url, "As it once was."))
     tab = browser.context.new_page()
-    tab.evaluate("url => { location = url }", url)
+    tab.evaluate("url => void setTimeout(() => location.assign(url))", url)
     notices = "async () => Object.keys(await chrome.notifications.getAll())"
     browser.until(lambda: browser.worker.evaluate(notices))
     link = browser.popup(tab).get_by_role("link", name="Open your copy")

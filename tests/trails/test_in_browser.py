@@ -38,7 +38,7 @@ def test_a_wrong_turn_back_and_a_second_search(app, tab, playwright, tmp_path):
             arrive(path)
 
         def go_back(steps, path):
-            reader.evaluate(f"history.go({-steps})")
+            reader.evaluate("steps => void setTimeout(() => history.go(-steps))", steps)
             arrive(path, times=2)
 
         reader.goto(origin.url("/"))

@@ -166,6 +166,6 @@ def test_a_page_on_another_port_gets_nowhere_in_a_signed_in_browser(app, tab, vi
         assert "marmalade" not in tab.frames[1].content()
         reading = "url => fetch(url, {credentials: 'include'}).then(() => 'read', () => 'refused')"
         assert tab.evaluate(reading, f"{app.url}/api/search") == "refused"
-        tab.evaluate("document.forms[0].submit()")
+        tab.evaluate("void setTimeout(() => document.forms[0].submit())")
         tab.get_by_text("Other sites cannot use Backtrail.").wait_for()
     assert app.backtrail.policy.paused_until is None
