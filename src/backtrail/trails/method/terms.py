@@ -16,7 +16,6 @@ Rarity = Callable[[Sequence[str]], Sequence[float]]  # each term's inverse docum
 _ADDRESS = re.compile(
     r"(?:https?://|(?<![\w.-])(?:www\.|[a-z0-9.-]{1,253}\.[a-z]{2,24}/[\w.~-]*+[/%?]))[^\s，。、]*"
 )
-_ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
 _UNDECODED_WORD = re.compile(r"(?<!\w)\w*+\ufffd[\w\ufffd]*")
 
 
@@ -24,8 +23,7 @@ def without_addresses(text: str) -> str:
     """The text with a line break for each address, and other percent-encoded words decoded."""
     if "/" in text or "www." in text:
         text = _ADDRESS.sub("\n", text)
-    if "%" in text:
-        text = _ESCAPES.sub(lambda escapes: unquote(escapes[0]), text)
+    text = unquote(text)
     return _UNDECODED_WORD.sub("\n", text) if "\ufffd" in text else text
 
 
