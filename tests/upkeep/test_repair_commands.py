@@ -10,6 +10,16 @@ from tests.upkeep.test_damaged_records import OF_THE_SECRET, forget
 from tests.upkeep.test_repair import ruin
 
 
+def damage_table(home, name):
+    """Overwrite the start of a table's first page in the settings."""
+    with opened(home) as backtrail:
+        sql = "SELECT rootpage FROM sqlite_master WHERE name = ?"
+        number = backtrail.settings.value(sql, [name])
+    with home.settings.open("r+b") as file:
+        file.seek((number - 1) * 2048)
+        file.write(b"rot")
+
+
 def test_damaged_settings_are_named_and_their_last_good_copy_is_put_back(filled):
     run(filled, "rules", "add", "private.test")
     with opened(filled) as backtrail:
@@ -25,12 +35,7 @@ def test_damaged_settings_are_named_and_their_last_good_copy_is_put_back(filled)
 
 
 def test_check_finds_damage_that_opening_does_not_meet(filled):
-    with opened(filled) as backtrail:
-        sql = "SELECT rootpage FROM sqlite_master WHERE name = 'erased_times'"
-        number = backtrail.settings.value(sql)
-    with filled.settings.open("r+b") as file:
-        file.seek((number - 1) * 2048)
-        file.write(b"rot")
+    damage_table(filled, "erased_times")
     copy = (filled.path / "settings.last-good.sqlite").read_bytes()
     assert "settings.sqlite is damaged" in run(filled, "check", status=1).out
     assert (filled.path / "settings.last-good.sqlite").read_bytes() == copy
@@ -99,12 +104,7 @@ def test_records_can_always_be_exported(filled, tmp_path, name, export):
 def test_damaged_settings_are_blamed_on_a_forget_only_if_one_was_under_way(
     filled, caplog, is_forgetting
 ):
-    with opened(filled) as backtrail:
-        sql = "SELECT rootpage FROM sqlite_master WHERE name = 'due_erasures'"
-        number = backtrail.settings.value(sql)
-    with filled.settings.open("r+b") as file:
-        file.seek((number - 1) * 2048)
-        file.write(b"rot")
+    damage_table(filled, "due_erasures")
     if is_forgetting:
         filled.journal.write_text('{"format": 2, "erasure": {"captures": []}, "plans": {}}')
     with opened(filled):
