@@ -19,12 +19,13 @@ from backtrail.sync.entries import Entries, Kind, new_id
 from backtrail.sync.index import Phase, SegmentIndex
 from backtrail.sync.interface import BucketAccess, Device, Round, SyncInterface, SyncStatus
 from backtrail.sync.items import Items
+from backtrail.sync.key_change import finish_key_change
 from backtrail.sync.membership import Membership, announce, list_devices
 from backtrail.sync.notices import Notice
 from backtrail.sync.rounds import RemovedError, run_round
 from backtrail.sync.schema import INDEX
 from backtrail.sync.state_files import StateFiles
-from backtrail.sync.targets import FOLDERS, Target, TargetError, open_target
+from backtrail.sync.targets import Target, TargetError, open_target
 from backtrail.sync.vault import FORMAT, FORMAT_FILE, KEY_FILE, Vault, file_digest, read_key_file
 
 _PERIOD_SECONDS = 300
@@ -187,7 +188,7 @@ class Sync(ThreadActivity, SyncInterface):
         try:
             vault = self._vault(own)
             if own.next_key_files:
-                own = self._finish_key_change(own, vault, on_progress)
+                own = finish_key_change(self._settings, own, vault, self.index, on_progress)
                 vault = self._vault(own)
             done = run_round(self._core, own, vault, self.index, on_progress, reread=reread)
         except RemovedError:
@@ -200,28 +201,6 @@ class Sync(ThreadActivity, SyncInterface):
             raise
         membership.save(self._settings, replace(own, last=done))
         return done
-
-    def _finish_key_change(
-        self, own: Membership, vault: Vault, on_progress: OnProgress
-    ) -> Membership:
-        """Encrypt every file under the new key. If interrupted, the next round repeats it."""
-        with_both, with_new = own.next_key_files
-        if file_digest(vault.key_file) == own.key_file:
-            vault.target.write(KEY_FILE, with_both)  # from now on, the other devices stop writing
-        segments = self.index.segments()
-        names = [name for folder in FOLDERS for name in vault.names(folder)]
-        for done, name in enumerate(names):
-            on_progress(Progress("Changing the key", done, len(names)))
-            is_read = name in segments and segments[name].stamp == vault.files[name].stamp
-            if data := vault.read(name):
-                stamp = vault.write(name, data).stamp
-                if is_read:
-                    self.index.note_stamp(name, stamp)
-        vault.target.delete_drafts()
-        vault.target.write(KEY_FILE, with_new)
-        revoked = [*own.keys[1:], *own.revoked]
-        own = replace(own, keys=own.keys[:1], revoked=revoked, next_key_files=[])
-        return membership.save(self._settings, replace(own, key_file=file_digest(with_new)))
 
     def _vault(self, own: Membership) -> Vault:
         vault = Vault(self._open(own.target, own.access), own)

@@ -2,7 +2,6 @@
 
 import secrets
 from contextlib import suppress
-from importlib.resources import files
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -10,12 +9,12 @@ from fastapi import APIRouter, Form, Response
 from starlette.responses import HTMLResponse
 
 from backtrail.bookmarks.method.tree import selector_of
+from backtrail.bookmarks.routes.static_page import static_page
 from backtrail.bookmarks.service import Bookmarks
 from backtrail.bookmarks.store import tidy_name
 from backtrail.capture.fetcher.service import Fetching
 from backtrail.errors import NotArchivedError, UsageError, about_field
 from backtrail.page.urls import typed_url
-from backtrail.replay.inlining import Inliner, inert
 from backtrail.store.entries import Visit
 from backtrail.ui.frame import FormFlag, FormText, Frame
 
@@ -23,8 +22,6 @@ _PICKER_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_NUMBER = "data-backtrail-node"
-_MAX_BYTES = 24 * 2**20  # of embedded files; later ones are left out
 
 router = APIRouter(prefix="/bookmarks")
 
@@ -100,7 +97,7 @@ def save(
 @router.get("/pick/{visit_id}/page")
 def page_to_point_at(frame: Frame, visit_id: str) -> Response:
     visit, nonce = frame.visit(visit_id), secrets.token_urlsafe()
-    html = _static_page(frame, visit, nonce)
+    html = static_page(frame.core.archive, visit, frame.get(Bookmarks).finder.tree(visit), nonce)
     headers = {
         # The sandbox gives it an origin of its own, also if it is opened in a tab.
         "Content-Security-Policy": (
@@ -113,25 +110,6 @@ def page_to_point_at(frame: Frame, visit_id: str) -> Response:
         "X-Frame-Options": "SAMEORIGIN",
     }
     return HTMLResponse(html, 200, headers)
-
-
-def _static_page(frame: Frame, visit: Visit, nonce: str) -> str:
-    """The page's HTML with its files inlined, its nodes numbered and only the picker's script.
-
-    Replay will not do, since scripts change the tree that examples are learned from.
-    """
-    tree = frame.get(Bookmarks).finder.tree(visit)
-    dom = tree.dom
-    for element in dom.css(f"[{_NUMBER}]"):
-        del element.attrs[_NUMBER]
-    for node in tree.nodes:
-        if node.elements and node.element.is_element_node:
-            node.element.attrs[_NUMBER] = str(node.start)
-    Inliner(frame.core.archive, visit, _MAX_BYTES).inline(dom, tree.base_url)
-    script = (files("backtrail.bookmarks") / "static" / "bookmarks-pointing.js").read_text("utf-8")
-    doctype, html = inert(dom)
-    # First, where no unclosed tag of the page can swallow it.
-    return f'{doctype}<script type="module" nonce="{nonce}">{script}</script>{html}'
 
 
 def _selector(frame: Frame, visit: Visit, document: str, picked: str) -> str:
